@@ -1,0 +1,84 @@
+"""The public functions, and the analysis that they and the commands share."""
+
+import os
+import sys
+from collections.abc import Sequence
+from functools import cache
+
+from . import scan
+from .capture import Input, Source, Timeline, source_of
+from .capture.timeline import Progress
+from .errors import InputError
+from .model import System, Tracker
+from .model.watch import Watch
+from .report.build import build_report
+from .report.records import Report
+from .wire import PortMapping
+
+
+@cache
+def _say_if_uncompiled() -> None:
+    if not scan.COMPILED:
+        advice = "For full speed, install a C compiler and Python's headers, then install rtpslens again."
+        print(f"rtpslens: the scanner is not compiled, so large captures are slow. {advice}", file=sys.stderr)
+
+
+class Analysis:
+    """One pass over some sources. `system` and `report` may be asked for at any time, also from a live source's pauses."""
+
+    def __init__(
+        self, sources: Sequence[Source], mapping: PortMapping | None = None, progress: Progress | None = None
+    ) -> None:
+        _say_if_uncompiled()
+        self.mapping = mapping or PortMapping()
+        self.timeline = Timeline(sources, progress)
+        self.tracker = Tracker()
+        self.scanner = scan.Scanner(self.tracker.ledger, self.timeline.unwrap)
+
+    def run(self, count: int | None = None) -> "Analysis":
+        self.timeline.run(self.scanner, count)
+        return self
+
+    def system(self) -> System:
+        timeline = self.timeline
+        watch = Watch(self.scanner.began, self.scanner.quiet_times(), timeline.lane_ends(), timeline.lane_clocks())
+        return System(self.tracker, watch, self.mapping)
+
+    def report(self) -> Report:
+        return build_report(self.system(), self.timeline, self.scanner)
+
+
+def _mapping(given: PortMapping | str | None) -> PortMapping | None:
+    return PortMapping.parse(given) if isinstance(given, str) else given
+
+
+def analyze(*captures: Input, port_mapping: PortMapping | str | None = None, count: int | None = None) -> Report:
+    """Analyse one or more captures as one timeline, or only its first `count` frames.
+
+    Each is a path, a binary file, a Scapy reader or a list of Scapy packets. Raises `InputError` if one cannot be read.
+    """
+    inputs: list[Input] = []
+    for given in captures:  # a list of paths is taken as if it had been unpacked
+        is_paths = isinstance(given, (list, tuple)) and given and isinstance(given[0], (str, os.PathLike))
+        inputs += given if is_paths else [given]  # type: ignore[arg-type]
+    if not inputs:
+        raise InputError("no capture was given")
+    return Analysis([source_of(given) for given in inputs], _mapping(port_mapping)).run(count).report()
+
+
+def sniff(
+    *interfaces: str,
+    duration: float | None = None,
+    count: int | None = None,
+    capture_filter: str | None = None,
+    write: "str | os.PathLike[str] | None" = None,
+    port_mapping: PortMapping | str | None = None,
+) -> Report:
+    """Listen on interfaces for `duration` seconds or `count` frames, and analyse what comes. `write` saves it as pcapng."""
+    from .capture.live import Live
+
+    if not interfaces or not (duration or count):
+        raise InputError("sniff needs an interface, and a duration or a count")
+    mapping = _mapping(port_mapping)
+    live = Live(interfaces, duration=duration, count=count, capture_filter=capture_filter, write=write)
+    return Analysis([live], mapping).run().report()

@@ -1,0 +1,186 @@
+"""Files, pipes and binary streams, compressed or not."""
+
+import io
+import os
+import stat
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+from ..errors import InputError
+
+#: A path, `-` for standard input, a binary file, a Scapy reader, or any iterable of Scapy packets.
+Input: TypeAlias = "str | os.PathLike[str] | IO[bytes] | Iterable[Any] | Source"
+
+_CAPTURE_STARTS = (b"\xa1\xb2", b"\xd4\xc3", b"\x4d\x3c", b"\x34\xcd", b"\x0a\x0d")
+_CONVERT = "; convert it with `editcap -F pcapng`"
+_RECORD = ", which holds messages, not packets; record the network with tcpdump or `rtpslens analyze -i`"
+_FOREIGN = {
+    b"\x89MCAP": f"an MCAP bag{_RECORD}",
+    b"SQLite f": f"an SQLite file such as a ROS 2 bag{_RECORD}",
+    b"#ROSBAG": f"a ROS 1 bag{_RECORD}",
+    b"PK\x03\x04": "a zip archive; unpack it first",
+    b"\x04\x22\x4d\x18": "compressed with LZ4; pipe it in: `lz4cat FILE | rtpslens analyze -`",
+    b"snoop\0": f"a snoop capture{_CONVERT}",
+    b"GMBU": f"a Network Monitor capture{_CONVERT}",
+    b"version h": "a Git LFS pointer; run `git lfs pull`",
+    b"\xff\xfe": "UTF-16 text, as PowerShell's `>` makes of a capture; save it with `-w` instead",
+}
+
+
+class Source:
+    """The bytes of one capture. The scanner pulls them with `read`."""
+
+    name: str
+    size: int | None = None
+    consumed = 0
+    """Of `size`, for progress."""
+    problem: str | None = None
+    """Why the bytes ended early."""
+    head = b""
+
+    def read(self, view: memoryview) -> int:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Let go of what is open. After `keep`, the next `read` starts again from the first byte."""
+
+    def keep(self) -> "Source":
+        """A source with the same bytes that can be read more than once."""
+        import tempfile
+
+        spool, view = tempfile.TemporaryFile(), memoryview(bytearray(1 << 20))  # noqa: SIM115
+        while count := self.read(view):
+            spool.write(view[:count])
+        spool.seek(0)
+        kept = Stream(self.name, spool)
+        kept.problem = self.problem
+        return kept
+
+    def not_a_capture(self) -> InputError:
+        if not self.head:
+            return InputError(f"{self.name} {self.problem or 'is empty'}")
+        if self.head.startswith(_CAPTURE_STARTS) and len(self.head) < 24:
+            return InputError(f"{self.name} is cut off in its file header")
+        kind = next((kind for magic, kind in _FOREIGN.items() if self.head.startswith(magic)), None)
+        return InputError(f"{self.name} is {kind or 'not a pcap or pcapng capture'}")
+
+
+class Chunks(Source):
+    """Bytes that a generator makes."""
+
+    def __init__(self, name: str, chunks: Iterator[bytes]) -> None:
+        self.name, self._chunks, self._rest = name, chunks, memoryview(b"")
+
+    def read(self, view: memoryview) -> int:
+        """An empty chunk is a pause, not the end."""
+        while not self._rest:
+            if (chunk := next(self._chunks, None)) is None:
+                return 0
+            self._rest = memoryview(chunk)
+        count = min(len(view), len(self._rest))
+        view[:count], self._rest = self._rest[:count], self._rest[count:]
+        return count
+
+
+class _Rejoined(io.RawIOBase):
+    """A stream with its first bytes put back. It has no name, so only its content can say how it is compressed."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._read: Callable[[Any], int] = getattr(stream, "readinto1", None) or stream.readinto  # type: ignore[attr-defined]
+        self.consumed, self.head = 0, b""
+        start = bytearray(8)
+        while len(self.head) < len(start) and (count := self._read(memoryview(start)[len(self.head) :])):
+            self.head = bytes(start[: len(self.head) + count])
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, view: Any) -> int:
+        if rest := self.head[self.consumed : self.consumed + len(view)]:
+            view[: len(rest)] = rest
+        count = len(rest) or self._read(view)
+        self.consumed += count
+        return count
+
+
+class Stream(Source):
+    def __init__(self, name: str, origin: Path | IO[bytes]) -> None:
+        self.name, self._origin, self._stack = name, origin, ExitStack()
+        self._read: Callable[[memoryview], int] | None = None
+        self._start: int | None = None  # where to start again, if that can be done
+        try:
+            if isinstance(origin, Path):
+                status = origin.stat()
+                if stat.S_ISDIR(status.st_mode):
+                    raise InputError(f"{name} is a folder; name the captures in it, as in {origin / '*.pcap'}")
+                if stat.S_ISREG(status.st_mode):
+                    self.size, self._start = status.st_size, 0
+            elif origin.seekable():
+                self._start = origin.tell()
+        except OSError as error:
+            raise InputError(f"{name}: {error.strerror}") from error
+
+    def keep(self) -> Source:
+        return super().keep() if self._start is None else self
+
+    def _open(self) -> Callable[[memoryview], int]:
+        stream = self._origin
+        if isinstance(stream, Path):
+            stream = self._stack.enter_context(stream.open("rb", buffering=0))
+        elif self._start is not None:
+            stream.seek(self._start)
+        self._raw = _Rejoined(stream)
+        self.head = b""
+        if self._raw.head.startswith(_CAPTURE_STARTS):
+            return self._raw.readinto
+        from xopen import xopen  # slow to load
+
+        unpacked: Any = self._stack.enter_context(xopen(io.BufferedReader(self._raw, 1 << 17), "rb", threads=0))
+        return unpacked.readinto1  # type: ignore[no-any-return]
+
+    def read(self, view: memoryview) -> int:
+        try:
+            self._read = self._read or self._open()
+        except OSError as error:
+            raise InputError(f"{self.name}: {error.strerror}") from error
+        try:
+            count = self._read(view)
+        except EOFError:
+            self.problem = "is cut off in the middle of its compressed data"
+            return 0
+        except Exception as error:  # each decompressor has its own class, with no base in common
+            self.problem = f"cannot be read to its end: {error}"
+            return 0
+        self.consumed = self._raw.consumed
+        if len(self.head) < 24:
+            self.head += view[: min(count, 24)]
+        return count
+
+    def close(self) -> None:
+        self._stack.close()
+        self._read = None
+
+
+def source_of(given: Input) -> Source:
+    if isinstance(given, Source):
+        return given
+    if isinstance(given, str) and given == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InputError(
+                "standard input is a terminal; pipe a capture in, as in `tcpdump -U -w - | rtpslens analyze -`"
+            )
+        return Stream("standard input", sys.stdin.buffer)
+    if isinstance(given, (str, os.PathLike)):
+        return Stream(os.fsencode(given).decode(errors="replace"), Path(given))
+    if isinstance(given, io.TextIOBase):
+        raise InputError("a capture must be opened in binary mode, 'rb'")
+    if isinstance(given, (bytes, bytearray)):
+        given = io.BytesIO(given)
+    if hasattr(given, "readinto"):
+        return Stream(str(getattr(given, "name", "the stream")), given)  # type: ignore[arg-type]
+    from .scapy_packets import packet_chunks
+
+    return Chunks(str(getattr(given, "filename", "the packet list")), packet_chunks(given))

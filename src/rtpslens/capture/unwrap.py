@@ -1,0 +1,45 @@
+"""Link types and tunnels that the scanner does not know, through Scapy."""
+
+import importlib
+import logging
+from functools import cache
+from typing import Any
+
+#: The Scapy layer for a tunnel's UDP port, which the scanner passes negated.
+_TUNNELS = {
+    -2152: ("scapy.contrib.gtp", "GTP_U_Header"),
+    -1701: ("scapy.layers.l2tp", "L2TP"),
+    -4754: ("scapy.layers.l2", "GRE"),
+    -37008: ("scapy.contrib.tzsp", "TZSP"),
+}
+
+
+@cache
+def _layer(kind: int) -> Any:
+    logging.getLogger("scapy").setLevel(logging.ERROR)
+    for name in ("inet", "inet6", "ppp", "dot11", "ppi", "pflog"):
+        importlib.import_module(f"scapy.layers.{name}")
+    if kind in _TUNNELS:
+        module, name = _TUNNELS[kind]
+        return getattr(importlib.import_module(module), name)
+    return importlib.import_module("scapy.config").conf.l2types.num2layer.get(kind)
+
+
+class Unwrapper:
+    """Scapy is slow, so it gets a kind of frame only once one of them has shown RTPS's magic."""
+
+    def __init__(self) -> None:
+        self._promising: set[int] = set()
+
+    def __call__(self, kind: int, data: bytes) -> bytes | None:
+        if kind not in self._promising:
+            if b"RTPS" not in data:
+                return None
+            self._promising.add(kind)
+        if (layer := _layer(kind)) is None:
+            return None
+        try:
+            layers = layer(data).iterpayloads()
+        except Exception:  # Scapy's layers raise whatever a bad packet leads them to
+            return None
+        return next((inner.original for inner in layers if inner.name in ("IP", "IPv6")), None)

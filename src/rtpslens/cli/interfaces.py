@@ -1,0 +1,26 @@
+from ..report.terminal import printable
+from . import options
+from .output import written
+
+
+def command(form: options.FormatOption = options.Format.text) -> None:
+    """List the interfaces that -i can sniff.
+
+    \b
+    Example:
+      rtpslens interfaces
+    """
+    from ..capture.live import interfaces
+    from ..report.records import to_json
+
+    found = interfaces()
+    with written(None) as file:
+        if form is options.Format.json:
+            print(to_json(found), file=file)
+            return
+        width = max((len(interface.name) for interface in found), default=0)
+        for interface in found:
+            state = {True: "up", False: "down", None: ""}[interface.up]
+            print(
+                printable(f"{interface.name:{width}}  {state:4}  {', '.join(interface.addresses)}".rstrip()), file=file
+            )

@@ -1,0 +1,38 @@
+from difflib import get_close_matches
+from typing import Annotated
+
+from typer import Argument
+
+from .. import rules
+from ..errors import InputError
+from ..report.records import to_json
+from ..report.terminal import console_for
+from . import options
+from .output import written
+
+
+def command(
+    rule: Annotated[str | None, Argument(metavar="[RULE]", help="Show this rule's page.")] = None,
+    form: options.FormatOption = options.Format.text,
+) -> None:
+    """List the rules, or show one's page.
+
+    \b
+    Examples:
+      rtpslens rules
+      rtpslens rules host-id-collision
+    """
+    if rule and rule not in rules.RULES:
+        nearest = get_close_matches(rule, rules.RULES, 1, 0)[0]
+        raise InputError(f"there is no rule {rule!r}; did you mean {nearest}? `rtpslens rules` lists them")
+    pages = {name: rules.page(name) for name in ([rule] if rule else rules.RULES)}
+    with written(None) as file:
+        if form is options.Format.json:
+            print(to_json([{"rule": name, "page": page} for name, page in pages.items()]), file=file)
+        elif rule:
+            from rich.markdown import Markdown
+
+            console_for(file).print(Markdown(f"**{rule}**: {pages[rule]}"))
+        else:
+            for name, page in pages.items():
+                print(f"{name:{max(map(len, pages))}}  {page.splitlines()[0]}", file=file)

@@ -1,0 +1,9 @@
+"""Participants, endpoints, processes and hosts, inferred from what the scanner reports."""
+
+from .hosts import Host
+from .lives import Endpoint, Life, Moment
+from .processes import Process
+from .system import System
+from .tracker import Tracker
+
+__all__ = ["Endpoint", "Host", "Life", "Moment", "Process", "System", "Tracker"]

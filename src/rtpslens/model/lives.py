@@ -1,0 +1,175 @@
+"""One life of a participant, and its endpoints. Times are nanoseconds on the capture's clock."""
+
+from typing import Literal, NamedTuple
+
+from .. import scan
+from ..wire import EndpointData, Locator, ParticipantData, Prefix, Qos, entities, prefixes, ros, vendors
+
+SECOND = 10**9
+#: Packets that left together can arrive this far apart, so a shorter overlap does not show two things at once.
+OVERLAP = SECOND // 2
+#: Names that vendors give when the user gives none.
+_STOCK_NAMES = ("/", "RTPSParticipant", "[ENTITY]")
+
+State = Literal["alive", "disposed", "expired"]
+
+
+class Moment(NamedTuple):
+    time: int
+    frame: int
+
+
+class Rebirth(NamedTuple):
+    """Why a prefix was taken to have begun another life, and the frames that show it."""
+
+    cause: Literal["disposed", "process", "locators", "numbers"]
+    frames: tuple[int, ...]
+
+
+class Endpoint:
+    def __init__(self, life: "Life", entity: int, kind: str, seen: Moment) -> None:
+        self.life, self.entity, self.kind, self.seen = life, entity, kind, seen
+        self.guid = entities.guid_of(life.prefix, entity)
+        self.data: EndpointData | None = None
+        self.announced: Moment | None = None
+        self.removed: Moment | None = None
+        self.revision: tuple[object, int] = (None, 0)
+        """Who sent the latest news of it, and under which sequence number."""
+        self.stream: scan.Stream | None = None
+
+    @property
+    def topic(self) -> str | None:
+        return self.data.topic if self.data else None
+
+    @property
+    def type(self) -> str | None:
+        return self.data.type if self.data else None
+
+    @property
+    def qos(self) -> Qos | None:
+        return self.data.qos if self.data else None
+
+    @property
+    def topic_name(self) -> str | None:
+        """As its users know it."""
+        return self.topic and (ros.ros_topic(self.topic) or self.topic)
+
+
+class Life:
+    """A prefix from its first sight to its end. A prefix that comes back, or is used twice at once, has several."""
+
+    def __init__(self, presence: scan.Presence, vendor_id: bytes, seen: Moment, rebirth: Rebirth | None = None) -> None:
+        self.presence, self.vendor_id, self.seen, self.rebirth = presence, vendor_id, seen, rebirth
+        self.prefix: bytes = presence.prefix
+        self.decoded: Prefix = prefixes.decode_prefix(self.prefix, vendor_id)
+        self.data: ParticipantData | None = None
+        self.announced: Moment | None = None
+        self.announcement_sn = self.announcement_stamp = -1
+        self.heard_directly = False
+        """It announced itself, and was not only passed on by a server or a relay."""
+        self.locators: dict[Locator, None] = {}
+        """Every unicast locator that it has announced."""
+        self.reverted: list[Moment] = []
+        """Where it went back to locators that it had left."""
+        self.sockets: list[scan.Socket] = []
+        self.endpoints: dict[int, Endpoint] = {}
+        self.graph: ros.Graph | None = None
+        self.graph_sn = self.graph_frame = 0
+        self.disposed: Moment | None = None
+        self.disposal_stamp = -1
+        # `System` fills these in.
+        self.state: State | None = None
+        self.domain: int | None = None
+        self.port_index: int | None = None
+        self.clock = 0
+
+    def announce(self, data: ParticipantData, at: Moment) -> None:
+        if data.whole or not (self.data and self.data.whole):
+            self.data, self.vendor_id = data, data.vendor_id
+            self.decoded = prefixes.announced_prefix(self.prefix, data)
+        self.announced = self.announced or at
+        self.locators.update(dict.fromkeys(data.unicast))
+        if self.lease is not None:
+            self.presence.lease = self.lease
+
+    @property
+    def last(self) -> Moment:
+        """The last sign of it. What trails a disposal is no sign of life."""
+        return self.disposed or max(self.seen, Moment(self.presence.last, self.presence.last_frame))
+
+    @property
+    def lease(self) -> int | None:
+        """None if it is not known, or never ends."""
+        seconds = self.data.lease if self.data else None
+        return int(seconds * SECOND) if seconds and 0 < seconds < 2**31 else None
+
+    @property
+    def name(self) -> str | None:
+        return self.data.name if self.data else None
+
+    @property
+    def own_name(self) -> str | None:
+        """A name that says which program this is. ROS 2 uses the enclave, which many nodes share."""
+        enclave = ros.user_data_fields(self.data.user_data).get("enclave") if self.data else None
+        return None if self.name in (*_STOCK_NAMES, enclave) else self.name
+
+    @property
+    def nodes(self) -> list[str]:
+        return sorted({node.name for node in self.graph.nodes}) if self.graph else []
+
+    @property
+    def pid(self) -> int | None:
+        return (self.data.pid if self.data else None) or self.decoded.pid
+
+    @property
+    def pid_low16(self) -> int | None:
+        return self.decoded.pid_low16
+
+    @property
+    def machine_id(self) -> str | None:
+        return self.data.machine_id if self.data else None
+
+    @property
+    def role(self) -> str | None:
+        """Fast DDS's part in discovery: SIMPLE, CLIENT, SUPER_CLIENT, SERVER or BACKUP."""
+        return self.data.properties.get("PARTICIPANT_TYPE") if self.data else None
+
+    @property
+    def is_server(self) -> bool:
+        return self.role in ("SERVER", "BACKUP") or self.prefix[3:] == b"_EPROSIMA"
+
+    @property
+    def is_tool(self) -> bool:
+        """The `ros2` command, its daemon, and the like, which come and go. ROS 2 hides nodes that start with `_`."""
+        if self.nodes:
+            return all(node.rpartition("/")[2].startswith(("_", "launch_ros_")) for node in self.nodes)
+        return bool(self.data and self.data.program in ("ros2", "_ros2_daemon"))
+
+    @property
+    def stack(self) -> str:
+        version = self.data.version if self.data else None
+        return f"{vendors.name(self.vendor_id)} {version or ''}".strip()
+
+    @property
+    def label(self) -> str:
+        """How messages name it."""
+        names = self.nodes or [self.own_name or ""]
+        more = f" +{len(names) - 1}" if len(names) > 1 else ""
+        return f"{names[0]}{more} ({self.prefix.hex()})" if names[0] else self.prefix.hex()
+
+    def together(self, other: "Life") -> bool:
+        """Whether the capture shows both at one time. Between two announcements, a participant is alive."""
+        return self.clock == other.clock and self.seen.time <= other._until and other.seen.time <= self._until
+
+    @property
+    def _until(self) -> int:
+        return self.last.time + (self.period if self.state == "alive" else 0)
+
+    @property
+    def period(self) -> int:
+        """The longest that it may be expected to stay silent. Fast DDS announces every 3 s, others near their lease."""
+        usual = 3 * SECOND if self.vendor_id == vendors.FAST_DDS else 30 * SECOND
+        return max(self.presence.period, min(usual, (self.lease or usual) * 4 // 5))
+
+    def precedes(self, other: "Life") -> bool:
+        return self.clock == other.clock and self.seen < other.seen and self.last.time <= other.seen.time + OVERLAP

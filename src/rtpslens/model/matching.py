@@ -1,0 +1,74 @@
+"""Whether a writer and a reader match (DDS 1.4, section 2.2.3; XTypes 1.3, section 7.6.3)."""
+
+import math
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import Any
+
+from ..wire import Qos, discovery, entities
+from .lives import Endpoint
+
+
+def _at_least(*order: str) -> Callable[[str, str], bool]:
+    return lambda offered, requested: offered not in order or requested not in order[order.index(offered) + 1 :]
+
+
+def _at_most(offered: float | None, requested: float | None) -> bool:
+    return (math.inf if offered is None else offered) <= (math.inf if requested is None else requested) + 1e-9
+
+
+#: For each field of `Qos`: whether an offer meets a request.
+POLICIES: dict[str, Callable[[Any, Any], bool]] = {
+    "reliability": _at_least("best_effort", "reliable"),
+    "durability": _at_least(*discovery.DURABILITY),
+    "deadline": _at_most,
+    "latency_budget": _at_most,
+    "liveliness": _at_least(*discovery.LIVELINESS),
+    "liveliness_lease": _at_most,
+    "ownership": lambda offered, requested: offered == requested,
+    "destination_order": _at_least(*discovery.DESTINATION_ORDER),
+    "access_scope": _at_least(*discovery.ACCESS_SCOPE),
+    "coherent_access": lambda offered, requested: offered >= requested,
+    "ordered_access": lambda offered, requested: offered >= requested,
+    "representations": lambda offered, requested: offered[0] in requested,
+    "disable_positive_acks": lambda offered, requested: offered >= requested,
+}
+
+
+@lru_cache(maxsize=1024)
+def unmet_policies(offered: Qos, requested: Qos) -> tuple[str, ...]:
+    return tuple(name for name, met in POLICIES.items() if not met(getattr(offered, name), getattr(requested, name)))
+
+
+def share_partition(offered: Qos, requested: Qos) -> bool:
+    def is_pattern(name: str) -> bool:
+        return any(character in name for character in "*?[")
+
+    return any(
+        (not is_pattern(a) and fnmatchcase(a, b)) or (not is_pattern(b) and fnmatchcase(b, a))
+        for a in offered.partitions or ("",)
+        for b in requested.partitions or ("",)
+    )
+
+
+def same_domain(writer: Endpoint, reader: Endpoint) -> bool:
+    a, b = writer.life, reader.life
+    return (
+        a.domain is not None
+        and a.domain == b.domain
+        and bool(a.data and b.data and a.data.domain_tag == b.data.domain_tag)
+    )
+
+
+def surely_match(writer: Endpoint, reader: Endpoint) -> bool:
+    """For two endpoints of one topic."""
+    return bool(
+        writer.qos
+        and reader.qos
+        and same_domain(writer, reader)
+        and writer.type == reader.type
+        and entities.is_keyed(writer.entity) == entities.is_keyed(reader.entity)
+        and share_partition(writer.qos, reader.qos)
+        and not unmet_policies(writer.qos, reader.qos)
+    )

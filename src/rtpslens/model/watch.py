@@ -1,0 +1,31 @@
+"""When the capture was watching, so that a hole in it or a step of its clock is not taken for silence."""
+
+from bisect import bisect_left
+from heapq import nlargest
+
+from .lives import Life
+
+
+class Watch:
+    def __init__(self, began: int, pauses: list[tuple[int, int]], ends: dict[int, int], clocks: dict[int, int]) -> None:
+        self.began, self.clocks, self._pauses, self._ends = began, clocks, pauses, ends
+        self.ended = max(ends.values(), default=began)
+
+    def between(self, start: int, end: int) -> int:
+        """How much of this time the capture is known to have watched.
+
+        A time with no frames at all may be a quiet network, a hole or a step. The quiet of a network repeats, so the
+        longest such time counts only for as long as the second longest.
+        """
+        inside = self._pauses[bisect_left(self._pauses, (start, 0)) : bisect_left(self._pauses, (end, 0))]
+        longest, second = [*nlargest(2, (length for _, length in inside)), 0, 0][:2]
+        return end - start - (longest - second)
+
+    def until(self, life: Life) -> int:
+        """The end of the last file that was made where this participant could be seen."""
+        lanes = life.presence.lanes
+        return max((end for lane, end in self._ends.items() if lanes >> lane % 64 & 1), default=self.ended)
+
+    def silence(self, life: Life) -> int:
+        """For how long it was watched after its last packet."""
+        return self.between(life.last.time, self.until(life))

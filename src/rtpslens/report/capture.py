@@ -1,0 +1,97 @@
+"""The part of the report that is about the capture itself."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from .. import scan
+from ..capture import Timeline
+from ..rules.base import counted, listed
+from . import records
+
+MOST_FRAMES = 8
+#: Traffic that people mistake for DDS, or that may carry it unreadably.
+_PORTS = {
+    ("TCP", 7447): "Zenoh, as rmw_zenoh uses; it is not RTPS",
+    ("UDP", 7446): "Zenoh, as rmw_zenoh uses; it is not RTPS",
+    ("TCP", 11311): "ROS 1, which is not RTPS",
+    ("UDP", 51820): "WireGuard; capture on its own interface",
+    ("UDP", 41641): "Tailscale; capture on its own interface",
+    ("UDP", 9993): "ZeroTier; capture on its own interface",
+    ("UDP", 1194): "OpenVPN; capture on its own interface",
+}
+
+
+def cited(references: Iterable[int], timeline: Timeline) -> tuple[list[int], list[str] | None]:
+    """The first few frames' numbers, and with several files, the file of each."""
+    places = sorted(map(scan.split_frame, list(dict.fromkeys(filter(None, references)))[:MOST_FRAMES]))
+    files = [timeline.sources[file].name for file, _ in places] if len(timeline.sources) > 1 else None
+    return [number for _, number in places], files
+
+
+def capture_record(timeline: Timeline, scanner: scan.Scanner, ledger: scan.Ledger) -> records.Capture:
+    drops = [face.dropped for file in timeline.records for face in file.interfaces if face.dropped is not None]
+    contents = scanner.contents()
+    capture = records.Capture(
+        frames=scanner.frames,
+        rtps_messages=scanner.network.messages.count,
+        submessages=ledger.submessage_counts(),
+        start=scanner.began / 1e9 if scanner.frames else None,
+        duration=round((scanner.now - scanner.began) / 1e9, 6),
+        contents=contents,
+        copies=contents.get("copies", 0),
+        truncated=sum(file.truncated for file in timeline.records),
+        dropped=sum(drops) if drops else None,
+        malformed=sum(count for count, _ in ledger.faults.values()),
+        malformed_packets=[
+            records.Malformed(reason, count, *cited(frames, timeline))
+            for reason, (count, frames) in ledger.faults.items()
+        ],
+        files=[
+            records.File(source.name, file.packets, placement.offset / 1e9, source.problem or file.problem)
+            for source, file, placement in zip(timeline.sources, timeline.records, timeline.placements, strict=True)
+        ],
+        notes=[],
+    )
+    capture.notes = list(_notes(capture, timeline, scanner, ledger))
+    return capture
+
+
+def _notes(capture: records.Capture, timeline: Timeline, scanner: scan.Scanner, ledger: scan.Ledger) -> Iterator[str]:
+    for file, read in zip(capture.files, timeline.records, strict=True):
+        if file.problem:
+            yield f"{file.name} {file.problem}. The {counted(file.frames, 'frame')} before that are kept."
+        if read.steps:
+            yield f"The clock of {file.name} was set back {counted(read.steps, 'time')}. Its frames keep their order."
+    if len(set(timeline.lane_clocks().values())) > 1:
+        yield "Some of the files share no packet, so their order is a guess, and no finding rests on it."
+    if not capture.rtps_messages:
+        yield _no_rtps(capture, timeline, scanner)
+    if capture.dropped:
+        yield f"The kernel dropped {counted(capture.dropped, 'frame')} before they were captured."
+    if capture.truncated:
+        yield f"The snap length cut {counted(capture.truncated, 'frame')} short. Capture whole frames with -s 0."
+    if capture.malformed:
+        first = capture.malformed_packets[0]
+        where = f"frame {first.frames[0]}" + (f" of {first.files[0]}" if first.files else "")
+        yield f"{counted(capture.malformed, 'malformed packet')}, such as {where}: {first.reason}."
+    for limit, count in ledger.overflows.items():
+        yield f"The capture passes a limit, {limit}. What is beyond it was left out, {counted(count, 'time')}."
+    if scanner.network.tcp.evicted:
+        yield "The capture passes the limit on TCP streams. Messages that were in progress then were left out."
+
+
+def _no_rtps(capture: records.Capture, timeline: Timeline, scanner: scan.Scanner) -> str:
+    if not capture.frames:
+        return "The capture holds no frames, and so no RTPS."
+    held = listed((f"{name} ({count:,})" for name, count in Counter(capture.contents).most_common()), 6)
+    note = f"The capture holds no RTPS messages. Its frames are: {held}."
+    if ports := [port for port, _ in Counter(scanner.foreign_ports()).most_common(3)]:
+        named = (
+            f"{kind} {port}" + (f" ({_PORTS[kind, port]})" if (kind, port) in _PORTS else "") for kind, port in ports
+        )
+        note += f" The busiest ports are {listed(named)}."
+    if "unknown link type" in capture.contents:
+        note += f" The link type is {listed(str(face.link) for file in timeline.records for face in file.interfaces)}."
+    if "encrypted Wi-Fi" in capture.contents:
+        note += " Capture on a host of the Wi-Fi network rather than in monitor mode."
+    return note

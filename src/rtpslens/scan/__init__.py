@@ -1,0 +1,51 @@
+"""The hot loops: from capture records to RTPS submessages, and from those to running totals.
+
+The modules here are plain typed Python. Where a C compiler exists, Cython builds them into the one extension
+`_compiled`, so their top-level names must differ. Setting RTPSLENS_UNCOMPILED=1 runs the source, for debugging.
+"""
+
+import os
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+COMPILED = not os.environ.get("RTPSLENS_UNCOMPILED") and find_spec(f"{__name__}._compiled") is not None
+
+if COMPILED and not TYPE_CHECKING:
+    from ._compiled import (
+        Full,
+        Ledger,
+        Link,
+        Presence,
+        Records,
+        Route,
+        Sample,
+        Scanner,
+        Socket,
+        Stream,
+        Survey,
+        split_frame,
+    )
+else:
+    from .flows import Link, Presence, Route, Socket, Stream
+    from .ledger import Ledger, Sample
+    from .packet import split_frame
+    from .records import Records
+    from .registry import Full
+    from .scanner import Scanner
+    from .survey import Survey
+
+__all__ = [
+    "COMPILED",
+    "Full",
+    "Ledger",
+    "Link",
+    "Presence",
+    "Records",
+    "Route",
+    "Sample",
+    "Scanner",
+    "Socket",
+    "Stream",
+    "Survey",
+    "split_frame",
+]

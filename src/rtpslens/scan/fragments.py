@@ -1,0 +1,116 @@
+"""Reassembles IPv4 and IPv6 datagrams."""
+
+import cython
+from cython import longlong as i64
+from cython import ulonglong as u64
+
+if not cython.compiled:
+    from .copies import Copies
+    from .limits import FRAGMENT_TIMEOUT, MAX_OPEN_DATAGRAMS
+    from .octets import Octets, mix
+    from .packet import COPY, FRAGMENT, Packet
+    from .ranges import Ranges
+
+MAX_DATAGRAM = cython.declare(i64, 65535)
+FRAGMENT_SAMPLE = cython.declare(i64, 64)
+
+
+@cython.final
+@cython.cclass
+class Datagram:
+    key: u64
+    data: Octets
+    held: Ranges
+    size: i64  # -1 until the last fragment says
+    captured: i64  # the bytes before the first that a snap length cut off
+    protocol: i64
+    fragments: i64
+    time: i64
+    head: Packet | None  # the packet of its first fragment
+    head_end: i64
+
+    def __init__(self, key: u64, data: Octets) -> None:
+        self.key, self.data, self.held, self.head = key, data, Ranges(), None
+        self.size, self.captured, self.fragments, self.head_end = -1, MAX_DATAGRAM, 0, 0
+
+
+@cython.final
+@cython.cclass
+class Fragments:
+    open: dict[int, Datagram]  # oldest first
+    abandoned: list[Datagram]  # for the caller to take
+    spare: list[Octets]
+    latest: Datagram | None
+    copies: Copies
+
+    def __init__(self) -> None:
+        self.open, self.abandoned, self.spare, self.latest, self.copies = {}, [], [], None, Copies()
+
+    @cython.cfunc
+    def add(
+        self,
+        packet: Packet,
+        protocol: i64,
+        data: Octets,
+        start: i64,
+        end: i64,
+        size: i64,
+        offset: i64,
+        more: cython.bint,
+    ) -> Datagram | None:
+        """Take `size` bytes that belong at `offset`, captured up to `end`. Returns the datagram that they finish."""
+        packet.content = FRAGMENT
+        if offset + size > MAX_DATAGRAM or not size:
+            return None
+        key: u64 = mix(packet.addresses(), packet.ip_id << 8 | protocol)
+        sample: i64 = start if offset else min(start + 8, end)  # past the UDP checksum
+        digest: u64 = data.digest(sample, min(end, start + FRAGMENT_SAMPLE), mix(key, offset))
+        if self.copies.seen(packet, digest, True):
+            packet.content = COPY
+            return None
+        datagram: Datagram = self.datagram(key, packet.time)
+        if not datagram.held.add(offset, offset + size):  # so the id is in use again
+            self.abandon(datagram)
+            datagram = self.datagram(key, packet.time)
+            datagram.held.add(offset, offset + size)
+        datagram.data.copy(offset, data, start, end - start)
+        datagram.fragments += 1
+        if end - start < size:
+            datagram.captured = min(datagram.captured, offset + end - start)
+        if not offset:
+            datagram.head, datagram.head_end, datagram.protocol = packet.clone(), end - start, protocol
+        if not more:
+            datagram.size = offset + size
+        if not datagram.size == datagram.held.count == datagram.held.end:
+            return None
+        del self.open[key]
+        self.latest = None
+        return datagram
+
+    @cython.cfunc
+    @cython.inline
+    def datagram(self, key: u64, now: i64) -> Datagram:
+        if self.latest is None or self.latest.key != key:
+            self.latest = self.open.get(key)
+        found: Datagram | None = self.latest
+        if found is None:
+            if len(self.open) >= MAX_OPEN_DATAGRAMS:
+                self.abandon(next(iter(self.open.values())))
+            found = Datagram(key, self.spare.pop() if self.spare else Octets(bytearray(MAX_DATAGRAM)))
+            found.time = now
+            self.latest = self.open[key] = found
+        return found
+
+    @cython.cfunc
+    def abandon(self, datagram: Datagram) -> None:
+        del self.open[datagram.key]
+        self.latest = None
+        self.abandoned.append(datagram)
+
+    @cython.cfunc
+    def expire(self, now: i64) -> None:
+        datagram: Datagram
+        for datagram in list(self.open.values()):
+            if now - datagram.time <= FRAGMENT_TIMEOUT:
+                break
+            self.abandon(datagram)

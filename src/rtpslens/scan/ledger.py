@@ -1,0 +1,327 @@
+"""Reduces submessages to running totals, and tells a listener only what is new."""
+
+from typing import Any, NamedTuple
+
+import cython
+from cython import longlong as i64
+from cython import ulonglong as u64
+
+from ..wire import entities, submessages
+
+if not cython.compiled:
+    from .flows import Link, Pieces, Presence, Route, Socket, Stream
+    from .limits import EVIDENCE, MAX_DISCOVERY_SAMPLE, MAX_HELD, MAX_OPEN_SAMPLES, REORDERING
+    from .messages import ACKNACK, DATA, DATA_FRAG, FRAGMENT_IS_KEY, HAS_DATA, HEARTBEAT
+    from .octets import Octets, mix
+    from .packet import Packet, Part, Sink
+    from .ranges import Ranges
+    from .registry import Full, Registry
+
+SPDP_WRITER = cython.declare(i64, entities.SPDP_WRITER)
+PARTICIPANT_ENTITY = cython.declare(i64, entities.PARTICIPANT)
+#: A restarted writer's first HEARTBEATs have counts this low. Its very first may have gone to another peer.
+FRESH_COUNT = cython.declare(i64, 3)
+
+Sample = NamedTuple(  # noqa: UP014 (Cython does not compile the class form)
+    "Sample",
+    [
+        ("socket", Socket),
+        ("writer", int),
+        ("sn", int),
+        ("inline_qos", bytes),
+        ("little", bool),
+        ("payload", bytes),
+        ("whole", bool),
+        ("stamp", int),
+        ("time", int),
+        ("frame", int),
+    ],
+)
+
+
+@cython.final
+@cython.cclass
+class Ledger(Sink):
+    """The listener has these methods, and may move a socket to another presence in any of them:
+
+    - `new_socket(socket)`
+    - `sample(sample)`, for discovery and for samples that start with their own participant's GUID, as ROS 2's
+      `ros_discovery_info` does. It returns whether the sample was the sender's announcement of itself.
+    - `restarted(socket, earlier_socket, stream, earlier_frame, time, frame)`, when a writer's numbers start again.
+    """
+
+    registry = cython.declare(Registry, visibility="readonly")
+    #: For each reason: how many, and the first few frames.
+    faults = cython.declare(dict, visibility="readonly")
+    #: The limits that were passed, and how often.
+    overflows = cython.declare(dict, visibility="readonly")
+    last_message = cython.declare(i64, visibility="readonly")
+    listener: Any
+    kinds: Octets
+    sender: Socket | None  # of the message in hand
+    held: i64
+
+    def __init__(self, listener: Any) -> None:
+        self.listener, self.registry, self.faults, self.overflows = listener, Registry(), {}, {}
+        self.kinds, self.sender, self.held, self.last_message = Octets(bytearray(8 * 256)), None, 0, 0
+
+    def submessage_counts(self) -> dict[str, int]:
+        counts = {submessages.kind_name(kind): self.kinds.word(8 * kind) for kind in range(256)}
+        return {name: count for name, count in counts.items() if count}
+
+    def overflow(self, limit: str) -> None:
+        self.overflows[limit] = self.overflows.get(limit, 0) + 1
+
+    def fault(self, reason: str, frame: int) -> None:
+        count, frames = self.faults.get(reason, (0, ()))
+        self.faults[reason] = count + 1, (*frames, frame)[:EVIDENCE]
+
+    @cython.cfunc
+    def malformed(self, packet: Packet, reason: str) -> i64:
+        self.fault(reason, packet.frame)
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    def socket(self, packet: Packet, part: Part) -> Socket:
+        socket: Socket | None = self.sender
+        if socket is None:
+            socket = self.sender = self.registry.socket(packet, part)
+            if not socket.last_frame:
+                self.listener.new_socket(socket)
+        return socket
+
+    @cython.cfunc
+    def sender_done(self, packet: Packet, part: Part, size: i64) -> i64:
+        """Counted last, so that the first message of a new life is not credited to the old one."""
+        try:
+            socket: Socket = self.socket(packet, part)
+        except Full as limit:
+            self.overflow(str(limit))
+            return 0
+        self.sender = None
+        presence: Presence = socket.presence
+        if not presence.first_frame:
+            presence.first, presence.first_frame = packet.time, packet.frame
+        elif packet.time - presence.last > presence.lease and presence.messages and packet.lane == presence.last_lane:
+            presence.silences.append((presence.last, presence.last_frame, packet.time, packet.frame))
+            del presence.silences[EVIDENCE:-EVIDENCE]
+        if packet.time >= presence.last:  # what is salvaged from a broken datagram comes late
+            presence.last, presence.last_frame, presence.last_lane = packet.time, packet.frame, packet.lane
+            if packet.is_multicast():
+                presence.last_multicast = packet.time
+        if packet.time >= socket.last:
+            socket.last, socket.last_frame = packet.time, packet.frame
+        one: u64 = 1
+        presence.lanes |= one << (packet.lane & 63)
+        presence.messages += 1
+        presence.size += size
+        self.last_message = max(self.last_message, packet.time)
+        return 0
+
+    @cython.cfunc
+    def submessage(self, packet: Packet, part: Part) -> i64:
+        kind: i64 = part.kind
+        if not packet.incomplete:
+            self.kinds.set_word(8 * kind, self.kinds.word(8 * kind) + 1)
+        if (kind == DATA or kind == DATA_FRAG or kind == HEARTBEAT or kind == ACKNACK) and part.sn >= 0:
+            try:
+                self.flow(packet, part, self.socket(packet, part))
+            except Full as limit:
+                self.overflow(str(limit))
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    def flow(self, packet: Packet, part: Part, socket: Socket) -> i64:
+        registry: Registry = self.registry
+        target: Presence | None = None
+        if part.target_a or part.target_b:
+            target = registry.presence(part.target_a, part.target_b)
+        if part.kind == ACKNACK:
+            if target is not None:
+                link: Link = registry.link(registry.stream(target, part.writer), socket.presence, part.reader, packet)
+                self.acknack(packet, part, link)
+            return 0
+        if part.kind == DATA and part.writer == SPDP_WRITER:
+            self.announcement(packet, part, socket)
+        stream: Stream = registry.stream(socket.presence, part.writer)
+        route: Route = registry.route(stream, target, packet)
+        if self.restarts(packet, part, socket, stream, route):
+            return self.flow(packet, part, socket)
+        route.last = max(route.last, packet.time)
+        if part.kind == HEARTBEAT:
+            return self.heartbeat(packet, part, socket, route)
+        route.data += 1
+        if part.sn >= stream.complete.end:
+            stream.newest_stamp, stream.newest_socket = part.stamp, socket
+        if part.kind == DATA_FRAG:
+            return self.fragment(packet, part, socket, stream)
+        is_new: cython.bint = part.whole and self.count(
+            packet, stream, part.sn, part.end - part.payload, part.flags & HAS_DATA
+        )
+        if (is_new or not part.whole) and part.writer != SPDP_WRITER and self.is_wanted(part, stream):
+            self.deliver(packet, part, socket)
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    def count(self, packet: Packet, stream: Stream, sn: i64, size: i64, has_data: i64) -> cython.bint:
+        if not stream.complete.add(sn, sn + 1):
+            return False
+        if has_data:
+            if not stream.samples:
+                stream.first, stream.first_frame = packet.time, packet.frame
+            stream.samples += 1
+            stream.size += size
+            stream.last, stream.last_frame = packet.time, packet.frame
+        return True
+
+    @cython.cfunc
+    @cython.inline
+    def is_wanted(self, part: Part, stream: Stream) -> cython.bint:
+        at: i64 = part.payload + 4
+        return stream.is_discovery or (
+            at + 16 <= part.end
+            and part.data.word(at) == part.source_a
+            and part.data.u32(at + 12, False) == PARTICIPANT_ENTITY
+        )
+
+    @cython.cfunc
+    def deliver(self, packet: Packet, part: Part, socket: Socket, pieces: Pieces | None = None) -> cython.bint:
+        if pieces is None or pieces.content is None:
+            qos, little = part.data.take(part.inline_qos, part.payload), part.little
+            payload = part.data.take(part.payload, part.end)
+        else:
+            qos, little, payload = pieces.inline_qos, pieces.little, pieces.content.take(0, pieces.size)
+        sample = Sample(
+            socket, part.writer, part.sn, qos, little, payload, part.whole, part.stamp, packet.time, packet.frame
+        )
+        return bool(self.listener.sample(sample))
+
+    @cython.cfunc
+    def announcement(self, packet: Packet, part: Part, socket: Socket) -> i64:
+        """SPDP repeats one sequence number, even after a restart, so only its content can say what is new."""
+        digest: u64 = part.data.digest(part.inline_qos, part.end, mix(1, part.sn)) | 1
+        if digest != socket.announcement:
+            socket.announcement = digest
+            socket.is_own = self.deliver(packet, part, socket)
+        return self.announced(packet, socket.presence) if socket.is_own else 0
+
+    @cython.cfunc
+    def announced(self, packet: Packet, presence: Presence) -> i64:
+        if presence.announcements:
+            presence.period = max(presence.period, packet.time - presence.announced)
+        presence.announcements += 1
+        if packet.time >= presence.announced:
+            presence.announced, presence.announced_frame = packet.time, packet.frame
+        return 0
+
+    @cython.cfunc
+    def fragment(self, packet: Packet, part: Part, socket: Socket, stream: Stream) -> i64:
+        start: i64 = (part.first_fragment - 1) * part.fragment_size
+        size: i64 = min(part.fragments * part.fragment_size, part.sample_size - start)
+        if start < 0 or size <= 0 or (part.whole and part.end - part.payload < size):
+            return self.malformed(packet, "DATA_FRAG's fragments do not fit its sample")
+        if not part.whole or (stream.complete.has(part.sn) and part.writer != SPDP_WRITER):
+            return 0
+        pieces: Pieces = self.pieces(part, stream)
+        if pieces.size != part.sample_size:
+            return self.malformed(packet, "the DATA_FRAGs of one sample disagree on its size")
+        if (
+            pieces.content is None
+            and not pieces.held.count
+            and (stream.is_discovery or (not start and self.is_wanted(part, stream)))
+        ):
+            self.keep(pieces)
+        pieces.held.add(start, start + size)
+        if pieces.content is not None:
+            pieces.content.copy(start, part.data, part.payload, size)
+            if part.inline_qos < part.payload:
+                pieces.inline_qos, pieces.little = part.data.take(part.inline_qos, part.payload), part.little
+        if pieces.held.count == pieces.size:
+            self.release(stream, part.sn)
+            self.count(packet, stream, part.sn, pieces.size, not part.flags & FRAGMENT_IS_KEY)
+            if pieces.content is not None and self.deliver(packet, part, socket, pieces):
+                self.announced(packet, socket.presence)
+        return 0
+
+    @cython.cfunc
+    def pieces(self, part: Part, stream: Stream) -> Pieces:
+        if stream.unfinished is None:
+            stream.unfinished = {}
+        pieces: Pieces | None = stream.unfinished.get(part.sn)
+        if pieces is None:
+            if len(stream.unfinished) >= MAX_OPEN_SAMPLES:
+                self.release(stream, next(iter(stream.unfinished)))
+            pieces = stream.unfinished[part.sn] = Pieces()
+            pieces.held, pieces.size, pieces.content = Ranges(), part.sample_size, None
+            pieces.inline_qos, pieces.little = b"", True
+        return pieces
+
+    @cython.cfunc
+    def keep(self, pieces: Pieces) -> None:
+        if pieces.size > MAX_DISCOVERY_SAMPLE:
+            self.overflow(f"a discovery sample of more than {MAX_DISCOVERY_SAMPLE} bytes")
+        elif self.held + pieces.size > MAX_HELD:
+            self.overflow(f"more than {MAX_HELD} bytes of unfinished discovery samples")
+        else:
+            pieces.content = Octets(bytearray(pieces.size))
+            self.held += pieces.size
+
+    @cython.cfunc
+    def release(self, stream: Stream, sn: i64) -> None:
+        assert stream.unfinished is not None
+        pieces: Pieces = stream.unfinished.pop(sn)
+        if pieces.content is not None:
+            self.held -= pieces.size
+
+    @cython.cfunc
+    @cython.inline
+    def restarts(self, packet: Packet, part: Part, socket: Socket, stream: Stream, route: Route) -> cython.bint:
+        """Whether the writer's numbers have started again, and the listener has begun a new life for it."""
+        earlier: Socket | None
+        earlier_frame: i64
+        if part.kind != HEARTBEAT:
+            # A writer that resends nothing gives an old number to a newer sample only after a restart.
+            if stream.reliable or part.sn + 1 >= stream.complete.end or not 0 <= stream.newest_stamp < part.stamp:
+                return False
+            if stream.is_discovery or part.stamp - stream.newest_stamp < REORDERING:
+                return False
+            earlier, earlier_frame = stream.newest_socket, stream.last_frame
+        else:
+            if part.count >= route.heartbeat_count or not 0 <= part.last_sn < route.offered:
+                return False
+            # Two captures that were merged without regard to their clocks repeat each other, some time apart.
+            route.echoed = route.echoed or self.heartbeat_digest(packet, part) == route.first_heartbeat
+            earlier, earlier_frame = route.heartbeat_socket, route.heartbeat_frame
+            if route.echoed or packet.lane != route.heartbeat_lane:
+                return False
+            if earlier is socket and (part.count > FRESH_COUNT or packet.time - route.heartbeat_time < REORDERING):
+                return False
+        self.listener.restarted(socket, earlier, stream, earlier_frame, packet.time, packet.frame)
+        return socket.presence is not stream.presence
+
+    @cython.cfunc
+    def heartbeat_digest(self, packet: Packet, part: Part) -> u64:
+        return part.data.digest(part.start, part.end, mix(packet.ip_id, packet.source_port))
+
+    @cython.cfunc
+    @cython.inline
+    def heartbeat(self, packet: Packet, part: Part, socket: Socket, route: Route) -> i64:
+        if not route.heartbeats:
+            route.first_heartbeat = self.heartbeat_digest(packet, part)
+        route.heartbeats += 1
+        route.stream.reliable, route.stream.offered = True, max(route.stream.offered, part.last_sn)
+        route.offered, route.heartbeat_count, route.heartbeat_socket = part.last_sn, part.count, socket
+        route.heartbeat_time, route.heartbeat_frame, route.heartbeat_lane = packet.time, packet.frame, packet.lane
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    def acknack(self, packet: Packet, part: Part, link: Link) -> i64:
+        link.stream.reliable = True
+        link.base, link.last, link.last_frame = part.sn, packet.time, packet.frame
+        if not link.ahead_frame and part.sn > max(link.stream.complete.end, link.stream.offered + 1):
+            link.ahead_frame = packet.frame
+        return 0

@@ -1,0 +1,127 @@
+"""The one place where captured bytes are touched. Every access is checked against the buffer's bounds."""
+
+import cython
+from cython import longlong as i64
+from cython import ulonglong as u64
+
+ALL_BITS = cython.declare(u64, 0xFFFFFFFFFFFFFFFF)
+GOLDEN = cython.declare(u64, 0x9E3779B97F4A7C15)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def mix(state: u64, value: u64) -> u64:
+    """One step of a fast, non-cryptographic hash."""
+    state = ((state ^ value) * GOLDEN) & ALL_BITS
+    return state ^ (state >> 29)
+
+
+@cython.final
+@cython.cclass
+class Octets:
+    """A buffer of fixed size."""
+
+    view = cython.declare(object, visibility="readonly")
+    data: bytearray
+    at: cython.p_uchar
+    size: i64
+
+    def __init__(self, data: bytearray) -> None:
+        self.view = memoryview(data)  # while it lives, `data` cannot be resized, so `at` stays valid
+        self.data = data
+        self.at = data
+        self.size = len(data)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def check(self, i: i64, count: i64) -> i64:
+        if i < 0 or count < 0 or i > self.size - count:
+            raise IndexError("read past the end of a buffer")
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def u8(self, i: i64) -> i64:
+        self.check(i, 1)
+        value: i64 = self.at[i]
+        return value
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def u16(self, i: i64, little: cython.bint) -> i64:
+        self.check(i, 2)
+        a: i64 = self.at[i]
+        b: i64 = self.at[i + 1]
+        return b << 8 | a if little else a << 8 | b
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def u32(self, i: i64, little: cython.bint) -> i64:
+        self.check(i, 4)
+        p: cython.p_uchar = self.at
+        a: i64 = p[i]
+        b: i64 = p[i + 1]
+        c: i64 = p[i + 2]
+        d: i64 = p[i + 3]
+        return d << 24 | c << 16 | b << 8 | a if little else a << 24 | b << 16 | c << 8 | d
+
+    @cython.cfunc
+    @cython.inline
+    def word(self, i: i64) -> u64:
+        """Eight bytes, little-endian. The C compiler makes one load of it."""
+        self.check(i, 8)
+        p: cython.p_uchar = self.at
+        a: u64 = p[i]
+        b: u64 = p[i + 1]
+        c: u64 = p[i + 2]
+        d: u64 = p[i + 3]
+        e: u64 = p[i + 4]
+        f: u64 = p[i + 5]
+        g: u64 = p[i + 6]
+        h: u64 = p[i + 7]
+        return a | b << 8 | c << 16 | d << 24 | e << 32 | f << 40 | g << 48 | h << 56
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def set_word(self, i: i64, value: u64) -> i64:
+        self.check(i, 8)
+        p: cython.p_uchar = self.at
+        n: i64
+        for n in range(8):
+            p[i + n] = (value >> (8 * n)) & 0xFF
+        return 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def copy(self, to: i64, source: "Octets", start: i64, count: i64) -> i64:
+        """Take bytes from another buffer, or from further on in this one."""
+        self.check(to, count)
+        source.check(start, count)
+        target: cython.p_uchar = self.at
+        origin: cython.p_uchar = source.at
+        n: i64
+        for n in range(count):
+            target[to + n] = origin[start + n]
+        return 0
+
+    @cython.cfunc
+    def take(self, start: i64, end: i64) -> bytes:
+        self.check(start, end - start)
+        return bytes(self.at[start:end])
+
+    @cython.cfunc
+    @cython.inline
+    def digest(self, start: i64, end: i64, state: u64) -> u64:
+        while start + 16 <= end:
+            state = mix(state, (self.word(start) + mix(GOLDEN, self.word(start + 8))) & ALL_BITS)
+            start += 16
+        while start < end:
+            state = mix(state, self.u32(start, True) if start + 4 <= end else self.u8(start))
+            start += 4 if start + 4 <= end else 1
+        return state

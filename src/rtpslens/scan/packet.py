@@ -1,0 +1,172 @@
+"""What the layers learn about a packet, and the `Sink` that they hand it to."""
+
+import cython
+from cython import longlong as i64
+from cython import ulonglong as u64
+
+if not cython.compiled:
+    from .octets import Octets, mix
+
+#: A frame reference is the file's number above these bits, and the frame's number within them.
+FRAME_BITS = cython.declare(i64, 40)
+
+#: What a frame holds. A `Packet.content` is an index into this.
+CONTENTS = (
+    "other",
+    "RTPS",
+    "UDP",
+    "TCP",
+    "IP fragments",
+    "ICMP",
+    "ARP",
+    "IGMP",
+    "IPsec",
+    "encrypted Wi-Fi",
+    "unknown link type",
+    "copies",
+)
+OTHER = cython.declare(i64, 0)
+RTPS = cython.declare(i64, 1)
+UDP = cython.declare(i64, 2)
+TCP = cython.declare(i64, 3)
+FRAGMENT = cython.declare(i64, 4)
+ICMP = cython.declare(i64, 5)
+ARP = cython.declare(i64, 6)
+IGMP = cython.declare(i64, 7)
+IPSEC = cython.declare(i64, 8)
+ENCRYPTED_WIFI = cython.declare(i64, 9)
+UNKNOWN_LINK = cython.declare(i64, 10)
+COPY = cython.declare(i64, 11)
+
+IPV4_MAPPED = cython.declare(u64, 0xFFFF0000)  # bytes 8 to 11 of ::ffff:a.b.c.d, as a little-endian word has them
+
+
+@cython.final
+@cython.cclass
+class Packet:
+    """Filled in again for each frame. An address is two little-endian words; IPv4 is mapped into IPv6."""
+
+    frame: i64
+    time: i64  # never goes back
+    stamp: i64
+    lane: i64
+    point: u64  # the file and interface that saw it
+    content: i64
+    source_a: u64
+    source_b: u64
+    target_a: u64
+    target_b: u64
+    source_port: i64
+    target_port: i64
+    ip_id: i64  # 0 if there is none
+    over_tcp: cython.bint
+    fragments: i64  # how many IP fragments it came in; 0 if it came whole
+    incomplete: cython.bint  # only the first of its IP fragments came
+
+    def __init__(self) -> None:
+        self.frame = self.time = self.stamp = self.lane = self.point = self.content = 0
+        self.source_a = self.source_b = self.target_a = self.target_b = 0
+        self.source_port = self.target_port = self.ip_id = self.fragments = 0
+        self.over_tcp = self.incomplete = False
+
+    @cython.cfunc
+    def clone(self) -> "Packet":
+        other: Packet = Packet()
+        other.frame, other.time, other.stamp = self.frame, self.time, self.stamp
+        other.lane, other.point, other.ip_id, other.over_tcp = self.lane, self.point, self.ip_id, self.over_tcp
+        other.source_a, other.source_b, other.source_port = self.source_a, self.source_b, self.source_port
+        other.target_a, other.target_b, other.target_port = self.target_a, self.target_b, self.target_port
+        return other
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def addresses(self) -> u64:
+        """A hash of both addresses."""
+        return mix(mix(mix(mix(1, self.source_a), self.source_b), self.target_a), self.target_b)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def is_multicast(self) -> cython.bint:
+        if self.target_a:
+            return self.target_a & 0xFF == 0xFF
+        return (self.target_b >> 32) & 0xF0 == 0xE0
+
+
+def split_frame(reference: i64) -> tuple[int, int]:
+    """The file's number, from 0, and the frame's, from 1."""
+    return reference >> FRAME_BITS, reference - (reference >> FRAME_BITS << FRAME_BITS)
+
+
+@cython.cfunc
+def packed_words(a: int, b: int, size: int) -> bytes:
+    """An address (16 bytes) or a GUID prefix (12) as it stood on the wire."""
+    return (a | b << 64).to_bytes(size, "little")
+
+
+@cython.final
+@cython.cclass
+class Part:
+    """One submessage, with the receiver's state at that point (RTPS 2.5, section 8.3.4). Filled in again for each."""
+
+    data: Octets
+    source_a: u64
+    source_b: u64
+    vendor: i64
+    relayed: cython.bint  # INFO_SRC named someone other than the sender
+    target_a: u64
+    target_b: u64
+    stamp: i64  # of INFO_TS, or -1
+    kind: i64
+    flags: i64
+    little: cython.bint
+    start: i64
+    end: i64  # of what was captured
+    size: i64  # on the wire, with the header
+    whole: cython.bint
+    reader: i64
+    writer: i64
+    sn: i64  # HEARTBEAT's first, GAP's start, ACKNACK's base; -1 if it is no valid number
+    last_sn: i64  # HEARTBEAT's last; the base of GAP's list, or of NACK_FRAG's set
+    count: i64
+    bits: i64
+    bitmap: i64  # where it starts
+    first_fragment: i64
+    fragments: i64
+    fragment_size: i64
+    sample_size: i64
+    inline_qos: i64  # where it starts; equal to `payload` if there is none
+    payload: i64
+
+    @cython.cfunc
+    @cython.inline
+    def has_bit(self, index: i64) -> cython.bint:
+        return bool(self.data.u32(self.bitmap + 4 * (index >> 5), self.little) >> (31 - (index & 31)) & 1)
+
+
+@cython.cclass
+class Sink:
+    """Takes what the scanner finds. Each method returns a number only because that is quicker to call than None."""
+
+    @cython.cfunc
+    def message(self, packet: Packet, data: Octets, start: i64, end: i64) -> cython.bint:
+        """An RTPS message starts. Returns whether its submessages are wanted."""
+        return True
+
+    @cython.cfunc
+    def submessage(self, packet: Packet, part: Part) -> i64:
+        return 0
+
+    @cython.cfunc
+    def sender_done(self, packet: Packet, part: Part, size: i64) -> i64:
+        """The message ends, or INFO_SRC is about to name another source."""
+        return 0
+
+    @cython.cfunc
+    def malformed(self, packet: Packet, reason: str) -> i64:
+        return 0
+
+    @cython.cfunc
+    def frame_done(self, packet: Packet) -> i64:
+        return 0

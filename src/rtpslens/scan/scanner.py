@@ -1,0 +1,113 @@
+"""The main loop: takes the frames of one or more captures in order of time."""
+
+from collections import deque
+from collections.abc import Iterable
+
+import cython
+from cython import longlong as i64
+
+if not cython.compiled:
+    from .limits import FOREVER, REORDERING, SECOND
+    from .network import Network, Unwrap
+    from .octets import Octets, mix
+    from .packet import CONTENTS, FRAME_BITS, OTHER, TCP, UDP, Packet, Sink
+    from .records import Records
+
+
+@cython.final
+@cython.cclass
+class Scanner:
+    network = cython.declare(Network, visibility="readonly")
+    frames = cython.declare(i64, visibility="readonly")
+    began = cython.declare(i64, visibility="readonly")
+    now = cython.declare(i64, visibility="readonly")
+    #: The latest times at which the capture held nothing at all: (start, length).
+    pauses: "deque[tuple[int, int]]"
+    content_counts: Octets
+    port_counts: Octets  # UDP's, then TCP's
+    next_sweep: i64
+
+    def __init__(self, sink: Sink, unwrap: Unwrap) -> None:
+        self.network = Network(sink, unwrap)
+        self.frames = self.began = self.now = self.next_sweep = 0
+        self.pauses = deque(maxlen=16384)
+        self.content_counts = Octets(bytearray(8 * len(CONTENTS)))
+        self.port_counts = Octets(bytearray(8 << 17))
+
+    def run(self, captures: Iterable[Records], count: int | None = None) -> None:
+        """Scan up to `count` frames. `captures` come in order of `begins`, and each is opened only when it is due."""
+        limit: i64 = min(count or FOREVER, FOREVER)
+        waiting: list[Records] = list(captures)[::-1]
+        active: list[Records] = []
+        records: Records
+        other: Records
+        while self.frames < limit and (active or waiting):
+            if active:
+                records = active[0]
+                for other in active:
+                    if other.time < records.time:
+                        records = other
+            if waiting and (not active or cython.cast(Records, waiting[-1]).begins <= records.time):
+                records = waiting.pop()
+                if records.advance():
+                    active.append(records)
+                continue
+            self.frame(records)
+            if self.frames < limit and not records.advance():
+                active.remove(records)
+        self.sweep(FOREVER)
+        self.network.tcp.finish()
+
+    @cython.cfunc
+    @cython.inline
+    def frame(self, records: Records) -> i64:
+        if not self.frames:
+            self.began = self.now = records.time
+        elif records.time - self.now > REORDERING:
+            self.pauses.append((self.now, records.time - self.now))
+        self.now = max(self.now, records.time)
+        self.frames += 1
+        if self.now >= self.next_sweep:
+            self.sweep(self.now)
+        network: Network = self.network
+        packet: Packet = network.packet
+        packet.frame = records.file << FRAME_BITS | records.number
+        packet.time, packet.stamp, packet.lane = self.now, records.stamp, records.lane
+        packet.point = mix(1, records.lane << 32 | records.interface.number - records.section)
+        packet.content, packet.fragments, packet.source_port, packet.target_port = OTHER, 0, 0, 0
+        network.depth, network.missing = 0, records.length - (records.end - records.start)
+        network.link(records.interface.link, records.buffer, records.start, records.end)
+        self.tally(self.content_counts, packet.content)
+        if packet.content == UDP or packet.content == TCP:
+            self.tally(self.port_counts, (packet.content - UDP) << 16 | min(packet.source_port, packet.target_port))
+        network.sink.frame_done(packet)
+        if network.fragments.abandoned:
+            network.salvage()
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    def tally(self, counts: Octets, index: i64) -> i64:
+        return counts.set_word(8 * index, counts.word(8 * index) + 1)
+
+    @cython.cfunc
+    def sweep(self, now: i64) -> None:
+        self.next_sweep = now + SECOND // 2
+        self.network.fragments.expire(now)
+        self.network.salvage()
+
+    def quiet_times(self) -> list[tuple[int, int]]:
+        return list(self.pauses)
+
+    def contents(self) -> dict[str, int]:
+        counts = {name: self.content_counts.word(8 * index) for index, name in enumerate(CONTENTS)}
+        return {name: count for name, count in counts.items() if count}
+
+    def foreign_ports(self) -> dict[tuple[str, int], int]:
+        """Frames that held no RTPS, by protocol and by the lower of their two ports."""
+        counts = {}
+        index: i64
+        for index in range(2 << 16):
+            if self.port_counts.word(8 * index):
+                counts["TCP" if index >> 16 else "UDP", index & 0xFFFF] = self.port_counts.word(8 * index)
+        return counts

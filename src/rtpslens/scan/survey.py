@@ -1,0 +1,65 @@
+"""A first pass over a file that is one of several, to learn where it belongs among them."""
+
+from heapq import heappop, heappush
+
+import cython
+from cython import longlong as i64
+from cython import ulonglong as u64
+
+from ..wire import entities
+
+if not cython.compiled:
+    from .copies import datagram_digest
+    from .limits import MAX_PREFIXES
+    from .messages import DATA, PREFIX_AT
+    from .octets import ALL_BITS, Octets
+    from .packet import Packet, Part, Sink
+    from .table import Table
+
+LANDMARKS = cython.declare(i64, 2048)
+ANNOUNCER = cython.declare(i64, entities.SPDP_WRITER)
+
+
+@cython.final
+@cython.cclass
+class Survey(Sink):
+    """Keeps the messages with the lowest digests, so two files pick the same ones of those that they share."""
+
+    #: For each digest: its time and a hash of its addresses. None if it came twice, and so marks no moment.
+    landmarks = cython.declare(dict, visibility="readonly")
+    senders = cython.declare(list, visibility="readonly")
+    known: Table
+    kept: list[int]  # a heap of the digests, negated
+    ceiling: u64
+    digest: u64
+
+    def __init__(self) -> None:
+        self.landmarks, self.senders, self.known, self.kept, self.ceiling = {}, [], Table(), [], ALL_BITS
+
+    @cython.cfunc
+    def message(self, packet: Packet, data: Octets, start: i64, end: i64) -> cython.bint:
+        a: u64 = data.word(start + PREFIX_AT)
+        b: u64 = data.u32(start + PREFIX_AT + 8, True)
+        if self.known.get(a, b) < 0 and self.known.count < MAX_PREFIXES:
+            self.known.put(a, b, 0)
+            self.senders.append(data.take(start + PREFIX_AT, start + PREFIX_AT + 12))
+        self.digest = datagram_digest(packet, data, start, end, start)
+        if self.digest > self.ceiling:
+            return False
+        digest: int = self.digest
+        if digest in self.landmarks:
+            self.landmarks[digest] = None
+            return False
+        self.landmarks[digest] = (packet.time, packet.addresses())
+        heappush(self.kept, -digest)
+        if len(self.kept) > LANDMARKS:
+            del self.landmarks[-heappop(self.kept)]
+            self.ceiling = -self.kept[0]
+        return not packet.ip_id
+
+    @cython.cfunc
+    def submessage(self, packet: Packet, part: Part) -> i64:
+        """With no IP id, an announcement is the same each time, and the next file may hold its next repeat."""
+        if part.kind == DATA and part.writer == ANNOUNCER and self.digest in self.landmarks:
+            self.landmarks[self.digest] = None
+        return 0

@@ -1,0 +1,233 @@
+"""SPDP and SEDP samples (RTPS 2.5, sections 8.5 and 9.6.2) as typed records."""
+
+import math
+from typing import Any
+
+from msgspec import Struct as Record
+
+from . import vendors
+from .parameters import PL_CDR_BE, PL_CDR_LE, Parameter, Pid, decode_parameter, split_parameters
+from .primitives import ORDERS, Locator, Order
+
+DEFAULT_LEASE = 100.0
+_GONE = 0x03  # the disposed and unregistered bits of PID_STATUS_INFO
+
+RELIABILITY = {1: "best_effort", 2: "reliable", 3: "reliable"}  # 3 is the number that RTPS 2.0 gave it
+DURABILITY = ("volatile", "transient_local", "transient", "persistent")
+LIVELINESS = ("automatic", "manual_by_participant", "manual_by_topic")
+OWNERSHIP = ("shared", "exclusive")
+DESTINATION_ORDER = ("by_reception_timestamp", "by_source_timestamp")
+ACCESS_SCOPE = ("instance", "topic", "group")
+REPRESENTATION = ("xcdr1", "xml", "xcdr2")
+HISTORY = ("keep_last", "keep_all")
+
+
+class Parameters:
+    """A parameter list, with each value decoded when it is asked for."""
+
+    def __init__(self, data: bytes, order: Order, vendor: bytes) -> None:
+        self.items, end = split_parameters(data, order)
+        self.whole = end is not None
+        self.order: Order = order
+        self._by_pid = {item.pid: item for item in self.items}
+        self.vendor: bytes = vendor
+        self.vendor = self.get(Pid.VENDOR_ID) or vendor  # a relay's header names the relay's vendor
+
+    def __contains__(self, pid: int) -> bool:
+        return pid in self._by_pid
+
+    def raw(self, pid: int) -> bytes | None:
+        return item.value if (item := self._by_pid.get(pid)) else None
+
+    def get(self, pid: int, default: Any = None) -> Any:
+        item = self._by_pid.get(pid)
+        decoded = decode_parameter(item, self.order, self.vendor) if item else None
+        return decoded[1] if decoded else default
+
+    def all(self, pid: int) -> tuple[Any, ...]:
+        if pid not in self._by_pid:
+            return ()
+        decoded = (decode_parameter(item, self.order, self.vendor) for item in self.items if item.pid == pid)
+        return tuple(entry[1] for entry in decoded if entry)
+
+    def of_vendor(self, pid: int, *owners: bytes) -> Any:
+        return self.get(pid) if self.vendor in owners else None
+
+
+def payload_parameters(payload: bytes, vendor: bytes) -> Parameters | None:
+    """The parameters of a serialized payload. None if it is no parameter list, as when it is encrypted."""
+    kind = int.from_bytes(payload[:2], "big")
+    return Parameters(payload[4:], ORDERS[kind & 1], vendor) if kind in (PL_CDR_BE, PL_CDR_LE) else None
+
+
+class ParticipantData(Record, frozen=True):
+    """An SPDP announcement. If `whole` is false it was cut short, and an absent value proves nothing."""
+
+    guid_prefix: bytes | None
+    vendor_id: bytes
+    whole: bool
+    name: str | None
+    version: str | None
+    domain: int | None
+    domain_tag: str
+    lease: float | None
+    discovery_unicast: tuple[Locator, ...]
+    discovery_multicast: tuple[Locator, ...]
+    user_unicast: tuple[Locator, ...]
+    user_multicast: tuple[Locator, ...]
+    user_data: bytes
+    properties: dict[str, str]
+    machine_id: str | None
+    host_name: str | None
+    pid: int | None
+    program: str | None
+    secured: bool
+    receive_buffer: int | None
+    parameters: list[Parameter]
+
+    @property
+    def unicast(self) -> tuple[Locator, ...]:
+        return self.discovery_unicast + self.user_unicast
+
+
+def parse_participant(parameters: Parameters) -> ParticipantData:
+    properties = {key: value for key, value in parameters.get(Pid.PROPERTY_LIST, ())}  # noqa: C416
+    machine_id = parameters.of_vendor(0x8003, vendors.FAST_DDS)
+    host_name = properties.get("__Hostname") or properties.get("dds.sys_info.hostname")
+    # Fast DDS sends "name:number" up to 3.1, and its machine id from 3.2.
+    if (physical := properties.get("fastdds.physical_data.host")) and physical != machine_id:
+        host_name = physical.rpartition(":")[0] or physical
+    version = None
+    if product := parameters.of_vendor(0x8000, vendors.FAST_DDS, vendors.CONNEXT):
+        version = ".".join(map(str, product[:2])) + (chr(product[2]) if 97 <= product[2] <= 122 else f".{product[2]}")
+    if (info := parameters.of_vendor(0x8007, vendors.CYCLONE, vendors.OPENSPLICE)) and "/" in info.text:
+        node, version = info.text.split("/")[:2]
+        host_name = host_name or node
+    pid = next(filter(None, map(properties.get, _PID_PROPERTIES)), "")
+    program = properties.get("__ProcessName") or properties.get("dds.sys_info.executable_filepath")
+    guid = parameters.get(Pid.PARTICIPANT_GUID)
+    return ParticipantData(
+        guid_prefix=guid[:12] if guid else None,
+        vendor_id=parameters.vendor,
+        whole=parameters.whole,
+        name=parameters.get(Pid.ENTITY_NAME) or None,
+        version=version,
+        domain=parameters.get(Pid.DOMAIN_ID),
+        domain_tag=parameters.get(Pid.DOMAIN_TAG, ""),
+        lease=parameters.get(Pid.PARTICIPANT_LEASE_DURATION, DEFAULT_LEASE if parameters.whole else None),
+        discovery_unicast=parameters.all(Pid.METATRAFFIC_UNICAST_LOCATOR),
+        discovery_multicast=parameters.all(Pid.METATRAFFIC_MULTICAST_LOCATOR),
+        user_unicast=parameters.all(Pid.DEFAULT_UNICAST_LOCATOR),
+        user_multicast=parameters.all(Pid.DEFAULT_MULTICAST_LOCATOR),
+        user_data=parameters.get(Pid.USER_DATA, b""),
+        properties=properties,
+        machine_id=machine_id or None,
+        host_name=host_name or None,
+        pid=int(pid) if pid.isascii() and pid.isdigit() and len(pid) <= 10 else None,
+        program=program.replace("\\", "/").rpartition("/")[2] if program else None,
+        secured=Pid.IDENTITY_TOKEN in parameters,
+        receive_buffer=parameters.of_vendor(0x8019, vendors.CYCLONE),
+        parameters=parameters.items,
+    )
+
+
+_PID_PROPERTIES = ("__Pid", "fastdds.physical_data.process", "dds.sys_info.process_id")
+
+
+class Qos(Record, frozen=True):
+    """An endpoint's policies, with the wire's defaults filled in. Durations are seconds; None is infinite."""
+
+    reliability: str
+    durability: str
+    deadline: float | None
+    latency_budget: float | None
+    liveliness: str
+    liveliness_lease: float | None
+    ownership: str
+    destination_order: str
+    access_scope: str
+    coherent_access: bool
+    ordered_access: bool
+    representations: tuple[str, ...]
+    partitions: tuple[str, ...]
+    lifespan: float | None
+    disable_positive_acks: bool
+    history: str | None
+    """History is no part of matching, and not every vendor announces it."""
+    depth: int | None
+
+
+class EndpointData(Record, frozen=True):
+    """A SEDP announcement. `qos` is None if it was cut short, since an absent policy then proves nothing."""
+
+    guid: bytes | None
+    topic: str | None
+    type: str | None
+    qos: Qos | None
+    unicast: tuple[Locator, ...]
+    multicast: tuple[Locator, ...]
+    user_data: bytes
+    type_information: bytes | None
+    filtered: bool
+    """A reader with a content or time filter, which is not sent every sample."""
+    parameters: list[Parameter]
+
+
+def _named(names: tuple[str, ...], value: int) -> str:
+    return names[value] if value < len(names) else str(value)
+
+
+def _finite(seconds: float) -> float | None:
+    return None if seconds == math.inf else seconds
+
+
+def _qos(parameters: Parameters, is_writer: bool) -> Qos:
+    get = parameters.get
+    reliability, liveliness = get(Pid.RELIABILITY), get(Pid.LIVELINESS)
+    presentation, history = get(Pid.PRESENTATION), get(Pid.HISTORY)
+    kind = reliability.kind if reliability else 2 if is_writer else 1
+    return Qos(
+        reliability=RELIABILITY.get(kind, str(kind)),
+        durability=_named(DURABILITY, get(Pid.DURABILITY, 0)),
+        deadline=_finite(get(Pid.DEADLINE, math.inf)),
+        latency_budget=_finite(get(Pid.LATENCY_BUDGET, 0.0)),
+        liveliness=_named(LIVELINESS, liveliness.kind if liveliness else 0),
+        liveliness_lease=_finite(liveliness.lease_duration) if liveliness else None,
+        ownership=_named(OWNERSHIP, get(Pid.OWNERSHIP, 0)),
+        destination_order=_named(DESTINATION_ORDER, get(Pid.DESTINATION_ORDER, 0)),
+        access_scope=_named(ACCESS_SCOPE, presentation.access_scope if presentation else 0),
+        coherent_access=bool(presentation and presentation.coherent_access),
+        ordered_access=bool(presentation and presentation.ordered_access),
+        representations=tuple(_named(REPRESENTATION, value) for value in get(Pid.DATA_REPRESENTATION) or (0,)),
+        partitions=tuple(get(Pid.PARTITION, ())),
+        lifespan=_finite(get(Pid.LIFESPAN, math.inf)),
+        disable_positive_acks=bool(parameters.of_vendor(0x8005, vendors.FAST_DDS, vendors.CONNEXT)),
+        history=_named(HISTORY, history.kind) if history else None,
+        depth=history.depth if history and history.kind == 0 else None,
+    )
+
+
+def parse_endpoint(parameters: Parameters, is_writer: bool) -> EndpointData:
+    return EndpointData(
+        guid=parameters.get(Pid.ENDPOINT_GUID) or parameters.get(Pid.KEY_HASH),
+        topic=parameters.get(Pid.TOPIC_NAME),
+        type=parameters.get(Pid.TYPE_NAME),
+        qos=_qos(parameters, is_writer) if parameters.whole else None,
+        unicast=parameters.all(Pid.UNICAST_LOCATOR),
+        multicast=parameters.all(Pid.MULTICAST_LOCATOR),
+        user_data=parameters.get(Pid.USER_DATA, b""),
+        type_information=parameters.raw(Pid.TYPE_INFORMATION),
+        filtered=Pid.CONTENT_FILTER_PROPERTY in parameters or bool(parameters.get(Pid.TIME_BASED_FILTER)),
+        parameters=parameters.items,
+    )
+
+
+def is_disposal(inline_qos: Parameters) -> bool:
+    return bool(inline_qos.get(Pid.STATUS_INFO, 0) & _GONE)
+
+
+def sample_key(inline_qos: Parameters, payload: Parameters | None) -> bytes | None:
+    """The GUID that a discovery sample is about. Fast DDS sends it as a key hash, Cyclone as a serialized key."""
+    in_payload = payload and (payload.get(Pid.ENDPOINT_GUID) or payload.get(Pid.PARTICIPANT_GUID))
+    key: bytes | None = inline_qos.get(Pid.KEY_HASH) or in_payload
+    return key

@@ -1,0 +1,241 @@
+"""Parameter lists (RTPS 2.5, section 9.4.2.11), and the schema of each parameter's value."""
+
+from collections.abc import Callable, Iterable
+from enum import IntEnum
+from functools import cache, lru_cache
+from typing import Any
+
+from construct import Bytes, Construct, ConstructError, Flag, Int8ub, Int16ub, Int32ub, PrefixedArray, Sequence, Struct
+from msgspec import Struct as Record
+
+from . import vendors
+from .primitives import Guid, Order, Packed, Types, types
+
+#: What starts every serialized payload (section 10.2). The low bit of `kind` is the payload's byte order.
+Encapsulation = Struct("kind" / Int16ub, "options" / Int16ub)
+PL_CDR_BE, PL_CDR_LE = 2, 3
+
+
+class Pid(IntEnum):
+    """Standard parameter ids: RTPS 2.5 section 9.6, XTypes 1.3 section 7.6.3, DDS Security 1.1 section 7.4.1."""
+
+    PAD = 0x0000
+    SENTINEL = 0x0001
+    PARTICIPANT_LEASE_DURATION = 0x0002
+    TIME_BASED_FILTER = 0x0004
+    TOPIC_NAME = 0x0005
+    OWNERSHIP_STRENGTH = 0x0006
+    TYPE_NAME = 0x0007
+    DOMAIN_ID = 0x000F
+    PROTOCOL_VERSION = 0x0015
+    VENDOR_ID = 0x0016
+    RELIABILITY = 0x001A
+    LIVELINESS = 0x001B
+    DURABILITY = 0x001D
+    DURABILITY_SERVICE = 0x001E
+    OWNERSHIP = 0x001F
+    PRESENTATION = 0x0021
+    DEADLINE = 0x0023
+    DESTINATION_ORDER = 0x0025
+    LATENCY_BUDGET = 0x0027
+    PARTITION = 0x0029
+    LIFESPAN = 0x002B
+    USER_DATA = 0x002C
+    GROUP_DATA = 0x002D
+    TOPIC_DATA = 0x002E
+    UNICAST_LOCATOR = 0x002F
+    MULTICAST_LOCATOR = 0x0030
+    DEFAULT_UNICAST_LOCATOR = 0x0031
+    METATRAFFIC_UNICAST_LOCATOR = 0x0032
+    METATRAFFIC_MULTICAST_LOCATOR = 0x0033
+    PARTICIPANT_MANUAL_LIVELINESS_COUNT = 0x0034
+    CONTENT_FILTER_PROPERTY = 0x0035
+    HISTORY = 0x0040
+    RESOURCE_LIMITS = 0x0041
+    EXPECTS_INLINE_QOS = 0x0043
+    PARTICIPANT_BUILTIN_ENDPOINTS = 0x0044
+    DEFAULT_MULTICAST_LOCATOR = 0x0048
+    TRANSPORT_PRIORITY = 0x0049
+    PARTICIPANT_GUID = 0x0050
+    GROUP_GUID = 0x0052
+    GROUP_ENTITY_ID = 0x0053
+    CONTENT_FILTER_INFO = 0x0055
+    COHERENT_SET = 0x0056
+    DIRECTED_WRITE = 0x0057
+    BUILTIN_ENDPOINT_SET = 0x0058
+    PROPERTY_LIST = 0x0059
+    ENDPOINT_GUID = 0x005A
+    TYPE_MAX_SIZE_SERIALIZED = 0x0060
+    ORIGINAL_WRITER_INFO = 0x0061
+    ENTITY_NAME = 0x0062
+    GROUP_COHERENT_SET = 0x0063
+    GROUP_SEQ_NUM = 0x0064
+    WRITER_GROUP_INFO = 0x0065
+    SECURE_WRITER_GROUP_INFO = 0x0066
+    KEY_HASH = 0x0070
+    STATUS_INFO = 0x0071
+    TYPE_OBJECT = 0x0072
+    DATA_REPRESENTATION = 0x0073
+    TYPE_CONSISTENCY = 0x0074
+    TYPE_INFORMATION = 0x0075
+    BUILTIN_ENDPOINT_QOS = 0x0077
+    RELATED_SAMPLE_IDENTITY = 0x0083
+    IDENTITY_TOKEN = 0x1001
+    PERMISSIONS_TOKEN = 0x1002
+    DATA_TAGS = 0x1003
+    ENDPOINT_SECURITY_INFO = 0x1004
+    PARTICIPANT_SECURITY_INFO = 0x1005
+    IDENTITY_STATUS_TOKEN = 0x1006
+    DOMAIN_TAG = 0x4014
+
+
+class Parameter(Record, frozen=True):
+    """One parameter. Its value stays bytes, padding included, until `decode_parameter` is asked."""
+
+    pid: int
+    value: bytes
+
+
+@cache
+def parameter_header(order: Order) -> Packed:
+    """A parameter's id and the length of its value."""
+    return Packed(f"{order}HH")
+
+
+def split_parameters(data: bytes, order: Order) -> tuple[list[Parameter], int | None]:
+    """The whole parameters at the start of `data`, and the offset after the sentinel: None if there is none."""
+    header, parameters, at = parameter_header(order).layout, [], 0
+    while at + header.size <= len(data):
+        pid, length = header.unpack_from(data, at)
+        at += header.size
+        if pid == Pid.SENTINEL:
+            return parameters, at
+        if at + length > len(data):
+            break
+        parameters.append(Parameter(pid, data[at : at + length]))
+        at += length
+    return parameters, None
+
+
+class ParameterList(Construct):  # type: ignore[misc]
+    """A list of `Parameter`, up to and with its sentinel."""
+
+    def __init__(self, order: Order) -> None:
+        super().__init__()
+        self.order: Order = order
+
+    def _parse(self, stream: Any, context: object, path: str) -> list[Parameter]:
+        start = stream.tell()
+        parameters, end = split_parameters(stream.read(), self.order)
+        if end is None:
+            raise ConstructError("a parameter list has no sentinel", path)
+        stream.seek(start + end)
+        return parameters
+
+    def _build(self, obj: Iterable[Parameter], stream: Any, context: object, path: str) -> object:
+        for parameter in (*obj, Parameter(Pid.SENTINEL, b"")):
+            value = parameter.value + bytes(-len(parameter.value) % 4)
+            stream.write(parameter_header(self.order).build((parameter.pid, len(value))) + value)
+        return obj
+
+
+_Factory = Callable[[Types], Construct]
+_GROUPS: list[tuple[_Factory, str]] = [
+    (lambda t: t.duration, "PARTICIPANT_LEASE_DURATION TIME_BASED_FILTER DEADLINE LATENCY_BUDGET LIFESPAN"),
+    (lambda t: t.string, "TOPIC_NAME TYPE_NAME ENTITY_NAME DOMAIN_TAG"),
+    (lambda t: t.octets, "USER_DATA GROUP_DATA TOPIC_DATA"),
+    (lambda t: t.i32, "OWNERSHIP_STRENGTH TRANSPORT_PRIORITY PARTICIPANT_MANUAL_LIVELINESS_COUNT"),
+    (lambda t: t.u32, "DOMAIN_ID DURABILITY OWNERSHIP DESTINATION_ORDER TYPE_MAX_SIZE_SERIALIZED"),
+    (lambda t: t.u32, "BUILTIN_ENDPOINT_SET BUILTIN_ENDPOINT_QOS PARTICIPANT_BUILTIN_ENDPOINTS"),
+    (lambda t: t.locator, "UNICAST_LOCATOR MULTICAST_LOCATOR DEFAULT_UNICAST_LOCATOR DEFAULT_MULTICAST_LOCATOR"),
+    (lambda t: t.locator, "METATRAFFIC_UNICAST_LOCATOR METATRAFFIC_MULTICAST_LOCATOR"),
+    (lambda t: t.sequence_number, "COHERENT_SET GROUP_COHERENT_SET GROUP_SEQ_NUM"),
+    (lambda t: Guid, "PARTICIPANT_GUID GROUP_GUID ENDPOINT_GUID DIRECTED_WRITE KEY_HASH"),
+    (lambda t: Bytes(2), "PROTOCOL_VERSION VENDOR_ID"),
+    (lambda t: Bytes(4), "GROUP_ENTITY_ID WRITER_GROUP_INFO SECURE_WRITER_GROUP_INFO"),
+    (lambda t: Flag, "EXPECTS_INLINE_QOS"),
+    (lambda t: Int32ub, "STATUS_INFO"),
+    (lambda t: t.strings, "PARTITION"),
+    (lambda t: Struct("kind" / t.u32, "max_blocking_time" / t.duration), "RELIABILITY"),
+    (lambda t: Struct("kind" / t.u32, "lease_duration" / t.duration), "LIVELINESS"),
+    (lambda t: Struct("access_scope" / t.u32, "coherent_access" / Flag, "ordered_access" / Flag), "PRESENTATION"),
+    (lambda t: Struct("kind" / t.u32, "depth" / t.i32), "HISTORY"),
+    (lambda t: Struct(*_limits(t)), "RESOURCE_LIMITS"),
+    (
+        lambda t: Struct("cleanup_delay" / t.duration, "history_kind" / t.u32, "history_depth" / t.i32, *_limits(t)),
+        "DURABILITY_SERVICE",
+    ),
+    (lambda t: PrefixedArray(t.length, Sequence(t.string, t.string)), "PROPERTY_LIST DATA_TAGS"),
+    (lambda t: PrefixedArray(t.u32, t.u16), "DATA_REPRESENTATION"),
+    (lambda t: Struct("kind" / t.u16), "TYPE_CONSISTENCY"),
+    (lambda t: Struct("guid" / Guid, "sn" / t.sequence_number), "ORIGINAL_WRITER_INFO RELATED_SAMPLE_IDENTITY"),
+    (
+        lambda t: Struct("class_id" / t.string, "properties" / PrefixedArray(t.length, Sequence(t.string, t.string))),
+        "IDENTITY_TOKEN PERMISSIONS_TOKEN IDENTITY_STATUS_TOKEN",
+    ),
+    (lambda t: Struct("mask" / t.u32, "plugin_mask" / t.u32), "ENDPOINT_SECURITY_INFO PARTICIPANT_SECURITY_INFO"),
+    (
+        lambda t: Struct(
+            "filtered_topic" / t.string,
+            "related_topic" / t.string,
+            "filter_class" / t.string,
+            "expression" / t.string,
+            "arguments" / t.strings,
+        ),
+        "CONTENT_FILTER_PROPERTY",
+    ),
+]
+_STANDARD = {Pid[name].value: (name, factory) for factory, names in _GROUPS for name in names.split()}
+
+
+def _limits(t: Types) -> list[Construct]:
+    return ["max_samples" / t.i32, "max_instances" / t.i32, "max_samples_per_instance" / t.i32]
+
+
+_VERSION: tuple[str, _Factory] = ("PRODUCT_VERSION", lambda t: Int8ub[4])
+_NO_ACKS: tuple[str, _Factory] = ("DISABLE_POSITIVE_ACKS", lambda t: Flag)
+_ADLINK: dict[int, tuple[str, _Factory]] = {
+    0x8007: (
+        "VERSION_INFO",
+        lambda t: Struct("version" / t.u32, "flags" / t.u32, "unused" / Bytes(12), "text" / t.string),
+    ),
+}
+#: Ids from 0x8000 mean something else to each vendor.
+_BY_VENDOR: dict[bytes, dict[int, tuple[str, _Factory]]] = {
+    vendors.FAST_DDS: {
+        0x8000: _VERSION,
+        0x8002: ("PERSISTENCE_GUID", lambda t: Guid),
+        0x8003: ("MACHINE_ID", lambda t: t.string),
+        0x8005: _NO_ACKS,
+        0x8006: ("DATA_SHARING", lambda t: PrefixedArray(t.u32, Bytes(8))),
+        0x8007: ("NETWORK_CONFIGURATION", lambda t: t.u32),
+        0x800F: ("RELATED_SAMPLE_IDENTITY", _STANDARD[Pid.RELATED_SAMPLE_IDENTITY][1]),
+    },
+    vendors.CYCLONE: {**_ADLINK, 0x8019: ("RECEIVE_BUFFER_SIZE", lambda t: t.u32)},
+    vendors.OPENSPLICE: _ADLINK,
+    vendors.CONNEXT: {0x8000: _VERSION, 0x8005: _NO_ACKS},
+}
+
+
+@lru_cache(maxsize=1024)
+def parameter_schema(pid: int, order: Order, vendor: bytes) -> tuple[str, Construct] | None:
+    """A parameter's name and the schema of its value; None where the value is kept as bytes."""
+    known = _STANDARD.get(pid) or _BY_VENDOR.get(vendor, {}).get(pid)
+    return (known[0], known[1](types(order))) if known else None
+
+
+@lru_cache(maxsize=4096)  # discovery repeats itself
+def decode_parameter(parameter: Parameter, order: Order, vendor: bytes) -> tuple[str, Any] | None:
+    """A parameter's name and value. None if it is unknown, or does not fit its schema."""
+    if (known := parameter_schema(parameter.pid, order, vendor)) is None:
+        return None
+    try:
+        return known[0], known[1].parse(parameter.value)
+    except ConstructError:
+        return None
+
+
+def encode_parameter(pid: int, value: object, order: Order = "<", vendor: bytes = b"") -> Parameter:
+    """A parameter from its value. That of an unknown id must be bytes."""
+    known = parameter_schema(pid, order, vendor)
+    return Parameter(pid, known[1].build(value) if known else value)  # type: ignore[arg-type]

@@ -1,0 +1,158 @@
+"""What each vendor puts in a GUID prefix.
+
+The vendor comes from the message header, never from the prefix: several layouts do not start with it.
+"""
+
+import ipaddress
+from collections.abc import Iterable
+from functools import cache
+
+from construct import Bytes, Const, ConstructError, Int16ub, Int16ul, Int32ub, Int32ul, Struct
+from msgspec import Struct as Record
+
+from . import vendors
+from .discovery import ParticipantData
+from .primitives import Locator, ip_text
+
+#: Fast DDS's host id when no interface was up. Every offline machine has it.
+OFFLINE_HOST_ID = b"\x7f\x01"
+#: Linux's PID_MAX_LIMIT. A larger number where a pid should be shows that the layout is another.
+_MAX_PID = 1 << 22
+
+
+@cache
+def layouts() -> dict[str, Struct]:
+    """The generated layouts, by name."""
+    return {
+        # Before 2.0.3 and 2.1.1, `random` is the pid's high half. The counter is 0 before 2.6.8 and in 2.7 to 2.10.1.
+        "fast-dds": Struct(
+            "vendor" / Const(vendors.FAST_DDS),
+            "host_id" / Bytes(2),
+            "pid_low16" / Int16ul,
+            "random" / Bytes(2),
+            "participant_id" / Int16ul,
+            "reuse_counter" / Int16ul,
+        ),
+        "cyclone": Struct("vendor" / Const(vendors.CYCLONE), "instance" / Bytes(2), "random" / Bytes(8)),
+        "cyclone-0.8": Struct("instance" / Bytes(2), "vendor" / Const(vendors.CYCLONE[::-1]), "random" / Bytes(8)),
+        "connext-ip": Struct("address" / Bytes(4), "pid" / Int32ub, "counter" / Int32ub),
+        "dust": Struct("address" / Bytes(4), "pid" / Int32ul, "counter" / Int32ul),
+        "dust-big-endian": Struct("address" / Bytes(4), "pid" / Int32ub, "counter" / Int32ub),
+        "opendds": Struct(
+            "vendor" / Const(vendors.OPENDDS), "mac" / Bytes(6), "pid_low16" / Int16ub, "counter" / Int16ub
+        ),
+        "opensplice": Struct("system_id" / Bytes(4), "local_id" / Int32ub, "serial" / Int32ub),
+    }
+
+
+_CANDIDATES = {
+    vendors.FAST_DDS: ("fast-dds",),
+    vendors.CYCLONE: ("cyclone", "cyclone-0.8"),
+    vendors.CONNEXT: ("connext-ip",),
+    vendors.DUST: ("dust", "dust-big-endian"),
+    vendors.OPENDDS: ("opendds",),
+    vendors.OPENSPLICE: ("opensplice",),
+}
+#: How many leading bytes the participants of one process share. Cyclone draws its own for each domain.
+_PROCESS_BYTES = {
+    "fast-dds": 8,
+    "cyclone": 4,
+    "cyclone-0.8": 4,
+    "connext-ip": 8,
+    "dust": 8,
+    "dust-big-endian": 8,
+    "opendds": 10,
+}
+
+
+class Prefix(Record, frozen=True):
+    """What a prefix says. Each field is None where its layout has no such thing."""
+
+    layout: str
+    """A name from `layouts`, or `configured`, `secured` or `opaque`."""
+    host_id: bytes | None = None
+    pid: int | None = None
+    pid_low16: int | None = None
+    random: bytes | None = None
+    participant_id: int | None = None
+    reuse_counter: int | None = None
+    address: str | None = None
+    host_key: bytes | None = None
+    """Equal on one host, by the vendor's own recipe."""
+    process_key: bytes | None = None
+
+
+def decode_prefix(prefix: bytes, vendor_id: bytes) -> Prefix:
+    """Read a prefix by its bytes alone. `announced_prefix` knows better, given an announcement."""
+    for name in _CANDIDATES.get(vendor_id, ()):
+        try:
+            fields = layouts()[name].parse(prefix)
+        except ConstructError:
+            continue
+        pid = fields.get("pid")
+        # Connext's newer, random prefixes start with its vendor id.
+        if pid is not None and not (0 < pid <= _MAX_PID and fields.counter < 1 << 16 and prefix[:2] != vendor_id):
+            continue
+        address = fields.get("address", bytes(4))
+        return Prefix(
+            layout=name,
+            host_id=fields.get("host_id"),
+            pid=pid,
+            pid_low16=fields.get("pid_low16", pid and pid & 0xFFFF),
+            random=fields.get("random"),
+            participant_id=fields.get("participant_id"),
+            reuse_counter=fields.get("reuse_counter"),
+            address=ip_text(address) if any(address) else None,
+            host_key=fields.get("host_id") or fields.get("mac") or fields.get("system_id") or fields.get("address"),
+            process_key=prefix[: _PROCESS_BYTES[name]] if name in _PROCESS_BYTES else None,
+        )
+    return Prefix("configured" if vendor_id == vendors.FAST_DDS else "opaque")
+
+
+def announced_prefix(prefix: bytes, data: ParticipantData) -> Prefix:
+    """Read a prefix in the light of its announcement, which shows whether it was generated at all.
+
+    Behind a configured prefix, Fast DDS still announces the one that it generated. That gives the host and the
+    process, but no participant id or counter, since peers never see those.
+    """
+    shared_memory = next(filter(None, map(shared_memory_host_id, data.unicast)), None)
+    host_id = shared_memory if data.vendor_id == vendors.FAST_DDS else None
+    generated = _persistence_prefix(data)
+    if data.secured and prefix[0] & 0x80:  # the top bit alone proves nothing: 192.x addresses set it
+        layout = "secured"
+    elif generated and generated != prefix:
+        layout = "configured"
+    elif (plain := decode_prefix(prefix, data.vendor_id)).layout != "configured":
+        return plain
+    else:
+        layout = "configured"
+    hidden = decode_prefix(generated, vendors.FAST_DDS) if generated else Prefix(layout)
+    host_id = hidden.host_id or host_id
+    return Prefix(layout, host_id, pid_low16=hidden.pid_low16, host_key=host_id, process_key=hidden.process_key)
+
+
+def _persistence_prefix(data: ParticipantData) -> bytes | None:
+    text = data.properties.get("PID_PERSISTENCE_GUID", "") if data.vendor_id == vendors.FAST_DDS else ""
+    try:
+        prefix = bytes(int(part, 16) for part in text.partition("|")[0].split("."))
+    except ValueError:
+        return None
+    return prefix if len(prefix) == 12 else None
+
+
+def shared_memory_host_id(locator: Locator) -> bytes | None:
+    """The host id in a Fast DDS shared-memory locator, whose kind is 16 in 2.x and 16 + the major version later."""
+    return locator.address[1:3] if 16 <= locator.kind < 32 and locator.address[:1] in b"UM" else None
+
+
+def host_id_of(addresses: Iterable[str]) -> bytes:
+    """The host id that Fast DDS computes from a machine's non-loopback IPv4 addresses, in the system's order."""
+    import hashlib  # slow to load, and seldom needed
+
+    hashed = b"".join(bytes(12) + ipaddress.IPv4Address(address).packed for address in addresses)
+    if not hashed:
+        return OFFLINE_HOST_ID
+    digest, folded = hashlib.md5(hashed, usedforsecurity=False).digest(), 0
+    for at in range(0, len(digest), 2):
+        folded ^= int.from_bytes(digest[at : at + 2], "big")
+    return folded.to_bytes(2, "little")
