@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SCANNER := $(wildcard src/rtpslens/scan/*.py src/rtpslens/scan/*.pyx)
 
-.PHONY: demo test lint install clean
+.PHONY: demo test lint install clean pins
 
 demo: install
 	$(BIN)/rtpslens analyze captures/id-reuse.pcap
@@ -31,3 +31,8 @@ install: .venv/installed
 
 clean:
 	rm -rf .venv build dist src/*.egg-info src/rtpslens/scan/_compiled.*.so
+
+# Needs uv.
+pins:
+	uv pip compile --quiet --universal --python-version 3.10 --all-extras --no-header --no-annotate \
+		pyproject.toml --output-file requirements-dev.txt

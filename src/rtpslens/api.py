@@ -24,7 +24,7 @@ def _say_if_uncompiled() -> None:
 
 
 class Analysis:
-    """One pass over some sources. `system` and `report` may be asked for at any time, also from a live source's pauses."""
+    """One pass over some sources. `system` and `report` can also be called between a live source's batches."""
 
     def __init__(
         self, sources: Sequence[Source], mapping: PortMapping | None = None, progress: Progress | None = None
@@ -74,7 +74,7 @@ def sniff(
     write: "str | os.PathLike[str] | None" = None,
     port_mapping: PortMapping | str | None = None,
 ) -> Report:
-    """Listen on interfaces for `duration` seconds or `count` frames, and analyse what comes. `write` saves it as pcapng."""
+    """Analyse what interfaces receive in `duration` seconds or `count` frames. `write` saves it as pcapng."""
     from .capture.live import Live
 
     if not interfaces or not (duration or count):

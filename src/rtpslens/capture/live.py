@@ -89,7 +89,7 @@ class _Tap:
         from scapy.error import Scapy_Exception
 
         # The default only saves work, and some link types or a missing libpcap rule it out.
-        for self.filter in [capture_filter] if capture_filter else [DEFAULT_FILTER + _VLANS, DEFAULT_FILTER, None]:  # noqa: B020
+        for self.filter in [capture_filter] if capture_filter else [DEFAULT_FILTER + _VLANS, DEFAULT_FILTER, None]:
             try:
                 return conf.L2listen(iface=self.name, filter=self.filter)
             except Scapy_Exception as error:
@@ -154,7 +154,7 @@ class Live(Chunks):
             try:
                 # Only for its owner, as dumpcap does: a capture can hold other people's traffic.
                 opener = lambda path, flags: os.open(path, flags, 0o600)  # noqa: E731
-                self._file = stack.enter_context(open(write, "wb", 0, opener=opener)) if write else None  # noqa: PTH123
+                self._file = stack.enter_context(open(write, "wb", 0, opener=opener)) if write else None
             except OSError as error:
                 raise InputError(f"cannot write {write}: {error.strerror}") from error
             self._stack = stack.pop_all()

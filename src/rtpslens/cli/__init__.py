@@ -1,62 +1,62 @@
-"""The command line. Each command is a module, which is loaded only if it is the one asked for."""
+"""The command line."""
 
 import gc
 import io
 import sys
 from importlib import import_module
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
 from .. import __version__
 from ..errors import InputError
 from ..report.terminal import printable
 
-COMMANDS = ("analyze", "rules", "interfaces")
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(path.stem for path in Path(__file__).with_name("commands").glob("[a-z]*.py"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"{__name__}.commands.{cmd_name}").command
+        command.name = cmd_name
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            click.echo(f"rtpslens: {printable(str(error))}", err=True)
+            ctx.exit(2)
+        except KeyboardInterrupt:
+            ctx.exit(130)  # Click's own 1 would read as "check found something"
 
 
-def _show_version(wanted: bool) -> None:
+def _show_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted:
         from .. import scan
 
-        print(f"rtpslens {__version__} ({'compiled' if scan.COMPILED else 'uncompiled'} scanner)")
-        raise typer.Exit
+        click.echo(f"rtpslens {__version__} ({'compiled' if scan.COMPILED else 'uncompiled'} scanner)")
+        ctx.exit()
 
 
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
+@click.group(
+    "rtpslens", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.option(
+    "--version", is_flag=True, is_eager=True, expose_value=False, callback=_show_version, help="Show the version."
+)
+def cli() -> None:
     """A packet inspector for RTPS, the wire protocol of DDS and ROS 2.
 
     \b
     Examples:
       rtpslens analyze robot.pcap
       rtpslens analyze -i eth0 --duration 10
+      eval "$(_RTPSLENS_COMPLETE=bash_source rtpslens)"    # completion; also zsh_source, fish_source
     """
-
-
-def application(first_argument: str | None = None) -> typer.Typer:
-    app = typer.Typer(
-        no_args_is_help=True,
-        add_completion=first_argument not in COMMANDS,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    app.callback()(_root)
-    for name in [first_argument] if first_argument in COMMANDS else COMMANDS:
-        app.command(name)(import_module(f"{__name__}.{name}").command)
-    return app
-
-
-def run(arguments: list[str]) -> None:
-    try:
-        application(next(iter(arguments), None))(arguments, prog_name="rtpslens")
-    except InputError as error:
-        print(f"rtpslens: {printable(str(error))}", file=sys.stderr)
-        raise SystemExit(2) from None
 
 
 def main() -> None:
@@ -64,6 +64,6 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        run(sys.argv[1:])
+        cli(prog_name="rtpslens")
     finally:
         gc.freeze()  # the system takes the memory back sooner than the collector would

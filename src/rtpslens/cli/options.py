@@ -1,39 +1,34 @@
 """The options that several commands share."""
 
-from enum import Enum
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, Option
+import click
+
+Command = Callable[..., None]
+
+#: Whether it can be read or written is found out by trying, which gives the better message.
+PATH = click.Path(path_type=Path, readable=False)
+
+output = click.option("-o", "--output", type=PATH, metavar="FILE", help="Write to this file.")
 
 
-class Format(str, Enum):
-    text = "text"
-    json = "json"
+def form(*others: str) -> Callable[[Command], Command]:
+    """`--format`, passed as `form`."""
+    choices = click.Choice(["text", "json", *others])
+    return click.option("--format", "form", type=choices, default="text", help="The form of the output.")
 
 
-FormatOption = Annotated[Format, Option("--format", help="The form of the output.")]
-Output = Annotated[Path | None, Option("-o", "--output", metavar="FILE", readable=False, help="Write to this file.")]
-Captures = Annotated[
-    list[str] | None,
-    Argument(metavar="CAPTURE...", show_default=False, help="pcap or pcapng, compressed or not. - is standard input."),
-]
-Interfaces = Annotated[
-    list[str] | None,
-    Option("-i", "--interface", metavar="NAME", help="Sniff this interface, or `any`. May be repeated."),
-]
-Duration = Annotated[
-    float | None, Option("--duration", metavar="SECONDS", min=0.001, help="Stop sniffing after this long.")
-]
-Count = Annotated[int | None, Option("-c", "--count", metavar="COUNT", min=1, help="Stop after this many frames.")]
-CaptureFilter = Annotated[
-    str | None,
-    Option("-f", "--capture-filter", metavar="BPF", help="Sniff only this. A port filter loses IP fragments."),
-]
-Write = Annotated[
-    Path | None, Option("-w", "--write", metavar="FILE", readable=False, help="Save what is sniffed, as pcapng.")
-]
-Mapping = Annotated[
-    str | None,
-    Option("--port-mapping", metavar="K=V,...", help="Any of base, domain_gain, participant_gain, d0, d1, d2 and d3."),
-]
+def mapping(command: Command) -> Command:
+    """The options that give a port mapping, passed as one `mapping`."""
+
+    @click.option("--port-mapping", metavar="K=V,...", help="Any of base, domain_gain, participant_gain and d0 to d3.")
+    @wraps(command)
+    def with_mapping(port_mapping: str | None, **others: Any) -> None:
+        from ..wire import PortMapping
+
+        command(mapping=PortMapping.parse(port_mapping or ""), **others)
+
+    return with_mapping

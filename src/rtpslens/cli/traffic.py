@@ -5,9 +5,11 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import click
 from msgspec import Struct as Record
 
 from .. import rules
@@ -19,6 +21,7 @@ from ..model import Life
 from ..report.build import finding
 from ..report.terminal import console_for
 from ..wire import PortMapping
+from . import options
 from .output import note
 
 if TYPE_CHECKING:
@@ -31,8 +34,8 @@ PATIENCE_SECONDS = 0.5
 class Traffic(Record):
     """What the user asked to read."""
 
-    captures: list[str]
-    interfaces: list[str]
+    captures: tuple[str, ...]
+    interfaces: tuple[str, ...]
     duration: float | None
     count: int | None
     capture_filter: str | None
@@ -55,7 +58,7 @@ class Traffic(Record):
             return self._sniffed()
         with ExitStack() as stack:
             sources = [source_of(capture) for capture in self.captures]
-            if self.captures == ["-"]:  # the program that feeds the pipe gets the Ctrl-C too, and closes it
+            if self.captures == ("-",):  # the program that feeds the pipe gets the Ctrl-C too, and closes it
                 stack.enter_context(on_interrupt(lambda: note("Waiting for the pipe to close. Ctrl-C again gives up.")))
             return Analysis(sources, self.mapping, stack.enter_context(progress_bar())).run(self.count)
 
@@ -77,6 +80,25 @@ class Traffic(Record):
         with on_interrupt(live.stop):
             note(f"Listening on {live.name}. Ctrl-C ends it and prints the report.")
             return analysis.run()
+
+
+def traffic_options(command: options.Command) -> options.Command:
+    """The arguments and options of every command that reads traffic, passed as one `traffic`."""
+
+    @click.argument("captures", metavar="CAPTURE...", nargs=-1, type=click.Path(readable=False, allow_dash=True))
+    @click.option(
+        "-i", "--interface", "interfaces", metavar="NAME", multiple=True, help="Sniff this, or `any`. Repeatable."
+    )
+    @click.option("--duration", metavar="SECONDS", type=click.FloatRange(0.001), help="Stop sniffing after this long.")
+    @click.option("-c", "--count", metavar="COUNT", type=click.IntRange(1), help="Stop after this many frames.")
+    @click.option("-f", "--capture-filter", metavar="BPF", help="Sniff only this. A port filter loses IP fragments.")
+    @click.option("-w", "--write", metavar="FILE", type=options.PATH, help="Save what is sniffed, as pcapng.")
+    @options.mapping
+    @wraps(command)
+    def with_traffic(**given: Any) -> None:
+        command(traffic=Traffic(**{name: given.pop(name) for name in Traffic.__struct_fields__}), **given)
+
+    return with_traffic
 
 
 @contextmanager
@@ -102,7 +124,8 @@ def progress_bar() -> Iterator[Progress | None]:
     if not sys.stderr.isatty():
         yield None
         return
-    due, bars = time.monotonic() + PATIENCE_SECONDS, []
+    due = time.monotonic() + PATIENCE_SECONDS
+    bars: list[tuple[Any, Any]] = []
     with ExitStack() as stack:
 
         def advance(done: int, total: int | None) -> None:
@@ -140,7 +163,7 @@ class _Narrator:
         if start < self.due or self.judged_frames == self.analysis.scanner.frames:
             return
         self.judged_frames = self.analysis.scanner.frames
-        standing = {}
+        standing: dict[tuple[str, str], str] = {}
         for rule, problem in rules.judge(self.analysis.system()):
             found = finding(rule, problem, self.analysis.timeline)
             key = (rule, next(iter(found.subjects), ""))

@@ -41,7 +41,7 @@ class Process:
 
     @property
     def evidence(self) -> list[str]:
-        found = {}
+        found: dict[str, None] = {}
         for life in self.lives:
             if key := life.decoded.process_key:
                 hidden = (
@@ -65,7 +65,7 @@ def _instances(lives: list[Life]) -> list[list[Life]]:
             by_key[
                 (life.vendor_id, life.decoded.process_key) if life.decoded.process_key and not restarted else life
             ].append(life)
-    instances = []
+    instances: list[list[Life]] = []
     for alike in by_key.values():
         parts: dict[Hashable, list[Life]] = defaultdict(list)
         for life in alike:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import cached_property
+from itertools import pairwise
 
 from .. import scan
 from ..wire import PortMapping, entities
@@ -51,10 +52,13 @@ class System:
                 if flows and (entities.is_user(stream.entity) or stream.entity in life.endpoints):
                     self._endpoint(life, stream.entity, "writer", flows[0]).stream = stream
 
-    @staticmethod
-    def _endpoint(life: Life, entity: int, kind: str, flow: scan.Route | scan.Link) -> Endpoint:
+    def _endpoint(self, life: Life, entity: int, kind: str, flow: scan.Route | scan.Link) -> Endpoint:
         if entity not in life.endpoints:
-            life.endpoints[entity] = Endpoint(life, entity, kind, Moment(flow.first, flow.first_frame))
+            life.endpoints[entity] = endpoint = Endpoint(life, entity, kind, Moment(flow.first, flow.first_frame))
+            # Peers never ask a restarted prefix for the endpoints that they think they know.
+            earlier = self.by_prefix[life.prefix][0].endpoints.get(entity)
+            if earlier and life.rebirth and life.rebirth.cause != "disposed":
+                endpoint.data, endpoint.announced = earlier.data, earlier.announced
         return life.endpoints[entity]
 
     def routes_of(self, life: Life, entity: int) -> list[scan.Route]:
@@ -96,7 +100,7 @@ class System:
 
     @cached_property
     def _next_life(self) -> dict[Life, Life]:
-        return {a: b for lives in self.by_prefix.values() for a, b in zip(lives, lives[1:], strict=False)}
+        return {a: b for lives in self.by_prefix.values() for a, b in pairwise(lives)}
 
     @staticmethod
     def side_by_side(earlier: Life, later: Life) -> bool:

@@ -149,9 +149,9 @@ class Tracker:
 
     def _update(self, life: Life, data: ParticipantData, sample: scan.Sample) -> None:
         at, is_new = Moment(sample.time, sample.frame), life.data is None
-        if life.data and _elsewhere(life.data, data) and sample.sn <= life.announcement_sn:
-            if any(locator in life.locators for locator in data.unicast if locator.ip):
-                life.reverted = [*life.reverted[:7], at]
+        moved = life.data and _elsewhere(life.data, data) and sample.sn <= life.announcement_sn
+        if moved and any(locator in life.locators for locator in data.unicast if locator.ip):
+            life.reverted = [*life.reverted[:7], at]
         life.announce(data, at)
         life.announcement_sn = max(life.announcement_sn, sample.sn)
         if is_new:
@@ -186,12 +186,11 @@ class Tracker:
 
     def _reborn(self, old: Life, vendor_id: bytes, at: Moment, rebirth: Rebirth | None, socket: scan.Socket) -> Life:
         life = self._begin(old.prefix, vendor_id, at, rebirth)
-        for known in list(old.sockets):
-            # A sender that has come back on the same port has come back on its other ports too.
-            if known.presence is old.presence and socket in old.sockets and socket.last_frame:
-                if known.address == socket.address and known is not socket:
-                    self._move(known, life)
-                    known.announcement = 0
+        # A sender that has come back on the same port has come back on its other ports too.
+        for known in list(old.sockets) if socket.last_frame and socket in old.sockets else ():
+            if known.presence is old.presence and known.address == socket.address and known is not socket:
+                self._move(known, life)
+                known.announcement = 0
         return life
 
     def restarted(

@@ -47,7 +47,7 @@ def capture_record(timeline: Timeline, scanner: scan.Scanner, ledger: scan.Ledge
             for reason, (count, frames) in ledger.faults.items()
         ],
         files=[
-            records.File(source.name, file.packets, placement.offset / 1e9, source.problem or file.problem)
+            records.File(source.name, file.packets, placement.offset / 1e9, source.problem or file.problem or None)
             for source, file, placement in zip(timeline.sources, timeline.records, timeline.placements, strict=True)
         ],
         notes=[],

@@ -43,9 +43,9 @@ def _judge(system: System, old: Life, new: Life) -> Problem:
     fix = (
         "Remove the configured prefix, so that each start gets a new one; or restart only once the lease has run out."
         if new.decoded.layout == "configured"
-        else "Use a version that makes a new prefix each time (Fast DDS 2.10.2 or later, or 2.6.8); or shorten the lease."
+        else "Use a version that never repeats a prefix (Fast DDS 2.10.2 or later, or 2.6.8); or shorten the lease."
     )
-    back = f"{new.label} on {system.place_of(new)} came back as a new participant with the same prefix, {duration(gap)} after"
+    back = f"{new.label} on {system.place_of(new)} came back as a new participant, {duration(gap)} after"
     if old.disposed:
         return Problem(
             "info", [new], frames, f"{back} its disposal. A peer that missed that takes it for the old one.", fix

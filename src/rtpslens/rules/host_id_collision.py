@@ -66,11 +66,8 @@ def _effect(system: System, lives: list[Life]) -> tuple[Severity, str, list[int]
         assert writer.announced and reader.announced and reader.qos
         routes = system.routes_between(writer, reader)
         delivered = delivered or next((route for route in routes if route.data), None)
-        ends = [
-            (x.removed or x.life.last).time if x.removed or x.life.state != "alive" else system.watch.until(x.life)
-            for x in (writer, reader)
-        ]
-        waited = system.watch.between(max(writer.announced, reader.announced).time, min(ends))
+        ended = min(endpoint.removed or endpoint.life.last for endpoint in (writer, reader))
+        waited = ended.time - max(writer.announced, reader.announced).time
         quiet = not routes and not system.link_between(writer, reader)
         if quiet and reader.qos.reliability == "reliable" and waited > PATIENCE and not delivered:
             effect = f"The writer and the reader of {writer.topic_name} match, yet exchange nothing: each looks"

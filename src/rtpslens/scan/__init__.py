@@ -1,7 +1,10 @@
 """The hot loops: from capture records to RTPS submessages, and from those to running totals.
 
 The modules here are plain typed Python. Where a C compiler exists, Cython builds them into the one extension
-`_compiled`, so their top-level names must differ. Setting RTPSLENS_UNCOMPILED=1 runs the source, for debugging.
+`_compiled`, so their top-level names must differ. Their methods name an `exceptval`, since without one Cython asks
+the interpreter for an error after every call.
+
+Setting RTPSLENS_UNCOMPILED=1 runs the source, for debugging.
 """
 
 import os

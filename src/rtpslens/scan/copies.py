@@ -42,9 +42,11 @@ class Copies:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def seen(self, packet: Packet, digest: u64, numbered: cython.bint) -> cython.bint:
         """Whether this is a copy. If its sender does not number its packets, only another point can see a copy."""
-        if packet.time - self.epoch > COPY_WINDOW or self.young.count >= GENERATION:
+        window: i64 = COPY_WINDOW_ONE_POINT if packet.lone_point else COPY_WINDOW
+        if packet.time - self.epoch > window or self.young.count >= GENERATION:
             self.rotate(packet.time)
         point: i64 = packet.point & POINT_MASK
         epoch: i64 = self.epoch

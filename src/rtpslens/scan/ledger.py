@@ -77,6 +77,7 @@ class Ledger(Sink):
         self.faults[reason] = count + 1, (*frames, frame)[:EVIDENCE]
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def malformed(self, packet: Packet, reason: str) -> i64:
         self.fault(reason, packet.frame)
         return 0
@@ -92,6 +93,7 @@ class Ledger(Sink):
         return socket
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def sender_done(self, packet: Packet, part: Part, size: i64) -> i64:
         """Counted last, so that the first message of a new life is not credited to the old one."""
         try:
@@ -120,6 +122,7 @@ class Ledger(Sink):
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def submessage(self, packet: Packet, part: Part) -> i64:
         kind: i64 = part.kind
         if not packet.incomplete:
@@ -133,6 +136,7 @@ class Ledger(Sink):
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def flow(self, packet: Packet, part: Part, socket: Socket) -> i64:
         registry: Registry = self.registry
         target: Presence | None = None
@@ -166,6 +170,7 @@ class Ledger(Sink):
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def count(self, packet: Packet, stream: Stream, sn: i64, size: i64, has_data: i64) -> cython.bint:
         if not stream.complete.add(sn, sn + 1):
             return False
@@ -179,6 +184,7 @@ class Ledger(Sink):
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def is_wanted(self, part: Part, stream: Stream) -> cython.bint:
         at: i64 = part.payload + 4
         return stream.is_discovery or (
@@ -188,6 +194,7 @@ class Ledger(Sink):
         )
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def deliver(self, packet: Packet, part: Part, socket: Socket, pieces: Pieces | None = None) -> cython.bint:
         if pieces is None or pieces.content is None:
             qos, little = part.data.take(part.inline_qos, part.payload), part.little
@@ -200,6 +207,7 @@ class Ledger(Sink):
         return bool(self.listener.sample(sample))
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def announcement(self, packet: Packet, part: Part, socket: Socket) -> i64:
         """SPDP repeats one sequence number, even after a restart, so only its content can say what is new."""
         digest: u64 = part.data.digest(part.inline_qos, part.end, mix(1, part.sn)) | 1
@@ -209,6 +217,7 @@ class Ledger(Sink):
         return self.announced(packet, socket.presence) if socket.is_own else 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def announced(self, packet: Packet, presence: Presence) -> i64:
         if presence.announcements:
             presence.period = max(presence.period, packet.time - presence.announced)
@@ -218,6 +227,7 @@ class Ledger(Sink):
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def fragment(self, packet: Packet, part: Part, socket: Socket, stream: Stream) -> i64:
         start: i64 = (part.first_fragment - 1) * part.fragment_size
         size: i64 = min(part.fragments * part.fragment_size, part.sample_size - start)
@@ -278,6 +288,7 @@ class Ledger(Sink):
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def restarts(self, packet: Packet, part: Part, socket: Socket, stream: Stream, route: Route) -> cython.bint:
         """Whether the writer's numbers have started again, and the listener has begun a new life for it."""
         earlier: Socket | None
@@ -303,11 +314,13 @@ class Ledger(Sink):
         return socket.presence is not stream.presence
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def heartbeat_digest(self, packet: Packet, part: Part) -> u64:
         return part.data.digest(part.start, part.end, mix(packet.ip_id, packet.source_port))
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def heartbeat(self, packet: Packet, part: Part, socket: Socket, route: Route) -> i64:
         if not route.heartbeats:
             route.first_heartbeat = self.heartbeat_digest(packet, part)
@@ -319,6 +332,7 @@ class Ledger(Sink):
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def acknack(self, packet: Packet, part: Part, link: Link) -> i64:
         link.stream.reliable = True
         link.base, link.last, link.last_frame = part.sn, packet.time, packet.frame

@@ -87,6 +87,7 @@ class Messages:
         self.sink, self.part, self.count, self.pings = sink, Part(), 0, 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def walk(self, packet: Packet, data: Octets, start: i64, end: i64, wire_end: i64) -> i64:
         """A message that starts with the magic. `end` is where the capture of it stops, `wire_end` where it did."""
         if end - start < HEADER_SIZE:
@@ -133,6 +134,7 @@ class Messages:
         return self.sink.malformed(packet, fault) if fault else 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def change_source(self, packet: Packet, part: Part, message: i64) -> i64:
         data: Octets = part.data
         a: u64 = data.word(part.start + SOURCE_PREFIX_AT)
@@ -147,6 +149,7 @@ class Messages:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def fields(self, part: Part, data: Octets) -> cython.bint:
         """Returns whether the submessage holds them all."""
         at: i64 = part.start
@@ -169,6 +172,7 @@ class Messages:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def data_fields(self, part: Part, data: Octets) -> cython.bint:
         at: i64 = part.start
         fixed_end: i64 = at + (FIRST_FRAGMENT_AT if part.kind == DATA else DATA_FRAG_SIZE)
@@ -191,6 +195,7 @@ class Messages:
         return part.inline_qos >= fixed_end and not (part.whole and (open_list or cursor > part.end))
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def reliability_fields(self, part: Part, data: Octets) -> cython.bint:
         at: i64 = part.start
         part.reader, part.writer = data.u32(at + READER_AT, False), data.u32(at + WRITER_AT, False)

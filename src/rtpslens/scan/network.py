@@ -14,7 +14,7 @@ if not cython.compiled:
     from .fragments import Datagram, Fragments
     from .limits import MAX_DEPTH
     from .messages import RTPS_MAGIC, Messages
-    from .octets import Octets, mix
+    from .octets import ALL_BITS, Octets, mix
     from .packet import ARP, COPY, ENCRYPTED_WIFI, ICMP, IGMP, IPSEC, IPV4_MAPPED, RTPS, UDP, UNKNOWN_LINK, Packet, Sink
     from .table import Table
     from .tcp import Tcp
@@ -43,6 +43,7 @@ class Network:
         self.packet, self.depth, self.missing = Packet(), 0, 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def link(self, link: i64, data: Octets, at: i64, end: i64) -> i64:
         """The numbers are tcpdump.org's LINKTYPE values."""
         if link == 1:
@@ -69,16 +70,19 @@ class Network:
         return self.foreign(link, data, at, end)
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def foreign(self, kind: i64, data: Octets, at: i64, end: i64) -> i64:
         inner = self.unwrap(kind, data.take(at, end))  # type: ignore[operator]
         return self.ip(Octets(bytearray(inner)), 0, len(inner)) if inner else 0
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def ethernet(self, data: Octets, at: i64, end: i64) -> i64:
         return self.typed(data.u16(at + 12, False), data, at + 14, end) if at + 14 <= end else 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def typed(self, ether_type: i64, data: Octets, at: i64, end: i64) -> i64:
         while (ether_type == 0x8100 or ether_type == 0x88A8 or ether_type == 0x9100) and at + 4 <= end:  # VLANs
             ether_type = data.u16(at + 2, False)
@@ -87,7 +91,7 @@ class Network:
             return self.ip(data, at, end)
         if ether_type == 0x0806:
             self.packet.content = ARP
-            return 0
+            return self.sink.control(self.packet, data, at, end)
         self.depth += 1
         if self.depth > MAX_DEPTH or at + 12 > end:
             return 0
@@ -106,12 +110,14 @@ class Network:
         return self.snap(data, at, end) if ether_type <= 1500 else 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def snap(self, data: Octets, at: i64, end: i64) -> i64:
         if at + 8 > end or data.u16(at, False) != 0xAAAA:
             return 0
         return self.typed(data.u16(at + 6, False), data, at + 8, end)
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def wifi(self, data: Octets, at: i64, end: i64) -> i64:
         """IEEE 802.11 data frames."""
         if at + 32 > end or data.u8(at) & 0x4C != 0x08:
@@ -137,6 +143,7 @@ class Network:
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def ip(self, data: Octets, at: i64, end: i64) -> i64:
         self.depth += 1
         if at + 20 > end or self.depth > MAX_DEPTH:
@@ -153,7 +160,7 @@ class Network:
             return 0
         addresses: u64 = data.word(at + 12)
         packet.source_a = packet.target_a = 0
-        packet.source_b = (addresses & 0xFFFFFFFF) << 32 | IPV4_MAPPED
+        packet.source_b = addresses << 32 & ALL_BITS | IPV4_MAPPED
         packet.target_b = addresses >> 32 << 32 | IPV4_MAPPED
         packet.ip_id = data.u16(at + 4, False)
         place: i64 = data.u16(at + 6, False)
@@ -162,6 +169,7 @@ class Network:
         return self.transport(data.u8(at + 9), data, start, end, wire_end)
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def ipv6(self, data: Octets, at: i64, end: i64) -> i64:
         packet: Packet = self.packet
         size: i64 = data.u16(at + 4, False)
@@ -172,6 +180,7 @@ class Network:
         return self.transport(data.u8(at + 6), data, at + 40, min(end, wire_end), wire_end)
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def transport(self, protocol: i64, data: Octets, at: i64, end: i64, wire_end: i64) -> i64:
         # IPv6's hop-by-hop, routing and destination options, and the authentication header
         while (protocol == 0 or protocol == 43 or protocol == 60 or protocol == 51) and at + 8 <= end:
@@ -194,11 +203,13 @@ class Network:
             return self.gre(data, at, end)
         if protocol == 1 or protocol == 58:
             self.packet.content = ICMP
-        elif protocol == 2 or protocol == 50:
+            return self.sink.control(self.packet, data, at, end)
+        if protocol == 2 or protocol == 50:
             self.packet.content = IGMP if protocol == 2 else IPSEC
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def gre(self, data: Octets, at: i64, end: i64) -> i64:
         flags: i64 = data.u8(at)
         ether_type: i64 = data.u16(at + 2, False)
@@ -207,6 +218,7 @@ class Network:
         return self.typed(ether_type, data, at + 4 + 4 * ((flags >> 7) + (flags >> 5 & 1) + (flags >> 4 & 1)), end)
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def fragment(
         self, protocol: i64, data: Octets, at: i64, end: i64, wire_end: i64, offset: i64, more: cython.bint
     ) -> i64:
@@ -236,6 +248,7 @@ class Network:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def udp(self, data: Octets, at: i64, end: i64, wire_end: i64) -> i64:
         packet: Packet = self.packet
         packet.source_port, packet.target_port = data.u16(at, False), data.u16(at + 2, False)
@@ -258,6 +271,7 @@ class Network:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def is_copy(self, packet: Packet, data: Octets, start: i64, end: i64, wire_end: i64) -> cython.bint:
         if packet.ip_id >= 0xFF00 and self.numbering.count < 4096:
             self.numbering.put(packet.addresses(), 0, 1)
@@ -265,6 +279,7 @@ class Network:
         return self.copies.seen(packet, datagram_digest(packet, data, start, end, wire_end), numbered)
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def tunnel(self, port: i64, data: Octets, at: i64, end: i64) -> i64:
         if port == 4789 or port == 8472:  # VXLAN, on its own port and on Linux's
             return self.ethernet(data, at + 8, end)

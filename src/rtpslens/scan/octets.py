@@ -72,6 +72,7 @@ class Octets:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def word(self, i: i64) -> u64:
         """Eight bytes, little-endian. The C compiler makes one load of it."""
         self.check(i, 8)
@@ -117,6 +118,7 @@ class Octets:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def digest(self, start: i64, end: i64, state: u64) -> u64:
         while start + 16 <= end:
             state = mix(state, (self.word(start) + mix(GOLDEN, self.word(start + 8))) & ALL_BITS)

@@ -51,6 +51,7 @@ class Packet:
     stamp: i64
     lane: i64
     point: u64  # the file and interface that saw it
+    lone_point: cython.bint  # there is no other
     content: i64
     source_a: u64
     source_b: u64
@@ -67,7 +68,7 @@ class Packet:
         self.frame = self.time = self.stamp = self.lane = self.point = self.content = 0
         self.source_a = self.source_b = self.target_a = self.target_b = 0
         self.source_port = self.target_port = self.ip_id = self.fragments = 0
-        self.over_tcp = self.incomplete = False
+        self.over_tcp = self.incomplete = self.lone_point = False
 
     @cython.cfunc
     def clone(self) -> "Packet":
@@ -141,6 +142,7 @@ class Part:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def has_bit(self, index: i64) -> cython.bint:
         return bool(self.data.u32(self.bitmap + 4 * (index >> 5), self.little) >> (31 - (index & 31)) & 1)
 
@@ -150,23 +152,34 @@ class Sink:
     """Takes what the scanner finds. Each method returns a number only because that is quicker to call than None."""
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def message(self, packet: Packet, data: Octets, start: i64, end: i64) -> cython.bint:
         """An RTPS message starts. Returns whether its submessages are wanted."""
         return True
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def submessage(self, packet: Packet, part: Part) -> i64:
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def sender_done(self, packet: Packet, part: Part, size: i64) -> i64:
         """The message ends, or INFO_SRC is about to name another source."""
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def control(self, packet: Packet, data: Octets, start: i64, end: i64) -> i64:
+        """An ARP or an ICMP message; `packet.content` says which."""
+        return 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def malformed(self, packet: Packet, reason: str) -> i64:
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def frame_done(self, packet: Packet) -> i64:
         return 0

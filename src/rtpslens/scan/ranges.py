@@ -66,6 +66,7 @@ class Ranges:
         return new
 
     @cython.ccall
+    @cython.exceptval(-1, check=True)
     def has(self, number: i64) -> cython.bint:
         if number >= self.start or self.lower is None:
             return self.start <= number < self.end

@@ -78,7 +78,7 @@ class Records:
     steps = cython.declare(i64, visibility="readonly")
     interfaces = cython.declare(list, visibility="readonly")
     recognised = cython.declare(cython.bint, visibility="readonly")
-    problem = cython.declare(object, visibility="readonly")  # why reading ended before the file did
+    problem = cython.declare(str, visibility="readonly")  # why reading ended before the file did
     number = cython.declare(i64, visibility="readonly")
     read: Callable[[memoryview], int]
     offset: i64
@@ -102,24 +102,27 @@ class Records:
         self.position = self.filled = self.passed = self.record_header = self.section = 0
         self.interfaces = []
         self.recognised = False
-        self.problem = None
+        self.problem = ""
         self.buffer = Octets(bytearray())
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def advance(self) -> cython.bint:
         if (self.recognised or self.file_header()) and (self.pcap_record() if self.record_header else self.block()):
             return True
-        if self.problem is None and self.filled > self.position:
+        if not self.problem and self.filled > self.position:
             self.problem = "is cut off in the middle of a record"
         self.buffer = Octets(bytearray())
         return False
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def need(self, count: i64) -> cython.bint:
         return self.filled - self.position >= count or self.fill(count)
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def fill(self, count: i64) -> cython.bint:
         old: Octets = self.buffer
         if count > old.size:
@@ -137,11 +140,13 @@ class Records:
         return True
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def damaged(self, what: str) -> cython.bint:
         self.problem = f"is damaged at byte {self.passed + self.position}: {what}"
         return False
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def file_header(self) -> cython.bint:
         if not self.need(4):
             return False
@@ -160,6 +165,7 @@ class Records:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def pcap_record(self) -> cython.bint:
         if not self.need(self.record_header):
             return False
@@ -180,6 +186,7 @@ class Records:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def found(self, start: i64, captured: i64, length: i64, stamp: i64) -> cython.bint:
         self.start, self.end, self.length, self.stamp = start, start + captured, max(length, captured), stamp
         self.number += 1
@@ -194,6 +201,7 @@ class Records:
         return True
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def block(self) -> cython.bint:
         while self.need(12):
             kind: i64 = self.buffer.u32(self.position, self.little)
@@ -222,6 +230,7 @@ class Records:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def select(self, index: i64) -> cython.bint:
         if self.section + index >= len(self.interfaces):
             return False
@@ -230,6 +239,7 @@ class Records:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def packet_block(self, kind: i64, at: i64, end: i64) -> cython.bint:
         data: Octets = self.buffer
         captured: i64

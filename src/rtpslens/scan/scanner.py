@@ -26,6 +26,7 @@ class Scanner:
     content_counts: Octets
     port_counts: Octets  # UDP's, then TCP's
     next_sweep: i64
+    lone_lane: cython.bint
 
     def __init__(self, sink: Sink, unwrap: Unwrap) -> None:
         self.network = Network(sink, unwrap)
@@ -39,6 +40,7 @@ class Scanner:
         limit: i64 = min(count or FOREVER, FOREVER)
         waiting: list[Records] = list(captures)[::-1]
         active: list[Records] = []
+        self.lone_lane = len({capture.lane for capture in waiting}) == 1
         records: Records
         other: Records
         while self.frames < limit and (active or waiting):
@@ -60,6 +62,7 @@ class Scanner:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def frame(self, records: Records) -> i64:
         if not self.frames:
             self.began = self.now = records.time
@@ -74,6 +77,7 @@ class Scanner:
         packet.frame = records.file << FRAME_BITS | records.number
         packet.time, packet.stamp, packet.lane = self.now, records.stamp, records.lane
         packet.point = mix(1, records.lane << 32 | records.interface.number - records.section)
+        packet.lone_point = self.lone_lane and records.interface.link == 1 and len(records.interfaces) == 1
         packet.content, packet.fragments, packet.source_port, packet.target_port = OTHER, 0, 0, 0
         network.depth, network.missing = 0, records.length - (records.end - records.start)
         network.link(records.interface.link, records.buffer, records.start, records.end)
@@ -87,6 +91,7 @@ class Scanner:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def tally(self, counts: Octets, index: i64) -> i64:
         return counts.set_word(8 * index, counts.word(8 * index) + 1)
 

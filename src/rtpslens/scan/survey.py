@@ -37,6 +37,7 @@ class Survey(Sink):
         self.landmarks, self.senders, self.known, self.kept, self.ceiling = {}, [], Table(), [], ALL_BITS
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def message(self, packet: Packet, data: Octets, start: i64, end: i64) -> cython.bint:
         a: u64 = data.word(start + PREFIX_AT)
         b: u64 = data.u32(start + PREFIX_AT + 8, True)
@@ -58,6 +59,7 @@ class Survey(Sink):
         return not packet.ip_id
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def submessage(self, packet: Packet, part: Part) -> i64:
         """With no IP id, an announcement is the same each time, and the next file may hold its next repeat."""
         if part.kind == DATA and part.writer == ANNOUNCER and self.digest in self.landmarks:

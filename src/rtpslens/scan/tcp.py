@@ -66,6 +66,7 @@ class Direction:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def place(self, sequence: i64) -> i64:
         """The sequence number, unwrapped to lie nearest to the expected one."""
         return self.expected + ((sequence - self.expected + WRAP // 2) & (WRAP - 1)) - WRAP // 2
@@ -86,6 +87,7 @@ class Tcp:
         self.messages, self.directions, self.index, self.holes, self.evicted = messages, [], Table(), 0, 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def segment(self, packet: Packet, data: Octets, at: i64, end: i64, wire_end: i64) -> i64:
         packet.content, packet.ip_id = TCP, 0  # the id is a segment's, and two points may see other segments
         if at + 20 > end:
@@ -126,6 +128,7 @@ class Tcp:
         return self.drain(direction, packet)
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def follow(self, source: u64, target: u64, sequence: i64) -> i64:
         if len(self.directions) >= MAX_TCP_STREAMS:  # those still in use are found again at their next frame
             self.finish()
@@ -137,6 +140,7 @@ class Tcp:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def drain(self, direction: Direction, now: Packet) -> i64:
         """Take the early segments whose turn has come. A hole that the peer acknowledged is the capture's own."""
         while direction.early:
@@ -162,6 +166,7 @@ class Tcp:
                 self.drain(direction, direction.packet)
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def accept(
         self, direction: Direction, packet: Packet, place: i64, size: i64, data: Octets, start: i64, end: i64
     ) -> i64:
@@ -182,6 +187,7 @@ class Tcp:
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def hold(self, direction: Direction, data: Octets, start: i64, end: i64) -> i64:
         if direction.filled + end - start > direction.pending.size:
             larger: Octets = Octets(bytearray(2 * (direction.filled + end - start)))
@@ -192,6 +198,7 @@ class Tcp:
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def split(self, packet: Packet, data: Octets, at: i64, end: i64, cut: cython.bint) -> i64:
         """Hand on each whole message, and the start of the last if the rest is cut off. Returns where it stopped."""
         while True:

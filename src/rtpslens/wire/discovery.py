@@ -91,7 +91,7 @@ class ParticipantData(Record, frozen=True):
 
 
 def parse_participant(parameters: Parameters) -> ParticipantData:
-    properties = {key: value for key, value in parameters.get(Pid.PROPERTY_LIST, ())}  # noqa: C416
+    properties = dict(map(tuple, parameters.get(Pid.PROPERTY_LIST, ())))
     machine_id = parameters.of_vendor(0x8003, vendors.FAST_DDS)
     host_name = properties.get("__Hostname") or properties.get("dds.sys_info.hostname")
     # Fast DDS sends "name:number" up to 3.1, and its machine id from 3.2.
@@ -228,6 +228,6 @@ def is_disposal(inline_qos: Parameters) -> bool:
 
 def sample_key(inline_qos: Parameters, payload: Parameters | None) -> bytes | None:
     """The GUID that a discovery sample is about. Fast DDS sends it as a key hash, Cyclone as a serialized key."""
-    in_payload = payload and (payload.get(Pid.ENDPOINT_GUID) or payload.get(Pid.PARTICIPANT_GUID))
+    in_payload = (payload.get(Pid.ENDPOINT_GUID) or payload.get(Pid.PARTICIPANT_GUID)) if payload else None
     key: bytes | None = inline_qos.get(Pid.KEY_HASH) or in_payload
     return key

@@ -104,7 +104,8 @@ def parameter_header(order: Order) -> Packed:
 
 def split_parameters(data: bytes, order: Order) -> tuple[list[Parameter], int | None]:
     """The whole parameters at the start of `data`, and the offset after the sentinel: None if there is none."""
-    header, parameters, at = parameter_header(order).layout, [], 0
+    header, at = parameter_header(order).layout, 0
+    parameters: list[Parameter] = []
     while at + header.size <= len(data):
         pid, length = header.unpack_from(data, at)
         at += header.size

@@ -1,20 +1,21 @@
 from difflib import get_close_matches
-from typing import Annotated
 
-from typer import Argument
+import click
 
-from .. import rules
-from ..errors import InputError
-from ..report.records import to_json
-from ..report.terminal import console_for
-from . import options
-from .output import written
+from ... import rules
+from ...errors import InputError
+from ...report.records import to_json
+from ...report.terminal import console_for
+from .. import options
+from ..output import written
 
 
-def command(
-    rule: Annotated[str | None, Argument(metavar="[RULE]", help="Show this rule's page.")] = None,
-    form: options.FormatOption = options.Format.text,
-) -> None:
+@click.command()
+@click.argument(
+    "rule", required=False, shell_complete=lambda _, __, start: [r for r in rules.RULES if r.startswith(start)]
+)
+@options.form()
+def command(rule: str | None, form: str) -> None:
     """List the rules, or show one's page.
 
     \b
@@ -27,7 +28,7 @@ def command(
         raise InputError(f"there is no rule {rule!r}; did you mean {nearest}? `rtpslens rules` lists them")
     pages = {name: rules.page(name) for name in ([rule] if rule else rules.RULES)}
     with written(None) as file:
-        if form is options.Format.json:
+        if form == "json":
             print(to_json([{"rule": name, "page": page} for name, page in pages.items()]), file=file)
         elif rule:
             from rich.markdown import Markdown

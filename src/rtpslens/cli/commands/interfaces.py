@@ -1,21 +1,24 @@
-from ..report.terminal import printable
-from . import options
-from .output import written
+import click
+
+from ...capture.live import interfaces
+from ...report.records import to_json
+from ...report.terminal import printable
+from .. import options
+from ..output import written
 
 
-def command(form: options.FormatOption = options.Format.text) -> None:
+@click.command()
+@options.form()
+def command(form: str) -> None:
     """List the interfaces that -i can sniff.
 
     \b
     Example:
       rtpslens interfaces
     """
-    from ..capture.live import interfaces
-    from ..report.records import to_json
-
     found = interfaces()
     with written(None) as file:
-        if form is options.Format.json:
+        if form == "json":
             print(to_json(found), file=file)
             return
         width = max((len(interface.name) for interface in found), default=0)

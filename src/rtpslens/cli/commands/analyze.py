@@ -1,0 +1,39 @@
+from pathlib import Path
+
+import click
+
+from ...report.terminal import console_for
+from .. import options
+from ..output import note, refuse_overwriting, written
+from ..traffic import Traffic, traffic_options
+
+
+@click.command()
+@options.form()
+@options.output
+@click.option("-v", "--verbose", is_flag=True, help="Show everything, with endpoints and evidence.")
+@traffic_options
+def command(traffic: Traffic, form: str, output: Path | None, verbose: bool) -> None:
+    """Say who is on the network, how they are related, and what is wrong.
+
+    Captures are pcap or pcapng, compressed or not, and - is standard input. Several are one timeline, in any order.
+
+    \b
+    Examples:
+      rtpslens analyze robot.pcap -v
+      rtpslens analyze ring_*.pcapng --format json -o report.json
+      rtpslens analyze -i eth0 --duration 30 -w run.pcapng
+      ssh robot sudo tcpdump -i eth0 -U -w - not port 22 | rtpslens analyze -
+    """
+    refuse_overwriting(output, [*traffic.captures, traffic.write])
+    with written(output) as file:  # opened first, so that a wrong path does not cost a live capture
+        report = traffic.analyzed().report()
+        if form == "json":
+            print(report.to_json(), file=file)
+        else:
+            from ...report.text import print_report
+
+            print_report(console_for(file), report, verbose)
+    if output or form != "text":
+        for text in report.capture.notes:
+            note(text)
