@@ -3,13 +3,17 @@
 import io
 import json
 import struct
+import sys
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from xopen import xopen
-
 import rtpslens
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 CAPTURES = Path(__file__).parent.parent / "captures"
 
@@ -33,9 +37,10 @@ def report_of(name):
     return rtpslens.analyze(path_of(name))
 
 
+@cache
 def frames_of(name):
-    with xopen(path_of(name), "rb", threads=0) as file:
-        content = file.read()
+    content = path_of(name).read_bytes()
+    content = zstd.decompress(content) if path_of(name).suffix == ".zst" else content
     frames, at = [], 24
     while at < len(content):
         seconds, micros, size, length = struct.unpack_from("<4I", content, at)

@@ -41,7 +41,9 @@ class Analysis:
 
     def system(self) -> System:
         timeline = self.timeline
-        watch = Watch(self.scanner.began, self.scanner.quiet_times(), timeline.lane_ends(), timeline.lane_clocks())
+        watch = Watch(
+            self.scanner.began, self.scanner.now, self.scanner.quiet_times(), timeline.ends(), timeline.lane_clocks()
+        )
         return System(self.tracker, watch, self.mapping)
 
     def report(self) -> Report:

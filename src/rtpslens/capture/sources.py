@@ -6,6 +6,7 @@ import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -15,6 +16,14 @@ from ..errors import InputError
 Input: TypeAlias = "str | os.PathLike[str] | IO[bytes] | Iterable[Any] | Source"
 
 _CAPTURE_STARTS = (b"\xa1\xb2", b"\xd4\xc3", b"\x4d\x3c", b"\x34\xcd", b"\x0a\x0d")
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+_COMPRESSIONS = {
+    b"\x1f\x8b": "gzip",
+    b"BZh": "bz2",
+    b"\xfd7zXZ": "lzma",
+    b"\x28\xb5\x2f\xfd": _ZSTD,
+    b"\x50\x2a\x4d\x18": _ZSTD,  # pzstd starts with a frame to skip
+}
 _CONVERT = "; convert it with `editcap -F pcapng`"
 _RECORD = ", which holds messages, not packets; record the network with tcpdump or `rtpslens analyze -i`"
 _FOREIGN = {
@@ -86,7 +95,7 @@ class Chunks(Source):
 
 
 class _Rejoined(io.RawIOBase):
-    """A stream with its first bytes put back. It has no name, so only its content can say how it is compressed."""
+    """A stream with its first bytes put back, once they have said how it is compressed. A name may be anything."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._read: Callable[[Any], int] = getattr(stream, "readinto1", None) or stream.readinto  # type: ignore[attr-defined]
@@ -134,12 +143,11 @@ class Stream(Source):
             stream.seek(self._start)
         self._raw = _Rejoined(stream)
         self.head = b""
-        if self._raw.head.startswith(_CAPTURE_STARTS):
-            return self._raw.readinto
-        from xopen import xopen  # slow to load
-
-        unpacked: Any = self._stack.enter_context(xopen(io.BufferedReader(self._raw, 1 << 17), "rb", threads=0))
-        return unpacked.readinto1  # type: ignore[no-any-return]
+        for magic, module in _COMPRESSIONS.items():
+            if self._raw.head.startswith(magic):
+                # `readinto1` hands over all that comes before a cut. xopen's faster readers lose their last buffer.
+                return self._stack.enter_context(import_module(module).open(self._raw)).readinto1  # type: ignore[no-any-return]
+        return self._raw.readinto
 
     def read(self, view: memoryview) -> int:
         try:

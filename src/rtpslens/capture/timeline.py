@@ -20,7 +20,7 @@ class Timeline:
         self.sources = [source.keep() if several else source for source in sources]
         sizes = [source.size for source in self.sources]
         self._total = None if None in sizes else sum(filter(None, sizes)) * (1 + several)
-        outlines = [self._survey(source) for source in self.sources] if several else []
+        self._outlines = outlines = [self._survey(source) for source in self.sources] if several else []
         filled = iter(place([outline for outline in outlines if outline]))
         self.placements = [next(filled) if outline else Placement() for outline in outlines] or [Placement()]
         self.records = [
@@ -63,11 +63,15 @@ class Timeline:
             if not capture.recognised and scanner.frames != count:
                 raise source.not_a_capture()
 
-    def lane_ends(self) -> dict[int, int]:
-        """Until when each lane has been read."""
-        ends: dict[int, int] = {}
+    def ends(self) -> dict[bytes, int]:
+        """For each sender in several files: the end of the last one made where that sender could be seen."""
+        lane_ends: dict[int, int] = {}
         for capture in self.records:
-            ends[capture.lane] = max(ends.get(capture.lane, 0), capture.time)
+            lane_ends[capture.lane] = max(lane_ends.get(capture.lane, 0), capture.time)
+        ends: dict[bytes, int] = {}
+        for outline, at in zip(self._outlines, self.placements, strict=False):
+            for sender in outline.senders if outline else ():
+                ends[sender] = max(ends.get(sender, 0), lane_ends[at.lane])
         return ends
 
     def lane_clocks(self) -> dict[int, int]:

@@ -130,7 +130,7 @@ class _Grouping:
     def by_announced_address(self) -> None:
         """A multi-homed host: one process sends from an address that another only announces."""
         for address, traces in self.sharing(lambda t: [ip for ip in t.listed | t.own if not is_stock(ip)]):
-            if len({self.host[t] for t in traces}) == 2 and any(address in t.own for t in traces):
+            if len({self.host[t] for t in traces}) == 2 and len({address in t.own for t in traces}) == 2:
                 reason = f"one of its participants sends from {address}, which another announces"
                 self.join(traces, reason, lambda a, b: self.compatible(a, b) and not exclusive(a, b))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from .. import scan, wire
 from ..wire import ParticipantData, entities, ros
-from ..wire.primitives import ORDERS, ip_text
+from ..wire.primitives import ORDERS
 from .addresses import names_a_machine
 from .lives import SECOND, Endpoint, Life, Moment, Rebirth
 
@@ -28,8 +28,9 @@ def _places(data: ParticipantData) -> set[tuple[str, int]]:
 
 
 def _elsewhere(a: ParticipantData, b: ParticipantData) -> bool:
+    """Whether they have no locator in common, and no generated prefix shows that they are one participant's."""
     here, there = _places(a), _places(b)
-    return bool(here and there and not here & there)
+    return bool(here and there and not here & there) and "PID_PERSISTENCE_GUID" not in a.properties
 
 
 class Tracker:
@@ -178,10 +179,13 @@ class Tracker:
             return Rebirth("process", frames)
         # New locators are an update if the sequence number grew, or if they come from where the old ones came.
         same_sender = sample.socket.last_frame and sample.socket in life.sockets
-        if sample.sn <= life.announcement_sn and not same_sender and _elsewhere(life.data, data):
-            listed = {locator.ip for locator in life.locators}
-            if life.heard_directly and not listed >= {ip_text(sample.socket.address), *(ip for ip, _ in _places(data))}:
-                return Rebirth("locators", frames)
+        if (
+            life.heard_directly
+            and sample.sn <= life.announcement_sn
+            and not same_sender
+            and _elsewhere(life.data, data)
+        ):
+            return Rebirth("locators", frames)
         return None
 
     def _reborn(self, old: Life, vendor_id: bytes, at: Moment, rebirth: Rebirth | None, socket: scan.Socket) -> Life:

@@ -7,9 +7,11 @@ from .lives import Life
 
 
 class Watch:
-    def __init__(self, began: int, pauses: list[tuple[int, int]], ends: dict[int, int], clocks: dict[int, int]) -> None:
+    def __init__(
+        self, began: int, ended: int, pauses: list[tuple[int, int]], ends: dict[bytes, int], clocks: dict[int, int]
+    ) -> None:
         self.began, self.clocks, self._pauses, self._ends = began, clocks, pauses, ends
-        self.ended = max(ends.values(), default=began)
+        self.ended = ended
 
     def between(self, start: int, end: int) -> int:
         """How much of this time the capture is known to have watched.
@@ -23,8 +25,7 @@ class Watch:
 
     def until(self, life: Life) -> int:
         """The end of the last file that was made where this participant could be seen."""
-        lanes = life.presence.lanes
-        return max((end for lane, end in self._ends.items() if lanes >> lane % 64 & 1), default=self.ended)
+        return min(self._ends.get(life.prefix, self.ended), self.ended)
 
     def silence(self, life: Life) -> int:
         """For how long it was watched after its last packet."""

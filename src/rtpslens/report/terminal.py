@@ -15,5 +15,9 @@ def printable(text: str) -> str:
 def console_for(file: IO[str]) -> "Console":
     from rich.console import Console
 
+    class Passing(Console):
+        def on_broken_pipe(self) -> None:
+            raise BrokenPipeError  # Rich would exit with 1, which means that `check` found something
+
     width = None if file.isatty() else 120
-    return Console(file=file, width=width, markup=False, emoji=False, highlight=False)
+    return Passing(file=file, width=width, markup=False, emoji=False, highlight=False)

@@ -26,7 +26,6 @@ class Presence:
     last = cython.declare(i64, visibility="public")
     last_frame = cython.declare(i64, visibility="public")
     last_lane = cython.declare(i64, visibility="readonly")
-    lanes = cython.declare(u64, visibility="readonly")  # a bit for each, modulo 64
     last_multicast = cython.declare(i64, visibility="readonly")
     announcements = cython.declare(i64, visibility="readonly")
     announced = cython.declare(i64, visibility="public")  # the latest time
@@ -40,7 +39,7 @@ class Presence:
     def __init__(self, number: i64, prefix: bytes) -> None:
         self.number, self.prefix, self.lease, self.silences = number, prefix, FOREVER, []
         self.messages = self.size = self.first = self.first_frame = self.last = self.last_frame = 0
-        self.last_lane = self.lanes = self.last_multicast = 0
+        self.last_lane = self.last_multicast = 0
         self.announcements = self.announced = self.announced_frame = self.period = 0
 
 
@@ -134,7 +133,7 @@ class Route:
 
     def __init__(self, stream: Stream) -> None:
         self.stream, self.heartbeat_socket, self.echoed = stream, None, False
-        self.data = self.heartbeats = self.offered = self.heartbeat_frame = self.heartbeat_time = 0
+        self.last = self.data = self.heartbeats = self.offered = self.heartbeat_frame = self.heartbeat_time = 0
         self.heartbeat_count = self.heartbeat_lane = self.first_heartbeat = 0
 
 

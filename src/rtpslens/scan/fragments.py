@@ -6,7 +6,7 @@ from cython import ulonglong as u64
 
 if not cython.compiled:
     from .copies import Copies
-    from .limits import FRAGMENT_TIMEOUT, MAX_OPEN_DATAGRAMS
+    from .limits import FRAGMENT_TIMEOUT, MAX_OPEN_DATAGRAMS, SWEEP
     from .octets import Octets, mix
     from .packet import COPY, FRAGMENT, Packet
     from .ranges import Ranges
@@ -25,7 +25,7 @@ class Datagram:
     captured: i64  # the bytes before the first that a snap length cut off
     protocol: i64
     fragments: i64
-    time: i64
+    sweeps: i64  # how many it has been open for
     head: Packet | None  # the packet of its first fragment
     head_end: i64
 
@@ -68,10 +68,10 @@ class Fragments:
         if self.copies.seen(packet, digest, True):
             packet.content = COPY
             return None
-        datagram: Datagram = self.datagram(key, packet.time)
+        datagram: Datagram = self.datagram(key)
         if not datagram.held.add(offset, offset + size):  # so the id is in use again
             self.abandon(datagram)
-            datagram = self.datagram(key, packet.time)
+            datagram = self.datagram(key)
             datagram.held.add(offset, offset + size)
         datagram.data.copy(offset, data, start, end - start)
         datagram.fragments += 1
@@ -89,7 +89,7 @@ class Fragments:
 
     @cython.cfunc
     @cython.inline
-    def datagram(self, key: u64, now: i64) -> Datagram:
+    def datagram(self, key: u64) -> Datagram:
         if self.latest is None or self.latest.key != key:
             self.latest = self.open.get(key)
         found: Datagram | None = self.latest
@@ -97,7 +97,7 @@ class Fragments:
             if len(self.open) >= MAX_OPEN_DATAGRAMS:
                 self.abandon(next(iter(self.open.values())))
             found = Datagram(key, self.spare.pop() if self.spare else Octets(bytearray(MAX_DATAGRAM)))
-            found.time = now
+            found.sweeps = 0
             self.latest = self.open[key] = found
         return found
 
@@ -108,9 +108,10 @@ class Fragments:
         self.abandoned.append(datagram)
 
     @cython.cfunc
-    def expire(self, now: i64) -> None:
+    def expire(self, sweeps: i64) -> None:
+        """Age is counted in sweeps rather than by the clock, which may step between two fragments."""
         datagram: Datagram
         for datagram in list(self.open.values()):
-            if now - datagram.time <= FRAGMENT_TIMEOUT:
-                break
-            self.abandon(datagram)
+            datagram.sweeps += sweeps
+            if datagram.sweeps > FRAGMENT_TIMEOUT // SWEEP:
+                self.abandon(datagram)

@@ -114,8 +114,6 @@ class Ledger(Sink):
                 presence.last_multicast = packet.time
         if packet.time >= socket.last:
             socket.last, socket.last_frame = packet.time, packet.frame
-        one: u64 = 1
-        presence.lanes |= one << (packet.lane & 63)
         presence.messages += 1
         presence.size += size
         self.last_message = max(self.last_message, packet.time)

@@ -35,5 +35,6 @@ COPY_WINDOW_ONE_POINT = cython.declare(i64, SECOND // 20)
 COPY_WINDOW = cython.declare(i64, SECOND)
 #: The fragments of a datagram leave together. Waiting longer risks joining them to a later one with the same IP id.
 FRAGMENT_TIMEOUT = cython.declare(i64, 3 * SECOND)
+SWEEP = cython.declare(i64, SECOND // 2)
 #: Packets are never out of order by this much, so an interface whose time goes back further had its clock set.
 REORDERING = cython.declare(i64, SECOND // 2)

@@ -7,7 +7,7 @@ import cython
 from cython import longlong as i64
 
 if not cython.compiled:
-    from .limits import FOREVER, REORDERING, SECOND
+    from .limits import FOREVER, REORDERING, SWEEP
     from .network import Network, Unwrap
     from .octets import Octets, mix
     from .packet import CONTENTS, FRAME_BITS, OTHER, TCP, UDP, Packet, Sink
@@ -71,7 +71,7 @@ class Scanner:
         self.now = max(self.now, records.time)
         self.frames += 1
         if self.now >= self.next_sweep:
-            self.sweep(self.now)
+            self.sweep(1)
         network: Network = self.network
         packet: Packet = network.packet
         packet.frame = records.file << FRAME_BITS | records.number
@@ -96,9 +96,9 @@ class Scanner:
         return counts.set_word(8 * index, counts.word(8 * index) + 1)
 
     @cython.cfunc
-    def sweep(self, now: i64) -> None:
-        self.next_sweep = now + SECOND // 2
-        self.network.fragments.expire(now)
+    def sweep(self, sweeps: i64) -> None:
+        self.next_sweep = self.now + SWEEP
+        self.network.fragments.expire(sweeps)
         self.network.salvage()
 
     def quiet_times(self) -> list[tuple[int, int]]:

@@ -46,6 +46,19 @@ def framed_length(data: Octets, at: i64, end: i64) -> i64:
     return length if data.u8(at + HEADER_SIZE) == MESSAGE_LENGTH and FRAMING_SIZE <= length <= MAX_TCP_MESSAGE else -1
 
 
+@cython.cfunc
+def holds_frame(data: Octets, start: i64, end: i64) -> cython.bint:
+    """A capture that starts late may never see a busy stream's segment begin with a frame."""
+    if framed_length(data, start, end) > 0:
+        return True
+    at: i64 = data.data.find(b"RTPS", start, end)
+    if at < 0:
+        return False
+    return framed_length(data, at, end) > 0 or (
+        at - RTCP_SIZE >= start and framed_length(data, at - RTCP_SIZE, end) > 0
+    )
+
+
 @cython.final
 @cython.cclass
 class Direction:
@@ -75,7 +88,7 @@ class Direction:
 @cython.final
 @cython.cclass
 class Tcp:
-    """State is kept only for a direction in which a segment has started with a frame, so other TCP costs nothing."""
+    """State is kept only for a direction in which a frame has been seen, so other TCP costs no memory."""
 
     holes = cython.declare(i64, visibility="readonly")
     evicted = cython.declare(i64, visibility="readonly")
@@ -107,7 +120,7 @@ class Tcp:
             self.drain(direction, packet)
         found = self.index.get(source, target)
         if found < 0:
-            if framed_length(data, start, end) <= 0:
+            if not holds_frame(data, start, end):
                 return 0
             found = self.follow(source, target, sequence)
         direction = self.directions[found]

@@ -1,0 +1,90 @@
+"""Sniffing, between two network namespaces."""
+
+import json
+import signal
+import stat
+
+import pytest
+
+import rtpslens
+from namespaces import RTPSLENS, needs, two_hosts
+from recordings import answer, path_of, report_of
+
+pytestmark = needs()
+
+
+@pytest.fixture
+def hosts():
+    with two_hosts() as hosts:
+        yield hosts
+
+
+def without_names(report):
+    return {**report, "capture": {**report["capture"], "files": None}}
+
+
+@needs("ddsperf")
+def test_live_ddsperf_gives_the_report_of_its_saved_file(hosts, tmp_path):
+    sniffer = hosts[0].sniff("analyze", "-i", "eth0", "-i", "lo", "--format", "json", "-w", tmp_path / "saved")
+    for program in (
+        hosts[0].start("ddsperf", "-D1.5", "sub"),
+        hosts[1].start("ddsperf", "-D1", "pub", "50Hz", "size", "3k"),
+    ):
+        assert program.wait(20) == 0
+    sniffer.send_signal(signal.SIGINT)
+    output, events = sniffer.communicate(timeout=20)
+    report = json.loads(output)
+    assert without_names(report) == without_names(json.loads(rtpslens.analyze(tmp_path / "saved").to_json()))
+    assert (sniffer.returncode, report["capture"]["dropped"], report["capture"]["notes"]) == (0, 0, [])
+    assert (len(report["hosts"]), events.count("joined"), events.count("left")) == (2, 2, 2)
+    assert max(row["samples"] or 0 for row in report["endpoints"]) > 20
+    assert [finding for finding in report["findings"] if finding["severity"] != "info"] == []
+    assert stat.S_IMODE((tmp_path / "saved").stat().st_mode) == 0o600
+
+
+@needs("tcpreplay", "zstd")
+def test_the_default_filter_keeps_fragments_and_findings_are_told_at_once(hosts, tmp_path):
+    hosts[0].run("zstd", "-d", path_of("large-samples"), "-o", tmp_path / "large.pcap", check=True)
+    sniffer = hosts[0].sniff("analyze", "-i", "eth0", "-w", tmp_path / "saved")
+    hosts[1].run(
+        "tcpreplay", "-i", "eth0", "--pps", 20000, tmp_path / "large.pcap", path_of("cloned-machine-id"), check=True
+    )
+    assert any("machine-id-cloned" in line for line in sniffer.stderr)
+    sniffer.terminate()
+    assert "4 participants" in sniffer.communicate(timeout=20)[0]
+    assert set(answer(report_of("large-samples"))["endpoints"]) < set(
+        answer(rtpslens.analyze(tmp_path / "saved"))["endpoints"]
+    )
+
+
+@needs("tcpreplay")
+def test_count_and_filter(hosts):
+    sniffer = hosts[0].sniff("analyze", "-i", "any", "-c", 5, "-f", "udp dst port 7400", "--format", "json")
+    hosts[1].run("tcpreplay", "-i", "eth0", "--topspeed", path_of("healthy"), check=True)
+    assert json.loads(sniffer.communicate(timeout=20)[0])["capture"]["submessages"] == {"INFO_TS": 5, "DATA": 5}
+
+
+def test_an_interface_that_goes_down_ends_the_capture_with_its_cause(hosts):
+    sniffer = hosts[0].sniff("analyze", "-i", "eth0")
+    hosts[0].run("ip", "link", "set", "eth0", "down", check=True)
+    assert "Network is down" in sniffer.communicate(timeout=20)[0]
+
+
+@pytest.mark.parametrize(
+    ("before", "arguments", "cause"),
+    [
+        ([], ["-i", "wlan9"], "this machine has lo, eth0"),
+        ([], ["-i", "eth0", "-f", "udp prot 7400"], "udp prot 7400"),
+        (["setpriv", "--bounding-set=-net_raw"], ["-i", "eth0"], "sudo"),
+    ],
+)
+def test_a_capture_that_cannot_start_says_why(hosts, tmp_path, before, arguments, cause):
+    (tmp_path / "saved").write_text("earlier")
+    done = hosts[0].run(*before, *RTPSLENS, "analyze", *arguments, "--duration", 0.1, "-w", tmp_path / "saved")
+    assert done.returncode == 2 and cause in done.stderr.splitlines()[-1]
+    assert (tmp_path / "saved").read_text() == "earlier"
+
+
+def test_interfaces(hosts):
+    listed = json.loads(hosts[0].run(*RTPSLENS, "interfaces", "--format", "json").stdout)
+    assert [(row["addresses"], row["up"]) for row in listed if row["name"] == "eth0"] == [(["10.99.0.1"], True)]

@@ -1,0 +1,36 @@
+"""Replay a capture onto a veth pair between two namespaces, and analyse it live. Needs root and tcpreplay.
+
+python tools/replay_rate.py CAPTURE [FRAMES_A_SECOND...]
+"""
+
+import json
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+
+import rtpslens
+from namespaces import two_hosts
+
+
+def main(capture: str, rates: list[str]) -> None:
+    expected = rtpslens.analyze(capture).capture
+    for rate in rates:
+        with two_hosts() as (listener, sender), tempfile.TemporaryDirectory() as scratch:
+            for host in (listener, sender):
+                host.run("ip", "link", "set", "eth0", "mtu", 65535, check=True)
+            saved, report = Path(scratch, "saved"), Path(scratch, "report")
+            sniffer = listener.sniff("analyze", "-i", "eth0", "--format", "json", "-w", saved, "-o", report)
+            sent = sender.run("tcpreplay", "-i", "eth0", "--preload-pcap", "--pps", rate, capture, check=True).stdout
+            sniffer.send_signal(signal.SIGINT)
+            sniffer.communicate()
+            got = json.loads(report.read_text())["capture"]
+        reached = next(line for line in sent.splitlines() if "pps" in line).rpartition(",")[2].strip()
+        print(f"{reached}: {got['frames']} of {expected.frames} frames, {got['dropped']} dropped,", end=" ")
+        print(f"{got['rtps_messages']} of {expected.rtps_messages} messages")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], sys.argv[2:] or ["100000"])
