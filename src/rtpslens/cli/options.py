@@ -21,14 +21,30 @@ def form(*others: str) -> Callable[[Command], Command]:
     return click.option("--format", "form", type=choices, default="text", help="The form of the output.")
 
 
-def mapping(command: Command) -> Command:
-    """The options that give a port mapping, passed as one `mapping`."""
+def mapping_sources(command: Command) -> Command:
+    """`--port-mapping` and `--dds-config` as they were given."""
+    constants = click.option(
+        "--port-mapping", metavar="K=V,...", help="Any of base, domain_gain, participant_gain and d0 to d3."
+    )
+    file = click.option(
+        "--dds-config", metavar="FILE", type=PATH, help="The XML configuration of Fast DDS, Cyclone or OpenSplice."
+    )
+    return constants(file(command))
 
-    @click.option("--port-mapping", metavar="K=V,...", help="Any of base, domain_gain, participant_gain and d0 to d3.")
+
+def mapping(command: Command) -> Command:
+    """The options that give a port mapping, passed as one `mapping`. Constants that are typed win over the file's."""
+
+    @mapping_sources
     @wraps(command)
-    def with_mapping(port_mapping: str | None, **others: Any) -> None:
+    def with_mapping(port_mapping: str | None, dds_config: Path | None, **others: Any) -> None:
         from ..wire import PortMapping
 
-        command(mapping=PortMapping.parse(port_mapping or ""), **others)
+        configured = None
+        if dds_config:
+            from ..lookup.config import read_port_mapping
+
+            configured = read_port_mapping(dds_config)
+        command(mapping=PortMapping.parse(port_mapping or "", configured), **others)
 
     return with_mapping

@@ -109,6 +109,20 @@ def decode_prefix(prefix: bytes, vendor_id: bytes) -> Prefix:
     return Prefix("configured" if vendor_id == vendors.FAST_DDS else "opaque")
 
 
+def is_server_prefix(prefix: bytes) -> bool:
+    """The prefix that `fastdds discovery` gives a Discovery Server. Byte 2 is the server's id."""
+    return prefix[:2] == b"DS" and prefix[3:12] == b"_EPROSIMA"
+
+
+def apparent_vendor(prefix: bytes) -> bytes | None:
+    """The vendor that a prefix itself suggests, for when there is no header to ask."""
+    if prefix[:2] in vendors.NAMES:
+        return prefix[:2]
+    if is_server_prefix(prefix):
+        return vendors.FAST_DDS
+    return vendors.CYCLONE if decode_prefix(prefix, vendors.CYCLONE).layout != "opaque" else None
+
+
 def announced_prefix(prefix: bytes, data: ParticipantData) -> Prefix:
     """Read a prefix in the light of its announcement, which shows whether it was generated at all.
 

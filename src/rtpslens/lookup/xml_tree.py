@@ -1,0 +1,123 @@
+"""Reads an XML file, or a fragment of one, into elements that know their line.
+
+Names are in lower case and have no namespace prefix. A document type is dropped unread, so no entity is ever
+declared, fetched or expanded.
+"""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from xml.parsers import expat
+
+from ..errors import InputError
+
+MAX_BYTES = 1 << 20
+MAX_DEPTH = 64
+_PROLOG_PARTS = {"<?xml": r"<\?xml[^>]*>", "<!DOCTYPE": r"(?s)<!DOCTYPE[^>\[]*(\[.*?\]\s*)?>"}
+_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^${}]*))?\}")
+
+
+class Element:
+    def __init__(self, tag: str, attributes: dict[str, str], path: Path, line: int) -> None:
+        self.tag, self.name, self.path, self.line = tag, tag.rpartition(":")[2].lower(), path, line
+        self.attributes = {key.lower(): value for key, value in attributes.items()}
+        self.children: list[Element] = []
+        self.text = ""
+
+    def all(self, *names: str) -> Iterator["Element"]:
+        """Those of these names at any depth, in the file's order."""
+        for child in self.children:
+            if child.name in names:
+                yield child
+            if child.children:
+                yield from child.all(*names)
+
+    def last(self, *names: str) -> "Element | None":
+        return next(reversed(list(self.all(*names))), None)
+
+    def attribute(self, name: str) -> "Element | None":
+        """An attribute, to be read like an element."""
+        if name not in self.attributes:
+            return None
+        element = Element(f"{self.tag} {name}", {}, self.path, self.line)
+        element.text = self.attributes[name]
+        return element
+
+    @property
+    def value(self) -> str:
+        """The text in lower case, with `${NAME}` and `${NAME:-default}` taken from the environment as DDS does."""
+
+        def filled(variable: re.Match[str]) -> str:
+            if (value := os.environ.get(variable[1]) or variable[2]) is None:
+                raise self.error(f"needs the environment variable {variable[1]}, which is not set")
+            return value
+
+        return _VARIABLE.sub(filled, self.text).strip().lower()
+
+    def number(self, *words: str) -> int:
+        """`words` are the other values that it may have, for the message."""
+        if not re.fullmatch(r"\+?[0-9]{1,10}", self.value):
+            raise self.wrong(*words, "a whole number from 0")
+        return int(self.value)
+
+    def wrong(self, *allowed: str) -> InputError:
+        return self.error(f"is {self.text.strip()[:40]!r}, but must be {' or '.join(allowed)}")
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self.path}, line {self.line}: <{self.tag[:60]}> {problem}")
+
+
+def read_xml(path: Path) -> Element:
+    """An element that holds the file's top-level ones."""
+    top = Element("", {}, path, 0)
+    open_elements = [top]
+    parser = expat.ParserCreate()
+    parser.buffer_text = True
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        element = Element(tag, attributes, path, parser.CurrentLineNumber)
+        if len(open_elements) > MAX_DEPTH:
+            raise element.error(f"is nested more than {MAX_DEPTH} deep")
+        open_elements[-1].children.append(element)
+        open_elements.append(element)
+
+    def characters(text: str) -> None:
+        if not open_elements[-1].children:
+            open_elements[-1].text += text
+
+    text = _without_prolog(_text_of(path))
+    parser.Parse("<rtpslens>")  # a fragment can have several top-level elements
+    parser.StartElementHandler, parser.CharacterDataHandler = start, characters
+    parser.EndElementHandler = lambda _: open_elements.pop()
+    try:
+        parser.Parse(text + "</rtpslens>", True)
+    except expat.ExpatError as error:
+        cause = expat.ErrorString(error.code)
+        if cause == expat.errors.XML_ERROR_TAG_MISMATCH and len(open_elements) > 1:
+            cause += f": <{open_elements[-1].tag[:60]}> of line {open_elements[-1].line} is not closed"
+        elif cause == expat.errors.XML_ERROR_UNDEFINED_ENTITY:
+            cause = "entities are not expanded; write the value in its place"
+        raise InputError(f"{path}, line {error.lineno}: broken XML: {cause}") from None
+    return top
+
+
+def _text_of(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path} is larger than {MAX_BYTES >> 20} MiB, the limit for a DDS configuration")
+    # Editors change the encoding and leave the declaration, so it is not asked. Every setting that we read is ASCII.
+    return data.decode(json.detect_encoding(data), "replace")
+
+
+def _without_prolog(text: str) -> str:
+    """The lines keep their numbers."""
+    for opening, pattern in _PROLOG_PARTS.items():
+        if opening in text and (part := re.compile(pattern).match(text, text.index(opening))):
+            text = text[: part.start()] + re.sub(r"[^\r\n]+", " ", part[0]) + text[part.end() :]
+    return text
