@@ -18,16 +18,19 @@ __all__ = [
     "Process",
     "Report",
     "analyze",
+    "read_port_mapping",
     "sniff",
 ]
 
 if TYPE_CHECKING:
     from .api import analyze, sniff
     from .errors import InputError
+    from .lookup.config import read_port_mapping
     from .report.records import Endpoint, Finding, Host, Participant, Process, Report
     from .wire import PortMapping
 else:
     _HOMES = {"analyze": "api", "sniff": "api", "InputError": "errors", "PortMapping": "wire"}
+    _HOMES["read_port_mapping"] = "lookup.config"
 
     def __getattr__(name: str) -> object:
         """Loads a name when it is first used, so that a command pays only for what it needs."""
