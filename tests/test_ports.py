@@ -183,6 +183,7 @@ def test_fast_dds_profiles(ports, config, refusal):
     assert found["initial_peer_ports"] == list(range(9520, 9544, 4))
     server = ports(*config(FAST_DDS), "--profile", "server")
     assert (server["discovery_unicast"], server["user_unicast"]) == ([11811], list(range(7411, 7650, 2)))
+    assert "does not define transport 'udp'" in str(ports(*config(FAST_DDS.replace(">udp<", ">other<", 1)))["notes"])
     assert "it has robot, server" in refusal(*config(FAST_DDS), "--profile", "base")
 
 
@@ -229,6 +230,7 @@ def test_no_rules_where_the_kernel_picks(refusal, config, text, setting):
         ("<launch/>", "is not the XML of"),
         ("", "is not the XML of"),
         pytest.param("<a>" * 100, "nested more than", id="deep"),
+        pytest.param("<a/>" * 20001, "more than 20000 elements", id="wide"),
         pytest.param(" " * (1 << 21), "larger than 1 MiB", id="large"),
     ],
 )

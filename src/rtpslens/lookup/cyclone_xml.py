@@ -14,7 +14,7 @@ CONSTANTS = {
     "unicastdataoffset": "d3",
 }
 SERVICES = ("ddsi2service", "ddsi2eservice")
-MOST_DOMAINS = 256
+MOST_DOMAINS = 64
 _SOCKET_MODES = ("single", "false", "many", "true", "none")
 _SET_INDEX = "set Discovery/ParticipantIndex to auto or a number"
 
@@ -23,8 +23,8 @@ def cyclone_profiles(top: Element, domain: int | None) -> list[Profile]:
     """One for each domain that the file names. A section for `any` domain counts for all of them."""
     sections = [(_domain_id(section), section) for section in _cyclone_sections(top)]
     named = list(dict.fromkeys(number for number, _ in sections if number is not None))
-    if len(named) > MOST_DOMAINS:
-        raise InputError(f"{top.path} configures more than {MOST_DOMAINS} domains")
+    if domain is None and len(named) > MOST_DOMAINS:
+        raise InputError(f"{top.path} configures more than {MOST_DOMAINS} domains, too many to take together")
     if domain is not None and named and not any(number in (None, domain) for number, _ in sections):
         raise InputError(f"{top.path} configures domain {', '.join(map(str, named))}, not {domain}")
     profiles = []

@@ -73,7 +73,13 @@ def _listed(parent: Element, lists: dict[str, PortKind]) -> dict[PortKind, list[
 
 
 def _read_transports(profile: Profile, participant: Element, transports: dict[str, Element]) -> None:
-    used = [transports[name] for label in participant.all("transport_id") if (name := label.text.strip()) in transports]
+    names = dict.fromkeys(label.text.strip() for label in participant.all("transport_id"))
+    used = [transports[name] for name in names if name in transports]
+    profile.notes += [
+        f"The file does not define transport {name!r}, so its settings are not known."
+        for name in names
+        if name not in transports
+    ]
     kinds = [kind.value if (kind := transport.last("type")) else "" for transport in used]
     builtin = chosen.value if (chosen := participant.last("builtintransports")) else "default"
     has_builtin = not any(flag.value in ("false", "0") for flag in participant.all("usebuiltintransports"))
@@ -93,6 +99,6 @@ def _read_transports(profile: Profile, participant: Element, transports: dict[st
         )
     elif any(not port.number() for ports in listening for port in ports.all("port")):
         profile.obstacle = "with a listening port of 0 the kernel picks the TCP port: give listening_ports a number"
-    if used and profile.probed is None:  # it has no UDP transport
+    if used and len(used) == len(names) and profile.probed is None:  # it has no UDP transport
         profile.listed = {kind: [] for kind in _PARTICIPANT_LISTS.values()}
         profile.indices = range(0)

@@ -8,6 +8,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from xml.parsers import expat
 
@@ -15,6 +16,7 @@ from ..errors import InputError
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 64
+MAX_ELEMENTS = 20_000
 _PROLOG_PARTS = {"<?xml": r"<\?xml[^>]*>", "<!DOCTYPE": r"(?s)<!DOCTYPE[^>\[]*(\[.*?\]\s*)?>"}
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^${}]*))?\}")
 
@@ -72,7 +74,7 @@ class Element:
 def read_xml(path: Path) -> Element:
     """An element that holds the file's top-level ones."""
     top = Element("", {}, path, 0)
-    open_elements = [top]
+    open_elements, numbers = [top], count(1)
     parser = expat.ParserCreate()
     parser.buffer_text = True
 
@@ -80,6 +82,8 @@ def read_xml(path: Path) -> Element:
         element = Element(tag, attributes, path, parser.CurrentLineNumber)
         if len(open_elements) > MAX_DEPTH:
             raise element.error(f"is nested more than {MAX_DEPTH} deep")
+        if next(numbers) > MAX_ELEMENTS:
+            raise InputError(f"{path} has more than {MAX_ELEMENTS} elements, the limit for a DDS configuration")
         open_elements[-1].children.append(element)
         open_elements.append(element)
 
