@@ -79,6 +79,10 @@ def alarms(report):
     return sorted(f.rule for f in report.findings if f.severity != "info" and f.rule != "capture-loss")
 
 
+def about_the_system(report):
+    return [finding for finding in report.findings if finding.rule != "capture-loss"]
+
+
 def groups(report, key):
     """The prefixes that share a `host` or a `process`."""
     rows = report.participants

@@ -10,7 +10,7 @@ import struct
 import pytest
 
 import rtpslens
-from recordings import Frame, analyzed, answer, frames_of, path_of, pcap, report_of, shifted, zstd
+from recordings import Frame, alarms, analyzed, answer, frames_of, path_of, pcap, report_of, shifted, zstd
 from rtpslens.capture import pcapng
 from simulation import ip_frame, udp
 
@@ -174,9 +174,7 @@ def test_files_that_share_nothing_blame_no_one():
     report = analyzed(frames_of("healthy"), shifted(frames_of("frozen-reader"), 500), frames_of("ipv6"))
     assert "order is a guess" in report.capture.notes[0]
     assert {row.state for row in report.participants} == {"alive", "disposed"}
-    assert {finding.rule for finding in report.findings} <= {
-        finding.rule for finding in report_of("frozen-reader").findings
-    }
+    assert alarms(report) == ["reader-stalled"]
 
 
 def test_captures_merged_without_regard_to_their_clocks_show_no_restart():

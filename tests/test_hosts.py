@@ -4,7 +4,7 @@ import struct
 
 import pytest
 
-from recordings import alarms, groups
+from recordings import about_the_system, alarms, groups
 from rtpslens.wire import Kind, entities, prefixes, vendors
 from simulation import Network, fast_prefix
 
@@ -59,7 +59,7 @@ def test_hosts_behind_one_nat_in_a_capture_that_missed_discovery(network):
 def test_one_container_address_on_two_machines(network):
     a, b = (network.participant(ip, listed=["172.17.0.2"]).live(0, 5) for ip in ("10.0.0.1", "10.0.0.2"))
     assert_grouped(network, "host", [a], [b], quiet=False)
-    assert "eb7d" in next(f for f in network.report().findings if f.rule == "host-id-collision").message
+    assert "eb7d" in next(f for f in about_the_system(network.report()) if f.rule == "host-id-collision").message
 
 
 def test_a_host_with_two_interfaces_across_vendors(network):
@@ -114,7 +114,7 @@ def test_a_relay_is_not_where_a_participant_lives(network):
     assert_grouped(network, "host", [relay], [far])
     report = network.report()
     assert [(row.guid[:24], row.samples) for row in report.endpoints] == [(far.hex, 1)]
-    assert (report.participants[1].state, report.findings) == (None, [])
+    assert (report.participants[1].state, about_the_system(report)) == (None, [])
 
 
 def test_a_forwarder_that_repeats_packets_from_its_own_address(network):

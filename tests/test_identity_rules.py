@@ -2,7 +2,7 @@
 
 import pytest
 
-from recordings import alarms, found
+from recordings import about_the_system, alarms, found
 from rtpslens.wire import entities
 from simulation import Network, fast_prefix
 
@@ -29,7 +29,7 @@ def severities(network, rule):
 class TestParticipantIdReused:
     def test_wrap_around(self, network):
         nodes = [generation(network, counter, 3 * n, 3 * n + 2) for n, counter in enumerate((65534, 65535, 0))]
-        (finding,) = network.report().findings
+        (finding,) = about_the_system(network.report())
         assert finding.subjects == [node.hex for node in nodes]
         assert "wrapped" in finding.message and "65,534 times before" in finding.message
         assert [line.split(":")[0] for line in finding.details] == ["counter 65534", "counter 65535", "counter 0"]
@@ -41,7 +41,7 @@ class TestParticipantIdReused:
     def test_not_across_processes_nor_when_alive_together(self, network):
         generation(network, 0, 0, 2), generation(network, 0, 3, 5, pid=901)
         generation(network, 0, 0, 9, pid=902), generation(network, 1, 3, 9, pid=902)
-        assert network.report().findings == []
+        assert about_the_system(network.report()) == []
 
 
 class TestGuidReused:
@@ -63,7 +63,7 @@ class TestGuidReused:
         self.run(network, 0, 20, reliable, source_port)
         self.run(network, 8, 5, reliable, source_port).dispose(13)
         report = network.report()
-        assert [(f.rule, f.severity) for f in report.findings] == [("guid-reused", "warning")]
+        assert [(f.rule, f.severity) for f in about_the_system(report)] == [("guid-reused", "warning")]
         assert [row.state for row in report.participants if row.guid_prefix == FIXED.hex()] == ["expired", "disposed"]
         assert [row.samples for row in report.endpoints] == [20, 5]
 
@@ -83,14 +83,14 @@ class TestGuidReused:
         node.send(3.1, node.data(WRITER, 2), node.heartbeat(WRITER, 1, 19, count=19), to=network.observer, user=True)
         node.dispose(5).send(5.01, node.data(entities.SPDP_WRITER, 1, node.announcement()), stamp=0)
         report = network.report()
-        assert (report.findings, len(report.participants)) == ([], 2)
+        assert (about_the_system(report), len(report.participants)) == ([], 2)
 
     def test_not_a_discovery_servers_fixed_prefix(self, network):
         for start, pid in ((0, "900"), (6, "901")):
             properties = {"PARTICIPANT_TYPE": "SERVER", "fastdds.physical_data.process": pid}
             node = network.participant(ROBOT, prefix=b"DS\0_EPROSIMA", properties=properties).live(start, start + 4)
         node.dispose(11)
-        assert network.report().findings == []
+        assert about_the_system(network.report()) == []
 
 
 class TestGuidConflict:
@@ -105,13 +105,13 @@ class TestGuidConflict:
         node.address, node.listed = "10.0.0.2", ["10.0.0.2"]
         node.announce(*range(6, 60), sn=2)
         report = network.report()
-        assert (report.findings, len(report.participants)) == ([], 2)
+        assert (about_the_system(report), len(report.participants)) == ([], 2)
 
     def test_not_one_announcement_on_two_interfaces(self, network):
         node = network.participant(ROBOT, prefix=FIXED, listed=[ROBOT, "192.168.1.1"]).live(0, 60)
         node.address = "192.168.1.1"
         node.live(0.001, 60)
-        assert network.report().findings == []
+        assert about_the_system(network.report()) == []
 
 
 class TestProcessRestarted:
@@ -143,7 +143,7 @@ class TestLeaseExpired:
 
     def test_one_finding_for_a_process(self, network):
         nodes = [network.participant(ROBOT, prefix=fast_prefix(ROBOT, 900, n)).live(0, 5) for n in range(3)]
-        assert [finding.subjects for finding in network.report().findings] == [[node.hex for node in nodes]]
+        assert [finding.subjects for finding in about_the_system(network.report())] == [[node.hex for node in nodes]]
 
     def test_not_an_infinite_lease_nor_while_data_flows(self, network):
         network.participant(ROBOT, lease=float("inf")).live(0, 5)
@@ -190,4 +190,4 @@ class TestHostIds:
     def test_no_change_between_processes_that_never_meet(self, network):
         network.participant(ROBOT).live(0, 5).dispose(6)
         network.participant(ROBOT, prefix=fast_prefix("10.7.7.7", 900)).live(10, 60)
-        assert network.report().findings == []
+        assert about_the_system(network.report()) == []

@@ -17,6 +17,7 @@ __all__ = [
     "PortMapping",
     "Process",
     "Report",
+    "Topic",
     "analyze",
     "read_port_mapping",
     "sniff",
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from .api import analyze, sniff
     from .errors import InputError
     from .lookup.config import read_port_mapping
-    from .report.records import Endpoint, Finding, Host, Participant, Process, Report
+    from .report.records import Endpoint, Finding, Host, Participant, Process, Report, Topic
     from .wire import PortMapping
 else:
     _HOMES = {"analyze": "api", "sniff": "api", "InputError": "errors", "PortMapping": "wire"}

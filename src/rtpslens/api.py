@@ -40,24 +40,32 @@ class Analysis:
         return self
 
     def system(self) -> System:
-        timeline = self.timeline
-        watch = Watch(
-            self.scanner.began, self.scanner.now, self.scanner.quiet_times(), timeline.ends(), timeline.lane_clocks()
-        )
-        return System(self.tracker, watch, self.mapping)
+        return System(self.tracker, Watch(self.timeline, self.scanner), self.mapping)
 
-    def report(self) -> Report:
-        return build_report(self.system(), self.timeline, self.scanner)
+    def report(self, topics: Sequence[str] = (), nodes: Sequence[str] = ()) -> Report:
+        report = build_report(self.system(), self.timeline, self.scanner)
+        if not topics and not nodes:
+            return report
+        from .report.narrow import narrowed
+
+        return narrowed(report, topics, nodes)
 
 
 def _mapping(given: PortMapping | str | None) -> PortMapping | None:
     return PortMapping.parse(given) if isinstance(given, str) else given
 
 
-def analyze(*captures: Input, port_mapping: PortMapping | str | None = None, count: int | None = None) -> Report:
+def analyze(
+    *captures: Input,
+    port_mapping: PortMapping | str | None = None,
+    count: int | None = None,
+    topic: str | None = None,
+    node: str | None = None,
+) -> Report:
     """Analyse one or more captures as one timeline, or only its first `count` frames.
 
     Each is a path, a binary file, a Scapy reader or a list of Scapy packets. Raises `InputError` if one cannot be read.
+    `topic` and `node` narrow the report.
     """
     inputs: list[Input] = []
     for given in captures:  # a list of paths is taken as if it had been unpacked
@@ -65,7 +73,11 @@ def analyze(*captures: Input, port_mapping: PortMapping | str | None = None, cou
         inputs += given if is_paths else [given]  # type: ignore[arg-type]
     if not inputs:
         raise InputError("no capture was given")
-    return Analysis([source_of(given) for given in inputs], _mapping(port_mapping)).run(count).report()
+    return (
+        Analysis([source_of(given) for given in inputs], _mapping(port_mapping))
+        .run(count)
+        .report([topic] if topic else (), [node] if node else ())
+    )
 
 
 def sniff(

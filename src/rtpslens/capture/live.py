@@ -17,10 +17,11 @@ from ..errors import InputError
 from . import pcapng
 from .sources import Chunks
 
-#: RTPS on any UDP port, and what may hide it or explain its absence. No filter can tell which TCP carries it.
+#: RTPS on any UDP port, and what may hide it or explain its absence. Vendors wake their threads with tiny
+#: datagrams. No filter can tell which TCP carries RTPS.
 DEFAULT_FILTER = (
     "udp[8:4] = 0x52545053 or (ip6 and (not udp or ip6[48:4] = 0x52545053)) or ip[6:2] & 0x3fff != 0"
-    " or tcp or arp or icmp or igmp or ip proto 4 or ip proto 41 or ip proto 47"
+    " or udp[4:2] < 12 or tcp or arp or icmp or igmp or ip proto 4 or ip proto 41 or ip proto 47"
     " or udp dst port 4789 or udp dst port 8472 or udp dst port 6081"
 )
 _VLANS = " or ether proto 0x8100 or ether proto 0x88a8"

@@ -74,5 +74,10 @@ class Timeline:
                 ends[sender] = max(ends.get(sender, 0), lane_ends[at.lane])
         return ends
 
+    def dropped(self) -> int | None:
+        """Frames that the kernel or an interface dropped, if any file says."""
+        drops = [face.dropped for file in self.records for face in file.interfaces if face.dropped is not None]
+        return sum(drops) if drops else None
+
     def lane_clocks(self) -> dict[int, int]:
         return {at.lane: at.clock for at, capture in zip(self.placements, self.records, strict=True) if capture.packets}

@@ -14,6 +14,10 @@ def names_a_machine(ip: str) -> bool:
     return not is_loopback(ip) and ip not in ("0.0.0.0", "::")
 
 
+def is_link_local(ip: str) -> bool:
+    return ip.startswith(("169.254.", "fe80:"))
+
+
 def is_container(ip: str) -> bool:
     """An address on a container bridge, which many machines can have at once."""
     return bool(_DOCKER.fullmatch(ip))

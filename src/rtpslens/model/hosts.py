@@ -5,9 +5,9 @@ from collections.abc import Callable, Hashable, Iterable
 from itertools import combinations
 
 from ..wire.prefixes import OFFLINE_HOST_ID
-from .addresses import is_container, is_stock, network_of
+from .addresses import is_container, is_link_local, is_stock, network_of
 from .lives import Life
-from .traces import Trace, apart, differ, exclusive, trace_of, two_machines
+from .traces import Trace, apart, differ, exclusive, explains, trace_of, two_machines
 
 #: Host names that images ship with.
 _STOCK_NAMES = {"localhost", "localhost.localdomain", "ubuntu", "debian", "raspberrypi", "jetson", "tegra-ubuntu"}
@@ -38,7 +38,7 @@ class Host:
         """The surest first."""
         own = {ip for trace in self.traces for ip in trace.own}
         every = own.union(*(trace.listed for trace in self.traces))
-        return sorted(every, key=lambda ip: (ip not in own, is_stock(ip), ":" in ip, ip))
+        return sorted(every, key=lambda ip: (is_stock(ip) or is_link_local(ip), ip not in own, ":" in ip, ip))
 
     @property
     def label(self) -> str:
@@ -70,7 +70,7 @@ class _Grouping:
     def sharing(self, keys: Callable[[Trace], Iterable[Hashable]]) -> list[tuple[Hashable, list[Trace]]]:
         index: dict[Hashable, list[Trace]] = defaultdict(list)
         for trace in self.lives:
-            for key in filter(None, keys(trace)):
+            for key in sorted(filter(None, keys(trace)), key=str):  # a set's order differs from run to run
                 index[key].append(trace)
         return [(key, traces) for key, traces in index.items() if len(traces) > 1]
 
@@ -146,11 +146,10 @@ class _Grouping:
         """Two machines on one network with one name are clones. On two networks, it is one machine's two interfaces."""
 
         def allowed(a: Trace, b: Trace) -> bool:
-            return (
-                self.compatible(a, b)
-                and not differ(a.host_id, b.host_id)
-                and not (a.host_id and b.host_id and two_machines(a, b))
-            )
+            if not self.compatible(a, b) or not apart(a, b):
+                return self.compatible(a, b)
+            all_known = explains(a.host_id, a.listed) or explains(b.host_id, b.listed)
+            return self.together(a, b) and not all_known and not (a.host_id and b.host_id)
 
         for name, traces in self.sharing(lambda t: [t.host_name] if t.host_name not in _STOCK_NAMES else []):
             if not any(

@@ -35,7 +35,29 @@ class Endpoint:
         self.removed: Moment | None = None
         self.revision: tuple[object, int] = (None, 0)
         """Who sent the latest news of it, and under which sequence number."""
+        self.first_sn = 0
+        """Of its own participant's first announcement of it."""
         self.stream: scan.Stream | None = None
+
+    @property
+    def last(self) -> Moment:
+        return self.removed or self.life.last
+
+    @property
+    def label(self) -> str:
+        return f"the {self.kind} of {self.topic_name or f'entity {self.entity:08x}'} in {self.owner}"
+
+    @property
+    def owner(self) -> str:
+        return self.node or self.life.label
+
+    @property
+    def node(self) -> str | None:
+        return self.life.node_of.get(self.entity)
+
+    def together(self, other: "Endpoint") -> bool:
+        gone = any(a.removed and a.removed.time <= b.seen.time for a, b in ((self, other), (other, self)))
+        return not gone and self.life.together(other.life)
 
     @property
     def topic(self) -> str | None:
@@ -75,6 +97,9 @@ class Life:
         self.endpoints: dict[int, Endpoint] = {}
         self.graph: ros.Graph | None = None
         self.graph_sn = self.graph_frame = 0
+        self.node_of: dict[int, str] = {}
+        """The ROS 2 node of each endpoint. An endpoint keeps it after the node has gone."""
+        self.node_names: set[str] = set()
         self.disposed: Moment | None = None
         self.disposal_stamp = -1
         # `System` fills these in.
@@ -82,6 +107,7 @@ class Life:
         self.domain: int | None = None
         self.port_index: int | None = None
         self.clock = 0
+        self.by_topic: dict[tuple[str, str | None], list[Endpoint]] = {}
 
     def announce(self, data: ParticipantData, at: Moment) -> None:
         if data.whole or not (self.data and self.data.whole):
@@ -115,7 +141,28 @@ class Life:
 
     @property
     def nodes(self) -> list[str]:
-        return sorted({node.name for node in self.graph.nodes}) if self.graph else []
+        """Every ROS 2 node that it has carried: at shutdown it says that it has none."""
+        return sorted(self.node_names)
+
+    def learn_graph(self, graph: ros.Graph, sn: int, frame: int) -> None:
+        self.graph, self.graph_sn, self.graph_frame = graph, sn, frame
+        self.node_names.update(node.name for node in graph.nodes)
+        self.node_of.update((entities.entity_of(guid), node.name) for node in graph.nodes for guid in node.endpoints)
+
+    def readers(self, topic: str | None) -> list[Endpoint]:
+        return self.by_topic.get(("reader", topic), [])
+
+    @property
+    def is_secured(self) -> bool:
+        return bool(self.data and self.data.secured)
+
+    @property
+    def offers_shared_memory(self) -> bool:
+        return self.vendor_id == vendors.FAST_DDS and any(map(prefixes.shared_memory_host_id, self.locators))
+
+    @property
+    def uses_server(self) -> bool:
+        return self.role not in (None, "SIMPLE")
 
     @property
     def pid(self) -> int | None:
@@ -143,7 +190,8 @@ class Life:
         """The `ros2` command, its daemon, and the like, which come and go. ROS 2 hides nodes that start with `_`."""
         if self.nodes:
             return all(node.rpartition("/")[2].startswith(("_", "launch_ros_")) for node in self.nodes)
-        return bool(self.data and self.data.program in ("ros2", "_ros2_daemon"))
+        named = any("/_ros2cli_" in (endpoint.topic or "") for endpoint in self.endpoints.values())
+        return named or bool(self.data and self.data.program in ("ros2", "_ros2_daemon"))
 
     @property
     def stack(self) -> str:
@@ -153,7 +201,7 @@ class Life:
     @property
     def label(self) -> str:
         """How messages name it."""
-        names = self.nodes or [self.own_name or ""]
+        names = self.nodes or [self.own_name or (self.data and self.data.program) or ""]
         more = f" +{len(names) - 1}" if len(names) > 1 else ""
         return f"{names[0]}{more} ({self.prefix.hex()})" if names[0] else self.prefix.hex()
 

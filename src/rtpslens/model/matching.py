@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any
 
-from ..wire import Qos, discovery, entities
+from ..wire import Qos, discovery
 from .lives import Endpoint
 
 
@@ -52,23 +52,11 @@ def share_partition(offered: Qos, requested: Qos) -> bool:
     )
 
 
-def same_domain(writer: Endpoint, reader: Endpoint) -> bool:
+def same_domain(writer: Endpoint, reader: Endpoint) -> bool | None:
+    """None if the capture cannot tell. A Discovery Server joins its clients whatever their domain ids."""
     a, b = writer.life, reader.life
-    return (
-        a.domain is not None
-        and a.domain == b.domain
-        and bool(a.data and b.data and a.data.domain_tag == b.data.domain_tag)
-    )
-
-
-def surely_match(writer: Endpoint, reader: Endpoint) -> bool:
-    """For two endpoints of one topic."""
-    return bool(
-        writer.qos
-        and reader.qos
-        and same_domain(writer, reader)
-        and writer.type == reader.type
-        and entities.is_keyed(writer.entity) == entities.is_keyed(reader.entity)
-        and share_partition(writer.qos, reader.qos)
-        and not unmet_policies(writer.qos, reader.qos)
-    )
+    if a.uses_server and b.uses_server:
+        return True
+    if a.domain is None or b.domain is None:
+        return None
+    return a.domain == b.domain and not (a.data and b.data and a.data.domain_tag != b.data.domain_tag)

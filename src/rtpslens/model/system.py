@@ -7,9 +7,13 @@ from itertools import pairwise
 from .. import scan
 from ..wire import PortMapping, entities
 from ..wire.primitives import ip_text
+from .contacts import Contacts
+from .deliveries import Delivery, deliveries
 from .hosts import group_hosts
 from .lives import OVERLAP, Endpoint, Life, Moment, State
+from .pairings import Pairing, pairings
 from .processes import group_processes
+from .sight import Sight
 from .tracker import Tracker
 from .watch import Watch
 
@@ -23,9 +27,12 @@ class System:
         self.links: dict[scan.Stream, list[scan.Link]] = defaultdict(list)
         self.streams: dict[Life, dict[int, scan.Stream]] = defaultdict(dict)
         self._index_flows()
+        self.contacts, self.sight = Contacts(self), Sight(self)
         for life in self.lives:
             life.clock = watch.clocks.get(life.presence.last_lane, 0)
-            life.domain = self._domain(life)
+            life.domain, life.by_topic = self._domain(life), {}
+            for endpoint in life.endpoints.values():
+                life.by_topic.setdefault((endpoint.kind, endpoint.topic), []).append(endpoint)
         for life in self.lives:
             if life.domain is None and not life.data:
                 life.domain = self._peers_domain(life)
@@ -81,8 +88,7 @@ class System:
 
     def _peers_domain(self, life: Life) -> int | None:
         """One that was never announced is in the domain of those that it talks to."""
-        peers = (self.by_presence.get(presence) for presence in self.contacts[life.presence])
-        domains = {peer.domain for peer in peers if peer and peer.data and peer.role in (None, "SIMPLE")}
+        domains = {peer.domain for peer in self.contacts.named[life] if peer.data and not peer.uses_server}
         return domains.pop() if len(domains) == 1 else None
 
     def _port_index(self, life: Life) -> int | None:
@@ -135,18 +141,6 @@ class System:
         return heard
 
     @cached_property
-    def contacts(self) -> dict[scan.Presence, dict[scan.Presence, Moment]]:
-        """For each sender: those whom it addressed by name, and when first."""
-        contacts: dict[scan.Presence, dict[scan.Presence, Moment]] = defaultdict(dict)
-        registry = self.ledger.registry
-        for link in reversed(registry.links):
-            contacts[link.reader][link.stream.presence] = Moment(link.first, link.first_frame)
-        for route in reversed(registry.routes):
-            if route.target is not None:
-                contacts[route.stream.presence][route.target] = Moment(route.first, route.first_frame)
-        return contacts
-
-    @cached_property
     def topics(self) -> dict[str, tuple[list[Endpoint], list[Endpoint]]]:
         """Each topic's writers and readers."""
         topics: dict[str, tuple[list[Endpoint], list[Endpoint]]] = {}
@@ -155,22 +149,17 @@ class System:
                 topics.setdefault(endpoint.topic, ([], []))[endpoint.kind == "reader"].append(endpoint)
         return topics
 
-    def routes_between(self, writer: Endpoint, reader: Endpoint) -> list[scan.Route]:
-        """What the writer sent to the reader's participant by name, or with no name to one of its locators."""
-        life = reader.life
-        locators = [*life.locators, *(life.data.user_multicast if life.data else ())]
-        locators += [*reader.data.unicast, *reader.data.multicast] if reader.data else []
-        places = {(locator.ip, locator.socket_port) for locator in locators}
-        return [
-            route
-            for route in self.routes_of(writer.life, writer.entity)
-            if route.target is life.presence
-            or (route.target is None and (ip_text(route.address), route.port) in places)
-        ]
+    @cached_property
+    def pairings(self) -> dict[str, list[Pairing]]:
+        return {topic: pairings(writers, readers) for topic, (writers, readers) in self.topics.items()}
 
-    def link_between(self, writer: Endpoint, reader: Endpoint) -> scan.Link | None:
-        links = self.links[writer.stream] if writer.stream else ()
-        return next((k for k in links if k.reader is reader.life.presence and k.entity == reader.entity), None)
+    @cached_property
+    def deliveries(self) -> dict[Endpoint, dict[Endpoint, Delivery]]:
+        return deliveries(self)
+
+    def remote(self, a: Life, b: Life) -> bool:
+        """Whether they are known to be on different hosts."""
+        return a in self.host_of and b in self.host_of and self.host_of[a] is not self.host_of[b]
 
     def seconds(self, time: int) -> float:
         """Since the capture began."""

@@ -76,7 +76,7 @@ class Tracker:
             graph = ros.parse_graph(sample.payload) if sample.sn > sender.graph_sn else None
             writer = sender.endpoints.get(sample.writer)
             if graph and (writer is None or writer.topic in (None, ros.GRAPH_TOPIC)):
-                sender.graph, sender.graph_sn, sender.graph_frame = graph, sample.sn, sample.frame
+                sender.learn_graph(graph, sample.sn, sample.frame)
             return False
         qos = wire.Parameters(sample.inline_qos, ORDERS[sample.little], sender.vendor_id)
         parameters = wire.payload_parameters(sample.payload, sender.vendor_id)
@@ -93,6 +93,7 @@ class Tracker:
             if guid and (endpoint := self._endpoint(sample, sender, guid, kind)) and (data.qos or not endpoint.qos):
                 endpoint.data, endpoint.removed = data, None
                 endpoint.announced = endpoint.announced or Moment(sample.time, sample.frame)
+                endpoint.first_sn = endpoint.first_sn or (sample.sn if endpoint.life is sender else 0)
         elif parameters and not kind:
             return self._announce(sample, sender, wire.parse_participant(parameters))
         return False

@@ -27,7 +27,7 @@ def _disagreements(
         for life in known:
             groups[shared(life)].append(life)
         for group in groups.values():
-            if len(set(map(differing, group))) > 1:
+            if len(set(map(differing, group))) > 1 and len({life.prefix for life in group}) > 1:
                 yield Verdict(relation, test, same, group)
 
 

@@ -3,15 +3,16 @@
 from bisect import bisect_left
 from heapq import nlargest
 
+from .. import scan
+from ..capture import Timeline
 from .lives import Life
 
 
 class Watch:
-    def __init__(
-        self, began: int, ended: int, pauses: list[tuple[int, int]], ends: dict[bytes, int], clocks: dict[int, int]
-    ) -> None:
-        self.began, self.clocks, self._pauses, self._ends = began, clocks, pauses, ends
-        self.ended = ended
+    def __init__(self, timeline: Timeline, scanner: scan.Scanner) -> None:
+        self.began, self.ended, self._pauses = scanner.began, scanner.now, scanner.quiet_times()
+        self.clocks, self._ends, self.dropped = timeline.lane_clocks(), timeline.ends(), timeline.dropped()
+        self.tcp_holes = scanner.network.tcp.holes
 
     def between(self, start: int, end: int) -> int:
         """How much of this time the capture is known to have watched.

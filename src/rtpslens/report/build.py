@@ -6,13 +6,15 @@ from .. import model, rules, scan
 from ..capture import Timeline
 from ..model.verdicts import Verdict, fast_dds_verdicts
 from ..rules.base import listed
-from ..wire import entities, ros, vendors
+from ..wire import ros, vendors
 from . import records
 from .capture import capture_record, cited
+from .topics import topic_records
 
 
 def build_report(system: model.System, timeline: Timeline, scanner: scan.Scanner) -> records.Report:
     number = {life: n for lives in system.by_prefix.values() for n, life in enumerate(lives, 1)}
+    judged = rules.judge(system)
     return records.Report(
         schema=records.SCHEMA,
         capture=capture_record(timeline, scanner, system.ledger),
@@ -26,8 +28,9 @@ def build_report(system: model.System, timeline: Timeline, scanner: scan.Scanner
         ],
         participants=[_participant(system, life, number[life]) for life in system.lives],
         endpoints=[row for life in system.lives for row in _endpoints(life, number[life])],
+        topics=topic_records(system, judged),
         fast_dds_verdicts=[_verdict(v) for v in fast_dds_verdicts(system.lives, system.host_of, system.process_of)],
-        findings=[finding(rule, problem, timeline) for rule, problem in rules.judge(system)],
+        findings=[finding(rule, problem, timeline) for rule, problem in judged],
     )
 
 
@@ -39,7 +42,15 @@ def finding(rule: str, problem: rules.Problem, timeline: Timeline) -> records.Fi
     frames, files = cited(problem.frames, timeline)
     subjects = _subjects(problem.subjects)
     return records.Finding(
-        rule, problem.severity, subjects, frames, files, problem.message, problem.fix, list(problem.details)
+        rule,
+        problem.severity,
+        subjects,
+        frames,
+        files,
+        problem.message,
+        problem.fix,
+        list(problem.details),
+        list(problem.effects),
     )
 
 
@@ -82,12 +93,7 @@ def _participant(system: model.System, life: model.Life, number: int) -> records
 
 
 def _endpoints(life: model.Life, number: int) -> Iterable[records.Endpoint]:
-    nodes = (
-        {entities.entity_of(guid): node.name for node in life.graph.nodes for guid in node.endpoints}
-        if life.graph
-        else {}
-    )
-    for entity, endpoint in sorted(life.endpoints.items()):
+    for _, endpoint in sorted(life.endpoints.items()):
         stream, nothing = endpoint.stream, 0 if endpoint.kind == "writer" else None
         timed = stream is not None and stream.last > stream.first
         yield records.Endpoint(
@@ -98,7 +104,7 @@ def _endpoints(life: model.Life, number: int) -> Iterable[records.Endpoint]:
             type=endpoint.type,
             ros_topic=ros.ros_topic(endpoint.topic or ""),
             ros_type=ros.ros_type(endpoint.type or ""),
-            ros_node=nodes.get(entity),
+            ros_node=endpoint.node,
             qos=endpoint.qos,
             samples=stream.samples if stream else nothing,
             bytes=stream.size if stream else nothing,
@@ -110,8 +116,10 @@ def _endpoints(life: model.Life, number: int) -> Iterable[records.Endpoint]:
 def _verdict(verdict: Verdict) -> records.Verdict:
     names = listed(life.label for life in verdict.lives)
     one, several = (
-        ("one host", "different hosts") if verdict.relation == "host" else ("one process", "different processes")
+        ("on one host", "on different hosts")
+        if verdict.relation == "host"
+        else ("in one process", "in different processes")
     )
     says, truth = (one, several) if verdict.same else (several, one)
-    message = f"By the {verdict.test}, Fast DDS puts {names} in {says}; the evidence shows {truth}."
+    message = f"By the {verdict.test}, Fast DDS puts {names} {says}; they are {truth}."
     return records.Verdict(verdict.relation, verdict.test, verdict.same, _subjects(verdict.lives), message)

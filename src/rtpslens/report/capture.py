@@ -29,7 +29,6 @@ def cited(references: Iterable[int], timeline: Timeline) -> tuple[list[int], lis
 
 
 def capture_record(timeline: Timeline, scanner: scan.Scanner, ledger: scan.Ledger) -> records.Capture:
-    drops = [face.dropped for file in timeline.records for face in file.interfaces if face.dropped is not None]
     contents = scanner.contents()
     capture = records.Capture(
         frames=scanner.frames,
@@ -40,7 +39,7 @@ def capture_record(timeline: Timeline, scanner: scan.Scanner, ledger: scan.Ledge
         contents=contents,
         copies=contents.get("copies", 0),
         truncated=sum(file.truncated for file in timeline.records),
-        dropped=sum(drops) if drops else None,
+        dropped=timeline.dropped(),
         malformed=sum(count for count, _ in ledger.faults.values()),
         malformed_packets=[
             records.Malformed(reason, count, *cited(frames, timeline))
@@ -66,9 +65,7 @@ def _notes(capture: records.Capture, timeline: Timeline, scanner: scan.Scanner, 
         yield "Some of the files share no packet, so their order is a guess, and no finding rests on it."
     if not capture.rtps_messages:
         yield _no_rtps(capture, timeline, scanner)
-    if capture.dropped:
-        yield f"The kernel dropped {counted(capture.dropped, 'frame')} before they were captured."
-    if capture.truncated:
+    if capture.truncated and not ledger.cut:  # else it is a finding
         yield f"The snap length cut {counted(capture.truncated, 'frame')} short. Capture whole frames with -s 0."
     if capture.malformed:
         first = capture.malformed_packets[0]

@@ -121,6 +121,49 @@ class Endpoint(Record):
     removed: bool
 
 
+class Pair(Record):
+    """Each of these writers stands to each of these readers in the same way."""
+
+    writers: list[str]
+    readers: list[str]
+    match: bool | None
+    obstacles: list[str]
+    """Any of `domain`, `partition`, `type`, `type-id`, `key` and `qos`."""
+
+
+class Step(Record):
+    stage: str
+    """`discovery`, `match` or `delivery`."""
+    status: str
+    """`ok`, `failed`, `unknown`, `no writer`, `no reader`, `no match` or `idle`."""
+    text: str
+
+
+class Topic(Record):
+    name: str
+    ros_name: str | None
+    types: list[str]
+    domains: list[int]
+    writers: list[str]
+    readers: list[str]
+    pairs: list[Pair]
+    samples: int
+    bytes: int
+    rate: float | None
+    bandwidth: float | None
+    """Bytes of samples a second."""
+    sample_size: int | None
+    """The mean."""
+    lost: int | None
+    resends: int
+    traffic: list[int]
+    """Bytes of samples in each `traffic_interval` seconds."""
+    traffic_interval: float | None
+    status: str
+    """That of the last step."""
+    steps: list[Step]
+
+
 class Verdict(Record):
     """A place where Fast DDS's own test disagrees with the evidence."""
 
@@ -141,6 +184,8 @@ class Finding(Record):
     message: str
     fix: str
     details: list[str]
+    effects: list[str]
+    """What follows from it, and so is not reported on its own."""
 
 
 class Report(Record):
@@ -150,6 +195,7 @@ class Report(Record):
     processes: list[Process]
     participants: list[Participant]
     endpoints: list[Endpoint]
+    topics: list[Topic]
     fast_dds_verdicts: list[Verdict]
     findings: list[Finding]
 

@@ -8,53 +8,21 @@ from rich.text import Text
 
 from ..rules import SEVERITIES
 from ..rules.base import counted, duration, grouped, listed
-from .records import Endpoint, Finding, Host, Participant, Process, Report
+from .lines import STATUS_STYLES, finding_lines, styled, topic_table, wrapped
+from .records import Endpoint, Host, Participant, Process, Report, Topic
 from .terminal import SEVERITY_STYLES, printable
 
-#: The lines that the tree of participants may take before it is summed up, and those that findings may take.
-TREE_LINES = 20
+#: The whole report aims at this many lines. Findings come first, and the tree has at least its share.
+SCREEN_LINES = 40
+TREE_LINES = 14
 FINDING_LINES = 14
 _BAR = 16
 _ENDINGS = {"disposed": "╸", "expired": "x"}
 
 
-def _text(*parts: str | tuple[str, str]) -> Text:
-    return Text.assemble(*((printable(p), "") if isinstance(p, str) else (printable(p[0]), p[1]) for p in parts))
-
-
-def _wrapped(console: Console, text: Text, indent: int) -> list[Text]:
-    lines = text.wrap(console, max(console.width - indent, 20))
-    for line in lines:
-        line.rstrip()
-    return [Text(" " * indent) + line for line in lines]
-
-
-def frames_text(finding: Finding) -> str:
-    cited = zip(finding.frames, finding.files or [""] * len(finding.frames), strict=True)
-    parts = [
-        ", ".join(str(n) for n, _ in group) + (f" of {group[0][1]}" if group[0][1] else "")
-        for group in grouped(cited, lambda c: c[1])
-    ]
-    return f"frame{'s' * (len(finding.frames) > 1)} {'; '.join(parts)}" if parts else ""
-
-
-def finding_lines(console: Console, finding: Finding, most_details: int | None = 0) -> list[Text]:
-    title = _text(
-        (finding.severity, SEVERITY_STYLES[finding.severity]),
-        "  ",
-        (finding.rule, "bold"),
-        "  ",
-        (frames_text(finding), "dim"),
-    )
-    lines = [title, *_wrapped(console, _text(finding.message), 2)]
-    for detail in finding.details[:most_details]:
-        lines += _wrapped(console, _text(detail), 4)
-    return lines + _wrapped(console, _text(("Fix: ", "green"), finding.fix), 2)
-
-
 class _Page:
-    def __init__(self, console: Console, report: Report, detail: bool) -> None:
-        self.console, self.report, self.detail = console, report, detail
+    def __init__(self, console: Console, report: Report, detail: bool, walk: bool) -> None:
+        self.console, self.report, self.detail, self.walk = console, report, detail, walk
         self.summed_up = False
         self.members: dict[str | None, dict[str | None, list[Participant]]] = defaultdict(lambda: defaultdict(list))
         for row in report.participants:
@@ -69,11 +37,15 @@ class _Page:
 
     def lines(self) -> Iterator[Text]:
         yield from self.verdict()
-        for part in (self.tree(), self.fast_dds(), self.findings()):
-            if lines := list(part):
-                yield from [Text(), *lines]
+        below = [list(part) for part in (self.fast_dds(), self.walks() if self.walk else (), self.findings())]
+        tree = list(self.tree(max(SCREEN_LINES - sum(map(len, below)) - 12, TREE_LINES)))
+        topics = list(self.topics(SCREEN_LINES - sum(map(len, [tree, *below])) - 10))
+        for lines in filter(None, (tree, topics, *below)):
+            for line in lines:
+                line.rstrip()
+            yield from [Text(), *lines]
         if self.summed_up:
-            yield from [Text(), _text(("-v shows everything, with endpoints and evidence.", "dim"))]
+            yield from [Text(), styled(("-v shows everything, with endpoints and evidence.", "dim"))]
 
     def verdict(self) -> Iterator[Text]:
         report, capture = self.report, self.report.capture
@@ -87,7 +59,7 @@ class _Page:
             size += f": {counted(len(report.participants), 'participant')}"
             size += f" in {counted(len(report.processes), 'process')}" if report.processes else ""
             size += f" on {counted(len(report.hosts), 'host')}"
-        yield from _wrapped(self.console, _text((size, "bold")), 0)
+        yield from wrapped(self.console, styled((size, "bold")), 0)
         if report.participants:
             counts = Counter(finding.severity for finding in report.findings)
             parts = [
@@ -95,21 +67,21 @@ class _Page:
                 for s in SEVERITIES
                 if counts[s]
             ]
-            yield Text(", ").join(map(_text, parts)) if parts else _text(("No findings.", "green"))
+            yield Text(", ").join(map(styled, parts)) if parts else styled(("No findings.", "green"))
         for note in capture.notes:
-            yield from _wrapped(self.console, _text((note, "yellow")), 0)
+            yield from wrapped(self.console, styled((note, "yellow")), 0)
 
-    def tree(self) -> Iterable[Text]:
+    def tree(self, room: int) -> Iterable[Text]:
         """Down to participants, else to processes, else hosts alone: whichever fits."""
         hosts: list[Host | None] = [*self.report.hosts, *[None] * (None in self.members)]
         processes = sum(map(len, self.members.values()))
-        depth = 3 if self.detail or len(hosts) + processes + len(self.report.participants) <= TREE_LINES else 2
-        depth = 1 if depth == 2 and len(hosts) + processes > TREE_LINES else depth
+        depth = 3 if self.detail or len(hosts) + processes + len(self.report.participants) <= room else 2
+        depth = 1 if depth == 2 and len(hosts) + processes > room else depth
         self.summed_up |= depth < 3
-        shown = hosts if self.detail else hosts[: TREE_LINES // 2] if len(hosts) > TREE_LINES else hosts
+        shown = hosts if self.detail else hosts[: room // 2] if len(hosts) > room else hosts
         lines = [line for host in shown for line in self.host(host, depth)]
         if len(shown) < len(hosts):
-            lines.append(_text(f"and {counted(len(hosts) - len(shown), 'more host')}"))
+            lines.append(styled(f"and {counted(len(hosts) - len(shown), 'more host')}"))
         for line in lines if not self.detail else ():
             line.truncate(self.console.width, overflow="ellipsis")
         return lines
@@ -121,9 +93,9 @@ class _Page:
         if depth == 1:
             rows = [row for group in members.values() for row in group]
             facts = [f"{counted(len(rows), 'participant')} in {counted(len(members), 'process')}", _stacks(rows)]
-        yield _text((host.label if host else "host unknown", "bold cyan"), "  ", (", ".join(facts), "dim"))
+        yield styled((host.label if host else "host unknown", "bold cyan"), "  ", (", ".join(facts), "dim"))
         if self.detail and host:
-            yield from (_text(("│  ", ""), (line, "dim")) for line in host.evidence)
+            yield from (styled(("│  ", ""), (line, "dim")) for line in host.evidence)
         for number, (process_id, rows) in enumerate(members.items() if depth > 1 else (), 1):
             stem, trunk = ("└─ ", "   ") if number == len(members) else ("├─ ", "│  ")
             yield from self.process(self.processes.get(process_id or ""), rows, depth, stem, trunk)
@@ -134,14 +106,14 @@ class _Page:
         label = f"{process.label} {process.program or ''}".strip() if process else "process unknown"
         names = [name for row in rows if (name := _name(row))]
         summary = f"  {counted(len(rows), 'participant')}{': ' + listed(names) if names else ''}" if depth == 2 else ""
-        yield _text(stem, (label, "bold"), "  ", (_stacks(rows), "dim"), summary)
+        yield styled(stem, (label, "bold"), "  ", (_stacks(rows), "dim"), summary)
         if self.detail and process:
-            yield from (_text(trunk, "│  ", (line, "dim")) for line in process.evidence)
+            yield from (styled(trunk, "│  ", (line, "dim")) for line in process.evidence)
         for number, row in enumerate(rows if depth > 2 else (), 1):
             last = number == len(rows)
-            yield _text(trunk, "└─ " if last else "├─ ") + self.participant(row)
+            yield styled(trunk, "└─ " if last else "├─ ") + self.participant(row)
             if self.detail:
-                yield from (_text(trunk, "     " if last else "│    ") + line for line in self.details(row))
+                yield from (styled(trunk, "     " if last else "│    ") + line for line in self.details(row))
 
     def participant(self, row: Participant) -> Text:
         name, prefix = _name(row), row.guid_prefix
@@ -157,7 +129,7 @@ class _Page:
         end = _BAR - 1 if row.state == "alive" else max(min(int(row.last_seen / length * _BAR), _BAR - 1), start)
         bar = " " * start + "━" * (end - start) + _ENDINGS.get(row.state or "", "━")
         style = {"alive": "green", "expired": "red"}.get(row.state or "", "")
-        return _text("  ".join(filter(None, cells)), "  ", (bar, style))
+        return styled("  ".join(filter(None, cells)), "  ", (bar, style))
 
     def details(self, row: Participant) -> Iterator[Text]:
         facts = {
@@ -168,23 +140,39 @@ class _Page:
             "lease": row.lease and f"{row.lease:g} s",
         }
         life = f"{row.state or 'silent'}, seen from {row.first_seen:.2f} s to {row.last_seen:.2f} s"
-        yield _text(", ".join([*(f"{key} {value}" for key, value in facts.items() if value is not None), life]))
+        yield styled(", ".join([*(f"{key} {value}" for key, value in facts.items() if value is not None), life]))
         for kind, locators in (row.locators or {}).items():
             if locators:
-                yield _text((f"{kind.replace('_', ' ')} {' '.join(locators)}", "dim"))
+                yield styled((f"{kind.replace('_', ' ')} {' '.join(locators)}", "dim"))
         for endpoint in self.endpoints[row.guid_prefix, row.life]:
             topic = endpoint.ros_topic or endpoint.topic or f"entity {endpoint.guid[24:]}, not announced"
             qos = [endpoint.qos.reliability, endpoint.qos.durability] if endpoint.qos else []
             samples = "" if endpoint.samples is None else f"  {counted(endpoint.samples, 'sample')}"
             about = ", ".join(filter(None, [endpoint.ros_type or endpoint.type, *qos]))
-            yield _text(f"{endpoint.kind} ", (topic, "magenta"), "  ", (about, "dim"), samples)
+            yield styled(f"{endpoint.kind} ", (topic, "magenta"), "  ", (about, "dim"), samples)
+
+    def topics(self, room: int) -> Iterator[Text]:
+        """Those in trouble first, then the busiest."""
+        topics = sorted(self.report.topics, key=lambda topic: (topic.status != "failed", -topic.bytes))
+        shown = topics if self.detail or self.walk else [t for t in topics if not _is_unused_service(t)][: max(room, 0)]
+        self.summed_up |= len(shown) < len(topics)
+        yield from topic_table(shown, self.console.width if not self.detail else None)
+        if shown and len(shown) < len(topics):
+            yield styled((f"and {counted(len(topics) - len(shown), 'more topic')}", "dim"))
+
+    def walks(self) -> Iterator[Text]:
+        for topic in self.report.topics:
+            yield styled((topic.ros_name or topic.name, "bold magenta"))
+            for step in topic.steps:
+                status = (step.status, STATUS_STYLES.get(step.status, ""))
+                yield from wrapped(self.console, styled(f"{step.stage}: ", status, f". {step.text}"), 2)
 
     def fast_dds(self) -> Iterator[Text]:
         verdicts = self.report.fast_dds_verdicts
         shown = verdicts if self.detail else verdicts[:2]
         self.summed_up |= len(shown) < len(verdicts)
         for verdict in shown:
-            yield from _wrapped(self.console, _text(verdict.message), 0)
+            yield from wrapped(self.console, styled(verdict.message), 0)
 
     def findings(self) -> Iterator[Text]:
         """Each rule's gravest finding before any rule's second; what does not fit is only counted."""
@@ -201,9 +189,14 @@ class _Page:
         for group in grouped((f for f in findings if id(f) not in chosen), lambda f: (f.severity, f.rule)):
             self.summed_up = True
             severity = group[0].severity
-            yield _text(
+            yield styled(
                 (severity, SEVERITY_STYLES[severity]), "  ", (group[0].rule, "bold"), f"  {len(group)} not shown"
             )
+
+
+def _is_unused_service(topic: Topic) -> bool:
+    """Every ROS 2 node has a dozen."""
+    return topic.name.startswith(("rq/", "rr/")) and not (topic.writers and topic.readers)
 
 
 def _name(row: Participant) -> str:
@@ -221,5 +214,6 @@ def _stacks(rows: list[Participant]) -> str:
     return listed(f"{row.vendor} {row.version or ''}".strip() for row in rows)
 
 
-def print_report(console: Console, report: Report, detail: bool = False) -> None:
-    console.print(Text("\n").join(_Page(console, report, detail).lines()), soft_wrap=True)
+def print_report(console: Console, report: Report, detail: bool = False, walk: bool = False) -> None:
+    """`detail` shows everything. `walk` follows each topic from discovery to delivery."""
+    console.print(Text("\n").join(_Page(console, report, detail, walk).lines()), soft_wrap=True)

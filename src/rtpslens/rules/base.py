@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import Literal, TypeVar
 
 from msgspec import Struct as Record
@@ -11,6 +12,7 @@ from ..model import Endpoint, Life
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 _T = TypeVar("_T")
+_Timed = TypeVar("_Timed", Life, Endpoint)
 
 
 class Problem(Record):
@@ -22,6 +24,20 @@ class Problem(Record):
     message: str
     fix: str
     details: Sequence[str] = ()
+    culprits: Sequence[Life | Endpoint] = ()
+    """Those whose later symptoms this explains."""
+    is_symptom: bool = False
+    """If an earlier problem explains one of its subjects, it is listed as an effect of that."""
+    effects: Sequence[str] = ()
+    affected: Sequence[Life | Endpoint] = ()
+    """The subjects of those effects."""
+
+    def unless(self, doubt: str | None) -> "Problem":
+        """For a problem that rests on a missing packet: only info, if there is a reason to doubt the capture."""
+        if doubt:
+            self.severity, self.culprits = "info", ()
+            self.message += f" This is not certain: {doubt}."
+        return self
 
 
 def listed(names: Iterable[str], most: int = 3) -> str:
@@ -40,6 +56,15 @@ def duration(nanoseconds: float) -> str:
     return f"{seconds * 1000:.0f} ms" if abs(seconds) < 1 else f"{seconds:,.1f} s".replace(".0 ", " ")
 
 
+def size(count: float) -> str:
+    unit = next((power for power in (3, 2, 1) if count >= 1000**power), 0)
+    return f"{count / 1000**unit:.3g} {' kMG'[unit].strip()}B"
+
+
+def sentence(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
 def grouped(items: Iterable[_T], key: Callable[[_T], Hashable]) -> list[list[_T]]:
     """The items that share a key, in their order. Those whose key is None are left out."""
     groups: dict[Hashable, list[_T]] = defaultdict(list)
@@ -49,19 +74,20 @@ def grouped(items: Iterable[_T], key: Callable[[_T], Hashable]) -> list[list[_T]
     return list(groups.values())
 
 
-def concurrent(lives: Sequence[Life], side: Callable[[Life], Hashable]) -> list[Life]:
-    """Those that were alive together with one of another side. `lives` are in order of first sight."""
-    found: dict[Life, None] = {}
-    running: dict[Hashable, list[Life]] = defaultdict(list)
-    for life in lives:
+def concurrent(lives: Iterable[_Timed], side: Callable[[_Timed], Hashable]) -> list[_Timed]:
+    """Those that were alive together with one of another side."""
+    found: dict[_Timed, None] = {}
+    running: dict[Hashable, list[_Timed]] = defaultdict(list)
+    for life in sorted(lives, key=lambda life: life.seen):
         for key, others in running.items():
-            met = [other for other in others if other.together(life)] if key != side(life) else []
+            met: list[_Timed] = [other for other in others if other.together(life)] if key != side(life) else []
             if met:
-                found.update(dict.fromkeys([*met, life]))
-                running[key] = [max(met, key=lambda other: other.last)]  # the rest are found already
+                found.update(dict.fromkeys(met))
+                found[life] = None
+                running[key] = sorted(met, key=attrgetter("last"))[-1:]  # the rest are found already
         running[side(life)].append(life)
     return sorted(found, key=lambda life: life.seen)
 
 
-def first_frames(lives: Iterable[Life]) -> Iterator[int]:
+def first_frames(lives: Iterable[Life | Endpoint]) -> Iterator[int]:
     return ((life.announced or life.seen).frame for life in lives)

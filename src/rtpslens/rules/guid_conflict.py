@@ -32,13 +32,25 @@ def check(system: System) -> Iterator[Problem]:
             message = f"{counted(len(rivals), 'participant')} use the prefix {prefix.hex()} at the same time: {users}."
             frames = [*first_frames(rivals), *(a.presence.announced_frame for a, _ in pairs)]
             yield Problem(
-                "error", rivals, frames, f"{message} They ignore each other, and peers take them for one.", FIX
+                "error",
+                rivals,
+                frames,
+                f"{message} They ignore each other, and peers take them for one.",
+                FIX,
+                culprits=rivals,
             )
         for life in lives:
             if len(life.reverted) >= LEAST_REVERSALS and not rivals:
                 message = f"The announcements of {life.label} alternate between two sets of locators"
                 frames = [*first_frames([life]), *(moment.frame for moment in life.reverted)]
-                yield Problem("error", [life], frames, f"{message}, so two participants are using its prefix.", FIX)
+                yield Problem(
+                    "error",
+                    [life],
+                    frames,
+                    f"{message}, so two participants are using its prefix.",
+                    FIX,
+                    culprits=[life],
+                )
 
 
 def _described(system: System, life: Life) -> str:

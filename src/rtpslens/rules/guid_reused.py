@@ -34,6 +34,7 @@ def check(system: System) -> Iterator[Problem]:
             worst = min(returns, key=lambda problem: SEVERITIES.index(problem.severity))
             if len(returns) > 1:
                 worst.message += f" The prefix came back {counted(len(returns), 'time')} in all."
+            worst.culprits = lives if worst.severity != "info" else ()
             yield worst
 
 

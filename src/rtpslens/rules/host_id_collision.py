@@ -21,7 +21,6 @@ from collections.abc import Iterator
 
 from ..model import Endpoint, Life, System
 from ..model.lives import SECOND
-from ..model.matching import surely_match
 from ..model.traces import two_machines
 from ..wire.prefixes import OFFLINE_HOST_ID
 from .base import Problem, Severity, concurrent, counted, first_frames, grouped, listed
@@ -33,7 +32,7 @@ _UDP_ONLY = "or turn shared memory off with FASTDDS_BUILTIN_TRANSPORTS=UDPv4."
 
 def check(system: System) -> Iterator[Problem]:
     for alike in grouped(system.host_of, lambda life: life.decoded.host_id):
-        lives = concurrent(sorted(alike, key=lambda life: life.seen), system.host_of.get)
+        lives = concurrent(alike, system.host_of.get)
         hosts = list(dict.fromkeys(system.host_of[life] for life in lives))
         if not any(two_machines(a, b) for host in hosts[1:] for a in hosts[0].traces for b in host.traces):
             continue
@@ -53,23 +52,29 @@ def check(system: System) -> Iterator[Problem]:
 
 def _pairs(system: System, lives: list[Life]) -> Iterator[tuple[Endpoint, Endpoint]]:
     members = set(lives)
-    for writers, readers in system.topics.values():
-        theirs = [reader for reader in readers if reader.life in members]
-        for writer in (writer for writer in writers if writer.life in members):
-            host = system.host_of[writer.life]
-            yield from ((writer, r) for r in theirs if system.host_of[r.life] is not host and surely_match(writer, r))
+    for pairing in (
+        pairing for pairings in system.pairings.values() for pairing in pairings if pairing.obstacles == ()
+    ):
+        readers = [reader for reader in pairing.readers if reader.life in members]
+        for writer in (writer for writer in pairing.writers if writer.life in members):
+            yield from ((writer, reader) for reader in readers if system.remote(writer.life, reader.life))
 
 
 def _effect(system: System, lives: list[Life]) -> tuple[Severity, str, list[int]]:
     delivered = None
     for writer, reader in _pairs(system, lives):
         assert writer.announced and reader.announced and reader.qos
-        routes = system.routes_between(writer, reader)
+        delivery = system.deliveries[writer].get(reader)
+        routes = delivery.routes if delivery else []
         delivered = delivered or next((route for route in routes if route.data), None)
-        ended = min(endpoint.removed or endpoint.life.last for endpoint in (writer, reader))
-        waited = ended.time - max(writer.announced, reader.announced).time
-        quiet = not routes and not system.link_between(writer, reader)
-        if quiet and reader.qos.reliability == "reliable" and waited > PATIENCE and not delivered:
+        waited = min(writer.last, reader.last).time - max(writer.announced, reader.announced).time
+        if (
+            not delivery
+            and not system.sight.flaw
+            and reader.qos.reliability == "reliable"
+            and waited > PATIENCE
+            and not delivered
+        ):
             effect = f"The writer and the reader of {writer.topic_name} match, yet exchange nothing: each looks"
             return (
                 "error",

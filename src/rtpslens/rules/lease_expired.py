@@ -61,4 +61,4 @@ def check(system: System) -> Iterator[Problem]:
         if len(group) > len(lives):
             message += f" This happened at least {counted(len(group) // len(lives), 'time')}."
         frames = [moment.frame for silence in group for moment in (silence.start, silence.end) if moment]
-        yield Problem("warning", lives, frames, message, FIX)
+        yield Problem("warning", lives, frames, message, FIX, culprits=lives)

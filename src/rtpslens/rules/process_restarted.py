@@ -20,14 +20,12 @@ from ..model import Life, System
 from ..wire import ros
 from .base import Problem, counted, duration, first_frames, grouped, listed
 
-#: Every ROS 2 node has these, so they say nothing of which node it is.
-_COMMON_TOPICS = {ros.GRAPH_TOPIC, "rt/rosout", "rt/parameter_events", None}
 #: How many earlier processes of one program are tried as the one that a new process replaces.
 _LOOK_BACK = 64
 
 
 def _endpoints(life: Life) -> frozenset[tuple[str, str | None]]:
-    return frozenset((e.kind, e.topic) for e in life.endpoints.values() if e.topic not in _COMMON_TOPICS)
+    return frozenset((e.kind, e.topic) for e in life.endpoints.values() if e.topic and e.topic not in ros.COMMON_TOPICS)
 
 
 def _program(life: Life) -> Hashable:
@@ -87,4 +85,5 @@ def _problem(system: System, chains: list[list[Life]]) -> Problem:
         [old.last.frame, *first_frames(reversed(chain))],
         message,
         fix if crashes else "None is needed if the restart was meant.",
+        culprits=[life for c in chains for life in c[:-1] if not life.disposed],
     )

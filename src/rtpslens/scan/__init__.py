@@ -27,6 +27,7 @@ if COMPILED and not TYPE_CHECKING:
         Stream,
         Survey,
         split_frame,
+        unmet_demands,
     )
 else:
     from .flows import Link, Presence, Route, Socket, Stream
@@ -34,6 +35,7 @@ else:
     from .packet import split_frame
     from .records import Records
     from .registry import Full
+    from .reliability import unmet_demands
     from .scanner import Scanner
     from .survey import Survey
 
@@ -51,4 +53,5 @@ __all__ = [
     "Stream",
     "Survey",
     "split_frame",
+    "unmet_demands",
 ]

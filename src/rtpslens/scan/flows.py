@@ -9,6 +9,7 @@ from cython import ulonglong as u64
 
 if not cython.compiled:
     from .limits import FOREVER
+    from .meters import Delays, Histogram, Spell, zeroed
     from .octets import Octets
     from .ranges import Ranges
 
@@ -31,6 +32,8 @@ class Presence:
     announced = cython.declare(i64, visibility="public")  # the latest time
     announced_frame = cython.declare(i64, visibility="public")
     period = cython.declare(i64, visibility="readonly")  # the longest time between two announcements
+    greeted = cython.declare(cython.bint, visibility="readonly")  # with the quick repeats of one that has just started
+    builtin = cython.declare(i64, visibility="readonly")  # messages with discovery or other built-in traffic
     lease = cython.declare(i64, visibility="public")
     #: Those longer than the lease: (start, its frame, end, its frame).
     silences = cython.declare(list, visibility="readonly")
@@ -38,9 +41,6 @@ class Presence:
 
     def __init__(self, number: i64, prefix: bytes) -> None:
         self.number, self.prefix, self.lease, self.silences = number, prefix, FOREVER, []
-        self.messages = self.size = self.first = self.first_frame = self.last = self.last_frame = 0
-        self.last_lane = self.last_multicast = 0
-        self.announcements = self.announced = self.announced_frame = self.period = 0
 
 
 @cython.final
@@ -64,7 +64,6 @@ class Socket:
 
     def __init__(self, presence: Presence, address: bytes, port: i64) -> None:
         self.presence, self.address, self.port = presence, address, port
-        self.announcement, self.is_own = 0, False
 
 
 @cython.final
@@ -73,6 +72,7 @@ class Pieces:
     """A fragmented sample that is not whole yet."""
 
     held: Ranges
+    began: i64
     size: i64
     content: Octets | None  # only of a sample that the listener wants
     inline_qos: bytes
@@ -88,23 +88,52 @@ class Stream:
     entity = cython.declare(i64, visibility="readonly")
     samples = cython.declare(i64, visibility="readonly")  # distinct, complete, and with data rather than a key
     size = cython.declare(i64, visibility="readonly")  # of those samples
+    largest = cython.declare(i64, visibility="readonly")
     first = cython.declare(i64, visibility="readonly")
     first_frame = cython.declare(i64, visibility="readonly")
     last = cython.declare(i64, visibility="readonly")
     last_frame = cython.declare(i64, visibility="readonly")
     complete = cython.declare(Ranges, visibility="readonly")
-    offered = cython.declare(i64, visibility="readonly")  # the highest number in a HEARTBEAT
+    seen = cython.declare(Ranges, visibility="readonly")  # whole or in part
+    skipped = cython.declare(Ranges, visibility="readonly")  # by a GAP, or while the capture had a hole
+    offered = cython.declare(i64, visibility="readonly")  # the highest last number in a HEARTBEAT
+    available = cython.declare(i64, visibility="readonly")  # the highest first number in one
     reliable = cython.declare(cython.bint, visibility="readonly")  # a HEARTBEAT or an ACKNACK shows it
+    #: Its latest HEARTBEATs that wanted an answer, a second or more apart: (time, frame, last number).
+    demands = cython.declare(list, visibility="readonly")
+    resends = cython.declare(i64, visibility="readonly")  # submessages that a reader had to ask for
+    resent_size = cython.declare(i64, visibility="readonly")
+    resend_frame = cython.declare(i64, visibility="readonly")
+    data_fragments = cython.declare(i64, visibility="readonly")
+    burst = cython.declare(i64, visibility="readonly")  # the largest sample whose fragments came back to back
+    burst_frame = cython.declare(i64, visibility="readonly")
+    #: Frames at which it went on to a new sample and left one unfinished.
+    unfinished_frames = cython.declare(tuple, visibility="readonly")
+    split = cython.declare(i64, visibility="readonly")  # submessages in datagrams that IP split, and that came whole
+    split_frame = cython.declare(i64, visibility="readonly")
+    torn = cython.declare(i64, visibility="readonly")  # those in datagrams that never came whole
+    torn_frame = cython.declare(i64, visibility="readonly")
+    heads = cython.declare(i64, visibility="readonly")  # those of them of which only the first IP fragment came
+    # A user's writer has these from its first data; otherwise they are None.
+    storm = cython.declare(Spell, visibility="readonly")
+    delays = cython.declare(Delays, visibility="readonly")
+    traffic = cython.declare(Histogram, visibility="readonly")
     number: i64
     is_discovery: cython.bint
     unfinished: dict[int, Pieces] | None
+    asked: Ranges | None
+    repaired: Ranges | None
+    demanded: i64
+    sent_by_heartbeat: i64  # `seen.end` at the latest HEARTBEAT
     newest_stamp: i64
     newest_socket: Socket | None
 
     def __init__(self, number: i64, presence: Presence, entity: i64) -> None:
-        self.number, self.presence, self.entity, self.complete = number, presence, entity, Ranges()
-        self.offered = self.samples = self.size = self.first = self.first_frame = self.last = self.last_frame = 0
-        self.reliable, self.unfinished, self.newest_stamp, self.newest_socket = False, None, -1, None
+        self.number, self.presence, self.entity = number, presence, entity
+        self.complete, self.seen, self.skipped = Ranges(), Ranges(), Ranges()
+        self.demands, self.unfinished_frames, self.newest_stamp = [], (), -1
+        self.storm = self.delays = self.traffic = None  # type: ignore[assignment]
+        self.unfinished = self.asked = self.repaired = self.newest_socket = None
 
 
 @cython.final
@@ -120,11 +149,17 @@ class Route:
     first = cython.declare(i64, visibility="readonly")
     first_frame = cython.declare(i64, visibility="readonly")
     last = cython.declare(i64, visibility="readonly")
+    last_frame = cython.declare(i64, visibility="readonly")
     data = cython.declare(i64, visibility="readonly")  # DATA and DATA_FRAG submessages
+    size = cython.declare(i64, visibility="readonly")
+    last_data = cython.declare(i64, visibility="readonly")
+    sent = cython.declare(Ranges, visibility="readonly")  # by a user's writer; None until there is some
+    #: The first frames that skipped numbers: (frame, the first number skipped).
+    jumps = cython.declare(tuple, visibility="readonly")
     heartbeats = cython.declare(i64, visibility="readonly")
     offered = cython.declare(i64, visibility="readonly")  # the latest HEARTBEAT's last number
     heartbeat_frame = cython.declare(i64, visibility="readonly")
-    heartbeat_time: i64
+    heartbeat_time = cython.declare(i64, visibility="readonly")
     heartbeat_count: i64
     heartbeat_lane: i64
     heartbeat_socket: Socket | None
@@ -132,9 +167,8 @@ class Route:
     echoed: cython.bint
 
     def __init__(self, stream: Stream) -> None:
-        self.stream, self.heartbeat_socket, self.echoed = stream, None, False
-        self.last = self.data = self.heartbeats = self.offered = self.heartbeat_frame = self.heartbeat_time = 0
-        self.heartbeat_count = self.heartbeat_lane = self.first_heartbeat = 0
+        self.stream, self.heartbeat_socket, self.jumps = stream, None, ()
+        self.sent = None  # type: ignore[assignment]
 
 
 @cython.final
@@ -149,10 +183,33 @@ class Link:
     first_frame = cython.declare(i64, visibility="readonly")
     last = cython.declare(i64, visibility="readonly")
     last_frame = cython.declare(i64, visibility="readonly")
+    count = cython.declare(i64, visibility="readonly")
     base = cython.declare(i64, visibility="readonly")  # it has everything below this
+    progress = cython.declare(i64, visibility="readonly")  # when that last grew
+    #: For a discovery writer, each time that it grew: base, time, base, time...
+    history = cython.declare(object, visibility="readonly")
+    #: It has answered a HEARTBEAT, rather than only called for one. So the writer's packets reach it.
+    answered = cython.declare(cython.bint, visibility="readonly")
+    floor = cython.declare(i64, visibility="readonly")  # lower numbers are from before they met
+    #: The numbers that it acknowledged while the writer still offered them. None until there are some.
+    received = cython.declare(Ranges, visibility="readonly")
+    requests = cython.declare(i64, visibility="readonly")  # ACKNACKs and NACK_FRAGs that asked for something
+    request_frame = cython.declare(i64, visibility="readonly")
+    repeats = cython.declare(i64, visibility="readonly")  # those that asked for what had been resent already
+    fragment_requests = cython.declare(i64, visibility="readonly")
+    lost = cython.declare(i64, visibility="readonly")  # samples that it asked for, and was told are gone
+    lost_frames = cython.declare(tuple, visibility="readonly")
+    #: The longest time that it left HEARTBEATs unmet and then went on: (length, start, first frame, last frame).
+    stall = cython.declare(tuple, visibility="readonly")
     #: The first ACKNACK for more than the writer had sent or offered.
     ahead_frame = cython.declare(i64, visibility="readonly")
+    asked: Ranges | None
 
     def __init__(self, stream: Stream, reader: Presence, entity: i64) -> None:
-        self.stream, self.reader, self.entity = stream, reader, entity
-        self.base = self.ahead_frame = 0
+        self.stream, self.reader, self.entity, self.lost_frames, self.stall = stream, reader, entity, (), ()
+        self.history = self.asked = None
+        self.received = None  # type: ignore[assignment]
+
+
+if not cython.compiled:
+    zeroed(Presence, Socket, Stream, Route, Link)

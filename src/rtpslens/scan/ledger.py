@@ -10,17 +10,28 @@ from ..wire import entities, submessages
 
 if not cython.compiled:
     from .flows import Link, Pieces, Presence, Route, Socket, Stream
-    from .limits import EVIDENCE, MAX_DISCOVERY_SAMPLE, MAX_HELD, MAX_OPEN_SAMPLES, REORDERING
-    from .messages import ACKNACK, DATA, DATA_FRAG, FRAGMENT_IS_KEY, HAS_DATA, HEARTBEAT
+    from .limits import EVIDENCE, MAX_DISCOVERY_SAMPLE, MAX_HELD, MAX_OPEN_SAMPLES, REORDERING, SECOND
+    from .messages import ACKNACK, DATA, DATA_FRAG, FRAGMENT_IS_KEY, GAP, HAS_DATA, HEARTBEAT, NACK_FRAG
+    from .meters import Spell
+    from .neighbours import Neighbours
     from .octets import Octets, mix
-    from .packet import Packet, Part, Sink
+    from .packet import ARP, ICMP, RTPS, Packet, Part, Sink
     from .ranges import Ranges
     from .registry import Full, Registry
+    from .reliability import note_acknack, note_gap, note_heartbeat, note_request
+    from .sendings import note_data
 
 SPDP_WRITER = cython.declare(i64, entities.SPDP_WRITER)
 PARTICIPANT_ENTITY = cython.declare(i64, entities.PARTICIPANT)
 #: A restarted writer's first HEARTBEATs have counts this low. Its very first may have gone to another peer.
 FRESH_COUNT = cython.declare(i64, 3)
+#: Built-in messages a second. Wi-Fi sends multicast at its lowest rate, and is full at about this many.
+HEAVY_DISCOVERY = cython.declare(i64, 1000)
+#: Nanoseconds a byte: 100 Mbit/s. Fragments that come more slowly are being paced, and the receiver can keep up.
+BURST_PACE = cython.declare(i64, 80)
+SEC_BODY = cython.declare(i64, submessages.Kind.SEC_BODY)
+SEC_PREFIX = cython.declare(i64, submessages.Kind.SEC_PREFIX)
+SRTPS_PREFIX = cython.declare(i64, submessages.Kind.SRTPS_PREFIX)
 
 Sample = NamedTuple(  # noqa: UP014 (Cython does not compile the class form)
     "Sample",
@@ -56,6 +67,14 @@ class Ledger(Sink):
     #: The limits that were passed, and how often.
     overflows = cython.declare(dict, visibility="readonly")
     last_message = cython.declare(i64, visibility="readonly")
+    neighbours = cython.declare(Neighbours, visibility="readonly")
+    #: The longest time with a heavy load of built-in traffic.
+    load = cython.declare(Spell, visibility="readonly")
+    protected = cython.declare(i64, visibility="readonly")  # submessages that DDS Security wrapped
+    cut = cython.declare(i64, visibility="readonly")  # messages that the snap length cut short
+    cut_frame = cython.declare(i64, visibility="readonly")
+    began: i64
+    is_builtin: cython.bint  # the message in hand
     listener: Any
     kinds: Octets
     sender: Socket | None  # of the message in hand
@@ -64,6 +83,9 @@ class Ledger(Sink):
     def __init__(self, listener: Any) -> None:
         self.listener, self.registry, self.faults, self.overflows = listener, Registry(), {}, {}
         self.kinds, self.sender, self.held, self.last_message = Octets(bytearray(8 * 256)), None, 0, 0
+        self.neighbours, self.load, self.is_builtin = Neighbours(), Spell(HEAVY_DISCOVERY, 1), False
+        self.protected = self.cut = self.cut_frame = 0
+        self.began = -1
 
     def submessage_counts(self) -> dict[str, int]:
         counts = {submessages.kind_name(kind): self.kinds.word(8 * kind) for kind in range(256)}
@@ -81,6 +103,22 @@ class Ledger(Sink):
     def malformed(self, packet: Packet, reason: str) -> i64:
         self.fault(reason, packet.frame)
         return 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def control(self, packet: Packet, data: Octets, start: i64, end: i64) -> i64:
+        if packet.content == ARP:
+            self.neighbours.arp(packet, data, start, end)
+        else:
+            self.neighbours.icmp(packet, data, start, end)
+        return 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def frame_done(self, packet: Packet) -> i64:
+        if self.began < 0:
+            self.began = packet.time
+        return self.neighbours.unicast(packet) if RTPS <= packet.content <= ICMP and not packet.is_multicast() else 0
 
     @cython.cfunc
     @cython.inline
@@ -115,6 +153,9 @@ class Ledger(Sink):
         if packet.time >= socket.last:
             socket.last, socket.last_frame = packet.time, packet.frame
         presence.messages += 1
+        presence.builtin += self.is_builtin
+        self.load.add(packet.time, packet.frame, self.is_builtin, 0)
+        self.is_builtin = False
         presence.size += size
         self.last_message = max(self.last_message, packet.time)
         return 0
@@ -125,7 +166,13 @@ class Ledger(Sink):
         kind: i64 = part.kind
         if not packet.incomplete:
             self.kinds.set_word(8 * kind, self.kinds.word(8 * kind) + 1)
-        if (kind == DATA or kind == DATA_FRAG or kind == HEARTBEAT or kind == ACKNACK) and part.sn >= 0:
+            if not part.whole:
+                self.cut, self.cut_frame = self.cut + 1, self.cut_frame or packet.frame
+        carries_data: cython.bint = kind == DATA or kind == DATA_FRAG
+        self.protected += kind == SEC_BODY or kind == SEC_PREFIX or kind == SRTPS_PREFIX
+        # What is salvaged from a broken datagram comes late, and never reached its reader.
+        if (carries_data or ((ACKNACK <= kind <= GAP or kind == NACK_FRAG) and not packet.incomplete)) and part.sn >= 0:
+            self.is_builtin = self.is_builtin or part.writer & 0xC0 == 0xC0
             try:
                 self.flow(packet, part, self.socket(packet, part))
             except Full as limit:
@@ -140,28 +187,36 @@ class Ledger(Sink):
         target: Presence | None = None
         if part.target_a or part.target_b:
             target = registry.presence(part.target_a, part.target_b)
-        if part.kind == ACKNACK:
-            if target is not None:
-                link: Link = registry.link(registry.stream(target, part.writer), socket.presence, part.reader, packet)
-                self.acknack(packet, part, link)
-            return 0
+        if part.kind == ACKNACK or part.kind == NACK_FRAG:
+            if target is None:
+                return 0
+            link: Link = registry.link(registry.stream(target, part.writer), socket.presence, part.reader, packet)
+            if part.kind == ACKNACK:
+                return note_acknack(packet, part, link)
+            link.fragment_requests += 1
+            return note_request(packet, link, part.sn, True)
         if part.kind == DATA and part.writer == SPDP_WRITER:
             self.announcement(packet, part, socket)
         stream: Stream = registry.stream(socket.presence, part.writer)
         route: Route = registry.route(stream, target, packet)
+        if packet.time >= route.last:
+            route.last, route.last_frame = packet.time, packet.frame
+        if part.kind == GAP:
+            return note_gap(part, stream)
         if self.restarts(packet, part, socket, stream, route):
             return self.flow(packet, part, socket)
-        route.last = max(route.last, packet.time)
         if part.kind == HEARTBEAT:
-            return self.heartbeat(packet, part, socket, route)
-        route.data += 1
+            if not route.heartbeats:
+                route.first_heartbeat = self.heartbeat_digest(packet, part)
+            route.heartbeat_socket = socket
+            return note_heartbeat(packet, part, route)
         if part.sn >= stream.complete.end:
             stream.newest_stamp, stream.newest_socket = part.stamp, socket
         if part.kind == DATA_FRAG:
-            return self.fragment(packet, part, socket, stream)
-        is_new: cython.bint = part.whole and self.count(
-            packet, stream, part.sn, part.end - part.payload, part.flags & HAS_DATA
-        )
+            return self.fragment(packet, part, socket, route)
+        note_data(packet, part, route, False, packet.time - self.last_message)
+        size: i64 = part.end - part.payload
+        is_new: cython.bint = part.whole and self.count(packet, stream, part.sn, size, part.flags & HAS_DATA)
         if (is_new or not part.whole) and part.writer != SPDP_WRITER and self.is_wanted(part, stream):
             self.deliver(packet, part, socket)
         return 0
@@ -177,6 +232,9 @@ class Ledger(Sink):
                 stream.first, stream.first_frame = packet.time, packet.frame
             stream.samples += 1
             stream.size += size
+            stream.largest = max(stream.largest, size)
+            if stream.traffic is not None:
+                stream.traffic.add(packet.time - self.began if self.began >= 0 else 0, size)
             stream.last, stream.last_frame = packet.time, packet.frame
         return True
 
@@ -219,6 +277,8 @@ class Ledger(Sink):
     def announced(self, packet: Packet, presence: Presence) -> i64:
         if presence.announcements:
             presence.period = max(presence.period, packet.time - presence.announced)
+            since: i64 = packet.time - presence.first
+            presence.greeted = presence.greeted or SECOND // 20 < since < SECOND // 2
         presence.announcements += 1
         if packet.time >= presence.announced:
             presence.announced, presence.announced_frame = packet.time, packet.frame
@@ -226,14 +286,18 @@ class Ledger(Sink):
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def fragment(self, packet: Packet, part: Part, socket: Socket, stream: Stream) -> i64:
+    def fragment(self, packet: Packet, part: Part, socket: Socket, route: Route) -> i64:
+        stream: Stream = route.stream
         start: i64 = (part.first_fragment - 1) * part.fragment_size
         size: i64 = min(part.fragments * part.fragment_size, part.sample_size - start)
         if start < 0 or size <= 0 or (part.whole and part.end - part.payload < size):
             return self.malformed(packet, "DATA_FRAG's fragments do not fit its sample")
-        if not part.whole or (stream.complete.has(part.sn) and part.writer != SPDP_WRITER):
-            return 0
+        stream.data_fragments += 1
+        is_complete: cython.bint = stream.complete.has(part.sn) and part.writer != SPDP_WRITER
+        if is_complete or not part.whole:
+            return note_data(packet, part, route, is_complete, packet.time - self.last_message)
         pieces: Pieces = self.pieces(part, stream)
+        pieces.began = pieces.began or packet.time
         if pieces.size != part.sample_size:
             return self.malformed(packet, "the DATA_FRAGs of one sample disagree on its size")
         if (
@@ -242,13 +306,15 @@ class Ledger(Sink):
             and (stream.is_discovery or (not start and self.is_wanted(part, stream)))
         ):
             self.keep(pieces)
-        pieces.held.add(start, start + size)
+        note_data(packet, part, route, not pieces.held.add(start, start + size), packet.time - self.last_message)
         if pieces.content is not None:
             pieces.content.copy(start, part.data, part.payload, size)
             if part.inline_qos < part.payload:
                 pieces.inline_qos, pieces.little = part.data.take(part.inline_qos, part.payload), part.little
         if pieces.held.count == pieces.size:
             self.release(stream, part.sn)
+            if pieces.size > stream.burst and packet.time - pieces.began < pieces.size * BURST_PACE:
+                stream.burst, stream.burst_frame = pieces.size, packet.frame
             self.count(packet, stream, part.sn, pieces.size, not part.flags & FRAGMENT_IS_KEY)
             if pieces.content is not None and self.deliver(packet, part, socket, pieces):
                 self.announced(packet, socket.presence)
@@ -264,7 +330,7 @@ class Ledger(Sink):
                 self.release(stream, next(iter(stream.unfinished)))
             pieces = stream.unfinished[part.sn] = Pieces()
             pieces.held, pieces.size, pieces.content = Ranges(), part.sample_size, None
-            pieces.inline_qos, pieces.little = b"", True
+            pieces.inline_qos, pieces.little, pieces.began = b"", True, 0
         return pieces
 
     @cython.cfunc
@@ -315,25 +381,3 @@ class Ledger(Sink):
     @cython.exceptval(-1, check=True)
     def heartbeat_digest(self, packet: Packet, part: Part) -> u64:
         return part.data.digest(part.start, part.end, mix(packet.ip_id, packet.source_port))
-
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(-1, check=True)
-    def heartbeat(self, packet: Packet, part: Part, socket: Socket, route: Route) -> i64:
-        if not route.heartbeats:
-            route.first_heartbeat = self.heartbeat_digest(packet, part)
-        route.heartbeats += 1
-        route.stream.reliable, route.stream.offered = True, max(route.stream.offered, part.last_sn)
-        route.offered, route.heartbeat_count, route.heartbeat_socket = part.last_sn, part.count, socket
-        route.heartbeat_time, route.heartbeat_frame, route.heartbeat_lane = packet.time, packet.frame, packet.lane
-        return 0
-
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(-1, check=True)
-    def acknack(self, packet: Packet, part: Part, link: Link) -> i64:
-        link.stream.reliable = True
-        link.base, link.last, link.last_frame = part.sn, packet.time, packet.frame
-        if not link.ahead_frame and part.sn > max(link.stream.complete.end, link.stream.offered + 1):
-            link.ahead_frame = packet.frame
-        return 0

@@ -8,6 +8,7 @@ from msgspec import Struct as Record
 from . import vendors
 from .parameters import PL_CDR_BE, PL_CDR_LE, Parameter, Pid, decode_parameter, split_parameters
 from .primitives import ORDERS, Locator, Order
+from .type_information import type_ids
 
 DEFAULT_LEASE = 100.0
 _GONE = 0x03  # the disposed and unregistered bits of PID_STATUS_INFO
@@ -167,7 +168,7 @@ class EndpointData(Record, frozen=True):
     unicast: tuple[Locator, ...]
     multicast: tuple[Locator, ...]
     user_data: bytes
-    type_information: bytes | None
+    type_ids: frozenset[bytes]
     filtered: bool
     """A reader with a content or time filter, which is not sent every sample."""
     parameters: list[Parameter]
@@ -216,7 +217,7 @@ def parse_endpoint(parameters: Parameters, is_writer: bool) -> EndpointData:
         unicast=parameters.all(Pid.UNICAST_LOCATOR),
         multicast=parameters.all(Pid.MULTICAST_LOCATOR),
         user_data=parameters.get(Pid.USER_DATA, b""),
-        type_information=parameters.raw(Pid.TYPE_INFORMATION),
+        type_ids=type_ids(parameters.raw(Pid.TYPE_INFORMATION) or b"", parameters.order),
         filtered=Pid.CONTENT_FILTER_PROPERTY in parameters or bool(parameters.get(Pid.TIME_BASED_FILTER)),
         parameters=parameters.items,
     )

@@ -9,6 +9,8 @@ from msgspec import Struct as Record
 from .primitives import ORDERS, Guid, Order, types
 
 GRAPH_TOPIC = "ros_discovery_info"
+#: Every ROS 2 node has these, so they say nothing of which node it is.
+COMMON_TOPICS = (GRAPH_TOPIC, "rt/rosout", "rt/parameter_events")
 #: A Gid is a GUID and 8 zeros up to Humble, and the GUID alone from Iron. The type's name is the same.
 GID_SIZES = (16, 24)
 

@@ -12,8 +12,12 @@ from ..traffic import Traffic, traffic_options
 @options.form()
 @options.output
 @click.option("-v", "--verbose", is_flag=True, help="Show everything, with endpoints and evidence.")
+@click.option("--topic", "topics", metavar="NAME", multiple=True, help="Only this topic, and where its data stops.")
+@click.option("--node", "nodes", metavar="NAME", multiple=True, help="Only this node's topics.")
 @traffic_options
-def command(traffic: Traffic, form: str, output: Path | None, verbose: bool) -> None:
+def command(
+    traffic: Traffic, form: str, output: Path | None, verbose: bool, topics: tuple[str, ...], nodes: tuple[str, ...]
+) -> None:
     """Say who is on the network, how they are related, and what is wrong.
 
     Captures are pcap or pcapng, compressed or not, and - is standard input. Several are one timeline, in any order.
@@ -21,19 +25,20 @@ def command(traffic: Traffic, form: str, output: Path | None, verbose: bool) -> 
     \b
     Examples:
       rtpslens analyze robot.pcap -v
+      rtpslens analyze robot.pcap --topic /scan
       rtpslens analyze ring_*.pcapng --format json -o report.json
       rtpslens analyze -i eth0 --duration 30 -w run.pcapng
       ssh robot sudo tcpdump -i eth0 -U -w - not port 22 | rtpslens analyze -
     """
     refuse_overwriting(output, [*traffic.captures, traffic.write])
     with written(output) as file:  # opened first, so that a wrong path does not cost a live capture
-        report = traffic.analyzed().report()
+        report = traffic.analyzed().report(topics, nodes)
         if form == "json":
             print(report.to_json(), file=file)
         else:
             from ...report.text import print_report
 
-            print_report(console_for(file), report, verbose)
+            print_report(console_for(file), report, verbose, walk=bool(topics or nodes))
     if output or form != "text":
         for text in report.capture.notes:
             note(text)

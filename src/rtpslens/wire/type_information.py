@@ -1,0 +1,34 @@
+"""The type ids in PID_TYPE_INFORMATION (XTypes 1.3, section 7.6.3.2.1), which is a mutable struct in XCDR2."""
+
+from functools import cache, lru_cache
+
+from construct import Bytes, ConstructError, Struct
+
+from .primitives import Order, types
+
+_MINIMAL, _COMPLETE = 0xF1, 0xF2
+_OWN_LENGTH = 4  # the length code of a member whose length is not its value's own header too
+
+
+@cache
+def _member(order: Order) -> Struct:
+    return Struct("header" / types(order).u32, "length" / types(order).u32)
+
+
+@lru_cache(maxsize=1024)
+def type_ids(value: bytes, order: Order) -> frozenset[bytes]:
+    """The minimal and the complete hash of the type itself. Empty if neither can be read."""
+    found, at = set(), 4
+    try:
+        while at < len(value):
+            member = _member(order).parse(value[at : at + 8])
+            if member.header >> 28 & 7 < _OWN_LENGTH:
+                break
+            # The id stands behind the headers of TypeIdentifierWithDependencies and TypeIdentifierWithSize.
+            start = at + 12 + 4 * (member.header >> 28 & 7 == _OWN_LENGTH)
+            if (identifier := Bytes(15).parse(value[start : start + 15]))[0] in (_MINIMAL, _COMPLETE):
+                found.add(identifier)
+            at += 8 + member.length + -member.length % 4
+    except ConstructError:
+        pass  # an absent id is one byte long
+    return frozenset(found)
