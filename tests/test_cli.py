@@ -75,7 +75,7 @@ def test_an_unreadable_file_gets_one_line(run, tmp_path, content, cause, others)
         (["a", "-w", "b"], "needs -i"),
         (["a", "--port-mapping", "bse=1"], "'bse' is not one of base"),
         (["a", "--port-mapping", "domain_gain=0"], "must be 1 to"),
-        ([path_of("healthy"), "-o", path_of("healthy")], "is also a capture"),
+        ([path_of("healthy"), "-o", path_of("healthy")], "is also an input"),
         ([path_of("healthy"), "-o", "no/such/folder"], "cannot write"),
     ],
 )

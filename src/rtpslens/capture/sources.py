@@ -15,7 +15,7 @@ from ..errors import InputError
 #: A path, `-` for standard input, a binary file, a Scapy reader, or any iterable of Scapy packets.
 Input: TypeAlias = "str | os.PathLike[str] | IO[bytes] | Iterable[Any] | Source"
 
-_CAPTURE_STARTS = (b"\xa1\xb2", b"\xd4\xc3", b"\x4d\x3c", b"\x34\xcd", b"\x0a\x0d")
+CAPTURE_STARTS = tuple(map(bytes.fromhex, ("a1b2c3d4", "d4c3b2a1", "a1b23c4d", "4d3cb2a1", "34cdb2a1", "0a0d0d0a")))
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _COMPRESSIONS = {
     b"\x1f\x8b": "gzip",
@@ -71,7 +71,7 @@ class Source:
     def not_a_capture(self) -> InputError:
         if not self.head:
             return InputError(f"{self.name} {self.problem or 'is empty'}")
-        if self.head.startswith(_CAPTURE_STARTS) and len(self.head) < 24:
+        if self.head.startswith(CAPTURE_STARTS) and len(self.head) < 24:
             return InputError(f"{self.name} is cut off in its file header")
         kind = next((kind for magic, kind in _FOREIGN.items() if self.head.startswith(magic)), None)
         return InputError(f"{self.name} is {kind or 'not a pcap or pcapng capture'}")
@@ -116,8 +116,11 @@ class _Rejoined(io.RawIOBase):
 
 
 class Stream(Source):
-    def __init__(self, name: str, origin: Path | IO[bytes]) -> None:
+    def __init__(self, name: str, origin: Path | IO[bytes], owned: bool = False) -> None:
+        """An `owned` stream is closed after one reading."""
         self.name, self._origin, self._stack = name, origin, ExitStack()
+        if owned and not isinstance(origin, Path):
+            self._stack.enter_context(origin)
         self._read: Callable[[memoryview], int] | None = None
         self._start: int | None = None  # where to start again, if that can be done
         try:

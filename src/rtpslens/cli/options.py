@@ -21,6 +21,14 @@ def form(*others: str) -> Callable[[Command], Command]:
     return click.option("--format", "form", type=choices, default="text", help="The form of the output.")
 
 
+def workers(command: Command) -> Command:
+    """Where many captures are worked."""
+    jobs = click.option(
+        "-j", "--jobs", metavar="N", type=click.IntRange(1), help="Processes to use.  [default: all cores]"
+    )
+    return jobs(click.option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster instead.")(command))
+
+
 def mapping_sources(command: Command) -> Command:
     """`--port-mapping` and `--dds-config` as they were given."""
     constants = click.option(

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from ..errors import InputError
+from ..report.saving import replaced
 from ..report.terminal import printable
 
 
@@ -19,7 +20,7 @@ def refuse_overwriting(output: Path | None, inputs: Iterable[str | Path | None])
     for given in map(Path, filter(None, inputs)) if output else ():
         assert output
         if given.resolve() == output.resolve() or (given.exists() and output.exists() and given.samefile(output)):
-            raise InputError(f"{output} is also a capture of this run; choose another name for the output")
+            raise InputError(f"{output} is also an input of this run; choose another name for the output")
 
 
 @contextmanager
@@ -34,18 +35,5 @@ def written(path: Path | None) -> Iterator[IO[str]]:
         except OSError as error:
             raise InputError(f"cannot write to standard output: {error.strerror}") from error
         return
-    in_place = path.exists() and not path.is_file()  # a device or a pipe
-    target = path if in_place else path.resolve()
-    draft = target if in_place else target.with_name(f".{target.name}.{os.getpid()}.tmp")
-    try:
-        with draft.open("w" if in_place else "x", encoding="utf-8", newline="\n") as file:
-            if target.is_file():
-                draft.chmod(target.stat().st_mode)
-            yield file
-        if not in_place:
-            draft.replace(target)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
-    finally:
-        if not in_place and draft.exists():
-            draft.unlink()
+    with replaced(path) as file:
+        yield file

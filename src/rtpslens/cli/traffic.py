@@ -120,7 +120,7 @@ def on_interrupt(action: Callable[[], None]) -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress | None]:
+def progress_bar(in_bytes: bool = True) -> Iterator[Progress | None]:
     if not sys.stderr.isatty():
         yield None
         return
@@ -132,7 +132,8 @@ def progress_bar() -> Iterator[Progress | None]:
             if not bars and time.monotonic() > due:
                 from rich import progress
 
-                columns = progress.BarColumn(), progress.DownloadColumn(), progress.TimeRemainingColumn()
+                amount = progress.DownloadColumn() if in_bytes else progress.MofNCompleteColumn()
+                columns = progress.BarColumn(), amount, progress.TimeRemainingColumn()
                 bar = stack.enter_context(progress.Progress(*columns, console=console_for(sys.stderr), transient=True))
                 bars.append((bar, bar.add_task("", total=total)))
             for bar, task in bars:

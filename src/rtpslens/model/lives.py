@@ -153,6 +153,10 @@ class Life:
         return self.by_topic.get(("reader", topic), [])
 
     @property
+    def is_ros(self) -> bool:
+        return bool(self.graph or (self.data and "enclave" in ros.user_data_fields(self.data.user_data)))
+
+    @property
     def is_secured(self) -> bool:
         return bool(self.data and self.data.secured)
 

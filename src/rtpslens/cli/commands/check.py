@@ -1,0 +1,107 @@
+from collections import Counter
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from ...errors import InputError
+from ...fleet.jobs import Result
+from ...fleet.members import Member, members
+from ...gate.cases import Gate
+from ...gate.settings import find_settings, read_settings
+from ...report.records import to_json
+from ...report.saving import replaced
+from ...rules import SEVERITIES, Severity
+from .. import options
+from ..many import outcome_lines, outcome_of, run_each
+from ..output import note, refuse_overwriting, written
+from ..traffic import Traffic, traffic_options
+
+
+def _baselines(given: str | None, found: list[Member], traffic: Traffic, update: bool) -> list[Path | None]:
+    if given is None:
+        return [None] * len(found)
+    path = Path(given)
+    from_folder = len(found) != 1 or any(Path(name).is_dir() for name in traffic.captures)
+    if path.is_dir() or given.endswith(("/", "\\")) or (from_folder and not path.exists() and not path.suffix):
+        paths = [member.baseline_in(path) for member in found]
+        if twice := [shared for shared, count in Counter(paths).items() if count > 1]:
+            raise InputError(
+                f"two captures would share the baseline {twice[0]}; rename one, or give their common folder"
+            )
+        return list(paths)
+    if update and len(found) > 1:
+        raise InputError(f"--update cannot write {len(found)} captures to one file; give a folder to --baseline")
+    return [path] * len(found)
+
+
+@click.command()
+@click.option(
+    "--baseline", metavar="FILE", type=click.Path(readable=False), help="Fail on any change from this; or a folder."
+)
+@click.option("--update", is_flag=True, help="Write the baseline from the capture, and accept its findings.")
+@click.option("--fail-on", type=click.Choice(SEVERITIES), help="The mildest finding that fails.  [default: error]")
+@click.option(
+    "--config", metavar="FILE", type=options.PATH, help="Settings, instead of rtpslens.toml or pyproject.toml."
+)
+@click.option("--junit", metavar="FILE", type=options.PATH, help="Also write JUnit XML.")
+@options.form()
+@options.output
+@options.workers
+@traffic_options
+def command(
+    traffic: Traffic,
+    baseline: str | None,
+    update: bool,
+    fail_on: Severity | None,
+    config: Path | None,
+    junit: Path | None,
+    form: str,
+    output: Path | None,
+    jobs: int | None,
+    scheduler: str | None,
+) -> None:
+    """Fail a CI job when the DDS side changes or breaks.
+
+    Each capture, and each one in a folder, is a case of its own. Exits 0 if all pass, 1 if one fails, and 2 if one
+    cannot be read.
+
+    \b
+    Examples:
+      rtpslens check run.pcap --baseline dds.baseline.toml --update
+      rtpslens check run.pcap --baseline dds.baseline.toml --junit dds.xml
+      rtpslens check captures/ --baseline baselines/ --fail-on warning
+      rtpslens check -i any --duration 30
+    """
+    if update and not baseline:
+        raise InputError("--update needs --baseline FILE")
+    settings = read_settings(config) if config else find_settings(Path.cwd())
+    settings = replace(settings, fail_on=fail_on or settings.fail_on)
+    found = members(traffic.captures)
+    live = [Member(name := "+".join(traffic.interfaces), "", name)] if traffic.interfaces else []
+    paths = _baselines(baseline, found or live, traffic, update)
+    for target in (output, junit):
+        refuse_overwriting(target, [*(member.location for member in found), *set(paths), config, traffic.write])
+    with written(output) as file:
+        if live:
+            gate = Gate(settings, paths[0], update)
+            analysis = traffic.analyzed()
+            case, text = gate.judge(live[0].name, analysis, analysis.system())
+            results = [Result(case, [], text)]
+        else:
+            results = run_each(traffic, found, paths, settings, update, jobs, scheduler)
+        for path, result in zip(paths, results, strict=True):
+            if path and result.baseline:
+                with replaced(path, make_folder=True) as saved:
+                    saved.write(result.baseline)
+        outcome = outcome_of(results)
+        print(to_json(outcome) if form == "json" else "\n".join(outcome_lines(outcome, gating=True)), file=file)
+    if junit:
+        from ...gate.junit import junit as junit_text
+
+        with replaced(junit, make_folder=True) as saved:
+            saved.write(junit_text(outcome.cases))
+    for case in outcome.cases:
+        if case.status == "unreadable":
+            note(f"rtpslens: {case.failures[0]}")
+    raise SystemExit(2 if outcome.summary.unreadable else int(not outcome.passed))

@@ -1,0 +1,109 @@
+"""What `check` and `analyze --each` share: the options for many captures, running them, and showing the outcome."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct as Record
+
+from ..errors import InputError
+from ..fleet import jobs
+from ..fleet.members import Member
+from ..fleet.spread import cores, spread
+from ..fleet.summary import Summary, summarise
+from ..gate.cases import Case, Gate
+from ..gate.settings import Settings
+from ..report.records import SCHEMA
+from ..report.terminal import printable
+from ..rules.base import counted, listed
+from .traffic import Traffic, progress_bar
+
+#: With more captures than this, only those that did not pass get lines of their own.
+FEW_CASES = 20
+
+
+class Outcome(Record):
+    """`--format json`."""
+
+    schema: int
+    passed: bool
+    cases: list[Case]
+    summary: Summary
+
+
+def outcome_of(results: Sequence[jobs.Result]) -> Outcome:
+    summary = summarise([(result.case.name, result.findings, result.seen) for result in results])
+    return Outcome(SCHEMA, all(r.case.status == "passed" for r in results), [r.case for r in results], summary)
+
+
+def run_each(
+    traffic: Traffic,
+    members: Sequence[Member],
+    baselines: Sequence[Path | None],
+    settings: Settings,
+    update: bool,
+    count: int | None,
+    scheduler: str | None,
+) -> list[jobs.Result]:
+    """In the order of `members`. One whose baseline cannot be read fails alone, unless all have the same."""
+    results: dict[int, jobs.Result] = {}
+    gates: dict[Path | None, Gate] = {}
+    todo = {}
+    for index, (member, path) in enumerate(zip(members, baselines, strict=True)):
+        try:
+            gates[path] = gates.get(path) or Gate(settings, path, update)
+        except InputError as error:
+            if len(set(baselines)) == 1:
+                raise
+            results[index] = jobs.unreadable(member.name, str(error))
+        else:
+            todo[index] = jobs.Job(member, gates[path], traffic.mapping, traffic.count, len(members) > 1)
+    if "-" in traffic.captures:  # only this process has the pipe
+        count, scheduler = 1, None
+    indices = list(todo)
+    with progress_bar(in_bytes=False) as progress:
+        for number, result in spread(jobs.work, jobs.failed, list(todo.values()), count or cores(), scheduler):
+            results[indices[number]] = result
+            if progress:
+                progress(len(results), len(members))
+    return [results[index] for index in range(len(members))]
+
+
+def _case_lines(case: Case, gating: bool) -> Iterator[str]:
+    status = "updated" if case.updated and case.status == "passed" else case.status
+    yield f"{status:8} {case.name}" if gating or case.status == "unreadable" else case.name
+    if case.status == "unreadable" or not (case.changes or case.findings or case.expectations):
+        yield from (f"  {failure}" for failure in case.failures)
+    yield from (f"  {'recorded' if case.updated else 'changed'}: {change.message}" for change in case.changes)
+    yield from (f"  {o.status}: {o.expectation}. {o.message}" for o in case.expectations if o.status != "met")
+    for finding in case.findings:
+        if finding.fails or not finding.accepted:
+            frames = f" (frame{'s' * (len(finding.frames) > 1)} {', '.join(map(str, finding.frames))})" * bool(
+                finding.frames
+            )
+            yield f"  {finding.severity} {finding.rule}{frames}: {finding.message}"
+        if finding.fails or (finding.rule in ("shm-unverified", "capture-loss") and case.status == "failed"):
+            yield f"    Fix: {finding.fix}"
+    if accepted := [finding.rule for finding in case.findings if finding.accepted]:
+        yield f"  accepted: {listed(accepted, 9)}"
+    yield from (f"  note: {note}" for note in case.notes)
+
+
+def outcome_lines(outcome: Outcome, gating: bool) -> Iterator[str]:
+    cases, summary = outcome.cases, outcome.summary
+    lines: list[str] = []
+    for case in cases:
+        if len(cases) <= FEW_CASES or case.status != "passed":
+            lines += _case_lines(case, gating)
+    if len(cases) > 1:
+        lines += [""] * bool(summary.rules or summary.across)
+        for total in summary.rules:
+            where = f"{counted(len(total.captures), 'capture')}: {listed(total.captures)}"
+            lines.append(f"{total.severity} {total.rule}: {total.findings:,} in {where}")
+        for found in summary.across:
+            lines += [f"{found.severity} {found.rule}, across captures: {found.message}", f"  Fix: {found.fix}"]
+    failed = sum(case.status == "failed" for case in cases)
+    totals = {"passed": len(cases) - failed - len(summary.unreadable), "failed": failed} if gating else {}
+    totals["unreadable"] = len(summary.unreadable)
+    counts = ", ".join(f"{count:,} {word}" for word, count in totals.items() if count)
+    lines += ["", counted(len(cases), "capture") + f": {counts}" * bool(counts)]
+    return map(printable, lines)

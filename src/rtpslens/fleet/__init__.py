@@ -1,0 +1,1 @@
+"""Many captures, each a case of its own: finding them, spreading the work, and summing it up."""

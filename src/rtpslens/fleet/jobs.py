@@ -1,0 +1,49 @@
+"""The work for one capture. It may run in another process or on another machine, so all of it pickles."""
+
+from msgspec import Struct as Record
+
+from ..api import Analysis
+from ..errors import InputError
+from ..gate.cases import Case, Gate
+from ..report.records import Finding
+from ..wire import PortMapping
+from .members import Member
+from .summary import Sighting, sightings
+
+
+class Job(Record):
+    member: Member
+    gate: Gate
+    mapping: PortMapping
+    count: int | None
+    compared: bool
+    """Whether there are other captures to compare it with."""
+
+
+class Result(Record):
+    case: Case
+    seen: list[Sighting] = []
+    baseline: str | None = None
+    """The text to save. Only the caller writes it: a worker may have another disk."""
+
+    @property
+    def findings(self) -> list[Finding] | None:
+        return None if self.case.status == "unreadable" else list(self.case.findings)
+
+
+def unreadable(name: str, reason: str) -> Result:
+    return Result(Case(name, "unreadable", [reason]))
+
+
+def failed(job: Job, reason: str) -> Result:
+    return unreadable(job.member.name, f"{job.member.name}: {reason}")
+
+
+def work(job: Job) -> Result:
+    try:
+        analysis = Analysis([job.member.source()], job.mapping).run(job.count)
+    except InputError as error:
+        return unreadable(job.member.name, str(error))
+    system = analysis.system()
+    case, text = job.gate.judge(job.member.name, analysis, system)
+    return Result(case, sightings(system) if job.compared else [], text)

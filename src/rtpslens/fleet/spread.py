@@ -1,0 +1,88 @@
+"""Runs one function over many captures: here, on this machine's cores, or on a Dask cluster."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from ..errors import InputError
+
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
+CONNECT_SECONDS = 10
+_DIED = "its worker died, again and again, while reading it"
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def spread(
+    work: Callable[[_In], _Out],
+    failed: Callable[[_In, str], _Out],
+    items: Sequence[_In],
+    jobs: int,
+    scheduler: str | None,
+) -> Iterator[tuple[int, _Out]]:
+    """Each item's index and result, as they come. `failed` makes the result of an item that cannot be worked."""
+    if scheduler:
+        return _on_dask(work, failed, items, scheduler)
+    if min(jobs, len(items)) > 1:
+        return _on_cores(work, failed, items, min(jobs, len(items)))
+    return ((index, work(item)) for index, item in enumerate(items))
+
+
+def _on_cores(
+    work: Callable[[_In], _Out], failed: Callable[[_In, str], _Out], items: Sequence[_In], jobs: int
+) -> Iterator[tuple[int, _Out]]:
+    """One dead worker breaks a whole pool. What was then in hand is tried alone, to find the one that kills."""
+    from concurrent.futures import ProcessPoolExecutor, as_completed
+    from concurrent.futures.process import BrokenProcessPool
+
+    left, suspects = dict(enumerate(items)), 0
+    while left:
+        turn = list(left)[:1] if suspects else list(left)
+        pool = ProcessPoolExecutor(min(jobs, len(turn)))
+        try:
+            futures = {pool.submit(work, left[index]): index for index in turn}
+            for future in as_completed(futures):
+                if not isinstance(future.exception(), BrokenProcessPool):
+                    del left[futures[future]]
+                    yield futures[future], future.result()
+        except BrokenProcessPool:
+            pass
+        finally:
+            pool.shutdown(cancel_futures=True)
+        if suspects and turn[0] in left:
+            yield turn[0], failed(left.pop(turn[0]), _DIED)
+        suspects = suspects - 1 if suspects else 2 * jobs
+
+
+def _on_dask(
+    work: Callable[[_In], _Out], failed: Callable[[_In, str], _Out], items: Sequence[_In], scheduler: str
+) -> Iterator[tuple[int, _Out]]:
+    """Dask itself gives a lost worker's tasks, and the results that it held, to the others."""
+    try:
+        from distributed import Client, KilledWorker, as_completed
+    except ImportError as error:
+        raise InputError("--scheduler needs the fleet extra: pip install '.[fleet]' in rtpslens's source") from error
+    try:
+        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=CONNECT_SECONDS * 6)
+        except TimeoutError as error:
+            raise InputError(
+                f"the scheduler at {scheduler} has no worker; start one: dask worker {scheduler}"
+            ) from error
+        futures = {future: index for index, future in enumerate(client.map(work, items, pure=False))}
+        for future in as_completed(futures, loop=client.loop):
+            index = futures.pop(future)
+            try:
+                yield index, future.result()
+            except KilledWorker:
+                yield index, failed(items[index], _DIED)
+            except Exception as error:  # the scheduler was lost, or a worker has no rtpslens
+                yield index, failed(items[index], f"the cluster failed: {type(error).__name__}: {error}")
+            future.release()

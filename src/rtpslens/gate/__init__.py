@@ -1,0 +1,1 @@
+"""The CI gate: a capture against the rules, the team's expectations and a baseline."""

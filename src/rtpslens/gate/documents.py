@@ -1,0 +1,45 @@
+"""Reads the TOML files that people write and review."""
+
+import re
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from ..errors import InputError
+
+#: A baseline of 5,000 endpoints is under 1 MB.
+MAX_BYTES = 32 << 20
+_T = TypeVar("_T")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB")
+        document: dict[str, Any] = msgspec.toml.decode(content.decode("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text, as TOML must be (byte {error.start})") from error
+    except (msgspec.DecodeError, RecursionError) as error:
+        conflict = re.search(rb"^(<{7}|>{7}) ", content, re.MULTILINE)
+        raise InputError(
+            f"{path} {'has an unresolved merge conflict' if conflict else 'is not valid TOML'}: {error}"
+        ) from error
+    return document
+
+
+def suggestion(word: str, known: Any) -> str:
+    close = get_close_matches(word.lower(), list(known), 1, 0.5)
+    return f"did you mean {close[0]}?" if close else f"the choices are {', '.join(known)}"
+
+
+def converted(document: object, kind: type[_T], path: Path) -> _T:
+    try:
+        return msgspec.convert(document, kind)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path}: {str(error).replace('`$.', '`')}") from error

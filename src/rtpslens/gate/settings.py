@@ -1,0 +1,108 @@
+"""`[tool.rtpslens]` in pyproject.toml, or rtpslens.toml."""
+
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+from msgspec import Struct as Record
+
+from ..errors import InputError
+from ..rules import RULES, Severity
+from ..wire import vendors
+from .documents import converted, read_toml, suggestion
+
+_Group = Annotated[list[str], Meta(min_length=2)]
+
+
+class Expectations(Record, rename="kebab"):
+    nodes: list[str] = []
+    topics: list[str] = []
+    same_process: list[_Group] = []
+    separate_processes: list[_Group] = []
+    same_host: list[_Group] = []
+    separate_hosts: list[_Group] = []
+    min_rate: dict[str, Annotated[float, Meta(gt=0)]] = {}
+    domains: list[int] | None = None
+    vendors: list[str] | None = None
+    max_id_reuse: Annotated[int, Meta(ge=0)] | None = None
+
+
+class Settings(Record, rename="kebab"):
+    fail_on: Severity = "error"
+    select: list[str] | None = None
+    ignore: list[str] = []
+    ignore_participants: list[str] = []
+    ignore_topics: list[str] = []
+    undecided: Literal["fail", "pass"] = "fail"
+    expect: Expectations | None = None
+
+    def wants(self, rule: str) -> bool:
+        return rule not in self.ignore and (self.select is None or rule in self.select)
+
+
+def vendor_named(name: str) -> bytes | None:
+    """By its id, or by its name in any case and with or without spaces and `DDS`."""
+
+    def plain(text: str) -> str:
+        return "".join(filter(str.isalnum, text.lower())).removesuffix("dds")
+
+    return next((key for key, known in vendors.NAMES.items() if plain(name) in (plain(known), key.hex())), None)
+
+
+def _known_keys(table: Any, kind: type[Record], where: str) -> Any:
+    """The table with `_` in its keys read as `-`."""
+    if not isinstance(table, dict):
+        return table
+    renamed = {key.replace("_", "-"): value for key, value in table.items()}
+    for key in renamed:
+        if key not in kind.__struct_encode_fields__:
+            other = Expectations if kind is Settings else Settings
+            home = "under [expect]" if kind is Settings else "above [expect]"
+            hint = (
+                f"it belongs {home}"
+                if key in other.__struct_encode_fields__
+                else suggestion(key, kind.__struct_encode_fields__)
+            )
+            raise InputError(f"{where}: unknown key {key!r}; {hint}")
+    if len(renamed) < len(table):
+        raise InputError(f"{where}: a key is given twice, once with - and once with _")
+    return renamed
+
+
+def _table(path: Path) -> Any:
+    document = read_toml(path)
+    tools = document.get("tool")
+    if isinstance(tools, dict) and (path.name == "pyproject.toml" or len(document) == 1):
+        if "rtpslens" not in tools and (typos := get_close_matches("rtpslens", map(str.lower, tools), 1, 0.8)):
+            raise InputError(f"{path}: unknown table [tool.{typos[0]}]; did you mean [tool.rtpslens]?")
+        return tools.get("rtpslens")
+    return None if path.name == "pyproject.toml" else document
+
+
+def read_settings(path: Path, table: Any = None) -> Settings:
+    if (table := _table(path) if table is None else table) is None:
+        raise InputError(f"{path} has no [tool.rtpslens] table")
+    table = _known_keys(table, Settings, str(path))
+    if isinstance(table, dict) and "expect" in table:
+        table["expect"] = _known_keys(table["expect"], Expectations, f"{path}, [expect]")
+    settings = converted(table, Settings, path)
+    for rule in (*settings.ignore, *(settings.select or ())):
+        if rule not in RULES:
+            raise InputError(f"{path}: there is no rule {rule!r}; {suggestion(rule, RULES)}")
+    for name in (settings.expect and settings.expect.vendors) or ():
+        if vendor_named(name) is None:
+            raise InputError(f"{path}: there is no vendor {name!r}; {suggestion(name, vendors.NAMES.values())}")
+    return settings
+
+
+def find_settings(start: Path) -> Settings:
+    """From the nearest folder, up to the repository's root, that has settings. There, rtpslens.toml goes first."""
+    for folder in (start, *start.parents):
+        if (path := folder / "rtpslens.toml").exists():
+            return read_settings(path)
+        if (path := folder / "pyproject.toml").is_file() and (table := _table(path)) is not None:
+            return read_settings(path, table)
+        if (folder / ".git").exists():
+            break
+    return Settings()
