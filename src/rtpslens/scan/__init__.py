@@ -15,9 +15,14 @@ COMPILED = not os.environ.get("RTPSLENS_UNCOMPILED") and find_spec(f"{__name__}.
 
 if COMPILED and not TYPE_CHECKING:
     from ._compiled import (
+        CONTENTS,
+        SHEETS,
+        STATES,
+        Collector,
         Full,
         Ledger,
         Link,
+        Numbers,
         Presence,
         Records,
         Route,
@@ -30,20 +35,27 @@ if COMPILED and not TYPE_CHECKING:
         unmet_demands,
     )
 else:
+    from .collector import SHEETS, STATES, Collector
     from .flows import Link, Presence, Route, Socket, Stream
     from .ledger import Ledger, Sample
-    from .packet import split_frame
+    from .packet import CONTENTS, split_frame
     from .records import Records
     from .registry import Full
     from .reliability import unmet_demands
+    from .resends import Numbers
     from .scanner import Scanner
     from .survey import Survey
 
 __all__ = [
     "COMPILED",
+    "CONTENTS",
+    "SHEETS",
+    "STATES",
+    "Collector",
     "Full",
     "Ledger",
     "Link",
+    "Numbers",
     "Presence",
     "Records",
     "Route",

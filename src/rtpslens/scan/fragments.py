@@ -28,10 +28,12 @@ class Datagram:
     sweeps: i64  # how many it has been open for
     head: Packet | None  # the packet of its first fragment
     head_end: i64
+    last_frame: i64
 
     def __init__(self, key: u64, data: Octets) -> None:
         self.key, self.data, self.held, self.head = key, data, Ranges(), None
         self.size, self.captured, self.fragments, self.head_end = -1, MAX_DATAGRAM, 0, 0
+        self.last_frame = 0
 
 
 @cython.final
@@ -42,8 +44,10 @@ class Fragments:
     spare: list[Octets]
     latest: Datagram | None
     copies: Copies
+    keeps_copies: cython.bint  # so that a datagram that was seen twice is put together twice
 
-    def __init__(self) -> None:
+    def __init__(self, keeps_copies: cython.bint) -> None:
+        self.keeps_copies = keeps_copies
         self.open, self.abandoned, self.spare, self.latest, self.copies = {}, [], [], None, Copies()
 
     @cython.cfunc
@@ -65,16 +69,21 @@ class Fragments:
         key: u64 = mix(packet.addresses(), packet.ip_id << 8 | protocol)
         sample: i64 = start if offset else min(start + 8, end)  # past the UDP checksum
         digest: u64 = data.digest(sample, min(end, start + FRAGMENT_SAMPLE), mix(key, offset))
-        if self.copies.seen(packet, digest, True):
+        copied: cython.bint = self.copies.seen(packet, digest, True)
+        if copied:
             packet.content = COPY
-            return None
+            if not self.keeps_copies:
+                return None
         datagram: Datagram = self.datagram(key)
-        if not datagram.held.add(offset, offset + size):  # so the id is in use again
-            self.abandon(datagram)
+        if not datagram.held.add(offset, offset + size):
+            if copied:
+                return None
+            self.abandon(datagram)  # the id is in use again
             datagram = self.datagram(key)
             datagram.held.add(offset, offset + size)
         datagram.data.copy(offset, data, start, end - start)
         datagram.fragments += 1
+        packet.follows, datagram.last_frame = datagram.last_frame, packet.frame
         if end - start < size:
             datagram.captured = min(datagram.captured, offset + end - start)
         if not offset:
@@ -82,6 +91,7 @@ class Fragments:
         if not more:
             datagram.size = offset + size
         if not datagram.size == datagram.held.count == datagram.held.end:
+            packet.unfinished = True
             return None
         del self.open[key]
         self.latest = None

@@ -82,14 +82,18 @@ class Messages:
     pings = cython.declare(i64, visibility="readonly")
     sink: Sink
     part: Part
+    dissects: cython.bint
 
     def __init__(self, sink: Sink) -> None:
         self.sink, self.part, self.count, self.pings = sink, Part(), 0, 0
+        self.dissects = sink.dissects()
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def walk(self, packet: Packet, data: Octets, start: i64, end: i64, wire_end: i64) -> i64:
         """A message that starts with the magic. `end` is where the capture of it stops, `wire_end` where it did."""
+        if self.dissects:
+            self.sink.opened(packet, data, start, end)
         if end - start < HEADER_SIZE:
             if end - start >= PREFIX_AT + 8 and data.word(start + PREFIX_AT) == PING_WORD:
                 self.pings += 1
@@ -127,6 +131,8 @@ class Messages:
                 break
             self.sink.submessage(packet, part)
             at += part.size
+        if self.dissects and at + 4 <= end:
+            self.sink.broken(packet, part)
         if not fault and at < end == wire_end:
             fault = "stray bytes follow the last submessage"
         if not fault or at > start + HEADER_SIZE:  # a header with rubbish behind it proves no sender

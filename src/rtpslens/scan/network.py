@@ -11,11 +11,35 @@ from cython import ulonglong as u64
 
 if not cython.compiled:
     from .copies import Copies, datagram_digest
-    from .fragments import Datagram, Fragments
+    from .fragments import MAX_DATAGRAM, Datagram, Fragments
     from .limits import MAX_DEPTH
     from .messages import RTPS_MAGIC, Messages
     from .octets import ALL_BITS, Octets, mix
-    from .packet import ARP, COPY, ENCRYPTED_WIFI, ICMP, IGMP, IPSEC, IPV4_MAPPED, RTPS, UDP, UNKNOWN_LINK, Packet, Sink
+    from .packet import (
+        ARP,
+        ARP_LAYER,
+        COPY,
+        ENCRYPTED_WIFI,
+        ETH_LAYER,
+        FRAGMENT,
+        ICMP,
+        ICMP_LAYER,
+        ICMPV6_LAYER,
+        IGMP,
+        IGMP_LAYER,
+        IP_LAYER,
+        IPSEC,
+        IPV4_MAPPED,
+        IPV6_LAYER,
+        RTPS,
+        TCP_LAYER,
+        UDP,
+        UDP_LAYER,
+        UNKNOWN_LINK,
+        VLAN_LAYER,
+        Packet,
+        Sink,
+    )
     from .table import Table
     from .tcp import Tcp
 
@@ -36,11 +60,21 @@ class Network:
     packet: Packet
     depth: i64
     missing: i64  # bytes that the snap length cut off this frame
+    dissects: cython.bint
+    finds_copies: cython.bint
 
     def __init__(self, sink: Sink, unwrap: Unwrap) -> None:
         self.sink, self.unwrap, self.messages = sink, unwrap, Messages(sink)
-        self.tcp, self.fragments, self.copies, self.numbering = Tcp(self.messages), Fragments(), Copies(), Table()
+        self.dissects, self.finds_copies = sink.dissects(), True
+        self.tcp, self.fragments = Tcp(self.messages), Fragments(self.dissects)
+        self.copies, self.numbering = Copies(), Table()
         self.packet, self.depth, self.missing = Packet(), 0, 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=True)
+    def header(self, layer: i64, data: Octets, at: i64, end: i64, wire_end: i64) -> i64:
+        return self.sink.header(layer, data, at, end, wire_end) if self.dissects else 0
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
@@ -79,18 +113,23 @@ class Network:
     @cython.inline
     @cython.exceptval(-1, check=True)
     def ethernet(self, data: Octets, at: i64, end: i64) -> i64:
-        return self.typed(data.u16(at + 12, False), data, at + 14, end) if at + 14 <= end else 0
+        if at + 14 > end:
+            return 0
+        self.header(ETH_LAYER, data, at, end, end)
+        return self.typed(data.u16(at + 12, False), data, at + 14, end)
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def typed(self, ether_type: i64, data: Octets, at: i64, end: i64) -> i64:
         while (ether_type == 0x8100 or ether_type == 0x88A8 or ether_type == 0x9100) and at + 4 <= end:  # VLANs
+            self.header(VLAN_LAYER, data, at, end, end)
             ether_type = data.u16(at + 2, False)
             at += 4
         if ether_type == 0x0800 or ether_type == 0x86DD:
             return self.ip(data, at, end)
         if ether_type == 0x0806:
             self.packet.content = ARP
+            self.header(ARP_LAYER, data, at, end, end)
             return self.sink.control(self.packet, data, at, end)
         self.depth += 1
         if self.depth > MAX_DEPTH or at + 12 > end:
@@ -158,6 +197,7 @@ class Network:
         end = min(end, wire_end)
         if start > end or start < at + 20:
             return 0
+        self.header(IP_LAYER, data, at, end, wire_end)
         addresses: u64 = data.word(at + 12)
         packet.source_a = packet.target_a = 0
         packet.source_b = addresses << 32 & ALL_BITS | IPV4_MAPPED
@@ -174,6 +214,7 @@ class Network:
         packet: Packet = self.packet
         size: i64 = data.u16(at + 4, False)
         wire_end: i64 = at + 40 + size if size else end + self.missing
+        self.header(IPV6_LAYER, data, at, min(end, wire_end), wire_end)
         packet.source_a, packet.source_b = data.word(at + 8), data.word(at + 16)
         packet.target_a, packet.target_b = data.word(at + 24), data.word(at + 32)
         packet.ip_id = 0
@@ -192,7 +233,8 @@ class Network:
         if protocol == 17:
             return self.udp(data, at, end, wire_end)
         if protocol == 6:
-            return self.tcp.segment(self.packet, data, at, end, wire_end)
+            self.header(TCP_LAYER, data, at, end, wire_end)
+            return 0 if self.packet.quoted else self.tcp.segment(self.packet, data, at, end, wire_end)
         if protocol == 44 and not self.packet.fragments:  # IPv6's fragment header
             self.packet.ip_id = data.u32(at + 4, False)
             place: i64 = data.u16(at + 2, False)
@@ -202,10 +244,24 @@ class Network:
         if protocol == 47:
             return self.gre(data, at, end)
         if protocol == 1 or protocol == 58:
+            if self.dissects:
+                self.icmp(protocol == 58, data, at, end)
             self.packet.content = ICMP
             return self.sink.control(self.packet, data, at, end)
         if protocol == 2 or protocol == 50:
             self.packet.content = IGMP if protocol == 2 else IPSEC
+        return self.header(IGMP_LAYER, data, at, end, wire_end) if protocol == 2 else 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def icmp(self, is_v6: cython.bint, data: Octets, at: i64, end: i64) -> i64:
+        """An error quotes the start of the packet that caused it (RFC 792, RFC 4443)."""
+        self.header(ICMPV6_LAYER if is_v6 else ICMP_LAYER, data, at, end, end)
+        kind: i64 = data.u8(at)
+        if 1 <= kind <= 4 if is_v6 else 3 <= kind <= 5 or kind == 11 or kind == 12:
+            self.packet.quoted, self.missing = True, 1
+            self.ip(data, at + 8, end)
+            self.packet.quoted = False
         return 0
 
     @cython.cfunc
@@ -223,6 +279,9 @@ class Network:
         self, protocol: i64, data: Octets, at: i64, end: i64, wire_end: i64, offset: i64, more: cython.bint
     ) -> i64:
         packet: Packet = self.packet
+        if self.dissects and (end < wire_end or packet.quoted):  # it can never be whole, so read what there is now
+            packet.content, self.missing = FRAGMENT, 1
+            return 0 if offset else self.transport(protocol, data, at, end, at + MAX_DATAGRAM)
         whole: Datagram | None = self.fragments.add(packet, protocol, data, at, end, wire_end - at, offset, more)
         if whole is not None:
             packet.fragments = whole.fragments
@@ -238,7 +297,7 @@ class Network:
         datagram: Datagram
         for datagram in self.fragments.abandoned:
             data: Octets = datagram.data
-            if datagram.head is not None and datagram.protocol == 17 and datagram.head_end >= 8:
+            if datagram.head is not None and datagram.protocol == 17 and datagram.head_end >= 8 and not self.dissects:
                 self.packet = datagram.head
                 self.packet.incomplete, self.packet.fragments = True, datagram.fragments
                 self.udp(data, 0, datagram.head_end, max(data.u16(4, False), datagram.head_end))
@@ -255,18 +314,22 @@ class Network:
         packet.content, packet.over_tcp = UDP, False
         size: i64 = data.u16(at + 4, False)
         start: i64 = at + 8
+        self.header(UDP_LAYER, data, at, min(end, at + size) if size >= 8 else end, wire_end)
         if start + 4 > end:
             return 0
         if data.u32(start, False) != RTPS_MAGIC:
             return 0 if packet.incomplete else self.tunnel(packet.target_port, data, start, end)
         packet.content = RTPS
         if 0 < size < 12 or at + size > wire_end or (end < wire_end and not self.missing and not packet.incomplete):
-            return self.sink.malformed(packet, "the UDP or IP length does not fit the frame")
+            self.sink.malformed(packet, "the UDP or IP length does not fit the frame")
+            return self.messages.walk(packet, data, start, end, wire_end) if self.dissects else 0
         wire_end = at + size if size else wire_end
         end = min(end, wire_end)
-        if not packet.incomplete and self.is_copy(packet, data, start, end, wire_end):
+        is_traffic: cython.bint = not packet.incomplete and not packet.quoted
+        if is_traffic and self.finds_copies and self.is_copy(packet, data, start, end, wire_end):
             packet.content = COPY
-            return 0
+            if not self.dissects:
+                return 0
         return self.messages.walk(packet, data, start, end, wire_end)
 
     @cython.cfunc

@@ -38,6 +38,19 @@ ENCRYPTED_WIFI = cython.declare(i64, 9)
 UNKNOWN_LINK = cython.declare(i64, 10)
 COPY = cython.declare(i64, 11)
 
+#: The headers that `Sink.header` is told of. Its `layer` is an index into this.
+LAYERS = ("eth", "vlan", "ip", "ipv6", "udp", "tcp", "icmp", "icmpv6", "igmp", "arp")
+ETH_LAYER = cython.declare(i64, 0)
+VLAN_LAYER = cython.declare(i64, 1)
+IP_LAYER = cython.declare(i64, 2)
+IPV6_LAYER = cython.declare(i64, 3)
+UDP_LAYER = cython.declare(i64, 4)
+TCP_LAYER = cython.declare(i64, 5)
+ICMP_LAYER = cython.declare(i64, 6)
+ICMPV6_LAYER = cython.declare(i64, 7)
+IGMP_LAYER = cython.declare(i64, 8)
+ARP_LAYER = cython.declare(i64, 9)
+
 IPV4_MAPPED = cython.declare(u64, 0xFFFF0000)  # bytes 8 to 11 of ::ffff:a.b.c.d, as a little-endian word has them
 
 
@@ -63,12 +76,15 @@ class Packet:
     over_tcp: cython.bint
     fragments: i64  # how many IP fragments it came in; 0 if it came whole
     incomplete: cython.bint  # only the first of its IP fragments came
+    quoted: cython.bint  # inside an ICMP error
+    follows: i64  # the frame with the previous piece of its datagram or TCP message; 0 if there is none
+    unfinished: cython.bint  # a later frame may follow it
 
     def __init__(self) -> None:
         self.frame = self.time = self.stamp = self.lane = self.point = self.content = 0
         self.source_a = self.source_b = self.target_a = self.target_b = 0
-        self.source_port = self.target_port = self.ip_id = self.fragments = 0
-        self.over_tcp = self.incomplete = self.lone_point = False
+        self.source_port = self.target_port = self.ip_id = self.fragments = self.follows = 0
+        self.over_tcp = self.incomplete = self.lone_point = self.quoted = self.unfinished = False
 
     @cython.cfunc
     def clone(self) -> "Packet":
@@ -149,7 +165,33 @@ class Part:
 
 @cython.cclass
 class Sink:
-    """Takes what the scanner finds. Each method returns a number only because that is quicker to call than None."""
+    """Takes what the scanner finds. Each method returns a number only because that is quicker to call than None.
+
+    One that `dissects` sees frames as Wireshark does: copies and what ICMP quotes are not left out, and `header`,
+    `opened` and `broken` are called.
+    """
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def dissects(self) -> cython.bint:
+        return False
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def header(self, layer: i64, data: Octets, start: i64, end: i64, wire_end: i64) -> i64:
+        return 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def opened(self, packet: Packet, data: Octets, start: i64, end: i64) -> i64:
+        """Something starts with the magic, before it is known to be a message."""
+        return 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def broken(self, packet: Packet, part: Part) -> i64:
+        """A submessage that lacks some of its fields. Only its kind, flags and place are set."""
+        return 0
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)

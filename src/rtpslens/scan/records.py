@@ -31,7 +31,7 @@ class Interface:
     dropped = cython.declare(object, visibility="readonly")  # None unless the file says
     number: i64
     ticks_per_second: int
-    tick: i64  # in nanoseconds; 0 if that is no whole number
+    tick = cython.declare(i64, visibility="readonly")  # in nanoseconds; 0 if that is no whole number
     max_ticks: u64
     epoch: int
     last: i64
@@ -114,6 +114,18 @@ class Records:
             self.problem = "is cut off in the middle of a record"
         self.buffer = Octets(bytearray())
         return False
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def has_next(self) -> cython.bint:
+        """Whether the next packet has already been read, so that `advance` will not wait for it."""
+        room: i64 = self.filled - self.position
+        if room < 16:
+            return False
+        if self.record_header:
+            return self.record_header + self.buffer.u32(self.position + 8, self.little) <= room
+        is_packet: cython.bint = self.buffer.u32(self.position, self.little) == 6
+        return is_packet and self.buffer.u32(self.position + 4, self.little) <= room
 
     @cython.cfunc
     @cython.inline

@@ -27,10 +27,14 @@ class Scanner:
     port_counts: Octets  # UDP's, then TCP's
     next_sweep: i64
     lone_lane: cython.bint
+    waiting: list[Records]  # the next to begin is last
+    active: list[Records]
+    current: Records
 
     def __init__(self, sink: Sink, unwrap: Unwrap) -> None:
         self.network = Network(sink, unwrap)
         self.frames = self.began = self.now = self.next_sweep = 0
+        self.waiting, self.active = [], []
         self.pauses = deque(maxlen=16384)
         self.content_counts = Octets(bytearray(8 * len(CONTENTS)))
         self.port_counts = Octets(bytearray(8 << 17))
@@ -38,27 +42,36 @@ class Scanner:
     def run(self, captures: Iterable[Records], count: int | None = None) -> None:
         """Scan up to `count` frames. `captures` come in order of `begins`, and each is opened only when it is due."""
         limit: i64 = min(count or FOREVER, FOREVER)
-        waiting: list[Records] = list(captures)[::-1]
-        active: list[Records] = []
-        self.lone_lane = len({capture.lane for capture in waiting}) == 1
-        records: Records
-        other: Records
-        while self.frames < limit and (active or waiting):
-            if active:
-                records = active[0]
-                for other in active:
-                    if other.time < records.time:
-                        records = other
-            if waiting and (not active or cython.cast(Records, waiting[-1]).begins <= records.time):
-                records = waiting.pop()
-                if records.advance():
-                    active.append(records)
-                continue
-            self.frame(records)
-            if self.frames < limit and not records.advance():
-                active.remove(records)
+        self.begin(captures)
+        while self.frames < limit and self.advance():
+            self.frame(self.current)
         self.sweep(FOREVER)
         self.network.tcp.finish()
+
+    def begin(self, captures: Iterable[Records]) -> None:
+        self.waiting = list(captures)[::-1]
+        self.lone_lane = len({capture.lane for capture in self.waiting}) == 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=True)
+    def advance(self) -> cython.bint:
+        """Makes `current` the capture whose frame is next. Returns whether there is one."""
+        if self.active and not self.current.advance():
+            self.active.remove(self.current)
+        records: Records
+        while self.active or self.waiting:
+            if self.active:
+                self.current = self.active[0]
+                for records in self.active:
+                    if records.time < self.current.time:
+                        self.current = records
+                if not self.waiting or cython.cast(Records, self.waiting[-1]).begins > self.current.time:
+                    return True
+            records = self.waiting.pop()
+            if records.advance():
+                self.active.append(records)
+        return False
 
     @cython.cfunc
     @cython.inline

@@ -72,10 +72,12 @@ class Direction:
     early: list[tuple[int, int, bytes]]  # a heap of the segments behind a hole: place, size on the wire, bytes
     early_size: i64
     packet: Packet  # of the latest of them
+    last_frame: i64  # of the latest segment, if it left a message unfinished
 
     def __init__(self, sequence: i64) -> None:
         self.expected = self.opened = self.acknowledged = sequence
         self.pending, self.filled, self.early, self.early_size = Octets(bytearray()), 0, [], 0
+        self.last_frame = 0
 
     @cython.cfunc
     @cython.inline
@@ -138,7 +140,10 @@ class Tcp:
             direction.packet = packet.clone()
         else:
             self.accept(direction, packet, place, size, data, start, end)
-        return self.drain(direction, packet)
+        self.drain(direction, packet)
+        packet.follows, packet.unfinished = direction.last_frame, bool(direction.filled or direction.early_size)
+        direction.last_frame = packet.frame if packet.unfinished else 0
+        return 0
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)

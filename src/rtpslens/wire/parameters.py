@@ -22,13 +22,17 @@ class Pid(IntEnum):
     PAD = 0x0000
     SENTINEL = 0x0001
     PARTICIPANT_LEASE_DURATION = 0x0002
+    PERSISTENCE = 0x0003
     TIME_BASED_FILTER = 0x0004
     TOPIC_NAME = 0x0005
     OWNERSHIP_STRENGTH = 0x0006
     TYPE_NAME = 0x0007
     DOMAIN_ID = 0x000F
+    EXPECTS_ACK = 0x0010
+    SEND_QUEUE_SIZE = 0x0013
     PROTOCOL_VERSION = 0x0015
     VENDOR_ID = 0x0016
+    RECV_QUEUE_SIZE = 0x0018
     RELIABILITY = 0x001A
     LIVELINESS = 0x001B
     DURABILITY = 0x001D
@@ -57,6 +61,7 @@ class Pid(IntEnum):
     DEFAULT_MULTICAST_LOCATOR = 0x0048
     TRANSPORT_PRIORITY = 0x0049
     PARTICIPANT_GUID = 0x0050
+    PARTICIPANT_ENTITY_ID = 0x0051
     GROUP_GUID = 0x0052
     GROUP_ENTITY_ID = 0x0053
     CONTENT_FILTER_INFO = 0x0055
@@ -79,6 +84,9 @@ class Pid(IntEnum):
     TYPE_CONSISTENCY = 0x0074
     TYPE_INFORMATION = 0x0075
     BUILTIN_ENDPOINT_QOS = 0x0077
+    SERVICE_INSTANCE_NAME = 0x0080
+    RELATED_ENTITY_GUID = 0x0081
+    TOPIC_ALIASES = 0x0082
     RELATED_SAMPLE_IDENTITY = 0x0083
     IDENTITY_TOKEN = 0x1001
     PERMISSIONS_TOKEN = 0x1002
@@ -142,21 +150,24 @@ class ParameterList(Construct):  # type: ignore[misc]
 
 _Factory = Callable[[Types], Construct]
 _GROUPS: list[tuple[_Factory, str]] = [
-    (lambda t: t.duration, "PARTICIPANT_LEASE_DURATION TIME_BASED_FILTER DEADLINE LATENCY_BUDGET LIFESPAN"),
-    (lambda t: t.string, "TOPIC_NAME TYPE_NAME ENTITY_NAME DOMAIN_TAG"),
+    (lambda t: t.duration, "PARTICIPANT_LEASE_DURATION TIME_BASED_FILTER DEADLINE LATENCY_BUDGET LIFESPAN PERSISTENCE"),
+    (lambda t: t.string, "TOPIC_NAME TYPE_NAME ENTITY_NAME DOMAIN_TAG SERVICE_INSTANCE_NAME"),
     (lambda t: t.octets, "USER_DATA GROUP_DATA TOPIC_DATA"),
     (lambda t: t.i32, "OWNERSHIP_STRENGTH TRANSPORT_PRIORITY PARTICIPANT_MANUAL_LIVELINESS_COUNT"),
     (lambda t: t.u32, "DOMAIN_ID DURABILITY OWNERSHIP DESTINATION_ORDER TYPE_MAX_SIZE_SERIALIZED"),
-    (lambda t: t.u32, "BUILTIN_ENDPOINT_SET BUILTIN_ENDPOINT_QOS PARTICIPANT_BUILTIN_ENDPOINTS"),
+    (
+        lambda t: t.u32,
+        "BUILTIN_ENDPOINT_SET BUILTIN_ENDPOINT_QOS PARTICIPANT_BUILTIN_ENDPOINTS SEND_QUEUE_SIZE RECV_QUEUE_SIZE",
+    ),
     (lambda t: t.locator, "UNICAST_LOCATOR MULTICAST_LOCATOR DEFAULT_UNICAST_LOCATOR DEFAULT_MULTICAST_LOCATOR"),
     (lambda t: t.locator, "METATRAFFIC_UNICAST_LOCATOR METATRAFFIC_MULTICAST_LOCATOR"),
     (lambda t: t.sequence_number, "COHERENT_SET GROUP_COHERENT_SET GROUP_SEQ_NUM"),
-    (lambda t: Guid, "PARTICIPANT_GUID GROUP_GUID ENDPOINT_GUID DIRECTED_WRITE KEY_HASH"),
+    (lambda t: Guid, "PARTICIPANT_GUID GROUP_GUID ENDPOINT_GUID DIRECTED_WRITE KEY_HASH RELATED_ENTITY_GUID"),
     (lambda t: Bytes(2), "PROTOCOL_VERSION VENDOR_ID"),
-    (lambda t: Bytes(4), "GROUP_ENTITY_ID WRITER_GROUP_INFO SECURE_WRITER_GROUP_INFO"),
-    (lambda t: Flag, "EXPECTS_INLINE_QOS"),
+    (lambda t: Bytes(4), "PARTICIPANT_ENTITY_ID GROUP_ENTITY_ID WRITER_GROUP_INFO SECURE_WRITER_GROUP_INFO"),
+    (lambda t: Flag, "EXPECTS_INLINE_QOS EXPECTS_ACK"),
     (lambda t: Int32ub, "STATUS_INFO"),
-    (lambda t: t.strings, "PARTITION"),
+    (lambda t: t.strings, "PARTITION TOPIC_ALIASES"),
     (lambda t: Struct("kind" / t.u32, "max_blocking_time" / t.duration), "RELIABILITY"),
     (lambda t: Struct("kind" / t.u32, "lease_duration" / t.duration), "LIVELINESS"),
     (lambda t: Struct("access_scope" / t.u32, "coherent_access" / Flag, "ordered_access" / Flag), "PRESENTATION"),
@@ -184,6 +195,10 @@ _GROUPS: list[tuple[_Factory, str]] = [
             "arguments" / t.strings,
         ),
         "CONTENT_FILTER_PROPERTY",
+    ),
+    (
+        lambda t: Struct("results" / PrefixedArray(t.u32, t.u32), "signatures" / PrefixedArray(t.u32, Bytes(16))),
+        "CONTENT_FILTER_INFO",
     ),
 ]
 _STANDARD = {Pid[name].value: (name, factory) for factory, names in _GROUPS for name in names.split()}
