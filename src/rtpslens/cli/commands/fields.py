@@ -1,0 +1,29 @@
+import json
+import os
+
+import click
+
+from .. import options
+from ..output import written
+
+
+@click.command()
+@click.argument("words", nargs=-1)
+@options.form("markdown")
+def command(words: tuple[str, ...], form: str) -> None:
+    """List the fields that filters and -e can name, or those that mention all these words.
+
+    \b
+    Examples:
+      rtpslens fields
+      rtpslens fields topic
+    """
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from ...dissect import catalogue
+
+    entries = catalogue.entries(words)
+    with written(None) as file:
+        if form == "json":
+            print(json.dumps([entry._asdict() for entry in entries], indent=2), file=file)
+        else:
+            print((catalogue.markdown if form == "markdown" else catalogue.table)(entries), file=file)

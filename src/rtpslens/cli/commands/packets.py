@@ -1,0 +1,166 @@
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial, wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ...capture import source_of
+from ...errors import InputError
+from ...report.terminal import printable
+from .. import options
+from ..output import note, refuse_overwriting, written
+from ..traffic import Traffic, on_interrupt, traffic_options
+
+if TYPE_CHECKING:
+    from ...dissect import Filter
+
+
+def _as_tshark(command: options.Command) -> options.Command:
+    """`-r` names a capture, and `-w` works on files too."""
+
+    @click.option("-r", "--read-file", metavar="CAPTURE", multiple=True, help="A capture, as tshark takes it.")
+    @click.option("-n", "-l", "-2", "--no-duplicate-keys", "ignored", is_flag=True, hidden=True, expose_value=False)
+    @wraps(command)
+    def as_tshark(read_file: tuple[str, ...], captures: tuple[str, ...], write: Path | None, **others: Any) -> None:
+        command(captures=read_file + captures, write=None, save=write, **others)
+
+    return as_tshark
+
+
+def _filter(text: str, topics: tuple[str, ...], nodes: tuple[str, ...], names: tuple[str, ...]) -> "Filter | None":
+    if not (text.strip() or topics or nodes or names):
+        return None
+    from ...dissect import Filter, FilterError
+    from ...dissect.shortcuts import shortcut_filters
+
+    try:
+        given = Filter(text) if text.strip() else None
+    except FilterError as error:
+        before, fault = printable(text[: error.start]), printable(text[error.start : error.end])
+        note(f"rtpslens: bad filter: {error}")
+        note(f"    {printable(text)}")
+        note(f"    {' ' * len(before)}^{'~' * (len(fault) - 1)}")
+        raise click.exceptions.Exit(2) from None
+    if shortcuts := shortcut_filters(topics, nodes, names):
+        return Filter(" && ".join(f"({part})" for part in [*shortcuts, *([text] if given else [])]))
+    return given
+
+
+@contextmanager
+def _saved(path: Path) -> Iterator[Callable[[bytes], None]]:
+    """The file is opened when there is something for it, so that an unreadable capture leaves an earlier one alone."""
+    with ExitStack() as stack:
+        opened: list[Any] = []
+
+        def write(data: bytes) -> None:
+            try:
+                if not opened and str(path) == "-":
+                    opened.append(sys.stdout.buffer)
+                elif not opened:  # only for its owner: a capture can hold other people's traffic
+                    opened.append(stack.enter_context(open(path, "wb", 0, opener=partial(os.open, mode=0o600))))
+                rest = memoryview(data)
+                while rest:
+                    rest = rest[opened[0].write(rest) :]
+                opened[0].flush()
+            except OSError as error:
+                if str(path) == "-":
+                    raise
+                raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+        yield write
+
+
+@click.command()
+@click.option("-Y", "--display-filter", metavar="FILTER", default="", help="Show only the frames that match.")
+@click.option("--topic", metavar="NAME", multiple=True, help="Only this topic or service, with its messages.")
+@click.option("--node", metavar="NAME", multiple=True, help="Only what this ROS 2 node's participant sends or is sent.")
+@click.option("--participant", metavar="NAME", multiple=True, help="Likewise, by a participant's name or GUID prefix.")
+@click.option("-V", "verbose", is_flag=True, help="Show each frame's whole tree.")
+@click.option("-x", "dump", is_flag=True, help="Show each frame's bytes.")
+@click.option(
+    "-T", "form", type=click.Choice(["text", "fields", "json"]), default="text", help="The form of the output."
+)
+@click.option("-e", "names", metavar="FIELD", multiple=True, help="A field to print with -T. Repeatable.")
+@click.option(
+    "-E", "settings", metavar="K=V", multiple=True, help="header=y, separator=, quote=d, occurrence=f, aggregator=/s"
+)
+@click.option("-P", "--print", "prints", is_flag=True, help="Print the frames even with -w.")
+@click.option(
+    "--msg-path", metavar="PATH", type=options.PATH, multiple=True, help="Your own .msg, .srv, .action and .idl files."
+)
+@_as_tshark
+@traffic_options
+def command(
+    traffic: Traffic,
+    save: Path | None,
+    display_filter: str,
+    topic: tuple[str, ...],
+    node: tuple[str, ...],
+    participant: tuple[str, ...],
+    prints: bool,
+    msg_path: tuple[Path, ...],
+    **choices: Any,
+) -> None:
+    """List and dissect packets, with tshark's flags, and with names and ROS 2 messages filled in.
+
+    \b
+    Examples:
+      rtpslens packets robot.pcap --topic /chatter
+      rtpslens packets robot.pcap -Y 'frame.number == 58' -V
+      rtpslens packets -r robot.pcap -Y 'rtps.resend == 1' -T fields -e frame.number -e rtps.host -e rtps.topic
+      rtpslens packets robot.pcap --node /planner -w planner.pcapng
+      rtpslens packets -i eth0 -Y 'rtps.sm.id == ACKNACK && rtps.missing'
+    """
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or loading NumPy starts a thread for each core
+    from ...dissect import Reader
+    from ...dissect.printers import printer_for
+
+    refuse_overwriting(save, traffic.captures)
+    printer = printer_for(**choices, with_messages=bool(topic))
+    prints = prints or not save or choices["verbose"] or choices["dump"] or choices["form"] != "text"
+    if str(save) == "-" and (prints or sys.stdout.isatty()):
+        raise InputError("-w - takes standard output, which must be a pipe or a file, so nothing can be printed")
+    choose = _filter(display_filter, topic, node, participant)
+    with ExitStack() as stack:
+        live = traffic.live() if traffic.interfaces else None
+        reader = Reader(
+            [live] if live else [source_of(capture) for capture in traffic.captures],
+            needs=(printer.needs if prints else frozenset()) | (choose.needs if choose else frozenset()),
+            count=traffic.count,
+            mapping=traffic.mapping,
+            msg_paths=msg_path,
+        )
+        if live:
+            stack.enter_context(on_interrupt(live.stop))
+            note(f"Listening on {live.name}. Ctrl-C ends it.")
+        file, writer = stack.enter_context(written(None)), None
+        if save:
+            from ...dissect import PcapngWriter
+
+            writer = PcapngWriter(reader, stack.enter_context(_saved(save)))
+        try:
+            for batch in reader.matching(choose):
+                if writer:
+                    writer.add(batch)
+                if prints:
+                    file.writelines(printer.texts(batch))
+                    file.flush()
+        except (KeyboardInterrupt, BrokenPipeError):
+            if writer and str(save) != "-":
+                writer.close()
+            raise
+        if writer:
+            writer.close()
+        file.write(printer.ending() if prints else "")
+        file.flush()
+        for problem in reader.problems():
+            note(f"rtpslens: {problem}")
+
+
+for _parameter in command.params:
+    if isinstance(_parameter, click.Option) and _parameter.name == "write":
+        _parameter.help = "Save the frames that match as pcapng, with the fragments that they need."

@@ -1,0 +1,70 @@
+"""Looks into frames: one registry of fields, the display filter, the packet list and the detail tree.
+
+    choose = Filter('rtps.topic == "rt/scan"')      # raises FilterError, with `start` and `end` for a caret
+    reader = Reader([source_of(path)])              # `needs=` leaves out work that no field asks for
+    for batch in reader.matching(choose):
+        ...
+
+A `Batch` is a few megabytes of frames. `batch.frames` has the columns that `scan.SHEETS` lists (`number`, `file`,
+`offset` in the uncompressed file, ...) for the chosen ones, and `batch.frames.frame` is each one's row, which is how
+everything else names a frame. `batch.first + row` counts from the start of the reading.
+
+    FIELDS, field_named(name)       the registry, for completion and look-up
+    field.column(batch)             every occurrence, with its frame; `field.texts(values)` prints them
+    field.by_submessage(batch)      one value for each of `batch.rows("submessages")`
+    summaries(batch)                the packet list; narrow first with `batch.only(batch.mask(rows))`
+    detail(batch, row)              the tree, with each node's bytes
+    Archive                         keeps batches on disk, to scroll back or to filter again
+    PcapngWriter                    matching frames, with their fragments and with comments
+    distinct_samples(batches)       whole samples, each once
+    reader.context.types            rosbags' stores: `.store(name)` and `.decode(name, sample.message)`
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+_HOMES = {
+    "Archive": "archive",
+    "Batch": "batch",
+    "Column": "batch",
+    "Detail": "tree",
+    "EVERYTHING": "context",
+    "FIELDS": "fields",
+    "Field": "fields",
+    "Filter": "filters",
+    "FilterError": "syntax",
+    "Node": "tree",
+    "PcapngWriter": "writer",
+    "Reader": "reader",
+    "Sample": "samples",
+    "detail": "tree",
+    "distinct_samples": "samples",
+    "field_named": "fields",
+    "summaries": "summary",
+}
+
+if TYPE_CHECKING:
+    from .archive import Archive as Archive
+    from .batch import Batch as Batch
+    from .batch import Column as Column
+    from .context import EVERYTHING as EVERYTHING
+    from .fields import field_named as field_named
+    from .filters import Filter as Filter
+    from .reader import Reader as Reader
+    from .registry import FIELDS as FIELDS
+    from .registry import Field as Field
+    from .samples import Sample as Sample
+    from .samples import distinct_samples as distinct_samples
+    from .summary import summaries as summaries
+    from .syntax import FilterError as FilterError
+    from .tree import Detail as Detail
+    from .tree import Node as Node
+    from .tree import detail as detail
+    from .writer import PcapngWriter as PcapngWriter
+else:
+
+    def __getattr__(name: str) -> object:
+        """Loads a name when it is first used: the filter's parser alone takes longer to load than a small file."""
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f".{_HOMES[name]}", __name__), name)

@@ -1,0 +1,238 @@
+"""Some consecutive frames: their bytes, and tables of where each header, message and submessage is."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import cache, cached_property, wraps
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+
+from .. import scan
+
+if TYPE_CHECKING:
+    from .context import Context
+
+Array: TypeAlias = "np.ndarray[Any, Any]"
+_T = TypeVar("_T")
+
+HAS_FIELDS, HAS_BYTES, IS_RESEND = scan.STATES
+
+
+def objects(values: Sequence[object]) -> Array:
+    return np.fromiter(values, object, len(values))
+
+
+def factorised(values: Array) -> tuple[list[Any], Array]:
+    """The distinct values, and for each value its index among them."""
+    items = values.tolist()
+    index = {value: number for number, value in enumerate(dict.fromkeys(items))}
+    return list(index), np.fromiter(map(index.__getitem__, items), np.intp, len(items))
+
+
+def mapped(function: Callable[[Any], object], values: Array, dtype: type = object) -> Array:
+    """`function` of each value, called once for each distinct one."""
+    items = values.tolist()
+    results = {value: function(value) for value in set(items)}
+    return np.fromiter(map(results.__getitem__, items), dtype, len(items))
+
+
+def repeated(counts: Array) -> tuple[Array, Array]:
+    """Each index as often as its count says, and beside it which repetition that is."""
+    index = np.repeat(np.arange(len(counts)), counts)
+    return index, np.arange(len(index)) - (counts.cumsum() - counts)[index]
+
+
+class Column(NamedTuple):
+    """The occurrences of a field, in order. Numbers are int64; text and bytes are Python objects."""
+
+    frame: Array
+    """Rows of the batch's frame table."""
+    at: Array
+    """Offsets into the batch's bytes."""
+    size: Array
+    values: Any
+    """None stands for the bytes themselves, until they are asked for."""
+
+    def where(self, choice: Array) -> "Column":
+        values = None if self.values is None else self.values[choice]
+        return Column(self.frame[choice], self.at[choice], self.size[choice], values)
+
+
+def column_of(frame: Array, at: Array, size: "Array | int", values: Any = None) -> Column:
+    return Column(frame, at, np.full(len(at), size) if isinstance(size, int) else size, values)
+
+
+def placed(places: Sequence[tuple[int, int, int]], values: Array) -> Column:
+    """From each occurrence's frame, offset and size."""
+    frame, at, size = np.array(places, np.int64).reshape(-1, 3).T
+    return Column(frame, at, size, values)
+
+
+class Rows:
+    """Part of a table. Each column is an attribute, taken when it is first used."""
+
+    def __init__(self, count: int, load: Callable[[str], Array]) -> None:
+        self._count, self._load = count, load
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getattr__(self, name: str) -> Array:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        column = self.__dict__[name] = self._load(name)
+        return column
+
+    def where(self, mask: Array) -> "Rows":
+        index = mask.nonzero()[0]
+        return self if len(index) == self._count else Rows(len(index), lambda name: getattr(self, name)[index])
+
+    def sorted_by(self, keys: Array) -> "Rows":
+        index = keys.argsort()
+        return Rows(self._count, lambda name: getattr(self, name)[index])
+
+    def each(self, *names: str) -> Iterator[tuple[int, ...]]:
+        return zip(*(getattr(self, name).tolist() for name in names), strict=True)
+
+
+def _table(name: str, content: bytes, octets: Array) -> Rows:
+    """Submessages also have the columns `kind` and `flags`."""
+    names = scan.SHEETS[name]
+    cells = np.frombuffer(content, "<i8").reshape(-1, len(names))
+
+    def load(column: str) -> Array:
+        if column in ("kind", "flags"):
+            return np.take(octets[column == "flags" :], cells[:, names.index("start")]).astype(np.int64)
+        return cells[:, names.index(column)]
+
+    return Rows(len(cells), load)
+
+
+@cache
+def _kind_table(kinds: tuple[int, ...]) -> Array:
+    table = np.zeros(256, bool)
+    table[list(kinds)] = True
+    return table
+
+
+class Batch:
+    """A frame is known by its row in `all_frames`. `only` narrows a batch, and leaves those rows as they are."""
+
+    def __init__(self, data: bytes, tables: dict[str, bytes], faults: dict[int, str], context: "Context") -> None:
+        self.data, self.tables, self.faults, self.context = data, tables, faults, context
+        self.octets = np.frombuffer(data, np.uint8)
+        self.all_frames, self.all_messages = (
+            _table(name, tables[name], self.octets) for name in ("frames", "messages")
+        )
+        self._whole = {"frames": self.all_frames, "messages": self.all_messages}
+        self.chosen: Array | None = None
+        self.memo: dict[Hashable, Any] = {}
+        # The reader fills these in.
+        self.first = 0
+        """How many frames came before this batch."""
+        self.before = self.shown_before = 0
+        """The times of the last frame before it, and of the last that matched."""
+        self.assembled: dict[int, tuple[bytes, int | None]] = {}
+        """Fragmented samples and their time stamps, by the start of the DATA_FRAG that completes each."""
+
+    def only(self, mask: Array) -> "Batch":
+        """The frames for which `mask`, which is as long as `all_frames`, is true."""
+        narrowed = object.__new__(Batch)
+        narrowed.__dict__.update(self.__dict__, memo={}, chosen=mask if self.chosen is None else mask & self.chosen)
+        narrowed.__dict__.pop("frames", None)
+        return narrowed
+
+    def mask(self, rows: "Array | Sequence[int]") -> Array:
+        mask = np.zeros(len(self.all_frames), bool)
+        mask[rows] = True
+        return mask
+
+    def pieces(self, count: int) -> Iterator["Batch"]:
+        """The same frames, at most `count` at a time."""
+        for start in range(0, len(self.frames), count):
+            yield self.only(self.mask(self.frames.frame[start : start + count]))
+
+    @cached_property
+    def frames(self) -> Rows:
+        return self.rows("frames")
+
+    def rows(self, table: str) -> Rows:
+        """One of the tables that `scan.SHEETS` describes."""
+        if table not in self.memo:
+            if table not in self._whole:
+                self._whole[table] = _table(table, self.tables[table], self.octets)
+            whole = self._whole[table]
+            self.memo[table] = whole if self.chosen is None else whole.where(self.chosen[whole.frame])
+        return self.memo[table]  # type: ignore[no-any-return]
+
+    def parts(self, *kinds: int) -> Rows:
+        """The submessages of these kinds."""
+        if kinds not in self.memo:
+            rows = self.rows("submessages")
+            self.memo[kinds] = rows.where(_kind_table(kinds)[rows.kind])
+        return self.memo[kinds]  # type: ignore[no-any-return]
+
+    def raw(self, at: Array, dtype: str) -> Array:
+        """Values of one NumPy type, from any offsets."""
+        count = max(len(self.data) - np.dtype(dtype).itemsize + 1, 0)
+        return np.ndarray((count,), dtype, self.data, strides=(1,))[at]
+
+    def numbers(self, at: Array, size: int, flags: "Array | None" = None, signed: bool = False) -> Array:
+        """Big-endian, or in the byte order that each submessage's flags give."""
+        if size == 8:  # the high half comes first in either order
+            return self.numbers(at, 4, flags, signed) << 32 | self.numbers(at + 4, 4, flags)  # type: ignore[no-any-return]
+        if size == 3:
+            return self.numbers(at, 2) << 8 | self.numbers(at + 2, 1)  # type: ignore[no-any-return]
+        values = self.raw(at, f"<{'i' if signed else 'u'}{size}")
+        if size > 1 and (flags is None or not (flags & 1).all()):
+            values = values.byteswap() if flags is None else np.where(flags & 1, values, values.byteswap())
+        return values.astype(np.int64)
+
+    def slices(self, at: Array, size: Array) -> Array:
+        if len(at) and size[0] and (size == size[0]).all():
+            return self.raw(at, f"V{size[0]}").astype(object)
+        data = self.data
+        return objects([data[start:end] for start, end in zip(at.tolist(), (at + size).tolist(), strict=True)])
+
+    def sources(self, row: int) -> list[tuple[int, ...]]:
+        """Where a frame's bytes start and end, then those of each datagram or TCP message that it completes."""
+        completed = self.rows("completed")
+        own = int(self.all_frames.start[row]), int(self.all_frames.end[row])
+        return [own, *completed.where(completed.frame == row).each("start", "end")]
+
+    def clock(self, rows: Rows) -> Array:
+        """Frames' times: as the file has them, or on the one timeline that several files make."""
+        return rows.time if len(self.context.files) > 1 else rows.stamp
+
+
+def remembered(function: Callable[[Batch], _T]) -> Callable[[Batch], _T]:
+    """Works it out once for each batch."""
+
+    @wraps(function)
+    def recall(batch: Batch) -> _T:
+        if function not in batch.memo:
+            batch.memo[function] = function(batch)
+        return batch.memo[function]  # type: ignore[no-any-return]
+
+    return recall
+
+
+def merged(columns: Iterable[Column]) -> Column:
+    columns = list(columns)
+    filled = [column for column in columns if len(column.at)] or columns[:1]
+    if len(filled) == 1:
+        return filled[0]
+    joined = Column(*(None if parts[0] is None else np.concatenate(parts) for parts in zip(*filled, strict=True)))  # type: ignore[arg-type]
+    return joined.where(joined.at.argsort(kind="stable"))
+
+
+def by_frame(batch: Batch, frame: Array, texts: Array, separator: str, absent: str = "") -> list[str]:
+    """For each of the batch's frames, its texts joined. None of them may hold a NUL."""
+    cells = np.full(len(batch.all_frames), absent, object)
+    last = np.append(frame[1:] != frame[:-1], True)[: len(frame)]
+    if last.all():
+        cells[frame] = texts
+    else:
+        tokens = np.empty(2 * len(frame), object)
+        tokens[::2], tokens[1::2] = texts, objects([separator, "\0"])[last.astype(np.intp)]
+        cells[frame[last]] = objects("".join(tokens.tolist()).split("\0")[:-1])
+    return (cells if batch.chosen is None else cells[batch.chosen]).tolist()  # type: ignore[no-any-return]

@@ -1,0 +1,148 @@
+"""The one list of fields. Filters, columns, the detail tree and the manual all read it."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from . import forms
+from .batch import Array, Batch, Column, Rows, column_of, mapped, merged
+from .forms import Form
+
+Finder = Callable[[Batch], Column]
+RowsOf = Callable[[Batch], Rows]
+
+
+class Field:
+    """`needs` names what the reader must keep track of for it; see `context.EVERYTHING`."""
+
+    def __init__(
+        self,
+        name: str,
+        form: Form,
+        label: str,
+        *,
+        names: Mapping[int, str] | None = None,
+        needs: tuple[str, ...] = (),
+        about: str = "",
+        shared: bool = True,
+    ) -> None:
+        self.name, self.form, self.label, self.about = name, form, label, about
+        self.names, self.needs = names or {}, frozenset(needs)
+        self.shared = shared
+        """Wireshark has it too, with the same values."""
+        self.finders: list[Finder] = []
+        self.decoders: list[Finder] = []
+        """They find it in what has no fixed layout."""
+        self.costly = bool(needs)
+        self.inherited = not name.startswith(("rtps.", "ros."))
+        """It holds for the submessages after it, as an address does."""
+
+    def place(self, depth: int | None, finder: Finder) -> "Field":
+        """Add one kind of occurrence. `depth` is its level in the tree; None leaves it out of the tree."""
+        self.finders.append(finder)
+        if depth is not None:
+            PLACES.append((self, depth, finder))
+        return self
+
+    def present(self, batch: Batch) -> Array:
+        return batch.mask(np.concatenate([finder(batch).frame for finder in self.finders + self.decoders]))
+
+    def column(self, batch: Batch) -> Column:
+        if self not in batch.memo:
+            batch.memo[self] = merged(self.filled(batch, finder(batch)) for finder in self.finders + self.decoders)
+        return batch.memo[self]  # type: ignore[no-any-return]
+
+    def filled(self, batch: Batch, column: Column) -> Column:
+        return column._replace(values=batch.slices(column.at, column.size)) if column.values is None else column
+
+    def by_submessage(self, batch: Batch) -> tuple[Array, Array]:
+        """For each of `batch.rows("submessages")`: whether it has a value, and the first one."""
+        rows = batch.rows("submessages")
+        column = merged(self.filled(batch, f(batch)) for f in self.finders) if self.inherited else self.column(batch)
+        if not len(column.at):
+            return np.zeros(len(rows), bool), np.zeros(len(rows), np.int64 if self.form.is_numeric else object)
+        if self.inherited:
+            index = np.searchsorted(column.at, rows.end) - 1
+            return (index >= 0) & (column.frame[index] == rows.frame), column.values[index]
+        index = np.minimum(np.searchsorted(column.at, rows.start), len(column.at) - 1)
+        return (column.at[index] >= rows.start) & (column.at[index] < rows.end), column.values[index]
+
+    def texts(self, values: Array) -> Array:
+        """As `-T fields` prints them."""
+        if self.form is forms.PROTOCOL:
+            return np.full(len(values), self.name, object)
+        if self.form is forms.ANY:  # 1, 1.0 and True are equal, and print differently
+            return np.fromiter(map(self.form.text, values), object, len(values))
+        return mapped(self.form.text, values)
+
+    def shown(self, value: Any) -> str:
+        """As the tree shows it."""
+        if self.form is forms.BOOLEAN:
+            return "Set" if value else "Not set"
+        if self.form is forms.BYTES and len(value) > 36:
+            return f"{value[:36].hex()}… ({len(value)} bytes)"
+        text = self.form.text(value)
+        return f"{self.names[value]} ({text})" if self.names and value in self.names else text
+
+
+FIELDS: dict[str, Field] = {}
+#: What the tree shows. Of two that start at one byte, the earlier here comes first.
+PLACES: list[tuple[Field, int, Finder]] = []
+
+
+def define(name: str, form: Form, label: str, **options: Any) -> Field:
+    assert name not in FIELDS, name
+    FIELDS[name] = Field(name, form, label, **options)
+    return FIELDS[name]
+
+
+@cache
+def nameless(label: str, form: Form = forms.TEXT) -> Field:
+    """A line of the tree that no filter can name."""
+    return Field("", form, label, shared=False)
+
+
+def span(rows_of: RowsOf, offset: int = 0, size: int | None = None) -> Finder:
+    """Bytes at a fixed offset of each row that holds them; with no size, all the rest."""
+
+    def find(batch: Batch) -> Column:
+        rows = rows_of(batch)
+        rows = rows.where(rows.start + (offset + (size or 0)) <= rows.end)
+        return column_of(rows.frame, rows.start + offset, size or rows.end - rows.start - offset)
+
+    return find
+
+
+def number(
+    rows_of: RowsOf,
+    offset: int,
+    size: int,
+    *,
+    mask: int = 0,
+    scale: int = 1,
+    ordered: bool = False,
+    signed: bool = False,
+    whole: int = 0,
+) -> Finder:
+    """A big-endian number, or one that is `ordered` as its submessage says. The row must have `whole` bytes."""
+
+    def find(batch: Batch) -> Column:
+        rows = rows_of(batch)
+        rows = rows.where(rows.start + max(offset + size, whole) <= rows.end)
+        at = rows.start + offset
+        values = batch.numbers(at, size, rows.flags if ordered else None, signed)
+        if mask:
+            values = (values & mask) // (mask & -mask) * scale
+        return column_of(rows.frame, at, size, values)
+
+    return find
+
+
+def derived(finder: Finder, change: Callable[[Array], Array]) -> Finder:
+    def find(batch: Batch) -> Column:
+        column = finder(batch)
+        return column._replace(values=change(column.values))
+
+    return find

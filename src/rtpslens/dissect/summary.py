@@ -1,0 +1,194 @@
+"""The one line that the packet list gives a frame."""
+
+import struct
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from .. import scan, wire
+from ..report.terminal import printable
+from ..wire import Kind, Pid, submessages
+from ..wire.primitives import ORDERS, ip_text
+from . import forms, framing, labels, lower
+from .batch import HAS_BYTES, HAS_FIELDS, IS_RESEND, Array, Batch, by_frame, mapped, objects, remembered
+from .names import conversations, sending
+from .registry import FIELDS, define
+
+_ICMP = {0: "Echo (ping) reply", 3: "Destination unreachable", 8: "Echo (ping) request", 11: "Time-to-live exceeded"}
+_UNREACHABLE = {0: "Network unreachable", 1: "Host unreachable", 3: "Port unreachable", 4: "Fragmentation needed"}
+_ICMPV6 = {
+    1: "Destination Unreachable",
+    2: "Packet Too Big",
+    128: "Echo (ping) request",
+    129: "Echo (ping) reply",
+    133: "Router Solicitation",
+    134: "Router Advertisement",
+    135: "Neighbor Solicitation",
+    136: "Neighbor Advertisement",
+    143: "Multicast Listener Report Message v2",
+}
+_IGMP = {0x11: "Membership Query", 0x12: "Membership Report", 0x16: "Membership Report", 0x17: "Leave Group"}
+_KIND_NAMES = objects([labels.KINDS.get(kind) or f"Unknown[{kind:02x}]" for kind in range(256)])
+
+
+def _arp(data: bytes, _: int) -> str:
+    opcode, mac, sender, target = struct.unpack_from(">6xH6s4s6x4s", data)
+    if opcode == 1:
+        return f"Who has {ip_text(target)}? Tell {ip_text(sender)}"
+    return f"{ip_text(sender)} is at {mac.hex(':')}"
+
+
+def _ip(data: bytes, _: int) -> str:
+    ip_id, place, protocol = struct.unpack_from(">4xHHxB", data)
+    name = f"{lower.IP_PROTOCOLS.get(protocol, 'Unknown')} {protocol}"
+    if place & 0x3FFF:
+        return f"Fragmented IP protocol (proto={name}, off={(place & 0x1FFF) * 8}, ID={ip_id:04x})"
+    return f"Protocol {name}"
+
+
+def _ipv6(data: bytes, _: int) -> str:
+    if data[6] != 44:
+        return f"Next header {data[6]}"
+    following, place, ip_id = struct.unpack_from(">BxHI", data, 40)
+    return f"IPv6 fragment (off={place & 0xFFF8} more={'ny'[place & 1]} ident=0x{ip_id:08x} nxt={following})"
+
+
+def _udp(data: bytes, _: int) -> str:
+    source, target, length = struct.unpack_from(">3H", data)
+    return f"{source} → {target} Len={length - 8}"
+
+
+def _tcp(data: bytes, size: int) -> str:
+    source, target, words, flags = struct.unpack_from(">HH8xBB", data)
+    names = ", ".join(name for bit, name in enumerate(("FIN", "SYN", "RST", "PSH", "ACK")) if flags >> bit & 1)
+    return f"{source} → {target} [{names}] Len={size - (words >> 4) * 4}"
+
+
+def _icmp(data: bytes, _: int) -> str:
+    why = f" ({_UNREACHABLE.get(data[1], f'code {data[1]}')})" if data[0] == 3 else ""
+    return _ICMP.get(data[0], f"Type {data[0]}") + why
+
+
+def _igmp(data: bytes, _: int) -> str:
+    if data[0] != 0x22:
+        return f"{_IGMP.get(data[0], f'Type {data[0]}')} group {ip_text(data[4:8])}"
+    record, group = struct.unpack_from(">8xB3x4s", data)
+    return f"Membership Report / {'Leave' if record == 3 else 'Join'} group {ip_text(group)}"
+
+
+#: The last of these that a frame has gives it its line.
+_LAYERS: dict[str, tuple[str, Callable[[bytes, int], str]]] = {
+    "eth": ("Ethernet", lambda data, _: f"Type 0x{data[12:14].hex()}"),
+    "arp": ("ARP", _arp),
+    "ip": ("IPv4", _ip),
+    "ipv6": ("IPv6", _ipv6),
+    "udp": ("UDP", _udp),
+    "tcp": ("TCP", _tcp),
+    "igmp": ("IGMP", _igmp),
+    "messages": ("RTPS", lambda data, _: "PING" if data[8:16] == submessages.PING else ""),
+    "icmp": ("ICMP", _icmp),
+    "icmpv6": ("ICMPv6", lambda data, _: _ICMPV6.get(data[0], f"Type {data[0]}")),
+}
+
+
+def _status(batch: Batch, start: int, payload: int, flags: int) -> str:
+    at = start + framing.at_of(Kind.DATA, "extension")
+    status = wire.Parameters(batch.data[at:payload], ORDERS[flags & 1], b"").get(Pid.STATUS_INFO, 0)
+    return f"[{'_U'[status >> 1 & 1]}{'_D'[status & 1]}]" if status & 3 else ""
+
+
+def _submessages(batch: Batch) -> list[str]:
+    every = batch.rows("submessages")
+    texts = _KIND_NAMES[every.kind]
+    rows, distinct, codes = conversations(batch)
+    index = np.searchsorted(every.start, rows.start)
+
+    def text(code: int, kind: int, resend: int, status: str = "") -> str:
+        talk = distinct[code]
+        name, letter = _KIND_NAMES[kind], labels.BUILT_IN.get(talk.writer_id, ("", "", ""))[2]
+        name += f"({letter}{status})" if kind == Kind.DATA and (letter or status) else ""
+        topic = talk.endpoint and not letter and talk.topic
+        return f"{name}{f' -> {printable(topic)}' if topic else ''}{' (resend)' * resend}"
+
+    keys = codes << 9 | rows.kind << 1 | (rows.state & IS_RESEND > 0)
+    texts[index] = mapped(lambda key: text(key >> 9, key >> 1 & 0xFF, key & 1), keys)
+    # Only a DATA with inline QoS and no data is a change of an instance's state, but for built-in writers.
+    is_built_in = np.array([talk.writer_id in labels.BUILT_IN for talk in distinct], bool)[codes]
+    is_news = (rows.kind == Kind.DATA) & (rows.flags & submessages.INLINE_QOS > 0) & (rows.state & HAS_FIELDS > 0)
+    is_news &= is_built_in | (rows.flags & submessages.HAS_DATA == 0)
+    places = rows.where(is_news).each("start", "payload", "flags")
+    for at, key, place in zip(index[is_news].tolist(), keys[is_news].tolist(), places, strict=True):
+        texts[at] = text(key >> 9, Kind.DATA, key & 1, _status(batch, *place))
+    is_cut = (every.state & HAS_BYTES == 0) & ~batch.mask(list(batch.faults))[every.frame]
+    texts[is_cut] += " [Packet size limited during capture]"
+    return by_frame(batch, every.frame, texts, ", ")
+
+
+@remembered
+def _protocol_and_info(batch: Batch) -> tuple[Array, Array]:
+    """As long as `all_frames`."""
+    count, frames = len(batch.all_frames), batch.frames.frame
+    protocols, infos, open_ = np.full(count, "Unknown", object), np.full(count, "", object), batch.mask(frames)
+    infos[frames] = objects(_submessages(batch))
+    for table, (protocol, describe) in reversed(_LAYERS.items()):
+        rows = batch.rows(table)
+        rows = rows.where(open_[rows.frame])
+        protocols[rows.frame], open_[rows.frame] = protocol, False
+        rows = rows.where(infos[rows.frame] == "") if table == "messages" else rows
+        for frame, start, end, size in rows.each("frame", "start", "end", "end" if table == "messages" else "size"):
+            try:
+                infos[frame] = describe(batch.data[start : min(end, start + 48)], size)
+            except (struct.error, IndexError):
+                infos[frame] = "[Packet size limited during capture]"
+    for frame, content in batch.frames.where(open_[frames]).each("frame", "content"):
+        infos[frame] = scan.CONTENTS[content]
+    for frame, reason in batch.faults.items():
+        infos[frame] = f"{infos[frame]} [Malformed Packet: {reason}]".lstrip()
+    return protocols, infos
+
+
+def _addresses(batch: Batch, side: str) -> Array:
+    """The innermost, but not one that ICMP quotes."""
+    count = len(batch.all_frames)
+    texts, latest, quoted = np.full(count, "", object), np.full(count, -1), np.full(count, len(batch.data))
+    for table in ("icmp", "icmpv6"):
+        quoted[batch.rows(table).frame[::-1]] = batch.rows(table).start[::-1]
+    for layer in ("ip", "ipv6", "eth"):
+        field = FIELDS[f"{layer}.{side}"]
+        column = field.finders[0](batch)
+        wanted = (column.at < quoted[column.frame]) & (column.at > latest[column.frame])
+        column = field.filled(batch, column.where(wanted))
+        texts[column.frame], latest[column.frame] = field.texts(column.values), column.at
+    return texts[batch.frames.frame]
+
+
+def _senders(batch: Batch) -> Array:
+    frame, _, lives, codes = sending(batch)
+    names = [life and (", ".join(life.nodes[:3]) + ", …" * (len(life.nodes) > 3) or life.own_name) for life in lives]
+    texts = np.full(len(batch.all_frames), "", object)
+    texts[frame] = objects([f"  [{printable(name)}]" if name else "" for name in names])[codes]
+    return texts[batch.frames.frame]
+
+
+def summaries(batch: Batch) -> list[str]:
+    """A line for each frame: tshark's columns, then the sender's name."""
+    rows, context = batch.frames, batch.context
+    protocols, infos = (texts[rows.frame] for texts in _protocol_and_info(batch))
+    files = objects([f"{printable(name)}:" if len(context.files) > 1 else "" for name in context.files])[rows.file]
+    seconds = (batch.clock(rows) - context.began) / 1e9
+    columns = files, rows.number, seconds, _addresses(batch, "src"), _addresses(batch, "dst"), protocols, rows.length
+    line = f"%s%5d %10.{context.digits}f %12s → %-12s %s %d %s%s"
+    return [line % row for row in zip(*(part.tolist() for part in (*columns, infos, _senders(batch))), strict=True)]
+
+
+def _text_column(name: str, value: Callable[[Batch], Array], needs: tuple[str, ...] = ()) -> None:
+    field = define(f"_ws.col.{name}", forms.TEXT, f"{name} column", needs=needs, shared=False)
+    field.place(None, lower.of_frame(lambda batch, _: value(batch))).costly = True
+
+
+LIST_NEEDS = ("names", "history")
+_text_column("Source", partial(_addresses, side="src"))
+_text_column("Destination", partial(_addresses, side="dst"))
+_text_column("Protocol", lambda batch: _protocol_and_info(batch)[0][batch.frames.frame])
+_text_column("Info", lambda batch: _protocol_and_info(batch)[1][batch.frames.frame], LIST_NEEDS)
