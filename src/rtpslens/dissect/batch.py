@@ -22,17 +22,15 @@ def objects(values: Sequence[object]) -> Array:
 
 
 def factorised(values: Array) -> tuple[list[Any], Array]:
-    """The distinct values, and for each value its index among them."""
-    items = values.tolist()
-    index = {value: number for number, value in enumerate(dict.fromkeys(items))}
-    return list(index), np.fromiter(map(index.__getitem__, items), np.intp, len(items))
+    """The distinct values, and for each value its index among them. Python objects are told apart by identity."""
+    firsts, codes = scan.number_distinct(bytearray(values.tobytes()), values.itemsize)
+    return values[np.frombuffer(firsts, "<i8")].tolist(), np.frombuffer(codes, "<i8")
 
 
 def mapped(function: Callable[[Any], object], values: Array, dtype: type = object) -> Array:
     """`function` of each value, called once for each distinct one."""
-    items = values.tolist()
-    results = {value: function(value) for value in set(items)}
-    return np.fromiter(map(results.__getitem__, items), dtype, len(items))
+    distinct, codes = factorised(values)
+    return np.fromiter(map(function, distinct), dtype, len(distinct))[codes]
 
 
 def repeated(counts: Array) -> tuple[Array, Array]:
@@ -189,7 +187,8 @@ class Batch:
 
     def slices(self, at: Array, size: Array) -> Array:
         if len(at) and size[0] and (size == size[0]).all():
-            return self.raw(at, f"V{size[0]}").astype(object)
+            distinct, codes = factorised(self.raw(at, f"V{size[0]}"))
+            return objects(distinct)[codes]
         data = self.data
         return objects([data[start:end] for start, end in zip(at.tolist(), (at + size).tolist(), strict=True)])
 
@@ -225,14 +224,28 @@ def merged(columns: Iterable[Column]) -> Column:
     return joined.where(joined.at.argsort(kind="stable"))
 
 
-def by_frame(batch: Batch, frame: Array, texts: Array, separator: str, absent: str = "") -> list[str]:
-    """For each of the batch's frames, its texts joined. None of them may hold a NUL."""
-    cells = np.full(len(batch.all_frames), absent, object)
-    last = np.append(frame[1:] != frame[:-1], True)[: len(frame)]
-    if last.all():
-        cells[frame] = texts
-    else:
-        tokens = np.empty(2 * len(frame), object)
-        tokens[::2], tokens[1::2] = texts, objects([separator, "\0"])[last.astype(np.intp)]
-        cells[frame[last]] = objects("".join(tokens.tolist()).split("\0")[:-1])
-    return (cells if batch.chosen is None else cells[batch.chosen]).tolist()  # type: ignore[no-any-return]
+def _words(values: Array) -> bytearray:
+    return bytearray(np.ascontiguousarray(values, "<i8").data)
+
+
+def cells(
+    frame: Array,
+    values: Array,
+    after: str,
+    text: Callable[[Any], str] | None = None,
+    *,
+    between: str = "",
+    around: str = "",
+    width: int = 0,
+    decimals: int = 0,
+) -> scan.Cells:
+    """A column for `lines`. Without `text`, the values are printed as decimal numbers."""
+    distinct, values = factorised(values) if text else ([], values)
+    texts = [text(value).encode() for value in distinct] if text else []
+    marks = [mark.encode(errors="replace") for mark in (between, around, after)]
+    return scan.Cells(_words(frame), _words(values), texts, marks, width, decimals)
+
+
+def lines(batch: Batch, columns: list[scan.Cells]) -> bytes:
+    """In UTF-8: for each of the batch's frames, its cell of each column."""
+    return scan.compose_lines(_words(batch.frames.frame), columns)

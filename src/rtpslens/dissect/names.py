@@ -49,6 +49,7 @@ def _resolved(
     unsure = np.array([max(len(context.lives(key[at : at + 12])) for at in (0, 12)) > 1 for key in distinct], bool)
     rows = unsure[codes].nonzero()[0]
     known: dict[tuple[object, ...], int] = {}
+    codes = codes.copy()
     for row, time, address in zip(
         rows.tolist(), batch.all_frames.time[frame[rows]].tolist(), sender[rows].tolist(), strict=True
     ):

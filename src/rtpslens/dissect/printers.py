@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ..errors import InputError
 from . import text
-from .batch import Batch, by_frame, mapped
+from .batch import Batch, cells, lines
 from .context import EVERYTHING
 from .fields import field_named
 from .payloads import MESSAGE
-from .summary import LIST_NEEDS, summaries
+from .summary import LIST_NEEDS, list_columns
 
 #: Frames whose trees are made at once. More would take memory, and fewer time.
 _TREES_AT_ONCE = 512
@@ -24,32 +24,32 @@ _SETTINGS = {
 
 
 class Printer:
-    """`opening` comes before the first frame, but only once the capture has proved readable."""
+    """Its output is UTF-8. `opening` comes before the first frame, but only once the capture has proved readable."""
 
-    def __init__(self, render: Callable[[Batch], Iterable[str]], needs: Iterable[str], opening: str = "") -> None:
-        self._render, self.needs, self._opening = render, frozenset(needs), opening
+    def __init__(self, render: Callable[[Batch], Iterable[bytes]], needs: Iterable[str], opening: str = "") -> None:
+        self._render, self.needs, self._opening = render, frozenset(needs), opening.encode(errors="replace")
 
-    def texts(self, batch: Batch) -> Iterator[str]:
-        opening, self._opening = self._opening, ""
+    def texts(self, batch: Batch) -> Iterator[bytes]:
+        opening, self._opening = self._opening, b""
         yield opening
         yield from self._render(batch) if len(batch.frames) else ()
 
-    def ending(self) -> str:
+    def ending(self) -> bytes:
         return self._opening
 
 
 class _JsonPrinter(Printer):
-    _separator = ""
+    _separator = b""
 
-    def texts(self, batch: Batch) -> Iterator[str]:
+    def texts(self, batch: Batch) -> Iterator[bytes]:
         for documents in super().texts(batch):
-            if documents.startswith(" "):
+            if documents.startswith(b" "):
                 yield self._separator
-                self._separator = ",\n"
+                self._separator = b",\n"
             yield documents
 
-    def ending(self) -> str:
-        return super().ending() + "\n]\n"
+    def ending(self) -> bytes:
+        return super().ending() + b"\n]\n"
 
 
 def _settings(given: Sequence[str]) -> dict[str, str]:
@@ -57,20 +57,23 @@ def _settings(given: Sequence[str]) -> dict[str, str]:
     for key, _, value in (setting.partition("=") for setting in given):
         if key not in _SETTINGS:
             raise InputError(f"-E {key}: the settings are {', '.join(_SETTINGS)}")
-        if not value or "\0" in value or value not in (_SETTINGS[key] or [value]):
+        if not value or value not in (_SETTINGS[key] or [value]):
             raise InputError(f"-E {key} takes {' or '.join(_SETTINGS[key] or ('/t', '/s', 'a character'))}")
         found[key] = {"/t": "\t", "/s": " "}.get(value, value)
     return found
 
 
-def _with_messages(batch: Batch) -> list[str]:
+def _shortened(json: str) -> str:
+    return f"  {MESSAGE.text(json[:_MESSAGE_WIDTH])}{'…' * (len(json) > _MESSAGE_WIDTH)}"
+
+
+def _with_messages(batch: Batch) -> list[bytes]:
     column = MESSAGE.column(batch)
-    texts = mapped(lambda json: f"  {json[:_MESSAGE_WIDTH]}{'…' * (len(json) > _MESSAGE_WIDTH)}", column.values)
-    return list(map(str.__add__, summaries(batch), by_frame(batch, column.frame, MESSAGE.texts(texts), "")))
+    return [lines(batch, [*list_columns(batch, ""), cells(column.frame, column.values, "\n", _shortened)])]
 
 
-def _in_pieces(render: Callable[[Batch], str]) -> Callable[[Batch], Iterable[str]]:
-    return lambda batch: map(render, batch.pieces(_TREES_AT_ONCE))
+def _in_pieces(render: Callable[[Batch], str]) -> Callable[[Batch], Iterable[bytes]]:
+    return lambda batch: (render(piece).encode() for piece in batch.pieces(_TREES_AT_ONCE))
 
 
 def _trees(batch: Batch, dump: bool) -> str:
@@ -110,7 +113,6 @@ def printer_for(
         return Printer(_in_pieces(lambda batch: _trees(batch, dump)), EVERYTHING)
     if dump:
         return Printer(_in_pieces(lambda batch: "\n".join([*text.hex_dumps(batch), ""])), ())
-    lines = _with_messages if with_messages else summaries
-    return Printer(
-        lambda batch: ["\n".join([*lines(batch), ""])], {*LIST_NEEDS, *(MESSAGE.needs if with_messages else ())}
-    )
+    if with_messages:
+        return Printer(_with_messages, {*LIST_NEEDS, *MESSAGE.needs})
+    return Printer(lambda batch: [lines(batch, list_columns(batch, "\n"))], LIST_NEEDS)

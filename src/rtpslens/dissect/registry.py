@@ -69,13 +69,12 @@ class Field:
         index = np.minimum(np.searchsorted(column.at, rows.start), len(column.at) - 1)
         return (column.at[index] >= rows.start) & (column.at[index] < rows.end), column.values[index]
 
+    def text(self, value: Any) -> str:
+        """As `-T fields` prints it."""
+        return self.name if self.form is forms.PROTOCOL else self.form.text(value)
+
     def texts(self, values: Array) -> Array:
-        """As `-T fields` prints them."""
-        if self.form is forms.PROTOCOL:
-            return np.full(len(values), self.name, object)
-        if self.form is forms.ANY:  # 1, 1.0 and True are equal, and print differently
-            return np.fromiter(map(self.form.text, values), object, len(values))
-        return mapped(self.form.text, values)
+        return mapped(self.text, values)
 
     def shown(self, value: Any) -> str:
         """As the tree shows it."""

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,9 +12,12 @@ from ..report.terminal import printable
 from ..wire import Kind, Pid, submessages
 from ..wire.primitives import ORDERS, ip_text
 from . import forms, framing, labels, lower
-from .batch import HAS_BYTES, HAS_FIELDS, IS_RESEND, Array, Batch, by_frame, mapped, objects, remembered
+from .batch import HAS_BYTES, HAS_FIELDS, IS_RESEND, Array, Batch, cells, lines, mapped, objects, remembered
 from .names import conversations, sending
 from .registry import FIELDS, define
+
+if TYPE_CHECKING:
+    from ..model import Life
 
 _ICMP = {0: "Echo (ping) reply", 3: "Destination unreachable", 8: "Echo (ping) request", 11: "Time-to-live exceeded"}
 _UNREACHABLE = {0: "Network unreachable", 1: "Host unreachable", 3: "Port unreachable", 4: "Fragmentation needed"}
@@ -29,6 +33,7 @@ _ICMPV6 = {
     143: "Multicast Listener Report Message v2",
 }
 _IGMP = {0x11: "Membership Query", 0x12: "Membership Report", 0x16: "Membership Report", 0x17: "Leave Group"}
+_CUT = "[Packet size limited during capture]"
 _KIND_NAMES = objects([labels.KINDS.get(kind) or f"Unknown[{kind:02x}]" for kind in range(256)])
 
 
@@ -98,7 +103,7 @@ def _status(batch: Batch, start: int, payload: int, flags: int) -> str:
     return f"[{'_U'[status >> 1 & 1]}{'_D'[status & 1]}]" if status & 3 else ""
 
 
-def _submessages(batch: Batch) -> list[str]:
+def _submessages(batch: Batch) -> Array:
     every = batch.rows("submessages")
     texts = _KIND_NAMES[every.kind]
     rows, distinct, codes = conversations(batch)
@@ -120,32 +125,45 @@ def _submessages(batch: Batch) -> list[str]:
     places = rows.where(is_news).each("start", "payload", "flags")
     for at, key, place in zip(index[is_news].tolist(), keys[is_news].tolist(), places, strict=True):
         texts[at] = text(key >> 9, Kind.DATA, key & 1, _status(batch, *place))
-    is_cut = (every.state & HAS_BYTES == 0) & ~batch.mask(list(batch.faults))[every.frame]
-    texts[is_cut] += " [Packet size limited during capture]"
-    return by_frame(batch, every.frame, texts, ", ")
+    is_cut = every.state & HAS_BYTES == 0
+    is_cut[is_cut] = ~batch.mask(list(batch.faults))[every.frame[is_cut]]
+    texts[is_cut] += _CUT
+    return texts
 
 
 @remembered
-def _protocol_and_info(batch: Batch) -> tuple[Array, Array]:
-    """As long as `all_frames`."""
+def _described(batch: Batch) -> tuple[Array, Array, Array]:
+    """For each of `all_frames`: its protocol, its text if that is not its submessages, and whether it is."""
     count, frames = len(batch.all_frames), batch.frames.frame
     protocols, infos, open_ = np.full(count, "Unknown", object), np.full(count, "", object), batch.mask(frames)
-    infos[frames] = objects(_submessages(batch))
+    lists_parts = batch.mask(batch.rows("submessages").frame)
     for table, (protocol, describe) in reversed(_LAYERS.items()):
         rows = batch.rows(table)
         rows = rows.where(open_[rows.frame])
         protocols[rows.frame], open_[rows.frame] = protocol, False
-        rows = rows.where(infos[rows.frame] == "") if table == "messages" else rows
+        if table == "messages":
+            rows = rows.where(~lists_parts[rows.frame])
+        lists_parts[rows.frame] = False
         for frame, start, end, size in rows.each("frame", "start", "end", "end" if table == "messages" else "size"):
             try:
                 infos[frame] = describe(batch.data[start : min(end, start + 48)], size)
             except (struct.error, IndexError):
-                infos[frame] = "[Packet size limited during capture]"
+                infos[frame] = _CUT
     for frame, content in batch.frames.where(open_[frames]).each("frame", "content"):
         infos[frame] = scan.CONTENTS[content]
     for frame, reason in batch.faults.items():
-        infos[frame] = f"{infos[frame]} [Malformed Packet: {reason}]".lstrip()
-    return protocols, infos
+        infos[frame] += f"[Malformed Packet: {reason}]"
+    return protocols, infos, lists_parts
+
+
+def _info(batch: Batch, after: str) -> list[scan.Cells]:
+    _, infos, lists_parts = _described(batch)
+    frames, parts = batch.frames.frame, batch.rows("submessages").frame
+    listed = lists_parts[parts]
+    return [
+        cells(parts[listed], _submessages(batch)[listed], "", str, between=", "),
+        cells(frames, infos[frames], after, str),
+    ]
 
 
 def _addresses(batch: Batch, side: str) -> Array:
@@ -158,28 +176,39 @@ def _addresses(batch: Batch, side: str) -> Array:
         field = FIELDS[f"{layer}.{side}"]
         column = field.finders[0](batch)
         wanted = (column.at < quoted[column.frame]) & (column.at > latest[column.frame])
-        column = field.filled(batch, column.where(wanted))
+        column = field.filled(batch, column if wanted.all() else column.where(wanted))
         texts[column.frame], latest[column.frame] = field.texts(column.values), column.at
     return texts[batch.frames.frame]
 
 
-def _senders(batch: Batch) -> Array:
-    frame, _, lives, codes = sending(batch)
-    names = [life and (", ".join(life.nodes[:3]) + ", …" * (len(life.nodes) > 3) or life.own_name) for life in lives]
-    texts = np.full(len(batch.all_frames), "", object)
-    texts[frame] = objects([f"  [{printable(name)}]" if name else "" for name in names])[codes]
-    return texts[batch.frames.frame]
+def _sender(life: "Life | None") -> str:
+    name = life and (", ".join(life.nodes[:3]) + ", …" * (len(life.nodes) > 3) or life.own_name)
+    return f"  [{printable(name)}]" if name else ""
+
+
+def list_columns(batch: Batch, ending: str) -> list[scan.Cells]:
+    """tshark's columns, then the sender's name."""
+    rows, context = batch.frames, batch.context
+    frames, (sent, _, lives, codes) = rows.frame, sending(batch)
+    first = np.append(True, sent[1:] != sent[:-1])[: len(sent)]
+    ticks = (batch.clock(rows) - context.began) // 10 ** (9 - context.digits)
+    files = [cells(frames, rows.file, ":", lambda file: printable(context.files[file]))] if context.files[1:] else []
+    return [
+        *files,
+        cells(frames, rows.number, " ", width=5),
+        cells(frames, ticks, " ", width=context.digits + 4, decimals=context.digits),
+        cells(frames, _addresses(batch, "src"), " → ", "{:>12}".format),
+        cells(frames, _addresses(batch, "dst"), " ", "{:12}".format),
+        cells(frames, _described(batch)[0][frames], " ", str),
+        cells(frames, rows.length, " "),
+        *_info(batch, ""),
+        cells(sent[first], codes[first], ending, lambda code: _sender(lives[code])),
+    ]
 
 
 def summaries(batch: Batch) -> list[str]:
-    """A line for each frame: tshark's columns, then the sender's name."""
-    rows, context = batch.frames, batch.context
-    protocols, infos = (texts[rows.frame] for texts in _protocol_and_info(batch))
-    files = objects([f"{printable(name)}:" if len(context.files) > 1 else "" for name in context.files])[rows.file]
-    seconds = (batch.clock(rows) - context.began) / 1e9
-    columns = files, rows.number, seconds, _addresses(batch, "src"), _addresses(batch, "dst"), protocols, rows.length
-    line = f"%s%5d %10.{context.digits}f %12s → %-12s %s %d %s%s"
-    return [line % row for row in zip(*(part.tolist() for part in (*columns, infos, _senders(batch))), strict=True)]
+    """The packet list's line for each frame."""
+    return lines(batch, list_columns(batch, "\n")).decode().split("\n")[:-1]
 
 
 def _text_column(name: str, value: Callable[[Batch], Array], needs: tuple[str, ...] = ()) -> None:
@@ -190,5 +219,5 @@ def _text_column(name: str, value: Callable[[Batch], Array], needs: tuple[str, .
 LIST_NEEDS = ("names", "history")
 _text_column("Source", partial(_addresses, side="src"))
 _text_column("Destination", partial(_addresses, side="dst"))
-_text_column("Protocol", lambda batch: _protocol_and_info(batch)[0][batch.frames.frame])
-_text_column("Info", lambda batch: _protocol_and_info(batch)[1][batch.frames.frame], LIST_NEEDS)
+_text_column("Protocol", lambda batch: _described(batch)[0][batch.frames.frame])
+_text_column("Info", lambda batch: objects(lines(batch, _info(batch, "\n")).decode().split("\n")[:-1]), LIST_NEEDS)

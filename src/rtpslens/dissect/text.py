@@ -1,12 +1,13 @@
 """Hex dumps and columns of fields, as tshark prints them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import forms
-from .batch import Batch, by_frame, mapped
+from .batch import Batch, cells, lines
 from .registry import Field
 
 _PRINTABLE = bytes(byte if 32 <= byte < 127 else ord(".") for byte in range(256))
@@ -42,24 +43,31 @@ class Layout(NamedTuple):
     quote: str = ""
 
 
-def _defused(text: str) -> str:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+def _for_a_spreadsheet(field: Field, quote: str, value: Any) -> str:
+    """It would run text that starts like a formula."""
+    text = field.text(value).replace(quote, 2 * quote)
+    return f"'{text}" if isinstance(value, str) and text.startswith(("=", "+", "-", "@")) else text
 
 
-def field_lines(batch: Batch, fields: Sequence[Field], layout: Layout) -> str:
+def field_lines(batch: Batch, fields: Sequence[Field], layout: Layout) -> bytes:
     columns = []
-    for field in fields:
+    is_csv = layout.quote or layout.separator in (",", ";")
+    for index, field in enumerate(fields, 1):
         column = field.column(batch)
         if layout.occurrence != "a" and len(column.at):
             changes = column.frame[1:] != column.frame[:-1]
             column = column.where(np.append(True, changes) if layout.occurrence == "f" else np.append(changes, True))
-        texts, quote = field.texts(column.values), layout.quote
-        if field.form is forms.TEXT or field.form is forms.ANY:
-            if quote or layout.separator in (",", ";"):
-                texts = np.where([isinstance(value, str) for value in column.values], mapped(_defused, texts), texts)
-            texts = mapped(lambda text: text.replace(layout.quote, 2 * layout.quote), texts) if quote else texts
-        cells = by_frame(batch, column.frame, texts, layout.aggregator)
-        columns.append([cell and f"{quote}{cell}{quote}" for cell in cells] if quote else cells)
-    lines = columns[0] if len(columns) == 1 else list(map(layout.separator.join, zip(*columns, strict=True)))
-    return "\n".join([*lines, ""])
+        text = partial(_for_a_spreadsheet, field, layout.quote) if is_csv else field.text
+        is_decimal = field.form in (forms.NUMBER, forms.BOOLEAN, forms.SECONDS)
+        columns.append(
+            cells(
+                column.frame,
+                column.values,
+                layout.separator if index < len(fields) else "\n",
+                None if is_decimal else text,
+                between=layout.aggregator,
+                around=layout.quote,
+                decimals=9 * (field.form is forms.SECONDS),
+            )
+        )
+    return lines(batch, columns)

@@ -18,6 +18,7 @@ if COMPILED and not TYPE_CHECKING:
         CONTENTS,
         SHEETS,
         STATES,
+        Cells,
         Collector,
         Full,
         Ledger,
@@ -31,11 +32,14 @@ if COMPILED and not TYPE_CHECKING:
         Socket,
         Stream,
         Survey,
+        compose_lines,
+        number_distinct,
         split_frame,
         unmet_demands,
     )
 else:
     from .collector import SHEETS, STATES, Collector
+    from .columns import Cells, compose_lines, number_distinct
     from .flows import Link, Presence, Route, Socket, Stream
     from .ledger import Ledger, Sample
     from .packet import CONTENTS, split_frame
@@ -51,6 +55,7 @@ __all__ = [
     "CONTENTS",
     "SHEETS",
     "STATES",
+    "Cells",
     "Collector",
     "Full",
     "Ledger",
@@ -64,6 +69,8 @@ __all__ = [
     "Socket",
     "Stream",
     "Survey",
+    "compose_lines",
+    "number_distinct",
     "split_frame",
     "unmet_demands",
 ]

@@ -90,6 +90,15 @@ class Octets:
     @cython.cfunc
     @cython.inline
     @cython.exceptval(-1, check=False)
+    def set_u8(self, i: i64, value: i64) -> i64:
+        """Returns `i`."""
+        self.check(i, 1)
+        self.at[i] = value
+        return i
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
     def set_word(self, i: i64, value: u64) -> i64:
         self.check(i, 8)
         p: cython.p_uchar = self.at

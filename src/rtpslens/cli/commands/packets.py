@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO, cast
 
 import click
 
@@ -137,7 +137,7 @@ def command(
         if live:
             stack.enter_context(on_interrupt(live.stop))
             note(f"Listening on {live.name}. Ctrl-C ends it.")
-        file, writer = stack.enter_context(written(None)), None
+        file, writer = cast("TextIO", stack.enter_context(written(None))).buffer, None
         if save:
             from ...dissect import PcapngWriter
 
@@ -155,7 +155,7 @@ def command(
             raise
         if writer:
             writer.close()
-        file.write(printer.ending() if prints else "")
+        file.write(printer.ending() if prints else b"")
         file.flush()
         for problem in reader.problems():
             note(f"rtpslens: {problem}")
