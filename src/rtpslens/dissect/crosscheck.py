@@ -43,8 +43,8 @@ def _theirs(path: Path, count: int | None) -> Iterator[_Values]:
     if not shutil.which("tshark"):
         raise InputError("crosscheck needs tshark: `sudo apt install tshark`, or on macOS `brew install wireshark`")
     try:
-        import pyshark
-        from pyshark.capture.capture import TSharkCrashException
+        import pyshark  # type: ignore[import-untyped]
+        from pyshark.capture.capture import TSharkCrashException  # type: ignore[import-untyped]
     except ImportError as error:
         raise InputError("crosscheck needs pyshark: `pip install 'rtpslens[crosscheck]'`") from error
     names = {field.name for field in shared_fields()}
