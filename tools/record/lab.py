@@ -50,7 +50,9 @@ class Lab:
 
     def host(self, name: str) -> Host:
         host = Host(self, name, f"10.99.0.{len(self.hosts)}")
-        self.switch.run("ip", "link", "add", name, "up", "master", "br0", "type", "veth", "peer", "eth0", "netns", host.namespace)
+        self.switch.run(
+            "ip", "link", "add", name, "up", "master", "br0", "type", "veth", "peer", "eth0", "netns", host.namespace
+        )
         host.run("ip", "address", "add", f"{host.address}/24", "dev", "eth0")
         host.run("ip", "link", "set", "eth0", "up")
         return host
@@ -70,10 +72,14 @@ class Lab:
         return router, host
 
     def drop(self, match: str) -> None:
-        self.switch.run("nft", f"table bridge lab {{ chain loss {{ type filter hook forward priority 0; {match} drop; }}; }}")
+        self.switch.run(
+            "nft", f"table bridge lab {{ chain loss {{ type filter hook forward priority 0; {match} drop; }}; }}"
+        )
 
     def capture(self, host: Host, interface: str = "eth0") -> None:
-        command = host.command("tcpdump", "-Z", "root", "-U", "--immediate-mode", "-B", 262144, "-i", interface, "-w", self.output)
+        command = host.command(
+            "tcpdump", "-Z", "root", "-U", "--immediate-mode", "-B", 262144, "-i", interface, "-w", self.output
+        )
         self.sniffer = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
         while "listening" not in (self.sniffer.stderr.readline() or "listening"):
             pass

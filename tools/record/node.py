@@ -51,8 +51,12 @@ def endpoint(participant: DomainParticipant, spec: dict, end: float) -> None:
 def announce_nodes(participant: DomainParticipant, names: list[str], gid_size: int) -> None:
     """`ros_discovery_info`, as rmw_dds_common defines it."""
     gid = types.array[types.uint8, gid_size]
-    node = make_idl_struct("Node", "Node", {"space": str, "name": str, "readers": types.sequence[gid], "writers": types.sequence[gid]})
-    kind = make_idl_struct("Info", "rmw_dds_common::msg::dds_::ParticipantEntitiesInfo_", {"gid": gid, "nodes": types.sequence[node]})
+    node = make_idl_struct(
+        "Node", "Node", {"space": str, "name": str, "readers": types.sequence[gid], "writers": types.sequence[gid]}
+    )
+    kind = make_idl_struct(
+        "Info", "rmw_dds_common::msg::dds_::ParticipantEntitiesInfo_", {"gid": gid, "nodes": types.sequence[node]}
+    )
     topic, qos = Topic(participant, "ros_discovery_info", kind), qos_of({"durable": True, "depth": 1})
     KEPT.extend((writer := DataWriter(participant, topic, qos), DataReader(participant, topic, qos)))
     own = uuid.UUID(str(participant.guid)).bytes.ljust(gid_size, b"\0")

@@ -34,8 +34,8 @@ def high_domain(lab: Lab) -> None:
 
 
 def large_announcement(lab: Lab) -> None:
-    """The writer's announcement is larger than the MTU, and the switch drops IP fragments."""
-    lab.drop("ip frag-off & 0x3fff != 0")
+    """The writer's announcement is large, and the switch drops every packet of over 1,000 bytes."""
+    lab.drop("ip length > 1000")
     pair(lab, 16, {"user_data": "x" * 3000})
 
 
@@ -106,26 +106,28 @@ def slow_server(lab: Lab) -> None:
     _service(lab, 0)
 
 
-def _ros(lab: Lab, gid: int) -> None:
+def _ros(lab: Lab) -> None:
     robot, base = lab.host("robot"), lab.host("base")
     lab.capture(base)
-    robot.node(5, nodes=["driver", "lidar"], gid=gid, endpoints=[{"write": "rt/scan"}])
+    robot.node(5, nodes=["driver", "lidar"], endpoints=[{"write": "rt/scan"}])
     base.node(5, nodes=["planner"], endpoints=[{"read": "rt/scan"}])
 
 
 def distro_mix(lab: Lab) -> None:
-    """Programs send `ros_discovery_info` with the Gids of Humble on one host, and of Jazzy on the other."""
-    _ros(lab, 24)
+    """Programs send `ros_discovery_info` with the Gids of Humble and of Jazzy, on both hosts."""
+    _ros(lab)
+    for name in ("robot", "base"):
+        lab.hosts[name].node(5, nodes=[f"old_{name}"], gid=24)
 
 
 def ros_nodes(lab: Lab) -> None:
     """Programs name their nodes as ROS 2 Jazzy does. Nothing is wrong."""
-    _ros(lab, 16)
+    _ros(lab)
 
 
 def ros_nodes_with_tools(lab: Lab) -> None:
     """`ros-nodes`, with stand-ins for the `ros2` command and its daemon. Nothing is wrong."""
-    _ros(lab, 16)
+    _ros(lab)
     lab.hosts["base"].node(1.5, after=1, nodes=["_ros2cli_4711"], endpoints=[{"read": "rt/scan", "durable": True}])
     lab.hosts["base"].node(4, after=1, nodes=["_ros2cli_daemon_0_5f3a9c11d2e4a07b"])
 
@@ -151,7 +153,9 @@ def join_storm(lab: Lab) -> None:
 
 
 def _talk(lab: Lab, a: str, b: str, config_a: str, config_b: str) -> None:
-    lab.hosts[a].node(7, config_a, endpoints=[{"write": "rt/scan", "size": 4000}, {"read": "rt/cmd", "reliable": False}])
+    lab.hosts[a].node(
+        7, config_a, endpoints=[{"write": "rt/scan", "size": 4000}, {"read": "rt/cmd", "reliable": False}]
+    )
     lab.hosts[b].node(7, config_b, endpoints=[{"read": "rt/scan"}, {"write": "rt/cmd", "reliable": False}])
     lab.hosts[b].node(2, config_b, after=3, endpoints=[{"read": "rt/scan"}])
 
@@ -167,20 +171,22 @@ def nat_forwarded(lab: Lab) -> None:
     """A host behind NAT announces the router's address, which forwards to it. Nothing is wrong."""
     base, (router, _) = lab.host("base"), lab.behind_router("robot", nat=True)
     lab.capture(base)
-    outside = NO_MULTICAST.replace("</General>", f"<ExternalNetworkAddress>{router.address}</ExternalNetworkAddress></General>")
+    outside = NO_MULTICAST.replace(
+        "</General>", f"<ExternalNetworkAddress>{router.address}</ExternalNetworkAddress></General>"
+    )
     _talk(lab, "robot", "base", outside + peer(base.address), NO_MULTICAST + peer(router.address))
 
 
 def nat_hidden(lab: Lab) -> None:
     """A host behind NAT announces its private address, to which its peer has no route."""
-    base, _ = lab.host("base"), lab.behind_router("robot", nat=True)
+    base, (router, _) = lab.host("base"), lab.behind_router("robot", nat=True)
     lab.capture(base)
     base.run("ip", "route", "add", "10.77.0.0/16", "via", "10.99.0.200")
-    _talk(lab, "robot", "base", NO_MULTICAST + peer(base.address), NO_MULTICAST + peer("127.0.0.1"))
+    _talk(lab, "robot", "base", NO_MULTICAST + peer(base.address), NO_MULTICAST + peer(router.address))
 
 
 def two_interfaces(lab: Lab) -> None:
-    """Two hosts share two networks, and one's processes use both. Captured on all of its interfaces. Nothing is wrong."""
+    """Two hosts share two networks and use both. Captured on all interfaces of one. Nothing is wrong."""
     robot, base = lab.host("robot"), lab.host("base")
     lab.cable(robot, base, "eth1", "10.88.0")
     lab.capture(base, "any")

@@ -48,10 +48,15 @@ class Delivery:
     @property
     def lost(self) -> int:
         """Samples that the reader never got, as far as the capture point shows."""
-        if self.link or not self.reader.data or not self.reader.qos:
-            return self.link.lost if self.link else 0
-        spared = self.reader.data.filtered or (self.reader.topic or "").startswith("rr/")  # not sent every sample
-        return 0 if spared or self.reader.qos.reliability != "best_effort" else size_of(self.holes())
+        reader, stream, link = self.reader, self.writer.stream, self.link
+        spared = not reader.data or reader.data.filtered or (reader.topic or "").startswith("rr/")  # not sent all
+        if link is None or stream is None:
+            return size_of(self.holes()) if not spared and reader.qos and reader.qos.reliability == "best_effort" else 0
+        if spared or (self.writer.qos and self.writer.qos.history == "keep_all") or not (holes := self.holes()):
+            return link.lost
+        # A shallow history can give a sample up before the reader has even missed it.
+        kept = [(0, link.floor), (max(min(stream.available, link.base), link.floor), holes[-1][1] + link.floor)]
+        return max(link.lost, size_of(without(holes, kept, link.received.spans() if link.received else [])))
 
 
 def _by_group(readers: list[Endpoint]) -> dict[tuple[str | None, int], list[Endpoint]]:

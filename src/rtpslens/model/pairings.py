@@ -53,13 +53,12 @@ def obstacles(writer: Endpoint, reader: Endpoint) -> tuple[str, ...] | None:
         return ("partition",)
     ours, theirs = writer.data.type_ids, reader.data.type_ids
     plain = entities.is_user(writer.entity) and entities.is_user(reader.entity)
+    other_key = plain and entities.is_keyed(writer.entity) != entities.is_keyed(reader.entity)
+    comparable = writer.type != reader.type or writer.life.stack == reader.life.stack  # vendors hash in their own ways
     tests = {
         "type": writer.type != reader.type and not (ours and theirs),
-        "type-id": ours
-        and theirs
-        and not ours & theirs
-        and (writer.type != reader.type or writer.life.stack == reader.life.stack),
-        "key": plain and entities.is_keyed(writer.entity) != entities.is_keyed(reader.entity),
+        "type-id": ours and theirs and not ours & theirs and comparable and not other_key,
+        "key": other_key,
         "qos": broken_policies(writer, reader) and not is_tolerated(writer, reader),
     }
     return tuple(name for name, fails in tests.items() if fails)

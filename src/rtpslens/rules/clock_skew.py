@@ -27,6 +27,8 @@ YEAR = 365 * 86400 * SECOND
 
 def check(system: System) -> Iterator[Problem]:
     by_host = {host: found for host in system.hosts if (found := levels(host))}
+    # A clock that has stepped is `clock-step`.
+    by_host = {host: found for host, found in by_host.items() if any(len(steady) == 1 for steady in found.values())}
     # The writer nearest to the capture's clock speaks for its host: the others may be delayed, or set their own stamps.
     latest = {
         host: min((steady[-1] for steady in found.values()), key=lambda x: abs(x.ahead))

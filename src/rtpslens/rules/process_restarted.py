@@ -37,9 +37,10 @@ def _is_replaced(system: System, old: Life, new: Life) -> bool:
     process = system.process_of.get(old)
     if process is None and old.vendor_id != new.vendor_id:
         return False
-    if process is not None and process is system.process_of.get(new):
-        return False
-    if old.prefix == new.prefix or not all(life.precedes(new) for life in (process.lives if process else [old])):
+    start = successor.lives[0] if (successor := system.process_of.get(new)) else new
+    if old.prefix == new.prefix or not all(
+        life.precedes(start) for life in reversed(process.lives if process else [old])
+    ):
         return False
     if old.disposed:  # tools and tests end cleanly all the time, so only the very same endpoints make it a restart
         return process is not None and bool(_endpoints(old)) and _endpoints(old) == _endpoints(new)

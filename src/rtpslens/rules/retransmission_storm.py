@@ -1,6 +1,6 @@
 """A writer spends much of its bandwidth on sending the same samples again.
 
-**On the wire.** Readers keep asking for samples that were already resent, and for 5 s or more resends are over a fifth
+**On the wire.** Readers keep asking for the same samples, and for 5 s or more resends are over a fifth
 of the writer's bytes.
 
 **Why it matters.** The link is full though little is published, which causes more loss.
@@ -21,7 +21,7 @@ from .settings import setting
 
 #: Seconds. A burst of loss is repaired sooner. The share of a fifth is the scanner's STORM_SHARE.
 LEAST_SECONDS = 5
-#: Requests for what had been resent already. Fewer are ordinary repair on a lossy link.
+#: Repeated requests. Fewer are ordinary repair on a lossy link.
 LEAST_REPEATS = 5
 
 

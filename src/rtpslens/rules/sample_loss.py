@@ -1,7 +1,7 @@
 """Samples never reach a reader.
 
 **On the wire.** For a best-effort reader: holes in the writer's sequence numbers, up to the capture point. For a
-reliable one: it asks for a sample, and is told by a GAP or a HEARTBEAT that the sample is gone.
+reliable one: a GAP or a HEARTBEAT tells it that a sample which it lacks is gone.
 
 **Why it matters.** Messages are skipped. Loss beyond the capture point cannot be seen, so no best-effort sample is
 ever known to have been delivered.
@@ -28,7 +28,7 @@ FEW_SHARE = 0.01
 
 
 def _frames(delivery: Delivery) -> list[int]:
-    if delivery.link:
+    if delivery.link and delivery.link.lost:
         return [delivery.link.request_frame, *delivery.link.lost_frames]
     starts = {start for start, _ in delivery.holes()}
     jumps = [jump for route in delivery.routes for jump in route.jumps]
@@ -42,6 +42,7 @@ def _frames(delivery: Delivery) -> list[int]:
 def check(system: System) -> Iterator[Problem]:
     for writer, deliveries in list(system.deliveries.items()):
         losses = {d: lost for d in deliveries.values() if (lost := d.lost) and not obstacles(writer, d.reader)}
+        losses = {d: lost for d, lost in losses.items() if not d.link or d.link.lost or not system.sight.flaw}
         if not losses or writer.stream is None:
             continue
         worst, readers = max(losses, key=losses.__getitem__), [delivery.reader for delivery in losses]
@@ -53,7 +54,7 @@ def check(system: System) -> Iterator[Problem]:
         )
         message += f" {listed(reader.owner for reader in readers)}."
         if worst.link:
-            message += " The reader asked for them, and they had already left the writer's history."
+            message += " They left the writer's history before they could be sent again."
             fix = "Give the writer a deeper history, or lower its rate, and find why the link loses packets."
         else:
             fix = "Use reliable QoS if every sample matters. Otherwise lower the rate, or raise the receive buffer"
@@ -62,4 +63,5 @@ def check(system: System) -> Iterator[Problem]:
         problem = Problem(
             "info" if few else "warning", [writer, *readers], _frames(worst), message, fix, is_symptom=True
         )
-        yield problem.unless(system.sight.flaw)
+        unproved = worst.link and not worst.link.requests
+        yield problem.unless(system.sight.flaw or ("the reader never asked for one" if unproved else None))

@@ -18,6 +18,7 @@ versions, which hash a type in their own ways.
 from collections.abc import Iterator
 
 from ..model import System
+from ..wire import ros
 from .base import Problem
 from .mismatches import blocked_by, mismatches
 
@@ -29,5 +30,7 @@ def check(system: System) -> Iterator[Problem]:
         types = f"{mismatch.writers[0].type} is written, and {mismatch.readers[0].type} is read"
         yield mismatch.problem("error", f"do not match: {types}.", FIX)
     for mismatch in mismatches(system, blocked_by("type-id")):
+        if mismatch.writers[0].topic == ros.GRAPH_TOPIC:  # that is `ros-distro-mix`
+            continue
         names = " and ".join(dict.fromkeys(str(side[0].type) for side in (mismatch.writers, mismatch.readers)))
         yield mismatch.problem("warning", f"have different definitions of {names}, and may not match.", FIX)

@@ -195,7 +195,7 @@ class Link:
     received = cython.declare(Ranges, visibility="readonly")
     requests = cython.declare(i64, visibility="readonly")  # ACKNACKs and NACK_FRAGs that asked for something
     request_frame = cython.declare(i64, visibility="readonly")
-    repeats = cython.declare(i64, visibility="readonly")  # those that asked for what had been resent already
+    repeats = cython.declare(i64, visibility="readonly")  # those that asked for the same again
     fragment_requests = cython.declare(i64, visibility="readonly")
     lost = cython.declare(i64, visibility="readonly")  # samples that it asked for, and was told are gone
     lost_frames = cython.declare(tuple, visibility="readonly")

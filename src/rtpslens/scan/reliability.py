@@ -78,7 +78,7 @@ def note_request(packet: Packet, link: Link, sn: i64, is_first: cython.bint) -> 
         link.asked, link.request_frame = Ranges(), packet.frame
     if is_first:
         link.requests += 1
-        link.repeats += link.asked.has(sn) and stream.repaired.has(sn)
+        link.repeats += link.asked.has(sn)
     stream.asked.add(sn, sn + 1)
     return link.asked.add(sn, sn + 1)
 
