@@ -36,7 +36,7 @@ def high_domain(lab: Lab) -> None:
 def large_announcement(lab: Lab) -> None:
     """The writer's announcement is large, and the switch drops every packet of over 1,000 bytes."""
     lab.drop("ip length > 1000")
-    pair(lab, 16, {"user_data": "x" * 3000})
+    pair(lab, 15, {"user_data": "x" * 3000}, config="<Internal><NackDelay>1s</NackDelay></Internal>")
 
 
 def burst(lab: Lab) -> None:

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 class Delivery:
     """It exists wherever traffic went a reader's way, whether or not the two match."""
 
-    def __init__(self, writer: Endpoint, reader: Endpoint) -> None:
-        self.writer, self.reader = writer, reader
+    def __init__(self, writer: Endpoint, reader: Endpoint, is_local: bool) -> None:
+        self.writer, self.reader, self.is_local = writer, reader, is_local
         self.routes: list[scan.Route] = []
         self.link: scan.Link | None = None
 
@@ -50,6 +50,8 @@ class Delivery:
         """Samples that the reader never got, as far as the capture point shows."""
         reader, stream, link = self.reader, self.writer.stream, self.link
         spared = not reader.data or reader.data.filtered or (reader.topic or "").startswith("rr/")  # not sent all
+        if self.is_local and reader.life.offers_shared_memory:  # what the capture lacks may have gone that way
+            return link.lost if link else 0
         if link is None or stream is None:
             return size_of(self.holes()) if not spared and reader.qos and reader.qos.reliability == "best_effort" else 0
         if spared or (self.writer.qos and self.writer.qos.history == "keep_all") or not (holes := self.holes()):
@@ -74,7 +76,9 @@ def deliveries(system: "System") -> dict[Endpoint, dict[Endpoint, Delivery]]:
     groups: dict[str, dict[tuple[str | None, int], list[Endpoint]]] = {}
 
     def delivery(writer: Endpoint, reader: Endpoint) -> Delivery:
-        return found[writer].get(reader) or found[writer].setdefault(reader, Delivery(writer, reader))
+        if reader not in found[writer]:
+            found[writer][reader] = Delivery(writer, reader, not system.remote(writer.life, reader.life))
+        return found[writer][reader]
 
     for writer in system.endpoints:
         if writer.stream is None:

@@ -110,8 +110,12 @@ class System:
 
     @staticmethod
     def side_by_side(earlier: Life, later: Life) -> bool:
-        """Whether the earlier went on announcing itself once the later had started."""
-        return earlier.clock == later.clock and earlier.presence.announced > later.seen.time + OVERLAP
+        """Whether the earlier went on once the later began. At one address, only announcements tell them apart."""
+        elsewhere = {socket.address for socket in earlier.sockets}.isdisjoint(
+            socket.address for socket in later.sockets
+        )
+        last = earlier.last.time if elsewhere else earlier.presence.announced
+        return earlier.clock == later.clock and last > later.seen.time + (OVERLAP // 10 if elsewhere else OVERLAP)
 
     def _state(self, life: Life) -> State | None:
         if life.disposed:

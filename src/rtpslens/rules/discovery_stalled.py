@@ -42,7 +42,7 @@ def check(system: System) -> Iterator[Problem]:
         elif link.stream.seen.has(max(link.base, 1)):
             stage = "The announcements are sent, and never acknowledged." if stall.to_the_end else ""
         else:
-            stage = "They are offered, and never sent."
+            stage = "The announcements are offered, and never pass the capture point."
         message = (
             f"{listed(r.label for _, r, *_ in group)} on {system.place_of(reader)} did not take in the endpoints of"
         )

@@ -30,7 +30,7 @@ def check(system: System) -> Iterator[Problem]:
         if rivals := list(dict.fromkeys(life for pair in pairs for life in pair)):
             users = listed(_described(system, life) for life in rivals)
             message = f"{counted(len(rivals), 'participant')} use the prefix {prefix.hex()} at the same time: {users}."
-            frames = [*first_frames(rivals), *(a.presence.announced_frame for a, _ in pairs)]
+            frames = [*first_frames(rivals), *(a.last.frame for a, _ in pairs)]
             yield Problem(
                 "error",
                 rivals,

@@ -31,7 +31,10 @@ def check(system: System) -> Iterator[Problem]:
         message = (
             f"{listed(life.label for life in deaf)} on {place} is heard by {listed(life.label for life in callers)}"
         )
-        message += f" on {listed(map(system.place_of, callers))}, and never answers: nothing reaches it."
+        message += f" on {listed(map(system.place_of, callers))}, and never answers"
+        message += (
+            ", though it hears others there." if all(call.selective for call in group) else ": nothing reaches it."
+        )
         fix = f"Let UDP into {place}: `rtpslens ports --firewall nftables` prints the rules. If only multicast is lost,"
         fix += f" list the peers{setting('peers', deaf)}."
         frames = [*group[0].frames, system.sight.path(deaf[0], callers[0]) or 0]

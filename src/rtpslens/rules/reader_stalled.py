@@ -55,6 +55,7 @@ def check(system: System) -> Iterator[Problem]:
         delivery, stall = max(group, key=lambda item: (item[1].to_the_end, item[1].length))
         readers = list(dict.fromkeys(delivery.reader for delivery, _ in group))
         link, life = delivery.link, delivery.reader.life
+        is_silent = system.watch.silence(life) > life.period + SECOND
         message = f"{sentence(listed((reader.label for reader in readers), 2))} on {system.place_of(life)}"
         fix = "Find why that process does not run or take its samples. With keep-last history, the writer goes on."
         if link is None:
@@ -63,13 +64,11 @@ def check(system: System) -> Iterator[Problem]:
         elif stall.to_the_end:
             message += f" has acknowledged nothing past sample {max(link.base - 1, 0):,} for {duration(stall.length)},"
             message += f" while {delivery.writer.life.label} offers up to {link.stream.offered:,}."
-            message += " Its whole participant is silent." * (life.last.time < link.progress + SECOND + life.period)
+            message += " Its whole participant is silent." * is_silent
         else:
             message += f" acknowledged nothing for {duration(stall.length)}, and then went on."
         problem = Problem(
             "error" if stall.to_the_end else "warning", readers, stall.frames, message, fix, is_symptom=True
         )
-        problem.culprits = (
-            [life] if stall.to_the_end and link and life.last.time < link.progress + PATIENCE else readers
-        )
+        problem.culprits = [life] if is_silent else readers
         yield problem.unless(system.sight.flaw)

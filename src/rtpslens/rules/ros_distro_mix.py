@@ -24,9 +24,7 @@ def check(system: System) -> Iterator[Problem]:
     for domain in grouped(known, lambda life: (life.domain, life.data and life.data.domain_tag)):
         if lives := concurrent(domain, lambda life: life.graph and life.graph.gid_size):
             new, old = ([life for life in lives if life.graph and life.graph.gid_size == size] for size in (16, 24))
-            message = f"In domain {lives[0].domain}, {listed(life.label for life in old)} runs Humble or older, and"
-            message += (
-                f" {listed(life.label for life in new)} runs Iron or newer. They misread each other's node lists."
-            )
+            message = f"In domain {lives[0].domain}, Humble or older ({listed(life.label for life in old)}) meets"
+            message += f" Iron or newer ({listed(life.label for life in new)}). They misread each other's node lists."
             fix = "Use one distribution in each domain, or give each its own ROS_DOMAIN_ID."
             yield Problem("error", lives, [old[0].graph_frame, new[0].graph_frame], message, fix)

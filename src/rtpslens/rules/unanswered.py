@@ -13,6 +13,8 @@ from ..wire import entities
 #: A peer answers within milliseconds, and every vendor repeats its call at least three times in this long.
 PATIENCE = 5 * SECOND // 2
 LEAST_CALLS = 3
+#: One that hears others from the same host may only be busy, as all are when a large system starts.
+BUSY_PATIENCE = 15 * SECOND
 
 
 class Call(NamedTuple):
@@ -21,6 +23,8 @@ class Call(NamedTuple):
     caller: Life
     silent: Life
     frames: list[int]
+    selective: bool
+    """It does hear others on the caller's host, so no firewall shuts that host out."""
 
 
 def calls(system: System) -> Iterator[Call]:
@@ -38,9 +42,11 @@ def calls(system: System) -> Iterator[Call]:
                 min(Moment(f.first, f.first_frame) for f in asking),
                 max(Moment(f.last, f.last_frame) for f in asking),
             )
+            selective = any(system.host_of.get(other) is system.host_of[caller] for other in contacts.named[silent])
             waited = system.watch.between(first.time, min(last.time + PATIENCE, silent.last.time))
-            if waited >= PATIENCE and last.time - first.time >= SECOND and not contacts.has_answered(caller, silent):
-                yield Call(caller, silent, [first.frame, last.frame, silent.last.frame])
+            enough = waited >= (BUSY_PATIENCE if selective else PATIENCE) and last.time - first.time >= SECOND
+            if enough and not contacts.has_answered(caller, silent):
+                yield Call(caller, silent, [first.frame, last.frame, silent.last.frame], selective)
 
 
 def wrong_address(life: Life) -> str | None:

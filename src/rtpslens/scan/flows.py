@@ -109,9 +109,9 @@ class Stream:
     burst_frame = cython.declare(i64, visibility="readonly")
     #: Frames at which it went on to a new sample and left one unfinished.
     unfinished_frames = cython.declare(tuple, visibility="readonly")
-    split = cython.declare(i64, visibility="readonly")  # submessages in datagrams that IP split, and that came whole
+    split = cython.declare(i64, visibility="readonly")  # datagrams that IP split, and that came whole
     split_frame = cython.declare(i64, visibility="readonly")
-    torn = cython.declare(i64, visibility="readonly")  # those in datagrams that never came whole
+    torn = cython.declare(i64, visibility="readonly")  # those that never came whole
     torn_frame = cython.declare(i64, visibility="readonly")
     heads = cython.declare(i64, visibility="readonly")  # those of them of which only the first IP fragment came
     # A user's writer has these from its first data; otherwise they are None.
@@ -124,6 +124,7 @@ class Stream:
     asked: Ranges | None
     repaired: Ranges | None
     demanded: i64
+    fragmented_frame: i64  # the latest that was counted, as a datagram can hold many samples
     sent_by_heartbeat: i64  # `seen.end` at the latest HEARTBEAT
     newest_stamp: i64
     newest_socket: Socket | None
@@ -204,6 +205,7 @@ class Link:
     #: The first ACKNACK for more than the writer had sent or offered.
     ahead_frame = cython.declare(i64, visibility="readonly")
     asked: Ranges | None
+    settled: cython.bint  # `floor` is final: the capture has shown a HEARTBEAT and its answer
 
     def __init__(self, stream: Stream, reader: Presence, entity: i64) -> None:
         self.stream, self.reader, self.entity, self.lost_frames, self.stall = stream, reader, entity, (), ()

@@ -54,9 +54,10 @@ def note_acknack(packet: Packet, part: Part, link: Link) -> i64:
         link.ahead_frame = packet.frame
     if part.sn > link.base:
         note_progress(packet, link, part.sn)
-    if not link.answered:
-        link.floor = max(stream.seen.end, stream.offered + 1, part.sn)
-        link.answered = part.sn > 1 or (part.sn == 1 and (part.bits > 0 or part.flags & FINAL != 0))
+    if not link.settled:
+        link.floor = max(stream.seen.end, stream.offered + 1, part.sn + part.bits)
+        link.answered = link.answered or part.sn > 1 or (part.sn == 1 and (part.bits > 0 or part.flags & FINAL != 0))
+        link.settled = link.answered and stream.available > 0
     asked: cython.bint = False
     bit: i64
     for bit in range(part.bits):
@@ -86,7 +87,7 @@ def note_request(packet: Packet, link: Link, sn: i64, is_first: cython.bint) -> 
 @cython.cfunc
 def note_progress(packet: Packet, link: Link, base: i64) -> i64:
     stream: Stream = link.stream
-    if link.answered:
+    if link.settled:
         start: i64 = max(link.base, link.floor, stream.available)
         if start < base:
             if link.received is None:

@@ -57,6 +57,9 @@ def note_data(packet: Packet, part: Part, route: Route, is_repeat: cython.bint, 
 
 @cython.cfunc
 def note_fragmented(packet: Packet, stream: Stream) -> i64:
+    if packet.frame == stream.fragmented_frame:
+        return 0
+    stream.fragmented_frame = packet.frame
     if packet.incomplete:
         stream.torn += 1
         stream.heads += packet.fragments == 1
