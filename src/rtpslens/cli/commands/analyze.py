@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from ...capture import source_of
 from ...report.terminal import console_for
 from .. import options
 from ..output import note, refuse_overwriting, written
@@ -9,7 +10,7 @@ from ..traffic import Traffic, traffic_options
 
 
 @click.command()
-@options.form()
+@options.form("html")
 @options.output
 @click.option("-v", "--verbose", is_flag=True, help="Show everything, with endpoints and evidence.")
 @click.option("--topic", "topics", metavar="NAME", multiple=True, help="Only this topic, and where its data stops.")
@@ -27,14 +28,24 @@ def command(
       rtpslens analyze robot.pcap -v
       rtpslens analyze robot.pcap --topic /scan
       rtpslens analyze ring_*.pcapng --format json -o report.json
+      rtpslens analyze robot.pcap --format html -o report.html
       rtpslens analyze -i eth0 --duration 30 -w run.pcapng
       ssh robot sudo tcpdump -i eth0 -U -w - not port 22 | rtpslens analyze -
     """
     refuse_overwriting(output, [*traffic.captures, traffic.write])
     with written(output) as file:  # opened first, so that a wrong path does not cost a live capture
-        report = traffic.analyzed().report(topics, nodes)
+        analysis = traffic.analyzed()
+        report = analysis.report(topics, nodes)
         if form == "json":
             print(report.to_json(), file=file)
+        elif form == "html":
+            from ... import page
+
+            sources = [source_of(traffic.write)] if traffic.write else analysis.timeline.sources
+            packets = page.cited_packets(report.findings, analysis, sources)
+            print(page.render(report, packets, [*topics, *nodes]), file=file)
+            if not page.can_draw_map():
+                note(page.NO_MAP)
         else:
             from ...report.text import print_report
 

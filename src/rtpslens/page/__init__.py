@@ -1,0 +1,6 @@
+"""The report as one HTML file, which loads nothing from outside and holds no user payload."""
+
+from .document import NO_MAP, can_draw_map, render
+from .packets import cited_packets
+
+__all__ = ["NO_MAP", "can_draw_map", "cited_packets", "render"]

@@ -1,0 +1,211 @@
+"""The report page as a file: what it holds, and what it must not."""
+
+import io
+import json
+import random
+import re
+import struct
+import subprocess
+import sys
+
+import pytest
+
+from fleet import fleet
+from recordings import CAPTURES, Frame, path_of, pcap, report_of
+from rtpslens import page, wire
+from rtpslens.api import Analysis
+from rtpslens.capture import source_of
+from rtpslens.page import lifetimes, maps, packets, plots
+from rtpslens.page.index import Index
+from rtpslens.report.records import Finding
+from rtpslens.wire import Kind, Pid
+from simulation import EPOCH, Network, fast_prefix, ip_frame, udp
+
+needs_map = pytest.mark.skipif(not page.can_draw_map(), reason="pygraphviz is not installed")
+SECRET = b"SECRETSECRETSECR"
+
+
+def data_of(html):
+    return json.loads(re.search(r'id="data">(.*?)</script>', html)[1])
+
+
+def every_packet(path):
+    """As the page would hold them, if a finding cited each."""
+    analysis = Analysis([source_of(path)]).run()
+    citing = Finding("", "info", [], list(range(1, analysis.scanner.frames + 1)), None, "", "", [], [])
+    return page.cited_packets([citing], analysis, analysis.timeline.sources)
+
+
+@pytest.mark.parametrize("name", sorted(path.name.partition(".")[0] for path in CAPTURES.glob("*.pcap*"))[::3])
+def test_each_cited_frame_is_on_the_page(run, name):
+    html = run("analyze", path_of(name), "--format", "html").stdout
+    cited = {frame for finding in report_of(name).findings for frame in finding.frames}
+    assert {int(packet["summary"].split()[0]) for packet in data_of(html)["packets"]} == cited
+    assert html.count('class="finding"') == len(report_of(name).findings)
+    assert html.isascii()
+    assert not re.search(r'(src|href)="(?!#|data:,")|url\((?!#)|@import', html)
+
+
+def test_frames_of_several_files_are_told_apart(run, tmp_path):
+    frames = fleet(1, 4, 1).capture()
+    middle = next(n for n, frame in enumerate(frames) if frame.time >= EPOCH + 2)
+    for name, part in (("a.pcap", frames[:middle]), ("b.pcap", frames[middle:])):
+        (tmp_path / name).write_bytes(pcap(part))
+    arguments = "analyze", tmp_path / "b.pcap", tmp_path / "a.pcap", "--format"
+    [finding] = json.loads(run(*arguments, "json").stdout)["findings"]
+    shown = [
+        re.match(r"(.*): *(\d+) ", p["summary"]).groups() for p in data_of(run(*arguments, "html").stdout)["packets"]
+    ]
+    assert shown == list(zip(finding["files"], map(str, finding["frames"]), strict=True))
+
+
+def test_a_pipe_gives_frame_numbers_and_the_reason(run):
+    html = run("analyze", "-", "--format", "html", stdin=path_of("id-reuse").read_bytes()).stdout
+    assert f"Frames {', '.join(map(str, report_of('id-reuse').findings[0].frames))}." in html
+    assert "could not be read again" in html
+    assert data_of(html)["packets"] == []
+
+
+def test_past_the_limit_every_finding_still_has_a_packet(run, monkeypatch):
+    monkeypatch.setattr(packets, "MOST_PACKETS", 8)
+    findings = run("analyze", path_of("qos-mismatch"), "--format", "html").stdout.split('class="finding"')[1:]
+    assert [text.count('class="packet"') for text in findings] == [1] * 8
+    assert all("at most 8 packets" in text for text in findings)
+
+
+def frames_with_secrets():
+    network = Network()
+    a = network.participant("10.0.0.1", name="talker", extra=[(Pid.USER_DATA, SECRET * 2)]).live(0, 1)
+    b = network.participant("10.0.0.2").live(0, 1)
+    attached = [(Pid.TOPIC_DATA, SECRET), (Pid.GROUP_DATA, SECRET)]
+    a.endpoint(0.1, 0x103, "rt/chatter", to=b, type_name="std_msgs::msg::dds_::String_", extra=attached)
+    sample = b"\0\1\0\0" + struct.pack("<I", 161) + SECRET * 10 + bytes(4)
+    key = wire.encode_parameter(Pid.KEY_HASH, SECRET)
+    for submessage in (
+        a.data(0x103, 1, sample),
+        a.data(0x103, 2, b"\0\1\0\0" + SECRET[:8]),
+        a.data(0x103, 3, b"\0\3\0\0" + wire.ParameterList("<").build([key])),
+        a.sub(Kind.DATA, 0x02, writer_id=0x103, sn=4, inline_qos=[key]),
+        *a.fragments(0x103, 5, sample, 64),
+        *a.fragments(0x3C2, 2, a.description(0x203, "other", extra=attached), 64),
+    ):
+        a.send(0.2, submessage, a.heartbeat(0x103, 1, 5), to=b, user=True)
+    frames, message = network.capture(), a.message(2, a.data(0x103, 6, sample), to=b)
+    datagram, ends = udp(40001, 7411, message), ("10.0.0.1", "10.0.0.2")
+    segment = struct.pack(">HHIIBBHHH", 40001, 7411, 1, 0, 0x50, 0x18, 1000, 0, 0)
+    quoted = ip_frame(*ends, 17, datagram)[14:]
+    others = [
+        *(
+            ip_frame(*ends, 17, udp(1, 7411, message[:20] + bytes([kind, 1, 32, 0]) + SECRET * 2))
+            for kind in (0x18, 0x30, 0x81)
+        ),
+        ip_frame(*ends, 17, datagram[:128], 900, 0x2000),
+        ip_frame(*ends, 17, datagram[128:], 900, 16),
+        ip_frame(*ends[::-1], 1, b"\3\3" + bytes(6) + quoted),
+        ip_frame(*ends[::-1], 1, b"\3\3\0\0\0\x20\0\0" + quoted),
+        ip_frame(*ends, 17, udp(1, 4789, b"\x08" + bytes(7) + ip_frame(*ends, 17, datagram))),
+        ip_frame(*ends, 17, udp(1, 2, SECRET[:8])),
+        ip_frame(*ends, 6, segment + SECRET[:8]),
+        ip_frame("fd00::1", "fd00::2", 17, datagram),
+    ]
+    return frames + [Frame(EPOCH + 2, data) for data in others]
+
+
+@pytest.mark.parametrize("snap_length", [65535, 150, 200, 230, 260])
+def test_no_user_payload_is_in_any_packet(tmp_path, snap_length):
+    frames = [Frame(frame.time, frame.data[:snap_length], len(frame.data)) for frame in frames_with_secrets()]
+    (path := tmp_path / "secrets.pcap").write_bytes(pcap(frames))
+    found = every_packet(path).found
+    assert len(found) == len(frames)
+    for packet in found:
+        assert not re.search(r"SECR|CRET|5345 ?4352|53:45:43|43524554", repr(packet)), packet.summary
+    if snap_length > 1000:
+        assert all(text in repr(found) for text in ("rt/chatter", b"talker".hex(), "HEARTBEAT", "left out"))
+
+
+@pytest.mark.parametrize("name", ["tcp-fastdds", "tcp-cyclone"])
+def test_no_sample_of_a_tcp_recording_is_in_any_packet(run, name):
+    shown = "".join(source for packet in every_packet(path_of(name)).found for source in packet.sources)
+    samples = run("packets", path_of(name), "-T", "fields", "-e", "rtps.issueData").stdout.replace(",", " ").split()
+    assert samples
+    assert not any(sample in shown for sample in samples)
+
+
+def test_reuse_restart_and_expiry_share_lanes():
+    network = Network()
+    for counter in range(3):
+        worker = network.participant("10.0.0.1", name="worker", prefix=fast_prefix("10.0.0.1", 7, 4, counter))
+        worker.live(counter * 3, counter * 3 + 1).dispose(counter * 3 + 2)
+    network.participant("10.0.0.2", name="driver", index=0, lease=3).live(0, 5)
+    network.participant("10.0.0.2", name="driver", index=0, lease=3).live(10, 20)
+    lanes = [lane for group in lifetimes.lanes(Index(network.report())).values() for lane in group]
+    assert {lane.name: [(bar.origin, bar.state, bar.start, bar.expiry) for bar in lane.bars] for lane in lanes} == {
+        "worker": [("first", "disposed", 0, None), ("reuse", "disposed", 15, None), ("reuse", "disposed", 30, None)],
+        "driver": [("first", "expired", 0, 40), ("restart", "alive", 50, None)],
+    }
+
+
+def test_the_plot_sums_up_the_quiet_topics():
+    report = fleet(2, 10, 1).report()
+    plot, busiest = plots.traffic(report), max(report.topics, key=lambda topic: topic.bytes)
+    assert (plot.series[0].name, plot.series[-1].name) == (busiest.ros_name, "12 other topics")
+    assert plot.svg.count('class="series') == len(plot.series) == 8
+
+
+@needs_map
+def test_the_map_nests_boxes_and_marks_broken_pairs():
+    [whole] = maps.maps(Index(report_of("qos-mismatch")))
+    assert {arrow.style: len(arrow.lines) for arrow in whole.arrows} == {"broken": 8, "ok": 4}
+    assert [box.style.split()[0] for box in whole.boxes] == ["host", "process", "participant"] * 2
+    for outer in whole.boxes:
+        for box in outer.boxes:
+            assert outer.x < box.x < box.x + box.width < outer.x + outer.width
+            assert outer.y < box.y < box.y + box.height < outer.y + outer.height
+
+
+def tangle(seed):
+    chance, network = random.Random(seed), Network()
+    hosts = chance.choice([1, 2, 4, 30])
+    addresses = [f"10.0.{chance.randrange(hosts)}.1" for _ in range(chance.choice([3, 8, 20, 60]))]
+    members = [
+        network.participant(ip, prefix=fast_prefix(ip, chance.randrange(5) + 1, n)).live(0, 1)
+        for n, ip in enumerate(addresses)
+    ]
+    for number in range(chance.choice([10, 30, 90])):
+        entity, topic = (number + 1) << 8 | chance.choice([3, 4]), f"t{chance.randrange(8)}"
+        chance.choice(members).endpoint(0.5, entity, topic, reliable=chance.random() < 0.7)
+    return network.report()
+
+
+@needs_map
+@pytest.mark.parametrize("seed", range(8))
+def test_a_map_of_any_tangle_is_bounded_and_whole(seed):
+    for drawn in maps.maps(Index(tangle(seed))):
+        assert sum(not box.boxes for box in drawn.boxes) <= maps.MOST_BOXES
+        assert len(drawn.arrows) <= maps.MOST_ARROWS
+        assert all(arrow.path for arrow in drawn.arrows)
+
+
+def test_without_graphviz_the_page_names_the_extra(run, monkeypatch):
+    monkeypatch.setattr("rtpslens.page.document.find_spec", lambda name: None)
+    result = run("analyze", path_of("healthy"), "--format", "html")
+    assert "pip install '.[map]'" in result.stderr
+    assert '<details id="hosts" open>' in result.stdout
+
+
+def test_a_narrowed_page_says_so(run):
+    html = run("analyze", path_of("qos-mismatch"), "--format", "html", "--topic", "/topic_3").stdout
+    assert "only what concerns /topic_3" in html
+    assert "topic_7" not in html
+
+
+def test_a_capture_without_rtps_gives_a_page_that_says_so():
+    analysis = Analysis([source_of(io.BytesIO(pcap([])))]).run()
+    assert "holds no frames" in page.render(analysis.report(), packets.Packets(), [])
+
+
+def test_other_formats_do_not_load_the_page():
+    command = [sys.executable, "-X", "importtime", "-m", "rtpslens", "analyze", path_of("healthy")]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "rtpslens.report" in loaded
+    assert not re.search(r"rtpslens\.page|jinja2|pygal", loaded)
