@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SCANNER := $(wildcard src/rtpslens/scan/*.py src/rtpslens/scan/*.pyx)
 
-.PHONY: demo test lint install clean pins
+.PHONY: demo test lint install clean pins fuzz
 
 demo: install
 	$(BIN)/rtpslens analyze captures/id-reuse.pcap
@@ -36,3 +36,18 @@ clean:
 pins:
 	uv pip compile --quiet --universal --python-version 3.10 --all-extras --no-header --no-annotate \
 		pyproject.toml --output-file requirements-dev.txt
+
+# Needs clang. Each target is NAME:INPUTS, a million in all. A crash leaves its input in build/fuzz.
+FUZZ ?= frames:500000 records:200000 messages:150000 filters:80000 reports:50000 trees:20000
+
+fuzz: install
+	$(BIN)/python -m pip install --quiet atheris
+	rm -rf build/fuzz/lib build/fuzz/temp
+	CC=clang LDSHARED="clang -shared" CFLAGS="-O1 -g -fsanitize=address,fuzzer-no-link" \
+		$(BIN)/python setup.py --quiet build --build-lib build/fuzz/lib --build-temp build/fuzz/temp
+	for target in $(FUZZ); do \
+		LD_PRELOAD=$$($(BIN)/python -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so \
+		ASAN_OPTIONS=detect_leaks=0:quarantine_size_mb=32 PYTHONMALLOC=malloc PYTHONPATH=build/fuzz/lib \
+		$(BIN)/python tools/fuzz.py $${target%:*} build/fuzz/$${target%:*} -runs=$${target#*:} \
+			-max_len=4096 -timeout=20 -artifact_prefix=build/fuzz/ || exit 1; \
+	done

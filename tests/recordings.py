@@ -40,7 +40,11 @@ def report_of(name):
 @cache
 def frames_of(name):
     content = path_of(name).read_bytes()
-    content = zstd.decompress(content) if path_of(name).suffix == ".zst" else content
+    return read_frames(zstd.decompress(content) if path_of(name).suffix == ".zst" else content)
+
+
+def read_frames(content):
+    """Of a little-endian pcap file."""
     frames, at = [], 24
     while at < len(content):
         seconds, micros, size, length = struct.unpack_from("<4I", content, at)

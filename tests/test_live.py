@@ -1,8 +1,13 @@
 """Sniffing, between two network namespaces."""
 
+import itertools
 import json
+import os
+import shlex
 import signal
 import stat
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -83,6 +88,80 @@ def test_a_capture_that_cannot_start_says_why(hosts, tmp_path, before, arguments
     done = hosts[0].run(*before, *RTPSLENS, "analyze", *arguments, "--duration", 0.1, "-w", tmp_path / "saved")
     assert done.returncode == 2 and cause in done.stderr.splitlines()[-1]
     assert (tmp_path / "saved").read_text() == "earlier"
+
+
+@needs("tcpreplay")
+def test_a_ring_buffer_keeps_the_newest_files(hosts, tmp_path):
+    ring = ("-w", tmp_path / "run.pcapng", "--ring-size", 0.01, "--ring-files", 3)
+    sniffer = hosts[0].sniff("analyze", "-i", "eth0", "-c", 295, *ring)
+    hosts[1].run("tcpreplay", "-i", "eth0", "--pps", 1000, path_of("healthy"), check=True)
+    assert "295 frames" in sniffer.communicate(timeout=20)[0]
+    parts = sorted(tmp_path.iterdir())
+    assert len(parts) == 3 and "_00001_" not in parts[0].name
+    assert rtpslens.analyze(parts).capture.notes == []
+
+
+@needs("tcpreplay")
+def test_what_was_written_survives_a_kill(hosts, tmp_path):
+    sniffer = hosts[0].sniff("analyze", "-i", "eth0", "-w", tmp_path / "saved")
+    hosts[1].run("tcpreplay", "-i", "eth0", "--topspeed", path_of("cloned-machine-id"), check=True)
+    assert any("joined" in line for line in sniffer.stderr)
+    sniffer.kill()
+    sniffer.wait()
+    assert rtpslens.analyze(tmp_path / "saved").participants
+
+
+@needs("tcpreplay")
+def test_a_full_disk_ends_the_capture_and_leaves_a_whole_file(hosts, tmp_path):
+    command = shlex.join([*RTPSLENS, "analyze"])
+    script = f"mount -t tmpfs -o size=32k none {tmp_path}; cd {tmp_path}; {command} -i eth0 -w saved; {command} saved"
+    sniffer = hosts[0].start("unshare", "--mount", "sh", "-c", script)
+    assert any("Listening" in line for line in sniffer.stderr)
+    hosts[1].run("tcpreplay", "-i", "eth0", "--pps", 1000, path_of("healthy"), check=True)
+    output = " ".join(sniffer.communicate(timeout=20)[0].split())
+    assert (
+        output.count("No space left on device") == 1
+        and output.count("participants in") == 2
+        and "cut off" not in output
+    )
+
+
+def test_under_sudo_the_files_belong_to_the_user(hosts):
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chown(scratch, 65534, 65534)
+        saved, report = Path(scratch, "saved"), Path(scratch, "report")
+        sniffer = hosts[0].start(
+            "env", "SUDO_UID=65534", "SUDO_GID=65534", *RTPSLENS, "analyze", "-i", "eth0", "-w", saved, "-o", report
+        )
+        said = "".join(itertools.takewhile(lambda line: "Listening" not in line, sniffer.stderr))
+        status = Path(f"/proc/{sniffer.pid}/status").read_text()
+        assert "Uid:\t65534\t65534\t65534" in status or "stays root" in said
+        sniffer.terminate()
+        assert (sniffer.wait(20), saved.stat().st_uid, report.stat().st_uid) == (0, 65534, 65534)
+
+
+def test_no_command_sends_a_packet(hosts, tmp_path):
+    """Every counter of sent or unroutable packets stays 0, on loopback too, where a DNS look-up would show."""
+    capture, live = path_of("scenarios/ros-nodes"), ["-i", "any", "--duration", 0.1]
+    commands = [
+        ["analyze", capture, "--format", "html"],
+        ["analyze", *live],
+        ["check", *live],
+        ["check", capture, path_of("healthy")],
+        ["packets", "-V", capture],
+        ["packets", *live],
+        ["export", capture, "-o", tmp_path / "out.pcapng"],
+        ["guid", "010fbd213930aabb03000200", "--addresses", "10.99.0.2"],
+        ["ports", "--capture", capture],
+        ["interfaces"],
+        ["rules"],
+    ]
+    for process in [hosts[0].start(*RTPSLENS, *command) for command in commands]:
+        errors = process.communicate(timeout=60)[1]
+        assert process.returncode in (0, 1), errors
+    names, values = (line.split() for line in hosts[0].run("cat", "/proc/net/snmp").stdout.splitlines()[:2])
+    assert {value for name, value in zip(names, values, strict=True) if name.startswith("Out")} == {"0"}
+    assert {line.split()[10] for line in hosts[0].run("cat", "/proc/net/dev").stdout.splitlines()[2:]} == {"0"}
 
 
 def test_interfaces(hosts):

@@ -5,11 +5,12 @@ import sys
 from collections.abc import Sequence
 from functools import cache
 
-from . import scan
+from . import rules, scan
 from .capture import Input, Source, Timeline, source_of
 from .capture.timeline import Progress
 from .errors import InputError
-from .model import System, Tracker
+from .model import Endpoint, System, Tracker
+from .model.forgetting import forget
 from .model.watch import Watch
 from .report.build import build_report
 from .report.records import Report
@@ -34,6 +35,13 @@ class Analysis:
         self.timeline = Timeline(sources, progress)
         self.tracker = Tracker()
         self.scanner = scan.Scanner(self.tracker.ledger, self.timeline.unwrap)
+        self.tracker.crowded = self._make_room
+
+    def _make_room(self, now: int) -> None:
+        subjects = (
+            s for _, problem in rules.judge(self.system()) if problem.severity != "info" for s in problem.subjects
+        )
+        forget(self.tracker, now, {subject.life if isinstance(subject, Endpoint) else subject for subject in subjects})
 
     def run(self, count: int | None = None) -> "Analysis":
         self.timeline.run(self.scanner, count)

@@ -7,14 +7,16 @@ import struct
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct as Record
 
 from ..errors import InputError
+from ..privileges import raised_once
 from . import pcapng
+from .recorder import Recorder, Ring
 from .sources import Chunks
 
 #: RTPS on any UDP port, and what may hide it or explain its absence. Vendors wake their threads with tiny
@@ -136,6 +138,7 @@ class Live(Chunks):
         count: int | None = None,
         capture_filter: str | None = None,
         write: "str | os.PathLike[str] | None" = None,
+        ring: Ring | None = None,
     ) -> None:
         super().__init__(", ".join(names), self._blocks())
         self.idle: Callable[[], None] = lambda: None
@@ -145,19 +148,16 @@ class Live(Chunks):
             names = [name for name, up in known.items() if up]
         with ExitStack() as stack:
             self._taps = []
-            for name in dict.fromkeys(names):
-                if name not in known:
-                    raise InputError(f"there is no interface {name!r}; this machine has {', '.join(known)}")
-                if known[name] is False:
-                    raise InputError(f"the interface {name} is down")
-                self._taps.append(_Tap(name, capture_filter))
-                stack.callback(self._taps[-1].socket.close)
-            try:
-                # Only for its owner, as dumpcap does: a capture can hold other people's traffic.
-                opener = lambda path, flags: os.open(path, flags, 0o600)  # noqa: E731
-                self._file = stack.enter_context(open(write, "wb", 0, opener=opener)) if write else None
-            except OSError as error:
-                raise InputError(f"cannot write {write}: {error.strerror}") from error
+            with raised_once():
+                for name in dict.fromkeys(names):
+                    if name not in known:
+                        raise InputError(f"there is no interface {name!r}; this machine has {', '.join(known)}")
+                    if known[name] is False:
+                        raise InputError(f"the interface {name} is down")
+                    self._taps.append(_Tap(name, capture_filter))
+                    stack.callback(self._taps[-1].socket.close)
+            self._header = pcapng.section() + b"".join(pcapng.interface(t.link, t.name, t.filter) for t in self._taps)
+            self._recorder = stack.enter_context(closing(Recorder(Path(write), self._header, ring))) if write else None
             self._stack = stack.pop_all()
         self._deadline = time.monotonic() + duration if duration else float("inf")
 
@@ -169,7 +169,7 @@ class Live(Chunks):
         self._stack.close()
 
     def _blocks(self) -> Iterator[bytes]:
-        yield self._saved(pcapng.section() + b"".join(pcapng.interface(t.link, t.name, t.filter) for t in self._taps))
+        yield self._header
         listening, ended = dict(enumerate(self._taps)), float("inf")
         while self._left and listening:
             if time.monotonic() >= self._deadline:
@@ -197,15 +197,11 @@ class Live(Chunks):
         yield self._saved(b"".join(pcapng.statistics(i, time.time_ns(), n) for i, n in drops.items() if n is not None))
 
     def _saved(self, blocks: bytes) -> bytes:
-        """A failed write ends the capture, and leaves the file whole up to the batch before."""
-        if self._file:
-            start, rest = self._file.tell() if self._file.seekable() else 0, memoryview(blocks)
+        """A failed write ends the capture."""
+        if self._recorder:
             try:
-                while rest:
-                    rest = rest[self._file.write(rest) :]
+                self._recorder.write(blocks)
             except OSError as error:
-                self.problem = f"stopped early: cannot write {self._file.name}: {error.strerror}"
-                with suppress(OSError):
-                    self._file.truncate(start)
-                self._file, self._left = None, 0
+                self.problem = f"stopped early: cannot write {self._recorder.name}: {error.strerror}"
+                self._recorder, self._left = None, 0
         return blocks

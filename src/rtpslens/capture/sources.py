@@ -116,11 +116,8 @@ class _Rejoined(io.RawIOBase):
 
 
 class Stream(Source):
-    def __init__(self, name: str, origin: Path | IO[bytes], owned: bool = False) -> None:
-        """An `owned` stream is closed after one reading."""
+    def __init__(self, name: str, origin: Path | IO[bytes]) -> None:
         self.name, self._origin, self._stack = name, origin, ExitStack()
-        if owned and not isinstance(origin, Path):
-            self._stack.enter_context(origin)
         self._read: Callable[[memoryview], int] | None = None
         self._start: int | None = None  # where to start again, if that can be done
         try:
@@ -156,7 +153,10 @@ class Stream(Source):
         try:
             self._read = self._read or self._open()
         except OSError as error:
-            raise InputError(f"{self.name}: {error.strerror}") from error
+            if not self.consumed:
+                raise InputError(f"{self.name}: {error.strerror}") from error
+            self.problem = f"was rotated away before its turn: {error.strerror}"  # the first pass could read it
+            return 0
         try:
             count = self._read(view)
         except EOFError:

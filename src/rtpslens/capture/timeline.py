@@ -60,7 +60,7 @@ class Timeline:
             for source in sources:
                 source.close()
         for source, capture in zip(sources, records, strict=True):
-            if not capture.recognised and scanner.frames != count:
+            if not capture.recognised and scanner.frames != count and not capture.begins:  # else a first pass read it
                 raise source.not_a_capture()
 
     def ends(self) -> dict[bytes, int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import IO
 
 from msgspec import Struct as Record
 
@@ -12,9 +13,10 @@ from ..fleet.spread import cores, spread
 from ..fleet.summary import Summary, summarise
 from ..gate.cases import Case, Gate
 from ..gate.settings import Settings
-from ..report.records import SCHEMA
+from ..report.records import SCHEMA, to_json
 from ..report.terminal import printable
 from ..rules.base import counted, listed
+from .output import note
 from .traffic import Traffic, progress_bar
 
 #: With more captures than this, only those that did not pass get lines of their own.
@@ -88,7 +90,7 @@ def _case_lines(case: Case, gating: bool) -> Iterator[str]:
     yield from (f"  note: {note}" for note in case.notes)
 
 
-def outcome_lines(outcome: Outcome, gating: bool) -> Iterator[str]:
+def _lines(outcome: Outcome, gating: bool) -> Iterator[str]:
     cases, summary = outcome.cases, outcome.summary
     lines: list[str] = []
     for case in cases:
@@ -107,3 +109,14 @@ def outcome_lines(outcome: Outcome, gating: bool) -> Iterator[str]:
     counts = ", ".join(f"{count:,} {word}" for word, count in totals.items() if count)
     lines += ["", counted(len(cases), "capture") + f": {counts}" * bool(counts)]
     return map(printable, lines)
+
+
+def print_outcome(outcome: Outcome, form: str, file: IO[str], gating: bool) -> None:
+    print(to_json(outcome) if form == "json" else "\n".join(_lines(outcome, gating)), file=file)
+
+
+def finish(outcome: Outcome, gating: bool) -> None:
+    """Exit with the code that the outcome calls for."""
+    for reason in dict.fromkeys(case.failures[0] for case in outcome.cases if case.status == "unreadable"):
+        note(f"rtpslens: {reason}")
+    raise SystemExit(2 if outcome.summary.unreadable else int(gating and not outcome.passed))

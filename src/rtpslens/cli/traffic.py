@@ -1,5 +1,6 @@
 """Reads traffic for a command: files with a progress bar, or interfaces with their events as they happen."""
 
+import os
 import signal
 import sys
 import time
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from msgspec import Struct as Record
 
-from .. import rules
+from .. import privileges, rules
 from ..api import Analysis
 from ..capture import source_of
 from ..capture.timeline import Progress
@@ -41,6 +42,8 @@ class Traffic(Record):
     capture_filter: str | None
     write: Path | None
     mapping: PortMapping
+    ring_size: float | None = None
+    ring_files: int | None = None
 
     def __post_init__(self) -> None:
         if bool(self.captures) == bool(self.interfaces):
@@ -48,6 +51,8 @@ class Traffic(Record):
         for flag, value in (("--duration", self.duration), ("-f", self.capture_filter), ("-w", self.write)):
             if value is not None and not self.interfaces:
                 raise InputError(f"{flag} is for sniffing, and needs -i INTERFACE")
+        if (self.ring_size and not self.write) or (self.ring_files and not self.ring_size):
+            raise InputError("a ring buffer needs -w FILE and --ring-size MB")
         if self.captures.count("-") > 1:
             raise InputError("standard input can be read only once")
         if str(self.write) == "-":
@@ -58,12 +63,13 @@ class Traffic(Record):
             return self._sniffed()
         with ExitStack() as stack:
             sources = [source_of(capture) for capture in self.captures]
-            if self.captures == ("-",):  # the program that feeds the pipe gets the Ctrl-C too, and closes it
-                stack.enter_context(on_interrupt(lambda: note("Waiting for the pipe to close. Ctrl-C again gives up.")))
+            if self.captures == ("-",):
+                stack.enter_context(on_interrupt(_end_standard_input))
             return Analysis(sources, self.mapping, stack.enter_context(progress_bar())).run(self.count)
 
     def live(self) -> "Live":
         from ..capture.live import Live
+        from ..capture.recorder import Ring
 
         return Live(
             self.interfaces,
@@ -71,6 +77,7 @@ class Traffic(Record):
             count=self.count,
             capture_filter=self.capture_filter,
             write=self.write,
+            ring=Ring(int(self.ring_size * 1e6), self.ring_files) if self.ring_size else None,
         )
 
     def _sniffed(self) -> Analysis:
@@ -93,12 +100,24 @@ def traffic_options(command: options.Command) -> options.Command:
     @click.option("-c", "--count", metavar="COUNT", type=click.IntRange(1), help="Stop after this many frames.")
     @click.option("-f", "--capture-filter", metavar="BPF", help="Sniff only this. A port filter loses IP fragments.")
     @click.option("-w", "--write", metavar="FILE", type=options.PATH, help="Save what is sniffed, as pcapng.")
+    @click.option(
+        "--ring-size", metavar="MB", type=click.FloatRange(0.001, 1e9), help="Have -w start a new file at this size."
+    )
+    @click.option("--ring-files", metavar="N", type=click.IntRange(1), help="Keep only this many of those files.")
     @options.mapping
     @wraps(command)
     def with_traffic(**given: Any) -> None:
-        command(traffic=Traffic(**{name: given.pop(name) for name in Traffic.__struct_fields__}), **given)
+        traffic = Traffic(**{name: given.pop(name) for name in Traffic.__struct_fields__})
+        if traffic.interfaces and not privileges.lower():
+            note("rtpslens stays root, because only root can read its installation.")
+        command(traffic=traffic, **given)
 
     return with_traffic
+
+
+def _end_standard_input() -> None:
+    note("Interrupted. The report covers what was read.")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
 
 
 @contextmanager

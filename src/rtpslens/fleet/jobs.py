@@ -41,9 +41,12 @@ def failed(job: Job, reason: str) -> Result:
 
 def work(job: Job) -> Result:
     try:
-        analysis = Analysis([job.member.source()], job.mapping).run(job.count)
+        with job.member.opened() as source:
+            analysis = Analysis([source], job.mapping).run(job.count)
+        system = analysis.system()
+        case, text = job.gate.judge(job.member.name, analysis, system)
     except InputError as error:
         return unreadable(job.member.name, str(error))
-    system = analysis.system()
-    case, text = job.gate.judge(job.member.name, analysis, system)
+    except Exception as error:  # a fault of ours must not cost the other thousands their results
+        return failed(job, f"rtpslens failed on it, which is a bug: {error!r}")
     return Result(case, sightings(system) if job.compared else [], text)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -22,15 +23,15 @@ class Member(NamedTuple):
     relative: str
     """Below the folder that was given."""
 
-    def source(self) -> Source:
+    @contextmanager
+    def opened(self) -> Iterator[Source]:
         if not _URL.match(self.location):
-            return Stream(self.name, Path(self.location)) if self.name != "-" else source_of("-")
-        try:
-            return Stream(self.name, _fsspec().open(self.location, "rb", expand=False).open(), owned=True)
-        except InputError:
-            raise
-        except Exception as error:  # each file system has its own classes
-            raise InputError(f"{self.name}: {type(error).__name__}: {error}") from error
+            yield source_of("-") if self.location == "-" else Stream(self.name, Path(self.location))
+            return
+        with ExitStack() as stack:
+            with _named_errors(self.location):
+                file = stack.enter_context(_fsspec().open(self.location, "rb", expand=False))
+            yield Stream(self.name, file)
 
     def baseline_in(self, folder: Path) -> Path:
         return folder / (_ENDING.sub(r"\2", self.relative) + BASELINE_SUFFIX)
@@ -64,7 +65,7 @@ def _in_folder(folder: Path) -> Iterator[Member]:
 
 
 def _at_url(url: str) -> Iterator[Member]:
-    try:
+    with _named_errors(url):
         system, root = _fsspec().core.url_to_fs(url)
         if "*" not in root and not system.isdir(root):
             yield Member(_shown(url), url, PurePosixPath(root).name)
@@ -75,10 +76,16 @@ def _at_url(url: str) -> Iterator[Member]:
         for path in sorted(paths):
             location = system.unstrip_protocol(path) + chain
             yield Member(_shown(location), location, path.removeprefix(base).lstrip("/"))
+
+
+@contextmanager
+def _named_errors(url: str) -> Iterator[None]:
+    try:
+        yield
     except InputError:
         raise
     except Exception as error:  # each file system has its own classes
-        raise InputError(f"{_shown(url)}: {type(error).__name__}: {error}") from error
+        raise InputError(f"{_shown(url)}: {type(error).__name__}: {str(error).replace(url, _shown(url))}") from error
 
 
 def _shown(location: str) -> str:

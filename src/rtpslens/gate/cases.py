@@ -48,7 +48,7 @@ class Gate:
     def judge(self, name: str, analysis: Analysis, system: System) -> tuple[Case, str | None]:
         """The verdict, and under `update` the text of the new baseline, for the caller to save."""
         settings, text = self.settings, None
-        notes = capture_record(analysis.timeline, analysis.scanner, system.ledger).notes
+        notes = capture_record(analysis.timeline, analysis.scanner, system).notes
         case = Case(name, "failed", [], str(self.path) if self.path else None, notes=notes)
         if not system.lives:
             case.failures.append("the capture holds no RTPS participant")

@@ -21,6 +21,7 @@ from .watch import Watch
 class System:
     def __init__(self, tracker: Tracker, watch: Watch, mapping: PortMapping) -> None:
         self.watch, self.mapping, self.ledger = watch, mapping, tracker.ledger
+        self.forgotten = tracker.forgotten
         self.lives = sorted(tracker.lives, key=lambda life: life.seen)
         self.by_prefix, self.by_presence = tracker.by_prefix, tracker.by_presence
         self.routes: dict[scan.Stream, list[scan.Route]] = defaultdict(list)

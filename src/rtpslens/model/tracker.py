@@ -42,6 +42,8 @@ class Tracker:
         self.by_prefix: dict[bytes, list[Life]] = {}
         self.by_presence: dict[scan.Presence, Life] = {}
         self.on_change: Callable[[Life], None] = lambda life: None
+        self.crowded: Callable[[int], None] = lambda time: None
+        self.forgotten = 0
 
     def _begin(self, prefix: bytes, vendor_id: bytes, at: Moment, rebirth: Rebirth | None = None) -> Life:
         life = Life(self.ledger.registry.presence_of(prefix, fresh=rebirth is not None), vendor_id, at, rebirth)

@@ -17,7 +17,7 @@ def build_report(system: model.System, timeline: Timeline, scanner: scan.Scanner
     judged = rules.judge(system)
     return records.Report(
         schema=records.SCHEMA,
-        capture=capture_record(timeline, scanner, system.ledger),
+        capture=capture_record(timeline, scanner, system),
         hosts=[
             records.Host(h.id, h.label, h.names, h.addresses, h.machine_ids, h.host_ids, h.evidence)
             for h in system.hosts

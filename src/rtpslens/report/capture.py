@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from .. import scan
 from ..capture import Timeline
+from ..model import System
 from ..rules.base import counted, listed
 from . import records
 
@@ -28,7 +29,8 @@ def cited(references: Iterable[int], timeline: Timeline) -> tuple[list[int], lis
     return [number for _, number in places], files
 
 
-def capture_record(timeline: Timeline, scanner: scan.Scanner, ledger: scan.Ledger) -> records.Capture:
+def capture_record(timeline: Timeline, scanner: scan.Scanner, system: System) -> records.Capture:
+    ledger = system.ledger
     contents = scanner.contents()
     capture = records.Capture(
         frames=scanner.frames,
@@ -52,6 +54,10 @@ def capture_record(timeline: Timeline, scanner: scan.Scanner, ledger: scan.Ledge
         notes=[],
     )
     capture.notes = list(_notes(capture, timeline, scanner, ledger))
+    if system.forgotten:
+        capture.notes.append(
+            f"To keep memory flat, {counted(system.forgotten, 'participant')} that ended long ago are left out."
+        )
     return capture
 
 

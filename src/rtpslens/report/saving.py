@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO
 
 from ..errors import InputError
+from ..privileges import hand_over
 
 
 @contextmanager
@@ -20,6 +21,7 @@ def drafted(path: Path, make_folder: bool = False) -> Iterator[Path]:
             target.parent.mkdir(parents=True, exist_ok=True)
         if not in_place:
             draft.touch(target.stat().st_mode & 0o777 | 0o200 if target.exists() else 0o666, exist_ok=False)
+            hand_over(draft)
         yield draft
         if not in_place:
             draft.replace(target)

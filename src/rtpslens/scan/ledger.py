@@ -59,6 +59,7 @@ class Ledger(Sink):
     - `sample(sample)`, for discovery and for samples that start with their own participant's GUID, as ROS 2's
       `ros_discovery_info` does. It returns whether the sample was the sender's announcement of itself.
     - `restarted(socket, earlier_socket, stream, earlier_frame, time, frame)`, when a writer's numbers start again.
+    - `crowded(time)`, between two frames, when it should call the registry's `retain`.
     """
 
     registry = cython.declare(Registry, visibility="readonly")
@@ -118,6 +119,8 @@ class Ledger(Sink):
     def frame_done(self, packet: Packet) -> i64:
         if self.began < 0:
             self.began = packet.time
+        if self.registry.crowded:
+            self.listener.crowded(packet.time)
         return self.neighbours.unicast(packet) if RTPS <= packet.content <= ICMP and not packet.is_multicast() else 0
 
     @cython.cfunc

@@ -24,6 +24,9 @@ MAX_RANGES = cython.declare(i64, 16384)
 #: GUID prefixes, and records of each other kind (sockets, writers, their destinations, reader-writer pairs).
 MAX_PREFIXES = cython.declare(i64, 50_000)
 MAX_FLOWS = cython.declare(i64, 2_000_000)
+#: Past either of these, the oldest participants that have ended are forgotten.
+CROWD_OF_PREFIXES = cython.declare(i64, 10_000)
+CROWD_OF_FLOWS = cython.declare(i64, 200_000)
 #: Tunnels inside tunnels.
 MAX_DEPTH = cython.declare(i64, 8)
 #: Frames kept as evidence of one thing.

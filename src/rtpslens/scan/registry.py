@@ -1,5 +1,8 @@
 """Finds the flow record that a submessage belongs to, and makes it if there is none."""
 
+from collections.abc import Callable
+from typing import Any
+
 import cython
 from cython import longlong as i64
 from cython import ulonglong as u64
@@ -8,7 +11,7 @@ from ..wire import entities
 
 if not cython.compiled:
     from .flows import Link, Presence, Route, Socket, Stream
-    from .limits import MAX_FLOWS, MAX_PREFIXES
+    from .limits import CROWD_OF_FLOWS, CROWD_OF_PREFIXES, MAX_FLOWS, MAX_PREFIXES
     from .octets import mix
     from .packet import Packet, Part, packed_words
     from .table import Table
@@ -18,6 +21,14 @@ DISCOVERY_WRITERS = frozenset((entities.SPDP_WRITER, entities.SECURE_SPDP_WRITER
 
 class Full(Exception):
     """A limit allows no more records of this kind."""
+
+
+@cython.cfunc
+def sifted(index: Table, records: list[Any], wanted: Callable[[Any], bool]) -> Table:
+    """Leaves only the wanted records in the list, and returns its new index."""
+    places = [place for place, record in enumerate(records) if wanted(record)]
+    records[:] = [records[place] for place in places]
+    return index.renumbered({place: number for number, place in enumerate(places)})
 
 
 @cython.final
@@ -33,12 +44,17 @@ class Registry:
     stream_index: Table
     route_index: Table
     link_index: Table
+    made: i64
+    crowded: cython.bint
+    most_presences = cython.declare(i64, visibility="public")
+    most_flows: i64
     addresses: dict[bytes, bytes]  # so that records share one object for each
 
     def __init__(self) -> None:
         self.presences, self.sockets, self.streams, self.routes, self.links = [], [], [], [], []
         self.presence_index, self.socket_index, self.stream_index = Table(), Table(), Table()
         self.route_index, self.link_index, self.addresses = Table(), Table(), {}
+        self.made, self.crowded, self.most_presences, self.most_flows = 0, False, CROWD_OF_PREFIXES, CROWD_OF_FLOWS
 
     @cython.cfunc
     def enter(self, index: Table, records: list[object], a: u64, b: u64, record: object) -> None:
@@ -48,6 +64,35 @@ class Registry:
             raise Full(f"more than {MAX_FLOWS} flows")
         index.put(a, b, len(records))
         records.append(record)
+        self.made += 1
+        self.crowded = self.crowded or len(records) > (
+            self.most_presences if records is self.presences else self.most_flows
+        )
+
+    def retain(self, kept: set[Presence], dropped: set[tuple[Presence, int]]) -> None:
+        """Forget all that is not between the `kept`, and all of the `dropped` endpoints."""
+
+        def is_kept(stream: Stream) -> bool:
+            return stream.presence in kept and (stream.presence, stream.entity) not in dropped
+
+        self.presence_index = sifted(self.presence_index, self.presences, kept.__contains__)
+        self.socket_index = sifted(self.socket_index, self.sockets, lambda socket: socket.presence in kept)
+        self.stream_index = sifted(self.stream_index, self.streams, is_kept)
+        self.route_index = sifted(
+            self.route_index, self.routes, lambda r: is_kept(r.stream) and (r.target is None or r.target in kept)
+        )
+        self.link_index = sifted(
+            self.link_index,
+            self.links,
+            lambda k: is_kept(k.stream) and k.reader in kept and (k.reader, k.entity) not in dropped,
+        )
+        self.addresses = {}
+        # What is alive cannot be forgotten, so the next try waits until there is half as much again.
+        self.most_presences = max(CROWD_OF_PREFIXES, len(self.presences) * 3 // 2)
+        self.most_flows = max(
+            CROWD_OF_FLOWS, max(len(self.routes), len(self.links), len(self.streams), len(self.sockets)) * 3 // 2
+        )
+        self.crowded = False
 
     @cython.cfunc
     def address(self, a: u64, b: u64) -> bytes:
@@ -62,7 +107,7 @@ class Registry:
 
     @cython.cfunc
     def new_presence(self, a: u64, b: u64) -> Presence:
-        presence: Presence = Presence(len(self.presences), packed_words(a, b, 12))
+        presence: Presence = Presence(self.made, packed_words(a, b, 12))
         self.enter(self.presence_index, self.presences, a, b, presence)
         return presence
 
@@ -94,7 +139,7 @@ class Registry:
         found: i64 = self.stream_index.get(presence.number, entity)
         if found >= 0:
             return cython.cast(Stream, self.streams[found])
-        stream: Stream = Stream(len(self.streams), presence, entity)
+        stream: Stream = Stream(self.made, presence, entity)
         stream.is_discovery = entity in DISCOVERY_WRITERS
         self.enter(self.stream_index, self.streams, presence.number, entity, stream)
         return stream

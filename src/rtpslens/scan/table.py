@@ -58,6 +58,18 @@ class Table:
         return 0
 
     @cython.cfunc
+    def renumbered(self, numbers: dict[int, int]) -> "Table":
+        """A table of the entries whose values are in `numbers`, each with its new value."""
+        table: Table = Table()
+        at: i64 = 0
+        while at < self.slots.size:
+            value: i64 = self.slots.word(at + 16)
+            if value - 1 in numbers:
+                table.put(self.slots.word(at), self.slots.word(at + 8), numbers[value - 1])
+            at += SLOT
+        return table
+
+    @cython.cfunc
     def grow(self) -> None:
         old: Octets = self.slots
         self.slots = Octets(bytearray(old.size * 2))

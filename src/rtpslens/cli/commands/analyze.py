@@ -5,6 +5,7 @@ import click
 from ...capture import source_of
 from ...report.terminal import console_for
 from .. import options
+from ..each import each_option
 from ..output import note, refuse_overwriting, written
 from ..traffic import Traffic, traffic_options
 
@@ -16,6 +17,7 @@ from ..traffic import Traffic, traffic_options
 @click.option("--topic", "topics", metavar="NAME", multiple=True, help="Only this topic, and where its data stops.")
 @click.option("--node", "nodes", metavar="NAME", multiple=True, help="Only this node's topics.")
 @traffic_options
+@each_option
 def command(
     traffic: Traffic, form: str, output: Path | None, verbose: bool, topics: tuple[str, ...], nodes: tuple[str, ...]
 ) -> None:

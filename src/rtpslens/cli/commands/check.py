@@ -9,12 +9,11 @@ from ...fleet.jobs import Result
 from ...fleet.members import Member, members
 from ...gate.cases import Gate
 from ...gate.settings import find_settings, read_settings
-from ...report.records import to_json
 from ...report.saving import replaced
 from ...rules import SEVERITIES, Severity
 from .. import options
-from ..many import outcome_lines, outcome_of, run_each
-from ..output import note, refuse_overwriting, written
+from ..many import finish, outcome_of, print_outcome, run_each
+from ..output import refuse_overwriting, written
 from ..traffic import Traffic, traffic_options
 
 
@@ -95,13 +94,10 @@ def command(
                 with replaced(path, make_folder=True) as saved:
                     saved.write(result.baseline)
         outcome = outcome_of(results)
-        print(to_json(outcome) if form == "json" else "\n".join(outcome_lines(outcome, gating=True)), file=file)
+        print_outcome(outcome, form, file, gating=True)
     if junit:
         from ...gate.junit import junit as junit_text
 
         with replaced(junit, make_folder=True) as saved:
             saved.write(junit_text(outcome.cases))
-    for case in outcome.cases:
-        if case.status == "unreadable":
-            note(f"rtpslens: {case.failures[0]}")
-    raise SystemExit(2 if outcome.summary.unreadable else int(not outcome.passed))
+    finish(outcome, gating=True)

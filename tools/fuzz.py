@@ -1,0 +1,111 @@
+"""Fuzz the parsers with atheris. `make fuzz` builds the scanner with AddressSanitizer, and runs every target.
+
+python tools/fuzz.py TARGET CORPUS [libFuzzer's flags]
+"""
+
+import io
+import struct
+import sys
+from pathlib import Path
+
+import atheris
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+
+with atheris.instrument_imports(include=["rtpslens"], enable_loader_override=False):
+    from rtpslens import InputError, dissect, rules, scan, wire
+    from rtpslens.api import Analysis
+    from rtpslens.capture import pcapng, source_of
+
+from recordings import Frame, frames_of, path_of, pcap
+from test_forms import LINKS, as_pcapng
+
+TYPES = sorted({link & 0xFFFF for link, _ in LINKS.values()})
+RECORDINGS = ["id-reuse", "tcp-fastdds", "tcp-cyclone", "ipv6", "secured", "custom-prefixes", "no-discovery-server"]
+RECORDINGS += ["qos-mismatch", "guid-reuse-restart", *(f"scenarios/{name}" for name in ("ros-nodes", "torn-datagrams"))]
+RECORDINGS += ["scenarios/unrepaired-fragments", "scenarios/shallow-history"]
+
+
+def as_capture(data: bytes) -> bytes:
+    """A link type, then frames with a length and a delay each: so that few mutations are spent on the container."""
+    frames, at, now = [], 1, 1000.0
+    while at + 3 <= len(data):
+        size, delay = struct.unpack_from("<HB", data, at)
+        now += delay**2 / 2000
+        frames.append(Frame(now, data[at + 3 : at + 3 + (size & 0x7FFF)], (size & 0x7FFF) + 500 * (size >> 15)))
+        at += 3 + (size & 0x7FFF)
+    return pcap(frames, TYPES[data[0] % len(TYPES)] if data else 1)
+
+
+def scanned(content: bytes) -> Analysis:
+    return Analysis([source_of(io.BytesIO(content))]).run()
+
+
+def records(data: bytes) -> None:
+    try:
+        scanned(data)
+    except InputError as error:
+        assert str(error)
+
+
+def frames(data: bytes) -> None:
+    scanned(as_capture(data))
+
+
+def reports(data: bytes) -> None:
+    scanned(as_capture(data)).report().to_json()
+
+
+def messages(data: bytes) -> None:
+    for part in wire.parse_message(b"RTPS\2\3\1\x0f" + bytes(12) + data).submessages:
+        if parameters := wire.payload_parameters(part.fields.get("payload", b""), b"\1\x0f"):
+            wire.parse_participant(parameters), wire.parse_endpoint(parameters, True)
+
+
+def trees(data: bytes) -> None:
+    for batch in dissect.Reader([source_of(io.BytesIO(as_capture(data)))]).matching(None):
+        dissect.summaries(batch)
+        for row in range(len(batch.frames.frame)):
+            dissect.detail(batch, row)
+
+
+BATCHES: list[object] = []
+
+
+def filters(data: bytes) -> None:
+    if not BATCHES:
+        BATCHES.extend(dissect.Reader([source_of(path_of("host-id-collision"))]).matching(None))
+    try:
+        dissect.Filter(data.decode(errors="replace"))(BATCHES[0])
+    except InputError as error:
+        assert str(error)
+
+
+def seeds(target: str) -> list[bytes]:
+    runs = [frames_of(name)[at : at + 12] for name in RECORDINGS for at in range(0, min(len(frames_of(name)), 96), 12)]
+    runs = [[frame for frame in run if len(frame.data) < 1600] for run in runs]
+    if target == "records":
+        ending = pcapng.statistics(0, 0, 1)
+        return [
+            seed for run in runs[::9] for seed in (pcap(run[:3]), pcap(run[:3], order=">"), as_pcapng(run[:3]) + ending)
+        ]
+    if target == "messages":
+        return [frame.data[62:] for run in runs for frame in run if frame.data[42:46] == b"RTPS"]
+    if target == "filters":
+        examples = 'rtps.sm.id in {6..9, 21} && !(ip.src == 10.0.0.0/8)|udp.port & 1 or frame[2:4] contains "a"'
+        return [text.encode() for text in (*examples.split("|"), 'rtps.topic matches "^rt" xor len(udp) > 0x10')]
+    wrapped = [(link & 0xFFFF, [wrap(frame.data) for frame in runs[0][:3]]) for link, wrap in LINKS.values()]
+    wrapped += [(1, [frame.data for frame in run]) for run in runs]
+    return [
+        bytes([TYPES.index(link)]) + b"".join(struct.pack("<HB", len(f), 9) + f for f in run) for link, run in wrapped
+    ]
+
+
+if __name__ == "__main__":
+    assert scan.COMPILED and rules.RULES
+    name, corpus = sys.argv[1], Path(sys.argv[2])
+    corpus.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(seeds(name)):
+        (corpus / f"seed-{number}").write_bytes(seed)
+    atheris.Setup([sys.argv[0], *sys.argv[2:]], globals()[name])
+    atheris.Fuzz()
