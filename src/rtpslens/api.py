@@ -59,8 +59,18 @@ class Analysis:
         return narrowed(report, topics, nodes)
 
 
-def _mapping(given: PortMapping | str | None) -> PortMapping | None:
+def port_mapping_of(given: PortMapping | str | None) -> PortMapping | None:
     return PortMapping.parse(given) if isinstance(given, str) else given
+
+
+def sources_of(captures: Sequence[Input]) -> list[Source]:
+    inputs: list[Input] = []
+    for given in captures:  # a list of paths is taken as if it had been unpacked
+        is_paths = isinstance(given, (list, tuple)) and given and isinstance(given[0], (str, os.PathLike))
+        inputs += given if is_paths else [given]  # type: ignore[arg-type]
+    if not inputs:
+        raise InputError("no capture was given")
+    return [source_of(given) for given in inputs]
 
 
 def analyze(
@@ -75,14 +85,8 @@ def analyze(
     Each is a path, a binary file, a Scapy reader or a list of Scapy packets. Raises `InputError` if one cannot be read.
     `topic` and `node` narrow the report.
     """
-    inputs: list[Input] = []
-    for given in captures:  # a list of paths is taken as if it had been unpacked
-        is_paths = isinstance(given, (list, tuple)) and given and isinstance(given[0], (str, os.PathLike))
-        inputs += given if is_paths else [given]  # type: ignore[arg-type]
-    if not inputs:
-        raise InputError("no capture was given")
     return (
-        Analysis([source_of(given) for given in inputs], _mapping(port_mapping))
+        Analysis(sources_of(captures), port_mapping_of(port_mapping))
         .run(count)
         .report([topic] if topic else (), [node] if node else ())
     )
@@ -101,6 +105,6 @@ def sniff(
 
     if not interfaces or not (duration or count):
         raise InputError("sniff needs an interface, and a duration or a count")
-    mapping = _mapping(port_mapping)
+    mapping = port_mapping_of(port_mapping)
     live = Live(interfaces, duration=duration, count=count, capture_filter=capture_filter, write=write)
     return Analysis([live], mapping).run().report()

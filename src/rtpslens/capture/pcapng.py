@@ -6,9 +6,12 @@ _PACKET = struct.Struct("<7I")
 _PADDING = (b"", b"\0\0\0", b"\0\0", b"\0")
 
 
+def _option(code: int, value: bytes) -> bytes:
+    return struct.pack("<HH", code, len(value)) + value + _PADDING[len(value) & 3]
+
+
 def _block(kind: int, body: bytes, options: dict[int, bytes]) -> bytes:
-    for code, value in options.items():
-        body += struct.pack("<HH", code, len(value)) + value + _PADDING[len(value) & 3]
+    body += b"".join(_option(*option) for option in options.items())
     body += bytes(4 if options else 0)
     size = struct.pack("<I", len(body) + 12)
     return struct.pack("<I", kind) + size + body + size
@@ -25,6 +28,12 @@ def interface(link: int, name: str | None = None, capture_filter: str | None = N
     if capture_filter:
         options[11] = b"\0" + capture_filter.encode()
     return _block(1, struct.pack("<HHI", link, 0, 0), options)
+
+
+def host_names(names: dict[bytes, str]) -> bytes:
+    """For IPv4 and IPv6 addresses. Its records are laid out as options are."""
+    records = ((1 if len(address) == 4 else 2, address + name.encode() + b"\0") for address, name in names.items())
+    return _block(4, b"".join(_option(*record) for record in records) + bytes(4), {}) if names else b""
 
 
 def packet(index: int, time: int, data: bytes, length: int = 0) -> bytes:
