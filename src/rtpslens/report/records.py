@@ -3,6 +3,8 @@
 A value that the capture does not show is None. Times are seconds since the capture began.
 """
 
+import re
+
 import msgspec
 from msgspec import Struct as Record
 
@@ -10,6 +12,7 @@ from ..rules import Severity
 from ..wire import Qos
 
 SCHEMA = 1
+_UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xaa-\xae]|\xe2\x81[\xa6-\xa9]")
 
 
 class File(Record):
@@ -205,6 +208,5 @@ class Report(Record):
 
 def to_json(value: object) -> str:
     """JSON leaves the C1 controls and the marks that reorder text as they are, and a terminal would obey them."""
-    text = msgspec.json.format(msgspec.json.encode(value)).decode()
-    unsafe = (*range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A))
-    return text if text.isascii() else text.translate({code: f"\\u{code:04x}" for code in unsafe})
+    encoded = msgspec.json.format(msgspec.json.encode(value))
+    return _UNSAFE.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), encoded).decode()

@@ -1,6 +1,8 @@
 """SPDP and SEDP samples (RTPS 2.5, sections 8.5 and 9.6.2) as typed records."""
 
 import math
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct as Record
@@ -135,7 +137,7 @@ def parse_participant(parameters: Parameters) -> ParticipantData:
 _PID_PROPERTIES = ("__Pid", "fastdds.physical_data.process", "dds.sys_info.process_id")
 
 
-class Qos(Record, frozen=True):
+class Qos(Record, frozen=True, cache_hash=True):
     """An endpoint's policies, with the wire's defaults filled in. Durations are seconds; None is infinite."""
 
     reliability: str
@@ -182,8 +184,16 @@ def _finite(seconds: float) -> float | None:
     return None if seconds == math.inf else seconds
 
 
-def _qos(parameters: Parameters, is_writer: bool) -> Qos:
-    get = parameters.get
+_POLICIES = {
+    *(Pid.RELIABILITY, Pid.DURABILITY, Pid.DEADLINE, Pid.LATENCY_BUDGET, Pid.LIVELINESS, Pid.OWNERSHIP, Pid.HISTORY),
+    *(Pid.DESTINATION_ORDER, Pid.PRESENTATION, Pid.DATA_REPRESENTATION, Pid.PARTITION, Pid.LIFESPAN, 0x8005),
+}
+
+
+@lru_cache(maxsize=1024)  # a system has few distinct ones
+def _qos(policies: tuple[Parameter, ...], order: Order, vendor: bytes, is_writer: bool) -> Qos:
+    decoded = {item.pid: value[1] for item in policies if (value := decode_parameter(item, order, vendor))}
+    get: Callable[..., Any] = decoded.get
     reliability, liveliness = get(Pid.RELIABILITY), get(Pid.LIVELINESS)
     presentation, history = get(Pid.PRESENTATION), get(Pid.HISTORY)
     kind = reliability.kind if reliability else 2 if is_writer else 1
@@ -202,18 +212,19 @@ def _qos(parameters: Parameters, is_writer: bool) -> Qos:
         representations=tuple(_named(REPRESENTATION, value) for value in get(Pid.DATA_REPRESENTATION) or (0,)),
         partitions=tuple(get(Pid.PARTITION, ())),
         lifespan=_finite(get(Pid.LIFESPAN, math.inf)),
-        disable_positive_acks=bool(parameters.of_vendor(0x8005, vendors.FAST_DDS, vendors.CONNEXT)),
+        disable_positive_acks=bool(get(0x8005)),
         history=_named(HISTORY, history.kind) if history else None,
         depth=history.depth if history and history.kind == 0 else None,
     )
 
 
 def parse_endpoint(parameters: Parameters, is_writer: bool) -> EndpointData:
+    policies = tuple([item for item in parameters.items if item.pid in _POLICIES])
     return EndpointData(
         guid=parameters.get(Pid.ENDPOINT_GUID) or parameters.get(Pid.KEY_HASH),
         topic=parameters.get(Pid.TOPIC_NAME),
         type=parameters.get(Pid.TYPE_NAME),
-        qos=_qos(parameters, is_writer) if parameters.whole else None,
+        qos=_qos(policies, parameters.order, parameters.vendor, is_writer) if parameters.whole else None,
         unicast=parameters.all(Pid.UNICAST_LOCATOR),
         multicast=parameters.all(Pid.MULTICAST_LOCATOR),
         user_data=parameters.get(Pid.USER_DATA, b""),
