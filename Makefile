@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint requirements-dev.txt
 SCANNER := $(wildcard src/rtpslens/scan/*.py src/rtpslens/scan/*.pyx)
 
-.PHONY: demo test lint install clean pins fuzz
+.PHONY: demo test lint runtime install clean pins fuzz
 
-demo: install
+demo: runtime
 	$(BIN)/rtpslens analyze captures/id-reuse.pcap
 
 test: install
@@ -16,17 +17,21 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-install: .venv/installed
+# rtpslens alone, and rtpslens with the extras and the development tools.
+runtime: .venv/runtime
 	@$(BIN)/python -m compileall -q src
 
-.venv/dependencies: requirements-dev.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt
+install: runtime .venv/development
+
+.venv/runtime: pyproject.toml setup.py requirements-dev.txt $(SCANNER)
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@rm -f src/rtpslens/scan/_compiled.*.so
+	$(PIP) setuptools Cython
+	$(PIP) --no-build-isolation --editable .
 	@touch $@
 
-.venv/installed: .venv/dependencies pyproject.toml setup.py $(SCANNER)
-	@rm -f src/rtpslens/scan/_compiled.*.so
-	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+.venv/development: requirements-dev.txt | .venv/runtime
+	$(PIP) --requirement requirements-dev.txt
 	@touch $@
 
 clean:
@@ -41,7 +46,7 @@ pins:
 FUZZ ?= frames:500000 records:200000 messages:150000 filters:80000 reports:50000 trees:20000
 
 fuzz: install
-	$(BIN)/python -m pip install --quiet atheris
+	$(PIP) atheris
 	rm -rf build/fuzz/lib build/fuzz/temp
 	CC=clang LDSHARED="clang -shared" CFLAGS="-O1 -g -fsanitize=address,fuzzer-no-link" \
 		$(BIN)/python setup.py --quiet build --build-lib build/fuzz/lib --build-temp build/fuzz/temp

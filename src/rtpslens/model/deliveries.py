@@ -53,7 +53,10 @@ class Delivery:
         if self.is_local and reader.life.offers_shared_memory:  # what the capture lacks may have gone that way
             return link.lost if link else 0
         if link is None or stream is None:
-            return size_of(self.holes()) if not spared and reader.qos and reader.qos.reliability == "best_effort" else 0
+            if spared or not reader.qos or reader.qos.reliability != "best_effort" or not (holes := self.holes()):
+                return 0
+            forgotten = (size_of(route.sent.spans()) - route.sent.count for route in self.routes if route.sent)
+            return size_of(holes) + min(forgotten)
         if spared or (self.writer.qos and self.writer.qos.history == "keep_all") or not (holes := self.holes()):
             return link.lost
         # A shallow history can give a sample up before the reader has even missed it.

@@ -91,7 +91,7 @@ class Sight:
             writer, reader = system.by_presence[stream.presence], system.by_presence[link.reader]
             if system.remote(writer, reader) and not writer.rebirth and not system.ledger.protected:
                 held = stream.complete if stream.torn and not self.filters_fragments else stream.seen
-                since = [(0, stream.seen.spans()[0][0])]
+                since = [(0, max(stream.seen.spans()[0][0], link.received.blurred))]
                 if missing := size_of(without(link.received.spans(), held.spans(), stream.skipped.spans(), since)):
                     found.append(Unseen(link, missing))
         return found

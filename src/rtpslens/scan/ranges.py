@@ -20,6 +20,7 @@ class Ranges:
 
     count = cython.declare(i64, visibility="readonly")
     end = cython.declare(i64, visibility="readonly")  # one past the highest number
+    blurred = cython.declare(i64, visibility="readonly")  # below this, holes have been forgotten
     start: i64
     lower: "array[int] | None"  # the other ranges: start, end, start, end...
 
@@ -61,6 +62,7 @@ class Ranges:
             start = bounds.pop()
         if len(bounds) > 2 * MAX_RANGES:
             del bounds[1 : MAX_RANGES - 1]
+            self.blurred = bounds[1]
         self.start, self.end = start, end
         self.count += new
         return new
@@ -77,5 +79,5 @@ class Ranges:
         return list(zip(bounds[::2], bounds[1::2], strict=True))
 
     def __init__(self) -> None:
-        self.count = self.start = self.end = 0
+        self.count = self.start = self.end = self.blurred = 0
         self.lower = None
