@@ -11,6 +11,7 @@ import sys
 import pytest
 
 from fleet import fleet
+from namespaces import needs, two_hosts
 from recordings import CAPTURES, Frame, path_of, pcap, report_of
 from rtpslens import page, wire
 from rtpslens.api import Analysis
@@ -64,6 +65,18 @@ def test_a_pipe_gives_frame_numbers_and_the_reason(run):
     assert f"Frames {', '.join(map(str, report_of('id-reuse').findings[0].frames))}." in html
     assert "could not be read again" in html
     assert data_of(html)["packets"] == []
+
+
+@needs("tcpreplay")
+def test_a_live_page_has_packets_only_if_the_capture_is_saved(tmp_path):
+    with two_hosts() as (listener, sender):
+        arguments = "analyze", "-i", "eth0", "-c", report_of("qos-mismatch").capture.frames, "--format", "html"
+        sniffers = listener.sniff(*arguments, "-w", tmp_path / "saved"), listener.sniff(*arguments)
+        sender.run("tcpreplay", "--pps", 500, "-i", "eth0", path_of("qos-mismatch"), check=True)
+        saved, unsaved = (sniffer.communicate(timeout=30)[0] for sniffer in sniffers)
+    assert any("DATA(w)" in packet["summary"] for packet in data_of(saved)["packets"])
+    assert "could not be read again" in unsaved
+    assert "could not be read again" not in saved
 
 
 def test_past_the_limit_every_finding_still_has_a_packet(run, monkeypatch):

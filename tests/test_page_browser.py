@@ -67,7 +67,7 @@ def test_links_lead_from_the_map_to_a_topic_a_participant_and_a_finding(opened):
 def test_a_prefix_stands_beside_those_most_like_it(opened):
     tab = opened(path_of("id-reuse"))
     rows = tab.locator("#prefixes tr")
-    assert rows.locator(".prefix").all_text_contents()[:3] == [f"010f5ccb545a420604000{n}00" for n in range(3)]
+    assert rows.locator(".octets").all_text_contents()[:3] == [f"010f5ccb545a420604000{n}00" for n in range(3)]
     assert rows.nth(1).locator(".differs.reuse-counter").all_inner_texts() == ["01"]
     tab.select_option("#prefixes select", "participant-0")
     assert "observer" in rows.first.inner_text()

@@ -1,7 +1,6 @@
 """Places nested boxes and arrows with Graphviz. It is given sizes alone, so no captured text ever reaches it."""
 
 from collections.abc import Iterator
-from itertools import count
 from math import sqrt
 from typing import Any
 
@@ -16,6 +15,7 @@ MOST_CHARACTERS = 32
 #: What the page can show of a map without scrolling.
 WIDTH, HEIGHT = 1120, 680
 _POINTS = 72
+_SETTINGS = 'nslimit=4 labeljust=l nodesep=0.14 ranksep=0.35 node [shape=box fixedsize=true label=""]'
 
 
 class Box(Record):
@@ -64,16 +64,9 @@ def _numbers(text: str) -> list[float]:
     return [float(part) for part in text.split(",")]
 
 
-def _statements(boxes: list[Box], names: dict[int, str], numbers: Iterator[int]) -> Iterator[str]:
-    for box in boxes:
-        name = names[id(box)] = f"{'cluster' if box.boxes else 'box'}{next(numbers)}"
-        if box.boxes:
-            yield f"subgraph {name} {{ label={_room(box.lines)}"
-            yield from _statements(box.boxes, names, numbers)
-            yield "}"
-        else:
-            width, height = _size(box.lines)
-            yield f"{name} [width={(width + 16) / _POINTS:.3f} height={(height + 12) / _POINTS:.3f}]"
+def _node(name: str, lines: list[str], margin: tuple[int, int]) -> str:
+    width, height = _size(lines)
+    return f"{name} [width={(width + margin[0]) / _POINTS:.3f} height={(height + margin[1]) / _POINTS:.3f}]"
 
 
 def flattened(boxes: list[Box]) -> Iterator[Box]:
@@ -81,6 +74,28 @@ def flattened(boxes: list[Box]) -> Iterator[Box]:
     for box in boxes:
         yield box
         yield from flattened(box.boxes)
+
+
+def _name(part: Box | Arrow, numbers: dict[int, int]) -> str:
+    return f"{'cluster' if isinstance(part, Box) and part.boxes else 'node'}{numbers[id(part)]}"
+
+
+def _statements(boxes: list[Box], arrows: list[Arrow], numbers: dict[int, int]) -> Iterator[str]:
+    """An arrow's label is a node, in the innermost box that holds both its ends. Graphviz can abort on edge labels."""
+    for box in boxes:
+        if box.boxes:
+            inside = set(map(id, flattened(box.boxes)))
+            own = [arrow for arrow in arrows if {id(arrow.tail), id(arrow.head)} <= inside]
+            arrows = [arrow for arrow in arrows if not {id(arrow.tail), id(arrow.head)} <= inside]
+            yield f"subgraph {_name(box, numbers)} {{ label={_room(box.lines)}"
+            yield from _statements(box.boxes, own, numbers)
+            yield "}"
+        else:
+            yield _node(_name(box, numbers), box.lines, (16, 12))
+    for arrow in arrows:
+        tail, label, head = (_name(part, numbers) for part in (arrow.tail, arrow, arrow.head))
+        yield _node(label, [text for text, _ in arrow.lines], (2, 0))
+        yield f"{tail} -> {label} [id=to_{label} arrowhead=none] {label} -> {head} [id=from_{label}]"
 
 
 def _placed(statements: str, direction: str) -> Any:
@@ -96,25 +111,24 @@ def _overflow(placed: Any) -> float:
     return max(width / WIDTH, 1) * sqrt(max(height / HEIGHT, 1))
 
 
+def _path(edge: Any, height: float) -> str:
+    """Where an edge has a head, the point of that comes first."""
+    points = [f"{x:.1f},{height - y:.1f}" for x, y in map(_numbers, edge["pos"].removeprefix("e,").split())]
+    tip = f" L{points.pop(0)}" if edge["pos"].startswith("e,") else ""
+    return f"M{points[0]} C{' '.join(points[1:])}{tip}"
+
+
 def arrange(boxes: list[Box], arrows: list[Arrow]) -> tuple[float, float]:
     """Fills in their places, and returns the size of the whole."""
-    names: dict[int, str] = {}
-    statements = [
-        "newrank=true nodesep=0.14 ranksep=0.3 nslimit=4 mclimit=0.5",
-        'node [shape=box fixedsize=true label=""]',
-        *_statements(boxes, names, count()),
-        *(
-            f"{names[id(arrow.tail)]} -> {names[id(arrow.head)]} [id={n} label={_room([t for t, _ in arrow.lines])}]"
-            for n, arrow in enumerate(arrows)
-        ),
-    ]
-    placed = _placed("\n".join(statements), "LR" if arrows else "TB")
+    numbers = {id(part): number for number, part in enumerate([*flattened(boxes), *arrows])}
+    statements = "\n".join([_SETTINGS, *_statements(boxes, arrows, numbers)])
+    placed = _placed(statements, "LR" if arrows else "TB")
     if _overflow(placed) > 1:
-        placed = min(placed, _placed("\n".join(statements), "TB" if arrows else "LR"), key=_overflow)
+        placed = min(placed, _placed(statements, "TB" if arrows else "LR"), key=_overflow)
     _, _, width, height = _numbers(placed["bb"])
     objects = {found["name"]: found for found in placed["objects"]}
     for box in flattened(boxes):
-        found = objects[names[id(box)]]
+        found = objects[_name(box, numbers)]
         if box.boxes:
             left, bottom, right, top = _numbers(found["bb"])
             box.x, box.y, box.width, box.height = left, height - top, right - left, top - bottom
@@ -122,12 +136,10 @@ def arrange(boxes: list[Box], arrows: list[Arrow]) -> tuple[float, float]:
             box.width, box.height = float(found["width"]) * _POINTS, float(found["height"]) * _POINTS
             x, y = _numbers(found["pos"])
             box.x, box.y = x - box.width / 2, height - y - box.height / 2
-    for edge in placed.get("edges", ()):
-        arrow = arrows[int(edge["id"])]
-        tip, start, *curve = (
-            f"{x:.1f},{height - y:.1f}" for x, y in map(_numbers, edge["pos"].removeprefix("e,").split())
-        )
-        arrow.path = f"M{start} C{' '.join(curve)} L{tip}"
-        arrow.x, y = _numbers(edge["lp"])
-        arrow.y = height - y
+    paths = {edge["id"]: _path(edge, height) for edge in placed.get("edges", ())}
+    for arrow in arrows:
+        label = _name(arrow, numbers)
+        arrow.path = f"{paths[f'to_{label}']} {paths[f'from_{label}']}"
+        x, y = _numbers(objects[label]["pos"])
+        arrow.x, arrow.y = x, height - y
     return width, height

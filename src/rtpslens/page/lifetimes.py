@@ -21,7 +21,7 @@ class Bar(Record):
     label: str
     hint: str
     expiry: float | None
-    """When an expired lease ran out, or the end of the capture if that is sooner."""
+    """For one that expired: the end of its lease, or of the capture if that is sooner."""
 
 
 class Lane(Record):

@@ -14,7 +14,7 @@ function prefixBytes(sheet, reference) {
       return make("span", { class: style, title: `${field.name}: ${field.meaning}` }, byte);
     }),
   );
-  return make("span", { class: "prefix" }, parts);
+  return make("span", { class: "octets" }, parts);
 }
 
 function prefixView(link) {

@@ -17,7 +17,7 @@ function cellOf(cell, isNumber) {
   else if (cell.prefix !== undefined) content = prefixBytes(data.sheets[`participant-${cell.prefix}`]);
   else if (cell.spark) content = sparkline(cell.spark);
   else if (cell.style) content = make("span", { class: cell.style }, cell.text);
-  return make("td", { class: isNumber && "number" }, content);
+  return make("td", { class: isNumber && "number", title: textOf(cell).length > 30 && textOf(cell) }, content);
 }
 
 function tableOf(columns, rows) {
