@@ -43,7 +43,7 @@ pins:
 		pyproject.toml --output-file requirements-dev.txt
 
 # Needs clang. Each target is NAME:INPUTS, a million in all. A crash leaves its input in build/fuzz.
-FUZZ ?= frames:500000 records:200000 messages:150000 filters:80000 reports:50000 trees:20000
+FUZZ ?= frames:600000 records:250000 messages:80000 filters:40000 reports:25000 trees:5000
 
 fuzz: install
 	$(PIP) atheris

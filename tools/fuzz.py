@@ -12,7 +12,10 @@ import atheris
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
-with atheris.instrument_imports(include=["rtpslens"], enable_loader_override=False):
+# The scanner has its own coverage counters, and Python's would only slow its targets down.
+TRACED = ["nothing"] if sys.argv[1] in ("records", "frames") else ["rtpslens"]
+
+with atheris.instrument_imports(include=TRACED, enable_loader_override=False):
     from rtpslens import InputError, dissect, rules, scan, wire
     from rtpslens.api import Analysis
     from rtpslens.capture import pcapng, source_of
@@ -37,23 +40,25 @@ def as_capture(data: bytes) -> bytes:
     return pcap(frames, TYPES[data[0] % len(TYPES)] if data else 1)
 
 
-def scanned(content: bytes) -> Analysis:
-    return Analysis([source_of(io.BytesIO(content))]).run()
+class Deaf:
+    """A ledger's listener that takes every discovery sample for an announcement, and does nothing else."""
+
+    def sample(self, *_: object) -> bool:
+        return True
+
+    new_socket = restarted = crowded = sample
 
 
 def records(data: bytes) -> None:
-    try:
-        scanned(data)
-    except InputError as error:
-        assert str(error)
+    scan.Scanner(scan.Ledger(Deaf()), lambda kind, frame: None).run([scan.Records(io.BytesIO(data).readinto)])
 
 
 def frames(data: bytes) -> None:
-    scanned(as_capture(data))
+    records(as_capture(data))
 
 
 def reports(data: bytes) -> None:
-    scanned(as_capture(data)).report().to_json()
+    Analysis([source_of(io.BytesIO(as_capture(data)))]).run().report().to_json()
 
 
 def messages(data: bytes) -> None:

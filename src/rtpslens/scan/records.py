@@ -137,8 +137,9 @@ class Records:
     @cython.exceptval(-1, check=True)
     def fill(self, count: i64) -> cython.bint:
         old: Octets = self.buffer
-        if count > old.size:
-            self.buffer = Octets(bytearray(max(count, READ_SIZE)))
+        size: i64 = max(count, min(8 * max(self.passed + self.filled, 1024), READ_SIZE))  # a small file needs little
+        if size > old.size:
+            self.buffer = Octets(bytearray(size))
         self.filled -= self.position
         self.buffer.copy(0, old, self.position, self.filled)
         self.passed += self.position

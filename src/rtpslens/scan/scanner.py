@@ -24,7 +24,7 @@ class Scanner:
     #: The latest times at which the capture held nothing at all: (start, length).
     pauses: "deque[tuple[int, int]]"
     content_counts: Octets
-    port_counts: Octets  # UDP's, then TCP's
+    port_counts: dict[tuple[str, int], int]
     next_sweep: i64
     lone_lane: cython.bint
     waiting: list[Records]  # the next to begin is last
@@ -37,7 +37,7 @@ class Scanner:
         self.waiting, self.active = [], []
         self.pauses = deque(maxlen=16384)
         self.content_counts = Octets(bytearray(8 * len(CONTENTS)))
-        self.port_counts = Octets(bytearray(8 << 17))
+        self.port_counts = {}
 
     def run(self, captures: Iterable[Records], count: int | None = None) -> None:
         """Scan up to `count` frames. `captures` come in order of `begins`, and each is opened only when it is due."""
@@ -95,8 +95,9 @@ class Scanner:
         network.depth, network.missing = 0, records.length - (records.end - records.start)
         network.link(records.interface.link, records.buffer, records.start, records.end)
         self.tally(self.content_counts, packet.content)
-        if packet.content == UDP or packet.content == TCP:
-            self.tally(self.port_counts, (packet.content - UDP) << 16 | min(packet.source_port, packet.target_port))
+        if not network.messages.count and (packet.content == UDP or packet.content == TCP):
+            key = "UDP" if packet.content == UDP else "TCP", min(packet.source_port, packet.target_port)
+            self.port_counts[key] = self.port_counts.get(key, 0) + 1
         network.sink.frame_done(packet)
         if network.fragments.abandoned:
             network.salvage()
@@ -122,10 +123,5 @@ class Scanner:
         return {name: count for name, count in counts.items() if count}
 
     def foreign_ports(self) -> dict[tuple[str, int], int]:
-        """Frames that held no RTPS, by protocol and by the lower of their two ports."""
-        counts = {}
-        index: i64
-        for index in range(2 << 16):
-            if self.port_counts.word(8 * index):
-                counts["TCP" if index >> 16 else "UDP", index & 0xFFFF] = self.port_counts.word(8 * index)
-        return counts
+        """The frames before the first RTPS, by protocol and by the lower of their two ports."""
+        return self.port_counts
