@@ -118,3 +118,7 @@ def test_no_part_of_a_healthy_capture_blames_the_system(name):
         for part in (frames[:cut], frames[cut:]):
             blamed = [f.message for f in analyzed(part).findings if f.severity != "info" and f.rule != "capture-loss"]
             assert blamed == [], cut
+
+
+def test_a_peer_that_skips_a_restarted_prefixs_discovery_proves_that_it_is_misled():
+    assert [f.severity for f in found(analyzed(frames_of("guid-reuse-restart")[:168]), "guid-reused")] == ["error"]

@@ -13,9 +13,9 @@ import atheris
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 # The scanner has its own coverage counters, and Python's would only slow its targets down.
-TRACED = ["nothing"] if sys.argv[1] in ("records", "frames") else ["rtpslens"]
-
-with atheris.instrument_imports(include=TRACED, enable_loader_override=False):
+with atheris.instrument_imports(
+    include=["none" if sys.argv[1] in ("records", "frames") else "rtpslens"], enable_loader_override=False
+):
     from rtpslens import InputError, dissect, rules, scan, wire
     from rtpslens.api import Analysis
     from rtpslens.capture import pcapng, source_of

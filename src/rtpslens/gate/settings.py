@@ -8,7 +8,7 @@ from msgspec import Meta
 from msgspec import Struct as Record
 
 from ..errors import InputError
-from ..rules import RULES, Severity
+from ..rules import RULES, SEVERITIES, Severity
 from ..wire import vendors
 from .documents import converted, read_toml, suggestion
 
@@ -86,6 +86,9 @@ def read_settings(path: Path, table: Any = None) -> Settings:
     table = _known_keys(table, Settings, str(path))
     if isinstance(table, dict) and "expect" in table:
         table["expect"] = _known_keys(table["expect"], Expectations, f"{path}, [expect]")
+    for key, choices in (("fail-on", SEVERITIES), ("undecided", ("fail", "pass"))):
+        if isinstance(table, dict) and table.get(key, choices[0]) not in choices:
+            raise InputError(f"{path}: {key} cannot be {table[key]!r}; {suggestion(str(table[key]), choices)}")
     settings = converted(table, Settings, path)
     for rule in (*settings.ignore, *(settings.select or ())):
         if rule not in RULES:

@@ -18,7 +18,9 @@ wait it out before a restart.
 
 from collections.abc import Iterator
 
+from .. import scan
 from ..model import Life, System
+from ..wire import entities
 from .base import SEVERITIES, Problem, counted, duration, listed
 
 
@@ -38,6 +40,14 @@ def check(system: System) -> Iterator[Problem]:
             yield worst
 
 
+def _old_acknowledgement(system: System, new: Life, link: scan.Link) -> int:
+    """The frame of an ACKNACK for what the new life has not written, or has offered and never had to send."""
+    unsent = link.base > 1 and link.stream.offered and not link.stream.seen.count and not system.sight.flaw
+    # A life that only its numbers betrayed sent its announcements while it still passed for the old one.
+    is_discovery = link.stream.entity in entities.SEDP_WRITERS and new.rebirth and new.rebirth.cause == "process"
+    return link.ahead_frame or (link.last_frame if unsent and is_discovery else 0)
+
+
 def _judge(system: System, old: Life, new: Life) -> Problem:
     assert new.rebirth
     frames, gap = list(new.rebirth.frames), max(new.seen.time - old.last.time, 0)
@@ -55,19 +65,18 @@ def _judge(system: System, old: Life, new: Life) -> Problem:
         return Problem("info", [new], frames, f"{back} its last packet, when its lease had run out.", fix)
     message = f"{back} its last packet, with no disposal"
     message += f" and within its lease of {duration(old.lease)}." if old.lease else "."
-    misled = [
-        link
+    misled = {
+        link: frame
         for entity, stream in system.streams[new].items()
         for link in system.links[stream]
-        if link.ahead_frame
-        and (before := system.streams[old].get(entity))
-        and (before.complete.count or before.offered)
+        if (before := system.streams[old].get(entity)) and (before.seen.count or before.offered)
         if system.by_presence[link.reader].seen.time <= old.last.time
-    ]
+        and (frame := _old_acknowledgement(system, new, link))
+    }
     if not misled:
         return Problem("warning", [new], frames, f"{message} Peers that knew the old one may drop its samples.", fix)
     peers = listed(system.by_presence[link.reader].label for link in misled)
     message += (
         f" Its sequence numbers start again, but {peers} still acknowledges the old ones, and so drops its samples."
     )
-    return Problem("error", [new], [*frames, *(link.ahead_frame for link in misled)], message, fix)
+    return Problem("error", [new], [*frames, *misled.values()], message, fix)
