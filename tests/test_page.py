@@ -176,6 +176,20 @@ def test_the_map_nests_boxes_and_marks_broken_pairs():
             assert outer.y < box.y < box.y + box.height < outer.y + outer.height
 
 
+@needs_map
+def test_the_map_blames_no_bystander_of_a_failed_topic():
+    network = Network()
+    writer, fine, strict = (
+        network.participant(f"10.0.0.{n}", name=name).live(0, 3)
+        for n, name in enumerate(("writer", "fine", "strict"), 1)
+    )
+    writer.endpoint(1, 0x103, "t", to=fine, reliable=False)
+    fine.endpoint(1, 0x104, "t", to=writer, reliable=False)
+    strict.endpoint(1, 0x104, "t", to=writer)
+    [whole] = maps.maps(Index(network.report()))
+    assert {arrow.head.lines[0]: arrow.style for arrow in whole.arrows} == {"fine": "ok", "strict": "broken"}
+
+
 def tangle(seed):
     chance, network = random.Random(seed), Network()
     hosts = chance.choice([1, 2, 4, 30])

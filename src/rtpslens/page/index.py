@@ -19,10 +19,9 @@ class Index:
             self.lives[row.guid_prefix].append(number)
         numbers = {(row.guid_prefix, row.life): number for number, row in enumerate(self.rows)}
         self.owners = [numbers[endpoint.guid[:24], endpoint.life] for endpoint in report.endpoints]
-        #: For a GUID and a topic's name: the participants that had that endpoint.
-        self.holders: dict[tuple[str, str | None], list[int]] = defaultdict(list)
+        self._holders: dict[tuple[str, str | None], list[int]] = defaultdict(list)
         for endpoint, owner in zip(report.endpoints, self.owners, strict=True):
-            self.holders[endpoint.guid, endpoint.topic].append(owner)
+            self._holders[endpoint.guid, endpoint.topic].append(owner)
         self.topics = {topic.name: number for number, topic in enumerate(report.topics)}
         self.names = [_name(row) for row in self.rows]
         self._topic_of = {endpoint.guid: endpoint.topic or "" for endpoint in report.endpoints}
@@ -39,6 +38,10 @@ class Index:
         topics = [self.topics.get(self._topic_of.get(subject, "")) for subject in subjects]
         links = {f"topic-{n}": topic_name(self.report.topics[n]) for n in topics if n is not None}
         return links | {f"participant-{n}": self.names[n] for s in subjects for n in self.lives.get(s[:24], ())}
+
+    def holding(self, guids: list[str], topic: Topic) -> list[int]:
+        """The participants that had these endpoints."""
+        return [owner for guid in guids for owner in self._holders[guid, topic.name]]
 
     def host_name(self, host: str | None) -> str:
         return self.hosts[host].label if host else "host unknown"

@@ -47,7 +47,7 @@ class Map(Record):
     notes: list[str]
 
 
-def _links(index: Index) -> Iterator[Link]:
+def _links(index: Index, blamed: set[int]) -> Iterator[Link]:
     """Every ROS 2 node has the common topics, which would join all boxes to all."""
     topics = index.report.topics
     has_others = any(topic.pairs and topic.name not in ros.COMMON_TOPICS for topic in topics)
@@ -58,23 +58,30 @@ def _links(index: Index) -> Iterator[Link]:
                 # Partitions and domains are how people keep things apart, so only a finding makes them a fault.
                 is_fault = topic.status == "failed" or {"domain", "partition"}.isdisjoint(pair.obstacles)
                 style, why = "broken" if is_fault else "unknown", listed(pair.obstacles, 6)
-            elif topic.status == "failed":
-                style, why = "troubled", topic.steps[-1].stage
-            if style == "broken" or topic.name not in ros.COMMON_TOPICS or not has_others:
-                writers, readers = (
-                    [owner for guid in side for owner in index.holders[guid, topic.name]]
-                    for side in (pair.writers, pair.readers)
-                )
-                yield Link(number, writers, readers, style, why)
+            if style != "broken" and topic.name in ros.COMMON_TOPICS and has_others:
+                continue
+            writers, readers = (index.holding(side, topic) for side in (pair.writers, pair.readers))
+            link = Link(number, writers, readers, style, why)
+            if pair.match and topic.status == "failed" and (stage := topic.steps[-1].stage) != "match":
+                yield from _by_blame(link, blamed, stage)
+            else:
+                yield link
+
+
+def _by_blame(link: Link, blamed: set[int], stage: str) -> Iterator[Link]:
+    """A failed topic can still work between bystanders."""
+    writers, readers = ([n for n in side if n not in blamed] for side in (link.writers, link.readers))
+    yield link._replace(writers=writers, readers=readers)
+    yield Link(link.topic, sorted(blamed.intersection(link.writers)), link.readers, "troubled", stage)
+    yield Link(link.topic, writers, sorted(blamed.intersection(link.readers)), "troubled", stage)
 
 
 class _Drawer:
     def __init__(self, index: Index) -> None:
-        self.index, self.links = index, list(_links(index))
+        blamed = {n for n in range(len(index.rows)) if index.severities.get(f"participant-{n}", "info") != "info"}
+        self.index, self.links = index, list(_links(index, blamed))
         self.trouble = Counter(n for link in self.links if link.style == "broken" for n in _ends(link))
-        self.trouble.update(
-            n for n in range(len(index.rows)) if index.severities.get(f"participant-{n}", "info") != "info"
-        )
+        self.trouble.update(blamed)
         self.links_of: dict[str | None, list[Link]] = defaultdict(list)
         for link in self.links:
             for host in {index.rows[n].host for n in _ends(link)}:

@@ -144,7 +144,7 @@ def _topic_facts(index: Index, topic: Topic) -> Iterator[tuple[str, object]]:
     for pair in topic.pairs:
         if pair.match is False:
             writers, readers = (
-                listed(index.names[owner] for guid in side for owner in index.holders[guid, topic.name])
+                listed(index.names[owner] for owner in index.holding(side, topic))
                 for side in (pair.writers, pair.readers)
             )
             yield "No match", f"From {writers} to {readers}: they differ in {listed(pair.obstacles, 6)}."
