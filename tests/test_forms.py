@@ -215,3 +215,8 @@ def test_a_scapy_packet_with_no_mac_address_causes_no_look_up(monkeypatch):
     message = b"RTPS\2\3\1\x10" + bytes(range(1, 13))
     report = rtpslens.analyze([Ether() / IP(src="127.0.0.1", dst="127.0.0.2") / UDP() / message])
     assert [row.guid_prefix for row in report.participants] == ["0102030405060708090a0b0c"]
+
+
+def test_cut_frames_whose_length_on_the_wire_was_lost():
+    rewritten = [frame._replace(length=0) for frame in frames_of("blind-snap-length")]
+    assert answer(analyzed(rewritten)) == answer(report_of("blind-snap-length"))

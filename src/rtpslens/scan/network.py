@@ -320,8 +320,10 @@ class Network:
         if data.u32(start, False) != RTPS_MAGIC:
             return 0 if packet.incomplete else self.tunnel(packet.target_port, data, start, end)
         packet.content = RTPS
-        if 0 < size < 12 or at + size > wire_end or (end < wire_end and not self.missing and not packet.incomplete):
+        misfit: cython.bint = 0 < size < 12 or at + size > wire_end
+        if misfit or (end < wire_end and not self.missing and not packet.incomplete):
             self.sink.malformed(packet, "the UDP or IP length does not fit the frame")
+        if misfit:  # a frame that is merely short is read as far as it goes: rewriting a file loses its snap length
             return self.messages.walk(packet, data, start, end, wire_end) if self.dissects else 0
         wire_end = at + size if size else wire_end
         end = min(end, wire_end)
