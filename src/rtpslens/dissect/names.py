@@ -112,8 +112,12 @@ def _of_life(name: str, form: Form, label: str, about: str, value: Callable[[Con
         target.place(3, finder(_addressed)).inherited = True
 
 
-def _label(group: Any) -> str | None:
-    return group.label if group else None
+def _host(context: Context, life: "Life") -> str | None:
+    return host.label if (host := context.system(life).host_of.get(life)) else None
+
+
+def _process(context: Context, life: "Life") -> str | None:
+    return process.label if (process := context.system(life).process_of.get(life)) else None
 
 
 def _domain(context: Context, life: "Life") -> int | None:
@@ -121,20 +125,8 @@ def _domain(context: Context, life: "Life") -> int | None:
     return life.domain
 
 
-_of_life(
-    "host",
-    TEXT,
-    "Host",
-    "The sender's machine, as `analyze` names it",
-    lambda c, life: _label(c.system(life).host_of.get(life)),
-)
-_of_life(
-    "process",
-    TEXT,
-    "Process",
-    "The sender's process, likewise",
-    lambda c, life: _label(c.system(life).process_of.get(life)),
-)
+_of_life("host", TEXT, "Host", "The sender's machine, as `analyze` names it", _host)
+_of_life("process", TEXT, "Process", "The sender's process, likewise", _process)
 _of_life("pid", NUMBER, "Process id", "Where the whole of it is known", lambda _, life: life.pid)
 _of_life("participant", TEXT, "Participant name", "The name that the sender announces", lambda _, life: life.name)
 _of_life(
@@ -184,8 +176,7 @@ class Conversation:
 
     @property
     def node(self) -> str | None:
-        guid, graph = self.reader_guid if self.from_reader else self.writer_guid, self.source and self.source.graph
-        return next((node.name for node in graph.nodes if guid in node.endpoints), None) if graph else None
+        return self.source.node_of.get(self.reader_id if self.from_reader else self.writer_id) if self.source else None
 
 
 @remembered
@@ -201,7 +192,13 @@ def conversations(batch: Batch) -> tuple[Rows, list[Conversation], Array]:
     return rows, *_resolved(batch, keys.view("V33"), rows.frame, sender, Conversation)
 
 
+#: The fields that follow from the conversation alone.
+OF_CONVERSATION: dict[Field, Callable[[Conversation], object]] = {}
+
+
 def _of_conversation(field: Field, value: Callable[[Conversation], object], depth: int | None = 2) -> None:
+    OF_CONVERSATION[field] = value
+
     def find(batch: Batch) -> Column:
         rows, distinct, codes = conversations(batch)
         at = rows.start + _IDS_AT[rows.kind] + 7
