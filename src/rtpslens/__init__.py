@@ -21,17 +21,20 @@ __all__ = [
     "analyze",
     "read_port_mapping",
     "sniff",
+    "to_arrow",
 ]
 
 if TYPE_CHECKING:
     from .api import analyze, sniff
     from .errors import InputError
+    from .export.tables import to_arrow
     from .lookup.config import read_port_mapping
     from .report.records import Endpoint, Finding, Host, Participant, Process, Report, Topic
     from .wire import PortMapping
 else:
     _HOMES = {"analyze": "api", "sniff": "api", "InputError": "errors", "PortMapping": "wire"}
     _HOMES["read_port_mapping"] = "lookup.config"
+    _HOMES["to_arrow"] = "export.tables"
 
     def __getattr__(name: str) -> object:
         """Loads a name when it is first used, so that a command pays only for what it needs."""

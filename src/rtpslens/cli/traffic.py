@@ -64,7 +64,7 @@ class Traffic(Record):
         with ExitStack() as stack:
             sources = [source_of(capture) for capture in self.captures]
             if self.captures == ("-",):
-                stack.enter_context(on_interrupt(_end_standard_input))
+                stack.enter_context(on_interrupt(end_standard_input))
             return Analysis(sources, self.mapping, stack.enter_context(progress_bar())).run(self.count)
 
     def live(self) -> "Live":
@@ -115,8 +115,8 @@ def traffic_options(command: options.Command) -> options.Command:
     return with_traffic
 
 
-def _end_standard_input() -> None:
-    note("Interrupted. The report covers what was read.")
+def end_standard_input() -> None:
+    note("Interrupted. The result covers what was read.")
     os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
 
 

@@ -1,0 +1,120 @@
+import os
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ...capture import source_of
+from ...errors import InputError
+from ...export.tables import TABLES, need_arrow, table_parts
+from ...report.saving import drafted
+from ...rules.base import counted
+from .. import options
+from ..output import note, refuse_overwriting
+from ..traffic import Traffic, end_standard_input, on_interrupt, progress_bar, traffic_options
+from .packets import _filter
+
+if TYPE_CHECKING:
+    from ...export.reading import Reading
+
+_TABLE_ENDINGS = (".parquet", ".csv")
+_ENDINGS = (".mcap", *_TABLE_ENDINGS, ".pcapng")
+
+
+def _write(reading: "Reading", output: Path, draft: Path, table: str, columns: tuple[str, ...]) -> list[str]:
+    """Returns what was written, then what was left out."""
+    ending = output.suffix.lower()
+    if ending == ".mcap":
+        from ...export.bag import write_bag
+
+        return write_bag(reading, draft, output.stem if output.stem.strip(".") else "bag")
+    with draft.open("wb") as file:
+        if ending == ".pcapng":
+            from ...export.frames import write_pcapng
+
+            return write_pcapng(reading, file)
+        from ...export.table_files import write_csv, write_parquet
+
+        rows = (write_csv if ending == ".csv" else write_parquet)(*table_parts(reading, table, columns), file)
+        return [f"{counted(rows, 'row')} of {table}"]
+
+
+def _keep_private(draft: Path, traffic: Traffic) -> None:
+    """A new file is open to no more people than the traffic was: a capture can hold what is not theirs to read."""
+    mode = draft.stat().st_mode & 0o777
+    for capture in map(Path, traffic.captures or ("-",)):
+        mode &= 0o600 | (capture.stat().st_mode if capture.is_file() else 0)
+    draft.chmod(mode)
+
+
+@click.command()
+@click.option(
+    "-o", "--output", type=options.PATH, metavar="FILE", required=True, help="Ends in .mcap, .parquet, .csv or .pcapng."
+)
+@click.option("-Y", "--display-filter", metavar="FILTER", default="", help="Only the frames that match.")
+@click.option("--topic", metavar="NAME", multiple=True, help="Only this topic or service. A pattern, and repeatable.")
+@click.option("--node", metavar="NAME", multiple=True, help="Only what this node sends or is sent. Likewise.")
+@click.option("--table", type=click.Choice(TABLES), help="What a row is, in Parquet and CSV.  [default: submessages]")
+@click.option("-e", "columns", metavar="COLUMN", multiple=True, help="A column; of submessages, any field. Repeatable.")
+@click.option(
+    "--msg-path", metavar="PATH", type=options.PATH, multiple=True, help="Your own .msg, .srv, .action and .idl files."
+)
+@traffic_options
+def command(
+    traffic: Traffic,
+    output: Path,
+    display_filter: str,
+    topic: tuple[str, ...],
+    node: tuple[str, ...],
+    table: str | None,
+    columns: tuple[str, ...],
+    msg_path: tuple[Path, ...],
+) -> None:
+    """Make a ROS 2 bag, a table, or a capture with the findings as comments. The file's ending picks the format.
+
+    \b
+    Examples:
+      rtpslens export robot.pcap -o robot.mcap --topic '/camera/*' --msg-path ~/ws/src
+      rtpslens export robot.pcap -o submessages.parquet
+      rtpslens export robot.pcap -o speed.csv --topic /cmd_vel -e frame.time -e ros.msg.linear.x
+      rtpslens export robot.pcap -o endpoints.csv --table endpoints
+      rtpslens export robot.pcap -o commented.pcapng
+    """
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    inputs = ["/dev/stdin" if capture == "-" else capture for capture in traffic.captures]
+    refuse_overwriting(output, [*inputs, traffic.write])
+    if output.suffix.lower() not in _ENDINGS:
+        raise InputError(f"the ending of {output} picks the format, and must be one of {', '.join(_ENDINGS)}")
+    if output.suffix.lower() in _TABLE_ENDINGS:
+        need_arrow()
+    elif table or columns:
+        raise InputError(f"{'--table' if table else '-e'} is for {' and '.join(_TABLE_ENDINGS)}, not {output.suffix}")
+    from ...export.reading import Reading
+
+    choose, is_new = _filter(display_filter, (), (), ()), not output.exists()
+    with ExitStack() as stack:
+        sources = [source_of(capture) for capture in traffic.captures]
+        draft = stack.enter_context(drafted(output))
+        if is_new:
+            _keep_private(draft, traffic)
+        if traffic.interfaces:
+            sources.append(live := traffic.live())
+            stack.enter_context(on_interrupt(live.stop))
+            note(f"Listening on {live.name}. Ctrl-C ends it and writes {output}.")
+        elif traffic.captures == ("-",):
+            stack.enter_context(on_interrupt(end_standard_input))
+        reading = Reading(
+            sources,
+            choose=choose,
+            topics=topic,
+            nodes=node,
+            count=traffic.count,
+            mapping=traffic.mapping,
+            msg_paths=msg_path,
+            progress=stack.enter_context(progress_bar()),
+        )
+        written, *notes = _write(stack.enter_context(reading), output, draft, table or TABLES[0], columns)
+        notes += reading.notes()
+    for line in (f"{output}: {written}", *notes):
+        note(line)

@@ -1,0 +1,82 @@
+"""The frames as pcapng, with the findings as comments and the hosts' names, for Wireshark."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from ipaddress import ip_address
+from typing import IO
+
+import numpy as np
+
+from ..capture import pcapng
+from ..dissect import Batch, PcapngWriter
+from ..dissect.values import TOPIC_NAME
+from ..report.records import Finding, Report
+from ..report.terminal import printable
+from ..rules.base import counted
+from .reading import Reading
+
+#: Wireshark cuts a host's name here.
+_LONGEST_NAME = 63
+
+
+def citations(findings: Sequence[Finding]) -> Callable[[Batch], Iterator[tuple[int, list[Finding]]]]:
+    """Finds, in a batch, the row of each frame that is evidence, and what for."""
+    cited: dict[tuple[str | None, int], list[Finding]] = defaultdict(list)
+    for finding in findings:
+        for index, number in enumerate(finding.frames):
+            cited[finding.files[index] if finding.files else None, number].append(finding)
+    numbers = [number for _, number in cited]
+
+    def find(batch: Batch) -> Iterator[tuple[int, list[Finding]]]:
+        files, rows = batch.context.files, batch.frames.where(np.isin(batch.frames.number, numbers))
+        for row, file, number in rows.each("frame", "file", "number"):
+            if found := cited.get((files[file] if len(files) > 1 else None, number)):
+                yield row, found
+
+    return find
+
+
+def _comment(findings: Sequence[Finding]) -> str:
+    return "\n".join(printable(f"rtpslens {f.severity} {f.rule}: {f.message} Fix: {f.fix}") for f in findings)
+
+
+def _host_names(report: Report) -> dict[bytes, str]:
+    """A host with no name of its own goes by its id in the report and by what it runs. A shared address has none."""
+    owners = Counter(address for host in report.hosts for address in host.addresses)
+    bearers = Counter(name for host in report.hosts for name in host.names)
+    runs = {row.host: row.ros_nodes[0] for row in reversed(report.participants) if row.ros_nodes and not row.is_tool}
+    names = {}
+    for host in report.hosts:
+        known = host.names[0] if host.names else runs.get(host.id, "")
+        for address in host.addresses:
+            name = known if host.names and bearers[known] == 1 else f"{host.id}-{known or address}"
+            if owners[address] == 1 and not ip_address(address).is_loopback:
+                names[ip_address(address).packed] = re.sub(r"[^\w.]+", "-", name, flags=re.ASCII)[:_LONGEST_NAME]
+    return names
+
+
+def _narrowed(reading: Reading, batch: Batch) -> Batch:
+    """A topic's announcements stay with it: Wireshark learns its name from them."""
+    rows, names = batch.rows("submessages"), TOPIC_NAME.column(batch)
+    announces = np.fromiter(map(reading.topic_names.__contains__, names.values), bool, len(names.at))
+    return batch.only(batch.mask(rows.frame[reading.wanted(batch)]) | batch.mask(names.frame[announces]))
+
+
+def write_pcapng(reading: Reading, file: IO[bytes]) -> list[str]:
+    reader = reading.reader({"names"})
+    start = pcapng.section()
+    file.write(start + pcapng.host_names(_host_names(reading.whole_report)))
+    writer = PcapngWriter(reader, lambda blocks: file.write(blocks.removeprefix(start)))
+    cites, shown = citations(reading.whole_report.findings), set[int]()
+    for matching in reader.matching(reading.choose):
+        batch = _narrowed(reading, matching) if reading.is_narrowed else matching
+        found = dict(cites(batch))
+        shown.update(id(finding) for findings in found.values() for finding in findings)
+        writer.add(batch, {row: _comment(findings) for row, findings in found.items()})
+    writer.close()
+    missing = Counter(finding.rule for finding in reading.report.findings if id(finding) not in shown)
+    return [
+        f"{counted(len(shown), 'finding')} as comments; list them with the filter frame.comment",
+        *(f"left out: {counted(n, 'finding')} of {rule}, with no frame in the file" for rule, n in missing.items()),
+    ]

@@ -1,0 +1,142 @@
+"""The table with a row for each submessage. Its columns are fields of the registry."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..dissect import Batch, Field, field_named, forms
+from ..dissect.batch import Array, factorised
+from ..dissect.cells import by_submessage
+from ..dissect.lower import COPY
+from ..dissect.payloads import MEMBER_PREFIX
+from ..dissect.reader import Reader
+from ..wire import ros
+from ..wire.submessages import kind_name
+from .reading import Reading
+
+DEFAULT_COLUMNS = (
+    *("frame.number", "frame.time", "ip.src", "ip.dst", "ipv6.src", "ipv6.dst", "udp.dstport"),
+    *("rtps.guidPrefix.src", "rtps.host", "rtps.participant", "ros.node", "rtps.sm.id", "rtps.sm.octetsToNextHeader"),
+    *("rtps.topic", "rtps.type", "rtps.writer_guid", "rtps.reader_guid", "rtps.sm.seqNumber", "rtps.resend"),
+)
+#: Each distinct text of a batch is made, and escaped, only once.
+TEXT = pa.dictionary(pa.int32(), pa.string())
+#: Other bytes name something, and are hexadecimal text as in the report, so that the tables can be joined.
+_PAYLOADS = ("rtps.sample", "rtps.issueData", "rtps.data.serialize_data", "udp.payload", "tcp.payload")
+_BY_FORM = {
+    "number": pa.int64(),
+    "boolean": pa.bool_(),
+    "seconds": pa.float64(),
+    "date": pa.timestamp("ns", "UTC"),
+    "protocol": pa.binary(),
+}
+
+
+def _leaves(store: Any, description: Any, path: list[str]) -> Iterator[str]:
+    """The ROS 2 type that a path leads to, if there is one. Each element of an array counts, except for bytes."""
+    kind, detail = description[0].name, description[1]
+    if kind in ("ARRAY", "SEQUENCE"):
+        is_bytes = detail[0][1][0] in ("uint8", "char") and not path
+        yield from ["bytes"] if is_bytes else _leaves(store, detail[0], path)
+    elif not path:
+        yield detail[0] if kind == "BASE" else "message"
+    elif kind == "NAME" and (member := dict(store.fielddefs[detail][1]).get(path[0])):
+        yield from _leaves(store, member, path[1:])
+
+
+def _member_type(field: Field, reading: Reading, reader: Reader) -> Any:
+    """A number if it is one in every type that the exported topics have."""
+    first, *rest = field.name.removeprefix(MEMBER_PREFIX).split(".")
+    kinds: set[str] = set()
+    for name in {ros.ros_type(name) for topic in reading.report.topics for name in topic.types}:
+        store = reader.context.types.store(name) if name else None
+        if store and name and (member := dict(store.fielddefs[name][1]).get(first)):
+            kinds.update(_leaves(store, member, rest))
+    if len(kinds) == 1 and (only := {"bool": pa.bool_(), "uint64": pa.uint64(), "bytes": pa.binary()}.get(*kinds)):
+        return only
+    if not kinds or kinds & {"string", "message", "bytes", "bool", "uint64"}:
+        return TEXT
+    return pa.float64() if kinds & {"float32", "float64"} else pa.int64()
+
+
+def _type(field: Field, reading: Reading, reader: Reader) -> Any:
+    if field.name.startswith(MEMBER_PREFIX):
+        return _member_type(field, reading, reader)
+    if field.name in _PAYLOADS:
+        return pa.binary()
+    return TEXT if field.names else _BY_FORM.get(field.form.name, TEXT)
+
+
+def _bits(flags: Array) -> Any:
+    return pa.py_buffer(np.packbits(flags, bitorder="little"))
+
+
+def _texts(texts: list[str]) -> Any:
+    encoded = [text.encode(errors="replace") for text in texts]
+    ends = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    return pa.Array.from_buffers(pa.string(), len(texts), [None, pa.py_buffer(ends), pa.py_buffer(b"".join(encoded))])
+
+
+def _text(field: Field, value: Any) -> str:
+    if field.name == "rtps.sm.id":
+        return kind_name(value)
+    return value if isinstance(value, str) else (field.names and field.names.get(value)) or field.text(value)
+
+
+def _coded(field: Field, values: Array) -> tuple[Array, Any]:
+    if values.dtype != object and len(values) and values.min() >= 0 and values.max() < 256:
+        distinct = np.bincount(values).nonzero()[0]  # quicker than hashing
+        table = np.zeros(256, np.int32)
+        table[distinct] = np.arange(len(distinct))
+        return table.take(values), _texts([_text(field, value) for value in distinct.tolist()])
+    objects, found = factorised(values)
+    texts = [_text(field, value) for value in objects]
+    places = {text: index for index, text in enumerate(dict.fromkeys(texts))}  # equal objects can be distinct
+    return np.array([places[text] for text in texts], np.int32).take(found), _texts(list(places))
+
+
+def _array(field: Field, kind: Any, batch: Batch, kept: "Array | slice") -> Any:
+    """Made from buffers: `pa.array` loads pandas where that is installed, which takes longer than many an export."""
+    present, values, spread = by_submessage(field, batch)
+    if kind != TEXT and not field.form.is_numeric:
+        return pa.array(spread(values)[kept].tolist(), kind, None if present is None else ~present[kept])
+    if kind == TEXT:
+        values, texts = _coded(field, values)
+    elif field.form in (forms.BOOLEAN, forms.SECONDS):
+        values = values != 0 if field.form is forms.BOOLEAN else values / forms.SECOND
+    cells = np.ascontiguousarray(spread(values)[kept])
+    buffers = [
+        None if present is None else _bits(present[kept]),
+        (_bits if kind == pa.bool_() else pa.py_buffer)(cells),
+    ]
+    if kind == TEXT:
+        return pa.DictionaryArray.from_buffers(kind, len(cells), buffers, texts)
+    return pa.Array.from_buffers(kind, len(cells), buffers)
+
+
+def _kept(batch: Batch, reading: Reading, with_copies: bool) -> "Array | slice":
+    """Not what ICMP quotes, nor what the capture saw twice."""
+    messages = batch.all_messages
+    is_sent = (messages.quoted == 0) & (with_copies | (batch.all_frames.content[messages.frame] != COPY))
+    if is_sent.all() and not reading.is_narrowed:
+        return slice(None)
+    return is_sent[batch.rows("submessages").message] & reading.wanted(batch)  # type: ignore[no-any-return]
+
+
+def submessage_table(reading: Reading, names: Sequence[str]) -> tuple[Any, Iterator[Any]]:
+    """Its schema and its record batches. They hold the submessages that `analyze` counts."""
+    names = list(dict.fromkeys(names or ("frame.file",) * (len(reading.sources) > 1) + DEFAULT_COLUMNS))
+    fields = [field_named(name) for name in names]
+    reader = reading.reader({"history"}.union(*(field.needs for field in fields)))
+    schema = pa.schema([(name, _type(field, reading, reader)) for name, field in zip(names, fields, strict=True)])
+
+    def batches() -> Iterator[Any]:
+        for batch in reader.matching(reading.choose):
+            kept = _kept(batch, reading, "frame.copy" in names)
+            if len(batch.rows("submessages").frame[kept]):
+                arrays = [_array(field, kind, batch, kept) for field, kind in zip(fields, schema.types, strict=True)]
+                yield pa.RecordBatch.from_arrays(arrays, schema=schema)
+
+    return schema, batches()

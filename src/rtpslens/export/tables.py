@@ -1,0 +1,78 @@
+"""Any of the tables, as Arrow. PyArrow is an extra, and is loaded only from here."""
+
+import os
+from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..api import port_mapping_of, sources_of
+from ..capture import Input
+from ..errors import InputError
+from ..wire import PortMapping
+
+if TYPE_CHECKING:
+    import pyarrow
+
+    from .reading import Reading
+
+TABLES = ("submessages", "participants", "endpoints", "topics", "findings", "hosts", "processes")
+
+
+def need_arrow() -> None:
+    if find_spec("pyarrow") is None:
+        raise InputError("tables need the arrow extra: pip install '.[arrow]' in rtpslens's source")
+
+
+def table_parts(reading: "Reading", name: str, columns: Sequence[str]) -> tuple[Any, Iterator[Any]]:
+    """A table's schema, and its record batches as they are read."""
+    if name == "submessages":
+        from .submessages import submessage_table
+
+        return submessage_table(reading, columns)
+    from .entities import entity_table
+
+    whole = entity_table(reading, name, columns)
+    return whole.schema, iter(whole.to_batches())
+
+
+def _several(given: Any) -> list[Any]:
+    return [given] if isinstance(given, (str, os.PathLike)) else list(given or ())
+
+
+def to_arrow(
+    *captures: Input,
+    table: str = "submessages",
+    columns: str | Sequence[str] = (),
+    display_filter: str | None = None,
+    topic: str | Sequence[str] | None = None,
+    node: str | Sequence[str] | None = None,
+    count: int | None = None,
+    port_mapping: PortMapping | str | None = None,
+    msg_path: "str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None" = None,
+) -> "pyarrow.Table":
+    """What `rtpslens export` writes as Parquet, for pandas or Polars. It takes captures as `analyze` does.
+
+    `table` is `submessages`, whose `columns` are any fields of the display filter, or one of `participants`,
+    `endpoints`, `topics`, `findings`, `hosts` and `processes`. Raises `InputError` for whatever cannot be read.
+    """
+    if table not in TABLES:
+        raise InputError(f'there is no table "{table}"; there are {", ".join(TABLES)}')
+    need_arrow()
+    import pyarrow as pa
+
+    from ..dissect import Filter
+    from .reading import Reading
+
+    with Reading(
+        sources_of(captures),
+        choose=Filter(display_filter) if display_filter and display_filter.strip() else None,
+        topics=_several(topic),
+        nodes=_several(node),
+        count=count,
+        mapping=port_mapping_of(port_mapping),
+        msg_paths=[Path(path) for path in _several(msg_path)],
+    ) as reading:
+        schema, batches = table_parts(reading, table, _several(columns))
+        plain = pa.schema([f.with_type(pa.string()) if pa.types.is_dictionary(f.type) else f for f in schema])
+        return pa.Table.from_batches([batch.cast(plain) for batch in batches], plain)
