@@ -132,3 +132,10 @@ def test_a_closed_pipe_ends_it_quietly():
         done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, text=True)
         assert done.returncode == 0 and "Error" not in done.stderr
     os.close(writing)
+
+
+def test_the_ending_of_the_output_gives_its_form(run, tmp_path):
+    run("analyze", "-o", tmp_path / "report.json", path_of("healthy"))
+    run("analyze", "--format", "text", "-o", tmp_path / "plain.json", path_of("healthy"))
+    assert json.loads((tmp_path / "report.json").read_text())["schema"] == 1
+    assert (tmp_path / "plain.json").read_text(encoding="utf-8").startswith("295 frames")

@@ -90,7 +90,7 @@ def frames_with_secrets():
     network = Network()
     a = network.participant("10.0.0.1", name="talker", extra=[(Pid.USER_DATA, SECRET * 2)]).live(0, 1)
     b = network.participant("10.0.0.2").live(0, 1)
-    attached = [(Pid.TOPIC_DATA, SECRET), (Pid.GROUP_DATA, SECRET)]
+    attached = [(Pid.TOPIC_DATA, SECRET), (Pid.GROUP_DATA, SECRET), (0xB003, SECRET)]
     a.endpoint(0.1, 0x103, "rt/chatter", to=b, type_name="std_msgs::msg::dds_::String_", extra=attached)
     sample = b"\0\1\0\0" + struct.pack("<I", 161) + SECRET * 10 + bytes(4)
     key = wire.encode_parameter(Pid.KEY_HASH, SECRET)

@@ -12,13 +12,19 @@ Command = Callable[..., None]
 #: Whether it can be read or written is found out by trying, which gives the better message.
 PATH = click.Path(path_type=Path, readable=False)
 
-output = click.option("-o", "--output", type=PATH, metavar="FILE", help="Write to this file.")
+output = click.option("-o", "--output", type=PATH, metavar="FILE", is_eager=True, help="Write to this file.")
 
 
 def form(*others: str) -> Callable[[Command], Command]:
     """`--format`, passed as `form`."""
     choices = click.Choice(["text", "json", *others])
-    return click.option("--format", "form", type=choices, default="text", help="The form of the output.")
+
+    def by_ending(context: click.Context, _: click.Parameter, given: str | None) -> str:
+        ending = Path(context.params.get("output") or "").suffix[1:].lower()
+        return given or (ending if ending in choices.choices else "text")
+
+    about = "The form of the output.  [default: by its file's ending, else text]"
+    return click.option("--format", "form", type=choices, callback=by_ending, help=about)
 
 
 def workers(command: Command) -> Command:

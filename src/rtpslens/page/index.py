@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from ..report.records import Participant, Report, Topic
+from ..report.records import Report, Topic
 
 
 class Index:
@@ -23,7 +23,7 @@ class Index:
         for endpoint, owner in zip(report.endpoints, self.owners, strict=True):
             self._holders[endpoint.guid, endpoint.topic].append(owner)
         self.topics = {topic.name: number for number, topic in enumerate(report.topics)}
-        self.names = [_name(row) for row in self.rows]
+        self.names = [row.title or row.guid_prefix for row in self.rows]
         self._topic_of = {endpoint.guid: endpoint.topic or "" for endpoint in report.endpoints}
         #: For each finding: the participants and the topics that it is about.
         self.subjects = [self._subjects(finding.subjects) for finding in report.findings]
@@ -36,7 +36,7 @@ class Index:
 
     def _subjects(self, subjects: list[str]) -> dict[str, str]:
         topics = [self.topics.get(self._topic_of.get(subject, "")) for subject in subjects]
-        links = {f"topic-{n}": topic_name(self.report.topics[n]) for n in topics if n is not None}
+        links = {f"topic-{n}": self.report.topics[n].title for n in topics if n is not None}
         return links | {f"participant-{n}": self.names[n] for s in subjects for n in self.lives.get(s[:24], ())}
 
     def holding(self, guids: list[str], topic: Topic) -> list[int]:
@@ -50,25 +50,3 @@ class Index:
         if not process:
             return "process unknown"
         return f"{self.processes[process].label} {self.processes[process].program or ''}".strip()
-
-
-def _name(row: Participant) -> str:
-    nodes = row.ros_nodes or []
-    named = nodes[0] + (f" +{len(nodes) - 1}" if len(nodes) > 1 else "") if nodes else row.name
-    return named or row.guid_prefix
-
-
-def topic_name(topic: Topic) -> str:
-    """A service's request and reply have one ROS 2 name, so they keep those of the wire."""
-    return topic.name if topic.name.startswith(("rq/", "rr/")) else topic.ros_name or topic.name
-
-
-def stack(row: Participant) -> str:
-    return f"{row.vendor} {row.version or ''}".strip()
-
-
-def use(row: Participant) -> str:
-    """Its participant id, and how often the process had used that before."""
-    if row.participant_id is None:
-        return ""
-    return f"id {row.participant_id}" + (f", reuse {row.reuse_counter}" if row.reuse_counter else "")

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from msgspec import Struct as Record
 
-from .index import Index, use
+from .index import Index
 
 
 class Bar(Record):
@@ -56,7 +56,7 @@ def _bar(index: Index, number: int, is_restart: bool) -> Bar:
     elif is_restart:
         origin, label = "restart", f"restarted, {index.process_name(row.process)}"
     else:
-        origin, label = "reuse" if row.reuse_counter else "first", use(row)
+        origin, label = "reuse" if row.reuse_counter else "first", row.use
     state = row.state or "silent"
     hint = (
         f"{index.names[number]} {row.guid_prefix}: {state}, seen from {row.first_seen:.2f} s to {row.last_seen:.2f} s"

@@ -8,7 +8,7 @@ from msgspec import Struct as Record
 
 from ..rules.base import counted, listed
 from ..wire import ros
-from .index import Index, topic_name, use
+from .index import Index
 from .layout import Arrow, Box, arrange, flattened
 
 MOST_BOXES = 24
@@ -176,7 +176,7 @@ class _Drawer:
                 made[process] = Box([index.process_name(spot.process)], "process")
                 made[host].boxes.append(made[process])
             if spot.participant is not None:
-                lines = [index.names[spot.participant], use(index.rows[spot.participant])]
+                lines = [index.names[spot.participant], index.rows[spot.participant].use]
                 made[spot] = Box(list(filter(None, lines)), "participant", f"participant-{spot.participant}")
                 made[process].boxes.append(made[spot])
             elif spot.depth > 1:
@@ -191,7 +191,7 @@ class _Drawer:
     def arrow(self, tail: Box, head: Box, style: str, reasons: dict[int, str], room: int) -> Arrow:
         topics = self.index.report.topics
         numbers = sorted(reasons, key=lambda n: -topics[n].bytes)
-        texts = [topic_name(topics[n]) + (f" ({reasons[n]})" if reasons[n] else "") for n in numbers]
+        texts = [topics[n].title + (f" ({reasons[n]})" if reasons[n] else "") for n in numbers]
         shown = len(numbers) if len(numbers) <= room else room - 1
         mark = "✕ " * (style == "broken")
         lines: list[tuple[str, str | None]] = [

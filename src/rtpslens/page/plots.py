@@ -10,7 +10,6 @@ from pygal.util import compute_scale
 
 from ..report.records import Report
 from ..rules.base import counted, duration, size
-from .index import topic_name
 
 MOST_SERIES = 8
 
@@ -39,7 +38,7 @@ def traffic(report: Report) -> Plot | None:
         return None
     interval = ranked[0][1].traffic_interval or 1
     own = len(ranked) if len(ranked) <= MOST_SERIES else MOST_SERIES - 1
-    series = [Series(topic_name(topic), f"topic-{n}", size(topic.bytes)) for n, topic in ranked[:own]]
+    series = [Series(topic.title, f"topic-{n}", size(topic.bytes)) for n, topic in ranked[:own]]
     columns = [topic.traffic for _, topic in ranked[:own]]
     if others := [topic for _, topic in ranked[own:]]:
         series.append(Series(counted(len(others), "other topic"), None, size(sum(topic.bytes for topic in others))))

@@ -18,6 +18,8 @@ _SUBMESSAGE_HEADER = 4
 _PLAIN_KINDS = {*COMMON_KINDS, Kind.INFO_REPLY, Kind.INFO_REPLY_IP4} - {*DATA_KINDS}
 #: In an announcement: the bytes that an application may attach to it, and what could hold those undecoded.
 _OPAQUE = {"userData", "groupData", "topicData", "serializedData", "Payload, cut short", "Incomplete parameter"}
+#: A parameter that is not decoded. OpenDDS sends an ICE password in one.
+_OPAQUE |= {"value"}
 _LEFT_OUT = "left out of this page"
 
 

@@ -9,7 +9,7 @@ from ..lookup.guids import Field, explain
 from ..report.records import Endpoint, Participant, Topic
 from ..rules.base import listed, size
 from ..wire import ros
-from .index import Index, stack, topic_name, use
+from .index import Index
 
 
 class Cell(Record, omit_defaults=True):
@@ -63,8 +63,8 @@ def _participant_row(index: Index, number: int, row: Participant) -> dict[str, C
         "Prefix": Cell(row.guid_prefix, prefix=number),
         "Host": index.host_name(row.host),
         "Process": index.process_name(row.process),
-        "Id": use(row),
-        "Stack": stack(row),
+        "Id": row.use,
+        "Stack": row.stack,
         "Domain": _number(row.domain),
         "State": Cell(row.state, style=row.state) if row.state else "",
         "From": _number(row.first_seen, f"{row.first_seen:,.2f} s"),
@@ -74,7 +74,7 @@ def _participant_row(index: Index, number: int, row: Participant) -> dict[str, C
 
 def _topic_row(number: int, topic: Topic) -> dict[str, Cell | str]:
     return {
-        "Topic": Cell(topic_name(topic), link=f"topic-{number}"),
+        "Topic": Cell(topic.title, link=f"topic-{number}"),
         "Type": _types(topic),
         "Status": Cell(topic.status, style=topic.status),
         "Writers": _number(len(topic.writers)),
@@ -94,7 +94,7 @@ def _types(topic: Topic) -> str:
 
 def _endpoint_row(index: Index, endpoint: Endpoint, owner: int) -> dict[str, Cell | str]:
     number, qos = index.topics.get(endpoint.topic or ""), endpoint.qos
-    topic = None if number is None else Cell(topic_name(index.report.topics[number]), link=f"topic-{number}")
+    topic = None if number is None else Cell(index.report.topics[number].title, link=f"topic-{number}")
     return {
         "Topic": topic or endpoint.topic or "not announced",
         "Kind": endpoint.kind + ", removed" * endpoint.removed,
@@ -123,7 +123,7 @@ def _participant_facts(index: Index, row: Participant) -> Iterator[tuple[str, ob
     host, process = index.hosts.get(row.host or ""), index.processes.get(row.process or "")
     yield "Host", host and f"{host.label}: {'; '.join(host.evidence)}"
     yield "Process", process and f"{index.process_name(process.id)}: {'; '.join(process.evidence)}"
-    yield "Stack", stack(row)
+    yield "Stack", row.stack
     yield "Name", row.name
     yield "ROS 2 nodes", ", ".join(row.ros_nodes or ())
     yield "Domain", row.domain
@@ -167,5 +167,5 @@ def sheets(index: Index) -> dict[str, Sheet]:
         sheet.prefix, sheet.place = row.guid_prefix, f"{index.host_name(row.host)}, {index.process_name(row.process)}"
         sheet.fields = explain(bytes.fromhex(row.guid_prefix), bytes.fromhex(row.vendor_id), row.layout).fields
     for number, topic in enumerate(index.report.topics):
-        add(f"topic-{number}", topic_name(topic), _topic_facts(index, topic))
+        add(f"topic-{number}", topic.title, _topic_facts(index, topic))
     return found

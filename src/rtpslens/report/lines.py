@@ -55,7 +55,7 @@ def topic_table(topics: list[Topic], width: int | None) -> Iterator[Text]:
     rows = [("topic", "type", "w/r", "status", "samples", "rate", "bandwidth", "size", "lost", "resent")]
     rows += [
         (
-            printable(topic.name if topic.name.startswith(("rq/", "rr/")) else topic.ros_name or topic.name),
+            printable(topic.title),
             printable(", ".join(ros.ros_type(name) or name for name in topic.types)),
             f"{len(topic.writers)}/{len(topic.readers)}",
             topic.status,

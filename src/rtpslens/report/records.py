@@ -104,6 +104,23 @@ class Participant(Record):
     messages: int
     is_tool: bool
 
+    @property
+    def title(self) -> str:
+        """Its first ROS 2 node, else its name, else nothing."""
+        nodes = self.ros_nodes or []
+        return nodes[0] + (f" +{len(nodes) - 1}" if len(nodes) > 1 else "") if nodes else self.name or ""
+
+    @property
+    def stack(self) -> str:
+        return f"{self.vendor} {self.version or ''}".strip()
+
+    @property
+    def use(self) -> str:
+        """Its participant id, and how often the process had used that before."""
+        if self.participant_id is None:
+            return ""
+        return f"id {self.participant_id}" + (f", reuse {self.reuse_counter}" if self.reuse_counter else "")
+
 
 class Endpoint(Record):
     guid: str
@@ -165,6 +182,15 @@ class Topic(Record):
     status: str
     """That of the last step."""
     steps: list[Step]
+
+    @property
+    def is_service(self) -> bool:
+        return self.name.startswith(("rq/", "rr/"))
+
+    @property
+    def title(self) -> str:
+        """A service's request and reply have one ROS 2 name, so they keep those of the wire."""
+        return self.name if self.is_service else self.ros_name or self.name
 
 
 class Verdict(Record):

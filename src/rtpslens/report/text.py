@@ -9,7 +9,7 @@ from rich.text import Text
 from ..rules import SEVERITIES
 from ..rules.base import counted, duration, grouped, listed
 from .lines import STATUS_STYLES, finding_lines, styled, topic_table, wrapped
-from .records import Endpoint, Host, Participant, Process, Report, Topic
+from .records import Endpoint, Host, Participant, Process, Report
 from .terminal import SEVERITY_STYLES, printable
 
 #: The whole report aims at this many lines. Findings come first, and the tree has at least its share.
@@ -31,7 +31,9 @@ class _Page:
         self.endpoints: dict[tuple[str, int], list[Endpoint]] = defaultdict(list)
         for endpoint in report.endpoints:
             self.endpoints[endpoint.guid[:24], endpoint.life].append(endpoint)
-        self.name_width = min(max((len(_name(row)) for row in report.participants), default=0), 60 if detail else 22)
+        self.name_width = min(
+            max((len(printable(row.title)) for row in report.participants), default=0), 60 if detail else 22
+        )
         self.id_width = max((len(_id(row)) for row in report.participants), default=0)
         self.domains = sorted({row.domain for row in report.participants if row.domain is not None})
 
@@ -104,7 +106,7 @@ class _Page:
         self, process: Process | None, rows: list[Participant], depth: int, stem: str, trunk: str
     ) -> Iterator[Text]:
         label = f"{process.label} {process.program or ''}".strip() if process else "process unknown"
-        names = [name for row in rows if (name := _name(row))]
+        names = [name for row in rows if (name := printable(row.title))]
         summary = f"  {counted(len(rows), 'participant')}{': ' + listed(names) if names else ''}" if depth == 2 else ""
         yield styled(stem, (label, "bold"), "  ", (_stacks(rows), "dim"), summary)
         if self.detail and process:
@@ -116,7 +118,7 @@ class _Page:
                 yield from (styled(trunk, "     " if last else "│    ") + line for line in self.details(row))
 
     def participant(self, row: Participant) -> Text:
-        name, prefix = _name(row), row.guid_prefix
+        name, prefix = printable(row.title), row.guid_prefix
         name = name if len(name) <= self.name_width else "…" + name[1 - self.name_width :]
         cells = [
             name.ljust(self.name_width),
@@ -154,7 +156,8 @@ class _Page:
     def topics(self, room: int) -> Iterator[Text]:
         """Those in trouble first, then the busiest."""
         topics = sorted(self.report.topics, key=lambda topic: (topic.status != "failed", -topic.bytes))
-        shown = topics if self.detail or self.walk else [t for t in topics if not _is_unused_service(t)][: max(room, 0)]
+        used = [t for t in topics if not t.is_service or (t.writers and t.readers)]  # every node has a dozen services
+        shown = topics if self.detail or self.walk else used[: max(room, 0)]
         self.summed_up |= len(shown) < len(topics)
         yield from topic_table(shown, self.console.width if not self.detail else None)
         if shown and len(shown) < len(topics):
@@ -162,7 +165,7 @@ class _Page:
 
     def walks(self) -> Iterator[Text]:
         for topic in self.report.topics:
-            yield styled((topic.ros_name or topic.name, "bold magenta"))
+            yield styled((topic.title, "bold magenta"))
             for step in topic.steps:
                 status = (step.status, STATUS_STYLES.get(step.status, ""))
                 yield from wrapped(self.console, styled(f"{step.stage}: ", status, f". {step.text}"), 2)
@@ -194,24 +197,12 @@ class _Page:
             )
 
 
-def _is_unused_service(topic: Topic) -> bool:
-    """Every ROS 2 node has a dozen."""
-    return topic.name.startswith(("rq/", "rr/")) and not (topic.writers and topic.readers)
-
-
-def _name(row: Participant) -> str:
-    nodes = row.ros_nodes or []
-    return printable(nodes[0] + (f" +{len(nodes) - 1}" if len(nodes) > 1 else "") if nodes else row.name or "")
-
-
 def _id(row: Participant) -> str:
-    if row.participant_id is None:
-        return row.layout if row.layout in ("configured", "secured") else ""
-    return f"id {row.participant_id}" + (f", reuse {row.reuse_counter}" if row.reuse_counter else "")
+    return row.layout if row.layout in ("configured", "secured") else row.use
 
 
 def _stacks(rows: list[Participant]) -> str:
-    return listed(f"{row.vendor} {row.version or ''}".strip() for row in rows)
+    return listed(row.stack for row in rows)
 
 
 def print_report(console: Console, report: Report, detail: bool = False, walk: bool = False) -> None:

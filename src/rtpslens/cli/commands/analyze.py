@@ -43,7 +43,9 @@ def command(
         elif form == "html":
             from ... import page
 
-            sources = [source_of(traffic.write)] if traffic.write else analysis.timeline.sources
+            sources = (
+                [source_of(traffic.write)] if traffic.write and not traffic.ring_size else analysis.timeline.sources
+            )
             packets = page.cited_packets(report.findings, analysis, sources)
             print(page.render(report, packets, [*topics, *nodes]), file=file)
             if not page.can_draw_map():

@@ -69,7 +69,7 @@ def command(
     Examples:
       rtpslens check run.pcap --baseline dds.baseline.toml --update
       rtpslens check run.pcap --baseline dds.baseline.toml --junit dds.xml
-      rtpslens check captures/ --baseline baselines/ --fail-on warning
+      rtpslens check captures/ --baseline captures/ --fail-on warning
       rtpslens check -i any --duration 30
     """
     if update and not baseline:
