@@ -22,7 +22,10 @@ LOOK_AHEAD = 20_000
 
 
 class Reader:
-    """Iterate over it once. `needs` is the union of those of the fields and filters that will be used."""
+    """Iterate over it once. `needs` is the union of those of the fields and filters that will be used.
+
+    With `gradual`, files are read as a stream is: batches come at once, and names as the reading finds them.
+    """
 
     def __init__(
         self,
@@ -33,11 +36,12 @@ class Reader:
         mapping: PortMapping | None = None,
         msg_paths: Sequence[Path] = (),
         progress: Progress | None = None,
+        gradual: bool = False,
     ) -> None:
         self.sources = [source.keep() for source in sources] if len(sources) > 1 else list(sources)
         self.needs, self._count, self._progress = needs, count, progress
         self.context = Context([source.name for source in sources], mapping or PortMapping(), msg_paths)
-        self._is_stream = len(sources) == 1 and sources[0].size is None
+        self._is_stream = gradual or (len(sources) == 1 and sources[0].size is None)
         if msg_paths:
             _ = self.context.types  # a fault in them shows before any output
 
