@@ -1,0 +1,102 @@
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import click
+
+from ...capture import Source, source_of
+from ...capture.sources import Stream
+from ...errors import InputError
+from .. import options
+from ..output import note, refuse_overwriting
+from ..traffic import Traffic, traffic_options
+
+#: A capture that proves unreadable within this time is refused before the screen is taken over.
+_PATIENCE_SECONDS = 0.2
+
+
+def _sources(captures: Sequence[str]) -> list[Source]:
+    """Keys are read from standard input, so a capture that comes that way is moved aside for the terminal."""
+    sources = [source_of(capture) for capture in captures]
+    if "-" in captures:
+        stream = Stream("standard input", os.fdopen(os.dup(0), "rb", buffering=0))
+        stream.size = os.fstat(0).st_size if Path("/dev/stdin").is_file() else None
+        sources[captures.index("-")] = stream
+    return sources
+
+
+def _take_keyboard() -> None:
+    if not (sys.stdout.isatty() and sys.stderr.isatty()):
+        raise InputError(
+            "view needs a terminal (over ssh, use `ssh -t`); `rtpslens packets` prints to a file or a pipe"
+        )
+    if not os.isatty(0):
+        with open(
+            os.ttyname(2), "rb", buffering=0, opener=lambda path, flags: os.open(path, flags | os.O_NOCTTY)
+        ) as keys:
+            os.dup2(keys.fileno(), 0)
+
+
+@click.command()
+@click.option("-Y", "--display-filter", metavar="FILTER", default="", help="Start with this filter.")
+@click.option("--light", is_flag=True, help="Start with dark text on a light ground.")
+@click.option(
+    "--keep",
+    metavar="MB",
+    type=click.IntRange(1),
+    default=500,
+    show_default=True,
+    help="Of an interface or a pipe, keep the latest frames that fit this much temporary disk.",
+)
+@click.option(
+    "--msg-path", metavar="PATH", type=options.PATH, multiple=True, help="Your own .msg, .srv, .action and .idl files."
+)
+@traffic_options
+def command(traffic: Traffic, display_filter: str, light: bool, keep: int, msg_path: tuple[Path, ...]) -> None:
+    """Inspect packets in the terminal, beside the hosts, topics and findings. ? lists the keys.
+
+    \b
+    Examples:
+      rtpslens view robot.pcap
+      rtpslens view ring_*.pcapng -Y 'ros.topic == "/scan"'
+      rtpslens view -i eth0 -w run.pcapng
+      ssh robot sudo tcpdump -i eth0 -U -w - not port 22 | rtpslens view -
+    """
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or loading NumPy starts a thread for each core
+    from ... import dissect
+    from ...tui.recording import Recording
+
+    try:
+        choose = dissect.Filter(display_filter) if display_filter.strip() else None
+    except InputError as error:
+        raise InputError(f"bad filter: {error}") from error
+    sources = _sources(traffic.captures)
+    _take_keyboard()
+    live = traffic.live() if traffic.interfaces else None
+    recording = Recording(
+        [live] if live else sources,
+        count=traffic.count,
+        mapping=traffic.mapping,
+        msg_paths=msg_path,
+        keep=keep * 10**6,
+        stop=live.stop if live else None,
+    )
+    with closing(recording):
+        from ...tui.app import Inspector
+
+        recording.begun.wait(0 if live else _PATIENCE_SECONDS)
+        app = Inspector(recording, choose, partial(refuse_overwriting, inputs=[*traffic.captures, traffic.write]))
+        app.theme = "textual-light" if light else app.theme
+        if not recording.failure:
+            gc.freeze()  # what has been loaded stays, and a collection that went through it would be felt
+            app.run()
+    if recording.failure:
+        raise recording.failure
+    for problem in recording.problems:
+        note(f"rtpslens: {problem}")
+    if app.return_code:
+        raise click.exceptions.Exit(app.return_code)

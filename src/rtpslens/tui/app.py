@@ -1,0 +1,357 @@
+"""The inspector: its panes, its keys, and the clock that brings them up to date."""
+
+import re
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from textual import events
+from textual.app import App, ComposeResult
+from textual.binding import BindingType
+from textual.containers import Horizontal, Vertical
+
+from ..dissect.archive import Part
+from ..dissect.tree import Detail, detail
+from ..errors import InputError
+from ..report.lines import styled
+from . import dialogs, looks, queries
+from .errands import Errand, Save, Search
+from .filter_bar import FilterBar
+from .frame_panes import BytesPane, DetailTree
+from .lines import Lines
+from .packet_list import PacketList
+from .recording import Recording
+from .selection import Selection
+from .side import Side, SubjectTree
+from .status import Status, key_hints, standing
+
+if TYPE_CHECKING:
+    from ..dissect import Filter
+
+_TICK_SECONDS = 0.1
+_BUSY = "The analysis is being brought up to date. Try again."
+
+
+class Inspector(App[None]):
+    """`guard` raises `InputError` for a path that must not be written. It closes if the recording has a failure."""
+
+    TITLE = "rtpslens"
+    CSS = looks.CSS
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_IN_MAXIMIZED_VIEW = "#foot"
+    AUTO_FOCUS = "#packets, .dialog"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        ("question_mark,f1", "help"),
+        ("slash", "edit_filter"),
+        ("1", "packets"),
+        ("2", "side('network')"),
+        ("3", "side('topics')"),
+        ("4", "side('findings')"),
+        ("f", "follow"),
+        ("q,ctrl+c", "quit"),
+        ("p", "pause"),
+        ("s,ctrl+f", "search"),
+        ("n", "search_on(1)"),
+        ("N", "search_on(-1)"),
+        ("g,ctrl+g", "go_to"),
+        ("w,ctrl+s", "save"),
+        ("z", "zoom"),
+        ("b", "toggle_side"),
+        ("t", "toggle_dark"),
+        ("equals_sign", "filter_by_field"),
+        ("escape", "escape"),
+        ("backspace", "earlier_filter"),
+    ]
+
+    def __init__(
+        self, recording: Recording, choose: "Filter | None" = None, guard: Callable[[Path], None] = lambda path: None
+    ) -> None:
+        super().__init__()
+        self.ansi_theme_dark, self.ansi_theme_light, self.animation_level = looks.DARK, looks.LIGHT, "none"
+        self.recording, self._guard = recording, guard
+        self.packets, self.bar = PacketList(Selection(recording, choose)), FilterBar(recording)
+        self.details, self.octets, self.side = DetailTree("detail"), BytesPane(id="bytes"), Side()
+        self.status, self.keys, self._body = Status(id="status"), Status(id="keys"), Horizontal(id="body")
+        self.errand: Errand | None = None
+        self._detail: Detail | None = None
+        self._detailed: tuple[int | None, object] | None = None
+        self._message, self._sought, self._history = styled(), "", list["Filter | None"]()
+        self._wants_side, self._is_at_side, self._is_warned = True, False, False
+
+    def compose(self) -> ComposeResult:
+        yield self.bar
+        with self._body:
+            yield self.side
+            yield Vertical(self.packets, Horizontal(self.details, self.octets, id="frame"), id="main")
+        yield Vertical(self.status, self.keys, id="foot")
+        yield self.bar.menu
+
+    def on_mount(self) -> None:
+        self._arrange()
+        self._reset_bar()
+        self._tick()
+        self.set_interval(_TICK_SECONDS, self._tick)
+        self.call_after_refresh(self.recording.proceed.set)
+
+    async def on_event(self, event: events.Event) -> None:
+        is_act = isinstance(event, (events.Key, events.MouseDown, events.MouseScrollDown, events.MouseScrollUp))
+        if is_act and not event.is_forwarded:
+            self.recording.turns.user_acted()
+            self._message = styled()
+        await super().on_event(event)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self.recording.is_live or action != "pause"
+
+    # Keeping the screen true
+
+    def _tick(self) -> None:
+        recording, errand = self.recording, self.errand
+        if recording.failure:
+            self.exit()
+        if not self.packets.is_attached:
+            return
+        self.packets.catch_up()
+        if errand and errand.outcome is not None:
+            self.errand, self._is_warned = None, False
+            self._say(errand.outcome, errand.has_failed)
+            if errand.found is not None and errand.selection is self.packets.selection:
+                self.packets.move(self.packets.selection.index(errand.found))
+        is_busy = recording.is_reading or self.packets.selection.progress is not None
+        empty = "Waiting for frames…" if is_busy else "No frame matches." if recording.frames else "No frames."
+        if empty != self.packets.empty or (self._detailed and self._detailed[1] != recording.knowledge):
+            self.packets.empty = empty
+            self.packets.refresh()
+        self.side.show(recording.report)
+        self._show_frame()
+        self._show_status()
+
+    def _show_frame(self) -> None:
+        if (wanted := (self.packets.position, self.recording.knowledge)) != self._detailed:
+            frame = self.packets.frame() if self.packets.count else None
+            with self.recording.turns.at_once() as granted:
+                self._detail = detail(*frame) if frame and granted else None
+            self._detailed = wanted if granted else None
+            self.details.show_frame(self._detail)
+            self._show_field()
+
+    def _show_field(self) -> None:
+        node = self.details.item.value if self.details.item else None
+        self.octets.show(self._detail, node)
+        self.details.border_title = styled(node.name if node else "")
+
+    def _show_status(self) -> None:
+        message = styled((self.bar.error, "red")) if self.bar.error else self._message
+        self.status.show([*[message] * bool(message), *standing(self.packets, self.errand)])
+        place = "filter" if self.bar.has_focus else "side" if self.side.has_focus_within else "packets"
+        self.keys.show(key_hints(place, self.recording.is_live, self.size.width), "  ")
+
+    def _say(self, text: str, is_fault: bool = True) -> None:
+        self._message = styled((text, "red" if is_fault else "green"))
+        self._show_status()
+
+    def on_lines_moved(self, event: Lines.Moved) -> None:
+        (self._show_frame if event.pane is self.packets else self._show_field)()
+
+    def on_bytes_pane_picked(self, event: BytesPane.Picked) -> None:
+        self.details.pick(event.source, event.at)
+
+    # Panes
+
+    def _arrange(self, width: int | None = None) -> None:
+        width = width or self.size.width
+        is_beside = width >= looks.WIDE and self._wants_side
+        self._body.set_class(not is_beside and self._is_at_side, "-side-only")
+        self._body.set_class(not is_beside and not self._is_at_side, "-packets-only")
+        self._body.set_class(width * (0.7 if is_beside else 1) >= 116, "-roomy")
+
+    def on_resize(self, event: events.Resize) -> None:
+        self._arrange(event.size.width)
+
+    def action_side(self, tab: str) -> None:
+        self.screen.minimize()
+        self._is_at_side = self._wants_side = True
+        self._arrange()
+        self.side.turn_to(tab)
+        self.set_focus(self.side.outline)
+
+    def action_packets(self) -> None:
+        self._is_at_side = False
+        self._arrange()
+        self.set_focus(self.packets)
+
+    def action_toggle_side(self) -> None:
+        if self.side.display:
+            self._wants_side = False
+            self.action_packets()
+        else:
+            self.action_side(self.side.tab)
+
+    def action_zoom(self) -> None:
+        if self.screen.maximized:
+            self.screen.minimize()
+        elif self.focused:
+            self.screen.maximize(self.focused, container=False)
+
+    def action_help(self) -> None:
+        self.push_screen(dialogs.Help(self.recording.context.files))
+
+    def action_pause(self) -> None:
+        self.packets.until = self.recording.frames if self.packets.until is None else None
+        self.packets.follows |= self.packets.until is None
+        self._tick()
+
+    def action_escape(self) -> None:
+        if self.errand:
+            self.errand.is_cancelled, self.errand = True, None
+            self._say("Cancelled.")
+        elif self.side.has_focus_within:
+            self.action_packets()
+        elif self.packets.selection.choose:
+            self._select(None)
+
+    async def action_quit(self) -> None:
+        if isinstance(self.errand, Save) and not self._is_warned:
+            self._is_warned = True
+            self._say("Still saving. Quit again to give it up.")
+        else:
+            self.exit()
+
+    # Filters
+
+    def _reset_bar(self) -> None:
+        choose = self.packets.selection.choose
+        self.bar.value = choose.text if choose else ""
+        self.bar.cursor_position = 0
+
+    def _select(
+        self, choose: "Filter | None", position: int | None = None, within: Collection[Part | None] | None = None
+    ) -> None:
+        self._history = [*self._history[-50:], self.packets.selection.choose]
+        self.packets.select(Selection(self.recording, choose, within), position)
+        self.action_packets()
+        self._reset_bar()
+        self._tick()
+
+    def _query(self, text: str, position: int | None = None, within: Collection[Part | None] | None = None) -> None:
+        from ..dissect import Filter
+
+        try:
+            self._select(Filter(text), position, within) if text else self._say("Nothing here to filter by.")
+        except InputError as error:
+            self._say(f"Cannot filter by that: {error}")
+
+    def action_edit_filter(self) -> None:
+        self.screen.minimize()
+        self.set_focus(self.bar)
+        self.bar.action_end()
+
+    def action_leave_filter(self) -> None:
+        self.action_packets()
+        self._reset_bar()
+
+    def action_earlier_filter(self) -> None:
+        if self._history:
+            self._select(self._history.pop())
+            self._history.pop()
+
+    def on_filter_bar_applied(self, event: FilterBar.Applied) -> None:
+        self._select(event.choose)
+
+    def on_input_changed(self) -> None:
+        self._show_status()
+
+    def on_option_list_option_selected(self) -> None:
+        self.bar.action_complete()
+
+    def on_subject_tree_chosen(self, event: SubjectTree.Chosen) -> None:
+        finding, files = event.subject.finding, self.recording.context.files
+        cited = queries.cited(finding) if finding else []
+        within = {self.recording.part_with(files.index(file) if file else 0, number) for file, number in cited}
+        self._query(event.subject.query(), 0, within or None)
+
+    def action_filter_by_field(self) -> None:
+        if self.details.item and self.packets.count:
+            with self.recording.turns.at_once(2) as granted:
+                text = queries.of_node(*self.packets.frame(), self.details.item.value) if granted else None
+            self._say(_BUSY) if text is None else self._query(text)
+
+    def action_follow(self) -> None:
+        if self.side.has_focus_within and (item := self.side.outline.item):
+            self._query(queries.of_subjects(item.value.finding) if item.value.finding else item.value.query(), 0)
+        elif self.packets.count:
+            with self.recording.turns.at_once(2) as granted:
+                found = queries.to_follow(*self.packets.frame()) if granted else {}
+            if found:
+                self._ask(dialogs.choice("Follow", found), lambda index: self._query([*found.values()][int(index)]))
+            else:
+                self._say("This frame has no RTPS to follow." if granted else _BUSY)
+
+    # Questions
+
+    def _ask(self, dialog: dialogs.Dialog, answered: Callable[[str], None]) -> None:
+        def closed(answer: str | None) -> None:
+            if answer:
+                self.call_later(answered, answer)
+
+        self.push_screen(dialog, closed)
+
+    def _start(self, errand: Errand) -> None:
+        if isinstance(self.errand, Save):
+            return self._say("Still saving. Esc gives it up.")
+        if self.errand:
+            self.errand.is_cancelled = True
+        self.errand = errand
+        self.recording.spawn(errand.run)
+        return self._show_status()
+
+    def action_search(self) -> None:
+        def search(text: str) -> None:
+            self._sought = text
+            self.action_search_on(1)
+
+        self._ask(dialogs.question("Search the frames shown", "Text, or bytes as 01:0f:5c", self._sought), search)
+
+    def action_search_on(self, step: int) -> None:
+        if self._sought:
+            self._start(Search(self.packets.selection, self._sought, self.packets.position or 0, step))
+        else:
+            self.action_search()
+
+    def action_go_to(self) -> None:
+        example = "2:58 for frame 58 of the second file" if self.recording.context.files[1:] else "58 for a frame"
+        self._ask(dialogs.question("Go to", f"{example}, or 1.5s for a time"), self.go_to)
+
+    def go_to(self, text: str) -> None:
+        text, recording, packets = re.sub(r"[\s,_]", "", text), self.recording, self.packets
+        if match := re.fullmatch(r"(?:(\d{1,9}):)?(\d{1,18})", text):
+            position = recording.position_of(int(match[1] or 1) - 1, int(match[2]))
+        elif re.fullmatch(r"(\d{1,9}\.?\d*|\.\d+)s?", text):
+            position = recording.position_at(float(text.removesuffix("s")))
+        else:
+            return self._say(f'"{text}" is neither a frame\'s number nor a time such as 1.5s.')
+        if position is None:
+            return self._say(f"No frame {text} {'so far' if recording.is_reading else 'is held'}.")
+        packets.until = None if position >= (packets.until or 0) else packets.until
+        packets.catch_up()
+        if match and not packets.selection.shows(position):
+            self._select(None, position)
+            self._say("The filter hid that frame. Backspace puts it back.", False)
+        self.action_packets()
+        return packets.move(packets.selection.index(position))
+
+    def action_save(self) -> None:
+        self._ask(dialogs.question("Save the frames shown, as pcapng", "shown.pcapng"), self._save)
+
+    def _save(self, name: str) -> None:
+        try:
+            path = Path(name.strip()).expanduser()
+            self._guard(path)
+            is_taken = path.is_file()
+        except (InputError, OSError, RuntimeError) as error:
+            return self._say(str(error))
+        save = Save(self.packets.selection, path, self.packets.until)
+        if not is_taken:
+            return self._start(save)
+        options = dialogs.choice(f"{path} exists", ["Keep it", "Replace it"])
+        return self._ask(options, lambda index: self._start(save) if int(index) else None)

@@ -1,0 +1,81 @@
+"""What the packet list says of a frame, and the colour that it gets."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..dissect import labels
+from ..dissect.batch import IS_RESEND, Array, Batch
+from ..dissect.fields import field_named
+from ..dissect.names import conversations
+from ..report.terminal import printable
+from ..wire import Kind
+
+#: The first that fits a frame gives it its colour.
+COLOURS = {
+    "Malformed, or an ICMP error": "red",
+    "Resent, or asked for again": "yellow",
+    "An application's data": "green",
+    "Discovery data": "blue",
+    "Heartbeats, acknowledgements and other RTPS": "none",
+    "Not RTPS, or a copy of an earlier frame": "bright_black",
+}
+
+
+class Row(NamedTuple):
+    number: str
+    time: str
+    source: str
+    destination: str
+    sender: str
+    protocol: str
+    length: str
+    info: str
+    colour: str
+
+
+def _colours(batch: Batch) -> Array:
+    rows, distinct, codes = conversations(batch)
+    is_data = np.isin(rows.kind, (Kind.DATA, Kind.DATA_FRAG))
+    is_built_in = np.array([talk.writer_id in labels.BUILT_IN for talk in distinct], bool)[codes]
+    copies, messages = field_named("frame.copy").column(batch), batch.rows("messages")
+    counts = batch.mask(messages.frame) & ~batch.mask(copies.frame[copies.values != 0])
+    cases = [
+        batch.mask([*batch.faults, *messages.frame[messages.quoted != 0]]),
+        batch.mask(rows.frame[rows.state & IS_RESEND > 0]) | field_named("rtps.missing").present(batch),
+        batch.mask(rows.frame[is_data & ~is_built_in]) & counts,
+        batch.mask(rows.frame[is_data]) & counts,
+        counts,
+    ]
+    *colours, otherwise = COLOURS.values()
+    return np.select(cases, colours, otherwise)
+
+
+def _firsts(batch: Batch, name: str) -> dict[int, str]:
+    column = field_named(name).column(batch)
+    return dict(zip(column.frame[::-1].tolist(), map(printable, column.values[::-1]), strict=True))
+
+
+def rows_of(batch: Batch, chosen: Array) -> list[Row]:
+    batch, context = batch.only(batch.mask(chosen)), batch.context
+    source, target, protocol, info = (
+        _firsts(batch, f"_ws.col.{name}") for name in ("Source", "Destination", "Protocol", "Info")
+    )
+    sender, colours = _firsts(batch, "rtps.participant") | _firsts(batch, "rtps.node"), _colours(batch)
+    times = (batch.clock(batch.frames) - context.began).tolist()
+    return [
+        Row(
+            f"{file + 1}:{number}" if context.files[1:] else str(number),
+            f"{time // 1000 / 1e6:.6f}",
+            source[row],
+            target[row],
+            sender.get(row, ""),
+            protocol[row],
+            str(length),
+            info[row],
+            str(colours[row]),
+        )
+        for (row, file, number, length), time in zip(
+            batch.frames.each("frame", "file", "number", "length"), times, strict=True
+        )
+    ]

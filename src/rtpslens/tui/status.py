@@ -1,0 +1,87 @@
+"""The two lines at the bottom."""
+
+from collections import Counter
+
+from rich.text import Text
+from textual import events
+from textual.strip import Strip
+from textual.widget import Widget
+
+from ..report.lines import styled
+from ..report.terminal import SEVERITY_STYLES
+from ..rules.base import counted
+from .errands import Errand
+from .packet_list import PacketList
+
+_BAR = 10
+#: By where the focus is: each key, its name in Textual, and what it does. A narrow screen loses the last ones.
+_HINTS = {
+    "filter": "Enter:enter:Apply, Tab:tab:Complete, ↓:down:Choose, Esc:escape:Cancel",
+    "side": "?:f1:Help, q:q:Quit, Enter:enter:Its frames, 1:1:Packets, 2:2:Network, 3:3:Topics, 4:4:Findings,"
+    " →:right:Open, ←:left:Close, b:b:Hide",
+    "packets": "?:f1:Help, q:q:Quit, p:p:Pause, /:slash:Filter, 2:2:Network, 3:3:Topics, 4:4:Findings, f:f:Follow,"
+    " s:s:Search, g:g:Go to, w:w:Save, z:z:Zoom, t:t:Light/dark",
+}
+
+
+def key_hints(place: str, is_live: bool, width: int) -> list[Text]:
+    """Each can be clicked."""
+    hints = []
+    for key, name, meaning in (hint.split(":") for hint in _HINTS[place].split(", ")):
+        if (is_live or key != "p") and (width := width - len(key + meaning) - 3) >= -1:
+            hints.append(Text.assemble((key, "bold blue"), f" {meaning}", meta={"key": name}))
+    return hints
+
+
+def _progress(verb: str, share: float) -> Text:
+    done = int(share * _BAR)
+    return styled(f"{verb} ", ("━" * done, "blue"), ("━" * (_BAR - done), "bright_black"), f" {int(share * 100)}%")
+
+
+def standing(packets: PacketList, errand: Errand | None) -> list[Text]:
+    """What the inspector is doing and what it holds, the most pressing first."""
+    recording, selection, parts = packets.recording, packets.selection, []
+    if errand:
+        parts.append(_progress(errand.verb, errand.progress))
+    if not recording.is_live:
+        parts += [_progress("Reading", recording.progress)] * recording.is_reading
+    elif packets.until is not None:
+        parts.append(styled((f"Paused, {recording.frames - packets.until:,} more", "bold yellow")))
+    elif recording.is_reading:
+        parts.append(styled(("Live", "bold green"), "" if packets.follows else ", End follows"))
+    else:
+        parts.append(styled(("Ended", "bold")))
+    if (share := selection.progress) is not None and share < 0.99:
+        parts.append(_progress("Filtering", share))
+    shown = f"{packets.count:,} of " if selection.choose else ""
+    parts.append(styled(shown, counted(recording.frames - recording.dropped, "frame")))
+    if recording.dropped:
+        parts.append(styled((f"oldest {recording.dropped:,} dropped", "yellow")))
+    if report := recording.report:
+        if report.capture.dropped:
+            parts.append(styled((f"kernel lost {report.capture.dropped:,}", "yellow")))
+        counts = Counter[str](finding.severity for finding in report.findings)
+        parts += [
+            styled((f"{counts[name]} info" if name == "info" else counted(counts[name], name), style))
+            for name, style in SEVERITY_STYLES.items()
+            if counts[name]
+        ]
+    return [*parts, *(styled((problem, "red")) for problem in recording.problems)]
+
+
+class Status(Widget):
+    ALLOW_SELECT = False
+    text = Text()
+
+    def on_click(self, event: events.Click) -> None:
+        if key := event.style.meta.get("key"):
+            self.app.simulate_key(key)
+
+    def show(self, parts: list[Text], between: str = " · ") -> None:
+        if (text := Text(between).join(parts)) != self.text:
+            self.text = text
+            self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        strip = Strip((Text(" ") + self.text).render(self.app.console)).apply_style(self.rich_style)
+        return strip.crop_extend(0, self.size.width, self.rich_style)

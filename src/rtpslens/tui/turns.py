@@ -1,0 +1,54 @@
+"""The model is not safe across threads, so they take turns with it, and the screen goes first."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+#: After a key or a click, the work behind the screen waits this long, so that drawing has the interpreter to itself.
+_COURTESY = 0.05
+#: Under a key that is held down, that work still gets a turn this often.
+_LONGEST_WAIT = 0.1
+
+
+class Cancelled(Exception):
+    """Ends a thread whose work is no longer wanted."""
+
+
+class Turns:
+    def __init__(self) -> None:
+        self._lock, self._quiet_at, self._is_wanted = threading.Lock(), 0.0, False
+
+    def user_acted(self) -> None:
+        self._quiet_at = time.monotonic() + _COURTESY
+
+    def __enter__(self) -> None:
+        """A turn for work behind the screen."""
+        latest = time.monotonic() + _LONGEST_WAIT
+        while self._is_wanted or time.monotonic() < min(self._quiet_at, latest):
+            time.sleep(0.005)
+        self._lock.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+    @contextmanager
+    def given_up(self) -> Iterator[None]:
+        """Lets others in, in the middle of a turn."""
+        self.__exit__()
+        try:
+            yield
+        finally:
+            self.__enter__()
+
+    @contextmanager
+    def at_once(self, patience: float = 0.02) -> Iterator[bool]:
+        """A turn for the screen. Yields False, rather than freeze it, if a long turn is under way."""
+        self._is_wanted = True
+        granted = self._lock.acquire(timeout=patience)
+        self._is_wanted = False
+        try:
+            yield granted
+        finally:
+            if granted:
+                self._lock.release()
