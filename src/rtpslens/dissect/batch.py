@@ -228,22 +228,49 @@ def _words(values: Array) -> bytearray:
     return bytearray(np.ascontiguousarray(values, "<i8").data)
 
 
+class Coded:
+    """A text for each of some rows, kept as an index into the distinct texts."""
+
+    def __init__(self, codes: Array, texts: list[str]) -> None:
+        self.codes, self.texts = codes, texts
+
+    @classmethod
+    def of(cls, values: Array, text: Callable[[Any], str]) -> "Coded":
+        distinct, codes = factorised(values)
+        return cls(codes, list(map(text, distinct)))
+
+    @classmethod
+    def all(cls, count: int, text: str) -> "Coded":
+        return cls(np.zeros(count, np.int64), [text])
+
+    def __getitem__(self, rows: Array) -> "Coded":
+        return Coded(self.codes[rows], self.texts)
+
+    def __setitem__(self, rows: Any, other: "Coded | list[str] | str") -> None:
+        """A list has a text for each row, and a string is for all of them."""
+        if not isinstance(other, Coded):
+            other = Coded.all(1, other) if isinstance(other, str) else Coded(np.arange(len(other)), other)
+        self.codes[rows] = other.codes + len(self.texts)
+        self.texts = self.texts + other.texts
+
+    def array(self) -> Array:
+        return objects(self.texts)[self.codes]  # type: ignore[no-any-return]
+
+
 def cells(
     frame: Array,
-    values: Array,
+    values: "Array | Coded",
     after: str,
-    text: Callable[[Any], str] | None = None,
     *,
     between: str = "",
     around: str = "",
     width: int = 0,
     decimals: int = 0,
 ) -> scan.Cells:
-    """A column for `lines`. Without `text`, the values are printed as decimal numbers."""
-    distinct, values = factorised(values) if text else ([], values)
-    texts = [text(value).encode() for value in distinct] if text else []
+    """A column for `lines`. An array is printed as decimal numbers."""
+    codes, texts = (values.codes, values.texts) if isinstance(values, Coded) else (values, [])
     marks = [mark.encode(errors="replace") for mark in (between, around, after)]
-    return scan.Cells(_words(frame), _words(values), texts, marks, width, decimals)
+    return scan.Cells(_words(frame), _words(codes), list(map(str.encode, texts)), marks, width, decimals)
 
 
 def lines(batch: Batch, columns: list[scan.Cells]) -> bytes:

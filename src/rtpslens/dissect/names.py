@@ -19,10 +19,17 @@ from .registry import Field, Finder, define
 if TYPE_CHECKING:
     from ..model import Endpoint, Life
 
-_FROM_READERS = (Kind.ACKNACK, Kind.NACK_FRAG, extensions.ACKNACK_BATCH, extensions.ACKNACK_SESSION)
+_FROM_READER = np.isin(range(256), (Kind.ACKNACK, Kind.NACK_FRAG, extensions.ACKNACK_BATCH, extensions.ACKNACK_SESSION))
 _ADDRESSED = (*framing.DATA_KINDS, *framing.RELIABILITY_KINDS, *extensions.CONNEXT_KINDS)
 _IDS_AT = np.zeros(256, np.int64)
 _IDS_AT[list(_ADDRESSED)] = [at_of(kind, "reader_id") for kind in _ADDRESSED]
+#: What makes a conversation. NumPy moves numbers much faster than strings of bytes, so a prefix is two of them.
+_KEY = np.dtype(
+    {
+        "names": ("source", "source_end", "target", "target_end", "ids", "from_reader"),
+        "formats": ("u8", "u4", "u8", "u4", "u8", "?"),
+    }
+)
 _NOBODY = bytes(12)
 
 
@@ -179,15 +186,20 @@ class Conversation:
         return self.source.node_of.get(self.reader_id if self.from_reader else self.writer_id) if self.source else None
 
 
+def is_addressed(rows: Rows) -> Array:
+    """Whether each submessage names a reader and a writer."""
+    at = _IDS_AT[rows.kind]
+    return (at > 0) & (rows.start + at + 8 <= rows.end)  # type: ignore[no-any-return]
+
+
 @remembered
 def conversations(batch: Batch) -> tuple[Rows, list[Conversation], Array]:
     """The submessages between a writer and a reader, the distinct conversations, and which of them each is in."""
-    rows = batch.parts(*_ADDRESSED)
-    rows = rows.where(rows.start + _IDS_AT[rows.kind] + 8 <= rows.end)
-    keys = np.zeros(len(rows), [("source", "V12"), ("target", "V12"), ("ids", "V8"), ("from_reader", "?")])
-    keys["source"], keys["ids"] = batch.raw(rows.source, "V12"), batch.raw(rows.start + _IDS_AT[rows.kind], "V8")
-    keys["target"][rows.target >= 0] = batch.raw(rows.target[rows.target >= 0], "V12")
-    keys["from_reader"] = np.isin(rows.kind, _FROM_READERS)
+    rows = batch.rows("submessages").where(is_addressed(batch.rows("submessages")))
+    keys = np.empty(len(rows), _KEY)
+    for side, at in (("source", rows.source), ("target", rows.target)):
+        keys[side], keys[f"{side}_end"] = batch.raw(at, "u8") * (at >= 0), batch.raw(at + 8, "u4") * (at >= 0)
+    keys["ids"], keys["from_reader"] = batch.raw(rows.start + _IDS_AT[rows.kind], "u8"), _FROM_READER[rows.kind]
     sender = batch.all_messages.sender[rows.message]
     return rows, *_resolved(batch, keys.view("V33"), rows.frame, sender, Conversation)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ..errors import InputError
 from . import text
-from .batch import Batch, cells, lines
+from .batch import Batch, Coded, cells, lines
 from .context import EVERYTHING
 from .fields import field_named
 from .payloads import MESSAGE
@@ -69,7 +69,7 @@ def _shortened(json: str) -> str:
 
 def _with_messages(batch: Batch) -> list[bytes]:
     column = MESSAGE.column(batch)
-    return [lines(batch, [*list_columns(batch, ""), cells(column.frame, column.values, "\n", _shortened)])]
+    return [lines(batch, [*list_columns(batch, ""), cells(column.frame, Coded.of(column.values, _shortened), "\n")])]
 
 
 def _in_pieces(render: Callable[[Batch], str]) -> Callable[[Batch], Iterable[bytes]]:

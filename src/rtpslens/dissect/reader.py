@@ -16,7 +16,7 @@ from .samples import Assembler
 if TYPE_CHECKING:
     from ..api import Analysis
 
-BATCH_BYTES = 4 << 20
+BATCH_BYTES = 2 << 20
 #: With a `count`, names come from this many frames more, so that a huge file is not read to its end for them.
 LOOK_AHEAD = 20_000
 
@@ -72,6 +72,7 @@ class Reader:
         collector = scan.Collector("history" in self.needs)
         scanner, assembler = scan.Scanner(collector, self.timeline.unwrap), Assembler()
         scanner.begin(sorted(records, key=lambda capture: capture.begins))
+        bytes(8 * BATCH_BYTES)  # having freed this, glibc keeps a batch's memory for the next, which spares page faults
         more, before = True, 0
         while more:
             first = scanner.frames

@@ -12,9 +12,9 @@ from ..report.terminal import printable
 from ..wire import Kind, Pid, submessages
 from ..wire.primitives import ORDERS, ip_text
 from . import forms, framing, labels, lower
-from .batch import HAS_BYTES, HAS_FIELDS, IS_RESEND, Array, Batch, cells, lines, mapped, objects, remembered
-from .names import conversations, sending
-from .registry import FIELDS, define
+from .batch import HAS_BYTES, HAS_FIELDS, IS_RESEND, Array, Batch, Coded, cells, lines, objects, remembered
+from .names import conversations, is_addressed, sending
+from .registry import FIELDS, Field, define
 
 if TYPE_CHECKING:
     from ..model import Life
@@ -34,7 +34,7 @@ _ICMPV6 = {
 }
 _IGMP = {0x11: "Membership Query", 0x12: "Membership Report", 0x16: "Membership Report", 0x17: "Leave Group"}
 _CUT = "[Packet size limited during capture]"
-_KIND_NAMES = objects([labels.KINDS.get(kind) or f"Unknown[{kind:02x}]" for kind in range(256)])
+_KIND_NAMES = [labels.KINDS.get(kind) or f"Unknown[{kind:02x}]" for kind in range(256)]
 
 
 def _arp(data: bytes, _: int) -> str:
@@ -103,11 +103,11 @@ def _status(batch: Batch, start: int, payload: int, flags: int) -> str:
     return f"[{'_U'[status >> 1 & 1]}{'_D'[status & 1]}]" if status & 3 else ""
 
 
-def _submessages(batch: Batch) -> Array:
+def _submessages(batch: Batch) -> Coded:
     every = batch.rows("submessages")
-    texts = _KIND_NAMES[every.kind]
+    texts = Coded(every.kind.copy(), _KIND_NAMES)
     rows, distinct, codes = conversations(batch)
-    index = np.searchsorted(every.start, rows.start)
+    index = is_addressed(every).nonzero()[0]
 
     def text(code: int, kind: int, resend: int, status: str = "") -> str:
         talk = distinct[code]
@@ -117,25 +117,32 @@ def _submessages(batch: Batch) -> Array:
         return f"{name}{f' -> {printable(topic)}' if topic else ''}{' (resend)' * resend}"
 
     keys = codes << 9 | rows.kind << 1 | (rows.state & IS_RESEND > 0)
-    texts[index] = mapped(lambda key: text(key >> 9, key >> 1 & 0xFF, key & 1), keys)
+    texts[index] = Coded.of(keys, lambda key: text(key >> 9, key >> 1 & 0xFF, key & 1))
     # Only a DATA with inline QoS and no data is a change of an instance's state, but for built-in writers.
     is_built_in = np.array([talk.writer_id in labels.BUILT_IN for talk in distinct], bool)[codes]
     is_news = (rows.kind == Kind.DATA) & (rows.flags & submessages.INLINE_QOS > 0) & (rows.state & HAS_FIELDS > 0)
     is_news &= is_built_in | (rows.flags & submessages.HAS_DATA == 0)
     places = rows.where(is_news).each("start", "payload", "flags")
-    for at, key, place in zip(index[is_news].tolist(), keys[is_news].tolist(), places, strict=True):
-        texts[at] = text(key >> 9, Kind.DATA, key & 1, _status(batch, *place))
+    news = zip(keys[is_news].tolist(), places, strict=True)
+    texts[index[is_news]] = [text(key >> 9, Kind.DATA, key & 1, _status(batch, *place)) for key, place in news]
     is_cut = every.state & HAS_BYTES == 0
     is_cut[is_cut] = ~batch.mask(list(batch.faults))[every.frame[is_cut]]
-    texts[is_cut] += _CUT
+    texts[is_cut] = [text + _CUT for text in texts[is_cut].array()]
     return texts
 
 
+def _line(describe: Callable[[bytes, int], str], data: bytes, size: int) -> str:
+    try:
+        return describe(data, size)
+    except (struct.error, IndexError):
+        return _CUT
+
+
 @remembered
-def _described(batch: Batch) -> tuple[Array, Array, Array]:
+def _described(batch: Batch) -> tuple[Coded, Coded, Array]:
     """For each of `all_frames`: its protocol, its text if that is not its submessages, and whether it is."""
     count, frames = len(batch.all_frames), batch.frames.frame
-    protocols, infos, open_ = np.full(count, "Unknown", object), np.full(count, "", object), batch.mask(frames)
+    protocols, infos, open_ = Coded.all(count, "Unknown"), Coded.all(count, ""), batch.mask(frames)
     lists_parts = batch.mask(batch.rows("submessages").frame)
     for table, (protocol, describe) in reversed(_LAYERS.items()):
         rows = batch.rows(table)
@@ -144,15 +151,12 @@ def _described(batch: Batch) -> tuple[Array, Array, Array]:
         if table == "messages":
             rows = rows.where(~lists_parts[rows.frame])
         lists_parts[rows.frame] = False
-        for frame, start, end, size in rows.each("frame", "start", "end", "end" if table == "messages" else "size"):
-            try:
-                infos[frame] = describe(batch.data[start : min(end, start + 48)], size)
-            except (struct.error, IndexError):
-                infos[frame] = _CUT
-    for frame, content in batch.frames.where(open_[frames]).each("frame", "content"):
-        infos[frame] = scan.CONTENTS[content]
-    for frame, reason in batch.faults.items():
-        infos[frame] += f"[Malformed Packet: {reason}]"
+        places = rows.each("start", "end", "end" if table == "messages" else "size")
+        infos[rows.frame] = [_line(describe, batch.data[at : min(end, at + 48)], size) for at, end, size in places]
+    unknown = batch.frames.where(open_[frames])
+    infos[unknown.frame] = Coded(unknown.content, list(scan.CONTENTS))
+    faulty = list(batch.faults)
+    infos[faulty] = [f"{infos.texts[infos.codes[row]]}[Malformed Packet: {batch.faults[row]}]" for row in faulty]
     return protocols, infos, lists_parts
 
 
@@ -161,15 +165,19 @@ def _info(batch: Batch, after: str) -> list[scan.Cells]:
     frames, parts = batch.frames.frame, batch.rows("submessages").frame
     listed = lists_parts[parts]
     return [
-        cells(parts[listed], _submessages(batch)[listed], "", str, between=", "),
-        cells(frames, infos[frames], after, str),
+        cells(parts[listed], _submessages(batch)[listed], "", between=", "),
+        cells(frames, infos[frames], after),
     ]
 
 
-def _addresses(batch: Batch, side: str) -> Array:
+def _padded(field: Field, width: str, value: object) -> str:
+    return format(field.text(value), width)
+
+
+def _addresses(batch: Batch, side: str, width: str = "") -> Coded:
     """The innermost, but not one that ICMP quotes."""
     count = len(batch.all_frames)
-    texts, latest, quoted = np.full(count, "", object), np.full(count, -1), np.full(count, len(batch.data))
+    texts, latest, quoted = Coded.all(count, format("", width)), np.full(count, -1), np.full(count, len(batch.data))
     for table in ("icmp", "icmpv6"):
         quoted[batch.rows(table).frame[::-1]] = batch.rows(table).start[::-1]
     for layer in ("ip", "ipv6", "eth"):
@@ -177,7 +185,7 @@ def _addresses(batch: Batch, side: str) -> Array:
         column = field.finders[0](batch)
         wanted = (column.at < quoted[column.frame]) & (column.at > latest[column.frame])
         column = field.filled(batch, column if wanted.all() else column.where(wanted))
-        texts[column.frame], latest[column.frame] = field.texts(column.values), column.at
+        texts[column.frame], latest[column.frame] = Coded.of(column.values, partial(_padded, field, width)), column.at
     return texts[batch.frames.frame]
 
 
@@ -192,17 +200,17 @@ def list_columns(batch: Batch, ending: str) -> list[scan.Cells]:
     frames, (sent, _, lives, codes) = rows.frame, sending(batch)
     first = np.append(True, sent[1:] != sent[:-1])[: len(sent)]
     ticks = (batch.clock(rows) - context.began) // 10 ** (9 - context.digits)
-    files = [cells(frames, rows.file, ":", lambda file: printable(context.files[file]))] if context.files[1:] else []
+    files = [cells(frames, Coded(rows.file, list(map(printable, context.files))), ":")] if context.files[1:] else []
     return [
         *files,
         cells(frames, rows.number, " ", width=5),
         cells(frames, ticks, " ", width=context.digits + 4, decimals=context.digits),
-        cells(frames, _addresses(batch, "src"), " → ", "{:>12}".format),
-        cells(frames, _addresses(batch, "dst"), " ", "{:12}".format),
-        cells(frames, _described(batch)[0][frames], " ", str),
+        cells(frames, _addresses(batch, "src", ">12"), " → "),
+        cells(frames, _addresses(batch, "dst", "12"), " "),
+        cells(frames, _described(batch)[0][frames], " "),
         cells(frames, rows.length, " "),
         *_info(batch, ""),
-        cells(sent[first], codes[first], ending, lambda code: _sender(lives[code])),
+        cells(sent[first], Coded(codes[first], list(map(_sender, lives))), ending),
     ]
 
 
@@ -217,7 +225,7 @@ def _text_column(name: str, value: Callable[[Batch], Array], needs: tuple[str, .
 
 
 LIST_NEEDS = ("names", "history")
-_text_column("Source", partial(_addresses, side="src"))
-_text_column("Destination", partial(_addresses, side="dst"))
-_text_column("Protocol", lambda batch: _described(batch)[0][batch.frames.frame])
+_text_column("Source", lambda batch: _addresses(batch, "src").array())
+_text_column("Destination", lambda batch: _addresses(batch, "dst").array())
+_text_column("Protocol", lambda batch: _described(batch)[0][batch.frames.frame].array())
 _text_column("Info", lambda batch: objects(lines(batch, _info(batch, "\n")).decode().split("\n")[:-1]), LIST_NEEDS)

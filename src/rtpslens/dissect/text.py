@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import forms
-from .batch import Batch, cells, lines
+from .batch import Batch, Coded, cells, lines
 from .registry import Field
 
 _PRINTABLE = bytes(byte if 32 <= byte < 127 else ord(".") for byte in range(256))
@@ -62,9 +62,8 @@ def field_lines(batch: Batch, fields: Sequence[Field], layout: Layout) -> bytes:
         columns.append(
             cells(
                 column.frame,
-                column.values,
+                column.values if is_decimal else Coded.of(column.values, text),
                 layout.separator if index < len(fields) else "\n",
-                None if is_decimal else text,
                 between=layout.aggregator,
                 around=layout.quote,
                 decimals=9 * (field.form is forms.SECONDS),

@@ -15,7 +15,7 @@ def number_distinct(content: bytearray, size: i64) -> tuple[bytes, bytes]:
     keys: Octets = Octets(content)
     codes: Octets = Octets(bytearray(keys.size // size * 8))
     firsts: Sheet = Sheet()
-    known: Table = Table()
+    known: Table = Table(1024)
     index: i64
     for index in range(keys.size // size):
         at: i64 = index * size
@@ -62,14 +62,22 @@ class Cells:
     width: i64
     decimals: i64
     position: i64
+    ending: u64  # the last mark, if it fits a word
+    ending_size: i64
+    is_bare: cython.bint  # nothing stands around the values
 
     def __init__(
         self, frames: bytearray, values: bytearray, texts: list[bytes], marks: list[bytes], width: i64, decimals: i64
     ) -> None:
         self.frames, self.values, self.count = Octets(frames), Octets(values), len(texts)
         self.width, self.decimals, self.position = width, decimals, 0
+        self.ending, self.ending_size, self.is_bare = (
+            int.from_bytes(marks[2][:8], "little"),
+            len(marks[2]),
+            not marks[1],
+        )
         pieces = texts + marks
-        self.texts, self.bounds = Octets(bytearray().join(pieces)), Octets(bytearray(8 * len(pieces) + 8))
+        self.texts, self.bounds = Octets(bytearray().join([*pieces, bytes(16)])), Octets(bytearray(8 * len(pieces) + 8))
         index: i64
         for index in range(len(pieces)):
             self.bounds.set_word(8 * index + 8, self.bounds.word(8 * index) + len(pieces[index]))
@@ -80,10 +88,12 @@ class Cells:
     def text(self, out: Sheet, index: i64) -> i64:
         start: i64 = self.bounds.word(8 * index)
         size: i64 = self.bounds.word(8 * index + 8) - start
-        if size:
-            at: i64 = out.claim(size)
-            out.cells.copy(at, self.texts, start, size)
-        return 0
+        at: i64 = out.claim(size + 16)
+        out.filled -= 16
+        if size > 16:
+            return out.cells.copy(at, self.texts, start, size)
+        out.cells.set_word(at, self.texts.word(start))  # too much, which is quicker than just enough
+        return out.cells.set_word(at + 8, self.texts.word(start + 8))
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
@@ -115,16 +125,21 @@ class Cells:
     def write(self, out: Sheet, frame: u64) -> i64:
         mark: i64 = self.count + 1
         while self.position < self.frames.size and self.frames.word(self.position) == frame:
-            self.text(out, mark)
+            if mark == self.count or not self.is_bare:
+                self.text(out, mark)
             if self.count:
                 self.text(out, self.values.word(self.position))
             else:
                 self.number(out, self.values.word(self.position))
             self.position += 8
             mark = self.count
-        if mark == self.count:
+        if mark == self.count and not self.is_bare:
             self.text(out, self.count + 1)
-        return self.text(out, self.count + 2)
+        if self.ending_size > 8:
+            return self.text(out, self.count + 2)
+        at: i64 = out.claim(8)
+        out.filled -= 8 - self.ending_size
+        return out.cells.set_word(at, self.ending)
 
 
 def compose_lines(frames: bytearray, columns: list[Cells]) -> bytes:

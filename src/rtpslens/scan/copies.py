@@ -63,7 +63,7 @@ class Copies:
     @cython.cfunc
     def rotate(self, now: i64) -> None:
         capacity: i64 = 64
-        while capacity < 2 * self.young.count:
+        while capacity < max(2 * self.young.count, min(6 * self.young.count, 4096)):  # a sparse table is quicker
             capacity *= 2
         self.old, self.old_epoch = self.young, self.epoch
         self.young, self.epoch = Table(capacity), now

@@ -58,7 +58,7 @@ class Resends:
     flows: i64
 
     def __init__(self) -> None:
-        self.histories, self.index, self.flows = [], Table(), 0
+        self.histories, self.index, self.flows = [], Table(2048), 0
 
     @cython.cfunc
     def history(self, a: u64, b: u64, writer: u64) -> History:
