@@ -64,6 +64,8 @@ class Octets:
     def u32(self, i: i64, little: cython.bint) -> i64:
         self.check(i, 4)
         p: cython.p_uchar = self.at
+        if cython.compiled:
+            p, i = p + i, 0
         a: i64 = p[i]
         b: i64 = p[i + 1]
         c: i64 = p[i + 2]
@@ -74,9 +76,11 @@ class Octets:
     @cython.inline
     @cython.exceptval(-1, check=True)
     def word(self, i: i64) -> u64:
-        """Eight bytes, little-endian. The C compiler makes one load of it."""
+        """Eight bytes, little-endian. The C compiler makes one load of it, but only from constant indices."""
         self.check(i, 8)
         p: cython.p_uchar = self.at
+        if cython.compiled:
+            p, i = p + i, 0
         a: u64 = p[i]
         b: u64 = p[i + 1]
         c: u64 = p[i + 2]
@@ -102,6 +106,8 @@ class Octets:
     def set_word(self, i: i64, value: u64) -> i64:
         self.check(i, 8)
         p: cython.p_uchar = self.at
+        if cython.compiled:
+            p, i = p + i, 0
         n: i64
         for n in range(8):
             p[i + n] = (value >> (8 * n)) & 0xFF
