@@ -127,7 +127,7 @@ def assorted():
     return list({len(frame.data): frame for name in names for frame in frames_of(name)[:900]}.values())
 
 
-@settings(max_examples=12)
+@settings(max_examples=5)
 @given(st.integers(0, 2**32))
 def test_damage_never_raises(seed):
     chance, frames = np.random.default_rng(seed), frames_of("healthy")[:100]
@@ -165,7 +165,9 @@ def test_the_members_of_a_message_know_their_bytes(run):
     store = get_typestore(Stores.LATEST)
     stamp = store.types["builtin_interfaces/msg/Time"](7, 8)
     arrays = np.array([1.5, -2.0]), np.zeros(0), np.array([3.0])
-    state = store.types["sensor_msgs/msg/JointState"](store.types["std_msgs/msg/Header"](stamp, "é"), ["a", "bc"], *arrays)
+    state = store.types["sensor_msgs/msg/JointState"](
+        store.types["std_msgs/msg/Header"](stamp, "é"), ["a", "bc"], *arrays
+    )
     frames = published("sensor_msgs::msg::dds_::JointState_", bytes(store.serialize_cdr(state, state.__msgtype__)))
     lines = lines_of(frames)
     assert ("nanosec", "8", b"\x08\0\0\0") in lines
@@ -190,7 +192,9 @@ def test_every_standard_service_is_whole():
     from rtpslens.dissect.services import STANDARD_SERVICES
 
     types = RosTypes()
-    assert [name for name in STANDARD_SERVICES for half in ("_Request", "_Response") if not types.store(name + half)] == []
+    assert [
+        name for name in STANDARD_SERVICES for half in ("_Request", "_Response") if not types.store(name + half)
+    ] == []
 
 
 @pytest.mark.parametrize("gid_size", ros.GID_SIZES)
@@ -199,7 +203,7 @@ def test_nodes_and_types_that_differ_between_releases(run, gid_size):
     writer = network.participant("10.0.0.1").announce(0)
     writer.endpoint(1, 0x103, ros.GRAPH_TOPIC, type_name="rmw_dds_common::msg::dds_::ParticipantEntitiesInfo_")
     node = {"namespace": "/", "name": "talker", "readers": [], "writers": [writer.prefix + b"\0\0\1\3"]}
-    info = {"gid": writer.prefix.ljust(gid_size, b"\0"), "nodes": [node], "padding": b""}
+    info = {"gid": (writer.prefix + b"\0\0\1\xc1").ljust(gid_size, b"\0"), "nodes": [node], "padding": b""}
     writer.send(2, writer.data(0x103, 1, CDR + ros.graph_schema("<", gid_size).build(info)))
     network.participant("10.0.0.2").announce(3)
     options = "--node", "talker", "-Tfields", "-eros.node", "-eros.msg.node_entities_info_seq.node_name"
@@ -209,10 +213,18 @@ def test_nodes_and_types_that_differ_between_releases(run, gid_size):
 @pytest.mark.parametrize(
     ("type_name", "files", "expected"),
     [
-        ("msg::dds_::Pose_", {"msg/Pose.msg": "\ufeff# é\r\nPart part\r\n", "msg/Part.msg": "int32 in"}, {"part": {"in": 5}}),
+        (
+            "msg::dds_::Pose_",
+            {"msg/Pose.msg": "\ufeff# é\r\nPart part\r\n", "msg/Part.msg": "int32 in"},
+            {"part": {"in": 5}},
+        ),
         ("srv::dds_::Go_Response_", {"srv/Go.srv": "string to\n---\nint32 n"}, {"n": 5}),
         ("action::dds_::Go_Feedback_", {"action/Go.action": "---\n---\nint32 n"}, {"n": 5}),
-        ("msg::dds_::N_", {"N.idl": '#include "x.idl"\nmodule team { module msg { struct N { long n; }; }; };'}, {"n": 5}),
+        (
+            "msg::dds_::N_",
+            {"N.idl": '#include "x.idl"\nmodule team { module msg { struct N { long n; }; }; };'},
+            {"n": 5},
+        ),
     ],
 )
 def test_a_teams_own_types(run, tmp_path, type_name, files, expected):

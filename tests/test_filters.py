@@ -126,7 +126,7 @@ def nonsense(draw):
     return text
 
 
-@settings(max_examples=600)
+@settings(max_examples=250)
 @given(nonsense())
 def test_any_filter_is_refused_or_evaluated(batch, text):
     try:

@@ -73,7 +73,9 @@ def test_captured_text_cannot_drive_a_terminal(run, options):
 
 
 def test_captured_text_is_no_formula_in_csv(run):
-    output = run("packets", "-", "-c1", "-Tfields", "-Eseparator=,", "-e", "frame.number", stdin=late_discovery()).stdout
+    output = run(
+        "packets", "-", "-c1", "-Tfields", "-Eseparator=,", "-e", "frame.number", stdin=late_discovery()
+    ).stdout
     assert output == "1\n"
     output = run("packets", "-", "-Tfields", "-Equote=d", "-ertps.param.topicName", stdin=late_discovery()).stdout
     assert output.splitlines()[3] == '"\'=rt/late"'
@@ -102,7 +104,9 @@ def test_a_restarted_writer_resends_nothing(rows):
 
 @pytest.mark.parametrize("name", ["any-interface", "tcp-fastdds", "tcp-cyclone", "large-samples"])
 def test_without_copies_the_submessages_are_those_of_the_report(rows, name):
-    found = Counter(kind for (cell,) in rows(name, "rtps.sm.id", where="rtps && !frame.copy") for kind in cell.split(","))
+    found = Counter(
+        kind for (cell,) in rows(name, "rtps.sm.id", where="rtps && !frame.copy") for kind in cell.split(",")
+    )
     counts = report_of(name).capture.submessages
     assert (found["0x15"], found["0x07"], found.total()) == (counts["DATA"], counts["HEARTBEAT"], sum(counts.values()))
 

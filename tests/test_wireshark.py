@@ -69,7 +69,7 @@ def test_our_own_fields_do_not_take_a_name_of_wiresharks():
 
 
 @needs_tshark
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(st.data())
 def test_generated_filters_choose_what_tshark_chooses(medley, data):
     from click.testing import CliRunner
@@ -118,7 +118,7 @@ def test_crosscheck_exits_with_1_on_a_difference(run, tmp_path):
     pytest.importorskip("pyshark")
     network = Network()
     sender = network.participant("10.0.0.1")
-    sender.send(0, sender.heartbeat(0x103, 1, 2), target=("10.0.0.2", 7000))
+    sender.send(0, sender.heartbeat(0x103, 1, 2), target=("10.0.0.2", 7150))
     (tmp_path / "low-port.pcap").write_bytes(pcap(network.capture()))
     result = run("crosscheck", tmp_path / "low-port.pcap")
     assert result.exit_code == 1

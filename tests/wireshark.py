@@ -20,7 +20,12 @@ UNFIT = {"frame.time_delta_displayed", "frame.time", "rtps.info_ts.timestamp"}
 
 
 def tshark(*arguments):
-    return subprocess.run(["tshark", "-n", *map(str, arguments)], capture_output=True, text=True, check=True).stdout
+    return subprocess.run(
+        ["tshark", *map(str, arguments), *(["-n"] if "-r" in arguments else [])],
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stdout
 
 
 def field_options(names):
@@ -80,6 +85,8 @@ def filters(path):
     joints = st.sampled_from(["&&", "and", "||", "or"])
     return st.recursive(
         st.one_of(relations(path), relations(path).map("({})".format), protocols),
-        lambda inner: st.tuples(inner, joints, inner).map(" ".join) | inner.map("!({})".format) | inner.map("not {}".format),
+        lambda inner: (
+            st.tuples(inner, joints, inner).map(" ".join) | inner.map("!({})".format) | inner.map("not {}".format)
+        ),
         max_leaves=4,
     )

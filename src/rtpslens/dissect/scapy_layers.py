@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,8 @@ _MAX_LAYERS = 32
 @cache
 def _link(number: int) -> Any:
     first = _layer(number)
-    for name in ("layers.vxlan", "contrib.igmpv3", "contrib.geneve", "contrib.erspan", "contrib.mpls"):
+    igmp = "layers.igmp" if find_spec("scapy.layers.igmp") else "contrib.igmpv3"  # it moved in Scapy 2.8
+    for name in ("layers.vxlan", igmp, "contrib.geneve", "contrib.erspan", "contrib.mpls"):
         import_module(f"scapy.{name}")
     return first
 

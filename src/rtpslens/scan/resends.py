@@ -39,6 +39,7 @@ class History:
     sent: Ranges
     asked: Ranges  # samples that a reader asked for after they were sent
     destinations: dict[int, Ranges]
+    first: i64
     highest: i64
     heartbeats: i64  # the latest count; -1 for a writer that has sent none, and so resends nothing
 
@@ -105,8 +106,13 @@ class Resends:
         if there is None:
             there = history.destinations[key] = Ranges()
             self.flows += 1
+        # One that is asked for from the midst of what was seen to leave was lost before it reached the capture.
+        was_passed: cython.bint = part.kind == DATA and history.first < part.sn < history.highest
+        history.first = history.first if history.highest else part.sn
         history.highest = max(history.highest, part.sn)
         is_new: cython.bint = history.sent.add(piece, piece + count) > 0
         is_new_there: cython.bint = there.add(piece, piece + count) > 0
         # Best-effort writers never resend, though an announcement repeats its number.
-        return history.heartbeats >= 0 and not is_new and (not is_new_there or history.asked.has(part.sn))
+        return history.heartbeats >= 0 and (
+            not is_new_there or ((was_passed or not is_new) and history.asked.has(part.sn))
+        )

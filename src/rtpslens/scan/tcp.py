@@ -73,11 +73,19 @@ class Direction:
     early_size: i64
     packet: Packet  # of the latest of them
     last_frame: i64  # of the latest segment, if it left a message unfinished
+    behind: "Direction | None"  # the stream before a hole that was skipped, in case it is filled
+    since: i64
 
     def __init__(self, sequence: i64) -> None:
         self.expected = self.opened = self.acknowledged = sequence
         self.pending, self.filled, self.early, self.early_size = Octets(bytearray()), 0, [], 0
-        self.last_frame = 0
+        self.last_frame, self.behind, self.since = 0, None, 0
+
+    @cython.cfunc
+    def skipped_to(self, place: i64) -> "Direction":
+        ahead: Direction = Direction(place)
+        ahead.opened, ahead.behind, ahead.since, self.behind = self.opened, self, place, None
+        return ahead
 
     @cython.cfunc
     @cython.inline
@@ -133,6 +141,11 @@ class Tcp:
         if size <= 0:
             return 0
         place: i64 = direction.place(sequence)
+        if direction.behind is not None and place < direction.since:
+            direction = direction.behind
+        elif self.messages.dissects and place > direction.expected and not direction.early:
+            if framed_length(data, start, end) > 0:  # a dissector shows a message in the frame that holds it
+                direction = self.directions[found] = direction.skipped_to(place)
         packet.content = RTPS if place + size > direction.expected else COPY
         if place > direction.expected:
             heappush(direction.early, (place, size, data.take(start, end)))
