@@ -199,3 +199,12 @@ def test_a_large_bag_has_an_index_of_its_chunks(run, tmp_path):
         assert [m.log_time for *_, m in reader.iter_messages(starting_at=times[-2])] == times[-2:]
     assert len(summary.chunk_indexes) > 1
     assert (summary.statistics.message_start_time, summary.statistics.message_end_time) == (times[0], times[-1])
+
+
+def test_a_sample_whose_fragments_are_too_far_apart_is_accounted_for(export, monkeypatch):
+    monkeypatch.setattr("rtpslens.dissect.samples.MAX_UNFINISHED", 0)
+    network, talker = talking()
+    monkeypatch.setattr("rtpslens.dissect.reader.BATCH_BYTES", 100)
+    for time, piece in enumerate(talker.fragments(0x103, 1, string("x" * 100), 40), 1):
+        talker.send(time, piece)
+    assert "could not be put together: /chatter (1)" in export(network)[1]

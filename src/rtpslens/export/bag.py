@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from ..dissect import Batch, Sample, distinct_samples
-from ..dissect.names import Conversation, conversations
-from ..model import Endpoint
+from ..dissect.names import conversations
+from ..model import Endpoint, Life
 from ..rules.base import counted, listed
 from ..wire import entities, ros
 from .bag_file import UNDEFINED, Bag, bag_at, definition, offered
 from .reading import Reading
 
 _PLAIN_CDR = (b"\0\0", b"\0\1")
+_NOT_CDR = "they are not plain CDR, which is all that ROS 2 reads"
 #: A bag has no place for services. Their halves become hidden topics, with types that are named as messages.
 _HALVES = {"rt": "", "rq": "/_request", "rr": "/_response"}
 _NAME = re.compile(r"(/[A-Za-z_]\w*)+", re.ASCII)
@@ -25,8 +26,10 @@ def _bag_topic(topic: str) -> str | None:
     return name + _HALVES[topic[:2]] if name and _NAME.fullmatch(name) else None
 
 
-def _shown(endpoint: Endpoint) -> str:
-    return _bag_topic(endpoint.topic) or endpoint.topic if endpoint.topic else f"writer {endpoint.guid.hex()}"
+def _shown(endpoint: Endpoint | None) -> str:
+    if endpoint and endpoint.topic:
+        return _bag_topic(endpoint.topic) or endpoint.topic
+    return f"writer {endpoint.guid.hex()}" if endpoint else "an unknown writer"
 
 
 def _size(spans: list[tuple[int, int]]) -> int:
@@ -42,7 +45,8 @@ class _Recorder:
         """For each type: the store whose definition is in the bag."""
         self.routes: dict[Endpoint | None, int | str] = {None: "their writer's announcement is not in the capture"}
         """A channel, or why there is none."""
-        self.left_out: dict[str, Counter[str]] = defaultdict(Counter)
+        self.tally: dict[tuple[Life | None, int, Endpoint | None, int | str], int] = defaultdict(int)
+        """Whole samples, by their writer and their route."""
         self.doubts: dict[str, list[str]] = defaultdict(list)
         self.domains: dict[str, set[int | None]] = defaultdict(set)
         self.chosen: set[Endpoint | None] = set()
@@ -55,21 +59,20 @@ class _Recorder:
             yield batch
 
     def record(self, bag: Bag) -> None:
-        put, routes = bag.storage.put, self.routes
+        put, routes, tally, talk, wanted = bag.storage.put, self.routes, self.tally, None, False
         for sample in distinct_samples(self.batches()):
-            if not self.reading.wants(talk := sample.conversation):
+            if sample.conversation is not talk:
+                wanted = self.reading.wants(talk := sample.conversation)
+            if not wanted:
                 continue
             route = routes.get(talk.endpoint) or self.route(bag, sample)
-            if isinstance(route, int) and sample.payload[:2] in _PLAIN_CDR:
-                logged = max(sample.time, 0)
-                put(route, sample.sn, logged, sample.source_time or logged, sample.message)
-            else:
-                why = route if isinstance(route, str) else "they are not plain CDR, which is all that ROS 2 reads"
-                self.left_out[why][self.name(talk)] += 1
-
-    @staticmethod
-    def name(talk: Conversation) -> str:
-        return _shown(talk.endpoint) if talk.endpoint else f"writer {(talk.writer_guid or b'').hex()}"
+            if isinstance(route, int):
+                if sample.payload[:2] in _PLAIN_CDR:
+                    logged = max(sample.time, 0)
+                    put(route, sample.sn, logged, sample.source_time or logged, sample.message)
+                else:
+                    route = _NOT_CDR
+            tally[talk.writer_life, talk.writer_id, talk.endpoint, route] += 1
 
     def route(self, bag: Bag, sample: Sample) -> int | str:
         """Decided by a writer's first sample."""
@@ -80,7 +83,7 @@ class _Recorder:
             self.routes[endpoint] = "they are not of a ROS 2 topic and type"
             return self.routes[endpoint]
         if sample.payload[:2] not in _PLAIN_CDR:
-            return 0
+            return _NOT_CDR
         decoded = self.reader.context.types.decode(name, sample.message)
         store = self.stores.setdefault(name, None if isinstance(decoded, str) else decoded[1])
         text = definition(store, name) if store else UNDEFINED
@@ -99,32 +102,41 @@ class _Recorder:
         self.routes[endpoint] = self.channels[topic, name]
         return self.routes[endpoint]
 
-    def unsent(self) -> list[str]:
-        """Counts what the capture holds in part or not at all. Returns the topics of which it holds nothing."""
-        reading, silent, heard = self.reading, set(), set()
+    def left_out(self) -> dict[str, Counter[str]]:
+        """For each cause, the samples of each topic."""
+        causes: dict[str, Counter[str]] = defaultdict(Counter)
+        whole: Counter[Endpoint | None] = Counter()
+        for (life, entity, endpoint, route), count in self.tally.items():
+            whole[writer := life.endpoints.get(entity) if life else None] += count
+            if isinstance(route, str):
+                causes[route][_shown(endpoint or writer)] += count
         for writer in self.system.endpoints:
-            if writer.kind != "writer" or not entities.is_user(writer.entity):
-                continue
-            seen = writer.stream.seen.spans() if writer.stream else []
-            if writer.stream and seen:
-                heard.add(_shown(writer))
-                if writer in self.chosen:
-                    partial = _size(seen) - _size(writer.stream.complete.spans())
-                    self.left_out["the capture holds only part of each"][_shown(writer)] += partial
-                    skipped = seen[-1][1] - seen[0][0] - _size(seen)
-                    self.left_out["their sequence numbers are missing from the capture"][_shown(writer)] += skipped
-            elif not reading.choose and (not reading.is_narrowed or writer.topic in reading.topic_names):
-                silent.add(_shown(writer))
-        return sorted(silent - heard)
+            stream = writer.stream if writer in self.chosen and entities.is_user(writer.entity) else None
+            if stream and (seen := stream.seen.spans()):
+                name = _shown(writer)
+                causes["the capture holds only part of each"][name] += _size(seen) - _size(stream.complete.spans())
+                causes["their numbers are missing from the capture"][name] += seen[-1][1] - seen[0][0] - _size(seen)
+                if not self.reading.choose and not self.reading.nodes:
+                    causes["they could not be put together"][name] += max(stream.samples - whole[writer], 0)
+        return causes
+
+    def silent(self) -> list[str]:
+        """Topics that have writers and no sample. Services are not listed: most are never called."""
+        return [
+            topic.ros_name or topic.name
+            for topic in (() if self.reading.choose else self.reading.report.topics)
+            if topic.writers
+            and not topic.name.startswith(("rq/", "rr/"))
+            and not any(writer.stream and writer.stream.seen.spans() for writer in self.system.topics[topic.name][0])
+        ]
 
     def notes(self, messages: int) -> Iterator[str]:
         yield f"{counted(messages, 'message')} on {counted(len({topic for topic, _ in self.channels}), 'topic')}"
-        silent = self.unsent()
-        for why, counts in self.left_out.items():
+        for why, counts in self.left_out().items():
             if total := sum(counts.values()):
                 names = ", ".join(f"{name} ({count:,})" for name, count in (+counts).most_common())
                 yield f"left out: {counted(total, 'sample')}, as {why}: {names}"
-        if silent:
+        if silent := self.silent():
             why = "no sample is readable on the wire (idle, no reader, shared memory or encryption)"
             yield f"left out: {counted(len(silent), 'topic')}, as {why}: {', '.join(silent)}"
         for why, topics in self.doubts.items():
