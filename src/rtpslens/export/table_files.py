@@ -45,8 +45,11 @@ def write_parquet(schema: Any, batches: Iterable[Any], file: IO[bytes]) -> int:
     """Without Arrow's own schema in the file, coded texts are read back as plain ones."""
     from pyarrow import parquet
 
-    coded = [field.name for field in schema if pa.types.is_dictionary(field.type)]
-    with parquet.ParquetWriter(file, schema, compression="zstd", use_dictionary=coded, store_schema=False) as writer:
+    options = {
+        "use_dictionary": [field.name for field in schema if pa.types.is_dictionary(field.type)],
+        "write_statistics": [field.name for field in schema if _is_plain(field.type)],  # those of texts are slow
+    }
+    with parquet.ParquetWriter(file, schema, compression="zstd", store_schema=False, **options) as writer:
         return _write_behind(lambda group: writer.write_table(group.unify_dictionaries()), _groups(batches))
 
 
