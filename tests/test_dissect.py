@@ -136,10 +136,12 @@ def test_damage_never_raises(seed):
         places = chance.integers(0, min(len(data), chance.choice([110, 2000])), 3)
         data[places] = chance.choice([0, 1, 3, 0x15, 0x16, 0x18, 0x80, 0xFF, *range(4, 0x35, 3)], 3)
         frames.append(Frame(frames[99].time, data.tobytes()[: chance.integers(0, 6 * len(data))], len(data)))
-    batch = batch_of(frames)
-    assert len(summaries(batch)) == len(documents.trees(batch)) == len(frames)
-    assert len([json.loads(document) for document in documents.json_trees(batch)]) == len(frames)
-    assert text.field_lines(batch, list(FIELDS.values()), text.Layout()).count(b"\n") == len(frames)
+    for batch in Reader([source_of(pcap(frames))]):
+        count = len(batch.frames)
+        assert len(summaries(batch)) == len(documents.trees(batch)) == count
+        assert len([json.loads(document) for document in documents.json_trees(batch)]) == count
+        assert text.field_lines(batch, list(FIELDS.values()), text.Layout()).count(b"\n") == count
+    assert batch.first + count == len(frames)
 
 
 @pytest.mark.parametrize("name", ["large-samples", "fragment-loss", "lossy-link", "any-interface", "tcp-cyclone"])

@@ -97,9 +97,11 @@ def test_resends(rows):
     assert rows(frames, "frame.number", "rtps.sm.seqNumber", where="frame.copy") == [("8", "2")]
 
 
-def test_a_restarted_writer_resends_nothing(rows):
+def test_repairs_are_resends_and_a_restart_is_none(rows):
     assert rows("guid-reuse-restart", "frame.number", where="rtps.resend == 1 && rtps.issueData") == []
-    assert len(rows("lossy-link", "frame.number", where="rtps.resend == 1 && rtps.issueData")) > 10
+    ((asked,),) = rows("lossy-link", "rtps.missing", where='rtps.missing && rtps.topic == "rt/cmd_vel"')
+    repairs = rows("lossy-link", "rtps.sm.seqNumber", where="all rtps.resend == 1 && rtps.issueData")
+    assert repairs == [(asked.replace(" ", ""),)]
 
 
 @pytest.mark.parametrize("name", ["any-interface", "tcp-fastdds", "tcp-cyclone", "large-samples"])

@@ -254,7 +254,7 @@ class Coded:
         self.texts = self.texts + other.texts
 
     def array(self) -> Array:
-        return objects(self.texts)[self.codes]  # type: ignore[no-any-return]
+        return objects(self.texts)[self.codes]
 
 
 def cells(

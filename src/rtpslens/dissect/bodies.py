@@ -15,6 +15,7 @@ from .data import OTHER_DATA, data_number, is_built_in, payloads
 from .forms import BYTES, NUMBER, TEXT
 from .items import Decoded, Item, Leaf, found_in, group, unnamed
 from .registry import FIELDS, nameless
+from .statistics import is_statistics
 from .values import entity, guid, items_of, moved, own, parameter_list, plain, reads
 
 _Pieces = Iterator[tuple[int, int, Decoded]]
@@ -110,7 +111,8 @@ def _rare(batch: Batch) -> _Pieces:
 
 @group
 def _vendors(batch: Batch) -> _Pieces:
-    return _submessages(batch, batch.parts(*(kind for kind in range(256) if kind not in labels.KINDS)))
+    rows = batch.parts(*(kind for kind in range(256) if kind not in labels.KINDS))
+    return _submessages(batch, rows.where(~is_statistics(batch, rows)))
 
 
 def _prefix(leaf: Leaf, data: bytes, depth: int) -> list[Item]:

@@ -13,11 +13,11 @@ import numpy as np
 from . import forms
 from .batch import Array, Batch, mapped, objects
 from .registry import Field
-from .tree import SLOTS, outline, shown
+from .tree import SLOTS, outline
 
 
 def _after_label(field: Field, value: Any) -> str:
-    return "" if field.form is forms.PROTOCOL else f": {shown(field, value)}"
+    return "" if field.form is forms.PROTOCOL else f": {field.shown(value)}"
 
 
 def trees(batch: Batch) -> list[str]:

@@ -147,12 +147,12 @@ def _stamped(batch: Batch) -> Rows:
     return rows.where(rows.flags & submessages.INVALIDATE == 0)
 
 
-def _nanoseconds(words: Array) -> Array:
+def nanoseconds(words: Array) -> Array:
     return (words >> 32 & 0xFFFFFFFF) * SECOND + ((words & 0xFFFFFFFF) * SECOND >> 32)  # type: ignore[no-any-return]
 
 
 TIMESTAMP = define("rtps.info_ts.timestamp", UTC_DATE, "Timestamp")
-TIMESTAMP.place(2, derived(number(_stamped, 4, 8, ordered=True), _nanoseconds))
+TIMESTAMP.place(2, derived(number(_stamped, 4, 8, ordered=True), nanoseconds))
 
 EXTRA_FLAGS = define("rtps.extra_flags", hexadecimal(4), "Extra flags").place(2, number(parts(*DATA_KINDS), 4, 2))
 TO_INLINE_QOS = define("rtps.octets_to_inline_qos", NUMBER, "Octets to inline QoS")

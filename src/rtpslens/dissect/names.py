@@ -189,7 +189,7 @@ class Conversation:
 def is_addressed(rows: Rows) -> Array:
     """Whether each submessage names a reader and a writer."""
     at = _IDS_AT[rows.kind]
-    return (at > 0) & (rows.start + at + 8 <= rows.end)  # type: ignore[no-any-return]
+    return (at > 0) & (rows.start + at + 8 <= rows.end)
 
 
 @remembered

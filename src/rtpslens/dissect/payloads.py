@@ -15,6 +15,7 @@ from .bodies import built_in_payload
 from .items import Decoded, Item, group, unnamed
 from .registry import Field, define, nameless
 from .samples import Sample, samples_in
+from .values import moved
 
 MEMBER_PREFIX = "ros.msg."
 #: The tree shows this many elements of an array.
@@ -163,7 +164,7 @@ def _items(sample: Sample, name: str | None, result: Any, vendor: bytes) -> list
         layout = _Layout(result[1])
         layout.message(result[0], MEMBER_PREFIX, 3)
         items.append(Item(nameless("ROS 2 message"), name, start, len(sample.payload) - start, 2))
-        items += [item._replace(at=item.at + start) for item in layout.items]
+        items += moved(layout.items, start)
     # The bytes of what was put together are in other frames, so all of it points at the last fragment's end.
     return [item._replace(at=sample.size - 1, size=0) for item in items] if is_assembled else items
 

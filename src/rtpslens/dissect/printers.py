@@ -11,7 +11,7 @@ from .payloads import MESSAGE
 from .summary import LIST_NEEDS, list_columns
 
 #: Frames whose trees are made at once. More would take memory, and fewer time.
-_TREES_AT_ONCE = 512
+_TREES_AT_ONCE = 384
 _MESSAGE_WIDTH = 200
 _SETTINGS = {
     "header": ("y", "n"),

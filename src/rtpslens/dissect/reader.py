@@ -1,5 +1,6 @@
 """Reads sources as batches."""
 
+import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from ..api import Analysis
 
 BATCH_BYTES = 2 << 20
+_GATHERING_SECONDS = 0.05
 #: With a `count`, names come from this many frames more, so that a huge file is not read to its end for them.
 LOOK_AHEAD = 20_000
 
@@ -25,6 +27,7 @@ class Reader:
     """Iterate over it once. `needs` is the union of those of the fields and filters that will be used.
 
     With `gradual`, files are read as a stream is: batches come at once, and names as the reading finds them.
+    A stream's frames are handed on as soon as they come, unless `has_more` says that others are already waiting.
     """
 
     def __init__(
@@ -37,11 +40,13 @@ class Reader:
         msg_paths: Sequence[Path] = (),
         progress: Progress | None = None,
         gradual: bool = False,
+        has_more: Callable[[], bool] = lambda: False,
     ) -> None:
         self.sources = [source.keep() for source in sources] if len(sources) > 1 else list(sources)
         self.needs, self._count, self._progress = needs, count, progress
         self.context = Context([source.name for source in sources], mapping or PortMapping(), msg_paths)
         self._is_stream = gradual or (len(sources) == 1 and sources[0].size is None)
+        self._has_more = has_more
         if msg_paths:
             _ = self.context.types  # a fault in them shows before any output
 
@@ -73,12 +78,12 @@ class Reader:
         scanner, assembler = scan.Scanner(collector, self.timeline.unwrap), Assembler()
         scanner.begin(sorted(records, key=lambda capture: capture.begins))
         bytes(8 * BATCH_BYTES)  # having freed this, glibc keeps a batch's memory for the next, which spares page faults
-        more, before = True, 0
+        more, before, limit = True, 0, min(self._count or 1 << 62, 1 << 62)
         while more:
-            first = scanner.frames
-            more = collector.fill(
-                scanner, companion, min(self._count or 1 << 62, 1 << 62), BATCH_BYTES, self._is_stream
-            )
+            first, due = scanner.frames, time.monotonic() + _GATHERING_SECONDS
+            while more := collector.fill(scanner, companion, limit, BATCH_BYTES, self._is_stream):
+                if collector.size() >= BATCH_BYTES or time.monotonic() > due or not self._has_more():
+                    break
             if scanner.frames == first:
                 break
             batch = Batch(*collector.take(), context)

@@ -80,8 +80,8 @@ class Field:
         """As the tree shows it."""
         if self.form is forms.BOOLEAN:
             return "Set" if value else "Not set"
-        if self.form is forms.BYTES and len(value) > 36:
-            return f"{value[:36].hex()}… ({len(value)} bytes)"
+        if type(value) is bytes and len(value) > 36:
+            return f"{value[:36].hex()}… ({len(value)} bytes)" if self.form is not forms.PROTOCOL else ""
         text = self.form.text(value)
         return f"{self.names[value]} ({text})" if self.names and value in self.names else text
 

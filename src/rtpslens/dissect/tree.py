@@ -1,7 +1,8 @@
 """The detail tree. Every field of some frames is found at once, and sorted by where it lies."""
 
+from array import array
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,24 +34,14 @@ class Outline(NamedTuple):
     text: Array
 
 
-def shown(field: Field, value: Any) -> str:
-    if field.form is forms.PROTOCOL:
-        return ""
-    return (
-        forms.BYTES.text(value[:36]) + "…" * (len(value) > 36)
-        if field.form is forms.ANY and isinstance(value, bytes)
-        else field.shown(value)
-    )
-
-
-def _lines(decoded: Decoded, style: Style) -> tuple[Array, list[str]]:
+def _lines(decoded: Decoded, style: Style) -> tuple["array[int]", list[str]]:
     if style not in decoded.memo:
-        places = np.array([(at, size, _slot(field, depth)) for field, _, at, size, depth in decoded.items], np.int64)
-        decoded.memo[style] = places.reshape(-1, 3), [style(item.field, item.value) for item in decoded.items]
+        places = array("q", [n for field, _, at, size, depth in decoded.items for n in (at, size, _slot(field, depth))])
+        decoded.memo[style] = places, [style(item.field, item.value) for item in decoded.items]
     return decoded.memo[style]  # type: ignore[no-any-return]
 
 
-def outline(batch: Batch, style: Style = shown) -> Outline:
+def outline(batch: Batch, style: Style = Field.shown) -> Outline:
     parts = []
     for field, depth, finder in PLACES:
         column = finder(batch)
@@ -58,12 +49,12 @@ def outline(batch: Batch, style: Style = shown) -> Outline:
             if field.form is forms.PROTOCOL:
                 texts = np.full(count, "", object)
             else:
-                texts = mapped(lambda value, field=field: style(field, value), field.filled(batch, column).values)  # type: ignore[misc]
+                texts = mapped(partial(style, field), field.filled(batch, column).values)
             parts.append((column.frame, column.at, column.size, np.full(count, _slot(field, depth)), texts))
     for source in GROUPS:
         if pieces := source(batch):
             lines = [_lines(decoded, style) for _, _, decoded in pieces]
-            places = np.concatenate([places for places, _ in lines])
+            places = np.frombuffer(b"".join([places for places, _ in lines]), np.int64).reshape(-1, 3)
             frame, start = np.repeat([piece[:2] for piece in pieces], [len(texts) for _, texts in lines], axis=0).T
             texts = objects([text for _, texts in lines for text in texts])
             parts.append((frame, start + places[:, 0], places[:, 1], places[:, 2], texts))

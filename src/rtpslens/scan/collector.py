@@ -122,9 +122,14 @@ class Collector(Sink):
             sheet.put(packet.time, packet.content)
             sheet.put(packet.follows, packet.unfinished)
             self.row += 1
-            if self.heap.filled + sheet.filled + self.part_sheet.filled >= size or (eager and not records.has_next()):
+            if self.size() >= size or (eager and not records.has_next()):
                 return True
         return False
+
+    @cython.ccall
+    @cython.exceptval(-1, check=False)
+    def size(self) -> i64:
+        return self.heap.filled + self.frame_sheet.filled + self.part_sheet.filled
 
     def take(self) -> tuple[bytes, dict[str, bytes], dict[int, str]]:
         """The batch's bytes, its tables as rows of little-endian words, and why frames are malformed."""

@@ -141,11 +141,11 @@ class Tcp:
         if size <= 0:
             return 0
         place: i64 = direction.place(sequence)
+        skips: cython.bint = self.messages.dissects and place > direction.expected and not direction.early
         if direction.behind is not None and place < direction.since:
             direction = direction.behind
-        elif self.messages.dissects and place > direction.expected and not direction.early:
-            if framed_length(data, start, end) > 0:  # a dissector shows a message in the frame that holds it
-                direction = self.directions[found] = direction.skipped_to(place)
+        elif skips and framed_length(data, start, end) > 0:  # a dissector shows a message in the frame that holds it
+            direction = self.directions[found] = direction.skipped_to(place)
         packet.content = RTPS if place + size > direction.expected else COPY
         if place > direction.expected:
             heappush(direction.early, (place, size, data.take(start, end)))

@@ -1,4 +1,5 @@
 import os
+import select
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -48,6 +49,13 @@ def _filter(text: str, topics: tuple[str, ...], nodes: tuple[str, ...], names: t
     if shortcuts := shortcut_filters(topics, nodes, names):
         return Filter(" && ".join(f"({part})" for part in [*shortcuts, *([text] if given else [])]))
     return given
+
+
+def _input_is_waiting() -> bool:
+    try:
+        return bool(select.select([sys.stdin], [], [], 0.001)[0])
+    except OSError:  # Windows can ask this only of a socket
+        return False
 
 
 @contextmanager
@@ -133,6 +141,7 @@ def command(
             count=traffic.count,
             mapping=traffic.mapping,
             msg_paths=msg_path,
+            has_more=_input_is_waiting if traffic.captures == ("-",) else lambda: False,
         )
         if live:
             stack.enter_context(on_interrupt(live.stop))
