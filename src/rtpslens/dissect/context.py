@@ -47,6 +47,10 @@ class Context:
             self._stale = start + 10 * (time.monotonic() - start)
         return self._system
 
+    def settle(self) -> None:
+        """The reading has ended, so the next system is the last."""
+        self.growing, self._system = False, None
+
     @cached_property
     def types(self) -> "RosTypes":
         from .rostypes import RosTypes  # slow to load
