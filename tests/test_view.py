@@ -148,7 +148,7 @@ def test_the_mouse():
         await user.until(lambda: len(user.listed) > 40)
         await user.press("z")
         await user.pilot.click("#detail", (9, 1))
-        await user.pilot.click("#bytes", (7 + 3 * 10, 3))
+        await user.pilot.click("#bytes", (7 + 3 * 2, 6))
         await user.until(lambda: user.marked == b"RTPS")
         await user.pilot.click("#network", (12, 2), times=2)
         await user.sees("rtps.guidPrefix == ")
@@ -282,7 +282,7 @@ def test_captured_text_stays_text():
     async def script(user):
         for keys, text in (
             ("end", "DATA -> rt/[/b]"),
-            ("tab asterisk", r"Participant name: [red]x[/][@click=app.quit]\x1b[2J"),
+            ("tab up up up right", r"Participant name: [red]x[/][@click=app.quit]\x1b[2J"),
             ("f", r"Sender [red]x[/]"),
             ("escape 2 down down", "Participant [red]x[/]"),
             ("4", "qos-incompatible  frames"),
@@ -294,7 +294,7 @@ def test_captured_text_stays_text():
             await user.sees(text)
             assert user.screen.replace("\n", "").isprintable()
 
-    drive(script, pcap(network.capture()), size=(170, 90))
+    drive(script, pcap(network.capture()), size=(170, 60))
 
 
 def test_live_follows_pauses_and_drops():

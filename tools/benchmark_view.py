@@ -11,6 +11,7 @@ import os
 import pty
 import random
 import re
+import resource
 import select
 import statistics
 import struct
@@ -64,20 +65,19 @@ class Session:
         while (left := end - time.perf_counter()) > 0:
             self.read(left)
 
-    def quit(self) -> float:
-        """The peak of resident memory, in MB."""
+    def quit(self) -> resource.struct_rusage:
         os.write(self.terminal, b"q")
         try:
             while self.read(10):
                 pass
         except OSError:  # the other side has closed
             pass
-        return os.wait4(self.process.pid, 0)[2].ru_maxrss * 1024 / 1e6
+        return os.wait4(self.process.pid, 0)[2]
 
 
 def moves(session: Session, times: dict[str, list[float]], chance: random.Random) -> None:
     target = chance.randrange(session.frames // 8, session.frames * 7 // 8)
-    session.wait("Go to ─", "g")
+    session.wait("Go to:", "g")
     session.wait(str(target), str(target))
     session.rest()
     times["go to a frame"].append(session.wait(row(target), "\r"))
@@ -115,10 +115,12 @@ def measure(capture: Path, size: tuple[int, int], rounds: int) -> None:
         session.wait("HEARTBEAT", "rtps.sm.id == HEARTBEAT ")
         start = time.perf_counter()
         print(f"  filter, first matches {session.wait(r' [1-9][0-9,]* of ', chr(13)):19.2f} s")
-        while session.read(0.5):
+        while session.read(2):
             filtered = time.perf_counter() - start
         print(f"  filter, whole capture {filtered:19.1f} s")
-        print(f"  peak memory {session.quit():29.0f} MB")
+        usage = session.quit()
+        print(f"  peak memory {usage.ru_maxrss * 1024 / 1e6:29.0f} MB")
+        print(f"  processor time in all {usage.ru_utime + usage.ru_stime:19.1f} s")
     finally:
         session.process.kill()
 

@@ -72,6 +72,7 @@ class Inspector(App[None]):
         self.packets, self.bar = PacketList(Selection(recording, choose)), FilterBar(recording)
         self.details, self.octets, self.side = DetailTree("detail"), BytesPane(id="bytes"), Side()
         self.status, self.keys, self._body = Status(id="status"), Status(id="keys"), Horizontal(id="body")
+        self.prompt = dialogs.Prompt()
         self.errand: Errand | None = None
         self._detail: Detail | None = None
         self._detailed: tuple[int | None, object] | None = None
@@ -83,15 +84,20 @@ class Inspector(App[None]):
         with self._body:
             yield self.side
             yield Vertical(self.packets, Horizontal(self.details, self.octets, id="frame"), id="main")
-        yield Vertical(self.status, self.keys, id="foot")
+        yield Vertical(self.status, self.keys, self.prompt, id="foot")
         yield self.bar.menu
 
     def on_mount(self) -> None:
         self._arrange()
         self._reset_bar()
-        self._tick()
+        self.packets.catch_up()
+        self._show_status()
         self.set_interval(_TICK_SECONDS, self._tick)
-        self.call_after_refresh(self.recording.proceed.set)
+        self.call_after_refresh(self._begin)
+
+    def _begin(self) -> None:
+        self._tick()
+        self.recording.proceed.set()
 
     async def on_event(self, event: events.Event) -> None:
         is_act = isinstance(event, (events.Key, events.MouseDown, events.MouseScrollDown, events.MouseScrollUp))
@@ -163,7 +169,7 @@ class Inspector(App[None]):
         is_beside = width >= looks.WIDE and self._wants_side
         self._body.set_class(not is_beside and self._is_at_side, "-side-only")
         self._body.set_class(not is_beside and not self._is_at_side, "-packets-only")
-        self._body.set_class(width * (0.7 if is_beside else 1) >= 116, "-roomy")
+        self._body.set_class(width * (0.7 if is_beside else 1) >= 130, "-roomy")
 
     def on_resize(self, event: events.Resize) -> None:
         self._arrange(event.size.width)
@@ -310,7 +316,7 @@ class Inspector(App[None]):
             self._sought = text
             self.action_search_on(1)
 
-        self._ask(dialogs.question("Search the frames shown", "Text, or bytes as 01:0f:5c", self._sought), search)
+        self.prompt.ask("Search:", "text, or bytes as 01:0f:5c", search, self._sought)
 
     def action_search_on(self, step: int) -> None:
         if self._sought:
@@ -320,7 +326,7 @@ class Inspector(App[None]):
 
     def action_go_to(self) -> None:
         example = "2:58 for frame 58 of the second file" if self.recording.context.files[1:] else "58 for a frame"
-        self._ask(dialogs.question("Go to", f"{example}, or 1.5s for a time"), self.go_to)
+        self.prompt.ask("Go to:", f"{example}, or 1.5s for a time", self.go_to)
 
     def go_to(self, text: str) -> None:
         text, recording, packets = re.sub(r"[\s,_]", "", text), self.recording, self.packets
@@ -341,7 +347,7 @@ class Inspector(App[None]):
         return packets.move(packets.selection.index(position))
 
     def action_save(self) -> None:
-        self._ask(dialogs.question("Save the frames shown, as pcapng", "shown.pcapng"), self._save)
+        self.prompt.ask("Save the frames shown as:", "shown.pcapng", self._save)
 
     def _save(self, name: str) -> None:
         try:

@@ -120,9 +120,8 @@ class BytesPane(Lines):
         if not (data := self.data[start : start + self.columns]):
             return self.finished([])
         low, high = (min(max(edge - start, 0), len(data)) for edge in (self.marked.start, self.marked.stop))
-        mark = self.get_component_rich_style("lines--cursor", partial=True)
         digits, characters = data.hex(" ").ljust(3 * self.columns + 1), hex_dump(data)[-len(data) - 1 : -1]
         segments = [Segment(f"{start:0{self._margin - 2}x}  ", Style(color="bright_black"))]
         for text, a, b in ((digits, 3 * low, max(3 * high - 1, 3 * low)), (characters, low, high)):
-            segments += [Segment(text[:a]), Segment(text[a:b], mark), Segment(text[b:])]
+            segments += [Segment(text[:a]), Segment(text[a:b], self.mark), Segment(text[b:])]
         return self.finished(segments)

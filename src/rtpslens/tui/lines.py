@@ -8,7 +8,7 @@ from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import BindingType
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -80,10 +80,13 @@ class Lines(ScrollView, can_focus=True):
     def clicked(self, x: int, times: int) -> None:
         """The cursor is already on the line."""
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._ground, self.mark = self.rich_style, self.get_component_rich_style("lines--cursor", partial=True)
+        return super().render_lines(crop)
+
     def finished(self, segments: Iterable[Segment], index: int | None = None) -> Strip:
         """Scrolled, cut to the width, and marked if the cursor is on it."""
-        style, left = self.rich_style, self.scroll_offset.x
-        mark = self.get_component_rich_style("lines--cursor", partial=True) if index == self.cursor else None
+        style, left, mark = self._ground, self.scroll_offset.x, self.mark if index == self.cursor else None
         strip = Strip(Segment.apply_style(segments, style, mark))
         return strip.crop_extend(left, left + self.size.width, style + mark)
 

@@ -23,8 +23,8 @@ Lines, VerticalScroll, OptionList {
     scrollbar-size: 1 1; scrollbar-background: $background; scrollbar-color: $foreground 25%;
 }
 
-#filter, #filter:focus { height: 1; border: none; padding: 0 1; background: $panel; }
-#filter > .input--placeholder { color: $foreground 70%; }
+Input, Input:focus { height: 1; border: none; padding: 0 1; background: $panel; }
+Input > .input--placeholder { color: $foreground 70%; }
 #filter.-good { background: $success 25%; }
 #filter.-bad { background: $error 25%; }
 #offers {
@@ -33,7 +33,10 @@ Lines, VerticalScroll, OptionList {
 }
 #body { height: 1fr; }
 #foot { dock: bottom; height: 2; }
-#status { height: 1; background: $panel; }
+#status { dock: top; height: 1; background: $panel; }
+Prompt { display: none; dock: bottom; height: 1; background: $panel; }
+Prompt Static { width: auto; padding-left: 1; }
+Prompt Input { width: 1fr; }
 #keys { height: 1; background: $background; }
 
 Lines { background: $background; overflow: hidden scroll; }

@@ -20,6 +20,13 @@ from .turns import Cancelled, Turns
 KEPT_BYTES = 500 * 10**6
 
 
+def _load_ros_types() -> None:
+    """Ahead of need, so that the first move onto a message does not wait for it."""
+    from ..dissect.rostypes import RosTypes
+
+    RosTypes().store("std_msgs/msg/Header")
+
+
 class Recording:
     """It stops after the first batch until `proceed` is set, so that the first screen need not compete with it.
 
@@ -134,15 +141,16 @@ class Recording:
             assert self.context.analysis
             self.context.analysis.scanner.run([])  # gives up on what is still unfinished, as `analyze` does
             self._report()
+            self.context.settle()
         self.is_reading = False
 
     def _report_if_due(self) -> None:
-        """Once a second, and for no more than a tenth of the time."""
+        """Once a second, and for no more than a twentieth of the time."""
         if time.monotonic() >= self._report_due and self.frames != self._reported_frames:
             with self.turns:
                 start = time.monotonic()
                 self._report()
-                self._report_due = start + max(1.0, 10 * (time.monotonic() - start))
+                self._report_due = start + max(1.0, 20 * (time.monotonic() - start))
 
     def _report(self) -> None:
         assert self.context.analysis
@@ -156,14 +164,7 @@ class Recording:
         self.report = report
         if not self._is_warm and any(row.ros_type for row in report.endpoints):
             self._is_warm = True
-            self.spawn(self._warm)
-
-    def _warm(self) -> None:
-        """Loads the ROS 2 types, so that the first move onto a message need not."""
-        self.proceed.wait()
-        self.go_on()
-        with self.turns:
-            self.context.types.store("std_msgs/msg/Header")
+            self.spawn(_load_ros_types)
 
     def part_with(self, file: int, number: int) -> Part | None:
         """The one that would hold this frame of this file."""

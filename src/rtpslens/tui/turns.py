@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 #: After a key or a click, the work behind the screen waits this long, so that drawing has the interpreter to itself.
-_COURTESY = 0.05
+_COURTESY = 0.08
 #: Under a key that is held down, that work still gets a turn this often.
-_LONGEST_WAIT = 0.1
+_LONGEST_WAIT = 0.2
 
 
 class Cancelled(Exception):

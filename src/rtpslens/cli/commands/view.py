@@ -93,6 +93,7 @@ def command(traffic: Traffic, display_filter: str, light: bool, keep: int, msg_p
         app.theme = "textual-light" if light else app.theme
         if not recording.failure:
             gc.freeze()  # what has been loaded stays, and a collection that went through it would be felt
+            sys.setswitchinterval(0.001)  # the screen waits this long, each time that it wants the interpreter back
             app.run()
     if recording.failure:
         raise recording.failure
