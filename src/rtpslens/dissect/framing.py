@@ -10,7 +10,7 @@ from ..wire import Kind, extensions, primitives, submessages
 from . import labels
 from .batch import HAS_FIELDS, Array, Batch, Column, Rows, column_of, objects, remembered
 from .forms import BOOLEAN, BYTES, NUMBER, PROTOCOL, SECOND, TEXT, UTC_DATE, hexadecimal
-from .registry import FIELDS, Field, Finder, RowsOf, define, derived, nameless, number, span
+from .registry import FIELDS, Field, Finder, Parts, RowsOf, define, derived, nameless, number, span
 
 HEADER_SIZE: int = submessages.Header.sizeof()
 VENDOR_AT = primitives.offset(submessages.Header, "vendor_id")
@@ -28,7 +28,7 @@ def at_of(kind: int, name: str) -> int:
 
 
 def parts(*kinds: int) -> RowsOf:
-    return lambda batch: batch.parts(*kinds)
+    return Parts(kinds)
 
 
 def messages(batch: Batch) -> Rows:

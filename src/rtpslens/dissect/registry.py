@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,19 @@ from .forms import Form
 
 Finder = Callable[[Batch], Column]
 RowsOf = Callable[[Batch], Rows]
+
+
+class Parts(NamedTuple):
+    """The submessages of some kinds."""
+
+    kinds: tuple[int, ...]
+
+    def __call__(self, batch: Batch) -> Rows:
+        return batch.parts(*self.kinds)
+
+
+#: The finders of plain numbers in submessages: their kinds, offset, and (size, ordered, signed).
+FIXED: dict[Finder, tuple[tuple[int, ...], int, tuple[int, bool, bool]]] = {}
 
 
 class Field:
@@ -136,6 +149,8 @@ def number(
             values = (values & mask) // (mask & -mask) * scale
         return column_of(rows.frame, at, size, values)
 
+    if isinstance(rows_of, Parts) and not mask and whole <= offset + size:
+        FIXED[find] = rows_of.kinds, offset, (size, ordered, signed)
     return find
 
 
