@@ -8,7 +8,9 @@ import stat
 import struct
 import subprocess
 import sys
-from collections import Counter
+from bisect import insort
+from collections import Counter, defaultdict
+from operator import itemgetter
 from pathlib import Path
 
 import pyarrow as pa
@@ -18,7 +20,8 @@ from pyarrow import parquet
 import rtpslens
 from namespaces import RTPSLENS, needs, two_hosts
 from recordings import frames_of, path_of, pcap, report_of
-from rtpslens.dissect import FIELDS, field_named
+from rtpslens.capture import source_of
+from rtpslens.dissect import FIELDS, Reader, field_named
 from rtpslens.export.tables import TABLES
 from simulation import EPOCH, Network
 
@@ -269,3 +272,24 @@ def test_an_interface_is_exported_when_the_sniffing_ends(tmp_path):
         hosts[1].run("tcpreplay", "-i", "eth0", "--pps", 5000, path_of("healthy"), check=True)
         notes = sniffer.communicate(timeout=20)[1]
     assert f"{sum(topic.samples for topic in report_of('healthy').topics)} messages" in notes
+
+
+@pytest.mark.parametrize("name", ["tcp-cyclone", "blind-snap-length", "firewall", "secured"])
+def test_a_cell_is_the_first_value_in_its_submessage_or_the_last_before_its_end(name):
+    field_named("frame")
+    whole = next(iter(Reader([source_of(path_of(name))], count=120)))
+    batch = whole.only(whole.all_frames.number % 3 > 0)
+    rows = list(batch.rows("submessages").each("frame", "start", "end"))
+    for field in FIELDS.values():
+        columns = [field.filled(batch, find(batch)) for find in field.finders + field.decoders * (not field.inherited)]
+        found = defaultdict(list)
+        for column in columns:
+            for frame, at, value in zip(column.frame.tolist(), column.at.tolist(), column.values, strict=True):
+                insort(found[frame], (at, value), key=itemgetter(0))
+        expected = [
+            next((value for at, value in reversed(found[frame]) if at < end), None)
+            if field.inherited
+            else next((value for at, value in found[frame] if start <= at < end), None)
+            for frame, start, end in rows
+        ]
+        assert [value if has else None for has, value in zip(*field.by_submessage(batch), strict=True)] == expected

@@ -46,7 +46,7 @@ class Reader:
         self.needs, self._count, self._progress = needs, count, progress
         self.context = Context([source.name for source in sources], mapping or PortMapping(), msg_paths)
         self._is_stream = gradual or (len(sources) == 1 and sources[0].size is None)
-        self._has_more = has_more
+        self._has_more, self.batch_bytes = has_more, BATCH_BYTES
         if msg_paths:
             _ = self.context.types  # a fault in them shows before any output
 
@@ -81,8 +81,8 @@ class Reader:
         more, before, limit = True, 0, min(self._count or 1 << 62, 1 << 62)
         while more:
             first, due = scanner.frames, time.monotonic() + _GATHERING_SECONDS
-            while more := collector.fill(scanner, companion, limit, BATCH_BYTES, self._is_stream):
-                if collector.size() >= BATCH_BYTES or time.monotonic() > due or not self._has_more():
+            while more := collector.fill(scanner, companion, limit, self.batch_bytes, self._is_stream):
+                if collector.size() >= self.batch_bytes or time.monotonic() > due or not self._has_more():
                     break
             if scanner.frames == first:
                 break

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +14,11 @@ Finder = Callable[[Batch], Column]
 RowsOf = Callable[[Batch], Rows]
 
 
-class Parts(NamedTuple):
+class Parts:
     """The submessages of some kinds."""
 
-    kinds: tuple[int, ...]
+    def __init__(self, kinds: tuple[int, ...]) -> None:
+        self.kinds = kinds
 
     def __call__(self, batch: Batch) -> Rows:
         return batch.parts(*self.kinds)
@@ -72,15 +73,10 @@ class Field:
 
     def by_submessage(self, batch: Batch) -> tuple[Array, Array]:
         """For each of `batch.rows("submessages")`: whether it has a value, and the first one."""
-        rows = batch.rows("submessages")
-        column = merged(self.filled(batch, f(batch)) for f in self.finders) if self.inherited else self.column(batch)
-        if not len(column.at):
-            return np.zeros(len(rows), bool), np.zeros(len(rows), np.int64 if self.form.is_numeric else object)
-        if self.inherited:
-            index = np.searchsorted(column.at, rows.end) - 1
-            return (index >= 0) & (column.frame[index] == rows.frame), column.values[index]
-        index = np.minimum(np.searchsorted(column.at, rows.start), len(column.at) - 1)
-        return (column.at[index] >= rows.start) & (column.at[index] < rows.end), column.values[index]
+        from .cells import by_submessage  # it needs the fields that are defined with this module
+
+        present, values, spread = by_submessage(self, batch)
+        return np.ones(len(batch.rows("submessages")), bool) if present is None else present, spread(values)
 
     def text(self, value: Any) -> str:
         """As `-T fields` prints it."""

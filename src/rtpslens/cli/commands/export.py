@@ -13,7 +13,7 @@ from ...rules.base import counted
 from .. import options
 from ..output import note, refuse_overwriting
 from ..traffic import Traffic, end_standard_input, on_interrupt, progress_bar, traffic_options
-from .packets import _filter
+from .packets import filter_of
 
 if TYPE_CHECKING:
     from ...export.reading import Reading
@@ -92,7 +92,7 @@ def command(
         raise InputError(f"{'--table' if table else '-e'} is for {' and '.join(_TABLE_ENDINGS)}, not {output.suffix}")
     from ...export.reading import Reading
 
-    choose, is_new = _filter(display_filter, (), (), ()), not output.exists()
+    choose, is_new = filter_of(display_filter, (), (), ()), not output.exists()
     with ExitStack() as stack:
         sources = [source_of(capture) for capture in traffic.captures]
         draft = stack.enter_context(drafted(output))

@@ -32,7 +32,7 @@ def _as_tshark(command: options.Command) -> options.Command:
     return as_tshark
 
 
-def _filter(text: str, topics: tuple[str, ...], nodes: tuple[str, ...], names: tuple[str, ...]) -> "Filter | None":
+def filter_of(text: str, topics: tuple[str, ...], nodes: tuple[str, ...], names: tuple[str, ...]) -> "Filter | None":
     if not (text.strip() or topics or nodes or names):
         return None
     from ...dissect import Filter, FilterError
@@ -132,7 +132,7 @@ def command(
     prints = prints or not save or choices["verbose"] or choices["dump"] or choices["form"] != "text"
     if str(save) == "-" and (prints or sys.stdout.isatty()):
         raise InputError("-w - takes standard output, which must be a pipe or a file, so nothing can be printed")
-    choose = _filter(display_filter, topic, node, participant)
+    choose = filter_of(display_filter, topic, node, participant)
     with ExitStack() as stack:
         live = traffic.live() if traffic.interfaces else None
         reader = Reader(
