@@ -106,6 +106,15 @@ def test_the_other_tables_are_the_reports_even_when_empty(run, tmp_path, table):
     assert rtpslens.to_arrow(pcap([]), table=table).schema == rtpslens.to_arrow(path_of("healthy"), table=table).schema
 
 
+def test_a_csv_has_times_in_utc_and_lists_as_json(run, tmp_path):
+    network = Network()
+    network.participant("10.0.0.1").announce(0.25)
+    run("export", "-", "-o", tmp_path / "out.csv", stdin=pcap(network.capture()))
+    assert csv_rows(tmp_path / "out.csv")[0]["frame.time"] == "2027-01-15 08:00:00.250000000Z"
+    run("export", "-", "-o", tmp_path / "out.csv", "--table", "participants", stdin=pcap(network.capture()))
+    assert len(json.loads(csv_rows(tmp_path / "out.csv")[0]["locators"])["user_unicast"]) == 1
+
+
 def test_the_other_tables_can_be_narrowed():
     def column(table, name, **options):
         return rtpslens.to_arrow(path_of("qos-mismatch"), table=table, columns=name, **options)[name].to_pylist()
@@ -218,6 +227,15 @@ def test_a_cut_or_empty_capture_gives_what_it_holds(run, tmp_path, ending):
     assert result.exit_code == 0 and "standard input is cut off" in result.stderr
     result = run("export", "-", "-o", tmp_path / f"out.{ending}", stdin=pcap([]))
     assert result.exit_code == 0 and f"out.{ending}: 0 " in result.stderr
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_full_disk_is_one_line_and_leaves_the_earlier_file(tmp_path, ending):
+    (output := tmp_path / f"out.{ending}").write_text("earlier")
+    command = ["sh", "-c", 'ulimit -f 2; exec "$@"', "sh", *RTPSLENS, "export", path_of("healthy"), "-o", output]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (2, f"rtpslens: cannot write {output}: File too large\n")
+    assert (list(tmp_path.iterdir()), output.read_text()) == ([output], "earlier")
 
 
 def test_the_input_is_never_written_over(run, tmp_path):

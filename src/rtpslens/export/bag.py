@@ -56,7 +56,7 @@ class _Recorder:
         for batch in self.reader.matching(self.reading.choose):
             talks = filter(self.reading.wants, conversations(batch)[1])
             self.chosen.update(talk.writer_life.endpoints.get(talk.writer_id) for talk in talks if talk.writer_life)
-            yield batch
+            yield batch.only(self.reading.wanted_frames(batch)) if self.reading.is_narrowed else batch
 
     def record(self, bag: Bag) -> None:
         put, routes, tally, talk, wanted = bag.storage.put, self.routes, self.tally, None, False

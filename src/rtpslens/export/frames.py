@@ -58,9 +58,9 @@ def _host_names(report: Report) -> dict[bytes, str]:
 
 def _narrowed(reading: Reading, batch: Batch) -> Batch:
     """A topic's announcements stay with it: Wireshark learns its name from them."""
-    rows, names = batch.rows("submessages"), TOPIC_NAME.column(batch)
+    names = TOPIC_NAME.column(batch)
     announces = np.fromiter(map(reading.topic_names.__contains__, names.values), bool, len(names.at))
-    return batch.only(batch.mask(rows.frame[reading.wanted(batch)]) | batch.mask(names.frame[announces]))
+    return batch.only(reading.wanted_frames(batch) | batch.mask(names.frame[announces]))
 
 
 def write_pcapng(reading: Reading, file: IO[bytes]) -> list[str]:

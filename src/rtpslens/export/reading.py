@@ -150,6 +150,9 @@ class Reading(ExitStack):
         rows, distinct, codes = conversations(batch)
         return np.isin(every.start, rows.start[np.fromiter(map(self.wants, distinct), bool, len(distinct))[codes]])
 
+    def wanted_frames(self, batch: Batch) -> Array:
+        return batch.mask(batch.rows("submessages").frame[self.wanted(batch)])
+
     def notes(self) -> list[str]:
         """Names that the capture does not show, and files that ended early."""
         unknown = self.report.capture.notes[len(self.whole_report.capture.notes) :] if self.is_narrowed else []

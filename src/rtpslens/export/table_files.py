@@ -47,7 +47,7 @@ def write_parquet(schema: Any, batches: Iterable[Any], file: IO[bytes]) -> int:
 
     options = {
         "use_dictionary": [field.name for field in schema if pa.types.is_dictionary(field.type)],
-        "write_statistics": [field.name for field in schema if _is_plain(field.type)],  # those of texts are slow
+        "write_statistics": [field.name for field in schema if pa.types.is_primitive(field.type)],  # texts' are slow
     }
     with parquet.ParquetWriter(file, schema, compression="zstd", store_schema=False, **options) as writer:
         return _write_behind(lambda group: writer.write_table(group.unify_dictionaries()), _groups(batches))
@@ -60,7 +60,7 @@ def _cell(value: Any) -> str | None:
 
 
 def _is_plain(kind: Any) -> bool:
-    return bool(pa.types.is_primitive(kind))
+    return bool(pa.types.is_primitive(kind)) and not pa.types.is_timestamp(kind)
 
 
 def _cells(column: Any) -> Any:
@@ -68,6 +68,10 @@ def _cells(column: Any) -> Any:
         return _cells(column.dictionary).take(column.indices)
     if _is_plain(column.type):
         return column
+    if pa.types.is_timestamp(column.type):  # with its zone, Arrow takes ten times as long
+        from pyarrow import compute
+
+        return compute.binary_join_element_wise(column.view(pa.timestamp("ns")).cast(pa.string()), "Z", "")
     values = column.to_pylist()
     if pa.types.is_map(column.type):
         values = [pairs and dict(pairs) for pairs in values]
