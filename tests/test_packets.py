@@ -1,6 +1,7 @@
 """The `packets` and `fields` commands."""
 
 import json
+import os
 import select
 import signal
 import stat
@@ -227,6 +228,14 @@ def test_a_pipe_is_listed_as_it_comes_and_a_closed_one_ends_it_quietly():
         process.stdout.close()
         process.stdout = None
         assert (process.communicate(pcap(frames[200:210])[24:], 20)[1], process.returncode) == (b"", 0)
+
+
+@pytest.mark.parametrize("options", ["", "-Tfields -eframe.time_delta -ertps.sm.seqNumber -ertps.topic -Equote=d"])
+def test_the_uncompiled_scanner_prints_the_same(run, options):
+    arguments = ["packets", str(path_of("tcp-fastdds")), *options.split()]
+    environment = {**os.environ, "RTPSLENS_UNCOMPILED": "1"}
+    uncompiled = subprocess.run([*RTPSLENS, *arguments], env=environment, capture_output=True, check=True, timeout=60)
+    assert uncompiled.stdout == run(*arguments).stdout_bytes
 
 
 @needs("ddsperf")

@@ -56,7 +56,7 @@ class Column(NamedTuple):
 
 
 def column_of(frame: Array, at: Array, size: "Array | int", values: Any = None) -> Column:
-    return Column(frame, at, np.full(len(at), size) if isinstance(size, int) else size, values)
+    return Column(frame, at, np.broadcast_to(size, len(at)) if isinstance(size, int) else size, values)
 
 
 def placed(places: Sequence[tuple[int, int, int]], values: Array) -> Column:

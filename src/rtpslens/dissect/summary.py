@@ -146,7 +146,8 @@ def _described(batch: Batch) -> tuple[Coded, Coded, Array]:
     lists_parts = batch.mask(batch.rows("submessages").frame)
     for table, (protocol, describe) in reversed(_LAYERS.items()):
         rows = batch.rows(table)
-        rows = rows.where(open_[rows.frame])
+        if not len(rows := rows.where(open_[rows.frame])):
+            continue
         protocols[rows.frame], open_[rows.frame] = protocol, False
         if table == "messages":
             rows = rows.where(~lists_parts[rows.frame])
@@ -181,6 +182,8 @@ def _addresses(batch: Batch, side: str, width: str = "") -> Coded:
     for table in ("icmp", "icmpv6"):
         quoted[batch.rows(table).frame[::-1]] = batch.rows(table).start[::-1]
     for layer in ("ip", "ipv6", "eth"):
+        if not len(rows := batch.rows(layer)) or (rows.start < latest[rows.frame]).all():
+            continue
         field = FIELDS[f"{layer}.{side}"]
         column = field.finders[0](batch)
         wanted = (column.at < quoted[column.frame]) & (column.at > latest[column.frame])

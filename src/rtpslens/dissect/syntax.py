@@ -8,27 +8,34 @@ from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 from ..errors import InputError
 
 _GRAMMAR = r"""
-?either: parity (("or" | "||") parity)*
-?parity: both (("xor" | "^^") both)*
-?both: negation (("and" | "&&") negation)*
-?negation: relation | ("not" | "!") negation -> negated
+?either: parity (_OR parity)*
+?parity: both (_XOR both)*
+?both: negation (_AND negation)*
+?negation: relation | _NOT negation -> negated
 ?relation: sum | [quantifier] sum comparison sum -> compare
     | [quantifier] sum membership "{" member ("," member)* "}" -> within
-!quantifier: "any" | "all"
-!comparison: SYMBOL | "eq" | "ne" | "gt" | "lt" | "ge" | "le"
-    | "any_eq" | "all_eq" | "any_ne" | "all_ne" | "contains" | "matches"
-!membership: "not"? "in"
+quantifier: QUANTIFIER
+comparison: COMPARISON
+!membership: _NOT? "in"
 member: atom (".." atom)?
-!?sum: product | sum ("+" | "-" | "&" | "bitwise_and") product -> arithmetic
-!?product: atom | product ("*" | "/" | "%") atom -> arithmetic
+?sum: product | sum PLUS product -> arithmetic
+?product: atom | product TIMES atom -> arithmetic
 ?atom: WORD | STRING | "(" either ")" | atom SLICE -> slice | WORD "(" sum ")" -> call
 
-SYMBOL.1: /===|!==|==|!=|~=|>=|<=|[<>~]/
+// One terminal for all the spellings of a thing keeps the parser small, and so quick to build.
+_OR.2: /\|\||or@/
+_XOR.2: /\^\^|xor@/
+_AND.2: /&&|and@/
+COMPARISON.3: /===|!==|==|!=|~=|>=|<=|[<>~]|(?:(?:any_|all_)?(?:eq|ne)|[gl][te]|contains|matches)@/
+_NOT.2: /!|not@/
+QUANTIFIER.2: /(?:any|all)@/
+PLUS.1: /[+&]|-(?![\d.])|bitwise_and@/
+TIMES: /[*\/%]/
 WORD: /(?:-(?=[\d.])|[\w:]|\.(?=\d))(?:[\w:\/-]|\.(?!\.))*/
 STRING.1: /r?"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'/s
 SLICE: /\[[^\]]*\]/
 %ignore /\s+/
-"""
+""".replace("@", r"(?![\w.:\/-])")  # the end of a word
 _ESCAPES = {"a": "\a", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 
 

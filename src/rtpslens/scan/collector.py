@@ -65,6 +65,17 @@ class Sheet:
         return self.cells.set_word(at + 8, b)
 
     @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=True)
+    def put4(self, a: i64, b: i64, c: i64, d: i64) -> i64:
+        at: i64 = self.claim(32)
+        cells: Octets = self.cells
+        cells.set_word(at, a)
+        cells.set_word(at + 8, b)
+        cells.set_word(at + 16, c)
+        return cells.set_word(at + 24, d)
+
+    @cython.cfunc
     def emptied(self) -> bytes:
         content: bytes = self.cells.take(0, self.filled)
         self.filled = 0
@@ -114,12 +125,9 @@ class Collector(Sink):
             if companion is not None:
                 companion.frame(records)
             sheet: Sheet = self.frame_sheet
-            sheet.put(self.row, start)
-            sheet.put(start + records.end - records.start, records.length)
-            sheet.put(records.file, records.number)
-            sheet.put(records.passed + records.start, records.interface.number)
-            sheet.put(records.interface.link, records.stamp)
-            sheet.put(packet.time, packet.content)
+            sheet.put4(self.row, start, start + records.end - records.start, records.length)
+            sheet.put4(records.file, records.number, records.passed + records.start, records.interface.number)
+            sheet.put4(records.interface.link, records.stamp, packet.time, packet.content)
             sheet.put(packet.follows, packet.unfinished)
             self.row += 1
             if self.size() >= size or (eager and not records.has_next()):
@@ -168,15 +176,14 @@ class Collector(Sink):
     @cython.exceptval(-1, check=True)
     def header(self, layer: i64, data: Octets, start: i64, end: i64, wire_end: i64) -> i64:
         sheet: Sheet = self.layer_sheets[layer]
-        sheet.put(self.row, self.place(data, start, end))
-        return sheet.put(end + self.shift, wire_end - start)
+        at: i64 = self.place(data, start, end)
+        return sheet.put4(self.row, at, end + self.shift, wire_end - start)
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def opened(self, packet: Packet, data: Octets, start: i64, end: i64) -> i64:
         at: i64 = self.place(data, start, end)
-        self.message_sheet.put(self.row, at)
-        self.message_sheet.put(end + self.shift, packet.target_port)
+        self.message_sheet.put4(self.row, at, end + self.shift, packet.target_port)
         self.message_sheet.put(packet.source_b, packet.quoted)
         self.source, self.target = at + PREFIX_AT, -1
         self.message_row += 1
@@ -204,11 +211,8 @@ class Collector(Sink):
     @cython.inline
     @cython.exceptval(-1, check=True)
     def note(self, part: Part, payload: i64, state: i64) -> i64:
-        sheet: Sheet = self.part_sheet
-        sheet.put(self.row, part.start + self.shift)
-        sheet.put(part.end + self.shift, self.message_row - 1)
-        sheet.put(self.source, self.target)
-        return sheet.put(payload + self.shift, state)
+        self.part_sheet.put4(self.row, part.start + self.shift, part.end + self.shift, self.message_row - 1)
+        return self.part_sheet.put4(self.source, self.target, payload + self.shift, state)
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)

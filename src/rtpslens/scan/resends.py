@@ -48,6 +48,7 @@ class History:
 
     @cython.cfunc
     def restart(self) -> None:
+        self.first = 0
         self.sent, self.asked, self.destinations, self.highest, self.heartbeats = Ranges(), Ranges(), {}, 0, -1
 
 

@@ -1,0 +1,50 @@
+#!/usr/bin/env python3
+"""Time `rtpslens packets` beside tshark, whole process, on one capture.
+
+benchmark_packets.py CAPTURE [--runs 3] [CASE...]
+"""
+
+import argparse
+import os
+import shlex
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+CASES = {
+    "filter": "-Y 'rtps.sm.id == 0x06 && udp.dstport > 7000' -T fields -e frame.number",
+    "fields": "-T fields -e frame.number -e rtps.guidPrefix.src -e rtps.sm.seqNumber",
+    "list": "",
+    "tree": "-V -c 40000",
+    "json": "-T json -c 40000",
+    "first": "-c 10",
+}
+
+
+def measure(command: list[str]) -> tuple[float, float, float]:
+    """Wall seconds, processor seconds and peak megabytes."""
+    start = time.perf_counter()
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"failed: {shlex.join(command)}")
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("capture")
+    parser.add_argument("cases", nargs="*", default=list(CASES))
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_intermixed_args()
+    programs = [str(Path(sys.executable).with_name("rtpslens")), "packets"], ["tshark"]
+    for case in options.cases:
+        arguments = ["-n", "-r", options.capture, *shlex.split(CASES[case])]
+        ours, theirs = (min(measure([*program, *arguments]) for _ in range(options.runs)) for program in programs)
+        figures = "   tshark ".join("{:6.2f} s {:6.2f} s CPU {:4.0f} MB".format(*result) for result in (ours, theirs))
+        print(f"{case:7}{figures}   {theirs[0] / ours[0]:5.1f}x", flush=True)
+
+
+if __name__ == "__main__":
+    main()
