@@ -303,7 +303,7 @@ def test_live_follows_pauses_and_drops():
 
     async def script(user):
         async def send(count):
-            await asyncio.to_thread(os.write, writing, pcap(frames[user.app.recording.frames :][:count])[24:])
+            await asyncio.to_thread(os.write, writing, pcap(frames[user.app.recording.archive.frames :][:count])[24:])
 
         await user.sees("Waiting for frames")
         os.write(writing, pcap([]))
@@ -324,8 +324,14 @@ def test_live_follows_pauses_and_drops():
             await send(10)
             await user.until(lambda total=total: user.chosen == total)
         await user.sees("100 frames · oldest 20 dropped")
+        await user.press("p")
+        for total in range(130, 160, 10):
+            await send(10)
+            await user.sees(f"Paused, {total - 120} more")
         await user.press("home")
         assert user.chosen == 21
+        await user.press("p")
+        await user.sees("oldest 70 dropped")
         os.close(writing)
         await user.sees("Ended")
 

@@ -23,6 +23,7 @@ from collections import defaultdict
 from pathlib import Path
 
 ESCAPES = re.compile(r"\x1b\[[0-9;?<>=$ ]*[A-Za-z]")
+STATUS = re.compile(r"(?s)(.) ([\d,]+) frames")
 DOWN, PAGE_DOWN, HOME, END = "\x1b[B", "\x1b[6~", "\x1b[H", "\x1b[F"
 
 
@@ -35,7 +36,7 @@ class Session:
         self.terminal, side = pty.openpty()
         fcntl.ioctl(side, termios.TIOCSWINSZ, struct.pack("4H", lines, columns, 0, 0))
         environment = {**os.environ, "TERM": "xterm-256color", "COLUMNS": str(columns), "LINES": str(lines)}
-        self.began, self.seen = time.perf_counter(), ""
+        self.began, self.raw, self.seen = time.perf_counter(), b"", ""
         command = [sys.executable, "-m", "rtpslens", "view", str(capture)]
         self.process = subprocess.Popen(command, stdin=side, stdout=side, stderr=side, env=environment)
         os.close(side)
@@ -44,16 +45,17 @@ class Session:
     def read(self, seconds: float) -> bool:
         if not select.select([self.terminal], [], [], seconds)[0]:
             return False
-        self.seen = self.seen[-50_000:] + ESCAPES.sub("", os.read(self.terminal, 1 << 20).decode(errors="replace"))
-        for status in re.finditer(r"(% · )?(?<![\d,])([\d,]+) frames", self.seen[-20_000:]):
-            self.frames = max(self.frames, int(status[2].replace(",", "")))
-        if not self.read_after and re.search(r"(?<!·) [\d,]+ frames", self.seen[-20_000:]):
-            self.read_after = time.perf_counter() - self.began
+        self.raw = self.raw + os.read(self.terminal, 1 << 20)
+        self.seen = ESCAPES.sub("", self.raw.decode(errors="replace"))
+        for before, count in STATUS.findall(self.seen):
+            self.frames = max(self.frames, int(count.replace(",", "")))
+            if before != "·" and not self.read_after:
+                self.read_after = time.perf_counter() - self.began
         return True
 
     def wait(self, pattern: str, keys: str = "") -> float:
         """Seconds from the keys to the text."""
-        self.seen, start = "", time.perf_counter()
+        self.raw, self.seen, start = b"", "", time.perf_counter()
         os.write(self.terminal, keys.encode())
         while not re.search(pattern, self.seen):
             if not self.read(60):
@@ -77,7 +79,7 @@ class Session:
 
 def moves(session: Session, times: dict[str, list[float]], chance: random.Random) -> None:
     target = chance.randrange(session.frames // 8, session.frames * 7 // 8)
-    session.wait("Go to:", "g")
+    session.wait("Go to a frame", "g")
     session.wait(str(target), str(target))
     session.rest()
     times["go to a frame"].append(session.wait(row(target), "\r"))
@@ -109,14 +111,14 @@ def measure(capture: Path, size: tuple[int, int], rounds: int) -> None:
                     f"  {name + ', ' + state:34} {statistics.median(taken) * 1e3:6.0f} ms, worst {max(taken) * 1e3:.0f}"
                 )
             while not session.read_after:
-                session.read(1)
+                session.wait("frames")
         print(f"  all {session.frames:,} frames read".ljust(36), f"{session.read_after:6.1f} s")
         session.wait("Apply", "/")
         session.wait("HEARTBEAT", "rtps.sm.id == HEARTBEAT ")
         start = time.perf_counter()
         print(f"  filter, first matches {session.wait(r' [1-9][0-9,]* of ', chr(13)):19.2f} s")
         while session.read(2):
-            filtered = time.perf_counter() - start
+            session.raw, filtered = b"", time.perf_counter() - start
         print(f"  filter, whole capture {filtered:19.1f} s")
         usage = session.quit()
         print(f"  peak memory {usage.ru_maxrss * 1024 / 1e6:29.0f} MB")

@@ -11,7 +11,7 @@ from rtpslens.tui.app import Inspector
 from rtpslens.tui.recording import Recording
 
 ROOT = Path(__file__).parent.parent
-KEYS = "g 1 1 8 enter 4"
+KEYS = "2 down down right g 1 6 5 enter tab right"
 
 
 async def picture(recording: Recording, size: tuple[int, int], keys: list[str], theme: str, title: str) -> str:
@@ -29,7 +29,7 @@ async def picture(recording: Recording, size: tuple[int, int], keys: list[str], 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("capture", nargs="?", type=Path, default=ROOT / "captures" / "lossy-link.pcap")
+    parser.add_argument("capture", nargs="?", type=Path, default=ROOT / "captures" / "healthy.pcap")
     parser.add_argument("-o", "--output", type=Path, default=ROOT / "docs" / "images" / "view.svg")
     parser.add_argument("--size", default="140x36")
     parser.add_argument("--keys", default=KEYS, help="by their names in Textual, with spaces between")

@@ -23,7 +23,7 @@ from .packet_list import PacketList
 from .recording import Recording
 from .selection import Selection
 from .side import Side, SubjectTree
-from .status import Status, key_hints, standing
+from .status import Prompt, Status, key_hints, standing
 
 if TYPE_CHECKING:
     from ..dissect import Filter
@@ -71,8 +71,7 @@ class Inspector(App[None]):
         self.recording, self._guard = recording, guard
         self.packets, self.bar = PacketList(Selection(recording, choose)), FilterBar(recording)
         self.details, self.octets, self.side = DetailTree("detail"), BytesPane(id="bytes"), Side()
-        self.status, self.keys, self._body = Status(id="status"), Status(id="keys"), Horizontal(id="body")
-        self.prompt = dialogs.Prompt()
+        self.status, self.prompt, self._body = Status(id="status"), Prompt(), Horizontal(id="body")
         self.errand: Errand | None = None
         self._detail: Detail | None = None
         self._detailed: tuple[int | None, object] | None = None
@@ -84,7 +83,7 @@ class Inspector(App[None]):
         with self._body:
             yield self.side
             yield Vertical(self.packets, Horizontal(self.details, self.octets, id="frame"), id="main")
-        yield Vertical(self.status, self.keys, self.prompt, id="foot")
+        yield Vertical(self.status, self.prompt, id="foot")
         yield self.bar.menu
 
     def on_mount(self) -> None:
@@ -148,9 +147,10 @@ class Inspector(App[None]):
 
     def _show_status(self) -> None:
         message = styled((self.bar.error, "red")) if self.bar.error else self._message
-        self.status.show([*[message] * bool(message), *standing(self.packets, self.errand)])
+        parts = [*[message] * bool(message), *standing(self.packets, self.errand)]
+        self.status.show([styled((self.prompt.question, "bold"))] if self.prompt.question else parts)
         place = "filter" if self.bar.has_focus else "side" if self.side.has_focus_within else "packets"
-        self.keys.show(key_hints(place, self.recording.is_live, self.size.width), "  ")
+        self.prompt.show(key_hints(place, self.recording.is_live, self.size.width))
 
     def _say(self, text: str, is_fault: bool = True) -> None:
         self._message = styled((text, "red" if is_fault else "green"))
@@ -203,8 +203,8 @@ class Inspector(App[None]):
         self.push_screen(dialogs.Help(self.recording.context.files))
 
     def action_pause(self) -> None:
-        self.packets.until = self.recording.frames if self.packets.until is None else None
-        self.packets.follows |= self.packets.until is None
+        self.recording.paused = self.recording.parts[:] if self.recording.paused is None else None
+        self.packets.follows |= self.recording.paused is None
         self._tick()
 
     def action_escape(self) -> None:
@@ -267,6 +267,9 @@ class Inspector(App[None]):
     def on_input_changed(self) -> None:
         self._show_status()
 
+    def on_descendant_focus(self) -> None:
+        self._show_status()
+
     def on_option_list_option_selected(self) -> None:
         self.bar.action_complete()
 
@@ -316,7 +319,7 @@ class Inspector(App[None]):
             self._sought = text
             self.action_search_on(1)
 
-        self.prompt.ask("Search:", "text, or bytes as 01:0f:5c", search, self._sought)
+        self.prompt.ask("Search for text, or for bytes such as 01:0f:5c", search, self._sought)
 
     def action_search_on(self, step: int) -> None:
         if self._sought:
@@ -325,8 +328,8 @@ class Inspector(App[None]):
             self.action_search()
 
     def action_go_to(self) -> None:
-        example = "2:58 for frame 58 of the second file" if self.recording.context.files[1:] else "58 for a frame"
-        self.prompt.ask("Go to:", f"{example}, or 1.5s for a time", self.go_to)
+        example = "2:58 (in the second file)" if self.recording.context.files[1:] else "58"
+        self.prompt.ask(f"Go to a frame such as {example}, or a time such as 1.5s", self.go_to)
 
     def go_to(self, text: str) -> None:
         text, recording, packets = re.sub(r"[\s,_]", "", text), self.recording, self.packets
@@ -338,7 +341,6 @@ class Inspector(App[None]):
             return self._say(f'"{text}" is neither a frame\'s number nor a time such as 1.5s.')
         if position is None:
             return self._say(f"No frame {text} {'so far' if recording.is_reading else 'is held'}.")
-        packets.until = None if position >= (packets.until or 0) else packets.until
         packets.catch_up()
         if match and not packets.selection.shows(position):
             self._select(None, position)
@@ -347,7 +349,7 @@ class Inspector(App[None]):
         return packets.move(packets.selection.index(position))
 
     def action_save(self) -> None:
-        self.prompt.ask("Save the frames shown as:", "shown.pcapng", self._save)
+        self.prompt.ask("Save the frames shown, as pcapng, to which file?", self._save)
 
     def _save(self, name: str) -> None:
         try:
@@ -356,7 +358,7 @@ class Inspector(App[None]):
             is_taken = path.is_file()
         except (InputError, OSError, RuntimeError) as error:
             return self._say(str(error))
-        save = Save(self.packets.selection, path, self.packets.until)
+        save = Save(self.packets.selection, path)
         if not is_taken:
             return self._start(save)
         options = dialogs.choice(f"{path} exists", ["Keep it", "Replace it"])

@@ -1,6 +1,6 @@
-"""What opens over the panes: a question, a choice, and the help."""
+"""What opens over the panes: a choice, and the help."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import ClassVar
 
 from rich.table import Table
@@ -8,13 +8,12 @@ from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Horizontal, VerticalScroll
+from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
 from textual.widget import Widget
-from textual.widgets import Input, OptionList, Static
+from textual.widgets import OptionList, Static
 
 from ..report.lines import styled
-from ..report.terminal import printable
 from .rows import COLOURS
 
 KEYS = {
@@ -57,36 +56,6 @@ class Dialog(ModalScreen[str]):
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         event.stop()
         self.dismiss(str(event.option_index))
-
-
-class Prompt(Horizontal):
-    """A question on the last line. Unlike a dialog, it does not have the whole screen drawn again."""
-
-    BINDINGS: ClassVar[list[BindingType]] = [("escape", "close")]
-
-    def __init__(self) -> None:
-        self._title, self._input = Static(), Input()
-        super().__init__(self._title, self._input)
-        self._answered: Callable[[str], None] = lambda answer: None
-        self._asker: Widget | None = None
-
-    def ask(self, title: str, example: str, answered: Callable[[str], None], value: str = "") -> None:
-        self._title.update(Text(title, "bold"))
-        self._input.placeholder, self._input.value = example, printable(value)
-        self._answered, self._asker, self.display = answered, self.screen.focused, True
-        self.screen.set_focus(self._input)
-
-    def action_close(self) -> None:
-        self.screen.set_focus(self._asker)
-        self.display = False
-
-    def on_descendant_blur(self) -> None:
-        self.display = self.screen.focused is self._input
-
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        self.action_close()
-        if event.value:
-            self._answered(event.value)
 
 
 def choice(title: str, options: Iterable[str]) -> Dialog:

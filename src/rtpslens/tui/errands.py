@@ -86,21 +86,21 @@ class Search(Errand):
 
 
 class Save(Errand):
-    """The frames that the filter lets through, up to a position; of a file that is still loading, all of them."""
+    """The frames that the filter lets through, so far; of a file that is still loading, all of them."""
 
     verb = "Saving"
 
-    def __init__(self, selection: Selection, path: Path, until: int | None) -> None:
+    def __init__(self, selection: Selection, path: Path) -> None:
         super().__init__(selection)
         self._path = path
-        self._parts = [part for part in self.recording.archive.parts if until is None or part.first < until]
+        self._parts = self.recording.parts[:]
 
     def _work(self) -> str:
-        recording, choose, count = self.recording, self.selection.choose, 0
+        recording, count = self.recording, 0
         while recording.is_reading and not recording.is_live:
             self._advance(0, 1)
             time.sleep(0.05)
-        parts = self._parts if recording.is_live else recording.archive.parts
+        parts = self._parts if recording.is_live else recording.parts
         with drafted(self._path) as draft, draft.open("wb") as file:
             if draft.is_file():
                 draft.chmod(0o600)  # a capture can hold other people's traffic
@@ -108,8 +108,7 @@ class Save(Errand):
             for done, part in enumerate(parts):
                 self._advance(done, len(parts))
                 batch = recording.archive.read(part)
-                with recording.turns:
-                    batch = choose(batch) if choose else batch
+                batch = batch.only(self.selection.mask(batch))
                 count += len(batch.frames)
                 writer.add(batch)
             writer.close()

@@ -41,10 +41,13 @@ def _items(nodes: Sequence[Node], parent: Hashable = None) -> list[Item]:
 
 class DetailTree(Outline):
     def show_frame(self, detail: Detail | None) -> None:
-        """Until the user picks a line, the cursor is on the last submessage, which says the most."""
+        """Until the user picks a line, the cursor is on the last DATA, or else on the last submessage."""
         self.show(_items(detail.nodes if detail else ()))
         if not self.item or self.item.key != self._wanted:
-            self.cursor = max((n for n, (depth, _) in enumerate(self.lines) if depth <= 1), default=0)
+            ranks = [
+                (item.label.plain.startswith("DATA"), n) for n, (depth, item) in enumerate(self.lines) if depth < 2
+            ]
+            self.cursor = max(ranks)[1] if ranks else 0
         self.place(self.cursor)
 
     def on_resize(self) -> None:

@@ -33,11 +33,8 @@ Input > .input--placeholder { color: $foreground 70%; }
 }
 #body { height: 1fr; }
 #foot { dock: bottom; height: 2; }
-#status { dock: top; height: 1; background: $panel; }
-Prompt { display: none; dock: bottom; height: 1; background: $panel; }
-Prompt Static { width: auto; padding-left: 1; }
-Prompt Input { width: 1fr; }
-#keys { height: 1; background: $background; }
+#status { height: 1; padding: 0 1; background: $panel; }
+#keys { background: $background; }
 
 Lines { background: $background; overflow: hidden scroll; }
 Outline { overflow: auto auto; scrollbar-size-horizontal: 0; }

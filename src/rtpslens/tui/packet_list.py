@@ -45,8 +45,6 @@ class PacketList(Lines):
         super().__init__(id="packets")
         self.selection, self.recording = selection, selection.recording
         self.follows = self.recording.is_live
-        self.until: int | None = None
-        """While paused: the position at which the list ends."""
         self.empty = ""
         self._wanted = self._shift = 0
         self._rows: dict[int, tuple[object, Row]] = {}
@@ -74,7 +72,7 @@ class PacketList(Lines):
         """Takes in new frames, and leaves those on screen where they are unless it follows the tail."""
         top = self.selection.position(min(self.top, self.count - 1)) if self.count else None
         was_in_sight = self.top <= self.cursor < self.top + self.room or top is None
-        if self.selection.refresh(self.until):
+        if self.selection.refresh():
             self.set_size(len(self.selection))
             self.set_top(0 if top is None else self.selection.index(top))
             self.cursor = max(self.count - 1, 0) if self.follows else self.selection.index(self._wanted)

@@ -49,6 +49,8 @@ class Recording:
         self.report: Report | None = None
         self.knowledge: object = None
         """Changes when frames that were already read may have got other names."""
+        self.paused: list[Part] | None = None
+        """What there was when the user paused. Holding these keeps them from being dropped."""
         self.problems: list[str] = []
         self.failure: Exception | None = None
         self._report_due, self._reported_frames, self._is_warm = 0.0, 0, False
@@ -69,12 +71,17 @@ class Recording:
         self.spawn(self._read)
 
     @property
+    def parts(self) -> list[Part]:
+        return self.archive.parts if self.paused is None else self.paused
+
+    @property
     def frames(self) -> int:
-        return self.archive.frames
+        """With those that were dropped."""
+        return sum(part.first + part.count for part in self.parts[-1:])
 
     @property
     def dropped(self) -> int:
-        return sum(part.first for part in self.archive.parts[:1])
+        return sum(part.first for part in self.parts[:1])
 
     def spawn(self, work: Callable[[], object]) -> None:
         """Runs work behind the screen. What it raises is left in `failure`, for the screen's thread to raise."""
@@ -105,6 +112,7 @@ class Recording:
         if self._feed:
             self._feed.close()
         self.archive.close()
+        self.paused = None
 
     def _advance(self, done: int, total: int | None) -> None:
         self.progress = min(done / total, 1) if total else 0
@@ -146,7 +154,7 @@ class Recording:
 
     def _report_if_due(self) -> None:
         """Once a second, and for no more than a twentieth of the time."""
-        if time.monotonic() >= self._report_due and self.frames != self._reported_frames:
+        if time.monotonic() >= self._report_due and self.archive.frames != self._reported_frames:
             with self.turns:
                 start = time.monotonic()
                 self._report()
@@ -154,7 +162,7 @@ class Recording:
 
     def _report(self) -> None:
         assert self.context.analysis
-        self._reported_frames, report = self.frames, self.context.analysis.report()
+        self._reported_frames, report = self.archive.frames, self.context.analysis.report()
         self.knowledge = hash(
             (
                 *((row.name, row.host, row.process, row.domain, *(row.ros_nodes or ())) for row in report.participants),
@@ -168,7 +176,7 @@ class Recording:
 
     def part_with(self, file: int, number: int) -> Part | None:
         """The one that would hold this frame of this file."""
-        return next((part for part in self.archive.parts if part.last_numbers.get(file, 0) >= number), None)
+        return next((part for part in self.parts if part.last_numbers.get(file, 0) >= number), None)
 
     def position_of(self, file: int, number: int) -> int | None:
         """A position counts frames from 0, through all the files."""
@@ -180,7 +188,7 @@ class Recording:
 
     def position_at(self, seconds: float) -> int | None:
         """Of the first frame from this time on."""
-        parts, moment = self.archive.parts, self.context.began + round(seconds * 1e9)
+        parts, moment = self.parts, self.context.began + round(seconds * 1e9)
         for part in parts[bisect_left(parts, moment, key=lambda part: part.last_time) :][:1]:
             return part.first + int(self.archive.recall(part).all_frames.time.searchsorted(moment))
         return None

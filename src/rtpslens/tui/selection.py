@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..dissect.archive import Part
-from ..dissect.batch import Array
+from ..dissect.batch import Array, Batch
 from .recording import Recording
 
 if TYPE_CHECKING:
     from ..dissect import Filter
+
+_TURN_SECONDS = 0.015
+_LEAST_STRIDE = 64
 
 
 def _first(part: Part) -> int:
@@ -31,7 +34,7 @@ class Selection:
         self, recording: Recording, choose: "Filter | None" = None, within: Collection[Part | None] | None = None
     ) -> None:
         self.recording, self.choose, self._within = recording, choose, within
-        self.is_cancelled = False
+        self.is_cancelled, self._stride = False, _LEAST_STRIDE
         self._matches: dict[int, tuple[int, Array]] = {}
         self._sifted, self._again, self._knowledge = 0, list[Part](), recording.knowledge
         self._parts: list[Part] = []
@@ -61,7 +64,7 @@ class Selection:
     def _sift(self) -> None:
         while not self.is_cancelled:
             self.recording.go_on()
-            parts = self.recording.archive.parts
+            parts = self.recording.parts
             index = bisect_left(parts, self._sifted, key=_first)
             if index < len(parts):
                 self._match(parts[index])
@@ -74,23 +77,37 @@ class Selection:
             else:
                 time.sleep(0.05)
 
+    def mask(self, batch: Batch) -> Array:
+        """The frames that match. A filter that decodes much takes few frames a turn, or the screen would wait."""
+        mask, done = np.ones(len(batch.all_frames), bool), 0
+        while self.choose and done < len(mask):
+            self.recording.go_on()
+            rows = np.arange(done, min(done + self._stride, len(mask)))
+            with self.recording.turns:
+                start = time.thread_time()
+                piece = batch if len(rows) == len(mask) else batch.only(batch.mask(rows))
+                mask[rows] = batch.mask(self.choose(piece).frames.frame)[rows]
+                taken = time.thread_time() - start
+            if taken > _TURN_SECONDS or len(rows) == self._stride:
+                self._stride = max(int(len(rows) * _TURN_SECONDS / max(taken, _TURN_SECONDS / 4)), _LEAST_STRIDE)
+            done += len(rows)
+        return mask
+
     def _match(self, part: Part) -> None:
         if self.choose and (self._within is None or part in self._within):
-            batch = self.recording.archive.read(part)
-            with self.recording.turns:
-                rows = self.choose(batch).frames.frame
-            self._matches[part.first] = len(rows), np.packbits(batch.mask(rows))
+            mask = self.mask(self.recording.archive.read(part))
+            self._matches[part.first] = int(mask.sum()), np.packbits(mask)
             self._changes += 1
 
-    def refresh(self, until: int | None = None) -> bool:
-        """Takes in what has come, up to a position. Returns whether that changed anything."""
-        dropped, end = self.recording.dropped, self.recording.frames if until is None else until
+    def refresh(self) -> bool:
+        """Takes in what has come. Returns whether that changed anything."""
+        dropped, end = self.recording.dropped, self.recording.frames
         if self._state == (state := (self._changes, dropped, end)):
             return False
         for first in list(self._matches) if dropped != self._state[1] else ():
             if first < dropped:
                 del self._matches[first]
-        parts = self.recording.archive.parts
+        parts = self.recording.parts
         self._state, self._parts = state, parts[: bisect_left(parts, end, key=_first)]
         counts = [part.count for part in self._parts]
         if self.choose:

@@ -1,14 +1,18 @@
 """The two lines at the bottom."""
 
 from collections import Counter
+from collections.abc import Callable
+from typing import ClassVar
 
 from rich.text import Text
 from textual import events
+from textual.binding import BindingType
 from textual.strip import Strip
 from textual.widget import Widget
+from textual.widgets import Input
 
 from ..report.lines import styled
-from ..report.terminal import SEVERITY_STYLES
+from ..report.terminal import SEVERITY_STYLES, printable
 from ..rules.base import counted
 from .errands import Errand
 from .packet_list import PacketList
@@ -24,13 +28,13 @@ _HINTS = {
 }
 
 
-def key_hints(place: str, is_live: bool, width: int) -> list[Text]:
+def key_hints(place: str, is_live: bool, width: int) -> Text:
     """Each can be clicked."""
     hints = []
     for key, name, meaning in (hint.split(":") for hint in _HINTS[place].split(", ")):
-        if (is_live or key != "p") and (width := width - len(key + meaning) - 3) >= -1:
+        if (is_live or key != "p") and (width := width - len(key + meaning) - 3) >= 0:
             hints.append(Text.assemble((key, "bold blue"), f" {meaning}", meta={"key": name}))
-    return hints
+    return Text("  ").join(hints)
 
 
 def _progress(verb: str, share: float) -> Text:
@@ -45,8 +49,8 @@ def standing(packets: PacketList, errand: Errand | None) -> list[Text]:
         parts.append(_progress(errand.verb, errand.progress))
     if not recording.is_live:
         parts += [_progress("Reading", recording.progress)] * recording.is_reading
-    elif packets.until is not None:
-        parts.append(styled((f"Paused, {recording.frames - packets.until:,} more", "bold yellow")))
+    elif recording.paused is not None:
+        parts.append(styled((f"Paused, {recording.archive.frames - recording.frames:,} more", "bold yellow")))
     elif recording.is_reading:
         parts.append(styled(("Live", "bold green"), "" if packets.follows else ", End follows"))
     else:
@@ -69,19 +73,61 @@ def standing(packets: PacketList, errand: Errand | None) -> list[Text]:
     return [*parts, *(styled((problem, "red")) for problem in recording.problems)]
 
 
+def _strip(widget: Widget, text: Text) -> Strip:
+    style = widget.rich_style
+    return Strip(text.render(widget.app.console)).apply_style(style).crop_extend(0, widget.size.width, style)
+
+
 class Status(Widget):
     ALLOW_SELECT = False
     text = Text()
+
+    def show(self, parts: list[Text]) -> None:
+        if (text := Text(" · ").join(parts)) != self.text:
+            self.text = text
+            self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        return _strip(self, self.text)
+
+
+class Prompt(Input, can_focus=False):
+    """The last line lists keys, and takes answers. A dialog would have the whole screen drawn again at each jump."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [("escape", "close")]
+
+    def __init__(self) -> None:
+        super().__init__(id="keys")
+        self.question, self._hints = "", Text()
+        self._answered: Callable[[str], None] = lambda answer: None
+        self._asker: Widget | None = None
+
+    def show(self, hints: Text) -> None:
+        if hints != self._hints:
+            self._hints = hints
+            self.refresh()
+
+    def ask(self, question: str, answered: Callable[[str], None], value: str = "") -> None:
+        self.question, self.value, self.can_focus = question, printable(value), True
+        self._answered, self._asker = answered, self.screen.focused
+        self.screen.set_focus(self)
+
+    def action_close(self) -> None:
+        self.screen.set_focus(self._asker)
+        self.on_blur()
+
+    def on_blur(self) -> None:
+        if self.screen.focused is not self:
+            self.question, self.can_focus = "", False
+
+    async def action_submit(self) -> None:
+        self.action_close()
+        if self.value:
+            self._answered(self.value)
 
     def on_click(self, event: events.Click) -> None:
         if key := event.style.meta.get("key"):
             self.app.simulate_key(key)
 
-    def show(self, parts: list[Text], between: str = " · ") -> None:
-        if (text := Text(between).join(parts)) != self.text:
-            self.text = text
-            self.refresh()
-
     def render_line(self, y: int) -> Strip:
-        strip = Strip((Text(" ") + self.text).render(self.app.console)).apply_style(self.rich_style)
-        return strip.crop_extend(0, self.size.width, self.rich_style)
+        return super().render_line(y) if self.question else _strip(self, self._hints)

@@ -67,6 +67,7 @@ def command(traffic: Traffic, display_filter: str, light: bool, keep: int, msg_p
       ssh robot sudo tcpdump -i eth0 -U -w - not port 22 | rtpslens view -
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or loading NumPy starts a thread for each core
+    os.environ.setdefault("TEXTUAL_FPS", "200")  # a key waits up to one frame to be drawn
     from ... import dissect
     from ...tui.recording import Recording
 
