@@ -29,8 +29,10 @@ def shared_fields() -> list[Field]:
     return [field for field in FIELDS.values() if field.shared and field.form is not forms.PROTOCOL]
 
 
-def _ours(path: Path, count: int | None) -> Iterator[_Values]:
-    for batch in Reader([source_of(path)], needs=("announcements",), count=count).matching(None):
+def _ours(path: Path, name: str, count: int | None) -> Iterator[_Values]:
+    source = source_of(path)
+    source.name = name
+    for batch in Reader([source], needs=("announcements",), count=count).matching(None):
         frames: list[_Values] = [{} for _ in range(len(batch.frames))]
         for field in shared_fields():
             column = field.column(batch)
@@ -47,9 +49,22 @@ def _theirs(path: Path, count: int | None) -> Iterator[_Values]:
         from pyshark.capture.capture import TSharkCrashException  # type: ignore[import-untyped]
     except ImportError as error:
         raise InputError("crosscheck needs pyshark: `pip install 'rtpslens[crosscheck]'`") from error
+
+    class Capture(pyshark.FileCapture):  # type: ignore[misc]
+        async def _cleanup_subprocess(self, process: asyncio.subprocess.Process) -> None:
+            """pyshark kills a tshark that is just ending, loses its exit status, and takes that for a crash."""
+            self._running_processes.discard(process)
+            if process.stdout and not process.stdout.at_eof():
+                if process.returncode is None:
+                    process.kill()
+                await process.stdout.read()
+                await process.wait()
+            elif await process.wait():
+                raise TSharkCrashException
+
     names = {field.name for field in shared_fields()}
     with closing(asyncio.new_event_loop()) as loop:
-        capture = pyshark.FileCapture(
+        capture = Capture(
             path.absolute(),
             keep_packets=False,
             eventloop=loop,
@@ -80,8 +95,8 @@ def _same(field: Field, value: Any, text: str | None) -> bool:
 class Comparison:
     """Iterate over it for the differences. The counts are whole after that."""
 
-    def __init__(self, path: Path, count: int | None = None) -> None:
-        self._path, self._count = path, count
+    def __init__(self, path: Path, name: str, count: int | None = None) -> None:
+        self._path, self._name, self._count = path, name, count
         self.frames = self.values = 0
         self.over_tcp = 0
         """Frames with RTPS over TCP, of which only the lower layers can be compared."""
@@ -89,7 +104,7 @@ class Comparison:
     def __iter__(self) -> Iterator[Difference]:
         with closing(_theirs(self._path, self._count)) as wireshark:  # type: ignore[type-var]
             packets = (values for values in wireshark if "frame.cap_len" in values)
-            for ours, theirs in zip_longest(_ours(self._path, self._count), packets, fillvalue=_Values()):
+            for ours, theirs in zip_longest(_ours(self._path, self._name, self._count), packets, fillvalue=_Values()):
                 self.frames += 1
                 yield from self._compared(ours, theirs)
 

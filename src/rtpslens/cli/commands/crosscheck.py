@@ -40,7 +40,7 @@ def command(capture: str, count: int | None) -> None:
             with path.open("wb") as copy:
                 while size := source.read(view):
                     copy.write(view[:size])
-        comparison = Comparison(path, count)
+        comparison = Comparison(path, source.name, count)
         for frame, field, ours, theirs in comparison:
             differing[field] += 1
             if differing[field] <= SHOWN:
