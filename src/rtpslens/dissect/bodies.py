@@ -10,8 +10,8 @@ from ..wire import Kind, Pid, extensions, submessages
 from ..wire.parameters import PL_CDR_BE, PL_CDR_LE
 from ..wire.primitives import ORDERS
 from . import framing, labels, values
-from .batch import HAS_BYTES, Batch, Rows
-from .data import OTHER_DATA, data_number, is_built_in, payloads
+from .batch import HAS_BYTES, Batch, Rows, remembered
+from .data import OTHER_DATA, data_number, data_parts, is_built_in, payloads
 from .forms import BYTES, NUMBER, TEXT
 from .items import Decoded, Item, Leaf, found_in, group, unnamed
 from .registry import FIELDS, nameless
@@ -56,10 +56,18 @@ def _built_in_payload(payload: bytes, writer: int, vendor: bytes) -> Decoded:
     return Decoded(moved(items, 4))
 
 
+@remembered
+def _built_in_payloads(batch: Batch) -> Rows:
+    """Their frames are found first, by the last byte of the writer's id: most often they are few."""
+    data = data_parts(batch)
+    kinds = batch.octets.take(data.start + framing.at_of(Kind.DATA, "writer_id") + 3)
+    rows = payloads(batch.only(batch.mask(data.frame[is_built_in(kinds)])))
+    return rows.where(is_built_in(rows.writer) & (rows.start + 4 < rows.end))
+
+
 def _built_in(batch: Batch, messages: bool) -> _Pieces:
-    rows = payloads(batch)
-    rows = rows.where(is_built_in(rows.writer) & (rows.start + 4 < rows.end))
-    rows = rows.where(np.isin(rows.writer, _MESSAGE_WRITERS) == messages)
+    rows = _built_in_payloads(batch)
+    rows = rows.where((rows.writer[:, None] == np.array(_MESSAGE_WRITERS)).any(axis=1) == messages)
     for frame, start, end, writer, source, state in rows.each("frame", "start", "end", "writer", "source", "state"):
         decoded = built_in_payload(batch.data[start:end], writer, _vendor(batch, source))
         yield frame, start, decoded if state & HAS_BYTES else Decoded(unnamed(decoded.items))

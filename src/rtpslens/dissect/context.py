@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .rostypes import RosTypes
 
 #: What a reader can keep track of, each at a cost: who is who, copies and resends, topics in the order in which they
-#: were announced, and fragmented samples.
+#: were announced, and fragmented samples. `copies` is the first half of `history` alone.
 EVERYTHING = frozenset(("names", "history", "announcements", "samples"))
 
 

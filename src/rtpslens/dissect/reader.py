@@ -74,7 +74,7 @@ class Reader:
 
     def _batches(self, companion: scan.Scanner | None) -> Iterator[Batch]:
         context, records = self.context, self.timeline.records
-        collector = scan.Collector("history" in self.needs)
+        collector = scan.Collector("history" in self.needs, "copies" in self.needs)
         scanner, assembler = scan.Scanner(collector, self.timeline.unwrap), Assembler()
         scanner.begin(sorted(records, key=lambda capture: capture.begins))
         bytes(8 * BATCH_BYTES)  # having freed this, glibc keeps a batch's memory for the next, which spares page faults

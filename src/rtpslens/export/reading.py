@@ -15,7 +15,7 @@ from ..capture.sources import Stream
 from ..capture.timeline import Progress
 from ..dissect import Batch, Reader
 from ..dissect.batch import Array
-from ..dissect.names import Conversation, conversations
+from ..dissect.names import Conversation, conversations, is_addressed
 from ..report.narrow import is_named, narrowed
 from ..report.records import Report
 from ..wire import PortMapping, entities
@@ -144,11 +144,12 @@ class Reading(ExitStack):
 
     def wanted(self, batch: Batch) -> Array:
         """Whether each of the batch's submessages is of the topics and nodes."""
-        every = batch.rows("submessages")
         if not self.is_narrowed:
-            return np.ones(len(every), bool)
-        rows, distinct, codes = conversations(batch)
-        return np.isin(every.start, rows.start[np.fromiter(map(self.wants, distinct), bool, len(distinct))[codes]])
+            return np.ones(len(batch.rows("submessages")), bool)
+        _, distinct, codes = conversations(batch)
+        wanted = is_addressed(batch.rows("submessages"))
+        wanted[wanted.copy()] = np.fromiter(map(self.wants, distinct), bool, len(distinct))[codes]
+        return wanted
 
     def wanted_frames(self, batch: Batch) -> Array:
         return batch.mask(batch.rows("submessages").frame[self.wanted(batch)])

@@ -129,7 +129,7 @@ def submessage_table(reading: Reading, names: Sequence[str]) -> tuple[Any, Itera
     """Its schema and its record batches. They hold the submessages that `analyze` counts."""
     names = list(dict.fromkeys(names or ("frame.file",) * (len(reading.sources) > 1) + DEFAULT_COLUMNS))
     fields = [field_named(name) for name in names]
-    reader = reading.reader({"history"}.union(*(field.needs for field in fields)))
+    reader = reading.reader({"copies"}.union(*(field.needs for field in fields)))
     reader.batch_bytes *= 3  # each column has a fixed cost in each batch
     schema = pa.schema([(name, _type(field, reading, reader)) for name, field in zip(names, fields, strict=True)])
 

@@ -95,6 +95,7 @@ class Collector(Sink):
     layer_sheets: list[Sheet]
     faults: dict[int, str]
     resends: Resends | None
+    finds_copies: cython.bint
     row: i64
     message_row: i64
     # The bytes that were last put on the heap, and what to add to a place in them.
@@ -105,7 +106,8 @@ class Collector(Sink):
     source: i64
     target: i64
 
-    def __init__(self, remembers: cython.bint) -> None:
+    def __init__(self, remembers: cython.bint, finds_copies: cython.bint = False) -> None:
+        self.finds_copies = remembers or finds_copies
         self.heap, self.frame_sheet, self.message_sheet, self.part_sheet = Sheet(), Sheet(), Sheet(), Sheet()
         self.completed_sheet, self.layer_sheets = Sheet(), [Sheet() for _ in LAYERS]
         self.faults, self.resends, self.row, self.message_row = {}, Resends() if remembers else None, 0, 0
@@ -115,7 +117,7 @@ class Collector(Sink):
 
         If `eager`, it returns rather than wait for a frame. `companion` gets every frame too.
         """
-        scanner.network.finds_copies = self.resends is not None
+        scanner.network.finds_copies = self.finds_copies
         packet: Packet = scanner.network.packet
         while scanner.frames < limit and scanner.advance():
             records: Records = scanner.current
