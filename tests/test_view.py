@@ -5,7 +5,10 @@ import gzip
 import io
 import os
 import re
+import select
 import stat
+import subprocess
+import sys
 import time
 from contextlib import closing
 from functools import partial
@@ -408,6 +411,41 @@ def test_filtering_by_any_field_keeps_its_frame(name):
             for node in nodes(detail(batch, row).nodes):
                 text = queries.of_node(batch, row, node)
                 assert row in Filter(text)(batch).frames.frame if node.name else not text, text
+
+
+def test_a_full_disk_leaves_what_was_read(small_batches):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (9000, limits[1]))
+    try:
+        with read(path_of("healthy")) as recording:
+            problems, numbers = recording.problems, matches(recording, "frame")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "TMPDIR" in problems[0] and 0 < len(numbers) == numbers[-1] < 295
+
+
+def test_keys_come_from_the_terminal_while_the_capture_comes_from_a_pipe():
+    terminal, side = pytest.importorskip("pty").openpty()
+    command = [sys.executable, "-m", "rtpslens", "view", "-"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=side, stderr=side) as process:
+        try:
+            process.stdin.write(path_of("healthy").read_bytes())
+            process.stdin.flush()
+            drawn = b""
+            while b"295 frames" not in drawn:
+                assert select.select([terminal], [], [], 20)[0], drawn
+                drawn += os.read(terminal, 1 << 16)
+            os.write(terminal, b"q")
+            deadline = time.monotonic() + 20
+            while process.poll() is None and time.monotonic() < deadline:
+                if select.select([terminal], [], [], 0.05)[0]:
+                    os.read(terminal, 1 << 16)
+            assert process.poll() == 0
+        finally:
+            process.kill()
+            os.close(terminal)
+            os.close(side)
 
 
 def test_it_refuses_what_it_cannot_show(run):

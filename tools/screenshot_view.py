@@ -11,7 +11,7 @@ from rtpslens.tui.app import Inspector
 from rtpslens.tui.recording import Recording
 
 ROOT = Path(__file__).parent.parent
-KEYS = "2 down down right g 1 6 5 enter tab right"
+KEYS = "2 down down right up up g 2 1 2 enter tab right down down down down down down"
 
 
 async def picture(recording: Recording, size: tuple[int, int], keys: list[str], theme: str, title: str) -> str:

@@ -28,7 +28,7 @@ class _Volume:
     """A temporary file that lasts for as long as any of its parts is held."""
 
     def __init__(self) -> None:
-        self.file, self.lock, self.charged = tempfile.TemporaryFile(), threading.Lock(), 0  # noqa: SIM115
+        self.file, self.lock, self.charged = tempfile.TemporaryFile(buffering=0), threading.Lock(), 0  # noqa: SIM115
         weakref.finalize(self, self.file.close)
 
 
@@ -66,8 +66,8 @@ class Archive:
         volume = self._volumes[-1]
         with volume.lock:
             offset = volume.file.seek(0, os.SEEK_END)
-            volume.file.write(content)
-            volume.file.flush()
+            while (done := volume.file.tell() - offset) < len(content):  # with no buffer, a full disk spoils no read
+                volume.file.write(content[done:])
         volume.charged += max(len(content), _LEAST_BYTES)
         self.parts.append(Part(batch, volume, offset, len(content)))
 

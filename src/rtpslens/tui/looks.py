@@ -28,7 +28,7 @@ Input > .input--placeholder { color: $foreground 70%; }
 #filter.-good { background: $success 25%; }
 #filter.-bad { background: $error 25%; }
 #offers {
-    display: none; layer: menu; position: absolute; offset: 1 1; width: 70; max-width: 95%; height: auto;
+    display: none; layer: menu; position: absolute; offset: 0 1; width: 70; max-width: 95%; height: auto;
     max-height: 8; border: none; padding: 0 1; background: $panel; text-wrap: nowrap; text-overflow: ellipsis;
 }
 #body { height: 1fr; }

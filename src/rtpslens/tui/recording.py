@@ -150,6 +150,8 @@ class Recording:
             self.context.analysis.scanner.run([])  # gives up on what is still unfinished, as `analyze` does
             self._report()
             self.context.settle()
+            for life in self.context.analysis.tracker.lives[:1]:
+                self.context.system(life)  # or the next move would wait for it
         self.is_reading = False
 
     def _report_if_due(self) -> None:
