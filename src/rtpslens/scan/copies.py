@@ -8,14 +8,14 @@ if not cython.compiled:
     from .limits import COPY_WINDOW, COPY_WINDOW_ONE_POINT
     from .octets import Octets, mix
     from .packet import Packet
-    from .table import Table
+    from .table import SPARSE, Table
 
 #: With an IP id to tell packets apart, this much of the payload is enough, and any usual snap length holds it.
-ID_SAMPLE = cython.declare(i64, 96)
+ID_SAMPLE = cython.declare(cython.const[i64], 96)
 #: Packets remembered in one window. At a higher rate the window shrinks, so that memory does not grow.
-GENERATION = cython.declare(i64, (1 << 17) - 1)
-POINT_BITS = cython.declare(i64, 20)
-POINT_MASK = cython.declare(i64, (1 << 20) - 1)
+GENERATION = cython.declare(cython.const[i64], (1 << 17) - 1)
+POINT_BITS = cython.declare(cython.const[i64], 20)
+POINT_MASK = cython.declare(cython.const[i64], (1 << 20) - 1)
 
 
 @cython.cfunc
@@ -63,7 +63,7 @@ class Copies:
     @cython.cfunc
     def rotate(self, now: i64) -> None:
         capacity: i64 = 64
-        while capacity < max(2 * self.young.count, min(6 * self.young.count, 4096)):  # a sparse table is quicker
+        while capacity < max(2 * self.young.count, min(8 * self.young.count, SPARSE)):
             capacity *= 2
         self.old, self.old_epoch = self.young, self.epoch
         self.young, self.epoch = Table(capacity), now

@@ -11,8 +11,8 @@ if not cython.compiled:
     from .packet import COPY, FRAGMENT, Packet
     from .ranges import Ranges
 
-MAX_DATAGRAM = cython.declare(i64, 65535)
-FRAGMENT_SAMPLE = cython.declare(i64, 64)
+MAX_DATAGRAM = cython.declare(cython.const[i64], 65535)
+FRAGMENT_SAMPLE = cython.declare(cython.const[i64], 64)
 
 
 @cython.final

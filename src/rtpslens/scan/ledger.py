@@ -24,11 +24,11 @@ if not cython.compiled:
 SPDP_WRITER = cython.declare(i64, entities.SPDP_WRITER)
 PARTICIPANT_ENTITY = cython.declare(i64, entities.PARTICIPANT)
 #: A restarted writer's first HEARTBEATs have counts this low. Its very first may have gone to another peer.
-FRESH_COUNT = cython.declare(i64, 3)
+FRESH_COUNT = cython.declare(cython.const[i64], 3)
 #: Built-in messages a second. Wi-Fi sends multicast at its lowest rate, and is full at about this many.
-HEAVY_DISCOVERY = cython.declare(i64, 1000)
+HEAVY_DISCOVERY = cython.declare(cython.const[i64], 1000)
 #: Nanoseconds a byte: 100 Mbit/s. Fragments that come more slowly are being paced, and the receiver can keep up.
-BURST_PACE = cython.declare(i64, 80)
+BURST_PACE = cython.declare(cython.const[i64], 80)
 SEC_BODY = cython.declare(i64, submessages.Kind.SEC_BODY)
 SEC_PREFIX = cython.declare(i64, submessages.Kind.SEC_PREFIX)
 SRTPS_PREFIX = cython.declare(i64, submessages.Kind.SRTPS_PREFIX)
@@ -137,11 +137,13 @@ class Ledger(Sink):
     @cython.exceptval(-1, check=True)
     def sender_done(self, packet: Packet, part: Part, size: i64) -> i64:
         """Counted last, so that the first message of a new life is not credited to the old one."""
-        try:
-            socket: Socket = self.socket(packet, part)
-        except Full as limit:
-            self.overflow(str(limit))
-            return 0
+        socket: Socket | None = self.sender
+        if socket is None:
+            try:
+                socket = self.socket(packet, part)
+            except Full as limit:
+                self.overflow(str(limit))
+                return 0
         self.sender = None
         presence: Presence = socket.presence
         if not presence.first_frame:
@@ -176,14 +178,19 @@ class Ledger(Sink):
         # What is salvaged from a broken datagram comes late, and never reached its reader.
         if (carries_data or ((ACKNACK <= kind <= GAP or kind == NACK_FRAG) and not packet.incomplete)) and part.sn >= 0:
             self.is_builtin = self.is_builtin or part.writer & 0xC0 == 0xC0
-            try:
-                self.flow(packet, part, self.socket(packet, part))
-            except Full as limit:
-                self.overflow(str(limit))
+            return self.book(packet, part)
         return 0
 
     @cython.cfunc
-    @cython.inline
+    @cython.exceptval(-1, check=True)
+    def book(self, packet: Packet, part: Part) -> i64:
+        try:
+            self.flow(packet, part, self.socket(packet, part))
+        except Full as limit:
+            self.overflow(str(limit))
+        return 0
+
+    @cython.cfunc
     @cython.exceptval(-1, check=True)
     def flow(self, packet: Packet, part: Part, socket: Socket) -> i64:
         registry: Registry = self.registry

@@ -7,8 +7,8 @@ if not cython.compiled:
     from .limits import EVIDENCE, SECOND
     from .octets import Octets
 
-BINS = cython.declare(i64, 64)
-FIRST_SHIFT = cython.declare(i64, 24)  # bins start 2**24 ns wide: 17 ms
+BINS = cython.declare(cython.const[i64], 64)
+FIRST_SHIFT = cython.declare(cython.const[i64], 24)  # bins start 2**24 ns wide: 17 ms
 #: A delay that changes by this much at once is a clock that was set, not a queue.
 CLOCK_JUMP = cython.declare(i64, SECOND)
 

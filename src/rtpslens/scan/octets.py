@@ -4,8 +4,8 @@ import cython
 from cython import longlong as i64
 from cython import ulonglong as u64
 
-ALL_BITS = cython.declare(u64, 0xFFFFFFFFFFFFFFFF)
-GOLDEN = cython.declare(u64, 0x9E3779B97F4A7C15)
+ALL_BITS = cython.declare(cython.const[u64], 0xFFFFFFFFFFFFFFFF)
+GOLDEN = cython.declare(cython.const[u64], 0x9E3779B97F4A7C15)
 
 
 @cython.cfunc
@@ -15,6 +15,13 @@ def mix(state: u64, value: u64) -> u64:
     """One step of a fast, non-cryptographic hash."""
     state = ((state ^ value) * GOLDEN) & ALL_BITS
     return state ^ (state >> 29)
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=False)
+def out_of_bounds() -> i64:
+    """Apart from its callers, which are inlined only while they are small."""
+    raise IndexError("read past the end of a buffer")
 
 
 @cython.final
@@ -38,7 +45,8 @@ class Octets:
     @cython.exceptval(-1, check=False)
     def check(self, i: i64, count: i64) -> i64:
         if i < 0 or count < 0 or i > self.size - count:
-            raise IndexError("read past the end of a buffer")
+            out_of_bounds()
+            return -1
         return 0
 
     @cython.cfunc

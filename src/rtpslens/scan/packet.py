@@ -8,7 +8,7 @@ if not cython.compiled:
     from .octets import Octets, mix
 
 #: A frame reference is the file's number above these bits, and the frame's number within them.
-FRAME_BITS = cython.declare(i64, 40)
+FRAME_BITS = cython.declare(cython.const[i64], 40)
 
 #: What a frame holds. A `Packet.content` is an index into this.
 CONTENTS = (
@@ -25,33 +25,35 @@ CONTENTS = (
     "unknown link type",
     "copies",
 )
-OTHER = cython.declare(i64, 0)
-RTPS = cython.declare(i64, 1)
-UDP = cython.declare(i64, 2)
-TCP = cython.declare(i64, 3)
-FRAGMENT = cython.declare(i64, 4)
-ICMP = cython.declare(i64, 5)
-ARP = cython.declare(i64, 6)
-IGMP = cython.declare(i64, 7)
-IPSEC = cython.declare(i64, 8)
-ENCRYPTED_WIFI = cython.declare(i64, 9)
-UNKNOWN_LINK = cython.declare(i64, 10)
-COPY = cython.declare(i64, 11)
+OTHER = cython.declare(cython.const[i64], 0)
+RTPS = cython.declare(cython.const[i64], 1)
+UDP = cython.declare(cython.const[i64], 2)
+TCP = cython.declare(cython.const[i64], 3)
+FRAGMENT = cython.declare(cython.const[i64], 4)
+ICMP = cython.declare(cython.const[i64], 5)
+ARP = cython.declare(cython.const[i64], 6)
+IGMP = cython.declare(cython.const[i64], 7)
+IPSEC = cython.declare(cython.const[i64], 8)
+ENCRYPTED_WIFI = cython.declare(cython.const[i64], 9)
+UNKNOWN_LINK = cython.declare(cython.const[i64], 10)
+COPY = cython.declare(cython.const[i64], 11)
 
 #: The headers that `Sink.header` is told of. Its `layer` is an index into this.
 LAYERS = ("eth", "vlan", "ip", "ipv6", "udp", "tcp", "icmp", "icmpv6", "igmp", "arp")
-ETH_LAYER = cython.declare(i64, 0)
-VLAN_LAYER = cython.declare(i64, 1)
-IP_LAYER = cython.declare(i64, 2)
-IPV6_LAYER = cython.declare(i64, 3)
-UDP_LAYER = cython.declare(i64, 4)
-TCP_LAYER = cython.declare(i64, 5)
-ICMP_LAYER = cython.declare(i64, 6)
-ICMPV6_LAYER = cython.declare(i64, 7)
-IGMP_LAYER = cython.declare(i64, 8)
-ARP_LAYER = cython.declare(i64, 9)
+ETH_LAYER = cython.declare(cython.const[i64], 0)
+VLAN_LAYER = cython.declare(cython.const[i64], 1)
+IP_LAYER = cython.declare(cython.const[i64], 2)
+IPV6_LAYER = cython.declare(cython.const[i64], 3)
+UDP_LAYER = cython.declare(cython.const[i64], 4)
+TCP_LAYER = cython.declare(cython.const[i64], 5)
+ICMP_LAYER = cython.declare(cython.const[i64], 6)
+ICMPV6_LAYER = cython.declare(cython.const[i64], 7)
+IGMP_LAYER = cython.declare(cython.const[i64], 8)
+ARP_LAYER = cython.declare(cython.const[i64], 9)
 
-IPV4_MAPPED = cython.declare(u64, 0xFFFF0000)  # bytes 8 to 11 of ::ffff:a.b.c.d, as a little-endian word has them
+IPV4_MAPPED = cython.declare(
+    cython.const[u64], 0xFFFF0000
+)  # bytes 8 to 11 of ::ffff:a.b.c.d, as a little-endian word has them
 
 
 @cython.final

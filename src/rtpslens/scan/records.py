@@ -11,10 +11,10 @@ if not cython.compiled:
     from .limits import FOREVER, MAX_RECORD, REORDERING, SECOND
     from .octets import Octets
 
-READ_SIZE = cython.declare(i64, 1 << 19)  # small enough to stay in the processor's cache
+READ_SIZE = cython.declare(cython.const[i64], 1 << 19)  # small enough to stay in the processor's cache
 
-SECTION_BLOCK = cython.declare(i64, 0x0A0D0D0A)
-BYTE_ORDER_MAGIC = cython.declare(i64, 0x1A2B3C4D)
+SECTION_BLOCK = cython.declare(cython.const[i64], 0x0A0D0D0A)
+BYTE_ORDER_MAGIC = cython.declare(cython.const[i64], 0x1A2B3C4D)
 #: The magic numbers of pcap: nanoseconds in a tick, and the size of a record's header.
 PCAP_MAGICS = {0xA1B2C3D4: (1000, 16), 0xA1B23C4D: (1, 16), 0xA1B2CD34: (1000, 24)}
 #: Not packets, but Wireshark gives them frame numbers: custom blocks, journal entries, system calls.

@@ -14,8 +14,8 @@ if not cython.compiled:
     from .ranges import Ranges
 
 #: At one a second at most, this many cover the longest wait that any rule asks for.
-DEMANDS = cython.declare(i64, 16)
-HISTORY = cython.declare(i64, 128)
+DEMANDS = cython.declare(cython.const[i64], 16)
+HISTORY = cython.declare(cython.const[i64], 128)
 
 
 @cython.cfunc

@@ -12,7 +12,7 @@ if not cython.compiled:
     from .ranges import Ranges
 
 #: Resends that are more than a fifth of a writer's bytes are a storm: the link carries them instead of new data.
-STORM_SHARE = cython.declare(i64, 5)
+STORM_SHARE = cython.declare(cython.const[i64], 5)
 
 
 @cython.cfunc

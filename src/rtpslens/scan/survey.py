@@ -16,7 +16,7 @@ if not cython.compiled:
     from .packet import Packet, Part, Sink
     from .table import Table
 
-LANDMARKS = cython.declare(i64, 2048)
+LANDMARKS = cython.declare(cython.const[i64], 2048)
 ANNOUNCER = cython.declare(i64, entities.SPDP_WRITER)
 
 

@@ -7,7 +7,9 @@ from cython import ulonglong as u64
 if not cython.compiled:
     from .octets import GOLDEN, Octets, mix
 
-SLOT = cython.declare(i64, 24)  # two words of key, then the value plus one: zero marks an empty slot
+SLOT = cython.declare(cython.const[i64], 24)  # two words of key, then the value plus one: zero marks an empty slot
+#: Up to this many slots, a table is kept an eighth full: a search that ends at its first slot is much quicker.
+SPARSE = cython.declare(cython.const[i64], 4095)
 
 
 @cython.final
@@ -53,7 +55,7 @@ class Table:
         self.slots.set_word(at, a)
         self.slots.set_word(at + 8, b)
         self.slots.set_word(at + 16, value + 1)
-        if self.count * 2 * SLOT > self.slots.size:
+        if self.count * (2 if self.mask >= SPARSE else 8) * SLOT > self.slots.size:
             self.grow()
         return 0
 

@@ -21,9 +21,9 @@ RTCP_SIZE = cython.declare(i64, framings.FastDdsTcpHeader.sizeof())
 RTCP_LENGTH_AT = cython.declare(i64, primitives.offset(framings.FastDdsTcpHeader, "length"))
 MESSAGE_LENGTH = cython.declare(i64, framings.CYCLONE_MESSAGE_LENGTH)
 FRAMING_SIZE = cython.declare(i64, HEADER_SIZE + 8)  # enough to read either framing's length
-WRAP = cython.declare(i64, 1 << 32)
+WRAP = cython.declare(cython.const[i64], 1 << 32)
 #: What waits behind a hole. More than a receive window, so by then the hole will never be filled.
-MAX_EARLY = cython.declare(i64, 8 << 20)
+MAX_EARLY = cython.declare(cython.const[i64], 8 << 20)
 MAGIC_PATTERN = re.compile(b"RTCP|RTPS")
 
 
