@@ -98,11 +98,19 @@ class _Rejoined(io.RawIOBase):
     """A stream with its first bytes put back, once they have said how it is compressed. A name may be anything."""
 
     def __init__(self, stream: IO[bytes]) -> None:
-        self._read: Callable[[Any], int] = getattr(stream, "readinto1", None) or stream.readinto  # type: ignore[attr-defined]
+        self._stream: Any = stream
         self.consumed, self.head = 0, b""
         start = bytearray(8)
         while len(self.head) < len(start) and (count := self._read(memoryview(start)[len(self.head) :])):
             self.head = bytes(start[: len(self.head) + count])
+
+    def _read(self, view: memoryview) -> int:
+        """What has come so far. A buffered pipe's `readinto1` would hold that back until more comes."""
+        if not hasattr(self._stream, "read1"):
+            return int(self._stream.readinto(view))
+        chunk = self._stream.read1(len(view))
+        view[: len(chunk)] = chunk
+        return len(chunk)
 
     def readable(self) -> bool:
         return True
