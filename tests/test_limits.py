@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from recordings import Frame, alarms, frames_of, pcap
+from recordings import Frame, alarms, frames_of, pcap, read_frames
 from rtpslens.api import Analysis
 from rtpslens.capture import pcapng, source_of
 from simulation import EPOCH, Network, fast_prefix, ip_frame, udp
@@ -103,6 +103,28 @@ def test_the_oldest_that_have_ended_are_forgotten_and_their_findings_are_not():
     report = analysis.run().report()
     assert "49 participants that ended long ago" in report.capture.notes[0]
     assert (len(report.participants), len(report.topics), alarms(report)) == (202 - 49, 200 - 49, ["lease-expired"])
+
+
+def test_a_file_s_first_frames_keep_their_names_however_many_come_later(run, tmp_path):
+    network = Network()
+    network.participant("10.0.0.1", name="first").announce(0).dispose(0.1)
+    network.participant("10.0.0.1", name="second").announce(1).dispose(1.1)
+    late = [Frame(frame.time + 5, frame.data) for frame in read_frames(datagrams(map(message, range(10_100))))]
+    (path := tmp_path / "crowd.pcap").write_bytes(pcap([*network.capture(), *late]))
+    assert run("packets", path, "-Y", "frame.number == 1", "-Tfields", "-ertps.participant").stdout == "first\n"
+
+
+@pytest.mark.parametrize("frames", [1, 20, 60])
+def test_a_pipe_s_frames_are_not_held_back_for_more(frames):
+    command = [*COMMAND[: COMMAND.index("analyze")], "packets", "-", "-c", str(frames), "-Tfields", "-eframe.number"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.write(pcap(frames_of("healthy")[:frames]))
+        process.stdin.flush()
+        try:
+            assert process.wait(30) == 0  # the pipe is still open
+        finally:
+            process.kill()
+        assert process.stdout.read().split()[-1] == str(frames).encode()
 
 
 def test_a_part_of_a_ring_buffer_that_is_rotated_away_costs_only_itself(tmp_path):

@@ -25,17 +25,25 @@ def _say_if_uncompiled() -> None:
 
 
 class Analysis:
-    """One pass over some sources. `system` and `report` can also be called between a live source's batches."""
+    """One pass over some sources. `system` and `report` can also be called between a live source's batches.
+
+    One that `forgets` keeps its memory flat. One whose names a second pass will need must not.
+    """
 
     def __init__(
-        self, sources: Sequence[Source], mapping: PortMapping | None = None, progress: Progress | None = None
+        self,
+        sources: Sequence[Source],
+        mapping: PortMapping | None = None,
+        progress: Progress | None = None,
+        forgets: bool = True,
     ) -> None:
         _say_if_uncompiled()
         self.mapping = mapping or PortMapping()
         self.timeline = Timeline(sources, progress)
         self.tracker = Tracker()
         self.scanner = scan.Scanner(self.tracker.ledger, self.timeline.unwrap)
-        self.tracker.crowded = self._make_room
+        if forgets:
+            self.tracker.crowded = self._make_room
 
     def _make_room(self, now: int) -> None:
         subjects = (

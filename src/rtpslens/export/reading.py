@@ -80,9 +80,8 @@ class Reading(ExitStack):
             tee = None
             if len(self.sources) == 1 and self.sources[0].size is None and self.passes > 1:
                 tee = _Tee(self.sources[0], self.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
-            self._analysis = Analysis([tee] if tee else self.sources, self._mapping, self._progress_of(0))
-            if self.passes > 1:  # the second pass starts at the first frame, so no one may be forgotten
-                self._analysis.tracker.crowded = lambda time: None
+            sources = [tee] if tee else self.sources
+            self._analysis = Analysis(sources, self._mapping, self._progress_of(0), forgets=self.passes == 1)
             self._analysis.run(self._count)
             self.sources = [tee.again()] if tee else self._analysis.timeline.sources
         return self._analysis
