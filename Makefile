@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint requirements-dev.txt
 SCANNER := $(wildcard src/rtpslens/scan/*.py src/rtpslens/scan/*.pyx)
 
-.PHONY: demo test lint runtime install clean pins fuzz
+.PHONY: demo test lint runtime install clean docs pins fuzz
 
 demo: runtime
 	$(BIN)/rtpslens analyze captures/id-reuse.pcap
@@ -36,6 +36,11 @@ install: runtime .venv/development
 
 clean:
 	rm -rf .venv build dist src/*.egg-info src/rtpslens/scan/_compiled.*.so
+
+# The pages that are generated from the code.
+docs: runtime
+	$(BIN)/python tools/rules_page.py > docs/rules.md
+	$(BIN)/rtpslens fields --format markdown > docs/fields.md
 
 # Needs uv.
 pins:

@@ -261,4 +261,4 @@ def test_fields_are_looked_up(run):
 
 def test_the_page_of_fields_is_current(run):
     page = Path(__file__).parent.parent / "docs" / "fields.md"
-    assert page.read_text("utf-8") == run("fields", "--format", "markdown").stdout, "rtpslens fields --format markdown"
+    assert page.read_text("utf-8") == run("fields", "--format", "markdown").stdout, "run `make docs`"

@@ -48,7 +48,7 @@ def _theirs(path: Path, count: int | None) -> Iterator[_Values]:
         import pyshark  # type: ignore[import-untyped]
         from pyshark.capture.capture import TSharkCrashException  # type: ignore[import-untyped]
     except ImportError as error:
-        raise InputError("crosscheck needs pyshark: `pip install 'rtpslens[crosscheck]'`") from error
+        raise InputError("crosscheck needs its extra: pip install '.[crosscheck]' in rtpslens's source") from error
 
     class Capture(pyshark.FileCapture):  # type: ignore[misc]
         async def _cleanup_subprocess(self, process: asyncio.subprocess.Process) -> None:

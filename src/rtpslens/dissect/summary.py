@@ -34,7 +34,7 @@ _ICMPV6 = {
 }
 _IGMP = {0x11: "Membership Query", 0x12: "Membership Report", 0x16: "Membership Report", 0x17: "Leave Group"}
 _CUT = "[Packet size limited during capture]"
-_KIND_NAMES = [labels.KINDS.get(kind) or f"Unknown[{kind:02x}]" for kind in range(256)]
+_KIND_NAMES = [labels.KINDS.get(kind) or submessages.kind_name(kind) for kind in range(256)]
 
 
 def _arp(data: bytes, _: int) -> str:

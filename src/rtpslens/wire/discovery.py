@@ -1,4 +1,4 @@
-"""SPDP and SEDP samples (RTPS 2.5, sections 8.5 and 9.6.2) as typed records."""
+"""SPDP and SEDP samples (RTPS 2.5, sections 8.5 and 9.6.3) as typed records."""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The mapping from domains and participant indices to ports (RTPS 2.5, section 9.6.1.1)."""
+"""The mapping from domains and participant indices to ports (RTPS 2.5, section 9.6.2.3)."""
 
 from typing import Literal
 
