@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from recordings import frames_of, path_of, pcap, zstd
+from recordings import frames_of, path_of, pcap, report_of, zstd
 from rtpslens.rules import RULES
 from simulation import Network, udp
 from test_forms import as_pcapng
@@ -18,6 +18,11 @@ def test_the_verdict_comes_first_with_no_colour_in_a_pipe(run):
     assert result.stdout.startswith("268 frames, 5.2 s, domain 0: 8 participants in 3 processes on 2 hosts\n")
     assert "id 4, reuse 2" in result.stdout and "\x1b" not in result.stdout
     assert (result.exit_code, result.stderr) == (0, "")
+
+
+def test_a_shared_memory_locator_shows_its_host_id(run):
+    host_id = report_of("one-host-shm").participants[0].host_id
+    assert f" shm/{host_id}:7411" in run("analyze", "-v", path_of("one-host-shm")).stdout
 
 
 def test_findings_do_not_change_the_exit_code_and_verbose_shows_evidence(run):

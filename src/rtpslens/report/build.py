@@ -6,7 +6,8 @@ from .. import model, rules, scan
 from ..capture import Timeline
 from ..model.verdicts import Verdict, fast_dds_verdicts
 from ..rules.base import listed
-from ..wire import ros, vendors
+from ..wire import prefixes, ros, vendors
+from ..wire.primitives import Locator
 from . import records
 from .capture import capture_record, cited
 from .topics import topic_records
@@ -54,6 +55,11 @@ def finding(rule: str, problem: rules.Problem, timeline: Timeline) -> records.Fi
     )
 
 
+def _locator(life: model.Life, locator: Locator) -> str:
+    host_id = prefixes.shared_memory_host_id(locator) if life.vendor_id == vendors.FAST_DDS else None
+    return f"shm/{host_id.hex()}:{locator.port}" if host_id else str(locator)
+
+
 def _participant(system: model.System, life: model.Life, number: int) -> records.Participant:
     data, decoded = life.data, life.decoded
     host, process = system.host_of.get(life), system.process_of.get(life)
@@ -79,7 +85,7 @@ def _participant(system: model.System, life: model.Life, number: int) -> records
         participant_id=decoded.participant_id,
         reuse_counter=decoded.reuse_counter,
         port_index=life.port_index,
-        locators={kind: list(map(str, getattr(data, kind))) for kind in kinds}
+        locators={kind: [_locator(life, locator) for locator in getattr(data, kind)] for kind in kinds}
         if data and (data.whole or data.unicast)
         else None,
         lease=life.lease / 1e9 if life.lease else None,
