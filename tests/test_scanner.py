@@ -99,6 +99,14 @@ def test_ranges_behave_as_a_set(additions):
     )
 
 
+@pytest.mark.parametrize("order", [1, -1], ids=["rising", "falling"])
+def test_the_compiled_ranges_behave_as_a_set(order):
+    numbers, chance = scan.Numbers(), random.Random(1)
+    drawn = sorted(chance.sample(range(3000), 1000))[::order] + chance.choices(range(3000), k=2000)
+    assert [numbers.add(n) for n in drawn] == [n not in drawn[:at] for at, n in enumerate(drawn)]
+    assert {n for n in range(3001) if n in numbers} == set(drawn)
+
+
 def test_a_malformed_packet_is_counted_and_the_run_goes_on():
     frames = list(frames_of("healthy"))
     number = next(n for n, frame in enumerate(frames) if frame.data[42:46] == b"RTPS")

@@ -84,7 +84,7 @@ def _fixed(batch: Batch, offsets: Array, size: int, ordered: bool, signed: bool)
 def _talks(batch: Batch) -> Array:
     """For each submessage, its conversation counted from 1; or 0."""
     cells = np.zeros(len(batch.rows("submessages")), np.intp)
-    cells[is_addressed(batch.rows("submessages"))] = conversations(batch)[2] + 1
+    cells[is_addressed(batch)] = conversations(batch)[2] + 1
     return cells
 
 

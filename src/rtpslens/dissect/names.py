@@ -24,10 +24,11 @@ _ADDRESSED = (*framing.DATA_KINDS, *framing.RELIABILITY_KINDS, *extensions.CONNE
 _IDS_AT = np.zeros(256, np.int64)
 _IDS_AT[list(_ADDRESSED)] = [at_of(kind, "reader_id") for kind in _ADDRESSED]
 #: What makes a conversation. NumPy moves numbers much faster than strings of bytes, so a prefix is two of them.
+#: The last is a whole word, as keys are compared a word at a time.
 _KEY = np.dtype(
     {
         "names": ("source", "source_end", "target", "target_end", "ids", "from_reader"),
-        "formats": ("u8", "u4", "u8", "u4", "u8", "?"),
+        "formats": ("u8", "u4", "u8", "u4", "u8", "<u8"),
     }
 )
 _NOBODY = bytes(12)
@@ -186,8 +187,10 @@ class Conversation:
         return self.source.node_of.get(self.reader_id if self.from_reader else self.writer_id) if self.source else None
 
 
-def is_addressed(rows: Rows) -> Array:
+@remembered
+def is_addressed(batch: Batch) -> Array:
     """Whether each submessage names a reader and a writer."""
+    rows = batch.rows("submessages")
     at = _IDS_AT[rows.kind]
     return (at > 0) & (rows.start + at + 8 <= rows.end)
 
@@ -195,13 +198,14 @@ def is_addressed(rows: Rows) -> Array:
 @remembered
 def conversations(batch: Batch) -> tuple[Rows, list[Conversation], Array]:
     """The submessages between a writer and a reader, the distinct conversations, and which of them each is in."""
-    rows = batch.rows("submessages").where(is_addressed(batch.rows("submessages")))
+    rows = batch.rows("submessages").where(is_addressed(batch))
     keys = np.empty(len(rows), _KEY)
     for side, at in (("source", rows.source), ("target", rows.target)):
-        keys[side], keys[f"{side}_end"] = batch.raw(at, "u8") * (at >= 0), batch.raw(at + 8, "u4") * (at >= 0)
+        known = at >= 0
+        keys[side], keys[f"{side}_end"] = batch.raw(at, "u8") * known, batch.raw(at + 8, "u4") * known
     keys["ids"], keys["from_reader"] = batch.raw(rows.start + _IDS_AT[rows.kind], "u8"), _FROM_READER[rows.kind]
     sender = batch.all_messages.sender[rows.message]
-    return rows, *_resolved(batch, keys.view("V33"), rows.frame, sender, Conversation)
+    return rows, *_resolved(batch, keys.view("V40"), rows.frame, sender, Conversation)
 
 
 #: The fields that follow from the conversation alone.

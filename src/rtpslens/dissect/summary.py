@@ -34,6 +34,7 @@ _ICMPV6 = {
 }
 _IGMP = {0x11: "Membership Query", 0x12: "Membership Report", 0x16: "Membership Report", 0x17: "Leave Group"}
 _CUT = "[Packet size limited during capture]"
+_PROTOCOL_NAMES = [f"{lower.IP_PROTOCOLS.get(protocol, 'Unknown')} {protocol}" for protocol in range(256)]
 _KIND_NAMES = [labels.KINDS.get(kind) or submessages.kind_name(kind) for kind in range(256)]
 
 
@@ -45,10 +46,9 @@ def _arp(data: bytes, _: int) -> str:
 
 
 def _ip(data: bytes, _: int) -> str:
-    ip_id, place, protocol = struct.unpack_from(">4xHHxB", data)
-    name = f"{lower.IP_PROTOCOLS.get(protocol, 'Unknown')} {protocol}"
-    if place & 0x3FFF:
-        return f"Fragmented IP protocol (proto={name}, off={(place & 0x1FFF) * 8}, ID={ip_id:04x})"
+    name, place = _PROTOCOL_NAMES[data[9]], (data[6] & 0x3F) << 8 | data[7]
+    if place:
+        return f"Fragmented IP protocol (proto={name}, off={(place & 0x1FFF) * 8}, ID={data[4:6].hex()})"
     return f"Protocol {name}"
 
 
@@ -107,7 +107,7 @@ def _submessages(batch: Batch) -> Coded:
     every = batch.rows("submessages")
     texts = Coded(every.kind.copy(), _KIND_NAMES)
     rows, distinct, codes = conversations(batch)
-    index = is_addressed(every).nonzero()[0]
+    index = is_addressed(batch).nonzero()[0]
 
     def text(code: int, kind: int, resend: int, status: str = "") -> str:
         talk = distinct[code]

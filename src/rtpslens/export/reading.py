@@ -146,8 +146,8 @@ class Reading(ExitStack):
         if not self.is_narrowed:
             return np.ones(len(batch.rows("submessages")), bool)
         _, distinct, codes = conversations(batch)
-        wanted = is_addressed(batch.rows("submessages"))
-        wanted[wanted.copy()] = np.fromiter(map(self.wants, distinct), bool, len(distinct))[codes]
+        wanted = is_addressed(batch).copy()
+        wanted[is_addressed(batch)] = np.fromiter(map(self.wants, distinct), bool, len(distinct))[codes]
         return wanted
 
     def wanted_frames(self, batch: Batch) -> Array:

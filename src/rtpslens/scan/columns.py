@@ -19,6 +19,9 @@ def number_distinct(content: bytearray, size: i64) -> tuple[bytes, bytes]:
     index: i64
     for index in range(keys.size // size):
         at: i64 = index * size
+        if index and size != 8 and same_key(keys, at, at - size, size):  # runs are common, and need no search
+            codes.set_word(8 * index, codes.word(8 * index - 8))
+            continue
         digest: u64 = keys.word(at) if size == 8 else keys.digest(at, at + size, 1)
         attempt: u64 = 0
         code: i64 = known.get(digest, attempt)

@@ -1,13 +1,15 @@
 """Sets of sequence or fragment numbers, kept as ranges."""
 
-from array import array
-from bisect import bisect_left, bisect_right
+from typing import Any
 
 import cython
 from cython import longlong as i64
 
 if not cython.compiled:
     from .limits import MAX_RANGES
+    from .octets import Octets
+
+NO_BOUNDS = cython.declare(Octets, Octets(bytearray()))
 
 
 @cython.final
@@ -22,7 +24,8 @@ class Ranges:
     end = cython.declare(i64, visibility="readonly")  # one past the highest number
     blurred = cython.declare(i64, visibility="readonly")  # below this, holes have been forgotten
     start: i64
-    lower: "array[int] | None"  # the other ranges: start, end, start, end...
+    lower: Octets  # the other ranges, as words: start, end, start, end...
+    bounds: i64  # how many of those there are
 
     @cython.cfunc
     @cython.inline
@@ -44,40 +47,79 @@ class Ranges:
             if new:
                 self.start, self.end, self.count = start, end, new
             return new
-        if self.lower is None:
-            self.lower = array("q")
-        bounds = self.lower
-        bounds.append(self.start)
-        bounds.append(self.end)
+        if 8 * self.bounds + 32 > self.lower.size:
+            larger: Octets = Octets(bytearray(16 * self.bounds + 64))
+            larger.copy(0, self.lower, 0, 8 * self.bounds)
+            self.lower = larger
+        self.set_range(self.bounds, self.start, self.end)
+        self.bounds += 2
         if start <= self.end:
-            first: i64 = bisect_left(bounds, start) & ~1
-            last: i64 = (bisect_right(bounds, end) + 1) & ~1
+            first: i64 = self.rank(start - 1) & ~1
+            last: i64 = (self.rank(end) + 1) & ~1
             at: i64
             for at in range(first, last, 2):
-                new -= min(end, bounds[at + 1]) - max(start, bounds[at])
+                new -= min(end, self.bound(at + 1)) - max(start, self.bound(at))
             if first < last:
-                start, end = min(start, bounds[first]), max(end, bounds[last - 1])
-            bounds[first:last] = array("q", (start, end))
-            end = bounds.pop()
-            start = bounds.pop()
-        if len(bounds) > 2 * MAX_RANGES:
-            del bounds[1 : MAX_RANGES - 1]
-            self.blurred = bounds[1]
+                start, end = min(start, self.bound(first)), max(end, self.bound(last - 1))
+            self.replace(first, last, start, end)
+            self.bounds -= 2
+            start, end = self.bound(self.bounds), self.bound(self.bounds + 1)
+        if self.bounds > 2 * MAX_RANGES:
+            self.blurred = self.bound(MAX_RANGES - 1)
+            self.replace(0, MAX_RANGES, self.bound(0), self.blurred)
         self.start, self.end = start, end
         self.count += new
         return new
 
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=True)
+    def bound(self, index: i64) -> i64:
+        value: i64 = self.lower.word(8 * index)
+        return value
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def set_range(self, index: i64, start: i64, end: i64) -> i64:
+        self.lower.set_word(8 * index, start)
+        return self.lower.set_word(8 * index + 8, end)
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def rank(self, number: i64) -> i64:
+        """How many bounds are not above it."""
+        low: i64 = 0
+        high: i64 = self.bounds
+        while low < high:
+            middle: i64 = (low + high) >> 1
+            if self.bound(middle) <= number:
+                low = middle + 1
+            else:
+                high = middle
+        return low
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def replace(self, first: i64, last: i64, start: i64, end: i64) -> i64:
+        """One range takes the place of the bounds from `first` up to `last`, which may be none."""
+        if last != first + 2:
+            view: Any = self.lower.view
+            view[8 * first + 16 : 8 * (first + 2 + self.bounds - last)] = view[8 * last : 8 * self.bounds]
+            self.bounds += first + 2 - last
+        return self.set_range(first, start, end)
+
     @cython.ccall
     @cython.exceptval(-1, check=True)
     def has(self, number: i64) -> cython.bint:
-        if number >= self.start or self.lower is None:
-            return self.start <= number < self.end
-        return bisect_right(self.lower, number) % 2 == 1
+        if number >= self.start:
+            return number < self.end
+        return self.rank(number) & 1 == 1
 
     def spans(self) -> list[tuple[int, int]]:
-        bounds = [*(self.lower or ()), self.start, self.end] if self.count else []
-        return list(zip(bounds[::2], bounds[1::2], strict=True))
+        lower = [(self.bound(index), self.bound(index + 1)) for index in range(0, self.bounds, 2)]
+        return [*lower, (self.start, self.end)] if self.count else []
 
     def __init__(self) -> None:
-        self.count = self.start = self.end = self.blurred = 0
-        self.lower = None
+        self.count = self.start = self.end = self.blurred = self.bounds = 0
+        self.lower = NO_BOUNDS
