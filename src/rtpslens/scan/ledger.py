@@ -10,21 +10,21 @@ from ..wire import entities, submessages
 
 if not cython.compiled:
     from .flows import Link, Pieces, Presence, Route, Socket, Stream
-    from .limits import EVIDENCE, MAX_DISCOVERY_SAMPLE, MAX_HELD, MAX_OPEN_SAMPLES, REORDERING, SECOND
+    from .limits import EVIDENCE, MAX_DISCOVERY_SAMPLE, MAX_HELD, MAX_OPEN_SAMPLES
     from .messages import ACKNACK, DATA, DATA_FRAG, FRAGMENT_IS_KEY, GAP, HAS_DATA, HEARTBEAT, NACK_FRAG
     from .meters import Spell
     from .neighbours import Neighbours
     from .octets import Octets, mix
     from .packet import ARP, ICMP, RTPS, Packet, Part, Sink
+    from .presences import note_announcement, note_message
     from .ranges import Ranges
     from .registry import Full, Registry
     from .reliability import note_acknack, note_gap, note_heartbeat, note_request
+    from .restarts import has_restarted, heartbeat_digest
     from .sendings import note_data
 
 SPDP_WRITER = cython.declare(i64, entities.SPDP_WRITER)
 PARTICIPANT_ENTITY = cython.declare(i64, entities.PARTICIPANT)
-#: A restarted writer's first HEARTBEATs have counts this low. Its very first may have gone to another peer.
-FRESH_COUNT = cython.declare(cython.const[i64], 3)
 #: Built-in messages a second. Wi-Fi sends multicast at its lowest rate, and is full at about this many.
 HEAVY_DISCOVERY = cython.declare(cython.const[i64], 1000)
 #: Nanoseconds a byte: 100 Mbit/s. Fragments that come more slowly are being paced, and the receiver can keep up.
@@ -145,23 +145,9 @@ class Ledger(Sink):
                 self.overflow(str(limit))
                 return 0
         self.sender = None
-        presence: Presence = socket.presence
-        if not presence.first_frame:
-            presence.first, presence.first_frame = packet.time, packet.frame
-        elif packet.time - presence.last > presence.lease and presence.messages and packet.lane == presence.last_lane:
-            presence.silences.append((presence.last, presence.last_frame, packet.time, packet.frame))
-            del presence.silences[EVIDENCE:-EVIDENCE]
-        if packet.time >= presence.last:  # what is salvaged from a broken datagram comes late
-            presence.last, presence.last_frame, presence.last_lane = packet.time, packet.frame, packet.lane
-            if packet.is_multicast():
-                presence.last_multicast = packet.time
-        if packet.time >= socket.last:
-            socket.last, socket.last_frame = packet.time, packet.frame
-        presence.messages += 1
-        presence.builtin += self.is_builtin
+        note_message(packet, socket, size, self.is_builtin)
         self.load.add(packet.time, packet.frame, self.is_builtin, 0)
         self.is_builtin = False
-        presence.size += size
         self.last_message = max(self.last_message, packet.time)
         return 0
 
@@ -213,11 +199,11 @@ class Ledger(Sink):
             route.last, route.last_frame = packet.time, packet.frame
         if part.kind == GAP:
             return note_gap(part, stream)
-        if self.restarts(packet, part, socket, stream, route):
+        if has_restarted(packet, part, socket, route) and self.begins_life(packet, part, socket, route):
             return self.flow(packet, part, socket)
         if part.kind == HEARTBEAT:
             if not route.heartbeats:
-                route.first_heartbeat = self.heartbeat_digest(packet, part)
+                route.first_heartbeat = heartbeat_digest(packet, part)
             route.heartbeat_socket = socket
             return note_heartbeat(packet, part, route)
         if part.sn >= stream.complete.end:
@@ -280,19 +266,7 @@ class Ledger(Sink):
         if digest != socket.announcement:
             socket.announcement = digest
             socket.is_own = self.deliver(packet, part, socket)
-        return self.announced(packet, socket.presence) if socket.is_own else 0
-
-    @cython.cfunc
-    @cython.exceptval(-1, check=True)
-    def announced(self, packet: Packet, presence: Presence) -> i64:
-        if presence.announcements:
-            presence.period = max(presence.period, packet.time - presence.announced)
-            since: i64 = packet.time - presence.first
-            presence.greeted = presence.greeted or SECOND // 20 < since < SECOND // 2
-        presence.announcements += 1
-        if packet.time >= presence.announced:
-            presence.announced, presence.announced_frame = packet.time, packet.frame
-        return 0
+        return note_announcement(packet, socket.presence) if socket.is_own else 0
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
@@ -327,7 +301,7 @@ class Ledger(Sink):
                 stream.burst, stream.burst_frame = pieces.size, packet.frame
             self.count(packet, stream, part.sn, pieces.size, not part.flags & FRAGMENT_IS_KEY)
             if pieces.content is not None and self.deliver(packet, part, socket, pieces):
-                self.announced(packet, socket.presence)
+                note_announcement(packet, socket.presence)
         return 0
 
     @cython.cfunc
@@ -361,33 +335,13 @@ class Ledger(Sink):
             self.held -= pieces.size
 
     @cython.cfunc
-    @cython.inline
     @cython.exceptval(-1, check=True)
-    def restarts(self, packet: Packet, part: Part, socket: Socket, stream: Stream, route: Route) -> cython.bint:
-        """Whether the writer's numbers have started again, and the listener has begun a new life for it."""
-        earlier: Socket | None
-        earlier_frame: i64
-        if part.kind != HEARTBEAT:
-            # A writer that resends nothing gives an old number to a newer sample only after a restart.
-            if stream.reliable or part.sn + 1 >= stream.complete.end or not 0 <= stream.newest_stamp < part.stamp:
-                return False
-            if stream.is_discovery or part.stamp - stream.newest_stamp < REORDERING:
-                return False
-            earlier, earlier_frame = stream.newest_socket, stream.last_frame
-        else:
-            if part.count >= route.heartbeat_count or not 0 <= part.last_sn < route.offered:
-                return False
-            # Two captures that were merged without regard to their clocks repeat each other, some time apart.
-            route.echoed = route.echoed or self.heartbeat_digest(packet, part) == route.first_heartbeat
+    def begins_life(self, packet: Packet, part: Part, socket: Socket, route: Route) -> cython.bint:
+        """Whether the listener takes a writer's restart for a new life."""
+        stream: Stream = route.stream
+        if part.kind == HEARTBEAT:
             earlier, earlier_frame = route.heartbeat_socket, route.heartbeat_frame
-            if route.echoed or packet.lane != route.heartbeat_lane:
-                return False
-            if earlier is socket and (part.count > FRESH_COUNT or packet.time - route.heartbeat_time < REORDERING):
-                return False
+        else:
+            earlier, earlier_frame = stream.newest_socket, stream.last_frame
         self.listener.restarted(socket, earlier, stream, earlier_frame, packet.time, packet.frame)
         return socket.presence is not stream.presence
-
-    @cython.cfunc
-    @cython.exceptval(-1, check=True)
-    def heartbeat_digest(self, packet: Packet, part: Part) -> u64:
-        return part.data.digest(part.start, part.end, mix(packet.ip_id, packet.source_port))
