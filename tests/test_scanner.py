@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 
 from recordings import Frame, analyzed, frames_of, path_of, pcap, report_of
 from rtpslens import InputError, scan, wire
+from rtpslens.api import Analysis
+from rtpslens.capture import source_of
 from rtpslens.scan import ranges
 from rtpslens.wire.submessages import kind_name
 from simulation import ip_frame, udp
@@ -105,6 +107,22 @@ def test_the_compiled_ranges_behave_as_a_set(order):
     drawn = sorted(chance.sample(range(3000), 1000))[::order] + chance.choices(range(3000), k=2000)
     assert [numbers.add(n) for n in drawn] == [n not in drawn[:at] for at, n in enumerate(drawn)]
     assert {n for n in range(3001) if n in numbers} == set(drawn)
+
+
+def test_each_submessage_is_booked_to_its_own_writer_and_destination():
+    def heartbeat(writer):
+        return wire.Submessage(wire.Kind.HEARTBEAT, 1, {"writer_id": writer, "first_sn": 1, "last_sn": 1, "count": 1})
+
+    def to(number):
+        return wire.Submessage(wire.Kind.INFO_DST, 1, {"guid_prefix": bytes([number]) * 12})
+
+    a, b = b"\0\0\1\3", b"\0\0\2\3"
+    parts = [to(1), heartbeat(a), heartbeat(a), heartbeat(b), to(2), heartbeat(b)]
+    message = udp(7410, 7411, wire.build_message(b"\x09" * 12, b"\x01\x12", parts))
+    frames = [Frame(n, ip_frame("10.0.0.1", f"10.0.0.{n}", 17, message)) for n in (2, 3)]
+    routes = Analysis([source_of(pcap(frames))]).run().tracker.ledger.registry.routes
+    booked = [(route.stream.entity, route.target.prefix[0], route.heartbeats) for route in routes]
+    assert booked == [(0x103, 1, 2), (0x203, 1, 1), (0x203, 2, 1)] * 2
 
 
 def test_a_malformed_packet_is_counted_and_the_run_goes_on():

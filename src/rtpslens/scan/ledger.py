@@ -11,7 +11,18 @@ from ..wire import entities, submessages
 if not cython.compiled:
     from .flows import Link, Pieces, Presence, Route, Socket, Stream
     from .limits import EVIDENCE, MAX_DISCOVERY_SAMPLE, MAX_HELD, MAX_OPEN_SAMPLES
-    from .messages import ACKNACK, DATA, DATA_FRAG, FRAGMENT_IS_KEY, GAP, HAS_DATA, HEARTBEAT, NACK_FRAG
+    from .messages import (
+        ACKNACK,
+        DATA,
+        DATA_FRAG,
+        FRAGMENT_IS_KEY,
+        GAP,
+        HAS_DATA,
+        HEARTBEAT,
+        INFO_DST,
+        INFO_TS,
+        NACK_FRAG,
+    )
     from .meters import Spell
     from .neighbours import Neighbours
     from .octets import Octets, mix
@@ -79,6 +90,7 @@ class Ledger(Sink):
     listener: Any
     kinds: Octets
     sender: Socket | None  # of the message in hand
+    route: Route | None  # of its latest submessage, as the next often has the same
     held: i64
 
     def __init__(self, listener: Any) -> None:
@@ -86,7 +98,7 @@ class Ledger(Sink):
         self.kinds, self.sender, self.held, self.last_message = Octets(bytearray(8 * 256)), None, 0, 0
         self.neighbours, self.load, self.is_builtin = Neighbours(), Spell(HEAVY_DISCOVERY, 1), False
         self.protected = self.cut = self.cut_frame = 0
-        self.began = -1
+        self.began, self.route = -1, None
 
     def submessage_counts(self) -> dict[str, int]:
         counts = {submessages.kind_name(kind): self.kinds.word(8 * kind) for kind in range(256)}
@@ -144,7 +156,7 @@ class Ledger(Sink):
             except Full as limit:
                 self.overflow(str(limit))
                 return 0
-        self.sender = None
+        self.sender = self.route = None
         note_message(packet, socket, size, self.is_builtin)
         self.load.add(packet.time, packet.frame, self.is_builtin, 0)
         self.is_builtin = False
@@ -159,6 +171,10 @@ class Ledger(Sink):
             self.kinds.set_word(8 * kind, self.kinds.word(8 * kind) + 1)
             if not part.whole:
                 self.cut, self.cut_frame = self.cut + 1, self.cut_frame or packet.frame
+        if kind == INFO_DST:
+            self.route = None
+        if kind == INFO_DST or kind == INFO_TS:
+            return 0
         carries_data: cython.bint = kind == DATA or kind == DATA_FRAG
         self.protected += kind == SEC_BODY or kind == SEC_PREFIX or kind == SRTPS_PREFIX
         # What is salvaged from a broken datagram comes late, and never reached its reader.
@@ -177,24 +193,35 @@ class Ledger(Sink):
         return 0
 
     @cython.cfunc
+    @cython.inline
+    def target(self, part: Part) -> Presence | None:
+        return self.registry.presence(part.target_a, part.target_b) if part.target_a or part.target_b else None
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def answer(self, packet: Packet, part: Part, socket: Socket) -> i64:
+        """What a reader says to a writer."""
+        writer: Presence | None = self.target(part)
+        if writer is None:
+            return 0
+        link: Link = self.registry.link(self.registry.stream(writer, part.writer), socket.presence, part.reader, packet)
+        if part.kind == ACKNACK:
+            return note_acknack(packet, part, link)
+        link.fragment_requests += 1
+        return note_request(packet, link, part.sn, True)
+
+    @cython.cfunc
     @cython.exceptval(-1, check=True)
     def flow(self, packet: Packet, part: Part, socket: Socket) -> i64:
-        registry: Registry = self.registry
-        target: Presence | None = None
-        if part.target_a or part.target_b:
-            target = registry.presence(part.target_a, part.target_b)
         if part.kind == ACKNACK or part.kind == NACK_FRAG:
-            if target is None:
-                return 0
-            link: Link = registry.link(registry.stream(target, part.writer), socket.presence, part.reader, packet)
-            if part.kind == ACKNACK:
-                return note_acknack(packet, part, link)
-            link.fragment_requests += 1
-            return note_request(packet, link, part.sn, True)
+            return self.answer(packet, part, socket)
         if part.kind == DATA and part.writer == SPDP_WRITER:
             self.announcement(packet, part, socket)
-        stream: Stream = registry.stream(socket.presence, part.writer)
-        route: Route = registry.route(stream, target, packet)
+        route: Route | None = self.route
+        if route is None or route.stream.entity != part.writer or route.stream.presence is not socket.presence:
+            target: Presence | None = self.target(part)
+            route = self.route = self.registry.route(self.registry.stream(socket.presence, part.writer), target, packet)
+        stream: Stream = route.stream
         if packet.time >= route.last:
             route.last, route.last_frame = packet.time, packet.frame
         if part.kind == GAP:
