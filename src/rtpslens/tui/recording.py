@@ -20,13 +20,6 @@ from .turns import Cancelled, Turns
 KEPT_BYTES = 500 * 10**6
 
 
-def _load_ros_types() -> None:
-    """Ahead of need, so that the first move onto a message does not wait for it."""
-    from ..dissect.rostypes import RosTypes
-
-    RosTypes().store("std_msgs/msg/Header")
-
-
 class Recording:
     """It stops after the first batch until `proceed` is set, so that the first screen need not compete with it.
 
@@ -53,6 +46,8 @@ class Recording:
         """What there was when the user paused. Holding these keeps them from being dropped."""
         self.problems: list[str] = []
         self.failure: Exception | None = None
+        self.on_loaded: Callable[[], None] = lambda: None
+        """Called when the first screen stands, and again when the ROS 2 types have loaded."""
         self._report_due, self._reported_frames, self._is_warm = 0.0, 0, False
         self._feed = Feed(sources[0], stop) if self.is_live else None
         if self._feed:
@@ -133,8 +128,10 @@ class Recording:
                 if batch is None:
                     break
                 self.archive.add(batch)
-                self.begun.set()
-                self.proceed.wait()
+                if not self.begun.is_set():
+                    self.begun.set()
+                    self.proceed.wait()
+                    self.on_loaded()
                 self.go_on()
                 self._report_if_due()
         except InputError as error:
@@ -174,7 +171,14 @@ class Recording:
         self.report = report
         if not self._is_warm and any(row.ros_type for row in report.endpoints):
             self._is_warm = True
-            self.spawn(_load_ros_types)
+            self.spawn(self._load_ros_types)
+
+    def _load_ros_types(self) -> None:
+        """Ahead of need, so that the first move onto a message does not wait for it."""
+        from ..dissect.rostypes import RosTypes
+
+        RosTypes().store("std_msgs/msg/Header")
+        self.on_loaded()
 
     def part_with(self, file: int, number: int) -> Part | None:
         """The one that would hold this frame of this file."""

@@ -93,7 +93,10 @@ def command(traffic: Traffic, display_filter: str, light: bool, keep: int, msg_p
         app = Inspector(recording, choose, partial(refuse_overwriting, inputs=[*traffic.captures, traffic.write]))
         app.theme = "textual-light" if light else app.theme
         if not recording.failure:
-            gc.freeze()  # what has been loaded stays, and a collection that went through it would be felt
+            # A collection stops the screen, so each must be small, and none may go through what has loaded for good.
+            gc.set_threshold(2000, 5, 5)
+            gc.freeze()
+            recording.on_loaded = gc.freeze
             sys.setswitchinterval(0.001)  # the screen waits this long, each time that it wants the interpreter back
             app.run()
     if recording.failure:
