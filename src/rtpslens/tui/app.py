@@ -1,5 +1,6 @@
 """The inspector: its panes, its keys, and the clock that brings them up to date."""
 
+import gc
 import re
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -130,6 +131,8 @@ class Inspector(App[None]):
         self.side.show(recording.report)
         self._show_frame()
         self._show_status()
+        if recording.turns.is_user_idle and gc.get_count()[2] >= 5:  # a full collection between two keys would be felt
+            gc.collect()
 
     def _show_frame(self) -> None:
         if (wanted := (self.packets.position, self.recording.knowledge)) != self._detailed:

@@ -22,6 +22,10 @@ class Turns:
     def user_acted(self) -> None:
         self._quiet_at = time.monotonic() + _COURTESY
 
+    @property
+    def is_user_idle(self) -> bool:
+        return time.monotonic() > self._quiet_at + 1
+
     def __enter__(self) -> None:
         """A turn for work behind the screen."""
         latest = time.monotonic() + _LONGEST_WAIT

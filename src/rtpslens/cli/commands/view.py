@@ -94,7 +94,7 @@ def command(traffic: Traffic, display_filter: str, light: bool, keep: int, msg_p
         app.theme = "textual-light" if light else app.theme
         if not recording.failure:
             # A collection stops the screen, so each must be small, and none may go through what has loaded for good.
-            gc.set_threshold(2000, 5, 5)
+            gc.set_threshold(2000, 5, 200)
             gc.freeze()
             recording.on_loaded = gc.freeze
             sys.setswitchinterval(0.001)  # the screen waits this long, each time that it wants the interpreter back
