@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --constraint requirements-dev.txt
+# Set in the environment, the pins also reach the build's own; pip 25.3 gave that a second name.
+PIP := PIP_CONSTRAINT=requirements-dev.txt PIP_BUILD_CONSTRAINT=requirements-dev.txt $(BIN)/python -m pip install --quiet
 SCANNER := $(wildcard src/rtpslens/scan/*.py src/rtpslens/scan/*.pyx)
 
 .PHONY: demo test lint runtime install clean docs pins fuzz
@@ -26,8 +27,7 @@ install: runtime .venv/development
 .venv/runtime: pyproject.toml setup.py requirements-dev.txt $(SCANNER)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@rm -f src/rtpslens/scan/_compiled.*.so
-	$(PIP) setuptools Cython
-	$(PIP) --no-build-isolation --editable .
+	$(PIP) --editable .
 	@touch $@
 
 .venv/development: requirements-dev.txt | .venv/runtime
