@@ -166,6 +166,16 @@ def test_the_walk_says_where_a_topic_stops(name, topic, stops):
     assert len(report.findings) == (stops[1] == "failed")
 
 
+@pytest.mark.parametrize(
+    ("name", "count", "rule"),
+    [("scenarios/join-storm", None, "discovery-storm"), ("booted-offline", 40, "host-id-collision")],
+)
+def test_a_mere_risk_fails_no_topic(name, count, rule):
+    report = rtpslens.analyze(path_of(name), count=count)
+    assert alarms(report) == [rule]
+    assert report.topics and "failed" not in {topic.status for topic in report.topics}
+
+
 def test_narrowing_to_a_node_or_to_what_is_not_there(run):
     report = rtpslens.analyze(path_of("scenarios/ros-nodes-with-tools"), node="planner")
     assert [topic.ros_name for topic in report.topics if topic.ros_name] == ["/scan"]

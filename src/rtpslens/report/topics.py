@@ -20,7 +20,8 @@ _Judged = list[tuple[str, rules.Problem]]
 def topic_records(system: System, judged: _Judged) -> list[Topic]:
     blamed: dict[Life | Endpoint, _Judged] = defaultdict(list)
     for rule, problem in judged:
-        for subject in (*problem.subjects, *problem.affected) if problem.severity != "info" else ():
+        harmed = problem.affected if problem.is_risk else (*problem.subjects, *problem.affected)
+        for subject in harmed if problem.severity != "info" else ():
             blamed[subject].append((rule, problem))
     partial = any(rule == "capture-loss" for rule, _ in judged)
     return [_Walk(system, name, blamed, partial).record() for name in sorted(system.topics)]

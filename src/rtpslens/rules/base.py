@@ -28,6 +28,8 @@ class Problem(Record):
     """Those whose later symptoms this explains."""
     is_symptom: bool = False
     """If an earlier problem explains one of its subjects, it is listed as an effect of that."""
+    is_risk: bool = False
+    """It is proved, but no harm to its subjects' topics is. So it does not count as the reason why one stops."""
     effects: Sequence[str] = ()
     affected: Sequence[Life | Endpoint] = ()
     """The subjects of those effects."""

@@ -38,4 +38,4 @@ def check(system: System) -> Iterator[Problem]:
         message += f" {counted(joins, 'participant')} joining and {counted(resends, 'announcement')} resent."
         message += f" The top senders are {listed(f'{life.label} on {system.place_of(life)}' for life in top)}."
         fix = "Use fewer participants by composing nodes, split the system into domains, or use a Discovery Server."
-        yield Problem("warning", top, [load.start_frame, load.end_frame], message, fix)
+        yield Problem("warning", top, [load.start_frame, load.end_frame], message, fix, is_risk=True)

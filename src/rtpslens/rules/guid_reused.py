@@ -74,7 +74,8 @@ def _judge(system: System, old: Life, new: Life) -> Problem:
         and (frame := _old_acknowledgement(system, new, link))
     }
     if not misled:
-        return Problem("warning", [new], frames, f"{message} Peers that knew the old one may drop its samples.", fix)
+        message += " Peers that knew the old one may drop its samples."
+        return Problem("warning", [new], frames, message, fix, is_risk=True)
     peers = listed(system.by_presence[link.reader].label for link in misled)
     message += (
         f" Its sequence numbers start again, but {peers} still acknowledges the old ones, and so drops its samples."

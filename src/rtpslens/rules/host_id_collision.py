@@ -47,7 +47,8 @@ def check(system: System) -> Iterator[Problem]:
             message += f" {host_id.hex()}, because their addresses hash alike."
             fix = f"Change or add an IPv4 address on one of them and restart its processes, {_UDP_ONLY}"
         severity, effect, frames = _effect(system, lives)
-        yield Problem(severity, lives, [*frames, *first_frames(lives)], f"{message} {effect}", fix)
+        frames += first_frames(lives)
+        yield Problem(severity, lives, frames, f"{message} {effect}", fix, is_risk=severity != "error")
 
 
 def _pairs(system: System, lives: list[Life]) -> Iterator[tuple[Endpoint, Endpoint]]:

@@ -27,4 +27,4 @@ def check(system: System) -> Iterator[Problem]:
             message = f"In domain {lives[0].domain}, Humble or older ({listed(life.label for life in old)}) meets"
             message += f" Iron or newer ({listed(life.label for life in new)}). They misread each other's node lists."
             fix = "Use one distribution in each domain, or give each its own ROS_DOMAIN_ID."
-            yield Problem("error", lives, [old[0].graph_frame, new[0].graph_frame], message, fix)
+            yield Problem("error", lives, [old[0].graph_frame, new[0].graph_frame], message, fix, is_risk=True)
