@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -21,8 +22,20 @@ class _Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         command: click.Command = import_module(f"{__name__}.commands.{cmd_name}").command
-        command.name = cmd_name
+        command.name, command.short_help = cmd_name, (command.help or "").partition("\n")[0]
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        names, word = self.list_commands(ctx), args[0]
+        if word not in names and not word.startswith("-") and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            meant = [f"analyze {word}"] if os.path.isfile(word) else get_close_matches(word, names, 1)  # noqa: PTH113
+            if meant:
+                ctx.fail(printable(f"No such command '{word}'. Did you mean `rtpslens {meant[0]}`?"))
+        return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:
         try:

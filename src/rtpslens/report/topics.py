@@ -116,7 +116,7 @@ class _Walk:
 
     def match(self) -> tuple[str, str]:
         if self.matched:
-            return "ok", f"{len(self.matched)} of {counted(len(self.readers), 'reader')} match a writer."
+            return "ok", f"A writer matches {len(self.matched)} of {counted(len(self.readers), 'reader')}."
         if any(pairing.obstacles is None for pairing in self.pairings):
             return "unknown", "The capture does not hold the whole of their announcements."
         reasons = listed(obstacle for pairing in self.pairings for obstacle in pairing.obstacles or ())
