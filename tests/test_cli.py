@@ -25,6 +25,20 @@ def test_a_shared_memory_locator_shows_its_host_id(run):
     assert f" shm/{host_id}:7411" in run("analyze", "-v", path_of("one-host-shm")).stdout
 
 
+@pytest.mark.parametrize(("word", "meant"), [("analyse", "analyze`"), (path_of("healthy"), "analyze /")])
+def test_a_word_that_is_no_command_gets_a_suggestion(run, word, meant):
+    result = run(word)
+    assert result.exit_code == 2 and f"Did you mean `rtpslens {meant}" in result.stderr
+
+
+@pytest.mark.parametrize("words", [("analyze", "-o"), ("export", "-o"), ("packets", "-w")])
+def test_standard_input_s_file_is_not_written_over(tmp_path, words):
+    (path := tmp_path / "a.pcapng").write_bytes(content := as_pcapng(frames_of("healthy")))
+    with path.open("rb") as file:
+        result = subprocess.run([sys.executable, "-m", "rtpslens", *words, path, "-"], stdin=file, capture_output=True)
+    assert (result.returncode, path.read_bytes()) == (2, content) and b"also an input" in result.stderr
+
+
 def test_findings_do_not_change_the_exit_code_and_verbose_shows_evidence(run):
     result = run("analyze", "-v", path_of("host-id-collision"))
     assert result.exit_code == 0

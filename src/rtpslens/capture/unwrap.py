@@ -15,7 +15,7 @@ _TUNNELS = {
 
 
 @cache
-def _layer(kind: int) -> Any:
+def scapy_layer(kind: int) -> Any:
     logging.getLogger("scapy").setLevel(logging.ERROR)
     for name in ("inet", "inet6", "ppp", "dot11", "ppi", "pflog"):
         importlib.import_module(f"scapy.layers.{name}")
@@ -36,7 +36,7 @@ class Unwrapper:
             if b"RTPS" not in data:
                 return None
             self._promising.add(kind)
-        if (layer := _layer(kind)) is None:
+        if (layer := scapy_layer(kind)) is None:
             return None
         try:
             layers = layer(data).iterpayloads()

@@ -17,8 +17,9 @@ def note(text: str) -> None:
 
 
 def refuse_overwriting(output: Path | None, inputs: Iterable[str | Path | None]) -> None:
-    for given in map(Path, filter(None, inputs)) if output else ():
+    for given in map(Path, filter(None, inputs)) if output and str(output) != "-" else ():
         assert output
+        given = Path("/dev/stdin") if str(given) == "-" else given
         if given.resolve() == output.resolve() or (given.exists() and output.exists() and given.samefile(output)):
             raise InputError(f"{output} is also an input of this run; choose another name for the output")
 

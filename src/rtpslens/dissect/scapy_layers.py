@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import scan
-from ..capture.unwrap import _layer
+from ..capture.unwrap import scapy_layer
 from . import forms
 from .batch import Batch
 from .items import Decoded, Item, group
@@ -23,7 +23,7 @@ _MAX_LAYERS = 32
 
 @cache
 def _link(number: int) -> Any:
-    first = _layer(number)
+    first = scapy_layer(number)
     igmp = "layers.igmp" if find_spec("scapy.layers.igmp") else "contrib.igmpv3"  # it moved in Scapy 2.8
     for name in ("layers.vxlan", igmp, "contrib.geneve", "contrib.erspan", "contrib.mpls"):
         import_module(f"scapy.{name}")
