@@ -239,10 +239,10 @@ def test_a_teams_own_types(run, tmp_path, type_name, files, expected):
 
 
 def test_a_bad_definition_is_named(run, tmp_path):
-    (tmp_path / "Bad.msg").write_text("int32")
+    (tmp_path / "Bad.msg").write_text("# fine\n\nint32\N{NO-BREAK SPACE}a\nint32\nbool b\n", encoding="utf-8")
     result = run("packets", path_of("healthy"), "--msg-path", tmp_path)
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (2, "", 1)
-    assert "Bad.msg" in result.stderr
+    assert "Bad.msg is not a valid .msg file: 'int32' is neither a field nor a constant" in result.stderr
 
 
 def test_a_payload_that_does_not_fit_stays_bytes():

@@ -29,7 +29,14 @@ _ACTION_WRAPPERS = {
 
 def _message(text: str, package: str) -> Any:
     """Read as a message of the package, since that is where the names of its members' types are looked up."""
-    (definition,) = get_types_from_msg(text, f"{package}/msg/Parsed").values()
+    try:
+        (definition,) = get_types_from_msg(text, f"{package}/msg/Parsed").values()
+    except TypesysError:  # which does not say where
+        if len(lines := text.strip().splitlines()) == 1:
+            raise TypesysError(f"{lines[0]!r} is neither a field nor a constant") from None
+        for line in lines:
+            _message(line, package)
+        raise
     return definition
 
 
@@ -70,7 +77,7 @@ def _package(file: Path) -> str:
 def _definitions(file: Path) -> dict[str, Any]:
     kind = file.suffix[1:]
     try:
-        text = file.read_text(encoding="utf-8-sig")
+        text = file.read_text(encoding="utf-8-sig").replace("\N{NO-BREAK SPACE}", " ")
         if kind == "idl":
             return get_types_from_idl(re.sub(r"(?m)^[ \t]*#.*$", "", text))
         if kind not in _HALVES:
