@@ -124,6 +124,8 @@ def test_short_cuts(run, rows):
     assert numbers("--participant", "imu") == numbers("--participant", prefix) != []
     assert numbers("--participant", "imu", "-Y", "frame.number < 4 || arp") == ["3"]
     assert numbers("--topic", 'no "such\\') == []
+    assert numbers("--topic", "/s?a*") == numbers("--topic", "/scan") and numbers("--topic", "/SCA*") == []
+    assert run("packets", path_of("healthy"), "--topic", "/scna").stderr.endswith("/scna. The nearest: /scan.\n")
 
 
 @pytest.mark.parametrize("options", ["", "-V -x", "-Tjson", "-Tfields -eframe.time_delta -ertps.param.topicName"])

@@ -1,5 +1,6 @@
 """The filters that `--topic`, `--node` and `--participant` stand for."""
 
+import fnmatch
 import re
 from collections.abc import Iterable, Sequence
 
@@ -9,6 +10,13 @@ from .syntax import quoted
 def _any_of(fields: str, values: Iterable[str]) -> str:
     members = ", ".join(values)
     return " || ".join(f"{field} in {{{members}}}" for field in fields.split()) if members else ""
+
+
+def _named(fields: str, names: Sequence[str]) -> str:
+    """Each name may be a shell pattern, as for `analyze`."""
+    patterns = [quoted(f"^(?-i:{fnmatch.translate(name)})") for name in names if re.search(r"[*?\[]", name)]
+    matches = (f"{field} matches {pattern}" for field in fields.split() for pattern in patterns)
+    return " || ".join(filter(None, (_any_of(fields, map(quoted, names)), *matches)))
 
 
 def _spellings(name: str) -> tuple[str, ...]:
@@ -21,10 +29,10 @@ def shortcut_filters(topics: Sequence[str], nodes: Sequence[str], participants: 
     """A frame must match each."""
     digits = (re.sub("[.:|]", "", name) for name in participants)
     prefixes = [text[:24] for text in digits if re.fullmatch("[0-9a-fA-F]{24}([0-9a-fA-F]{8})?", text)]
-    by_name = _any_of("rtps.participant rtps.dst.participant", map(quoted, participants))
+    by_name = _named("rtps.participant rtps.dst.participant", participants)
     filters = (
-        _any_of("rtps.topic rtps.param.topicName", (quoted(text) for topic in topics for text in _spellings(topic))),
-        _any_of("rtps.node rtps.dst.node", (quoted("/" + node.removeprefix("/")) for node in nodes)),
+        _named("rtps.topic rtps.param.topicName", [text for topic in topics for text in _spellings(topic)]),
+        _named("rtps.node rtps.dst.node", ["/" + node.removeprefix("/") for node in nodes]),
         " || ".join(filter(None, (by_name, _any_of("rtps.guidPrefix", prefixes)))),
     )
     return list(filter(None, filters))

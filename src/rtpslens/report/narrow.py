@@ -1,6 +1,6 @@
 """Narrows a report to some topics or nodes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
@@ -25,9 +25,21 @@ def nearest(name: str, known: Sequence[str]) -> str:
     return f" The nearest: {listed(alike)}." if alike else ""
 
 
+def unknown_names(report: Report, topics: Sequence[str], nodes: Sequence[str]) -> Iterator[str]:
+    rows = report.participants
+    known = {
+        "topic": (topics, [[topic.ros_name or topic.name, topic.name] for topic in report.topics]),
+        "node": (nodes, [[name, row.guid_prefix] for row in rows for name in (*(row.ros_nodes or ()), row.name or "")]),
+    }
+    for kind, (wanted, names) in known.items():
+        for name in wanted:
+            if not any(is_named(name, *aliases) for aliases in names):
+                yield f"The capture shows no {kind} {name}.{nearest(name, [aliases[0] for aliases in names])}"
+
+
 def narrowed(report: Report, topics: Sequence[str] = (), nodes: Sequence[str] = ()) -> Report:
     """What concerns these topics, among those that these nodes use. A node is a ROS 2 node, a name or a prefix."""
-    rows, notes = report.participants, list(report.capture.notes)
+    rows, notes = report.participants, [*report.capture.notes, *unknown_names(report, topics, nodes)]
     chosen = {
         r.guid_prefix for r in rows for node in nodes if is_named(node, r.name, r.guid_prefix, *r.ros_nodes or ())
     }
@@ -40,14 +52,6 @@ def narrowed(report: Report, topics: Sequence[str] = (), nodes: Sequence[str] = 
         if (not topics or any(is_named(name, topic.name, topic.ros_name) for name in topics))
         and (not nodes or topic.name in theirs)
     ]
-    known = {
-        "topic": (topics, [[topic.ros_name or topic.name, topic.name] for topic in report.topics]),
-        "node": (nodes, [[name, row.guid_prefix] for row in rows for name in (*(row.ros_nodes or ()), row.name or "")]),
-    }
-    for kind, (wanted, names) in known.items():
-        for name in wanted:
-            if not any(is_named(name, *aliases) for aliases in names):
-                notes.append(f"The capture shows no {kind} {name}.{nearest(name, [aliases[0] for aliases in names])}")
     for topic in kept if topics else ():
         if not topic.writers and (
             hint := nearest(topic.ros_name or topic.name, [t.ros_name or t.name for t in report.topics if t.writers])

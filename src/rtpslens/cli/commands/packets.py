@@ -151,8 +151,10 @@ def command(
             from ...dissect import PcapngWriter
 
             writer = PcapngWriter(reader, stack.enter_context(_saved(save)))
+        shown = 0
         try:
             for batch in reader.matching(choose):
+                shown += len(batch.frames)
                 if writer:
                     writer.add(batch)
                 if prints:
@@ -168,6 +170,11 @@ def command(
         file.flush()
         for problem in reader.problems():
             note(f"rtpslens: {problem}")
+        if not shown and (topic or node or participant) and reader.context.analysis:
+            from ...report.narrow import unknown_names
+
+            for unknown in unknown_names(reader.context.analysis.report(), topic, node + participant):
+                note(unknown)
 
 
 for _parameter in command.params:
