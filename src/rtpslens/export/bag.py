@@ -9,6 +9,7 @@ from typing import Any
 from ..dissect import Batch, Sample, distinct_samples
 from ..dissect.names import conversations
 from ..model import Endpoint, Life
+from ..model.sight import size_of
 from ..rules.base import counted, listed
 from ..wire import entities, ros
 from .bag_file import UNDEFINED, Bag, bag_at, definition, offered
@@ -30,10 +31,6 @@ def _shown(endpoint: Endpoint | None) -> str:
     if endpoint and endpoint.topic:
         return _bag_topic(endpoint.topic) or endpoint.topic
     return f"writer {endpoint.guid.hex()}" if endpoint else "an unknown writer"
-
-
-def _size(spans: list[tuple[int, int]]) -> int:
-    return sum(end - start for start, end in spans)
 
 
 class _Recorder:
@@ -114,8 +111,8 @@ class _Recorder:
             stream = writer.stream if writer in self.chosen and entities.is_user(writer.entity) else None
             if stream and (seen := stream.seen.spans()):
                 name = _shown(writer)
-                causes["the capture holds only part of each"][name] += _size(seen) - _size(stream.complete.spans())
-                causes["their numbers are missing from the capture"][name] += seen[-1][1] - seen[0][0] - _size(seen)
+                causes["the capture holds only part of each"][name] += size_of(seen) - size_of(stream.complete.spans())
+                causes["their numbers are missing from the capture"][name] += seen[-1][1] - seen[0][0] - size_of(seen)
                 if not self.reading.choose and not self.reading.nodes:
                     causes["they could not be put together"][name] += max(stream.samples - whole[writer], 0)
         return causes

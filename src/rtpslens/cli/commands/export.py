@@ -82,8 +82,7 @@ def command(
       rtpslens export robot.pcap -o commented.pcapng
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    inputs = ["/dev/stdin" if capture == "-" else capture for capture in traffic.captures]
-    refuse_overwriting(output, [*inputs, traffic.write])
+    refuse_overwriting(output, [*traffic.captures, traffic.write])
     if output.suffix.lower() not in _ENDINGS:
         raise InputError(f"the ending of {output} picks the format, and must be one of {', '.join(_ENDINGS)}")
     if output.suffix.lower() in _TABLE_ENDINGS:
