@@ -7,6 +7,7 @@ import json
 import signal
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
@@ -17,18 +18,21 @@ from namespaces import two_hosts
 
 def main(capture: str, rates: list[str]) -> None:
     expected = rtpslens.analyze(capture).capture
-    for rate in rates:
+    for rate, saves in product(rates, (False, True)):
         with two_hosts() as (listener, sender), tempfile.TemporaryDirectory() as scratch:
             for host in (listener, sender):
                 host.run("ip", "link", "set", "eth0", "mtu", 65535, check=True)
-            saved, report = Path(scratch, "saved"), Path(scratch, "report")
-            sniffer = listener.sniff("analyze", "-i", "eth0", "--format", "json", "-w", saved, "-o", report)
+            saving, report = ["-w", Path(scratch, "saved")] * saves, Path(scratch, "report")
+            sniffer = listener.sniff("analyze", "-i", "eth0", "--format", "json", *saving, "-o", report)
             sent = sender.run("tcpreplay", "-i", "eth0", "--preload-pcap", "--pps", rate, capture, check=True).stdout
             sniffer.send_signal(signal.SIGINT)
             sniffer.communicate()
             got = json.loads(report.read_text())["capture"]
         reached = next(line for line in sent.splitlines() if "pps" in line).rpartition(",")[2].strip()
-        print(f"{reached}: {got['frames']} of {expected.frames} frames, {got['dropped']} dropped,", end=" ")
+        print(
+            f"{reached}{', with -w' * saves}: {got['frames']} of {expected.frames} frames, {got['dropped']} dropped,",
+            end=" ",
+        )
         print(f"{got['rtps_messages']} of {expected.rtps_messages} messages")
 
 
