@@ -13,7 +13,7 @@ import pytest
 
 import rtpslens
 from namespaces import RTPSLENS, needs, two_hosts
-from recordings import answer, path_of, report_of
+from recordings import Frame, answer, path_of, pcap, report_of
 
 pytestmark = needs()
 
@@ -60,6 +60,23 @@ def test_the_default_filter_keeps_fragments_and_findings_are_told_at_once(hosts,
     assert set(answer(report_of("large-samples"))["endpoints"]) < set(
         answer(rtpslens.analyze(tmp_path / "saved"))["endpoints"]
     )
+
+
+@needs("tcpreplay")
+def test_the_default_filter_keeps_tiny_datagrams_and_no_foreign_udp(hosts, tmp_path):
+    from scapy.layers.inet import IP, UDP, Ether
+    from scapy.layers.inet6 import IPv6, fragment6
+
+    link = Ether(src="02:00:00:00:00:01", dst="ff:ff:ff:ff:ff:ff")
+    v4, v6 = IP(src="10.0.0.1", dst="10.0.0.2"), IPv6(src="fd00::1", dst="fd00::2")
+    ports = UDP(sport=40000, dport=40001)
+    foreign = [ip / ports / b"not for us" for ip in (v4, v6)]
+    kept = [ip / ports / payload for ip in (v4, v6) for payload in (b"\0", b"RTPS")]
+    kept += fragment6(v6 / ports / (b"RTPS" + bytes(2000)), 1280)
+    (tmp_path / "sent").write_bytes(pcap(Frame(1, bytes(link / packet)) for packet in foreign + kept))
+    sniffer = hosts[0].sniff("packets", "-i", "eth0", "--duration", 20, "-c", len(kept), "-Tfields", "-eframe.len")
+    hosts[1].run("tcpreplay", "-i", "eth0", "--topspeed", tmp_path / "sent", check=True)
+    assert sniffer.communicate(timeout=30)[0].split() == [str(len(link / packet)) for packet in kept]
 
 
 @needs("tcpreplay")

@@ -21,10 +21,11 @@ from .sources import Chunks
 
 #: RTPS on any UDP port, and what may hide it or explain its absence. Vendors wake their threads with tiny
 #: datagrams. No filter can tell which TCP carries RTPS.
+#: A filter that reads past a packet's end drops it, whatever its later terms say, so the magic comes last.
 DEFAULT_FILTER = (
-    "udp[8:4] = 0x52545053 or (ip6 and (not udp or ip6[48:4] = 0x52545053)) or ip[6:2] & 0x3fff != 0"
-    " or udp[4:2] < 12 or tcp or arp or icmp or igmp or ip proto 4 or ip proto 41 or ip proto 47"
-    " or udp dst port 4789 or udp dst port 8472 or udp dst port 6081"
+    "ip[6:2] & 0x3fff != 0 or tcp or arp or icmp or igmp or ip proto 4 or ip proto 41 or ip proto 47"
+    " or udp dst port 4789 or udp dst port 8472 or udp dst port 6081 or udp[4:2] < 12 or udp[8:4] = 0x52545053"
+    " or (ip6 and (ip6[6] != 17 or ip6[44:2] < 12 or ip6[48:4] = 0x52545053))"
 )
 _VLANS = " or ether proto 0x8100 or ether proto 0x88a8"
 #: The kernel doubles it. That holds about two seconds at 100,000 frames a second.
