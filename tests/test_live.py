@@ -13,7 +13,8 @@ import pytest
 
 import rtpslens
 from namespaces import RTPSLENS, needs, two_hosts
-from recordings import Frame, answer, path_of, pcap, report_of
+from recordings import Frame, answer, frames_of, path_of, pcap, report_of
+from test_forms import LINKS
 
 pytestmark = needs()
 
@@ -77,6 +78,16 @@ def test_the_default_filter_keeps_tiny_datagrams_and_no_foreign_udp(hosts, tmp_p
     sniffer = hosts[0].sniff("packets", "-i", "eth0", "--duration", 20, "-c", len(kept), "-Tfields", "-eframe.len")
     hosts[1].run("tcpreplay", "-i", "eth0", "--topspeed", tmp_path / "sent", check=True)
     assert sniffer.communicate(timeout=30)[0].split() == [str(len(link / packet)) for packet in kept]
+
+
+@needs("tcpreplay")
+def test_the_default_filter_keeps_every_link_and_tunnel_that_can_be_read(hosts, tmp_path):
+    announcement = next(frame.data for frame in frames_of("healthy") if b"RTPS" in frame.data)
+    frames = [Frame(1, wrap(announcement)) for link, wrap in LINKS.values() if link == 1]
+    (tmp_path / "sent").write_bytes(pcap(frames))
+    sniffer = hosts[0].sniff("packets", "-i", "eth0", "--duration", 20, "-c", len(frames), "-Yrtps")
+    hosts[1].run("tcpreplay", "-i", "eth0", "--topspeed", tmp_path / "sent", check=True)
+    assert sniffer.communicate(timeout=30)[0].count("DATA(p)") == len(frames)
 
 
 @needs("tcpreplay")

@@ -24,10 +24,12 @@ from .sources import Chunks
 #: A filter that reads past a packet's end drops it, whatever its later terms say, so the magic comes last.
 DEFAULT_FILTER = (
     "ip[6:2] & 0x3fff != 0 or tcp or arp or icmp or igmp or ip proto 4 or ip proto 41 or ip proto 47"
-    " or udp dst port 4789 or udp dst port 8472 or udp dst port 6081 or udp[4:2] < 12 or udp[8:4] = 0x52545053"
+    " or udp dst port (4789 or 8472 or 6081 or 2152 or 1701 or 4754 or 37008)"
+    " or udp[4:2] < 12 or udp[8:4] = 0x52545053"
     " or (ip6 and (ip6[6] != 17 or ip6[44:2] < 12 or ip6[48:4] = 0x52545053))"
 )
-_VLANS = " or ether proto 0x8100 or ether proto 0x88a8"
+#: VLANs, MPLS, PPPoE and 802.3, which only Ethernet has.
+_WRAPPED = " or ether proto (0x8100 or 0x88a8 or 0x9100 or 0x8847 or 0x8864) or ether[12:2] <= 1500"
 #: The kernel doubles it. That holds about two seconds at 100,000 frames a second.
 BUFFER_BYTES = 128 << 20
 SNAP_LENGTH = 262144
@@ -93,7 +95,7 @@ class _Tap:
         from scapy.error import Scapy_Exception
 
         # The default only saves work, and some link types or a missing libpcap rule it out.
-        for self.filter in [capture_filter] if capture_filter else [DEFAULT_FILTER + _VLANS, DEFAULT_FILTER, None]:
+        for self.filter in [capture_filter] if capture_filter else [DEFAULT_FILTER + _WRAPPED, DEFAULT_FILTER, None]:
             try:
                 return conf.L2listen(iface=self.name, filter=self.filter)
             except Scapy_Exception as error:
