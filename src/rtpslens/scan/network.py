@@ -56,7 +56,7 @@ class Network:
     unwrap: object
     fragments: Fragments
     copies: Copies
-    numbering: Table  # the address pairs whose packets carry IP ids, for the one id in 65,536 that is 0
+    numbering: Table  # the IPv4 address pairs whose packets carry IP ids, for the one id in 65,536 that is 0
     packet: Packet
     depth: i64
     missing: i64  # bytes that the snap length cut off this frame
@@ -338,7 +338,7 @@ class Network:
     @cython.inline
     @cython.exceptval(-1, check=True)
     def is_copy(self, packet: Packet, data: Octets, start: i64, end: i64, wire_end: i64) -> cython.bint:
-        if packet.ip_id >= 0xFF00 and self.numbering.count < 4096:
+        if packet.ip_id >= 0xFF00 and not packet.source_a and self.numbering.count < 4096:
             self.numbering.put(packet.addresses(), 0, 1)
         numbered: cython.bint = packet.ip_id != 0 or self.numbering.get(packet.addresses(), 0) > 0
         return self.copies.seen(packet, datagram_digest(packet, data, start, end, wire_end), numbered)
