@@ -29,11 +29,9 @@ def main(capture: str, rates: list[str]) -> None:
             sniffer.communicate()
             got = json.loads(report.read_text())["capture"]
         reached = next(line for line in sent.splitlines() if "pps" in line).rpartition(",")[2].strip()
-        print(
-            f"{reached}{', with -w' * saves}: {got['frames']} of {expected.frames} frames, {got['dropped']} dropped,",
-            end=" ",
-        )
-        print(f"{got['rtps_messages']} of {expected.rtps_messages} messages")
+        frames = f"{got['frames']} of {expected.frames} frames, {got['dropped']} dropped"
+        messages = f"{got['rtps_messages']} of {expected.rtps_messages} messages"
+        print(f"{reached}{', with -w' * saves}: {frames}, {messages}")
 
 
 if __name__ == "__main__":

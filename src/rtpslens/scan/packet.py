@@ -51,9 +51,8 @@ ICMPV6_LAYER = cython.declare(cython.const[i64], 7)
 IGMP_LAYER = cython.declare(cython.const[i64], 8)
 ARP_LAYER = cython.declare(cython.const[i64], 9)
 
-IPV4_MAPPED = cython.declare(
-    cython.const[u64], 0xFFFF0000
-)  # bytes 8 to 11 of ::ffff:a.b.c.d, as a little-endian word has them
+#: Bytes 8 to 11 of ::ffff:a.b.c.d, as a little-endian word has them.
+IPV4_MAPPED = cython.declare(cython.const[u64], 0xFFFF0000)
 
 
 @cython.final
