@@ -1,6 +1,7 @@
 # The scanner's modules as one extension, so that the C compiler can inline calls between them.
 include "limits.py"
 include "octets.py"
+include "sheet.py"
 include "table.py"
 include "ranges.py"
 include "records.py"

@@ -10,6 +10,7 @@ if not cython.compiled:
     from .records import Records
     from .resends import Resends
     from .scanner import Scanner
+    from .sheet import Sheet
 
 #: The columns of each table. `frame` is a row of the first, and places are offsets into the batch's bytes, where
 #: each frame is followed by whatever it completes: a reassembled datagram, or a message from a TCP stream.
@@ -28,58 +29,6 @@ STATES = (1, 2, 4)
 HAS_FIELDS = cython.declare(i64, STATES[0])
 HAS_BYTES = cython.declare(i64, STATES[1])
 IS_RESEND = cython.declare(i64, STATES[2])
-
-
-@cython.final
-@cython.cclass
-class Sheet:
-    """A buffer that grows, and is used again for the next batch."""
-
-    cells: Octets
-    filled: i64
-
-    def __init__(self) -> None:
-        self.cells, self.filled = Octets(bytearray(4096)), 0
-
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(-1, check=True)
-    def claim(self, count: i64) -> i64:
-        if self.filled + count > self.cells.size:
-            self.grow(count)
-        self.filled += count
-        return self.filled - count
-
-    @cython.cfunc
-    def grow(self, count: i64) -> None:
-        larger: Octets = Octets(bytearray(3 * (self.filled + count) // 2))
-        larger.copy(0, self.cells, 0, self.filled)
-        self.cells = larger
-
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(-1, check=True)
-    def put(self, a: i64, b: i64) -> i64:
-        at: i64 = self.claim(16)
-        self.cells.set_word(at, a)
-        return self.cells.set_word(at + 8, b)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(-1, check=True)
-    def put4(self, a: i64, b: i64, c: i64, d: i64) -> i64:
-        at: i64 = self.claim(32)
-        cells: Octets = self.cells
-        cells.set_word(at, a)
-        cells.set_word(at + 8, b)
-        cells.set_word(at + 16, c)
-        return cells.set_word(at + 24, d)
-
-    @cython.cfunc
-    def emptied(self) -> bytes:
-        content: bytes = self.cells.take(0, self.filled)
-        self.filled = 0
-        return content
 
 
 @cython.final

@@ -5,8 +5,8 @@ from cython import longlong as i64
 from cython import ulonglong as u64
 
 if not cython.compiled:
-    from .collector import Sheet
     from .octets import Octets
+    from .sheet import Sheet
     from .table import Table
 
 

@@ -7,9 +7,10 @@ from cython import longlong as i64
 
 if not cython.compiled:
     from .limits import MAX_RANGES
-    from .octets import Octets
+    from .sheet import Sheet
 
-NO_BOUNDS = cython.declare(Octets, Octets(bytearray()))
+#: Most sets have one range, and share this until they have more. Nothing is put in it.
+NO_BOUNDS = cython.declare(Sheet, Sheet(0))
 
 
 @cython.final
@@ -24,8 +25,7 @@ class Ranges:
     end = cython.declare(i64, visibility="readonly")  # one past the highest number
     blurred = cython.declare(i64, visibility="readonly")  # below this, holes have been forgotten
     start: i64
-    lower: Octets  # the other ranges, as words: start, end, start, end...
-    bounds: i64  # how many of those there are
+    lower: Sheet  # the other ranges, as words: start, end, start, end...
 
     @cython.cfunc
     @cython.inline
@@ -47,12 +47,9 @@ class Ranges:
             if new:
                 self.start, self.end, self.count = start, end, new
             return new
-        if 8 * self.bounds + 32 > self.lower.size:
-            larger: Octets = Octets(bytearray(16 * self.bounds + 64))
-            larger.copy(0, self.lower, 0, 8 * self.bounds)
-            self.lower = larger
-        self.set_range(self.bounds, self.start, self.end)
-        self.bounds += 2
+        if self.lower is NO_BOUNDS:
+            self.lower = Sheet(64)
+        self.lower.put(self.start, self.end)
         if start <= self.end:
             first: i64 = self.rank(start - 1) & ~1
             last: i64 = (self.rank(end) + 1) & ~1
@@ -62,9 +59,9 @@ class Ranges:
             if first < last:
                 start, end = min(start, self.bound(first)), max(end, self.bound(last - 1))
             self.replace(first, last, start, end)
-            self.bounds -= 2
-            start, end = self.bound(self.bounds), self.bound(self.bounds + 1)
-        if self.bounds > 2 * MAX_RANGES:
+            self.lower.filled -= 16
+            start, end = self.bound(self.bounds()), self.bound(self.bounds() + 1)
+        if self.bounds() > 2 * MAX_RANGES:
             self.blurred = self.bound(MAX_RANGES - 1)
             self.replace(0, MAX_RANGES, self.bound(0), self.blurred)
         self.start, self.end = start, end
@@ -75,22 +72,21 @@ class Ranges:
     @cython.inline
     @cython.exceptval(-1, check=True)
     def bound(self, index: i64) -> i64:
-        value: i64 = self.lower.word(8 * index)
+        value: i64 = self.lower.cells.word(8 * index)
         return value
 
     @cython.cfunc
     @cython.inline
-    @cython.exceptval(-1, check=False)
-    def set_range(self, index: i64, start: i64, end: i64) -> i64:
-        self.lower.set_word(8 * index, start)
-        return self.lower.set_word(8 * index + 8, end)
+    @cython.exceptval(check=False)
+    def bounds(self) -> i64:
+        return self.lower.filled >> 3
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
     def rank(self, number: i64) -> i64:
         """How many bounds are not above it."""
         low: i64 = 0
-        high: i64 = self.bounds
+        high: i64 = self.bounds()
         while low < high:
             middle: i64 = (low + high) >> 1
             if self.bound(middle) <= number:
@@ -103,11 +99,13 @@ class Ranges:
     @cython.exceptval(-1, check=False)
     def replace(self, first: i64, last: i64, start: i64, end: i64) -> i64:
         """One range takes the place of the bounds from `first` up to `last`, which may be none."""
+        lower: Sheet = self.lower
         if last != first + 2:
-            view: Any = self.lower.view
-            view[8 * first + 16 : 8 * (first + 2 + self.bounds - last)] = view[8 * last : 8 * self.bounds]
-            self.bounds += first + 2 - last
-        return self.set_range(first, start, end)
+            filled: i64 = lower.claim(8 * (first + 2 - last))  # less than nothing, where ranges merge
+            view: Any = lower.cells.view
+            view[8 * first + 16 : lower.filled] = view[8 * last : filled]
+        lower.cells.set_word(8 * first, start)
+        return lower.cells.set_word(8 * first + 8, end)
 
     @cython.ccall
     @cython.exceptval(-1, check=True)
@@ -117,9 +115,9 @@ class Ranges:
         return self.rank(number) & 1 == 1
 
     def spans(self) -> list[tuple[int, int]]:
-        lower = [(self.bound(index), self.bound(index + 1)) for index in range(0, self.bounds, 2)]
+        lower = [(self.bound(index), self.bound(index + 1)) for index in range(0, self.bounds(), 2)]
         return [*lower, (self.start, self.end)] if self.count else []
 
     def __init__(self) -> None:
-        self.count = self.start = self.end = self.blurred = self.bounds = 0
+        self.count = self.start = self.end = self.blurred = 0
         self.lower = NO_BOUNDS
