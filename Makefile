@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Set in the environment, the pins also reach the build's own; pip 25.3 gave that a second name.
 PIP := PIP_CONSTRAINT=requirements-dev.txt PIP_BUILD_CONSTRAINT=requirements-dev.txt $(BIN)/python -m pip install --quiet
-SCANNER := $(wildcard src/rtpslens/scan/*.py src/rtpslens/scan/*.pyx)
+SCANNER := $(wildcard src/rtpslens/scan/*.py src/rtpslens/scan/*/*.py src/rtpslens/scan/*.pyx)
 
 .PHONY: demo test lint runtime install clean docs pins fuzz
 

@@ -18,7 +18,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "support"))
 
 RTPSLENS = str(Path(sys.executable).with_name("rtpslens"))
 ANALYZE = [RTPSLENS, "analyze", "--format", "json"]
@@ -56,9 +56,10 @@ def beside_tshark(captures: list[str], _: Path) -> None:
 
 
 def write_forms(capture: str, folder: Path) -> None:
+    from test_forms import LINKS, as_pcapng
+
     from recordings import Frame, pcap, read_frames, zstd
     from simulation import ip_frame
-    from test_forms import LINKS, as_pcapng
 
     frames = read_frames(content := Path(capture).read_bytes())
     whole = [frame for frame in frames if frame.data[42:46] == b"RTPS" and not frame.data[20] & 0x3F]

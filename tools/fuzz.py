@@ -10,18 +10,19 @@ from pathlib import Path
 
 import atheris
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "support"))
 
 # The scanner has its own coverage counters, and Python's would only slow its targets down.
 with atheris.instrument_imports(
     include=["none" if sys.argv[1] in ("records", "frames") else "rtpslens"], enable_loader_override=False
 ):
-    from rtpslens import InputError, dissect, rules, scan, wire
+    from rtpslens import InputError, packets, rules, scan, wire
     from rtpslens.api import Analysis
     from rtpslens.capture import pcapng, source_of
 
-from recordings import Frame, frames_of, path_of, pcap
 from test_forms import LINKS, as_pcapng
+
+from recordings import Frame, frames_of, path_of, pcap
 
 TYPES = sorted({link & 0xFFFF for link, _ in LINKS.values()})
 RECORDINGS = ["id-reuse", "tcp-fastdds", "tcp-cyclone", "ipv6", "secured", "custom-prefixes", "no-discovery-server"]
@@ -68,10 +69,10 @@ def messages(data: bytes) -> None:
 
 
 def trees(data: bytes) -> None:
-    for batch in dissect.Reader([source_of(io.BytesIO(as_capture(data)))]).matching(None):
-        dissect.summaries(batch)
+    for batch in packets.Reader([source_of(io.BytesIO(as_capture(data)))]).matching(None):
+        packets.summaries(batch)
         for row in range(len(batch.frames.frame)):
-            dissect.detail(batch, row)
+            packets.detail(batch, row)
 
 
 BATCHES: list[object] = []
@@ -79,9 +80,9 @@ BATCHES: list[object] = []
 
 def filters(data: bytes) -> None:
     if not BATCHES:
-        BATCHES.extend(dissect.Reader([source_of(path_of("host-id-collision"))]).matching(None))
+        BATCHES.extend(packets.Reader([source_of(path_of("host-id-collision"))]).matching(None))
     try:
-        dissect.Filter(data.decode(errors="replace"))(BATCHES[0])
+        packets.Filter(data.decode(errors="replace"))(BATCHES[0])
     except InputError as error:
         assert str(error)
 

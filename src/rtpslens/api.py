@@ -10,8 +10,8 @@ from .capture import Input, Source, Timeline, source_of
 from .capture.timeline import Progress
 from .errors import InputError
 from .model import Endpoint, System, Tracker
-from .model.forgetting import forget
-from .model.watch import Watch
+from .model.eviction import forget
+from .model.window import Watch
 from .report.build import build_report
 from .report.records import Report
 from .wire import PortMapping

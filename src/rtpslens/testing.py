@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from . import api
 from .capture import Input, source_of
+from .common.files import replaced
+from .common.terminal import printable
 from .gate.cases import Gate
 from .gate.settings import find_settings
 from .report.records import Report
-from .report.saving import replaced
-from .report.terminal import printable
 from .rules import Severity
 from .wire import PortMapping
 

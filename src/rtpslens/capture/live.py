@@ -13,8 +13,8 @@ from typing import Any
 
 from msgspec import Struct as Record
 
+from ..common.privileges import raised_once
 from ..errors import InputError
-from ..privileges import raised_once
 from . import pcapng
 from .recorder import Recorder, Ring
 from .sources import Chunks

@@ -8,8 +8,8 @@ from io import FileIO
 from pathlib import Path
 from typing import NamedTuple
 
+from ..common.privileges import hand_over
 from ..errors import InputError
-from ..privileges import hand_over
 
 
 class Ring(NamedTuple):

@@ -10,8 +10,8 @@ from pathlib import Path
 import click
 
 from .. import __version__
+from ..common.terminal import printable
 from ..errors import InputError
-from ..report.terminal import printable
 
 
 class _Commands(click.Group):

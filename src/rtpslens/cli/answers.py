@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from ..report.terminal import printable
+from ..common.terminal import printable
 from .output import note, written
 
 

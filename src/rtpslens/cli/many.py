@@ -6,6 +6,8 @@ from typing import IO
 
 from msgspec import Struct as Record
 
+from ..common.terminal import printable
+from ..common.wording import counted, listed
 from ..errors import InputError
 from ..fleet import jobs
 from ..fleet.members import Member
@@ -14,8 +16,6 @@ from ..fleet.summary import Summary, summarise
 from ..gate.cases import Case, Gate
 from ..gate.settings import Settings
 from ..report.records import SCHEMA, to_json
-from ..report.terminal import printable
-from ..rules.base import counted, listed
 from .output import note
 from .traffic import Traffic, progress_bar
 

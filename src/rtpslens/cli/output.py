@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from ..common.files import replaced
+from ..common.terminal import printable
 from ..errors import InputError
-from ..report.saving import replaced
-from ..report.terminal import printable
 
 
 def note(text: str) -> None:

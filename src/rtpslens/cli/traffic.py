@@ -13,14 +13,15 @@ from typing import TYPE_CHECKING, Any
 import click
 from msgspec import Struct as Record
 
-from .. import privileges, rules
+from .. import rules
 from ..api import Analysis
 from ..capture import source_of
 from ..capture.timeline import Progress
+from ..common import privileges
+from ..common.terminal import console_for
 from ..errors import InputError
 from ..model import Life
 from ..report.build import finding
-from ..report.terminal import console_for
 from ..wire import PortMapping
 from . import options
 from .output import note

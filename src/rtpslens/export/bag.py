@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..dissect import Batch, Sample, distinct_samples
-from ..dissect.names import conversations
+from ..common.wording import counted, listed
 from ..model import Endpoint, Life
-from ..model.sight import size_of
-from ..rules.base import counted, listed
+from ..model.coverage import size_of
+from ..packets import Batch, Sample, distinct_samples
+from ..packets.fields.names import conversations
 from ..wire import entities, ros
 from .bag_file import UNDEFINED, Bag, bag_at, definition, offered
 from .reading import Reading

@@ -7,8 +7,8 @@ import msgspec
 import pyarrow as pa
 from msgspec import inspect
 
-from ..dissect.names import conversations
 from ..errors import InputError
+from ..packets.fields.names import conversations
 from ..report.narrow import nearest
 from ..report.records import Report
 from .frames import citations

@@ -9,11 +9,11 @@ from typing import IO
 import numpy as np
 
 from ..capture import pcapng
-from ..dissect import Batch, PcapngWriter
-from ..dissect.values import TOPIC_NAME
+from ..common.terminal import printable
+from ..common.wording import counted
+from ..packets import Batch, PcapngWriter
+from ..packets.fields.values import TOPIC_NAME
 from ..report.records import Finding, Report
-from ..report.terminal import printable
-from ..rules.base import counted
 from .reading import Reading
 
 #: Wireshark cuts a host's name here.

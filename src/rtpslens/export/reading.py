@@ -13,15 +13,15 @@ from ..api import Analysis
 from ..capture import Source
 from ..capture.sources import Stream
 from ..capture.timeline import Progress
-from ..dissect import Batch, Reader
-from ..dissect.batch import Array
-from ..dissect.names import Conversation, conversations, is_addressed
+from ..packets import Batch, Reader
+from ..packets.batch import Array
+from ..packets.fields.names import Conversation, conversations, is_addressed
 from ..report.narrow import is_named, narrowed
 from ..report.records import Report
 from ..wire import PortMapping, entities
 
 if TYPE_CHECKING:
-    from ..dissect import Filter
+    from ..packets import Filter
 
 
 class _Tee(Source):

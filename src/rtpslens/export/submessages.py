@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..dissect import Batch, Field, field_named, forms
-from ..dissect.batch import Array, factorised
-from ..dissect.cells import by_submessage
-from ..dissect.lower import COPY
-from ..dissect.payloads import MEMBER_PREFIX
-from ..dissect.reader import Reader
+from ..packets import Batch, Field, field_named
+from ..packets.batch import Array, factorised
+from ..packets.fields import field_types
+from ..packets.fields.lower_layers import COPY
+from ..packets.fields.payloads import MEMBER_PREFIX
+from ..packets.fields.per_submessage import by_submessage
+from ..packets.reader import Reader
 from ..wire import ros
 from ..wire.submessages import kind_name
 from .reading import Reading
@@ -104,8 +105,8 @@ def _array(field: Field, kind: Any, batch: Batch, kept: "Array | slice") -> Any:
         return pa.array(spread(values)[kept].tolist(), kind, None if present is None else ~present[kept])
     if kind == TEXT:
         values, texts = _coded(field, values)
-    elif field.form in (forms.BOOLEAN, forms.SECONDS):
-        values = values != 0 if field.form is forms.BOOLEAN else values / forms.SECOND
+    elif field.form in (field_types.BOOLEAN, field_types.SECONDS):
+        values = values != 0 if field.form is field_types.BOOLEAN else values / field_types.SECOND
     cells = np.ascontiguousarray(spread(values)[kept])
     buffers = [
         None if present is None else _bits(present[kept]),

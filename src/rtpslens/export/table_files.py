@@ -8,7 +8,7 @@ from typing import IO, Any
 import msgspec
 import pyarrow as pa
 
-from ..report.terminal import printable
+from ..common.terminal import printable
 
 #: Of Arrow's memory, for one row group.
 GROUP_BYTES = 8 << 20

@@ -61,7 +61,7 @@ def to_arrow(
     need_arrow()
     import pyarrow as pa
 
-    from ..dissect import Filter
+    from ..packets import Filter
     from .reading import Reading
 
     with Reading(

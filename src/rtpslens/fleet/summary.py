@@ -7,10 +7,11 @@ from itertools import combinations
 from msgspec import Struct as Record
 
 from .. import rules
+from ..common.wording import counted, listed
 from ..model import System
-from ..model.traces import Trace, apart, differ, trace_of, two_machines
+from ..model.host_evidence import Trace, apart, differ, trace_of, two_machines
 from ..report.records import Finding
-from ..rules.base import counted, grouped, listed
+from ..rules.base import grouped
 from ..wire.prefixes import OFFLINE_HOST_ID
 
 #: Pairs are tried among this many sightings of one value. A clash among more shows among these too.

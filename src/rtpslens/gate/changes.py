@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 
 from msgspec import Struct as Record
 
-from ..rules.base import grouped, listed
-from ..rules.qos_incompatible import qos_text
+from ..common.wording import listed
+from ..rules.base import grouped
+from ..rules.match.qos_incompatible import qos_text
 from ..wire import ros
 from .matching import Matching, Seat, match, pair_up
 from .roles import DEFAULT_QOS, Port, Role, Shape, labels

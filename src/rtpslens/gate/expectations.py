@@ -5,10 +5,11 @@ from itertools import combinations
 
 from msgspec import Struct as Record
 
+from ..common.wording import counted, listed
 from ..model import Life, System
 from ..report.narrow import is_named, nearest
 from ..report.records import Topic
-from ..rules.base import counted, grouped, listed
+from ..rules.base import grouped
 from ..wire import ros
 from .settings import Expectations, vendor_named
 

@@ -2,7 +2,7 @@
 
 from xml.etree import ElementTree
 
-from ..report.terminal import printable
+from ..common.terminal import printable
 from .cases import Case
 
 

@@ -1,7 +1,7 @@
 """Participants, endpoints, processes and hosts, inferred from what the scanner reports."""
 
 from .hosts import Host
-from .lives import Endpoint, Life, Moment
+from .participants import Endpoint, Life, Moment
 from .processes import Process
 from .system import System
 from .tracker import Tracker

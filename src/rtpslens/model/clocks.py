@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from .hosts import Host
-from .lives import SECOND, Endpoint
+from .participants import SECOND, Endpoint
 
 #: A level is steady once this many samples, over this long, have kept to it. History comes in one burst.
 STEADY_SAMPLES = 5

@@ -8,7 +8,7 @@ from .. import scan
 from ..wire import entities
 from ..wire.primitives import ip_text
 from .addresses import is_loopback
-from .lives import SECOND, Endpoint, Life
+from .participants import SECOND, Endpoint, Life
 
 if TYPE_CHECKING:
     from .system import System

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from .. import scan
 from ..wire.primitives import ip_text
-from .lives import SECOND, Endpoint, Life
-from .sight import Span, size_of, without
+from .coverage import Span, size_of, without
+from .participants import SECOND, Endpoint, Life
 
 if TYPE_CHECKING:
     from .system import System

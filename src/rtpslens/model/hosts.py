@@ -6,8 +6,8 @@ from itertools import combinations
 
 from ..wire.prefixes import OFFLINE_HOST_ID
 from .addresses import is_container, is_link_local, is_stock, network_of
-from .lives import Life
-from .traces import Trace, apart, differ, exclusive, explains, trace_of, two_machines
+from .host_evidence import Trace, apart, differ, exclusive, explains, trace_of, two_machines
+from .participants import Life
 
 #: Host names that images ship with.
 _STOCK_NAMES = {"localhost", "localhost.localdomain", "ubuntu", "debian", "raspberrypi", "jetson", "tegra-ubuntu"}

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from ..wire import Qos, discovery
-from .lives import Endpoint
+from .participants import Endpoint
 
 
 def _at_least(*order: str) -> Callable[[str, str], bool]:

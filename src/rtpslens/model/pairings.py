@@ -8,8 +8,8 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from ..wire import entities, ros, vendors
-from .lives import Endpoint
 from .matching import same_domain, share_partition, unmet_policies
+from .participants import Endpoint
 
 #: Fast DDS does not test these, so two of its endpoints talk whatever they say.
 UNTESTED_BY_FAST_DDS = {"latency_budget", "destination_order", "access_scope", "coherent_access", "ordered_access"}

@@ -5,9 +5,9 @@ from collections.abc import Hashable
 from itertools import combinations
 
 from ..wire import vendors
+from .host_evidence import differ
 from .hosts import Host
-from .lives import Life
-from .traces import differ
+from .participants import Life
 
 #: On a Linux host, pids below this are the kernel's and early boot's. A DDS process with one is in a container,
 #: where other containers' processes have the same.

@@ -8,14 +8,14 @@ from .. import scan
 from ..wire import PortMapping, entities
 from ..wire.primitives import ip_text
 from .contacts import Contacts
+from .coverage import Sight
 from .deliveries import Delivery, deliveries
 from .hosts import group_hosts
-from .lives import OVERLAP, Endpoint, Life, Moment, State
 from .pairings import Pairing, pairings
+from .participants import OVERLAP, Endpoint, Life, Moment, State
 from .processes import group_processes
-from .sight import Sight
 from .tracker import Tracker
-from .watch import Watch
+from .window import Watch
 
 
 class System:

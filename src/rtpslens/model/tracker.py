@@ -6,7 +6,7 @@ from .. import scan, wire
 from ..wire import ParticipantData, entities, ros
 from ..wire.primitives import ORDERS
 from .addresses import names_a_machine
-from .lives import SECOND, Endpoint, Life, Moment, Rebirth
+from .participants import SECOND, Endpoint, Life, Moment, Rebirth
 
 #: An announcement with no time stamp that follows a disposal this closely was overtaken by it.
 OVERTAKEN = SECOND // 10

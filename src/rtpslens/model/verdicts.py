@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import NamedTuple
 
 from ..wire import vendors
-from .lives import Life
+from .participants import Life
 
 
 class Verdict(NamedTuple):

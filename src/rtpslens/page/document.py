@@ -13,9 +13,11 @@ import msgspec
 from markupsafe import Markup
 
 from .. import __version__
+from ..common.terminal import printable
+from ..common.units import duration
+from ..common.wording import counted, listed
 from ..report.records import Report
-from ..report.terminal import printable
-from ..rules.base import counted, duration, grouped, listed
+from ..rules.base import grouped
 from . import layout, lifetimes, maps, plots, tables
 from .index import Index
 from .packets import Packets, cited_by

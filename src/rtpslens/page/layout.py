@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct as Record
 
-from ..report.terminal import printable
+from ..common.terminal import printable
 
 #: Of a character in the map's monospaced font, and of a line, in pixels.
 CHARACTER, LINE = 7.3, 16

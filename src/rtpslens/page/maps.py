@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct as Record
 
-from ..rules.base import counted, listed
+from ..common.wording import counted, listed
 from ..wire import ros
 from .index import Index
 from .layout import Arrow, Box, arrange, flattened

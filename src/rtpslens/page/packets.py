@@ -8,8 +8,8 @@ from msgspec import Struct as Record
 
 from ..api import Analysis
 from ..capture import Source
-from ..dissect import Reader, detail, summaries
 from ..errors import InputError
+from ..packets import Reader, detail, summaries
 from ..report.records import Finding
 from .redaction import Line, Redactor
 

@@ -8,8 +8,9 @@ from markupsafe import Markup
 from msgspec import Struct as Record
 from pygal.util import compute_scale
 
+from ..common.units import duration, size
+from ..common.wording import counted
 from ..report.records import Report
-from ..rules.base import counted, duration, size
 
 MOST_SERIES = 8
 

@@ -7,9 +7,9 @@ fragment, a TCP segment, a vendor's own submessage.
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from ..dissect import Batch, Detail, Node
-from ..dissect.data import data_number, data_parts, is_built_in
-from ..dissect.framing import COMMON_KINDS, DATA_KINDS, at_of
+from ..packets import Batch, Detail, Node
+from ..packets.fields.data import data_number, data_parts, is_built_in
+from ..packets.fields.framing import COMMON_KINDS, DATA_KINDS, at_of
 from ..wire import Kind
 
 #: The longest field below RTPS that is a header's: an IPv6 address.

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from msgspec import Struct as Record
 
+from ..common.units import size
+from ..common.wording import listed
 from ..lookup.guids import Field, explain
 from ..report.records import Endpoint, Participant, Topic
-from ..rules.base import listed, size
 from ..wire import ros
 from .index import Index
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from .. import model, rules, scan
 from ..capture import Timeline
+from ..common.wording import listed
 from ..model.verdicts import Verdict, fast_dds_verdicts
-from ..rules.base import listed
 from ..wire import prefixes, ros, vendors
 from ..wire.primitives import Locator
 from . import records

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from .. import scan
 from ..capture import Timeline
+from ..common.wording import counted, listed
 from ..model import System
-from ..rules.base import counted, listed
 from . import records
 
 MOST_FRAMES = 8

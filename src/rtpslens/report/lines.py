@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
-from ..rules.base import grouped, size
+from ..common.terminal import SEVERITY_STYLES, printable
+from ..common.units import size
+from ..rules.base import grouped
 from ..wire import ros
 from .records import Finding, Topic
-from .terminal import SEVERITY_STYLES, printable
 
 STATUS_STYLES = {"ok": "green", "failed": "bold red", "unknown": "yellow"}
 

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from msgspec.structs import replace
 
 from .. import rules
-from ..rules.base import listed
+from ..common.wording import listed
 from .records import Report
 
 

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator
 from rich.console import Console
 from rich.text import Text
 
+from ..common.terminal import SEVERITY_STYLES, printable
+from ..common.units import duration
+from ..common.wording import counted, listed
 from ..rules import SEVERITIES
-from ..rules.base import counted, duration, grouped, listed
+from ..rules.base import grouped
 from .lines import STATUS_STYLES, finding_lines, styled, topic_table, wrapped
 from .records import Endpoint, Host, Participant, Process, Report
-from .terminal import SEVERITY_STYLES, printable
 
 #: The whole report aims at this many lines. Findings come first, and the tree has at least its share.
 SCREEN_LINES = 40

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from .. import rules
+from ..common.wording import counted, listed
 from ..model import Endpoint, Life, System
 from ..model.deliveries import incomplete
-from ..model.lives import SECOND
-from ..rules.base import counted, listed
+from ..model.participants import SECOND
 from ..wire import ros
 from .records import Pair, Step, Topic
 

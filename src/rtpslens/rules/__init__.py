@@ -6,50 +6,10 @@ from types import ModuleType
 from ..model import Endpoint, Life, System
 from .base import SEVERITIES, Problem, Severity
 
-#: By the stage at which data stops. They are in the order of what to fix first, so a cause precedes its symptoms.
-STAGES = {
-    "capture": ("capture-loss",),
-    "discovery": (
-        "guid-conflict",
-        "process-restarted",
-        "lease-expired",
-        "discovery-server-silent",
-        "initial-peer-range",
-        "unreachable-locator",
-        "one-way-discovery",
-        "ros-distro-mix",
-        "discovery-storm",
-        "discovery-stalled",
-    ),
-    "match": (
-        "domain-mismatch",
-        "partition-mismatch",
-        "type-mismatch",
-        "key-mismatch",
-        "qos-incompatible",
-        "type-hash-mismatch",
-    ),
-    "delivery": (
-        "guid-reused",
-        "host-id-collision",
-        "fragment-loss",
-        "ip-fragmentation",
-        "reader-stalled",
-        "sample-loss",
-        "retransmission-storm",
-        "service-reply-race",
-    ),
-    "context": (
-        "machine-id-cloned",
-        "host-id-changed",
-        "clock-step",
-        "clock-skew",
-        "burst-over-buffer",
-        "needless-multicast",
-        "shm-unverified",
-        "ephemeral-domain-ports",
-        "participant-id-reused",
-    ),
+#: The rules of each folder. A folder is a stage at which data can stop, and an earlier stage is judged first.
+STAGES: dict[str, tuple[str, ...]] = {
+    stage: import_module(f"{__name__}.{stage}").RULES
+    for stage in ("capture", "discovery", "match", "delivery", "context")
 }
 RULES = tuple(rule for stage in STAGES.values() for rule in stage)
 
@@ -57,7 +17,8 @@ __all__ = ["RULES", "SEVERITIES", "STAGES", "Problem", "Severity", "judge", "pag
 
 
 def _module(rule: str) -> ModuleType:
-    return import_module(f"{__name__}.{rule.replace('-', '_')}")
+    stage = next(stage for stage, names in STAGES.items() if rule in names)
+    return import_module(f"{__name__}.{stage}.{rule.replace('-', '_')}")
 
 
 def page(rule: str) -> str:

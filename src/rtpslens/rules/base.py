@@ -1,4 +1,4 @@
-"""What a rule gives back, and the words that rules share."""
+"""What a rule gives back, and the ways of grouping that rules share."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -40,31 +40,6 @@ class Problem(Record):
             self.severity, self.culprits = "info", ()
             self.message += f" This is not certain: {doubt}."
         return self
-
-
-def listed(names: Iterable[str], most: int = 3) -> str:
-    """`a`, `a and b`, `a, b and c`, or `a, b, c and 4 more`."""
-    unique = list(dict.fromkeys(names))
-    *head, last = unique if len(unique) <= most else [*unique[:most], f"{len(unique) - most} more"]
-    return f"{', '.join(head)} and {last}" if head else last
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
-
-
-def duration(nanoseconds: float) -> str:
-    seconds = nanoseconds / 1e9
-    return f"{seconds * 1000:.0f} ms" if abs(seconds) < 1 else f"{seconds:,.1f} s".replace(".0 ", " ")
-
-
-def size(count: float) -> str:
-    unit = next((power for power in (3, 2, 1) if count >= 1000**power), 0)
-    return f"{count / 1000**unit:.3g} {' kMG'[unit].strip()}B"
-
-
-def sentence(text: str) -> str:
-    return text[0].upper() + text[1:]
 
 
 def grouped(items: Iterable[_T], key: Callable[[_T], Hashable]) -> list[list[_T]]:

@@ -38,15 +38,15 @@ if COMPILED and not TYPE_CHECKING:
         unmet_demands,
     )
 else:
-    from .collector import SHEETS, STATES, Collector
-    from .columns import Cells, compose_lines, number_distinct
-    from .flows import Link, Presence, Route, Socket, Stream
-    from .ledger import Ledger, Sample
+    from .batches.collector import SHEETS, STATES, Collector
+    from .batches.columns import Cells, compose_lines, number_distinct
+    from .batches.resends import Numbers
+    from .flows.registry import Full
+    from .flows.reliability import unmet_demands
+    from .flows.state import Link, Presence, Route, Socket, Stream
+    from .flows.tracker import Ledger, Sample
     from .packet import CONTENTS, split_frame
-    from .records import Records
-    from .registry import Full
-    from .reliability import unmet_demands
-    from .resends import Numbers
+    from .pcap.records import Records
     from .scanner import Scanner
     from .survey import Survey
 

@@ -5,7 +5,7 @@ from cython import longlong as i64
 from cython import ulonglong as u64
 
 if not cython.compiled:
-    from .octets import Octets, mix
+    from .containers.octets import Octets, mix
 
 #: A frame reference is the file's number above these bits, and the frame's number within them.
 FRAME_BITS = cython.declare(cython.const[i64], 40)

@@ -7,11 +7,11 @@ import cython
 from cython import longlong as i64
 
 if not cython.compiled:
+    from .containers.octets import Octets, mix
     from .limits import FOREVER, REORDERING, SWEEP
-    from .network import Network, Unwrap
-    from .octets import Octets, mix
+    from .network.layers import Network, Unwrap
     from .packet import CONTENTS, FRAME_BITS, OTHER, TCP, UDP, Packet, Sink
-    from .records import Records
+    from .pcap.records import Records
 
 
 @cython.final

@@ -6,15 +6,15 @@ import cython
 from cython import longlong as i64
 from cython import ulonglong as u64
 
-from ..wire import entities
+from rtpslens.wire import entities
 
 if not cython.compiled:
-    from .copies import datagram_digest
+    from .containers.octets import ALL_BITS, Octets
+    from .containers.table import Table
     from .limits import MAX_PREFIXES
-    from .messages import DATA, PREFIX_AT
-    from .octets import ALL_BITS, Octets
+    from .network.copies import datagram_digest
     from .packet import Packet, Part, Sink
-    from .table import Table
+    from .rtps.messages import DATA, PREFIX_AT
 
 LANDMARKS = cython.declare(cython.const[i64], 2048)
 ANNOUNCER = cython.declare(i64, entities.SPDP_WRITER)

@@ -11,12 +11,11 @@ from textual.app import App, ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
 
-from ..dissect.archive import Part
-from ..dissect.tree import Detail, detail
 from ..errors import InputError
+from ..packets.archive import Part
+from ..packets.output.tree import Detail, detail
 from ..report.lines import styled
-from . import dialogs, looks, queries
-from .errands import Errand, Save, Search
+from . import dialogs, queries, theme
 from .filter_bar import FilterBar
 from .frame_panes import BytesPane, DetailTree
 from .lines import Lines
@@ -25,9 +24,10 @@ from .recording import Recording
 from .selection import Selection
 from .side import Side, SubjectTree
 from .status import Prompt, Status, key_hints, standing
+from .tasks import Errand, Save, Search
 
 if TYPE_CHECKING:
-    from ..dissect import Filter
+    from ..packets import Filter
 
 _TICK_SECONDS = 0.1
 _BUSY = "The analysis is being brought up to date. Try again."
@@ -37,7 +37,7 @@ class Inspector(App[None]):
     """`guard` raises `InputError` for a path that must not be written. It closes if the recording has a failure."""
 
     TITLE = "rtpslens"
-    CSS = looks.CSS
+    CSS = theme.CSS
     ENABLE_COMMAND_PALETTE = False
     ALLOW_IN_MAXIMIZED_VIEW = "#foot"
     AUTO_FOCUS = "#packets, .dialog"
@@ -68,7 +68,7 @@ class Inspector(App[None]):
         self, recording: Recording, choose: "Filter | None" = None, guard: Callable[[Path], None] = lambda path: None
     ) -> None:
         super().__init__()
-        self.ansi_theme_dark, self.ansi_theme_light, self.animation_level = looks.DARK, looks.LIGHT, "none"
+        self.ansi_theme_dark, self.ansi_theme_light, self.animation_level = theme.DARK, theme.LIGHT, "none"
         self.recording, self._guard = recording, guard
         self.packets, self.bar = PacketList(Selection(recording, choose)), FilterBar(recording)
         self.details, self.octets, self.side = DetailTree("detail"), BytesPane(id="bytes"), Side()
@@ -169,7 +169,7 @@ class Inspector(App[None]):
 
     def _arrange(self, width: int | None = None) -> None:
         width = width or self.size.width
-        is_beside = width >= looks.WIDE and self._wants_side
+        is_beside = width >= theme.WIDE and self._wants_side
         self._body.set_class(not is_beside and self._is_at_side, "-side-only")
         self._body.set_class(not is_beside and not self._is_at_side, "-packets-only")
         self._body.set_class(width * (0.7 if is_beside else 1) >= 130, "-roomy")
@@ -243,7 +243,7 @@ class Inspector(App[None]):
         self._tick()
 
     def _query(self, text: str, position: int | None = None, within: Collection[Part | None] | None = None) -> None:
-        from ..dissect import Filter
+        from ..packets import Filter
 
         try:
             self._select(Filter(text), position, within) if text else self._say("Nothing here to filter by.")

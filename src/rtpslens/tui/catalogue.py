@@ -8,10 +8,11 @@ from typing import NamedTuple
 from msgspec import structs
 from rich.text import Text
 
+from ..common.terminal import SEVERITY_STYLES
+from ..common.units import size
+from ..common.wording import counted
 from ..report.lines import STATUS_STYLES, frames_text, styled
 from ..report.records import Endpoint, Finding, Host, Participant, Process, Report, Topic
-from ..report.terminal import SEVERITY_STYLES
-from ..rules.base import counted, size
 from . import queries
 from .lines import Item
 

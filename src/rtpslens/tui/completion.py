@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from ..dissect.fields import find_field
-from ..dissect.registry import FIELDS, Field
+from ..packets.fields.lookup import find_field
+from ..packets.fields.registry import FIELDS, Field
 from ..report.records import Report
 from .queries import literal
 

@@ -8,13 +8,13 @@ from textual.binding import BindingType
 from textual.message import Message
 from textual.widgets import Input, OptionList
 
+from ..common.terminal import printable
 from ..report.lines import styled
-from ..report.terminal import printable
 from .completion import Offer, offers
 from .recording import Recording
 
 if TYPE_CHECKING:
-    from ..dissect import Filter, FilterError
+    from ..packets import Filter, FilterError
 
 _MOST_OFFERS = 50
 
@@ -60,7 +60,7 @@ class FilterBar(Input):
         self._fault.error = None
         if not self.value.strip():
             return None
-        from ..dissect import Filter, FilterError  # its parser is slow to load
+        from ..packets import Filter, FilterError  # its parser is slow to load
 
         try:
             return Filter(self.value)

@@ -10,8 +10,8 @@ from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
-from ..dissect.text import hex_dump
-from ..dissect.tree import Detail, Node
+from ..packets.output.text import hex_dump
+from ..packets.output.tree import Detail, Node
 from ..report.lines import styled
 from .lines import Item, Lines, Outline
 

@@ -11,7 +11,7 @@ from textual.binding import BindingType
 from textual.geometry import Region
 from textual.strip import Strip
 
-from ..dissect.batch import Batch
+from ..packets.batch import Batch
 from .lines import Lines
 from .rows import Row, rows_of
 from .selection import Selection

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..dissect import Node, forms, labels
-from ..dissect.batch import Batch
-from ..dissect.fields import find_field
-from ..dissect.names import conversations
-from ..dissect.registry import FIELDS, Field
+from ..packets import Node
+from ..packets.batch import Batch
+from ..packets.fields import field_types, labels
+from ..packets.fields.lookup import find_field
+from ..packets.fields.names import conversations
+from ..packets.fields.registry import FIELDS, Field
 from ..report.records import Finding, Participant, Report
 from ..rules.base import grouped
 
@@ -17,7 +18,7 @@ _LONGEST_BYTES = 64
 
 def literal(text: str) -> str:
     """What a terminal would obey is written as escapes."""
-    from ..dissect.syntax import quoted
+    from ..packets.filter.syntax import quoted
 
     escaped = (
         c if c.isprintable() else "".join(f"\\x{b:02x}" for b in c.encode(errors="replace")) for c in quoted(text)
@@ -94,7 +95,7 @@ def to_follow(batch: Batch, row: int) -> dict[str, str]:
 
 
 def _value(field: Field, value: Any) -> str | None:
-    if field.form is forms.PROTOCOL or (isinstance(value, bytes) and not 0 < len(value) <= _LONGEST_BYTES):
+    if field.form is field_types.PROTOCOL or (isinstance(value, bytes) and not 0 < len(value) <= _LONGEST_BYTES):
         return None
     if isinstance(value, str):
         return literal(value)

@@ -9,13 +9,13 @@ from pathlib import Path
 from weakref import WeakSet
 
 from ..capture import Source
-from ..dissect.archive import Archive, Part
-from ..dissect.reader import Reader
 from ..errors import InputError
+from ..packets.archive import Archive, Part
+from ..packets.reader import Reader
 from ..report.records import Report
 from ..wire import PortMapping
 from .feed import Feed
-from .turns import Cancelled, Turns
+from .lock import Cancelled, Turns
 
 KEPT_BYTES = 500 * 10**6
 
@@ -175,7 +175,7 @@ class Recording:
 
     def _load_ros_types(self) -> None:
         """Ahead of need, so that the first move onto a message does not wait for it."""
-        from ..dissect.rostypes import RosTypes
+        from ..payload.ros_types import RosTypes
 
         RosTypes().store("std_msgs/msg/Header")
         self.on_loaded()

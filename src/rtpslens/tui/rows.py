@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..dissect import labels
-from ..dissect.batch import IS_RESEND, Array, Batch
-from ..dissect.fields import field_named
-from ..dissect.names import conversations
-from ..report.terminal import printable
+from ..common.terminal import printable
+from ..packets.batch import IS_RESEND, Array, Batch
+from ..packets.fields import labels
+from ..packets.fields.lookup import field_named
+from ..packets.fields.names import conversations
 from ..wire import Kind
 
 #: The first that fits a frame gives it its colour.

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..dissect.archive import Part
-from ..dissect.batch import Array, Batch
+from ..packets.archive import Part
+from ..packets.batch import Array, Batch
 from .recording import Recording
 
 if TYPE_CHECKING:
-    from ..dissect import Filter
+    from ..packets import Filter
 
 _TURN_SECONDS = 0.015
 _LEAST_STRIDE = 64

@@ -11,11 +11,11 @@ from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import Input
 
+from ..common.terminal import SEVERITY_STYLES, printable
+from ..common.wording import counted
 from ..report.lines import styled
-from ..report.terminal import SEVERITY_STYLES, printable
-from ..rules.base import counted
-from .errands import Errand
 from .packet_list import PacketList
+from .tasks import Errand
 
 _BAR = 10
 #: By where the focus is: each key, its name in Textual, and what it does. A narrow screen loses the last ones.

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from ...capture import source_of
-from ...report.terminal import console_for
+from ...common.terminal import console_for
 from .. import options
 from ..each import each_option
 from ..output import note, refuse_overwriting, written

@@ -4,12 +4,12 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
+from ...common.files import replaced
 from ...errors import InputError
 from ...fleet.jobs import Result
 from ...fleet.members import Member, members
 from ...gate.cases import Gate
 from ...gate.settings import find_settings, read_settings
-from ...report.saving import replaced
 from ...rules import SEVERITIES, Severity
 from .. import options
 from ..many import finish, outcome_of, print_outcome, run_each

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from ...capture import source_of
-from ...report.terminal import printable
+from ...common.terminal import printable
 from ..output import written
 
 #: Differences that are shown for each field. The others are counted.
@@ -29,7 +29,7 @@ def command(capture: str, count: int | None) -> None:
     Example:
       rtpslens crosscheck robot.pcap -c 5000
     """
-    from ...dissect.crosscheck import Comparison
+    from ...packets.crosscheck import Comparison
 
     differing: Counter[str] = Counter()
     with ExitStack() as stack, written(None) as file:

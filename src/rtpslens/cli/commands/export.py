@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import click
 
 from ...capture import source_of
+from ...common.files import drafted
+from ...common.wording import counted
 from ...errors import InputError
 from ...export.tables import TABLES, need_arrow, table_parts
-from ...report.saving import drafted
-from ...rules.base import counted
 from .. import options
 from ..output import note, refuse_overwriting
 from ..traffic import Traffic, end_standard_input, on_interrupt, progress_bar, traffic_options

@@ -19,7 +19,7 @@ def command(words: tuple[str, ...], form: str) -> None:
       rtpslens fields topic
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from ...dissect import catalogue
+    from ...packets.fields import catalogue
 
     entries = catalogue.entries(words)
     with written(None) as file:

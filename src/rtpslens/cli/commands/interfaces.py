@@ -1,8 +1,8 @@
 import click
 
 from ...capture.live import interfaces
+from ...common.terminal import printable
 from ...report.records import to_json
-from ...report.terminal import printable
 from .. import options
 from ..output import written
 

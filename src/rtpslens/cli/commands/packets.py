@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, TextIO, cast
 import click
 
 from ...capture import source_of
+from ...common.terminal import printable
 from ...errors import InputError
-from ...report.terminal import printable
 from .. import options
 from ..output import note, refuse_overwriting, written
 from ..traffic import Traffic, on_interrupt, traffic_options
 
 if TYPE_CHECKING:
-    from ...dissect import Filter
+    from ...packets import Filter
 
 
 def _as_tshark(command: options.Command) -> options.Command:
@@ -35,8 +35,8 @@ def _as_tshark(command: options.Command) -> options.Command:
 def filter_of(text: str, topics: tuple[str, ...], nodes: tuple[str, ...], names: tuple[str, ...]) -> "Filter | None":
     if not (text.strip() or topics or nodes or names):
         return None
-    from ...dissect import Filter, FilterError
-    from ...dissect.shortcuts import shortcut_filters
+    from ...packets import Filter, FilterError
+    from ...packets.filter.shortcuts import shortcut_filters
 
     try:
         given = Filter(text) if text.strip() else None
@@ -124,8 +124,8 @@ def command(
       rtpslens packets -i eth0 -Y 'rtps.sm.id == ACKNACK && rtps.missing'
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or loading NumPy starts a thread for each core
-    from ...dissect import Reader
-    from ...dissect.printers import printer_for
+    from ...packets import Reader
+    from ...packets.output.printers import printer_for
 
     refuse_overwriting(save, traffic.captures)
     printer = printer_for(**choices, with_messages=bool(topic))
@@ -148,7 +148,7 @@ def command(
             note(f"Listening on {live.name}. Ctrl-C ends it.")
         file, writer = cast("TextIO", stack.enter_context(written(None))).buffer, None
         if save:
-            from ...dissect import PcapngWriter
+            from ...packets import PcapngWriter
 
             writer = PcapngWriter(reader, stack.enter_context(_saved(save)))
         shown = 0

@@ -3,9 +3,9 @@ from difflib import get_close_matches
 import click
 
 from ... import rules
+from ...common.terminal import console_for
 from ...errors import InputError
 from ...report.records import to_json
-from ...report.terminal import console_for
 from .. import options
 from ..output import written
 

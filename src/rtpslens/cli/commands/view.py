@@ -68,11 +68,11 @@ def command(traffic: Traffic, display_filter: str, light: bool, keep: int, msg_p
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or loading NumPy starts a thread for each core
     os.environ.setdefault("TEXTUAL_FPS", "200")  # a key waits up to one frame to be drawn
-    from ... import dissect
+    from ... import packets
     from ...tui.recording import Recording
 
     try:
-        choose = dissect.Filter(display_filter) if display_filter.strip() else None
+        choose = packets.Filter(display_filter) if display_filter.strip() else None
     except InputError as error:
         raise InputError(f"bad filter: {error}") from error
     sources = _sources(traffic.captures)

@@ -1,0 +1,1 @@
+"""What every package may use: wording, units, safe terminal output and atomic files."""

@@ -1,0 +1,1 @@
+"""The named fields of a frame, by layer, and their registry."""

@@ -1,0 +1,49 @@
+"""The registry as a list for people."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...errors import InputError
+from .lookup import no_such_field
+from .payloads import MEMBER_PREFIX
+from .registry import FIELDS
+
+
+class Entry(NamedTuple):
+    name: str
+    type: str
+    meaning: str
+    in_wireshark: bool
+    values: dict[int, str]
+
+
+def entries(words: Sequence[str] = ()) -> list[Entry]:
+    every = [
+        Entry(f.name, f.form.name, ". ".join(filter(None, (f.label, f.about))), f.shared, dict(f.names))
+        for f in FIELDS.values()
+    ]
+    member = "A member of a ROS 2 message, as in `ros.msg.header.frame_id`. Each element of an array is an occurrence"
+    every.append(Entry(f"{MEMBER_PREFIX}MEMBER", "any", member, False, {}))
+    found = [entry for entry in every if all(word.lower() in f"{entry.name} {entry.meaning}".lower() for word in words)]
+    if not found:
+        raise InputError(no_such_field(" ".join(words)))
+    return sorted(found, key=lambda entry: entry.name.lower())
+
+
+def table(listed: Sequence[Entry]) -> str:
+    width = max(len(entry.name) for entry in listed)
+    rows = (f"{e.name:{width}} {' *'[not e.in_wireshark]} {e.type:12}  {e.meaning.replace('`', '')}" for e in listed)
+    return "\n".join([*rows, *(["", "* not as in Wireshark"] if not all(e.in_wireshark for e in listed) else [])])
+
+
+def markdown(listed: Sequence[Entry]) -> str:
+    lines = [
+        "# Fields",
+        "",
+        "These are the names that [`rtpslens packets`](packets.md) takes in a filter and after `-e`.",
+        "`rtpslens fields --format markdown` prints this page, and `--format json` adds the names of values.",
+    ]
+    for title, shared in (("Our own", False), ("As in Wireshark", True)):
+        lines += ["", f"## {title}", "", "| Field | Type | Meaning |", "|---|---|---|"]
+        lines += [f"| `{e.name}` | {e.type} | {e.meaning} |" for e in listed if e.in_wireshark == shared]
+    return "\n".join(lines)

@@ -1,0 +1,34 @@
+"""Finds a field by its name. Importing this fills the registry, in the order in which the tree shows things."""
+
+# isort: off
+from . import lower_layers, framing, data, values, bodies, names, payloads, summary  # noqa: F401
+
+# isort: on
+from ...errors import InputError
+from .registry import FIELDS, Field
+
+
+def find_field(name: str) -> Field | None:
+    if name.startswith(payloads.MEMBER_PREFIX) and all(name.split(".")):
+        return payloads.member_field(name)
+    return FIELDS.get(name)
+
+
+def nearest_field(name: str) -> str | None:
+    import difflib
+
+    lowered = {known.lower(): known for known in FIELDS}
+    ending = [known for known in lowered if known.endswith(f".{name.lower()}")]
+    close = sorted(ending, key=len) or difflib.get_close_matches(name.lower(), lowered, 1)
+    return lowered[close[0]] if close else None
+
+
+def no_such_field(name: str) -> str:
+    nearest = nearest_field(name)
+    return f'there is no field "{name}"; ' + (f"did you mean {nearest}?" if nearest else "`rtpslens fields` lists them")
+
+
+def field_named(name: str) -> Field:
+    if (field := find_field(name)) is None:
+        raise InputError(no_such_field(name))
+    return field

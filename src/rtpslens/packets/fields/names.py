@@ -1,0 +1,271 @@
+"""The fields that come from discovery rather than from the packet: who sent it, and on which topic."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ... import wire
+from ...wire import Kind, Pid, entities, extensions, ros
+from ..batch import Array, Batch, Column, Rows, column_of, factorised, merged, objects, remembered
+from ..context import Context
+from . import framing, labels, values
+from .data import data_number, data_parts
+from .field_types import BYTES, NUMBER, TEXT, Form
+from .framing import at_of
+from .registry import Field, Finder, define
+
+if TYPE_CHECKING:
+    from ...model import Endpoint, Life
+
+_FROM_READER = np.isin(range(256), (Kind.ACKNACK, Kind.NACK_FRAG, extensions.ACKNACK_BATCH, extensions.ACKNACK_SESSION))
+_ADDRESSED = (*framing.DATA_KINDS, *framing.RELIABILITY_KINDS, *extensions.CONNEXT_KINDS)
+_IDS_AT = np.zeros(256, np.int64)
+_IDS_AT[list(_ADDRESSED)] = [at_of(kind, "reader_id") for kind in _ADDRESSED]
+#: What makes a conversation. NumPy moves numbers much faster than strings of bytes, so a prefix is two of them.
+#: The last is a whole word, as keys are compared a word at a time.
+_KEY = np.dtype(
+    {
+        "names": ("source", "source_end", "target", "target_end", "ids", "from_reader"),
+        "formats": ("u8", "u4", "u8", "u4", "u8", "<u8"),
+    }
+)
+_NOBODY = bytes(12)
+
+
+def _life(context: Context, prefix: bytes, time: int = 0, sender: int | None = None) -> "Life | None":
+    """Of a prefix's several lives, the latest that had begun; of those that ran at once, the one at that address."""
+    lives = context.lives(prefix)
+    if len(lives) <= 1:
+        return lives[0] if lives else None
+    begun = [life for life in lives if life.seen.time <= time] or lives[:1]
+    running = [life for life in begun if life.last.time >= time]
+    if len(running) > 1 and sender is not None:
+        address = sender.to_bytes(8, "little", signed=True)
+        running = [life for life in running if any(s.address[8:] == address for s in life.sockets)] or running
+    return (running or begun)[-1]
+
+
+def _resolved(
+    batch: Batch, keys: Array, frame: Array, sender: Array, resolve: Callable[..., Any]
+) -> tuple[list[Any], Array]:
+    """`resolve` of each key, which starts with a prefix or two. Returns the distinct results, and indices into them."""
+    context = batch.context
+    distinct, codes = factorised(keys)
+    results = [resolve(key, _life(context, key[:12]), _life(context, key[12:24])) for key in distinct]
+    unsure = np.array([max(len(context.lives(key[at : at + 12])) for at in (0, 12)) > 1 for key in distinct], bool)
+    rows = unsure[codes].nonzero()[0]
+    known: dict[tuple[object, ...], int] = {}
+    codes = codes.copy()
+    for row, time, address in zip(
+        rows.tolist(), batch.all_frames.time[frame[rows]].tolist(), sender[rows].tolist(), strict=True
+    ):
+        key = distinct[codes[row]]
+        case = key, _life(context, key[:12], time, address), _life(context, key[12:24], time)
+        if case not in known:
+            known[case] = len(results)
+            results.append(resolve(*case))
+        codes[row] = known[case]
+    return results, codes
+
+
+def _spread(frame: Array, at: Array, codes: Array, answers: list[list[Any]], form: Form) -> Column:
+    """A column in which each row has as many occurrences as its answer has values."""
+    columns = [column_of(frame[:0], at[:0], 0, np.zeros(0, np.int64 if form.is_numeric else object))]
+    counts = np.array([len(answer) for answer in answers], np.int64)[codes]
+    for index in range(max(map(len, answers), default=0)):
+        nth = [answer[index] if index < len(answer) else 0 for answer in answers]
+        table = np.array(nth, np.int64) if form.is_numeric else objects(nth)
+        columns.append(column_of(frame, at, 0, table[codes]).where(counts > index))
+    return merged(columns)
+
+
+def _listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _lives_at(
+    rows_of: Callable[[Batch], Rows], offset: int
+) -> Callable[[Batch], tuple[Array, Array, list[Any], Array]]:
+    @remembered
+    def find(batch: Batch) -> tuple[Array, Array, list[Any], Array]:
+        rows = rows_of(batch)
+        rows = rows.where(rows.start + offset + 12 <= rows.end)
+        sender = rows.sender if rows_of is framing.senders else np.zeros(len(rows), np.int64)
+        keys = batch.raw(rows.start + offset, "V12")
+        return rows.frame, rows.start + offset + 11, *_resolved(batch, keys, rows.frame, sender, lambda _, a, b: a)
+
+    return find
+
+
+sending = _lives_at(framing.senders, framing.PREFIX_AT)
+_relayed = _lives_at(framing.parts(Kind.INFO_SRC), at_of(Kind.INFO_SRC, "guid_prefix"))
+_addressed = _lives_at(framing.parts(Kind.INFO_DST), at_of(Kind.INFO_DST, "guid_prefix"))
+
+
+def _of_life(name: str, form: Form, label: str, about: str, value: Callable[[Context, "Life"], object]) -> None:
+    def finder(lives_at: Callable[[Batch], tuple[Array, Array, list[Any], Array]]) -> Finder:
+        def find(batch: Batch) -> Column:
+            frame, at, lives, codes = lives_at(batch)
+            return _spread(frame, at, codes, [_listed(life and value(batch.context, life)) for life in lives], form)
+
+        return find
+
+    options: dict[str, Any] = {"needs": ("names",), "shared": False}
+    sender = define(f"rtps.{name}", form, label, about=about, **options)
+    sender.place(2, finder(sending)).place(3, finder(_relayed)).inherited = True
+    if form is TEXT:
+        target = define(f"rtps.dst.{name}", form, label, about="The same, of the participant in INFO_DST", **options)
+        target.place(3, finder(_addressed)).inherited = True
+
+
+def _host(context: Context, life: "Life") -> str | None:
+    return host.label if (host := context.system(life).host_of.get(life)) else None
+
+
+def _process(context: Context, life: "Life") -> str | None:
+    return process.label if (process := context.system(life).process_of.get(life)) else None
+
+
+def _domain(context: Context, life: "Life") -> int | None:
+    context.system(life)  # it works the domains out
+    return life.domain
+
+
+_of_life("host", TEXT, "Host", "The sender's machine, as `analyze` names it", _host)
+_of_life("process", TEXT, "Process", "The sender's process, likewise", _process)
+_of_life("pid", NUMBER, "Process id", "Where the whole of it is known", lambda _, life: life.pid)
+_of_life("participant", TEXT, "Participant name", "The name that the sender announces", lambda _, life: life.name)
+_of_life(
+    "participant_id", NUMBER, "Participant id", "From a Fast DDS prefix", lambda _, life: life.decoded.participant_id
+)
+_of_life(
+    "reuse_counter",
+    NUMBER,
+    "Reuse counter",
+    "How often its process used that id before",
+    lambda _, life: life.decoded.reuse_counter,
+)
+_of_life("node", TEXT, "ROS 2 node", "Each node that the sender carries", lambda _, life: life.nodes)
+_of_life("domain", NUMBER, "Domain", "The sender's, as `analyze` finds it", _domain)
+
+
+class Conversation:
+    """The two ends of a submessage."""
+
+    def __init__(self, key: bytes, source: "Life | None", target: "Life | None") -> None:
+        self.from_reader = bool(key[32])
+        prefixes, lives = (key[:12], key[12:24]), (source, target)
+        writers, readers = self.from_reader, not self.from_reader
+        self.writer_id, self.reader_id = int.from_bytes(key[28:32], "big"), int.from_bytes(key[24:28], "big")
+        self.writer_guid = None if prefixes[writers] == _NOBODY else prefixes[writers] + key[28:32]
+        self.reader_guid = (
+            None if prefixes[readers] == _NOBODY or not self.reader_id else prefixes[readers] + key[24:28]
+        )
+        self.writer_life, self.reader_life, self.source = lives[writers], lives[readers], source
+
+    @cached_property
+    def endpoint(self) -> "Endpoint | None":
+        """The writer, or else the reader, which has the same topic and type."""
+        ends = ((self.writer_life, self.writer_id), (self.reader_life, self.reader_id))
+        found = (life.endpoints.get(entity) for life, entity in ends if life)
+        return next((endpoint for endpoint in found if endpoint and endpoint.topic is not None), None)
+
+    @property
+    def topic(self) -> str | None:
+        if self.writer_id in labels.BUILT_IN:
+            return labels.BUILT_IN[self.writer_id][1]
+        return self.endpoint.topic if self.endpoint else None
+
+    @property
+    def type(self) -> str | None:
+        return self.endpoint.type if self.endpoint else None
+
+    @property
+    def node(self) -> str | None:
+        return self.source.node_of.get(self.reader_id if self.from_reader else self.writer_id) if self.source else None
+
+
+@remembered
+def is_addressed(batch: Batch) -> Array:
+    """Whether each submessage names a reader and a writer."""
+    rows = batch.rows("submessages")
+    at = _IDS_AT[rows.kind]
+    return (at > 0) & (rows.start + at + 8 <= rows.end)
+
+
+@remembered
+def conversations(batch: Batch) -> tuple[Rows, list[Conversation], Array]:
+    """The submessages between a writer and a reader, the distinct conversations, and which of them each is in."""
+    rows = batch.rows("submessages").where(is_addressed(batch))
+    keys = np.empty(len(rows), _KEY)
+    for side, at in (("source", rows.source), ("target", rows.target)):
+        known = at >= 0
+        keys[side], keys[f"{side}_end"] = batch.raw(at, "u8") * known, batch.raw(at + 8, "u4") * known
+    keys["ids"], keys["from_reader"] = batch.raw(rows.start + _IDS_AT[rows.kind], "u8"), _FROM_READER[rows.kind]
+    sender = batch.all_messages.sender[rows.message]
+    return rows, *_resolved(batch, keys.view("V40"), rows.frame, sender, Conversation)
+
+
+#: The fields that follow from the conversation alone.
+OF_CONVERSATION: dict[Field, Callable[[Conversation], object]] = {}
+
+
+def _of_conversation(field: Field, value: Callable[[Conversation], object], depth: int | None = 2) -> None:
+    OF_CONVERSATION[field] = value
+
+    def find(batch: Batch) -> Column:
+        rows, distinct, codes = conversations(batch)
+        at = rows.start + _IDS_AT[rows.kind] + 7
+        return _spread(rows.frame, at, codes, [_listed(value(each)) for each in distinct], field.form)
+
+    field.place(depth, find)
+
+
+def _ours(name: str, label: str, about: str) -> Field:
+    return define(name, TEXT, label, needs=("names",), shared=False, about=about)
+
+
+_of_conversation(_ours("rtps.topic", "Topic", "On data, heartbeats, gaps and acknowledgements"), lambda c: c.topic)
+_of_conversation(_ours("rtps.type", "Type", "Of that topic"), lambda c: c.type)
+_of_conversation(_ours("ros.topic", "ROS 2 topic or service", "As in `/scan`"), lambda c: ros.ros_topic(c.topic or ""))
+_of_conversation(_ours("ros.type", "ROS 2 type", "As in `std_msgs/msg/String`"), lambda c: ros.ros_type(c.type or ""))
+_of_conversation(_ours("ros.node", "ROS 2 node", "The one that owns the sending endpoint"), lambda c: c.node)
+_of_conversation(define("rtps.writer_guid", BYTES, "Writer GUID", shared=False), lambda c: c.writer_guid, None)
+_of_conversation(define("rtps.reader_guid", BYTES, "Reader GUID", shared=False), lambda c: c.reader_guid, None)
+
+
+def note_announcements(batch: Batch) -> None:
+    """Wireshark names a writer's topic only from its announcement on, and `rtps.param.topicName` does the same."""
+    rows = data_parts(batch)
+    writers = data_number(batch, rows, "writer_id", 4)
+    is_publication = (writers == entities.PUBLICATIONS_WRITER) | (writers == entities.SECURE_PUBLICATIONS_WRITER)
+    seen: set[bytes] = set()
+    for frame, at, end in rows.where(is_publication & (rows.kind == Kind.DATA)).each("frame", "payload", "end"):
+        if (payload := batch.data[at:end]) not in seen:
+            seen.add(payload)
+            found = wire.payload_parameters(payload, b"")
+            guid, topic, type_name = (
+                found and found.get(p) for p in (Pid.ENDPOINT_GUID, Pid.TOPIC_NAME, Pid.TYPE_NAME)
+            )
+            if guid and topic and type_name:
+                batch.context.announced.setdefault(guid, (batch.first + frame, topic, type_name))
+
+
+def _announced(index: int) -> Finder:
+    def find(batch: Batch) -> Column:
+        rows, distinct, codes = conversations(batch)
+        unknown = (1 << 62, "", "")
+        known = [batch.context.announced.get(each.writer_guid or b"", unknown) for each in distinct]
+        since = np.array([entry[0] for entry in known], np.int64)[codes]
+        texts = objects([entry[index] for entry in known])[codes]
+        column = column_of(rows.frame, rows.start + _IDS_AT[rows.kind] + 7, 0, texts)
+        return column.where((since <= batch.first + rows.frame) & (rows.kind != Kind.NACK_FRAG))
+
+    return find
+
+
+for _index, _field in enumerate((values.TOPIC_NAME, values.TYPE_NAME), 1):
+    _field.place(None, _announced(_index)).needs = frozenset(("announcements",))
+    _field.about = "In an announcement, and on the writer's traffic after it"

@@ -1,0 +1,158 @@
+"""The one list of fields. Filters, columns, the detail tree and the manual all read it."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..batch import Array, Batch, Column, Rows, column_of, mapped, merged
+from . import field_types
+from .field_types import Form
+
+Finder = Callable[[Batch], Column]
+RowsOf = Callable[[Batch], Rows]
+
+
+class Parts:
+    """The submessages of some kinds."""
+
+    def __init__(self, kinds: tuple[int, ...]) -> None:
+        self.kinds = kinds
+
+    def __call__(self, batch: Batch) -> Rows:
+        return batch.parts(*self.kinds)
+
+
+#: The finders of plain numbers in submessages: their kinds, offset, and (size, ordered, signed).
+FIXED: dict[Finder, tuple[tuple[int, ...], int, tuple[int, bool, bool]]] = {}
+
+
+class Field:
+    """`needs` names what the reader must keep track of for it; see `context.EVERYTHING`."""
+
+    def __init__(
+        self,
+        name: str,
+        form: Form,
+        label: str,
+        *,
+        names: Mapping[int, str] | None = None,
+        needs: tuple[str, ...] = (),
+        about: str = "",
+        shared: bool = True,
+    ) -> None:
+        self.name, self.form, self.label, self.about = name, form, label, about
+        self.names, self.needs = names or {}, frozenset(needs)
+        self.shared = shared
+        """Wireshark has it too, with the same values."""
+        self.finders: list[Finder] = []
+        self.decoders: list[Finder] = []
+        """They find it in what has no fixed layout."""
+        self.costly = bool(needs)
+        self.inherited = not name.startswith(("rtps.", "ros."))
+        """It holds for the submessages after it, as an address does."""
+
+    def place(self, depth: int | None, finder: Finder) -> "Field":
+        """Add one kind of occurrence. `depth` is its level in the tree; None leaves it out of the tree."""
+        self.finders.append(finder)
+        if depth is not None:
+            PLACES.append((self, depth, finder))
+        return self
+
+    def present(self, batch: Batch) -> Array:
+        return batch.mask(np.concatenate([finder(batch).frame for finder in self.finders + self.decoders]))
+
+    def column(self, batch: Batch) -> Column:
+        if self not in batch.memo:
+            batch.memo[self] = merged(self.filled(batch, finder(batch)) for finder in self.finders + self.decoders)
+        return batch.memo[self]  # type: ignore[no-any-return]
+
+    def filled(self, batch: Batch, column: Column) -> Column:
+        return column._replace(values=batch.slices(column.at, column.size)) if column.values is None else column
+
+    def by_submessage(self, batch: Batch) -> tuple[Array, Array]:
+        """For each of `batch.rows("submessages")`: whether it has a value, and the first one."""
+        from .per_submessage import by_submessage  # it needs the fields that are defined with this module
+
+        present, values, spread = by_submessage(self, batch)
+        return np.ones(len(batch.rows("submessages")), bool) if present is None else present, spread(values)
+
+    def text(self, value: Any) -> str:
+        """As `-T fields` prints it."""
+        return self.name if self.form is field_types.PROTOCOL else self.form.text(value)
+
+    def texts(self, values: Array) -> Array:
+        return mapped(self.text, values)
+
+    def shown(self, value: Any) -> str:
+        """As the tree shows it."""
+        if self.form is field_types.BOOLEAN:
+            return "Set" if value else "Not set"
+        if type(value) is bytes and len(value) > 36:
+            return f"{value[:36].hex()}… ({len(value)} bytes)" if self.form is not field_types.PROTOCOL else ""
+        text = self.form.text(value)
+        return f"{self.names[value]} ({text})" if self.names and value in self.names else text
+
+
+FIELDS: dict[str, Field] = {}
+#: What the tree shows. Of two that start at one byte, the earlier here comes first.
+PLACES: list[tuple[Field, int, Finder]] = []
+
+
+def define(name: str, form: Form, label: str, **options: Any) -> Field:
+    assert name not in FIELDS, name
+    FIELDS[name] = Field(name, form, label, **options)
+    return FIELDS[name]
+
+
+@cache
+def nameless(label: str, form: Form = field_types.TEXT) -> Field:
+    """A line of the tree that no filter can name."""
+    return Field("", form, label, shared=False)
+
+
+def span(rows_of: RowsOf, offset: int = 0, size: int | None = None) -> Finder:
+    """Bytes at a fixed offset of each row that holds them; with no size, all the rest."""
+
+    def find(batch: Batch) -> Column:
+        rows = rows_of(batch)
+        rows = rows.where(rows.start + (offset + (size or 0)) <= rows.end)
+        return column_of(rows.frame, rows.start + offset, size or rows.end - rows.start - offset)
+
+    return find
+
+
+def number(
+    rows_of: RowsOf,
+    offset: int,
+    size: int,
+    *,
+    mask: int = 0,
+    scale: int = 1,
+    ordered: bool = False,
+    signed: bool = False,
+    whole: int = 0,
+) -> Finder:
+    """A big-endian number, or one that is `ordered` as its submessage says. The row must have `whole` bytes."""
+
+    def find(batch: Batch) -> Column:
+        rows = rows_of(batch)
+        rows = rows.where(rows.start + max(offset + size, whole) <= rows.end)
+        at = rows.start + offset
+        values = batch.numbers(at, size, rows.flags if ordered else None, signed)
+        if mask:
+            values = (values & mask) // (mask & -mask) * scale
+        return column_of(rows.frame, at, size, values)
+
+    if isinstance(rows_of, Parts) and not mask and whole <= offset + size:
+        FIXED[find] = rows_of.kinds, offset, (size, ordered, signed)
+    return find
+
+
+def derived(finder: Finder, change: Callable[[Array], Array]) -> Finder:
+    def find(batch: Batch) -> Column:
+        column = finder(batch)
+        return column._replace(values=change(column.values))
+
+    return find

@@ -1,0 +1,49 @@
+"""Fast DDS's statistics submessage. Most of its builds end every message with one, so it is read as columns."""
+
+from functools import partial
+
+import numpy as np
+
+from ...wire import extensions, primitives, vendors
+from ..batch import Array, Batch, Column, Rows, column_of, mapped, remembered
+from .field_types import NUMBER, UTC_DATE
+from .framing import nanoseconds
+from .registry import derived, nameless, number
+
+_KIND = 0x80
+_NAME, _SCHEMA = extensions.any_submessage(_KIND, "<", vendors.FAST_DDS)
+_AT = {field.name: 4 + primitives.offset(_SCHEMA, field.name) for field in _SCHEMA.subcons}
+
+
+def is_statistics(batch: Batch, rows: Rows) -> Array:
+    """The whole, little-endian ones. Any other is decoded as the rare submessages are."""
+    from_fast_dds = batch.raw(rows.source - 2, "S2") == vendors.FAST_DDS
+    fits = (rows.flags & 1 == 1) & (rows.start + 4 + _SCHEMA.sizeof() <= rows.end)
+    return (rows.kind == _KIND) & from_fast_dds & fits  # type: ignore[no-any-return]
+
+
+@remembered
+def _rows(batch: Batch) -> Rows:
+    return batch.parts(_KIND).where(is_statistics(batch, batch.parts(_KIND)))
+
+
+def _name(batch: Batch) -> Column:
+    return column_of(_rows(batch).frame, _rows(batch).start, 1, np.full(len(_rows(batch)), _NAME, object))
+
+
+def _destination(batch: Batch) -> Column:
+    at, schema = _rows(batch).start + _AT["destination"], _SCHEMA.destination
+    texts = mapped(lambda data: str(schema.parse(data)), batch.raw(at, f"V{schema.sizeof()}"))
+    return column_of(_rows(batch).frame, at, schema.sizeof(), texts)
+
+
+def _count(name: str, batch: Batch) -> Column:
+    at = _rows(batch).start + _AT[name]
+    return column_of(_rows(batch).frame, at, 8, batch.raw(at, "<i8"))
+
+
+nameless("Name").place(2, _name)
+nameless("destination").place(2, _destination)
+nameless("time", UTC_DATE).place(2, derived(number(_rows, _AT["time"], 8, ordered=True), nanoseconds))
+for _counted in ("messages", "bytes"):
+    nameless(_counted, NUMBER).place(2, partial(_count, _counted))

@@ -1,0 +1,209 @@
+"""What a filter compares: fields, slices of them, functions and arithmetic, and constants."""
+
+import ipaddress
+import operator
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from lark import Token, Tree
+
+from ..batch import Array, Batch, Column, column_of, mapped, repeated
+from ..fields import field_types
+from ..fields.field_types import BYTES, NUMBER, TEXT, Form
+from ..fields.lookup import find_field, no_such_field
+from ..fields.registry import Field
+from .syntax import FilterError, unquoted
+
+Node: TypeAlias = "Tree[Token] | Token"
+_INDEX = r"-?(?:0[xX][0-9a-fA-F]{1,8}|0[0-7]{0,9}|[1-9][0-9]{0,9})"
+_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": lambda a, b: (a - np.fmod(a, b)) // b,  # both as in C
+    "%": np.fmod,
+    "&": operator.and_,
+    "bitwise_and": operator.and_,
+}
+
+
+class Operand(NamedTuple):
+    form: Form
+    column: Callable[[Batch], Column]
+    fields: tuple[Field, ...]
+    names: dict[str, int] = {}  # noqa: RUF012 (never changed)
+
+
+def is_constant(node: Node) -> bool:
+    if isinstance(node, Token):
+        return node.type == "STRING" or find_field(node) is None
+    return node.data == "arithmetic" and is_constant(node.children[0]) and is_constant(node.children[2])
+
+
+def constant(node: Node, like: Operand) -> Any:
+    """A constant has no type of its own: it is read as what it is compared with."""
+    form = like.form
+    if isinstance(node, Tree):
+        if not is_constant(node) or form.family != "number":
+            raise FilterError.at(node, "a constant is needed here")
+        a, b = (constant(node.children[index], like) for index in (0, 2))
+        if not b and node.children[1] in ("/", "%"):
+            raise FilterError.at(node, "this divides by zero")
+        return form.parse(str(int(_ARITHMETIC[str(node.children[1])](a, b))))
+    text = str(node)
+    if node.type == "STRING":
+        content = unquoted(node)
+        if form in (BYTES, field_types.PROTOCOL):
+            return content
+        if node.startswith("'") and len(content) == 1 and form.family == "number":
+            return content[0]
+        text = content.decode(errors="replace")
+    if text.lower() in like.names:
+        return like.names[text.lower()]
+    try:
+        return form.parse(text)
+    except (ValueError, OverflowError):
+        if re.fullmatch(r"[a-z]\w*(\.\w+)+", node):
+            raise FilterError.at(node, no_such_field(node)) from None
+        article = "" if form.name in ("bytes", "seconds") else "an " if form.name[0] == "I" else "a "
+        raise FilterError.at(node, f"{node} cannot be read as {article}{form.name}") from None
+
+
+def subnet(node: Node, like: Operand) -> tuple[Operand, Any] | None:
+    """For `10.0.0.0/8`: the operand and the constant, each with the host's bits cleared."""
+    if like.form.family not in ("ipv4", "ipv6") or not isinstance(node, Token) or "/" not in node:
+        return None
+    is_v4 = like.form.family == "ipv4"
+    try:
+        network = (ipaddress.IPv4Network if is_v4 else ipaddress.IPv6Network)(node.strip('"'), strict=False)
+    except ValueError:
+        raise FilterError.at(node, f"{node} cannot be read as a subnet") from None
+    if is_v4:
+        return changed(like, like.form, lambda values: values & int(network.netmask)), int(network.network_address)
+    return _masked(like, network.netmask.packed), network.network_address.packed
+
+
+def changed(inner: Operand, form: Form, change: Callable[[Array], Array]) -> Operand:
+    """An occurrence that becomes None is dropped."""
+
+    def column(batch: Batch) -> Column:
+        found = inner.column(batch)
+        found = found._replace(values=change(found.values))
+        return found if form.is_numeric else found.where(np.not_equal(found.values, None))  # type: ignore[call-overload]
+
+    return Operand(form, column, inner.fields)
+
+
+def _each(inner: Operand, form: Form, function: Callable[[Any], object]) -> Operand:
+    return changed(inner, form, lambda values: mapped(function, values, np.int64 if form.is_numeric else object))
+
+
+def _masked(inner: Operand, mask: bytes) -> Operand:
+    return _each(inner, inner.form, lambda value: bytes(map(operator.and_, value, mask)))
+
+
+def as_bytes(value: Any) -> bytes:
+    """Of the numbers, only an IPv4 address comes here."""
+    return value if isinstance(value, bytes) else value.encode() if isinstance(value, str) else value.to_bytes(4, "big")
+
+
+def pairs(a: Column, b: Column) -> tuple[Column, Array]:
+    """Each occurrence of `a` once for each of `b` in the same frame, and the values of those."""
+    first, last = (np.searchsorted(b.frame, a.frame, side) for side in ("left", "right"))
+    index, nth = repeated(last - first)
+    return a.where(index), b.values[first[index] + nth]
+
+
+def _slice(inner: Operand, token: Token) -> Operand:
+    """`[i:length]`, `[i-last]`, `[i]`, `[:length]` and `[i:]`, and several of them with commas between."""
+    if inner.form.family in ("number", "time", "any"):
+        raise FilterError.at(token, "only bytes, text and addresses can be sliced")
+    ranges = []
+    for part in token[1:-1].split(","):
+        match = re.fullmatch(rf"({_INDEX})?(?:([:-])({_INDEX})?)?", part.strip())
+        start, second = (NUMBER.parse(match[group]) if match and match[group] else None for group in (1, 3))
+        if not match or not match[0] or (match[2] == ":" and second is not None and second <= 0):
+            raise FilterError.at(token, "a slice is written [start:length] or [first-last]")
+        ranges.append((start or 0, match[2], second))
+
+    def cut(value: Any) -> bytes | None:
+        data, parts = as_bytes(value), []
+        for start, sign, second in ranges:
+            start += len(data) * (start < 0)
+            if second is None:
+                end = len(data) if sign else start + 1
+            else:
+                end = start + second if sign == ":" else second + 1 + len(data) * (second < 0)
+            if not 0 <= start < end <= len(data):
+                return None
+            parts.append(data[start:end])
+        return b"".join(parts)
+
+    return _each(inner, BYTES, cut)
+
+
+def _call(name: Token, inner: Operand) -> Operand:
+    def counted(batch: Batch) -> Column:
+        frame, counts = np.unique(inner.column(batch).frame, return_counts=True)
+        return column_of(frame, frame, 0, counts)
+
+    family = inner.form.family
+    if name == "count":
+        return Operand(NUMBER, counted, inner.fields)
+    if name == "string":
+        return _each(
+            inner, TEXT, str if family == "number" else field_types.MAC.text if family == "bytes" else inner.form.text
+        )
+    if name == "len" and family in ("text", "bytes"):
+        return _each(inner, NUMBER, lambda value: len(as_bytes(value)))
+    if name in ("upper", "lower") and family == "text":
+        return _each(inner, TEXT, getattr(str, name))
+    if name == "abs" and family in ("number", "time"):
+        return changed(inner, inner.form, np.abs)
+    if name in ("len", "upper", "lower", "abs"):
+        raise FilterError.at(name, f"{name}() does not take a field of type {inner.form.name}")
+    raise FilterError.at(name, f'there is no function "{name}"; there are abs, count, len, lower, string and upper')
+
+
+def _arithmetic(node: "Tree[Token]") -> Operand:
+    left, sign, right = node.children
+    function, is_and = _ARITHMETIC[str(sign)], _ARITHMETIC[str(sign)] is operator.and_
+    inner = operand(right if is_constant(left) else left)
+    if is_and and inner.form.family in ("bytes", "ipv6") and is_constant(right):
+        return _masked(inner, constant(right, inner))
+    if not inner.form.is_numeric:
+        raise FilterError.at(node, f"{sign} does not work on a field of type {inner.form.name}")
+    like = inner._replace(form=NUMBER) if inner.form.family == "time" and sign in ("*", "/") else inner
+
+    def column(batch: Batch) -> Column:
+        found = inner.column(batch)
+        found, others = pairs(found, other.column(batch)) if other else (found, np.full(len(found.at), fixed))
+        a, b = (others, found.values) if is_constant(left) else (found.values, others)
+        defined = b != 0 if sign in ("/", "%") else slice(None)
+        return found.where(defined)._replace(values=function(a[defined], b[defined]))  # type: ignore[arg-type]
+
+    other = None if is_constant(left) or is_constant(right) else operand(right)
+    if other and not other.form.is_numeric:
+        raise FilterError.at(right, f"{sign} does not work on a field of type {other.form.name}")
+    fixed = 0 if other else constant(left if is_constant(left) else right, like)
+    form = field_types.SECONDS if other and inner.form.family == "time" else inner.form
+    return Operand(form, column, inner.fields + (other.fields if other else ()))
+
+
+def operand(node: Node) -> Operand:
+    if isinstance(node, Token):
+        if node.type == "STRING" or not re.match(r"[A-Za-z_]", node):
+            raise FilterError.at(node, f"a field is needed here, not {node}")
+        if (field := find_field(node)) is None:
+            raise FilterError.at(node, no_such_field(node))
+        return Operand(field.form, field.column, (field,), {name.lower(): value for value, name in field.names.items()})
+    children: list[Any] = node.children
+    if node.data == "slice":
+        return _slice(operand(children[0]), children[1])
+    if node.data == "call":
+        return _call(children[0], operand(children[1]))
+    if node.data == "arithmetic":
+        return _arithmetic(node)
+    raise FilterError.at(node, "a field is needed here, not a condition")

@@ -1,0 +1,72 @@
+"""Hex dumps and columns of fields, as tshark prints them."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..batch import Batch, Coded, cells, lines
+from ..fields import field_types
+from ..fields.registry import Field
+
+_PRINTABLE = bytes(byte if 32 <= byte < 127 else ord(".") for byte in range(256))
+
+
+def hex_dump(data: bytes) -> str:
+    digits, characters = data.hex(" "), data.translate(_PRINTABLE).decode()
+    rows = range(0, len(data), 16)
+    return "".join([f"{at:04x}  {digits[3 * at : 3 * at + 47]:47}   {characters[at : at + 16]}\n" for at in rows])
+
+
+def hex_dumps(batch: Batch) -> list[str]:
+    dumps = []
+    completing = set(batch.rows("completed").frame.tolist())
+    for row, *own in batch.frames.each("frame", "start", "end"):
+        if row in completing:
+            titles = ("Frame", "Reassembled")
+            parts = enumerate(batch.sources(row))
+            dumps.append(
+                "".join(f"{titles[n > 0]} ({b - a} bytes):\n{hex_dump(batch.data[a:b])}" for n, (a, b) in parts)
+            )
+        else:
+            dumps.append(hex_dump(batch.data[own[0] : own[1]]))
+    return dumps
+
+
+class Layout(NamedTuple):
+    """What `-E` sets."""
+
+    separator: str = "\t"
+    aggregator: str = ","
+    occurrence: str = "a"
+    quote: str = ""
+
+
+def _for_a_spreadsheet(field: Field, quote: str, value: Any) -> str:
+    """It would run text that starts like a formula."""
+    text = field.text(value).replace(quote, 2 * quote)
+    return f"'{text}" if isinstance(value, str) and text.startswith(("=", "+", "-", "@")) else text
+
+
+def field_lines(batch: Batch, fields: Sequence[Field], layout: Layout) -> bytes:
+    columns = []
+    is_csv = layout.quote or layout.separator in (",", ";")
+    for index, field in enumerate(fields, 1):
+        column = field.column(batch)
+        if layout.occurrence != "a" and len(column.at):
+            changes = column.frame[1:] != column.frame[:-1]
+            column = column.where(np.append(True, changes) if layout.occurrence == "f" else np.append(changes, True))
+        text = partial(_for_a_spreadsheet, field, layout.quote) if is_csv else field.text
+        is_decimal = field.form in (field_types.NUMBER, field_types.BOOLEAN, field_types.SECONDS)
+        columns.append(
+            cells(
+                column.frame,
+                column.values if is_decimal else Coded.of(column.values, text),
+                layout.separator if index < len(fields) else "\n",
+                between=layout.aggregator,
+                around=layout.quote,
+                decimals=9 * (field.form is field_types.SECONDS),
+            )
+        )
+    return lines(batch, columns)

@@ -1,0 +1,1 @@
+"""The types of user data, and the decoding of samples."""

@@ -1,0 +1,61 @@
+"""Two hosts' clocks differ.
+
+**On the wire.** The time stamps of fresh samples, less the shortest delay seen, differ steadily between hosts by more
+than 100 ms. The host that is furthest from the capture's clock is named.
+
+**Why it matters.** Latencies come out negative, transforms are rejected, and a sample with a lifespan expires at once.
+
+**Not reported.** Queueing delay, history, stamps that one application sets, a host with no steady stream of samples.
+
+**Severity.** Info. Warning if it is more than a writer's lifespan.
+
+**Fix.** Run NTP or PTP on every host.
+"""
+
+from collections.abc import Iterator
+
+from ...common.units import duration
+from ...model import Host, System
+from ...model.clocks import levels
+from ...model.participants import SECOND
+from ..base import Problem
+
+#: NTP on a LAN or on Wi-Fi does far better than this.
+TOLERANCE = SECOND // 10
+#: A clock that reads less than a year counts from its boot.
+YEAR = 365 * 86400 * SECOND
+
+
+def check(system: System) -> Iterator[Problem]:
+    by_host = {host: found for host in system.hosts if (found := levels(host))}
+    # A clock that has stepped is `clock-step`.
+    by_host = {host: found for host, found in by_host.items() if any(len(steady) == 1 for steady in found.values())}
+    # The writer nearest to the capture's clock speaks for its host: the others may be delayed, or set their own stamps.
+    latest = {
+        host: min((steady[-1] for steady in found.values()), key=lambda x: abs(x.ahead))
+        for host, found in by_host.items()
+    }
+    if len(latest) < 2 or len(set(system.watch.clocks.values())) > 1:
+        return
+    reference = min(latest, key=lambda host: abs(latest[host].ahead))
+    for host, level in latest.items():
+        if abs(skew := level.ahead - latest[reference].ahead) <= TOLERANCE:
+            continue
+        message = f"The clock of {host.label} is {duration(abs(skew))} {'ahead of' if skew > 0 else 'behind'}"
+        message += f" that of {reference.label}."
+        if level.last + level.ahead < YEAR:
+            message = f"The clock of {host.label} counts from its boot, or from 1970: it was never set."
+        behind, ahead = (reference, host) if skew > 0 else (host, reference)
+        if topic := _expiring(system, behind, ahead, abs(skew)):
+            message += f" That is more than the lifespan on {topic}, so its samples expire as they arrive."
+        frames = [level.frame, latest[reference].frame]
+        lives = [writer.life for writer in by_host[host]]
+        yield Problem("warning" if topic else "info", lives, frames, message, "Run NTP or PTP on every host.")
+
+
+def _expiring(system: System, behind: Host, ahead: Host, skew: int) -> str | None:
+    for writer in (endpoint for life in behind.lives for endpoint in life.endpoints.values()):
+        short = writer.qos and writer.qos.lifespan is not None and writer.qos.lifespan * SECOND < skew
+        if short and any(system.host_of.get(reader.life) is ahead for reader in system.deliveries.get(writer, ())):
+            return writer.topic_name
+    return None

@@ -1,0 +1,31 @@
+"""A domain's ports lie where the system picks ports for other programs.
+
+**On the wire.** The domain's well-known ports are 32,768 or above. With the default mapping that is Linux's ephemeral
+range for domains 102 to 214, and that of Windows and macOS from 167.
+
+**Why it matters.** Now and then a port is taken, and a node fails to start with "address in use".
+
+**Not reported.** Ephemeral source ports; unicast ports that the system picks, as Cyclone's default is.
+
+**Severity.** Info.
+
+**Fix.** Use a domain from 0 to 101.
+"""
+
+from collections.abc import Iterator
+
+from ...model import System
+from ..base import Problem, first_frames, grouped
+
+#: Linux's net.ipv4.ip_local_port_range, and the IANA range that Windows and macOS use.
+RANGES = {"Linux": range(32768, 61000), "Windows and macOS": range(49152, 65536)}
+
+
+def check(system: System) -> Iterator[Problem]:
+    for lives in grouped(system.lives, lambda life: life.domain):
+        domain = lives[0].domain or 0
+        port = system.mapping.base + system.mapping.domain_gain * domain + system.mapping.d0
+        if systems := [name for name, ports in RANGES.items() if port in ports]:
+            message = f"Domain {domain} uses the ports from {port}, which other programs can get on"
+            message += f" {', '.join(systems)}."
+            yield Problem("info", lives, list(first_frames(lives)), message, "Use a domain from 0 to 101.")

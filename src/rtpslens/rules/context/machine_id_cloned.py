@@ -1,0 +1,34 @@
+"""Two machines announce the same machine id.
+
+**On the wire.** Fast DDS 3.2 or later sends the same PID_MACHINE_ID from machines that are alive together and have no
+address in common. They were flashed from one image.
+
+**Why it matters.** Fast DDS uses the machine id to decide who is local. Devices that share one can take each other's
+loopback addresses for their own.
+
+**Not reported.** Containers on a Docker bridge that share their host's id, one machine with several interfaces, an
+absent id.
+
+**Severity.** Warning.
+
+**Fix.** On each device: `sudo rm /etc/machine-id && sudo systemd-machine-id-setup`, then restart.
+"""
+
+from collections.abc import Iterator
+
+from ...common.wording import counted, listed
+from ...model import System
+from ..base import Problem, concurrent, first_frames, grouped
+
+FIX = "Give each its own id, then restart it: sudo rm /etc/machine-id && sudo systemd-machine-id-setup"
+
+
+def check(system: System) -> Iterator[Problem]:
+    for alike in grouped(system.lives, lambda life: life.machine_id):
+        if lives := concurrent(alike, system.host_of.get):
+            sides = grouped(lives, system.host_of.get)
+            message = (
+                f"{counted(len(sides), 'machine')}, {listed(system.place_of(side[0]) for side in sides)}, announce"
+            )
+            message += f" the same machine id {lives[0].machine_id}, so Fast DDS takes them for one."
+            yield Problem("warning", lives, list(first_frames(side[0] for side in sides)), message, FIX)

@@ -1,0 +1,51 @@
+"""One process deleted a participant and made another with the same id.
+
+**On the wire.** Fast DDS prefixes whose first ten bytes are equal, and whose last two, the reuse counter, grew. The
+counter belongs to the id within the process, across domains, and wraps after 65,535. A first counter above 0 means
+that the id was used before the capture began.
+
+**Why it matters.** It is normal. The ports stay the same and the prefix changes, so peers see a new participant each
+time, and discover all its endpoints again.
+
+**Not reported.** An unchanged counter (that is `guid-reused`), configured or secured prefixes, two that are alive
+together, the same id in another process, other vendors.
+
+**Severity.** Info.
+
+**Fix.** None is needed. If it is frequent, keep one participant alive.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from ...common.wording import counted, listed
+from ...model import Life, System
+from ..base import Problem, first_frames, grouped
+
+
+def check(system: System) -> Iterator[Problem]:
+    for process in system.processes:
+        for lives in grouped(process.lives, lambda life: life.decoded.participant_id):
+            counters = [life.decoded.reuse_counter or 0 for life in lives]
+            surely_generated = lives[0].data is not None and lives[0].data.whole
+            if not (len(set(counters)) > 1 or (counters[0] and surely_generated)):
+                continue
+            if not all(a.precedes(b) for a, b in pairwise(lives)):
+                continue
+            who = f"The process with {process.label} on {process.host.label}"
+            message = f"{who} made {counted(len(lives), 'participant')} with id {lives[0].decoded.participant_id}"
+            message += f" (reuse counter {listed(map(str, counters), 5)})."
+            if counters[0]:
+                message += f" It had used that id {counted(counters[0], 'time')} before this capture shows it."
+            if any(b < a for a, b in pairwise(counters)):
+                message += " The counter wrapped around after 65,535."
+            message += " Each use has a prefix of its own, so peers rightly see a new participant."
+            fix = "None is needed. If it is frequent, keep one participant alive: each new one repeats all discovery."
+            yield Problem(
+                "info", lives, list(first_frames(lives)), message, fix, [_generation(system, x) for x in lives]
+            )
+
+
+def _generation(system: System, life: Life) -> str:
+    span = f"{system.seconds(life.seen.time):.2f} s to {system.seconds(life.last.time):.2f} s"
+    return f"counter {life.decoded.reuse_counter}: {life.label}, domain {life.domain}, {span}, {life.state or 'silent'}"

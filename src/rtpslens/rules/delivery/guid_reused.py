@@ -1,0 +1,85 @@
+"""A new participant came back with the prefix of an old one.
+
+**On the wire.** A prefix is announced again after its disposal; or its announcement names another process; or its
+sequence numbers and HEARTBEAT counts start again.
+
+**Why it matters.** Peers that have not yet dropped the old participant take the new one for it. They discard its
+samples as already seen, until its sequence numbers pass the old ones.
+
+**Not reported.** Resends, reordering, SPDP's fixed sequence number, a change of locators, a Discovery Server's fixed
+prefix.
+
+**Severity.** Error if a peer goes on acknowledging the old numbers. Warning if the prefix returns within the lease
+with no disposal. Info after a disposal or the lease's end.
+
+**Fix.** Let the library generate the prefix (Fast DDS 2.10.2 or later, or 2.6.8). Otherwise shorten the lease, and
+wait it out before a restart.
+"""
+
+from collections.abc import Iterator
+
+from ... import scan
+from ...common.units import duration
+from ...common.wording import counted, listed
+from ...model import Life, System
+from ...wire import entities
+from ..base import SEVERITIES, Problem
+
+
+def check(system: System) -> Iterator[Problem]:
+    for lives in system.by_prefix.values():
+        returns = [
+            _judge(system, old, new)
+            for old in lives[:-1]
+            if (new := system.successor(old)) and old.clock == new.clock and not new.is_server
+            if new.rebirth and new.rebirth.cause != "locators"
+        ]
+        if returns:
+            worst = min(returns, key=lambda problem: SEVERITIES.index(problem.severity))
+            if len(returns) > 1:
+                worst.message += f" The prefix came back {counted(len(returns), 'time')} in all."
+            worst.culprits = lives if worst.severity != "info" else ()
+            yield worst
+
+
+def _old_acknowledgement(system: System, new: Life, link: scan.Link) -> int:
+    """The frame of an ACKNACK for what the new life has not written, or has offered and never had to send."""
+    unsent = link.base > 1 and link.stream.offered and not link.stream.seen.count and not system.sight.flaw
+    # A life that only its numbers betrayed sent its announcements while it still passed for the old one.
+    is_discovery = link.stream.entity in entities.SEDP_WRITERS and new.rebirth and new.rebirth.cause == "process"
+    return link.ahead_frame or (link.last_frame if unsent and is_discovery else 0)
+
+
+def _judge(system: System, old: Life, new: Life) -> Problem:
+    assert new.rebirth
+    frames, gap = list(new.rebirth.frames), max(new.seen.time - old.last.time, 0)
+    fix = (
+        "Remove the configured prefix, so that each start gets a new one; or restart only once the lease has run out."
+        if new.decoded.layout == "configured"
+        else "Use a version that never repeats a prefix (Fast DDS 2.10.2 or later, or 2.6.8); or shorten the lease."
+    )
+    back = f"{new.label} on {system.place_of(new)} came back as a new participant, {duration(gap)} after"
+    if old.disposed:
+        return Problem(
+            "info", [new], frames, f"{back} its disposal. A peer that missed that takes it for the old one.", fix
+        )
+    if old.lease is not None and gap > old.lease:
+        return Problem("info", [new], frames, f"{back} its last packet, when its lease had run out.", fix)
+    message = f"{back} its last packet, with no disposal"
+    message += f" and within its lease of {duration(old.lease)}." if old.lease else "."
+    misled = {
+        link: frame
+        for entity, stream in system.streams[new].items()
+        for link in system.links[stream]
+        if (before := system.streams[old].get(entity)) and (before.seen.count or before.offered)
+        if system.by_presence[link.reader].seen.time <= old.last.time
+        and (frame := _old_acknowledgement(system, new, link))
+    }
+    if not misled:
+        message += " Peers that knew the old one may drop its samples."
+        return Problem("warning", [new], frames, message, fix, is_risk=True)
+    peers = listed(system.by_presence[link.reader].label for link in misled)
+    message += (
+        f" Its sequence numbers start again, but {peers} still acknowledges the old ones, and so drops its samples."
+    )
+    return Problem("error", [new], [*frames, *misled.values()], message, fix)

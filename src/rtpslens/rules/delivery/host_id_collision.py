@@ -1,0 +1,90 @@
+"""Two machines have the same Fast DDS host id.
+
+**On the wire.** Bytes 2 and 3 of the prefix, a 16-bit hash of the machine's IPv4 addresses, are equal for
+participants with different machine ids, or with no address in common. `7f01` means that no interface was up when the
+process started. A lone container at 172.17.0.2 always gets `eb7d`.
+
+**Why it matters.** Fast DDS takes the other machine for its own and sends to it through shared memory, so the two
+discover each other and no data arrives.
+
+**Not reported.** One machine with several interfaces, NAT or a new DHCP lease; the first bytes of a configured or
+secured prefix.
+
+**Severity.** Error if a matching reliable writer and reader on the two machines exchange nothing at all. Info if data
+crosses all the same, or they share no domain. Otherwise a warning.
+
+**Fix.** Start after the network is up, change one machine's address, or use UDP only
+(`FASTDDS_BUILTIN_TRANSPORTS=UDPv4`).
+"""
+
+from collections.abc import Iterator
+
+from ...common.wording import counted, listed
+from ...model import Endpoint, Life, System
+from ...model.host_evidence import two_machines
+from ...model.participants import SECOND
+from ...wire.prefixes import OFFLINE_HOST_ID
+from ..base import Problem, Severity, concurrent, first_frames, grouped
+
+#: A reliable writer greets a new reader at once, so this long with nothing is no accident.
+PATIENCE = SECOND
+_UDP_ONLY = "or turn shared memory off with FASTDDS_BUILTIN_TRANSPORTS=UDPv4."
+
+
+def check(system: System) -> Iterator[Problem]:
+    for alike in grouped(system.host_of, lambda life: life.decoded.host_id):
+        lives = concurrent(alike, system.host_of.get)
+        hosts = list(dict.fromkeys(system.host_of[life] for life in lives))
+        if not any(two_machines(a, b) for host in hosts[1:] for a in hosts[0].traces for b in host.traces):
+            continue
+        host_id = lives[0].decoded.host_id or b""
+        message = (
+            f"{counted(len(hosts), 'machine')}, {listed(host.label for host in hosts)}, have the same Fast DDS host id"
+        )
+        if host_id == OFFLINE_HOST_ID:
+            message += " 7f01, because no interface was up when their processes started."
+            fix = f"Start these processes after the network is up, {_UDP_ONLY}"
+        else:
+            message += f" {host_id.hex()}, because their addresses hash alike."
+            fix = f"Change or add an IPv4 address on one of them and restart its processes, {_UDP_ONLY}"
+        severity, effect, frames = _effect(system, lives)
+        frames += first_frames(lives)
+        yield Problem(severity, lives, frames, f"{message} {effect}", fix, is_risk=severity != "error")
+
+
+def _pairs(system: System, lives: list[Life]) -> Iterator[tuple[Endpoint, Endpoint]]:
+    members = set(lives)
+    for pairing in (
+        pairing for pairings in system.pairings.values() for pairing in pairings if pairing.obstacles == ()
+    ):
+        readers = [reader for reader in pairing.readers if reader.life in members]
+        for writer in (writer for writer in pairing.writers if writer.life in members):
+            yield from ((writer, reader) for reader in readers if system.remote(writer.life, reader.life))
+
+
+def _effect(system: System, lives: list[Life]) -> tuple[Severity, str, list[int]]:
+    delivered = None
+    for writer, reader in _pairs(system, lives):
+        assert writer.announced and reader.announced and reader.qos
+        delivery = system.deliveries[writer].get(reader)
+        routes = delivery.routes if delivery else []
+        delivered = delivered or next((route for route in routes if route.data), None)
+        waited = min(writer.last, reader.last).time - max(writer.announced, reader.announced).time
+        if (
+            not delivery
+            and not system.sight.flaw
+            and reader.qos.reliability == "reliable"
+            and waited > PATIENCE
+            and not delivered
+        ):
+            effect = f"The writer and the reader of {writer.topic_name} match, yet exchange nothing: each looks"
+            return (
+                "error",
+                f"{effect} for the other in its own shared memory.",
+                [writer.announced.frame, reader.announced.frame],
+            )
+    if delivered:
+        return "info", "Data crosses between them over the network all the same.", [delivered.first_frame]
+    if not any(concurrent(alike, system.host_of.get) for alike in grouped(lives, lambda life: (life.domain,))):
+        return "info", "They share no domain, so it does no harm yet.", []
+    return "warning", "Each may look for the other in its own shared memory, and then no data arrives.", []

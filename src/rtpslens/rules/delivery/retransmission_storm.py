@@ -1,0 +1,42 @@
+"""A writer spends much of its bandwidth on sending the same samples again.
+
+**On the wire.** Readers keep asking for the same samples, and for 5 s or more resends are over a fifth
+of the writer's bytes.
+
+**Why it matters.** The link is full though little is published, which causes more loss.
+
+**Not reported.** One copy for each reader or locator, history for a late joiner, repeated announcements, copies in the
+capture.
+
+**Severity.** Warning.
+
+**Fix.** Cure the loss, which is often IP fragments. Add flow control, and send sensor data best effort.
+"""
+
+from collections.abc import Iterator
+
+from ...common.units import size
+from ...common.wording import listed, sentence
+from ...model import System
+from ..advice import setting
+from ..base import Problem
+
+#: Seconds. A burst of loss is repaired sooner. The share of a fifth is the scanner's STORM_SHARE.
+LEAST_SECONDS = 5
+#: Repeated requests. Fewer are ordinary repair on a lossy link.
+LEAST_REPEATS = 5
+
+
+def check(system: System) -> Iterator[Problem]:
+    for writer, deliveries in list(system.deliveries.items()):
+        if writer.stream is None or (storm := writer.stream.storm) is None or storm.longest < LEAST_SECONDS:
+            continue
+        if asking := [d for d in deliveries.values() if d.link and d.link.repeats >= LEAST_REPEATS]:
+            message = (
+                f"{sentence(writer.label)} resent {size(storm.amount / storm.longest)} a second for {storm.longest} s,"
+            )
+            message += f" because {listed(d.reader.owner for d in asking)} keeps asking for the same samples."
+            fix = f"Cure the loss: keep messages within the MTU{setting('message size', [writer.life])}, and limit the"
+            fix += f" rate{setting('flow control', [writer.life])}. Send sensor data best effort."
+            frames = [writer.stream.resend_frame, storm.start_frame, storm.end_frame]
+            yield Problem("warning", [writer, *(d.reader for d in asking)], frames, message, fix, is_symptom=True)

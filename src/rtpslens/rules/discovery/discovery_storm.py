@@ -1,0 +1,42 @@
+"""Discovery traffic stays heavy for a long time.
+
+**On the wire.** More than 1,000 built-in messages a second for 10 s or more, with announcements being resent or
+participants joining all the while.
+
+**Why it matters.** The network chokes when nodes start, and Wi-Fi most of all. Discovery grows with the square of the
+number of participants.
+
+**Not reported.** One burst at launch; a high share of discovery on an idle network.
+
+**Severity.** Warning.
+
+**Fix.** Use fewer participants by composing nodes, split the system into domains, or use a Discovery Server.
+"""
+
+from collections.abc import Iterator
+
+from ...common.wording import counted, listed
+from ...model import System
+from ...model.participants import SECOND
+from ...wire import entities
+from ..base import Problem
+
+#: Seconds. A launch is over sooner. The rate of 1,000 is the scanner's HEAVY_DISCOVERY.
+LEAST_SECONDS = 10
+#: Resends or joins for each second of it. With fewer, the load is steady housekeeping and no storm.
+LEAST_RESENDS = 10
+LEAST_JOINS = 1
+
+
+def check(system: System) -> Iterator[Problem]:
+    if (load := system.ledger.load).longest < LEAST_SECONDS:
+        return
+    resends = sum(stream.resends for stream in system.ledger.registry.streams if stream.entity in entities.SEDP_WRITERS)
+    joins = sum(load.start + SECOND < life.seen.time < load.start + load.longest * SECOND for life in system.lives)
+    if resends >= LEAST_RESENDS * load.longest or joins >= LEAST_JOINS * load.longest:
+        top = sorted(system.lives, key=lambda life: -life.presence.builtin)[:3]
+        message = f"Discovery sent {load.amount // load.longest:,} messages a second for {load.longest} s, with"
+        message += f" {counted(joins, 'participant')} joining and {counted(resends, 'announcement')} resent."
+        message += f" The top senders are {listed(f'{life.label} on {system.place_of(life)}' for life in top)}."
+        fix = "Use fewer participants by composing nodes, split the system into domains, or use a Discovery Server."
+        yield Problem("warning", top, [load.start_frame, load.end_frame], message, fix, is_risk=True)

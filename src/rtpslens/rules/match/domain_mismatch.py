@@ -1,0 +1,53 @@
+"""A writer and a reader of one topic are in different domains.
+
+**On the wire.** Their participants' domain ids or domain tags differ. Without endpoints to go by, a participant that
+is alone in its domain while others run is noted.
+
+**Why it matters.** For each side, the other node does not exist.
+
+**Not reported.** Domains that each have their own writer; the topics that every ROS 2 node has; Discovery Server
+clients, for which the domain id does not count; a process that is in both domains, as a bridge is.
+
+**Severity.** Info. Warning if the reader's only writer is across the divide.
+
+**Fix.** Use one `ROS_DOMAIN_ID` and one domain tag, then `ros2 daemon stop`.
+"""
+
+from collections.abc import Iterator
+
+from ...common.wording import listed
+from ...model import Life, System
+from ...wire import ros
+from ..base import Problem, concurrent, first_frames, grouped
+from .mismatches import blocked_by, mismatches, starved
+
+FIX = "If they should talk, give both the same domain id (ROS_DOMAIN_ID) and tag, then run `ros2 daemon stop`."
+
+
+def _domain(life: Life) -> str:
+    tag = life.data.domain_tag if life.data else ""
+    return f"domain {life.domain}" + (f' with tag "{tag}"' if tag else "")
+
+
+def check(system: System) -> Iterator[Problem]:
+    named = set()
+    for mismatch in mismatches(system, blocked_by("domain")):
+        writer, reader = mismatch.writers[0], mismatch.readers[0]
+        assert reader.topic
+        served = any(p.obstacles != ("domain",) and reader in p.readers for p in system.pairings[reader.topic])
+        process = system.process_of.get(reader.life)
+        if served or reader.topic in ros.COMMON_TOPICS or (process and process is system.process_of.get(writer.life)):
+            continue
+        message = f"cannot meet: it is written in {_domain(writer.life)}, and read in {_domain(reader.life)}."
+        alone = starved(system, mismatch)
+        named |= {writer.life, reader.life}
+        yield mismatch.problem(
+            "warning" if alone else "info", message + " The reader has no other writer." * alone, FIX
+        )
+    known = [life for life in system.lives if life.data and life.domain is not None and not life.uses_server]
+    domains = grouped(concurrent(known, _domain), _domain)
+    if loners := [lives[0] for lives in domains if len(lives) == 1 and lives[0] not in named]:
+        message = f"{listed(f'{life.label} is alone in {_domain(life)}' for life in loners)}."
+        if shared := [_domain(lives[0]) for lives in domains if len(lives) > 1]:
+            message += f" Others share {listed(shared)}."
+        yield Problem("info", loners, list(first_frames(loners)), message, FIX)

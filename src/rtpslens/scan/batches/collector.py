@@ -1,0 +1,172 @@
+"""A sink that notes where everything is, so that NumPy can read any field of a whole batch of frames at once."""
+
+import cython
+from cython import longlong as i64
+
+if not cython.compiled:
+    from ..containers.buffer import Sheet
+    from ..containers.octets import Octets
+    from ..packet import COPY, LAYERS, Packet, Part, Sink
+    from ..pcap.records import Records
+    from ..rtps.messages import DATA, DATA_FRAG, INFO_DST, INFO_SRC, PREFIX_AT, SOURCE_PREFIX_AT
+    from ..scanner import Scanner
+    from .resends import Resends
+
+#: The columns of each table. `frame` is a row of the first, and places are offsets into the batch's bytes, where
+#: each frame is followed by whatever it completes: a reassembled datagram, or a message from a TCP stream.
+SHEETS = {
+    "frames": (
+        *("frame", "start", "end", "length", "file", "number", "offset", "interface", "link"),
+        *("stamp", "time", "content", "follows", "unfinished"),
+    ),
+    "messages": ("frame", "start", "end", "port", "sender", "quoted"),
+    "submessages": ("frame", "start", "end", "message", "source", "target", "payload", "state"),
+    "completed": ("frame", "start", "end"),
+    **dict.fromkeys(LAYERS, ("frame", "start", "end", "size")),
+}
+#: The bits of a submessage's `state`: it has its fixed fields, it has all its bytes, and it is a resend.
+STATES = (1, 2, 4)
+HAS_FIELDS = cython.declare(i64, STATES[0])
+HAS_BYTES = cython.declare(i64, STATES[1])
+IS_RESEND = cython.declare(i64, STATES[2])
+
+
+@cython.final
+@cython.cclass
+class Collector(Sink):
+    """With `remembers`, it also finds copies and resends, which costs time."""
+
+    heap: Sheet
+    frame_sheet: Sheet
+    message_sheet: Sheet
+    part_sheet: Sheet
+    completed_sheet: Sheet
+    layer_sheets: list[Sheet]
+    faults: dict[int, str]
+    resends: Resends | None
+    finds_copies: cython.bint
+    row: i64
+    message_row: i64
+    # The bytes that were last put on the heap, and what to add to a place in them.
+    origin: Octets
+    origin_start: i64
+    origin_end: i64
+    shift: i64
+    source: i64
+    target: i64
+
+    def __init__(self, remembers: cython.bint, finds_copies: cython.bint = False) -> None:
+        self.finds_copies = remembers or finds_copies
+        self.heap, self.frame_sheet, self.message_sheet, self.part_sheet = Sheet(), Sheet(), Sheet(), Sheet()
+        self.completed_sheet, self.layer_sheets = Sheet(), [Sheet() for _ in LAYERS]
+        self.faults, self.resends, self.row, self.message_row = {}, Resends() if remembers else None, 0, 0
+
+    def fill(self, scanner: Scanner, companion: Scanner | None, limit: i64, size: i64, eager: cython.bint) -> bool:
+        """Scan until `scanner` has seen `limit` frames, or about `size` bytes are held. Returns whether more may come.
+
+        If `eager`, it returns rather than wait for a frame. `companion` gets every frame too.
+        """
+        scanner.network.finds_copies = self.finds_copies
+        packet: Packet = scanner.network.packet
+        while scanner.frames < limit and scanner.advance():
+            records: Records = scanner.current
+            start: i64 = self.hold(records.buffer, records.start, records.end)
+            packet.follows, packet.unfinished = 0, False
+            scanner.frame(records)
+            if companion is not None:
+                companion.frame(records)
+            sheet: Sheet = self.frame_sheet
+            sheet.put4(self.row, start, start + records.end - records.start, records.length)
+            sheet.put4(records.file, records.number, records.passed + records.start, records.interface.number)
+            sheet.put4(records.interface.link, records.stamp, packet.time, packet.content)
+            sheet.put(packet.follows, packet.unfinished)
+            self.row += 1
+            if self.size() >= size or (eager and not records.has_next()):
+                return True
+        return False
+
+    @cython.ccall
+    @cython.exceptval(-1, check=False)
+    def size(self) -> i64:
+        return self.heap.filled + self.frame_sheet.filled + self.part_sheet.filled
+
+    def take(self) -> tuple[bytes, dict[str, bytes], dict[int, str]]:
+        """The batch's bytes, its tables as rows of little-endian words, and why frames are malformed."""
+        sheets = [self.frame_sheet, self.message_sheet, self.part_sheet, self.completed_sheet, *self.layer_sheets]
+        tables = {name: cython.cast(Sheet, sheet).emptied() for name, sheet in zip(SHEETS, sheets, strict=True)}
+        faults, self.faults, self.row, self.message_row = self.faults, {}, 0, 0
+        return self.heap.emptied(), tables, faults
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=True)
+    def hold(self, data: Octets, start: i64, end: i64) -> i64:
+        """A spare byte follows, so that no two frames start at one place."""
+        at: i64 = self.heap.claim(end - start + 1)
+        self.heap.cells.copy(at, data, start, end - start)
+        self.origin, self.origin_start, self.origin_end, self.shift = data, start, end, at - start
+        return at
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=True)
+    def place(self, data: Octets, start: i64, end: i64) -> i64:
+        if data is not self.origin or start < self.origin_start or end > self.origin_end:
+            self.hold(data, start, end)
+            at: i64 = self.completed_sheet.claim(8)
+            self.completed_sheet.cells.set_word(at, self.row)
+            self.completed_sheet.put(start + self.shift, end + self.shift)
+        return start + self.shift
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def dissects(self) -> cython.bint:
+        return True
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def header(self, layer: i64, data: Octets, start: i64, end: i64, wire_end: i64) -> i64:
+        sheet: Sheet = self.layer_sheets[layer]
+        at: i64 = self.place(data, start, end)
+        return sheet.put4(self.row, at, end + self.shift, wire_end - start)
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def opened(self, packet: Packet, data: Octets, start: i64, end: i64) -> i64:
+        at: i64 = self.place(data, start, end)
+        self.message_sheet.put4(self.row, at, end + self.shift, packet.target_port)
+        self.message_sheet.put(packet.source_b, packet.quoted)
+        self.source, self.target = at + PREFIX_AT, -1
+        self.message_row += 1
+        self.origin_start = end  # a TCP stream's buffer may hold another message at the same place next
+        return 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def submessage(self, packet: Packet, part: Part) -> i64:
+        if part.kind == INFO_SRC:
+            self.source = part.start + self.shift + SOURCE_PREFIX_AT
+        elif part.kind == INFO_DST:
+            self.target = part.start + self.shift + 4 if part.target_a or part.target_b else -1
+        state: i64 = HAS_FIELDS | (HAS_BYTES if part.whole else 0)
+        if self.resends is not None and packet.content != COPY and not packet.quoted and self.resends.see(packet, part):
+            state |= IS_RESEND
+        return self.note(part, part.payload if part.kind == DATA or part.kind == DATA_FRAG else part.end, state)
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def broken(self, packet: Packet, part: Part) -> i64:
+        return self.note(part, part.end, 0)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=True)
+    def note(self, part: Part, payload: i64, state: i64) -> i64:
+        self.part_sheet.put4(self.row, part.start + self.shift, part.end + self.shift, self.message_row - 1)
+        return self.part_sheet.put4(self.source, self.target, payload + self.shift, state)
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def malformed(self, packet: Packet, reason: str) -> i64:
+        self.faults.setdefault(self.row, reason)
+        return 0

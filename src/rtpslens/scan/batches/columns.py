@@ -1,0 +1,158 @@
+"""Two loops over columns that NumPy has no quick form of. Columns come and go as little-endian words."""
+
+import cython
+from cython import longlong as i64
+from cython import ulonglong as u64
+
+if not cython.compiled:
+    from ..containers.buffer import Sheet
+    from ..containers.octets import Octets
+    from ..containers.table import Table
+
+
+def number_distinct(content: bytearray, size: i64) -> tuple[bytes, bytes]:
+    """For keys of one size: where each distinct one first is, and for each key which of those it equals."""
+    keys: Octets = Octets(content)
+    codes: Octets = Octets(bytearray(keys.size // size * 8))
+    firsts: Sheet = Sheet()
+    known: Table = Table(1024)
+    index: i64
+    for index in range(keys.size // size):
+        at: i64 = index * size
+        if index and size != 8 and same_key(keys, at, at - size, size):  # runs are common, and need no search
+            codes.set_word(8 * index, codes.word(8 * index - 8))
+            continue
+        digest: u64 = keys.word(at) if size == 8 else keys.digest(at, at + size, 1)
+        attempt: u64 = 0
+        code: i64 = known.get(digest, attempt)
+        while code >= 0 and size != 8 and not same_key(keys, at, firsts.cells.word(8 * code) * size, size):
+            attempt += 1
+            code = known.get(digest, attempt)
+        if code < 0:
+            code = firsts.claim(8) // 8
+            firsts.cells.set_word(8 * code, index)
+            known.put(digest, attempt, code)
+        codes.set_word(8 * index, code)
+    return firsts.emptied(), codes.take(0, codes.size)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(-1, check=True)
+def same_key(keys: Octets, a: i64, b: i64, size: i64) -> cython.bint:
+    done: i64 = 0
+    while done + 8 <= size and keys.word(a + done) == keys.word(b + done):
+        done += 8
+    while done < size and keys.u8(a + done) == keys.u8(b + done):
+        done += 1
+    return done == size
+
+
+@cython.final
+@cython.cclass
+class Cells:
+    """One column of text. `frames` is in order, and says on which line each value goes.
+
+    With `texts`, a value is an index into them. Without, it is a number, with `decimals` of its digits after the
+    point, and padded on the left to `width`. `marks` are what stands between two values, around them, and after them.
+    """
+
+    frames: Octets
+    values: Octets
+    texts: Octets
+    bounds: Octets
+    count: i64
+    width: i64
+    decimals: i64
+    position: i64
+    ending: u64  # the last mark, if it fits a word
+    ending_size: i64
+    is_bare: cython.bint  # nothing stands around the values
+
+    def __init__(
+        self, frames: bytearray, values: bytearray, texts: list[bytes], marks: list[bytes], width: i64, decimals: i64
+    ) -> None:
+        self.frames, self.values, self.count = Octets(frames), Octets(values), len(texts)
+        self.width, self.decimals, self.position = width, decimals, 0
+        self.ending, self.ending_size, self.is_bare = (
+            int.from_bytes(marks[2][:8], "little"),
+            len(marks[2]),
+            not marks[1],
+        )
+        pieces = texts + marks
+        self.texts, self.bounds = Octets(bytearray().join([*pieces, bytes(16)])), Octets(bytearray(8 * len(pieces) + 8))
+        index: i64
+        for index in range(len(pieces)):
+            self.bounds.set_word(8 * index + 8, self.bounds.word(8 * index) + len(pieces[index]))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=True)
+    def text(self, out: Sheet, index: i64) -> i64:
+        start: i64 = self.bounds.word(8 * index)
+        size: i64 = self.bounds.word(8 * index + 8) - start
+        at: i64 = out.claim(size + 16)
+        out.filled -= 16
+        if size > 16:
+            return out.cells.copy(at, self.texts, start, size)
+        out.cells.set_word(at, self.texts.word(start))  # too much, which is quicker than just enough
+        return out.cells.set_word(at + 8, self.texts.word(start + 8))
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def number(self, out: Sheet, word: u64) -> i64:
+        is_negative: cython.bint = word >> 63 == 1
+        rest: u64 = (~word & 0x7FFFFFFFFFFFFFFF) + 1 if is_negative else word
+        digits: i64 = 1
+        limit: u64 = 10
+        while digits < 19 and rest >= limit:
+            digits, limit = digits + 1, limit * 10
+        digits = max(digits, self.decimals + 1)
+        size: i64 = max(digits + is_negative + (self.decimals > 0), self.width)
+        start: i64 = out.claim(size)
+        at: i64 = start + size - 1
+        index: i64
+        for index in range(digits):
+            if index and index == self.decimals:
+                at = out.cells.set_u8(at, 46) - 1
+            at = out.cells.set_u8(at, 48 + rest % 10) - 1
+            rest //= 10
+        while at >= start:
+            at = out.cells.set_u8(at, 45 if is_negative else 32) - 1
+            is_negative = False
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=True)
+    def write(self, out: Sheet, frame: u64) -> i64:
+        mark: i64 = self.count + 1
+        while self.position < self.frames.size and self.frames.word(self.position) == frame:
+            if mark == self.count or not self.is_bare:
+                self.text(out, mark)
+            if self.count:
+                self.text(out, self.values.word(self.position))
+            else:
+                self.number(out, self.values.word(self.position))
+            self.position += 8
+            mark = self.count
+        if mark == self.count and not self.is_bare:
+            self.text(out, self.count + 1)
+        if self.ending_size > 8:
+            return self.text(out, self.count + 2)
+        at: i64 = out.claim(8)
+        out.filled -= 8 - self.ending_size
+        return out.cells.set_word(at, self.ending)
+
+
+def compose_lines(frames: bytearray, columns: list[Cells]) -> bytes:
+    """For each of these frames, its cell of each column."""
+    rows: Octets = Octets(frames)
+    out: Sheet = Sheet()
+    out.grow(8 * rows.size)
+    cells: Cells
+    index: i64
+    for index in range(rows.size // 8):
+        for cells in columns:
+            cells.write(out, rows.word(8 * index))
+    return out.emptied()

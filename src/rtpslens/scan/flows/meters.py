@@ -1,0 +1,134 @@
+"""Measures of traffic over time, each in constant memory."""
+
+import cython
+from cython import longlong as i64
+
+if not cython.compiled:
+    from ..containers.octets import Octets
+    from ..limits import EVIDENCE, SECOND
+
+BINS = cython.declare(cython.const[i64], 64)
+FIRST_SHIFT = cython.declare(cython.const[i64], 24)  # bins start 2**24 ns wide: 17 ms
+#: A delay that changes by this much at once is a clock that was set, not a queue.
+CLOCK_JUMP = cython.declare(i64, SECOND)
+
+
+def zeroed(*classes: type) -> None:
+    """Compiled, the numbers of a new object are 0. This makes it so for the plain source."""
+    for cls in classes:
+        for name in {*cls.__annotations__, *(name for name, value in vars(cls).items() if value is None)}:
+            setattr(cls, name, 0)
+
+
+@cython.final
+@cython.cclass
+class Spell:
+    """The longest run of seconds in which `part` was over `least` and over a `share`th of `whole`."""
+
+    longest = cython.declare(i64, visibility="readonly")  # seconds
+    amount = cython.declare(i64, visibility="readonly")  # of `part` in them
+    start = cython.declare(i64, visibility="readonly")
+    start_frame = cython.declare(i64, visibility="readonly")
+    end_frame = cython.declare(i64, visibility="readonly")
+    least: i64
+    share: i64
+    second: i64  # when the current one began
+    frame: i64
+    part: i64
+    whole: i64
+    run: i64
+    run_amount: i64
+    run_start: i64
+    run_frame: i64
+
+    def __init__(self, least: i64, share: i64) -> None:
+        self.least, self.share = least, share
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def add(self, time: i64, frame: i64, part: i64, whole: i64) -> i64:
+        if time - self.second >= SECOND:
+            busy: cython.bint = self.part > self.least and self.part * self.share > self.whole
+            if busy:
+                if not self.run:
+                    self.run_start, self.run_frame, self.run_amount = self.second, self.frame, 0
+                self.run += 1
+                self.run_amount += self.part
+                if self.run > self.longest:
+                    self.longest, self.amount, self.end_frame = self.run, self.run_amount, frame
+                    self.start, self.start_frame = self.run_start, self.run_frame
+            if not busy or time - self.second >= 2 * SECOND:
+                self.run = 0
+            self.second, self.frame, self.part, self.whole = time, frame, 0, 0
+        self.part += part
+        self.whole += whole
+        return 0
+
+
+@cython.final
+@cython.cclass
+class Delays:
+    """The capture's time less the writer's time stamp, for fresh samples. A jump starts a new level."""
+
+    earlier: list[tuple[int, int, int, int, int]]
+    least: i64
+    count: i64
+    first: i64
+    last: i64
+    frame: i64
+
+    def __init__(self) -> None:
+        self.earlier = []
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def add(self, time: i64, frame: i64, stamp: i64) -> i64:
+        delay: i64 = time - stamp
+        if self.count and not -CLOCK_JUMP < delay - self.least < CLOCK_JUMP:
+            if self.count > 1 and len(self.earlier) < EVIDENCE:
+                self.earlier.append((self.least, self.count, self.first, self.last, self.frame))
+            self.count = 0
+        if not self.count:
+            self.least, self.first, self.frame = delay, time, frame
+        self.least, self.last = min(self.least, delay), time
+        self.count += 1
+        return 0
+
+    def levels(self) -> list[tuple[int, int, int, int, int]]:
+        """Each with its least delay, its count, its first and last time, and its first frame."""
+        return [*self.earlier, (self.least, self.count, self.first, self.last, self.frame)] if self.count else []
+
+
+@cython.final
+@cython.cclass
+class Histogram:
+    """Bytes over time, in bins that double in width as the capture grows."""
+
+    bins: Octets
+    shift: i64
+
+    def __init__(self) -> None:
+        self.bins, self.shift = Octets(bytearray(8 * BINS)), FIRST_SHIFT
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def add(self, elapsed: i64, size: i64) -> i64:
+        while elapsed >> self.shift >= BINS:
+            self.shift += 1
+            n: i64
+            for n in range(BINS):
+                self.bins.set_word(8 * n, self.bins.word(16 * n) + self.bins.word(16 * n + 8) if 2 * n < BINS else 0)
+        at: i64 = 8 * (max(elapsed, 0) >> self.shift)
+        return self.bins.set_word(at, self.bins.word(at) + size)
+
+    def until(self, elapsed: i64) -> tuple[int, list[int]]:
+        """The bins' width and contents, for a capture of this length."""
+        self.add(elapsed, 0)
+        return pow(2, int(self.shift)), [self.bins.word(8 * n) for n in range((elapsed >> self.shift) + 1)]
+
+
+if not cython.compiled:
+    zeroed(Spell, Delays)

@@ -1,0 +1,217 @@
+"""The running totals that the ledger keeps. Their number follows the network's entities, never its frames.
+
+A field that ends in `_frame` is a frame reference, and 0 if there is none yet.
+"""
+
+import cython
+from cython import longlong as i64
+from cython import ulonglong as u64
+
+if not cython.compiled:
+    from ..containers.octets import Octets
+    from ..containers.ranges import Ranges
+    from ..limits import FOREVER
+    from .meters import Delays, Histogram, Spell, zeroed
+
+
+@cython.final
+@cython.cclass
+class Presence:
+    """What was sent under a prefix in one of its lives. One that was only ever addressed has no `messages`."""
+
+    prefix = cython.declare(bytes, visibility="readonly")
+    messages = cython.declare(i64, visibility="readonly")
+    size = cython.declare(i64, visibility="readonly")
+    first = cython.declare(i64, visibility="public")
+    first_frame = cython.declare(i64, visibility="public")
+    last = cython.declare(i64, visibility="public")
+    last_frame = cython.declare(i64, visibility="public")
+    last_lane = cython.declare(i64, visibility="readonly")
+    last_multicast = cython.declare(i64, visibility="readonly")
+    announcements = cython.declare(i64, visibility="readonly")
+    announced = cython.declare(i64, visibility="public")  # the latest time
+    announced_frame = cython.declare(i64, visibility="public")
+    period = cython.declare(i64, visibility="readonly")  # the longest time between two announcements
+    greeted = cython.declare(cython.bint, visibility="readonly")  # with the quick repeats of one that has just started
+    builtin = cython.declare(i64, visibility="readonly")  # messages with discovery or other built-in traffic
+    lease = cython.declare(i64, visibility="public")
+    #: Those longer than the lease: (start, its frame, end, its frame).
+    silences = cython.declare(list, visibility="readonly")
+    number: i64
+
+    def __init__(self, number: i64, prefix: bytes) -> None:
+        self.number, self.prefix, self.lease, self.silences = number, prefix, FOREVER, []
+
+
+@cython.final
+@cython.cclass
+class Socket:
+    """One address and port from which a prefix was sent. The listener says whose life that is."""
+
+    presence = cython.declare(Presence, visibility="public")
+    address = cython.declare(bytes, visibility="readonly")
+    port = cython.declare(i64, visibility="readonly")
+    vendor = cython.declare(i64, visibility="readonly")
+    relayed = cython.declare(cython.bint, visibility="readonly")
+    lane = cython.declare(i64, visibility="readonly")
+    first = cython.declare(i64, visibility="readonly")
+    first_frame = cython.declare(i64, visibility="readonly")
+    last = cython.declare(i64, visibility="readonly")
+    last_frame = cython.declare(i64, visibility="readonly")
+    #: A hash of its latest announcement. Repeats are not passed on, until the listener sets this to 0.
+    announcement = cython.declare(u64, visibility="public")
+    is_own: cython.bint  # whether that announcement is the sender's own
+
+    def __init__(self, presence: Presence, address: bytes, port: i64) -> None:
+        self.presence, self.address, self.port = presence, address, port
+
+
+@cython.final
+@cython.cclass
+class Pieces:
+    """A fragmented sample that is not whole yet."""
+
+    held: Ranges
+    began: i64
+    size: i64
+    content: Octets | None  # only of a sample that the listener wants
+    inline_qos: bytes
+    little: cython.bint
+
+
+@cython.final
+@cython.cclass
+class Stream:
+    """One writer's samples."""
+
+    presence = cython.declare(Presence, visibility="readonly")
+    entity = cython.declare(i64, visibility="readonly")
+    samples = cython.declare(i64, visibility="readonly")  # distinct, complete, and with data rather than a key
+    size = cython.declare(i64, visibility="readonly")  # of those samples
+    largest = cython.declare(i64, visibility="readonly")
+    first = cython.declare(i64, visibility="readonly")
+    first_frame = cython.declare(i64, visibility="readonly")
+    last = cython.declare(i64, visibility="readonly")
+    last_frame = cython.declare(i64, visibility="readonly")
+    complete = cython.declare(Ranges, visibility="readonly")
+    seen = cython.declare(Ranges, visibility="readonly")  # whole or in part
+    skipped = cython.declare(Ranges, visibility="readonly")  # by a GAP, or while the capture had a hole
+    offered = cython.declare(i64, visibility="readonly")  # the highest last number in a HEARTBEAT
+    available = cython.declare(i64, visibility="readonly")  # the highest first number in one
+    reliable = cython.declare(cython.bint, visibility="readonly")  # a HEARTBEAT or an ACKNACK shows it
+    #: Its latest HEARTBEATs that wanted an answer, a second or more apart: (time, frame, last number).
+    demands = cython.declare(list, visibility="readonly")
+    resends = cython.declare(i64, visibility="readonly")  # submessages that a reader had to ask for
+    resent_size = cython.declare(i64, visibility="readonly")
+    resend_frame = cython.declare(i64, visibility="readonly")
+    data_fragments = cython.declare(i64, visibility="readonly")
+    burst = cython.declare(i64, visibility="readonly")  # the largest sample whose fragments came back to back
+    burst_frame = cython.declare(i64, visibility="readonly")
+    #: Frames at which it went on to a new sample and left one unfinished.
+    unfinished_frames = cython.declare(tuple, visibility="readonly")
+    split = cython.declare(i64, visibility="readonly")  # datagrams that IP split, and that came whole
+    split_frame = cython.declare(i64, visibility="readonly")
+    torn = cython.declare(i64, visibility="readonly")  # those that never came whole
+    torn_frame = cython.declare(i64, visibility="readonly")
+    heads = cython.declare(i64, visibility="readonly")  # those of them of which only the first IP fragment came
+    # A user's writer has these from its first data; otherwise they are None.
+    storm = cython.declare(Spell, visibility="readonly")
+    delays = cython.declare(Delays, visibility="readonly")
+    traffic = cython.declare(Histogram, visibility="readonly")
+    number: i64
+    is_discovery: cython.bint
+    unfinished: dict[int, Pieces] | None
+    asked: Ranges | None
+    repaired: Ranges | None
+    demanded: i64
+    fragmented_frame: i64  # the latest that was counted, as a datagram can hold many samples
+    sent_by_heartbeat: i64  # `seen.end` at the latest HEARTBEAT
+    newest_stamp: i64
+    newest_socket: Socket | None
+
+    def __init__(self, number: i64, presence: Presence, entity: i64) -> None:
+        self.number, self.presence, self.entity = number, presence, entity
+        self.complete, self.seen, self.skipped = Ranges(), Ranges(), Ranges()
+        self.demands, self.unfinished_frames, self.newest_stamp = [], (), -1
+        self.storm = self.delays = self.traffic = None  # type: ignore[assignment]
+        self.unfinished = self.asked = self.repaired = self.newest_socket = None
+
+
+@cython.final
+@cython.cclass
+class Route:
+    """What one writer sent to one address, for one participant or, with no `target`, for all."""
+
+    stream = cython.declare(Stream, visibility="readonly")
+    target = cython.declare(Presence, visibility="readonly")
+    address = cython.declare(bytes, visibility="readonly")
+    port = cython.declare(i64, visibility="readonly")
+    multicast = cython.declare(cython.bint, visibility="readonly")
+    first = cython.declare(i64, visibility="readonly")
+    first_frame = cython.declare(i64, visibility="readonly")
+    last = cython.declare(i64, visibility="readonly")
+    last_frame = cython.declare(i64, visibility="readonly")
+    data = cython.declare(i64, visibility="readonly")  # DATA and DATA_FRAG submessages
+    size = cython.declare(i64, visibility="readonly")
+    last_data = cython.declare(i64, visibility="readonly")
+    sent = cython.declare(Ranges, visibility="readonly")  # by a user's writer; None until there is some
+    #: The first frames that skipped numbers: (frame, the first number skipped).
+    jumps = cython.declare(tuple, visibility="readonly")
+    heartbeats = cython.declare(i64, visibility="readonly")
+    offered = cython.declare(i64, visibility="readonly")  # the latest HEARTBEAT's last number
+    heartbeat_frame = cython.declare(i64, visibility="readonly")
+    heartbeat_time = cython.declare(i64, visibility="readonly")
+    heartbeat_count: i64
+    heartbeat_lane: i64
+    heartbeat_socket: Socket | None
+    first_heartbeat: u64  # a hash of it
+    echoed: cython.bint
+
+    def __init__(self, stream: Stream) -> None:
+        self.stream, self.heartbeat_socket, self.jumps = stream, None, ()
+        self.sent = None  # type: ignore[assignment]
+
+
+@cython.final
+@cython.cclass
+class Link:
+    """What one reader said to one writer."""
+
+    stream = cython.declare(Stream, visibility="readonly")
+    reader = cython.declare(Presence, visibility="readonly")
+    entity = cython.declare(i64, visibility="readonly")
+    first = cython.declare(i64, visibility="readonly")
+    first_frame = cython.declare(i64, visibility="readonly")
+    last = cython.declare(i64, visibility="readonly")
+    last_frame = cython.declare(i64, visibility="readonly")
+    count = cython.declare(i64, visibility="readonly")
+    base = cython.declare(i64, visibility="readonly")  # it has everything below this
+    progress = cython.declare(i64, visibility="readonly")  # when that last grew
+    #: For a discovery writer, each time that it grew: base, time, base, time...
+    history = cython.declare(object, visibility="readonly")
+    #: It has answered a HEARTBEAT, rather than only called for one. So the writer's packets reach it.
+    answered = cython.declare(cython.bint, visibility="readonly")
+    floor = cython.declare(i64, visibility="readonly")  # lower numbers are from before they met
+    #: The numbers that it acknowledged while the writer still offered them. None until there are some.
+    received = cython.declare(Ranges, visibility="readonly")
+    requests = cython.declare(i64, visibility="readonly")  # ACKNACKs and NACK_FRAGs that asked for something
+    request_frame = cython.declare(i64, visibility="readonly")
+    repeats = cython.declare(i64, visibility="readonly")  # those that asked for the same again
+    fragment_requests = cython.declare(i64, visibility="readonly")
+    lost = cython.declare(i64, visibility="readonly")  # samples that it asked for, and was told are gone
+    lost_frames = cython.declare(tuple, visibility="readonly")
+    #: The longest time that it left HEARTBEATs unmet and then went on: (length, start, first frame, last frame).
+    stall = cython.declare(tuple, visibility="readonly")
+    #: The first ACKNACK for more than the writer had sent or offered.
+    ahead_frame = cython.declare(i64, visibility="readonly")
+    asked: Ranges | None
+    settled: cython.bint  # `floor` is final: the capture has shown a HEARTBEAT and its answer
+
+    def __init__(self, stream: Stream, reader: Presence, entity: i64) -> None:
+        self.stream, self.reader, self.entity, self.lost_frames, self.stall = stream, reader, entity, (), ()
+        self.history = self.asked = None
+        self.received = None  # type: ignore[assignment]
+
+
+if not cython.compiled:
+    zeroed(Presence, Socket, Stream, Route, Link)

@@ -1,0 +1,1 @@
+"""The layers below RTPS: links, tunnels, IP with its fragments, UDP and TCP."""

@@ -1,0 +1,69 @@
+"""Tells a transmission that was seen twice from equal bytes that were sent twice."""
+
+import cython
+from cython import longlong as i64
+from cython import ulonglong as u64
+
+if not cython.compiled:
+    from ..containers.octets import Octets, mix
+    from ..containers.table import SPARSE, Table
+    from ..limits import COPY_WINDOW, COPY_WINDOW_ONE_POINT
+    from ..packet import Packet
+
+#: With an IP id to tell packets apart, this much of the payload is enough, and any usual snap length holds it.
+ID_SAMPLE = cython.declare(cython.const[i64], 96)
+#: Packets remembered in one window. At a higher rate the window shrinks, so that memory does not grow.
+GENERATION = cython.declare(cython.const[i64], (1 << 17) - 1)
+POINT_BITS = cython.declare(cython.const[i64], 20)
+POINT_MASK = cython.declare(cython.const[i64], (1 << 20) - 1)
+
+
+@cython.cfunc
+@cython.inline
+def datagram_digest(packet: Packet, data: Octets, start: i64, end: i64, wire_end: i64) -> u64:
+    """Equal for the copies of a UDP payload. Link headers, TTL and checksums are left out, as hops change them."""
+    numbers: u64 = packet.source_port << 16 | packet.target_port | (wire_end - start) << 32
+    state: u64 = mix(mix(packet.addresses(), numbers), packet.ip_id)
+    return data.digest(start, min(end, start + ID_SAMPLE) if packet.ip_id else end, state)
+
+
+@cython.final
+@cython.cclass
+class Copies:
+    """Two generations of digests. Each holds when, since `epoch`, and at which point a packet was first seen."""
+
+    young: Table
+    old: Table
+    epoch: i64
+    old_epoch: i64
+
+    def __init__(self) -> None:
+        self.young, self.old, self.epoch, self.old_epoch = Table(), Table(), 0, 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=True)
+    def seen(self, packet: Packet, digest: u64, numbered: cython.bint) -> cython.bint:
+        """Whether this is a copy. If its sender does not number its packets, only another point can see a copy."""
+        window: i64 = COPY_WINDOW_ONE_POINT if packet.lone_point else COPY_WINDOW
+        if packet.time - self.epoch > window or self.young.count >= GENERATION:
+            self.rotate(packet.time)
+        point: i64 = packet.point & POINT_MASK
+        epoch: i64 = self.epoch
+        entry: i64 = self.young.get(digest, 0)
+        if entry < 0:
+            entry, epoch = self.old.get(digest, 0), self.old_epoch
+        if entry >= 0:
+            age: i64 = packet.time - epoch - (entry >> POINT_BITS)
+            if age <= COPY_WINDOW if entry & POINT_MASK != point else numbered and age <= COPY_WINDOW_ONE_POINT:
+                return True
+        self.young.put(digest, 0, (packet.time - self.epoch) << POINT_BITS | point)
+        return False
+
+    @cython.cfunc
+    def rotate(self, now: i64) -> None:
+        capacity: i64 = 64
+        while capacity < max(2 * self.young.count, min(8 * self.young.count, SPARSE)):
+            capacity *= 2
+        self.old, self.old_epoch = self.young, self.epoch
+        self.young, self.epoch = Table(capacity), now

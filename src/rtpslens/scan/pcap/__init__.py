@@ -1,0 +1,1 @@
+"""The records of pcap and pcapng files."""

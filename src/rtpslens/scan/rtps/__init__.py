@@ -1,0 +1,1 @@
+"""RTPS messages and the fixed fields of their submessages."""

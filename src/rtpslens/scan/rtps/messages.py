@@ -1,0 +1,226 @@
+"""Splits an RTPS message into submessages, and reads their fixed fields at the offsets that the schemas give."""
+
+import cython
+from cython import longlong as i64
+from cython import ulonglong as u64
+
+from rtpslens.wire import primitives, submessages
+from rtpslens.wire.parameters import Pid
+from rtpslens.wire.submessages import Kind
+
+if not cython.compiled:
+    from ..containers.octets import Octets
+    from ..limits import SECOND
+    from ..packet import Packet, Part, Sink
+
+
+def field_at(kind: int, name: str) -> int:
+    """Where a field starts, counted from its submessage's header."""
+    header: int = submessages.submessage_header("<").sizeof()
+    return header + primitives.offset(submessages.submessage_body(kind, "<"), name)
+
+
+RTPS_MAGIC = cython.declare(i64, int.from_bytes(b"RTPS", "big"))
+PING_WORD = cython.declare(u64, int.from_bytes(submessages.PING, "little"))
+HEADER_SIZE = cython.declare(i64, submessages.Header.sizeof())
+VERSION_AT = cython.declare(i64, primitives.offset(submessages.Header, "version"))
+VENDOR_AT = cython.declare(i64, primitives.offset(submessages.Header, "vendor_id"))
+PREFIX_AT = cython.declare(i64, primitives.offset(submessages.Header, "guid_prefix"))
+SENTINEL = cython.declare(i64, Pid.SENTINEL)
+MAX_BITS = cython.declare(i64, primitives.MAX_SET_BITS)
+
+PAD = cython.declare(i64, Kind.PAD)
+ACKNACK = cython.declare(i64, Kind.ACKNACK)
+HEARTBEAT = cython.declare(i64, Kind.HEARTBEAT)
+GAP = cython.declare(i64, Kind.GAP)
+INFO_TS = cython.declare(i64, Kind.INFO_TS)
+INFO_SRC = cython.declare(i64, Kind.INFO_SRC)
+INFO_DST = cython.declare(i64, Kind.INFO_DST)
+NACK_FRAG = cython.declare(i64, Kind.NACK_FRAG)
+HEARTBEAT_FRAG = cython.declare(i64, Kind.HEARTBEAT_FRAG)
+DATA = cython.declare(i64, Kind.DATA)
+DATA_FRAG = cython.declare(i64, Kind.DATA_FRAG)
+
+INLINE_QOS = cython.declare(i64, submessages.INLINE_QOS)
+INVALIDATE = cython.declare(i64, submessages.INVALIDATE)
+FINAL = cython.declare(i64, submessages.FINAL)
+HAS_DATA = cython.declare(i64, submessages.HAS_DATA)
+FRAGMENT_IS_KEY = cython.declare(i64, submessages.FRAGMENT_IS_KEY)
+
+# The five submessages of the reliability protocol start alike, and so do DATA and DATA_FRAG.
+READER_AT = cython.declare(i64, field_at(HEARTBEAT, "reader_id"))
+WRITER_AT = cython.declare(i64, field_at(HEARTBEAT, "writer_id"))
+FIRST_SN_AT = cython.declare(i64, field_at(HEARTBEAT, "first_sn"))
+SECOND_FIELD_AT = cython.declare(i64, field_at(HEARTBEAT, "last_sn"))
+HEARTBEAT_COUNT_AT = cython.declare(i64, field_at(HEARTBEAT, "count"))
+QOS_DISTANCE_AT = cython.declare(i64, field_at(DATA_FRAG, "octets_to_inline_qos"))
+DATA_READER_AT = cython.declare(i64, field_at(DATA_FRAG, "reader_id"))
+DATA_WRITER_AT = cython.declare(i64, field_at(DATA_FRAG, "writer_id"))
+DATA_SN_AT = cython.declare(i64, field_at(DATA_FRAG, "sn"))
+FIRST_FRAGMENT_AT = cython.declare(i64, field_at(DATA_FRAG, "first_fragment"))
+FRAGMENTS_AT = cython.declare(i64, field_at(DATA_FRAG, "fragments"))
+FRAGMENT_SIZE_AT = cython.declare(i64, field_at(DATA_FRAG, "fragment_size"))
+SAMPLE_SIZE_AT = cython.declare(i64, field_at(DATA_FRAG, "sample_size"))
+DATA_FRAG_SIZE = cython.declare(i64, field_at(DATA_FRAG, "extension"))
+SOURCE_VENDOR_AT = cython.declare(i64, field_at(INFO_SRC, "vendor_id"))
+SOURCE_PREFIX_AT = cython.declare(i64, field_at(INFO_SRC, "guid_prefix"))
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(-2, check=False)
+def sequence_number(data: Octets, at: i64, little: cython.bint) -> i64:
+    """-1 stands for every negative number, and for those so large that sums of them could overflow."""
+    high: i64 = data.u32(at, little)
+    return high << 32 | data.u32(at + 4, little) if high < 1 << 29 else -1
+
+
+@cython.final
+@cython.cclass
+class Messages:
+    count = cython.declare(i64, visibility="readonly")
+    pings = cython.declare(i64, visibility="readonly")
+    sink: Sink
+    part: Part
+    dissects: cython.bint
+
+    def __init__(self, sink: Sink) -> None:
+        self.sink, self.part, self.count, self.pings = sink, Part(), 0, 0
+        self.dissects = sink.dissects()
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def walk(self, packet: Packet, data: Octets, start: i64, end: i64, wire_end: i64) -> i64:
+        """A message that starts with the magic. `end` is where the capture of it stops, `wire_end` where it did."""
+        if self.dissects:
+            self.sink.opened(packet, data, start, end)
+        if end - start < HEADER_SIZE:
+            if end - start >= PREFIX_AT + 8 and data.word(start + PREFIX_AT) == PING_WORD:
+                self.pings += 1
+            elif end == wire_end:
+                self.sink.malformed(packet, "the message is shorter than an RTPS header")
+            return 0
+        if data.u8(start + VERSION_AT) != 2:
+            return self.sink.malformed(packet, "the protocol's major version is not 2")
+        self.count += not packet.incomplete
+        if not self.sink.message(packet, data, start, end):
+            return 0
+        part: Part = self.part
+        part.data = data
+        part.source_a, part.source_b = data.word(start + PREFIX_AT), data.u32(start + PREFIX_AT + 8, True)
+        part.vendor = data.u16(start + VENDOR_AT, False)
+        part.target_a = part.target_b = 0
+        part.relayed, part.stamp = False, -1
+        at: i64 = start + HEADER_SIZE
+        fault = ""
+        while at + 4 <= end:
+            part.kind, part.flags = data.u8(at), data.u8(at + 1)
+            part.little = part.flags & 1 == 1
+            part.size = 4 + data.u16(at + 2, part.little)
+            if part.size == 4 and part.kind != PAD and part.kind != INFO_TS:
+                part.size = wire_end - at
+            part.start, part.end, part.whole = at, min(at + part.size, end), at + part.size <= end
+            if at + part.size > wire_end:
+                fault = f"{submessages.kind_name(part.kind)} runs past the end of the message"
+                break
+            if part.kind == INFO_SRC and part.end - at >= SOURCE_PREFIX_AT + 12:
+                self.change_source(packet, part, start)
+            elif not self.fields(part, data):
+                if part.whole:
+                    fault = f"{submessages.kind_name(part.kind)} is too short for its fields"
+                break
+            self.sink.submessage(packet, part)
+            at += part.size
+        if self.dissects and at + 4 <= end:
+            self.sink.broken(packet, part)
+        if not fault and at < end == wire_end:
+            fault = "stray bytes follow the last submessage"
+        if not fault or at > start + HEADER_SIZE:  # a header with rubbish behind it proves no sender
+            self.sink.sender_done(packet, part, wire_end - start)
+        return self.sink.malformed(packet, fault) if fault else 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def change_source(self, packet: Packet, part: Part, message: i64) -> i64:
+        data: Octets = part.data
+        a: u64 = data.word(part.start + SOURCE_PREFIX_AT)
+        b: u64 = data.u32(part.start + SOURCE_PREFIX_AT + 8, True)
+        if a != part.source_a or b != part.source_b:
+            self.sink.sender_done(packet, part, 0)
+            part.source_a, part.source_b, part.vendor = a, b, data.u16(part.start + SOURCE_VENDOR_AT, False)
+            sender_b: u64 = data.u32(message + PREFIX_AT + 8, True)
+            part.relayed = a != data.word(message + PREFIX_AT) or b != sender_b
+        part.stamp = -1
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=True)
+    def fields(self, part: Part, data: Octets) -> cython.bint:
+        """Returns whether the submessage holds them all."""
+        at: i64 = part.start
+        room: i64 = part.end - at
+        if part.kind == INFO_TS:
+            part.stamp = -1
+            if not part.flags & INVALIDATE:
+                if room < 12:
+                    return False
+                part.stamp = data.u32(at + 4, part.little) * SECOND + (data.u32(at + 8, part.little) * SECOND >> 32)
+        elif part.kind == DATA or part.kind == DATA_FRAG:
+            return self.data_fields(part, data)
+        elif part.kind == INFO_DST:
+            if room < 16:
+                return False
+            part.target_a, part.target_b = data.word(at + 4), data.u32(at + 12, True)
+        elif ACKNACK <= part.kind <= GAP or part.kind == NACK_FRAG or part.kind == HEARTBEAT_FRAG:
+            return room >= SECOND_FIELD_AT + 8 and self.reliability_fields(part, data)
+        return part.kind != INFO_SRC
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=True)
+    def data_fields(self, part: Part, data: Octets) -> cython.bint:
+        at: i64 = part.start
+        fixed_end: i64 = at + (FIRST_FRAGMENT_AT if part.kind == DATA else DATA_FRAG_SIZE)
+        if fixed_end > part.end:
+            return False
+        part.reader, part.writer = data.u32(at + DATA_READER_AT, False), data.u32(at + DATA_WRITER_AT, False)
+        part.sn = sequence_number(data, at + DATA_SN_AT, part.little)
+        if part.kind == DATA_FRAG:
+            part.first_fragment = data.u32(at + FIRST_FRAGMENT_AT, part.little)
+            part.fragments = data.u16(at + FRAGMENTS_AT, part.little)
+            part.fragment_size = data.u16(at + FRAGMENT_SIZE_AT, part.little)
+            part.sample_size = data.u32(at + SAMPLE_SIZE_AT, part.little)
+        cursor: i64 = at + DATA_READER_AT + data.u16(at + QOS_DISTANCE_AT, part.little)
+        part.inline_qos = min(cursor, part.end)
+        open_list: cython.bint = part.flags & INLINE_QOS != 0
+        while open_list and cursor + 4 <= part.end:
+            open_list = data.u16(cursor, part.little) != SENTINEL
+            cursor += 4 + (data.u16(cursor + 2, part.little) if open_list else 0)
+        part.payload = part.end if open_list else min(cursor, part.end)
+        return part.inline_qos >= fixed_end and not (part.whole and (open_list or cursor > part.end))
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def reliability_fields(self, part: Part, data: Octets) -> cython.bint:
+        at: i64 = part.start
+        part.reader, part.writer = data.u32(at + READER_AT, False), data.u32(at + WRITER_AT, False)
+        part.sn = sequence_number(data, at + FIRST_SN_AT, part.little)
+        cursor: i64 = at + SECOND_FIELD_AT
+        if part.kind == HEARTBEAT or part.kind == GAP:
+            part.last_sn = sequence_number(data, cursor, part.little)
+            cursor = at + HEARTBEAT_COUNT_AT
+        elif part.kind != ACKNACK:
+            part.last_sn = data.u32(cursor, part.little)
+            cursor += 4
+        part.bits = part.count = 0
+        if part.kind != HEARTBEAT and part.kind != HEARTBEAT_FRAG:
+            if cursor + 4 > part.end:
+                return False
+            part.bits, part.bitmap = data.u32(cursor, part.little), cursor + 4
+            cursor += 4 + 4 * ((part.bits + 31) >> 5)
+        if part.kind != GAP:
+            cursor += 4
+            if cursor <= part.end:
+                part.count = data.u32(cursor - 4, part.little)
+        return part.bits <= MAX_BITS and cursor <= part.end

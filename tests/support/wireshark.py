@@ -1,0 +1,93 @@
+"""tshark as a second opinion, and display filters made from the values that a capture really holds."""
+
+import shutil
+import subprocess
+from functools import cache
+
+import pytest
+from hypothesis import strategies as st
+
+from rtpslens.capture import source_of
+from rtpslens.packets import FIELDS, Reader
+from rtpslens.packets.crosscheck import shared_fields
+from rtpslens.packets.fields import field_types
+from rtpslens.packets.filter.syntax import quoted
+
+needs_tshark = pytest.mark.skipif(not shutil.which("tshark"), reason="needs tshark, to compare with Wireshark")
+
+ORDERINGS = ["==", "eq", "!=", "ne", "===", "~=", ">", "gt", "<", "lt", ">=", "ge", "<=", "le"]
+#: Values depend on the filter itself, or are too long to write.
+UNFIT = {"frame.time_delta_displayed", "frame.time", "rtps.info_ts.timestamp"}
+
+
+def tshark(*arguments):
+    return subprocess.run(
+        ["tshark", *map(str, arguments), *(["-n"] if "-r" in arguments else [])],
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stdout
+
+
+def field_options(names):
+    return ["-T", "fields", *(word for name in names for word in ("-e", name))]
+
+
+@cache
+def values_in(path):
+    found = {}
+    for batch in Reader([source_of(path)]):
+        for field in shared_fields():
+            found.setdefault(field.name, set()).update(field.column(batch).values.tolist())
+    return {name: sorted(values) for name, values in found.items() if values and name not in UNFIT}
+
+
+def written(field, value):
+    if field.form is field_types.TEXT:
+        return quoted(value)
+    return value[:40].hex(":") if field.form is field_types.BYTES else field.form.text(value)
+
+
+@st.composite
+def relations(draw, path):
+    known = values_in(path)
+    field = FIELDS[draw(st.sampled_from(sorted(known)))]
+    name, form, values = field.name, field.form, st.sampled_from(known[field.name])
+    value, sign = draw(values), draw(st.sampled_from(ORDERINGS))
+    low, high = (written(field, each) for each in sorted(draw(st.tuples(values, values))))
+    choices = [name, f"count({name}) {sign} {draw(st.integers(1, 3))}", f"{name} == {low}", f"{name} != {low}"]
+    if form is not field_types.BOOLEAN:
+        quantifier = draw(st.sampled_from(["", "", "any ", "all "]))
+        choices += [f"{quantifier}{name} {sign} {low}", f"{name} in {{{low}, {high}}}", f"{name} not in {{{low}}}"]
+    if form.family == "number" and form is not field_types.BOOLEAN:
+        mask = draw(st.integers(1, 127))
+        choices += [f"{name} & {mask}", f"{name} & {mask} == {value & mask}", f"{name} in {{{low} .. {high}}}"]
+    if form is field_types.IPV4 or form is field_types.IPV6:
+        choices.append(f"{name} {draw(st.sampled_from(['==', '!=']))} {low}/{draw(st.integers(1, 32))}")
+    if form.family in ("bytes", "text") and value:
+        data = value if isinstance(value, bytes) else value.encode()
+        start = draw(st.integers(0, min(len(data), 20) - 1))
+        part = data[start : start + 3]
+        choices += [
+            f"{name}[{start}:{len(part)}] {sign} {part.hex(':')}",
+            f"{name}[{start}-{start + len(part) - 1}] == {part.hex(':')}",
+            f"{name}[-1] == {data[-1]:02x}",
+            f"len({name}) {sign} {len(data)}",
+        ]
+        if form is field_types.TEXT and part.isalnum():
+            choices += [f'{name} contains "{part.decode()}"', f'{name} matches "^.*{part.decode().upper()}"']
+        elif form is field_types.BYTES:
+            choices.append(f"{name} contains {part.hex(':')}")
+    return draw(st.sampled_from(choices[::-1]))
+
+
+def filters(path):
+    protocols = st.sampled_from(["rtps", "udp", "ip", "ipv6", "arp", "icmp", "igmp", "vlan", "eth", "tcp"])
+    joints = st.sampled_from(["&&", "and", "||", "or"])
+    return st.recursive(
+        st.one_of(relations(path), relations(path).map("({})".format), protocols),
+        lambda inner: (
+            st.tuples(inner, joints, inner).map(" ".join) | inner.map("!({})".format) | inner.map("not {}".format)
+        ),
+        max_leaves=4,
+    )
