@@ -47,11 +47,11 @@ class Deaf:
     def sample(self, *_: object) -> bool:
         return True
 
-    new_socket = restarted = crowded = sample
+    new_source = restarted = crowded = sample
 
 
 def records(data: bytes) -> None:
-    scan.Scanner(scan.Ledger(Deaf()), lambda kind, frame: None).run([scan.Records(io.BytesIO(data).readinto)])
+    scan.Scanner(scan.FlowTracker(Deaf()), lambda kind, frame: None).run([scan.Records(io.BytesIO(data).readinto)])
 
 
 def frames(data: bytes) -> None:

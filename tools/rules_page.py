@@ -4,9 +4,12 @@ from rtpslens import rules
 
 STAGES = {
     "capture": "The capture",
+    "network": "The path between hosts",
     "discovery": "Discovery",
     "match": "Matching",
     "delivery": "Delivery",
+    "timing": "Time and QoS at work",
+    "ros": "ROS 2",
     "context": "Hosts, clocks and context",
 }
 

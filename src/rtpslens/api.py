@@ -10,8 +10,8 @@ from .capture import Input, Source, Timeline, source_of
 from .capture.timeline import Progress
 from .errors import InputError
 from .model import Endpoint, System, Tracker
-from .model.eviction import forget
-from .model.window import Watch
+from .model.eviction import evict
+from .model.window import CaptureWindow
 from .report.build import build_report
 from .report.records import Report
 from .wire import PortMapping
@@ -27,7 +27,7 @@ def _say_if_uncompiled() -> None:
 class Analysis:
     """One pass over some sources. `system` and `report` can also be called between a live source's batches.
 
-    One that `forgets` keeps its memory flat. One whose names a second pass will need must not.
+    One that `evicts` keeps its memory flat. One whose names a second pass will need must not.
     """
 
     def __init__(
@@ -35,28 +35,32 @@ class Analysis:
         sources: Sequence[Source],
         mapping: PortMapping | None = None,
         progress: Progress | None = None,
-        forgets: bool = True,
+        evicts: bool = True,
     ) -> None:
         _say_if_uncompiled()
         self.mapping = mapping or PortMapping()
         self.timeline = Timeline(sources, progress)
         self.tracker = Tracker()
-        self.scanner = scan.Scanner(self.tracker.ledger, self.timeline.unwrap)
-        if forgets:
+        self.scanner = scan.Scanner(self.tracker.flow_tracker, self.timeline.unwrap)
+        if evicts:
             self.tracker.crowded = self._make_room
 
     def _make_room(self, now: int) -> None:
         subjects = (
             s for _, problem in rules.judge(self.system()) if problem.severity != "info" for s in problem.subjects
         )
-        forget(self.tracker, now, {subject.life if isinstance(subject, Endpoint) else subject for subject in subjects})
+        evict(
+            self.tracker,
+            now,
+            {subject.participant if isinstance(subject, Endpoint) else subject for subject in subjects},
+        )
 
     def run(self, count: int | None = None) -> "Analysis":
         self.timeline.run(self.scanner, count)
         return self
 
     def system(self) -> System:
-        return System(self.tracker, Watch(self.timeline, self.scanner), self.mapping)
+        return System(self.tracker, CaptureWindow(self.timeline, self.scanner), self.mapping)
 
     def report(self, topics: Sequence[str] = (), nodes: Sequence[str] = ()) -> Report:
         report = build_report(self.system(), self.timeline, self.scanner)

@@ -12,7 +12,7 @@ from namespaces import needs, two_hosts
 from recordings import CAPTURES, path_of, pcap
 from rtpslens.gate.baseline import Baseline, baseline_text, read_baseline
 from rtpslens.gate.changes import changes
-from rtpslens.gate.roles import Port, Role
+from rtpslens.gate.roles import EndpointSpec, Role
 from rtpslens.wire import Pid, ros
 from simulation import Network, fast_prefix, udp
 
@@ -247,7 +247,8 @@ def test_a_mistake_in_the_settings_suggests_the_cure(run, tmp_path, file, text, 
 
 def role(name=None, topics=("t",), durability="volatile"):
     ports = tuple(
-        Port("writer", topic, "T", (("reliability", "reliable"), ("durability", durability))) for topic in topics
+        EndpointSpec("writer", topic, "T", (("reliability", "reliable"), ("durability", durability)))
+        for topic in topics
     )
     return Role((), name, "Cyclone DDS", 0, "", False, False, False, ports)
 

@@ -76,7 +76,10 @@ def test_findings(case):
 
 def test_each_life_of_a_reused_guid_counts_its_own_samples():
     writers = [row for row in report_of("guid-reuse-restart").endpoints if row.kind == "writer"]
-    assert [(row.life, row.topic, row.samples) for row in writers] == [(1, "rt/chatter", 60), (2, "rt/chatter", 20)]
+    assert [(row.life, row.topic, row.samples) for row in writers] == [
+        (1, "rt/chatter", 60),
+        (2, "rt/chatter", 20),
+    ]
 
 
 def test_configured_and_secured_prefixes_are_not_decoded():

@@ -99,7 +99,7 @@ def test_the_oldest_that_have_ended_are_forgotten_and_their_findings_are_not():
         node = network.participant("10.0.0.1", prefix=fast_prefix("10.0.0.1", 1000 + n)).announce(50 + n / 2)
         node.endpoint(50 + n / 2, 0x103, f"t{n}", to=steady).dispose(50.2 + n / 2)
     analysis = Analysis([source_of(io.BytesIO(pcap(network.capture())))])
-    analysis.tracker.ledger.registry.most_presences = 100
+    analysis.tracker.flow_tracker.registry.most_participants = 100
     report = analysis.run().report()
     assert "49 participants that ended long ago" in report.capture.notes[0]
     assert (len(report.participants), len(report.topics), alarms(report)) == (202 - 49, 200 - 49, ["lease-expired"])

@@ -103,7 +103,7 @@ def test_ranges_behave_as_a_set(additions):
 
 @pytest.mark.parametrize("order", [1, -1], ids=["rising", "falling"])
 def test_the_compiled_ranges_behave_as_a_set(order):
-    numbers, chance = scan.Numbers(), random.Random(1)
+    numbers, chance = scan.SequenceNumberSet(), random.Random(1)
     drawn = sorted(chance.sample(range(3000), 1000))[::order] + chance.choices(range(3000), k=2000)
     assert [numbers.add(n) for n in drawn] == [n not in drawn[:at] for at, n in enumerate(drawn)]
     assert {n for n in range(3001) if n in numbers} == set(drawn)
@@ -120,8 +120,11 @@ def test_each_submessage_is_booked_to_its_own_writer_and_destination():
     parts = [to(1), heartbeat(a), heartbeat(a), heartbeat(b), to(2), heartbeat(b)]
     message = udp(7410, 7411, wire.build_message(b"\x09" * 12, b"\x01\x12", parts))
     frames = [Frame(n, ip_frame("10.0.0.1", f"10.0.0.{n}", 17, message)) for n in (2, 3)]
-    routes = Analysis([source_of(pcap(frames))]).run().tracker.ledger.registry.routes
-    booked = [(route.stream.entity, route.target.prefix[0], route.heartbeats) for route in routes]
+    destinations = Analysis([source_of(pcap(frames))]).run().tracker.flow_tracker.registry.destinations
+    booked = [
+        (destination.writer_state.entity, destination.target.prefix[0], destination.heartbeats)
+        for destination in destinations
+    ]
     assert booked == [(0x103, 1, 2), (0x203, 1, 1), (0x203, 2, 1)] * 2
 
 

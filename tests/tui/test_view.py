@@ -395,8 +395,8 @@ def test_each_life_of_a_prefix_has_its_own_frames():
     with read(path_of("guid-reuse-restart")) as recording:
         report = recording.report
         second = next(row for row in report.participants if row.life == 2)
-        lives = [row for row in report.participants if row.guid_prefix == second.guid_prefix]
-        before, after = (matches(recording, queries.of_participants(report, [row])) for row in lives[:2])
+        participants = [row for row in report.participants if row.guid_prefix == second.guid_prefix]
+        before, after = (matches(recording, queries.of_participants(report, [row])) for row in participants[:2])
         assert max(before) < min(after) == second.first_frame
 
 

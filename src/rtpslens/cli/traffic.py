@@ -20,7 +20,7 @@ from ..capture.timeline import Progress
 from ..common import privileges
 from ..common.terminal import console_for
 from ..errors import InputError
-from ..model import Life
+from ..model import Participant
 from ..report.build import finding
 from ..wire import PortMapping
 from . import options
@@ -174,9 +174,13 @@ class _Narrator:
     def say(self, text: str) -> None:
         note(f"{(self.analysis.scanner.now - self.analysis.scanner.began) / 1e9:8.2f} s  {text}")
 
-    def changed(self, life: Life) -> None:
-        where = next((f" at {locator.ip}" for locator in life.locators if locator.ip), "")
-        self.say(f"left     {life.label}" if life.disposed else f"joined   {life.label}, {life.stack}{where}")
+    def changed(self, participant: Participant) -> None:
+        where = next((f" at {locator.ip}" for locator in participant.locators if locator.ip), "")
+        self.say(
+            f"left     {participant.label}"
+            if participant.disposed
+            else f"joined   {participant.label}, {participant.stack}{where}"
+        )
 
     def tick(self) -> None:
         """Judge once a second, and never spend more than a tenth of the time on it."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..common.wording import counted, listed
-from ..model import Endpoint, Life
+from ..model import Endpoint, Participant
 from ..model.coverage import size_of
 from ..packets import Batch, Sample, distinct_samples
 from ..packets.fields.names import conversations
@@ -42,7 +42,7 @@ class _Recorder:
         """For each type: the store whose definition is in the bag."""
         self.routes: dict[Endpoint | None, int | str] = {None: "their writer's announcement is not in the capture"}
         """A channel, or why there is none."""
-        self.tally: dict[tuple[Life | None, int, Endpoint | None, int | str], int] = defaultdict(int)
+        self.tally: dict[tuple[Participant | None, int, Endpoint | None, int | str], int] = defaultdict(int)
         """Whole samples, by their writer and their route."""
         self.doubts: dict[str, list[str]] = defaultdict(list)
         self.domains: dict[str, set[int | None]] = defaultdict(set)
@@ -52,7 +52,9 @@ class _Recorder:
     def batches(self) -> Iterator[Batch]:
         for batch in self.reader.matching(self.reading.choose):
             talks = filter(self.reading.wants, conversations(batch)[1])
-            self.chosen.update(talk.writer_life.endpoints.get(talk.writer_id) for talk in talks if talk.writer_life)
+            self.chosen.update(
+                talk.writer_participant.endpoints.get(talk.writer_id) for talk in talks if talk.writer_participant
+            )
             yield batch.only(self.reading.wanted_frames(batch)) if self.reading.is_narrowed else batch
 
     def record(self, bag: Bag) -> None:
@@ -69,7 +71,7 @@ class _Recorder:
                     put(route, sample.sn, logged, sample.source_time or logged, sample.message)
                 else:
                     route = _NOT_CDR
-            tally[talk.writer_life, talk.writer_id, talk.endpoint, route] += 1
+            tally[talk.writer_participant, talk.writer_id, talk.endpoint, route] += 1
 
     def route(self, bag: Bag, sample: Sample) -> int | str:
         """Decided by a writer's first sample."""
@@ -95,7 +97,7 @@ class _Recorder:
             self.channels[topic, name] = bag.channel(
                 topic, name.replace("/srv/", "/msg/"), text, list(profiles), announced
             )
-        self.domains[topic].add(endpoint.life.domain)
+        self.domains[topic].add(endpoint.participant.domain)
         self.routes[endpoint] = self.channels[topic, name]
         return self.routes[endpoint]
 
@@ -103,12 +105,12 @@ class _Recorder:
         """For each cause, the samples of each topic."""
         causes: dict[str, Counter[str]] = defaultdict(Counter)
         whole: Counter[Endpoint | None] = Counter()
-        for (life, entity, endpoint, route), count in self.tally.items():
-            whole[writer := life.endpoints.get(entity) if life else None] += count
+        for (participant, entity, endpoint, route), count in self.tally.items():
+            whole[writer := participant.endpoints.get(entity) if participant else None] += count
             if isinstance(route, str):
                 causes[route][_shown(endpoint or writer)] += count
         for writer in self.system.endpoints:
-            stream = writer.stream if writer in self.chosen and entities.is_user(writer.entity) else None
+            stream = writer.writer_state if writer in self.chosen and entities.is_user(writer.entity) else None
             if stream and (seen := stream.seen.spans()):
                 name = _shown(writer)
                 causes["the capture holds only part of each"][name] += size_of(seen) - size_of(stream.complete.spans())
@@ -124,7 +126,9 @@ class _Recorder:
             for topic in (() if self.reading.choose else self.reading.report.topics)
             if topic.writers
             and not topic.name.startswith(("rq/", "rr/"))
-            and not any(writer.stream and writer.stream.seen.spans() for writer in self.system.topics[topic.name][0])
+            and not any(
+                writer.writer_state and writer.writer_state.seen.spans() for writer in self.system.topics[topic.name][0]
+            )
         ]
 
     def notes(self, messages: int) -> Iterator[str]:

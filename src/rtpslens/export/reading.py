@@ -81,7 +81,7 @@ class Reading(ExitStack):
             if len(self.sources) == 1 and self.sources[0].size is None and self.passes > 1:
                 tee = _Tee(self.sources[0], self.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
             sources = [tee] if tee else self.sources
-            self._analysis = Analysis(sources, self._mapping, self._progress_of(0), forgets=self.passes == 1)
+            self._analysis = Analysis(sources, self._mapping, self._progress_of(0), evicts=self.passes == 1)
             self._analysis.run(self._count)
             self.sources = [tee.again()] if tee else self._analysis.timeline.sources
         return self._analysis
@@ -138,8 +138,11 @@ class Reading(ExitStack):
         if not self.nodes:
             return True
         prefixes, read = self._of_nodes
-        takes_part = any(life and life.prefix in prefixes for life in (talk.writer_life, talk.reader_life))
-        return takes_part or (talk.reader_life is None and talk.topic in read)  # what names no reader is for all
+        takes_part = any(
+            participant and participant.prefix in prefixes
+            for participant in (talk.writer_participant, talk.reader_participant)
+        )
+        return takes_part or (talk.reader_participant is None and talk.topic in read)  # what names no reader is for all
 
     def wanted(self, batch: Batch) -> Array:
         """Whether each of the batch's submessages is of the topics and nodes."""

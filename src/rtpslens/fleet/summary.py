@@ -9,7 +9,7 @@ from msgspec import Struct as Record
 from .. import rules
 from ..common.wording import counted, listed
 from ..model import System
-from ..model.host_evidence import Trace, apart, differ, trace_of, two_machines
+from ..model.host_evidence import HostEvidence, apart, differ, host_evidence_of, two_machines
 from ..report.records import Finding
 from ..rules.base import grouped
 from ..wire.prefixes import OFFLINE_HOST_ID
@@ -22,7 +22,7 @@ class Sighting(Record, frozen=True):
     """A participant, as much of it as can be compared with one in another capture."""
 
     prefix: str
-    trace: Trace
+    trace: HostEvidence
     place: str
     process: tuple[object, ...]
     start: float
@@ -59,15 +59,15 @@ class Summary(Record):
 def sightings(system: System) -> list[Sighting]:
     return [
         Sighting(
-            life.prefix.hex(),
-            trace_of(life),
-            system.place_of(life),
-            (life.pid, life.decoded.process_key),
-            life.seen.time / 1e9,
-            life.last.time / 1e9,
-            life.is_server,
+            participant.prefix.hex(),
+            host_evidence_of(participant),
+            system.place_of(participant),
+            (participant.pid, participant.decoded.process_key),
+            participant.seen.time / 1e9,
+            participant.last.time / 1e9,
+            participant.is_server,
         )
-        for life in system.lives
+        for participant in system.participants
     ]
 
 

@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..rules import Severity
 from ..wire import Qos
 from .documents import converted, read_toml
-from .roles import DEFAULT_QOS, Port, Role, Shape, sorted_ports
+from .roles import DEFAULT_QOS, EndpointSpec, Role, Shape, sorted_endpoints
 
 VERSION = 1
 _HEADER = "# What `rtpslens check` expects. To accept a change, run it again with --update.\n"
@@ -56,14 +56,14 @@ class _File(Record, forbid_unknown_fields=True):
     hosts: list[_Host] = field(name="host", default_factory=list)
 
 
-def _port(row: dict[str, Any], path: Path) -> Port:
+def _port(row: dict[str, Any], path: Path) -> EndpointSpec:
     kind = "writer" if "writer" in row else "reader"
     if unknown := row.keys() - {kind, "type", *Qos.__struct_fields__}:
         raise InputError(f"{path}: an endpoint has the unknown key {min(unknown)!r}")
     if not isinstance(row.get(kind), str) or not isinstance(row.get("type"), str):
         raise InputError(f"{path}: an endpoint needs a writer or a reader, and a type, as text")
     qos = tuple((name, row[name]) for name, default in DEFAULT_QOS.items() if row.get(name, default) != default)
-    return Port(kind, row[kind], row["type"], qos)
+    return EndpointSpec(kind, row[kind], row["type"], qos)
 
 
 def read_baseline(path: Path) -> Baseline:
@@ -81,7 +81,7 @@ def read_baseline(path: Path) -> Baseline:
         raise InputError(f"{path} is damaged: there is no baseline version {version}")
 
     def role(p: _Participant) -> Role:
-        ports = sorted_ports(_port(row, path) for row in p.endpoints)
+        ports = sorted_endpoints(_port(row, path) for row in p.endpoints)
         return Role(
             tuple(sorted(p.nodes)),
             p.name,

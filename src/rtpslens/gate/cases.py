@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from .. import rules
 from ..api import Analysis
-from ..model import Endpoint, Life, System
+from ..model import Endpoint, Participant, System
 from ..report.build import finding
 from ..report.capture import capture_record
 from ..report.records import Finding
@@ -15,7 +15,7 @@ from ..report.topics import topic_records
 from .baseline import Accepted, Baseline, baseline_text, read_baseline
 from .changes import Change, changes
 from .expectations import Judge, Outcome
-from .roles import Port, Role, cast, is_ignored, is_ignored_topic, labels, steady
+from .roles import EndpointSpec, Role, build_topology, is_ignored, is_ignored_topic, labels, steady
 from .settings import Settings
 
 
@@ -50,14 +50,14 @@ class Gate:
         settings, text = self.settings, None
         notes = capture_record(analysis.timeline, analysis.scanner, system).notes
         case = Case(name, "failed", [], str(self.path) if self.path else None, notes=notes)
-        if not system.lives:
+        if not system.participants:
             case.failures.append("the capture holds no RTPS participant")
             return case, None
         judged = rules.judge(system)
         wanted = [(rule, problem) for rule, problem in judged if settings.wants(rule) and not self._is_aside(problem)]
         accepted, found = set(self.baseline.accepted if self.baseline else ()), []
         if self.path:
-            shape, roles = cast(system, settings)
+            shape, roles = build_topology(system, settings)
             found = _about(wanted, roles)
             if self.baseline:
                 case.changes = changes(self.baseline.shape, shape)
@@ -79,8 +79,10 @@ class Gate:
             row = finding(rule, problem, analysis.timeline)
             case.findings.append(Judged(**asdict(row), accepted=is_accepted, fails=fails))
         if settings.expect:
-            lives = [life for life in system.lives if not is_ignored(life, settings)]
-            case.expectations = list(Judge(system, topic_records(system, judged), lives).outcomes(settings.expect))
+            participants = [participant for participant in system.participants if not is_ignored(participant, settings)]
+            case.expectations = list(
+                Judge(system, topic_records(system, judged), participants).outcomes(settings.expect)
+            )
         failing = ("failed", "undecided") if settings.undecided == "fail" else ("failed",)
         case.failures += [change.message for change in case.changes if not case.updated]
         case.failures += [f"{o.status}: {o.expectation}. {o.message}" for o in case.expectations if o.status in failing]
@@ -93,7 +95,11 @@ class Gate:
         endpoints = [subject for subject in problem.subjects if isinstance(subject, Endpoint)]
         if endpoints and all(e.topic and is_ignored_topic(e.topic, self.settings) for e in endpoints):
             return True
-        kept = [s for s in problem.subjects if not is_ignored(s.life if isinstance(s, Endpoint) else s, self.settings)]
+        kept = [
+            s
+            for s in problem.subjects
+            if not is_ignored(s.participant if isinstance(s, Endpoint) else s, self.settings)
+        ]
         if len(kept) == len(problem.subjects):
             return False
         sides = {e.kind for e in kept if isinstance(e, Endpoint)}
@@ -104,16 +110,16 @@ class Gate:
         )
 
 
-def _about(problems: list[tuple[str, rules.Problem]], roles: dict[Life, Role]) -> list[Accepted]:
+def _about(problems: list[tuple[str, rules.Problem]], roles: dict[Participant, Role]) -> list[Accepted]:
     """Each problem as a baseline would accept it."""
     label = labels(roles.values())
 
-    def name(subject: Life | Endpoint) -> str | None:
-        if isinstance(subject, Life):
+    def name(subject: Participant | Endpoint) -> str | None:
+        if isinstance(subject, Participant):
             return label(roles[subject]) if subject in roles else None
-        if (role := roles.get(subject.life)) is None:
+        if (role := roles.get(subject.participant)) is None:
             return None
-        port = Port(subject.kind, steady(subject.life)(subject.topic or "an unknown topic"), "", ())
+        port = EndpointSpec(subject.kind, steady(subject.participant)(subject.topic or "an unknown topic"), "", ())
         return f"the {port.label}" + (f" in {label(role)}" if role.nodes or role.name else "")
 
     return [Accepted(rule, p.severity, tuple(sorted(set(filter(None, map(name, p.subjects)))))) for rule, p in problems]
@@ -124,7 +130,7 @@ def _covers(entry: Accepted, found: Accepted) -> bool:
     return milder and set(found.about) <= set(entry.about)
 
 
-def _still_relevant(accepted: set[Accepted], roles: dict[Life, Role]) -> list[Accepted]:
+def _still_relevant(accepted: set[Accepted], roles: dict[Participant, Role]) -> list[Accepted]:
     """What the team accepted stays accepted, though it did not occur this time, while its subjects exist."""
     label = labels(roles.values())
     present = {label(role) for role in roles.values()}

@@ -9,7 +9,7 @@ from ..rules.base import grouped
 from ..rules.match.qos_incompatible import qos_text
 from ..wire import ros
 from .matching import Matching, Seat, match, pair_up
-from .roles import DEFAULT_QOS, Port, Role, Shape, labels
+from .roles import DEFAULT_QOS, EndpointSpec, Role, Shape, labels
 
 _Label = Callable[[Role], str]
 #: Their values say which policy is meant.
@@ -63,7 +63,7 @@ def _of_role(old: Role, new: Role, who: str) -> Iterator[Change]:
         yield from _of_port(before, after, owner) if before != after else ()
 
 
-def _of_port(old: Port, new: Port, owner: str) -> Iterator[Change]:
+def _of_port(old: EndpointSpec, new: EndpointSpec, owner: str) -> Iterator[Change]:
     if old.type != new.type:
         types = [ros.ros_type(port.type) or port.type for port in (old, new)]
         yield Change("endpoint", f"the {old.label} changed its type from {types[0]} to {types[1]}{owner}")

@@ -6,7 +6,7 @@ from itertools import combinations
 from msgspec import Struct as Record
 
 from ..common.wording import counted, listed
-from ..model import Life, System
+from ..model import Participant, System
 from ..report.narrow import is_named, nearest
 from ..report.records import Topic
 from ..rules.base import grouped
@@ -25,14 +25,14 @@ class Outcome(Record):
 
 
 class Judge:
-    def __init__(self, system: System, topics: list[Topic], lives: list[Life]) -> None:
-        self.system, self.topics, self.lives = system, topics, lives
+    def __init__(self, system: System, topics: list[Topic], participants: list[Participant]) -> None:
+        self.system, self.topics, self.participants = system, topics, participants
 
     def outcomes(self, expect: Expectations) -> Iterator[Outcome]:
         system = self.system
         yield from (Outcome(f"node {name} exists", *self._node(name)) for name in expect.nodes)
         yield from (Outcome(f"topic {name} exists", *self._topic(name)) for name in expect.topics)
-        relations: list[tuple[list[list[str]], str, Mapping[Life, object], bool]] = [
+        relations: list[tuple[list[list[str]], str, Mapping[Participant, object], bool]] = [
             (expect.same_process, "process", system.process_of, True),
             (expect.separate_processes, "process", system.process_of, False),
             (expect.same_host, "host", system.host_of, True),
@@ -48,7 +48,11 @@ class Judge:
             yield Outcome(f"only domains {expect.domains}", *self._domains(expect.domains))
         if expect.vendors is not None:
             allowed = set(map(vendor_named, expect.vendors))
-            others = [f"{life.label} is {life.stack}" for life in self.lives if life.vendor_id not in allowed]
+            others = [
+                f"{participant.label} is {participant.stack}"
+                for participant in self.participants
+                if participant.vendor_id not in allowed
+            ]
             yield Outcome(f"only vendors {', '.join(expect.vendors)}", *_failed_if(others))
         if expect.max_id_reuse is not None:
             yield Outcome(
@@ -56,20 +60,28 @@ class Judge:
             )
 
     def _undecided(self, reason: str) -> tuple[str, str]:
-        local = any(sum(life.offers_shared_memory for life in host.lives) > 1 for host in self.system.hosts)
+        local = any(
+            sum(participant.offers_shared_memory for participant in host.participants) > 1 for host in self.system.hosts
+        )
         return "undecided", f"{reason} To decide it, {_UDP if local else _WHOLE}."
 
-    def _named(self, name: str) -> list[Life]:
-        return [life for life in self.lives if is_named(name, *life.nodes, life.own_name)]
+    def _named(self, name: str) -> list[Participant]:
+        return [
+            participant for participant in self.participants if is_named(name, *participant.nodes, participant.own_name)
+        ]
 
     def _node(self, name: str) -> tuple[str, str]:
         if self._named(name):
             return "met", ""
         if unread := [
-            life for life in self.lives if not (life.data and life.data.whole) or (life.is_ros and not life.graph)
+            participant
+            for participant in self.participants
+            if not (participant.data and participant.data.whole) or (participant.is_ros and not participant.graph)
         ]:
             return self._undecided(f"The capture does not show the names of {counted(len(unread), 'participant')}.")
-        known = [name for life in self.lives for name in (*life.nodes, life.own_name) if name]
+        known = [
+            name for participant in self.participants for name in (*participant.nodes, participant.own_name) if name
+        ]
         return "failed", f"There is no node {name}.{nearest(name, known)}"
 
     def _matching(self, name: str) -> list[Topic]:
@@ -78,18 +90,24 @@ class Judge:
     def _topic(self, name: str) -> tuple[str, str]:
         if self._matching(name):
             return "met", ""
-        sight = self.system.sight
-        if not all(sight.knows_all(kind, life.domain) for life in self.lives for kind in ("writer", "reader")):
+        coverage = self.system.coverage
+        if not all(
+            coverage.knows_all(kind, participant.domain)
+            for participant in self.participants
+            for kind in ("writer", "reader")
+        ):
             return self._undecided("The capture does not show every participant's endpoints.")
         return "failed", f"There is no topic {name}.{nearest(name, [t.ros_name or t.name for t in self.topics])}"
 
-    def _sharing(self, names: list[str], noun: str, places: Mapping[Life, object], same: bool) -> tuple[str, str]:
+    def _sharing(
+        self, names: list[str], noun: str, places: Mapping[Participant, object], same: bool
+    ) -> tuple[str, str]:
         if missing := next((outcome for outcome in map(self._node, names) if outcome[0] != "met"), None):
             return missing
         # Nodes of one participant share its process, even where that process is unknown.
-        found = {name: {places.get(life, life) for life in self._named(name)} for name in names}
+        found = {name: {places.get(participant, participant) for participant in self._named(name)} for name in names}
         for a, b in combinations(names, 2):
-            if found[a].isdisjoint(found[b]) and any(isinstance(place, Life) for place in found[a] | found[b]):
+            if found[a].isdisjoint(found[b]) and any(isinstance(place, Participant) for place in found[a] | found[b]):
                 return (
                     "undecided",
                     f"Their vendor does not say which {noun} a participant is in. Give it a pid property.",
@@ -105,7 +123,7 @@ class Judge:
             shown = topic.ros_name or topic.name
             if (topic.rate or 0) >= least:
                 continue
-            if flaw := self.system.sight.flaw:
+            if flaw := self.system.coverage.flaw:
                 return self._undecided(f"Samples of {shown} may be missing: {flaw}.")
             if topic.status == "no reader":
                 return "undecided", f"{shown} has no reader, and a writer sends only to readers. To decide it, add one."
@@ -118,9 +136,13 @@ class Judge:
 
     def _domains(self, allowed: list[int]) -> tuple[str, str]:
         others = [
-            f"{life.label} is in domain {life.domain}" for life in self.lives if life.domain not in (*allowed, None)
+            f"{participant.label} is in domain {participant.domain}"
+            for participant in self.participants
+            if participant.domain not in (*allowed, None)
         ]
-        if not others and (unknown := [life.label for life in self.lives if life.domain is None]):
+        if not others and (
+            unknown := [participant.label for participant in self.participants if participant.domain is None]
+        ):
             return (
                 "undecided",
                 f"The domain of {listed(unknown)} is unknown. To decide it, give the port mapping, and {_WHOLE}.",
@@ -130,11 +152,18 @@ class Judge:
     def _reuse(self, most: int) -> tuple[str, str]:
         """By the counter, which also covers the time before the capture; without one, by the lives of a prefix."""
         over = []
-        for lives in grouped(
-            self.lives, lambda life: life.prefix[:10] if life.decoded.reuse_counter is not None else life.prefix
+        for participants in grouped(
+            self.participants,
+            lambda participant: (
+                participant.prefix[:10] if participant.decoded.reuse_counter is not None else participant.prefix
+            ),
         ):
-            if (times := max(len(lives) - 1, *(life.decoded.reuse_counter or 0 for life in lives))) > most:
-                over.append(f"{lives[-1].label} has reused its id {counted(times, 'time')}")
+            if (
+                times := max(
+                    len(participants) - 1, *(participant.decoded.reuse_counter or 0 for participant in participants)
+                )
+            ) > most:
+                over.append(f"{participants[-1].label} has reused its id {counted(times, 'time')}")
         return _failed_if(over)
 
 

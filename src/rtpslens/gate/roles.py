@@ -8,7 +8,7 @@ from functools import lru_cache
 from msgspec import Struct as Record
 from msgspec.structs import asdict, replace
 
-from ..model import Life, System
+from ..model import Participant, System
 from ..model.processes import CONTAINER_PIDS
 from ..report.narrow import is_named
 from ..rules.base import grouped
@@ -35,7 +35,7 @@ _GENERATED = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<![0-9A-
 _NUMBER = re.compile(r"\d{3,7}")
 
 
-class Port(Record, frozen=True):
+class EndpointSpec(Record, frozen=True):
     """An endpoint. `qos` holds the policies that are not the default, in the order of `Qos`."""
 
     kind: str
@@ -59,7 +59,7 @@ class Role(Record, frozen=True, cache_hash=True):
     restarted: bool
     anonymous: bool
     """A ROS 2 participant whose nodes and endpoints the capture does not show, so it may be a tool."""
-    endpoints: tuple[Port, ...]
+    endpoints: tuple[EndpointSpec, ...]
 
     @property
     def topics(self) -> frozenset[tuple[str, str]]:
@@ -89,14 +89,14 @@ def labels(roles: Iterable[Role]) -> Callable[[Role], str]:
     return label
 
 
-def steady(life: Life) -> Callable[[str], str]:
+def steady(participant: Participant) -> Callable[[str], str]:
     """Puts `*` for the parts of a name that its process made up: long hexadecimal numbers, its pid, a host's hash."""
-    pid = life.pid or life.pid_low16 or 0
-    host = life.data.host_name if life.data else None
+    pid = participant.pid or participant.pid_low16 or 0
+    host = participant.data.host_name if participant.data else None
     host = host if host and re.search(r"[0-9a-f]{6}", host) else None
 
     def is_pid(digits: str) -> bool:
-        return int(digits) >= CONTAINER_PIDS and (int(digits) if life.pid else int(digits) & 0xFFFF) == pid
+        return int(digits) >= CONTAINER_PIDS and (int(digits) if participant.pid else int(digits) & 0xFFFF) == pid
 
     def mask(name: str) -> str:
         for spelling in (host, host.replace("-", "_")) if host else ():
@@ -111,24 +111,24 @@ def _policies(qos: Qos | None) -> tuple[tuple[str, Value], ...]:
     return tuple((name, value) for name, value in asdict(qos).items() if value != DEFAULT_QOS[name]) if qos else ()
 
 
-def is_ignored(life: Life, settings: Settings) -> bool:
-    names = (life.name, *life.nodes, life.data.program if life.data else None)
-    return life.is_tool or any(is_named(pattern, *names) for pattern in settings.ignore_participants)
+def is_ignored(participant: Participant, settings: Settings) -> bool:
+    names = (participant.name, *participant.nodes, participant.data.program if participant.data else None)
+    return participant.is_tool or any(is_named(pattern, *names) for pattern in settings.ignore_participants)
 
 
 def is_ignored_topic(topic: str, settings: Settings) -> bool:
     return any(is_named(pattern, topic, ros.ros_topic(topic)) for pattern in settings.ignore_topics)
 
 
-def _role(life: Life, settings: Settings) -> Role:
-    mask, ports = steady(life), []
-    for endpoint in life.endpoints.values():
+def _role(participant: Participant, settings: Settings) -> Role:
+    mask, ports = steady(participant), []
+    for endpoint in participant.endpoints.values():
         if endpoint.topic and not is_ignored_topic(endpoint.topic, settings):
             qos = _policies(endpoint.qos)
             if endpoint.qos and endpoint.qos.partitions:
                 masked = tuple(sorted(map(mask, endpoint.qos.partitions)))
                 qos = tuple((name, masked if name == "partitions" else value) for name, value in qos)
-            port = Port(endpoint.kind, mask(endpoint.topic), endpoint.type or "", qos)
+            port = EndpointSpec(endpoint.kind, mask(endpoint.topic), endpoint.type or "", qos)
             ports.append((port, endpoint))
     # How often an endpoint was made and deleted again depends on timing. How many were there at once does not.
     kept = [
@@ -138,55 +138,68 @@ def _role(life: Life, settings: Settings) -> Role:
         if e.together(alike[0][1]) or e is alike[0][1]
     ]
     role = Role(
-        nodes=tuple(sorted(set(map(mask, life.nodes)))),
-        name=mask(life.own_name) if life.own_name and not life.nodes else None,
-        vendor=vendors.name(life.vendor_id),
-        domain=life.domain,
-        domain_tag=life.data.domain_tag if life.data else "",
-        id_reused=bool(life.decoded.reuse_counter),
+        nodes=tuple(sorted(set(map(mask, participant.nodes)))),
+        name=mask(participant.own_name) if participant.own_name and not participant.nodes else None,
+        vendor=vendors.name(participant.vendor_id),
+        domain=participant.domain,
+        domain_tag=participant.data.domain_tag if participant.data else "",
+        id_reused=bool(participant.decoded.reuse_counter),
         restarted=False,
         anonymous=False,
-        endpoints=sorted_ports(kept),
+        endpoints=sorted_endpoints(kept),
     )
-    return replace(role, anonymous=True) if life.is_ros and not role.kind else role
+    return replace(role, anonymous=True) if participant.is_ros and not role.kind else role
 
 
-def sorted_ports(ports: Iterable[Port]) -> tuple[Port, ...]:
+def sorted_endpoints(ports: Iterable[EndpointSpec]) -> tuple[EndpointSpec, ...]:
     return tuple(sorted(ports, key=lambda port: (port.topic, port.kind, port.type, str(port.qos))))
 
 
-def _succession(system: System, lives: Sequence[Life], roles: dict[Life, Role]) -> Role:
+def _succession(system: System, participants: Sequence[Participant], roles: dict[Participant, Role]) -> Role:
     """One role for participants that followed one another, since how many did depends on timing."""
-    if len(lives) == 1:
-        return roles[lives[0]]
-    ports: Counter[Port] = Counter()
-    for life in lives:
-        ports |= Counter(roles[life].endpoints)
-    processes = len({system.process_of.get(life, life) for life in lives})
-    reused = processes < len(lives) or any(roles[life].id_reused for life in lives)
-    return replace(roles[lives[0]], endpoints=sorted_ports(ports.elements()), id_reused=reused, restarted=processes > 1)
+    if len(participants) == 1:
+        return roles[participants[0]]
+    ports: Counter[EndpointSpec] = Counter()
+    for participant in participants:
+        ports |= Counter(roles[participant].endpoints)
+    processes = len({system.process_of.get(participant, participant) for participant in participants})
+    reused = processes < len(participants) or any(roles[participant].id_reused for participant in participants)
+    return replace(
+        roles[participants[0]], endpoints=sorted_endpoints(ports.elements()), id_reused=reused, restarted=processes > 1
+    )
 
 
-def cast(system: System, settings: Settings) -> tuple[Shape, dict[Life, Role]]:
+def build_topology(system: System, settings: Settings) -> tuple[Shape, dict[Participant, Role]]:
     """The shape, and the role of each participant in it. Tools are left out, as is whatever came and went unnamed."""
-    roles = {life: _role(life, settings) for life in system.lives if not is_ignored(life, settings)}
     roles = {
-        life: role
-        for life, role in roles.items()
-        if role.kind or not life.disposed or life.last.time > system.watch.ended - life.period
+        participant: _role(participant, settings)
+        for participant in system.participants
+        if not is_ignored(participant, settings)
+    }
+    roles = {
+        participant: role
+        for participant, role in roles.items()
+        if role.kind or not participant.disposed or participant.last.time > system.window.ended - participant.period
     }
     hosts: dict[Hashable, dict[Hashable, list[Role]]] = defaultdict(lambda: defaultdict(list))
-    for alike in grouped(roles, lambda life: (system.host_of.get(life, life), life.domain, roles[life].kind)):
-        runs: list[list[Life]] = []
-        ended: list[list[Life]] = []
-        for life in alike:
-            run = next((run for run in ended if run[-1].precedes(life)), None)
+    for alike in grouped(
+        roles,
+        lambda participant: (system.host_of.get(participant, participant), participant.domain, roles[participant].kind),
+    ):
+        runs: list[list[Participant]] = []
+        ended: list[list[Participant]] = []
+        for participant in alike:
+            run = next((run for run in ended if run[-1].precedes(participant)), None)
             if run is None:
                 runs.append(run := [])
             else:
                 ended.remove(run)
-            run.append(life)
-            if life.state != "alive" or system.watch.silence(life) > 2 * life.period or _is_replaced(system, life):
+            run.append(participant)
+            if (
+                participant.state != "alive"
+                or system.window.silence(participant) > 2 * participant.period
+                or _is_replaced(system, participant)
+            ):
                 ended.append(run)
         for run in runs:
             role = _succession(system, run, roles)
@@ -195,12 +208,13 @@ def cast(system: System, settings: Settings) -> tuple[Shape, dict[Life, Role]]:
     return [list(processes.values()) for processes in hosts.values()], roles
 
 
-def _is_replaced(system: System, life: Life) -> bool:
+def _is_replaced(system: System, participant: Participant) -> bool:
     """A later process holds its port."""
     holders = (
-        other for at in life.locators if at.ip for other in system.contacts.listeners[at.ip, at.socket_port][-2:]
+        other for at in participant.locators if at.ip for other in system.contacts.listeners[at.ip, at.socket_port][-2:]
     )
-    process = system.process_of.get(life)
+    process = system.process_of.get(participant)
     return any(
-        life.precedes(o) and system.process_of.get(o) is not process and not system.remote(life, o) for o in holders
+        participant.precedes(o) and system.process_of.get(o) is not process and not system.remote(participant, o)
+        for o in holders
     )

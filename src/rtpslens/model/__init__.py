@@ -1,9 +1,9 @@
 """Participants, endpoints, processes and hosts, inferred from what the scanner reports."""
 
 from .hosts import Host
-from .participants import Endpoint, Life, Moment
+from .participants import Endpoint, Moment, Participant
 from .processes import Process
 from .system import System
 from .tracker import Tracker
 
-__all__ = ["Endpoint", "Host", "Life", "Moment", "Process", "System", "Tracker"]
+__all__ = ["Endpoint", "Host", "Moment", "Participant", "Process", "System", "Tracker"]

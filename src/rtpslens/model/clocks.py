@@ -22,11 +22,11 @@ class Level(NamedTuple):
 def levels(host: Host) -> dict[Endpoint, list[Level]]:
     """The steady levels of each of its writers that has any."""
     found = {}
-    for writer in (endpoint for life in host.lives for endpoint in life.endpoints.values()):
-        if writer.stream is not None and writer.stream.delays is not None:
+    for writer in (endpoint for participant in host.participants for endpoint in participant.endpoints.values()):
+        if writer.writer_state is not None and writer.writer_state.delays is not None:
             found[writer] = [
                 Level(-delay, first, last, frame)
-                for delay, count, first, last, frame in writer.stream.delays.levels()
+                for delay, count, first, last, frame in writer.writer_state.delays.levels()
                 if count >= STEADY_SAMPLES and last - first >= STEADY_TIME
             ]
     return {writer: steady for writer, steady in found.items() if steady}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from .. import scan
 from ..wire.primitives import ip_text
 from .coverage import Span, size_of, without
-from .participants import SECOND, Endpoint, Life
+from .participants import SECOND, Endpoint, Participant
 
 if TYPE_CHECKING:
     from .system import System
@@ -17,58 +17,68 @@ class Delivery:
 
     def __init__(self, writer: Endpoint, reader: Endpoint, is_local: bool) -> None:
         self.writer, self.reader, self.is_local = writer, reader, is_local
-        self.routes: list[scan.Route] = []
-        self.link: scan.Link | None = None
+        self.destinations: list[scan.WriterDestination] = []
+        self.proxy: scan.ReaderProxy | None = None
 
     @property
     def has_data(self) -> bool:
-        return any(route.data for route in self.routes)
+        return any(destination.data for destination in self.destinations)
 
     @property
     def is_proved(self) -> bool:
         """Whether the two matched: the reader answered, or data went by name to a participant with no other reader."""
-        if self.link and self.link.answered:
+        if self.proxy and self.proxy.answered:
             return True
-        alone = len(self.reader.life.readers(self.reader.topic)) == 1
-        return alone and any(route.data and not route.multicast for route in self.routes)
+        alone = len(self.reader.participant.readers(self.reader.topic)) == 1
+        return alone and any(destination.data and not destination.multicast for destination in self.destinations)
 
     def holes(self) -> list[Span]:
         """The numbers that never went this reader's way, between the first and the last that did."""
-        reader, stream = self.reader, self.writer.stream
-        sent = [route.sent.spans() for route in self.routes if route.sent is not None]
-        if not sent or stream is None or all(len(spans) == 1 for spans in sent):
+        reader, writer_state = self.reader, self.writer.writer_state
+        sent = [destination.sent.spans() for destination in self.destinations if destination.sent is not None]
+        if not sent or writer_state is None or all(len(spans) == 1 for spans in sent):
             return []
         # Routes outlive readers. Outside this one's life, nothing was owed to it.
-        starts, ends = min(route.first for route in self.routes), max(route.last_data for route in self.routes)
+        starts, ends = (
+            min(destination.first for destination in self.destinations),
+            max(destination.last_data for destination in self.destinations),
+        )
         if starts < reader.seen.time - SECOND or (reader.removed and reader.removed.time < ends - SECOND):
             return []
         whole = [(min(spans[0][0] for spans in sent), max(spans[-1][1] for spans in sent))]
-        return without(whole, *sent, stream.skipped.spans())
+        return without(whole, *sent, writer_state.skipped.spans())
 
     @property
     def lost(self) -> int:
         """Samples that the reader never got, as far as the capture point shows."""
-        reader, stream, link = self.reader, self.writer.stream, self.link
+        reader, writer_state, proxy = self.reader, self.writer.writer_state, self.proxy
         spared = not reader.data or reader.data.filtered or (reader.topic or "").startswith("rr/")  # not sent all
-        if self.is_local and reader.life.offers_shared_memory:  # what the capture lacks may have gone that way
-            return link.lost if link else 0
-        if link is None or stream is None:
+        if self.is_local and reader.participant.offers_shared_memory:  # what the capture lacks may have gone that way
+            return proxy.lost if proxy else 0
+        if proxy is None or writer_state is None:
             if spared or not reader.qos or reader.qos.reliability != "best_effort" or not (holes := self.holes()):
                 return 0
-            forgotten = (size_of(route.sent.spans()) - route.sent.count for route in self.routes if route.sent)
+            forgotten = (
+                size_of(destination.sent.spans()) - destination.sent.count
+                for destination in self.destinations
+                if destination.sent
+            )
             return size_of(holes) + min(forgotten)
         if spared or (self.writer.qos and self.writer.qos.history == "keep_all") or not (holes := self.holes()):
-            return link.lost
+            return proxy.lost
         # A shallow history can give a sample up before the reader has even missed it.
-        kept = [(0, link.floor), (max(min(stream.available, link.base), link.floor), holes[-1][1] + link.floor)]
-        return max(link.lost, size_of(without(holes, kept, link.received.spans() if link.received else [])))
+        kept = [
+            (0, proxy.floor),
+            (max(min(writer_state.available, proxy.base), proxy.floor), holes[-1][1] + proxy.floor),
+        ]
+        return max(proxy.lost, size_of(without(holes, kept, proxy.received.spans() if proxy.received else [])))
 
 
 def _by_group(readers: list[Endpoint]) -> dict[tuple[str | None, int], list[Endpoint]]:
     groups = defaultdict(list)
     for reader in readers:
         own = reader.data.multicast if reader.data else ()
-        for locator in own or (reader.life.data.user_multicast if reader.life.data else ()):
+        for locator in own or (reader.participant.data.user_multicast if reader.participant.data else ()):
             groups[locator.ip, locator.port].append(reader)
     return groups
 
@@ -80,34 +90,34 @@ def deliveries(system: "System") -> dict[Endpoint, dict[Endpoint, Delivery]]:
 
     def delivery(writer: Endpoint, reader: Endpoint) -> Delivery:
         if reader not in found[writer]:
-            found[writer][reader] = Delivery(writer, reader, not system.remote(writer.life, reader.life))
+            found[writer][reader] = Delivery(writer, reader, not system.remote(writer.participant, reader.participant))
         return found[writer][reader]
 
     for writer in system.endpoints:
-        if writer.stream is None:
+        if writer.writer_state is None:
             continue
-        for link in system.links[writer.stream]:
-            if reader := system.by_presence[link.reader].endpoints.get(link.entity):
-                delivery(writer, reader).link = link
-        for route in system.routes[writer.stream] if writer.topic else ():
+        for proxy in system.proxies[writer.writer_state]:
+            if reader := system.by_stats[proxy.reader].endpoints.get(proxy.entity):
+                delivery(writer, reader).proxy = proxy
+        for destination in system.destinations[writer.writer_state] if writer.topic else ():
             assert writer.topic
-            lives: list[Life] = system.contacts.receivers(route)
-            readers = [reader for life in lives for reader in life.readers(writer.topic)]
-            if route.multicast and route.data and route.target is None:
+            participants: list[Participant] = system.contacts.receivers(destination)
+            readers = [reader for participant in participants for reader in participant.readers(writer.topic)]
+            if destination.multicast and destination.data and destination.target is None:
                 if writer.topic not in groups:
                     groups[writer.topic] = _by_group(system.topics[writer.topic][1])
-                readers = groups[writer.topic].get((ip_text(route.address), route.port), [])
+                readers = groups[writer.topic].get((ip_text(destination.address), destination.port), [])
             for reader in readers:
-                delivery(writer, reader).routes.append(route)
+                delivery(writer, reader).destinations.append(destination)
     return found
 
 
 def incomplete(system: "System", writer: Endpoint) -> int:
     """Its samples of which the capture holds only a part, and which no reader acknowledged."""
-    stream = writer.stream
-    if stream is None or stream.seen.count == stream.complete.count:
+    writer_state = writer.writer_state
+    if writer_state is None or writer_state.seen.count == writer_state.complete.count:
         return 0
-    seen = stream.seen.spans()
+    seen = writer_state.seen.spans()
     edges = [(0, seen[0][0] + 1), (max(seen[-1][1] - 1, seen[0][0] + 1), seen[-1][1])]
-    acknowledged = [(0, min((link.base for link in system.links[stream] if not link.lost), default=0))]
-    return size_of(without(seen, stream.complete.spans(), stream.skipped.spans(), edges, acknowledged))
+    acknowledged = [(0, min((proxy.base for proxy in system.proxies[writer_state] if not proxy.lost), default=0))]
+    return size_of(without(seen, writer_state.complete.spans(), writer_state.skipped.spans(), edges, acknowledged))

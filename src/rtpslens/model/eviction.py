@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from .participants import SECOND, Life
+from .participants import SECOND, Participant
 from .tracker import Tracker
 
 #: With no lease to go by, one that has been silent this long has ended. No vendor's default lease is longer.
@@ -11,29 +11,32 @@ LONGEST_LEASE = 300 * SECOND
 MOST_BLAMED = 1000
 
 
-def _has_ended(life: Life, now: int) -> bool:
-    return life.disposed is not None or now - life.last.time > 2 * (life.lease or LONGEST_LEASE)
+def _has_ended(participant: Participant, now: int) -> bool:
+    return participant.disposed is not None or now - participant.last.time > 2 * (participant.lease or LONGEST_LEASE)
 
 
-def forget(tracker: Tracker, now: int, blamed: Container[Life]) -> None:
+def evict(tracker: Tracker, now: int, blamed: Container[Participant]) -> None:
     """The older half of the ended participants and of the deleted endpoints, with their flows."""
-    ended = sorted((life for life in tracker.lives if _has_ended(life, now)), key=lambda life: life.last)
-    spared = set([life for life in ended if life in blamed][:MOST_BLAMED])
-    ended = [life for life in ended if life not in spared]
+    ended = sorted(
+        (participant for participant in tracker.participants if _has_ended(participant, now)),
+        key=lambda participant: participant.last,
+    )
+    spared = set([participant for participant in ended if participant in blamed][:MOST_BLAMED])
+    ended = [participant for participant in ended if participant not in spared]
     gone = set(ended[: len(ended) // 2])
-    tracker.lives = [life for life in tracker.lives if life not in gone]
+    tracker.participants = [participant for participant in tracker.participants if participant not in gone]
     tracker.forgotten += len(gone)
-    tracker.by_presence = {life.presence: life for life in tracker.lives}
+    tracker.by_stats = {participant.stats: participant for participant in tracker.participants}
     tracker.by_prefix = {}
-    for life in tracker.lives:
-        tracker.by_prefix.setdefault(life.prefix, []).append(life)
+    for participant in tracker.participants:
+        tracker.by_prefix.setdefault(participant.prefix, []).append(participant)
     removed = [
         (e.removed, n, e)
-        for n, e in enumerate(e for life in tracker.lives for e in life.endpoints.values())
+        for n, e in enumerate(e for participant in tracker.participants for e in participant.endpoints.values())
         if e.removed
     ]
-    stale = [endpoint for _, _, endpoint in sorted(removed)[: len(removed) // 2] if endpoint.life not in spared]
+    stale = [endpoint for _, _, endpoint in sorted(removed)[: len(removed) // 2] if endpoint.participant not in spared]
     for endpoint in stale:
-        del endpoint.life.endpoints[endpoint.entity]
-        endpoint.life.node_of.pop(endpoint.entity, None)
-    tracker.ledger.registry.retain(set(tracker.by_presence), {(e.life.presence, e.entity) for e in stale})
+        del endpoint.participant.endpoints[endpoint.entity]
+        endpoint.participant.node_of.pop(endpoint.entity, None)
+    tracker.flow_tracker.registry.retain(set(tracker.by_stats), {(e.participant.stats, e.entity) for e in stale})

@@ -7,13 +7,13 @@ from msgspec import Struct as Record
 from ..wire.prefixes import OFFLINE_HOST_ID, host_id_of
 from ..wire.primitives import ip_text
 from .addresses import is_loopback, is_stock, names_a_machine
-from .participants import Life
+from .participants import Participant
 
 #: Each order of an address list is tried against a host id. More orders would match by chance too often.
 MOST_ORDERED = 4
 
 
-class Trace(Record, frozen=True):
+class HostEvidence(Record, frozen=True):
     machine_id: str | None
     host_name: str | None
     host_id: bytes | None
@@ -40,16 +40,16 @@ class Trace(Record, frozen=True):
         return self.sources or frozenset(ip for ip in self.listed if not is_stock(ip) or self.loopbacks)
 
 
-def trace_of(life: Life) -> Trace:
-    direct = [(ip_text(socket.address), socket.lane) for socket in life.sockets if not socket.relayed]
-    listed = {ip for locator in life.locators if (ip := locator.ip) and names_a_machine(ip)}
-    key = life.decoded.host_key
-    return Trace(
-        machine_id=life.machine_id,
-        host_name=life.data.host_name if life.data else None,
-        host_id=life.decoded.host_id,
-        host_key=(life.vendor_id, key)
-        if key and key != OFFLINE_HOST_ID and any(key) and not life.decoded.address
+def host_evidence_of(participant: Participant) -> HostEvidence:
+    direct = [(ip_text(source.address), source.lane) for source in participant.source_addresses if not source.relayed]
+    listed = {ip for locator in participant.locators if (ip := locator.ip) and names_a_machine(ip)}
+    key = participant.decoded.host_key
+    return HostEvidence(
+        machine_id=participant.machine_id,
+        host_name=participant.data.host_name if participant.data else None,
+        host_id=participant.decoded.host_id,
+        host_key=(participant.vendor_id, key)
+        if key and key != OFFLINE_HOST_ID and any(key) and not participant.decoded.address
         else None,
         listed=frozenset(listed),
         sources=frozenset(ip for ip, _ in direct if names_a_machine(ip)),
@@ -61,7 +61,7 @@ def differ(a: object, b: object) -> bool:
     return a is not None and b is not None and a != b
 
 
-def apart(a: Trace, b: Trace) -> bool:
+def apart(a: HostEvidence, b: HostEvidence) -> bool:
     """Both have addresses, and no address links them."""
     if a.loopbacks & b.loopbacks:
         return False
@@ -72,7 +72,7 @@ def apart(a: Trace, b: Trace) -> bool:
     return bool(here and there) and not here & there and all(map(is_stock, linking))
 
 
-def exclusive(a: Trace, b: Trace) -> bool:
+def exclusive(a: HostEvidence, b: HostEvidence) -> bool:
     """Each has an address that the other lacks, so one that they share is a private one on two machines."""
     return bool(a.listed and b.listed and a.own - b.listed and b.own - a.listed)
 
@@ -83,7 +83,7 @@ def explains(host_id: bytes | None, addresses: frozenset[str]) -> bool:
     return 0 < len(four) <= MOST_ORDERED and any(host_id_of(order) == host_id for order in permutations(four))
 
 
-def two_machines(a: Trace, b: Trace) -> bool:
+def two_machines(a: HostEvidence, b: HostEvidence) -> bool:
     """Whether two traces with one host id are proved to come from two machines."""
     if differ(a.machine_id, b.machine_id):
         return True

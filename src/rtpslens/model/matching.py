@@ -54,7 +54,7 @@ def share_partition(offered: Qos, requested: Qos) -> bool:
 
 def same_domain(writer: Endpoint, reader: Endpoint) -> bool | None:
     """None if the capture cannot tell. A Discovery Server joins its clients whatever their domain ids."""
-    a, b = writer.life, reader.life
+    a, b = writer.participant, reader.participant
     if a.uses_server and b.uses_server:
         return True
     if a.domain is None or b.domain is None:

@@ -32,14 +32,14 @@ def type_hash(endpoint: Endpoint) -> str | None:
 
 def broken_policies(writer: Endpoint, reader: Endpoint) -> tuple[str, ...]:
     assert writer.qos and reader.qos
-    both_fast = writer.life.vendor_id == reader.life.vendor_id == vendors.FAST_DDS
+    both_fast = writer.participant.vendor_id == reader.participant.vendor_id == vendors.FAST_DDS
     return tuple(
         name for name in unmet_policies(writer.qos, reader.qos) if both_fast or name != "disable_positive_acks"
     )
 
 
 def is_tolerated(writer: Endpoint, reader: Endpoint) -> bool:
-    both_fast = writer.life.vendor_id == reader.life.vendor_id == vendors.FAST_DDS
+    both_fast = writer.participant.vendor_id == reader.participant.vendor_id == vendors.FAST_DDS
     return both_fast and UNTESTED_BY_FAST_DDS.issuperset(broken_policies(writer, reader))
 
 
@@ -54,7 +54,9 @@ def obstacles(writer: Endpoint, reader: Endpoint) -> tuple[str, ...] | None:
     ours, theirs = writer.data.type_ids, reader.data.type_ids
     plain = entities.is_user(writer.entity) and entities.is_user(reader.entity)
     other_key = plain and entities.is_keyed(writer.entity) != entities.is_keyed(reader.entity)
-    comparable = writer.type != reader.type or writer.life.stack == reader.life.stack  # vendors hash in their own ways
+    comparable = (
+        writer.type != reader.type or writer.participant.stack == reader.participant.stack
+    )  # vendors hash in their own ways
     tests = {
         "type": writer.type != reader.type and not (ours and theirs),
         "type-id": ours and theirs and not ours & theirs and comparable and not other_key,
@@ -67,9 +69,14 @@ def obstacles(writer: Endpoint, reader: Endpoint) -> tuple[str, ...] | None:
 def _kinds(endpoints: list[Endpoint]) -> list[list[Endpoint]]:
     kinds: dict[Hashable, list[Endpoint]] = defaultdict(list)
     for endpoint in endpoints:
-        life, data = endpoint.life, endpoint.data
+        participant, data = endpoint.participant, endpoint.data
         assert data
-        about = (life.domain, life.data and life.data.domain_tag, life.uses_server, life.stack)
+        about = (
+            participant.domain,
+            participant.data and participant.data.domain_tag,
+            participant.uses_server,
+            participant.stack,
+        )
         kinds[about, data.type, data.type_ids, data.qos, endpoint.entity & 0xFF, type_hash(endpoint)].append(endpoint)
     return list(kinds.values())
 

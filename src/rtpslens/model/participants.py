@@ -19,7 +19,7 @@ class Moment(NamedTuple):
     frame: int
 
 
-class Rebirth(NamedTuple):
+class RestartEvidence(NamedTuple):
     """Why a prefix was taken to have begun another life, and the frames that show it."""
 
     cause: Literal["disposed", "process", "locators", "numbers"]
@@ -27,9 +27,9 @@ class Rebirth(NamedTuple):
 
 
 class Endpoint:
-    def __init__(self, life: "Life", entity: int, kind: str, seen: Moment) -> None:
-        self.life, self.entity, self.kind, self.seen = life, entity, kind, seen
-        self.guid = entities.guid_of(life.prefix, entity)
+    def __init__(self, participant: "Participant", entity: int, kind: str, seen: Moment) -> None:
+        self.participant, self.entity, self.kind, self.seen = participant, entity, kind, seen
+        self.guid = entities.guid_of(participant.prefix, entity)
         self.data: EndpointData | None = None
         self.announced: Moment | None = None
         self.removed: Moment | None = None
@@ -37,11 +37,11 @@ class Endpoint:
         """Who sent the latest news of it, and under which sequence number."""
         self.first_sn = 0
         """Of its own participant's first announcement of it."""
-        self.stream: scan.Stream | None = None
+        self.writer_state: scan.WriterState | None = None
 
     @property
     def last(self) -> Moment:
-        return self.removed or self.life.last
+        return self.removed or self.participant.last
 
     @property
     def label(self) -> str:
@@ -49,15 +49,15 @@ class Endpoint:
 
     @property
     def owner(self) -> str:
-        return self.node or self.life.label
+        return self.node or self.participant.label
 
     @property
     def node(self) -> str | None:
-        return self.life.node_of.get(self.entity)
+        return self.participant.node_of.get(self.entity)
 
     def together(self, other: "Endpoint") -> bool:
         gone = any(a.removed and a.removed.time <= b.seen.time for a, b in ((self, other), (other, self)))
-        return not gone and self.life.together(other.life)
+        return not gone and self.participant.together(other.participant)
 
     @property
     def topic(self) -> str | None:
@@ -77,12 +77,14 @@ class Endpoint:
         return self.topic and (ros.ros_topic(self.topic) or self.topic)
 
 
-class Life:
+class Participant:
     """A prefix from its first sight to its end. A prefix that comes back, or is used twice at once, has several."""
 
-    def __init__(self, presence: scan.Presence, vendor_id: bytes, seen: Moment, rebirth: Rebirth | None = None) -> None:
-        self.presence, self.vendor_id, self.seen, self.rebirth = presence, vendor_id, seen, rebirth
-        self.prefix: bytes = presence.prefix
+    def __init__(
+        self, stats: scan.ParticipantStats, vendor_id: bytes, seen: Moment, restart: RestartEvidence | None = None
+    ) -> None:
+        self.stats, self.vendor_id, self.seen, self.restart = stats, vendor_id, seen, restart
+        self.prefix: bytes = stats.prefix
         self.decoded: Prefix = prefixes.decode_prefix(self.prefix, vendor_id)
         self.data: ParticipantData | None = None
         self.announced: Moment | None = None
@@ -93,7 +95,7 @@ class Life:
         """Every unicast locator that it has announced."""
         self.reverted: list[Moment] = []
         """Where it went back to locators that it had left."""
-        self.sockets: list[scan.Socket] = []
+        self.source_addresses: list[scan.SourceAddress] = []
         self.endpoints: dict[int, Endpoint] = {}
         self.graph: ros.Graph | None = None
         self.graph_sn = self.graph_frame = 0
@@ -116,12 +118,12 @@ class Life:
         self.announced = self.announced or at
         self.locators.update(dict.fromkeys(data.unicast))
         if self.lease is not None:
-            self.presence.lease = self.lease
+            self.stats.lease = self.lease
 
     @property
     def last(self) -> Moment:
         """The last sign of it. What trails a disposal is no sign of life."""
-        return self.disposed or max(self.seen, Moment(self.presence.last, self.presence.last_frame))
+        return self.disposed or max(self.seen, Moment(self.stats.last, self.stats.last_frame))
 
     @property
     def lease(self) -> int | None:
@@ -209,7 +211,7 @@ class Life:
         more = f" +{len(names) - 1}" if len(names) > 1 else ""
         return f"{names[0]}{more} ({self.prefix.hex()})" if names[0] else self.prefix.hex()
 
-    def together(self, other: "Life") -> bool:
+    def together(self, other: "Participant") -> bool:
         """Whether the capture shows both at one time. Between two announcements, a participant is alive."""
         return self.clock == other.clock and self.seen.time <= other._until and other.seen.time <= self._until
 
@@ -221,7 +223,7 @@ class Life:
     def period(self) -> int:
         """The longest that it may be expected to stay silent. Fast DDS announces every 3 s, others near their lease."""
         usual = 3 * SECOND if self.vendor_id == vendors.FAST_DDS else 30 * SECOND
-        return max(self.presence.period, min(usual, (self.lease or usual) * 4 // 5))
+        return max(self.stats.period, min(usual, (self.lease or usual) * 4 // 5))
 
-    def precedes(self, other: "Life") -> bool:
+    def precedes(self, other: "Participant") -> bool:
         return self.clock == other.clock and self.seen < other.seen and self.last.time <= other.seen.time + OVERLAP

@@ -6,7 +6,7 @@ from .. import scan, wire
 from ..wire import ParticipantData, entities, ros
 from ..wire.primitives import ORDERS
 from .addresses import names_a_machine
-from .participants import SECOND, Endpoint, Life, Moment, Rebirth
+from .participants import SECOND, Endpoint, Moment, Participant, RestartEvidence
 
 #: An announcement with no time stamp that follows a disposal this closely was overtaken by it.
 OVERTAKEN = SECOND // 10
@@ -37,43 +37,47 @@ class Tracker:
     """The ledger's listener. `on_change` is told of each life that is announced or disposed."""
 
     def __init__(self) -> None:
-        self.ledger = scan.Ledger(self)
-        self.lives: list[Life] = []
-        self.by_prefix: dict[bytes, list[Life]] = {}
-        self.by_presence: dict[scan.Presence, Life] = {}
-        self.on_change: Callable[[Life], None] = lambda life: None
+        self.flow_tracker = scan.FlowTracker(self)
+        self.participants: list[Participant] = []
+        self.by_prefix: dict[bytes, list[Participant]] = {}
+        self.by_stats: dict[scan.ParticipantStats, Participant] = {}
+        self.on_change: Callable[[Participant], None] = lambda participant: None
         self.crowded: Callable[[int], None] = lambda time: None
         self.forgotten = 0
 
-    def _begin(self, prefix: bytes, vendor_id: bytes, at: Moment, rebirth: Rebirth | None = None) -> Life:
-        life = Life(self.ledger.registry.presence_of(prefix, fresh=rebirth is not None), vendor_id, at, rebirth)
-        self.lives.append(life)
-        self.by_prefix.setdefault(prefix, []).append(life)
-        self.by_presence[life.presence] = life
-        return life
+    def _begin(
+        self, prefix: bytes, vendor_id: bytes, at: Moment, restart: RestartEvidence | None = None
+    ) -> Participant:
+        participant = Participant(
+            self.flow_tracker.registry.stats_of(prefix, fresh=restart is not None), vendor_id, at, restart
+        )
+        self.participants.append(participant)
+        self.by_prefix.setdefault(prefix, []).append(participant)
+        self.by_stats[participant.stats] = participant
+        return participant
 
-    def _latest(self, prefix: bytes, vendor_id: bytes, at: Moment) -> Life:
+    def _latest(self, prefix: bytes, vendor_id: bytes, at: Moment) -> Participant:
         return self.by_prefix[prefix][-1] if prefix in self.by_prefix else self._begin(prefix, vendor_id, at)
 
-    def _move(self, socket: scan.Socket, life: Life) -> None:
-        if (old := self.by_presence[socket.presence]) is not life:
-            if not socket.last_frame:  # it never carried the old life
-                old.sockets.remove(socket)
-            if socket not in life.sockets:
-                life.sockets.append(socket)
-            socket.presence = life.presence
+    def _move(self, source: scan.SourceAddress, participant: Participant) -> None:
+        if (old := self.by_stats[source.stats]) is not participant:
+            if not source.last_frame:  # it never carried the old life
+                old.source_addresses.remove(source)
+            if source not in participant.source_addresses:
+                participant.source_addresses.append(source)
+            source.stats = participant.stats
 
-    def new_socket(self, socket: scan.Socket) -> None:
-        prefix = socket.presence.prefix
-        life = self._latest(prefix, socket.vendor.to_bytes(2, "big"), Moment(socket.first, socket.first_frame))
+    def new_source(self, source: scan.SourceAddress) -> None:
+        prefix = source.stats.prefix
+        participant = self._latest(prefix, source.vendor.to_bytes(2, "big"), Moment(source.first, source.first_frame))
         for rival in self.by_prefix[prefix][-RIVALS:]:
-            if not rival.disposed and any(known.address == socket.address for known in rival.sockets):
-                life = rival
-        socket.presence = life.presence
-        life.sockets.append(socket)
+            if not rival.disposed and any(known.address == source.address for known in rival.source_addresses):
+                participant = rival
+        source.stats = participant.stats
+        participant.source_addresses.append(source)
 
     def sample(self, sample: scan.Sample) -> bool:
-        sender = self.by_presence[sample.socket.presence]
+        sender = self.by_stats[sample.source.stats]
         if entities.is_user(sample.writer):
             graph = ros.parse_graph(sample.payload) if sample.sn > sender.graph_sn else None
             writer = sender.endpoints.get(sample.writer)
@@ -83,7 +87,7 @@ class Tracker:
         qos = wire.Parameters(sample.inline_qos, ORDERS[sample.little], sender.vendor_id)
         parameters = wire.payload_parameters(sample.payload, sender.vendor_id)
         if parameters and sample.whole and not parameters.whole:
-            self.ledger.fault("a discovery sample's parameter list is broken", sample.frame)
+            self.flow_tracker.fault("a discovery sample's parameter list is broken", sample.frame)
             return False
         kind = entities.SEDP_WRITERS.get(sample.writer)
         if wire.is_disposal(qos):
@@ -95,139 +99,164 @@ class Tracker:
             if guid and (endpoint := self._endpoint(sample, sender, guid, kind)) and (data.qos or not endpoint.qos):
                 endpoint.data, endpoint.removed = data, None
                 endpoint.announced = endpoint.announced or Moment(sample.time, sample.frame)
-                endpoint.first_sn = endpoint.first_sn or (sample.sn if endpoint.life is sender else 0)
+                endpoint.first_sn = endpoint.first_sn or (sample.sn if endpoint.participant is sender else 0)
         elif parameters and not kind:
             return self._announce(sample, sender, wire.parse_participant(parameters))
         return False
 
-    def _owner(self, sample: scan.Sample, sender: Life, prefix: bytes, vendor_id: bytes | None = None) -> Life:
+    def _owner(
+        self, sample: scan.Sample, sender: Participant, prefix: bytes, vendor_id: bytes | None = None
+    ) -> Participant:
         at = Moment(sample.time, sample.frame)
         return sender if prefix == sender.prefix else self._latest(prefix, vendor_id or sender.vendor_id, at)
 
-    def _endpoint(self, sample: scan.Sample, sender: Life, guid: bytes, kind: str) -> Endpoint | None:
+    def _endpoint(self, sample: scan.Sample, sender: Participant, guid: bytes, kind: str) -> Endpoint | None:
         """None if newer news of it has already come."""
-        life, entity = self._owner(sample, sender, guid[:12]), entities.entity_of(guid)
-        if (endpoint := life.endpoints.get(entity)) is None:
-            endpoint = life.endpoints[entity] = Endpoint(life, entity, kind, Moment(sample.time, sample.frame))
+        participant, entity = self._owner(sample, sender, guid[:12]), entities.entity_of(guid)
+        if (endpoint := participant.endpoints.get(entity)) is None:
+            endpoint = participant.endpoints[entity] = Endpoint(
+                participant, entity, kind, Moment(sample.time, sample.frame)
+            )
         if endpoint.revision[0] is sender and endpoint.revision[1] > sample.sn:
             return None
         endpoint.revision = (sender, sample.sn)
         return endpoint
 
-    def _dispose(self, sample: scan.Sample, sender: Life, key: bytes, kind: str | None) -> None:
+    def _dispose(self, sample: scan.Sample, sender: Participant, key: bytes, kind: str | None) -> None:
         at = Moment(sample.time, sample.frame)
         if kind:
             if endpoint := self._endpoint(sample, sender, key, kind):
                 endpoint.removed = endpoint.removed or at
             return
-        life = self._owner(sample, sender, key[:12])
-        meant_for_an_earlier = life.rebirth and 0 <= sample.stamp < life.announcement_stamp
-        if not life.disposed and not meant_for_an_earlier:
-            life.disposed, life.disposal_stamp = at, sample.stamp
-            for socket in life.sockets:
-                socket.announcement = 0
-            self.on_change(life)
+        participant = self._owner(sample, sender, key[:12])
+        meant_for_an_earlier = participant.restart and 0 <= sample.stamp < participant.announcement_stamp
+        if not participant.disposed and not meant_for_an_earlier:
+            participant.disposed, participant.disposal_stamp = at, sample.stamp
+            for source in participant.source_addresses:
+                source.announcement = 0
+            self.on_change(participant)
 
-    def _announce(self, sample: scan.Sample, sender: Life, data: ParticipantData) -> bool:
+    def _announce(self, sample: scan.Sample, sender: Participant, data: ParticipantData) -> bool:
         prefix = data.guid_prefix or (sender.prefix if data.whole else None)
         if prefix is None:
             return False
-        at, socket = Moment(sample.time, sample.frame), sample.socket
+        at, source = Moment(sample.time, sample.frame), sample.source
         own = prefix == sender.prefix
-        life = self._owner(sample, sender, prefix, data.vendor_id)
-        if life.disposed and self._overtaken(sample, life):
-            socket.announcement = 0
+        participant = self._owner(sample, sender, prefix, data.vendor_id)
+        if participant.disposed and self._overtaken(sample, participant):
+            source.announcement = 0
             return False
-        if self._rebirth(sample, life, data):
-            lives = self.by_prefix[prefix]
-            rival = next((old for old in reversed(lives[-RIVALS:]) if not self._rebirth(sample, old, data)), None)
-            if not own and (rival or life.heard_directly) and not life.disposed:
+        if self._restart_evidence(sample, participant, data):
+            participants = self.by_prefix[prefix]
+            rival = next(
+                (old for old in reversed(participants[-RIVALS:]) if not self._restart_evidence(sample, old, data)), None
+            )
+            if not own and (rival or participant.heard_directly) and not participant.disposed:
                 return False  # a server's news may be stale, and the participant's own word outranks it
-            life = rival or self._reborn(life, data.vendor_id, at, self._rebirth(sample, life, data), socket)
+            participant = rival or self._begin_again(
+                participant, data.vendor_id, at, self._restart_evidence(sample, participant, data), source
+            )
         if own:
-            self._move(socket, life)
-        if own or not life.heard_directly:
-            self._update(life, data, sample)
-        life.heard_directly |= own and not socket.relayed
+            self._move(source, participant)
+        if own or not participant.heard_directly:
+            self._update(participant, data, sample)
+        participant.heard_directly |= own and not source.relayed
         return own
 
-    def _update(self, life: Life, data: ParticipantData, sample: scan.Sample) -> None:
-        at, is_new = Moment(sample.time, sample.frame), life.data is None
-        moved = life.data and _elsewhere(life.data, data) and sample.sn <= life.announcement_sn
-        if moved and any(locator in life.locators for locator in data.unicast if locator.ip):
-            life.reverted = [*life.reverted[:7], at]
-        life.announce(data, at)
-        life.announcement_sn = max(life.announcement_sn, sample.sn)
+    def _update(self, participant: Participant, data: ParticipantData, sample: scan.Sample) -> None:
+        at, is_new = Moment(sample.time, sample.frame), participant.data is None
+        moved = participant.data and _elsewhere(participant.data, data) and sample.sn <= participant.announcement_sn
+        if moved and any(locator in participant.locators for locator in data.unicast if locator.ip):
+            participant.reverted = [*participant.reverted[:7], at]
+        participant.announce(data, at)
+        participant.announcement_sn = max(participant.announcement_sn, sample.sn)
         if is_new:
-            life.announcement_stamp = sample.stamp
-            self.on_change(life)
+            participant.announcement_stamp = sample.stamp
+            self.on_change(participant)
 
     @staticmethod
-    def _overtaken(sample: scan.Sample, life: Life) -> bool:
+    def _overtaken(sample: scan.Sample, participant: Participant) -> bool:
         """Whether an announcement that arrives after the disposal was sent before it."""
-        assert life.disposed
-        if life.data and life.data.whole and min(sample.stamp, life.disposal_stamp) >= 0:
-            return life.announcement_stamp <= sample.stamp <= life.disposal_stamp
-        return sample.time - life.disposed.time < OVERTAKEN
+        assert participant.disposed
+        if participant.data and participant.data.whole and min(sample.stamp, participant.disposal_stamp) >= 0:
+            return participant.announcement_stamp <= sample.stamp <= participant.disposal_stamp
+        return sample.time - participant.disposed.time < OVERTAKEN
 
     @staticmethod
-    def _rebirth(sample: scan.Sample, life: Life, data: ParticipantData) -> Rebirth | None:
+    def _restart_evidence(
+        sample: scan.Sample, participant: Participant, data: ParticipantData
+    ) -> RestartEvidence | None:
         """Why this announcement cannot be that life's, if it cannot."""
-        if life.disposed:
-            return Rebirth("disposed", (life.disposed.frame, sample.frame))
-        if life.data is None or life.announced is None:
+        if participant.disposed:
+            return RestartEvidence("disposed", (participant.disposed.frame, sample.frame))
+        if participant.data is None or participant.announced is None:
             return None
-        frames = (life.announced.frame, sample.frame)
-        if _other_process(life.data, data):
-            return Rebirth("process", frames)
+        frames = (participant.announced.frame, sample.frame)
+        if _other_process(participant.data, data):
+            return RestartEvidence("process", frames)
         # New locators are an update if the sequence number grew, or if they come from where the old ones came.
-        same_sender = sample.socket.last_frame and sample.socket in life.sockets
+        same_sender = sample.source.last_frame and sample.source in participant.source_addresses
         if (
-            life.heard_directly
-            and sample.sn <= life.announcement_sn
+            participant.heard_directly
+            and sample.sn <= participant.announcement_sn
             and not same_sender
-            and _elsewhere(life.data, data)
+            and _elsewhere(participant.data, data)
         ):
-            return Rebirth("locators", frames)
+            return RestartEvidence("locators", frames)
         return None
 
-    def _reborn(self, old: Life, vendor_id: bytes, at: Moment, rebirth: Rebirth | None, socket: scan.Socket) -> Life:
-        life = self._begin(old.prefix, vendor_id, at, rebirth)
+    def _begin_again(
+        self,
+        old: Participant,
+        vendor_id: bytes,
+        at: Moment,
+        restart: RestartEvidence | None,
+        source: scan.SourceAddress,
+    ) -> Participant:
+        participant = self._begin(old.prefix, vendor_id, at, restart)
         # A sender that has come back on the same port has come back on its other ports too.
-        for known in list(old.sockets) if socket.last_frame and socket in old.sockets else ():
-            if known.presence is old.presence and known.address == socket.address and known is not socket:
-                self._move(known, life)
+        for known in list(old.source_addresses) if source.last_frame and source in old.source_addresses else ():
+            if known.stats is old.stats and known.address == source.address and known is not source:
+                self._move(known, participant)
                 known.announcement = 0
-        return life
+        return participant
 
     def restarted(
-        self, socket: scan.Socket, earlier: scan.Socket, stream: scan.Stream, earlier_frame: int, time: int, frame: int
+        self,
+        source: scan.SourceAddress,
+        earlier: scan.SourceAddress,
+        writer_state: scan.WriterState,
+        earlier_frame: int,
+        time: int,
+        frame: int,
     ) -> None:
         """A writer's numbers have started again, though the announcements are the same."""
-        old, at = self.by_presence[socket.presence], Moment(time, frame)
-        writer = old.endpoints.get(stream.entity)
-        if not stream.reliable and not (writer and writer.qos and writer.qos.reliability == "best_effort"):
+        old, at = self.by_stats[source.stats], Moment(time, frame)
+        writer = old.endpoints.get(writer_state.entity)
+        if not writer_state.reliable and not (writer and writer.qos and writer.qos.reliability == "best_effort"):
             return  # a resend, perhaps, from a vendor that stamps it anew
         newer = self.by_prefix[old.prefix][-1]
-        if newer is not old and socket is not earlier:
-            self._move(socket, newer)
+        if newer is not old and source is not earlier:
+            self._move(source, newer)
             return
         if time - old.seen.time < SECOND // 2:
             return
         # The new process's sockets are those that opened after the old writer's last packet.
-        fresh = [s for s in old.sockets if s is socket or socket is earlier or s.first > earlier.last]
-        first = at if socket is earlier else min(Moment(s.first, s.first_frame) for s in fresh)
-        life = self._begin(old.prefix, old.vendor_id, max(first, old.seen), Rebirth("numbers", (earlier_frame, frame)))
+        fresh = [s for s in old.source_addresses if s is source or source is earlier or s.first > earlier.last]
+        first = at if source is earlier else min(Moment(s.first, s.first_frame) for s in fresh)
+        participant = self._begin(
+            old.prefix, old.vendor_id, max(first, old.seen), RestartEvidence("numbers", (earlier_frame, frame))
+        )
         for moved in fresh:
-            self._move(moved, life)
-        if socket is not earlier:
-            old.sockets = [s for s in old.sockets if s not in fresh]
-            old.presence.last, old.presence.last_frame = max((s.last, s.last_frame) for s in old.sockets)
-            old.presence.announced = min(old.presence.announced, old.presence.last)
+            self._move(moved, participant)
+        if source is not earlier:
+            old.source_addresses = [s for s in old.source_addresses if s not in fresh]
+            old.stats.last, old.stats.last_frame = max((s.last, s.last_frame) for s in old.source_addresses)
+            old.stats.announced = min(old.stats.announced, old.stats.last)
         if old.data:
-            life.announce(old.data, life.seen)
-            life.heard_directly, life.announcement_sn = old.heard_directly, old.announcement_sn
+            participant.announce(old.data, participant.seen)
+            participant.heard_directly, participant.announcement_sn = old.heard_directly, old.announcement_sn
         for entity, endpoint in old.endpoints.items():  # its new announcements of them may have passed as resends
-            copy = life.endpoints[entity] = Endpoint(life, entity, endpoint.kind, life.seen)
+            copy = participant.endpoints[entity] = Endpoint(participant, entity, endpoint.kind, participant.seen)
             copy.data, copy.announced = endpoint.data, endpoint.announced
-        self.on_change(life)
+        self.on_change(participant)

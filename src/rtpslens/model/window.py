@@ -5,10 +5,10 @@ from heapq import nlargest
 
 from .. import scan
 from ..capture import Timeline
-from .participants import Life
+from .participants import Participant
 
 
-class Watch:
+class CaptureWindow:
     def __init__(self, timeline: Timeline, scanner: scan.Scanner) -> None:
         self.began, self.ended, self._pauses = scanner.began, scanner.now, scanner.quiet_times()
         self.clocks, self._ends, self.dropped = timeline.lane_clocks(), timeline.ends(), timeline.dropped()
@@ -24,10 +24,10 @@ class Watch:
         longest, second = [*nlargest(2, (length for _, length in inside)), 0, 0][:2]
         return end - start - (longest - second)
 
-    def until(self, life: Life) -> int:
+    def until(self, participant: Participant) -> int:
         """The end of the last file that was made where this participant could be seen."""
-        return min(self._ends.get(life.prefix, self.ended), self.ended)
+        return min(self._ends.get(participant.prefix, self.ended), self.ended)
 
-    def silence(self, life: Life) -> int:
+    def silence(self, participant: Participant) -> int:
         """For how long it was watched after its last packet."""
-        return self.between(life.last.time, self.until(life))
+        return self.between(participant.last.time, self.until(participant))

@@ -5,7 +5,7 @@
     for batch in reader.matching(choose):
         ...
 
-A `Batch` is a few megabytes of frames. `batch.frames` has the columns that `scan.SHEETS` lists (`number`, `file`,
+A `Batch` is a few megabytes of frames. `batch.frames` has the columns that `scan.TABLES` lists (`number`, `file`,
 `offset` in the uncompressed file, ...) for the chosen ones, and `batch.frames.frame` is each one's row, which is how
 everything else names a frame. `batch.first + row` counts from the start of the reading.
 

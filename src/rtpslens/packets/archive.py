@@ -32,7 +32,7 @@ class _Volume:
         weakref.finalize(self, self.file.close)
 
 
-class Part:
+class StoredBatch:
     """One batch on disk."""
 
     __slots__ = ("count", "first", "last_numbers", "last_time", "offset", "size", "volume")
@@ -52,7 +52,7 @@ class Archive:
     def __init__(self, context: Context, limit: int | None = None) -> None:
         self._context, self._limit = context, limit
         self._volumes: list[_Volume] = []
-        self.parts: list[Part] = []
+        self.parts: list[StoredBatch] = []
         """It grows in place, and is replaced when old ones are dropped."""
         self.recall = lru_cache(maxsize=4)(self.read)
 
@@ -69,9 +69,9 @@ class Archive:
             while (done := volume.file.tell() - offset) < len(content):  # with no buffer, a full disk spoils no read
                 volume.file.write(content[done:])
         volume.charged += max(len(content), _LEAST_BYTES)
-        self.parts.append(Part(batch, volume, offset, len(content)))
+        self.parts.append(StoredBatch(batch, volume, offset, len(content)))
 
-    def read(self, part: Part) -> Batch:
+    def read(self, part: StoredBatch) -> Batch:
         """`recall` does the same, and remembers the last few."""
         with part.volume.lock:
             part.volume.file.seek(part.offset)

@@ -94,7 +94,7 @@ class Rows:
 
 def _table(name: str, content: bytes, octets: Array) -> Rows:
     """Submessages also have the columns `kind` and `flags`."""
-    names = scan.SHEETS[name]
+    names = scan.TABLES[name]
     cells = np.frombuffer(content, "<i8").reshape(-1, len(names))
 
     def load(column: str) -> Array:
@@ -154,7 +154,7 @@ class Batch:
         return self.rows("frames")
 
     def rows(self, table: str) -> Rows:
-        """One of the tables that `scan.SHEETS` describes."""
+        """One of the tables that `scan.TABLES` describes."""
         if table not in self.memo:
             if table not in self._whole:
                 self._whole[table] = _table(table, self.tables[table], self.octets)

@@ -10,7 +10,7 @@ from ..wire import PortMapping
 
 if TYPE_CHECKING:
     from ..api import Analysis
-    from ..model import Life, System
+    from ..model import Participant, System
     from ..payload.ros_types import RosTypes
 
 #: What a reader can keep track of, each at a cost: who is who, copies and resends, topics in the order in which they
@@ -31,19 +31,19 @@ class Context:
         self.announced: dict[bytes, tuple[int, str, str]] = {}
         """For each writer: the count of frames up to its first announcement, its topic and its type."""
         self._system: System | None = None
-        self._known: set[Life] = set()
+        self._known: set[Participant] = set()
         self._stale = 0.0
 
-    def lives(self, prefix: bytes) -> list["Life"]:
+    def participants(self, prefix: bytes) -> list["Participant"]:
         return self.analysis.tracker.by_prefix.get(prefix, []) if self.analysis else []
 
-    def system(self, life: "Life") -> "System":
+    def system(self, participant: "Participant") -> "System":
         """One that knows this life. While traffic comes in, no more than a tenth of the time goes on updating it."""
         assert self.analysis
         start = time.monotonic()
-        if self._system is None or (self.growing and (start >= self._stale or life not in self._known)):
+        if self._system is None or (self.growing and (start >= self._stale or participant not in self._known)):
             self._system = self.analysis.system()
-            self._known = set(self._system.lives)
+            self._known = set(self._system.participants)
             self._stale = start + 10 * (time.monotonic() - start)
         return self._system
 

@@ -10,7 +10,7 @@ from .batch import Batch
 from .reader import Reader
 
 #: A fragment waits this long, in the capture's time, to learn whether it is needed.
-PATIENCE = 4 * 10**9
+REASSEMBLY_TIMEOUT = 4 * 10**9
 #: And no more than this waits, with all that must be written after it.
 MAX_WAITING = 32 << 20
 _MAX_COMMENT = 0xFFFF
@@ -64,7 +64,7 @@ class PcapngWriter:
                 self._unfinished[frame.key] = frame
             if is_chosen or not unfinished:
                 self._settle(frame, is_chosen)
-        self._flush(int(every.time[-1]) - PATIENCE)
+        self._flush(int(every.time[-1]) - REASSEMBLY_TIMEOUT)
 
     def close(self) -> None:
         if not self._interfaces:  # libpcap cannot read a file that has none

@@ -53,7 +53,7 @@ class Reader:
     def _analysis(self) -> "Analysis":
         from ..api import Analysis
 
-        self.context.analysis = Analysis(self.sources, self.context.mapping, self._progress, forgets=self._is_stream)
+        self.context.analysis = Analysis(self.sources, self.context.mapping, self._progress, evicts=self._is_stream)
         return self.context.analysis
 
     def __iter__(self) -> Iterator[Batch]:

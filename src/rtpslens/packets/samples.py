@@ -13,15 +13,15 @@ from .fields.data import data_number
 from .fields.names import Conversation, conversations
 
 if TYPE_CHECKING:
-    from ..model import Life
+    from ..model import Participant
 
 #: The bytes held for unfinished samples. Past it, the oldest is given up.
 MAX_UNFINISHED = 256 << 20
 #: A sample none of whose fragments has come for this long is given up.
-PATIENCE = 30 * 10**9
+REASSEMBLY_TIMEOUT = 30 * 10**9
 _OVERHEAD = 128  # of keeping one fragment
 
-_Writer = tuple[bytes | None, "Life | None"]
+_Writer = tuple[bytes | None, "Participant | None"]
 
 
 class Sample(NamedTuple):
@@ -42,8 +42,8 @@ class Sample(NamedTuple):
     @property
     def message(self) -> bytes:
         """The payload as a ROS 2 bag holds it: without the header that Cyclone DDS gives a service's messages."""
-        life, topic = self.conversation.writer_life, self.conversation.topic or ""
-        if life and life.vendor_id == vendors.CYCLONE and topic.startswith(("rq/", "rr/")):
+        participant, topic = self.conversation.writer_participant, self.conversation.topic or ""
+        if participant and participant.vendor_id == vendors.CYCLONE and topic.startswith(("rq/", "rr/")):
             return self.payload[:4] + self.payload[4 + extensions.CYCLONE_SERVICE_HEADER :]
         return self.payload
 
@@ -83,7 +83,7 @@ class Assembler:
 
     def __init__(self) -> None:
         self.unfinished: dict[tuple[_Writer, int], _Unfinished] = {}
-        self.done: dict[_Writer, scan.Numbers] = {}
+        self.done: dict[_Writer, scan.SequenceNumberSet] = {}
         self.held = 0
 
     def feed(self, batch: Batch) -> None:
@@ -96,8 +96,8 @@ class Assembler:
         for (start, at, end), talk, sn, stamp, time, (first, count, step, size) in zip(
             rows.each("start", "payload", "end"), talks, numbers, stamps, times, shapes, strict=True
         ):
-            writer = talk.writer_guid, talk.writer_life
-            done = self.done.get(writer) or self.done.setdefault(writer, scan.Numbers())
+            writer = talk.writer_guid, talk.writer_participant
+            done = self.done.get(writer) or self.done.setdefault(writer, scan.SequenceNumberSet())
             if not (first and step and 0 <= sn < 1 << 62) or sn in done:
                 continue
             sample = self._drop((writer, sn))
@@ -117,7 +117,7 @@ class Assembler:
                 self.held += sample.held
         while self.unfinished and times:
             key, oldest = next(iter(self.unfinished.items()))
-            if self.held <= MAX_UNFINISHED and times[-1] - oldest.time <= PATIENCE:
+            if self.held <= MAX_UNFINISHED and times[-1] - oldest.time <= REASSEMBLY_TIMEOUT:
                 break
             self._drop(key)
 
@@ -143,11 +143,11 @@ def samples_in(batch: Batch) -> list[Sample]:
 
 def distinct_samples(batches: Iterable[Batch]) -> Iterator[Sample]:
     """Each whole sample of the applications' writers, once. The reader needs `names` and `samples`."""
-    seen: dict[_Writer, scan.Numbers] = {}
+    seen: dict[_Writer, scan.SequenceNumberSet] = {}
     for batch in batches:
         for sample in samples_in(batch):
             talk = sample.conversation
             if entities.is_user(talk.writer_id) and 0 <= sample.sn < 1 << 62:
-                writer = talk.writer_guid, talk.writer_life
-                if (seen.get(writer) or seen.setdefault(writer, scan.Numbers())).add(sample.sn):
+                writer = talk.writer_guid, talk.writer_participant
+                if (seen.get(writer) or seen.setdefault(writer, scan.SequenceNumberSet())).add(sample.sn):
                     yield sample

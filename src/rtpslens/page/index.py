@@ -13,10 +13,10 @@ class Index:
         self.hosts = {host.id: host for host in report.hosts}
         self.processes = {process.id: process for process in report.processes}
         self.members: dict[str | None, dict[str | None, list[int]]] = defaultdict(lambda: defaultdict(list))
-        self.lives: dict[str, list[int]] = defaultdict(list)
+        self.participants: dict[str, list[int]] = defaultdict(list)
         for number, row in enumerate(self.rows):
             self.members[row.host][row.process].append(number)
-            self.lives[row.guid_prefix].append(number)
+            self.participants[row.guid_prefix].append(number)
         numbers = {(row.guid_prefix, row.life): number for number, row in enumerate(self.rows)}
         self.owners = [numbers[endpoint.guid[:24], endpoint.life] for endpoint in report.endpoints]
         self._holders: dict[tuple[str, str | None], list[int]] = defaultdict(list)
@@ -37,7 +37,7 @@ class Index:
     def _subjects(self, subjects: list[str]) -> dict[str, str]:
         topics = [self.topics.get(self._topic_of.get(subject, "")) for subject in subjects]
         links = {f"topic-{n}": self.report.topics[n].title for n in topics if n is not None}
-        return links | {f"participant-{n}": self.names[n] for s in subjects for n in self.lives.get(s[:24], ())}
+        return links | {f"participant-{n}": self.names[n] for s in subjects for n in self.participants.get(s[:24], ())}
 
     def holding(self, guids: list[str], topic: Topic) -> list[int]:
         """The participants that had these endpoints."""

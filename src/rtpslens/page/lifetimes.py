@@ -39,7 +39,7 @@ def _restarts(index: Index) -> dict[int, int]:
     before = {}
     for finding in index.report.findings:
         subjects = finding.subjects if finding.rule == "process-restarted" else []
-        for old, new in pairwise(index.lives[prefix][0] for prefix in subjects if prefix in index.lives):
+        for old, new in pairwise(index.participants[prefix][0] for prefix in subjects if prefix in index.participants):
             if index.rows[old].first_seen < index.rows[new].first_seen:
                 before[new] = old
     return before

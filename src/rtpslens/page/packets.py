@@ -39,8 +39,8 @@ def cited_by(finding: Finding) -> list[Place]:
 
 def cited_packets(findings: list[Finding], analysis: Analysis, sources: Sequence[Source]) -> Packets:
     """`sources` hold what the analysis read. Every finding gets one packet before any gets a second."""
-    turns = zip_longest(*map(cited_by, findings))
-    cited = list(dict.fromkeys(place for turn in turns for place in turn if place))
+    lock = zip_longest(*map(cited_by, findings))
+    cited = list(dict.fromkeys(place for turn in lock for place in turn if place))
     if not cited or (len(sources) == 1 and sources[0].size is None):
         return Packets(excuse=_READ_ONCE)
     packets = Packets(excuse=f"A page holds at most {MOST_PACKETS:,} packets." * (len(cited) > MOST_PACKETS))

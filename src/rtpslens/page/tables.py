@@ -32,7 +32,7 @@ class Table(Record):
     rows: list[Row]
 
 
-class Sheet(Record, omit_defaults=True):
+class FactSheet(Record, omit_defaults=True):
     title: str
     facts: list[tuple[str, str]]
     findings: list[int]
@@ -131,7 +131,7 @@ def _participant_facts(index: Index, row: Participant) -> Iterator[tuple[str, ob
     yield "Domain tag", row.domain_tag
     yield "Port index", row.port_index
     yield "Lease", row.lease and f"{row.lease:g} s"
-    yield "Life", f"{row.state or 'silent'}, seen from {row.first_seen:.2f} s to {row.last_seen:.2f} s"
+    yield "Participant", f"{row.state or 'silent'}, seen from {row.first_seen:.2f} s to {row.last_seen:.2f} s"
     for kind, locators in (row.locators or {}).items():
         yield kind.replace("_", " ").capitalize(), ", ".join(locators)
 
@@ -151,17 +151,17 @@ def _topic_facts(index: Index, topic: Topic) -> Iterator[tuple[str, object]]:
             yield "No match", f"From {writers} to {readers}: they differ in {listed(pair.obstacles, 6)}."
 
 
-def sheets(index: Index) -> dict[str, Sheet]:
+def sheets(index: Index) -> dict[str, FactSheet]:
     """By the link that opens each."""
     endpoints: dict[str, list[int]] = defaultdict(list)
     for number, (endpoint, owner) in enumerate(zip(index.report.endpoints, index.owners, strict=True)):
         endpoints[f"participant-{owner}"].append(number)
         endpoints[f"topic-{index.topics.get(endpoint.topic or '')}"].append(number)
-    found: dict[str, Sheet] = {}
+    found: dict[str, FactSheet] = {}
 
-    def add(link: str, title: str, facts: Iterator[tuple[str, object]]) -> Sheet:
+    def add(link: str, title: str, facts: Iterator[tuple[str, object]]) -> FactSheet:
         known = [(name, str(value)) for name, value in facts if value not in (None, "")]
-        return found.setdefault(link, Sheet(title, known, index.findings_of.get(link, []), endpoints[link]))
+        return found.setdefault(link, FactSheet(title, known, index.findings_of.get(link, []), endpoints[link]))
 
     for number, row in enumerate(index.rows):
         sheet = add(f"participant-{number}", index.names[number], _participant_facts(index, row))

@@ -30,22 +30,22 @@ def cited(references: Iterable[int], timeline: Timeline) -> tuple[list[int], lis
 
 
 def capture_record(timeline: Timeline, scanner: scan.Scanner, system: System) -> records.Capture:
-    ledger = system.ledger
+    flow_tracker = system.flow_tracker
     contents = scanner.contents()
     capture = records.Capture(
         frames=scanner.frames,
         rtps_messages=scanner.network.messages.count,
-        submessages=ledger.submessage_counts(),
+        submessages=flow_tracker.submessage_counts(),
         start=scanner.began / 1e9 if scanner.frames else None,
         duration=round((scanner.now - scanner.began) / 1e9, 6),
         contents=contents,
         copies=contents.get("copies", 0),
         truncated=sum(file.truncated for file in timeline.records),
         dropped=timeline.dropped(),
-        malformed=sum(count for count, _ in ledger.faults.values()),
+        malformed=sum(count for count, _ in flow_tracker.faults.values()),
         malformed_packets=[
             records.Malformed(reason, count, *cited(frames, timeline))
-            for reason, (count, frames) in ledger.faults.items()
+            for reason, (count, frames) in flow_tracker.faults.items()
         ],
         files=[
             records.File(source.name, file.packets, placement.offset / 1e9, source.problem or file.problem or None)
@@ -53,7 +53,7 @@ def capture_record(timeline: Timeline, scanner: scan.Scanner, system: System) ->
         ],
         notes=[],
     )
-    capture.notes = list(_notes(capture, timeline, scanner, ledger))
+    capture.notes = list(_notes(capture, timeline, scanner, flow_tracker))
     if system.forgotten:
         capture.notes.append(
             f"To keep memory flat, {counted(system.forgotten, 'participant')} that ended long ago are left out."
@@ -61,7 +61,9 @@ def capture_record(timeline: Timeline, scanner: scan.Scanner, system: System) ->
     return capture
 
 
-def _notes(capture: records.Capture, timeline: Timeline, scanner: scan.Scanner, ledger: scan.Ledger) -> Iterator[str]:
+def _notes(
+    capture: records.Capture, timeline: Timeline, scanner: scan.Scanner, flow_tracker: scan.FlowTracker
+) -> Iterator[str]:
     for file, read in zip(capture.files, timeline.records, strict=True):
         if file.problem:
             yield f"{file.name} {file.problem}. The {counted(file.frames, 'frame')} before that are kept."
@@ -71,13 +73,13 @@ def _notes(capture: records.Capture, timeline: Timeline, scanner: scan.Scanner, 
         yield "Some of the files share no packet, so their order is a guess, and no finding rests on it."
     if not capture.rtps_messages:
         yield _no_rtps(capture, timeline, scanner)
-    if capture.truncated and not ledger.cut:  # else it is a finding
+    if capture.truncated and not flow_tracker.cut:  # else it is a finding
         yield f"The snap length cut {counted(capture.truncated, 'frame')} short. Capture whole frames with -s 0."
     if capture.malformed:
         first = capture.malformed_packets[0]
         where = f"frame {first.frames[0]}" + (f" of {first.files[0]}" if first.files else "")
         yield f"{counted(capture.malformed, 'malformed packet')}, such as {where}: {first.reason}."
-    for limit, count in ledger.overflows.items():
+    for limit, count in flow_tracker.overflows.items():
         yield f"The capture passes a limit, {limit}. What is beyond it was left out, {counted(count, 'time')}."
     if scanner.network.tcp.evicted:
         yield "The capture passes the limit on TCP streams. Messages that were in progress then were left out."
@@ -94,7 +96,7 @@ def _no_rtps(capture: records.Capture, timeline: Timeline, scanner: scan.Scanner
         )
         note += f" The busiest ports are {listed(named)}."
     if "unknown link type" in capture.contents:
-        note += f" The link type is {listed(str(face.link) for file in timeline.records for face in file.interfaces)}."
+        note += f" The link type is {listed(str(face.proxy) for file in timeline.records for face in file.interfaces)}."
     if "encrypted Wi-Fi" in capture.contents:
         note += " Capture on a host of the Wi-Fi network rather than in monitor mode."
     return note

@@ -143,8 +143,8 @@ class _Page:
             "port index": row.port_index,
             "lease": row.lease and f"{row.lease:g} s",
         }
-        life = f"{row.state or 'silent'}, seen from {row.first_seen:.2f} s to {row.last_seen:.2f} s"
-        yield styled(", ".join([*(f"{key} {value}" for key, value in facts.items() if value is not None), life]))
+        participant = f"{row.state or 'silent'}, seen from {row.first_seen:.2f} s to {row.last_seen:.2f} s"
+        yield styled(", ".join([*(f"{key} {value}" for key, value in facts.items() if value is not None), participant]))
         for kind, locators in (row.locators or {}).items():
             if locators:
                 yield styled((f"{kind.replace('_', ' ')} {' '.join(locators)}", "dim"))

@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from .. import rules
 from ..common.wording import counted, listed
-from ..model import Endpoint, Life, System
+from ..model import Endpoint, Participant, System
 from ..model.deliveries import incomplete
 from ..model.participants import SECOND
 from ..wire import ros
@@ -18,7 +18,7 @@ _Judged = list[tuple[str, rules.Problem]]
 
 
 def topic_records(system: System, judged: _Judged) -> list[Topic]:
-    blamed: dict[Life | Endpoint, _Judged] = defaultdict(list)
+    blamed: dict[Participant | Endpoint, _Judged] = defaultdict(list)
     for rule, problem in judged:
         harmed = problem.affected if problem.is_risk else (*problem.subjects, *problem.affected)
         for subject in harmed if problem.severity != "info" else ():
@@ -29,31 +29,35 @@ def topic_records(system: System, judged: _Judged) -> list[Topic]:
 
 def bins(system: System, writer: Endpoint) -> tuple[int, list[int]]:
     """The width of a bin in nanoseconds, and the writer's bytes in each."""
-    traffic = writer.stream.traffic if writer.stream else None
-    return traffic.until(system.watch.ended - system.watch.began) if traffic else (0, [])
+    traffic = writer.writer_state.traffic if writer.writer_state else None
+    return traffic.until(system.window.ended - system.window.began) if traffic else (0, [])
 
 
 class _Walk:
-    def __init__(self, system: System, name: str, blamed: dict[Life | Endpoint, _Judged], partial: bool) -> None:
+    def __init__(self, system: System, name: str, blamed: dict[Participant | Endpoint, _Judged], partial: bool) -> None:
         self.system, self.name, self.partial = system, name, partial
         self.writers, self.readers = system.topics[name]
         self.pairings = system.pairings[name]
         self.deliveries = [delivery for writer in self.writers for delivery in system.deliveries[writer].values()]
-        self.streams = [writer.stream for writer in self.writers if writer.stream]
-        self.samples = sum(stream.samples for stream in self.streams)
+        self.writer_states = [writer.writer_state for writer in self.writers if writer.writer_state]
+        self.samples = sum(writer_state.samples for writer_state in self.writer_states)
         self.matched = list({reader: None for p in self.pairings if p.obstacles == () for reader in p.readers})
         fed = {delivery.reader for delivery in self.deliveries if delivery.has_data}
         self.unfed = [reader for reader in self.matched if reader not in fed]
         # What is wrong with a participant counts here only if this topic shows it too.
         suspects = [*self.writers, *(self.unfed or self.readers)] if self.unfed or not self.matched else []
-        involved: list[Life | Endpoint] = [*self.writers, *self.readers, *(endpoint.life for endpoint in suspects)]
+        involved: list[Participant | Endpoint] = [
+            *self.writers,
+            *self.readers,
+            *(endpoint.participant for endpoint in suspects),
+        ]
         self.faults = list({id(item[1]): item for who in involved for item in blamed.get(who, ())}.values())
 
     def record(self) -> Topic:
         steps = list(self.steps())
-        sending = [stream for stream in self.streams if stream.samples]
+        sending = [writer_state for writer_state in self.writer_states if writer_state.samples]
         span = max((s.last for s in sending), default=0) - min((s.first for s in sending), default=0)
-        size = sum(stream.size for stream in sending)
+        size = sum(writer_state.size for writer_state in sending)
         rate = (self.samples - 1) * 1e9 / span if span > LEAST_SPAN and self.samples > len(sending) else None
         endpoints = [*self.writers, *self.readers]
         binned = [bins(self.system, writer) for writer in self.writers]
@@ -61,7 +65,7 @@ class _Walk:
             name=self.name,
             ros_name=ros.ros_topic(self.name),
             types=sorted({endpoint.type for endpoint in endpoints if endpoint.type}),
-            domains=sorted({e.life.domain for e in endpoints if e.life.domain is not None}),
+            domains=sorted({e.participant.domain for e in endpoints if e.participant.domain is not None}),
             writers=_guids(self.writers),
             readers=_guids(self.readers),
             pairs=[
@@ -78,8 +82,8 @@ class _Walk:
             rate=rate and round(rate, 3),
             bandwidth=rate and round(rate * size / self.samples),
             sample_size=size // self.samples if self.samples else None,
-            lost=self.lost() if sending and not self.system.sight.flaw else None,
-            resends=sum(stream.resends for stream in self.streams),
+            lost=self.lost() if sending and not self.system.coverage.flaw else None,
+            resends=sum(writer_state.resends for writer_state in self.writer_states),
             traffic=[sum(column) for column in zip_longest(*(counts for _, counts in binned), fillvalue=0)],
             traffic_interval=max((width for width, _ in binned), default=0) / 1e9 or None,
             status=steps[-1].status,
@@ -91,7 +95,7 @@ class _Walk:
         total = 0
         for writer in self.writers:
             total += max((delivery.lost for delivery in self.system.deliveries[writer].values()), default=0)
-            if writer.stream and not writer.stream.reliable:
+            if writer.writer_state and not writer.writer_state.reliable:
                 total += incomplete(self.system, writer)
         return total
 
@@ -110,7 +114,7 @@ class _Walk:
             return "ok", f"{_who(self.writers)} writes it, and {_who(self.readers)} reads it."
         known, missing = (self.writers, "reader") if self.writers else (self.readers, "writer")
         text = f"{_who(known)} {'writes' if self.writers else 'reads'} it"
-        if self.system.sight.knows_all(missing, known[0].life.domain):
+        if self.system.coverage.knows_all(missing, known[0].participant.domain):
             return f"no {missing}", f"{text}, and it has no {missing}."
         return "unknown", f"{text}. The capture shows no {missing}, but does not hold every participant's endpoints."
 
@@ -126,18 +130,20 @@ class _Walk:
         system = self.system
         if self.samples:
             text = f"{counted(self.samples, 'sample')} passed the capture point."
-            links = [delivery.link for delivery in self.deliveries if delivery.link]
-            done = {(link.reader, link.entity) for link in links if link.base >= max(link.stream.seen.end, 2)}
+            proxies = [delivery.proxy for delivery in self.deliveries if delivery.proxy]
+            done = {
+                (proxy.reader, proxy.entity) for proxy in proxies if proxy.base >= max(proxy.writer_state.seen.end, 2)
+            }
             text += f" {counted(len(done), 'reader')} acknowledged the last." if done else ""
-            text += " Whether a best-effort reader got them cannot be seen." * (not links)
+            text += " Whether a best-effort reader got them cannot be seen." * (not proxies)
             return "ok", text + (f" None was seen going to {_who(self.unfed)}." if self.unfed else "")
-        hosts = {system.host_of.get(writer.life) for writer in self.writers}
-        if any(system.host_of.get(reader.life) in hosts for reader in self.matched) and not self.deliveries:
+        hosts = {system.host_of.get(writer.participant) for writer in self.writers}
+        if any(system.host_of.get(reader.participant) in hosts for reader in self.matched) and not self.deliveries:
             return (
                 "unknown",
                 "A writer and a reader share a host, and the capture does not show what passes between them.",
             )
-        if self.partial or any(stream.seen.count for stream in self.streams):
+        if self.partial or any(writer_state.seen.count for writer_state in self.writer_states):
             return "unknown", "The capture holds no whole sample, but it does not show everything."
         return "idle", "They match, and no sample was sent while the capture ran."
 

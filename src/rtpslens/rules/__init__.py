@@ -3,13 +3,13 @@
 from importlib import import_module
 from types import ModuleType
 
-from ..model import Endpoint, Life, System
+from ..model import Endpoint, Participant, System
 from .base import SEVERITIES, Problem, Severity
 
 #: The rules of each folder. A folder is a stage at which data can stop, and an earlier stage is judged first.
 STAGES: dict[str, tuple[str, ...]] = {
     stage: import_module(f"{__name__}.{stage}").RULES
-    for stage in ("capture", "discovery", "match", "delivery", "context")
+    for stage in ("capture", "network", "discovery", "match", "delivery", "timing", "ros", "context")
 }
 RULES = tuple(rule for stage in STAGES.values() for rule in stage)
 
@@ -29,10 +29,12 @@ def page(rule: str) -> str:
 def judge(system: System) -> list[tuple[str, Problem]]:
     """One finding for each cause, the gravest first."""
     found: list[tuple[str, Problem]] = []
-    causes: dict[Life | Endpoint, Problem] = {}
+    causes: dict[Participant | Endpoint, Problem] = {}
     for rule in RULES:
         for problem in _module(rule).check(system):
-            involved = [who for s in problem.subjects for who in ((s, s.life) if isinstance(s, Endpoint) else (s,))]
+            involved = [
+                who for s in problem.subjects for who in ((s, s.participant) if isinstance(s, Endpoint) else (s,))
+            ]
             cause = next((causes[who] for who in involved if who in causes), None) if problem.is_symptom else None
             if cause:
                 cause.effects = [*cause.effects, f"{rule}: {problem.message}"]

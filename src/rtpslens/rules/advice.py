@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..model import Life
+from ..model import Participant
 from ..wire.vendors import CONNEXT, CYCLONE, FAST_DDS, NAMES, OPENDDS
 
 _SETTINGS: dict[str, dict[bytes, str]] = {
@@ -44,8 +44,8 @@ _SETTINGS: dict[str, dict[bytes, str]] = {
 }
 
 
-def setting(what: str, lives: Iterable[Life]) -> str:
+def setting(what: str, participants: Iterable[Participant]) -> str:
     """` (Fast DDS: ...; Cyclone DDS: ...)` for the vendors at hand, or nothing."""
-    used = {life.vendor_id for life in lives}
+    used = {participant.vendor_id for participant in participants}
     known = [f"{NAMES[vendor]}: {name}" for vendor, name in _SETTINGS[what].items() if vendor in used]
     return f" ({'; '.join(known)})" if known else ""

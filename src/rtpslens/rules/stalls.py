@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from .. import scan
-from ..model import Life, System
+from ..model import Participant, System
 
 
 class Stall(NamedTuple):
@@ -12,24 +12,30 @@ class Stall(NamedTuple):
     to_the_end: bool
 
 
-def stall_of(system: System, link: scan.Link, least: int) -> Stall | None:
+def stall_of(system: System, proxy: scan.ReaderProxy, least: int) -> Stall | None:
     """If it lasted at least this long, while HEARTBEATs went to that reader."""
-    stream = link.stream
-    if link.base > stream.offered and not link.stall:
+    writer_state = proxy.writer_state
+    if proxy.base > writer_state.offered and not proxy.stall:
         return None
-    reader = system.by_presence[link.reader]
-    end = reader.disposed.time if reader.disposed else system.watch.until(reader)
-    unmet = [demand for demand in scan.unmet_demands(link) if demand[0] <= end]
-    length = system.watch.between(unmet[0][0], unmet[-1][0]) if unmet else 0
-    if length >= least and (last := _last_heartbeat(system, stream, reader, unmet[0][0] + least)):
-        return Stall(length, [link.last_frame, unmet[0][1], last], True)
-    if link.stall and _last_heartbeat(system, stream, reader, 0):
-        span, start, *frames = link.stall
-        if (length := system.watch.between(start, start + span)) >= least:
+    reader = system.by_stats[proxy.reader]
+    end = reader.disposed.time if reader.disposed else system.window.until(reader)
+    unmet = [demand for demand in scan.unmet_demands(proxy) if demand[0] <= end]
+    length = system.window.between(unmet[0][0], unmet[-1][0]) if unmet else 0
+    if length >= least and (last := _last_heartbeat(system, writer_state, reader, unmet[0][0] + least)):
+        return Stall(length, [proxy.last_frame, unmet[0][1], last], True)
+    if proxy.stall and _last_heartbeat(system, writer_state, reader, 0):
+        span, start, *frames = proxy.stall
+        if (length := system.window.between(start, start + span)) >= least:
             return Stall(length, frames, False)
     return None
 
 
-def _last_heartbeat(system: System, stream: scan.Stream, reader: Life, since: int) -> int | None:
-    routes = (route for route in system.routes[stream] if route.heartbeats and route.heartbeat_time >= since)
-    return next((r.heartbeat_frame for r in routes if r.multicast or reader in system.contacts.receivers(r)), None)
+def _last_heartbeat(system: System, writer_state: scan.WriterState, reader: Participant, since: int) -> int | None:
+    destinations = (
+        destination
+        for destination in system.destinations[writer_state]
+        if destination.heartbeats and destination.heartbeat_time >= since
+    )
+    return next(
+        (r.heartbeat_frame for r in destinations if r.multicast or reader in system.contacts.receivers(r)), None
+    )

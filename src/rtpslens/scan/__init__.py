@@ -16,35 +16,35 @@ COMPILED = not os.environ.get("RTPSLENS_UNCOMPILED") and find_spec(f"{__name__}.
 if COMPILED and not TYPE_CHECKING:
     from ._compiled import (
         CONTENTS,
-        SHEETS,
         STATES,
+        TABLES,
         Cells,
         Collector,
-        Full,
-        Ledger,
-        Link,
-        Numbers,
-        Presence,
+        FlowTracker,
+        LimitReached,
+        ParticipantStats,
+        ReaderProxy,
         Records,
-        Route,
         Sample,
         Scanner,
-        Socket,
-        Stream,
+        SequenceNumberSet,
+        SourceAddress,
         Survey,
+        WriterDestination,
+        WriterState,
         compose_lines,
         number_distinct,
         split_frame,
         unmet_demands,
     )
 else:
-    from .batches.collector import SHEETS, STATES, Collector
+    from .batches.collector import STATES, TABLES, Collector
     from .batches.columns import Cells, compose_lines, number_distinct
-    from .batches.resends import Numbers
-    from .flows.registry import Full
+    from .batches.resends import SequenceNumberSet
+    from .flows.registry import LimitReached
     from .flows.reliability import unmet_demands
-    from .flows.state import Link, Presence, Route, Socket, Stream
-    from .flows.tracker import Ledger, Sample
+    from .flows.state import ParticipantStats, ReaderProxy, SourceAddress, WriterDestination, WriterState
+    from .flows.tracker import FlowTracker, Sample
     from .packet import CONTENTS, split_frame
     from .pcap.records import Records
     from .scanner import Scanner
@@ -53,22 +53,22 @@ else:
 __all__ = [
     "COMPILED",
     "CONTENTS",
-    "SHEETS",
     "STATES",
+    "TABLES",
     "Cells",
     "Collector",
-    "Full",
-    "Ledger",
-    "Link",
-    "Numbers",
-    "Presence",
+    "FlowTracker",
+    "LimitReached",
+    "ParticipantStats",
+    "ReaderProxy",
     "Records",
-    "Route",
     "Sample",
     "Scanner",
-    "Socket",
-    "Stream",
+    "SequenceNumberSet",
+    "SourceAddress",
     "Survey",
+    "WriterDestination",
+    "WriterState",
     "compose_lines",
     "number_distinct",
     "split_frame",

@@ -125,7 +125,7 @@ def packed_words(a: int, b: int, size: int) -> bytes:
 
 @cython.final
 @cython.cclass
-class Part:
+class Submessage:
     """One submessage, with the receiver's state at that point (RTPS 2.5, section 8.3.4). Filled in again for each."""
 
     data: Octets
@@ -190,7 +190,7 @@ class Sink:
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def broken(self, packet: Packet, part: Part) -> i64:
+    def broken(self, packet: Packet, submessage: Submessage) -> i64:
         """A submessage that lacks some of its fields. Only its kind, flags and place are set."""
         return 0
 
@@ -202,12 +202,12 @@ class Sink:
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def submessage(self, packet: Packet, part: Part) -> i64:
+    def on_submessage(self, packet: Packet, submessage: Submessage) -> i64:
         return 0
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def sender_done(self, packet: Packet, part: Part, size: i64) -> i64:
+    def sender_done(self, packet: Packet, submessage: Submessage, size: i64) -> i64:
         """The message ends, or INFO_SRC is about to name another source."""
         return 0
 

@@ -10,10 +10,10 @@ from rtpslens.wire import entities
 
 if not cython.compiled:
     from .containers.octets import ALL_BITS, Octets
-    from .containers.table import Table
+    from .containers.table import HashTable
     from .limits import MAX_PREFIXES
     from .network.copies import datagram_digest
-    from .packet import Packet, Part, Sink
+    from .packet import Packet, Sink, Submessage
     from .rtps.messages import DATA, PREFIX_AT
 
 LANDMARKS = cython.declare(cython.const[i64], 2048)
@@ -28,13 +28,13 @@ class Survey(Sink):
     #: For each digest: its time and a hash of its addresses. None if it came twice, and so marks no moment.
     landmarks = cython.declare(dict, visibility="readonly")
     senders = cython.declare(list, visibility="readonly")
-    known: Table
+    known: HashTable
     kept: list[int]  # a heap of the digests, negated
     ceiling: u64
     digest: u64
 
     def __init__(self) -> None:
-        self.landmarks, self.senders, self.known, self.kept, self.ceiling = {}, [], Table(), [], ALL_BITS
+        self.landmarks, self.senders, self.known, self.kept, self.ceiling = {}, [], HashTable(), [], ALL_BITS
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
@@ -60,8 +60,8 @@ class Survey(Sink):
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def submessage(self, packet: Packet, part: Part) -> i64:
+    def on_submessage(self, packet: Packet, submessage: Submessage) -> i64:
         """With no IP id, an announcement is the same each time, and the next file may hold its next repeat."""
-        if part.kind == DATA and part.writer == ANNOUNCER and self.digest in self.landmarks:
+        if submessage.kind == DATA and submessage.writer == ANNOUNCER and self.digest in self.landmarks:
             self.landmarks[self.digest] = None
         return 0

@@ -12,7 +12,7 @@ from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
 
 from ..errors import InputError
-from ..packets.archive import Part
+from ..packets.archive import StoredBatch
 from ..packets.output.tree import Detail, detail
 from ..report.lines import styled
 from . import dialogs, queries, theme
@@ -24,7 +24,7 @@ from .recording import Recording
 from .selection import Selection
 from .side import Side, SubjectTree
 from .status import Prompt, Status, key_hints, standing
-from .tasks import Errand, Save, Search
+from .tasks import Save, Search, Task
 
 if TYPE_CHECKING:
     from ..packets import Filter
@@ -73,7 +73,7 @@ class Inspector(App[None]):
         self.packets, self.bar = PacketList(Selection(recording, choose)), FilterBar(recording)
         self.details, self.octets, self.side = DetailTree("detail"), BytesPane(id="bytes"), Side()
         self.status, self.prompt, self._body = Status(id="status"), Prompt(), Horizontal(id="body")
-        self.errand: Errand | None = None
+        self.background_task: Task | None = None
         self._detail: Detail | None = None
         self._detailed: tuple[int | None, object] | None = None
         self._message, self._sought, self._history = styled(), "", list["Filter | None"]()
@@ -102,7 +102,7 @@ class Inspector(App[None]):
     async def on_event(self, event: events.Event) -> None:
         is_act = isinstance(event, (events.Key, events.MouseDown, events.MouseScrollDown, events.MouseScrollUp))
         if is_act and not event.is_forwarded:
-            self.recording.turns.user_acted()
+            self.recording.lock.user_acted()
             self._message = styled()
         await super().on_event(event)
 
@@ -112,17 +112,17 @@ class Inspector(App[None]):
     # Keeping the screen true
 
     def _tick(self) -> None:
-        recording, errand = self.recording, self.errand
+        recording, task = self.recording, self.background_task
         if recording.failure:
             self.exit()
         if not self.packets.is_attached:
             return
         self.packets.catch_up()
-        if errand and errand.outcome is not None:
-            self.errand, self._is_warned = None, False
-            self._say(errand.outcome, errand.has_failed)
-            if errand.found is not None and errand.selection is self.packets.selection:
-                self.packets.move(self.packets.selection.index(errand.found))
+        if task and task.outcome is not None:
+            self.background_task, self._is_warned = None, False
+            self._say(task.outcome, task.has_failed)
+            if task.found is not None and task.selection is self.packets.selection:
+                self.packets.move(self.packets.selection.index(task.found))
         is_busy = recording.is_reading or self.packets.selection.progress is not None
         empty = "Waiting for frames…" if is_busy else "No frame matches." if recording.frames else "No frames."
         if empty != self.packets.empty or (self._detailed and self._detailed[1] != recording.knowledge):
@@ -131,13 +131,13 @@ class Inspector(App[None]):
         self.side.show(recording.report)
         self._show_frame()
         self._show_status()
-        if recording.turns.is_user_idle and gc.get_count()[2] >= 5:  # a full collection between two keys would be felt
+        if recording.lock.is_user_idle and gc.get_count()[2] >= 5:  # a full collection between two keys would be felt
             gc.collect()
 
     def _show_frame(self) -> None:
         if (wanted := (self.packets.position, self.recording.knowledge)) != self._detailed:
             frame = self.packets.frame() if self.packets.count else None
-            with self.recording.turns.at_once() as granted:
+            with self.recording.lock.at_once() as granted:
                 self._detail = detail(*frame) if frame and granted else None
             self._detailed = wanted if granted else None
             self.details.show_frame(self._detail)
@@ -150,7 +150,7 @@ class Inspector(App[None]):
 
     def _show_status(self) -> None:
         message = styled((self.bar.error, "red")) if self.bar.error else self._message
-        parts = [*[message] * bool(message), *standing(self.packets, self.errand)]
+        parts = [*[message] * bool(message), *standing(self.packets, self.background_task)]
         self.status.show([styled((self.prompt.question, "bold"))] if self.prompt.question else parts)
         place = "filter" if self.bar.has_focus else "side" if self.side.has_focus_within else "packets"
         self.prompt.show(key_hints(place, self.recording.is_live, self.size.width))
@@ -211,8 +211,8 @@ class Inspector(App[None]):
         self._tick()
 
     def action_escape(self) -> None:
-        if self.errand:
-            self.errand.is_cancelled, self.errand = True, None
+        if self.background_task:
+            self.background_task.is_cancelled, self.background_task = True, None
             self._say("Cancelled.")
         elif self.side.has_focus_within:
             self.action_packets()
@@ -220,7 +220,7 @@ class Inspector(App[None]):
             self._select(None)
 
     async def action_quit(self) -> None:
-        if isinstance(self.errand, Save) and not self._is_warned:
+        if isinstance(self.background_task, Save) and not self._is_warned:
             self._is_warned = True
             self._say("Still saving. Quit again to give it up.")
         else:
@@ -234,7 +234,7 @@ class Inspector(App[None]):
         self.bar.cursor_position = 0
 
     def _select(
-        self, choose: "Filter | None", position: int | None = None, within: Collection[Part | None] | None = None
+        self, choose: "Filter | None", position: int | None = None, within: Collection[StoredBatch | None] | None = None
     ) -> None:
         self._history = [*self._history[-50:], self.packets.selection.choose]
         self.packets.select(Selection(self.recording, choose, within), position)
@@ -242,7 +242,9 @@ class Inspector(App[None]):
         self._reset_bar()
         self._tick()
 
-    def _query(self, text: str, position: int | None = None, within: Collection[Part | None] | None = None) -> None:
+    def _query(
+        self, text: str, position: int | None = None, within: Collection[StoredBatch | None] | None = None
+    ) -> None:
         from ..packets import Filter
 
         try:
@@ -284,7 +286,7 @@ class Inspector(App[None]):
 
     def action_filter_by_field(self) -> None:
         if self.details.item and self.packets.count:
-            with self.recording.turns.at_once(2) as granted:
+            with self.recording.lock.at_once(2) as granted:
                 text = queries.of_node(*self.packets.frame(), self.details.item.value) if granted else None
             self._say(_BUSY) if text is None else self._query(text)
 
@@ -292,7 +294,7 @@ class Inspector(App[None]):
         if self.side.has_focus_within and (item := self.side.outline.item):
             self._query(queries.of_subjects(item.value.finding) if item.value.finding else item.value.query(), 0)
         elif self.packets.count:
-            with self.recording.turns.at_once(2) as granted:
+            with self.recording.lock.at_once(2) as granted:
                 found = queries.to_follow(*self.packets.frame()) if granted else {}
             if found:
                 self._ask(dialogs.choice("Follow", found), lambda index: self._query([*found.values()][int(index)]))
@@ -308,13 +310,13 @@ class Inspector(App[None]):
 
         self.push_screen(dialog, closed)
 
-    def _start(self, errand: Errand) -> None:
-        if isinstance(self.errand, Save):
+    def _start(self, task: Task) -> None:
+        if isinstance(self.background_task, Save):
             return self._say("Still saving. Esc gives it up.")
-        if self.errand:
-            self.errand.is_cancelled = True
-        self.errand = errand
-        self.recording.spawn(errand.run)
+        if self.background_task:
+            self.background_task.is_cancelled = True
+        self.background_task = task
+        self.recording.spawn(task.run)
         return self._show_status()
 
     def action_search(self) -> None:

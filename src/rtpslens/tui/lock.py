@@ -15,7 +15,7 @@ class Cancelled(Exception):
     """Ends a thread whose work is no longer wanted."""
 
 
-class Turns:
+class PriorityLock:
     def __init__(self) -> None:
         self._lock, self._quiet_at, self._is_wanted = threading.Lock(), 0.0, False
 

@@ -117,7 +117,7 @@ class PacketList(Lines):
                 is_whole = is_whole and time.monotonic() < deadline
                 if is_whole:
                     batch = self.recording.archive.recall(part)
-                    with self.recording.turns.at_once() as is_whole:
+                    with self.recording.lock.at_once() as is_whole:
                         for position, row in zip(positions, rows_of(batch, rows) if is_whole else (), strict=False):
                             self._rows[position] = knowledge, row
             self._visible += [self._rows[position][1] if position in self._rows else None for position in positions]

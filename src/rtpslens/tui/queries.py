@@ -37,15 +37,15 @@ def _either(*filters: str) -> str:
 
 def of_participants(report: Report, rows: Sequence[Participant]) -> str:
     """What they send and are sent. A prefix that others have had too is narrowed to the time and the host."""
-    lives, hosts = Counter(row.guid_prefix for row in report.participants), {h.id: h.label for h in report.hosts}
-    lives.subtract(row.guid_prefix for row in rows)
+    participants, hosts = Counter(row.guid_prefix for row in report.participants), {h.id: h.label for h in report.hosts}
+    participants.subtract(row.guid_prefix for row in rows)
     shared = []
-    for row in (row for row in rows if lives[row.guid_prefix]):
+    for row in (row for row in rows if participants[row.guid_prefix]):
         span = f"{max(row.first_seen - 1e-6, 0):.6f}..{row.last_seen + 1e-6:.6f}"
         host = literal(hosts[row.host]) if row.host else ""
         where = f" && (rtps.host == {host} || rtps.dst.host == {host})" if host else ""
         shared.append(f"(rtps.guidPrefix == {row.guid_prefix} && frame.time_relative in {{{span}}}{where})")
-    return _either(_among("rtps.guidPrefix", (r.guid_prefix for r in rows if not lives[r.guid_prefix])), *shared)
+    return _either(_among("rtps.guidPrefix", (r.guid_prefix for r in rows if not participants[r.guid_prefix])), *shared)
 
 
 def of_endpoint(kind: str, guid: str) -> str:
@@ -83,7 +83,7 @@ def to_follow(batch: Batch, row: int) -> dict[str, str]:
     batch, found = batch.only(batch.mask([row])), {}
     for title, name in (("Sender", "rtps.guidPrefix.src"), ("Receiver", "rtps.guidPrefix.dst")):
         for prefix in filter(any, FIELDS[name].column(batch).values):
-            label = next((life.label for life in batch.context.lives(prefix)), prefix.hex())
+            label = next((participant.label for participant in batch.context.participants(prefix)), prefix.hex())
             found[f"{title} {label}"] = f"rtps.guidPrefix == {prefix.hex()}"
     for talk in conversations(batch)[1]:
         if talk.topic:

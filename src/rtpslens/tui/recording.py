@@ -10,12 +10,12 @@ from weakref import WeakSet
 
 from ..capture import Source
 from ..errors import InputError
-from ..packets.archive import Archive, Part
+from ..packets.archive import Archive, StoredBatch
 from ..packets.reader import Reader
 from ..report.records import Report
 from ..wire import PortMapping
 from .feed import Feed
-from .lock import Cancelled, Turns
+from .lock import Cancelled, PriorityLock
 
 KEPT_BYTES = 500 * 10**6
 
@@ -36,13 +36,13 @@ class Recording:
         keep: int = KEPT_BYTES,
         stop: Callable[[], None] | None = None,
     ) -> None:
-        self.turns, self.proceed, self.begun = Turns(), threading.Event(), threading.Event()
+        self.lock, self.proceed, self.begun = PriorityLock(), threading.Event(), threading.Event()
         self.is_live = len(sources) == 1 and sources[0].size is None
         self.is_reading, self.is_closed, self.progress = True, False, 0.0
         self.report: Report | None = None
         self.knowledge: object = None
         """Changes when frames that were already read may have got other names."""
-        self.paused: list[Part] | None = None
+        self.paused: list[StoredBatch] | None = None
         """What there was when the user paused. Holding these keeps them from being dropped."""
         self.problems: list[str] = []
         self.failure: Exception | None = None
@@ -66,7 +66,7 @@ class Recording:
         self.spawn(self._read)
 
     @property
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[StoredBatch]:
         return self.archive.parts if self.paused is None else self.paused
 
     @property
@@ -114,7 +114,7 @@ class Recording:
         self.go_on()
 
     def _wait(self, ready: Callable[[], bool]) -> None:
-        with self.turns.given_up():
+        with self.lock.given_up():
             while not ready():
                 self.go_on()
                 self._report_if_due()
@@ -123,7 +123,7 @@ class Recording:
         batches = iter(self.reader)
         try:
             while True:
-                with self.turns:
+                with self.lock:
                     batch = next(batches, None)
                 if batch is None:
                     break
@@ -142,19 +142,19 @@ class Recording:
             place = tempfile.gettempdir()
             self.problems.append(f"Stopped reading: {place}: {error.strerror}. TMPDIR names another folder.")
         self.problems += self.reader.problems()
-        with self.turns:
+        with self.lock:
             assert self.context.analysis
             self.context.analysis.scanner.run([])  # gives up on what is still unfinished, as `analyze` does
             self._report()
             self.context.settle()
-            for life in self.context.analysis.tracker.lives[:1]:
-                self.context.system(life)  # or the next move would wait for it
+            for participant in self.context.analysis.tracker.participants[:1]:
+                self.context.system(participant)  # or the next move would wait for it
         self.is_reading = False
 
     def _report_if_due(self) -> None:
         """Once a second, and for no more than a twentieth of the time."""
         if time.monotonic() >= self._report_due and self.archive.frames != self._reported_frames:
-            with self.turns:
+            with self.lock:
                 start = time.monotonic()
                 self._report()
                 self._report_due = start + max(1.0, 20 * (time.monotonic() - start))
@@ -180,7 +180,7 @@ class Recording:
         RosTypes().store("std_msgs/msg/Header")
         self.on_loaded()
 
-    def part_with(self, file: int, number: int) -> Part | None:
+    def part_with(self, file: int, number: int) -> StoredBatch | None:
         """The one that would hold this frame of this file."""
         return next((part for part in self.parts if part.last_numbers.get(file, 0) >= number), None)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..packets.archive import Part
+from ..packets.archive import StoredBatch
 from ..packets.batch import Array, Batch
 from .recording import Recording
 
@@ -19,7 +19,7 @@ _TURN_SECONDS = 0.015
 _LEAST_STRIDE = 64
 
 
-def _first(part: Part) -> int:
+def _first(part: StoredBatch) -> int:
     return part.first
 
 
@@ -31,13 +31,13 @@ class Selection:
     """
 
     def __init__(
-        self, recording: Recording, choose: "Filter | None" = None, within: Collection[Part | None] | None = None
+        self, recording: Recording, choose: "Filter | None" = None, within: Collection[StoredBatch | None] | None = None
     ) -> None:
         self.recording, self.choose, self._within = recording, choose, within
         self.is_cancelled, self._stride = False, _LEAST_STRIDE
         self._matches: dict[int, tuple[int, Array]] = {}
-        self._sifted, self._again, self._knowledge = 0, list[Part](), recording.knowledge
-        self._parts: list[Part] = []
+        self._sifted, self._again, self._knowledge = 0, list[StoredBatch](), recording.knowledge
+        self._parts: list[StoredBatch] = []
         self._bits: list[Array] = []
         self._starts = [0]
         self._changes, self._state = 0, (-1, 0, 0)
@@ -83,7 +83,7 @@ class Selection:
         while self.choose and done < len(mask):
             self.recording.go_on()
             rows = np.arange(done, min(done + self._stride, len(mask)))
-            with self.recording.turns:
+            with self.recording.lock:
                 start = time.thread_time()
                 piece = batch if len(rows) == len(mask) else batch.only(batch.mask(rows))
                 mask[rows] = batch.mask(self.choose(piece).frames.frame)[rows]
@@ -93,7 +93,7 @@ class Selection:
             done += len(rows)
         return mask
 
-    def _match(self, part: Part) -> None:
+    def _match(self, part: StoredBatch) -> None:
         if self.choose and (self._within is None or part in self._within):
             mask = self.mask(self.recording.archive.read(part))
             self._matches[part.first] = int(mask.sum()), np.packbits(mask)
@@ -120,7 +120,7 @@ class Selection:
     def _rows(self, number: int) -> Array:
         return np.unpackbits(self._bits[number]).nonzero()[0] if self.choose else np.arange(self._parts[number].count)
 
-    def run_at(self, index: int, most: int = 1) -> tuple[Part, Array]:
+    def run_at(self, index: int, most: int = 1) -> tuple[StoredBatch, Array]:
         """The part that holds the frame at an index, and the rows in it of that frame and of those that follow."""
         number = bisect_right(self._starts, index) - 1
         return self._parts[number], self._rows(number)[index - self._starts[number] :][:most]
@@ -140,6 +140,6 @@ class Selection:
     def shows(self, position: int) -> bool:
         return bool(len(self)) and self.position(self.index(position)) == position
 
-    def runs(self) -> list[tuple[Part, "Array | None"]]:
+    def runs(self) -> list[tuple[StoredBatch, "Array | None"]]:
         """Each part that has frames shown, with their packed mask; None stands for all of them."""
         return list(zip(self._parts, self._bits if self.choose else [None] * len(self._parts), strict=True))

@@ -15,7 +15,7 @@ from ..common.terminal import SEVERITY_STYLES, printable
 from ..common.wording import counted
 from ..report.lines import styled
 from .packet_list import PacketList
-from .tasks import Errand
+from .tasks import Task
 
 _BAR = 10
 #: By where the focus is: each key, its name in Textual, and what it does. A narrow screen loses the last ones.
@@ -42,11 +42,11 @@ def _progress(verb: str, share: float) -> Text:
     return styled(f"{verb} ", ("━" * done, "blue"), ("━" * (_BAR - done), "bright_black"), f" {int(share * 100)}%")
 
 
-def standing(packets: PacketList, errand: Errand | None) -> list[Text]:
+def standing(packets: PacketList, task: Task | None) -> list[Text]:
     """What the inspector is doing and what it holds, the most pressing first."""
     recording, selection, parts = packets.recording, packets.selection, []
-    if errand:
-        parts.append(_progress(errand.verb, errand.progress))
+    if task:
+        parts.append(_progress(task.verb, task.progress))
     if not recording.is_live:
         parts += [_progress("Reading", recording.progress)] * recording.is_reading
     elif recording.paused is not None:

@@ -17,7 +17,7 @@ from .lock import Cancelled
 from .selection import Selection
 
 
-class Errand:
+class Task:
     """The screen reads `progress` until there is an `outcome`."""
 
     verb: str
@@ -46,7 +46,7 @@ class Errand:
         raise NotImplementedError
 
 
-class Search(Errand):
+class Search(Task):
     """The next frame shown that has the text in its line or in its bytes, in either case. It wraps round."""
 
     verb = "Searching"
@@ -59,7 +59,7 @@ class Search(Errand):
 
     def _hits(self, batch: Batch) -> Array:
         text, starts = self._text.lower(), batch.all_frames.start
-        with self.recording.turns:
+        with self.recording.lock:
             hits = batch.mask(batch.frames.frame[[text in line.lower() for line in summaries(batch)]])
         for data, needle in ((batch.data.lower(), self._text.encode().lower()), (batch.data, self._octets)):
             at = data.find(needle) if needle else -1
@@ -85,7 +85,7 @@ class Search(Errand):
         return f'No frame shown has "{self._text}".'
 
 
-class Save(Errand):
+class Save(Task):
     """The frames that the filter lets through, so far; of a file that is still loading, all of them."""
 
     verb = "Saving"

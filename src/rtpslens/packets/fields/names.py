@@ -17,7 +17,7 @@ from .framing import at_of
 from .registry import Field, Finder, define
 
 if TYPE_CHECKING:
-    from ...model import Endpoint, Life
+    from ...model import Endpoint, Participant
 
 _FROM_READER = np.isin(range(256), (Kind.ACKNACK, Kind.NACK_FRAG, extensions.ACKNACK_BATCH, extensions.ACKNACK_SESSION))
 _ADDRESSED = (*framing.DATA_KINDS, *framing.RELIABILITY_KINDS, *extensions.CONNEXT_KINDS)
@@ -34,16 +34,20 @@ _KEY = np.dtype(
 _NOBODY = bytes(12)
 
 
-def _life(context: Context, prefix: bytes, time: int = 0, sender: int | None = None) -> "Life | None":
+def _participant(context: Context, prefix: bytes, time: int = 0, sender: int | None = None) -> "Participant | None":
     """Of a prefix's several lives, the latest that had begun; of those that ran at once, the one at that address."""
-    lives = context.lives(prefix)
-    if len(lives) <= 1:
-        return lives[0] if lives else None
-    begun = [life for life in lives if life.seen.time <= time] or lives[:1]
-    running = [life for life in begun if life.last.time >= time]
+    participants = context.participants(prefix)
+    if len(participants) <= 1:
+        return participants[0] if participants else None
+    begun = [participant for participant in participants if participant.seen.time <= time] or participants[:1]
+    running = [participant for participant in begun if participant.last.time >= time]
     if len(running) > 1 and sender is not None:
         address = sender.to_bytes(8, "little", signed=True)
-        running = [life for life in running if any(s.address[8:] == address for s in life.sockets)] or running
+        running = [
+            participant
+            for participant in running
+            if any(s.address[8:] == address for s in participant.source_addresses)
+        ] or running
     return (running or begun)[-1]
 
 
@@ -53,8 +57,10 @@ def _resolved(
     """`resolve` of each key, which starts with a prefix or two. Returns the distinct results, and indices into them."""
     context = batch.context
     distinct, codes = factorised(keys)
-    results = [resolve(key, _life(context, key[:12]), _life(context, key[12:24])) for key in distinct]
-    unsure = np.array([max(len(context.lives(key[at : at + 12])) for at in (0, 12)) > 1 for key in distinct], bool)
+    results = [resolve(key, _participant(context, key[:12]), _participant(context, key[12:24])) for key in distinct]
+    unsure = np.array(
+        [max(len(context.participants(key[at : at + 12])) for at in (0, 12)) > 1 for key in distinct], bool
+    )
     rows = unsure[codes].nonzero()[0]
     known: dict[tuple[object, ...], int] = {}
     codes = codes.copy()
@@ -62,7 +68,7 @@ def _resolved(
         rows.tolist(), batch.all_frames.time[frame[rows]].tolist(), sender[rows].tolist(), strict=True
     ):
         key = distinct[codes[row]]
-        case = key, _life(context, key[:12], time, address), _life(context, key[12:24], time)
+        case = key, _participant(context, key[:12], time, address), _participant(context, key[12:24], time)
         if case not in known:
             known[case] = len(results)
             results.append(resolve(*case))
@@ -85,7 +91,7 @@ def _listed(value: object) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
-def _lives_at(
+def _participants_at(
     rows_of: Callable[[Batch], Rows], offset: int
 ) -> Callable[[Batch], tuple[Array, Array, list[Any], Array]]:
     @remembered
@@ -99,16 +105,24 @@ def _lives_at(
     return find
 
 
-sending = _lives_at(framing.senders, framing.PREFIX_AT)
-_relayed = _lives_at(framing.parts(Kind.INFO_SRC), at_of(Kind.INFO_SRC, "guid_prefix"))
-_addressed = _lives_at(framing.parts(Kind.INFO_DST), at_of(Kind.INFO_DST, "guid_prefix"))
+sending = _participants_at(framing.senders, framing.PREFIX_AT)
+_relayed = _participants_at(framing.parts(Kind.INFO_SRC), at_of(Kind.INFO_SRC, "guid_prefix"))
+_addressed = _participants_at(framing.parts(Kind.INFO_DST), at_of(Kind.INFO_DST, "guid_prefix"))
 
 
-def _of_life(name: str, form: Form, label: str, about: str, value: Callable[[Context, "Life"], object]) -> None:
-    def finder(lives_at: Callable[[Batch], tuple[Array, Array, list[Any], Array]]) -> Finder:
+def _of_participant(
+    name: str, form: Form, label: str, about: str, value: Callable[[Context, "Participant"], object]
+) -> None:
+    def finder(participants_at: Callable[[Batch], tuple[Array, Array, list[Any], Array]]) -> Finder:
         def find(batch: Batch) -> Column:
-            frame, at, lives, codes = lives_at(batch)
-            return _spread(frame, at, codes, [_listed(life and value(batch.context, life)) for life in lives], form)
+            frame, at, participants, codes = participants_at(batch)
+            return _spread(
+                frame,
+                at,
+                codes,
+                [_listed(participant and value(batch.context, participant)) for participant in participants],
+                form,
+            )
 
         return find
 
@@ -120,56 +134,72 @@ def _of_life(name: str, form: Form, label: str, about: str, value: Callable[[Con
         target.place(3, finder(_addressed)).inherited = True
 
 
-def _host(context: Context, life: "Life") -> str | None:
-    return host.label if (host := context.system(life).host_of.get(life)) else None
+def _host(context: Context, participant: "Participant") -> str | None:
+    return host.label if (host := context.system(participant).host_of.get(participant)) else None
 
 
-def _process(context: Context, life: "Life") -> str | None:
-    return process.label if (process := context.system(life).process_of.get(life)) else None
+def _process(context: Context, participant: "Participant") -> str | None:
+    return process.label if (process := context.system(participant).process_of.get(participant)) else None
 
 
-def _domain(context: Context, life: "Life") -> int | None:
-    context.system(life)  # it works the domains out
-    return life.domain
+def _domain(context: Context, participant: "Participant") -> int | None:
+    context.system(participant)  # it works the domains out
+    return participant.domain
 
 
-_of_life("host", TEXT, "Host", "The sender's machine, as `analyze` names it", _host)
-_of_life("process", TEXT, "Process", "The sender's process, likewise", _process)
-_of_life("pid", NUMBER, "Process id", "Where the whole of it is known", lambda _, life: life.pid)
-_of_life("participant", TEXT, "Participant name", "The name that the sender announces", lambda _, life: life.name)
-_of_life(
-    "participant_id", NUMBER, "Participant id", "From a Fast DDS prefix", lambda _, life: life.decoded.participant_id
+_of_participant("host", TEXT, "Host", "The sender's machine, as `analyze` names it", _host)
+_of_participant("process", TEXT, "Process", "The sender's process, likewise", _process)
+_of_participant("pid", NUMBER, "Process id", "Where the whole of it is known", lambda _, participant: participant.pid)
+_of_participant(
+    "participant",
+    TEXT,
+    "Participant name",
+    "The name that the sender announces",
+    lambda _, participant: participant.name,
 )
-_of_life(
+_of_participant(
+    "participant_id",
+    NUMBER,
+    "Participant id",
+    "From a Fast DDS prefix",
+    lambda _, participant: participant.decoded.participant_id,
+)
+_of_participant(
     "reuse_counter",
     NUMBER,
     "Reuse counter",
     "How often its process used that id before",
-    lambda _, life: life.decoded.reuse_counter,
+    lambda _, participant: participant.decoded.reuse_counter,
 )
-_of_life("node", TEXT, "ROS 2 node", "Each node that the sender carries", lambda _, life: life.nodes)
-_of_life("domain", NUMBER, "Domain", "The sender's, as `analyze` finds it", _domain)
+_of_participant(
+    "node", TEXT, "ROS 2 node", "Each node that the sender carries", lambda _, participant: participant.nodes
+)
+_of_participant("domain", NUMBER, "Domain", "The sender's, as `analyze` finds it", _domain)
 
 
 class Conversation:
     """The two ends of a submessage."""
 
-    def __init__(self, key: bytes, source: "Life | None", target: "Life | None") -> None:
+    def __init__(self, key: bytes, source: "Participant | None", target: "Participant | None") -> None:
         self.from_reader = bool(key[32])
-        prefixes, lives = (key[:12], key[12:24]), (source, target)
+        prefixes, participants = (key[:12], key[12:24]), (source, target)
         writers, readers = self.from_reader, not self.from_reader
         self.writer_id, self.reader_id = int.from_bytes(key[28:32], "big"), int.from_bytes(key[24:28], "big")
         self.writer_guid = None if prefixes[writers] == _NOBODY else prefixes[writers] + key[28:32]
         self.reader_guid = (
             None if prefixes[readers] == _NOBODY or not self.reader_id else prefixes[readers] + key[24:28]
         )
-        self.writer_life, self.reader_life, self.source = lives[writers], lives[readers], source
+        self.writer_participant, self.reader_participant, self.source = (
+            participants[writers],
+            participants[readers],
+            source,
+        )
 
     @cached_property
     def endpoint(self) -> "Endpoint | None":
         """The writer, or else the reader, which has the same topic and type."""
-        ends = ((self.writer_life, self.writer_id), (self.reader_life, self.reader_id))
-        found = (life.endpoints.get(entity) for life, entity in ends if life)
+        ends = ((self.writer_participant, self.writer_id), (self.reader_participant, self.reader_id))
+        found = (participant.endpoints.get(entity) for participant, entity in ends if participant)
         return next((endpoint for endpoint in found if endpoint and endpoint.topic is not None), None)
 
     @property

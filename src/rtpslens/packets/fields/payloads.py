@@ -177,6 +177,6 @@ def _items(sample: Sample, name: str | None, result: Any, vendor: bytes) -> list
 @group
 def _contents(batch: Batch) -> Iterator[tuple[int, int, Decoded]]:
     for sample, name, result in _decoded(batch):
-        life = sample.conversation.writer_life
-        if items := _items(sample, name, result, life.vendor_id if life else b""):
+        participant = sample.conversation.writer_participant
+        if items := _items(sample, name, result, participant.vendor_id if participant else b""):
             yield sample.row, sample.at, Decoded(items)

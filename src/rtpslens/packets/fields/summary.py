@@ -17,7 +17,7 @@ from .names import conversations, is_addressed, sending
 from .registry import FIELDS, Field, define
 
 if TYPE_CHECKING:
-    from ...model import Life
+    from ...model import Participant
 
 _ICMP = {0: "Echo (ping) reply", 3: "Destination unreachable", 8: "Echo (ping) request", 11: "Time-to-live exceeded"}
 _UNREACHABLE = {0: "Network unreachable", 1: "Host unreachable", 3: "Port unreachable", 4: "Fragmentation needed"}
@@ -192,15 +192,17 @@ def _addresses(batch: Batch, side: str, width: str = "") -> Coded:
     return texts[batch.frames.frame]
 
 
-def _sender(life: "Life | None") -> str:
-    name = life and (", ".join(life.nodes[:3]) + ", …" * (len(life.nodes) > 3) or life.own_name)
+def _sender(participant: "Participant | None") -> str:
+    name = participant and (
+        ", ".join(participant.nodes[:3]) + ", …" * (len(participant.nodes) > 3) or participant.own_name
+    )
     return f"  [{printable(name)}]" if name else ""
 
 
 def list_columns(batch: Batch, ending: str) -> list[scan.Cells]:
     """tshark's columns, then the sender's name."""
     rows, context = batch.frames, batch.context
-    frames, (sent, _, lives, codes) = rows.frame, sending(batch)
+    frames, (sent, _, participants, codes) = rows.frame, sending(batch)
     first = np.append(True, sent[1:] != sent[:-1])[: len(sent)]
     ticks = (batch.clock(rows) - context.began) // 10 ** (9 - context.digits)
     files = [cells(frames, Coded(rows.file, list(map(printable, context.files))), ":")] if context.files[1:] else []
@@ -213,7 +215,7 @@ def list_columns(batch: Batch, ending: str) -> list[scan.Cells]:
         cells(frames, _described(batch)[0][frames], " "),
         cells(frames, rows.length, " "),
         *_info(batch, ""),
-        cells(sent[first], Coded(codes[first], list(map(_sender, lives))), ending),
+        cells(sent[first], Coded(codes[first], list(map(_sender, participants))), ending),
     ]
 
 

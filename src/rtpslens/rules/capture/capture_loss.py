@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ...common.wording import counted
-from ...model import Life, System
+from ...model import Participant, System
 from ...model.participants import OVERLAP
 from ...wire import vendors
 from ..base import Problem, concurrent, first_frames, grouped
@@ -30,9 +30,9 @@ def check(system: System) -> Iterator[Problem]:
     if spots := list(_blind_spots(system)):
         fix = " ".join(dict.fromkeys(advice for _, advice, _ in spots))
         yield Problem("warning", [], [f for _, _, frames in spots for f in frames], " ".join(s[0] for s in spots), fix)
-    elif system.ledger.protected:
+    elif system.flow_tracker.protected:
         message = "DDS Security encrypts part of this traffic, so endpoints and samples may be missing from the report."
-        frames = list(first_frames(life for life in system.lives if life.is_secured))
+        frames = list(first_frames(participant for participant in system.participants if participant.is_secured))
         yield Problem("info", [], frames, message, "To see them, record a run with protection set to SIGN or NONE.")
     elif unnamed := [endpoint for endpoint in system.endpoints if not endpoint.data and not endpoint.removed]:
         message = f"The capture lacks the announcement, and so the topic, of {counted(len(unnamed), 'endpoint')}."
@@ -40,30 +40,32 @@ def check(system: System) -> Iterator[Problem]:
 
 
 def _blind_spots(system: System) -> Iterator[tuple[str, str, list[int]]]:
-    ledger, sight = system.ledger, system.sight
+    flow_tracker, coverage = system.flow_tracker, system.coverage
     larger = "Give the capture a larger buffer (tcpdump -B 65536), and write to a fast disk."
-    if ledger.cut:
+    if flow_tracker.cut:
         yield (
-            f"The snap length cut {counted(ledger.cut, 'message')} short.",
+            f"The snap length cut {counted(flow_tracker.cut, 'message')} short.",
             "Capture whole frames: -s 0.",
-            [ledger.cut_frame],
+            [flow_tracker.cut_frame],
         )
-    if sight.filters_fragments:
+    if coverage.filters_fragments:
         advice = "Capture with no port filter: only the first fragment of a datagram has ports."
-        yield "Every datagram that IP split has only its first fragment here.", advice, [sight.filters_fragments]
-    if system.watch.dropped:
-        yield f"The kernel dropped {counted(system.watch.dropped, 'frame')} before they were captured.", larger, []
-    if system.watch.tcp_holes:
-        yield f"The capture lacks {counted(system.watch.tcp_holes, 'piece')} of TCP streams.", larger, []
-    if sight.unseen and not ledger.cut and not sight.filters_fragments:
-        missing = sum(max(u.samples for u in alike) for alike in grouped(sight.unseen, lambda u: u.link.stream))
-        frames = [unseen.link.last_frame for unseen in sight.unseen]
+        yield "Every datagram that IP split has only its first fragment here.", advice, [coverage.filters_fragments]
+    if system.window.dropped:
+        yield f"The kernel dropped {counted(system.window.dropped, 'frame')} before they were captured.", larger, []
+    if system.window.tcp_holes:
+        yield f"The capture lacks {counted(system.window.tcp_holes, 'piece')} of TCP streams.", larger, []
+    if coverage.unseen and not flow_tracker.cut and not coverage.filters_fragments:
+        missing = sum(
+            max(u.samples for u in alike) for alike in grouped(coverage.unseen, lambda u: u.proxy.writer_state)
+        )
+        frames = [unseen.proxy.last_frame for unseen in coverage.unseen]
         yield f"Readers acknowledge {counted(missing, 'sample')} that the capture lacks.", larger, frames
     if strangers := _multicast_only(system):
         message = "The capture holds only multicast, so it was made where a switch keeps the hosts' unicast away."
         yield message, _ELSEWHERE, list(first_frames(strangers))
     for reader, named in list(system.contacts.named.items()):
-        hidden = (w for w in named if system.remote(reader, w) and w.heard_directly and not sight.path(w, reader))
+        hidden = (w for w in named if system.remote(reader, w) and w.heard_directly and not coverage.path(w, reader))
         if writer := next((w for w in hidden if _answers_unicast(system, reader, w)), None):
             message = (
                 f"{system.place_of(reader)} answers unicast from {system.place_of(writer)} that the capture lacks."
@@ -72,24 +74,30 @@ def _blind_spots(system: System) -> Iterator[tuple[str, str, list[int]]]:
             break
 
 
-def _answers_unicast(system: System, reader: Life, writer: Life) -> bool:
+def _answers_unicast(system: System, reader: Participant, writer: Participant) -> bool:
     """An answer to a stream of which the capture shows no HEARTBEAT, though it saw the two meet."""
     flows = system.contacts.named[reader][writer]
-    met = reader.presence.greeted or writer.presence.greeted
-    blind = sum(getattr(flow, "answered", False) and not system.routes.get(flow.stream) for flow in flows)
+    met = reader.stats.sent_initial_announcements or writer.stats.sent_initial_announcements
+    blind = sum(getattr(flow, "answered", False) and not system.destinations.get(flow.writer_state) for flow in flows)
     return met and blind > 1 and writer.last.time - min(flow.first for flow in flows) > OVERLAP
 
 
-def _multicast_only(system: System) -> list[Life]:
+def _multicast_only(system: System) -> list[Participant]:
     """Participants on different hosts that must have sent each other unicast, in a capture that holds none."""
-    if system.sight.sees_unicast or any(not route.multicast for route in system.ledger.registry.routes):
-        return []
-    for lives in grouped(
-        (life for life in system.lives if life.data), lambda life: (life.domain, life.data and life.data.domain_tag)
+    if system.coverage.sees_unicast or any(
+        not destination.multicast for destination in system.flow_tracker.registry.destinations
     ):
-        met = concurrent(lives, system.host_of.get)
+        return []
+    for participants in grouped(
+        (participant for participant in system.participants if participant.data),
+        lambda participant: (participant.domain, participant.data and participant.data.domain_tag),
+    ):
+        met = concurrent(participants, system.host_of.get)
         # One that has just started is greeted at once, and Fast DDS repeats its announcement to each peer.
-        due = any(life.presence.greeted or life.vendor_id == vendors.FAST_DDS for life in met)
+        due = any(
+            participant.stats.sent_initial_announcements or participant.vendor_id == vendors.FAST_DDS
+            for participant in met
+        )
         overlaps = (min(a.last, b.last).time - b.seen.time for a, b in pairwise(met) if system.remote(a, b))
         if due and max(overlaps, default=0) > OVERLAP:
             return met

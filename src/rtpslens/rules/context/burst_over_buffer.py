@@ -26,18 +26,18 @@ LINUX_BUFFER = 212_992
 
 
 def _buffer(reader: Endpoint) -> int:
-    return (reader.life.data and reader.life.data.receive_buffer) or LINUX_BUFFER
+    return (reader.participant.data and reader.participant.data.receive_buffer) or LINUX_BUFFER
 
 
 def check(system: System) -> Iterator[Problem]:
     for writer, deliveries in list(system.deliveries.items()):
-        if (stream := writer.stream) is None or not stream.burst:
+        if (writer_state := writer.writer_state) is None or not writer_state.burst:
             continue
         lossy = [r for r, d in deliveries.items() if d.has_data and r.qos and r.qos.reliability == "best_effort"]
-        if readers := [reader for reader in lossy if stream.burst > _buffer(reader)]:
-            message = f"{sentence(writer.label)} sends {size(stream.burst)} at once. The socket of"
+        if readers := [reader for reader in lossy if writer_state.burst > _buffer(reader)]:
+            message = f"{sentence(writer.label)} sends {size(writer_state.burst)} at once. The socket of"
             message += f" {listed(reader.owner for reader in readers)} may hold only"
             message += f" {size(_buffer(readers[0]))}, and what it drops does not show on the wire."
             fix = "If samples go missing, raise net.core.rmem_max and the receive buffer"
-            fix += f"{setting('receive buffer', (r.life for r in readers))}."
-            yield Problem("info", [writer, *readers], [stream.burst_frame], message, fix)
+            fix += f"{setting('receive buffer', (r.participant for r in readers))}."
+            yield Problem("info", [writer, *readers], [writer_state.burst_frame], message, fix)

@@ -35,7 +35,7 @@ def check(system: System) -> Iterator[Problem]:
         host: min((steady[-1] for steady in found.values()), key=lambda x: abs(x.ahead))
         for host, found in by_host.items()
     }
-    if len(latest) < 2 or len(set(system.watch.clocks.values())) > 1:
+    if len(latest) < 2 or len(set(system.window.clocks.values())) > 1:
         return
     reference = min(latest, key=lambda host: abs(latest[host].ahead))
     for host, level in latest.items():
@@ -49,13 +49,15 @@ def check(system: System) -> Iterator[Problem]:
         if topic := _expiring(system, behind, ahead, abs(skew)):
             message += f" That is more than the lifespan on {topic}, so its samples expire as they arrive."
         frames = [level.frame, latest[reference].frame]
-        lives = [writer.life for writer in by_host[host]]
-        yield Problem("warning" if topic else "info", lives, frames, message, "Run NTP or PTP on every host.")
+        participants = [writer.participant for writer in by_host[host]]
+        yield Problem("warning" if topic else "info", participants, frames, message, "Run NTP or PTP on every host.")
 
 
 def _expiring(system: System, behind: Host, ahead: Host, skew: int) -> str | None:
-    for writer in (endpoint for life in behind.lives for endpoint in life.endpoints.values()):
+    for writer in (endpoint for participant in behind.participants for endpoint in participant.endpoints.values()):
         short = writer.qos and writer.qos.lifespan is not None and writer.qos.lifespan * SECOND < skew
-        if short and any(system.host_of.get(reader.life) is ahead for reader in system.deliveries.get(writer, ())):
+        if short and any(
+            system.host_of.get(reader.participant) is ahead for reader in system.deliveries.get(writer, ())
+        ):
             return writer.topic_name
     return None

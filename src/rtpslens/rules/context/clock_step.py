@@ -47,9 +47,9 @@ def check(system: System) -> Iterator[Problem]:
 
         others = (steady for other, theirs in by_host.items() if other is not host for steady in theirs.values())
         # If the capture was made on the host whose clock stepped, it is the others that seem to jump, after a pause.
-        paused = after.first - before.last - system.watch.between(before.last, after.first) > abs(jump) - AGREEMENT
+        paused = after.first - before.last - system.window.between(before.last, after.first) > abs(jump) - AGREEMENT
         if any(map(is_steady, writers.values())) or not any(map(is_steady, others)) or paused:
             continue
         message = f"The clock of {host.label} jumped {duration(abs(jump))} {'forward' if jump > 0 else 'back'} at"
         message += f" {system.seconds(after.first):.1f} s."
-        yield Problem("warning", [writer.life for writer in writers], [before.frame, after.frame], message, FIX)
+        yield Problem("warning", [writer.participant for writer in writers], [before.frame, after.frame], message, FIX)

@@ -22,10 +22,12 @@ RANGES = {"Linux": range(32768, 61000), "Windows and macOS": range(49152, 65536)
 
 
 def check(system: System) -> Iterator[Problem]:
-    for lives in grouped(system.lives, lambda life: life.domain):
-        domain = lives[0].domain or 0
+    for participants in grouped(system.participants, lambda participant: participant.domain):
+        domain = participants[0].domain or 0
         port = system.mapping.base + system.mapping.domain_gain * domain + system.mapping.d0
         if systems := [name for name, ports in RANGES.items() if port in ports]:
             message = f"Domain {domain} uses the ports from {port}, which other programs can get on"
             message += f" {', '.join(systems)}."
-            yield Problem("info", lives, list(first_frames(lives)), message, "Use a domain from 0 to 101.")
+            yield Problem(
+                "info", participants, list(first_frames(participants)), message, "Use a domain from 0 to 101."
+            )

@@ -29,24 +29,26 @@ def check(system: System) -> Iterator[Problem]:
         if len(host.host_ids) < 2:
             continue
         holders = [
-            (ip, life.machine_id if len(host.machine_ids) > 1 else None, life)
-            for life in host.lives
-            if life.decoded.host_id
-            for ip in {locator.ip for locator in life.locators}
+            (ip, participant.machine_id if len(host.machine_ids) > 1 else None, participant)
+            for participant in host.participants
+            if participant.decoded.host_id
+            for ip in {locator.ip for locator in participant.locators}
             if ip and names_a_machine(ip)
         ]
         affected = {
-            life
+            participant
             for group in grouped(holders, lambda holder: holder[:2])
-            for life in concurrent([holder[2] for holder in group], lambda life: life.decoded.host_id)
+            for participant in concurrent(
+                [holder[2] for holder in group], lambda participant: participant.decoded.host_id
+            )
         }
-        if lives := [life for life in host.lives if life in affected]:
-            sides = grouped(lives, lambda life: life.decoded.host_id)
+        if participants := [participant for participant in host.participants if participant in affected]:
+            sides = grouped(participants, lambda participant: participant.decoded.host_id)
             described = listed(f"{(side[0].decoded.host_id or b'').hex()} for {side[0].label}" for side in sides)
             message = f"{host.label} has {len(sides)} Fast DDS host ids: {described}. Its addresses changed between"
             message += " their starts, so they take each other for remote and do not use shared memory."
-            domains = grouped(lives, lambda life: (life.domain,))
-            meet = any(len({life.decoded.host_id for life in domain}) > 1 for domain in domains)
+            domains = grouped(participants, lambda participant: (participant.domain,))
+            meet = any(len({participant.decoded.host_id for participant in domain}) > 1 for domain in domains)
             yield Problem(
-                "warning" if meet else "info", lives, list(first_frames(side[0] for side in sides)), message, FIX
+                "warning" if meet else "info", participants, list(first_frames(side[0] for side in sides)), message, FIX
             )

@@ -24,11 +24,11 @@ FIX = "Give each its own id, then restart it: sudo rm /etc/machine-id && sudo sy
 
 
 def check(system: System) -> Iterator[Problem]:
-    for alike in grouped(system.lives, lambda life: life.machine_id):
-        if lives := concurrent(alike, system.host_of.get):
-            sides = grouped(lives, system.host_of.get)
+    for alike in grouped(system.participants, lambda participant: participant.machine_id):
+        if participants := concurrent(alike, system.host_of.get):
+            sides = grouped(participants, system.host_of.get)
             message = (
                 f"{counted(len(sides), 'machine')}, {listed(system.place_of(side[0]) for side in sides)}, announce"
             )
-            message += f" the same machine id {lives[0].machine_id}, so Fast DDS takes them for one."
-            yield Problem("warning", lives, list(first_frames(side[0] for side in sides)), message, FIX)
+            message += f" the same machine id {participants[0].machine_id}, so Fast DDS takes them for one."
+            yield Problem("warning", participants, list(first_frames(side[0] for side in sides)), message, FIX)

@@ -29,12 +29,18 @@ HEAVY = 125_000
 def check(system: System) -> Iterator[Problem]:
     for writers, readers in system.topics.values():
         for writer in writers:
-            routes = system.routes[writer.stream] if writer.stream else ()
-            for route in (r for r in routes if r.multicast and r.last_data - r.first >= SECOND):
-                rate = route.size * SECOND / (route.last_data - route.first)
-                hosts = {system.host_of.get(r.life) for r in readers if system.remote(r.life, writer.life)}
-                if rate > HEAVY and len(hosts) <= 1 and system.sight.knows_all("reader", writer.life.domain):
+            destinations = system.destinations[writer.writer_state] if writer.writer_state else ()
+            for destination in (r for r in destinations if r.multicast and r.last_data - r.first >= SECOND):
+                rate = destination.size * SECOND / (destination.last_data - destination.first)
+                hosts = {
+                    system.host_of.get(r.participant)
+                    for r in readers
+                    if system.remote(r.participant, writer.participant)
+                }
+                if rate > HEAVY and len(hosts) <= 1 and system.coverage.knows_all("reader", writer.participant.domain):
                     message = f"{sentence(writer.label)} sends {size(rate)} a second to the group"
-                    message += f" {ip_text(route.address)}, and has readers on {counted(len(hosts), 'other host')}."
-                    fix = f"Keep multicast for discovery only{setting('multicast', (r.life for r in readers))}."
-                    yield Problem("info", [writer], [route.first_frame], message, fix)
+                    message += (
+                        f" {ip_text(destination.address)}, and has readers on {counted(len(hosts), 'other host')}."
+                    )
+                    fix = f"Keep multicast for discovery only{setting('multicast', (r.participant for r in readers))}."
+                    yield Problem("info", [writer], [destination.first_frame], message, fix)

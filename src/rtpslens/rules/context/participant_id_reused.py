@@ -19,21 +19,24 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ...common.wording import counted, listed
-from ...model import Life, System
+from ...model import Participant, System
 from ..base import Problem, first_frames, grouped
 
 
 def check(system: System) -> Iterator[Problem]:
     for process in system.processes:
-        for lives in grouped(process.lives, lambda life: life.decoded.participant_id):
-            counters = [life.decoded.reuse_counter or 0 for life in lives]
-            surely_generated = lives[0].data is not None and lives[0].data.whole
+        for participants in grouped(process.participants, lambda participant: participant.decoded.participant_id):
+            counters = [participant.decoded.reuse_counter or 0 for participant in participants]
+            surely_generated = participants[0].data is not None and participants[0].data.whole
             if not (len(set(counters)) > 1 or (counters[0] and surely_generated)):
                 continue
-            if not all(a.precedes(b) for a, b in pairwise(lives)):
+            if not all(a.precedes(b) for a, b in pairwise(participants)):
                 continue
             who = f"The process with {process.label} on {process.host.label}"
-            message = f"{who} made {counted(len(lives), 'participant')} with id {lives[0].decoded.participant_id}"
+            message = (
+                f"{who} made {counted(len(participants), 'participant')}"
+                f" with id {participants[0].decoded.participant_id}"
+            )
             message += f" (reuse counter {listed(map(str, counters), 5)})."
             if counters[0]:
                 message += f" It had used that id {counted(counters[0], 'time')} before this capture shows it."
@@ -42,10 +45,18 @@ def check(system: System) -> Iterator[Problem]:
             message += " Each use has a prefix of its own, so peers rightly see a new participant."
             fix = "None is needed. If it is frequent, keep one participant alive: each new one repeats all discovery."
             yield Problem(
-                "info", lives, list(first_frames(lives)), message, fix, [_generation(system, x) for x in lives]
+                "info",
+                participants,
+                list(first_frames(participants)),
+                message,
+                fix,
+                [_generation(system, x) for x in participants],
             )
 
 
-def _generation(system: System, life: Life) -> str:
-    span = f"{system.seconds(life.seen.time):.2f} s to {system.seconds(life.last.time):.2f} s"
-    return f"counter {life.decoded.reuse_counter}: {life.label}, domain {life.domain}, {span}, {life.state or 'silent'}"
+def _generation(system: System, participant: Participant) -> str:
+    span = f"{system.seconds(participant.seen.time):.2f} s to {system.seconds(participant.last.time):.2f} s"
+    return (
+        f"counter {participant.decoded.reuse_counter}: {participant.label}, domain"
+        f" {participant.domain}, {span}, {participant.state or 'silent'}"
+    )

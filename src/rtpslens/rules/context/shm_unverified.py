@@ -16,9 +16,8 @@ between containers or users, share the IPC namespace and the user.
 
 from collections.abc import Iterator
 
-from ...common.wording import listed
-from ...model import Life, System
-from ..base import Problem, concurrent, first_frames, grouped
+from ...model import Participant, System
+from ..base import Problem, concurrent, first_frames, grouped, labels_of
 
 FIX = (
     "To see their data, run with FASTDDS_BUILTIN_TRANSPORTS=UDPv4 (in old versions: a profile with only a UDP"
@@ -28,21 +27,26 @@ FIX = (
 
 def check(system: System) -> Iterator[Problem]:
     for host in system.hosts:
-        for alike in grouped((life for life in host.lives if life.offers_shared_memory), lambda life: (life.domain,)):
-            lives = concurrent(alike, lambda life: life)
-            if lives and _may_hide_data(system, lives):
-                message = (
-                    f"{listed(life.label for life in lives)} on {host.label} can talk through shared memory, which"
-                )
+        for alike in grouped(
+            (participant for participant in host.participants if participant.offers_shared_memory),
+            lambda participant: (participant.domain,),
+        ):
+            participants = concurrent(alike, lambda participant: participant)
+            if participants and _may_hide_data(system, participants):
+                message = f"{labels_of(participants)} on {host.label} can talk through shared memory, which"
                 message += " no capture sees. Whether their data arrives is unknown."
-                yield Problem("info", lives, list(first_frames(lives)), message, FIX)
+                yield Problem("info", participants, list(first_frames(participants)), message, FIX)
 
 
-def _may_hide_data(system: System, lives: list[Life]) -> bool:
-    members = set(lives)
-    endpoints = [endpoint for life in lives for endpoint in life.endpoints.values()]
-    if any(d.has_data and d.reader.life in members for e in endpoints for d in system.deliveries.get(e, {}).values()):
+def _may_hide_data(system: System, participants: list[Participant]) -> bool:
+    members = set(participants)
+    endpoints = [endpoint for participant in participants for endpoint in participant.endpoints.values()]
+    if any(
+        d.has_data and d.reader.participant in members for e in endpoints for d in system.deliveries.get(e, {}).values()
+    ):
         return False
-    if not all(system.sight.knows(kind, life) for life in lives for kind in ("writer", "reader")):
+    if not all(
+        system.coverage.knows(kind, participant) for participant in participants for kind in ("writer", "reader")
+    ):
         return True
     return any(len({e.kind for e in alike}) > 1 for alike in grouped(endpoints, lambda endpoint: endpoint.topic))

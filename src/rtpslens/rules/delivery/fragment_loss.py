@@ -22,40 +22,52 @@ from ...model.deliveries import incomplete
 from ..advice import setting
 from ..base import Problem
 from ..stalls import stall_of
-from .reader_stalled import PATIENCE
+from .reader_stalled import STALL_TIMEOUT
 
 
 def check(system: System) -> Iterator[Problem]:
     for writer in system.endpoints:
-        if (stream := writer.stream) is None or not stream.data_fragments:
+        if (writer_state := writer.writer_state) is None or not writer_state.data_fragments:
             continue
         stuck = [
             (delivery.reader, stall)
             for delivery in system.deliveries[writer].values()
-            if delivery.link
-            and delivery.link.fragment_requests
-            and delivery.link.last >= delivery.link.progress + PATIENCE // 2
-            if (stall := stall_of(system, delivery.link, PATIENCE)) and stall.to_the_end
+            if delivery.proxy
+            and delivery.proxy.fragment_requests
+            and delivery.proxy.last >= delivery.proxy.progress + STALL_TIMEOUT // 2
+            if (stall := stall_of(system, delivery.proxy, STALL_TIMEOUT)) and stall.to_the_end
         ]
         # A reliable writer may still be repairing its last few samples when the capture ends.
-        lost = incomplete(system, writer) if not stream.reliable or any(k.lost for k in system.links[stream]) else 0
+        lost = (
+            incomplete(system, writer)
+            if not writer_state.reliable or any(k.lost for k in system.proxies[writer_state])
+            else 0
+        )
         if not stuck and not lost:
             continue
         message = sentence(
-            f"{writer.label} sends fragmented samples{f' of up to {size(stream.largest)}' * bool(stream.largest)}."
+            f"{writer.label} sends fragmented"
+            f" samples{f' of up to {size(writer_state.largest)}' * bool(writer_state.largest)}."
         )
-        message += f" {lost:,} of {counted(stream.seen.count, 'sample')} never came whole." * bool(lost)
+        message += f" {lost:,} of {counted(writer_state.seen.count, 'sample')} never came whole." * bool(lost)
         message += (
             f" {sentence(stuck[0][0].label)} keeps asking for pieces, and never gets one of them." if stuck else ""
         )
-        lives = [writer.life, *(reader.life for reader in system.deliveries[writer])]
-        fix = f"Keep messages within the MTU{setting('message size', lives[:1])}, and raise net.core.rmem_max and the"
-        fix += f" receive buffer{setting('receive buffer', lives[1:])}." + " Reliable QoS repairs losses." * (
-            not stream.reliable
+        participants = [writer.participant, *(reader.participant for reader in system.deliveries[writer])]
+        fix = (
+            f"Keep messages within the MTU{setting('message size', participants[:1])},"
+            f" and raise net.core.rmem_max and the"
         )
-        frames = [*(stuck[0][1].frames if stuck else ()), stream.torn_frame, *stream.unfinished_frames]
+        fix += f" receive buffer{setting('receive buffer', participants[1:])}." + " Reliable QoS repairs losses." * (
+            not writer_state.reliable
+        )
+        frames = [
+            *(stuck[0][1].frames if stuck else ()),
+            writer_state.incomplete_datagram_frame,
+            *writer_state.unfinished_frames,
+        ]
         subjects = [writer, *(reader for reader, _ in stuck)]
         problem = Problem(
             "error" if stuck else "warning", subjects, frames, message, fix, culprits=subjects, is_symptom=True
         )
-        yield problem.unless(None if stuck else system.sight.flaw)
+        yield problem.unless(None if stuck else system.coverage.flaw)

@@ -21,38 +21,40 @@ from collections.abc import Iterator
 from ... import scan
 from ...common.units import duration
 from ...common.wording import counted, listed
-from ...model import Life, System
+from ...model import Participant, System
 from ...wire import entities
 from ..base import SEVERITIES, Problem
 
 
 def check(system: System) -> Iterator[Problem]:
-    for lives in system.by_prefix.values():
+    for participants in system.by_prefix.values():
         returns = [
             _judge(system, old, new)
-            for old in lives[:-1]
+            for old in participants[:-1]
             if (new := system.successor(old)) and old.clock == new.clock and not new.is_server
-            if new.rebirth and new.rebirth.cause != "locators"
+            if new.restart and new.restart.cause != "locators"
         ]
         if returns:
             worst = min(returns, key=lambda problem: SEVERITIES.index(problem.severity))
             if len(returns) > 1:
                 worst.message += f" The prefix came back {counted(len(returns), 'time')} in all."
-            worst.culprits = lives if worst.severity != "info" else ()
+            worst.culprits = participants if worst.severity != "info" else ()
             yield worst
 
 
-def _old_acknowledgement(system: System, new: Life, link: scan.Link) -> int:
+def _old_acknowledgement(system: System, new: Participant, proxy: scan.ReaderProxy) -> int:
     """The frame of an ACKNACK for what the new life has not written, or has offered and never had to send."""
-    unsent = link.base > 1 and link.stream.offered and not link.stream.seen.count and not system.sight.flaw
+    unsent = (
+        proxy.base > 1 and proxy.writer_state.offered and not proxy.writer_state.seen.count and not system.coverage.flaw
+    )
     # A life that only its numbers betrayed sent its announcements while it still passed for the old one.
-    is_discovery = link.stream.entity in entities.SEDP_WRITERS and new.rebirth and new.rebirth.cause == "process"
-    return link.ahead_frame or (link.last_frame if unsent and is_discovery else 0)
+    is_discovery = proxy.writer_state.entity in entities.SEDP_WRITERS and new.restart and new.restart.cause == "process"
+    return proxy.ahead_frame or (proxy.last_frame if unsent and is_discovery else 0)
 
 
-def _judge(system: System, old: Life, new: Life) -> Problem:
-    assert new.rebirth
-    frames, gap = list(new.rebirth.frames), max(new.seen.time - old.last.time, 0)
+def _judge(system: System, old: Participant, new: Participant) -> Problem:
+    assert new.restart
+    frames, gap = list(new.restart.frames), max(new.seen.time - old.last.time, 0)
     fix = (
         "Remove the configured prefix, so that each start gets a new one; or restart only once the lease has run out."
         if new.decoded.layout == "configured"
@@ -68,17 +70,17 @@ def _judge(system: System, old: Life, new: Life) -> Problem:
     message = f"{back} its last packet, with no disposal"
     message += f" and within its lease of {duration(old.lease)}." if old.lease else "."
     misled = {
-        link: frame
-        for entity, stream in system.streams[new].items()
-        for link in system.links[stream]
-        if (before := system.streams[old].get(entity)) and (before.seen.count or before.offered)
-        if system.by_presence[link.reader].seen.time <= old.last.time
-        and (frame := _old_acknowledgement(system, new, link))
+        proxy: frame
+        for entity, writer_state in system.writer_states[new].items()
+        for proxy in system.proxies[writer_state]
+        if (before := system.writer_states[old].get(entity)) and (before.seen.count or before.offered)
+        if system.by_stats[proxy.reader].seen.time <= old.last.time
+        and (frame := _old_acknowledgement(system, new, proxy))
     }
     if not misled:
         message += " Peers that knew the old one may drop its samples."
         return Problem("warning", [new], frames, message, fix, is_risk=True)
-    peers = listed(system.by_presence[link.reader].label for link in misled)
+    peers = listed(system.by_stats[proxy.reader].label for proxy in misled)
     message += (
         f" Its sequence numbers start again, but {peers} still acknowledges the old ones, and so drops its samples."
     )

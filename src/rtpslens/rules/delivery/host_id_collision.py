@@ -20,24 +20,26 @@ crosses all the same, or they share no domain. Otherwise a warning.
 from collections.abc import Iterator
 
 from ...common.wording import counted, listed
-from ...model import Endpoint, Life, System
+from ...model import Endpoint, Participant, System
 from ...model.host_evidence import two_machines
 from ...model.participants import SECOND
 from ...wire.prefixes import OFFLINE_HOST_ID
 from ..base import Problem, Severity, concurrent, first_frames, grouped
 
 #: A reliable writer greets a new reader at once, so this long with nothing is no accident.
-PATIENCE = SECOND
+DELIVERY_TIMEOUT = SECOND
 _UDP_ONLY = "or turn shared memory off with FASTDDS_BUILTIN_TRANSPORTS=UDPv4."
 
 
 def check(system: System) -> Iterator[Problem]:
-    for alike in grouped(system.host_of, lambda life: life.decoded.host_id):
-        lives = concurrent(alike, system.host_of.get)
-        hosts = list(dict.fromkeys(system.host_of[life] for life in lives))
-        if not any(two_machines(a, b) for host in hosts[1:] for a in hosts[0].traces for b in host.traces):
+    for alike in grouped(system.host_of, lambda participant: participant.decoded.host_id):
+        participants = concurrent(alike, system.host_of.get)
+        hosts = list(dict.fromkeys(system.host_of[participant] for participant in participants))
+        if not any(
+            two_machines(a, b) for host in hosts[1:] for a in hosts[0].host_evidence for b in host.host_evidence
+        ):
             continue
-        host_id = lives[0].decoded.host_id or b""
+        host_id = participants[0].decoded.host_id or b""
         message = (
             f"{counted(len(hosts), 'machine')}, {listed(host.label for host in hosts)}, have the same Fast DDS host id"
         )
@@ -47,34 +49,34 @@ def check(system: System) -> Iterator[Problem]:
         else:
             message += f" {host_id.hex()}, because their addresses hash alike."
             fix = f"Change or add an IPv4 address on one of them and restart its processes, {_UDP_ONLY}"
-        severity, effect, frames = _effect(system, lives)
-        frames += first_frames(lives)
-        yield Problem(severity, lives, frames, f"{message} {effect}", fix, is_risk=severity != "error")
+        severity, effect, frames = _effect(system, participants)
+        frames += first_frames(participants)
+        yield Problem(severity, participants, frames, f"{message} {effect}", fix, is_risk=severity != "error")
 
 
-def _pairs(system: System, lives: list[Life]) -> Iterator[tuple[Endpoint, Endpoint]]:
-    members = set(lives)
+def _pairs(system: System, participants: list[Participant]) -> Iterator[tuple[Endpoint, Endpoint]]:
+    members = set(participants)
     for pairing in (
         pairing for pairings in system.pairings.values() for pairing in pairings if pairing.obstacles == ()
     ):
-        readers = [reader for reader in pairing.readers if reader.life in members]
-        for writer in (writer for writer in pairing.writers if writer.life in members):
-            yield from ((writer, reader) for reader in readers if system.remote(writer.life, reader.life))
+        readers = [reader for reader in pairing.readers if reader.participant in members]
+        for writer in (writer for writer in pairing.writers if writer.participant in members):
+            yield from ((writer, reader) for reader in readers if system.remote(writer.participant, reader.participant))
 
 
-def _effect(system: System, lives: list[Life]) -> tuple[Severity, str, list[int]]:
+def _effect(system: System, participants: list[Participant]) -> tuple[Severity, str, list[int]]:
     delivered = None
-    for writer, reader in _pairs(system, lives):
+    for writer, reader in _pairs(system, participants):
         assert writer.announced and reader.announced and reader.qos
         delivery = system.deliveries[writer].get(reader)
-        routes = delivery.routes if delivery else []
-        delivered = delivered or next((route for route in routes if route.data), None)
+        destinations = delivery.destinations if delivery else []
+        delivered = delivered or next((destination for destination in destinations if destination.data), None)
         waited = min(writer.last, reader.last).time - max(writer.announced, reader.announced).time
         if (
             not delivery
-            and not system.sight.flaw
+            and not system.coverage.flaw
             and reader.qos.reliability == "reliable"
-            and waited > PATIENCE
+            and waited > DELIVERY_TIMEOUT
             and not delivered
         ):
             effect = f"The writer and the reader of {writer.topic_name} match, yet exchange nothing: each looks"
@@ -85,6 +87,9 @@ def _effect(system: System, lives: list[Life]) -> tuple[Severity, str, list[int]
             )
     if delivered:
         return "info", "Data crosses between them over the network all the same.", [delivered.first_frame]
-    if not any(concurrent(alike, system.host_of.get) for alike in grouped(lives, lambda life: (life.domain,))):
+    if not any(
+        concurrent(alike, system.host_of.get)
+        for alike in grouped(participants, lambda participant: (participant.domain,))
+    ):
         return "info", "They share no domain, so it does no harm yet.", []
     return "warning", "Each may look for the other in its own shared memory, and then no data arrives.", []

@@ -26,22 +26,34 @@ LEAST_TORN = 2
 
 
 def _is_torn(writer: Endpoint) -> bool:
-    return writer.stream is not None and writer.stream.torn >= LEAST_TORN
+    return writer.writer_state is not None and writer.writer_state.incomplete_datagrams >= LEAST_TORN
 
 
 def check(system: System) -> Iterator[Problem]:
-    if system.sight.filters_fragments:
+    if system.coverage.filters_fragments:
         return
-    writers = [e for e in system.endpoints if e.stream is not None and (e.stream.split or _is_torn(e))]
+    writers = [
+        e for e in system.endpoints if e.writer_state is not None and (e.writer_state.ip_fragmented or _is_torn(e))
+    ]
     for group in grouped(writers, lambda writer: writer if _is_torn(writer) else "whole"):
-        streams = [writer.stream for writer in group if writer.stream]
+        writer_states = [writer.writer_state for writer in group if writer.writer_state]
         message = f"IP splits the datagrams of {listed(writer.topic_name or writer.label for writer in group)}."
-        fix = f"Set the largest message to about 1,400 bytes{setting('message size', (w.life for w in group))}."
+        fix = f"Set the largest message to about 1,400 bytes{setting('message size', (w.participant for w in group))}."
         if _is_torn(group[0]):
-            message += f" {counted(streams[0].torn, 'datagram')} never came whole."
+            message += f" {counted(writer_states[0].incomplete_datagrams, 'datagram')} never came whole."
             fix += " On the receiver, raise net.ipv4.ipfrag_high_thresh and lower net.ipv4.ipfrag_time."
-            problem = Problem("warning", group, [streams[0].torn_frame], message, fix, culprits=group, is_symptom=True)
-            yield problem.unless(system.sight.flaw)
+            problem = Problem(
+                "warning",
+                group,
+                [writer_states[0].incomplete_datagram_frame],
+                message,
+                fix,
+                culprits=group,
+                is_symptom=True,
+            )
+            yield problem.unless(system.coverage.flaw)
         else:
             message += " That works on a clean link; on a lossy one, each lost packet loses a whole datagram."
-            yield Problem("info", group, [stream.split_frame for stream in streams], message, fix)
+            yield Problem(
+                "info", group, [writer_state.ip_fragmented_frame for writer_state in writer_states], message, fix
+            )

@@ -26,51 +26,64 @@ from ..base import Problem, grouped
 from ..stalls import Stall, stall_of
 
 #: Longer than any vendor's default HEARTBEAT period (Fast DDS's is 3 s), so that at least two went unmet.
-PATIENCE = 5 * SECOND
+STALL_TIMEOUT = 5 * SECOND
 
 
 def _stall(system: System, delivery: Delivery) -> Stall | None:
     writer, reader = delivery.writer, delivery.reader
     if reader.removed or any(side.qos and side.qos.disable_positive_acks for side in (writer, reader)):
         return None
-    if delivery.link:
-        return stall_of(system, delivery.link, PATIENCE)
+    if delivery.proxy:
+        return stall_of(system, delivery.proxy, STALL_TIMEOUT)
     # It has never answered. That shows only if the capture saw it learn of the writer, and so sees its answers.
-    stream, asked = writer.stream, [route for route in delivery.routes if route.heartbeats > 1 and not route.multicast]
+    writer_state, asked = (
+        writer.writer_state,
+        [
+            destination
+            for destination in delivery.destinations
+            if destination.heartbeats > 1 and not destination.multicast
+        ],
+    )
     if (
-        not (asked and stream and reader.qos and reader.qos.reliability == "reliable")
+        not (asked and writer_state and reader.qos and reader.qos.reliability == "reliable")
         or obstacles(writer, reader) != ()
     ):
         return None
-    if (learnt := system.contacts.learnt(reader.life, writer)) is None or not system.remote(writer.life, reader.life):
+    if (learnt := system.contacts.learnt(reader.participant, writer)) is None or not system.remote(
+        writer.participant, reader.participant
+    ):
         return None
     end = min(reader.last.time, asked[0].heartbeat_time)
-    unmet = [demand for demand in stream.demands if max(learnt, reader.seen.time) <= demand[0] <= end]
-    length = system.watch.between(unmet[0][0], unmet[-1][0]) if unmet else 0
-    return Stall(length, [unmet[0][1], asked[0].heartbeat_frame], True) if length >= PATIENCE else None
+    unmet = [demand for demand in writer_state.demands if max(learnt, reader.seen.time) <= demand[0] <= end]
+    length = system.window.between(unmet[0][0], unmet[-1][0]) if unmet else 0
+    return Stall(length, [unmet[0][1], asked[0].heartbeat_frame], True) if length >= STALL_TIMEOUT else None
 
 
 def check(system: System) -> Iterator[Problem]:
     every = (delivery for deliveries in list(system.deliveries.values()) for delivery in deliveries.values())
     stalled = [(delivery, stall) for delivery in every if (stall := _stall(system, delivery))]
-    for group in grouped(stalled, lambda item: system.process_of.get(item[0].reader.life, item[0].reader.life)):
+    for group in grouped(
+        stalled, lambda item: system.process_of.get(item[0].reader.participant, item[0].reader.participant)
+    ):
         delivery, stall = max(group, key=lambda item: (item[1].to_the_end, item[1].length))
         readers = list(dict.fromkeys(delivery.reader for delivery, _ in group))
-        link, life = delivery.link, delivery.reader.life
-        is_silent = system.watch.silence(life) > life.period + SECOND
-        message = f"{sentence(listed((reader.label for reader in readers), 2))} on {system.place_of(life)}"
+        proxy, participant = delivery.proxy, delivery.reader.participant
+        is_silent = system.window.silence(participant) > participant.period + SECOND
+        message = f"{sentence(listed((reader.label for reader in readers), 2))} on {system.place_of(participant)}"
         fix = "Find why that process does not run or take its samples. With keep-last history, the writer goes on."
-        if link is None:
-            message += f" never answered the HEARTBEATs of {delivery.writer.life.label} in {duration(stall.length)}."
+        if proxy is None:
+            message += (
+                f" never answered the HEARTBEATs of {delivery.writer.participant.label} in {duration(stall.length)}."
+            )
             fix = "Discovery works and data does not, so open the user ports on both hosts."
         elif stall.to_the_end:
-            message += f" has acknowledged nothing past sample {max(link.base - 1, 0):,} for {duration(stall.length)},"
-            message += f" while {delivery.writer.life.label} offers up to {link.stream.offered:,}."
+            message += f" has acknowledged nothing past sample {max(proxy.base - 1, 0):,} for {duration(stall.length)},"
+            message += f" while {delivery.writer.participant.label} offers up to {proxy.writer_state.offered:,}."
             message += " Its whole participant is silent." * is_silent
         else:
             message += f" acknowledged nothing for {duration(stall.length)}, and then went on."
         problem = Problem(
             "error" if stall.to_the_end else "warning", readers, stall.frames, message, fix, is_symptom=True
         )
-        problem.culprits = [life] if is_silent else readers
-        yield problem.unless(system.sight.flaw)
+        problem.culprits = [participant] if is_silent else readers
+        yield problem.unless(system.coverage.flaw)

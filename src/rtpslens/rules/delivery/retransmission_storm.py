@@ -29,14 +29,17 @@ LEAST_REPEATS = 5
 
 def check(system: System) -> Iterator[Problem]:
     for writer, deliveries in list(system.deliveries.items()):
-        if writer.stream is None or (storm := writer.stream.storm) is None or storm.longest < LEAST_SECONDS:
+        if writer.writer_state is None or (storm := writer.writer_state.storm) is None or storm.longest < LEAST_SECONDS:
             continue
-        if asking := [d for d in deliveries.values() if d.link and d.link.repeats >= LEAST_REPEATS]:
+        if asking := [d for d in deliveries.values() if d.proxy and d.proxy.repeats >= LEAST_REPEATS]:
             message = (
                 f"{sentence(writer.label)} resent {size(storm.amount / storm.longest)} a second for {storm.longest} s,"
             )
             message += f" because {listed(d.reader.owner for d in asking)} keeps asking for the same samples."
-            fix = f"Cure the loss: keep messages within the MTU{setting('message size', [writer.life])}, and limit the"
-            fix += f" rate{setting('flow control', [writer.life])}. Send sensor data best effort."
-            frames = [writer.stream.resend_frame, storm.start_frame, storm.end_frame]
+            fix = (
+                f"Cure the loss: keep messages within the"
+                f" MTU{setting('message size', [writer.participant])}, and limit the"
+            )
+            fix += f" rate{setting('flow control', [writer.participant])}. Send sensor data best effort."
+            frames = [writer.writer_state.resend_frame, storm.start_frame, storm.end_frame]
             yield Problem("warning", [writer, *(d.reader for d in asking)], frames, message, fix, is_symptom=True)

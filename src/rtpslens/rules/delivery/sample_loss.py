@@ -30,14 +30,14 @@ FEW_SHARE = 0.01
 
 
 def _frames(delivery: Delivery) -> list[int]:
-    if delivery.link and delivery.link.lost:
-        return [delivery.link.request_frame, *delivery.link.lost_frames]
+    if delivery.proxy and delivery.proxy.lost:
+        return [delivery.proxy.request_frame, *delivery.proxy.lost_frames]
     starts = {start for start, _ in delivery.holes()}
-    jumps = [jump for route in delivery.routes for jump in route.jumps]
+    jumps = [jump for destination in delivery.destinations for jump in destination.jumps]
     return (
         [frame for frame, sn in jumps if sn in starts]
         or [frame for frame, _ in jumps]
-        or [delivery.routes[0].first_frame]
+        or [delivery.destinations[0].first_frame]
     )
 
 
@@ -51,7 +51,7 @@ class _Loss(NamedTuple):
 
     @property
     def is_few(self) -> bool:
-        return not self.worst.link and (self.lost < FEW_SAMPLES or self.lost < FEW_SHARE * self.total)
+        return not self.worst.proxy and (self.lost < FEW_SAMPLES or self.lost < FEW_SHARE * self.total)
 
     def __str__(self) -> str:
         share = f"{self.lost:,} of {counted(self.total, 'sample')} ({self.lost / self.total:.1%})"
@@ -63,10 +63,10 @@ class _Loss(NamedTuple):
 def _losses(system: System) -> Iterator[_Loss]:
     for writer, deliveries in list(system.deliveries.items()):
         # What a reliable reader never asked for, a capture that loses frames has more likely lost itself.
-        judged = (d for d in deliveries.values() if not d.link or d.link.lost or not system.sight.flaw)
+        judged = (d for d in deliveries.values() if not d.proxy or d.proxy.lost or not system.coverage.flaw)
         losses = {d: lost for d in judged if (lost := d.lost) and not obstacles(writer, d.reader)}
-        if losses and writer.stream is not None:
-            worst, spans = max(losses, key=losses.__getitem__), writer.stream.seen.spans()
+        if losses and writer.writer_state is not None:
+            worst, spans = max(losses, key=losses.__getitem__), writer.writer_state.seen.spans()
             total = max(spans[-1][1] - spans[0][0] if spans else 0, losses[worst])
             yield _Loss(worst, [delivery.reader for delivery in losses], losses[worst], total)
 
@@ -74,23 +74,23 @@ def _losses(system: System) -> Iterator[_Loss]:
 def check(system: System) -> Iterator[Problem]:
     def cause(loss: _Loss) -> Hashable:
         """The topics that lose in one way between two hosts have one cause. A writer that fragments has its own."""
-        writer, link = loss.worst.writer, loss.worst.link
-        if writer.stream and (writer.stream.torn or writer.stream.data_fragments):
+        writer, proxy = loss.worst.writer, loss.worst.proxy
+        if writer.writer_state and (writer.writer_state.incomplete_datagrams or writer.writer_state.data_fragments):
             return writer
-        hosts = (system.host_of.get(writer.life), system.host_of.get(loss.worst.reader.life))
-        return hosts, loss.is_few, link and bool(link.requests)
+        hosts = (system.host_of.get(writer.participant), system.host_of.get(loss.worst.reader.participant))
+        return hosts, loss.is_few, proxy and bool(proxy.requests)
 
     for group in grouped(sorted(_losses(system), key=lambda loss: -loss.lost), cause):
         worst, message = group[0].worst, str(group[0])
-        if worst.link:
+        if worst.proxy:
             message += " They left the writer's history before they could be sent again."
             fix = "Give the writer a deeper history, or lower its rate, and find why the link loses packets."
         else:
             fix = "Use reliable QoS if every sample matters. Otherwise lower the rate, or raise the receive buffer"
-            fix += f"{setting('receive buffer', [worst.reader.life])}."
+            fix += f"{setting('receive buffer', [worst.reader.participant])}."
         message += f" The same goes for {counted(len(group) - 1, 'other writer')} there." * (len(group) > 1)
         subjects = [endpoint for loss in group for endpoint in (loss.worst.writer, *loss.readers)]
         severity: Severity = "info" if group[0].is_few else "warning"
         problem = Problem(severity, subjects, _frames(worst), message, fix, list(map(str, group[1:])), is_symptom=True)
-        unproved = "the reader never asked for one" if worst.link and not worst.link.requests else None
-        yield problem.unless(system.sight.flaw or unproved)
+        unproved = "the reader never asked for one" if worst.proxy and not worst.proxy.requests else None
+        yield problem.unless(system.coverage.flaw or unproved)

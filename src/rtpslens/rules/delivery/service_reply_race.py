@@ -21,19 +21,19 @@ from ...model.participants import SECOND
 from ..base import Problem, first_frames
 
 #: rmw waits 100 ms for the reply's reader to match, and then gives the reply up.
-PATIENCE = 2 * SECOND
+REPLY_TIMEOUT = 2 * SECOND
 FIX = "Wait for the service before the first call, and retry with a timeout."
 
 
 def check(system: System) -> Iterator[Problem]:
     for writer, deliveries in list(system.deliveries.items()):
-        if (writer.topic or "").startswith("rq/") and writer.stream and writer.stream.complete.has(1):
+        if (writer.topic or "").startswith("rq/") and writer.writer_state and writer.writer_state.complete.has(1):
             yield from filter(None, (_race(system, request) for request in deliveries.values() if request.has_data))
 
 
 def _race(system: System, request: Delivery) -> Problem | None:
-    client, server, stream = request.writer.life, request.reader.life, request.writer.stream
-    assert stream and request.writer.topic
+    client, server, writer_state = request.writer.participant, request.reader.participant, request.writer.writer_state
+    assert writer_state and request.writer.topic
     topic = f"rr/{request.writer.topic[3:].removesuffix('Request')}Reply"
     readers, writers = client.readers(topic), server.by_topic.get(("writer", topic))
     if not readers or not writers or not system.remote(client, server):
@@ -42,12 +42,18 @@ def _race(system: System, request: Delivery) -> Problem | None:
     if any(reader in replies and replies[reader].has_data for reader in readers):
         return None
     learnt = system.contacts.learnt(server, readers[0]), system.contacts.learnt(client, writers[0])
-    ended = min(system.watch.until(client), *(life.last.time + life.period for life in (client, server)))
-    if None in learnt or (late := max(filter(None, learnt)) - stream.first) <= 0 or ended - stream.first < PATIENCE:
+    ended = min(
+        system.window.until(client), *(participant.last.time + participant.period for participant in (client, server))
+    )
+    if (
+        None in learnt
+        or (late := max(filter(None, learnt)) - writer_state.first) <= 0
+        or ended - writer_state.first < REPLY_TIMEOUT
+    ):
         return None
     message = f"{request.writer.owner} called {request.writer.topic_name} {duration(late)} before it and"
     message += f" {request.reader.owner} had discovered the way for the reply, and no reply was sent."
-    frames = [stream.first_frame, *first_frames((readers[0], writers[0]))]
+    frames = [writer_state.first_frame, *first_frames((readers[0], writers[0]))]
     return Problem("warning", [request.writer, writers[0]], frames, message, FIX, is_symptom=True).unless(
-        system.sight.flaw
+        system.coverage.flaw
     )

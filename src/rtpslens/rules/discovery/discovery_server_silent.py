@@ -22,45 +22,72 @@ from ...model import System
 from ...model.participants import SECOND
 from ...wire import entities
 from ...wire.primitives import ip_text, socket_text
-from ..base import Problem, concurrent, first_frames, grouped
+from ..base import Problem, concurrent, first_frames, grouped, labels_of
 
 #: A client calls every 450 ms, and a running server answers the first call.
-PATIENCE = 2 * SECOND
+ANSWER_TIMEOUT = 2 * SECOND
 LEAST_CALLS = 4
 FIX = "Start the server (`fastdds discovery`), or correct ROS_DISCOVERY_SERVER."
 
 
 def check(system: System) -> Iterator[Problem]:
     if not (
-        clients := [life for life in system.lives if life.role in ("CLIENT", "SUPER_CLIENT") and life.heard_directly]
+        clients := [
+            participant
+            for participant in system.participants
+            if participant.role in ("CLIENT", "SUPER_CLIENT") and participant.heard_directly
+        ]
     ):
         return
-    contacts, neighbours = system.contacts, system.ledger.neighbours
-    answered = {life for sender, lives in contacts.reached.items() for life in lives if life is not sender}
+    contacts, neighbours = system.contacts, system.flow_tracker.neighbours
+    answered = {
+        participant
+        for sender, participants in contacts.reached.items()
+        for participant in participants
+        if participant is not sender
+    }
     calling = []
     for client in clients:
-        routes = [route for route in system.routes_of(client, entities.SPDP_WRITER) if not route.multicast]
-        local = any(life.is_server and life.together(client) for life in system.host_of[client].lives)
+        destinations = [
+            destination
+            for destination in system.destinations_of(client, entities.SPDP_WRITER)
+            if not destination.multicast
+        ]
+        local = any(
+            participant.is_server and participant.together(client)
+            for participant in system.host_of[client].participants
+        )
         connected = client in answered or any(contacts.has_answered(client, other) for other in contacts.named[client])
-        routes = [r for r in routes if r.data >= LEAST_CALLS and system.watch.between(r.first, r.last) >= PATIENCE]
-        if routes and not local and not connected:
-            calling.append((client, routes))
-    for group in grouped(calling, lambda item: frozenset((route.address, route.port) for route in item[1])):
-        lives, routes = [client for client, _ in group], group[0][1]
-        servers = listed(socket_text(ip_text(route.address), route.port) for route in routes)
-        message = f"{listed(life.label for life in lives)} called the Discovery Server at {servers} for"
-        message += f" {duration(routes[0].last - routes[0].first)}, and got no answer."
-        closed = [neighbours.refused[r.address, r.port][2] for r in routes if (r.address, r.port) in neighbours.refused]
+        destinations = [
+            r
+            for r in destinations
+            if r.data >= LEAST_CALLS and system.window.between(r.first, r.last) >= ANSWER_TIMEOUT
+        ]
+        if destinations and not local and not connected:
+            calling.append((client, destinations))
+    for group in grouped(
+        calling, lambda item: frozenset((destination.address, destination.port) for destination in item[1])
+    ):
+        participants, destinations = [client for client, _ in group], group[0][1]
+        servers = listed(socket_text(ip_text(destination.address), destination.port) for destination in destinations)
+        message = f"{labels_of(participants)} called the Discovery Server at {servers} for"
+        message += f" {duration(destinations[0].last - destinations[0].first)}, and got no answer."
+        closed = [
+            neighbours.refused[r.address, r.port][2] for r in destinations if (r.address, r.port) in neighbours.refused
+        ]
         message += " ICMP says that nothing listens there." * bool(closed)
-        frames = [routes[0].first_frame, *closed, routes[0].last_frame]
-        seen = closed or any(source == route.address for source, _ in neighbours.paths for route in routes)
-        problem = Problem("error" if closed else "warning", lives, frames, message, FIX, culprits=lives)
+        frames = [destinations[0].first_frame, *closed, destinations[0].last_frame]
+        seen = closed or any(
+            source == destination.address for source, _ in neighbours.paths for destination in destinations
+        )
+        problem = Problem("error" if closed else "warning", participants, frames, message, FIX, culprits=participants)
         yield problem.unless(None if seen else "the capture shows nothing at all from that address")
     mixed = concurrent(
-        (life for life in system.lives if life.data and not life.is_server), lambda life: life.uses_server
+        (participant for participant in system.participants if participant.data and not participant.is_server),
+        lambda participant: participant.uses_server,
     )
-    if plain := [life for life in mixed if not life.uses_server]:
-        message = f"{listed(life.label for life in plain)} uses plain discovery, and cannot see a server's clients."
+    if plain := [participant for participant in mixed if not participant.uses_server]:
+        message = f"{labels_of(plain)} uses plain discovery, and cannot see a server's clients."
         yield Problem(
             "info",
             plain,

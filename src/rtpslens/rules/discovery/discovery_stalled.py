@@ -25,23 +25,23 @@ from ..base import Problem, Severity, grouped
 from ..stalls import stall_of
 
 #: Discovery under load can take seconds, and vendors back off their HEARTBEATs to as much as 8 s.
-PATIENCE = 10 * SECOND
+STALL_TIMEOUT = 10 * SECOND
 
 
 def check(system: System) -> Iterator[Problem]:
     stalled = []
-    for link in system.ledger.registry.links:
-        if link.stream.entity in entities.SEDP_WRITERS and (stall := stall_of(system, link, PATIENCE)):
-            writer, reader = system.by_presence[link.stream.presence], system.by_presence[link.reader]
-            if not any(life.is_secured or life.rebirth for life in (writer, reader)) and system.contacts.has_heard(
-                writer, reader
-            ):
-                stalled.append((writer, reader, link, stall))
+    for proxy in system.flow_tracker.registry.proxies:
+        if proxy.writer_state.entity in entities.SEDP_WRITERS and (stall := stall_of(system, proxy, STALL_TIMEOUT)):
+            writer, reader = system.by_stats[proxy.writer_state.stats], system.by_stats[proxy.reader]
+            if not any(
+                participant.is_secured or participant.restart for participant in (writer, reader)
+            ) and system.contacts.has_heard(writer, reader):
+                stalled.append((writer, reader, proxy, stall))
     for group in grouped(stalled, lambda item: (system.host_of.get(item[1]), item[3].to_the_end)):
-        writer, reader, link, stall = group[0]
-        if link.stream.torn:
+        writer, reader, proxy, stall = group[0]
+        if proxy.writer_state.incomplete_datagrams:
             stage = "The announcements are sent in IP fragments, and not all of those arrive."
-        elif link.stream.seen.has(max(link.base, 1)):
+        elif proxy.writer_state.seen.has(max(proxy.base, 1)):
             stage = "The announcements are sent, and never acknowledged." if stall.to_the_end else ""
         else:
             stage = "The announcements are offered, and never pass the capture point."
@@ -52,6 +52,6 @@ def check(system: System) -> Iterator[Problem]:
         fix = (
             f"Open the discovery ports both ways, and keep messages within the MTU{setting('message size', [writer])}."
         )
-        subjects = [life for w, r, *_ in group for life in (r, w)]
+        subjects = [participant for w, r, *_ in group for participant in (r, w)]
         severity: Severity = "error" if stall.to_the_end else "warning"
-        yield Problem(severity, subjects, stall.frames, message, fix, is_symptom=True).unless(system.sight.flaw)
+        yield Problem(severity, subjects, stall.frames, message, fix, is_symptom=True).unless(system.coverage.flaw)

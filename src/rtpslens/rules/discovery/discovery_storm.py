@@ -29,14 +29,24 @@ LEAST_JOINS = 1
 
 
 def check(system: System) -> Iterator[Problem]:
-    if (load := system.ledger.load).longest < LEAST_SECONDS:
+    if (load := system.flow_tracker.load).longest < LEAST_SECONDS:
         return
-    resends = sum(stream.resends for stream in system.ledger.registry.streams if stream.entity in entities.SEDP_WRITERS)
-    joins = sum(load.start + SECOND < life.seen.time < load.start + load.longest * SECOND for life in system.lives)
+    resends = sum(
+        writer_state.resends
+        for writer_state in system.flow_tracker.registry.writer_states
+        if writer_state.entity in entities.SEDP_WRITERS
+    )
+    joins = sum(
+        load.start + SECOND < participant.seen.time < load.start + load.longest * SECOND
+        for participant in system.participants
+    )
     if resends >= LEAST_RESENDS * load.longest or joins >= LEAST_JOINS * load.longest:
-        top = sorted(system.lives, key=lambda life: -life.presence.builtin)[:3]
+        top = sorted(system.participants, key=lambda participant: -participant.stats.builtin)[:3]
         message = f"Discovery sent {load.amount // load.longest:,} messages a second for {load.longest} s, with"
         message += f" {counted(joins, 'participant')} joining and {counted(resends, 'announcement')} resent."
-        message += f" The top senders are {listed(f'{life.label} on {system.place_of(life)}' for life in top)}."
+        message += (
+            f" The top senders are"
+            f" {listed(f'{participant.label} on {system.place_of(participant)}' for participant in top)}."
+        )
         fix = "Use fewer participants by composing nodes, split the system into domains, or use a Discovery Server."
         yield Problem("warning", top, [load.start_frame, load.end_frame], message, fix, is_risk=True)

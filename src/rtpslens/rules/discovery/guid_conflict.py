@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ...common.wording import counted, listed
-from ...model import Life, System
+from ...model import Participant, System
 from ..base import Problem, first_frames
 
 FIX = "Give each participant a prefix of its own: remove the configured one, or upgrade a library that repeats them."
@@ -26,10 +26,10 @@ LEAST_REVERSALS = 2
 
 
 def check(system: System) -> Iterator[Problem]:
-    for prefix, lives in system.by_prefix.items():
-        pairs = [(a, b) for a, b in pairwise(lives) if system.side_by_side(a, b)]
-        if rivals := list(dict.fromkeys(life for pair in pairs for life in pair)):
-            users = listed(_described(system, life) for life in rivals)
+    for prefix, participants in system.by_prefix.items():
+        pairs = [(a, b) for a, b in pairwise(participants) if system.side_by_side(a, b)]
+        if rivals := list(dict.fromkeys(participant for pair in pairs for participant in pair)):
+            users = listed(_described(system, participant) for participant in rivals)
             message = f"{counted(len(rivals), 'participant')} use the prefix {prefix.hex()} at the same time: {users}."
             frames = [*first_frames(rivals), *(a.last.frame for a, _ in pairs)]
             yield Problem(
@@ -40,20 +40,23 @@ def check(system: System) -> Iterator[Problem]:
                 FIX,
                 culprits=rivals,
             )
-        for life in lives:
-            if len(life.reverted) >= LEAST_REVERSALS and not rivals:
-                message = f"The announcements of {life.label} alternate between two sets of locators"
-                frames = [*first_frames([life]), *(moment.frame for moment in life.reverted)]
+        for participant in participants:
+            if len(participant.reverted) >= LEAST_REVERSALS and not rivals:
+                message = f"The announcements of {participant.label} alternate between two sets of locators"
+                frames = [*first_frames([participant]), *(moment.frame for moment in participant.reverted)]
                 yield Problem(
                     "error",
-                    [life],
+                    [participant],
                     frames,
                     f"{message}, so two participants are using its prefix.",
                     FIX,
-                    culprits=[life],
+                    culprits=[participant],
                 )
 
 
-def _described(system: System, life: Life) -> str:
-    process = system.process_of.get(life)
-    return f"{life.own_name or 'one'}{f' with {process.label}' if process else ''} on {system.place_of(life)}"
+def _described(system: System, participant: Participant) -> str:
+    process = system.process_of.get(participant)
+    return (
+        f"{participant.own_name or 'one'}{f' with {process.label}' if process else ''}"
+        f" on {system.place_of(participant)}"
+    )

@@ -17,24 +17,28 @@ ports.
 from collections.abc import Iterator
 
 from ...common.wording import listed
-from ...model import Life, System
+from ...model import Participant, System
 from ...model.participants import SECOND
 from ...wire import entities
 from ...wire.primitives import ip_text
 from ..advice import setting
-from ..base import Problem, concurrent, first_frames, grouped
+from ..base import Problem, concurrent, first_frames, grouped, labels_of
 
 #: Two that know of each other make contact within the first few announcements, which come 100 ms apart.
-PATIENCE = SECOND
+DISCOVERY_TIMEOUT = SECOND
 
 
-def _probed(system: System, life: Life) -> dict[str, int]:
+def _probed(system: System, participant: Participant) -> dict[str, int]:
     """For each address that it probes from index 0: how many indices in a row."""
-    assert life.domain is not None
-    routes = system.routes_of(life, entities.SPDP_WRITER)
+    assert participant.domain is not None
+    destinations = system.destinations_of(participant, entities.SPDP_WRITER)
     ranges = {}
-    for alike in grouped(routes, lambda route: route.address) if not any(route.multicast for route in routes) else ():
-        indices = {system.mapping.index(route.port, life.domain) for route in alike}
+    for alike in (
+        grouped(destinations, lambda destination: destination.address)
+        if not any(destination.multicast for destination in destinations)
+        else ()
+    ):
+        indices = {system.mapping.index(destination.port, participant.domain) for destination in alike}
         if (count := next(n for n in range(len(indices) + 1) if n not in indices)) > 1:
             ranges[ip_text(alike[0].address)] = count
     return ranges
@@ -42,31 +46,44 @@ def _probed(system: System, life: Life) -> dict[str, int]:
 
 def check(system: System) -> Iterator[Problem]:
     indexed = [
-        life for life in system.lives if life.port_index and not life.uses_server and not life.presence.last_multicast
+        participant
+        for participant in system.participants
+        if participant.port_index and not participant.uses_server and not participant.stats.last_multicast
     ]
-    for domain in grouped(indexed, lambda life: (life.domain, life.data and life.data.domain_tag)):
-        probed = {life: _probed(system, life) for life in domain}
+    for domain in grouped(
+        indexed, lambda participant: (participant.domain, participant.data and participant.data.domain_tag)
+    ):
+        probed = {participant: _probed(system, participant) for participant in domain}
 
-        def misses(a: Life, b: Life, probed: dict[Life, dict[str, int]] = probed) -> bool:
+        def misses(a: Participant, b: Participant, probed: dict[Participant, dict[str, int]] = probed) -> bool:
             counts = [probed[a][at.ip] for at in b.locators if at.ip in probed[a]]
             return bool(counts) and max(counts) <= (b.port_index or 0) and b not in system.contacts.reached[a]
 
-        beyond = [life for life in domain if probed[life] and min(probed[life].values()) <= (life.port_index or 0)]
+        beyond = [
+            participant
+            for participant in domain
+            if probed[participant] and min(probed[participant].values()) <= (participant.port_index or 0)
+        ]
         lost = [
-            life
-            for life in concurrent(beyond, lambda life: life)
+            participant
+            for participant in concurrent(beyond, lambda participant: participant)
             if any(
-                other is not life and _waited(life, other) and misses(life, other) and misses(other, life)
+                other is not participant
+                and _waited(participant, other)
+                and misses(participant, other)
+                and misses(other, participant)
                 for other in beyond
             )
         ]
         if lost:
-            reach, highest = min(probed[lost[0]].values()), max(life.port_index or 0 for life in lost)
-            message = f"{listed(life.label for life in lost)} never find each other. They probe port indices 0 to"
-            message += f" {reach - 1}, and listen on {listed((str(life.port_index) for life in lost), 5)}."
+            reach, highest = min(probed[lost[0]].values()), max(participant.port_index or 0 for participant in lost)
+            message = f"{labels_of(lost)} never find each other. They probe port indices 0 to"
+            message += (
+                f" {reach - 1}, and listen on {listed((str(participant.port_index) for participant in lost), 5)}."
+            )
             fix = f"Probe {highest + 1} indices or more{setting('peer range', lost)}, or list the peers' ports."
-            yield Problem("warning", lost, list(first_frames(lost)), message, fix).unless(system.sight.flaw)
+            yield Problem("warning", lost, list(first_frames(lost)), message, fix).unless(system.coverage.flaw)
 
 
-def _waited(a: Life, b: Life) -> bool:
-    return min(a.last, b.last).time - max(a.seen, b.seen).time >= PATIENCE
+def _waited(a: Participant, b: Participant) -> bool:
+    return min(a.last, b.last).time - max(a.seen, b.seen).time >= DISCOVERY_TIMEOUT

@@ -18,10 +18,10 @@ isolation, or list the peers.
 from collections.abc import Iterator
 
 from ...common.wording import listed
-from ...model import Life, System
+from ...model import Participant, System
 from ..advice import setting
-from ..base import Problem, first_frames, grouped
-from .unanswered import PATIENCE, calls, doubt, wrong_address
+from ..base import Problem, first_frames, grouped, labels_of
+from .unanswered import ANSWER_TIMEOUT, calls, doubt, wrong_address
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -29,43 +29,59 @@ def check(system: System) -> Iterator[Problem]:
     for group in grouped(unanswered, lambda call: (system.host_of[call.silent], doubt(system, call) is None)):
         deaf, callers = [call.silent for call in group], [call.caller for call in group]
         place = system.place_of(deaf[0])
-        message = (
-            f"{listed(life.label for life in deaf)} on {place} is heard by {listed(life.label for life in callers)}"
-        )
+        message = f"{labels_of(deaf)} on {place} is heard by {labels_of(callers)}"
         message += f" on {listed(map(system.place_of, callers))}, and never answers"
         message += (
             ", though it hears others there." if all(call.selective for call in group) else ": nothing reaches it."
         )
         fix = f"Let UDP into {place}: `rtpslens ports --firewall nftables` prints the rules. If only multicast is lost,"
         fix += f" list the peers{setting('peers', deaf)}."
-        frames = [*group[0].frames, system.sight.path(deaf[0], callers[0]) or 0]
+        frames = [*group[0].frames, system.coverage.path(deaf[0], callers[0]) or 0]
         problem = Problem("error", [*deaf, *callers], frames, message, fix, culprits=deaf, is_symptom=True)
         yield problem.unless(doubt(system, group[0]))
     yield from _no_contact(system)
 
 
-def _is_calling(life: Life) -> bool:
-    return bool(life.data and life.presence.last_multicast and not life.uses_server and life.domain is not None)
+def _is_calling(participant: Participant) -> bool:
+    return bool(
+        participant.data
+        and participant.stats.last_multicast
+        and not participant.uses_server
+        and participant.domain is not None
+    )
 
 
 def _no_contact(system: System) -> Iterator[Problem]:
-    for a, b in system.sight.host_pairs():
-        for lives in grouped(
-            filter(_is_calling, [*a.lives, *b.lives]), lambda x: (x.domain, x.data and x.data.domain_tag)
+    for a, b in system.coverage.host_pairs():
+        for participants in grouped(
+            filter(_is_calling, [*a.participants, *b.participants]), lambda x: (x.domain, x.data and x.data.domain_tag)
         ):
-            here, there = ([life for life in lives if system.host_of[life] is host] for host in (a, b))
-            if not here or not there or any(map(wrong_address, lives)):
+            here, there = (
+                [participant for participant in participants if system.host_of[participant] is host] for host in (a, b)
+            )
+            if not here or not there or any(map(wrong_address, participants)):
                 continue
             sides = ((here, set(there)), (there, set(here)))
-            if any(not others.isdisjoint(system.contacts.reached[life]) for side, others in sides for life in side):
+            if any(
+                not others.isdisjoint(system.contacts.reached[participant])
+                for side, others in sides
+                for participant in side
+            ):
                 continue
-            x, y = (max(side, key=lambda life: life.last.time - life.seen.time) for side in (here, there))
+            x, y = (
+                max(side, key=lambda participant: participant.last.time - participant.seen.time)
+                for side in (here, there)
+            )
             shared = min(x.last, y.last).time - max(x.seen, y.seen).time
-            if x.together(y) and shared >= PATIENCE and (x.presence.greeted or y.presence.greeted):
+            if (
+                x.together(y)
+                and shared >= ANSWER_TIMEOUT
+                and (x.stats.sent_initial_announcements or y.stats.sent_initial_announcements)
+            ):
                 message = f"{x.label} on {a.label} and {y.label} on {b.label} both announce themselves in domain"
                 message += f" {x.domain}, and neither ever addresses the other."
                 fix = "Check both firewalls, and that multicast passes between the hosts; or list the peers"
-                fix += f"{setting('peers', lives)}."
-                yield Problem("warning", lives, list(first_frames((x, y))), message, fix, is_symptom=True).unless(
-                    system.sight.flaw
-                )
+                fix += f"{setting('peers', participants)}."
+                yield Problem(
+                    "warning", participants, list(first_frames((x, y))), message, fix, is_symptom=True
+                ).unless(system.coverage.flaw)

@@ -18,7 +18,7 @@ from collections.abc import Hashable, Iterator
 
 from ...common.units import duration
 from ...common.wording import counted, listed
-from ...model import Life, System
+from ...model import Participant, System
 from ...wire import ros
 from ..base import Problem, first_frames, grouped
 
@@ -26,54 +26,60 @@ from ..base import Problem, first_frames, grouped
 _LOOK_BACK = 64
 
 
-def _endpoints(life: Life) -> frozenset[tuple[str, str | None]]:
-    return frozenset((e.kind, e.topic) for e in life.endpoints.values() if e.topic and e.topic not in ros.COMMON_TOPICS)
+def _endpoints(participant: Participant) -> frozenset[tuple[str, str | None]]:
+    return frozenset(
+        (e.kind, e.topic) for e in participant.endpoints.values() if e.topic and e.topic not in ros.COMMON_TOPICS
+    )
 
 
-def _program(life: Life) -> Hashable:
-    identity = tuple(life.nodes) or life.own_name or _endpoints(life)
-    return (life.domain, identity) if identity and not life.is_tool else None
+def _program(participant: Participant) -> Hashable:
+    identity = tuple(participant.nodes) or participant.own_name or _endpoints(participant)
+    return (participant.domain, identity) if identity and not participant.is_tool else None
 
 
-def _is_replaced(system: System, old: Life, new: Life) -> bool:
+def _is_replaced(system: System, old: Participant, new: Participant) -> bool:
     process = system.process_of.get(old)
     if process is None and old.vendor_id != new.vendor_id:
         return False
-    start = successor.lives[0] if (successor := system.process_of.get(new)) else new
+    start = successor.participants[0] if (successor := system.process_of.get(new)) else new
     if old.prefix == new.prefix or not all(
-        life.precedes(start) for life in reversed(process.lives if process else [old])
+        participant.precedes(start) for participant in reversed(process.participants if process else [old])
     ):
         return False
     if old.disposed:  # tools and tests end cleanly all the time, so only the very same endpoints make it a restart
         return process is not None and bool(_endpoints(old)) and _endpoints(old) == _endpoints(new)
     took_port = any(locator in new.locators for locator in old.locators if locator.ip)
     missed = old.last.time + 2 * old.period
-    silent = system.watch.silence(old) > 2 * old.period and system.would_be_heard(old, missed)
+    silent = system.window.silence(old) > 2 * old.period and system.would_be_heard(old, missed)
     return took_port or old.state == "expired" or silent
 
 
 def check(system: System) -> Iterator[Problem]:
     for host in system.hosts:
-        chains: list[list[Life]] = []
-        for lives in grouped(host.lives, _program):
-            runs: list[list[Life]] = []
-            for life in lives:
-                run = next((run for run in reversed(runs[-_LOOK_BACK:]) if _is_replaced(system, run[-1], life)), None)
+        chains: list[list[Participant]] = []
+        for participants in grouped(host.participants, _program):
+            runs: list[list[Participant]] = []
+            for participant in participants:
+                run = next(
+                    (run for run in reversed(runs[-_LOOK_BACK:]) if _is_replaced(system, run[-1], participant)), None
+                )
                 if run is None:
-                    runs.append([life])
+                    runs.append([participant])
                 else:
-                    run.append(life)
+                    run.append(participant)
             chains += [run for run in runs if len(run) > 1]
         # The participants of one process restart together, and that is one finding.
-        for alike in grouped(chains, lambda chain: tuple(system.process_of.get(life, life) for life in chain)):
+        for alike in grouped(
+            chains, lambda chain: tuple(system.process_of.get(participant, participant) for participant in chain)
+        ):
             yield _problem(system, alike)
 
 
-def _problem(system: System, chains: list[list[Life]]) -> Problem:
+def _problem(system: System, chains: list[list[Participant]]) -> Problem:
     chain = chains[0]
     old, new = chain[-2:]
-    crashes = sum(not life.disposed for life in chain[:-1])
-    pids = [process.label for life in (old, new) if (process := system.process_of.get(life))]
+    crashes = sum(not participant.disposed for participant in chain[:-1])
+    pids = [process.label for participant in (old, new) if (process := system.process_of.get(participant))]
     message = f"{listed(c[-2].label for c in chains)} on {system.place_of(old)}"
     message += " was disposed" if old.disposed else " fell silent with no disposal"
     message += f" at {system.seconds(old.last.time):.1f} s, and {duration(max(new.seen.time - old.last.time, 0))} later"
@@ -84,9 +90,9 @@ def _problem(system: System, chains: list[list[Life]]) -> Problem:
     fix = "Find why the process ends. Shut it down cleanly, so that peers get a disposal and keep no ghost of it."
     return Problem(
         "warning" if crashes > 1 else "info",
-        [life for c in chains for life in c],
+        [participant for c in chains for participant in c],
         [old.last.frame, *first_frames(reversed(chain))],
         message,
         fix if crashes else "None is needed if the restart was meant.",
-        culprits=[life for c in chains for life in c[:-1] if not life.disposed],
+        culprits=[participant for c in chains for participant in c[:-1] if not participant.disposed],
     )

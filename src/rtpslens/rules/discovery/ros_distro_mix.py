@@ -15,17 +15,29 @@ even if they share no topic of their own.
 
 from collections.abc import Iterator
 
-from ...common.wording import listed
 from ...model import System
-from ..base import Problem, concurrent, grouped
+from ..base import Problem, concurrent, grouped, labels_of
 
 
 def check(system: System) -> Iterator[Problem]:
-    known = [life for life in system.lives if life.graph and life.graph.gid_size and life.domain is not None]
-    for domain in grouped(known, lambda life: (life.domain, life.data and life.data.domain_tag)):
-        if lives := concurrent(domain, lambda life: life.graph and life.graph.gid_size):
-            new, old = ([life for life in lives if life.graph and life.graph.gid_size == size] for size in (16, 24))
-            message = f"In domain {lives[0].domain}, Humble or older ({listed(life.label for life in old)}) meets"
-            message += f" Iron or newer ({listed(life.label for life in new)}). They misread each other's node lists."
+    known = [
+        participant
+        for participant in system.participants
+        if participant.graph and participant.graph.gid_size and participant.domain is not None
+    ]
+    for domain in grouped(
+        known, lambda participant: (participant.domain, participant.data and participant.data.domain_tag)
+    ):
+        if participants := concurrent(domain, lambda participant: participant.graph and participant.graph.gid_size):
+            new, old = (
+                [
+                    participant
+                    for participant in participants
+                    if participant.graph and participant.graph.gid_size == size
+                ]
+                for size in (16, 24)
+            )
+            message = f"In domain {participants[0].domain}, Humble or older ({labels_of(old)}) meets"
+            message += f" Iron or newer ({labels_of(new)}). They misread each other's node lists."
             fix = "Use one distribution in each domain, or give each its own ROS_DOMAIN_ID."
-            yield Problem("error", lives, [old[0].graph_frame, new[0].graph_frame], message, fix, is_risk=True)
+            yield Problem("error", participants, [old[0].graph_frame, new[0].graph_frame], message, fix, is_risk=True)

@@ -19,11 +19,11 @@ Restart after the address changes.
 from collections.abc import Iterator
 
 from ...common.wording import counted, listed
-from ...model import Life, System
+from ...model import Participant, System
 from ...model.participants import SECOND
 from ...wire.primitives import ip_text, socket_text
 from ..advice import setting
-from ..base import Problem, first_frames, grouped
+from ..base import Problem, first_frames, grouped, labels_of
 from .unanswered import calls, doubt, wrong_address
 
 
@@ -34,57 +34,69 @@ def check(system: System) -> Iterator[Problem]:
 
 
 def _no_way_back(system: System) -> Iterator[Problem]:
-    sought = {ip_text(address): frame for address, (_, frame) in system.ledger.neighbours.sought.items()}
-    blamed = [(life, call) for call in calls(system) for life in (call.caller, call.silent) if wrong_address(life)]
+    sought = {ip_text(address): frame for address, (_, frame) in system.flow_tracker.neighbours.sought.items()}
+    blamed = [
+        (participant, call)
+        for call in calls(system)
+        for participant in (call.caller, call.silent)
+        if wrong_address(participant)
+    ]
     for group in grouped(blamed, lambda item: system.host_of[item[0]]):
-        lives = list(dict.fromkeys(life for life, _ in group))
-        peers = [call.silent if life is call.caller else call.caller for life, call in group]
-        message = f"{listed(life.label for life in lives)} {wrong_address(lives[0])}."
+        participants = list(dict.fromkeys(participant for participant, _ in group))
+        peers = [call.silent if participant is call.caller else call.caller for participant, call in group]
+        message = f"{labels_of(participants)} {wrong_address(participants[0])}."
         message += f" Its discovery with {listed(peer.label for peer in peers)}"
         message += f" on {listed(map(system.place_of, peers))} gets no answer."
-        asked = [sought[locator.ip] for locator in lives[0].locators if locator.ip in sought]
+        asked = [sought[locator.ip] for locator in participants[0].locators if locator.ip in sought]
         message += " ARP for the announced address goes unanswered too." if asked else ""
-        fix = f"Make it announce an address that its peers can reach{setting('interface', lives)}."
+        fix = f"Make it announce an address that its peers can reach{setting('interface', participants)}."
         fix += " In a container, use the host's network. After a change of address, restart it."
         problem = Problem(
-            "error", lives, [*first_frames(lives[:1]), *asked[:1], *group[0][1].frames], message, fix, culprits=lives
+            "error",
+            participants,
+            [*first_frames(participants[:1]), *asked[:1], *group[0][1].frames],
+            message,
+            fix,
+            culprits=participants,
         )
         doubts = [doubt(system, call) for _, call in group]
         yield problem.unless(doubts[0] if all(doubts) and not asked else None)
 
 
 def _refused(system: System) -> Iterator[Problem]:
-    refusals: list[tuple[Life, str, int, int]] = []
-    for (packed, port), (count, first, frame, last) in system.ledger.neighbours.refused.items():
-        for life in system.contacts.listeners.get((ip_text(packed), port), ()):
+    refusals: list[tuple[Participant, str, int, int]] = []
+    for (packed, port), (count, first, frame, last) in system.flow_tracker.neighbours.refused.items():
+        for participant in system.contacts.listeners.get((ip_text(packed), port), ()):
             # A port is closed before its owner starts and after it ends, so one of the errors must lie well between.
-            if count > 1 and any(life.seen.time + SECOND < time < life.last.time - SECOND for time in (first, last)):
-                refusals.append((life, socket_text(ip_text(packed), port), count, frame))
+            if count > 1 and any(
+                participant.seen.time + SECOND < time < participant.last.time - SECOND for time in (first, last)
+            ):
+                refusals.append((participant, socket_text(ip_text(packed), port), count, frame))
     for group in grouped(refusals, lambda refusal: system.host_of.get(refusal[0])):
-        lives = list(dict.fromkeys(life for life, *_ in group))
-        message = (
-            f"{listed(life.label for life in lives)} announces {listed(place for _, place, *_ in group)}, which drew"
-        )
+        participants = list(dict.fromkeys(participant for participant, *_ in group))
+        message = f"{labels_of(participants)} announces {listed(place for _, place, *_ in group)}, which drew"
         message += f" {counted(sum(count for _, _, count, _ in group), 'ICMP error')} while it was alive."
         fix = "If a firewall rejects the port, open it. Otherwise keep it to the interface that peers use"
-        fix += f"{setting('interface', lives)}."
-        yield Problem("warning", lives, [frame for *_, frame in group], message, fix)
+        fix += f"{setting('interface', participants)}."
+        yield Problem("warning", participants, [frame for *_, frame in group], message, fix)
 
 
 def _doubled(system: System) -> Iterator[Problem]:
     doubled = []
     for delivery in (delivery for by_reader in system.deliveries.values() for delivery in by_reader.values()):
-        stream = delivery.writer.stream
+        writer_state = delivery.writer.writer_state
         full = [
             r
-            for r in delivery.routes
-            if stream and r.sent and not r.multicast and 1 < stream.seen.count == r.sent.count
+            for r in delivery.destinations
+            if writer_state and r.sent and not r.multicast and 1 < writer_state.seen.count == r.sent.count
         ]
-        if len({route.address for route in full}) > 1:
-            doubled.append((delivery.reader.life, full))
+        if len({destination.address for destination in full}) > 1:
+            doubled.append((delivery.reader.participant, full))
     for group in grouped(doubled, lambda item: system.host_of.get(item[0])):
-        lives, routes = [life for life, _ in group], group[0][1]
-        message = f"Each sample for {listed(life.label for life in lives)} is sent to"
-        message += f" {listed(ip_text(route.address) for route in routes)}, which multiplies the traffic."
-        fix = f"Keep both sides to one interface{setting('interface', lives)}."
-        yield Problem("info", lives, [route.first_frame for route in routes], message, fix)
+        participants, destinations = [participant for participant, _ in group], group[0][1]
+        message = f"Each sample for {labels_of(participants)} is sent to"
+        message += (
+            f" {listed(ip_text(destination.address) for destination in destinations)}, which multiplies the traffic."
+        )
+        fix = f"Keep both sides to one interface{setting('interface', participants)}."
+        yield Problem("info", participants, [destination.first_frame for destination in destinations], message, fix)

@@ -16,7 +16,7 @@ clients, for which the domain id does not count; a process that is in both domai
 from collections.abc import Iterator
 
 from ...common.wording import listed
-from ...model import Life, System
+from ...model import Participant, System
 from ...wire import ros
 from ..base import Problem, concurrent, first_frames, grouped
 from .mismatches import blocked_by, mismatches, starved
@@ -24,9 +24,9 @@ from .mismatches import blocked_by, mismatches, starved
 FIX = "If they should talk, give both the same domain id (ROS_DOMAIN_ID) and tag, then run `ros2 daemon stop`."
 
 
-def _domain(life: Life) -> str:
-    tag = life.data.domain_tag if life.data else ""
-    return f"domain {life.domain}" + (f' with tag "{tag}"' if tag else "")
+def _domain(participant: Participant) -> str:
+    tag = participant.data.domain_tag if participant.data else ""
+    return f"domain {participant.domain}" + (f' with tag "{tag}"' if tag else "")
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -35,19 +35,31 @@ def check(system: System) -> Iterator[Problem]:
         writer, reader = mismatch.writers[0], mismatch.readers[0]
         assert reader.topic
         served = any(p.obstacles != ("domain",) and reader in p.readers for p in system.pairings[reader.topic])
-        process = system.process_of.get(reader.life)
-        if served or reader.topic in ros.COMMON_TOPICS or (process and process is system.process_of.get(writer.life)):
+        process = system.process_of.get(reader.participant)
+        if (
+            served
+            or reader.topic in ros.COMMON_TOPICS
+            or (process and process is system.process_of.get(writer.participant))
+        ):
             continue
-        message = f"cannot meet: it is written in {_domain(writer.life)}, and read in {_domain(reader.life)}."
+        message = (
+            f"cannot meet: it is written in {_domain(writer.participant)}, and read in {_domain(reader.participant)}."
+        )
         alone = starved(system, mismatch)
-        named |= {writer.life, reader.life}
+        named |= {writer.participant, reader.participant}
         yield mismatch.problem(
             "warning" if alone else "info", message + " The reader has no other writer." * alone, FIX
         )
-    known = [life for life in system.lives if life.data and life.domain is not None and not life.uses_server]
+    known = [
+        participant
+        for participant in system.participants
+        if participant.data and participant.domain is not None and not participant.uses_server
+    ]
     domains = grouped(concurrent(known, _domain), _domain)
-    if loners := [lives[0] for lives in domains if len(lives) == 1 and lives[0] not in named]:
-        message = f"{listed(f'{life.label} is alone in {_domain(life)}' for life in loners)}."
-        if shared := [_domain(lives[0]) for lives in domains if len(lives) > 1]:
+    if loners := [
+        participants[0] for participants in domains if len(participants) == 1 and participants[0] not in named
+    ]:
+        message = f"{listed(f'{participant.label} is alone in {_domain(participant)}' for participant in loners)}."
+        if shared := [_domain(participants[0]) for participants in domains if len(participants) > 1]:
             message += f" Others share {listed(shared)}."
         yield Problem("info", loners, list(first_frames(loners)), message, FIX)

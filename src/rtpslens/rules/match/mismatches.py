@@ -54,4 +54,4 @@ def starved(system: System, mismatch: Mismatch) -> bool:
         if pairing.obstacles not in (("domain",), ("partition",)) and reader in pairing.readers:
             return False
     waited = min(reader.last, mismatch.writers[0].last).time - max(reader.seen, mismatch.writers[0].seen).time
-    return waited > 0 and system.sight.knows_all("writer", reader.life.domain)
+    return waited > 0 and system.coverage.knows_all("writer", reader.participant.domain)

@@ -64,7 +64,7 @@ def check(system: System) -> Iterator[Problem]:
             f" or the reader's to {qos_text(getattr(writer.qos, policy))}."
             for policy in policies
         )
-        if "representations" in policies and writer.life.vendor_id == vendors.OPENDDS:
+        if "representations" in policies and writer.participant.vendor_id == vendors.OPENDDS:
             fix += " OpenDDS writers default to XCDR2, and ROS 2 readers need XCDR1."
         if is_tolerated(writer, reader):
             names = listed(policy.replace("_", " ") for policy in policies)

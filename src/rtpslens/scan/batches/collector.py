@@ -4,9 +4,9 @@ import cython
 from cython import longlong as i64
 
 if not cython.compiled:
-    from ..containers.buffer import Sheet
+    from ..containers.buffer import Buffer
     from ..containers.octets import Octets
-    from ..packet import COPY, LAYERS, Packet, Part, Sink
+    from ..packet import COPY, LAYERS, Packet, Sink, Submessage
     from ..pcap.records import Records
     from ..rtps.messages import DATA, DATA_FRAG, INFO_DST, INFO_SRC, PREFIX_AT, SOURCE_PREFIX_AT
     from ..scanner import Scanner
@@ -14,7 +14,7 @@ if not cython.compiled:
 
 #: The columns of each table. `frame` is a row of the first, and places are offsets into the batch's bytes, where
 #: each frame is followed by whatever it completes: a reassembled datagram, or a message from a TCP stream.
-SHEETS = {
+TABLES = {
     "frames": (
         *("frame", "start", "end", "length", "file", "number", "offset", "interface", "link"),
         *("stamp", "time", "content", "follows", "unfinished"),
@@ -36,12 +36,12 @@ IS_RESEND = cython.declare(i64, STATES[2])
 class Collector(Sink):
     """With `remembers`, it also finds copies and resends, which costs time."""
 
-    heap: Sheet
-    frame_sheet: Sheet
-    message_sheet: Sheet
-    part_sheet: Sheet
-    completed_sheet: Sheet
-    layer_sheets: list[Sheet]
+    heap: Buffer
+    frame_table: Buffer
+    message_table: Buffer
+    submessage_table: Buffer
+    completed_table: Buffer
+    layer_tables: list[Buffer]
     faults: dict[int, str]
     resends: Resends | None
     finds_copies: cython.bint
@@ -57,8 +57,8 @@ class Collector(Sink):
 
     def __init__(self, remembers: cython.bint, finds_copies: cython.bint = False) -> None:
         self.finds_copies = remembers or finds_copies
-        self.heap, self.frame_sheet, self.message_sheet, self.part_sheet = Sheet(), Sheet(), Sheet(), Sheet()
-        self.completed_sheet, self.layer_sheets = Sheet(), [Sheet() for _ in LAYERS]
+        self.heap, self.frame_table, self.message_table, self.submessage_table = Buffer(), Buffer(), Buffer(), Buffer()
+        self.completed_table, self.layer_tables = Buffer(), [Buffer() for _ in LAYERS]
         self.faults, self.resends, self.row, self.message_row = {}, Resends() if remembers else None, 0, 0
 
     def fill(self, scanner: Scanner, companion: Scanner | None, limit: i64, size: i64, eager: cython.bint) -> bool:
@@ -75,11 +75,11 @@ class Collector(Sink):
             scanner.frame(records)
             if companion is not None:
                 companion.frame(records)
-            sheet: Sheet = self.frame_sheet
-            sheet.put4(self.row, start, start + records.end - records.start, records.length)
-            sheet.put4(records.file, records.number, records.passed + records.start, records.interface.number)
-            sheet.put4(records.interface.link, records.stamp, packet.time, packet.content)
-            sheet.put(packet.follows, packet.unfinished)
+            table: Buffer = self.frame_table
+            table.put4(self.row, start, start + records.end - records.start, records.length)
+            table.put4(records.file, records.number, records.passed + records.start, records.interface.number)
+            table.put4(records.interface.link, records.stamp, packet.time, packet.content)
+            table.put(packet.follows, packet.unfinished)
             self.row += 1
             if self.size() >= size or (eager and not records.has_next()):
                 return True
@@ -88,12 +88,18 @@ class Collector(Sink):
     @cython.ccall
     @cython.exceptval(-1, check=False)
     def size(self) -> i64:
-        return self.heap.filled + self.frame_sheet.filled + self.part_sheet.filled
+        return self.heap.filled + self.frame_table.filled + self.submessage_table.filled
 
     def take(self) -> tuple[bytes, dict[str, bytes], dict[int, str]]:
         """The batch's bytes, its tables as rows of little-endian words, and why frames are malformed."""
-        sheets = [self.frame_sheet, self.message_sheet, self.part_sheet, self.completed_sheet, *self.layer_sheets]
-        tables = {name: cython.cast(Sheet, sheet).emptied() for name, sheet in zip(SHEETS, sheets, strict=True)}
+        buffers = [
+            self.frame_table,
+            self.message_table,
+            self.submessage_table,
+            self.completed_table,
+            *self.layer_tables,
+        ]
+        tables = {name: cython.cast(Buffer, table).emptied() for name, table in zip(TABLES, buffers, strict=True)}
         faults, self.faults, self.row, self.message_row = self.faults, {}, 0, 0
         return self.heap.emptied(), tables, faults
 
@@ -113,9 +119,9 @@ class Collector(Sink):
     def place(self, data: Octets, start: i64, end: i64) -> i64:
         if data is not self.origin or start < self.origin_start or end > self.origin_end:
             self.hold(data, start, end)
-            at: i64 = self.completed_sheet.claim(8)
-            self.completed_sheet.cells.set_word(at, self.row)
-            self.completed_sheet.put(start + self.shift, end + self.shift)
+            at: i64 = self.completed_table.claim(8)
+            self.completed_table.cells.set_word(at, self.row)
+            self.completed_table.put(start + self.shift, end + self.shift)
         return start + self.shift
 
     @cython.cfunc
@@ -126,16 +132,16 @@ class Collector(Sink):
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def header(self, layer: i64, data: Octets, start: i64, end: i64, wire_end: i64) -> i64:
-        sheet: Sheet = self.layer_sheets[layer]
+        table: Buffer = self.layer_tables[layer]
         at: i64 = self.place(data, start, end)
-        return sheet.put4(self.row, at, end + self.shift, wire_end - start)
+        return table.put4(self.row, at, end + self.shift, wire_end - start)
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def opened(self, packet: Packet, data: Octets, start: i64, end: i64) -> i64:
         at: i64 = self.place(data, start, end)
-        self.message_sheet.put4(self.row, at, end + self.shift, packet.target_port)
-        self.message_sheet.put(packet.source_b, packet.quoted)
+        self.message_table.put4(self.row, at, end + self.shift, packet.target_port)
+        self.message_table.put(packet.source_b, packet.quoted)
         self.source, self.target = at + PREFIX_AT, -1
         self.message_row += 1
         self.origin_start = end  # a TCP stream's buffer may hold another message at the same place next
@@ -143,27 +149,38 @@ class Collector(Sink):
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def submessage(self, packet: Packet, part: Part) -> i64:
-        if part.kind == INFO_SRC:
-            self.source = part.start + self.shift + SOURCE_PREFIX_AT
-        elif part.kind == INFO_DST:
-            self.target = part.start + self.shift + 4 if part.target_a or part.target_b else -1
-        state: i64 = HAS_FIELDS | (HAS_BYTES if part.whole else 0)
-        if self.resends is not None and packet.content != COPY and not packet.quoted and self.resends.see(packet, part):
+    def on_submessage(self, packet: Packet, submessage: Submessage) -> i64:
+        if submessage.kind == INFO_SRC:
+            self.source = submessage.start + self.shift + SOURCE_PREFIX_AT
+        elif submessage.kind == INFO_DST:
+            self.target = submessage.start + self.shift + 4 if submessage.target_a or submessage.target_b else -1
+        state: i64 = HAS_FIELDS | (HAS_BYTES if submessage.whole else 0)
+        if (
+            self.resends is not None
+            and packet.content != COPY
+            and not packet.quoted
+            and self.resends.see(packet, submessage)
+        ):
             state |= IS_RESEND
-        return self.note(part, part.payload if part.kind == DATA or part.kind == DATA_FRAG else part.end, state)
+        return self.note(
+            submessage,
+            submessage.payload if submessage.kind == DATA or submessage.kind == DATA_FRAG else submessage.end,
+            state,
+        )
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def broken(self, packet: Packet, part: Part) -> i64:
-        return self.note(part, part.end, 0)
+    def broken(self, packet: Packet, submessage: Submessage) -> i64:
+        return self.note(submessage, submessage.end, 0)
 
     @cython.cfunc
     @cython.inline
     @cython.exceptval(-1, check=True)
-    def note(self, part: Part, payload: i64, state: i64) -> i64:
-        self.part_sheet.put4(self.row, part.start + self.shift, part.end + self.shift, self.message_row - 1)
-        return self.part_sheet.put4(self.source, self.target, payload + self.shift, state)
+    def note(self, submessage: Submessage, payload: i64, state: i64) -> i64:
+        self.submessage_table.put4(
+            self.row, submessage.start + self.shift, submessage.end + self.shift, self.message_row - 1
+        )
+        return self.submessage_table.put4(self.source, self.target, payload + self.shift, state)
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)

@@ -5,17 +5,17 @@ from cython import longlong as i64
 from cython import ulonglong as u64
 
 if not cython.compiled:
-    from ..containers.buffer import Sheet
+    from ..containers.buffer import Buffer
     from ..containers.octets import Octets
-    from ..containers.table import Table
+    from ..containers.table import HashTable
 
 
 def number_distinct(content: bytearray, size: i64) -> tuple[bytes, bytes]:
     """For keys of one size: where each distinct one first is, and for each key which of those it equals."""
     keys: Octets = Octets(content)
     codes: Octets = Octets(bytearray(keys.size // size * 8))
-    firsts: Sheet = Sheet()
-    known: Table = Table(1024)
+    firsts: Buffer = Buffer()
+    known: HashTable = HashTable(1024)
     index: i64
     for index in range(keys.size // size):
         at: i64 = index * size
@@ -88,7 +88,7 @@ class Cells:
     @cython.cfunc
     @cython.inline
     @cython.exceptval(-1, check=True)
-    def text(self, out: Sheet, index: i64) -> i64:
+    def text(self, out: Buffer, index: i64) -> i64:
         start: i64 = self.bounds.word(8 * index)
         size: i64 = self.bounds.word(8 * index + 8) - start
         at: i64 = out.claim(size + 16)
@@ -100,7 +100,7 @@ class Cells:
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def number(self, out: Sheet, word: u64) -> i64:
+    def number(self, out: Buffer, word: u64) -> i64:
         is_negative: cython.bint = word >> 63 == 1
         rest: u64 = (~word & 0x7FFFFFFFFFFFFFFF) + 1 if is_negative else word
         digits: i64 = 1
@@ -125,7 +125,7 @@ class Cells:
     @cython.cfunc
     @cython.inline
     @cython.exceptval(-1, check=True)
-    def write(self, out: Sheet, frame: u64) -> i64:
+    def write(self, out: Buffer, frame: u64) -> i64:
         mark: i64 = self.count + 1
         while self.position < self.frames.size and self.frames.word(self.position) == frame:
             if mark == self.count or not self.is_bare:
@@ -148,7 +148,7 @@ class Cells:
 def compose_lines(frames: bytearray, columns: list[Cells]) -> bytes:
     """For each of these frames, its cell of each column."""
     rows: Octets = Octets(frames)
-    out: Sheet = Sheet()
+    out: Buffer = Buffer()
     out.grow(8 * rows.size)
     cells: Cells
     index: i64

@@ -7,15 +7,15 @@ from cython import ulonglong as u64
 if not cython.compiled:
     from ..containers.octets import mix
     from ..containers.ranges import Ranges
-    from ..containers.table import Table
+    from ..containers.table import HashTable
     from ..limits import MAX_FLOWS
-    from ..packet import Packet, Part
+    from ..packet import Packet, Submessage
     from ..rtps.messages import ACKNACK, DATA, DATA_FRAG, HEARTBEAT, NACK_FRAG
 
 
 @cython.final
 @cython.cclass
-class Numbers:
+class SequenceNumberSet:
     """A set of sequence numbers, for callers outside the scanner."""
 
     ranges: Ranges
@@ -56,18 +56,18 @@ class History:
 @cython.cclass
 class Resends:
     histories: list[History]
-    index: Table
+    index: HashTable
     flows: i64
 
     def __init__(self) -> None:
-        self.histories, self.index, self.flows = [], Table(2048), 0
+        self.histories, self.index, self.flows = [], HashTable(2048), 0
 
     @cython.cfunc
     def history(self, a: u64, b: u64, writer: u64) -> History:
         found: i64 = self.index.get(a, b << 32 | writer)
         if found < 0 or self.flows >= MAX_FLOWS // 16:
             if self.flows >= MAX_FLOWS // 16:
-                self.histories, self.index, self.flows = [], Table(), 0
+                self.histories, self.index, self.flows = [], HashTable(), 0
             found = len(self.histories)
             self.index.put(a, b << 32 | writer, found)
             self.histories.append(History())
@@ -76,44 +76,51 @@ class Resends:
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def see(self, packet: Packet, part: Part) -> cython.bint:
+    def see(self, packet: Packet, submessage: Submessage) -> cython.bint:
         """Whether this is data that already went to the same place, or that a reader has asked for since it left."""
         history: History
         index: i64
-        if part.kind == DATA or part.kind == DATA_FRAG:
-            return part.sn >= 0 and self.data(packet, part, self.history(part.source_a, part.source_b, part.writer))
-        if part.kind == HEARTBEAT:
-            history = self.history(part.source_a, part.source_b, part.writer)
-            if part.count < history.heartbeats and part.last_sn < history.highest:
+        if submessage.kind == DATA or submessage.kind == DATA_FRAG:
+            return submessage.sn >= 0 and self.data(
+                packet, submessage, self.history(submessage.source_a, submessage.source_b, submessage.writer)
+            )
+        if submessage.kind == HEARTBEAT:
+            history = self.history(submessage.source_a, submessage.source_b, submessage.writer)
+            if submessage.count < history.heartbeats and submessage.last_sn < history.highest:
                 history.restart()
-            history.heartbeats = part.count
-        elif (part.kind == ACKNACK or part.kind == NACK_FRAG) and part.bits and part.sn >= 0:
-            history = self.history(part.target_a, part.target_b, part.writer)
-            for index in range(part.bits if part.kind == ACKNACK else 1):
-                if part.sn + index <= history.highest and (part.kind == NACK_FRAG or part.has_bit(index)):
-                    history.asked.add(part.sn + index, part.sn + index + 1)
+            history.heartbeats = submessage.count
+        elif (submessage.kind == ACKNACK or submessage.kind == NACK_FRAG) and submessage.bits and submessage.sn >= 0:
+            history = self.history(submessage.target_a, submessage.target_b, submessage.writer)
+            for index in range(submessage.bits if submessage.kind == ACKNACK else 1):
+                if submessage.sn + index <= history.highest and (
+                    submessage.kind == NACK_FRAG or submessage.has_bit(index)
+                ):
+                    history.asked.add(submessage.sn + index, submessage.sn + index + 1)
         return False
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def data(self, packet: Packet, part: Part, history: History) -> cython.bint:
-        piece: i64 = part.sn
+    def data(self, packet: Packet, submessage: Submessage, history: History) -> cython.bint:
+        piece: i64 = submessage.sn
         count: i64 = 1
-        if part.kind == DATA_FRAG:
-            piece, count = (part.sn & 0x1FFFFFFF | 0x20000000) << 32 | part.first_fragment, max(part.fragments, 1)
-        ports: u64 = part.reader << 31 ^ packet.source_port << 16 ^ packet.target_port
-        key: u64 = mix(mix(mix(packet.addresses(), ports), part.target_a), part.target_b)
+        if submessage.kind == DATA_FRAG:
+            piece, count = (
+                (submessage.sn & 0x1FFFFFFF | 0x20000000) << 32 | submessage.first_fragment,
+                max(submessage.fragments, 1),
+            )
+        ports: u64 = submessage.reader << 31 ^ packet.source_port << 16 ^ packet.target_port
+        key: u64 = mix(mix(mix(packet.addresses(), ports), submessage.target_a), submessage.target_b)
         there: Ranges | None = history.destinations.get(key)
         if there is None:
             there = history.destinations[key] = Ranges()
             self.flows += 1
         # One that is asked for from the midst of what was seen to leave was lost before it reached the capture.
-        was_passed: cython.bint = part.kind == DATA and history.first < part.sn < history.highest
-        history.first = history.first if history.highest else part.sn
-        history.highest = max(history.highest, part.sn)
+        was_passed: cython.bint = submessage.kind == DATA and history.first < submessage.sn < history.highest
+        history.first = history.first if history.highest else submessage.sn
+        history.highest = max(history.highest, submessage.sn)
         is_new: cython.bint = history.sent.add(piece, piece + count) > 0
         is_new_there: cython.bint = there.add(piece, piece + count) > 0
         # Best-effort writers never resend, though an announcement repeats its number.
         return history.heartbeats >= 0 and (
-            not is_new_there or ((was_passed or not is_new) and history.asked.has(part.sn))
+            not is_new_there or ((was_passed or not is_new) and history.asked.has(submessage.sn))
         )

@@ -9,7 +9,7 @@ if not cython.compiled:
 
 @cython.final
 @cython.cclass
-class Sheet:
+class Buffer:
     cells: Octets
     filled: i64
 

@@ -7,10 +7,10 @@ from cython import longlong as i64
 
 if not cython.compiled:
     from ..limits import MAX_RANGES
-    from .buffer import Sheet
+    from .buffer import Buffer
 
 #: Most sets have one range, and share this until they have more. Nothing is put in it.
-NO_BOUNDS = cython.declare(Sheet, Sheet(0))
+NO_BOUNDS = cython.declare(Buffer, Buffer(0))
 
 
 @cython.final
@@ -25,7 +25,7 @@ class Ranges:
     end = cython.declare(i64, visibility="readonly")  # one past the highest number
     blurred = cython.declare(i64, visibility="readonly")  # below this, holes have been forgotten
     start: i64
-    lower: Sheet  # the other ranges, as words: start, end, start, end...
+    lower: Buffer  # the other ranges, as words: start, end, start, end...
 
     @cython.cfunc
     @cython.inline
@@ -48,7 +48,7 @@ class Ranges:
                 self.start, self.end, self.count = start, end, new
             return new
         if self.lower is NO_BOUNDS:
-            self.lower = Sheet(64)
+            self.lower = Buffer(64)
         self.lower.put(self.start, self.end)
         if start <= self.end:
             first: i64 = self.rank(start - 1) & ~1
@@ -99,7 +99,7 @@ class Ranges:
     @cython.exceptval(-1, check=False)
     def replace(self, first: i64, last: i64, start: i64, end: i64) -> i64:
         """One range takes the place of the bounds from `first` up to `last`, which may be none."""
-        lower: Sheet = self.lower
+        lower: Buffer = self.lower
         if last != first + 2:
             filled: i64 = lower.claim(8 * (first + 2 - last))  # less than nothing, where ranges merge
             view: Any = lower.cells.view

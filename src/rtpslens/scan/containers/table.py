@@ -14,7 +14,7 @@ SPARSE = cython.declare(cython.const[i64], 4095)
 
 @cython.final
 @cython.cclass
-class Table:
+class HashTable:
     """Maps two words to a number that is not negative. Open addressing, at most half full."""
 
     slots: Octets
@@ -60,9 +60,9 @@ class Table:
         return 0
 
     @cython.cfunc
-    def renumbered(self, numbers: dict[int, int]) -> "Table":
+    def renumbered(self, numbers: dict[int, int]) -> "HashTable":
         """A table of the entries whose values are in `numbers`, each with its new value."""
-        table: Table = Table()
+        table: HashTable = HashTable()
         at: i64 = 0
         while at < self.slots.size:
             value: i64 = self.slots.word(at + 16)

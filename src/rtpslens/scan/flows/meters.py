@@ -22,7 +22,7 @@ def zeroed(*classes: type) -> None:
 
 @cython.final
 @cython.cclass
-class Spell:
+class BusyPeriod:
     """The longest run of seconds in which `part` was over `least` and over a `share`th of `whole`."""
 
     longest = cython.declare(i64, visibility="readonly")  # seconds
@@ -131,4 +131,4 @@ class Histogram:
 
 
 if not cython.compiled:
-    zeroed(Spell, Delays)
+    zeroed(BusyPeriod, Delays)

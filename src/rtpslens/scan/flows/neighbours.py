@@ -6,7 +6,7 @@ from cython import ulonglong as u64
 
 if not cython.compiled:
     from ..containers.octets import Octets
-    from ..containers.table import Table
+    from ..containers.table import HashTable
     from ..limits import MAX_PREFIXES
     from ..packet import IPV4_MAPPED, Packet, packed_words
 
@@ -28,11 +28,11 @@ class Neighbours:
     sought = cython.declare(dict, visibility="readonly")
     #: For each (address, UDP port) that ICMP called unreachable: (how often, first time, first frame, last time).
     refused = cython.declare(dict, visibility="readonly")
-    known: Table
+    known: HashTable
     latest: u64
 
     def __init__(self) -> None:
-        self.paths, self.sought, self.refused, self.known, self.latest = {}, {}, {}, Table(), 0
+        self.paths, self.sought, self.refused, self.known, self.latest = {}, {}, {}, HashTable(), 0
 
     @cython.cfunc
     @cython.inline

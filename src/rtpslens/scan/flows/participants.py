@@ -6,38 +6,38 @@ from cython import longlong as i64
 if not cython.compiled:
     from ..limits import EVIDENCE, SECOND
     from ..packet import Packet
-    from .state import Presence, Socket
+    from .state import ParticipantStats, SourceAddress
 
 
 @cython.cfunc
 @cython.inline
 @cython.exceptval(-1, check=False)
-def note_message(packet: Packet, socket: Socket, size: i64, is_builtin: cython.bint) -> i64:
-    presence: Presence = socket.presence
-    if not presence.first_frame:
-        presence.first, presence.first_frame = packet.time, packet.frame
-    elif packet.time - presence.last > presence.lease and presence.messages and packet.lane == presence.last_lane:
-        presence.silences.append((presence.last, presence.last_frame, packet.time, packet.frame))
-        del presence.silences[EVIDENCE:-EVIDENCE]
-    if packet.time >= presence.last:  # what is salvaged from a broken datagram comes late
-        presence.last, presence.last_frame, presence.last_lane = packet.time, packet.frame, packet.lane
+def note_message(packet: Packet, source: SourceAddress, size: i64, is_builtin: cython.bint) -> i64:
+    stats: ParticipantStats = source.stats
+    if not stats.first_frame:
+        stats.first, stats.first_frame = packet.time, packet.frame
+    elif packet.time - stats.last > stats.lease and stats.messages and packet.lane == stats.last_lane:
+        stats.silences.append((stats.last, stats.last_frame, packet.time, packet.frame))
+        del stats.silences[EVIDENCE:-EVIDENCE]
+    if packet.time >= stats.last:  # what is salvaged from a broken datagram comes late
+        stats.last, stats.last_frame, stats.last_lane = packet.time, packet.frame, packet.lane
         if packet.is_multicast():
-            presence.last_multicast = packet.time
-    if packet.time >= socket.last:
-        socket.last, socket.last_frame = packet.time, packet.frame
-    presence.messages += 1
-    presence.builtin += is_builtin
-    presence.size += size
+            stats.last_multicast = packet.time
+    if packet.time >= source.last:
+        source.last, source.last_frame = packet.time, packet.frame
+    stats.messages += 1
+    stats.builtin += is_builtin
+    stats.size += size
     return 0
 
 
 @cython.cfunc
-def note_announcement(packet: Packet, presence: Presence) -> i64:
-    if presence.announcements:
-        presence.period = max(presence.period, packet.time - presence.announced)
-        since: i64 = packet.time - presence.first
-        presence.greeted = presence.greeted or SECOND // 20 < since < SECOND // 2
-    presence.announcements += 1
-    if packet.time >= presence.announced:
-        presence.announced, presence.announced_frame = packet.time, packet.frame
+def note_announcement(packet: Packet, stats: ParticipantStats) -> i64:
+    if stats.announcements:
+        stats.period = max(stats.period, packet.time - stats.announced)
+        since: i64 = packet.time - stats.first
+        stats.sent_initial_announcements = stats.sent_initial_announcements or SECOND // 20 < since < SECOND // 2
+    stats.announcements += 1
+    if packet.time >= stats.announced:
+        stats.announced, stats.announced_frame = packet.time, packet.frame
     return 0

@@ -11,12 +11,12 @@ if not cython.compiled:
     from ..containers.octets import Octets
     from ..containers.ranges import Ranges
     from ..limits import FOREVER
-    from .meters import Delays, Histogram, Spell, zeroed
+    from .meters import BusyPeriod, Delays, Histogram, zeroed
 
 
 @cython.final
 @cython.cclass
-class Presence:
+class ParticipantStats:
     """What was sent under a prefix in one of its lives. One that was only ever addressed has no `messages`."""
 
     prefix = cython.declare(bytes, visibility="readonly")
@@ -32,7 +32,9 @@ class Presence:
     announced = cython.declare(i64, visibility="public")  # the latest time
     announced_frame = cython.declare(i64, visibility="public")
     period = cython.declare(i64, visibility="readonly")  # the longest time between two announcements
-    greeted = cython.declare(cython.bint, visibility="readonly")  # with the quick repeats of one that has just started
+    sent_initial_announcements = cython.declare(
+        cython.bint, visibility="readonly"
+    )  # with the quick repeats of one that has just started
     builtin = cython.declare(i64, visibility="readonly")  # messages with discovery or other built-in traffic
     lease = cython.declare(i64, visibility="public")
     #: Those longer than the lease: (start, its frame, end, its frame).
@@ -45,10 +47,10 @@ class Presence:
 
 @cython.final
 @cython.cclass
-class Socket:
+class SourceAddress:
     """One address and port from which a prefix was sent. The listener says whose life that is."""
 
-    presence = cython.declare(Presence, visibility="public")
+    stats = cython.declare(ParticipantStats, visibility="public")
     address = cython.declare(bytes, visibility="readonly")
     port = cython.declare(i64, visibility="readonly")
     vendor = cython.declare(i64, visibility="readonly")
@@ -62,13 +64,13 @@ class Socket:
     announcement = cython.declare(u64, visibility="public")
     is_own: cython.bint  # whether that announcement is the sender's own
 
-    def __init__(self, presence: Presence, address: bytes, port: i64) -> None:
-        self.presence, self.address, self.port = presence, address, port
+    def __init__(self, stats: ParticipantStats, address: bytes, port: i64) -> None:
+        self.stats, self.address, self.port = stats, address, port
 
 
 @cython.final
 @cython.cclass
-class Pieces:
+class PartialSample:
     """A fragmented sample that is not whole yet."""
 
     held: Ranges
@@ -81,10 +83,10 @@ class Pieces:
 
 @cython.final
 @cython.cclass
-class Stream:
+class WriterState:
     """One writer's samples."""
 
-    presence = cython.declare(Presence, visibility="readonly")
+    stats = cython.declare(ParticipantStats, visibility="readonly")
     entity = cython.declare(i64, visibility="readonly")
     samples = cython.declare(i64, visibility="readonly")  # distinct, complete, and with data rather than a key
     size = cython.declare(i64, visibility="readonly")  # of those samples
@@ -109,41 +111,43 @@ class Stream:
     burst_frame = cython.declare(i64, visibility="readonly")
     #: Frames at which it went on to a new sample and left one unfinished.
     unfinished_frames = cython.declare(tuple, visibility="readonly")
-    split = cython.declare(i64, visibility="readonly")  # datagrams that IP split, and that came whole
-    split_frame = cython.declare(i64, visibility="readonly")
-    torn = cython.declare(i64, visibility="readonly")  # those that never came whole
-    torn_frame = cython.declare(i64, visibility="readonly")
-    heads = cython.declare(i64, visibility="readonly")  # those of them of which only the first IP fragment came
+    ip_fragmented = cython.declare(i64, visibility="readonly")  # datagrams that IP split, and that came whole
+    ip_fragmented_frame = cython.declare(i64, visibility="readonly")
+    incomplete_datagrams = cython.declare(i64, visibility="readonly")  # those that never came whole
+    incomplete_datagram_frame = cython.declare(i64, visibility="readonly")
+    first_fragments_only = cython.declare(
+        i64, visibility="readonly"
+    )  # those of them of which only the first IP fragment came
     # A user's writer has these from its first data; otherwise they are None.
-    storm = cython.declare(Spell, visibility="readonly")
+    storm = cython.declare(BusyPeriod, visibility="readonly")
     delays = cython.declare(Delays, visibility="readonly")
     traffic = cython.declare(Histogram, visibility="readonly")
     number: i64
     is_discovery: cython.bint
-    unfinished: dict[int, Pieces] | None
+    unfinished: dict[int, PartialSample] | None
     asked: Ranges | None
     repaired: Ranges | None
     demanded: i64
     fragmented_frame: i64  # the latest that was counted, as a datagram can hold many samples
     sent_by_heartbeat: i64  # `seen.end` at the latest HEARTBEAT
     newest_stamp: i64
-    newest_socket: Socket | None
+    newest_source: SourceAddress | None
 
-    def __init__(self, number: i64, presence: Presence, entity: i64) -> None:
-        self.number, self.presence, self.entity = number, presence, entity
+    def __init__(self, number: i64, stats: ParticipantStats, entity: i64) -> None:
+        self.number, self.stats, self.entity = number, stats, entity
         self.complete, self.seen, self.skipped = Ranges(), Ranges(), Ranges()
         self.demands, self.unfinished_frames, self.newest_stamp = [], (), -1
         self.storm = self.delays = self.traffic = None  # type: ignore[assignment]
-        self.unfinished = self.asked = self.repaired = self.newest_socket = None
+        self.unfinished = self.asked = self.repaired = self.newest_source = None
 
 
 @cython.final
 @cython.cclass
-class Route:
+class WriterDestination:
     """What one writer sent to one address, for one participant or, with no `target`, for all."""
 
-    stream = cython.declare(Stream, visibility="readonly")
-    target = cython.declare(Presence, visibility="readonly")
+    writer_state = cython.declare(WriterState, visibility="readonly")
+    target = cython.declare(ParticipantStats, visibility="readonly")
     address = cython.declare(bytes, visibility="readonly")
     port = cython.declare(i64, visibility="readonly")
     multicast = cython.declare(cython.bint, visibility="readonly")
@@ -163,22 +167,22 @@ class Route:
     heartbeat_time = cython.declare(i64, visibility="readonly")
     heartbeat_count: i64
     heartbeat_lane: i64
-    heartbeat_socket: Socket | None
+    heartbeat_source: SourceAddress | None
     first_heartbeat: u64  # a hash of it
     echoed: cython.bint
 
-    def __init__(self, stream: Stream) -> None:
-        self.stream, self.heartbeat_socket, self.jumps = stream, None, ()
+    def __init__(self, writer_state: WriterState) -> None:
+        self.writer_state, self.heartbeat_source, self.jumps = writer_state, None, ()
         self.sent = None  # type: ignore[assignment]
 
 
 @cython.final
 @cython.cclass
-class Link:
+class ReaderProxy:
     """What one reader said to one writer."""
 
-    stream = cython.declare(Stream, visibility="readonly")
-    reader = cython.declare(Presence, visibility="readonly")
+    writer_state = cython.declare(WriterState, visibility="readonly")
+    reader = cython.declare(ParticipantStats, visibility="readonly")
     entity = cython.declare(i64, visibility="readonly")
     first = cython.declare(i64, visibility="readonly")
     first_frame = cython.declare(i64, visibility="readonly")
@@ -207,11 +211,11 @@ class Link:
     asked: Ranges | None
     settled: cython.bint  # `floor` is final: the capture has shown a HEARTBEAT and its answer
 
-    def __init__(self, stream: Stream, reader: Presence, entity: i64) -> None:
-        self.stream, self.reader, self.entity, self.lost_frames, self.stall = stream, reader, entity, (), ()
+    def __init__(self, writer_state: WriterState, reader: ParticipantStats, entity: i64) -> None:
+        self.writer_state, self.reader, self.entity, self.lost_frames, self.stall = writer_state, reader, entity, (), ()
         self.history = self.asked = None
         self.received = None  # type: ignore[assignment]
 
 
 if not cython.compiled:
-    zeroed(Presence, Socket, Stream, Route, Link)
+    zeroed(ParticipantStats, SourceAddress, WriterState, WriterDestination, ReaderProxy)

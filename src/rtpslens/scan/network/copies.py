@@ -6,7 +6,7 @@ from cython import ulonglong as u64
 
 if not cython.compiled:
     from ..containers.octets import Octets, mix
-    from ..containers.table import SPARSE, Table
+    from ..containers.table import SPARSE, HashTable
     from ..limits import COPY_WINDOW, COPY_WINDOW_ONE_POINT
     from ..packet import Packet
 
@@ -32,13 +32,13 @@ def datagram_digest(packet: Packet, data: Octets, start: i64, end: i64, wire_end
 class Copies:
     """Two generations of digests. Each holds when, since `epoch`, and at which point a packet was first seen."""
 
-    young: Table
-    old: Table
+    young: HashTable
+    old: HashTable
     epoch: i64
     old_epoch: i64
 
     def __init__(self) -> None:
-        self.young, self.old, self.epoch, self.old_epoch = Table(), Table(), 0, 0
+        self.young, self.old, self.epoch, self.old_epoch = HashTable(), HashTable(), 0, 0
 
     @cython.cfunc
     @cython.inline
@@ -66,4 +66,4 @@ class Copies:
         while capacity < max(2 * self.young.count, min(8 * self.young.count, SPARSE)):
             capacity *= 2
         self.old, self.old_epoch = self.young, self.epoch
-        self.young, self.epoch = Table(capacity), now
+        self.young, self.epoch = HashTable(capacity), now

@@ -11,7 +11,7 @@ from cython import ulonglong as u64
 
 if not cython.compiled:
     from ..containers.octets import ALL_BITS, Octets, mix
-    from ..containers.table import Table
+    from ..containers.table import HashTable
     from ..limits import MAX_DEPTH
     from ..packet import (
         ARP,
@@ -56,7 +56,7 @@ class Network:
     unwrap: object
     fragments: Fragments
     copies: Copies
-    numbering: Table  # the IPv4 address pairs whose packets carry IP ids, for the one id in 65,536 that is 0
+    numbering: HashTable  # the IPv4 address pairs whose packets carry IP ids, for the one id in 65,536 that is 0
     packet: Packet
     depth: i64
     missing: i64  # bytes that the snap length cut off this frame
@@ -67,7 +67,7 @@ class Network:
         self.sink, self.unwrap, self.messages = sink, unwrap, Messages(sink)
         self.dissects, self.finds_copies = sink.dissects(), True
         self.tcp, self.fragments = Tcp(self.messages), Fragments(self.dissects)
-        self.copies, self.numbering = Copies(), Table()
+        self.copies, self.numbering = Copies(), HashTable()
         self.packet, self.depth, self.missing = Packet(), 0, 0
 
     @cython.cfunc

@@ -11,7 +11,7 @@ from rtpslens.wire import framings, primitives
 
 if not cython.compiled:
     from ..containers.octets import Octets, mix
-    from ..containers.table import Table
+    from ..containers.table import HashTable
     from ..limits import MAX_TCP_MESSAGE, MAX_TCP_STREAMS
     from ..packet import COPY, RTPS, TCP, Packet
     from ..rtps.messages import HEADER_SIZE, RTPS_MAGIC, Messages
@@ -61,7 +61,7 @@ def holds_frame(data: Octets, start: i64, end: i64) -> cython.bint:
 
 @cython.final
 @cython.cclass
-class Direction:
+class TcpStream:
     """One direction of a connection. `expected` counts on past 2**32."""
 
     expected: i64
@@ -73,7 +73,7 @@ class Direction:
     early_size: i64
     packet: Packet  # of the latest of them
     last_frame: i64  # of the latest segment, if it left a message unfinished
-    behind: "Direction | None"  # the stream before a hole that was skipped, in case it is filled
+    behind: "TcpStream | None"  # the stream before a hole that was skipped, in case it is filled
     since: i64
 
     def __init__(self, sequence: i64) -> None:
@@ -82,8 +82,8 @@ class Direction:
         self.last_frame, self.behind, self.since = 0, None, 0
 
     @cython.cfunc
-    def skipped_to(self, place: i64) -> "Direction":
-        ahead: Direction = Direction(place)
+    def skipped_to(self, place: i64) -> "TcpStream":
+        ahead: TcpStream = TcpStream(place)
         ahead.opened, ahead.behind, ahead.since, self.behind = self.opened, self, place, None
         return ahead
 
@@ -103,11 +103,11 @@ class Tcp:
     holes = cython.declare(i64, visibility="readonly")
     evicted = cython.declare(i64, visibility="readonly")
     messages: Messages
-    directions: list[Direction]
-    index: Table
+    directions: list[TcpStream]
+    index: HashTable
 
     def __init__(self, messages: Messages) -> None:
-        self.messages, self.directions, self.index, self.holes, self.evicted = messages, [], Table(), 0, 0
+        self.messages, self.directions, self.index, self.holes, self.evicted = messages, [], HashTable(), 0, 0
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
@@ -123,7 +123,7 @@ class Tcp:
         source: u64 = mix(mix(packet.source_a, packet.source_b), packet.source_port)
         target: u64 = mix(mix(packet.target_a, packet.target_b), packet.target_port)
         found: i64 = self.index.get(target, source)
-        direction: Direction
+        direction: TcpStream
         if found >= 0 and flags & 0x10:
             direction = self.directions[found]
             direction.acknowledged = direction.place(data.u32(at + 8, False))
@@ -136,7 +136,7 @@ class Tcp:
         direction = self.directions[found]
         if flags & 0x02:  # SYN: the ports are in use again, unless this is a copy
             if (sequence + 1) & (WRAP - 1) != direction.opened:
-                self.directions[found] = Direction((sequence + 1) & (WRAP - 1))
+                self.directions[found] = TcpStream((sequence + 1) & (WRAP - 1))
             return 0
         if size <= 0:
             return 0
@@ -164,15 +164,15 @@ class Tcp:
         if len(self.directions) >= MAX_TCP_STREAMS:  # those still in use are found again at their next frame
             self.finish()
             self.evicted += 1
-            self.directions, self.index = [], Table()
+            self.directions, self.index = [], HashTable()
         self.index.put(source, target, len(self.directions))
-        self.directions.append(Direction(sequence))
+        self.directions.append(TcpStream(sequence))
         return len(self.directions) - 1
 
     @cython.cfunc
     @cython.inline
     @cython.exceptval(-1, check=True)
-    def drain(self, direction: Direction, now: Packet) -> i64:
+    def drain(self, direction: TcpStream, now: Packet) -> i64:
         """Take the early segments whose turn has come. A hole that the peer acknowledged is the capture's own."""
         while direction.early:
             place: i64 = direction.early[0][0]
@@ -190,7 +190,7 @@ class Tcp:
 
     @cython.cfunc
     def finish(self) -> None:
-        direction: Direction
+        direction: TcpStream
         for direction in self.directions:
             if direction.early:
                 direction.acknowledged = direction.expected + WRAP
@@ -199,7 +199,7 @@ class Tcp:
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def accept(
-        self, direction: Direction, packet: Packet, place: i64, size: i64, data: Octets, start: i64, end: i64
+        self, direction: TcpStream, packet: Packet, place: i64, size: i64, data: Octets, start: i64, end: i64
     ) -> i64:
         if place + size <= direction.expected:
             return 0
@@ -219,7 +219,7 @@ class Tcp:
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def hold(self, direction: Direction, data: Octets, start: i64, end: i64) -> i64:
+    def hold(self, direction: TcpStream, data: Octets, start: i64, end: i64) -> i64:
         if direction.filled + end - start > direction.pending.size:
             larger: Octets = Octets(bytearray(2 * (direction.filled + end - start)))
             larger.copy(0, direction.pending, 0, direction.filled)

@@ -11,7 +11,7 @@ from rtpslens.wire.submessages import Kind
 if not cython.compiled:
     from ..containers.octets import Octets
     from ..limits import SECOND
-    from ..packet import Packet, Part, Sink
+    from ..packet import Packet, Sink, Submessage
 
 
 def field_at(kind: int, name: str) -> int:
@@ -81,11 +81,11 @@ class Messages:
     count = cython.declare(i64, visibility="readonly")
     pings = cython.declare(i64, visibility="readonly")
     sink: Sink
-    part: Part
+    submessage: Submessage
     dissects: cython.bint
 
     def __init__(self, sink: Sink) -> None:
-        self.sink, self.part, self.count, self.pings = sink, Part(), 0, 0
+        self.sink, self.submessage, self.count, self.pings = sink, Submessage(), 0, 0
         self.dissects = sink.dissects()
 
     @cython.cfunc
@@ -105,122 +105,135 @@ class Messages:
         self.count += not packet.incomplete
         if not self.sink.message(packet, data, start, end):
             return 0
-        part: Part = self.part
-        part.data = data
-        part.source_a, part.source_b = data.word(start + PREFIX_AT), data.u32(start + PREFIX_AT + 8, True)
-        part.vendor = data.u16(start + VENDOR_AT, False)
-        part.target_a = part.target_b = 0
-        part.relayed, part.stamp = False, -1
+        submessage: Submessage = self.submessage
+        submessage.data = data
+        submessage.source_a, submessage.source_b = data.word(start + PREFIX_AT), data.u32(start + PREFIX_AT + 8, True)
+        submessage.vendor = data.u16(start + VENDOR_AT, False)
+        submessage.target_a = submessage.target_b = 0
+        submessage.relayed, submessage.stamp = False, -1
         at: i64 = start + HEADER_SIZE
         fault = ""
         while at + 4 <= end:
-            part.kind, part.flags = data.u8(at), data.u8(at + 1)
-            part.little = part.flags & 1 == 1
-            part.size = 4 + data.u16(at + 2, part.little)
-            if part.size == 4 and part.kind != PAD and part.kind != INFO_TS:
-                part.size = wire_end - at
-            part.start, part.end, part.whole = at, min(at + part.size, end), at + part.size <= end
-            if at + part.size > wire_end:
-                fault = f"{submessages.kind_name(part.kind)} runs past the end of the message"
+            submessage.kind, submessage.flags = data.u8(at), data.u8(at + 1)
+            submessage.little = submessage.flags & 1 == 1
+            submessage.size = 4 + data.u16(at + 2, submessage.little)
+            if submessage.size == 4 and submessage.kind != PAD and submessage.kind != INFO_TS:
+                submessage.size = wire_end - at
+            submessage.start, submessage.end, submessage.whole = (
+                at,
+                min(at + submessage.size, end),
+                at + submessage.size <= end,
+            )
+            if at + submessage.size > wire_end:
+                fault = f"{submessages.kind_name(submessage.kind)} runs past the end of the message"
                 break
-            if part.kind == INFO_SRC and part.end - at >= SOURCE_PREFIX_AT + 12:
-                self.change_source(packet, part, start)
-            elif not self.fields(part, data):
-                if part.whole:
-                    fault = f"{submessages.kind_name(part.kind)} is too short for its fields"
+            if submessage.kind == INFO_SRC and submessage.end - at >= SOURCE_PREFIX_AT + 12:
+                self.change_source(packet, submessage, start)
+            elif not self.fields(submessage, data):
+                if submessage.whole:
+                    fault = f"{submessages.kind_name(submessage.kind)} is too short for its fields"
                 break
-            self.sink.submessage(packet, part)
-            at += part.size
+            self.sink.on_submessage(packet, submessage)
+            at += submessage.size
         if self.dissects and at + 4 <= end:
-            self.sink.broken(packet, part)
+            self.sink.broken(packet, submessage)
         if not fault and at < end == wire_end:
             fault = "stray bytes follow the last submessage"
         if not fault or at > start + HEADER_SIZE:  # a header with rubbish behind it proves no sender
-            self.sink.sender_done(packet, part, wire_end - start)
+            self.sink.sender_done(packet, submessage, wire_end - start)
         return self.sink.malformed(packet, fault) if fault else 0
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def change_source(self, packet: Packet, part: Part, message: i64) -> i64:
-        data: Octets = part.data
-        a: u64 = data.word(part.start + SOURCE_PREFIX_AT)
-        b: u64 = data.u32(part.start + SOURCE_PREFIX_AT + 8, True)
-        if a != part.source_a or b != part.source_b:
-            self.sink.sender_done(packet, part, 0)
-            part.source_a, part.source_b, part.vendor = a, b, data.u16(part.start + SOURCE_VENDOR_AT, False)
+    def change_source(self, packet: Packet, submessage: Submessage, message: i64) -> i64:
+        data: Octets = submessage.data
+        a: u64 = data.word(submessage.start + SOURCE_PREFIX_AT)
+        b: u64 = data.u32(submessage.start + SOURCE_PREFIX_AT + 8, True)
+        if a != submessage.source_a or b != submessage.source_b:
+            self.sink.sender_done(packet, submessage, 0)
+            submessage.source_a, submessage.source_b, submessage.vendor = (
+                a,
+                b,
+                data.u16(submessage.start + SOURCE_VENDOR_AT, False),
+            )
             sender_b: u64 = data.u32(message + PREFIX_AT + 8, True)
-            part.relayed = a != data.word(message + PREFIX_AT) or b != sender_b
-        part.stamp = -1
+            submessage.relayed = a != data.word(message + PREFIX_AT) or b != sender_b
+        submessage.stamp = -1
         return 0
 
     @cython.cfunc
     @cython.inline
     @cython.exceptval(-1, check=True)
-    def fields(self, part: Part, data: Octets) -> cython.bint:
+    def fields(self, submessage: Submessage, data: Octets) -> cython.bint:
         """Returns whether the submessage holds them all."""
-        at: i64 = part.start
-        room: i64 = part.end - at
-        if part.kind == INFO_TS:
-            part.stamp = -1
-            if not part.flags & INVALIDATE:
+        at: i64 = submessage.start
+        room: i64 = submessage.end - at
+        if submessage.kind == INFO_TS:
+            submessage.stamp = -1
+            if not submessage.flags & INVALIDATE:
                 if room < 12:
                     return False
-                part.stamp = data.u32(at + 4, part.little) * SECOND + (data.u32(at + 8, part.little) * SECOND >> 32)
-        elif part.kind == DATA or part.kind == DATA_FRAG:
-            return self.data_fields(part, data)
-        elif part.kind == INFO_DST:
+                submessage.stamp = data.u32(at + 4, submessage.little) * SECOND + (
+                    data.u32(at + 8, submessage.little) * SECOND >> 32
+                )
+        elif submessage.kind == DATA or submessage.kind == DATA_FRAG:
+            return self.data_fields(submessage, data)
+        elif submessage.kind == INFO_DST:
             if room < 16:
                 return False
-            part.target_a, part.target_b = data.word(at + 4), data.u32(at + 12, True)
-        elif ACKNACK <= part.kind <= GAP or part.kind == NACK_FRAG or part.kind == HEARTBEAT_FRAG:
-            return room >= SECOND_FIELD_AT + 8 and self.reliability_fields(part, data)
-        return part.kind != INFO_SRC
+            submessage.target_a, submessage.target_b = data.word(at + 4), data.u32(at + 12, True)
+        elif ACKNACK <= submessage.kind <= GAP or submessage.kind == NACK_FRAG or submessage.kind == HEARTBEAT_FRAG:
+            return room >= SECOND_FIELD_AT + 8 and self.reliability_fields(submessage, data)
+        return submessage.kind != INFO_SRC
 
     @cython.cfunc
     @cython.inline
     @cython.exceptval(-1, check=True)
-    def data_fields(self, part: Part, data: Octets) -> cython.bint:
-        at: i64 = part.start
-        fixed_end: i64 = at + (FIRST_FRAGMENT_AT if part.kind == DATA else DATA_FRAG_SIZE)
-        if fixed_end > part.end:
+    def data_fields(self, submessage: Submessage, data: Octets) -> cython.bint:
+        at: i64 = submessage.start
+        fixed_end: i64 = at + (FIRST_FRAGMENT_AT if submessage.kind == DATA else DATA_FRAG_SIZE)
+        if fixed_end > submessage.end:
             return False
-        part.reader, part.writer = data.u32(at + DATA_READER_AT, False), data.u32(at + DATA_WRITER_AT, False)
-        part.sn = sequence_number(data, at + DATA_SN_AT, part.little)
-        if part.kind == DATA_FRAG:
-            part.first_fragment = data.u32(at + FIRST_FRAGMENT_AT, part.little)
-            part.fragments = data.u16(at + FRAGMENTS_AT, part.little)
-            part.fragment_size = data.u16(at + FRAGMENT_SIZE_AT, part.little)
-            part.sample_size = data.u32(at + SAMPLE_SIZE_AT, part.little)
-        cursor: i64 = at + DATA_READER_AT + data.u16(at + QOS_DISTANCE_AT, part.little)
-        part.inline_qos = min(cursor, part.end)
-        open_list: cython.bint = part.flags & INLINE_QOS != 0
-        while open_list and cursor + 4 <= part.end:
-            open_list = data.u16(cursor, part.little) != SENTINEL
-            cursor += 4 + (data.u16(cursor + 2, part.little) if open_list else 0)
-        part.payload = part.end if open_list else min(cursor, part.end)
-        return part.inline_qos >= fixed_end and not (part.whole and (open_list or cursor > part.end))
+        submessage.reader, submessage.writer = (
+            data.u32(at + DATA_READER_AT, False),
+            data.u32(at + DATA_WRITER_AT, False),
+        )
+        submessage.sn = sequence_number(data, at + DATA_SN_AT, submessage.little)
+        if submessage.kind == DATA_FRAG:
+            submessage.first_fragment = data.u32(at + FIRST_FRAGMENT_AT, submessage.little)
+            submessage.fragments = data.u16(at + FRAGMENTS_AT, submessage.little)
+            submessage.fragment_size = data.u16(at + FRAGMENT_SIZE_AT, submessage.little)
+            submessage.sample_size = data.u32(at + SAMPLE_SIZE_AT, submessage.little)
+        cursor: i64 = at + DATA_READER_AT + data.u16(at + QOS_DISTANCE_AT, submessage.little)
+        submessage.inline_qos = min(cursor, submessage.end)
+        open_list: cython.bint = submessage.flags & INLINE_QOS != 0
+        while open_list and cursor + 4 <= submessage.end:
+            open_list = data.u16(cursor, submessage.little) != SENTINEL
+            cursor += 4 + (data.u16(cursor + 2, submessage.little) if open_list else 0)
+        submessage.payload = submessage.end if open_list else min(cursor, submessage.end)
+        return submessage.inline_qos >= fixed_end and not (submessage.whole and (open_list or cursor > submessage.end))
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def reliability_fields(self, part: Part, data: Octets) -> cython.bint:
-        at: i64 = part.start
-        part.reader, part.writer = data.u32(at + READER_AT, False), data.u32(at + WRITER_AT, False)
-        part.sn = sequence_number(data, at + FIRST_SN_AT, part.little)
+    def reliability_fields(self, submessage: Submessage, data: Octets) -> cython.bint:
+        at: i64 = submessage.start
+        submessage.reader, submessage.writer = data.u32(at + READER_AT, False), data.u32(at + WRITER_AT, False)
+        submessage.sn = sequence_number(data, at + FIRST_SN_AT, submessage.little)
         cursor: i64 = at + SECOND_FIELD_AT
-        if part.kind == HEARTBEAT or part.kind == GAP:
-            part.last_sn = sequence_number(data, cursor, part.little)
+        if submessage.kind == HEARTBEAT or submessage.kind == GAP:
+            submessage.last_sn = sequence_number(data, cursor, submessage.little)
             cursor = at + HEARTBEAT_COUNT_AT
-        elif part.kind != ACKNACK:
-            part.last_sn = data.u32(cursor, part.little)
+        elif submessage.kind != ACKNACK:
+            submessage.last_sn = data.u32(cursor, submessage.little)
             cursor += 4
-        part.bits = part.count = 0
-        if part.kind != HEARTBEAT and part.kind != HEARTBEAT_FRAG:
-            if cursor + 4 > part.end:
+        submessage.bits = submessage.count = 0
+        if submessage.kind != HEARTBEAT and submessage.kind != HEARTBEAT_FRAG:
+            if cursor + 4 > submessage.end:
                 return False
-            part.bits, part.bitmap = data.u32(cursor, part.little), cursor + 4
-            cursor += 4 + 4 * ((part.bits + 31) >> 5)
-        if part.kind != GAP:
+            submessage.bits, submessage.bitmap = data.u32(cursor, submessage.little), cursor + 4
+            cursor += 4 + 4 * ((submessage.bits + 31) >> 5)
+        if submessage.kind != GAP:
             cursor += 4
-            if cursor <= part.end:
-                part.count = data.u32(cursor - 4, part.little)
-        return part.bits <= MAX_BITS and cursor <= part.end
+            if cursor <= submessage.end:
+                submessage.count = data.u32(cursor - 4, submessage.little)
+        return submessage.bits <= MAX_BITS and cursor <= submessage.end

@@ -1,0 +1,3 @@
+"""Rules on what the path between two hosts lets through."""
+
+RULES: tuple[str, ...] = ()

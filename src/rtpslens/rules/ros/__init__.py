@@ -1,0 +1,3 @@
+"""Rules on ROS 2 nodes, services, actions and transforms."""
+
+RULES: tuple[str, ...] = ()

@@ -1,0 +1,3 @@
+"""Rules on rates, deadlines, liveliness and ownership."""
+
+RULES: tuple[str, ...] = ()
