@@ -128,6 +128,12 @@ class CaptureCoverage:
             return "the capture itself lost frames"
         return None
 
+    def doubt(
+        self, sender: Participant, receiver: Participant | None = None, start: int | None = None, end: int | None = None
+    ) -> str | None:
+        """Why the capture may lack a packet that `sender` sent to `receiver`, or to anyone, in this span of time."""
+        return self.flaw
+
     def knows(self, kind: str, participant: Participant) -> bool:
         """Whether the capture holds every announcement of a writer, or of a reader, that this participant has made."""
         return self._holds_all(

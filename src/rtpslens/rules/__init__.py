@@ -4,7 +4,7 @@ from importlib import import_module
 from types import ModuleType
 
 from ..model import Endpoint, Participant, System
-from .base import SEVERITIES, Problem, Severity
+from .base import SEVERITIES, Evidence, Problem, Severity
 
 #: The rules of each folder. A folder is a stage at which data can stop, and an earlier stage is judged first.
 STAGES: dict[str, tuple[str, ...]] = {
@@ -13,7 +13,7 @@ STAGES: dict[str, tuple[str, ...]] = {
 }
 RULES = tuple(rule for stage in STAGES.values() for rule in stage)
 
-__all__ = ["RULES", "SEVERITIES", "STAGES", "Problem", "Severity", "judge", "page"]
+__all__ = ["RULES", "SEVERITIES", "STAGES", "Evidence", "Problem", "Severity", "judge", "page"]
 
 
 def _module(rule: str) -> ModuleType:
@@ -32,6 +32,8 @@ def judge(system: System) -> list[tuple[str, Problem]]:
     causes: dict[Participant | Endpoint, Problem] = {}
     for rule in RULES:
         for problem in _module(rule).check(system):
+            if problem.start is None:
+                problem.start = max((subject.seen.time for subject in problem.subjects), default=system.window.began)
             involved = [
                 who for s in problem.subjects for who in ((s, s.participant) if isinstance(s, Endpoint) else (s,))
             ]

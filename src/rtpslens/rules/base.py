@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from operator import attrgetter
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from msgspec import Struct as Record
 
@@ -16,31 +16,63 @@ _T = TypeVar("_T")
 _Timed = TypeVar("_Timed", Participant, Endpoint)
 
 
+class Evidence(NamedTuple):
+    """A cited frame and what it proves, as a phrase such as "the reader's last ACKNACK"."""
+
+    frame: int
+    proves: str
+
+
 class Problem(Record):
-    """A finding as a rule states it. `frames` are references; those that are 0 are dropped."""
+    """A finding as a rule states it. Times are nanoseconds on the capture's clock."""
 
     severity: Severity
     subjects: Sequence[Participant | Endpoint]
-    frames: Sequence[int]
+    frames: Sequence[Evidence | int]
+    """Frame references. One that is 0 stands for no frame, and is dropped."""
     message: str
     fix: str
     details: Sequence[str] = ()
+    start: int | None = None
+    """When the trouble began. If the rule does not say, `judge` takes the time when the last subject appeared."""
+    end: int | None = None
+    """When the trouble ended, or None if it lasts."""
     culprits: Sequence[Participant | Endpoint] = ()
-    """Those whose later symptoms this explains."""
+    """The participants and endpoints whose later symptoms this problem explains."""
     is_symptom: bool = False
-    """If an earlier problem explains one of its subjects, it is listed as an effect of that."""
+    """If an earlier problem explains one of the subjects, this one is listed as an effect of it."""
     is_risk: bool = False
-    """It is proved, but no harm to its subjects' topics is. So it does not count as the reason why one stops."""
+    """The problem is proved, but no harm to its subjects' topics is. So it is never the reason why a topic stops."""
     effects: Sequence[str] = ()
     affected: Sequence[Participant | Endpoint] = ()
     """The subjects of those effects."""
+    lowered_from: Severity | None = None
+    """The severity that the problem would have had, if doubt about the capture lowered it to info."""
+    doubt: str | None = None
+    """Why the capture cannot prove the problem."""
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        """The cited frames in the rule's order, each once."""
+        cited: dict[int, Evidence] = {}
+        for item in self.frames:
+            evidence = item if isinstance(item, Evidence) else Evidence(item, "")
+            if evidence.frame:
+                cited.setdefault(evidence.frame, evidence)
+        return list(cited.values())
 
     def unless(self, doubt: str | None) -> "Problem":
-        """For a problem that rests on a missing packet: only info, if there is a reason to doubt the capture."""
-        if doubt:
-            self.severity, self.culprits = "info", ()
+        """Lower a problem that rests on a missing packet to info, if there is a reason to doubt the capture."""
+        if doubt and not self.doubt:
+            self.lowered_from = None if self.severity == "info" else self.severity
+            self.severity, self.culprits, self.doubt = "info", (), doubt
             self.message += f" This is not certain: {doubt}."
         return self
+
+
+def cite(frames: Iterable[int], proves: str) -> list[Evidence]:
+    """Several frames that each prove the same thing."""
+    return [Evidence(frame, proves) for frame in frames]
 
 
 def grouped(items: Iterable[_T], key: Callable[[_T], Hashable]) -> list[list[_T]]:
@@ -71,6 +103,16 @@ def concurrent(participants: Iterable[_Timed], side: Callable[[_Timed], Hashable
 
 def first_frames(participants: Iterable[Participant | Endpoint]) -> Iterator[int]:
     return ((participant.announced or participant.seen).frame for participant in participants)
+
+
+def announcements(subjects: Iterable[Participant | Endpoint]) -> list[Evidence]:
+    """The frame that first announced each subject, or else the first that shows it."""
+    return [
+        Evidence(subject.announced.frame, f"announces {subject.label}")
+        if subject.announced
+        else Evidence(subject.seen.frame, f"the first sign of {subject.label}")
+        for subject in subjects
+    ]
 
 
 def labels_of(subjects: Iterable[Participant | Endpoint]) -> str:
