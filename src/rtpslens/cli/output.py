@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from ..common.files import replaced
+from ..common.files import Inputs, replaced
 from ..common.terminal import printable
 from ..errors import InputError
 
@@ -17,17 +17,15 @@ def note(text: str) -> None:
 
 
 def refuse_overwriting(output: Path | None, inputs: Iterable[str | Path | None]) -> None:
-    for given in map(Path, filter(None, inputs)) if output and str(output) != "-" else ():
-        assert output
-        given = Path("/dev/stdin") if str(given) == "-" else given
-        if given.resolve() == output.resolve() or (given.exists() and output.exists() and given.samefile(output)):
-            raise InputError(f"{output} is also an input of this run; choose another name for the output")
+    Inputs(others=tuple(inputs)).protect(output, is_capture=True)
 
 
 @contextmanager
-def written(path: Path | None) -> Iterator[IO[str]]:
-    """Standard output, or a file that takes the place of an earlier one only once it is whole."""
+def written(path: Path | None, inputs: Inputs | None = None) -> Iterator[IO[str]]:
+    """Yield standard output, or a file that takes the place of an earlier one only once it is whole."""
     if path is None or str(path) == "-":
+        if sys.stdout is None:
+            raise InputError("standard output is closed")
         try:
             yield sys.stdout
             sys.stdout.flush()
@@ -36,5 +34,5 @@ def written(path: Path | None) -> Iterator[IO[str]]:
         except OSError as error:
             raise InputError(f"cannot write to standard output: {error.strerror}") from error
         return
-    with replaced(path) as file:
+    with replaced(path, inputs) as file:
         yield file
