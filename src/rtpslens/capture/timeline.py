@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from .. import scan
 from .alignment import Outline, Placement, place
@@ -10,6 +11,15 @@ from .unwrap import Unwrapper
 
 #: Given the bytes done, and the total if it is known.
 Progress = Callable[[int, int | None], None]
+
+
+class Drop(NamedTuple):
+    """Frames that a recorder says it lost, at some time within a span of the merged clock."""
+
+    file: int
+    start: int
+    end: int
+    frames: int
 
 
 class Timeline:
@@ -78,6 +88,13 @@ class Timeline:
         """Frames that the kernel or an interface dropped, if any file says."""
         drops = [face.dropped for file in self.records for face in file.interfaces if face.dropped is not None]
         return sum(drops) if drops else None
+
+    def drops(self) -> list[Drop]:
+        return [Drop(file.file, *drop) for file in self.records for drop in file.drops]
+
+    def seconds(self, time: int) -> float:
+        """A time on the merged clock, as seconds since the first frame."""
+        return round((time - min((file.first_time for file in self.records if file.packets), default=time)) / 1e9, 6)
 
     def lane_clocks(self) -> dict[int, int]:
         return {at.lane: at.clock for at, capture in zip(self.placements, self.records, strict=True) if capture.packets}

@@ -2,26 +2,21 @@
 
 import importlib
 import logging
+import pkgutil
 from functools import cache
 from typing import Any
 
-#: The Scapy layer for a tunnel's UDP port, which the scanner passes negated.
-_TUNNELS = {
-    -2152: ("scapy.contrib.gtp", "GTP_U_Header"),
-    -1701: ("scapy.layers.l2tp", "L2TP"),
-    -4754: ("scapy.layers.l2", "GRE"),
-    -37008: ("scapy.contrib.tzsp", "TZSP"),
-}
+from ..wire.tunnels import TUNNELS
 
 
 @cache
 def scapy_layer(kind: int) -> Any:
+    """Scapy's class for a link type, or for a tunnel's UDP port, which the scanner passes negated."""
     logging.getLogger("scapy").setLevel(logging.ERROR)
     for name in ("inet", "inet6", "ppp", "dot11", "ppi", "pflog"):
         importlib.import_module(f"scapy.layers.{name}")
-    if kind in _TUNNELS:
-        module, name = _TUNNELS[kind]
-        return getattr(importlib.import_module(module), name)
+    if -kind in TUNNELS and (layer := TUNNELS[-kind].scapy_layer):
+        return pkgutil.resolve_name(layer)
     return importlib.import_module("scapy.config").conf.l2types.num2layer.get(kind)
 
 

@@ -9,7 +9,7 @@ from ..model.verdicts import Verdict, fast_dds_verdicts
 from ..wire import prefixes, ros, vendors
 from ..wire.primitives import Locator
 from . import records
-from .capture import capture_record, cited
+from .capture import MOST_FRAMES, capture_record, cited
 from .topics import topic_records
 
 
@@ -44,18 +44,23 @@ def _subjects(subjects: Iterable[model.Participant | model.Endpoint]) -> list[st
 
 
 def finding(rule: str, problem: rules.Problem, timeline: Timeline) -> records.Finding:
-    frames, files = cited(problem.frames, timeline)
-    subjects = _subjects(problem.subjects)
+    evidence = sorted(problem.evidence[:MOST_FRAMES])
+    frames, files = cited((item.frame for item in evidence), timeline)
     return records.Finding(
-        rule,
-        problem.severity,
-        subjects,
-        frames,
-        files,
-        problem.message,
-        problem.fix,
-        list(problem.details),
-        list(problem.effects),
+        rule=rule,
+        severity=problem.severity,
+        subjects=_subjects(problem.subjects),
+        frames=frames,
+        files=files,
+        message=problem.message,
+        fix=problem.fix,
+        details=list(problem.details),
+        effects=list(problem.effects),
+        start=None if problem.start is None else timeline.seconds(problem.start),
+        end=None if problem.end is None else timeline.seconds(problem.end),
+        proofs=[item.proves for item in evidence],
+        lowered_from=problem.lowered_from,
+        doubt=problem.doubt,
     )
 
 

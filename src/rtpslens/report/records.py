@@ -1,6 +1,7 @@
 """The report as typed records. `analyze --format json` is these, field for field.
 
-A value that the capture does not show is None. Times are seconds since the capture began.
+A value that the capture does not show is None. Times are seconds since the capture began. A field that is added later
+has a default, so that a stored report still decodes.
 """
 
 import re
@@ -10,6 +11,9 @@ from msgspec import Struct as Record
 
 from ..rules import Severity
 from ..wire import Qos
+from .topic_records import Pair as Pair
+from .topic_records import Step as Step
+from .topic_records import Topic as Topic
 
 SCHEMA = 1
 _UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xaa-\xae]|\xe2\x81[\xa6-\xa9]")
@@ -141,58 +145,6 @@ class Endpoint(Record):
     removed: bool
 
 
-class Pair(Record):
-    """Each of these writers stands to each of these readers in the same way."""
-
-    writers: list[str]
-    readers: list[str]
-    match: bool | None
-    obstacles: list[str]
-    """Any of `domain`, `partition`, `type`, `type-id`, `key` and `qos`."""
-
-
-class Step(Record):
-    stage: str
-    """`discovery`, `match` or `delivery`."""
-    status: str
-    """`ok`, `failed`, `unknown`, `no writer`, `no reader`, `no match` or `idle`."""
-    text: str
-
-
-class Topic(Record):
-    name: str
-    ros_name: str | None
-    types: list[str]
-    domains: list[int]
-    writers: list[str]
-    readers: list[str]
-    pairs: list[Pair]
-    samples: int
-    bytes: int
-    rate: float | None
-    bandwidth: float | None
-    """Bytes of samples a second."""
-    sample_size: int | None
-    """The mean."""
-    lost: int | None
-    resends: int
-    traffic: list[int]
-    """Bytes of samples in each `traffic_interval` seconds."""
-    traffic_interval: float | None
-    status: str
-    """That of the last step."""
-    steps: list[Step]
-
-    @property
-    def is_service(self) -> bool:
-        return self.name.startswith(("rq/", "rr/"))
-
-    @property
-    def title(self) -> str:
-        """A service's request and reply have one ROS 2 name, so they keep those of the wire."""
-        return self.name if self.is_service else self.ros_name or self.name
-
-
 class Verdict(Record):
     """A place where Fast DDS's own test disagrees with the evidence."""
 
@@ -215,6 +167,16 @@ class Finding(Record):
     details: list[str]
     effects: list[str]
     """What follows from it, and so is not reported on its own."""
+    start: float | None = None
+    """When the trouble began."""
+    end: float | None = None
+    """When the trouble ended. None if it lasts."""
+    proofs: list[str] = []
+    """What each of `frames` proves."""
+    lowered_from: Severity | None = None
+    """The severity that the finding would have, if the capture could be trusted there."""
+    doubt: str | None = None
+    """Why the capture cannot prove the finding."""
 
 
 class Report(Record):

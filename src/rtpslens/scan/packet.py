@@ -74,6 +74,11 @@ class Packet:
     source_port: i64
     target_port: i64
     ip_id: i64  # 0 if there is none
+    ttl: i64  # or IPv6's hop limit; 0 if there is none
+    vlan: i64  # the innermost id; 0 if there is none
+    source_mac: u64  # of the innermost link, as a little-endian number; 0 if the link has none
+    interface: i64  # its number among those of its file
+    size: i64  # of the UDP payload on the wire, after IP reassembly; 0 for TCP
     over_tcp: cython.bint
     fragments: i64  # how many IP fragments it came in; 0 if it came whole
     incomplete: cython.bint  # only the first of its IP fragments came
@@ -85,6 +90,7 @@ class Packet:
         self.frame = self.time = self.stamp = self.lane = self.point = self.content = 0
         self.source_a = self.source_b = self.target_a = self.target_b = 0
         self.source_port = self.target_port = self.ip_id = self.fragments = self.follows = 0
+        self.ttl = self.vlan = self.source_mac = self.interface = self.size = 0
         self.over_tcp = self.incomplete = self.lone_point = self.quoted = self.unfinished = False
 
     @cython.cfunc
@@ -94,6 +100,7 @@ class Packet:
         other.lane, other.point, other.ip_id, other.over_tcp = self.lane, self.point, self.ip_id, self.over_tcp
         other.source_a, other.source_b, other.source_port = self.source_a, self.source_b, self.source_port
         other.target_a, other.target_b, other.target_port = self.target_a, self.target_b, self.target_port
+        other.ttl, other.vlan, other.source_mac, other.interface = self.ttl, self.vlan, self.source_mac, self.interface
         return other
 
     @cython.cfunc
@@ -136,7 +143,8 @@ class Submessage:
     target_a: u64
     target_b: u64
     stamp: i64  # of INFO_TS, or -1
-    kind: i64
+    wire_kind: i64
+    kind: i64  # as `wire_kind`, but Connext's forms for batches count as the DATA, HEARTBEAT or ACKNACK that they are
     flags: i64
     little: cython.bint
     start: i64
@@ -156,6 +164,7 @@ class Submessage:
     sample_size: i64
     inline_qos: i64  # where it starts; equal to `payload` if there is none
     payload: i64
+    batched: i64  # the samples in a DATA_BATCH, whose `sn` numbers the batch; 0 for any other data
 
     @cython.cfunc
     @cython.inline

@@ -5,14 +5,28 @@ from enum import IntEnum
 from functools import cache
 from typing import Any
 
-from construct import Bytes, Const, ConstructError, Default, GreedyBytes, If, Int8ub, Int32ub, Prefixed, Struct, this
+from construct import (
+    Bytes,
+    ConstructError,
+    Default,
+    GreedyBytes,
+    If,
+    Int8ub,
+    Int32ub,
+    OneOf,
+    Prefixed,
+    Struct,
+    this,
+)
 from msgspec import Struct as Record
 
 from .parameters import ParameterList
 from .primitives import ORDERS, EntityId, GuidPrefix, Order, Types, types
 
+#: Connext repeats its announcement on domain 0 with the second, so that its tools can list the domains in use.
+MAGICS = (b"RTPS", b"RTPX")
 Header = Struct(
-    "magic" / Const(b"RTPS"),
+    "magic" / Default(OneOf(Bytes(4), MAGICS), MAGICS[0]),
     "version" / Default(Bytes(2), b"\x02\x03"),
     "vendor_id" / Bytes(2),
     "guid_prefix" / GuidPrefix,

@@ -9,6 +9,8 @@ import cython
 from cython import longlong as i64
 from cython import ulonglong as u64
 
+from rtpslens.wire.tunnels import TUNNELS
+
 if not cython.compiled:
     from ..containers.octets import ALL_BITS, Octets, mix
     from ..containers.table import HashTable
@@ -38,13 +40,14 @@ if not cython.compiled:
         Packet,
         Sink,
     )
-    from ..rtps.messages import RTPS_MAGIC, Messages
+    from ..rtps.messages import Messages, is_magic
     from .copies import Copies, datagram_digest
     from .fragments import MAX_DATAGRAM, Datagram, Fragments
     from .tcp import Tcp
 
 #: Given a link type (or, negated, a tunnel's UDP port) and bytes, returns the IP packet inside, if there is one.
 Unwrap = Callable[[int, bytes], bytes | None]
+MAC_BITS = cython.declare(cython.const[u64], 0xFFFFFFFFFFFF)
 
 
 @cython.final
@@ -86,11 +89,13 @@ class Network:
             if at + 16 > end:
                 return 0
             self.packet.point = mix(self.packet.point, data.u16(at, False))
+            self.packet.source_mac = data.word(at + 6) & MAC_BITS if data.u16(at + 4, False) == 6 else 0
             return self.typed(data.u16(at + 14, False), data, at + 16, end)
         if link == 276:  # Linux cooked v2
             if at + 20 > end:
                 return 0
             self.packet.point = mix(self.packet.point, data.u32(at + 4, False) << 8 | data.u8(at + 10))
+            self.packet.source_mac = data.word(at + 12) & MAC_BITS if data.u8(at + 11) == 6 else 0
             return self.typed(data.u16(at, False), data, at + 20, end)
         if link == 101 or link == 228 or link == 229 or link == 12 or link == 14:  # raw IP
             return self.ip(data, at, end)
@@ -116,6 +121,7 @@ class Network:
         if at + 14 > end:
             return 0
         self.header(ETH_LAYER, data, at, end, end)
+        self.packet.source_mac = data.word(at + 6) & MAC_BITS
         return self.typed(data.u16(at + 12, False), data, at + 14, end)
 
     @cython.cfunc
@@ -123,7 +129,7 @@ class Network:
     def typed(self, ether_type: i64, data: Octets, at: i64, end: i64) -> i64:
         while (ether_type == 0x8100 or ether_type == 0x88A8 or ether_type == 0x9100) and at + 4 <= end:  # VLANs
             self.header(VLAN_LAYER, data, at, end, end)
-            ether_type = data.u16(at + 2, False)
+            self.packet.vlan, ether_type = data.u16(at, False) & 0xFFF, data.u16(at + 2, False)
             at += 4
         if ether_type == 0x0800 or ether_type == 0x86DD:
             return self.ip(data, at, end)
@@ -202,7 +208,7 @@ class Network:
         packet.source_a = packet.target_a = 0
         packet.source_b = addresses << 32 & ALL_BITS | IPV4_MAPPED
         packet.target_b = addresses >> 32 << 32 | IPV4_MAPPED
-        packet.ip_id = data.u16(at + 4, False)
+        packet.ip_id, packet.ttl = data.u16(at + 4, False), data.u8(at + 8)
         place: i64 = data.u16(at + 6, False)
         if place & 0x3FFF:
             return self.fragment(data.u8(at + 9), data, start, end, wire_end, (place & 0x1FFF) * 8, place & 0x2000 != 0)
@@ -217,7 +223,7 @@ class Network:
         self.header(IPV6_LAYER, data, at, min(end, wire_end), wire_end)
         packet.source_a, packet.source_b = data.word(at + 8), data.word(at + 16)
         packet.target_a, packet.target_b = data.word(at + 24), data.word(at + 32)
-        packet.ip_id = 0
+        packet.ip_id, packet.ttl = 0, data.u8(at + 7)
         return self.transport(data.u8(at + 6), data, at + 40, min(end, wire_end), wire_end)
 
     @cython.cfunc
@@ -317,7 +323,7 @@ class Network:
         self.header(UDP_LAYER, data, at, min(end, at + size) if size >= 8 else end, wire_end)
         if start + 4 > end:
             return 0
-        if data.u32(start, False) != RTPS_MAGIC:
+        if not is_magic(data.u32(start, False)):
             return 0 if packet.incomplete else self.tunnel(packet.target_port, data, start, end)
         packet.content = RTPS
         misfit: cython.bint = 0 < size < 12 or at + size > wire_end
@@ -326,7 +332,7 @@ class Network:
         if misfit:  # a frame that is merely short is read as far as it goes: rewriting a file loses its snap length
             return self.messages.walk(packet, data, start, end, wire_end) if self.dissects else 0
         wire_end = at + size if size else wire_end
-        end = min(end, wire_end)
+        end, packet.size = min(end, wire_end), wire_end - start
         is_traffic: cython.bint = not packet.incomplete and not packet.quoted
         if is_traffic and self.finds_copies and self.is_copy(packet, data, start, end, wire_end):
             packet.content = COPY
@@ -346,10 +352,11 @@ class Network:
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def tunnel(self, port: i64, data: Octets, at: i64, end: i64) -> i64:
-        if port == 4789 or port == 8472:  # VXLAN, on its own port and on Linux's
+        known = TUNNELS.get(port)
+        if known is None:
+            return 0
+        if known.name == "VXLAN":
             return self.ethernet(data, at + 8, end)
-        if port == 6081:  # Geneve
+        if known.name == "Geneve":
             return self.typed(data.u16(at + 2, False), data, at + 8 + 4 * (data.u8(at) & 0x3F), end)
-        if port == 2152 or port == 1701 or port == 4754 or port == 37008:  # GTP-U, L2TP, GRE in UDP, TZSP
-            return self.foreign(-port, data, at, end)
-        return 0
+        return self.foreign(-port, data, at, end)

@@ -17,6 +17,10 @@ SECTION_BLOCK = cython.declare(cython.const[i64], 0x0A0D0D0A)
 BYTE_ORDER_MAGIC = cython.declare(cython.const[i64], 0x1A2B3C4D)
 #: The magic numbers of pcap: nanoseconds in a tick, and the size of a record's header.
 PCAP_MAGICS = {0xA1B2C3D4: (1000, 16), 0xA1B23C4D: (1, 16), 0xA1B2CD34: (1000, 24)}
+#: pcapng's options that count lost packets.
+EPB_DROP_COUNT, ISB_INTERFACE_DROPS, ISB_SYSTEM_DROPS = 4, 5, 7
+#: The spans of lost frames that are told apart in one file.
+MAX_DROPS = 4096
 #: Not packets, but Wireshark gives them frame numbers: custom blocks, journal entries, system calls.
 NUMBERED_BLOCKS = frozenset((0x00000BAD, 0x40000BAD, 0x00000009, 0x00000204, 0x00000216, 0x00000221))
 
@@ -29,6 +33,7 @@ class Interface:
     link = cython.declare(i64, visibility="readonly")
     snap_length = cython.declare(i64, visibility="readonly")
     dropped = cython.declare(object, visibility="readonly")  # None unless the file says
+    statistics_time: i64  # of those statistics; 0 before the first
     number: i64
     ticks_per_second: int
     tick = cython.declare(i64, visibility="readonly")  # in nanoseconds; 0 if that is no whole number
@@ -39,7 +44,7 @@ class Interface:
     def __init__(self, number: i64, link: i64, snap_length: i64) -> None:
         self.number, self.link, self.snap_length = number, link, snap_length
         self.name = self.filter = self.dropped = None
-        self.last = 0
+        self.last = self.statistics_time = 0
         self.set_clock(10**6, 0)
 
     @cython.cfunc
@@ -77,11 +82,14 @@ class Records:
     time = cython.declare(i64, visibility="readonly")  # with the offset, and with steps back taken out
     steps = cython.declare(i64, visibility="readonly")
     interfaces = cython.declare(list, visibility="readonly")
+    #: Frames that the recorder says it lost: (start, end, how many), on the clock of `time`.
+    drops = cython.declare(list, visibility="readonly")
     recognised = cython.declare(cython.bint, visibility="readonly")
     problem = cython.declare(str, visibility="readonly")  # why reading ended before the file did
     number = cython.declare(i64, visibility="readonly")
     read: Callable[[memoryview], int]
     offset: i64
+    first_time = cython.declare(i64, visibility="readonly")
     buffer: Octets
     position: i64
     filled: i64
@@ -99,8 +107,8 @@ class Records:
     ) -> None:
         self.read, self.file, self.lane, self.offset, self.begins = read, file, lane, offset, begins
         self.packets = self.truncated = self.first_stamp = self.stamp = self.time = self.steps = self.number = 0
-        self.position = self.filled = self.passed = self.record_header = self.section = 0
-        self.interfaces = []
+        self.position = self.filled = self.passed = self.record_header = self.section = self.first_time = 0
+        self.interfaces, self.drops = [], []
         self.recognised = False
         self.problem = ""
         self.buffer = Octets(bytearray())
@@ -206,7 +214,7 @@ class Records:
         self.packets += 1
         self.truncated += captured < length
         if self.packets == 1:
-            self.first_stamp = stamp
+            self.first_stamp, self.first_time = stamp, min(stamp + self.offset, FOREVER)
         if stamp + self.offset < self.interface.last - REORDERING:
             self.offset = self.time - stamp
             self.steps += 1
@@ -267,7 +275,42 @@ class Records:
         high: u64 = data.u32(at + 4, self.little)
         stamp: i64 = self.interface.nanoseconds(high << 32 | data.u32(at + 8, self.little))
         captured = data.u32(at + 12, self.little)
-        return at + 20 + captured <= end and self.found(at + 20, captured, data.u32(at + 16, self.little), stamp)
+        before: i64 = self.time
+        if at + 20 + captured > end or not self.found(at + 20, captured, data.u32(at + 16, self.little), stamp):
+            return False
+        options_at: i64 = at + 20 + ((captured + 3) & ~3)
+        if options_at < end and (lost := self.number_in(self.options(options_at, end), EPB_DROP_COUNT)):
+            self.add_drop(before or self.time, self.time, lost)
+        return True
+
+    @cython.cfunc
+    def number_in(self, options: dict[int, bytes], code: int) -> int:
+        return int.from_bytes(options.get(code, b"")[:8], "little" if self.little else "big")
+
+    @cython.cfunc
+    def add_drop(self, start: i64, end: i64, count: int) -> None:
+        self.interface.dropped = (self.interface.dropped or 0) + count
+        if len(self.drops) >= MAX_DROPS:  # the last entry takes in all that follow
+            earlier_start, _, earlier_count = self.drops.pop()
+            start, count = earlier_start, earlier_count + count
+        if count:
+            self.drops.append((start, end, count))
+
+    @cython.cfunc
+    def statistics(self, at: i64, end: i64) -> None:
+        """Statistics count from the interface's start. What is new in them was lost since the ones before."""
+        interface: Interface = self.interface
+        options = self.options(at + 12, end)
+        if ISB_INTERFACE_DROPS not in options and ISB_SYSTEM_DROPS not in options:
+            return
+        total = self.number_in(options, ISB_INTERFACE_DROPS) + self.number_in(options, ISB_SYSTEM_DROPS)
+        high: u64 = self.buffer.u32(at + 4, self.little)
+        time: i64 = max(
+            interface.nanoseconds(high << 32 | self.buffer.u32(at + 8, self.little)) + self.offset, self.time
+        )
+        since: i64 = interface.statistics_time or self.first_time or time
+        self.add_drop(min(since, time), time, max(total - (interface.dropped or 0), 0))
+        interface.statistics_time = time
 
     @cython.cfunc
     def other_block(self, kind: i64, at: i64, end: i64) -> None:
@@ -286,10 +329,7 @@ class Records:
             interface.set_clock(pow(2 if resolution & 0x80 else 10, resolution & 0x7F), epoch)
             self.interfaces.append(interface)
         elif kind == 5 and at + 12 <= end and self.select(data.u32(at, self.little)):
-            options = self.options(at + 12, end)
-            if 5 in options or 7 in options:  # dropped by the interface, and by the system
-                by_system = int.from_bytes(options.get(7, b"")[:8], order)
-                self.interface.dropped = int.from_bytes(options.get(5, b"")[:8], order) + by_system
+            self.statistics(at, end)
         elif kind in NUMBERED_BLOCKS:
             self.number += 1
 

@@ -4,7 +4,7 @@ import cython
 from cython import longlong as i64
 from cython import ulonglong as u64
 
-from rtpslens.wire import primitives, submessages
+from rtpslens.wire import batches, primitives, submessages
 from rtpslens.wire.parameters import Pid
 from rtpslens.wire.submessages import Kind
 
@@ -14,13 +14,18 @@ if not cython.compiled:
     from ..packet import Packet, Sink, Submessage
 
 
-def field_at(kind: int, name: str) -> int:
-    """Where a field starts, counted from its submessage's header."""
+def body_field_at(body: object, name: str) -> int:
+    """Where a field of a body's schema starts, counted from its submessage's header."""
     header: int = submessages.submessage_header("<").sizeof()
-    return header + primitives.offset(submessages.submessage_body(kind, "<"), name)
+    return header + primitives.offset(body, name)
 
 
-RTPS_MAGIC = cython.declare(i64, int.from_bytes(b"RTPS", "big"))
+def field_at(kind: int, name: str) -> int:
+    return body_field_at(submessages.submessage_body(kind, "<"), name)
+
+
+RTPS_MAGIC = cython.declare(i64, int.from_bytes(submessages.MAGICS[0], "big"))
+RTPX_MAGIC = cython.declare(i64, int.from_bytes(submessages.MAGICS[1], "big"))
 PING_WORD = cython.declare(u64, int.from_bytes(submessages.PING, "little"))
 HEADER_SIZE = cython.declare(i64, submessages.Header.sizeof())
 VERSION_AT = cython.declare(i64, primitives.offset(submessages.Header, "version"))
@@ -40,6 +45,9 @@ NACK_FRAG = cython.declare(i64, Kind.NACK_FRAG)
 HEARTBEAT_FRAG = cython.declare(i64, Kind.HEARTBEAT_FRAG)
 DATA = cython.declare(i64, Kind.DATA)
 DATA_FRAG = cython.declare(i64, Kind.DATA_FRAG)
+ACKNACK_BATCH = cython.declare(i64, batches.ACKNACK_BATCH)
+DATA_BATCH = cython.declare(i64, batches.DATA_BATCH)
+HEARTBEAT_BATCH = cython.declare(i64, batches.HEARTBEAT_BATCH)
 
 INLINE_QOS = cython.declare(i64, submessages.INLINE_QOS)
 INVALIDATE = cython.declare(i64, submessages.INVALIDATE)
@@ -64,6 +72,36 @@ SAMPLE_SIZE_AT = cython.declare(i64, field_at(DATA_FRAG, "sample_size"))
 DATA_FRAG_SIZE = cython.declare(i64, field_at(DATA_FRAG, "extension"))
 SOURCE_VENDOR_AT = cython.declare(i64, field_at(INFO_SRC, "vendor_id"))
 SOURCE_PREFIX_AT = cython.declare(i64, field_at(INFO_SRC, "guid_prefix"))
+BATCH_HEAD = batches.batch_head(primitives.types("<"))
+BATCH_COUNT_AT = cython.declare(i64, body_field_at(BATCH_HEAD, "sample_count"))
+BATCH_HEARTBEAT_COUNT_AT = cython.declare(i64, body_field_at(batches.heartbeat_batch(primitives.types("<")), "count"))
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def is_magic(word: i64) -> cython.bint:
+    return word == RTPS_MAGIC or word == RTPX_MAGIC
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(-2, check=False)
+def time_at(data: Octets, at: i64, little: cython.bint) -> i64:
+    """Nanoseconds since 1970, from seconds and a binary fraction."""
+    return data.u32(at, little) * SECOND + (data.u32(at + 4, little) * SECOND >> 32)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(-1, check=False)
+def parameters_end(data: Octets, at: i64, end: i64, little: cython.bint) -> i64:
+    """Where a parameter list ends, after its sentinel. The result is past `end` if the list has no sentinel."""
+    while at + 4 <= end:
+        if data.u16(at, little) == SENTINEL:
+            return at + 4
+        at += 4 + data.u16(at + 2, little)
+    return end + 1
 
 
 @cython.cfunc
@@ -91,7 +129,19 @@ class Messages:
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def walk(self, packet: Packet, data: Octets, start: i64, end: i64, wire_end: i64) -> i64:
-        """A message that starts with the magic. `end` is where the capture of it stops, `wire_end` where it did."""
+        """Read bytes that start with the magic. `end` is where the capture of them stops, `wire_end` where they did.
+
+        With UDP segmentation or receive offload, the kernel shows a capture several datagrams as one.
+        """
+        while start < end:
+            start = self.read_message(packet, data, start, end, wire_end)
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=True)
+    def read_message(self, packet: Packet, data: Octets, start: i64, end: i64, wire_end: i64) -> i64:
+        """Read one message. Returns where the next starts, or `end`."""
         if self.dissects:
             self.sink.opened(packet, data, start, end)
         if end - start < HEADER_SIZE:
@@ -99,12 +149,13 @@ class Messages:
                 self.pings += 1
             elif end == wire_end:
                 self.sink.malformed(packet, "the message is shorter than an RTPS header")
-            return 0
+            return end
         if data.u8(start + VERSION_AT) != 2:
-            return self.sink.malformed(packet, "the protocol's major version is not 2")
+            self.sink.malformed(packet, "the protocol's major version is not 2")
+            return end
         self.count += not packet.incomplete
         if not self.sink.message(packet, data, start, end):
-            return 0
+            return end
         submessage: Submessage = self.submessage
         submessage.data = data
         submessage.source_a, submessage.source_b = data.word(start + PREFIX_AT), data.u32(start + PREFIX_AT + 8, True)
@@ -112,18 +163,20 @@ class Messages:
         submessage.target_a = submessage.target_b = 0
         submessage.relayed, submessage.stamp = False, -1
         at: i64 = start + HEADER_SIZE
+        following: i64 = end
         fault = ""
         while at + 4 <= end:
-            submessage.kind, submessage.flags = data.u8(at), data.u8(at + 1)
+            if data.u32(at, False) == RTPS_MAGIC and not packet.over_tcp:
+                following = end = wire_end = at
+                break
+            submessage.kind = submessage.wire_kind = data.u8(at)
+            submessage.flags = data.u8(at + 1)
             submessage.little = submessage.flags & 1 == 1
             submessage.size = 4 + data.u16(at + 2, submessage.little)
             if submessage.size == 4 and submessage.kind != PAD and submessage.kind != INFO_TS:
                 submessage.size = wire_end - at
-            submessage.start, submessage.end, submessage.whole = (
-                at,
-                min(at + submessage.size, end),
-                at + submessage.size <= end,
-            )
+            submessage.start, submessage.end = at, min(at + submessage.size, end)
+            submessage.whole = at + submessage.size <= end
             if at + submessage.size > wire_end:
                 fault = f"{submessages.kind_name(submessage.kind)} runs past the end of the message"
                 break
@@ -131,7 +184,7 @@ class Messages:
                 self.change_source(packet, submessage, start)
             elif not self.fields(submessage, data):
                 if submessage.whole:
-                    fault = f"{submessages.kind_name(submessage.kind)} is too short for its fields"
+                    fault = f"{submessages.kind_name(submessage.wire_kind)} is too short for its fields"
                 break
             self.sink.on_submessage(packet, submessage)
             at += submessage.size
@@ -141,7 +194,9 @@ class Messages:
             fault = "stray bytes follow the last submessage"
         if not fault or at > start + HEADER_SIZE:  # a header with rubbish behind it proves no sender
             self.sink.sender_done(packet, submessage, wire_end - start)
-        return self.sink.malformed(packet, fault) if fault else 0
+        if fault:
+            self.sink.malformed(packet, fault)
+        return following
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
@@ -151,11 +206,8 @@ class Messages:
         b: u64 = data.u32(submessage.start + SOURCE_PREFIX_AT + 8, True)
         if a != submessage.source_a or b != submessage.source_b:
             self.sink.sender_done(packet, submessage, 0)
-            submessage.source_a, submessage.source_b, submessage.vendor = (
-                a,
-                b,
-                data.u16(submessage.start + SOURCE_VENDOR_AT, False),
-            )
+            submessage.source_a, submessage.source_b = a, b
+            submessage.vendor = data.u16(submessage.start + SOURCE_VENDOR_AT, False)
             sender_b: u64 = data.u32(message + PREFIX_AT + 8, True)
             submessage.relayed = a != data.word(message + PREFIX_AT) or b != sender_b
         submessage.stamp = -1
@@ -173,9 +225,7 @@ class Messages:
             if not submessage.flags & INVALIDATE:
                 if room < 12:
                     return False
-                submessage.stamp = data.u32(at + 4, submessage.little) * SECOND + (
-                    data.u32(at + 8, submessage.little) * SECOND >> 32
-                )
+                submessage.stamp = time_at(data, at + 4, submessage.little)
         elif submessage.kind == DATA or submessage.kind == DATA_FRAG:
             return self.data_fields(submessage, data)
         elif submessage.kind == INFO_DST:
@@ -184,7 +234,28 @@ class Messages:
             submessage.target_a, submessage.target_b = data.word(at + 4), data.u32(at + 12, True)
         elif ACKNACK <= submessage.kind <= GAP or submessage.kind == NACK_FRAG or submessage.kind == HEARTBEAT_FRAG:
             return room >= SECOND_FIELD_AT + 8 and self.reliability_fields(submessage, data)
+        elif ACKNACK_BATCH <= submessage.kind <= HEARTBEAT_BATCH:
+            return self.batch_fields(submessage, data)
         return submessage.kind != INFO_SRC
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def batch_fields(self, submessage: Submessage, data: Octets) -> cython.bint:
+        """Read one of Connext's three forms for batches as the standard submessage that it extends."""
+        at: i64 = submessage.start
+        if submessage.kind == DATA_BATCH:
+            submessage.kind, submessage.flags = DATA, submessage.flags | HAS_DATA
+            if at + BATCH_COUNT_AT + 4 > submessage.end or not self.data_fields(submessage, data):
+                return False
+            submessage.batched = data.u32(at + BATCH_COUNT_AT, submessage.little)
+            return submessage.batched <= submessage.size
+        submessage.kind = ACKNACK if submessage.kind == ACKNACK_BATCH else HEARTBEAT
+        size: i64 = SECOND_FIELD_AT + 8 if submessage.kind == ACKNACK else BATCH_HEARTBEAT_COUNT_AT + 4
+        if at + size > submessage.end or not self.reliability_fields(submessage, data):
+            return False
+        if submessage.kind == HEARTBEAT:
+            submessage.count = data.u32(at + BATCH_HEARTBEAT_COUNT_AT, submessage.little)
+        return True
 
     @cython.cfunc
     @cython.inline
@@ -206,12 +277,10 @@ class Messages:
             submessage.sample_size = data.u32(at + SAMPLE_SIZE_AT, submessage.little)
         cursor: i64 = at + DATA_READER_AT + data.u16(at + QOS_DISTANCE_AT, submessage.little)
         submessage.inline_qos = min(cursor, submessage.end)
-        open_list: cython.bint = submessage.flags & INLINE_QOS != 0
-        while open_list and cursor + 4 <= submessage.end:
-            open_list = data.u16(cursor, submessage.little) != SENTINEL
-            cursor += 4 + (data.u16(cursor + 2, submessage.little) if open_list else 0)
-        submessage.payload = submessage.end if open_list else min(cursor, submessage.end)
-        return submessage.inline_qos >= fixed_end and not (submessage.whole and (open_list or cursor > submessage.end))
+        if submessage.flags & INLINE_QOS:
+            cursor = parameters_end(data, cursor, submessage.end, submessage.little)
+        submessage.payload, submessage.batched = min(cursor, submessage.end), 0
+        return submessage.inline_qos >= fixed_end and not (submessage.whole and cursor > submessage.end)
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
