@@ -53,8 +53,23 @@ class Parameters:
         decoded = (decode_parameter(item, self.order, self.vendor) for item in self.items if item.pid == pid)
         return tuple(entry[1] for entry in decoded if entry)
 
-    def of_vendor(self, pid: int, *owners: bytes) -> Any:
-        return self.get(pid) if self.vendor in owners else None
+    def named(self, name: str) -> Any:
+        """Return the value of a vendor's own parameter. Each vendor has other ids, so it is found by its name."""
+        pid = _vendor_pids(self.vendor).get(name)
+        return None if pid is None else self.get(pid)
+
+    def locators(self, pid: int) -> tuple[Locator, ...]:
+        """Return the locators at which something listens, in the standard's terms."""
+        vendor = vendors.of(self.vendor)
+        found = tuple(map(vendor.standard_locator, self.all(pid)))
+        if vendor.placeholder_locator:
+            return tuple(locator for locator in found if str(locator) != vendor.placeholder_locator)
+        return found
+
+
+@lru_cache(maxsize=64)
+def _vendor_pids(vendor_id: bytes) -> dict[str, int]:
+    return {name: pid for pid, (name, _) in vendors.of(vendor_id).parameters.items()}
 
 
 def payload_parameters(payload: bytes, vendor: bytes) -> Parameters | None:
@@ -95,15 +110,15 @@ class ParticipantData(Record, frozen=True):
 
 def parse_participant(parameters: Parameters) -> ParticipantData:
     properties = dict(map(tuple, parameters.get(Pid.PROPERTY_LIST, ())))
-    machine_id = parameters.of_vendor(0x8003, vendors.FAST_DDS)
+    machine_id = parameters.named("MACHINE_ID")
     host_name = properties.get("__Hostname") or properties.get("dds.sys_info.hostname")
     # Fast DDS sends "name:number" up to 3.1, and its machine id from 3.2.
     if (physical := properties.get("fastdds.physical_data.host")) and physical != machine_id:
         host_name = physical.rpartition(":")[0] or physical
     version = None
-    if product := parameters.of_vendor(0x8000, vendors.FAST_DDS, vendors.CONNEXT):
+    if product := parameters.named("PRODUCT_VERSION"):
         version = ".".join(map(str, product[:2])) + (chr(product[2]) if 97 <= product[2] <= 122 else f".{product[2]}")
-    if (info := parameters.of_vendor(0x8007, vendors.CYCLONE, vendors.OPENSPLICE)) and "/" in info.text:
+    if (info := parameters.named("VERSION_INFO")) and "/" in info.text:
         node, version = info.text.split("/")[:2]
         host_name = host_name or node
     pid = next(filter(None, map(properties.get, _PID_PROPERTIES)), "")
@@ -118,10 +133,10 @@ def parse_participant(parameters: Parameters) -> ParticipantData:
         domain=parameters.get(Pid.DOMAIN_ID),
         domain_tag=parameters.get(Pid.DOMAIN_TAG, ""),
         lease=parameters.get(Pid.PARTICIPANT_LEASE_DURATION, DEFAULT_LEASE if parameters.whole else None),
-        discovery_unicast=parameters.all(Pid.METATRAFFIC_UNICAST_LOCATOR),
-        discovery_multicast=parameters.all(Pid.METATRAFFIC_MULTICAST_LOCATOR),
-        user_unicast=parameters.all(Pid.DEFAULT_UNICAST_LOCATOR),
-        user_multicast=parameters.all(Pid.DEFAULT_MULTICAST_LOCATOR),
+        discovery_unicast=parameters.locators(Pid.METATRAFFIC_UNICAST_LOCATOR),
+        discovery_multicast=parameters.locators(Pid.METATRAFFIC_MULTICAST_LOCATOR),
+        user_unicast=parameters.locators(Pid.DEFAULT_UNICAST_LOCATOR),
+        user_multicast=parameters.locators(Pid.DEFAULT_MULTICAST_LOCATOR),
         user_data=parameters.get(Pid.USER_DATA, b""),
         properties=properties,
         machine_id=machine_id or None,
@@ -129,7 +144,7 @@ def parse_participant(parameters: Parameters) -> ParticipantData:
         pid=int(pid) if pid.isascii() and pid.isdigit() and len(pid) <= 10 else None,
         program=program.replace("\\", "/").rpartition("/")[2] if program else None,
         secured=Pid.IDENTITY_TOKEN in parameters,
-        receive_buffer=parameters.of_vendor(0x8019, vendors.CYCLONE),
+        receive_buffer=parameters.named("RECEIVE_BUFFER_SIZE"),
         parameters=parameters.items,
     )
 
@@ -225,8 +240,8 @@ def parse_endpoint(parameters: Parameters, is_writer: bool) -> EndpointData:
         topic=parameters.get(Pid.TOPIC_NAME),
         type=parameters.get(Pid.TYPE_NAME),
         qos=_qos(policies, parameters.order, parameters.vendor, is_writer) if parameters.whole else None,
-        unicast=parameters.all(Pid.UNICAST_LOCATOR),
-        multicast=parameters.all(Pid.MULTICAST_LOCATOR),
+        unicast=parameters.locators(Pid.UNICAST_LOCATOR),
+        multicast=parameters.locators(Pid.MULTICAST_LOCATOR),
         user_data=parameters.get(Pid.USER_DATA, b""),
         type_ids=type_ids(parameters.raw(Pid.TYPE_INFORMATION) or b"", parameters.order),
         filtered=Pid.CONTENT_FILTER_PROPERTY in parameters or bool(parameters.get(Pid.TIME_BASED_FILTER)),

@@ -1,0 +1,30 @@
+"""Eclipse Cyclone DDS. Its matching is in `ddsi_qosmatch.c`."""
+
+from construct import Bytes, Const, Flag, GreedyBytes, Struct
+
+from ..primitives import Guid
+from . import opensplice
+from .vendor import Matching, PrefixLayout, Vendor
+
+_ID = b"\x01\x10"
+
+VENDOR = Vendor(
+    _ID,
+    "Cyclone DDS",
+    # A process draws `instance` anew for each of its domains.
+    prefix_layouts=(
+        PrefixLayout("cyclone", Struct("vendor" / Const(_ID), "instance" / Bytes(2), "random" / Bytes(8)), 4),
+        PrefixLayout("cyclone-0.8", Struct("instance" / Bytes(2), "vendor" / Const(_ID[::-1]), "random" / Bytes(8)), 4),
+    ),
+    parameters={
+        **opensplice.VENDOR.parameters,
+        0x8019: ("RECEIVE_BUFFER_SIZE", lambda t: t.u32),
+        0x801A: ("OLD_TYPE_INFORMATION", lambda t: GreedyBytes),
+        0x801B: ("TOPIC_GUID", lambda t: Guid),
+        0x801C: ("REQUESTS_KEY_HASH", lambda t: Flag),
+        0x801D: ("REDUNDANT_NETWORKING", lambda t: Flag),
+    },
+    submessages=opensplice.VENDOR.submessages,
+    matching=Matching(wildcards="*?"),
+    service_headers=((16, 16),),
+)

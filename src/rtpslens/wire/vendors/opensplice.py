@@ -1,0 +1,47 @@
+"""ADLINK OpenSplice. Cyclone DDS descends from it, and keeps its parameters and submessages."""
+
+from construct import Bytes, Flag, GreedyBytes, Int32ub, Struct
+
+from ..primitives import EntityId, Guid
+from .vendor import Matching, PrefixLayout, Vendor, opaque_parameters
+
+VENDOR = Vendor(
+    b"\x01\x02",
+    "OpenSplice",
+    prefix_layouts=(
+        PrefixLayout("opensplice", Struct("system_id" / Bytes(4), "local_id" / Int32ub, "serial" / Int32ub)),
+    ),
+    parameters={
+        **opaque_parameters(0x8000, "VENDOR_BUILTIN_ENDPOINT_SET WRITER_INFO - - - SYNCHRONOUS_ENDPOINT"),
+        **opaque_parameters(0x800B, "SERVICE_TYPE - WATCHDOG_SCHEDULING LISTENER_SCHEDULING SUBSCRIPTION_KEYS"),
+        **opaque_parameters(0x8010, "READER_LIFESPAN SHARE - LAN_ID ENDPOINT_GID GROUP_GID END_OF_TRANSACTION"),
+        **opaque_parameters(0x8017, "PARTICIPANT_CERT_NAME LAN_CERT_NAME"),
+        0x8002: (
+            "READER_DATA_LIFECYCLE",
+            lambda t: Struct("no_writer_delay" / t.duration, "disposed_delay" / t.duration),
+        ),
+        0x8003: ("WRITER_DATA_LIFECYCLE", lambda t: Flag),
+        0x8004: ("ADLINK_ENDPOINT_GUID", lambda t: Guid),
+        0x8007: (
+            "VERSION_INFO",
+            lambda t: Struct("version" / t.u32, "flags" / t.u32, "unused" / Bytes(12), "text" / t.string),
+        ),
+        0x8008: ("NODE_NAME", lambda t: t.string),
+        0x8009: ("EXECUTABLE", lambda t: t.string),
+        0x800A: ("PROCESS_ID", lambda t: t.u32),
+        0x800C: ("ENTITY_FACTORY", lambda t: Flag),
+        0x8012: ("TYPE_DESCRIPTION", lambda t: t.string),
+        0xC006: ("RELAXED_QOS_MATCHING", lambda t: GreedyBytes),
+    },
+    submessages={
+        0x80: ("INFO_CONTAINER", lambda t: Struct()),
+        0x81: ("MSG_LEN", lambda t: Struct("message_length" / t.u32)),
+        0x82: ("ENTITY_ID", lambda t: Struct("entity_id" / EntityId)),
+    },
+    entities={
+        (0x00000142, 0x00000147): "CM participant",
+        (0x00000242, 0x00000247): "CM publisher",
+        (0x00000342, 0x00000347): "CM subscriber",
+    },
+    matching=Matching(wildcards="*?"),
+)

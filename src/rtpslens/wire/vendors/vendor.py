@@ -1,0 +1,103 @@
+"""The facts in which DDS implementations differ. Each default is what the specifications say."""
+
+from collections.abc import Callable
+from typing import Literal, TypeAlias
+
+from construct import Construct, GreedyBytes, Struct
+from msgspec import Struct as Record
+
+from ..primitives import Guid, Locator, Types
+
+#: The name and the schema of a vendor's own parameters or submessages, by their id.
+Layouts: TypeAlias = dict[int, tuple[str, Callable[[Types], Construct]]]
+Version: TypeAlias = tuple[int, ...]
+
+
+class PrefixLayout(Record, frozen=True):
+    """One way in which a vendor generates a GUID prefix."""
+
+    name: str
+    schema: Struct
+    process_bytes: int | None = None
+    """How many leading bytes the participants of one process share."""
+
+
+class Matching(Record, frozen=True):
+    """How a vendor decides whether a writer and a reader match."""
+
+    untested_policies: frozenset[str] = frozenset({"disable_positive_acks"})
+    """Fields of `Qos` that it does not compare."""
+    any_representation: bool = False
+    """Any data representation of the writer's will do, and not only its first."""
+    wildcards: str = "*?["
+    """The characters that make a partition name a pattern."""
+    patterns_match_patterns: bool = False
+    patterns_match_default: Callable[[Version], bool] = lambda version: True
+    """Whether a pattern such as `*` matches an endpoint that names no partition. An unknown version is `()`."""
+    types: Literal["assignable", "equal"] = "assignable"
+    """What it asks of two types when both endpoints describe theirs."""
+    forces_type_validation: bool = True
+    """It honours a reader's demand that the writer describe its type."""
+    drops_unknown_parameters: bool = True
+    """It ignores an announcement that has an unknown parameter with the must-understand bit."""
+
+
+class Encoding(Record, frozen=True):
+    """Where a vendor's payloads depart from XTypes 1.3, section 7.4."""
+
+    delimits_collections: bool = True
+    """In XCDR2, a DHEADER stands before a collection whose elements are not primitive."""
+    restores_alignment: bool = True
+    """In XCDR1, alignment counts from the old origin again after an optional or a mutable member."""
+    xcdr1_wchar_size: int = 2
+    xcdr1_wstring_counts_bytes: bool = True
+    xcdr2_wstring_counts_bytes: bool = True
+
+
+class Vendor(Record, frozen=True):
+    """A DDS implementation."""
+
+    id: bytes
+    name: str
+    aliases: tuple[str, ...] = ()
+
+    prefix_layouts: tuple[PrefixLayout, ...] = ()
+    """In the order in which to try them."""
+    parameters: Layouts = {}
+    inline_parameters: Layouts = {}
+    """Ids that mean something else in inline QoS than in discovery data."""
+    submessages: Layouts = {}
+    entities: dict[tuple[int, int | None], str] = {}
+    """What its own built-in writers and readers are for, by their entity ids."""
+    stock_names: tuple[str, ...] = ()
+    """The names that it gives a participant when the user gives none."""
+
+    standard_locator: Callable[[Locator], Locator] = lambda locator: locator
+    """Rewrites a locator of one of its own kinds with the kinds that `Locator` knows."""
+    placeholder_locator: str | None = None
+    """A default locator that it announces only because one is required. Nothing listens there."""
+    nanosecond_durations: bool = False
+    """The second word of a duration in QoS counts nanoseconds, where RTPS counts 2**-32 seconds."""
+    standard_durations_flag: int = 0
+    """The bit of its PARTICIPANT_FLAGS by which a participant says that it writes durations as RTPS does."""
+
+    announcement_period: int = 30
+    """The default number of seconds between two SPDP announcements, at the most."""
+    only_announcements_renew_lease: bool = False
+    """It renews a peer's lease on SPDP announcements alone, and not on other messages."""
+    sends_info_dst: bool = True
+    """It names the participant that an ACKNACK is for."""
+
+    matching: Matching = Matching()
+    encoding: Encoding = Encoding()
+    service_headers: tuple[tuple[int, int], ...] = ((0, 0),)
+    """The sizes of what its ROS 2 middleware may put before a request and before a response, the default first."""
+
+
+def opaque_parameters(first: int, names: str) -> Layouts:
+    """Describe parameters with consecutive ids, whose values stay bytes. A dash skips an id."""
+    return {pid: (name, lambda t: GreedyBytes) for pid, name in enumerate(names.split(), first) if name != "-"}
+
+
+def sample_identity(t: Types) -> Struct:
+    return Struct("guid" / Guid, "sn" / t.sequence_number)
