@@ -40,9 +40,13 @@ class Analysis:
         _say_if_uncompiled()
         self.mapping = mapping or PortMapping()
         self.timeline = Timeline(sources, progress)
+        self._evicts = evicts
+        self._begin()
+
+    def _begin(self) -> None:
         self.tracker = Tracker()
         self.scanner = scan.Scanner(self.tracker.flow_tracker, self.timeline.unwrap)
-        if evicts:
+        if self._evicts:
             self.tracker.crowded = self._make_room
 
     def _make_room(self, now: int) -> None:
@@ -57,6 +61,9 @@ class Analysis:
 
     def run(self, count: int | None = None) -> "Analysis":
         self.timeline.run(self.scanner, count)
+        if count is None and self.timeline.reorder():
+            self._begin()
+            self.timeline.run(self.scanner)
         return self
 
     def system(self) -> System:

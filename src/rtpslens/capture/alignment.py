@@ -1,7 +1,7 @@
 """Puts several files on one clock: the parts of a ring buffer, and one network as several hosts saw it."""
 
 from collections import defaultdict
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from msgspec import Struct as Record
 
@@ -17,11 +17,14 @@ ROTATION = 5 * SECOND
 class Outline(Record):
     """What a first pass learns of a file. `last` has the clock's steps back taken out; `last_stamp` does not."""
 
+    file: int
     first: int
     last: int
     last_stamp: int
     landmarks: dict[int, tuple[int, int]]
     senders: set[bytes]
+    counters: dict[object, list[int]]
+    """The first and the last value of each sender's counters, where those were asked for."""
 
 
 class Placement(Record):
@@ -47,6 +50,12 @@ def _offset(a: Outline, b: Outline, shared: list[int]) -> int | None:
         for o, shift in ((a, 0), (b, offset))
     )
     return offset if 2 * agreeing >= expected else None
+
+
+def is_continued(before: Outline, after: Outline) -> bool:
+    """Whether the senders go on counting from where they were, or nothing shows that they do not."""
+    steps = [after.counters[key][0] - before.counters[key][1] for key in before.counters.keys() & after.counters.keys()]
+    return sum(step < 0 for step in steps) <= sum(step > 0 for step in steps)
 
 
 def place(outlines: list[Outline]) -> list[Placement]:
@@ -92,5 +101,12 @@ def place(outlines: list[Outline]) -> list[Placement]:
             outlines[b].senders = outlines[b].senders or outlines[a].senders
             ends.remove(a)
         ends.append(b)
+    # Pieces of one file that share no packet were made by one recorder, and only appended in the wrong order.
+    for a, b in pairwise(range(len(outlines))):
+        if outlines[a].file == outlines[b].file and placements[a].clock != placements[b].clock:
+            join(a, b, 0)
+            lane = placements[b].lane
+            for placement in placements:
+                placement.lane = placements[a].lane if placement.lane == lane else placement.lane
     lanes = {lane: number for number, lane in enumerate(sorted({placement.lane for placement in placements}))}
     return [Placement(placement.offset, lanes[placement.lane], placement.clock) for placement in placements]

@@ -68,6 +68,10 @@ class Source:
         kept.problem = self.problem
         return kept
 
+    def twin(self) -> "Source | None":
+        """A source of the same bytes with a position of its own, if there can be one."""
+        return None
+
     def not_a_capture(self) -> InputError:
         if not self.head:
             return InputError(f"{self.name} {self.problem or 'is empty'}")
@@ -97,8 +101,8 @@ class Chunks(Source):
 class _Rejoined(io.RawIOBase):
     """A stream with its first bytes put back, once they have said how it is compressed. A name may be anything."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream: Any = stream
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
         self.consumed, self.head = 0, b""
         start = bytearray(8)
         while len(self.head) < len(start) and (count := self._read(memoryview(start)[len(self.head) :])):
@@ -123,8 +127,28 @@ class _Rejoined(io.RawIOBase):
         return count
 
 
+class _Cursor(io.RawIOBase):
+    """A position of one's own in a stream that others read too."""
+
+    def __init__(self, stream: Any, position: int) -> None:
+        self._stream, self._position = stream, position
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, position: int, whence: int = os.SEEK_SET) -> int:
+        self._position = position + (self._position if whence == os.SEEK_CUR else 0)
+        return self._position
+
+    def readinto(self, view: Any) -> int:
+        self._stream.seek(self._position)
+        count: int = self._stream.readinto(view)
+        self._position += count
+        return count
+
+
 class Stream(Source):
-    def __init__(self, name: str, origin: Path | IO[bytes]) -> None:
+    def __init__(self, name: str, origin: Path | IO[bytes] | _Cursor) -> None:
         self.name, self._origin, self._stack = name, origin, ExitStack()
         self._read: Callable[[memoryview], int] | None = None
         self._start: int | None = None  # where to start again, if that can be done
@@ -142,6 +166,11 @@ class Stream(Source):
 
     def keep(self) -> Source:
         return super().keep() if self._start is None else self
+
+    def twin(self) -> Source | None:
+        if self._start is None:
+            return None
+        return Stream(self.name, self._origin if isinstance(self._origin, Path) else _Cursor(self._origin, self._start))
 
     def _open(self) -> Callable[[memoryview], int]:
         stream = self._origin

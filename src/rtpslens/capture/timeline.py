@@ -1,11 +1,13 @@
 """Runs the scanner over one or more sources, as one timeline."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 from .. import scan
-from .alignment import Outline, Placement, place
+from .alignment import Outline, Placement, is_continued, place
 from .sources import Source
 from .unwrap import Unwrapper
 
@@ -22,25 +24,59 @@ class Drop(NamedTuple):
     frames: int
 
 
+class _Piece(NamedTuple):
+    """A file, or one of the captures that were appended to make it: its packets from `first` up to `end`."""
+
+    file: int
+    source: Source
+    first: int = 0
+    end: int | None = None
+
+
 class Timeline:
+    """`sources`, `records` and `placements` have one entry for each file."""
+
     def __init__(self, sources: Sequence[Source], progress: Progress | None = None) -> None:
         self._progress, self._done = progress, 0
-        self.unwrap = Unwrapper()
         several = len(sources) > 1
         self.sources = [source.keep() if several else source for source in sources]
+        self._total = self._size(passes=2 if several else 1)
+        self._arrange([_Piece(file, source) for file, source in enumerate(self.sources)])
+
+    def _size(self, passes: int) -> int | None:
         sizes = [source.size for source in self.sources]
-        self._total = None if None in sizes else sum(filter(None, sizes)) * (1 + several)
-        self._outlines = outlines = [self._survey(source) for source in self.sources] if several else []
-        filled = iter(place([outline for outline in outlines if outline]))
-        self.placements = [next(filled) if outline else Placement() for outline in outlines] or [Placement()]
-        self.records = [
-            scan.Records(
-                partial(self._read, source), number, at.lane, at.offset, outline.first + at.offset if outline else 0
-            )
-            for number, (source, at, outline) in enumerate(
-                zip(self.sources, self.placements, outlines or [None], strict=True)
-            )
+        return None if None in sizes else sum(filter(None, sizes)) * passes
+
+    def _arrange(self, pieces: list[_Piece]) -> None:
+        """Put the pieces on one clock, by a first pass over each."""
+        self._pieces = pieces
+        self._outlines = [self._survey(piece) for piece in pieces] if len(pieces) > 1 else [None]
+        placed = iter(place([outline for outline in self._outlines if outline]))
+        self._placements = [next(placed) if outline else Placement() for outline in self._outlines]
+        self._open()
+
+    def _open(self) -> None:
+        self.unwrap = Unwrapper()
+        self._records = [
+            self._records_of(piece, at, outline.first + at.offset if outline else 0)
+            for piece, at, outline in zip(self._pieces, self._placements, self._outlines, strict=True)
         ]
+        # A file's last piece is read through all the others, so its totals are the file's.
+        last = [index for index, piece in enumerate(self._pieces) if piece.end is None]
+        self.records = [self._records[index] for index in last]
+        self.placements = [self._placements[index] for index in last]
+
+    def _records_of(self, piece: _Piece, at: Placement, begins: int) -> scan.Records:
+        records = scan.Records(partial(self._read, piece.source), piece.file, at.lane, at.offset, begins)
+        records.only(piece.first, piece.end)
+        return records
+
+    def again(self, progress: Progress | None = None) -> "Timeline":
+        """A timeline that reads the same sources from their start, in the same order, with no first pass."""
+        fresh = copy(self)
+        fresh._progress, fresh._done, fresh._total = progress, 0, self._size(passes=1)
+        fresh._open()
+        return fresh
 
     def _read(self, source: Source, view: memoryview) -> int:
         before = source.consumed
@@ -52,49 +88,82 @@ class Timeline:
             self._progress(self._done, self._total)
         return count
 
-    def _survey(self, source: Source) -> Outline | None:
-        survey, records = scan.Survey(), scan.Records(partial(self._read, source))
-        self._run(scan.Scanner(survey, self.unwrap), [source], [records], None)
+    def _survey(self, piece: _Piece, counts: bool = False) -> Outline | None:
+        survey, records = scan.Survey(counts), self._records_of(piece, Placement(), 0)
+        self._run(scan.Scanner(survey, Unwrapper()), [piece], [records], None)
+        if not records.packets:
+            return None
         landmarks = {digest: mark for digest, mark in survey.landmarks.items() if mark}
-        outline = Outline(records.first_stamp, records.time, records.stamp, landmarks, set(survey.senders))
-        return outline if records.packets else None
+        senders = set(survey.senders)
+        return Outline(
+            piece.file, records.first_stamp, records.time, records.stamp, landmarks, senders, survey.counters
+        )
 
     def run(self, scanner: scan.Scanner, count: int | None = None) -> None:
-        self._run(scanner, self.sources, self.records, count)
+        self._run(scanner, self._pieces, self._records, count)
 
     @staticmethod
-    def _run(scanner: scan.Scanner, sources: list[Source], records: list[scan.Records], count: int | None) -> None:
+    def _run(scanner: scan.Scanner, pieces: list[_Piece], records: list[scan.Records], count: int | None) -> None:
         try:
             scanner.run(sorted(records, key=lambda capture: capture.begins), count)
         finally:
-            for source in sources:
-                source.close()
-        for source, capture in zip(sources, records, strict=True):
+            for piece in pieces:
+                piece.source.close()
+        for piece, capture in zip(pieces, records, strict=True):
             if not capture.recognised and scanner.frames != count and not capture.begins:  # else a first pass read it
-                raise source.not_a_capture()
+                raise piece.source.not_a_capture()
+
+    def reorder(self) -> bool:
+        """After a run, split each file that was appended out of order. Returns whether to run again."""
+        pieces = [piece for file in range(len(self.sources)) for piece in self._appended_pieces(file)]
+        if len(pieces) == len(self._pieces):
+            return False
+        self._total = None
+        self._arrange(pieces)
+        return True
+
+    def _appended_pieces(self, file: int) -> list[_Piece]:
+        """Where time goes back, either a clock was set or another capture begins. The senders' counters tell which."""
+        source, setbacks = self.sources[file], self.records[file].setbacks
+        starts = [0]
+        if 0 < len(setbacks) <= scan.SETBACKS_FOLLOWED and source.twin():
+            runs = [_Piece(file, source, first, end) for first, end in pairwise([0, *setbacks, None])]
+            outlines = [self._survey(run, counts=True) for run in runs]
+            for start, (before, after) in zip(setbacks, pairwise(outlines), strict=True):
+                if before and after and not is_continued(before, after):
+                    starts.append(start)
+        earlier = [_Piece(file, source.twin() or source, first, end) for first, end in pairwise(starts)]
+        return [*earlier, _Piece(file, source, starts[-1])]
 
     def ends(self) -> dict[bytes, int]:
         """For each sender in several files: the end of the last one made where that sender could be seen."""
         lane_ends: dict[int, int] = {}
-        for capture in self.records:
+        for capture in self._records:
             lane_ends[capture.lane] = max(lane_ends.get(capture.lane, 0), capture.time)
         ends: dict[bytes, int] = {}
-        for outline, at in zip(self._outlines, self.placements, strict=False):
-            for sender in outline.senders if outline else ():
-                ends[sender] = max(ends.get(sender, 0), lane_ends[at.lane])
+        for outline, at in zip(self._outlines, self._placements, strict=True):
+            if outline:
+                for sender in outline.senders:
+                    ends[sender] = max(ends.get(sender, 0), lane_ends[at.lane])
         return ends
 
     def dropped(self) -> int | None:
         """Frames that the kernel or an interface dropped, if any file says."""
-        drops = [face.dropped for file in self.records for face in file.interfaces if face.dropped is not None]
-        return sum(drops) if drops else None
+        drops = [face.dropped for file in self.records for face in file.interfaces if face.dropped >= 0]
+        return sum(drops) + self.unwrap.exported.lost if drops else self.unwrap.exported.lost or None
 
     def drops(self) -> list[Drop]:
-        return [Drop(file.file, *drop) for file in self.records for drop in file.drops]
+        drops = [Drop(capture.file, *drop) for capture in self._records for drop in capture.drops]
+        if lost := self.unwrap.exported.lost:
+            drops.append(Drop(0, min(r.first_time for r in self._records), max(r.time for r in self._records), lost))
+        return drops
 
     def seconds(self, time: int) -> float:
         """A time on the merged clock, as seconds since the first frame."""
-        return round((time - min((file.first_time for file in self.records if file.packets), default=time)) / 1e9, 6)
+        began = min((capture.first_time for capture in self._records if capture.packets), default=time)
+        return round((time - began) / 1e9, 6)
 
     def lane_clocks(self) -> dict[int, int]:
-        return {at.lane: at.clock for at, capture in zip(self.placements, self.records, strict=True) if capture.packets}
+        return {
+            at.lane: at.clock for at, capture in zip(self._placements, self._records, strict=True) if capture.packets
+        }

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from ..wire.tunnels import TUNNELS
+from . import exported_pdus
 
 
 @cache
@@ -25,8 +26,11 @@ class Unwrapper:
 
     def __init__(self) -> None:
         self._promising: set[int] = set()
+        self.exported = exported_pdus.ExportedPdus()
 
     def __call__(self, kind: int, data: bytes) -> bytes | None:
+        if kind == exported_pdus.LINK_TYPE:
+            return self.exported.ip_packet(data)
         if kind not in self._promising:
             if b"RTPS" not in data:
                 return None

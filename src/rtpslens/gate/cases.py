@@ -19,7 +19,7 @@ from .roles import EndpointSpec, Role, build_topology, is_ignored, is_ignored_to
 from .settings import Settings
 
 
-class Judged(Finding):
+class Judged(Finding, kw_only=True):
     accepted: bool
     fails: bool
 

@@ -40,7 +40,7 @@ def capture_record(timeline: Timeline, scanner: scan.Scanner, system: System) ->
         duration=round((scanner.now - scanner.began) / 1e9, 6),
         contents=contents,
         copies=contents.get("copies", 0),
-        truncated=sum(file.truncated for file in timeline.records),
+        truncated=sum(face.truncated for file in timeline.records for face in file.interfaces),
         dropped=timeline.dropped(),
         malformed=sum(count for count, _ in flow_tracker.faults.values()),
         malformed_packets=[
@@ -96,7 +96,7 @@ def _no_rtps(capture: records.Capture, timeline: Timeline, scanner: scan.Scanner
         )
         note += f" The busiest ports are {listed(named)}."
     if "unknown link type" in capture.contents:
-        note += f" The link type is {listed(str(face.proxy) for file in timeline.records for face in file.interfaces)}."
+        note += f" The link type is {listed(str(face.link) for file in timeline.records for face in file.interfaces)}."
     if "encrypted Wi-Fi" in capture.contents:
         note += " Capture on a host of the Wi-Fi network rather than in monitor mode."
     return note

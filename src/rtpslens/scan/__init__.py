@@ -16,6 +16,7 @@ COMPILED = not os.environ.get("RTPSLENS_UNCOMPILED") and find_spec(f"{__name__}.
 if COMPILED and not TYPE_CHECKING:
     from ._compiled import (
         CONTENTS,
+        SETBACKS_FOLLOWED,
         STATES,
         TABLES,
         Cells,
@@ -45,6 +46,7 @@ else:
     from .flows.reliability import unmet_demands
     from .flows.state import ParticipantStats, ReaderProxy, SourceAddress, WriterDestination, WriterState
     from .flows.tracker import FlowTracker, Sample
+    from .limits import SETBACKS_FOLLOWED
     from .packet import CONTENTS, split_frame
     from .pcap.records import Records
     from .scanner import Scanner
@@ -53,6 +55,7 @@ else:
 __all__ = [
     "COMPILED",
     "CONTENTS",
+    "SETBACKS_FOLLOWED",
     "STATES",
     "TABLES",
     "Cells",

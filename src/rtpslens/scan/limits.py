@@ -34,6 +34,8 @@ EVIDENCE = cython.declare(cython.const[i64], 8)
 
 #: A mirror port or a bridge repeats a packet within microseconds. DDS repeats an announcement after 100 ms at least.
 COPY_WINDOW_ONE_POINT = cython.declare(i64, SECOND // 20)
+#: Without an IP id, DDS's own repeats look like copies. The quickest, Connext's, are a millisecond apart.
+COPY_WINDOW_UNNUMBERED = cython.declare(i64, SECOND // 4000)
 #: Between two capture points there is also the network's delay, and what is left of their clocks' difference.
 COPY_WINDOW = cython.declare(i64, SECOND)
 #: The fragments of a datagram leave together. Waiting longer risks joining them to a later one with the same IP id.
@@ -41,3 +43,5 @@ FRAGMENT_TIMEOUT = cython.declare(i64, 3 * SECOND)
 SWEEP = cython.declare(i64, SECOND // 2)
 #: Packets are never out of order by this much, so an interface whose time goes back further had its clock set.
 REORDERING = cython.declare(i64, SECOND // 2)
+#: A file whose time goes back more often than this is read in its own order, and not as parts that were appended.
+SETBACKS_FOLLOWED = 64

@@ -14,7 +14,7 @@ if not cython.compiled:
     from .limits import MAX_PREFIXES
     from .network.copies import datagram_digest
     from .packet import Packet, Sink, Submessage
-    from .rtps.messages import DATA, PREFIX_AT
+    from .rtps.messages import ACKNACK, DATA, DATA_FRAG, HEARTBEAT, PREFIX_AT
 
 LANDMARKS = cython.declare(cython.const[i64], 2048)
 ANNOUNCER = cython.declare(i64, entities.SPDP_WRITER)
@@ -28,12 +28,17 @@ class Survey(Sink):
     #: For each digest: its time and a hash of its addresses. None if it came twice, and so marks no moment.
     landmarks = cython.declare(dict, visibility="readonly")
     senders = cython.declare(list, visibility="readonly")
+    #: For each (prefix, writer, reader, kind, destination): the first and the last count of its HEARTBEATs or ACKNACKs,
+    #: or number of its samples. These only ever grow, whatever a clock does.
+    counters = cython.declare(dict, visibility="readonly")
+    counts: cython.bint
     known: HashTable
     kept: list[int]  # a heap of the digests, negated
     ceiling: u64
     digest: u64
 
-    def __init__(self) -> None:
+    def __init__(self, counts: cython.bint = False) -> None:
+        self.counts, self.counters = counts, {}
         self.landmarks, self.senders, self.known, self.kept, self.ceiling = {}, [], HashTable(), [], ALL_BITS
 
     @cython.cfunc
@@ -46,22 +51,38 @@ class Survey(Sink):
             self.senders.append(data.take(start + PREFIX_AT, start + PREFIX_AT + 12))
         self.digest = datagram_digest(packet, data, start, end, start)
         if self.digest > self.ceiling:
-            return False
+            return self.counts
         digest: int = self.digest
         if digest in self.landmarks:
             self.landmarks[digest] = None
-            return False
+            return self.counts
         self.landmarks[digest] = (packet.time, packet.addresses())
         heappush(self.kept, -digest)
         if len(self.kept) > LANDMARKS:
             del self.landmarks[-heappop(self.kept)]
             self.ceiling = -self.kept[0]
-        return not packet.ip_id
+        return self.counts or not packet.ip_id
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def on_submessage(self, packet: Packet, submessage: Submessage) -> i64:
-        """With no IP id, an announcement is the same each time, and the next file may hold its next repeat."""
-        if submessage.kind == DATA and submessage.writer == ANNOUNCER and self.digest in self.landmarks:
-            self.landmarks[self.digest] = None
+        kind: i64 = submessage.kind
+        if kind == DATA and submessage.writer == ANNOUNCER:
+            # With no IP id, an announcement is the same each time, and the next file may hold its next repeat.
+            if not packet.ip_id and self.digest in self.landmarks:
+                self.landmarks[self.digest] = None
+        elif self.counts and (kind == DATA or kind == DATA_FRAG or kind == HEARTBEAT or kind == ACKNACK):
+            value: i64 = submessage.count if kind == HEARTBEAT or kind == ACKNACK else submessage.sn
+            key = (
+                submessage.source_a,
+                submessage.source_b,
+                submessage.writer,
+                submessage.reader,
+                kind,
+                submessage.target_a,
+            )
+            if key in self.counters:
+                self.counters[key][1] = value
+            elif len(self.counters) < MAX_PREFIXES:
+                self.counters[key] = [value, value]
         return 0

@@ -1,4 +1,4 @@
-"""The UDP tunnels that RTPS is looked for in. The scanner, Scapy's unwrapping and the capture filter read this table."""
+"""The UDP tunnels that may carry RTPS. The scanner, Scapy's unwrapping and the capture filter read this table."""
 
 from typing import NamedTuple
 

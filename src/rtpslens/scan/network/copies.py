@@ -7,7 +7,7 @@ from cython import ulonglong as u64
 if not cython.compiled:
     from ..containers.octets import Octets, mix
     from ..containers.table import SPARSE, HashTable
-    from ..limits import COPY_WINDOW, COPY_WINDOW_ONE_POINT
+    from ..limits import COPY_WINDOW, COPY_WINDOW_ONE_POINT, COPY_WINDOW_UNNUMBERED
     from ..packet import Packet
 
 #: With an IP id to tell packets apart, this much of the payload is enough, and any usual snap length holds it.
@@ -44,7 +44,7 @@ class Copies:
     @cython.inline
     @cython.exceptval(-1, check=True)
     def seen(self, packet: Packet, digest: u64, numbered: cython.bint) -> cython.bint:
-        """Whether this is a copy. If its sender does not number its packets, only another point can see a copy."""
+        """Whether this packet is a copy. `numbered` says that its sender gives each packet an IP id."""
         window: i64 = COPY_WINDOW_ONE_POINT if packet.lone_point else COPY_WINDOW
         if packet.time - self.epoch > window or self.young.count >= GENERATION:
             self.rotate(packet.time)
@@ -55,7 +55,8 @@ class Copies:
             entry, epoch = self.old.get(digest, 0), self.old_epoch
         if entry >= 0:
             age: i64 = packet.time - epoch - (entry >> POINT_BITS)
-            if age <= COPY_WINDOW if entry & POINT_MASK != point else numbered and age <= COPY_WINDOW_ONE_POINT:
+            at_one_point: i64 = COPY_WINDOW_ONE_POINT if numbered else COPY_WINDOW_UNNUMBERED
+            if age <= (at_one_point if entry & POINT_MASK == point else COPY_WINDOW):
                 return True
         self.young.put(digest, 0, (packet.time - self.epoch) << POINT_BITS | point)
         return False

@@ -1,4 +1,4 @@
-"""Puts TCP streams in order, and cuts them into RTPS messages by Fast DDS's or Cyclone's framing."""
+"""Puts TCP streams in order, and cuts them into RTPS messages by the framing of Fast DDS, Cyclone or Connext."""
 
 import re
 from heapq import heappop, heappush
@@ -14,17 +14,31 @@ if not cython.compiled:
     from ..containers.table import HashTable
     from ..limits import MAX_TCP_MESSAGE, MAX_TCP_STREAMS
     from ..packet import COPY, RTPS, TCP, Packet
-    from ..rtps.messages import HEADER_SIZE, RTPS_MAGIC, Messages
+    from ..rtps.messages import HEADER_SIZE, RTPS_MAGIC, Messages, is_magic
 
 RTCP_MAGIC = cython.declare(i64, int.from_bytes(b"RTCP", "big"))
 RTCP_SIZE = cython.declare(i64, framings.FastDdsTcpHeader.sizeof())
 RTCP_LENGTH_AT = cython.declare(i64, primitives.offset(framings.FastDdsTcpHeader, "length"))
 MESSAGE_LENGTH = cython.declare(i64, framings.CYCLONE_MESSAGE_LENGTH)
+CONNEXT_MAGIC_BYTES = framings.ConnextTcpHeader.magic.subcon.value
+CONNEXT_MAGIC = cython.declare(i64, int.from_bytes(CONNEXT_MAGIC_BYTES, "big"))
+CONNEXT_MAGIC_AT = cython.declare(i64, primitives.offset(framings.ConnextTcpHeader, "magic"))
+CONNEXT_HEADER_SIZE = cython.declare(i64, framings.ConnextTcpHeader.sizeof())
+CONNEXT_CHECKSUM = cython.declare(i64, int.from_bytes(framings.CONNEXT_CHECKSUM_MARK, "big"))
 FRAMING_SIZE = cython.declare(i64, HEADER_SIZE + 8)  # enough to read either framing's length
 WRAP = cython.declare(cython.const[i64], 1 << 32)
 #: What waits behind a hole. More than a receive window, so by then the hole will never be filled.
 MAX_EARLY = cython.declare(cython.const[i64], 8 << 20)
-MAGIC_PATTERN = re.compile(b"RTCP|RTPS")
+MAGIC_PATTERN = re.compile(b"RTCP|RTPS|(?s:....)" + CONNEXT_MAGIC_BYTES)
+
+
+@cython.cfunc
+@cython.inline
+def outer_header_size(data: Octets, at: i64) -> i64:
+    """The bytes between the start of a frame and its message."""
+    if data.u32(at + CONNEXT_MAGIC_AT, False) == CONNEXT_MAGIC:
+        return CONNEXT_HEADER_SIZE + (8 if data.u32(at + CONNEXT_HEADER_SIZE, False) == CONNEXT_CHECKSUM else 0)
+    return RTCP_SIZE if data.u32(at, False) == RTCP_MAGIC else 0
 
 
 @cython.cfunc
@@ -33,6 +47,9 @@ def framed_length(data: Octets, at: i64, end: i64) -> i64:
     if end - at < RTCP_SIZE:
         return 0
     length: i64
+    if data.u32(at + CONNEXT_MAGIC_AT, False) == CONNEXT_MAGIC:
+        length = outer_header_size(data, at) + (data.u32(at, False) & 0xFFFFFF)
+        return length
     if data.u32(at, False) == RTCP_MAGIC:  # in the sender's byte order, which is nearly always little-endian
         length = data.u32(at + RTCP_LENGTH_AT, True)
         if length > MAX_TCP_MESSAGE:
@@ -54,9 +71,11 @@ def holds_frame(data: Octets, start: i64, end: i64) -> cython.bint:
     at: i64 = data.data.find(b"RTPS", start, end)
     if at < 0:
         return False
-    return framed_length(data, at, end) > 0 or (
-        at - RTCP_SIZE >= start and framed_length(data, at - RTCP_SIZE, end) > 0
-    )
+    size: i64
+    for size in (0, RTCP_SIZE, CONNEXT_HEADER_SIZE, CONNEXT_HEADER_SIZE + 8):
+        if at - size >= start and framed_length(data, at - size, end) > 0:
+            return True
+    return False
 
 
 @cython.final
@@ -236,12 +255,12 @@ class Tcp:
             length: i64 = framed_length(data, at, end)
             if length < 0:
                 match = MAGIC_PATTERN.search(data.data, at + 1, end)
-                at = match.start() if match else end - 3
+                at = match.start() if match else max(end - 7, at + 1)
                 continue
             if not length or (at + length > end and not cut):
                 return at
-            start: i64 = at + (RTCP_SIZE if data.u32(at, False) == RTCP_MAGIC else 0)
+            start: i64 = at + outer_header_size(data, at)
             stop: i64 = min(at + length, end)
-            if start + 4 <= stop and data.u32(start, False) == RTPS_MAGIC:
+            if start + 4 <= stop and is_magic(data.u32(start, False)):
                 self.messages.walk(packet, data, start, stop, at + length)
             at = stop

@@ -9,7 +9,7 @@ from cython import ulonglong as u64
 
 if not cython.compiled:
     from ..containers.octets import Octets
-    from ..limits import FOREVER, MAX_RECORD, REORDERING, SECOND
+    from ..limits import FOREVER, MAX_RECORD, REORDERING, SECOND, SETBACKS_FOLLOWED
 
 READ_SIZE = cython.declare(cython.const[i64], 1 << 19)  # small enough to stay in the processor's cache
 
@@ -19,10 +19,18 @@ BYTE_ORDER_MAGIC = cython.declare(cython.const[i64], 0x1A2B3C4D)
 PCAP_MAGICS = {0xA1B2C3D4: (1000, 16), 0xA1B23C4D: (1, 16), 0xA1B2CD34: (1000, 24)}
 #: pcapng's options that count lost packets.
 EPB_DROP_COUNT, ISB_INTERFACE_DROPS, ISB_SYSTEM_DROPS = 4, 5, 7
+COMMENT = 1
+#: A packet's options that are one number: flags, drop count, packet id and queue.
+EPB_NUMBERS = (2, 4, 5, 6)
 #: The spans of lost frames that are told apart in one file.
 MAX_DROPS = 4096
 #: Not packets, but Wireshark gives them frame numbers: custom blocks, journal entries, system calls.
 NUMBERED_BLOCKS = frozenset((0x00000BAD, 0x40000BAD, 0x00000009, 0x00000204, 0x00000216, 0x00000221))
+
+
+@cython.cfunc
+def comments_in(options: list[tuple[int, bytes]]) -> list[str]:
+    return [value.decode(errors="replace") for code, value in options if code == COMMENT]
 
 
 @cython.final
@@ -32,7 +40,13 @@ class Interface:
     filter = cython.declare(object, visibility="readonly")
     link = cython.declare(i64, visibility="readonly")
     snap_length = cython.declare(i64, visibility="readonly")
-    dropped = cython.declare(object, visibility="readonly")  # None unless the file says
+    description = cython.declare(object, visibility="readonly")
+    comments = cython.declare(list, visibility="readonly")
+    remarks = cython.declare(list, visibility="readonly")  # the comments of its statistics blocks
+    truncated = cython.declare(i64, visibility="readonly")  # packets that were captured only in part
+    dropped = cython.declare(i64, visibility="readonly")  # -1 unless the file says
+    #: Each statistics block that counts drops: (its time stamp, the drops since the interface's start).
+    statistics = cython.declare(list, visibility="readonly")
     statistics_time: i64  # of those statistics; 0 before the first
     number: i64
     ticks_per_second: int
@@ -43,8 +57,9 @@ class Interface:
 
     def __init__(self, number: i64, link: i64, snap_length: i64) -> None:
         self.number, self.link, self.snap_length = number, link, snap_length
-        self.name = self.filter = self.dropped = None
-        self.last = self.statistics_time = 0
+        self.name = self.filter = self.description = None
+        self.comments, self.remarks, self.statistics, self.dropped = [], [], [], -1
+        self.last = self.truncated = self.statistics_time = 0
         self.set_clock(10**6, 0)
 
     @cython.cfunc
@@ -76,7 +91,6 @@ class Records:
     lane = cython.declare(i64, visibility="readonly")
     begins = cython.declare(i64, visibility="readonly")
     packets = cython.declare(i64, visibility="readonly")
-    truncated = cython.declare(i64, visibility="readonly")
     first_stamp = cython.declare(i64, visibility="readonly")
     stamp = cython.declare(i64, visibility="readonly")  # as the file has it
     time = cython.declare(i64, visibility="readonly")  # with the offset, and with steps back taken out
@@ -84,11 +98,18 @@ class Records:
     interfaces = cython.declare(list, visibility="readonly")
     #: Frames that the recorder says it lost: (start, end, how many), on the clock of `time`.
     drops = cython.declare(list, visibility="readonly")
+    comments = cython.declare(list, visibility="readonly")  # of the file's sections
+    #: None, or the current packet's options as (code, value), with numbers in little-endian order.
+    packet_options = cython.declare(object, visibility="readonly")
+    #: The packets, counted from 0, whose stamp is well before that of the one before. Only the first few are kept.
+    setbacks = cython.declare(list, visibility="readonly")
     recognised = cython.declare(cython.bint, visibility="readonly")
     problem = cython.declare(str, visibility="readonly")  # why reading ended before the file did
     number = cython.declare(i64, visibility="readonly")
     read: Callable[[memoryview], int]
     offset: i64
+    skipped: i64
+    limit: i64
     first_time = cython.declare(i64, visibility="readonly")
     buffer: Octets
     position: i64
@@ -106,19 +127,27 @@ class Records:
         self, read: Callable[[memoryview], int], file: i64 = 0, lane: i64 = 0, offset: i64 = 0, begins: i64 = 0
     ) -> None:
         self.read, self.file, self.lane, self.offset, self.begins = read, file, lane, offset, begins
-        self.packets = self.truncated = self.first_stamp = self.stamp = self.time = self.steps = self.number = 0
+        self.packets = self.first_stamp = self.stamp = self.time = self.steps = self.number = 0
         self.position = self.filled = self.passed = self.record_header = self.section = self.first_time = 0
-        self.interfaces, self.drops = [], []
+        self.interfaces, self.drops, self.comments, self.setbacks, self.packet_options = [], [], [], [], None
+        self.skipped, self.limit = 0, FOREVER
         self.recognised = False
         self.problem = ""
         self.buffer = Octets(bytearray())
 
+    def only(self, first: i64, end: int | None) -> None:
+        """Give only the packets from `first` up to `end`, counted from 0."""
+        self.skipped, self.limit = first, FOREVER if end is None else end
+
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def advance(self) -> cython.bint:
-        if (self.recognised or self.file_header()) and (self.pcap_record() if self.record_header else self.block()):
-            return True
-        if not self.problem and self.filled > self.position:
+        while self.packets < self.limit and (self.recognised or self.file_header()):
+            if not (self.pcap_record() if self.record_header else self.block()):
+                break
+            if self.packets > self.skipped:
+                return True
+        if not self.problem and self.filled > self.position and self.packets < self.limit:
             self.problem = "is cut off in the middle of a record"
         self.buffer = Octets(bytearray())
         return False
@@ -209,11 +238,15 @@ class Records:
     @cython.inline
     @cython.exceptval(-1, check=True)
     def found(self, start: i64, captured: i64, length: i64, stamp: i64) -> cython.bint:
+        if stamp < self.stamp - REORDERING and len(self.setbacks) <= SETBACKS_FOLLOWED:
+            self.setbacks.append(self.packets)
         self.start, self.end, self.length, self.stamp = start, start + captured, max(length, captured), stamp
         self.number += 1
         self.packets += 1
-        self.truncated += captured < length
-        if self.packets == 1:
+        self.interface.truncated += captured < length
+        if self.packets <= self.skipped:
+            return True
+        if self.packets == self.skipped + 1:
             self.first_stamp, self.first_time = stamp, min(stamp + self.offset, FOREVER)
         if stamp + self.offset < self.interface.last - REORDERING:
             self.offset = self.time - stamp
@@ -263,6 +296,7 @@ class Records:
     @cython.exceptval(-1, check=True)
     def packet_block(self, kind: i64, at: i64, end: i64) -> cython.bint:
         data: Octets = self.buffer
+        self.packet_options = None
         captured: i64
         if kind == 3:  # a simple packet has no time, and belongs to the first interface
             if at + 4 > end or not self.select(0):
@@ -279,8 +313,13 @@ class Records:
         if at + 20 + captured > end or not self.found(at + 20, captured, data.u32(at + 16, self.little), stamp):
             return False
         options_at: i64 = at + 20 + ((captured + 3) & ~3)
-        if options_at < end and (lost := self.number_in(self.options(options_at, end), EPB_DROP_COUNT)):
-            self.add_drop(before or self.time, self.time, lost)
+        if options_at < end:
+            options = self.options(options_at, end)
+            self.packet_options = [
+                (code, value if self.little or code not in EPB_NUMBERS else value[::-1]) for code, value in options
+            ]
+            if lost := self.number_in(dict(options), EPB_DROP_COUNT):
+                self.add_drop(before or self.time, self.time, lost)
         return True
 
     @cython.cfunc
@@ -289,27 +328,31 @@ class Records:
 
     @cython.cfunc
     def add_drop(self, start: i64, end: i64, count: int) -> None:
-        self.interface.dropped = (self.interface.dropped or 0) + count
+        self.interface.dropped = min(max(self.interface.dropped, 0) + count, FOREVER)
         if len(self.drops) >= MAX_DROPS:  # the last entry takes in all that follow
             earlier_start, _, earlier_count = self.drops.pop()
             start, count = earlier_start, earlier_count + count
-        if count:
+        if count and self.packets > self.skipped:
             self.drops.append((start, end, count))
 
     @cython.cfunc
-    def statistics(self, at: i64, end: i64) -> None:
+    def statistics_block(self, at: i64, end: i64) -> None:
         """Statistics count from the interface's start. What is new in them was lost since the ones before."""
         interface: Interface = self.interface
-        options = self.options(at + 12, end)
+        listed = self.options(at + 12, end)
+        interface.remarks += comments_in(listed)
+        options = dict(listed)
         if ISB_INTERFACE_DROPS not in options and ISB_SYSTEM_DROPS not in options:
             return
         total = self.number_in(options, ISB_INTERFACE_DROPS) + self.number_in(options, ISB_SYSTEM_DROPS)
         high: u64 = self.buffer.u32(at + 4, self.little)
-        time: i64 = max(
-            interface.nanoseconds(high << 32 | self.buffer.u32(at + 8, self.little)) + self.offset, self.time
-        )
+        stamp: i64 = interface.nanoseconds(high << 32 | self.buffer.u32(at + 8, self.little))
+        if len(interface.statistics) > 1 and interface.statistics[-2][1] == total:
+            interface.statistics.pop()  # of a run of equal counts, the first and the last say all
+        interface.statistics.append((stamp, total))
+        time: i64 = max(min(stamp + self.offset, FOREVER), self.time)
         since: i64 = interface.statistics_time or self.first_time or time
-        self.add_drop(min(since, time), time, max(total - (interface.dropped or 0), 0))
+        self.add_drop(min(since, time), time, max(total - max(interface.dropped, 0), 0))
         interface.statistics_time = time
 
     @cython.cfunc
@@ -317,11 +360,14 @@ class Records:
         data: Octets = self.buffer
         order: Any = "little" if self.little else "big"
         if kind == 1 and at + 8 <= end:
-            options = self.options(at + 8, end)
+            listed = self.options(at + 8, end)
+            options = dict(listed)
             interface: Interface = Interface(
                 len(self.interfaces), data.u16(at, self.little), data.u32(at + 4, self.little)
             )
             interface.name = options.get(2, b"").decode(errors="replace") or None
+            interface.description = options.get(3, b"").decode(errors="replace") or None
+            interface.comments = comments_in(listed)
             if options.get(11, b"").startswith(b"\0"):
                 interface.filter = options[11][1:].decode(errors="replace") or None
             resolution: int = (options.get(9) or b"\x06")[0]
@@ -329,15 +375,17 @@ class Records:
             interface.set_clock(pow(2 if resolution & 0x80 else 10, resolution & 0x7F), epoch)
             self.interfaces.append(interface)
         elif kind == 5 and at + 12 <= end and self.select(data.u32(at, self.little)):
-            self.statistics(at, end)
+            self.statistics_block(at, end)
+        elif kind == SECTION_BLOCK:
+            self.comments += comments_in(self.options(at + 16, end))
         elif kind in NUMBERED_BLOCKS:
             self.number += 1
 
     @cython.cfunc
-    def options(self, at: i64, end: i64) -> dict[int, bytes]:
-        found = {}
+    def options(self, at: i64, end: i64) -> list[tuple[int, bytes]]:
+        found = []
         while at + 4 <= end and self.buffer.u16(at, self.little):
             size: i64 = self.buffer.u16(at + 2, self.little)
-            found[self.buffer.u16(at, self.little)] = self.buffer.take(at + 4, min(at + 4 + size, end))
+            found.append((self.buffer.u16(at, self.little), self.buffer.take(at + 4, min(at + 4 + size, end))))
             at += 4 + ((size + 3) & ~3)
         return found
