@@ -1,28 +1,13 @@
 """Narrows a report to some topics or nodes."""
 
 from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
-from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
 from .. import rules
-from ..common.wording import listed
+from ..common.selection import is_named as is_named
+from ..common.selection import nearest as nearest
 from .records import Report
-
-
-def is_named(pattern: str, *names: str | None) -> bool:
-    """A shell pattern. A ROS 2 name may be given without its leading slash."""
-    return any(
-        name == pattern or fnmatchcase(name, pattern) or fnmatchcase(name, f"/{pattern}") for name in names if name
-    )
-
-
-def nearest(name: str, known: Sequence[str]) -> str:
-    """A sentence that suggests what was meant, or nothing."""
-    alike = [other for other in known if other.rpartition("/")[2] == name.rpartition("/")[2] and other != name]
-    alike = alike or get_close_matches(name, [other for other in known if other != name], 2, 0.7)
-    return f" The nearest: {listed(alike)}." if alike else ""
 
 
 def unknown_names(report: Report, topics: Sequence[str], nodes: Sequence[str]) -> Iterator[str]:

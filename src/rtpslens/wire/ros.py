@@ -11,6 +11,21 @@ from .primitives import ORDERS, Guid, Order, types
 GRAPH_TOPIC = "ros_discovery_info"
 #: Every ROS 2 node has these, so they say nothing of which node it is.
 COMMON_TOPICS = (GRAPH_TOPIC, "rt/rosout", "rt/parameter_events")
+#: The services that rclcpp and rclpy give a node.
+STOCK_SERVICES = frozenset(
+    (
+        *("describe_parameters", "get_parameter_types", "get_parameters", "list_parameters", "set_parameters"),
+        *("set_parameters_atomically", "get_type_description", "get_logger_levels", "set_logger_levels"),
+    )
+)
+#: The services and the topic that rcl_lifecycle gives a managed node.
+LIFECYCLE_NAMES = frozenset(
+    (
+        *("change_state", "get_state", "get_available_states", "get_available_transitions", "get_transition_graph"),
+        "transition_event",
+    )
+)
+ACTION_PARTS = ("send_goal", "cancel_goal", "get_result", "feedback", "status")
 #: A Gid is a GUID and 8 zeros up to Humble, and the GUID alone from Iron. The type's name is the same.
 GID_SIZES = (16, 24)
 
@@ -55,6 +70,50 @@ def parse_graph(payload: bytes) -> Graph | None:
     size, info = fits[0]
     nodes = (Node(f"{n.namespace.rstrip('/')}/{n.name}", (*n.readers, *n.writers)) for n in info.nodes)
     return Graph(info.gid[:12], tuple(nodes), size if len(fits) == 1 else None)
+
+
+def is_request(topic: str | None) -> bool:
+    return topic is not None and topic.startswith("rq/") and topic.endswith("Request")
+
+
+def is_reply(topic: str | None) -> bool:
+    return topic is not None and topic.startswith("rr/") and topic.endswith("Reply")
+
+
+def is_service(topic: str | None) -> bool:
+    """Whether a topic is one half of a service."""
+    return is_request(topic) or is_reply(topic)
+
+
+def service_topics(service: str) -> tuple[str, str]:
+    """The topics of a service's requests and of its replies."""
+    return f"rq{service}Request", f"rr{service}Reply"
+
+
+def action_name(topic: str | None) -> str | None:
+    """The action whose part a topic is. An action is three services and two topics under `NAME/_action/`."""
+    name, found, part = (ros_topic(topic or "") or "").rpartition("/_action/")
+    return name if found and part in ACTION_PARTS else None
+
+
+def topic_names(topic: str | None) -> tuple[str | None, ...]:
+    """Every name by which a user may ask for a topic: the wire's, ROS 2's, and its action's."""
+    return topic, ros_topic(topic or ""), action_name(topic)
+
+
+def stock_service_node(topic: str | None) -> str | None:
+    """The node that offers a service, if it is one that the client libraries give each node under its own name."""
+    if not is_service(topic):
+        return None
+    node, _, service = (ros_topic(topic or "") or "").rpartition("/")
+    return node if node and service in STOCK_SERVICES else None
+
+
+def is_stock(topic: str | None) -> bool:
+    """Whether a topic is one that nodes have without asking for it, or one half of such a service."""
+    if topic in COMMON_TOPICS or stock_service_node(topic):
+        return True
+    return (ros_topic(topic or "") or "").rpartition("/")[2] in LIFECYCLE_NAMES
 
 
 def ros_topic(topic: str) -> str | None:
