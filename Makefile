@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Set in the environment, the pins also reach the build's own; pip 25.3 gave that a second name.
 PIP := PIP_CONSTRAINT=requirements-dev.txt PIP_BUILD_CONSTRAINT=requirements-dev.txt $(BIN)/python -m pip install --quiet
-SCANNER := $(wildcard src/rtpslens/scan/*.py src/rtpslens/scan/*/*.py src/rtpslens/scan/*.pyx)
+# The source of the extensions: each _compiled.pyx, and the files that it includes.
+EXTENSIONS := $(shell find src -name _compiled.pyx)
+COMPILED := $(EXTENSIONS) $(foreach pyx,$(EXTENSIONS),$(addprefix $(dir $(pyx)),$(shell sed -n 's/^include "\(.*\)"/\1/p' $(pyx))))
 
 .PHONY: demo test lint runtime install clean docs pins fuzz
 
@@ -24,9 +26,9 @@ runtime: .venv/runtime
 
 install: runtime .venv/development
 
-.venv/runtime: pyproject.toml setup.py requirements-dev.txt $(SCANNER)
+.venv/runtime: pyproject.toml setup.py requirements-dev.txt $(COMPILED)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	@rm -f src/rtpslens/scan/_compiled.*.so
+	@rm -f $(EXTENSIONS:.pyx=.*.so)
 	$(PIP) --editable .
 	@touch $@
 
@@ -35,7 +37,7 @@ install: runtime .venv/development
 	@touch $@
 
 clean:
-	rm -rf .venv build dist src/*.egg-info src/rtpslens/scan/_compiled.*.so
+	rm -rf .venv build dist src/*.egg-info $(EXTENSIONS:.pyx=.*.so)
 
 # The pages that are generated from the code.
 docs: runtime

@@ -1,6 +1,7 @@
-"""Builds the scanner's extension. It is optional: without a C compiler, the same source runs uncompiled."""
+"""Builds an extension from each `_compiled.pyx`. Without a C compiler, the same source runs as it is."""
 
 import sys
+from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
@@ -10,10 +11,13 @@ INLINING = ("inline-unit-growth=300", "max-inline-insns-single=400", "large-func
 flags = [f"--param={limit}" for limit in INLINING] if sys.platform == "linux" else []
 
 modules = cythonize(
-    Extension("rtpslens.scan._compiled", ["src/rtpslens/scan/_compiled.pyx"], extra_compile_args=flags),
+    [
+        Extension(".".join(source.with_suffix("").parts[1:]), [str(source)], extra_compile_args=flags)
+        for source in sorted(Path("src").rglob("_compiled.pyx"))
+    ],
     build_dir="build",
     compiler_directives={"language_level": 3, "binding": False, "auto_pickle": False},
 )
 for module in modules:
     module.optional = True  # cythonize() does not pass it on
-setup(ext_modules=modules)
+setup(ext_modules=modules, options={"build_ext": {"parallel": len(modules)}})

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
@@ -18,3 +20,12 @@ def run():
         return CliRunner().invoke(cli, [str(argument) for argument in arguments], input=stdin, catch_exceptions=False)
 
     return run
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Where every program that the tests need has been installed, a test that skips has gone wrong."""
+    report = yield
+    if report.skipped and os.environ.get("RTPSLENS_TEST_ALL"):
+        report.outcome, report.longrepr = "failed", f"skipped, though RTPSLENS_TEST_ALL is set: {report.longrepr[-1]}"
+    return report

@@ -119,10 +119,10 @@ def test_a_mirror_port_repeats_packets_and_fragments():
     assert answer(analyzed(twice)) == answer(report_of("large-samples"))
 
 
-def test_with_no_ip_id_equal_packets_are_copies_only_across_interfaces():
+def test_with_no_ip_id_equal_packets_a_millisecond_apart_are_copies_only_across_interfaces():
     frames = [frame for frame in frames_of("ipv6") if frame.data[20] == 17]  # fragments do have an id
     once = analyzed(frames).capture.rtps_messages
-    assert analyzed([copy for frame in frames for copy in (frame, frame)]).capture.rtps_messages == 2 * once
+    assert analyzed(sorted([*frames, *shifted(frames, 0.001)])).capture.rtps_messages == 2 * once
     packets = (pcapng.packet(face, int(frame.time * 1e9), frame.data) for frame in frames for face in (0, 1))
     assert analyzed(pcapng.section() + pcapng.interface(1) * 2 + b"".join(packets)).capture.rtps_messages == once
 

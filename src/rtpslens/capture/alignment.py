@@ -12,6 +12,8 @@ AGREEMENT = SECOND // 2
 LEAST_SHARED = 3
 #: Between two parts of a ring buffer that share no sender, as when one of them holds no RTPS.
 ROTATION = 5 * SECOND
+#: So many of the counters may go back between two packets, because old samples are sent again.
+RESENT_SHARE = 0.1
 
 
 class Outline(Record):
@@ -55,7 +57,7 @@ def _offset(a: Outline, b: Outline, shared: list[int]) -> int | None:
 def is_continued(before: Outline, after: Outline) -> bool:
     """Whether the senders go on counting from where they were, or nothing shows that they do not."""
     steps = [after.counters[key][0] - before.counters[key][1] for key in before.counters.keys() & after.counters.keys()]
-    return sum(step < 0 for step in steps) <= sum(step > 0 for step in steps)
+    return sum(step < 0 for step in steps) <= len(steps) * RESENT_SHARE
 
 
 def place(outlines: list[Outline]) -> list[Placement]:

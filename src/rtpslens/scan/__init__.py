@@ -3,15 +3,13 @@
 The modules here are plain typed Python. Where a C compiler exists, Cython builds them into the one extension
 `_compiled`, so their top-level names must differ. Their methods name an `exceptval`, since without one Cython asks
 the interpreter for an error after every call.
-
-Setting RTPSLENS_UNCOMPILED=1 runs the source, for debugging.
 """
 
-import os
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-COMPILED = not os.environ.get("RTPSLENS_UNCOMPILED") and find_spec(f"{__name__}._compiled") is not None
+from ..common.compiled import is_compiled
+
+COMPILED = is_compiled(__name__)
 
 if COMPILED and not TYPE_CHECKING:
     from ._compiled import (

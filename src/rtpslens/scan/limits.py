@@ -43,5 +43,7 @@ FRAGMENT_TIMEOUT = cython.declare(i64, 3 * SECOND)
 SWEEP = cython.declare(i64, SECOND // 2)
 #: Packets are never out of order by this much, so an interface whose time goes back further had its clock set.
 REORDERING = cython.declare(i64, SECOND // 2)
+#: A stamp this far before the last one's may be where another capture was appended.
+SETBACK = cython.declare(i64, SECOND // 50)
 #: A file whose time goes back more often than this is read in its own order, and not as parts that were appended.
 SETBACKS_FOLLOWED = 64

@@ -36,15 +36,6 @@ _PAIRS = {
     (0xFF0300C3, 0xFF0300C4): "secure type lookup request",
     (0xFF0301C3, 0xFF0301C4): "secure type lookup reply",
 }
-_VENDOR_PAIRS: dict[bytes | None, dict[tuple[int, int | None], str]] = {
-    vendors.FAST_DDS: {(0x00030073, 0x00030074): "Discovery Server virtual", (0x004000D2, None): "monitor service"},
-    vendors.CONNEXT: {(0x00020082, 0x00020087): "service request", (0x00020182, 0x00020187): "locator ping"},
-    vendors.OPENSPLICE: {
-        (0x00000142, 0x00000147): "CM participant",
-        (0x00000242, 0x00000247): "CM publisher",
-        (0x00000342, 0x00000347): "CM subscriber",
-    },
-}
 #: By the low six bits of the kind byte (RTPS 2.5, table 9.1).
 _KINDS = {
     1: "participant",
@@ -84,7 +75,7 @@ def role(entity: int, vendor_id: bytes | None = None) -> str | None:
     """What a well-known entity is for."""
     if entity == PARTICIPANT:
         return "the participant itself"
-    for pair, purpose in (*_PAIRS.items(), *_VENDOR_PAIRS.get(vendor_id, {}).items()):
+    for pair, purpose in (*_PAIRS.items(), *vendors.of(vendor_id or b"").entities.items()):
         if entity in pair:
             return f"{purpose} {'writer' if entity == pair[0] else 'reader'}"
     return "statistics writer" if vendor_id == vendors.FAST_DDS and entity & 0xFF == 0x62 else None

@@ -9,7 +9,7 @@ from cython import ulonglong as u64
 
 if not cython.compiled:
     from ..containers.octets import Octets
-    from ..limits import FOREVER, MAX_RECORD, REORDERING, SECOND, SETBACKS_FOLLOWED
+    from ..limits import FOREVER, MAX_RECORD, REORDERING, SECOND, SETBACK, SETBACKS_FOLLOWED
 
 READ_SIZE = cython.declare(cython.const[i64], 1 << 19)  # small enough to stay in the processor's cache
 
@@ -238,8 +238,8 @@ class Records:
     @cython.inline
     @cython.exceptval(-1, check=True)
     def found(self, start: i64, captured: i64, length: i64, stamp: i64) -> cython.bint:
-        if stamp < self.stamp - REORDERING and len(self.setbacks) <= SETBACKS_FOLLOWED:
-            self.setbacks.append(self.packets)
+        if stamp < self.stamp - SETBACK:
+            self.note_setback(stamp)
         self.start, self.end, self.length, self.stamp = start, start + captured, max(length, captured), stamp
         self.number += 1
         self.packets += 1
@@ -253,6 +253,12 @@ class Records:
             self.steps += 1
         self.time = self.interface.last = min(stamp + self.offset, FOREVER)
         return True
+
+    @cython.cfunc
+    def note_setback(self, stamp: i64) -> None:
+        """A recorder writes each interface's packets in order, and those of several interfaces only roughly so."""
+        if len(self.setbacks) <= SETBACKS_FOLLOWED and (len(self.interfaces) == 1 or stamp < self.stamp - REORDERING):
+            self.setbacks.append(self.packets)
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
