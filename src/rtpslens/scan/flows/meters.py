@@ -4,6 +4,7 @@ import cython
 from cython import longlong as i64
 
 if not cython.compiled:
+    from ..containers.buffer import Buffer
     from ..containers.octets import Octets
     from ..limits import EVIDENCE, SECOND
 
@@ -12,9 +13,12 @@ FIRST_SHIFT = cython.declare(cython.const[i64], 24)  # bins start 2**24 ns wide:
 #: A delay that changes by this much at once is a clock that was set, not a queue.
 CLOCK_JUMP = cython.declare(i64, SECOND)
 
+#: A `Distribution` keeps this many values as they are, and then as many buckets.
+BUCKETS = cython.declare(cython.const[i64], 256)
+
 
 def zeroed(*classes: type) -> None:
-    """Compiled, the numbers of a new object are 0. This makes it so for the plain source."""
+    """Give each field of these classes the default 0, as a new object has when the source is compiled."""
     for cls in classes:
         for name in {*cls.__annotations__, *(name for name, value in vars(cls).items() if value is None)}:
             setattr(cls, name, 0)
@@ -97,7 +101,7 @@ class Delays:
         return 0
 
     def levels(self) -> list[tuple[int, int, int, int, int]]:
-        """Each with its least delay, its count, its first and last time, and its first frame."""
+        """Return each level's least delay, its count, its first and last time, and its first frame."""
         return [*self.earlier, (self.least, self.count, self.first, self.last, self.frame)] if self.count else []
 
 
@@ -125,10 +129,83 @@ class Histogram:
         return self.bins.set_word(at, self.bins.word(at) + size)
 
     def until(self, elapsed: i64) -> tuple[int, list[int]]:
-        """The bins' width and contents, for a capture of this length."""
+        """Return the bins' width and contents, for a capture of this length."""
         self.add(elapsed, 0)
         return pow(2, int(self.shift)), [self.bins.word(8 * n) for n in range((elapsed >> self.shift) + 1)]
 
 
+@cython.final
+@cython.cclass
+class Distribution:
+    """Durations in nanoseconds. The first are kept exactly; more are counted in buckets, eight to each doubling.
+
+    A negative duration counts as 0.
+    """
+
+    count = cython.declare(i64, visibility="readonly")
+    zeros = cython.declare(i64, visibility="readonly")
+    most = cython.declare(i64, visibility="readonly")
+    words: Buffer | None  # the values that are not 0, or the buckets' counts
+
+    def __init__(self) -> None:
+        self.words = None
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def add(self, value: i64) -> i64:
+        self.count += 1
+        if value <= 0:
+            self.zeros += 1
+            return 0
+        self.most = max(self.most, value)
+        if self.words is None or self.count - self.zeros <= BUCKETS + 1:
+            return self.keep(value)
+        return count_in_bucket(self.words.cells, value)
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def keep(self, value: i64) -> i64:
+        if self.words is None:
+            self.words = Buffer(32)
+        words: Buffer = self.words
+        at: i64
+        if words.filled < 8 * BUCKETS:
+            at = words.claim(8)
+            return words.cells.set_word(at, value)
+        buckets: Octets = Octets(bytearray(8 * BUCKETS))
+        for at in range(BUCKETS):
+            count_in_bucket(buckets, words.cells.word(8 * at))
+        words.cells = buckets
+        return count_in_bucket(buckets, value)
+
+    def values(self) -> list[tuple[int, int]]:
+        """Each value and how often it occurred, in rising order. A bucket stands for its middle."""
+        found = [(0, self.zeros)] if self.zeros else []
+        words = self.words.cells.view[: self.words.filled].cast("q").tolist() if self.words is not None else []
+        if self.count - self.zeros <= BUCKETS:
+            return found + [(value, 1) for value in sorted(words)]
+        index: i64
+        for index in range(BUCKETS):
+            if words[index]:
+                shift: i64 = max((index >> 3) - 1, 0)
+                found.append((min((2 * (index - 8 * shift) + 1) << (shift + 9), self.most), words[index]))
+        return found
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(-1, check=False)
+def count_in_bucket(buckets: Octets, value: i64) -> i64:
+    units: i64 = value >> 10
+    index: i64 = 0
+    while units >= 256:
+        units, index = units >> 4, index + 32
+    while units >= 16:
+        units, index = units >> 1, index + 8
+    at: i64 = 8 * min(index + units, BUCKETS - 1)
+    return buckets.set_word(at, buckets.word(at) + 1)
+
+
 if not cython.compiled:
-    zeroed(BusyPeriod, Delays)
+    zeroed(BusyPeriod, Delays, Distribution)
