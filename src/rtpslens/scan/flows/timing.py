@@ -55,9 +55,10 @@ class ReaderTiming:
     repaired = cython.declare(i64, visibility="readonly")  # the latest needed repair
     repaired_frame = cython.declare(i64, visibility="readonly")
     worst_frame = cython.declare(i64, visibility="readonly")  # the repair that ended the longest wait
+    joined: i64  # samples that were sent before this are history to the reader
 
-    def __init__(self) -> None:
-        self.held_up, self.acknowledged = Distribution(), Distribution()
+    def __init__(self, joined: i64) -> None:
+        self.held_up, self.acknowledged, self.joined = Distribution(), Distribution(), joined
 
 
 @cython.final
@@ -221,7 +222,8 @@ class WriterTiming:
         at: i64 = self.slot(sn)
         holder: i64 = ring.word(at)
         sent: i64 = ring.word(at + 8)
-        if holder and time - sent < SENDING_MEMORY and self.ring_size < MAX_SENDINGS:
+        is_needed: cython.bint = holder > 0 and self.slot(holder) == at and time - sent < SENDING_MEMORY
+        if is_needed and self.ring_size < MAX_SENDINGS:
             # In a ring of twice the size, each entry stands in one of its two copies.
             self.sendings, self.ring_size = Octets(ring.data * 2), self.ring_size * 2
             ring, at = self.sendings, self.slot(sn)
@@ -259,9 +261,9 @@ class WriterTiming:
         for sn in range(max(start, self.last_sn - self.ring_size + 1, 1), min(end, self.last_sn + 1)):
             at: i64 = self.slot(sn)
             holder: i64 = ring.word(at)
-            if holder != sn:
-                continue
             sent: i64 = ring.word(at + 8)
+            if holder != sn or sent < reader.joined:
+                continue
             repaired: i64 = ring.word(at + 16)
             if repaired > reader.repaired and asked is not None and asked.has(sn):
                 reader.repaired, reader.repaired_frame = repaired, ring.word(at + 24)

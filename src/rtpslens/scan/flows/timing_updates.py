@@ -1,0 +1,62 @@
+"""Passes each sample, acknowledgement and assertion of liveliness to the meters that time it."""
+
+import cython
+from cython import longlong as i64
+
+if not cython.compiled:
+    from ..packet import Packet, Submessage
+    from ..rtps.messages import DATA_FRAG, FRAGMENT_IS_KEY, HAS_DATA
+    from .state import ReaderProxy, WriterState
+    from .timing import ReaderTiming, WriterTiming
+
+#: The built-in writer that asserts a participant's liveliness (RTPS 2.5, section 8.4.13).
+LIVELINESS_WRITER = cython.declare(cython.const[i64], 0x000200C2)
+#: The flag with which a HEARTBEAT asserts its writer's liveliness (RTPS 2.5, section 9.4.5.7).
+LIVELINESS_FLAG = cython.declare(cython.const[i64], 0x04)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(-1, check=False)
+def time_data(packet: Packet, submessage: Submessage, writer_state: WriterState) -> i64:
+    """Time a DATA or a DATA_FRAG, before it is added to what the writer was seen to send."""
+    if writer_state.entity & 0xC0 and writer_state.entity != LIVELINESS_WRITER:
+        return 0
+    if writer_state.timing is None:
+        writer_state.timing = WriterTiming()
+    timing: WriterTiming = writer_state.timing
+    sn: i64 = submessage.sn
+    if sn < writer_state.seen.end:
+        if sn == timing.last_sn and writer_state.asked is None:  # a further fragment, or the copy for another reader
+            return 0
+        is_asked: cython.bint = writer_state.asked is not None and writer_state.asked.has(sn)
+        return timing.later_sending(packet, submessage, not writer_state.seen.has(sn), is_asked)
+    if writer_state.reliable:
+        timing.remember(sn, packet.time)
+    has_data: i64 = ~submessage.flags & FRAGMENT_IS_KEY if submessage.kind == DATA_FRAG else submessage.flags & HAS_DATA
+    if has_data:
+        return timing.first_sending(packet, submessage, writer_state.samples)
+    timing.last_sn += 1  # a dispose takes a number, and is no missing sample
+    return timing.assert_liveliness(packet.time)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(-1, check=False)
+def time_heartbeat(packet: Packet, submessage: Submessage, writer_state: WriterState) -> i64:
+    if submessage.flags & LIVELINESS_FLAG and writer_state.timing is not None:
+        writer_state.timing.assert_liveliness(packet.time)
+    return 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(-1, check=False)
+def time_progress(packet: Packet, proxy: ReaderProxy, base: i64) -> i64:
+    """Time the samples below `base` that a reader newly acknowledges. Those from before it joined are left out."""
+    timing: WriterTiming = proxy.writer_state.timing
+    if timing is None or base <= 1:
+        return 0
+    if proxy.timing is None:
+        proxy.timing = ReaderTiming(proxy.first)
+    return timing.acknowledge(proxy.timing, proxy.base, base, proxy.asked, packet.time)
