@@ -1,7 +1,7 @@
 """How ROS 2 maps its names onto DDS, and the message in which it names its nodes."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from construct import Bytes, ConstructError, FixedSized, GreedyBytes, PrefixedArray, Struct
 from msgspec import Struct as Record
@@ -9,8 +9,12 @@ from msgspec import Struct as Record
 from .primitives import ORDERS, Guid, Order, types
 
 GRAPH_TOPIC = "ros_discovery_info"
+LOG_TOPIC = "rt/rosout"
+PARAMETER_TOPIC = "rt/parameter_events"
+TF_TOPIC = "rt/tf"
+STATIC_TF_TOPIC = "rt/tf_static"
 #: Every ROS 2 node has these, so they say nothing of which node it is.
-COMMON_TOPICS = (GRAPH_TOPIC, "rt/rosout", "rt/parameter_events")
+COMMON_TOPICS = (GRAPH_TOPIC, LOG_TOPIC, PARAMETER_TOPIC)
 #: The services that rclcpp and rclpy give a node.
 STOCK_SERVICES = frozenset(
     (
@@ -53,12 +57,17 @@ def graph_schema(order: Order, gid_size: int) -> Struct:
     return Struct("gid" / Bytes(gid_size), "nodes" / PrefixedArray(t.length, node), "padding" / GreedyBytes)
 
 
-def parse_graph(payload: bytes) -> Graph | None:
-    """Decode a serialized payload with whichever Gid size consumes it."""
+def graph_prefix(payload: bytes) -> bytes:
+    """The GUID prefix of the participant that a sample of `ros_discovery_info` is about."""
+    return payload[4:16]
+
+
+def parse_graph(payload: bytes, gid_size: int | None = None) -> Graph | None:
+    """Decode a serialized payload with the given Gid size, or with whichever consumes it."""
     if len(payload) < 4 or payload[:2] not in (b"\0\0", b"\0\1"):
         return None
     fits = []
-    for size in GID_SIZES:
+    for size in (gid_size,) if gid_size else GID_SIZES:
         try:
             info = graph_schema(ORDERS[payload[1]], size).parse(payload[4:])
         except ConstructError:
@@ -103,19 +112,25 @@ def topic_names(topic: str | None) -> tuple[str | None, ...]:
 
 def stock_service_node(topic: str | None) -> str | None:
     """The node that offers a service, if it is one that the client libraries give each node under its own name."""
-    if not is_service(topic):
-        return None
-    node, _, service = (ros_topic(topic or "") or "").rpartition("/")
-    return node if node and service in STOCK_SERVICES else None
+    return _node_before(STOCK_SERVICES, topic) if is_service(topic) else None
+
+
+def lifecycle_node(topic: str | None) -> str | None:
+    """The managed node that a service or a topic of the lifecycle belongs to."""
+    return _node_before(LIFECYCLE_NAMES, topic)
+
+
+def _node_before(endings: frozenset[str], topic: str | None) -> str | None:
+    node, _, last = (ros_topic(topic or "") or "").rpartition("/")
+    return node if node and last in endings else None
 
 
 def is_stock(topic: str | None) -> bool:
     """Whether a topic is one that nodes have without asking for it, or one half of such a service."""
-    if topic in COMMON_TOPICS or stock_service_node(topic):
-        return True
-    return (ros_topic(topic or "") or "").rpartition("/")[2] in LIFECYCLE_NAMES
+    return bool(topic in COMMON_TOPICS or stock_service_node(topic) or lifecycle_node(topic))
 
 
+@lru_cache(maxsize=16384)
 def ros_topic(topic: str) -> str | None:
     """`rt/a/b` is the topic `/a/b`. `rq/sRequest` and `rr/sReply` are the two halves of the service `/s`."""
     for prefix, suffix in (("rt/", ""), ("rq/", "Request"), ("rr/", "Reply")):

@@ -1,0 +1,125 @@
+"""One complete sample, and the consumers that are given samples."""
+
+from collections.abc import Callable
+from typing import Any
+
+import cython
+from cython import longlong as i64
+from cython import ulonglong as u64
+
+if not cython.compiled:
+    from ..containers.octets import Octets
+    from ..limits import MAX_DISCOVERY_SAMPLE
+    from ..packet import Packet, Submessage, packed_words
+    from ..rtps.batched_samples import BatchedSample
+    from ..rtps.messages import DATA, FRAGMENT_IS_KEY, HAS_DATA
+    from .inline_qos import InlineQos
+
+
+@cython.final
+@cython.cclass
+class Sample:
+    """The stream fills one Sample in again and again, pointing into the frame. `copy` makes one that lasts."""
+
+    #: The `SourceAddress` that it came from.
+    source = cython.declare(object, visibility="readonly")
+    vendor = cython.declare(i64, visibility="readonly")
+    writer = cython.declare(i64, visibility="readonly")  # the entity id
+    sn = cython.declare(i64, visibility="readonly")
+    stamp = cython.declare(i64, visibility="readonly")  # of INFO_TS, or -1
+    time = cython.declare(i64, visibility="readonly")  # of the frame that completed it
+    frame = cython.declare(i64, visibility="readonly")
+    size = cython.declare(i64, visibility="readonly")  # of the payload as it was sent
+    has_data = cython.declare(cython.bint, visibility="readonly")  # if not, the payload is the key, or empty
+    whole = cython.declare(cython.bint, visibility="readonly")  # if not, only the payload's start is held
+    qos = cython.declare(InlineQos, visibility="readonly")
+    # The payload, with its encapsulation header, lies in `data` from `start` to `end`.
+    data: Octets
+    start: i64
+    end: i64
+    prefix_a: u64
+    prefix_b: u64
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=True)
+    def fill(self, packet: Packet, submessage: Submessage, source: Any) -> i64:
+        """Point at what a DATA or a DATA_FRAG carries."""
+        self.source, self.prefix_a, self.prefix_b = source, submessage.source_a, submessage.source_b
+        self.vendor, self.writer, self.sn = submessage.vendor, submessage.writer, submessage.sn
+        self.stamp, self.time, self.frame = submessage.stamp, packet.time, packet.frame
+        self.data, self.start, self.end = submessage.data, submessage.payload, submessage.end
+        self.size, self.whole = self.end - self.start, submessage.whole
+        if submessage.kind == DATA:
+            self.has_data = submessage.flags & HAS_DATA != 0
+        else:
+            self.has_data = submessage.flags & FRAGMENT_IS_KEY == 0
+        qos: InlineQos = self.qos
+        qos.data, qos.start, qos.end, qos.little = self.data, submessage.inline_qos, self.start, submessage.little
+        return 0
+
+    @cython.cfunc
+    def fill_batched(self, batched: BatchedSample) -> None:
+        """Point at one sample of the DATA_BATCH that `fill` was given."""
+        self.sn, self.stamp, self.has_data = batched.sn, batched.stamp, batched.has_data
+        self.data, self.start = Octets(bytearray(batched.payload + batched.inline_qos)), 0
+        self.end = self.size = len(batched.payload)
+        self.qos.data, self.qos.start, self.qos.end = self.data, self.end, self.data.size
+
+    @cython.cfunc
+    def copy(self) -> "Sample":
+        other: Sample = Sample.__new__(Sample)
+        other.source, other.prefix_a, other.prefix_b = self.source, self.prefix_a, self.prefix_b
+        other.vendor, other.writer, other.sn = self.vendor, self.writer, self.sn
+        other.stamp, other.time, other.frame = self.stamp, self.time, self.frame
+        other.size, other.whole, other.has_data = self.size, self.whole, self.has_data
+        other.data, other.start, other.end = Octets(self.data.data[self.start : self.end]), 0, self.end - self.start
+        other.qos = InlineQos(self.qos.content, self.qos.little) if self.qos.end > self.qos.start else NO_INLINE_QOS
+        return other
+
+    def __init__(self) -> None:
+        self.qos = InlineQos()
+
+    @property
+    def guid(self) -> bytes:
+        """The writer's."""
+        entity: Any = self.writer
+        return packed_words(self.prefix_a, self.prefix_b, 12) + bytes(entity.to_bytes(4, "big"))
+
+    @property
+    def payload(self) -> bytes:
+        return self.data.take(self.start, self.end)
+
+
+NO_INLINE_QOS = cython.declare(InlineQos, InlineQos())
+
+
+@cython.cclass
+class SampleConsumer:
+    """Is given each complete sample of one writer, once. A compiled subclass makes no Python object for a sample."""
+
+    #: How many of a payload's first bytes it reads. No more than these are held of a fragmented sample.
+    wanted = cython.declare(i64, visibility="public")
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def take(self, sample: Sample) -> i64:
+        """`sample` is valid only during the call."""
+        return 0
+
+
+@cython.final
+@cython.cclass
+class SampleCallback(SampleConsumer):
+    """Calls a Python function with each sample, which the function may keep."""
+
+    function: Any
+
+    def __init__(self, function: Callable[[Sample], object], wanted: int = 0) -> None:
+        self.function, self.wanted = function, wanted or MAX_DISCOVERY_SAMPLE
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def take(self, sample: Sample) -> i64:
+        self.function(sample.copy())
+        return 0
