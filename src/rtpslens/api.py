@@ -45,6 +45,8 @@ class Analysis:
 
     def _begin(self) -> None:
         self.tracker = Tracker()
+        self._system: System | None = None
+        self._frames_in_system = 0
         self.scanner = scan.Scanner(self.tracker.flow_tracker, self.timeline.unwrap)
         if self._evicts:
             self.tracker.crowded = self._make_room
@@ -53,21 +55,24 @@ class Analysis:
         subjects = (
             s for _, problem in rules.judge(self.system()) if problem.severity != "info" for s in problem.subjects
         )
-        evict(
-            self.tracker,
-            now,
-            {subject.participant if isinstance(subject, Endpoint) else subject for subject in subjects},
-        )
+        blamed = {(subject.participant if isinstance(subject, Endpoint) else subject).stats for subject in subjects}
+        evict(self.tracker, now, blamed)
+        self._system = None
 
     def run(self, count: int | None = None) -> "Analysis":
         self.timeline.run(self.scanner, count)
         if count is None and self.timeline.reorder():
             self._begin()
             self.timeline.run(self.scanner)
+        self._system = None
         return self
 
     def system(self) -> System:
-        return System(self.tracker, CaptureWindow(self.timeline, self.scanner), self.mapping)
+        """A snapshot of what is known now. It is built again only after more frames have come."""
+        if self._system is None or self._frames_in_system != self.scanner.frames:
+            window = CaptureWindow(self.timeline, self.scanner)
+            self._system, self._frames_in_system = System(self.tracker, window, self.mapping), self.scanner.frames
+        return self._system
 
     def report(self, topics: Sequence[str] = (), nodes: Sequence[str] = ()) -> Report:
         report = build_report(self.system(), self.timeline, self.scanner)

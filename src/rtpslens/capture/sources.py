@@ -10,12 +10,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
+from ..common.files import CAPTURE_STARTS
 from ..errors import InputError
 
 #: A path, `-` for standard input, a binary file, a Scapy reader, or any iterable of Scapy packets.
 Input: TypeAlias = "str | os.PathLike[str] | IO[bytes] | Iterable[Any] | Source"
 
-CAPTURE_STARTS = tuple(map(bytes.fromhex, ("a1b2c3d4", "d4c3b2a1", "a1b23c4d", "4d3cb2a1", "34cdb2a1", "0a0d0d0a")))
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _COMPRESSIONS = {
     b"\x1f\x8b": "gzip",

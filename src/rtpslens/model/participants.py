@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from .. import scan
-from ..wire import EndpointData, Locator, ParticipantData, Prefix, Qos, entities, prefixes, ros, vendors
+from ..wire import EndpointData, Locator, ParticipantData, Prefix, Qos, entities, prefixes, ros, security, vendors
 
 SECOND = 10**9
 #: Packets that left together can arrive this far apart, so a shorter overlap does not show two things at once.
@@ -102,6 +102,8 @@ class Participant:
         self.node_of: dict[int, str] = {}
         """The ROS 2 node of each endpoint. An endpoint keeps it after the node has gone."""
         self.node_names: set[str] = set()
+        self.handshakes: dict[tuple[bytes, str], tuple[security.Handshake, Moment]] = {}
+        """Its first DDS Security handshake message of each kind to each prefix."""
         self.disposed: Moment | None = None
         self.disposal_stamp = -1
         # `System` fills these in.

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from .. import scan, wire
-from ..wire import ParticipantData, entities, ros
+from ..wire import ParticipantData, entities, ros, security
 from ..wire.primitives import ORDERS
 from .addresses import names_a_machine
 from .participants import SECOND, Endpoint, Moment, Participant, RestartEvidence
@@ -83,6 +83,11 @@ class Tracker:
             writer = sender.endpoints.get(sample.writer)
             if graph and (writer is None or writer.topic in (None, ros.GRAPH_TOPIC)):
                 sender.learn_graph(graph, sample.sn, sample.frame)
+            return False
+        if sample.writer == entities.HANDSHAKE_WRITER:
+            if message := security.parse_handshake(sample.payload):
+                at = Moment(sample.time, sample.frame)
+                sender.handshakes.setdefault((message.destination, message.kind), (message, at))
             return False
         qos = wire.Parameters(sample.inline_qos, ORDERS[sample.little], sender.vendor_id)
         parameters = wire.payload_parameters(sample.payload, sender.vendor_id)

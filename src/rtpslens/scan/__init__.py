@@ -12,66 +12,32 @@ from ..common.compiled import is_compiled
 COMPILED = is_compiled(__name__)
 
 if COMPILED and not TYPE_CHECKING:
-    from ._compiled import (
-        CONTENTS,
-        SETBACKS_FOLLOWED,
-        STATES,
-        TABLES,
-        Cells,
-        Collector,
-        FlowTracker,
-        LimitReached,
-        ParticipantStats,
-        ReaderProxy,
-        Records,
-        Sample,
-        Scanner,
-        SequenceNumberSet,
-        SourceAddress,
-        Survey,
-        WriterDestination,
-        WriterState,
-        compose_lines,
-        number_distinct,
-        split_frame,
-        unmet_demands,
-    )
+    from ._compiled import *  # noqa: F403 (the names that are listed below)
 else:
-    from .batches.collector import STATES, TABLES, Collector
-    from .batches.columns import Cells, compose_lines, number_distinct
-    from .batches.resends import SequenceNumberSet
-    from .flows.registry import LimitReached
-    from .flows.reliability import unmet_demands
-    from .flows.state import ParticipantStats, ReaderProxy, SourceAddress, WriterDestination, WriterState
-    from .flows.tracker import FlowTracker, Sample
-    from .limits import SETBACKS_FOLLOWED
-    from .packet import CONTENTS, split_frame
-    from .pcap.records import Records
-    from .scanner import Scanner
-    from .survey import Survey
-
-__all__ = [
-    "COMPILED",
-    "CONTENTS",
-    "SETBACKS_FOLLOWED",
-    "STATES",
-    "TABLES",
-    "Cells",
-    "Collector",
-    "FlowTracker",
-    "LimitReached",
-    "ParticipantStats",
-    "ReaderProxy",
-    "Records",
-    "Sample",
-    "Scanner",
-    "SequenceNumberSet",
-    "SourceAddress",
-    "Survey",
-    "WriterDestination",
-    "WriterState",
-    "compose_lines",
-    "number_distinct",
-    "split_frame",
-    "unmet_demands",
-]
+    from .batches.collector import STATES as STATES
+    from .batches.collector import TABLES as TABLES
+    from .batches.collector import Collector as Collector
+    from .batches.columns import Cells as Cells
+    from .batches.columns import compose_lines as compose_lines
+    from .batches.columns import number_distinct as number_distinct
+    from .batches.resends import SequenceNumberSet as SequenceNumberSet
+    from .flows.meters import Distribution as Distribution
+    from .flows.neighbours import IpFlow as IpFlow
+    from .flows.registry import LimitReached as LimitReached
+    from .flows.reliability import unmet_demands as unmet_demands
+    from .flows.state import ParticipantStats as ParticipantStats
+    from .flows.state import ReaderProxy as ReaderProxy
+    from .flows.state import SourceAddress as SourceAddress
+    from .flows.state import WriterDestination as WriterDestination
+    from .flows.state import WriterState as WriterState
+    from .flows.timing import ReaderTiming as ReaderTiming
+    from .flows.timing import SampleGap as SampleGap
+    from .flows.timing import WriterTiming as WriterTiming
+    from .flows.tracker import FlowTracker as FlowTracker
+    from .flows.tracker import Sample as Sample
+    from .limits import SETBACKS_FOLLOWED as SETBACKS_FOLLOWED
+    from .packet import CONTENTS as CONTENTS
+    from .packet import split_frame as split_frame
+    from .pcap.records import Records as Records
+    from .scanner import Scanner as Scanner
+    from .survey import Survey as Survey

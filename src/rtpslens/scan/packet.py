@@ -79,6 +79,7 @@ class Packet:
     source_mac: u64  # of the innermost link, as a little-endian number; 0 if the link has none
     interface: i64  # its number among those of its file
     size: i64  # of the UDP payload on the wire, after IP reassembly; 0 for TCP
+    outgoing: cython.bint  # a Linux cooked header says that the capturing host sent it
     over_tcp: cython.bint
     fragments: i64  # how many IP fragments it came in; 0 if it came whole
     incomplete: cython.bint  # only the first of its IP fragments came
@@ -91,7 +92,7 @@ class Packet:
         self.source_a = self.source_b = self.target_a = self.target_b = 0
         self.source_port = self.target_port = self.ip_id = self.fragments = self.follows = 0
         self.ttl = self.vlan = self.source_mac = self.interface = self.size = 0
-        self.over_tcp = self.incomplete = self.lone_point = self.quoted = self.unfinished = False
+        self.outgoing = self.over_tcp = self.incomplete = self.lone_point = self.quoted = self.unfinished = False
 
     @cython.cfunc
     def clone(self) -> "Packet":
@@ -224,6 +225,12 @@ class Sink:
     @cython.exceptval(-1, check=True)
     def control(self, packet: Packet, data: Octets, start: i64, end: i64) -> i64:
         """An ARP or an ICMP message; `packet.content` says which."""
+        return 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def incomplete_datagram(self, packet: Packet, size: i64, has_first: cython.bint) -> i64:
+        """Only `packet.fragments` of a UDP datagram's IP fragments came. `size` is the size of its payload."""
         return 0
 
     @cython.cfunc

@@ -93,7 +93,7 @@ class Scanner:
         packet.lone_point = self.lone_lane and records.interface.link == 1 and len(records.interfaces) == 1
         packet.content, packet.fragments, packet.source_port, packet.target_port = OTHER, 0, 0, 0
         packet.ttl, packet.vlan, packet.source_mac, packet.size = 0, 0, 0, 0
-        packet.interface = records.interface.number
+        packet.interface, packet.outgoing = records.interface.number, False
         network.depth, network.missing = 0, records.length - (records.end - records.start)
         network.link(records.interface.link, records.buffer, records.start, records.end)
         self.tally(self.content_counts, packet.content)

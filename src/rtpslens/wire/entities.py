@@ -6,6 +6,7 @@ PARTICIPANT = 0x000001C1
 SPDP_WRITER = 0x000100C2
 PUBLICATIONS_WRITER = 0x000003C2
 SUBSCRIPTIONS_WRITER = 0x000004C2
+HANDSHAKE_WRITER = 0x000201C3
 SECURE_SPDP_WRITER = 0xFF0101C2
 SECURE_PUBLICATIONS_WRITER = 0xFF0003C2
 SECURE_SUBSCRIPTIONS_WRITER = 0xFF0004C2
@@ -27,7 +28,7 @@ _PAIRS = {
     (0x000200C2, 0x000200C7): "liveliness (participant message)",
     (0x000300C3, 0x000300C4): "type lookup request",
     (0x000301C3, 0x000301C4): "type lookup reply",
-    (0x000201C3, 0x000201C4): "security authentication (stateless message)",
+    (HANDSHAKE_WRITER, 0x000201C4): "security authentication (stateless message)",
     (0xFF0202C3, 0xFF0202C4): "security key exchange (volatile message)",
     (SECURE_SPDP_WRITER, 0xFF0101C7): "secure SPDP participant",
     (SECURE_PUBLICATIONS_WRITER, 0xFF0003C7): "secure SEDP publications",

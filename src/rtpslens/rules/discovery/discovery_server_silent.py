@@ -73,7 +73,9 @@ def check(system: System) -> Iterator[Problem]:
         message = f"{labels_of(participants)} called the Discovery Server at {servers} for"
         message += f" {duration(destinations[0].last - destinations[0].first)}, and got no answer."
         closed = [
-            neighbours.refused[r.address, r.port][2] for r in destinations if (r.address, r.port) in neighbours.refused
+            repeats.first_frame
+            for (_, _, _, address, port, _), repeats in neighbours.icmp_errors.items()
+            if any((r.address, r.port) == (address, port) for r in destinations)
         ]
         message += " ICMP says that nothing listens there." * bool(closed)
         frames = [destinations[0].first_frame, *closed, destinations[0].last_frame]

@@ -34,7 +34,7 @@ def check(system: System) -> Iterator[Problem]:
 
 
 def _no_way_back(system: System) -> Iterator[Problem]:
-    sought = {ip_text(address): frame for address, (_, frame) in system.flow_tracker.neighbours.sought.items()}
+    sought = {ip_text(at): asked.first_frame for at, asked in system.flow_tracker.neighbours.arp_requests.items()}
     blamed = [
         (participant, call)
         for call in calls(system)
@@ -65,7 +65,10 @@ def _no_way_back(system: System) -> Iterator[Problem]:
 
 def _refused(system: System) -> Iterator[Problem]:
     refusals: list[tuple[Participant, str, int, int]] = []
-    for (packed, port), (count, first, frame, last) in system.flow_tracker.neighbours.refused.items():
+    for (reason, _, _, packed, port, _), repeats in system.flow_tracker.neighbours.icmp_errors.items():
+        if reason == "too big":
+            continue
+        count, first, frame, last = repeats.count, repeats.first, repeats.first_frame, repeats.last
         for participant in system.contacts.listeners.get((ip_text(packed), port), ()):
             # A port is closed before its owner starts and after it ends, so one of the errors must lie well between.
             if count > 1 and any(

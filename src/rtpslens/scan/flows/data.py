@@ -10,6 +10,7 @@ if not cython.compiled:
     from ..rtps.messages import DATA_FRAG
     from .meters import BusyPeriod, Delays, Histogram
     from .state import WriterDestination, WriterState
+    from .timing_updates import time_data
 
 #: Resends that are more than a fifth of a writer's bytes are a storm: the link carries them instead of new data.
 STORM_SHARE = cython.declare(cython.const[i64], 5)
@@ -41,6 +42,7 @@ def note_data(
             writer_state.skipped.add(writer_state.seen.end, sn)
         if writer_state.complete.end < writer_state.seen.end and len(writer_state.unfinished_frames) < EVIDENCE:
             writer_state.unfinished_frames = (*writer_state.unfinished_frames, packet.frame)
+    time_data(packet, submessage, writer_state)
     writer_state.seen.add(sn, sn + 1)
     if writer_state.entity & 0xC0:  # built in, or a vendor's own
         return 0

@@ -16,7 +16,9 @@ if not cython.compiled:
     from ..packet import Packet, Submessage, packed_words
     from .state import ParticipantStats, ReaderProxy, SourceAddress, WriterDestination, WriterState
 
-DISCOVERY_WRITERS = frozenset((entities.SPDP_WRITER, entities.SECURE_SPDP_WRITER, *entities.SEDP_WRITERS))
+DISCOVERY_WRITERS = frozenset(
+    (entities.SPDP_WRITER, entities.SECURE_SPDP_WRITER, entities.HANDSHAKE_WRITER, *entities.SEDP_WRITERS)
+)
 
 
 class LimitReached(Exception):

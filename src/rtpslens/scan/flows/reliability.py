@@ -12,6 +12,7 @@ if not cython.compiled:
     from ..packet import Packet, Submessage
     from ..rtps.messages import FINAL
     from .state import ReaderProxy, WriterDestination, WriterState
+    from .timing_updates import time_heartbeat, time_progress
 
 #: At one a second at most, this many cover the longest wait that any rule asks for.
 DEMANDS = cython.declare(cython.const[i64], 16)
@@ -22,6 +23,7 @@ HISTORY = cython.declare(cython.const[i64], 128)
 def note_heartbeat(packet: Packet, submessage: Submessage, destination: WriterDestination) -> i64:
     writer_state: WriterState = destination.writer_state
     destination.heartbeats += 1
+    time_heartbeat(packet, submessage, writer_state)
     destination.offered, destination.heartbeat_count = submessage.last_sn, submessage.count
     destination.heartbeat_time, destination.heartbeat_frame, destination.heartbeat_lane = (
         packet.time,
@@ -59,7 +61,9 @@ def note_gap(submessage: Submessage, writer_state: WriterState) -> i64:
 def note_acknack(packet: Packet, submessage: Submessage, proxy: ReaderProxy) -> i64:
     writer_state: WriterState = proxy.writer_state
     writer_state.reliable = True
-    proxy.last, proxy.last_frame = packet.time, packet.frame
+    if submessage.sn <= 1 < proxy.last_base and packet.time - proxy.progress > SECOND:
+        proxy.reset, proxy.reset_frame, proxy.before_reset_frame = packet.time, packet.frame, proxy.last_frame
+    proxy.last, proxy.last_frame, proxy.last_base = packet.time, packet.frame, submessage.sn
     proxy.count += 1
     if not proxy.ahead_frame and submessage.sn > max(writer_state.seen.end, writer_state.offered + 1):
         proxy.ahead_frame = packet.frame
@@ -102,6 +106,7 @@ def note_request(packet: Packet, proxy: ReaderProxy, sn: i64, is_first: cython.b
 @cython.cfunc
 def note_progress(packet: Packet, proxy: ReaderProxy, base: i64) -> i64:
     writer_state: WriterState = proxy.writer_state
+    time_progress(packet, proxy, base)
     if proxy.settled:
         start: i64 = max(proxy.base, proxy.floor, writer_state.available)
         if start < base:

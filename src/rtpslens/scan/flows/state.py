@@ -12,6 +12,7 @@ if not cython.compiled:
     from ..containers.ranges import Ranges
     from ..limits import FOREVER
     from .meters import BusyPeriod, Delays, Histogram, zeroed
+    from .timing import ReaderTiming, WriterTiming
 
 
 @cython.final
@@ -122,6 +123,7 @@ class WriterState:
     storm = cython.declare(BusyPeriod, visibility="readonly")
     delays = cython.declare(Delays, visibility="readonly")
     traffic = cython.declare(Histogram, visibility="readonly")
+    timing = cython.declare(WriterTiming, visibility="readonly")
     number: i64
     is_discovery: cython.bint
     unfinished: dict[int, PartialSample] | None
@@ -137,7 +139,7 @@ class WriterState:
         self.number, self.stats, self.entity = number, stats, entity
         self.complete, self.seen, self.skipped = Ranges(), Ranges(), Ranges()
         self.demands, self.unfinished_frames, self.newest_stamp = [], (), -1
-        self.storm = self.delays = self.traffic = None  # type: ignore[assignment]
+        self.storm = self.delays = self.traffic = self.timing = None  # type: ignore[assignment]
         self.unfinished = self.asked = self.repaired = self.newest_source = None
 
 
@@ -208,13 +210,19 @@ class ReaderProxy:
     stall = cython.declare(tuple, visibility="readonly")
     #: The first ACKNACK for more than the writer had sent or offered.
     ahead_frame = cython.declare(i64, visibility="readonly")
+    timing = cython.declare(ReaderTiming, visibility="readonly")  # None until it acknowledges a sample
+    #: The latest time that it asked for everything again, having forgotten the writer, and its ACKNACK before that.
+    reset = cython.declare(i64, visibility="readonly")
+    reset_frame = cython.declare(i64, visibility="readonly")
+    before_reset_frame = cython.declare(i64, visibility="readonly")
+    last_base: i64
     asked: Ranges | None
     settled: cython.bint  # `floor` is final: the capture has shown a HEARTBEAT and its answer
 
     def __init__(self, writer_state: WriterState, reader: ParticipantStats, entity: i64) -> None:
         self.writer_state, self.reader, self.entity, self.lost_frames, self.stall = writer_state, reader, entity, (), ()
         self.history = self.asked = None
-        self.received = None  # type: ignore[assignment]
+        self.received = self.timing = None  # type: ignore[assignment]
 
 
 if not cython.compiled:

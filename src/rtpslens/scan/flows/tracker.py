@@ -12,7 +12,7 @@ if not cython.compiled:
     from ..containers.octets import Octets, mix
     from ..containers.ranges import Ranges
     from ..limits import EVIDENCE, MAX_DISCOVERY_SAMPLE, MAX_HELD, MAX_OPEN_SAMPLES
-    from ..packet import ARP, ICMP, RTPS, Packet, Sink, Submessage
+    from ..packet import ARP, RTPS, Packet, Sink, Submessage
     from ..rtps.messages import (
         ACKNACK,
         DATA,
@@ -26,6 +26,7 @@ if not cython.compiled:
         NACK_FRAG,
     )
     from .data import note_data
+    from .datagrams import Datagrams
     from .meters import BusyPeriod
     from .neighbours import Neighbours
     from .participants import note_announcement, note_message
@@ -33,6 +34,7 @@ if not cython.compiled:
     from .reliability import note_acknack, note_gap, note_heartbeat, note_request
     from .restarts import has_restarted, heartbeat_digest
     from .state import PartialSample, ParticipantStats, ReaderProxy, SourceAddress, WriterDestination, WriterState
+    from .statistics import STATISTICS, Statistics
 
 SPDP_WRITER = cython.declare(i64, entities.SPDP_WRITER)
 PARTICIPANT_ENTITY = cython.declare(i64, entities.PARTICIPANT)
@@ -80,6 +82,8 @@ class FlowTracker(Sink):
     overflows = cython.declare(dict, visibility="readonly")
     last_message = cython.declare(i64, visibility="readonly")
     neighbours = cython.declare(Neighbours, visibility="readonly")
+    datagrams = cython.declare(Datagrams, visibility="readonly")
+    statistics = cython.declare(Statistics, visibility="readonly")
     #: The longest time with a heavy load of built-in traffic.
     load = cython.declare(BusyPeriod, visibility="readonly")
     protected = cython.declare(i64, visibility="readonly")  # submessages that DDS Security wrapped
@@ -97,6 +101,8 @@ class FlowTracker(Sink):
         self.listener, self.registry, self.faults, self.overflows = listener, Registry(), {}, {}
         self.kinds, self.sender, self.held, self.last_message = Octets(bytearray(8 * 256)), None, 0, 0
         self.neighbours, self.load, self.is_builtin = Neighbours(), BusyPeriod(HEAVY_DISCOVERY, 1), False
+        self.datagrams = Datagrams()
+        self.statistics = Statistics(self.datagrams)
         self.protected = self.cut = self.cut_frame = 0
         self.began, self.destination = -1, None
 
@@ -133,7 +139,14 @@ class FlowTracker(Sink):
             self.began = packet.time
         if self.registry.crowded:
             self.listener.crowded(packet.time)
-        return self.neighbours.unicast(packet) if RTPS <= packet.content <= ICMP and not packet.is_multicast() else 0
+        if packet.content == RTPS:
+            self.datagrams.arrived(packet)
+        return self.neighbours.ip_packet(packet)
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def incomplete_datagram(self, packet: Packet, size: i64, has_first: cython.bint) -> i64:
+        return self.datagrams.incomplete(packet, size, has_first)
 
     @cython.cfunc
     @cython.inline
@@ -175,6 +188,8 @@ class FlowTracker(Sink):
             self.destination = None
         if kind == INFO_DST or kind == INFO_TS:
             return 0
+        if kind == STATISTICS:
+            return self.statistics.add(packet, submessage)
         carries_data: cython.bint = kind == DATA or kind == DATA_FRAG
         self.protected += kind == SEC_BODY or kind == SEC_PREFIX or kind == SRTPS_PREFIX
         # What is salvaged from a broken datagram comes late, and never reached its reader.
@@ -213,6 +228,7 @@ class FlowTracker(Sink):
         proxy: ReaderProxy = self.registry.proxy(
             self.registry.writer_state(writer, submessage.writer), source.stats, submessage.reader, packet
         )
+        self.datagrams.answered(packet, submessage, proxy)
         if submessage.kind == ACKNACK:
             return note_acknack(packet, submessage, proxy)
         proxy.fragment_requests += 1
@@ -251,6 +267,8 @@ class FlowTracker(Sink):
             return note_heartbeat(packet, submessage, destination)
         if submessage.sn >= writer_state.complete.end:
             writer_state.newest_stamp, writer_state.newest_source = submessage.stamp, source
+        if writer_state.reliable and not packet.incomplete:
+            self.datagrams.sent(packet, submessage, writer_state)
         if submessage.kind == DATA_FRAG:
             return self.fragment(packet, submessage, source, destination)
         note_data(packet, submessage, destination, False, packet.time - self.last_message)

@@ -26,7 +26,7 @@ class Datagram:
     protocol: i64
     fragments: i64
     sweeps: i64  # how many it has been open for
-    head: Packet | None  # the packet of its first fragment
+    head: Packet | None  # the packet of its first fragment, or until that comes of any other
     head_end: i64
     last_frame: i64
 
@@ -86,8 +86,9 @@ class Fragments:
         packet.follows, datagram.last_frame = datagram.last_frame, packet.frame
         if end - start < size:
             datagram.captured = min(datagram.captured, offset + end - start)
-        if not offset:
-            datagram.head, datagram.head_end, datagram.protocol = packet.clone(), end - start, protocol
+        if not offset or datagram.head is None:
+            datagram.head, datagram.protocol = packet.clone(), protocol
+            datagram.head_end = 0 if offset else end - start
         if not more:
             datagram.size = offset + size
         if not datagram.size == datagram.held.count == datagram.held.end:

@@ -90,12 +90,14 @@ class Network:
                 return 0
             self.packet.point = mix(self.packet.point, data.u16(at, False))
             self.packet.source_mac = data.word(at + 6) & MAC_BITS if data.u16(at + 4, False) == 6 else 0
+            self.packet.outgoing = data.u16(at, False) == 4
             return self.typed(data.u16(at + 14, False), data, at + 16, end)
         if link == 276:  # Linux cooked v2
             if at + 20 > end:
                 return 0
             self.packet.point = mix(self.packet.point, data.u32(at + 4, False) << 8 | data.u8(at + 10))
             self.packet.source_mac = data.word(at + 12) & MAC_BITS if data.u8(at + 11) == 6 else 0
+            self.packet.interface, self.packet.outgoing = data.u32(at + 4, False), data.u8(at + 10) == 4
             return self.typed(data.u16(at, False), data, at + 20, end)
         if link == 101 or link == 228 or link == 229 or link == 12 or link == 14:  # raw IP
             return self.ip(data, at, end)
@@ -303,10 +305,14 @@ class Network:
         datagram: Datagram
         for datagram in self.fragments.abandoned:
             data: Octets = datagram.data
-            if datagram.head is not None and datagram.protocol == 17 and datagram.head_end >= 8 and not self.dissects:
+            if datagram.head is not None and datagram.protocol == 17 and not self.dissects:
                 self.packet = datagram.head
                 self.packet.incomplete, self.packet.fragments = True, datagram.fragments
-                self.udp(data, 0, datagram.head_end, max(data.u16(4, False), datagram.head_end))
+                has_first: cython.bint = datagram.head_end >= 8
+                size: i64 = data.u16(4, False) if has_first else datagram.held.end
+                self.sink.incomplete_datagram(self.packet, size - 8, has_first)
+                if has_first:
+                    self.udp(data, 0, datagram.head_end, max(size, datagram.head_end))
             self.fragments.spare.append(data)
         self.fragments.abandoned = []
         self.packet = current

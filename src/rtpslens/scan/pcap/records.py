@@ -139,6 +139,24 @@ class Records:
         """Give only the packets from `first` up to `end`, counted from 0."""
         self.skipped, self.limit = first, FOREVER if end is None else end
 
+    def next_offset(self) -> int:
+        """Where in the uncompressed capture the next record starts."""
+        return self.passed + self.position
+
+    def resumed(self, read: Callable[[memoryview], int]) -> "Records":
+        """A copy that goes on with the next record. `read` must give the capture's bytes from `next_offset` on."""
+        copy: Records = Records(read, self.file, self.lane, self.offset, self.begins)
+        copy.packets, copy.number, copy.stamp, copy.time = self.packets, self.number, self.stamp, self.time
+        copy.recognised, copy.little, copy.record_header = self.recognised, self.little, self.record_header
+        copy.passed, copy.section = self.passed + self.position, self.section
+        interface: Interface
+        for interface in self.interfaces:
+            copy.interface = Interface(interface.number, interface.link, interface.snap_length)
+            copy.interface.set_clock(interface.ticks_per_second, interface.epoch)
+            copy.interface.last = interface.last
+            copy.interfaces.append(copy.interface)
+        return copy
+
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def advance(self) -> cython.bint:
