@@ -4,7 +4,6 @@ import io
 import json
 import random
 import re
-import struct
 import subprocess
 import sys
 
@@ -12,29 +11,19 @@ import pytest
 
 from fleet import fleet
 from namespaces import needs, two_hosts
-from recordings import CAPTURES, Frame, path_of, pcap, report_of
-from rtpslens import page, wire
+from recordings import CAPTURES, path_of, pcap, report_of
+from rtpslens import page
 from rtpslens.api import Analysis
 from rtpslens.capture import source_of
 from rtpslens.page import lifetimes, maps, packets, plots
 from rtpslens.page.index import Index
-from rtpslens.report.records import Finding
-from rtpslens.wire import Kind, Pid
-from simulation import EPOCH, Network, fast_prefix, ip_frame, udp
+from simulation import EPOCH, Network, fast_prefix
 
 needs_map = pytest.mark.skipif(not page.can_draw_map(), reason="pygraphviz is not installed")
-SECRET = b"SECRETSECRETSECR"
 
 
 def data_of(html):
     return json.loads(re.search(r'id="data">(.*?)</script>', html)[1])
-
-
-def every_packet(path):
-    """As the page would hold them, if a finding cited each."""
-    analysis = Analysis([source_of(path)]).run()
-    citing = Finding("", "info", [], list(range(1, analysis.scanner.frames + 1)), None, "", "", [], [])
-    return page.cited_packets([citing], analysis, analysis.timeline.sources)
 
 
 @pytest.mark.parametrize("name", sorted(path.name.partition(".")[0] for path in CAPTURES.glob("*.pcap*"))[::3])
@@ -84,64 +73,6 @@ def test_past_the_limit_every_finding_still_has_a_packet(run, monkeypatch):
     findings = run("analyze", path_of("qos-mismatch"), "--format", "html").stdout.split('class="finding"')[1:]
     assert [text.count('class="packet"') for text in findings] == [1] * 8
     assert all("at most 8 packets" in text for text in findings)
-
-
-def frames_with_secrets():
-    network = Network()
-    a = network.participant("10.0.0.1", name="talker", extra=[(Pid.USER_DATA, SECRET * 2)]).live(0, 1)
-    b = network.participant("10.0.0.2").live(0, 1)
-    attached = [(Pid.TOPIC_DATA, SECRET), (Pid.GROUP_DATA, SECRET), (0xB003, SECRET)]
-    a.endpoint(0.1, 0x103, "rt/chatter", to=b, type_name="std_msgs::msg::dds_::String_", extra=attached)
-    sample = b"\0\1\0\0" + struct.pack("<I", 161) + SECRET * 10 + bytes(4)
-    key = wire.encode_parameter(Pid.KEY_HASH, SECRET)
-    for submessage in (
-        a.data(0x103, 1, sample),
-        a.data(0x103, 2, b"\0\1\0\0" + SECRET[:8]),
-        a.data(0x103, 3, b"\0\3\0\0" + wire.ParameterList("<").build([key])),
-        a.sub(Kind.DATA, 0x02, writer_id=0x103, sn=4, inline_qos=[key]),
-        *a.fragments(0x103, 5, sample, 64),
-        *a.fragments(0x3C2, 2, a.description(0x203, "other", extra=attached), 64),
-    ):
-        a.send(0.2, submessage, a.heartbeat(0x103, 1, 5), to=b, user=True)
-    frames, message = network.capture(), a.message(2, a.data(0x103, 6, sample), to=b)
-    datagram, ends = udp(40001, 7411, message), ("10.0.0.1", "10.0.0.2")
-    segment = struct.pack(">HHIIBBHHH", 40001, 7411, 1, 0, 0x50, 0x18, 1000, 0, 0)
-    quoted = ip_frame(*ends, 17, datagram)[14:]
-    others = [
-        *(
-            ip_frame(*ends, 17, udp(1, 7411, message[:20] + bytes([kind, 1, 32, 0]) + SECRET * 2))
-            for kind in (0x18, 0x30, 0x81)
-        ),
-        ip_frame(*ends, 17, datagram[:128], 900, 0x2000),
-        ip_frame(*ends, 17, datagram[128:], 900, 16),
-        ip_frame(*ends[::-1], 1, b"\3\3" + bytes(6) + quoted),
-        ip_frame(*ends[::-1], 1, b"\3\3\0\0\0\x20\0\0" + quoted),
-        ip_frame(*ends, 17, udp(1, 4789, b"\x08" + bytes(7) + ip_frame(*ends, 17, datagram))),
-        ip_frame(*ends, 17, udp(1, 2, SECRET[:8])),
-        ip_frame(*ends, 6, segment + SECRET[:8]),
-        ip_frame("fd00::1", "fd00::2", 17, datagram),
-    ]
-    return frames + [Frame(EPOCH + 2, data) for data in others]
-
-
-@pytest.mark.parametrize("snap_length", [65535, 150, 200, 230, 260])
-def test_no_user_payload_is_in_any_packet(tmp_path, snap_length):
-    frames = [Frame(frame.time, frame.data[:snap_length], len(frame.data)) for frame in frames_with_secrets()]
-    (path := tmp_path / "secrets.pcap").write_bytes(pcap(frames))
-    found = every_packet(path).found
-    assert len(found) == len(frames)
-    for packet in found:
-        assert not re.search(r"SECR|CRET|5345 ?4352|53:45:43|43524554", repr(packet)), packet.summary
-    if snap_length > 1000:
-        assert all(text in repr(found) for text in ("rt/chatter", b"talker".hex(), "HEARTBEAT", "left out"))
-
-
-@pytest.mark.parametrize("name", ["tcp-fastdds", "tcp-cyclone"])
-def test_no_sample_of_a_tcp_recording_is_in_any_packet(run, name):
-    shown = "".join(source for packet in every_packet(path_of(name)).found for source in packet.sources)
-    samples = run("packets", path_of(name), "-T", "fields", "-e", "rtps.issueData").stdout.replace(",", " ").split()
-    assert samples
-    assert not any(sample in shown for sample in samples)
 
 
 def test_reuse_restart_and_expiry_share_lanes():

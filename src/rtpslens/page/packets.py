@@ -9,20 +9,14 @@ from msgspec import Struct as Record
 from ..api import Analysis
 from ..capture import Source
 from ..errors import InputError
-from ..packets import Reader, detail, summaries
+from ..packets import Reader
 from ..report.records import Finding
-from .redaction import Line, Redactor
+from .redaction import Packet, redacted
 
 MOST_PACKETS = 1000
 _READ_ONCE = "The capture was a pipe, or live without -w, so its packets could not be read again for this page."
 #: A frame's file, if there are several, and its number.
 Place = tuple[str | None, int]
-
-
-class Packet(Record):
-    summary: str
-    nodes: list[Line]
-    sources: list[str]
 
 
 class Packets(Record):
@@ -39,8 +33,8 @@ def cited_by(finding: Finding) -> list[Place]:
 
 def cited_packets(findings: list[Finding], analysis: Analysis, sources: Sequence[Source]) -> Packets:
     """`sources` hold what the analysis read. Every finding gets one packet before any gets a second."""
-    lock = zip_longest(*map(cited_by, findings))
-    cited = list(dict.fromkeys(place for turn in lock for place in turn if place))
+    rounds = zip_longest(*map(cited_by, findings))
+    cited = list(dict.fromkeys(place for places in rounds for place in places if place))
     if not cited or (len(sources) == 1 and sources[0].size is None):
         return Packets(excuse=_READ_ONCE)
     packets = Packets(excuse=f"A page holds at most {MOST_PACKETS:,} packets." * (len(cited) > MOST_PACKETS))
@@ -62,9 +56,7 @@ def _read(packets: Packets, wanted: set[Place], analysis: Analysis, sources: Seq
         ):
             if (place := (names[file], number)) in wanted:
                 wanted.remove(place)
-                frame = batch.only(batch.mask([row]))
                 packets.places[place] = len(packets.found)
-                safe = Redactor(frame, row, detail(batch, row))
-                packets.found.append(Packet(summaries(frame)[0].strip(), safe.lines, safe.sources()))
+                packets.found.append(redacted(batch, row))
         if not wanted:
             break

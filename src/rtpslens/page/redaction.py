@@ -1,29 +1,51 @@
-"""Takes what applications sent out of a frame's tree and bytes.
+"""Takes everything that could be a secret out of a frame's line, tree and bytes.
 
-A byte is shown only if a field that is kept covers it. So whatever the dissector cannot name stays out too: an IP
-fragment, a TCP segment, a vendor's own submessage.
+`wire.sensitivity` says which bytes of a submessage may be shown. The others are overwritten before the frame is
+dissected, so nothing that is decoded from them can reach the page. Below RTPS, only the headers named here are shown.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
+from itertools import groupby
 from typing import NamedTuple
 
-from ..packets import Batch, Detail, Node
-from ..packets.fields.data import data_number, data_parts, is_built_in
-from ..packets.fields.framing import COMMON_KINDS, DATA_KINDS, at_of
-from ..wire import Kind
+from msgspec import Struct as Record
 
-#: The longest field below RTPS that is a header's: an IPv6 address.
+from ..packets import Batch, Node, detail, summaries
+from ..wire.sensitivity import submessage_spans
+
+#: The layers below RTPS whose headers may be shown, by their field names or, for Scapy's, by their labels.
+_LAYERS = {
+    *("eth", "vlan", "sll", "arp", "ip", "ipv6", "icmp", "icmpv6", "udp", "tcp", "_ws.expert", "_ws.malformed"),
+    *("Ethernet", "802.1Q", "802_1AD", "cooked linux", "cooked linux v2", "Loopback", "802.11", "802.11-FCS", "LLC"),
+    *("SNAP", "ARP", "ICMP", "GRE", "VXLAN", "GENEVE", "MPLS", "IGMP", "IGMPv3 Membership Report"),
+    *("IPv6 Extension Header - Fragmentation header", "ICMPv6 Destination Unreachable", "ICMPv6 Packet Too Big"),
+    *("ICMPv6 Neighbor Discovery - Neighbor Solicitation", "ICMPv6 Neighbor Discovery - Neighbor Advertisement"),
+}
+#: Of what the capture file says about a frame. Its comments and the names of its interfaces are not here.
+_FRAME_FIELDS = ("frame.number", "frame.time", "frame.len", "frame.cap_len", "frame.protocols", "frame.copy")
+#: The fields of those layers that hold what they carry. A checksum would give away a short secret, such as a PIN.
+_CARRIED = (
+    "payload",
+    "data",
+    "segment",
+    "fragment",
+    "checksum",
+    "chksum",
+    "padding",
+    "trailer",
+    "fcs",
+    "ext",
+    "extpad",
+)
+#: The longest field of any of those headers: an IPv6 address.
 _LONGEST_HEADER_FIELD = 16
-_SUBMESSAGE_HEADER = 4
-_PLAIN_KINDS = {*COMMON_KINDS, Kind.INFO_REPLY, Kind.INFO_REPLY_IP4} - {*DATA_KINDS}
-#: In an announcement: the bytes that an application may attach to it, and what could hold those undecoded.
-_OPAQUE = {"userData", "groupData", "topicData", "serializedData", "Payload, cut short", "Incomplete parameter"}
-#: A parameter that is not decoded. OpenDDS sends an ICE password in one.
-_OPAQUE |= {"value"}
+_RTPS_HEADER = 20
 _LEFT_OUT = "left out of this page"
 
 
 class Line(NamedTuple):
+    """A line of the detail tree, with the bytes that it stands for."""
+
     text: str
     source: int
     start: int
@@ -31,81 +53,94 @@ class Line(NamedTuple):
     children: list["Line"]
 
 
-class _Submessage(NamedTuple):
-    """Offsets into the batch's bytes. From `cut` on, it is the application's."""
-
-    start: int
-    cut: int
-    end: int
-
-
-def _submessages(frame: Batch) -> list[_Submessage]:
-    """A sample's inline QoS goes with its payload, since a short key is its own hash."""
-    data = data_parts(frame)
-    is_announcement = is_built_in(data_number(frame, data, "writer_id", 4)) & (data.kind == Kind.DATA)
-    announcements, found = set(data.start[is_announcement].tolist()), []
-    for start, end, kind in frame.rows("submessages").each("start", "end", "kind"):
-        head = at_of(kind, "extension") if kind in DATA_KINDS else _SUBMESSAGE_HEADER
-        is_plain = kind in _PLAIN_KINDS or start in announcements
-        found.append(_Submessage(start, end if is_plain else min(start + head, end), end))
-    return found
+class Packet(Record):
+    summary: str
+    nodes: list[Line]
+    sources: list[str]
+    """In hex, with `--` for a byte that is left out."""
 
 
-class Redactor:
-    """For one frame, which is all that `frame` holds."""
+def redacted(batch: Batch, row: int) -> Packet:
+    """Dissect the frame in this row of the batch, with only what is no secret."""
+    return _Redaction(batch, row).packet()
 
-    def __init__(self, frame: Batch, row: int, tree: Detail) -> None:
-        self._tree, self._origins = tree, [start for start, _ in frame.sources(row)]
-        self._parts = {at: part for part in _submessages(frame) for at in range(part.start, part.end)}
-        self._shown = [["--"] * len(source) for source in tree.sources]
-        self._noted: set[_Submessage] = set()
-        self.lines = [
-            line for root in tree.nodes for line in (self._rtps if root.name == "rtps" else self._lower)(root)
+
+class _Redaction:
+    def __init__(self, batch: Batch, row: int) -> None:
+        frame, content = batch.only(batch.mask([row])), bytearray(batch.data)
+        self._row, self._spans = row, frame.sources(row)
+        # Both are sets of offsets into the batch's bytes.
+        self._shown: set[int] = set()
+        self._in_messages: set[int] = set()
+        for start, end in frame.rows("messages").each("start", "end"):
+            self._in_messages.update(range(start, end))
+            self._shown.update(range(start, min(start + _RTPS_HEADER, end)))
+        for start, end, source in frame.rows("submessages").each("start", "end", "source"):
+            vendor = batch.data[source - 2 : source]  # in the header and in INFO_SRC alike, just before the prefix
+            for span in submessage_spans(batch.data[start:end], vendor):
+                self._shown.update(range(start + span.start, start + span.end))
+        for offset in self._in_messages - self._shown:
+            content[offset] = 0
+        self._blanked = Batch(bytes(content), batch.tables, batch.faults, batch.context)
+        self._blanked.first, self._blanked.before = batch.first, batch.before
+
+    def packet(self) -> Packet:
+        blanked = self._blanked
+        lines = [self._layer(root) for root in detail(blanked, self._row).nodes]
+        [summary] = summaries(blanked.only(blanked.mask([self._row])))
+        sources = [
+            "".join(f"{blanked.data[at]:02x}" if at in self._shown else "--" for at in range(start, end))
+            for start, end in self._spans
         ]
+        return Packet(summary.strip(), lines, sources)
 
-    def sources(self) -> list[str]:
-        """In hex, with `--` for a byte that is left out."""
-        return ["".join(source) for source in self._shown]
+    def _offsets(self, node: Node) -> range:
+        origin, _ = self._spans[node.source]
+        return range(origin + node.start, origin + node.start + node.size)
 
-    def _content(self, node: Node) -> bytes:
-        return self._tree.sources[node.source][node.start : node.start + node.size]
+    def _layer(self, root: Node) -> Line:
+        if root.name == "rtps":
+            return _line(root, self._rtps(root.children))
+        if root.name == "frame":
+            return _line(root, [_line(node) for node in root.children if node.name.startswith(_FRAME_FIELDS)])
+        if root.name in _LAYERS or root.label in _LAYERS:
+            return _line(root, map(self._header, root.children))
+        return _withheld(root)
 
-    def _show(self, node: Node, texts: Iterable[str]) -> None:
-        for at, text in enumerate(texts, node.start):
-            self._shown[node.source][at] = text
+    def _header(self, node: Node) -> Line:
+        """A Scapy field has no name, and one with no size either holds bytes from elsewhere."""
+        is_carried = (node.name or node.label).endswith(_CARRIED) or not (node.size or node.name)
+        if is_carried or node.size > _LONGEST_HEADER_FIELD or not self._in_messages.isdisjoint(self._offsets(node)):
+            return _withheld(node)
+        self._shown.update(self._offsets(node))
+        return _line(node, map(self._header, node.children))
 
-    def _kept(self, node: Node, judge: Callable[[Node], Iterator[Line]]) -> Line:
-        if not node.children:
-            self._show(node, self._content(node).hex(" ").split())
-        text = f"{node.label}: {node.text}" if node.text else node.label
-        return Line(
-            text, node.source, node.start, node.size, [line for child in node.children for line in judge(child)]
-        )
+    def _is_secret(self, node: Node) -> bool:
+        offsets = self._offsets(node)
+        return bool(offsets) and self._shown.isdisjoint(offsets)
 
-    def _lower(self, node: Node) -> Iterator[Line]:
-        """Scapy's fields have no name. One of no size holds bytes from elsewhere, such as the end of an ICMP quote."""
-        is_header = node.size <= _LONGEST_HEADER_FIELD and bool(node.size or node.name)
-        if self._origins[node.source] + node.start not in self._parts or node.children:
-            yield self._kept(node, self._lower) if node.children or is_header else _withheld(node)
+    def _rtps(self, nodes: list[Node]) -> list[Line]:
+        """Make one line of each run of fields that lie wholly in secret bytes: what was decoded there is zeros."""
+        lines = []
+        for is_secret, run in groupby(nodes, self._is_secret):
+            if is_secret:
+                first, *others = run
+                end = max(node.start + node.size for node in (first, *others))
+                lines.append(
+                    Line(f"{end - first.start} bytes {_LEFT_OUT}", first.source, first.start, end - first.start, [])
+                )
+                continue
+            for node in run:
+                if node.children or self._shown.issuperset(self._offsets(node)):
+                    lines.append(_line(node, self._rtps(node.children)))
+                else:
+                    lines.append(_withheld(node))
+        return lines
 
-    def _rtps(self, node: Node) -> Iterator[Line]:
-        origin = self._origins[node.source]
-        at = origin + node.start
-        if not (part := self._parts.get(at)):  # the message's header, or what follows its last submessage
-            is_header = node.size <= _LONGEST_HEADER_FIELD
-            yield self._kept(node, self._rtps) if node.children or is_header else _withheld(node)
-        elif at >= part.cut or (not node.children and part.cut < min(at + node.size, part.end)):
-            if part not in self._noted:
-                self._noted.add(part)
-                yield Line(f"Payload: {_LEFT_OUT}", node.source, part.cut - origin, part.end - part.cut, [])
-        elif not node.children and node.label in _OPAQUE:
-            self._show(node, ["--"] * len(self._content(node)))
-            yield _withheld(node)
-        else:
-            if at == part.start and node.children:  # no field covers its id, or the zeros that pad its fields
-                content = self._content(node)[: part.cut - at]
-                self._show(node, ("--" if byte and offset else f"{byte:02x}" for offset, byte in enumerate(content)))
-            yield self._kept(node, self._rtps)
+
+def _line(node: Node, children: Iterable[Line] = ()) -> Line:
+    text = f"{node.label}: {node.text}" if node.text else node.label
+    return Line(text, node.source, node.start, node.size, list(children))
 
 
 def _withheld(node: Node) -> Line:
