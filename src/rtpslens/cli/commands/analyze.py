@@ -3,10 +3,11 @@ from pathlib import Path
 import click
 
 from ...capture import source_of
+from ...common.files import Inputs
 from ...common.terminal import console_for
 from .. import options
 from ..each import each_option
-from ..output import note, refuse_overwriting, written
+from ..output import note, written
 from ..traffic import Traffic, traffic_options
 
 
@@ -34,8 +35,7 @@ def command(
       rtpslens analyze -i eth0 --duration 30 -w run.pcapng
       ssh robot sudo tcpdump -i eth0 -U -w - not port 22 | rtpslens analyze -
     """
-    refuse_overwriting(output, [*traffic.captures, traffic.write])
-    with written(output) as file:  # opened first, so that a wrong path does not cost a live capture
+    with written(output, Inputs(traffic.captures, (traffic.write,))) as file:  # opened first, so that a wrong path does not cost a live capture
         analysis = traffic.analyzed()
         report = analysis.report(topics, nodes)
         if form == "json":
