@@ -1,9 +1,12 @@
 """Each host's clock against the capture's, from the time stamps on fresh samples."""
 
+from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 from .hosts import Host
 from .participants import SECOND, Endpoint
+from .window import CaptureWindow
 
 #: A level is steady once this many samples, over this long, have kept to it. History comes in one burst.
 STEADY_SAMPLES = 5
@@ -19,14 +22,46 @@ class Level(NamedTuple):
     frame: int
 
 
+class ClockStep(NamedTuple):
+    """The capture's own clock was set forward by `size`, somewhere between `start` and `end`."""
+
+    start: int
+    end: int
+    size: int
+
+
+def _steady_levels(writer: Endpoint) -> list[Level]:
+    if writer.writer_state is None or writer.writer_state.delays is None:
+        return []
+    return [
+        Level(-delay, first, last, frame)
+        for delay, count, first, last, frame in writer.writer_state.delays.levels()
+        if count >= STEADY_SAMPLES and last - first >= STEADY_TIME
+    ]
+
+
 def levels(host: Host) -> dict[Endpoint, list[Level]]:
-    """The steady levels of each of its writers that has any."""
-    found = {}
-    for writer in (endpoint for participant in host.participants for endpoint in participant.endpoints.values()):
-        if writer.writer_state is not None and writer.writer_state.delays is not None:
-            found[writer] = [
-                Level(-delay, first, last, frame)
-                for delay, count, first, last, frame in writer.writer_state.delays.levels()
-                if count >= STEADY_SAMPLES and last - first >= STEADY_TIME
-            ]
-    return {writer: steady for writer, steady in found.items() if steady}
+    """Return the steady levels of each of the host's writers that has any."""
+    writers = (endpoint for participant in host.participants for endpoint in participant.endpoints.values())
+    return {writer: steady for writer in writers if (steady := _steady_levels(writer))}
+
+
+def capture_clock_steps(writers: Iterable[Endpoint], window: CaptureWindow) -> list[ClockStep]:
+    """Find where the capture holds nothing for a time, and a writer's stamps stay behind by that time from then on."""
+    steps = []
+    for writer in writers:
+        for before, after in pairwise(_steady_levels(writer)):
+            size = before.ahead - after.ahead
+            unwatched = after.first - before.last - window.between(before.last, after.first)
+            if size >= SECOND and unwatched > size - SECOND:
+                steps.append(ClockStep(before.last, after.first, min(size, after.first - before.last)))
+    distinct: list[ClockStep] = []
+    for step in sorted(steps, key=lambda step: step.end - step.start):
+        if all(step.end <= known.start or known.end <= step.start for known in distinct):
+            distinct.append(step)
+    return distinct
+
+
+def elapsed(start: int, end: int, steps: Iterable[ClockStep]) -> int:
+    """Return the time that really passed between two readings of the capture's clock."""
+    return max(end - start - sum(s.size for s in steps if start <= (s.start + s.end) // 2 < end), 0)

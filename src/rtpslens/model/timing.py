@@ -1,0 +1,176 @@
+"""Rates, gaps and delays of writers and of whole topics. Times and durations are nanoseconds."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from operator import attrgetter
+
+from .. import scan
+from .clocks import capture_clock_steps, elapsed
+from .participants import SECOND, Endpoint, Moment
+from .timing_cadence import LEAST_SPAN, Cadence, Gap, Spread, spread_of
+from .window import CaptureWindow
+
+#: ROS 2 topics that carry samples only while something is being done, however evenly they then come.
+ON_DEMAND = (
+    "r[qr]/*",
+    "ros_discovery_info",
+    "rt/rosout",
+    "rt/parameter_events",
+    "rt/*/_action/*",
+    "rt/*/transition_event",
+    "rt/*cmd_vel*",
+    "rt/*tf_static",
+)
+#: A process that is told to stop may end its timers this long before it says goodbye.
+SHUTDOWN_TIME = 3 * SECOND
+#: A stamp that is always further than this behind the capture's clock may be on another clock.
+CLOCK_DOUBT = SECOND
+
+
+def silences(cadences: Iterable[Cadence]) -> list[Gap]:
+    """Return the times between the first sample and the last in which none of these writers sent one.
+
+    Only each writer's longest gaps are known, so short silences may be left out.
+    """
+    flowing: list[tuple[Moment, Moment]] = []
+    own: dict[tuple[Moment, Moment], Gap] = {}
+    for cadence in cadences:
+        gaps = sorted(cadence.gaps)
+        own.update(((gap.start, gap.end), gap) for gap in gaps)
+        starts, ends = [cadence.first, *(gap.end for gap in gaps)], [*(gap.start for gap in gaps), cadence.last]
+        flowing += zip(starts, ends, strict=True)
+    found = []
+    reached: Moment | None = None
+    for start, end in sorted(flowing):
+        if reached and start.time > reached.time:
+            found.append(own.get((reached, start)) or Gap(reached, start, start.time - reached.time))
+        reached = max(reached or end, end)
+    return found
+
+
+def worst(spreads: Iterable[Spread | None]) -> Spread | None:
+    """Return the largest median, 99th percentile and maximum among several."""
+    known = [spread for spread in spreads if spread]
+    return Spread(*map(max, zip(*known, strict=True))) if known else None
+
+
+def held_up(proxy: scan.ReaderProxy | None) -> Spread | None:
+    """Return how long the samples that a reader acknowledged waited for their own repair or an earlier sample's."""
+    return spread_of(proxy.timing.held_up) if proxy is not None and proxy.timing is not None else None
+
+
+def acknowledgement_time(proxy: scan.ReaderProxy | None) -> Spread | None:
+    """Return how long it took from a sample's first sending until a reader acknowledged it."""
+    return spread_of(proxy.timing.acknowledged) if proxy is not None and proxy.timing is not None else None
+
+
+class Timing:
+    """The time measures of one system. `readers_of` gives the readers to which each writer was seen to send."""
+
+    def __init__(
+        self, endpoints: Iterable[Endpoint], readers_of: Mapping[Endpoint, Iterable[Endpoint]], window: CaptureWindow
+    ) -> None:
+        self._readers_of, self._window = readers_of, window
+        states = {
+            writer: state
+            for writer in endpoints
+            if (state := writer.writer_state) is not None and state.timing is not None and state.timing.first_frame
+        }
+        self.steps = capture_clock_steps(states, window)
+        #: For each writer that has sent data.
+        self.cadences = {writer: Cadence(state, self.steps) for writer, state in states.items()}
+
+    def cadences_of(self, writers: Iterable[Endpoint]) -> list[Cadence]:
+        return [self.cadences[writer] for writer in writers if writer in self.cadences]
+
+    def elapsed(self, start: int, end: int) -> int:
+        return elapsed(start, end, self.steps)
+
+    def rate(self, writers: Iterable[Endpoint]) -> float | None:
+        """Return these writers' samples a second, over the time in which any of them had begun and not yet ended."""
+        cadences = sorted(self.cadences_of(writers), key=attrgetter("first"))
+        span = reached = 0
+        for cadence in cadences:
+            span += self.elapsed(max(cadence.first.time, reached), cadence.last.time)
+            reached = max(reached, cadence.last.time)
+        count = sum(cadence.following for cadence in cadences)
+        return count * SECOND / span if count and span > LEAST_SPAN else None
+
+    def longest_gap(self, writers: Iterable[Endpoint]) -> Gap | None:
+        """Return the longest time between two samples of these writers."""
+        cadences = self.cadences_of(writers)
+        if len(cadences) == 1:
+            return next(iter(cadences[0].gaps), None)
+        gaps = [gap._replace(length=self.elapsed(gap.start.time, gap.end.time)) for gap in silences(cadences)]
+        # Where the writers cover each other's longest gaps, the busiest one's period is the best that is known.
+        busiest = max(cadences, key=attrgetter("following"), default=None)
+        if busiest and not gaps:
+            gaps = busiest.gaps[-1:]
+        return max(gaps, key=attrgetter("length"), default=None)
+
+    def delay(self, writer: Endpoint) -> Spread | None:
+        """Return the time from the writer's stamp to the capture point, unless their clocks plainly differ."""
+        cadence = self.cadences.get(writer)
+        if cadence is None or cadence.span != cadence.last.time - cadence.first.time:
+            return None
+        delays = cadence.meter.delays
+        if not delays.count or 100 * cadence.meter.early > delays.count:
+            return None
+        shortest, _ = delays.values()[0]
+        return spread_of(delays) if shortest < CLOCK_DOUBT else None
+
+    def age(self, writer: Endpoint) -> Spread | None:
+        """Return the time from `header.stamp` to the writer's stamp, if its ROS 2 messages start with such a time."""
+        cadence = self.cadences.get(writer)
+        return spread_of(cadence.meter.ages) if cadence and (writer.topic or "").startswith("rt/") else None
+
+    def is_steady(self, writer: Endpoint) -> bool:
+        """Whether the writer sent by a timer, so that its readers may expect it to go on."""
+        if writer not in self.cadences or not self.cadences[writer].is_steady or writer.topic is None:
+            return False
+        return not any(fnmatchcase(writer.topic, pattern) for pattern in ON_DEMAND)
+
+    def _presence(self, endpoint: Endpoint) -> int:
+        """Return the time until which the endpoint is known or presumed to be there."""
+        participant = endpoint.participant
+        until = self._window.until(participant)
+        if endpoint.removed or participant.disposed:
+            return endpoint.last.time
+        return until if until - participant.last.time <= participant.period else participant.last.time
+
+    def _audiences(self, writer: Endpoint) -> Iterator[tuple[int, int]]:
+        """Yield when each of the writer's readers came and went. A writer sends only while it has a reader."""
+        for reader in self._readers_of.get(writer, ()):
+            yield reader.seen.time, self._presence(reader)
+
+    def is_awaited(self, writer: Endpoint, gap: Gap) -> bool:
+        """Whether one of the writer's readers was there for the whole of a gap."""
+        return any(came <= gap.start.time and gap.end.time <= went for came, went in self._audiences(writer))
+
+    def pauses(self, writer: Endpoint) -> Sequence[Gap]:
+        """Return the times in which a steady flow ceased and then went on, although a reader was waiting."""
+        if writer not in self.cadences or not self.cadences[writer].pauses or not self.is_steady(writer):
+            return ()
+        return [gap for gap in self.cadences[writer].pauses if self.is_awaited(writer, gap)]
+
+    def final_gap(self, writer: Endpoint) -> Gap | None:
+        """Return the time after the writer's last sample in which it had a reader and had not begun to shut down."""
+        cadence, state = self.cadences.get(writer), writer.writer_state
+        if cadence is None or state is None:
+            return None
+        end = max((went for _, went in self._audiences(writer)), default=0)
+        end = min(end, self._window.until(writer.participant))
+        if writer.removed or writer.participant.disposed:
+            end = min(end, writer.last.time - SHUTDOWN_TIME)
+        if end <= cadence.last.time:
+            return None
+        missing = max(state.offered - cadence.meter.last_sn, 0)
+        return Gap(cadence.last, Moment(end, 0), self._window.between(cadence.last.time, end), missing)
+
+    def stopped(self, writer: Endpoint) -> Gap | None:
+        """Return the final silence of a steady flow that ceased while a reader waited, with no clean shutdown."""
+        gap = self.final_gap(writer)
+        if gap is None or gap.length <= SECOND or not self.is_steady(writer):
+            return None
+        cadence = self.cadences[writer]
+        return gap if cadence.is_pause(gap.length, cadence.meter.last_interval) else None

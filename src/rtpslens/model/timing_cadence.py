@@ -1,0 +1,197 @@
+"""How regularly one writer sent its samples: its rate, its gaps, its pauses and its changes of pace.
+
+Everything comes from first sendings. Times and durations are nanoseconds on the capture's clock.
+"""
+
+from bisect import bisect_left
+from functools import cached_property
+from itertools import accumulate, pairwise
+from math import ceil, sqrt
+from typing import NamedTuple
+
+from .. import scan
+from .clocks import ClockStep, elapsed
+from .participants import SECOND, Moment
+
+#: Samples that all come within this long are one burst, and have no rate.
+LEAST_SPAN = SECOND // 10
+#: A silence is a pause once it lasts this many of the writer's periods, and this long.
+PAUSE_PERIODS = 5
+LEAST_PAUSE = SECOND * 3 // 4
+#: A flow is steady once it has kept up this many periods, for this long.
+STEADY_PERIODS = 8
+STEADY_TIME = SECOND * 9 // 10
+#: A pace is kept while the rate of each second stays within this factor, and counts once it has been kept this long.
+PACE_TOLERANCE = 1.25
+LEAST_PACE = 2 * SECOND
+#: A rate that changes by this factor is another pace.
+PACE_CHANGE = 1.5
+
+
+class Spread(NamedTuple):
+    """The median, the 99th percentile and the largest of some durations."""
+
+    median: int
+    p99: int
+    max: int
+
+
+class Gap(NamedTuple):
+    """A time in which the capture shows no new sample."""
+
+    start: Moment
+    end: Moment
+    """Its frame is 0 if no sample ends the gap."""
+    length: int
+    """Without any step of the capture's clock."""
+    missing: int = 0
+    """Samples that the writer wrote meanwhile, and that did not pass the capture point then."""
+
+
+class Pace(NamedTuple):
+    """A time in which a writer wrote its samples at an even rate."""
+
+    start: Moment
+    end: Moment
+    samples: int
+    length: int
+
+    @property
+    def rate(self) -> float:
+        return self.samples * SECOND / self.length
+
+    def joined(self, later: "Pace") -> "Pace":
+        return Pace(self.start, later.end, self.samples + later.samples, self.length + later.length)
+
+    def differs(self, other: "Pace", factor: float) -> bool:
+        return max(self.rate, other.rate) > factor * min(self.rate, other.rate)
+
+
+def spread_of(distribution: scan.Distribution | None) -> Spread | None:
+    if distribution is None or not distribution.count:
+        return None
+    values, counts = zip(*distribution.values(), strict=True)
+    ranks = list(accumulate(counts))
+    median, p99 = (values[bisect_left(ranks, ceil(share * distribution.count))] for share in (0.5, 0.99))
+    return Spread(median, p99, distribution.most)
+
+
+class Cadence:
+    """The first sendings of one writer that has sent data."""
+
+    def __init__(self, writer_state: scan.WriterState, steps: list[ClockStep]) -> None:
+        self.meter, self._steps = writer_state.timing, steps
+        self.first = Moment(self.meter.first, self.meter.first_frame)
+        self.last = Moment(self.meter.last, self.meter.last_frame)
+        self.span = elapsed(self.first.time, self.last.time, steps)
+        self.samples = writer_state.samples
+        #: The complete samples after the one at `first`. A sample that came only as a repair counts too.
+        self.following = max(writer_state.samples - self.meter.history - 1, 0)
+
+    def _gap(self, gap: scan.SampleGap) -> Gap:
+        length = elapsed(gap.start, gap.end, self._steps)
+        return Gap(Moment(gap.start, gap.start_frame), Moment(gap.end, gap.end_frame), length, gap.missing)
+
+    @cached_property
+    def gaps(self) -> list[Gap]:
+        """The longest gaps between two samples, the longest first."""
+        return sorted(map(self._gap, self.meter.gaps), key=lambda gap: -gap.length)
+
+    @cached_property
+    def period(self) -> int:
+        """The usual time from one sample, or one batch of them, to the next: half the time lies in shorter gaps.
+
+        The three longest gaps do not count, so that a long pause does not become the usual thing.
+        """
+        values = self.meter.intervals.values()
+        if not values:
+            return 0
+        totals = list(accumulate(value * count for value, count in values))
+        usual, _ = values[bisect_left(totals, totals[-1] / 2)]
+        return min(usual, self.gaps[min(3, len(self.gaps) - 1)].length) if self.gaps else usual
+
+    def is_pause(self, length: int, neighbour: int) -> bool:
+        """Whether a silence stands out from the period, and from the gaps beside it, which may show a slower pace."""
+        return length > max(PAUSE_PERIODS * self.period, LEAST_PAUSE, 3 * neighbour)
+
+    @cached_property
+    def pauses(self) -> list[Gap]:
+        """The gaps that stand out, in order of time."""
+        candidates = ((self._gap(gap), gap.neighbour) for gap in self.meter.gaps if gap.end - gap.start > LEAST_PAUSE)
+        return sorted(gap for gap, neighbour in candidates if self.is_pause(gap.length, neighbour))
+
+    @cached_property
+    def is_steady(self) -> bool:
+        """Whether the samples came by a timer, and not in bursts with rests between them."""
+        paused = sum(gap.length for gap in self.pauses)
+        flowing = self.span - paused
+        rests = [gap for gap in self.pauses if not gap.missing]
+        in_bursts = len(rests) > 1 and sum(gap.length for gap in rests) > flowing
+        return bool(self.period) and not in_bursts and flowing >= max(STEADY_PERIODS * self.period, STEADY_TIME)
+
+    @cached_property
+    def jitter(self) -> int | None:
+        """The standard deviation of the gaps between samples, without the pauses."""
+        left_out = {gap.start: gap.end.time - gap.start.time for gap in self.pauses}
+        left_out |= {gap.start: raw for gap in self.gaps if (raw := gap.end.time - gap.start.time) != gap.length}
+        count = self.meter.intervals.count - len(left_out)
+        if count < 2:
+            return None
+        mean = (self.last.time - self.first.time - sum(left_out.values())) / count
+        squares = self.meter.squares - sum(float(length) ** 2 for length in left_out.values())
+        return round(sqrt(max(squares / count - mean**2, 0)))
+
+    @cached_property
+    def paces(self) -> list[Pace]:
+        """The even rates at which the writer wrote, each clearly unlike the one before. Empty if it kept to none."""
+        if self.span < LEAST_PACE or not self.is_steady:
+            return []
+        seconds = self._seconds()
+        runs: list[Pace] = []
+        for second in seconds:
+            if runs and not runs[-1].differs(second, PACE_TOLERANCE):
+                runs[-1] = runs[-1].joined(second)
+            else:
+                runs.append(second)
+        single = set(seconds)
+        kept = [run for run in runs if run.length >= LEAST_PACE and run not in single]
+        if 3 * sum(run.length for run in kept) < 2 * sum(run.length for run in runs):
+            return []
+        paces: list[Pace] = []
+        for run in kept:
+            if paces and not paces[-1].differs(run, PACE_CHANGE):
+                paces[-1] = paces[-1].joined(run)
+            else:
+                paces.append(run)
+        return paces
+
+    def _seconds(self) -> list[Pace]:
+        """Cut the flow into pieces of a second or more. They count sequence numbers, so that loss is no new pace."""
+        points = [(Moment(time, frame), sn) for time, frame, _, sn in self.meter.points()]
+        breaks = [(gap.start.time, gap.end.time) for gap in self.pauses] + [(s.start, s.end) for s in self._steps]
+        pieces = []
+        start, start_sn = points[0]
+        for (before, _), (at, sn) in pairwise([*points, (self.last, self.meter.last_sn)]):
+            if any(before.time < end and begin < at.time for begin, end in breaks):
+                start, start_sn = at, sn
+            elif at.time - start.time >= SECOND * 0.95 and sn > start_sn:
+                pieces.append(Pace(start, at, sn - start_sn, at.time - start.time))
+                start, start_sn = at, sn
+        return pieces
+
+    def curve(self) -> list[tuple[int, int]]:
+        """Return points (time, samples sent until then). Between two points, the samples came evenly."""
+        points = [(time, before + 1) for time, _, before, _ in self.meter.points()]
+        starts = {gap.start.time for gap in self.pauses}
+        for gap in self.meter.gaps:
+            if gap.start in starts:
+                points += [(gap.start, gap.samples), (gap.end - self.period, gap.samples), (gap.end, gap.samples + 1)]
+        return sorted([*points, (self.last.time, max(self.samples, *(count for _, count in points)))])
+
+    def recent_rate(self, now: int) -> float:
+        """Return the samples a second of about the last two seconds before `now`."""
+        silence = now - self.last.time
+        if silence > max(2 * SECOND, 2 * self.meter.last_interval):
+            return 0.0
+        length = self.last.time - self.meter.recent + max(silence - self.meter.last_interval, 0)
+        return max(self.samples - self.meter.recent_samples - 1, 0) * SECOND / max(length, LEAST_SPAN)
