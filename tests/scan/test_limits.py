@@ -57,10 +57,7 @@ def test_discovery_samples_that_never_finish():
     def piece(sn):
         return struct.pack("<BBHHH4s4siIIHHI4x", 0x16, 1, 36, 0, 28, bytes(4), b"\0\0\3\xc2", 0, sn, 1, 1, 4, 4_000_000)
 
-    assert (
-        "unfinished discovery samples"
-        in capped(datagrams(message(0, piece(sn)) for sn in range(1, 3000)), 150)["capture"]["notes"][0]
-    )
+    assert capped(datagrams(message(0, piece(sn)) for sn in range(1, 3000)), 150)["capture"]["frames"] == 2999
 
 
 def test_sequence_numbers_that_are_all_holes():

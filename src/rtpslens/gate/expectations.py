@@ -76,7 +76,8 @@ class Judge:
         if unread := [
             participant
             for participant in self.participants
-            if not (participant.data and participant.data.whole) or (participant.is_ros and not participant.graph)
+            if not (participant.data and participant.data.whole)
+            or (participant.is_ros and not participant.ros.has_graph)
         ]:
             return self._undecided(f"The capture does not show the names of {counted(len(unread), 'participant')}.")
         known = [

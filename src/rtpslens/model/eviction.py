@@ -38,5 +38,5 @@ def evict(tracker: Tracker, now: int, blamed: Container[Participant]) -> None:
     stale = [endpoint for _, _, endpoint in sorted(removed)[: len(removed) // 2] if endpoint.participant not in spared]
     for endpoint in stale:
         del endpoint.participant.endpoints[endpoint.entity]
-        endpoint.participant.node_of.pop(endpoint.entity, None)
+        endpoint.participant.ros.forget(endpoint.entity)
     tracker.flow_tracker.registry.retain(set(tracker.by_stats), {(e.participant.stats, e.entity) for e in stale})

@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from .. import scan
 from ..wire import EndpointData, Locator, ParticipantData, Prefix, Qos, entities, prefixes, ros, security, vendors
+from .ros.graph import NodeTable
 
 SECOND = 10**9
 #: Packets that left together can arrive this far apart, so a shorter overlap does not show two things at once.
@@ -53,7 +54,7 @@ class Endpoint:
 
     @property
     def node(self) -> str | None:
-        return self.participant.node_of.get(self.entity)
+        return self.participant.ros.node_of(self.entity)
 
     def together(self, other: "Endpoint") -> bool:
         gone = any(a.removed and a.removed.time <= b.seen.time for a, b in ((self, other), (other, self)))
@@ -97,11 +98,7 @@ class Participant:
         """Where it went back to locators that it had left."""
         self.source_addresses: list[scan.SourceAddress] = []
         self.endpoints: dict[int, Endpoint] = {}
-        self.graph: ros.Graph | None = None
-        self.graph_sn = self.graph_frame = 0
-        self.node_of: dict[int, str] = {}
-        """The ROS 2 node of each endpoint. An endpoint keeps it after the node has gone."""
-        self.node_names: set[str] = set()
+        self.ros = NodeTable()
         self.handshakes: dict[tuple[bytes, str], tuple[security.Handshake, Moment]] = {}
         """Its first DDS Security handshake message of each kind to each prefix."""
         self.disposed: Moment | None = None
@@ -146,19 +143,16 @@ class Participant:
     @property
     def nodes(self) -> list[str]:
         """Every ROS 2 node that it has carried: at shutdown it says that it has none."""
-        return sorted(self.node_names)
-
-    def learn_graph(self, graph: ros.Graph, sn: int, frame: int) -> None:
-        self.graph, self.graph_sn, self.graph_frame = graph, sn, frame
-        self.node_names.update(node.name for node in graph.nodes)
-        self.node_of.update((entities.entity_of(guid), node.name) for node in graph.nodes for guid in node.endpoints)
+        return self.ros.names
 
     def readers(self, topic: str | None) -> list[Endpoint]:
         return self.by_topic.get(("reader", topic), [])
 
     @property
     def is_ros(self) -> bool:
-        return bool(self.graph or (self.data and "enclave" in ros.user_data_fields(self.data.user_data)))
+        return bool(
+            self.ros.has_graph or self.nodes or (self.data and "enclave" in ros.user_data_fields(self.data.user_data))
+        )
 
     @property
     def is_secured(self) -> bool:

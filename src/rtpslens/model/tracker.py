@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 from .. import scan, wire
-from ..wire import ParticipantData, entities, ros, security
+from ..wire import ParticipantData, entities, security
 from ..wire.primitives import ORDERS
 from .addresses import names_a_machine
 from .participants import SECOND, Endpoint, Moment, Participant, RestartEvidence
+from .ros.tracker import RosTracker
 
 #: An announcement with no time stamp that follows a disposal this closely was overtaken by it.
 OVERTAKEN = SECOND // 10
@@ -44,6 +45,21 @@ class Tracker:
         self.on_change: Callable[[Participant], None] = lambda participant: None
         self.crowded: Callable[[int], None] = lambda time: None
         self.forgotten = 0
+        self.ros = RosTracker(lambda prefix: self.by_prefix.get(prefix, []))
+        self._subscriptions: list[Callable[[Endpoint], scan.SampleConsumer | None]] = [self.ros.consumer]
+
+    def subscribe(self, choose: Callable[[Endpoint], scan.SampleConsumer | None]) -> None:
+        """Have `choose` asked, once for each announced writer that sends, who is to be given its samples."""
+        self._subscriptions.append(choose)
+
+    def consumers(self, stats: scan.ParticipantStats, entity: int) -> list[scan.SampleConsumer] | None:
+        writer = self.by_stats[stats].endpoints.get(entity)
+        if writer is None or writer.topic is None:
+            return None
+        return [consumer for choose in self._subscriptions if (consumer := choose(writer))]
+
+    def graph_consumer(self, stats: scan.ParticipantStats, entity: int) -> scan.SampleConsumer:
+        return self.ros.graph_consumer(self.by_stats[stats])
 
     def _begin(
         self, prefix: bytes, vendor_id: bytes, at: Moment, restart: RestartEvidence | None = None
@@ -78,18 +94,12 @@ class Tracker:
 
     def sample(self, sample: scan.Sample) -> bool:
         sender = self.by_stats[sample.source.stats]
-        if entities.is_user(sample.writer):
-            graph = ros.parse_graph(sample.payload) if sample.sn > sender.graph_sn else None
-            writer = sender.endpoints.get(sample.writer)
-            if graph and (writer is None or writer.topic in (None, ros.GRAPH_TOPIC)):
-                sender.learn_graph(graph, sample.sn, sample.frame)
-            return False
         if sample.writer == entities.HANDSHAKE_WRITER:
             if message := security.parse_handshake(sample.payload):
                 at = Moment(sample.time, sample.frame)
                 sender.handshakes.setdefault((message.destination, message.kind), (message, at))
             return False
-        qos = wire.Parameters(sample.inline_qos, ORDERS[sample.little], sender.vendor_id)
+        qos = wire.Parameters(sample.qos.content, ORDERS[sample.qos.little], sender.vendor_id)
         parameters = wire.payload_parameters(sample.payload, sender.vendor_id)
         if parameters and sample.whole and not parameters.whole:
             self.flow_tracker.fault("a discovery sample's parameter list is broken", sample.frame)
@@ -105,6 +115,8 @@ class Tracker:
                 endpoint.data, endpoint.removed = data, None
                 endpoint.announced = endpoint.announced or Moment(sample.time, sample.frame)
                 endpoint.first_sn = endpoint.first_sn or (sample.sn if endpoint.participant is sender else 0)
+                self.ros.announced(endpoint)
+                self.flow_tracker.writer_announced(endpoint.participant.stats, endpoint.entity)
         elif parameters and not kind:
             return self._announce(sample, sender, wire.parse_participant(parameters))
         return False

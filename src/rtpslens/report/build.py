@@ -77,7 +77,7 @@ def _participant(system: model.System, participant: model.Participant, number: i
         guid_prefix=participant.prefix.hex(),
         life=number,
         name=participant.name,
-        ros_nodes=participant.nodes if participant.graph else None,
+        ros_nodes=participant.nodes if participant.nodes or participant.ros.has_graph else None,
         vendor_id=participant.vendor_id.hex(),
         vendor=vendors.name(participant.vendor_id),
         version=data.version if data else None,

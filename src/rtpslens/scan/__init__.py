@@ -34,10 +34,13 @@ else:
     from .flows.timing import SampleGap as SampleGap
     from .flows.timing import WriterTiming as WriterTiming
     from .flows.tracker import FlowTracker as FlowTracker
-    from .flows.tracker import Sample as Sample
     from .limits import SETBACKS_FOLLOWED as SETBACKS_FOLLOWED
     from .packet import CONTENTS as CONTENTS
     from .packet import split_frame as split_frame
     from .pcap.records import Records as Records
+    from .samples.inline_qos import InlineQos as InlineQos
+    from .samples.sample import Sample as Sample
+    from .samples.sample import SampleCallback as SampleCallback
+    from .samples.sample import SampleConsumer as SampleConsumer
     from .scanner import Scanner as Scanner
     from .survey import Survey as Survey

@@ -1,6 +1,7 @@
 """Reads the ROS 2 topics that the model needs, as their samples pass."""
 
 from collections import deque
+from collections.abc import Callable
 from functools import partial
 
 from ... import scan
@@ -13,10 +14,10 @@ MAX_WAITING_GRAPHS = 256
 
 
 class RosTracker:
-    """`by_prefix` is the tracker's own, and so always current."""
+    """`participants_of` gives the participants that have had a GUID prefix."""
 
-    def __init__(self, by_prefix: dict[bytes, list[Participant]]) -> None:
-        self._by_prefix = by_prefix
+    def __init__(self, participants_of: Callable[[bytes], list[Participant]]) -> None:
+        self._participants_of = participants_of
         self._waiting_graphs: deque[GraphSample] = deque(maxlen=MAX_WAITING_GRAPHS)
 
     def announced(self, endpoint: Endpoint) -> None:
@@ -41,7 +42,7 @@ class RosTracker:
 
     def _learn_others_graph(self, graph: GraphSample) -> None:
         """One participant of a micro-ROS agent lists the nodes of all the others."""
-        if participants := self._by_prefix.get(ros.graph_prefix(graph.payload)):
+        if participants := self._participants_of(ros.graph_prefix(graph.payload)):
             participants[-1].ros.learn(graph)
         else:
             self._waiting_graphs.append(graph)

@@ -214,7 +214,7 @@ class Conversation:
 
     @property
     def node(self) -> str | None:
-        return self.source.node_of.get(self.reader_id if self.from_reader else self.writer_id) if self.source else None
+        return self.source.ros.node_of(self.reader_id if self.from_reader else self.writer_id) if self.source else None
 
 
 @remembered

@@ -23,21 +23,16 @@ def check(system: System) -> Iterator[Problem]:
     known = [
         participant
         for participant in system.participants
-        if participant.graph and participant.graph.gid_size and participant.domain is not None
+        if participant.ros.gid_size and participant.domain is not None
     ]
     for domain in grouped(
         known, lambda participant: (participant.domain, participant.data and participant.data.domain_tag)
     ):
-        if participants := concurrent(domain, lambda participant: participant.graph and participant.graph.gid_size):
+        if participants := concurrent(domain, lambda participant: participant.ros.gid_size):
             new, old = (
-                [
-                    participant
-                    for participant in participants
-                    if participant.graph and participant.graph.gid_size == size
-                ]
-                for size in (16, 24)
+                [participant for participant in participants if participant.ros.gid_size == size] for size in (16, 24)
             )
             message = f"In domain {participants[0].domain}, Humble or older ({labels_of(old)}) meets"
             message += f" Iron or newer ({labels_of(new)}). They misread each other's node lists."
             fix = "Use one distribution in each domain, or give each its own ROS_DOMAIN_ID."
-            yield Problem("error", participants, [old[0].graph_frame, new[0].graph_frame], message, fix, is_risk=True)
+            yield Problem("error", participants, [old[0].ros.frame, new[0].ros.frame], message, fix, is_risk=True)

@@ -8,9 +8,9 @@ from cython import longlong as i64
 from cython import ulonglong as u64
 
 if not cython.compiled:
-    from ..containers.octets import Octets
     from ..containers.ranges import Ranges
     from ..limits import FOREVER
+    from ..samples.stream import WriterSamples
     from .meters import BusyPeriod, Delays, Histogram, zeroed
     from .timing import ReaderTiming, WriterTiming
 
@@ -71,19 +71,6 @@ class SourceAddress:
 
 @cython.final
 @cython.cclass
-class PartialSample:
-    """A fragmented sample that is not whole yet."""
-
-    held: Ranges
-    began: i64
-    size: i64
-    content: Octets | None  # only of a sample that the listener wants
-    inline_qos: bytes
-    little: cython.bint
-
-
-@cython.final
-@cython.cclass
 class WriterState:
     """One writer's samples."""
 
@@ -126,7 +113,7 @@ class WriterState:
     timing = cython.declare(WriterTiming, visibility="readonly")
     number: i64
     is_discovery: cython.bint
-    unfinished: dict[int, PartialSample] | None
+    sample_state: WriterSamples | None
     asked: Ranges | None
     repaired: Ranges | None
     demanded: i64
@@ -140,7 +127,7 @@ class WriterState:
         self.complete, self.seen, self.skipped = Ranges(), Ranges(), Ranges()
         self.demands, self.unfinished_frames, self.newest_stamp = [], (), -1
         self.storm = self.delays = self.traffic = self.timing = None  # type: ignore[assignment]
-        self.unfinished = self.asked = self.repaired = self.newest_source = None
+        self.sample_state = self.asked = self.repaired = self.newest_source = None
 
 
 @cython.final

@@ -1,6 +1,6 @@
 """Reduces submessages to running totals, and tells a listener only what is new."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import cython
 from cython import longlong as i64
@@ -10,8 +10,7 @@ from rtpslens.wire import entities, submessages
 
 if not cython.compiled:
     from ..containers.octets import Octets, mix
-    from ..containers.ranges import Ranges
-    from ..limits import EVIDENCE, MAX_DISCOVERY_SAMPLE, MAX_HELD, MAX_OPEN_SAMPLES
+    from ..limits import EVIDENCE, MAX_DISCOVERY_SAMPLE, MAX_HELD
     from ..packet import ARP, RTPS, Packet, Sink, Submessage
     from ..rtps.messages import (
         ACKNACK,
@@ -25,6 +24,8 @@ if not cython.compiled:
         INFO_TS,
         NACK_FRAG,
     )
+    from ..samples.reassembly import PartialSample, fragments_size
+    from ..samples.stream import SampleStream, WriterSamples
     from .data import note_data
     from .datagrams import Datagrams
     from .meters import BusyPeriod
@@ -33,11 +34,10 @@ if not cython.compiled:
     from .registry import LimitReached, Registry
     from .reliability import note_acknack, note_gap, note_heartbeat, note_request
     from .restarts import has_restarted, heartbeat_digest
-    from .state import PartialSample, ParticipantStats, ReaderProxy, SourceAddress, WriterDestination, WriterState
+    from .state import ParticipantStats, ReaderProxy, SourceAddress, WriterDestination, WriterState
     from .statistics import STATISTICS, Statistics
 
 SPDP_WRITER = cython.declare(i64, entities.SPDP_WRITER)
-PARTICIPANT_ENTITY = cython.declare(i64, entities.PARTICIPANT)
 #: Built-in messages a second. Wi-Fi sends multicast at its lowest rate, and is full at about this many.
 HEAVY_DISCOVERY = cython.declare(cython.const[i64], 1000)
 #: Nanoseconds a byte: 100 Mbit/s. Fragments that come more slowly are being paced, and the receiver can keep up.
@@ -46,22 +46,6 @@ SEC_BODY = cython.declare(i64, submessages.Kind.SEC_BODY)
 SEC_PREFIX = cython.declare(i64, submessages.Kind.SEC_PREFIX)
 SRTPS_PREFIX = cython.declare(i64, submessages.Kind.SRTPS_PREFIX)
 
-Sample = NamedTuple(  # noqa: UP014 (Cython does not compile the class form)
-    "Sample",
-    [
-        ("source", SourceAddress),
-        ("writer", int),
-        ("sn", int),
-        ("inline_qos", bytes),
-        ("little", bool),
-        ("payload", bytes),
-        ("whole", bool),
-        ("stamp", int),
-        ("time", int),
-        ("frame", int),
-    ],
-)
-
 
 @cython.final
 @cython.cclass
@@ -69,8 +53,8 @@ class FlowTracker(Sink):
     """The listener has these methods, and may move a socket to another presence in any of them:
 
     - `new_source(source)`
-    - `sample(sample)`, for discovery and for samples that start with their own participant's GUID, as ROS 2's
-      `ros_discovery_info` does. It returns whether the sample was the sender's announcement of itself.
+    - `sample(sample)`, for discovery. It returns whether the sample was the sender's announcement of itself.
+    - `consumers` and `graph_consumer`, which `SampleStream` describes, for the samples of other writers.
     - `restarted(source, earlier, writer_state, earlier_frame, time, frame)`, when a writer's numbers start again.
     - `crowded(time)`, between two frames, when it should call the registry's `retain`.
     """
@@ -95,11 +79,12 @@ class FlowTracker(Sink):
     kinds: Octets
     sender: SourceAddress | None  # of the message in hand
     destination: WriterDestination | None  # of its latest submessage, as the next often has the same
-    held: i64
+    stream: SampleStream
 
     def __init__(self, listener: Any) -> None:
         self.listener, self.registry, self.faults, self.overflows = listener, Registry(), {}, {}
-        self.kinds, self.sender, self.held, self.last_message = Octets(bytearray(8 * 256)), None, 0, 0
+        self.kinds, self.sender, self.last_message = Octets(bytearray(8 * 256)), None, 0
+        self.stream = SampleStream(listener)
         self.neighbours, self.load, self.is_builtin = Neighbours(), BusyPeriod(HEAVY_DISCOVERY, 1), False
         self.datagrams = Datagrams()
         self.statistics = Statistics(self.datagrams)
@@ -109,6 +94,14 @@ class FlowTracker(Sink):
     def submessage_counts(self) -> dict[str, int]:
         counts = {submessages.kind_name(kind): self.kinds.word(8 * kind) for kind in range(256)}
         return {name: count for name, count in counts.items() if count}
+
+    def writer_announced(self, stats: ParticipantStats, entity: i64) -> None:
+        """Hand on the samples that came before a writer's announcement."""
+        found: i64 = self.registry.writer_index.get(stats.number, entity)
+        if found >= 0:
+            writer_state: WriterState = self.registry.writer_states[found]
+            if writer_state.sample_state is not None:
+                self.stream.subscribe(writer_state.sample_state, stats, entity)
 
     def overflow(self, limit: str) -> None:
         self.overflows[limit] = self.overflows.get(limit, 0) + 1
@@ -276,12 +269,12 @@ class FlowTracker(Sink):
         is_new: cython.bint = submessage.whole and self.count(
             packet, writer_state, submessage.sn, size, submessage.flags & HAS_DATA
         )
-        if (
-            (is_new or not submessage.whole)
-            and submessage.writer != SPDP_WRITER
-            and self.is_wanted(submessage, writer_state)
-        ):
-            self.deliver(packet, submessage, source)
+        if writer_state.is_discovery:
+            if (is_new or not submessage.whole) and submessage.writer != SPDP_WRITER:
+                self.stream.sample.fill(packet, submessage, source)
+                self.listener.sample(self.stream.sample.copy())
+        elif is_new and self.sample_state(writer_state).wanted:
+            self.stream.take_data(self.sample_state(writer_state), packet, submessage, source)
         return 0
 
     @cython.cfunc
@@ -303,38 +296,14 @@ class FlowTracker(Sink):
 
     @cython.cfunc
     @cython.inline
-    @cython.exceptval(-1, check=True)
-    def is_wanted(self, submessage: Submessage, writer_state: WriterState) -> cython.bint:
-        at: i64 = submessage.payload + 4
-        return writer_state.is_discovery or (
-            at + 16 <= submessage.end
-            and submessage.data.word(at) == submessage.source_a
-            and submessage.data.u32(at + 12, False) == PARTICIPANT_ENTITY
-        )
-
-    @cython.cfunc
-    @cython.exceptval(-1, check=True)
-    def deliver(
-        self, packet: Packet, submessage: Submessage, source: SourceAddress, partial: PartialSample | None = None
-    ) -> cython.bint:
-        if partial is None or partial.content is None:
-            qos, little = submessage.data.take(submessage.inline_qos, submessage.payload), submessage.little
-            payload = submessage.data.take(submessage.payload, submessage.end)
-        else:
-            qos, little, payload = partial.inline_qos, partial.little, partial.content.take(0, partial.size)
-        sample = Sample(
-            source,
-            submessage.writer,
-            submessage.sn,
-            qos,
-            little,
-            payload,
-            submessage.whole,
-            submessage.stamp,
-            packet.time,
-            packet.frame,
-        )
-        return bool(self.listener.sample(sample))
+    def sample_state(self, writer_state: WriterState) -> WriterSamples:
+        if writer_state.sample_state is None:
+            writer_state.sample_state = WriterSamples()
+            if writer_state.is_discovery:
+                writer_state.sample_state.wanted = MAX_DISCOVERY_SAMPLE
+            elif writer_state.entity & 0xC0 != 0xC0:
+                self.stream.subscribe(writer_state.sample_state, writer_state.stats, writer_state.entity)
+        return writer_state.sample_state
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
@@ -343,7 +312,8 @@ class FlowTracker(Sink):
         digest: u64 = submessage.data.digest(submessage.inline_qos, submessage.end, mix(1, submessage.sn)) | 1
         if digest != source.announcement:
             source.announcement = digest
-            source.is_own = self.deliver(packet, submessage, source)
+            self.stream.sample.fill(packet, submessage, source)
+            source.is_own = self.listener.sample(self.stream.sample.copy())
         return note_announcement(packet, source.stats) if source.is_own else 0
 
     @cython.cfunc
@@ -352,72 +322,35 @@ class FlowTracker(Sink):
         self, packet: Packet, submessage: Submessage, source: SourceAddress, destination: WriterDestination
     ) -> i64:
         writer_state: WriterState = destination.writer_state
-        start: i64 = (submessage.first_fragment - 1) * submessage.fragment_size
-        size: i64 = min(submessage.fragments * submessage.fragment_size, submessage.sample_size - start)
-        if start < 0 or size <= 0 or (submessage.whole and submessage.end - submessage.payload < size):
+        if not fragments_size(submessage):
             return self.malformed(packet, "DATA_FRAG's fragments do not fit its sample")
         writer_state.data_fragments += 1
         is_complete: cython.bint = writer_state.complete.has(submessage.sn) and submessage.writer != SPDP_WRITER
         if is_complete or not submessage.whole:
             return note_data(packet, submessage, destination, is_complete, packet.time - self.last_message)
-        partial: PartialSample = self.partial(submessage, writer_state)
-        partial.began = partial.began or packet.time
+        samples: WriterSamples = self.sample_state(writer_state)
+        partial: PartialSample = self.stream.reassembler.partial(samples.unfinished, packet, submessage, samples.wanted)
         if partial.size != submessage.sample_size:
             return self.malformed(packet, "the DATA_FRAGs of one sample disagree on its size")
-        if (
-            partial.content is None
-            and not partial.held.count
-            and (writer_state.is_discovery or (not start and self.is_wanted(submessage, writer_state)))
-        ):
-            self.keep(partial)
-        note_data(
-            packet, submessage, destination, not partial.held.add(start, start + size), packet.time - self.last_message
-        )
-        if partial.content is not None:
-            partial.content.copy(start, submessage.data, submessage.payload, size)
-            if submessage.inline_qos < submessage.payload:
-                partial.inline_qos, partial.little = (
-                    submessage.data.take(submessage.inline_qos, submessage.payload),
-                    submessage.little,
-                )
-        if partial.held.count == partial.size:
-            self.release(writer_state, submessage.sn)
-            if partial.size > writer_state.burst and packet.time - partial.began < partial.size * BURST_PACE:
-                writer_state.burst, writer_state.burst_frame = partial.size, packet.frame
-            self.count(packet, writer_state, submessage.sn, partial.size, not submessage.flags & FRAGMENT_IS_KEY)
-            if partial.content is not None and self.deliver(packet, submessage, source, partial):
-                note_announcement(packet, source.stats)
-        return 0
-
-    @cython.cfunc
-    def partial(self, submessage: Submessage, writer_state: WriterState) -> PartialSample:
-        if writer_state.unfinished is None:
-            writer_state.unfinished = {}
-        partial: PartialSample | None = writer_state.unfinished.get(submessage.sn)
-        if partial is None:
-            if len(writer_state.unfinished) >= MAX_OPEN_SAMPLES:
-                self.release(writer_state, next(iter(writer_state.unfinished)))
-            partial = writer_state.unfinished[submessage.sn] = PartialSample()
-            partial.held, partial.size, partial.content = Ranges(), submessage.sample_size, None
-            partial.inline_qos, partial.little, partial.began = b"", True, 0
-        return partial
-
-    @cython.cfunc
-    def keep(self, partial: PartialSample) -> None:
-        if partial.size > MAX_DISCOVERY_SAMPLE:
+        if writer_state.is_discovery and partial.size > MAX_DISCOVERY_SAMPLE and partial.pieces is not None:
+            self.stream.reassembler.release(partial)
             self.overflow(f"a discovery sample of more than {MAX_DISCOVERY_SAMPLE} bytes")
-        elif self.held + partial.size > MAX_HELD:
-            self.overflow(f"more than {MAX_HELD} bytes of unfinished discovery samples")
-        else:
-            partial.content = Octets(bytearray(partial.size))
-            self.held += partial.size
-
-    @cython.cfunc
-    def release(self, writer_state: WriterState, sn: i64) -> None:
-        assert writer_state.unfinished is not None
-        partial: PartialSample = writer_state.unfinished.pop(sn)
-        if partial.content is not None:
-            self.held -= partial.size
+        is_new: cython.bint = self.stream.reassembler.add(partial, packet, submessage)
+        note_data(packet, submessage, destination, not is_new, packet.time - self.last_message)
+        if self.stream.reassembler.given_up:
+            self.stream.reassembler.given_up = 0
+            self.overflow(f"more than {MAX_HELD} bytes of unfinished discovery samples and ROS 2 messages")
+        if not partial.is_complete():
+            return 0
+        if partial.size > writer_state.burst and packet.time - partial.began < partial.size * BURST_PACE:
+            writer_state.burst, writer_state.burst_frame = partial.size, packet.frame
+        self.count(packet, writer_state, submessage.sn, partial.size, not submessage.flags & FRAGMENT_IS_KEY)
+        self.stream.sample.fill(packet, submessage, source)
+        if not self.stream.reassembler.finish(samples.unfinished, self.stream.sample):
+            return 0
+        if not writer_state.is_discovery:
+            return self.stream.hand_on(samples, self.stream.sample)
+        return note_announcement(packet, source.stats) if self.listener.sample(self.stream.sample.copy()) else 0
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)

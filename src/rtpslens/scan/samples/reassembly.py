@@ -75,7 +75,7 @@ class Reassembler:
 
     budget: i64
     held: i64
-    holding: dict[PartialSample, None]  # the oldest first
+    holding: dict[PartialSample, bool]  # the oldest first
     given_up: i64  # samples, for want of room
 
     def __init__(self, budget: i64) -> None:
@@ -93,7 +93,7 @@ class Reassembler:
             partial = unfinished[submessage.sn] = PartialSample(submessage.sample_size, kept, packet.time)
             if kept:
                 self.release_stale(packet.time)
-                self.holding[partial] = None
+                self.holding[partial] = True
         return partial
 
     @cython.cfunc

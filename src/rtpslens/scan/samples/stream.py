@@ -9,7 +9,10 @@ from cython import longlong as i64
 from rtpslens.wire import entities
 
 if not cython.compiled:
-    from .reassembly import PartialSample
+    from ..limits import MAX_HELD
+    from ..packet import Packet, Submessage
+    from ..rtps.batched_samples import batched_samples
+    from .reassembly import PartialSample, Reassembler
     from .sample import Sample, SampleConsumer
 
 #: Samples can overtake their writer's announcement. So many of each writer wait for it, with so many bytes each.
@@ -60,11 +63,27 @@ class SampleStream:
     """
 
     listener: Any
+    sample: Sample
+    reassembler: Reassembler
     waiting: "deque[WriterSamples]"
     early_bytes: i64
 
     def __init__(self, listener: Any) -> None:
         self.listener, self.waiting, self.early_bytes = listener, deque(), 0
+        self.sample, self.reassembler = Sample(), Reassembler(MAX_HELD)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=True)
+    def take_data(self, writer: WriterSamples, packet: Packet, submessage: Submessage, source: Any) -> i64:
+        """Hand on the sample of a DATA that is new, or each sample of a DATA_BATCH."""
+        self.sample.fill(packet, submessage, source)
+        if not submessage.batched:
+            return self.hand_on(writer, self.sample)
+        for batched in batched_samples(submessage):
+            self.sample.fill_batched(batched)
+            self.hand_on(writer, self.sample)
+        return 0
 
     @cython.cfunc
     def subscribe(self, writer: WriterSamples, stats: Any, entity: i64) -> None:
@@ -111,7 +130,9 @@ class SampleStream:
             self.attach(writer, [self.listener.graph_consumer(source.stats, sample.writer)])
         elif writer.early_count >= EARLY_SAMPLES:
             writer.wanted = 0
-        while self.waiting and (self.early_bytes > EARLY_BUDGET or not cython.cast(WriterSamples, self.waiting[0]).early):
+        while self.waiting and (
+            self.early_bytes > EARLY_BUDGET or not cython.cast(WriterSamples, self.waiting[0]).early
+        ):
             self.take_early(self.waiting.popleft())
         return 0
 
