@@ -59,5 +59,6 @@ def packet(index: int, time: int, data: bytes, length: int = 0, options: Options
     return b"".join((head, data, tail, head[4:8]))
 
 
-def statistics(index: int, time: int, dropped: int) -> bytes:
-    return _block(5, struct.pack("<3I", index, time >> 32, time & 0xFFFFFFFF), [(7, struct.pack("<Q", dropped))])
+def statistics(index: int, time: int, dropped: int | None, comments: Iterable[str] = ()) -> bytes:
+    counts = [] if dropped is None else [(7, struct.pack("<Q", min(dropped, 2**64 - 1)))]
+    return _block(5, struct.pack("<3I", index, time >> 32, time & 0xFFFFFFFF), [*_comments(comments), *counts])
