@@ -14,6 +14,7 @@ from .hosts import group_hosts
 from .pairings import Pairing, pairings
 from .participants import OVERLAP, Endpoint, Moment, Participant, State
 from .processes import group_processes
+from .timing import Timing
 from .tracker import Tracker
 from .window import CaptureWindow
 
@@ -177,6 +178,10 @@ class System:
     @cached_property
     def deliveries(self) -> dict[Endpoint, dict[Endpoint, Delivery]]:
         return deliveries(self)
+
+    @cached_property
+    def timing(self) -> Timing:
+        return Timing(self.endpoints, self.deliveries, self.window)
 
     def remote(self, a: Participant, b: Participant) -> bool:
         """Whether they are known to be on different hosts."""

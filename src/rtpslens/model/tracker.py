@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from .. import scan, wire
 from ..wire import ParticipantData, entities, security
-from ..wire.primitives import ORDERS
+from ..wire.primitives import ORDERS, ip_text
 from .addresses import names_a_machine
 from .participants import SECOND, Endpoint, Moment, Participant, RestartEvidence
 from .ros.tracker import RosTracker
@@ -45,6 +45,8 @@ class Tracker:
         self.on_change: Callable[[Participant], None] = lambda participant: None
         self.crowded: Callable[[int], None] = lambda time: None
         self.forgotten = 0
+        self._listeners: dict[tuple[str | None, int], dict[bytes, None]] = {}
+        """The prefixes that have announced each unicast address and port."""
         self.ros = RosTracker(lambda prefix: self.by_prefix.get(prefix, []))
         self._subscriptions: list[Callable[[Endpoint], scan.SampleConsumer | None]] = [self.ros.consumer]
 
@@ -92,6 +94,20 @@ class Tracker:
         source.stats = participant.stats
         participant.source_addresses.append(source)
 
+    def _listen(self, prefix: bytes, locators: tuple[wire.Locator, ...]) -> None:
+        for locator in locators:
+            self._listeners.setdefault((locator.ip, locator.socket_port), {})[prefix] = None
+
+    def addressee(self, address: bytes, port: int, writer: int) -> scan.ParticipantStats | None:
+        """The participant that an ACKNACK with no INFO_DST is for: the only one at that port that has such a writer."""
+        prefixes = self._listeners.get((ip_text(address), port), ())
+        listeners = [self.by_prefix[prefix][-1] for prefix in prefixes if prefix in self.by_prefix]
+        if len(listeners) > 1:
+            listeners = [participant for participant in listeners if not participant.disposed]
+        if len(listeners) > 1:
+            listeners = [participant for participant in listeners if writer in participant.endpoints]
+        return listeners[0].stats if len(listeners) == 1 else None
+
     def sample(self, sample: scan.Sample) -> bool:
         sender = self.by_stats[sample.source.stats]
         if sample.writer == entities.HANDSHAKE_WRITER:
@@ -113,6 +129,7 @@ class Tracker:
             guid = data.guid or wire.sample_key(qos, None)
             if guid and (endpoint := self._endpoint(sample, sender, guid, kind)) and (data.qos or not endpoint.qos):
                 endpoint.data, endpoint.removed = data, None
+                self._listen(endpoint.participant.prefix, data.unicast)
                 endpoint.announced = endpoint.announced or Moment(sample.time, sample.frame)
                 endpoint.first_sn = endpoint.first_sn or (sample.sn if endpoint.participant is sender else 0)
                 self.ros.announced(endpoint)
@@ -186,6 +203,7 @@ class Tracker:
         if moved and any(locator in participant.locators for locator in data.unicast if locator.ip):
             participant.reverted = [*participant.reverted[:7], at]
         participant.announce(data, at)
+        self._listen(participant.prefix, data.unicast)
         participant.announcement_sn = max(participant.announcement_sn, sample.sn)
         if is_new:
             participant.announcement_stamp = sample.stamp

@@ -24,7 +24,7 @@ def stall_of(system: System, proxy: scan.ReaderProxy, least: int) -> Stall | Non
     if length >= least and (last := _last_heartbeat(system, writer_state, reader, unmet[0][0] + least)):
         return Stall(length, [proxy.last_frame, unmet[0][1], last], True)
     if proxy.stall and _last_heartbeat(system, writer_state, reader, 0):
-        span, start, *frames = proxy.stall
+        span, start, *frames, _, _ = proxy.stall
         if (length := system.window.between(start, start + span)) >= least:
             return Stall(length, frames, False)
     return None

@@ -18,22 +18,28 @@ from collections.abc import Iterator
 from ...common.units import size
 from ...common.wording import listed, sentence
 from ...model import System
+from ...model.load import longest_busy_period
 from ..advice import setting
 from ..base import Problem
 
-#: Seconds. A burst of loss is repaired sooner. The share of a fifth is the scanner's STORM_SHARE.
+#: Seconds. A burst of loss is repaired sooner.
 LEAST_SECONDS = 5
+#: Above this share of a writer's bytes, the link carries resends instead of new data.
+LEAST_SHARE = 0.2
 #: Repeated requests. Fewer are ordinary repair on a lossy link.
 LEAST_REPEATS = 5
 
 
 def check(system: System) -> Iterator[Problem]:
     for writer, deliveries in list(system.deliveries.items()):
-        if writer.writer_state is None or (storm := writer.writer_state.storm) is None or storm.longest < LEAST_SECONDS:
+        if writer.writer_state is None:
+            continue
+        storm = longest_busy_period(writer.writer_state.resent, lambda resent, total: resent > LEAST_SHARE * total)
+        if storm is None or storm.seconds < LEAST_SECONDS:
             continue
         if asking := [d for d in deliveries.values() if d.proxy and d.proxy.repeats >= LEAST_REPEATS]:
             message = (
-                f"{sentence(writer.label)} resent {size(storm.amount / storm.longest)} a second for {storm.longest} s,"
+                f"{sentence(writer.label)} resent {size(storm.amount / storm.seconds)} a second for {storm.seconds} s,"
             )
             message += f" because {listed(d.reader.owner for d in asking)} keeps asking for the same samples."
             fix = (
@@ -41,5 +47,5 @@ def check(system: System) -> Iterator[Problem]:
                 f" MTU{setting('message size', [writer.participant])}, and limit the"
             )
             fix += f" rate{setting('flow control', [writer.participant])}. Send sensor data best effort."
-            frames = [writer.writer_state.resend_frame, storm.start_frame, storm.end_frame]
+            frames = [writer.writer_state.resend_frame, storm.start.frame, storm.end.frame]
             yield Problem("warning", [writer, *(d.reader for d in asking)], frames, message, fix, is_symptom=True)

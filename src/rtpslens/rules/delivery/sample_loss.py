@@ -31,12 +31,12 @@ FEW_SHARE = 0.01
 
 def _frames(delivery: Delivery) -> list[int]:
     if delivery.proxy and delivery.proxy.lost:
-        return [delivery.proxy.request_frame, *delivery.proxy.lost_frames]
+        return [delivery.proxy.request_frame, delivery.proxy.losses.first_frame]
     starts = {start for start, _ in delivery.holes()}
-    jumps = [jump for destination in delivery.destinations for jump in destination.jumps]
+    jumps = [jump for destination in delivery.destinations for jump in destination.jumps or ()]
     return (
-        [frame for frame, sn in jumps if sn in starts]
-        or [frame for frame, _ in jumps]
+        [frame for _, _, frame, sn, _ in jumps if sn in starts]
+        or [frame for _, _, frame, _, _ in jumps]
         or [delivery.destinations[0].first_frame]
     )
 

@@ -1,4 +1,4 @@
-"""Books each message and announcement against its sender."""
+"""Records each message and announcement against its sender."""
 
 import cython
 from cython import longlong as i64
@@ -34,6 +34,9 @@ def note_message(packet: Packet, source: SourceAddress, size: i64, is_builtin: c
 @cython.cfunc
 def note_announcement(packet: Packet, stats: ParticipantStats) -> i64:
     if stats.announcements:
+        if packet.time - stats.announced > stats.lease:
+            stats.announcement_gaps.append((stats.announced, stats.announced_frame, packet.time, packet.frame))
+            del stats.announcement_gaps[EVIDENCE:-EVIDENCE]
         stats.period = max(stats.period, packet.time - stats.announced)
         since: i64 = packet.time - stats.first
         stats.sent_initial_announcements = stats.sent_initial_announcements or SECOND // 20 < since < SECOND // 2

@@ -26,7 +26,7 @@ class LimitReached(Exception):
 
 
 @cython.cfunc
-def sifted(index: HashTable, records: list[Any], wanted: Callable[[Any], bool]) -> HashTable:
+def filtered_index(index: HashTable, records: list[Any], wanted: Callable[[Any], bool]) -> HashTable:
     """Leaves only the wanted records in the list, and returns its new index."""
     places = [place for place, record in enumerate(records) if wanted(record)]
     records[:] = [records[place] for place in places]
@@ -41,7 +41,7 @@ class Registry:
     writer_states = cython.declare(list, visibility="readonly")
     destinations = cython.declare(list, visibility="readonly")
     proxies = cython.declare(list, visibility="readonly")
-    participant_index: HashTable  # to each prefix's latest life
+    participant_index: HashTable  # to the latest participant with each prefix
     source_index: HashTable
     writer_index: HashTable
     destination_index: HashTable
@@ -53,13 +53,8 @@ class Registry:
     addresses: dict[bytes, bytes]  # so that records share one object for each
 
     def __init__(self) -> None:
-        self.participants, self.source_addresses, self.writer_states, self.destinations, self.proxies = (
-            [],
-            [],
-            [],
-            [],
-            [],
-        )
+        self.participants, self.source_addresses = [], []
+        self.writer_states, self.destinations, self.proxies = [], [], []
         self.participant_index, self.source_index, self.writer_index = HashTable(), HashTable(), HashTable()
         self.destination_index, self.proxy_index, self.addresses = HashTable(), HashTable(), {}
         self.made, self.crowded, self.most_participants, self.most_flows = 0, False, CROWD_OF_PREFIXES, CROWD_OF_FLOWS
@@ -83,28 +78,26 @@ class Registry:
         def is_kept(writer_state: WriterState) -> bool:
             return writer_state.stats in kept and (writer_state.stats, writer_state.entity) not in dropped
 
-        self.participant_index = sifted(self.participant_index, self.participants, kept.__contains__)
-        self.source_index = sifted(self.source_index, self.source_addresses, lambda source: source.stats in kept)
-        self.writer_index = sifted(self.writer_index, self.writer_states, is_kept)
-        self.destination_index = sifted(
+        self.participant_index = filtered_index(self.participant_index, self.participants, kept.__contains__)
+        self.source_index = filtered_index(
+            self.source_index, self.source_addresses, lambda source: source.stats in kept
+        )
+        self.writer_index = filtered_index(self.writer_index, self.writer_states, is_kept)
+        self.destination_index = filtered_index(
             self.destination_index,
             self.destinations,
-            lambda r: is_kept(r.writer_state) and (r.target is None or r.target in kept),
+            lambda to: is_kept(to.writer_state) and (to.target is None or to.target in kept),
         )
-        self.proxy_index = sifted(
+        self.proxy_index = filtered_index(
             self.proxy_index,
             self.proxies,
-            lambda k: is_kept(k.writer_state) and k.reader in kept and (k.reader, k.entity) not in dropped,
+            lambda p: is_kept(p.writer_state) and p.reader in kept and (p.reader, p.entity) not in dropped,
         )
         self.addresses = {}
         # What is alive cannot be forgotten, so the next try waits until there is half as much again.
         self.most_participants = max(CROWD_OF_PREFIXES, len(self.participants) * 3 // 2)
-        self.most_flows = max(
-            CROWD_OF_FLOWS,
-            max(len(self.destinations), len(self.proxies), len(self.writer_states), len(self.source_addresses))
-            * 3
-            // 2,
-        )
+        flows = max(len(self.destinations), len(self.proxies), len(self.writer_states), len(self.source_addresses))
+        self.most_flows = max(CROWD_OF_FLOWS, flows * 3 // 2)
         self.crowded = False
 
     @cython.cfunc
@@ -113,7 +106,7 @@ class Registry:
         return self.addresses.setdefault(packed, packed)
 
     def stats_of(self, prefix: bytes, fresh: bool = False) -> ParticipantStats:
-        """A prefix's latest life, or with `fresh` a new one. Raises `LimitReached`."""
+        """The latest participant with this prefix, or with `fresh` a new one. Raises `LimitReached`."""
         a: u64 = int.from_bytes(prefix[:8], "little")
         b: u64 = int.from_bytes(prefix[8:], "little")
         return self.new_stats(a, b) if fresh else self.stats(a, b)
@@ -133,7 +126,7 @@ class Registry:
     @cython.cfunc
     @cython.inline
     def source(self, packet: Packet, submessage: Submessage) -> SourceAddress:
-        """A new one has no `last_frame`."""
+        """The sender's address. One that is new has no `last_frame`."""
         where: u64 = packet.source_port << 2 | packet.over_tcp << 1 | submessage.relayed | submessage.source_b << 32
         where = mix(mix(mix(1, where), packet.source_a), packet.source_b)
         found: i64 = self.source_index.get(submessage.source_a, where)
@@ -142,6 +135,7 @@ class Registry:
         stats: ParticipantStats = self.stats(submessage.source_a, submessage.source_b)
         source: SourceAddress = SourceAddress(stats, self.address(packet.source_a, packet.source_b), packet.source_port)
         source.vendor, source.relayed, source.lane = submessage.vendor, submessage.relayed, packet.lane
+        source.over_tcp = packet.over_tcp
         source.first, source.first_frame, source.last, source.last_frame = packet.time, packet.frame, packet.time, 0
         self.enter(self.source_index, self.source_addresses, submessage.source_a, where, source)
         return source
@@ -170,11 +164,8 @@ class Registry:
         destination: WriterDestination = WriterDestination(writer_state)
         destination.target = target  # type: ignore[assignment]
         destination.address, destination.port = self.address(packet.target_a, packet.target_b), packet.target_port
-        destination.multicast, destination.first, destination.first_frame = (
-            packet.is_multicast(),
-            packet.time,
-            packet.frame,
-        )
+        destination.multicast = packet.is_multicast()
+        destination.first, destination.first_frame = packet.time, packet.frame
         self.enter(self.destination_index, self.destinations, who, where, destination)
         return destination
 

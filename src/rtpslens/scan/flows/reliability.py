@@ -8,14 +8,16 @@ from cython import longlong as i64
 
 if not cython.compiled:
     from ..containers.ranges import Ranges
-    from ..limits import EVIDENCE, SECOND
+    from ..limits import SECOND
     from ..packet import Packet, Submessage
     from ..rtps.messages import FINAL
-    from .state import ReaderProxy, WriterDestination, WriterState
+    from .state import Occurrences, ReaderProxy, WriterDestination, WriterState, occurred
     from .timing_updates import time_heartbeat, time_progress
 
-#: At one a second at most, this many cover the longest wait that any rule asks for.
+#: How many of a writer's HEARTBEATs that want an answer are kept, and the longest time between two of one series.
 DEMANDS = cython.declare(cython.const[i64], 16)
+LONGEST_HEARTBEAT_PERIOD = cython.declare(i64, 10 * SECOND)
+#: The words kept of a reader's progress on a discovery writer.
 HISTORY = cython.declare(cython.const[i64], 128)
 
 
@@ -25,21 +27,19 @@ def note_heartbeat(packet: Packet, submessage: Submessage, destination: WriterDe
     destination.heartbeats += 1
     time_heartbeat(packet, submessage, writer_state)
     destination.offered, destination.heartbeat_count = submessage.last_sn, submessage.count
-    destination.heartbeat_time, destination.heartbeat_frame, destination.heartbeat_lane = (
-        packet.time,
-        packet.frame,
-        packet.lane,
-    )
+    destination.heartbeat_time, destination.heartbeat_frame = packet.time, packet.frame
+    destination.heartbeat_lane = packet.lane
     writer_state.reliable, writer_state.sent_by_heartbeat = True, writer_state.seen.end
-    writer_state.offered, writer_state.available = (
-        max(writer_state.offered, submessage.last_sn),
-        max(writer_state.available, submessage.sn),
-    )
+    writer_state.history.heartbeat_count = submessage.count
+    writer_state.offered = max(writer_state.offered, submessage.last_sn)
+    writer_state.available = max(writer_state.available, submessage.sn)
     if (
         not submessage.flags & FINAL
         and submessage.sn <= submessage.last_sn
         and packet.time - writer_state.demanded >= SECOND * 9 // 10
     ):
+        if packet.time - writer_state.demanded > LONGEST_HEARTBEAT_PERIOD:
+            writer_state.demanding_since = packet.time
         writer_state.demanded = packet.time
         writer_state.demands.append((packet.time, packet.frame, submessage.last_sn))
         del writer_state.demands[:-DEMANDS]
@@ -65,8 +65,9 @@ def note_acknack(packet: Packet, submessage: Submessage, proxy: ReaderProxy) -> 
         proxy.reset, proxy.reset_frame, proxy.before_reset_frame = packet.time, packet.frame, proxy.last_frame
     proxy.last, proxy.last_frame, proxy.last_base = packet.time, packet.frame, submessage.sn
     proxy.count += 1
+    proxy.repeated_base += 1
     if not proxy.ahead_frame and submessage.sn > max(writer_state.seen.end, writer_state.offered + 1):
-        proxy.ahead_frame = packet.frame
+        proxy.ahead, proxy.ahead_frame = packet.time, packet.frame
     if submessage.sn > proxy.base:
         note_progress(packet, proxy, submessage.sn)
     if not proxy.settled:
@@ -78,11 +79,30 @@ def note_acknack(packet: Packet, submessage: Submessage, proxy: ReaderProxy) -> 
         )
         proxy.settled = proxy.answered and writer_state.available > 0
     asked: cython.bint = False
+    arrived: i64 = 0
     bit: i64
     for bit in range(submessage.bits):
         if submessage.has_bit(bit):
             note_request(packet, proxy, submessage.sn + bit, not asked)
             asked = True
+        elif asked and not writer_state.data_fragments and submessage.sn + bit <= writer_state.offered:
+            # It holds a later sample than one that it lacks. Fragments are asked for elsewhere, so they prove nothing.
+            arrived = max(arrived, submessage.sn + bit)
+    if arrived > proxy.highest_arrived and not writer_state.skipped.has(arrived):
+        proxy.highest_arrived = arrived
+        note_confirmation(packet, proxy)
+    return 0
+
+
+@cython.cfunc
+def note_confirmation(packet: Packet, proxy: ReaderProxy) -> i64:
+    proxy.confirmations = occurred(proxy.confirmations, packet, 1)
+    ended: Occurrences = proxy.unserved
+    if ended is not None:
+        longest: Occurrences = proxy.longest_unserved
+        if longest is None or ended.last - ended.first > longest.last - longest.first:
+            proxy.longest_unserved = ended
+        proxy.unserved = None  # type: ignore[assignment]
     return 0
 
 
@@ -98,6 +118,7 @@ def note_request(packet: Packet, proxy: ReaderProxy, sn: i64, is_first: cython.b
         proxy.asked, proxy.request_frame = Ranges(), packet.frame
     if is_first:
         proxy.requests += 1
+        proxy.unserved = occurred(proxy.unserved, packet, 1)
         proxy.repeats += proxy.asked.has(sn)
     writer_state.asked.add(sn, sn + 1)
     return proxy.asked.add(sn, sn + 1)
@@ -113,13 +134,16 @@ def note_progress(packet: Packet, proxy: ReaderProxy, base: i64) -> i64:
             if proxy.received is None:
                 proxy.received = Ranges()
             proxy.received.add(start, base)
+            note_confirmation(packet, proxy)
         if proxy.asked is not None and proxy.asked.end > proxy.base:
             note_losses(packet, proxy, base)
         if packet.time - proxy.progress > SECOND:
             unmet = unmet_demands(proxy)
-            if len(unmet) > 1 and (not proxy.stall or unmet[-1][0] - unmet[0][0] > proxy.stall[0]):
-                proxy.stall = (unmet[-1][0] - unmet[0][0], unmet[0][0], unmet[0][1], packet.frame)
-    proxy.base, proxy.progress = base, packet.time
+            if len(unmet) > 1:
+                (since, first_frame, _), (until, _, _) = unmet[0], unmet[-1]
+                stall = (until - since, since, first_frame, packet.frame, len(unmet), proxy.repeated_base - 1)
+                proxy.stall = max(proxy.stall, stall)
+    proxy.base, proxy.progress, proxy.repeated_base = base, packet.time, 0
     if writer_state.is_discovery and base > 1:
         history: Any = proxy.history or array("q")
         if len(history) < HISTORY:
@@ -141,16 +165,20 @@ def note_losses(packet: Packet, proxy: ReaderProxy, base: i64) -> i64:
             and not writer_state.repaired.has(sn)
             and (sn < writer_state.available or writer_state.skipped.has(sn))
         )
-    if lost and len(proxy.lost_frames) < EVIDENCE:
-        proxy.lost_frames = (*proxy.lost_frames, packet.frame)
-    proxy.lost += lost
+    if lost:
+        proxy.losses = occurred(proxy.losses, packet, lost)
     return 0
 
 
 def unmet_demands(proxy: ReaderProxy) -> list[tuple[int, int, int]]:
     """The writer's HEARTBEATs since the reader last made progress that offered what it has not acknowledged."""
-    return [
-        demand
-        for demand in proxy.writer_state.demands
-        if demand[0] >= proxy.progress and demand[2] >= max(proxy.base, 1)
+    writer_state: WriterState = proxy.writer_state
+    unmet = [
+        (time, frame, last_sn)
+        for time, frame, last_sn in writer_state.demands
+        if time >= proxy.progress and last_sn >= max(proxy.base, 1)
     ]
+    if len(unmet) == DEMANDS:  # the series began before the oldest that is kept
+        time, frame, last_sn = unmet[0]
+        unmet[0] = (min(time, max(proxy.progress, proxy.first, writer_state.demanding_since)), frame, last_sn)
+    return unmet

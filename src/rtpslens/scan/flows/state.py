@@ -1,4 +1,4 @@
-"""The running totals that the ledger keeps. Their number follows the network's entities, never its frames.
+"""The running totals that the flow tracker keeps. Their number follows the network's entities, never its frames.
 
 A field that ends in `_frame` is a frame reference, and 0 if there is none yet.
 """
@@ -10,15 +10,41 @@ from cython import ulonglong as u64
 if not cython.compiled:
     from ..containers.ranges import Ranges
     from ..limits import FOREVER
+    from ..packet import Packet
     from ..samples.stream import WriterSamples
-    from .meters import BusyPeriod, Delays, Histogram, zeroed
+    from .meters import Delays, Histogram, zeroed
+    from .per_second import PerSecond
+    from .send_history import SendHistory
     from .timing import ReaderTiming, WriterTiming
 
 
 @cython.final
 @cython.cclass
+class Occurrences:
+    """How often something happened, and when it first and last did."""
+
+    count = cython.declare(i64, visibility="readonly")
+    first = cython.declare(i64, visibility="readonly")
+    first_frame = cython.declare(i64, visibility="readonly")
+    last = cython.declare(i64, visibility="readonly")
+    last_frame = cython.declare(i64, visibility="readonly")
+
+
+@cython.cfunc
+def occurred(occurrences: Occurrences | None, packet: Packet, count: i64) -> Occurrences:
+    """Add to the occurrences, or begin them if there are none yet."""
+    if occurrences is None:
+        occurrences = Occurrences()
+        occurrences.first, occurrences.first_frame = packet.time, packet.frame
+    occurrences.count += count
+    occurrences.last, occurrences.last_frame = packet.time, packet.frame
+    return occurrences
+
+
+@cython.final
+@cython.cclass
 class ParticipantStats:
-    """What was sent under a prefix in one of its lives. One that was only ever addressed has no `messages`."""
+    """What one participant sent. A participant that was only ever addressed has no `messages`."""
 
     prefix = cython.declare(bytes, visibility="readonly")
     messages = cython.declare(i64, visibility="readonly")
@@ -33,29 +59,37 @@ class ParticipantStats:
     announced = cython.declare(i64, visibility="public")  # the latest time
     announced_frame = cython.declare(i64, visibility="public")
     period = cython.declare(i64, visibility="readonly")  # the longest time between two announcements
-    sent_initial_announcements = cython.declare(
-        cython.bint, visibility="readonly"
-    )  # with the quick repeats of one that has just started
+    #: It repeated its announcement quickly, as a participant does that has just started.
+    sent_initial_announcements = cython.declare(cython.bint, visibility="readonly")
     builtin = cython.declare(i64, visibility="readonly")  # messages with discovery or other built-in traffic
     lease = cython.declare(i64, visibility="public")
-    #: Those longer than the lease: (start, its frame, end, its frame).
+    #: The times without any message that were longer than the lease: (start, its frame, end, its frame).
     silences = cython.declare(list, visibility="readonly")
+    #: Likewise the times without an announcement.
+    announcement_gaps = cython.declare(list, visibility="readonly")
+    #: Its messages that the snap length cut short, or None; and the most bytes of submessages that a cut hid.
+    cuts = cython.declare(Occurrences, visibility="readonly")
+    most_hidden = cython.declare(i64, visibility="readonly")
+    encrypted = cython.declare(i64, visibility="readonly")  # submessages that DDS Security made unreadable
     number: i64
 
     def __init__(self, number: i64, prefix: bytes) -> None:
         self.number, self.prefix, self.lease, self.silences = number, prefix, FOREVER, []
+        self.announcement_gaps = []
+        self.cuts = None  # type: ignore[assignment]
 
 
 @cython.final
 @cython.cclass
 class SourceAddress:
-    """One address and port from which a prefix was sent. The listener says whose life that is."""
+    """One address and port from which a prefix was sent. The listener says which participant that is."""
 
     stats = cython.declare(ParticipantStats, visibility="public")
     address = cython.declare(bytes, visibility="readonly")
     port = cython.declare(i64, visibility="readonly")
     vendor = cython.declare(i64, visibility="readonly")
     relayed = cython.declare(cython.bint, visibility="readonly")
+    over_tcp = cython.declare(cython.bint, visibility="readonly")
     lane = cython.declare(i64, visibility="readonly")
     first = cython.declare(i64, visibility="readonly")
     first_frame = cython.declare(i64, visibility="readonly")
@@ -85,14 +119,14 @@ class WriterState:
     last_frame = cython.declare(i64, visibility="readonly")
     complete = cython.declare(Ranges, visibility="readonly")
     seen = cython.declare(Ranges, visibility="readonly")  # whole or in part
-    skipped = cython.declare(Ranges, visibility="readonly")  # by a GAP, or while the capture had a hole
+    skipped = cython.declare(Ranges, visibility="readonly")  # by a GAP
     offered = cython.declare(i64, visibility="readonly")  # the highest last number in a HEARTBEAT
     available = cython.declare(i64, visibility="readonly")  # the highest first number in one
     reliable = cython.declare(cython.bint, visibility="readonly")  # a HEARTBEAT or an ACKNACK shows it
     #: Its latest HEARTBEATs that wanted an answer, a second or more apart: (time, frame, last number).
     demands = cython.declare(list, visibility="readonly")
-    resends = cython.declare(i64, visibility="readonly")  # submessages that a reader had to ask for
-    resent_size = cython.declare(i64, visibility="readonly")
+    demanding_since = cython.declare(i64, visibility="readonly")  # the start of their latest unbroken series
+    resends = cython.declare(i64, visibility="readonly")  # DATA and DATA_FRAG submessages
     resend_frame = cython.declare(i64, visibility="readonly")
     data_fragments = cython.declare(i64, visibility="readonly")
     burst = cython.declare(i64, visibility="readonly")  # the largest sample whose fragments came back to back
@@ -103,16 +137,16 @@ class WriterState:
     ip_fragmented_frame = cython.declare(i64, visibility="readonly")
     incomplete_datagrams = cython.declare(i64, visibility="readonly")  # those that never came whole
     incomplete_datagram_frame = cython.declare(i64, visibility="readonly")
-    first_fragments_only = cython.declare(
-        i64, visibility="readonly"
-    )  # those of them of which only the first IP fragment came
+    #: Those of them of which only the first IP fragment came.
+    first_fragments_only = cython.declare(i64, visibility="readonly")
     # A user's writer has these from its first data; otherwise they are None.
-    storm = cython.declare(BusyPeriod, visibility="readonly")
+    resent = cython.declare(PerSecond, visibility="readonly")  # the bytes of its resends, and of all its data
     delays = cython.declare(Delays, visibility="readonly")
     traffic = cython.declare(Histogram, visibility="readonly")
     timing = cython.declare(WriterTiming, visibility="readonly")
     number: i64
     is_discovery: cython.bint
+    history: SendHistory
     sample_state: WriterSamples | None
     asked: Ranges | None
     repaired: Ranges | None
@@ -125,8 +159,8 @@ class WriterState:
     def __init__(self, number: i64, stats: ParticipantStats, entity: i64) -> None:
         self.number, self.stats, self.entity = number, stats, entity
         self.complete, self.seen, self.skipped = Ranges(), Ranges(), Ranges()
-        self.demands, self.unfinished_frames, self.newest_stamp = [], (), -1
-        self.storm = self.delays = self.traffic = self.timing = None  # type: ignore[assignment]
+        self.history, self.demands, self.unfinished_frames, self.newest_stamp = SendHistory(), [], (), -1
+        self.resent = self.delays = self.traffic = self.timing = None  # type: ignore[assignment]
         self.sample_state = self.asked = self.repaired = self.newest_source = None
 
 
@@ -146,14 +180,22 @@ class WriterDestination:
     last_frame = cython.declare(i64, visibility="readonly")
     data = cython.declare(i64, visibility="readonly")  # DATA and DATA_FRAG submessages
     size = cython.declare(i64, visibility="readonly")
+    first_data = cython.declare(i64, visibility="readonly")
+    first_data_frame = cython.declare(i64, visibility="readonly")
     last_data = cython.declare(i64, visibility="readonly")
+    last_data_frame = cython.declare(i64, visibility="readonly")
     sent = cython.declare(Ranges, visibility="readonly")  # by a user's writer; None until there is some
-    #: The first frames that skipped numbers: (frame, the first number skipped).
-    jumps = cython.declare(tuple, visibility="readonly")
+    #: Where `sent` skipped numbers: (time before, time after, frame after, first number skipped, how many).
+    #: Of many, only the first, the longest and the last are kept.
+    jumps = cython.declare(list, visibility="readonly")
     heartbeats = cython.declare(i64, visibility="readonly")
     offered = cython.declare(i64, visibility="readonly")  # the latest HEARTBEAT's last number
     heartbeat_frame = cython.declare(i64, visibility="readonly")
     heartbeat_time = cython.declare(i64, visibility="readonly")
+    least_jump: i64  # a jump must be longer to be kept
+    place: Ranges | None  # from the writer's history, for the latest source and reader
+    place_source: SourceAddress | None
+    place_reader: i64
     heartbeat_count: i64
     heartbeat_lane: i64
     heartbeat_source: SourceAddress | None
@@ -161,8 +203,8 @@ class WriterDestination:
     echoed: cython.bint
 
     def __init__(self, writer_state: WriterState) -> None:
-        self.writer_state, self.heartbeat_source, self.jumps = writer_state, None, ()
-        self.sent = None  # type: ignore[assignment]
+        self.writer_state, self.heartbeat_source, self.place, self.place_source = writer_state, None, None, None
+        self.sent = self.jumps = None  # type: ignore[assignment]
 
 
 @cython.final
@@ -180,6 +222,7 @@ class ReaderProxy:
     count = cython.declare(i64, visibility="readonly")
     base = cython.declare(i64, visibility="readonly")  # it has everything below this
     progress = cython.declare(i64, visibility="readonly")  # when that last grew
+    repeated_base = cython.declare(i64, visibility="readonly")  # ACKNACKs since then
     #: For a discovery writer, each time that it grew: base, time, base, time...
     history = cython.declare(object, visibility="readonly")
     #: It has answered a HEARTBEAT, rather than only called for one. So the writer's packets reach it.
@@ -191,26 +234,40 @@ class ReaderProxy:
     request_frame = cython.declare(i64, visibility="readonly")
     repeats = cython.declare(i64, visibility="readonly")  # those that asked for the same again
     fragment_requests = cython.declare(i64, visibility="readonly")
-    lost = cython.declare(i64, visibility="readonly")  # samples that it asked for, and was told are gone
-    lost_frames = cython.declare(tuple, visibility="readonly")
-    #: The longest time that it left HEARTBEATs unmet and then went on: (length, start, first frame, last frame).
+    #: The ACKNACKs that showed a sample to have arrived, or None. Passing one that is gone does not show that.
+    confirmations = cython.declare(Occurrences, visibility="readonly")
+    #: Its requests since the last of those, or None; and the longest such series that has ended.
+    unserved = cython.declare(Occurrences, visibility="readonly")
+    longest_unserved = cython.declare(Occurrences, visibility="readonly")
+    #: The samples that it asked for and was told are gone, or None.
+    losses = cython.declare(Occurrences, visibility="readonly")
+    #: The longest time that it left HEARTBEATs unmet and then went on, or ():
+    #: (length, start, first frame, last frame, those HEARTBEATs, its ACKNACKs meanwhile).
     stall = cython.declare(tuple, visibility="readonly")
     #: The first ACKNACK for more than the writer had sent or offered.
+    ahead = cython.declare(i64, visibility="readonly")
     ahead_frame = cython.declare(i64, visibility="readonly")
     timing = cython.declare(ReaderTiming, visibility="readonly")  # None until it acknowledges a sample
     #: The latest time that it asked for everything again, having forgotten the writer, and its ACKNACK before that.
     reset = cython.declare(i64, visibility="readonly")
     reset_frame = cython.declare(i64, visibility="readonly")
     before_reset_frame = cython.declare(i64, visibility="readonly")
+    asked = cython.declare(Ranges, visibility="readonly")  # None until it asks for something
     last_base: i64
-    asked: Ranges | None
+    highest_arrived: i64  # beyond `base`
     settled: cython.bint  # `floor` is final: the capture has shown a HEARTBEAT and its answer
 
     def __init__(self, writer_state: WriterState, reader: ParticipantStats, entity: i64) -> None:
-        self.writer_state, self.reader, self.entity, self.lost_frames, self.stall = writer_state, reader, entity, (), ()
-        self.history = self.asked = None
+        self.writer_state, self.reader, self.entity, self.stall = writer_state, reader, entity, ()
+        self.history = None
+        self.asked = self.losses = self.confirmations = None  # type: ignore[assignment]
+        self.unserved = self.longest_unserved = None  # type: ignore[assignment]
         self.received = self.timing = None  # type: ignore[assignment]
+
+    @property
+    def lost(self) -> int:
+        return 0 if self.losses is None else self.losses.count
 
 
 if not cython.compiled:
-    zeroed(ParticipantStats, SourceAddress, WriterState, WriterDestination, ReaderProxy)
+    zeroed(Occurrences, ParticipantStats, SourceAddress, WriterState, WriterDestination, ReaderProxy)

@@ -11,7 +11,7 @@ from rtpslens.wire import entities, submessages
 if not cython.compiled:
     from ..containers.octets import Octets, mix
     from ..limits import EVIDENCE, MAX_DISCOVERY_SAMPLE, MAX_HELD
-    from ..packet import ARP, RTPS, Packet, Sink, Submessage
+    from ..packet import ARP, RTPS, Packet, Sink, Submessage, packed_words
     from ..rtps.messages import (
         ACKNACK,
         DATA,
@@ -19,6 +19,7 @@ if not cython.compiled:
         FRAGMENT_IS_KEY,
         GAP,
         HAS_DATA,
+        HEADER_SIZE,
         HEARTBEAT,
         INFO_DST,
         INFO_TS,
@@ -31,10 +32,11 @@ if not cython.compiled:
     from .meters import BusyPeriod
     from .neighbours import Neighbours
     from .participants import note_announcement, note_message
+    from .per_second import PerSecond
     from .registry import LimitReached, Registry
     from .reliability import note_acknack, note_gap, note_heartbeat, note_request
     from .restarts import has_restarted, heartbeat_digest
-    from .state import ParticipantStats, ReaderProxy, SourceAddress, WriterDestination, WriterState
+    from .state import ParticipantStats, ReaderProxy, SourceAddress, WriterDestination, WriterState, occurred
     from .statistics import STATISTICS, Statistics
 
 SPDP_WRITER = cython.declare(i64, entities.SPDP_WRITER)
@@ -43,19 +45,18 @@ HEAVY_DISCOVERY = cython.declare(cython.const[i64], 1000)
 #: Nanoseconds a byte: 100 Mbit/s. Fragments that come more slowly are being paced, and the receiver can keep up.
 BURST_PACE = cython.declare(cython.const[i64], 80)
 SEC_BODY = cython.declare(i64, submessages.Kind.SEC_BODY)
-SEC_PREFIX = cython.declare(i64, submessages.Kind.SEC_PREFIX)
-SRTPS_PREFIX = cython.declare(i64, submessages.Kind.SRTPS_PREFIX)
 
 
 @cython.final
 @cython.cclass
 class FlowTracker(Sink):
-    """The listener has these methods, and may move a socket to another presence in any of them:
+    """The listener has these methods, and may give a source address to another participant in any of them:
 
     - `new_source(source)`
     - `sample(sample)`, for discovery. It returns whether the sample was the sender's announcement of itself.
     - `consumers` and `graph_consumer`, which `SampleStream` describes, for the samples of other writers.
     - `restarted(source, earlier, writer_state, earlier_frame, time, frame)`, when a writer's numbers start again.
+    - `addressee(address, port, writer)`, for an ACKNACK with no INFO_DST. It returns the writer's stats, or None.
     - `crowded(time)`, between two frames, when it should call the registry's `retain`.
     """
 
@@ -70,11 +71,15 @@ class FlowTracker(Sink):
     statistics = cython.declare(Statistics, visibility="readonly")
     #: The longest time with a heavy load of built-in traffic.
     load = cython.declare(BusyPeriod, visibility="readonly")
-    protected = cython.declare(i64, visibility="readonly")  # submessages that DDS Security wrapped
+    protected = cython.declare(i64, visibility="readonly")  # submessages that DDS Security made unreadable
     cut = cython.declare(i64, visibility="readonly")  # messages that the snap length cut short
     cut_frame = cython.declare(i64, visibility="readonly")
+    builtin_load = cython.declare(PerSecond, visibility="readonly")  # messages with built-in traffic
     began: i64
+    captured: i64  # the bytes of the message in hand that the capture holds
+    parsed: i64  # and those, on the wire, of its header and the submessages that could be read
     is_builtin: cython.bint  # the message in hand
+    encrypted: i64  # its submessages that are
     listener: Any
     kinds: Octets
     sender: SourceAddress | None  # of the message in hand
@@ -88,8 +93,8 @@ class FlowTracker(Sink):
         self.neighbours, self.load, self.is_builtin = Neighbours(), BusyPeriod(HEAVY_DISCOVERY, 1), False
         self.datagrams = Datagrams()
         self.statistics = Statistics(self.datagrams)
-        self.protected = self.cut = self.cut_frame = 0
-        self.began, self.destination = -1, None
+        self.protected = self.encrypted = self.cut = self.cut_frame = 0
+        self.began, self.destination, self.builtin_load, self.captured, self.parsed = -1, None, PerSecond(), 0, 0
 
     def submessage_counts(self) -> dict[str, int]:
         counts = {submessages.kind_name(kind): self.kinds.word(8 * kind) for kind in range(256)}
@@ -142,6 +147,12 @@ class FlowTracker(Sink):
         return self.datagrams.incomplete(packet, size, has_first)
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def message(self, packet: Packet, data: Octets, start: i64, end: i64) -> cython.bint:
+        self.captured, self.parsed = end - start, HEADER_SIZE
+        return True
+
+    @cython.cfunc
     @cython.inline
     def source(self, packet: Packet, submessage: Submessage) -> SourceAddress:
         source: SourceAddress | None = self.sender
@@ -154,7 +165,7 @@ class FlowTracker(Sink):
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def sender_done(self, packet: Packet, submessage: Submessage, size: i64) -> i64:
-        """Counted last, so that the first message of a new life is not credited to the old one."""
+        """Count the message last, so that a restarted participant's first is not credited to its predecessor."""
         source: SourceAddress | None = self.sender
         if source is None:
             try:
@@ -165,7 +176,15 @@ class FlowTracker(Sink):
         self.sender = self.destination = None
         note_message(packet, source, size, self.is_builtin)
         self.load.add(packet.time, packet.frame, self.is_builtin, 0)
-        self.is_builtin = False
+        self.builtin_load.add(packet.time, packet.frame, self.is_builtin, 1)
+        if size > self.captured and not packet.incomplete:
+            self.cut, self.cut_frame = self.cut + 1, self.cut_frame or packet.frame
+            source.stats.cuts = occurred(source.stats.cuts, packet, 1)
+            source.stats.most_hidden = max(source.stats.most_hidden, size - self.parsed)
+        if self.encrypted:
+            self.protected += self.encrypted
+            source.stats.encrypted += self.encrypted
+        self.is_builtin, self.encrypted = False, 0
         self.last_message = max(self.last_message, packet.time)
         return 0
 
@@ -173,10 +192,9 @@ class FlowTracker(Sink):
     @cython.exceptval(-1, check=True)
     def on_submessage(self, packet: Packet, submessage: Submessage) -> i64:
         kind: i64 = submessage.kind
+        self.parsed += submessage.size
         if not packet.incomplete:
-            self.kinds.set_word(8 * kind, self.kinds.word(8 * kind) + 1)
-            if not submessage.whole:
-                self.cut, self.cut_frame = self.cut + 1, self.cut_frame or packet.frame
+            self.kinds.set_word(8 * submessage.wire_kind, self.kinds.word(8 * submessage.wire_kind) + 1)
         if kind == INFO_DST:
             self.destination = None
         if kind == INFO_DST or kind == INFO_TS:
@@ -184,7 +202,7 @@ class FlowTracker(Sink):
         if kind == STATISTICS:
             return self.statistics.add(packet, submessage)
         carries_data: cython.bint = kind == DATA or kind == DATA_FRAG
-        self.protected += kind == SEC_BODY or kind == SEC_PREFIX or kind == SRTPS_PREFIX
+        self.encrypted += kind == SEC_BODY
         # What is salvaged from a broken datagram comes late, and never reached its reader.
         if (
             carries_data or ((ACKNACK <= kind <= GAP or kind == NACK_FRAG) and not packet.incomplete)
@@ -214,13 +232,16 @@ class FlowTracker(Sink):
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def answer(self, packet: Packet, submessage: Submessage, source: SourceAddress) -> i64:
-        """What a reader says to a writer."""
+        """Record what a reader says to a writer."""
         writer: ParticipantStats | None = self.target(submessage)
         if writer is None:
-            return 0
-        proxy: ReaderProxy = self.registry.proxy(
-            self.registry.writer_state(writer, submessage.writer), source.stats, submessage.reader, packet
-        )
+            address = packed_words(packet.target_a, packet.target_b, 16)
+            writer = self.listener.addressee(address, packet.target_port, submessage.writer)
+            if writer is None:
+                return 0
+        writer_state: WriterState = self.registry.writer_state(writer, submessage.writer)
+        proxy: ReaderProxy = self.registry.proxy(writer_state, source.stats, submessage.reader, packet)
+        writer_state.history.note_requests(submessage)
         self.datagrams.answered(packet, submessage, proxy)
         if submessage.kind == ACKNACK:
             return note_acknack(packet, submessage, proxy)
@@ -264,10 +285,10 @@ class FlowTracker(Sink):
             self.datagrams.sent(packet, submessage, writer_state)
         if submessage.kind == DATA_FRAG:
             return self.fragment(packet, submessage, source, destination)
-        note_data(packet, submessage, destination, False, packet.time - self.last_message)
+        note_data(packet, submessage, source, destination)
         size: i64 = submessage.end - submessage.payload
         is_new: cython.bint = submessage.whole and self.count(
-            packet, writer_state, submessage.sn, size, submessage.flags & HAS_DATA
+            packet, writer_state, submessage.sn, size, submessage.batched or submessage.flags & HAS_DATA != 0
         )
         if writer_state.is_discovery:
             if (is_new or not submessage.whole) and submessage.writer != SPDP_WRITER:
@@ -280,13 +301,14 @@ class FlowTracker(Sink):
     @cython.cfunc
     @cython.inline
     @cython.exceptval(-1, check=True)
-    def count(self, packet: Packet, writer_state: WriterState, sn: i64, size: i64, has_data: i64) -> cython.bint:
+    def count(self, packet: Packet, writer_state: WriterState, sn: i64, size: i64, samples: i64) -> cython.bint:
+        """Count a complete number, which stands for no sample if it is a key's and for several if it is a batch's."""
         if not writer_state.complete.add(sn, sn + 1):
             return False
-        if has_data:
+        if samples:
             if not writer_state.samples:
                 writer_state.first, writer_state.first_frame = packet.time, packet.frame
-            writer_state.samples += 1
+            writer_state.samples += samples
             writer_state.size += size
             writer_state.largest = max(writer_state.largest, size)
             if writer_state.traffic is not None:
@@ -327,7 +349,7 @@ class FlowTracker(Sink):
         writer_state.data_fragments += 1
         is_complete: cython.bint = writer_state.complete.has(submessage.sn) and submessage.writer != SPDP_WRITER
         if is_complete or not submessage.whole:
-            return note_data(packet, submessage, destination, is_complete, packet.time - self.last_message)
+            return note_data(packet, submessage, source, destination)
         samples: WriterSamples = self.sample_state(writer_state)
         partial: PartialSample = self.stream.reassembler.partial(samples.unfinished, packet, submessage, samples.wanted)
         if partial.size != submessage.sample_size:
@@ -335,8 +357,8 @@ class FlowTracker(Sink):
         if writer_state.is_discovery and partial.size > MAX_DISCOVERY_SAMPLE and partial.pieces is not None:
             self.stream.reassembler.release(partial)
             self.overflow(f"a discovery sample of more than {MAX_DISCOVERY_SAMPLE} bytes")
-        is_new: cython.bint = self.stream.reassembler.add(partial, packet, submessage)
-        note_data(packet, submessage, destination, not is_new, packet.time - self.last_message)
+        self.stream.reassembler.add(partial, packet, submessage)
+        note_data(packet, submessage, source, destination)
         if self.stream.reassembler.given_up:
             self.stream.reassembler.given_up = 0
             self.overflow(f"more than {MAX_HELD} bytes of unfinished discovery samples and ROS 2 messages")
@@ -357,7 +379,7 @@ class FlowTracker(Sink):
     def begins_participant(
         self, packet: Packet, submessage: Submessage, source: SourceAddress, destination: WriterDestination
     ) -> cython.bint:
-        """Whether the listener takes a writer's restart for a new life."""
+        """Whether the listener takes a writer's restart for a new participant."""
         writer_state: WriterState = destination.writer_state
         if submessage.kind == HEARTBEAT:
             earlier, earlier_frame = destination.heartbeat_source, destination.heartbeat_frame
