@@ -10,7 +10,6 @@ import pytest
 import rtpslens
 from recordings import alarms, analyzed, found, frames_of, path_of, pcap, report_of, shifted
 from rtpslens.capture import pcapng
-from rtpslens.rules import RULES
 from rtpslens.wire import Kind, Locator, NumberSet, Pid, entities, vendors
 from simulation import Network, fast_prefix
 
@@ -55,14 +54,14 @@ RECORDED = {
 }
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", RECORDED)
 def test_it_fires(rule):
     name, severity, _ = RECORDED[rule]
     assert {finding.severity for finding in found(report_of(name), rule)} == {severity}
     assert not name.startswith("scenarios/") or alarms(report_of(name)) == [rule] * (severity != "info")
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", RECORDED)
 def test_it_stays_quiet_on_a_look_alike(rule):
     assert found(report_of(RECORDED[rule][2]), rule) == []
 

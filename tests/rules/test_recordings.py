@@ -7,7 +7,6 @@ import pytest
 
 import rtpslens
 from recordings import CAPTURES, analyzed, found, frames_of, path_of, report_of, truth_of
-from rtpslens.rules import RULES
 
 NAMES = sorted(str(path.relative_to(CAPTURES)).removesuffix(".truth.json") for path in CAPTURES.rglob("*.truth.json"))
 STATES = {"no": "alive", "deleted": "disposed", "killed": "expired"}
@@ -22,6 +21,8 @@ def case(request):
 
 def paired(truth, report):
     """Each true participant with its row. Those that share a prefix are in order of appearance in both."""
+    if "participants" not in truth:
+        return []
     assert Counter(row.guid_prefix for row in report.participants) == Counter(
         p["guid_prefix"] for p in truth["participants"]
     )
@@ -51,7 +52,8 @@ def test_traffic(case):
     assert truth.get("submessages", {}).items() <= report.capture.submessages.items()
     rows = {row.guid: row for row in report.endpoints}
     assert set(truth.get("topics", ())) <= {row.topic for row in report.endpoints}
-    for expected in truth["endpoints"]:
+    assert truth.get("samples", {}).items() <= {topic.name: topic.samples for topic in report.topics}.items()
+    for expected in truth.get("endpoints", ()):
         if expected["announced"]:
             row = rows[expected["guid"]]
             assert (row.kind, row.topic, row.type) == (expected["kind"], expected["topic"], expected["type"])
@@ -61,13 +63,17 @@ def test_traffic(case):
 
 def test_findings(case):
     truth, report = case
+    allowed = set(truth["may_find"])
     for wanted in truth["must_find"]:
-        alike = [f for f in found(report, wanted["rule"]) if f.severity in wanted["severity"]]
-        assert wanted["rule"] not in RULES or (
-            alike and set(wanted["subjects"]) <= {s for f in alike for s in f.subjects}
-        )
-    allowed = {wanted["rule"] for wanted in truth["must_find"]} | set(truth["may_find"])
+        rules = wanted["rule"].split("|")
+        allowed.update(rules)
+        alike = [f for f in report.findings if f.rule in rules and f.severity in wanted["severity"]]
+        assert alike, wanted["rule"]
+        assert set(wanted["subjects"]) <= {subject for finding in alike for subject in finding.subjects}
+        text = " ".join(line for finding in alike for line in (finding.message, *finding.details))
+        assert all(word in text for word in wanted.get("mentions", ()))
     assert {finding.rule for finding in report.findings if finding.severity != "info"} <= allowed
+    assert {finding.rule for finding in report.findings}.isdisjoint(truth.get("must_not_find", ()))
     for finding in report.findings:
         assert finding.message and finding.fix
         assert finding.frames or finding.rule == "capture-loss"

@@ -21,7 +21,6 @@ MAX_JUMPS = cython.declare(cython.const[i64], 128)
 def note_data(packet: Packet, submessage: Submessage, source: SourceAddress, destination: WriterDestination) -> i64:
     writer_state: WriterState = destination.writer_state
     sn: i64 = submessage.sn
-    time_data(packet, submessage, writer_state)
     previous: i64 = destination.last_data
     if not destination.data:
         destination.first_data, destination.first_data_frame = packet.time, packet.frame
@@ -51,6 +50,7 @@ def note_data(packet: Packet, submessage: Submessage, source: SourceAddress, des
         and len(writer_state.unfinished_frames) < EVIDENCE
     ):
         writer_state.unfinished_frames = (*writer_state.unfinished_frames, packet.frame)
+    time_data(packet, submessage, writer_state)
     writer_state.seen.add(sn, sn + 1)
     if writer_state.entity & 0xC0:  # built in, or a vendor's own
         return 0
