@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from .. import scan
 from .clocks import capture_clock_steps, elapsed
-from .participants import SECOND, Endpoint, Moment
+from .participants import SECOND, Endpoint, Moment, Participant
 from .timing_cadence import LEAST_SPAN, Cadence, Gap, Spread, spread_of
 from .window import CaptureWindow
 
@@ -174,3 +174,21 @@ class Timing:
             return None
         cadence = self.cadences[writer]
         return gap if cadence.is_pause(gap.length, cadence.meter.last_interval) else None
+
+    def quiet_times(self, participant: Participant) -> list[Gap]:
+        """Return the longest times in which a participant sent nothing at all, with the one at the end if it stayed."""
+        gaps = [
+            Gap(Moment(gap.start, gap.start_frame), Moment(gap.end, gap.end_frame), self.elapsed(gap.start, gap.end))
+            for gap in participant.stats.longest_silences
+        ]
+        if not participant.disposed and participant.stats.messages:
+            end = Moment(self._window.until(participant), 0)
+            gaps.append(Gap(participant.last, end, self._window.silence(participant)))
+        return sorted(gaps)
+
+    def freezes(self, participant: Participant) -> list[Gap]:
+        """Return the times in which a participant was silent for far longer than its announcements allow."""
+        gaps = self.quiet_times(participant) if participant.heard_directly else []
+        # A silence that recurs shows a longer period than the vendor's.
+        recurring = sorted((gap.length for gap in gaps), reverse=True)[2:3]
+        return [gap for gap in gaps if gap.length > 1.5 * max([participant.default_period, *recurring])]

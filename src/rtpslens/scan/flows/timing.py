@@ -30,7 +30,7 @@ HEADER_REACH = cython.declare(i64, 3600 * SECOND)
 @cython.final
 @cython.cclass
 class SampleGap:
-    """The time between the first sendings of two samples."""
+    """The time between the first sendings of two samples, or between two messages of a participant."""
 
     start = cython.declare(i64, visibility="readonly")
     start_frame = cython.declare(i64, visibility="readonly")
@@ -40,6 +40,21 @@ class SampleGap:
     missing = cython.declare(i64, visibility="readonly")  # sequence numbers that the writer used meanwhile
     neighbour = cython.declare(i64, visibility="readonly")  # the longer of the gaps before and after it
     unasserted = cython.declare(i64, visibility="readonly")  # its longest part with no assertion of liveliness
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=True)
+def keep_if_long(gaps: list[SampleGap], gap: SampleGap) -> i64:
+    """Add a gap to the longest ones. Returns the length that the next must pass to be among them."""
+    gaps.append(gap)
+    if len(gaps) <= KEPT_GAPS:
+        return 0
+    shortest: SampleGap = gap
+    for gap in gaps:
+        if gap.end - gap.start < shortest.end - shortest.start:
+            shortest = gap
+    gaps.remove(shortest)
+    return shortest.end - shortest.start
 
 
 @cython.final
@@ -158,15 +173,7 @@ class WriterTiming:
         gap.samples, gap.missing, gap.neighbour = samples, sn - self.last_sn - 1, self.last_interval
         gap.unasserted = max(self.unasserted, packet.time - self.asserted)
         self.open_gap = gap
-        self.gaps.append(gap)
-        if len(self.gaps) > KEPT_GAPS:
-            shortest: SampleGap = gap
-            other: SampleGap
-            for other in self.gaps:
-                if other.end - other.start < shortest.end - shortest.start:
-                    shortest = other
-            self.gaps.remove(shortest)
-            self.shortest_gap = shortest.end - shortest.start
+        self.shortest_gap = keep_if_long(self.gaps, gap)
         return 0
 
     @cython.cfunc

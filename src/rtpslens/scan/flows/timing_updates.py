@@ -4,15 +4,18 @@ import cython
 from cython import longlong as i64
 
 if not cython.compiled:
+    from ..limits import SECOND
     from ..packet import Packet, Submessage
     from ..rtps.messages import DATA_FRAG, FRAGMENT_IS_KEY, HAS_DATA
-    from .state import ReaderProxy, WriterState
-    from .timing import ReaderTiming, WriterTiming
+    from .state import ParticipantStats, ReaderProxy, WriterState
+    from .timing import ReaderTiming, SampleGap, WriterTiming, keep_if_long
 
 #: The built-in writer that asserts a participant's liveliness (RTPS 2.5, section 8.4.13).
 LIVELINESS_WRITER = cython.declare(cython.const[i64], 0x000200C2)
 #: The flag with which a HEARTBEAT asserts its writer's liveliness (RTPS 2.5, section 9.4.5.7).
 LIVELINESS_FLAG = cython.declare(cython.const[i64], 0x04)
+#: A participant's shorter silences are not kept.
+LEAST_SILENCE = cython.declare(i64, SECOND // 2)
 
 
 @cython.cfunc
@@ -60,3 +63,15 @@ def time_progress(packet: Packet, proxy: ReaderProxy, base: i64) -> i64:
     if proxy.timing is None:
         proxy.timing = ReaderTiming(proxy.first)
     return timing.acknowledge(proxy.timing, proxy.base, base, proxy.asked, packet.time)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(-1, check=False)
+def time_message(packet: Packet, stats: ParticipantStats) -> i64:
+    """Keep a participant's longest silences, before a message becomes its last."""
+    if packet.time - stats.last > LEAST_SILENCE and stats.messages and packet.lane == stats.last_lane:
+        gap: SampleGap = SampleGap()
+        gap.start, gap.start_frame, gap.end, gap.end_frame = stats.last, stats.last_frame, packet.time, packet.frame
+        keep_if_long(stats.longest_silences, gap)
+    return 0

@@ -1,0 +1,201 @@
+"""The report's time measures, its bandwidth table and the events of its timeline. Times are seconds."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from operator import attrgetter
+from typing import Any, Literal
+
+from msgspec import Struct as Record
+
+from .. import scan
+from ..common.units import duration
+from ..model import Endpoint, Participant, System, timing, timing_cadence
+from ..model.participants import SECOND, Moment
+from ..model.timing_cadence import Gap
+from ..wire import entities, ros
+
+EventKind = Literal["joined", "left", "silent", "paused", "stopped", "pace"]
+
+
+class Spread(Record):
+    """The median, the 99th percentile and the largest of some durations."""
+
+    median: float
+    p99: float
+    max: float
+
+
+class Measures(Record, kw_only=True):
+    """The time measures of a writer, or of a topic. A topic has the worst delays of its writers and readers."""
+
+    rate: float | None = None
+    """Samples a second while they flowed, from first sendings."""
+    recent_rate: float | None = None
+    """Samples a second in about the last two seconds of the capture."""
+    jitter: float | None = None
+    """The standard deviation of the time between one writer's samples, without its pauses."""
+    longest_gap: float | None = None
+    """The longest time between the first sendings of two samples."""
+    last_sample: float | None = None
+    """When the last sample was first sent."""
+    held_up: Spread | None = None
+    """How long reliable samples waited for repairs, their own or an earlier sample's."""
+    time_to_ack: Spread | None = None
+    """From a sample's first sending to a reader's acknowledgement."""
+    delay: Spread | None = None
+    """From the writer's stamp to the capture point. It holds any offset between their clocks, up to 1 s."""
+    age: Spread | None = None
+    """From `header.stamp` to the writer's stamp, for ROS 2 messages that start with a header."""
+
+
+class Bandwidth(Record):
+    """The RTPS bytes a second that a host or a ROS 2 node sent, over the whole capture and to all destinations."""
+
+    kind: Literal["host", "node"]
+    name: str
+    """The host's id, or the node's name."""
+    data: float
+    repairs: float
+    discovery: float
+    """Nodes that share a participant share this, and `other`, evenly."""
+    other: float
+    """Headers, heartbeats and acknowledgements."""
+
+
+class Event(Record):
+    """Something that happened to a participant or to a writer."""
+
+    kind: EventKind
+    start: float
+    end: float | None
+    """None for an instant, and for a state that lasts."""
+    subject: str
+    """The participant's prefix, or the writer's GUID."""
+    topic: str | None
+    frame: int
+    text: str
+
+
+def _seconds(nanoseconds: int | None) -> float | None:
+    return None if nanoseconds is None else round(nanoseconds / SECOND, 6)
+
+
+def _spread(spreads: Iterator[timing_cadence.Spread | None]) -> Spread | None:
+    worst = timing.worst(spreads)
+    return Spread(*(round(value / SECOND, 6) for value in worst)) if worst else None
+
+
+def measures(system: System, writers: Sequence[Endpoint]) -> dict[str, Any]:
+    """Return the fields of `Measures` for these writers, as keyword arguments."""
+    times = system.timing
+    if not (cadences := times.cadences_of(writers)):
+        return {}
+    proxies = [proxy for writer in writers if writer.writer_state for proxy in system.proxies[writer.writer_state]]
+    rate, gap = times.rate(writers), times.longest_gap(writers)
+    return {
+        "rate": rate and round(rate, 3),
+        "recent_rate": round(sum(cadence.recent_rate(system.window.ended) for cadence in cadences), 3),
+        "jitter": _seconds(max((c.jitter for c in cadences if c.jitter is not None), default=None)),
+        "longest_gap": _seconds(gap.length if gap else None),
+        "last_sample": system.seconds(max(cadence.last.time for cadence in cadences)),
+        "held_up": _spread(map(timing.held_up, proxies)),
+        "time_to_ack": _spread(map(timing.acknowledgement_time, proxies)),
+        "delay": _spread(map(times.delay, writers)),
+        "age": _spread(map(times.age, writers)),
+    }
+
+
+def rates_over_time(system: System, writers: Sequence[Endpoint], width: int, bins: int) -> list[float]:
+    """Return these writers' samples a second in each of `bins` spans of `width` nanoseconds from the start."""
+    if not (cadences := system.timing.cadences_of(writers)):
+        return []
+    edges = [min(system.window.began + number * width, system.window.ended) for number in range(bins + 1)]
+    totals = [0.0] * len(edges)
+    for cadence in cadences:
+        curve = cadence.curve()
+        times = [time for time, _ in curve]
+        for number, edge in enumerate(edges):
+            # The first edge comes before any sample, even one in the capture's first frame.
+            if number and (after := bisect_right(times, edge)):
+                time, count = curve[after - 1]
+                later, more = curve[after] if after < len(curve) else (edge + 1, count)
+                totals[number] += count + (more - count) * (edge - time) / (later - time)
+    spans = (max(end - start, width / 2) for start, end in pairwise(edges))
+    return [round(max(b - a, 0) * SECOND / span, 2) for (a, b), span in zip(pairwise(totals), spans, strict=True)]
+
+
+def _sent(system: System, participant: Participant) -> dict[str | None, Counter[str]]:
+    """Return the bytes that a participant sent, by kind, under each node's name or under None for no one node."""
+    sent: dict[str | None, Counter[str]] = defaultdict(Counter)
+    for entity, state in system.writer_states[participant].items():
+        size = sum(destination.size for destination in system.destinations[state])
+        writer = participant.endpoints.get(entity)
+        if not entities.is_user(entity) or (writer and writer.topic == ros.GRAPH_TOPIC):
+            sent[None]["discovery"] += size
+        elif size:
+            sent[writer.node if writer else None].update(data=size - state.resent_size, repairs=state.resent_size)
+    sent[None]["other"] = max(participant.stats.size - sum(sizes.total() for sizes in sent.values()), 0)
+    return sent
+
+
+def bandwidth_records(system: System) -> list[Bandwidth]:
+    """Return a row for each host and then for each node, the busiest first."""
+    seconds = system.timing.elapsed(system.window.began, system.window.ended) / SECOND
+    if not seconds:
+        return []
+    hosts: dict[str, Counter[str]] = defaultdict(Counter)
+    nodes: dict[str, Counter[str]] = defaultdict(Counter)
+    for participant in system.participants:
+        for node, sizes in _sent(system, participant).items():
+            if host := system.host_of.get(participant):
+                hosts[host.id].update(sizes)
+            senders = [node] if node else participant.nodes
+            for name in senders:
+                nodes[name].update({kind: size // len(senders) for kind, size in sizes.items()})
+
+    def rows(kind: Literal["host", "node"], totals: dict[str, Counter[str]]) -> Iterator[Bandwidth]:
+        for name, sizes in sorted(totals.items(), key=lambda item: -item[1].total()):
+            parts = (round(sizes[part] / seconds, 1) for part in ("data", "repairs", "discovery", "other"))
+            yield Bandwidth(kind, name, *parts)
+
+    return [*rows("host", hosts), *rows("node", nodes)]
+
+
+def event_records(system: System) -> list[Event]:
+    """Return the joins, leaves, silences, pauses and changes of pace, in order of time."""
+    events = [event for participant in system.participants for event in _participant_events(system, participant)]
+    events += [event for writer in system.timing.cadences for event in _writer_events(system, writer)]
+    return sorted(events, key=attrgetter("start"))
+
+
+def _event(system: System, kind: EventKind, subject: Participant | Endpoint, when: Gap | Moment, text: str) -> Event:
+    name, topic = (subject.guid, subject.topic) if isinstance(subject, Endpoint) else (subject.prefix, None)
+    start = when.start if isinstance(when, Gap) else when
+    end = system.seconds(when.end.time) if isinstance(when, Gap) and when.end.frame else None
+    _, frame = scan.split_frame(start.frame)
+    return Event(kind, system.seconds(start.time), end, name.hex(), topic, frame, text)
+
+
+def _participant_events(system: System, participant: Participant) -> Iterator[Event]:
+    who = participant.label
+    yield _event(system, "joined", participant, participant.seen, f"{who} was first seen")
+    for gap in system.timing.freezes(participant):
+        text = f"{who} was silent for {duration(gap.length)}" if gap.end.frame else f"{who} fell silent"
+        yield _event(system, "silent", participant, gap, text)
+    if participant.disposed:
+        yield _event(system, "left", participant, participant.disposed, f"{who} left")
+
+
+def _writer_events(system: System, writer: Endpoint) -> Iterator[Event]:
+    times, topic = system.timing, writer.topic_name
+    if not times.is_steady(writer):
+        return
+    for gap in times.pauses(writer):
+        yield _event(system, "paused", writer, gap, f"{topic} paused for {duration(gap.length)}")
+    for before, after in pairwise(times.cadences[writer].paces):
+        text = f"{topic} went from {before.rate:,.1f} Hz to {after.rate:,.1f} Hz"
+        yield _event(system, "pace", writer, before.end, text)
+    if final := times.stopped(writer):
+        yield _event(system, "stopped", writer, final, f"{topic} stopped")
