@@ -7,7 +7,7 @@ from ..common.units import duration
 
 #: The comment of an interface whose frames, unless they are RTPS, were cut after their headers on purpose.
 HEADERS_ONLY = "rtpslens: only the headers of frames that are not RTPS"
-_PREFIX = b"rtpslens: "
+_PREFIX = "rtpslens: "
 
 
 class LinkDown(Record, frozen=True, tag="link-down"):
@@ -53,16 +53,16 @@ class Remark(Record, frozen=True, tag="remark"):
 Event = LinkDown | Stopped | CommandFailed | Remark
 
 
-def comment_of(event: Event) -> bytes:
-    return _PREFIX + msgspec.json.encode(event)
+def comment_of(event: Event) -> str:
+    return _PREFIX + msgspec.json.encode(event).decode()
 
 
-def parse(comment: bytes) -> Event | None:
+def parse(comment: str) -> Event | None:
     """Return the event in a comment, or None if someone else wrote the comment."""
     if not comment.startswith(_PREFIX):
         return None
     try:
         event: Event = msgspec.json.decode(comment.removeprefix(_PREFIX), type=Event)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except msgspec.DecodeError:
         return None
     return event

@@ -1,0 +1,1 @@
+"""Turns sniffed frames into pcapng, without the payloads that are not RTPS."""
