@@ -58,5 +58,5 @@ VENDOR = Vendor(
         delimits_collections=False, restores_alignment=False, xcdr1_wchar_size=4, xcdr1_wstring_counts_bytes=False
     ),
     # rmw_connextdds in its extended mode, its basic mode (DDS-RPC's headers), and its mode for Cyclone.
-    service_headers=((0, 0), (32, 28), (16, 16)),
+    service_headers=((0, 0), (29, 28), (16, 16)),
 )

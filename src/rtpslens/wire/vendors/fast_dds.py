@@ -65,5 +65,5 @@ VENDOR = Vendor(
         forces_type_validation=False,
         drops_unknown_parameters=False,
     ),
-    encoding=Encoding(xcdr1_wstring_counts_bytes=False, xcdr2_wstring_counts_bytes=False),
+    encoding=Encoding(enums_are_primitive=True, xcdr1_wstring_counts_bytes=False, xcdr2_wstring_counts_bytes=False),
 )

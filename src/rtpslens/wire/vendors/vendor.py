@@ -47,6 +47,8 @@ class Encoding(Record, frozen=True):
 
     delimits_collections: bool = True
     """In XCDR2, a DHEADER stands before a collection whose elements are not primitive."""
+    enums_are_primitive: bool = False
+    """Enums and bitmasks count as primitive for that."""
     restores_alignment: bool = True
     """In XCDR1, alignment counts from the old origin again after an optional or a mutable member."""
     xcdr1_wchar_size: int = 2

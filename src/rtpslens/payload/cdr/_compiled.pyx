@@ -1,0 +1,3 @@
+# The decoder's modules as one extension.
+include "plan.py"
+include "reader.py"
