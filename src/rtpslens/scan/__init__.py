@@ -38,6 +38,8 @@ else:
     from .packet import CONTENTS as CONTENTS
     from .packet import split_frame as split_frame
     from .pcap.records import Records as Records
+    from .rewrite.frames import FrameRewriter as FrameRewriter
+    from .rewrite.messages import FragmentedSamples as FragmentedSamples
     from .samples.inline_qos import InlineQos as InlineQos
     from .samples.sample import Sample as Sample
     from .samples.sample import SampleCallback as SampleCallback

@@ -78,7 +78,9 @@ class Packet:
     vlan: i64  # the innermost id; 0 if there is none
     source_mac: u64  # of the innermost link, as a little-endian number; 0 if the link has none
     interface: i64  # its number among those of its file
-    size: i64  # of the UDP payload on the wire, after IP reassembly; 0 for TCP
+    size: i64  # of the UDP payload on the wire, after IP reassembly; or of a message in a TCP stream
+    framing: i64  # the bytes that a TCP framing puts before that message
+    tcp_sequence: i64  # of the first of those
     outgoing: cython.bint  # a Linux cooked header says that the capturing host sent it
     over_tcp: cython.bint
     fragments: i64  # how many IP fragments it came in; 0 if it came whole
@@ -91,7 +93,7 @@ class Packet:
         self.frame = self.time = self.stamp = self.lane = self.point = self.content = 0
         self.source_a = self.source_b = self.target_a = self.target_b = 0
         self.source_port = self.target_port = self.ip_id = self.fragments = self.follows = 0
-        self.ttl = self.vlan = self.source_mac = self.interface = self.size = 0
+        self.ttl = self.vlan = self.source_mac = self.interface = self.size = self.framing = self.tcp_sequence = 0
         self.outgoing = self.over_tcp = self.incomplete = self.lone_point = self.quoted = self.unfinished = False
 
     @cython.cfunc

@@ -135,6 +135,16 @@ class Octets:
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def clear(self, start: i64, count: i64) -> i64:
+        self.check(start, count)
+        target: cython.p_uchar = self.at
+        n: i64
+        for n in range(count):
+            target[start + n] = 0
+        return 0
+
+    @cython.cfunc
     def take(self, start: i64, end: i64) -> bytes:
         self.check(start, end - start)
         return bytes(self.at[start:end])

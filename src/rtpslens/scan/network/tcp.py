@@ -222,13 +222,14 @@ class Tcp:
     ) -> i64:
         if place + size <= direction.expected:
             return 0
-        cut: cython.bint = end - start < size
+        captured: i64 = end - start
+        cut: cython.bint = captured < size
         start = min(start + direction.expected - place, end)
         direction.expected = place + size
         if direction.filled:
             self.hold(direction, data, start, end)
             data, start, end = direction.pending, 0, direction.filled
-        start = self.split(packet, data, start, end, cut)
+        start = self.split(packet, data, start, end, cut, place + captured - end)
         if cut:
             direction.filled = 0
         elif start or data is not direction.pending:
@@ -249,8 +250,11 @@ class Tcp:
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def split(self, packet: Packet, data: Octets, at: i64, end: i64, cut: cython.bint) -> i64:
-        """Hand on each whole message, and the start of the last if the rest is cut off. Returns where it stopped."""
+    def split(self, packet: Packet, data: Octets, at: i64, end: i64, cut: cython.bint, origin: i64) -> i64:
+        """Hand on each whole message, and the start of the last if the rest is cut off. Returns where it stopped.
+
+        `origin` is the place in the stream of the first byte of `data`.
+        """
         while True:
             length: i64 = framed_length(data, at, end)
             if length < 0:
@@ -262,5 +266,6 @@ class Tcp:
             start: i64 = at + outer_header_size(data, at)
             stop: i64 = min(at + length, end)
             if start + 4 <= stop and is_magic(data.u32(start, False)):
+                packet.size, packet.framing, packet.tcp_sequence = at + length - start, start - at, origin + at
                 self.messages.walk(packet, data, start, stop, at + length)
             at = stop

@@ -148,6 +148,7 @@ class Records:
         copy: Records = Records(read, self.file, self.lane, self.offset, self.begins)
         copy.packets, copy.number, copy.stamp, copy.time = self.packets, self.number, self.stamp, self.time
         copy.recognised, copy.little, copy.record_header = self.recognised, self.little, self.record_header
+        copy.first_stamp, copy.first_time = self.first_stamp, self.first_time
         copy.passed, copy.section = self.passed + self.position, self.section
         interface: Interface
         for interface in self.interfaces:
@@ -374,7 +375,7 @@ class Records:
         if len(interface.statistics) > 1 and interface.statistics[-2][1] == total:
             interface.statistics.pop()  # of a run of equal counts, the first and the last say all
         interface.statistics.append((stamp, total))
-        time: i64 = max(min(stamp + self.offset, FOREVER), self.time)
+        time: i64 = min(stamp + self.offset, FOREVER) if stamp >= self.first_stamp else self.time
         since: i64 = interface.statistics_time or self.first_time or time
         self.add_drop(min(since, time), time, max(total - max(interface.dropped, 0), 0))
         interface.statistics_time = time

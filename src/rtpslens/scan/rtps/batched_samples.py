@@ -19,7 +19,15 @@ FIRST_SAMPLE_SN_AT = cython.declare(i64, body_field_at(BATCH_HEAD, "first_sample
 
 #: `payload` has the batch's encapsulation header in front. It is a key, or empty, unless the sample `has_data`.
 BatchedSample = NamedTuple(  # noqa: UP014 (Cython does not compile the class form)
-    "BatchedSample", [("sn", int), ("stamp", int), ("inline_qos", bytes), ("payload", bytes), ("has_data", bool)]
+    "BatchedSample",
+    [
+        ("sn", int),
+        ("stamp", int),
+        ("inline_qos", bytes),
+        ("payload", bytes),
+        ("has_data", bool),
+        ("inline_qos_at", int),
+    ],
 )
 
 
@@ -49,6 +57,8 @@ def batched_samples(submessage: Submessage) -> list[BatchedSample]:
             stamp = time_at(data, stamp_at, little)
         sn = first_sn + (data.u32(offset_at, little) if offset_at < qos_at else len(found))
         payload = data.take(encapsulation, encapsulation + 4) + data.take(body, body + size) if size else b""
-        found.append(BatchedSample(sn, stamp, data.take(qos_at, at), payload, flags & batches.SAMPLE_HAS_DATA != 0))
+        found.append(
+            BatchedSample(sn, stamp, data.take(qos_at, at), payload, flags & batches.SAMPLE_HAS_DATA != 0, qos_at)
+        )
         body += size
     return found

@@ -161,7 +161,7 @@ class Messages:
         submessage.source_a, submessage.source_b = data.word(start + PREFIX_AT), data.u32(start + PREFIX_AT + 8, True)
         submessage.vendor = data.u16(start + VENDOR_AT, False)
         submessage.target_a = submessage.target_b = 0
-        submessage.relayed, submessage.stamp = False, -1
+        submessage.relayed, submessage.stamp, submessage.bits = False, -1, 0
         at: i64 = start + HEADER_SIZE
         following: i64 = end
         fault = ""
