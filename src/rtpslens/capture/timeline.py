@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from .. import scan
+from . import live_events
 from .alignment import Outline, Placement, is_continued, place
 from .sources import Source
 from .unwrap import Unwrapper
@@ -157,6 +158,22 @@ class Timeline:
         if lost := self.unwrap.exported.lost:
             drops.append(Drop(0, min(r.first_time for r in self._records), max(r.time for r in self._records), lost))
         return drops
+
+    def events(self, file: int | None = None) -> list[live_events.Event]:
+        """What the recorder of one file, or of each, noted besides the frames."""
+        captures = self.records if file is None else [self.records[file]]
+        remarks = (remark for capture in captures for face in capture.interfaces for remark in face.remarks)
+        return [event for event in map(live_events.parse, remarks) if event]
+
+    def problem(self, file: int) -> str | None:
+        """Why a file ends before it should."""
+        stops = (event.text for event in self.events(file) if isinstance(event, live_events.Stopped))
+        return self.sources[file].problem or self.records[file].problem or next(stops, None)
+
+    def truncated(self) -> int:
+        """Frames that a snap length cut. A live recording cuts those that are not RTPS on purpose."""
+        faces = (face for capture in self.records for face in capture.interfaces)
+        return sum(face.truncated for face in faces if live_events.HEADERS_ONLY not in face.comments)
 
     def seconds(self, time: int) -> float:
         """A time on the merged clock, as seconds since the first frame."""

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from .. import scan
 from ..capture import Timeline
-from ..common.wording import counted, listed
+from ..capture.live_events import LinkDown, Stopped
+from ..common.wording import counted, listed, sentence
 from ..model import System
 from . import records
 
@@ -40,7 +41,7 @@ def capture_record(timeline: Timeline, scanner: scan.Scanner, system: System) ->
         duration=round((scanner.now - scanner.began) / 1e9, 6),
         contents=contents,
         copies=contents.get("copies", 0),
-        truncated=sum(face.truncated for file in timeline.records for face in file.interfaces),
+        truncated=timeline.truncated(),
         dropped=timeline.dropped(),
         malformed=sum(count for count, _ in flow_tracker.faults.values()),
         malformed_packets=[
@@ -48,7 +49,7 @@ def capture_record(timeline: Timeline, scanner: scan.Scanner, system: System) ->
             for reason, (count, frames) in flow_tracker.faults.items()
         ],
         files=[
-            records.File(source.name, file.packets, placement.offset / 1e9, source.problem or file.problem or None)
+            records.File(source.name, file.packets, placement.offset / 1e9, timeline.problem(file.file))
             for source, file, placement in zip(timeline.sources, timeline.records, timeline.placements, strict=True)
         ],
         notes=[],
@@ -69,6 +70,11 @@ def _notes(
             yield f"{file.name} {file.problem}. The {counted(file.frames, 'frame')} before that are kept."
         if read.steps:
             yield f"The clock of {file.name} was set back {counted(read.steps, 'time')}. Its frames keep their order."
+    for event in timeline.events():
+        if isinstance(event, LinkDown):
+            yield f"From {max(timeline.seconds(event.start), 0):.1f} s, {event.text}."
+        elif not isinstance(event, Stopped):
+            yield f"{sentence(event.text)}."
     if len(set(timeline.lane_clocks().values())) > 1:
         yield "Some of the files share no packet, so their order is a guess, and no finding rests on it."
     if not capture.rtps_messages:

@@ -196,6 +196,12 @@ class Sink:
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
+    def wants_reassembled(self, packet: Packet, data: Octets, start: i64, offset: i64) -> cython.bint:
+        """An IP fragment's payload starts here. Without reassembly, a first fragment is read as far as it goes."""
+        return True
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def opened(self, packet: Packet, data: Octets, start: i64, end: i64) -> i64:
         """Something starts with the magic, before it is known to be a message."""
         return 0

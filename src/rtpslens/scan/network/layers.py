@@ -287,7 +287,8 @@ class Network:
         self, protocol: i64, data: Octets, at: i64, end: i64, wire_end: i64, offset: i64, more: cython.bint
     ) -> i64:
         packet: Packet = self.packet
-        if self.dissects and (end < wire_end or packet.quoted):  # it can never be whole, so read what there is now
+        unwanted: cython.bint = self.dissects and not self.sink.wants_reassembled(packet, data, at, offset)
+        if unwanted or (self.dissects and (end < wire_end or packet.quoted)):  # never whole, so read what there is now
             packet.content, self.missing = FRAGMENT, 1
             return 0 if offset else self.transport(protocol, data, at, end, at + MAX_DATAGRAM)
         whole: Datagram | None = self.fragments.add(packet, protocol, data, at, end, wire_end - at, offset, more)
