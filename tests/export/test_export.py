@@ -23,6 +23,7 @@ from recordings import frames_of, path_of, pcap, report_of
 from rtpslens.capture import source_of
 from rtpslens.export.tables import TABLES
 from rtpslens.packets import FIELDS, Reader, field_named
+from rtpslens.packets.fields.per_submessage import by_submessage
 from simulation import EPOCH, Network
 
 ENDINGS = ["mcap", "parquet", "csv", "pcapng"]
@@ -310,4 +311,6 @@ def test_a_cell_is_the_first_value_in_its_submessage_or_the_last_before_its_end(
             else next((value for at, value in found[frame] if start <= at < end), None)
             for frame, start, end in rows
         ]
-        assert [value if has else None for has, value in zip(*field.by_submessage(batch), strict=True)] == expected
+        present, values, spread = by_submessage(field, batch)
+        cells = [value if present is None or present[row] else None for row, value in enumerate(spread(values))]
+        assert cells == expected

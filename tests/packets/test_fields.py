@@ -16,6 +16,7 @@ from recordings import Frame, frames_of, path_of, pcap, report_of
 from rtpslens import wire
 from rtpslens.capture import source_of
 from rtpslens.packets import FIELDS, Archive, PcapngWriter, Reader, detail, distinct_samples, summaries
+from rtpslens.packets.fields.per_submessage import by_submessage
 from rtpslens.packets.output import text, tree_formats
 from rtpslens.wire import Kind, Pid, ros, vendors
 from simulation import Network, ip_frame, udp
@@ -262,7 +263,8 @@ def test_columns_by_submessage():
     batch = batch_of(network.capture())
 
     def column(name):
-        return [value if present else None for present, value in zip(*FIELDS[name].by_submessage(batch), strict=True)]
+        present, values, spread = by_submessage(FIELDS[name], batch)
+        return [value if present is None or present[row] else None for row, value in enumerate(spread(values))]
 
     assert column("frame.number") == [1, 1, 2, 2, 2]
     assert column("rtps.sm.seqNumber") == [None, 1, None, 4, 9]

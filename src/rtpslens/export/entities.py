@@ -7,11 +7,11 @@ import msgspec
 import pyarrow as pa
 from msgspec import inspect
 
+from ..common.selection import nearest
 from ..errors import InputError
+from ..packets.fields.expert import findings_in
 from ..packets.fields.names import conversations
-from ..report.narrow import nearest
 from ..report.records import Report
-from .frames import citations
 from .reading import Reading
 
 _PLAIN = {inspect.IntType: pa.int64(), inspect.FloatType: pa.float64(), inspect.BoolType: pa.bool_()}
@@ -31,11 +31,11 @@ def _arrow_type(info: Any) -> Any:
 
 def _in_matching_frames(reading: Reading, name: str) -> list[Any]:
     """The findings that cite a frame which the filter matches, or those who take part in such a frame."""
-    reading.passes = 2
+    reader = reading.reader({"names"})
     report, guids, topics, cited = reading.report, set[bytes | None](), set[str | None](), set[int]()
-    cites = citations(report.findings)
-    for batch in reading.batches({"names"}):
-        cited.update(id(finding) for _, findings in cites(batch) for finding in findings)
+    reader.context.cite(report.findings)
+    for batch in reader.matching(reading.choose):
+        cited.update(id(finding) for findings in findings_in(batch).values() for finding in findings)
         for talk in conversations(batch)[1]:
             guids.update((talk.writer_guid, talk.reader_guid, talk.source.prefix if talk.source else None))
             topics.add(talk.topic)
@@ -53,14 +53,22 @@ def _in_matching_frames(reading: Reading, name: str) -> list[Any]:
     return chosen[name]
 
 
-def entity_table(reading: Reading, name: str, names: Sequence[str]) -> Any:
-    """A record within a record becomes columns of its own, as in `qos.reliability`."""
+def _schema(name: str) -> Any:
     (record,) = get_args(get_type_hints(Report)[name])
-    schema = pa.schema(list(_arrow_type(inspect.type_info(record))))
-    known = schema.empty_table().flatten().column_names
+    return pa.schema(list(_arrow_type(inspect.type_info(record))))
+
+
+def chosen_columns(name: str, names: Sequence[str]) -> list[str]:
+    """Return these columns, or else all. A record within a record has columns of its own, as in `qos.reliability`."""
+    known = _schema(name).empty_table().flatten().column_names
     for column in names:
         if column not in known:
             hint = nearest(column, known) or f" It has {', '.join(known)}."
             raise InputError(f'the table of {name} has no column "{column}".{hint}')
-    rows = _in_matching_frames(reading, name) if reading.choose else getattr(reading.report, name)
-    return pa.Table.from_pylist(msgspec.to_builtins(rows), schema).flatten().select(list(dict.fromkeys(names or known)))
+    return list(dict.fromkeys(names or known))
+
+
+def entity_table(reading: Reading, name: str, names: Sequence[str]) -> Any:
+    columns = chosen_columns(name, names)
+    rows = _in_matching_frames(reading, name) if reading.picks_frames else getattr(reading.report, name)
+    return pa.Table.from_pylist(msgspec.to_builtins(rows), _schema(name)).flatten().select(columns)

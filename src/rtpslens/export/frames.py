@@ -1,40 +1,23 @@
 """The frames as pcapng, with the findings as comments and the hosts' names, for Wireshark."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from ipaddress import ip_address
 from typing import IO
 
 import numpy as np
 
-from ..capture import pcapng
 from ..common.terminal import printable
 from ..common.wording import counted
 from ..packets import Batch, PcapngWriter
+from ..packets.fields.expert import findings_in
 from ..packets.fields.values import TOPIC_NAME
 from ..report.records import Finding, Report
 from .reading import Reading
 
 #: Wireshark cuts a host's name here.
 _LONGEST_NAME = 63
-
-
-def citations(findings: Sequence[Finding]) -> Callable[[Batch], Iterator[tuple[int, list[Finding]]]]:
-    """Finds, in a batch, the row of each frame that is evidence, and what for."""
-    cited: dict[tuple[str | None, int], list[Finding]] = defaultdict(list)
-    for finding in findings:
-        for index, number in enumerate(finding.frames):
-            cited[finding.files[index] if finding.files else None, number].append(finding)
-    numbers = [number for _, number in cited]
-
-    def find(batch: Batch) -> Iterator[tuple[int, list[Finding]]]:
-        files, rows = batch.context.files, batch.frames.where(np.isin(batch.frames.number, numbers))
-        for row, file, number in rows.each("frame", "file", "number"):
-            if found := cited.get((files[file] if len(files) > 1 else None, number)):
-                yield row, found
-
-    return find
 
 
 def _comment(findings: Sequence[Finding]) -> str:
@@ -65,13 +48,11 @@ def _narrowed(reading: Reading, batch: Batch) -> Batch:
 
 def write_pcapng(reading: Reading, file: IO[bytes]) -> list[str]:
     reader = reading.reader({"names"})
-    start = pcapng.section()
-    file.write(start + pcapng.host_names(_host_names(reading.whole_report)))
-    writer = PcapngWriter(reader, lambda blocks: file.write(blocks.removeprefix(start)))
-    cites, shown = citations(reading.whole_report.findings), set[int]()
+    reader.context.cite(reading.whole_report.findings)
+    writer, shown = PcapngWriter(reader, file.write, _host_names(reading.whole_report)), set[int]()
     for matching in reader.matching(reading.choose):
         batch = _narrowed(reading, matching) if reading.is_narrowed else matching
-        found = dict(cites(batch))
+        found = findings_in(batch)
         shown.update(id(finding) for findings in found.values() for finding in findings)
         writer.add(batch, {row: _comment(findings) for row, findings in found.items()})
     writer.close()

@@ -128,7 +128,9 @@ def _kept(batch: Batch, reading: Reading, with_copies: bool) -> "Array | slice":
 
 def submessage_table(reading: Reading, names: Sequence[str]) -> tuple[Any, Iterator[Any]]:
     """Its schema and its record batches. They hold the submessages that `analyze` counts."""
-    names = list(dict.fromkeys(names or ("frame.file",) * (len(reading.sources) > 1) + DEFAULT_COLUMNS))
+    if not names:
+        names = ("frame.file", *DEFAULT_COLUMNS) if len(reading.files) > 1 else DEFAULT_COLUMNS
+    names = list(dict.fromkeys(names))
     fields = [field_named(name) for name in names]
     reader = reading.reader({"copies"}.union(*(field.needs for field in fields)))
     reader.batch_bytes *= 3  # each column has a fixed cost in each batch

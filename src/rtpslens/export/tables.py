@@ -24,6 +24,19 @@ def need_arrow() -> None:
         raise InputError("tables need the arrow extra: pip install '.[arrow]' in rtpslens's source")
 
 
+def check_columns(name: str, columns: Sequence[str]) -> None:
+    """Raise `InputError` for a column that the table does not have."""
+    if name == "submessages":
+        from ..packets import field_named
+
+        for column in columns:
+            field_named(column)
+    else:
+        from .entities import chosen_columns
+
+        chosen_columns(name, columns)
+
+
 def table_parts(reading: "Reading", name: str, columns: Sequence[str]) -> tuple[Any, Iterator[Any]]:
     """A table's schema, and its record batches as they are read."""
     if name == "submessages":
@@ -61,18 +74,19 @@ def to_arrow(
     need_arrow()
     import pyarrow as pa
 
-    from ..packets import Filter
+    from ..packets import Filter, Reader
     from .reading import Reading
 
-    with Reading(
+    choose = Filter(display_filter) if display_filter and display_filter.strip() else None
+    reader = Reader(
         sources_of(captures),
-        choose=Filter(display_filter) if display_filter and display_filter.strip() else None,
-        topics=_several(topic),
-        nodes=_several(node),
+        needs=(),
         count=count,
         mapping=port_mapping_of(port_mapping),
         msg_paths=[Path(path) for path in _several(msg_path)],
-    ) as reading:
-        schema, batches = table_parts(reading, table, _several(columns))
-        plain = pa.schema([f.with_type(pa.string()) if pa.types.is_dictionary(f.type) else f for f in schema])
-        return pa.Table.from_batches([batch.cast(plain) for batch in batches], plain)
+        analyzes_first=True,
+    )
+    reading = Reading(reader, choose, _several(topic), _several(node))
+    schema, batches = table_parts(reading, table, _several(columns))
+    plain = pa.schema([f.with_type(pa.string()) if pa.types.is_dictionary(f.type) else f for f in schema])
+    return pa.Table.from_batches([batch.cast(plain) for batch in batches], plain)

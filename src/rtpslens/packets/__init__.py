@@ -11,7 +11,6 @@ everything else names a frame. `batch.first + row` counts from the start of the 
 
     FIELDS, field_named(name)       the registry, for completion and look-up
     field.column(batch)             every occurrence, with its frame; `field.texts(values)` prints them
-    field.by_submessage(batch)      one value for each of `batch.rows("submessages")`
     summaries(batch)                the packet list; narrow first with `batch.only(batch.mask(rows))`
     detail(batch, row)              the tree, with each node's bytes
     Archive                         keeps batches on disk, to scroll back or to filter again

@@ -58,8 +58,7 @@ class Archive:
 
     def add(self, batch: Batch) -> None:
         """Keeps all its frames, whatever it was narrowed to."""
-        fields = batch.data, batch.tables, batch.faults, batch.first, batch.before, batch.assembled
-        content = zstd.compress(marshal.dumps(fields), -3)
+        content = zstd.compress(marshal.dumps(batch.saved()), -3)
         if not self._volumes or (self._limit and self._volumes[-1].charged + len(content) > self._limit // _VOLUMES):
             self._volumes = [*self._volumes[1 - _VOLUMES :], _Volume()]
             self.parts = [part for part in self.parts if part.volume in self._volumes]
@@ -76,11 +75,7 @@ class Archive:
         with part.volume.lock:
             part.volume.file.seek(part.offset)
             content = part.volume.file.read(part.size)
-        data, tables, faults, *rest = marshal.loads(zstd.decompress(content))
-        batch = Batch(data, tables, faults, self._context)
-        batch.first, batch.before, batch.assembled = rest
-        batch.shown_before = batch.before
-        return batch
+        return Batch.restored(marshal.loads(zstd.decompress(content)), self._context)
 
     @property
     def frames(self) -> int:

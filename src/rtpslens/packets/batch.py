@@ -15,6 +15,8 @@ Array: TypeAlias = "np.ndarray[Any, Any]"
 _T = TypeVar("_T")
 
 HAS_FIELDS, HAS_BYTES, IS_RESEND = scan.STATES
+#: The codes of two options of a pcapng packet.
+COMMENT_OPTION, DROP_COUNT_OPTION = 1, 4
 
 
 def objects(values: Sequence[object]) -> Array:
@@ -115,8 +117,17 @@ def _kind_table(kinds: tuple[int, ...]) -> Array:
 class Batch:
     """A frame is known by its row in `all_frames`. `only` narrows a batch, and leaves those rows as they are."""
 
-    def __init__(self, data: bytes, tables: dict[str, bytes], faults: dict[int, str], context: "Context") -> None:
-        self.data, self.tables, self.faults, self.context = data, tables, faults, context
+    def __init__(
+        self,
+        data: bytes,
+        tables: dict[str, bytes],
+        faults: dict[int, str],
+        options: dict[int, list[tuple[int, bytes]]],
+        context: "Context",
+    ) -> None:
+        self.data, self.tables, self.context = data, tables, context
+        self.faults, self.options = faults, options
+        """By a frame's row: why it is malformed, and the codes and values of its pcapng options."""
         self.octets = np.frombuffer(data, np.uint8)
         self.all_frames, self.all_messages = (
             _table(name, tables[name], self.octets) for name in ("frames", "messages")
@@ -131,6 +142,17 @@ class Batch:
         """The times of the last frame before it, and of the last that matched."""
         self.assembled: dict[int, tuple[bytes, int | None]] = {}
         """Fragmented samples and their time stamps, by the start of the DATA_FRAG that completes each."""
+
+    def saved(self) -> tuple[Any, ...]:
+        """Return all its frames, whatever it was narrowed to, in a form that `marshal` takes."""
+        return self.data, self.tables, self.faults, self.options, self.first, self.before, self.assembled
+
+    @classmethod
+    def restored(cls, saved: tuple[Any, ...], context: "Context") -> "Batch":
+        data, tables, faults, options, first, before, assembled = saved
+        batch = cls(data, tables, faults, options, context)
+        batch.first, batch.before, batch.shown_before, batch.assembled = first, before, before, assembled
+        return batch
 
     def only(self, mask: Array) -> "Batch":
         """The frames for which `mask`, which is as long as `all_frames`, is true."""

@@ -1,17 +1,19 @@
 """What all the batches of one reading share."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .. import scan
 from ..wire import PortMapping
 
 if TYPE_CHECKING:
     from ..api import Analysis
     from ..model import Participant, System
     from ..payload.ros_types import RosTypes
+    from ..report.records import Finding
 
 #: What a reader can keep track of, each at a cost: who is who, copies and resends, topics in the order in which they
 #: were announced, and fragmented samples. `copies` is the first half of `history` alone.
@@ -21,34 +23,61 @@ EVERYTHING = frozenset(("names", "history", "announcements", "samples"))
 class Context:
     def __init__(self, files: list[str], mapping: PortMapping, msg_paths: Sequence[Path] = ()) -> None:
         self.files, self.mapping, self._msg_paths = files, mapping, msg_paths
+        self.records: list[scan.Records] = []
+        """For each file: its interfaces and its comments, as far as it has been read."""
         self.began = 0
         """The time of the first frame."""
         self.digits = 6
-        """Of a time in the packet list."""
+        """The number of decimals that the packet list gives a time."""
         self.analysis: Analysis | None = None
         self.growing = False
         """The analysis goes along with the reading, instead of having run before it."""
         self.announced: dict[bytes, tuple[int, str, str]] = {}
         """For each writer: the count of frames up to its first announcement, its topic and its type."""
+        self.citations: dict[tuple[str | None, int], list[Finding]] = {}
+        """The findings that each frame proves, by its file's `cited_name` and its number."""
         self._system: System | None = None
-        self._known: set[Participant] = set()
+        self._known: dict[scan.ParticipantStats, Participant] = {}
         self._stale = 0.0
 
-    def participants(self, prefix: bytes) -> list["Participant"]:
-        return self.analysis.tracker.by_prefix.get(prefix, []) if self.analysis else []
+    def cited_name(self, file: int) -> str | None:
+        """A finding names the file of a frame only if there are several."""
+        return self.files[file] if len(self.files) > 1 else None
 
-    def system(self, participant: "Participant") -> "System":
-        """One that knows this life. While traffic comes in, no more than a tenth of the time goes on updating it."""
+    def cite(self, findings: Iterable["Finding"]) -> None:
+        citations: dict[tuple[str | None, int], list[Finding]] = {}
+        for finding in findings:
+            for index, number in enumerate(finding.frames):
+                citations.setdefault((finding.files[index] if finding.files else None, number), []).append(finding)
+        self.citations = citations
+
+    def participants(self, prefix: bytes) -> list["Participant"]:
+        """Return the participants that have had this prefix, in order."""
+        if self.analysis is None:
+            return []
+        known = self.analysis.tracker if self.growing else self.system()
+        return known.by_prefix.get(prefix, [])
+
+    def system(self, participant: "Participant | None" = None) -> "System":
+        """Return a System that includes this participant. A growing one gets a tenth of the time for its updates."""
         assert self.analysis
-        start = time.monotonic()
-        if self._system is None or (self.growing and (start >= self._stale or participant not in self._known)):
+        if self._system is None or (self.growing and participant and self._is_outdated(participant)):
+            start = time.monotonic()
             self._system = self.analysis.system()
-            self._known = set(self._system.participants)
             self._stale = start + 10 * (time.monotonic() - start)
+            self._known = {known.stats: known for known in self._system.participants}
         return self._system
 
+    def _is_outdated(self, participant: "Participant") -> bool:
+        return time.monotonic() >= self._stale or participant.stats not in self._known
+
+    def in_system(self, participant: "Participant") -> "Participant":
+        """Return the System's own copy of a participant, which has its domain and is the key to its host."""
+        self.system(participant)
+        return self._known.get(participant.stats, participant)
+
     def settle(self) -> None:
-        """The reading has ended, so the next system is the last."""
+        """Note that the reading has ended, so that the next System is the last."""
         self.growing, self._system = False, None
 
     @cached_property

@@ -1,12 +1,16 @@
-"""Reads sources as batches."""
+"""The one way to read captures frame by frame: `packets`, `export`, `crosscheck`, the page and the inspector use it."""
 
+import tempfile
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from .. import scan
 from ..capture import Source, Timeline
+from ..capture.sources import Stream
 from ..capture.timeline import Progress
 from ..wire import PortMapping
 from .batch import Batch
@@ -21,13 +25,41 @@ BATCH_BYTES = 2 << 20
 _GATHERING_SECONDS = 0.05
 #: With a `count`, names come from this many frames more, so that a huge file is not read to its end for them.
 LOOK_AHEAD = 20_000
+#: A frame as a finding cites it: its file's name if there are several, and its number.
+Place = tuple[str | None, int]
+
+
+class _Spooled(Source):
+    """Copies a pipe or an interface to a temporary file, as far as it is read."""
+
+    def __init__(self, source: Source) -> None:
+        self.name, self._source, self._spool = source.name, source, tempfile.TemporaryFile()  # noqa: SIM115
+
+    def read(self, view: memoryview) -> int:
+        count = self._source.read(view)
+        self._spool.write(view[:count])
+        self.head, self.problem, self.consumed = self._source.head, self._source.problem, self._source.consumed
+        return count
+
+    def close(self) -> None:
+        self._source.close()
+
+    def copy(self) -> Source:
+        self._spool.seek(0)
+        kept = Stream(self.name, self._spool)
+        kept.problem = self.problem
+        return kept
 
 
 class Reader:
-    """Iterate over it once. `needs` is the union of those of the fields and filters that will be used.
+    """Iterate over it once for the batches. `needs` is the union of those of the fields and filters that will be used.
 
-    With `gradual`, files are read as a stream is: batches come at once, and names as the reading finds them.
+    Files are analysed first if names are needed, unless `analysis` already holds them. A stream, or with `gradual`
+    a file too, is analysed along the way: batches come at once, and names as the reading finds them. With
+    `analyzes_first`, a stream is kept in a temporary file and read twice, and the analysis ends where the batches do.
+
     A stream's frames are handed on as soon as they come, unless `has_more` says that others are already waiting.
+    `span` is the first and last second that `matching` lets through, counted from the first frame.
     """
 
     def __init__(
@@ -36,46 +68,72 @@ class Reader:
         *,
         needs: Collection[str] = EVERYTHING,
         count: int | None = None,
+        span: tuple[float, float] | None = None,
         mapping: PortMapping | None = None,
         msg_paths: Sequence[Path] = (),
         progress: Progress | None = None,
+        analysis: "Analysis | None" = None,
         gradual: bool = False,
+        analyzes_first: bool = False,
         has_more: Callable[[], bool] = lambda: False,
     ) -> None:
-        self.sources = [source.keep() for source in sources] if len(sources) > 1 else list(sources)
-        self.needs, self._count, self._progress = needs, count, progress
+        self.sources, self.needs, self.span, self.batch_bytes = list(sources), needs, span, BATCH_BYTES
+        self._count, self._progress, self._has_more, self._analyzes_first = count, progress, has_more, analyzes_first
+        self._is_pipe = len(sources) == 1 and sources[0].size is None
+        self._is_stream = gradual or (self._is_pipe and not analyzes_first)
+        self._passes_done = self._first_time = 0
+        self.timeline: Timeline | None = None
         self.context = Context([source.name for source in sources], mapping or PortMapping(), msg_paths)
-        self._is_stream = gradual or (len(sources) == 1 and sources[0].size is None)
-        self._has_more, self.batch_bytes = has_more, BATCH_BYTES
+        self.context.analysis = analysis
         if msg_paths:
             _ = self.context.types  # a fault in them shows before any output
 
-    def _analysis(self) -> "Analysis":
+    def _show_progress(self, done: int, total: int | None) -> None:
+        if self._progress:
+            passes = 2 if "names" in self.needs and not self._is_stream else 1
+            self._progress(done + self._passes_done * (total or 0), total and total * passes)
+
+    @property
+    def analysis(self) -> "Analysis":
+        """The first pass, which runs when it is first asked for. A pipe is kept only if names are in `needs`."""
         from ..api import Analysis
 
-        self.context.analysis = Analysis(self.sources, self.context.mapping, self._progress, evicts=self._is_stream)
+        if self.context.analysis is None:
+            spooled = _Spooled(self.sources[0]) if self._is_pipe and "names" in self.needs else None
+            sources = [spooled] if spooled else self.sources
+            analysis = Analysis(sources, self.context.mapping, self._show_progress, evicts=False)
+            look_ahead = 0 if self._analyzes_first else LOOK_AHEAD
+            self.context.analysis = analysis.run(self._count and self._count + look_ahead)
+            self.sources, self._passes_done = [spooled.copy()] if spooled else analysis.timeline.sources, 1
         return self.context.analysis
 
     def __iter__(self) -> Iterator[Batch]:
         companion = None
         if "names" in self.needs and self._is_stream:
-            analysis, self.context.growing = self._analysis(), True
-            self.timeline, companion = analysis.timeline, analysis.scanner
+            from ..api import Analysis
+
+            analysis = self.context.analysis = Analysis(self.sources, self.context.mapping, self._show_progress)
+            self.timeline, companion, self.context.growing = analysis.timeline, analysis.scanner, True
             companion.begin(self.timeline.records)
         else:
-            if "names" in self.needs:
-                self._analysis().run(self._count and self._count + LOOK_AHEAD)
-            self.timeline = Timeline(self.sources, self._progress)
+            self.timeline = self._second_pass(self.analysis if "names" in self.needs else self.context.analysis)
         try:
-            yield from self._batches(companion)
+            yield from self._batches(self.timeline, companion)
         finally:
-            for source in self.sources:
+            for source in self.timeline.sources:
                 source.close()
 
-    def _batches(self, companion: scan.Scanner | None) -> Iterator[Batch]:
-        context, records = self.context, self.timeline.records
+    def _second_pass(self, analysis: "Analysis | None") -> Timeline:
+        """Several files keep the places that the analysis found for them. One file is read in its own order."""
+        if analysis and len(self.sources) > 1 and not any(file.setbacks for file in analysis.timeline.records):
+            return analysis.timeline.again(self._show_progress)
+        return Timeline(self.sources, self._show_progress)
+
+    def _batches(self, timeline: Timeline, companion: scan.Scanner | None) -> Iterator[Batch]:
+        context, records = self.context, timeline.records
         collector = scan.Collector("history" in self.needs, "copies" in self.needs)
-        scanner, assembler = scan.Scanner(collector, self.timeline.unwrap), Assembler()
+        scanner, assembler = scan.Scanner(collector, timeline.unwrap), Assembler()
+        context.records = records
         scanner.begin(sorted(records, key=lambda capture: capture.begins))
         bytes(8 * BATCH_BYTES)  # having freed this, glibc keeps a batch's memory for the next, which spares page faults
         more, before, limit = True, 0, min(self._count or 1 << 62, 1 << 62)
@@ -93,30 +151,51 @@ class Reader:
                 context.digits = (
                     6 if self.interface(batch.frames.file[0], batch.frames.interface[0]).tick >= 1000 else 9
                 )
+                self._first_time = int(batch.frames.time[0])
             batch.first, batch.before, batch.shown_before, before = first, before, before, int(times[-1])
             if "announcements" in self.needs:
                 note_announcements(batch)
             if "samples" in self.needs:
                 assembler.feed(batch)
             yield batch
-        for source, capture in zip(self.sources, records, strict=True):
+        for source, capture in zip(timeline.sources, records, strict=True):
             if not capture.recognised and scanner.frames != self._count:
                 raise source.not_a_capture()
 
+    def _in_span(self, batch: Batch) -> Batch:
+        if self.span is None:
+            return batch
+        start, end = self.span
+        seconds = (batch.all_frames.time - self._first_time) / 1e9
+        return batch.only((seconds >= start) & (seconds <= end))
+
     def matching(self, choose: Callable[[Batch], Batch] | None) -> Iterator[Batch]:
-        """The batches, each narrowed by a `Filter`. Some may be empty."""
+        """Yield the batches, each narrowed to the span and by a `Filter`. Some may be empty."""
         shown = None
-        for whole in self:
+        for whole in map(self._in_span, self):
             batch = choose(whole) if choose else whole
             if len(times := batch.clock(batch.frames)):
                 batch.shown_before, shown = int(times[0]) if shown is None else shown, int(times[-1])
             yield batch
 
+    def frames_at(self, places: Collection[Place]) -> Iterator[tuple[Place, Batch, int]]:
+        """Yield each of these frames with its batch and its row, and read no further than the last of them."""
+        wanted, numbers = set(places), [number for _, number in places]
+        for batch in self:
+            rows = batch.frames.where(np.isin(batch.frames.number, numbers))
+            for row, file, number in rows.each("frame", "file", "number"):
+                if (place := (self.context.cited_name(file), number)) in wanted:
+                    wanted.remove(place)
+                    yield place, batch, row
+            if not wanted:
+                return
+
     def interface(self, file: int, number: int) -> Any:
-        """Has `name`, `link` and `filter`."""
-        return self.timeline.records[file].interfaces[number]
+        """Return the scanner's `Interface`, which has `name`, `link` and `filter`."""
+        return self.context.records[file].interfaces[number]
 
     def problems(self) -> list[str]:
-        """Why sources ended early, once they have been read."""
-        causes = zip(self.sources, self.timeline.records, strict=True)
+        """Return why sources ended early, once they have been read."""
+        timeline = self.timeline or self.analysis.timeline
+        causes = zip(timeline.sources, timeline.records, strict=True)
         return [f"{source.name} {cause}" for source, capture in causes if (cause := source.problem or capture.problem)]

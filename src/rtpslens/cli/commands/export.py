@@ -5,15 +5,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ...capture import source_of
-from ...common.files import drafted
+from ...common.files import Inputs, drafted
 from ...common.wording import counted
 from ...errors import InputError
-from ...export.tables import TABLES, need_arrow, table_parts
+from ...export.tables import TABLES, check_columns, need_arrow, table_parts
 from .. import options
-from ..output import note, refuse_overwriting
+from ..output import note
 from ..traffic import Traffic, end_standard_input, on_interrupt, progress_bar, traffic_options
-from .packets import filter_of
+from .packets import filter_of, open_reader
 
 if TYPE_CHECKING:
     from ...export.reading import Reading
@@ -38,14 +37,6 @@ def _write(reading: "Reading", output: Path, draft: Path, table: str, columns: t
 
         rows = (write_csv if ending == ".csv" else write_parquet)(*table_parts(reading, table, columns), file)
         return [f"{counted(rows, 'row')} of {table}"]
-
-
-def _keep_private(draft: Path, traffic: Traffic) -> None:
-    """A new file is open to no more people than the traffic was: a capture can hold what is not theirs to read."""
-    mode = draft.stat().st_mode & 0o777
-    for capture in map(Path, traffic.captures or ("-",)):
-        mode &= 0o600 | (capture.stat().st_mode if capture.is_file() else 0)
-    draft.chmod(mode)
 
 
 @click.command()
@@ -82,7 +73,6 @@ def command(
       rtpslens export robot.pcap -o commented.pcapng
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    refuse_overwriting(output, [*traffic.captures, traffic.write])
     if output.suffix.lower() not in _ENDINGS:
         raise InputError(f"the ending of {output} picks the format, and must be one of {', '.join(_ENDINGS)}")
     if output.suffix.lower() in _TABLE_ENDINGS:
@@ -91,29 +81,18 @@ def command(
         raise InputError(f"{'--table' if table else '-e'} is for {' and '.join(_TABLE_ENDINGS)}, not {output.suffix}")
     from ...export.reading import Reading
 
-    choose, is_new = filter_of(display_filter, (), (), ()), not output.exists()
+    choose, table = filter_of(display_filter, (), (), ()), table or TABLES[0]
+    if columns:
+        check_columns(table, columns)
     with ExitStack() as stack:
-        sources = [source_of(capture) for capture in traffic.captures]
-        draft = stack.enter_context(drafted(output))
-        if is_new:
-            _keep_private(draft, traffic)
-        if traffic.interfaces:
-            sources.append(live := traffic.live())
-            stack.enter_context(on_interrupt(live.stop))
-            note(f"Listening on {live.name}. Ctrl-C ends it and writes {output}.")
-        elif traffic.captures == ("-",):
+        inputs = Inputs(traffic.captures).plus(traffic.write, *msg_path)
+        draft = stack.enter_context(drafted(output, inputs, is_capture=output.suffix.lower() == ".pcapng"))
+        if traffic.captures == ("-",):
             stack.enter_context(on_interrupt(end_standard_input))
-        reading = Reading(
-            sources,
-            choose=choose,
-            topics=topic,
-            nodes=node,
-            count=traffic.count,
-            mapping=traffic.mapping,
-            msg_paths=msg_path,
-            progress=stack.enter_context(progress_bar()),
-        )
-        written, *notes = _write(stack.enter_context(reading), output, draft, table or TABLES[0], columns)
+        progress = stack.enter_context(progress_bar())
+        reader = open_reader(traffic, stack, msg_path, needs=(), progress=progress, analyzes_first=True)
+        reading = Reading(reader, choose, topic, node)
+        written, *notes = _write(reading, output, draft, table, columns)
         notes += reading.notes()
     for line in (f"{output}: {written}", *notes):
         note(line)

@@ -1,8 +1,8 @@
 import os
 import select
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO, cast
@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Any, TextIO, cast
 import click
 
 from ...capture import source_of
+from ...common.files import PRIVATE, Inputs
 from ...common.terminal import printable
 from ...errors import InputError
 from .. import options
-from ..output import note, refuse_overwriting, written
+from ..output import note, written
 from ..traffic import Traffic, on_interrupt, traffic_options
 
 if TYPE_CHECKING:
-    from ...packets import Filter
+    from ...packets import Filter, Reader
 
 
 def _as_tshark(command: options.Command) -> options.Command:
@@ -58,28 +59,62 @@ def _input_is_waiting() -> bool:
         return False
 
 
+def open_reader(traffic: Traffic, stack: ExitStack, msg_paths: Sequence[Path], **options: Any) -> "Reader":
+    """Start reading. Call this last, since sniffing starts at once and every other option must be checked before."""
+    from ...packets import Reader
+
+    sources = [source_of(capture) for capture in traffic.captures]
+    if traffic.interfaces:
+        Reader([], msg_paths=msg_paths)  # refuses bad definitions
+        sources.append(live := traffic.live())
+        stack.enter_context(on_interrupt(live.stop))
+        note(f"Listening on {live.name}. Ctrl-C ends it.")
+    elif traffic.captures == ("-",):
+        options["has_more"] = _input_is_waiting
+    return Reader(sources, count=traffic.count, mapping=traffic.mapping, msg_paths=msg_paths, **options)
+
+
 @contextmanager
 def _saved(path: Path) -> Iterator[Callable[[bytes], None]]:
-    """The file is opened when there is something for it, so that an unreadable capture leaves an earlier one alone."""
-    with ExitStack() as stack:
-        opened: list[Any] = []
+    """Yield a function that writes in place, so that the file can be read while it grows.
 
-        def write(data: bytes) -> None:
-            try:
-                if not opened and str(path) == "-":
-                    opened.append(sys.stdout.buffer)
-                elif not opened:  # only for its owner: a capture can hold other people's traffic
-                    opened.append(stack.enter_context(open(path, "wb", 0, opener=partial(os.open, mode=0o600))))
-                rest = memoryview(data)
-                while rest:
-                    rest = rest[opened[0].write(rest) :]
-                opened[0].flush()
-            except OSError as error:
-                if str(path) == "-":
-                    raise
-                raise InputError(f"cannot write {path}: {error.strerror}") from error
+    An earlier file is emptied only when there is something for it. The new one is for its owner alone, since a capture
+    can hold other people's traffic.
+    """
+    is_new, is_started = not path.exists(), False
 
+    def write(data: bytes) -> None:
+        nonlocal is_started
+        with _failing_as_input(path):
+            if not is_started and path.is_file():
+                file.truncate(0)
+                with suppress(PermissionError):  # a file system may have no modes
+                    path.chmod(PRIVATE)
+            is_started, rest = True, memoryview(data)
+            while rest:
+                rest = rest[file.write(rest) :]
+
+    with _failing_as_input(path):
+        file = open(path, "ab", 0, opener=partial(os.open, mode=PRIVATE))  # noqa: SIM115
+    try:
         yield write
+    finally:
+        file.close()
+        if is_new and not is_started:
+            path.unlink()
+
+
+@contextmanager
+def _failing_as_input(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _to_standard_output(data: bytes) -> None:
+    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.flush()
 
 
 @click.command()
@@ -124,33 +159,23 @@ def command(
       rtpslens packets -i eth0 -Y 'rtps.sm.id == ACKNACK && rtps.missing'
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or loading NumPy starts a thread for each core
-    from ...packets import Reader
     from ...packets.output.printers import printer_for
 
-    refuse_overwriting(save, traffic.captures)
+    Inputs(traffic.captures).plus(*msg_path).protect(save, is_capture=True)
     printer = printer_for(**choices, with_messages=bool(topic))
     prints = prints or not save or choices["verbose"] or choices["dump"] or choices["form"] != "text"
     if str(save) == "-" and (prints or sys.stdout.isatty()):
         raise InputError("-w - takes standard output, which must be a pipe or a file, so nothing can be printed")
     choose = filter_of(display_filter, topic, node, participant)
     with ExitStack() as stack:
-        live = traffic.live() if traffic.interfaces else None
-        reader = Reader(
-            [live] if live else [source_of(capture) for capture in traffic.captures],
-            needs=(printer.needs if prints else frozenset()) | (choose.needs if choose else frozenset()),
-            count=traffic.count,
-            mapping=traffic.mapping,
-            msg_paths=msg_path,
-            has_more=_input_is_waiting if traffic.captures == ("-",) else lambda: False,
-        )
-        if live:
-            stack.enter_context(on_interrupt(live.stop))
-            note(f"Listening on {live.name}. Ctrl-C ends it.")
         file, writer = cast("TextIO", stack.enter_context(written(None))).buffer, None
+        write = stack.enter_context(_saved(save)) if save and str(save) != "-" else _to_standard_output
+        needs = (printer.needs if prints else frozenset()) | (choose.needs if choose else frozenset())
+        reader = open_reader(traffic, stack, msg_path, needs=needs)
         if save:
             from ...packets import PcapngWriter
 
-            writer = PcapngWriter(reader, stack.enter_context(_saved(save)))
+            writer = PcapngWriter(reader, write)
         shown = 0
         try:
             for batch in reader.matching(choose):

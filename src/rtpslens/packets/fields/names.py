@@ -135,16 +135,17 @@ def _of_participant(
 
 
 def _host(context: Context, participant: "Participant") -> str | None:
-    return host.label if (host := context.system(participant).host_of.get(participant)) else None
+    known = context.in_system(participant)
+    return host.label if (host := context.system().host_of.get(known)) else None
 
 
 def _process(context: Context, participant: "Participant") -> str | None:
-    return process.label if (process := context.system(participant).process_of.get(participant)) else None
+    known = context.in_system(participant)
+    return process.label if (process := context.system().process_of.get(known)) else None
 
 
 def _domain(context: Context, participant: "Participant") -> int | None:
-    context.system(participant)  # it works the domains out
-    return participant.domain
+    return context.in_system(participant).domain
 
 
 _of_participant("host", TEXT, "Host", "The sender's machine, as `analyze` names it", _host)
@@ -214,7 +215,9 @@ class Conversation:
 
     @property
     def node(self) -> str | None:
-        return self.source.ros.node_of(self.reader_id if self.from_reader else self.writer_id) if self.source else None
+        """The ROS 2 node that owns the sending endpoint. Built-in endpoints are the participant's."""
+        entity = self.reader_id if self.from_reader else self.writer_id
+        return self.source.ros.node_of(entity) if self.source and entities.is_user(entity) else None
 
 
 @remembered

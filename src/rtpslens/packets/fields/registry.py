@@ -71,13 +71,6 @@ class Field:
     def filled(self, batch: Batch, column: Column) -> Column:
         return column._replace(values=batch.slices(column.at, column.size)) if column.values is None else column
 
-    def by_submessage(self, batch: Batch) -> tuple[Array, Array]:
-        """For each of `batch.rows("submessages")`: whether it has a value, and the first one."""
-        from .per_submessage import by_submessage  # it needs the fields that are defined with this module
-
-        present, values, spread = by_submessage(self, batch)
-        return np.ones(len(batch.rows("submessages")), bool) if present is None else present, spread(values)
-
     def text(self, value: Any) -> str:
         """As `-T fields` prints it."""
         return self.name if self.form is field_types.PROTOCOL else self.form.text(value)

@@ -43,6 +43,7 @@ class Collector(Sink):
     completed_table: Buffer
     layer_tables: list[Buffer]
     faults: dict[int, str]
+    options: dict[int, list[tuple[int, bytes]]]
     resends: Resends | None
     finds_copies: cython.bint
     row: i64
@@ -59,6 +60,7 @@ class Collector(Sink):
         self.finds_copies = remembers or finds_copies
         self.heap, self.frame_table, self.message_table, self.submessage_table = Buffer(), Buffer(), Buffer(), Buffer()
         self.completed_table, self.layer_tables = Buffer(), [Buffer() for _ in LAYERS]
+        self.options = {}
         self.faults, self.resends, self.row, self.message_row = {}, Resends() if remembers else None, 0, 0
 
     def fill(self, scanner: Scanner, companion: Scanner | None, limit: i64, size: i64, eager: cython.bint) -> bool:
@@ -80,6 +82,8 @@ class Collector(Sink):
             table.put4(records.file, records.number, records.passed + records.start, records.interface.number)
             table.put4(records.interface.link, records.stamp, packet.time, packet.content)
             table.put(packet.follows, packet.unfinished)
+            if records.packet_options is not None:
+                self.options[self.row] = records.packet_options  # type: ignore[assignment]
             self.row += 1
             if self.size() >= size or (eager and not records.has_next()):
                 return True
@@ -90,8 +94,8 @@ class Collector(Sink):
     def size(self) -> i64:
         return self.heap.filled + self.frame_table.filled + self.submessage_table.filled
 
-    def take(self) -> tuple[bytes, dict[str, bytes], dict[int, str]]:
-        """The batch's bytes, its tables as rows of little-endian words, and why frames are malformed."""
+    def take(self) -> tuple[bytes, dict[str, bytes], dict[int, str], dict[int, list[tuple[int, bytes]]]]:
+        """Return the batch's bytes, its tables as rows of little-endian words, and its frames' faults and options."""
         buffers = [
             self.frame_table,
             self.message_table,
@@ -101,7 +105,8 @@ class Collector(Sink):
         ]
         tables = {name: cython.cast(Buffer, table).emptied() for name, table in zip(TABLES, buffers, strict=True)}
         faults, self.faults, self.row, self.message_row = self.faults, {}, 0, 0
-        return self.heap.emptied(), tables, faults
+        options, self.options = self.options, {}
+        return self.heap.emptied(), tables, faults, options
 
     @cython.cfunc
     @cython.inline
