@@ -62,8 +62,3 @@ def packet(index: int, time: int, data: bytes, length: int = 0, options: Options
 def statistics(index: int, time: int, dropped: int | None, comments: Iterable[str] = ()) -> bytes:
     counts = [] if dropped is None else [(7, struct.pack("<Q", min(dropped, 2**64 - 1)))]
     return _block(5, struct.pack("<3I", index, time >> 32, time & 0xFFFFFFFF), [*_comments(comments), *counts])
-
-
-def remark(index: int, time: int, text: str) -> bytes:
-    """A statistics block that holds only a comment."""
-    return statistics(index, time, None, [text])

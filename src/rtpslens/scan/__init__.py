@@ -35,6 +35,7 @@ else:
     from .flows.timing import WriterTiming as WriterTiming
     from .flows.tracker import FlowTracker as FlowTracker
     from .limits import SETBACKS_FOLLOWED as SETBACKS_FOLLOWED
+    from .live.packer import FramePacker as FramePacker
     from .packet import CONTENTS as CONTENTS
     from .packet import split_frame as split_frame
     from .pcap.records import Records as Records
@@ -46,69 +47,3 @@ else:
     from .samples.sample import SampleConsumer as SampleConsumer
     from .scanner import Scanner as Scanner
     from .survey import Survey as Survey
-    from ._compiled import (
-        CONTENTS,
-        SETBACKS_FOLLOWED,
-        STATES,
-        TABLES,
-        Cells,
-        Collector,
-        FlowTracker,
-        FramePacker,
-        LimitReached,
-        ParticipantStats,
-        ReaderProxy,
-        Records,
-        Sample,
-        Scanner,
-        SequenceNumberSet,
-        SourceAddress,
-        Survey,
-        WriterDestination,
-        WriterState,
-        compose_lines,
-        number_distinct,
-        split_frame,
-        unmet_demands,
-    )
-else:
-    from .batches.collector import STATES, TABLES, Collector
-    from .batches.columns import Cells, compose_lines, number_distinct
-    from .batches.resends import SequenceNumberSet
-    from .flows.registry import LimitReached
-    from .flows.reliability import unmet_demands
-    from .flows.state import ParticipantStats, ReaderProxy, SourceAddress, WriterDestination, WriterState
-    from .flows.tracker import FlowTracker, Sample
-    from .limits import SETBACKS_FOLLOWED
-    from .live.packer import FramePacker
-    from .packet import CONTENTS, split_frame
-    from .pcap.records import Records
-    from .scanner import Scanner
-    from .survey import Survey
-
-__all__ = [
-    "COMPILED",
-    "CONTENTS",
-    "SETBACKS_FOLLOWED",
-    "STATES",
-    "TABLES",
-    "Cells",
-    "Collector",
-    "FlowTracker",
-    "FramePacker",
-    "LimitReached",
-    "ParticipantStats",
-    "ReaderProxy",
-    "Records",
-    "Sample",
-    "Scanner",
-    "SequenceNumberSet",
-    "SourceAddress",
-    "Survey",
-    "WriterDestination",
-    "WriterState",
-    "compose_lines",
-    "number_distinct",
-    "split_frame",
-    "unmet_demands",
-]
