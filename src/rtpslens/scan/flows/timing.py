@@ -70,10 +70,12 @@ class ReaderTiming:
     repaired = cython.declare(i64, visibility="readonly")  # the latest needed repair
     repaired_frame = cython.declare(i64, visibility="readonly")
     worst_frame = cython.declare(i64, visibility="readonly")  # the repair that ended the longest wait
+    lacked: Ranges  # the numbers that it asked for
     joined: i64  # samples that were sent before this are history to the reader
 
     def __init__(self, joined: i64) -> None:
         self.held_up, self.acknowledged, self.joined = Distribution(), Distribution(), joined
+        self.lacked = Ranges()
 
 
 @cython.final
@@ -242,12 +244,10 @@ class WriterTiming:
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
-    def later_sending(self, packet: Packet, submessage: Submessage, is_new: cython.bint, is_asked: cython.bint) -> i64:
+    def later_sending(self, packet: Packet, submessage: Submessage, is_new: cython.bint) -> i64:
         """Note a sample with a number that the writer has passed. `is_new`: the capture lacks its first sending."""
         self.history += is_new and submessage.sn < self.first_sn
-        if not is_asked:
-            return 0
-        if is_new and submessage.stamp >= 0 and self.stamp >= 0 and submessage.sn > self.first_sn:
+        if is_new and min(submessage.stamp, self.stamp) >= 0 and submessage.sn > self.first_sn:
             self.remember(submessage.sn, max(self.first, self.last - max(self.stamp - submessage.stamp, 0)))
         if self.sendings is not None:
             at: i64 = self.slot(submessage.sn)
@@ -259,7 +259,7 @@ class WriterTiming:
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
-    def acknowledge(self, reader: ReaderTiming, start: i64, end: i64, asked: Ranges | None, time: i64) -> i64:
+    def acknowledge(self, reader: ReaderTiming, start: i64, end: i64, time: i64) -> i64:
         """Time the samples from `start` up to `end`, which a reader has just acknowledged."""
         if self.sendings is None:
             return 0
@@ -272,7 +272,7 @@ class WriterTiming:
             if holder != sn or sent < reader.joined:
                 continue
             repaired: i64 = ring.word(at + 16)
-            if repaired > reader.repaired and asked is not None and asked.has(sn):
+            if repaired > reader.repaired and reader.lacked.has(sn):
                 reader.repaired, reader.repaired_frame = repaired, ring.word(at + 24)
                 reader.first_held = reader.first_held or sent
             if reader.repaired - sent > reader.held_up.most:

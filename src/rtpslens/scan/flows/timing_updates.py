@@ -30,10 +30,7 @@ def time_data(packet: Packet, submessage: Submessage, writer_state: WriterState)
     timing: WriterTiming = writer_state.timing
     sn: i64 = submessage.sn
     if sn < writer_state.seen.end:
-        if sn == timing.last_sn and writer_state.asked is None:  # a further fragment, or the copy for another reader
-            return 0
-        is_asked: cython.bint = writer_state.asked is not None and writer_state.asked.has(sn)
-        return timing.later_sending(packet, submessage, not writer_state.seen.has(sn), is_asked)
+        return timing.later_sending(packet, submessage, not writer_state.seen.has(sn))
     if writer_state.reliable:
         timing.remember(sn, packet.time)
     has_data: i64 = ~submessage.flags & FRAGMENT_IS_KEY if submessage.kind == DATA_FRAG else submessage.flags & HAS_DATA
@@ -54,15 +51,29 @@ def time_heartbeat(packet: Packet, submessage: Submessage, writer_state: WriterS
 
 @cython.cfunc
 @cython.inline
+def reader_timing(proxy: ReaderProxy) -> ReaderTiming:
+    if proxy.timing is None:
+        proxy.timing = ReaderTiming(proxy.first)
+    return proxy.timing
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(-1, check=False)
+def time_request(proxy: ReaderProxy, sn: i64) -> i64:
+    """Note that a reader lacks a sample, so that the sample's next sending is one that it needs."""
+    return 0 if proxy.writer_state.timing is None else reader_timing(proxy).lacked.add(sn, sn + 1)
+
+
+@cython.cfunc
+@cython.inline
 @cython.exceptval(-1, check=False)
 def time_progress(packet: Packet, proxy: ReaderProxy, base: i64) -> i64:
     """Time the samples below `base` that a reader newly acknowledges. Those from before it joined are left out."""
     timing: WriterTiming = proxy.writer_state.timing
     if timing is None or base <= 1:
         return 0
-    if proxy.timing is None:
-        proxy.timing = ReaderTiming(proxy.first)
-    return timing.acknowledge(proxy.timing, proxy.base, base, proxy.asked, packet.time)
+    return timing.acknowledge(reader_timing(proxy), proxy.base, base, packet.time)
 
 
 @cython.cfunc
