@@ -141,7 +141,8 @@ class Timing:
     def _audiences(self, writer: Endpoint) -> Iterator[tuple[int, int]]:
         """Yield when each of the writer's readers came and went. A writer sends only while it has a reader."""
         for reader in self._readers_of.get(writer, ()):
-            yield reader.seen.time, self._presence(reader)
+            if not (reader.data and reader.data.filtered):  # its filter may let nothing through
+                yield reader.seen.time, self._presence(reader)
 
     def is_awaited(self, writer: Endpoint, gap: Gap) -> bool:
         """Whether one of the writer's readers was there for the whole of a gap."""
@@ -167,13 +168,27 @@ class Timing:
         missing = max(state.offered - cadence.meter.last_sn, 0)
         return Gap(cadence.last, Moment(end, 0), self._window.between(cadence.last.time, end), missing)
 
-    def stopped(self, writer: Endpoint) -> Gap | None:
+    def ceased(self, writer: Endpoint) -> Gap | None:
         """Return the final silence of a steady flow that ceased while a reader waited, with no clean shutdown."""
         gap = self.final_gap(writer)
         if gap is None or gap.length <= SECOND or not self.is_steady(writer):
             return None
         cadence = self.cadences[writer]
         return gap if cadence.is_pause(gap.length, cadence.meter.last_interval) else None
+
+    def stopped(self, writer: Endpoint) -> Gap | None:
+        """Return the final silence of a flow that ceased, if there is a sign that it was meant to go on.
+
+        A plain DDS program may send what it has and then idle. A ROS 2 node or a writer with a deadline does not, nor
+        does a program that died, or one whose other flows go on.
+        """
+        gap, participant = self.ceased(writer), writer.participant
+        if gap is None or participant.nodes or (writer.qos and writer.qos.deadline):
+            return gap
+        died = participant.state == "expired" or any(not quiet.end.frame for quiet in self.freezes(participant))
+        others = (other for other in participant.endpoints.values() if self.is_steady(other))
+        goes_on = any(not self.ceased(other) and self.cadences[other].last > gap.start for other in others)
+        return gap if died or goes_on else None
 
     def quiet_times(self, participant: Participant) -> list[Gap]:
         """Return the longest times in which a participant sent nothing at all, with the one at the end if it stayed."""

@@ -197,5 +197,5 @@ def _writer_events(system: System, writer: Endpoint) -> Iterator[Event]:
     for before, after in pairwise(times.cadences[writer].paces):
         text = f"{topic} went from {before.rate:,.1f} Hz to {after.rate:,.1f} Hz"
         yield _event(system, "pace", writer, before.end, text)
-    if final := times.stopped(writer):
+    if final := times.ceased(writer):
         yield _event(system, "stopped", writer, final, f"{topic} stopped")
