@@ -217,9 +217,14 @@ class Participant:
 
     @property
     def period(self) -> int:
-        """The longest that it may be expected to stay silent. Fast DDS announces every 3 s, others near their lease."""
+        """The longest that the participant may be expected to stay silent."""
+        return max(self.stats.period, self.default_period)
+
+    @property
+    def default_period(self) -> int:
+        """The vendor's time between announcements. Fast DDS announces every 3 s, others near their lease."""
         usual = 3 * SECOND if self.vendor_id == vendors.FAST_DDS else 30 * SECOND
-        return max(self.stats.period, min(usual, (self.lease or usual) * 4 // 5))
+        return min(usual, (self.lease or usual) * 4 // 5)
 
     def precedes(self, other: "Participant") -> bool:
         return self.clock == other.clock and self.seen < other.seen and self.last.time <= other.seen.time + OVERLAP

@@ -10,6 +10,7 @@ from ..wire import prefixes, ros, vendors
 from ..wire.primitives import Locator
 from . import records
 from .capture import MOST_FRAMES, capture_record, cited
+from .timing import bandwidth_records, event_records, measures
 from .topics import topic_records
 
 
@@ -30,12 +31,16 @@ def build_report(system: model.System, timeline: Timeline, scanner: scan.Scanner
             for p in system.processes
         ],
         participants=[_participant(system, participant, number[participant]) for participant in system.participants],
-        endpoints=[row for participant in system.participants for row in _endpoints(participant, number[participant])],
+        endpoints=[
+            row for participant in system.participants for row in _endpoints(system, participant, number[participant])
+        ],
         topics=topic_records(system, judged),
         fast_dds_verdicts=[
             _verdict(v) for v in fast_dds_verdicts(system.participants, system.host_of, system.process_of)
         ],
         findings=[finding(rule, problem, timeline) for rule, problem in judged],
+        bandwidth=bandwidth_records(system),
+        events=event_records(system),
     )
 
 
@@ -107,10 +112,9 @@ def _participant(system: model.System, participant: model.Participant, number: i
     )
 
 
-def _endpoints(participant: model.Participant, number: int) -> Iterable[records.Endpoint]:
+def _endpoints(system: model.System, participant: model.Participant, number: int) -> Iterable[records.Endpoint]:
     for _, endpoint in sorted(participant.endpoints.items()):
         writer_state, nothing = endpoint.writer_state, 0 if endpoint.kind == "writer" else None
-        timed = writer_state is not None and writer_state.last > writer_state.first
         yield records.Endpoint(
             guid=endpoint.guid.hex(),
             life=number,
@@ -123,10 +127,8 @@ def _endpoints(participant: model.Participant, number: int) -> Iterable[records.
             qos=endpoint.qos,
             samples=writer_state.samples if writer_state else nothing,
             bytes=writer_state.size if writer_state else nothing,
-            rate=round((writer_state.samples - 1) * 1e9 / (writer_state.last - writer_state.first), 3)
-            if writer_state and timed
-            else None,
             removed=endpoint.removed is not None,
+            **measures(system, [endpoint]),
         )
 
 

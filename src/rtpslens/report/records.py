@@ -11,6 +11,7 @@ from msgspec import Struct as Record
 
 from ..rules import Severity
 from ..wire import Qos
+from .timing import Bandwidth, Event, Measures
 from .topic_records import Pair as Pair
 from .topic_records import Step as Step
 from .topic_records import Topic as Topic
@@ -126,7 +127,7 @@ class Participant(Record):
         return f"id {self.participant_id}" + (f", reuse {self.reuse_counter}" if self.reuse_counter else "")
 
 
-class Endpoint(Record):
+class Endpoint(Measures):
     guid: str
     life: int
     """Its participant's."""
@@ -140,8 +141,6 @@ class Endpoint(Record):
     samples: int | None
     """None for a reader."""
     bytes: int | None
-    rate: float | None
-    """Samples a second, from the first to the last."""
     removed: bool
 
 
@@ -189,6 +188,8 @@ class Report(Record):
     topics: list[Topic]
     fast_dds_verdicts: list[Verdict]
     findings: list[Finding]
+    bandwidth: list[Bandwidth] = []
+    events: list[Event] = []
 
     def to_json(self) -> str:
         return to_json(self)

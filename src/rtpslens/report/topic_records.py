@@ -2,6 +2,8 @@
 
 from msgspec import Struct as Record
 
+from .timing import Measures
+
 
 class Pair(Record):
     """Each of these writers stands to each of these readers in the same way."""
@@ -21,7 +23,7 @@ class Step(Record):
     text: str
 
 
-class Topic(Record):
+class Topic(Measures):
     name: str
     ros_name: str | None
     types: list[str]
@@ -31,7 +33,6 @@ class Topic(Record):
     pairs: list[Pair]
     samples: int
     bytes: int
-    rate: float | None
     bandwidth: float | None
     """Bytes of samples a second."""
     sample_size: int | None
@@ -44,6 +45,8 @@ class Topic(Record):
     status: str
     """That of the last step."""
     steps: list[Step]
+    rates: list[float] = []
+    """Samples a second in each `traffic_interval` seconds."""
 
     @property
     def is_service(self) -> bool:

@@ -8,12 +8,10 @@ from .. import rules
 from ..common.wording import counted, listed
 from ..model import Endpoint, Participant, System
 from ..model.deliveries import incomplete
-from ..model.participants import SECOND
 from ..wire import ros
 from .records import Pair, Step, Topic
+from .timing import measures, rates_over_time
 
-#: Samples that all come within this long are one burst, and have no rate.
-LEAST_SPAN = SECOND // 10
 _Judged = list[tuple[str, rules.Problem]]
 
 
@@ -56,11 +54,12 @@ class _Walk:
     def record(self) -> Topic:
         steps = list(self.steps())
         sending = [writer_state for writer_state in self.writer_states if writer_state.samples]
-        span = max((s.last for s in sending), default=0) - min((s.first for s in sending), default=0)
         size = sum(writer_state.size for writer_state in sending)
-        rate = (self.samples - 1) * 1e9 / span if span > LEAST_SPAN and self.samples > len(sending) else None
+        timed = measures(self.system, self.writers)
+        rate = timed.get("rate")
         endpoints = [*self.writers, *self.readers]
         binned = [bins(self.system, writer) for writer in self.writers]
+        width, counts = max(binned, default=(0, []))
         return Topic(
             name=self.name,
             ros_name=ros.ros_topic(self.name),
@@ -79,15 +78,16 @@ class _Walk:
             ],
             samples=self.samples,
             bytes=size,
-            rate=rate and round(rate, 3),
             bandwidth=rate and round(rate * size / self.samples),
             sample_size=size // self.samples if self.samples else None,
             lost=self.lost() if sending and not self.system.coverage.flaw else None,
             resends=sum(writer_state.resends for writer_state in self.writer_states),
             traffic=[sum(column) for column in zip_longest(*(counts for _, counts in binned), fillvalue=0)],
-            traffic_interval=max((width for width, _ in binned), default=0) / 1e9 or None,
+            traffic_interval=width / 1e9 or None,
+            rates=rates_over_time(self.system, self.writers, width, len(counts)),
             status=steps[-1].status,
             steps=steps,
+            **timed,
         )
 
     def lost(self) -> int:

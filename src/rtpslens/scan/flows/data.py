@@ -43,6 +43,7 @@ def note_data(packet: Packet, submessage: Submessage, source: SourceAddress, des
     if writer_state.history.is_resend(submessage, destination.place):
         resent, writer_state.resend_frame = submessage.size, writer_state.resend_frame or packet.frame
         writer_state.resends += 1
+        writer_state.resent_size += resent
     is_fresh: cython.bint = sn >= writer_state.seen.end
     if (
         is_fresh

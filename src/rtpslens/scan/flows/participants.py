@@ -7,6 +7,7 @@ if not cython.compiled:
     from ..limits import EVIDENCE, SECOND
     from ..packet import Packet
     from .state import ParticipantStats, SourceAddress
+    from .timing_updates import time_message
 
 
 @cython.cfunc
@@ -14,6 +15,7 @@ if not cython.compiled:
 @cython.exceptval(-1, check=False)
 def note_message(packet: Packet, source: SourceAddress, size: i64, is_builtin: cython.bint) -> i64:
     stats: ParticipantStats = source.stats
+    time_message(packet, stats)
     if not stats.first_frame:
         stats.first, stats.first_frame = packet.time, packet.frame
     elif packet.time - stats.last > stats.lease and stats.messages and packet.lane == stats.last_lane:

@@ -12,7 +12,7 @@ if not cython.compiled:
     from ..packet import Packet, Submessage
     from ..rtps.messages import FINAL
     from .state import Occurrences, ReaderProxy, WriterDestination, WriterState, occurred
-    from .timing_updates import time_heartbeat, time_progress
+    from .timing_updates import time_heartbeat, time_progress, time_request
 
 #: How many of a writer's HEARTBEATs that want an answer are kept, and the longest time between two of one series.
 DEMANDS = cython.declare(cython.const[i64], 16)
@@ -110,6 +110,8 @@ def note_confirmation(packet: Packet, proxy: ReaderProxy) -> i64:
 def note_request(packet: Packet, proxy: ReaderProxy, sn: i64, is_first: cython.bint) -> i64:
     writer_state: WriterState = proxy.writer_state
     crossed: cython.bint = sn >= writer_state.sent_by_heartbeat and writer_state.complete.has(sn)  # it was on its way
+    if not crossed:
+        time_request(proxy, sn)
     if sn < proxy.floor or crossed:
         return 0
     if writer_state.asked is None or writer_state.repaired is None:

@@ -65,6 +65,7 @@ class ParticipantStats:
     lease = cython.declare(i64, visibility="public")
     #: The times without any message that were longer than the lease: (start, its frame, end, its frame).
     silences = cython.declare(list, visibility="readonly")
+    longest_silences = cython.declare(list, visibility="readonly")
     #: Likewise the times without an announcement.
     announcement_gaps = cython.declare(list, visibility="readonly")
     #: Its messages that the snap length cut short, or None; and the most bytes of submessages that a cut hid.
@@ -75,6 +76,7 @@ class ParticipantStats:
 
     def __init__(self, number: i64, prefix: bytes) -> None:
         self.number, self.prefix, self.lease, self.silences = number, prefix, FOREVER, []
+        self.longest_silences = []
         self.announcement_gaps = []
         self.cuts = None  # type: ignore[assignment]
 
@@ -127,6 +129,7 @@ class WriterState:
     demands = cython.declare(list, visibility="readonly")
     demanding_since = cython.declare(i64, visibility="readonly")  # the start of their latest unbroken series
     resends = cython.declare(i64, visibility="readonly")  # DATA and DATA_FRAG submessages
+    resent_size = cython.declare(i64, visibility="readonly")
     resend_frame = cython.declare(i64, visibility="readonly")
     data_fragments = cython.declare(i64, visibility="readonly")
     burst = cython.declare(i64, visibility="readonly")  # the largest sample whose fragments came back to back
