@@ -10,7 +10,7 @@ from .host_evidence import HostEvidence, apart, differ, exclusive, explains, hos
 from .participants import Participant
 
 #: Host names that images ship with.
-_STOCK_NAMES = {"localhost", "localhost.localdomain", "ubuntu", "debian", "raspberrypi", "jetson", "tegra-ubuntu"}
+STOCK_HOST_NAMES = {"localhost", "localhost.localdomain", "ubuntu", "debian", "raspberrypi", "jetson", "tegra-ubuntu"}
 #: Past this many machines with one value, the value says nothing, and no more pairs are tried.
 _MOST_RIVALS = 32
 
@@ -159,7 +159,7 @@ class _Grouping:
             all_known = explains(a.host_id, a.listed) or explains(b.host_id, b.listed)
             return self.together(a, b) and not all_known and not (a.host_id and b.host_id)
 
-        for name, host_evidence in self.sharing(lambda t: [t.host_name] if t.host_name not in _STOCK_NAMES else []):
+        for name, host_evidence in self.sharing(lambda t: [t.host_name] if t.host_name not in STOCK_HOST_NAMES else []):
             if not any(
                 self.host[a] is not self.host[b]
                 and apart(a, b)

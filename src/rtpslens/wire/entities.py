@@ -18,6 +18,9 @@ SEDP_WRITERS = {
     SECURE_PUBLICATIONS_WRITER: "writer",
     SECURE_SUBSCRIPTIONS_WRITER: "reader",
 }
+DISCOVERY_WRITERS = frozenset((SPDP_WRITER, SECURE_SPDP_WRITER, *SEDP_WRITERS))
+#: The writers of participant messages, by which a participant asserts its liveliness.
+LIVELINESS_WRITERS = (0x000200C2, 0xFF0200C2)
 
 #: What each well-known pair of endpoints is for, by the writer's id and the reader's.
 _PAIRS = {

@@ -29,6 +29,8 @@ LIFECYCLE_NAMES = frozenset(
         "transition_event",
     )
 )
+#: The programs of ROS 2's command line.
+TOOL_PROGRAMS = ("ros2", "_ros2_daemon")
 ACTION_PARTS = ("send_goal", "cancel_goal", "get_result", "feedback", "status")
 #: A Gid is a GUID and 8 zeros up to Humble, and the GUID alone from Iron. The type's name is the same.
 GID_SIZES = (16, 24)

@@ -104,7 +104,7 @@ SUBMESSAGES = {
 }
 #: How many strings at the start of these parameters may be shown: a filter's topics and class, and a token's class.
 _LEADING_STRINGS = {"CONTENT_FILTER_PROPERTY": 3, "IDENTITY_TOKEN": 1, "PERMISSIONS_TOKEN": 1}
-_DISCOVERY_WRITERS = {entities.SPDP_WRITER, entities.SECURE_SPDP_WRITER, *entities.SEDP_WRITERS}
+
 
 #: The size of the header of a submessage, of a parameter and of a payload, and of a sequence's length.
 _WORD = 4
@@ -138,7 +138,7 @@ def _data_spans(data: bytes, order: Order, vendor: bytes) -> Iterator[Span]:
         extension = submessage_body(kind, order).parse(data[_WORD:], flags=flags & ~INLINE_QOS).extension
     except ConstructError:
         return
-    is_discovery = int.from_bytes(data[_WRITER_ID], "big") in _DISCOVERY_WRITERS
+    is_discovery = int.from_bytes(data[_WRITER_ID], "big") in entities.DISCOVERY_WRITERS
     start = _FIXED_END[kind] + len(extension)
     if flags & INLINE_QOS:
         yield from (span.shifted(start) for span in _list_spans(data[start:], order, vendor, True, is_discovery))
@@ -163,12 +163,13 @@ def _list_spans(data: bytes, order: Order, vendor: bytes, is_inline: bool, is_di
         else:
             name, _ = extensions.any_parameter(parameter.pid, order, parameters.vendor, is_inline)
             with suppress(ConstructError):
-                yield from (span.shifted(start) for span in _value_spans(name, parameter.value, order))
+                yield from (span.shifted(start) for span in value_spans(name, parameter.value, order))
         start += len(parameter.value)
     yield Span(start, min(start + _WORD, len(data)), HARMLESS)  # the sentinel, or the header of one that is cut short
 
 
-def _value_spans(name: str | None, value: bytes, order: Order) -> Iterator[Span]:
+def value_spans(name: str | None, value: bytes, order: Order) -> Iterator[Span]:
+    """Yield the parts of a parameter's value that are no secret. Raises `ConstructError` where it is broken."""
     stream, schemas = BytesIO(value), types(order)
     if name in PARAMETERS:
         yield Span(0, len(value), PARAMETERS[name])

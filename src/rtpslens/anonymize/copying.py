@@ -1,0 +1,83 @@
+"""The passes of `anonymize`: learn who is who, write the copy, and compare the copy's diagnosis with the original's."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO
+
+from msgspec import Struct as Record
+
+from .. import scan
+from ..api import Analysis
+from ..capture import Source, Timeline, pcapng, source_of
+from ..capture.timeline import Progress
+from ..errors import InputError
+from ..report.narrow import unknown_names
+from ..report.records import Finding
+from ..wire import PortMapping
+from .key import Key
+from .policy import Policy
+
+
+class Outcome(Record):
+    frames: int
+    foreign_frames: int
+    kept_topics: list[str]
+    problem: str | None
+    """Why the original could not be read to its end."""
+    lost_findings: list[Finding]
+    """The original's findings that the copy does not give."""
+    new_findings: list[Finding]
+
+
+def _beyond(findings: list[Finding], others: list[Finding]) -> list[Finding]:
+    """The findings that have no counterpart among the others."""
+    left = Counter((finding.rule, finding.severity) for finding in others)
+    beyond = []
+    for finding in findings:
+        left[finding.rule, finding.severity] -= 1
+        if left[finding.rule, finding.severity] < 0:
+            beyond.append(finding)
+    return beyond
+
+
+def _write(source: Source, policy: Policy, has_fragments: bool, file: IO[bytes], progress: Progress | None) -> int:
+    """Return how many frames were foreign."""
+    fragmented = scan.FragmentedSamples(policy)
+    if has_fragments:
+        timeline = Timeline([source], progress)
+        timeline.run(scan.Scanner(fragmented, timeline.unwrap))
+    file.write(pcapng.section())
+    timeline, rewriter = Timeline([source], progress), scan.FrameRewriter(policy, fragmented.rewritten, file.write)
+    rewriter.run(scan.Scanner(rewriter, timeline.unwrap), timeline.records[0])
+    return rewriter.foreign
+
+
+def write_copy(
+    source: Source,
+    path: Path,
+    key: Key,
+    *,
+    keeps_topic_names: bool = False,
+    kept_topics: Sequence[str] = (),
+    mapping: PortMapping | None = None,
+    progress: Progress | None = None,
+) -> Outcome:
+    source = source.keep()
+    analysis = Analysis([source], mapping, progress, evicts=False).run()
+    original = analysis.report()
+    if unknown := list(unknown_names(original, kept_topics, ())):
+        raise InputError(f"--keep: {unknown[0]}")
+    policy = Policy(analysis.system(), key, keeps_topic_names, kept_topics)
+    del analysis
+    with path.open("wb") as file:
+        foreign = _write(source, policy, "DATA_FRAG" in original.capture.submessages, file, progress)
+    copied = Analysis([source_of(path)], mapping, progress).run().report().findings
+    return Outcome(
+        frames=original.capture.frames,
+        foreign_frames=foreign,
+        kept_topics=policy.kept_topics,
+        problem=original.capture.files[0].problem,
+        lost_findings=_beyond(original.findings, copied),
+        new_findings=_beyond(copied, original.findings),
+    )

@@ -1,0 +1,170 @@
+"""Rewrites parameter lists. `wire.sensitivity` says which bytes stay and which get a stand-in. The rest are zeros."""
+
+import re
+import struct
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+
+from construct import ConstructError
+
+from ..wire import extensions, prefixes, sensitivity, vendors
+from ..wire.parameters import Pid, parameter_header, split_parameters
+from ..wire.primitives import TCP_V4, Locator, Order, ip_text, types
+from ..wire.type_information import type_ids
+from .addresses import Addresses
+from .guids import Guids
+from .key import Key
+from .names import Names
+
+#: A description of a type cannot be zeros, so its parameter becomes padding.
+_TYPE_DESCRIPTIONS = re.compile("TYPE_OBJECT|TYPE_?CODE")
+_STRING_LISTS = ("PARTITION", "TOPIC_ALIASES")
+_LOCATOR_SIZE = 24
+#: Where the text of PID 0x8007 starts in Cyclone DDS and OpenSplice: host/version/build host/target.
+_VERSION_TEXT_AT = 20
+_TYPE_HASH = re.compile(rb"(?<==)(RIHS\w\w_)?(\w+)")
+
+
+def strings_in(value: bytes, at: int, order: Order) -> Iterator[slice]:
+    """Yield where the text of each CDR string lies, from `at` to the end of `value`."""
+    while (at := at + -at % 4 + 4) <= len(value):
+        (size,) = struct.unpack_from(f"{order}L", value, at - 4)
+        if at + size > len(value):
+            return
+        yield slice(at, at + len(value[at : at + size].partition(b"\0")[0]))
+        at += size
+
+
+def with_strings(value: bytes, at: int, order: Order, *rewrites: Callable[[bytes], bytes]) -> bytes:
+    """Rewrite the CDR strings from `at` on, the last function serving for all the rest. What follows them is zeros."""
+    out = bytearray(value[:at].ljust(len(value), b"\0"))
+    for index, text in enumerate(strings_in(value, at, order)):
+        out[text.start - 4 : text.stop] = value[text.start - 4 : text.start] + rewrites[min(index, len(rewrites) - 1)](
+            value[text]
+        )
+    return bytes(out)
+
+
+class ParameterRewriter:
+    def __init__(self, key: Key, addresses: Addresses, guids: Guids, names: Names) -> None:
+        self._key, self._addresses, self._guids, self._names = key, addresses, guids, names
+        self._parameter = lru_cache(1 << 13)(self._rewritten)
+
+    def rewrite(self, data: bytes, order: Order, vendor: bytes, is_inline: bool, is_discovery: bool) -> bytes:
+        parameters, _ = split_parameters(data, order)
+        vendor = next((item.value[:2] for item in parameters if item.pid == Pid.VENDOR_ID), vendor)
+        out = b"".join(
+            [self._parameter(item.pid, item.value, order, vendor, is_inline, is_discovery) for item in parameters]
+        )
+        last_header = data[len(out) : len(out) + 4]  # the sentinel, or the header of a parameter that is cut short
+        return (out + last_header).ljust(len(data), b"\0")
+
+    def _rewritten(
+        self, pid: int, value: bytes, order: Order, vendor: bytes, is_inline: bool, is_discovery: bool
+    ) -> bytes:
+        name = extensions.any_parameter(pid, order, vendor, is_inline)[0] or ""
+        out = bytearray(len(value))
+        if pid == Pid.KEY_HASH:
+            out[:16] = self._guids.guid(value[:16]) if is_discovery and len(value) >= 16 else self._drawn(value[:16])
+        elif _TYPE_DESCRIPTIONS.search(name):
+            pid = Pid.PAD
+        else:
+            with suppress(ConstructError):
+                for start, end, kind in sensitivity.value_spans(name, value, order):
+                    if name == "PROPERTY_LIST":
+                        start += -start % 4  # past the padding of the string before
+                    shown = self._shown(name, kind, value[start:end], order, vendor)
+                    out[start:end] = shown[: end - start].ljust(end - start, b"\0")
+        return parameter_header(order).layout.pack(pid, len(value)) + bytes(out[: len(value)])
+
+    def _drawn(self, value: bytes) -> bytes:
+        return self._key.draw("hash", value, len(value))
+
+    def _shown(self, name: str, kind: sensitivity.Sensitivity, value: bytes, order: Order, vendor: bytes) -> bytes:
+        """Return what stands for some bytes of a parameter that are no secret, but may name someone."""
+        if name == "PROPERTY_LIST":
+            return self._property(kind, value, order)
+        if name == "USER_DATA":
+            return self._user_data(kind, value)
+        if name == "TYPE_INFORMATION":
+            return self._type_information(value, order)
+        if kind is sensitivity.HARMLESS:
+            return value
+        if kind is sensitivity.ADDRESS:
+            return self.locator(value, order, vendor)
+        if kind is sensitivity.NAME:
+            return self._name(name, value, order)
+        if name == "DATA_SHARING":  # a count, then ids that are hashes of MAC addresses
+            return value[:4] + b"".join(self._drawn(value[at : at + 8]) for at in range(4, len(value), 8))
+        return self._guids.guid(value[:24]) if len(value) >= 16 else b""  # a sequence number may follow the GUID
+
+    def _name(self, name: str, value: bytes, order: Order) -> bytes:
+        names = self._names
+        if name in _STRING_LISTS:
+            return with_strings(value, 4, order, names.plain)
+        if name == "VERSION_INFO":
+            return with_strings(value, _VERSION_TEXT_AT, order, self._version_text)
+        if name.endswith("_TOKEN"):  # the class of a plugin
+            return with_strings(value, 0, order, lambda text: text if text.startswith(b"DDS:") else names.plain(text))
+        if name == "CONTENT_FILTER_PROPERTY":
+            return with_strings(value, 0, order, names.topic, names.topic, names.plain)
+        return with_strings(
+            value, 0, order, {"TOPIC_NAME": names.topic, "TYPE_NAME": names.type}.get(name, names.plain)
+        )
+
+    def _version_text(self, text: bytes) -> bytes:
+        parts = text.split(b"/")
+        return b"/".join(part if index == 1 else self._names.plain(part) for index, part in enumerate(parts))
+
+    def _property(self, kind: sensitivity.Sensitivity, value: bytes, order: Order) -> bytes:
+        if kind is sensitivity.HARMLESS:
+            return value
+        rewrite = self._names.plain if kind is sensitivity.NAME else self._guid_text
+        return with_strings(value, 0, order, lambda key: key, rewrite)
+
+    def _guid_text(self, text: bytes) -> bytes:
+        """Fast DDS writes a GUID as `01.0f.….00|0.0.1.c1`."""
+        if parts := re.fullmatch(rb"((?:[0-9a-f]{2}\.){11}[0-9a-f]{2})(\|[0-9a-f.]+)", text):
+            return self._guids.prefix(bytes.fromhex(parts[1].decode().replace(".", ""))).hex(".").encode() + parts[2]
+        return self._names.plain(text)
+
+    def _user_data(self, kind: sensitivity.Sensitivity, entry: bytes) -> bytes:
+        key, equals, value = entry.partition(b"=")
+        if kind is sensitivity.NAME:
+            return key + equals + self._names.plain(value[:-1]) + value[-1:]
+        return _TYPE_HASH.sub(lambda found: (found[1] or b"") + self._hash_text(found[2]), entry)
+
+    def _hash_text(self, digits: bytes) -> bytes:
+        """A type's hash would give a well-known type away. Zeros mean that there is none."""
+        return self._drawn(digits).hex().encode()[: len(digits)] if digits.strip(b"0") else digits
+
+    def _type_information(self, value: bytes, order: Order) -> bytes:
+        """Equal types keep equal ids. The ids of the types that they depend on are all alike."""
+        own = type_ids(value, order)
+
+        def stand_in(found: re.Match[bytes]) -> bytes:
+            return found[0][:1] + (self._drawn(found[0])[1:] if found[0] in own else b"\1" * 14)
+
+        return re.sub(
+            rb"(?s)[\xf1\xf2].{14}", lambda found: stand_in(found) if found.start() % 4 == 0 else found[0], value
+        )
+
+    def locator(self, value: bytes, order: Order, vendor: bytes) -> bytes:
+        """The kind and the port stay."""
+        if len(value) < _LOCATOR_SIZE:
+            return b""
+        locator: Locator = types(order).locator.parse(value)
+        address = locator.address
+        if vendor == vendors.FAST_DDS and (host_id := prefixes.shared_memory_host_id(locator)):
+            return value[:9] + self._guids.host_id(host_id) + bytes(13)
+        standard = vendors.of(vendor).standard_locator(locator)
+        if standard.ip is None:
+            return value[:8] + (self._drawn(address) if any(address) else address)
+        if standard.ip != ip_text(address[12:]) or not any(address):
+            return value[:8] + self._addresses.ip(address)
+        # Fast DDS puts a TCP locator's public address before the local one, and Connext a marker and a port.
+        if standard.kind == TCP_V4 and vendor == vendors.FAST_DDS:
+            return value[:8] + bytes(8) + self._addresses.ip(address[8:12]) + self._addresses.ip(address[12:])
+        marker = address[8:12] if standard.kind == TCP_V4 else bytes(4)
+        return value[:8] + bytes(8) + marker + self._addresses.ip(address[12:])

@@ -1,0 +1,161 @@
+"""What the compiled rewriter asks: the stand-in for each thing that it meets, and what to do with each writer."""
+
+import struct
+from collections.abc import Sequence
+from contextlib import suppress
+
+from construct import ConstructError
+
+from ..capture import pcapng
+from ..common.selection import Selection
+from ..model import System
+from ..wire import entities, extensions, ros, sensitivity, vendors
+from ..wire.parameters import PL_CDR_BE, PL_CDR_LE
+from ..wire.primitives import ORDERS, Order
+from ..wire.submessages import Kind
+from .addresses import Addresses
+from .guids import Guids
+from .key import Key
+from .names import Names
+from .parameters import ParameterRewriter, strings_in
+
+_REWRITTEN_WRITERS = {*entities.DISCOVERY_WRITERS, *entities.LIVELINESS_WRITERS, entities.HANDSHAKE_WRITER}
+#: The start of a payload that was removed: an encapsulation that does not exist.
+_REMOVED = b"\0\xff"
+_ENCAPSULATION_SIZE = 4
+_ETHERNET = 1
+
+
+def _writer_of(context: int) -> tuple[Order, bytes, int]:
+    """The byte order, the vendor id and the writer's entity id, which the rewriter packs into one number."""
+    return ORDERS[context >> 48], (context >> 32 & 0xFFFF).to_bytes(2, "big"), context & 0xFFFFFFFF
+
+
+class Policy:
+    """`kept_topics` are patterns, for the topics whose names, types and payloads stay."""
+
+    def __init__(self, system: System, key: Key, keeps_topic_names: bool, kept_topics: Sequence[str]) -> None:
+        selection = Selection(kept_topics)
+        named = [endpoint for endpoint in system.endpoints if endpoint.topic is not None]
+        self._graph_writers = {endpoint.guid for endpoint in named if endpoint.topic == ros.GRAPH_TOPIC}
+        kept = [
+            e
+            for e in named
+            if selection and selection.has_topic(ros.topic_names(e.topic)) and e.guid not in self._graph_writers
+        ]
+        self._kept_writers = {endpoint.guid for endpoint in kept}
+        self.kept_topics = sorted({endpoint.topic or "" for endpoint in kept})
+        self.ports = {
+            locator.socket_port for participant in system.participants for locator in participant.locators if locator.ip
+        }
+
+        kept_names = {name.encode() for endpoint in kept for name in (endpoint.topic, endpoint.type) if name}
+        self._addresses, self._names = Addresses(key), Names(key, keeps_topic_names, kept_names)
+        self._guids = Guids(key, self._addresses, system.participants)
+        self._parameters = ParameterRewriter(key, self._addresses, self._guids, self._names)
+        self._dropped = 0
+
+    def interface(self) -> bytes:
+        return pcapng.interface(_ETHERNET)
+
+    def drops(self, start: int, end: int, count: int) -> bytes:
+        before, self._dropped = self._dropped, self._dropped + count
+        return pcapng.statistics(0, max(start, 0), before) + pcapng.statistics(0, max(end, 0), self._dropped)
+
+    def mac(self, mac: bytes, _: int) -> bytes:
+        return self._addresses.mac(mac)
+
+    def address(self, address: bytes, _: int) -> bytes:
+        return self._addresses.ip(address)
+
+    def prefix(self, prefix: bytes, _: int) -> bytes:
+        return self._guids.prefix(prefix)
+
+    def locator(self, locator: bytes, is_little_endian: int) -> bytes:
+        """The locator in Fast DDS's statistics submessage."""
+        return self._parameters.locator(locator, ORDERS[is_little_endian], vendors.FAST_DDS)
+
+    def shown_size(self, submessage: bytes, vendor: int) -> int:
+        """The rewriter has stand-ins for no other submessage that names someone, so only the header of one stays."""
+        vendor_id = vendor.to_bytes(2, "big")
+        name, _ = extensions.any_submessage(submessage[0], "<", vendor_id)
+        has_stand_ins = submessage[0] in (Kind.INFO_SRC, Kind.INFO_DST) or name == "STATISTICS"
+        spans = sensitivity.submessage_spans(submessage, vendor_id)
+        return max(span.end for span in spans if has_stand_ins or span.sensitivity is sensitivity.HARMLESS)
+
+    def treatment(self, prefix: bytes, entity: int) -> str:
+        guid = entities.guid_of(prefix, entity)
+        if entity in _REWRITTEN_WRITERS or guid in self._graph_writers:
+            return "rewrite"
+        return "keep" if guid in self._kept_writers else "remove"
+
+    def inline_qos(self, parameters: bytes, context: int) -> bytes:
+        order, vendor, writer = _writer_of(context)
+        return self._parameters.rewrite(parameters, order, vendor, True, writer in entities.DISCOVERY_WRITERS)
+
+    def payload(self, payload: bytes, context: int) -> bytes:
+        """Rewrite a sample of discovery, of liveliness, of a handshake or of ROS 2's graph."""
+        _, vendor, writer = _writer_of(context)
+        encapsulation, body = int.from_bytes(payload[:2], "big"), payload[_ENCAPSULATION_SIZE:]
+        order, rewritten = ORDERS[encapsulation & 1], None
+        if writer in entities.DISCOVERY_WRITERS and encapsulation in (PL_CDR_BE, PL_CDR_LE):
+            rewritten = self._parameters.rewrite(body, order, vendor, False, True)
+        elif encapsulation < PL_CDR_BE:
+            with suppress(ConstructError, struct.error, StopIteration):
+                if writer == entities.HANDSHAKE_WRITER:
+                    rewritten = self._handshake(body, order)
+                elif writer in entities.LIVELINESS_WRITERS:
+                    rewritten = self._guids.guid(body[:16]) if len(body) >= 16 else None  # a prefix and a kind
+                elif entities.is_user(writer):
+                    rewritten = self._graph(body, order)
+        result = _REMOVED if rewritten is None else payload[:_ENCAPSULATION_SIZE] + rewritten
+        return result[: len(payload)].ljust(len(payload), b"\0")
+
+    def _handshake(self, body: bytes, order: Order) -> bytes:
+        """Keep who asks whom, and the kind of each token. Certificates, permissions and keys go."""
+        schema = extensions.generic_message(order)
+        message = schema.parse(body)
+        for name in [name for name in message if name.endswith("_guid")]:
+            message[name] = self._guids.guid(message[name])
+        for token in message.holder:
+            token.property, token.binary_property = [], []
+            token.class_id = token.class_id if token.class_id.startswith("DDS:") else ""
+        if not message.message_class_id.startswith("dds.sec."):
+            message.message_class_id = ""
+        return bytes(schema.build(message))
+
+    def _graph(self, body: bytes, order: Order) -> bytes | None:
+        """Rewrite a sample of `ros_discovery_info`, with the size of Gid that consumes it."""
+        for gid_size in ros.GID_SIZES:
+            with suppress(struct.error, StopIteration):
+                out = self._graph_with(body, order, gid_size)
+                if 0 <= len(body) - len(out) < 4:
+                    return out
+        return None
+
+    def _graph_with(self, body: bytes, order: Order, gid_size: int) -> bytes:
+        """This follows `wire.ros.graph_schema` by hand, since every byte must stay in its place."""
+        out = bytearray()
+
+        def count(element_size: int) -> int:
+            out.extend(bytes(-len(out) % 4))
+            (number,) = struct.unpack_from(f"{order}L", body, len(out))
+            if number * element_size > len(body) - len(out):
+                raise struct.error("a count that does not fit")
+            out.extend(body[len(out) : len(out) + 4])
+            return int(number)
+
+        def gids(number: int) -> None:
+            for _ in range(number):
+                (guid,) = struct.unpack_from("16s", body, len(out))
+                out.extend(self._guids.guid(guid).ljust(gid_size, b"\0"))
+
+        gids(1)
+        for _ in range(count(16)):
+            for _ in ("namespace", "name"):
+                text = body[next(strings_in(body, len(out), order))]
+                size = count(1)
+                out.extend(self._names.ros_name(text).ljust(size, b"\0"))
+            for _ in ("readers", "writers"):
+                gids(count(gid_size))
+        return bytes(out)
