@@ -51,6 +51,7 @@ class FramePacker:
 
     left = cython.declare(i64, visibility="public")  # how many more frames are wanted
     until = cython.declare(i64, visibility="public")  # later frames are not wanted
+    is_past_end = cython.declare(cython.bint, visibility="readonly")  # such a frame has come
     last_time = cython.declare(i64, visibility="readonly")
     finder: HeaderFinder | None
     blocks: Buffer
@@ -61,6 +62,7 @@ class FramePacker:
     def __init__(self, unwrap: Unwrap | None, count: int | None = None) -> None:
         self.finder = HeaderFinder(unwrap) if unwrap else None
         self.left, self.until, self.last_time = min(count or FOREVER, FOREVER), FOREVER, 0
+        self.is_past_end = False
         self.blocks, self.ring_block, self.waiting = Buffer(), Octets(bytearray()), []
 
     def add(self, interface: i64, link: i64, time: i64, frame: bytes) -> None:
@@ -100,6 +102,7 @@ class FramePacker:
     ) -> i64:
         """`size` bytes were captured of `length`. A VLAN tag that the kernel took out is put back."""
         if not self.left or time > self.until:
+            self.is_past_end = True
             return 0
         self.left -= 1
         self.last_time = time
