@@ -5,26 +5,41 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 
-def _sudoer() -> tuple[int, int] | None:
+class User(NamedTuple):
+    uid: int
+    gid: int
+    groups: list[int]
+    """With `gid` first."""
+    environment: dict[str, str]
+    """The variables that name the user and the home folder, which sudo sets to root's."""
+
+
+def sudo_user() -> User | None:
+    """Return the user who ran sudo, as long as this process can still be root."""
     user, group = os.environ.get("SUDO_UID", ""), os.environ.get("SUDO_GID", "")
-    is_root = sys.platform != "win32" and os.getuid() == 0
-    return (int(user), int(group)) if is_root and user.isdecimal() and group.isdecimal() and int(user) else None
+    if sys.platform == "win32" or os.getuid() != 0 or not (user.isdecimal() and group.isdecimal() and int(user)):
+        return None
+    import pwd
+
+    uid, gid = int(user), int(group)
+    try:
+        entry = pwd.getpwuid(uid)
+    except KeyError:
+        return User(uid, gid, [gid], {})
+    groups = list(dict.fromkeys([gid, *os.getgrouplist(entry.pw_name, gid)]))
+    return User(uid, gid, groups, {"HOME": entry.pw_dir, "USER": entry.pw_name, "LOGNAME": entry.pw_name})
 
 
 def lower() -> bool:
-    """Act as that user from now on. False if Python or rtpslens is installed where only root can read it."""
-    if (sudoer := _sudoer()) is None:
+    """Act as the user who ran sudo. Return False, and stay root, if only root can read Python or rtpslens."""
+    if (user := sudo_user()) is None:
         return True
-    import pwd
-
-    groups = [sudoer[1]]
-    with suppress(KeyError):
-        groups = os.getgrouplist(pwd.getpwuid(sudoer[0]).pw_name, sudoer[1])
-    os.setgroups(groups)
-    os.setegid(sudoer[1])
-    os.seteuid(sudoer[0])
+    os.setgroups(user.groups)
+    os.setegid(user.gid)
+    os.seteuid(user.uid)
     if all(os.access(path, os.R_OK, effective_ids=True) for path in (os.__file__, __file__, sys.prefix)):
         return True
     os.seteuid(0)
@@ -34,20 +49,20 @@ def lower() -> bool:
 
 @contextmanager
 def raised_once() -> Iterator[None]:
-    """After `lower`: root for this block, and never again."""
-    if (sudoer := _sudoer()) is None or os.geteuid() == 0:
+    """After `lower`, be root for this block, and then give root up for good."""
+    if (user := sudo_user()) is None or os.geteuid() == 0:
         yield
         return
     os.seteuid(0)
     try:
         yield
     finally:
-        os.setgid(sudoer[1])
-        os.setuid(sudoer[0])
+        os.setgid(user.gid)
+        os.setuid(user.uid)
 
 
 def hand_over(new_file: Path) -> None:
     """Give a file that root has just made to the user who ran sudo."""
-    if (sudoer := _sudoer()) and os.geteuid() == 0:
+    if (user := sudo_user()) and os.geteuid() == 0:
         with suppress(OSError):  # a file system may have no owners
-            os.chown(new_file, *sudoer, follow_symlinks=False)
+            os.chown(new_file, user.uid, user.gid, follow_symlinks=False)
