@@ -1,0 +1,191 @@
+"""The program that joins a domain, with Cyclone DDS. It reads each `Visit` from standard input, and prints its `Outcome`.
+
+It has a process of its own, so that it can run in the network of `--run`, and a fault in a DDS stack loses no capture.
+It reads only the built-in topics and ROS 2's graph. It writes nothing: a newer graph can crash a node of Humble.
+"""
+
+import gc
+import select
+import socket
+import sys
+import time
+from collections import defaultdict
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from ipaddress import ip_address
+from typing import Any
+from xml.sax.saxutils import escape
+
+import msgspec
+from cyclonedds import builtin
+from cyclonedds.core import DDSException, Policy, Qos
+from cyclonedds.domain import Domain, DomainParticipant
+from cyclonedds.dynamic import get_types_for_typeid
+from cyclonedds.idl import IdlStruct, types
+from cyclonedds.sub import DataReader
+from cyclonedds.topic import Topic
+
+from ..common.signals import interruptible
+from ..wire import ros, tool
+from .messages import Outcome, Peer, Visit
+
+#: A visit ends when nothing new has come for the first of these, and at the latest after the second.
+QUIET_SECONDS, LONGEST_SECONDS = 1.5, 10.0
+TYPE_TIMEOUT_NANOSECONDS = 2 * 10**9
+_POLL_SECONDS = 0.05
+_TYPE_REQUESTS_AT_ONCE = 16
+
+
+@dataclass
+class _Graph(IdlStruct, typename="rmw_dds_common::msg::dds_::ParticipantEntitiesInfo_"):  # type: ignore[misc, call-arg]
+    """The start of ROS 2's graph message. The rest differs between distributions, and is read from the capture."""
+
+    gid: types.array[types.uint8, 16]
+
+
+# With no description of its type, the reader matches by name in every distribution, and sends nothing that the
+# Fast DDS of Humble cannot parse. The binding has no setting for that, so its version has an upper bound.
+_Graph.__idl__.fill_type_data = lambda: None
+
+
+def _local_address(peer: Peer) -> str | None:
+    """Return the address from which this host would reach a peer. Connecting a UDP socket sends nothing."""
+    family = socket.AF_INET if ip_address(peer.address).version == 4 else socket.AF_INET6
+    with suppress(OSError), socket.socket(family, socket.SOCK_DGRAM) as probe:
+        probe.connect((peer.address, peer.port))
+        return str(probe.getsockname()[0])
+    return None
+
+
+def _configuration(visit: Visit, address: str, peers: list[Peer]) -> str:
+    """Cyclone's XML. The user's own is left out: it may name other networks, or keys."""
+    is_ipv6 = ip_address(address).version == 6
+    places = (f"[{peer.address}]:{peer.port}" if is_ipv6 else f"{peer.address}:{peer.port}" for peer in peers)
+    listed = "".join(f'<Peer Address="{place}"/>' for place in places)
+    mapping = visit.mapping
+    # Cyclone would expand a `$`, and its binding takes only ASCII.
+    tag = escape(visit.domain_tag, {"$": "&#36;"}).encode("ascii", "xmlcharrefreplace").decode()
+    return f"""<CycloneDDS><Domain id="any">
+      <General>
+        <Transport>{"udp6" if is_ipv6 else "udp"}</Transport>
+        <Interfaces><NetworkInterface address="{address}"/></Interfaces>
+        <AllowMulticast>{"spdp" if address in visit.sniffed_addresses else "false"}</AllowMulticast>
+      </General>
+      <Discovery>
+        <ExternalDomainId>{visit.domain}</ExternalDomainId><Tag>{tag}</Tag>
+        <ParticipantIndex>auto</ParticipantIndex>
+        <MaxAutoParticipantIndex>{max(mapping.last_index(visit.domain), 1)}</MaxAutoParticipantIndex>
+        <SPDPInterval>500 ms</SPDPInterval>
+        <Peers AddLocalhost="false">{listed}</Peers>
+        <Ports>
+          <Base>{mapping.base}</Base><DomainGain>{mapping.domain_gain}</DomainGain>
+          <ParticipantGain>{mapping.participant_gain}</ParticipantGain>
+          <MulticastMetaOffset>{mapping.d0}</MulticastMetaOffset><UnicastMetaOffset>{mapping.d1}</UnicastMetaOffset>
+          <MulticastDataOffset>{mapping.d2}</MulticastDataOffset><UnicastDataOffset>{mapping.d3}</UnicastDataOffset>
+        </Ports>
+      </Discovery>
+      <Tracing><Verbosity>none</Verbosity></Tracing>
+    </Domain></CycloneDDS>"""
+
+
+class _Guest:
+    """Our participant on one network. It leaves the domain when the last reference to it goes."""
+
+    def __init__(self, local_id: int, configuration: str, requests: ThreadPoolExecutor) -> None:
+        self._domain = Domain(local_id, configuration)
+        self._participant = DomainParticipant(local_id, Qos(Policy.Userdata(tool.USER_DATA)))
+        topics = builtin.BuiltinTopicDcpsPublication, builtin.BuiltinTopicDcpsSubscription
+        self._endpoint_readers = [builtin.BuiltinDataReader(self._participant, topic) for topic in topics]
+        self._graph_reader: Any = None
+        self._requests = requests
+        self._asked_types: set[Any] = set()
+        self.answered: set[str] = set()
+        self.type_requests: dict[Future[Any], str] = {}
+
+    def take_news(self) -> bool:
+        """Act on what has come, and return whether anything has."""
+        samples = (sample for reader in self._endpoint_readers for sample in reader.take(1000))
+        endpoints = [sample for sample in samples if sample.sample_info.valid_data]
+        has_news = False
+        for endpoint in endpoints:
+            if endpoint.participant_key == self._participant.guid:
+                continue
+            has_news = True
+            self.answered.add(endpoint.participant_key.bytes[:12].hex())
+            if endpoint.topic_name == ros.GRAPH_TOPIC:
+                self._graph_reader = self._graph_reader or self._subscribe_to_graph()
+            elif endpoint.type_id is not None and endpoint.type_id not in self._asked_types:
+                self._asked_types.add(endpoint.type_id)
+                arguments = self._participant, endpoint.type_id, TYPE_TIMEOUT_NANOSECONDS
+                self.type_requests[self._requests.submit(_is_type_given, *arguments)] = endpoint.type_name
+        graphs = self._graph_reader.take(1000) if self._graph_reader else []
+        return has_news or bool(graphs)
+
+    def _subscribe_to_graph(self) -> Any:
+        qos = Qos(Policy.Reliability.Reliable(0), Policy.Durability.TransientLocal, Policy.History.KeepAll)
+        return DataReader(self._participant, Topic(self._participant, ros.GRAPH_TOPIC, _Graph), qos)
+
+
+def _is_type_given(participant: Any, type_id: Any, timeout: int) -> bool:
+    """Ask for a type and those that it uses. It is the replies in the capture that matter."""
+    try:
+        get_types_for_typeid(participant, type_id, timeout)
+    except DDSException:
+        return False
+    except Exception:  # the type came, but the binding cannot make a Python class of it
+        return True
+    return True
+
+
+def _is_called_back(timeout: float) -> bool:
+    return bool(select.select([sys.stdin], [], [], timeout)[0])
+
+
+def _peers_by_local_address(visit: Visit, outcome: Outcome) -> dict[str, list[Peer]]:
+    groups = defaultdict(list)
+    for peer in visit.peers:
+        address = _local_address(peer)
+        if address and (address in visit.sniffed_addresses or address == peer.address):
+            groups[address].append(peer)
+        else:
+            outcome.problems.append(f"no sniffed interface has an address with a route to {peer.address}")
+    return groups
+
+
+def pay_visit(visit: Visit) -> Outcome:
+    outcome, guests = Outcome(), []
+    requests = ThreadPoolExecutor(_TYPE_REQUESTS_AT_ONCE)
+    try:
+        for local_id, (address, peers) in enumerate(_peers_by_local_address(visit, outcome).items()):
+            try:
+                guests.append(_Guest(local_id, _configuration(visit, address, peers), requests))
+            except DDSException as error:
+                outcome.problems.append(f"Cyclone DDS cannot join from {address}: {error}")
+        began = last_news = time.monotonic()
+        while guests and not _is_called_back(_POLL_SECONDS) and time.monotonic() < began + LONGEST_SECONDS:
+            if any([guest.take_news() for guest in guests]):  # noqa: C419 (every guest must take its news)
+                last_news = time.monotonic()
+            is_waiting = not all(request.done() for guest in guests for request in guest.type_requests)
+            if time.monotonic() > last_news + QUIET_SECONDS and not is_waiting:
+                break
+    finally:
+        requests.shutdown(cancel_futures=True)
+    for guest in guests:
+        outcome.answered += guest.answered
+        asked = guest.type_requests.items()
+        outcome.missing_types += [name for request, name in asked if request.cancelled() or not request.result()]
+    return outcome
+
+
+def main() -> None:
+    with interruptible(), suppress(KeyboardInterrupt, ConnectionError):
+        for line in sys.stdin.buffer:
+            outcome = pay_visit(msgspec.json.decode(line, type=Visit))
+            gc.collect()  # the binding deletes an entity with its last reference
+            sys.stdout.buffer.write(msgspec.json.encode(outcome) + b"\n")
+            sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    main()
