@@ -1,6 +1,7 @@
 """Saves live traffic: to one file, or to a ring buffer of them. At any moment, what is on disk can be read."""
 
 import os
+import stat
 import time
 from collections import deque
 from contextlib import suppress
@@ -8,8 +9,50 @@ from io import FileIO
 from pathlib import Path
 from typing import NamedTuple
 
+from ..common.files import PRIVATE
 from ..common.privileges import hand_over
 from ..errors import InputError
+from . import pcapng
+from .live_events import Event, comment_of
+
+
+class Frames(NamedTuple):
+    blocks: bytes
+
+
+class Interfaces(NamedTuple):
+    """The descriptions of interfaces that the capture had none of."""
+
+    blocks: bytes
+
+
+class KernelDrop(NamedTuple):
+    """Frames that were lost between two times, in nanoseconds since 1970."""
+
+    start: int
+    end: int
+    frames: int
+
+
+Piece = Frames | Interfaces | KernelDrop | Event
+
+
+class Encoder:
+    """Turns the pieces of a recording into the blocks of one pcapng file, whose statistics count from its start."""
+
+    def __init__(self, interfaces: bytes, counts_drops: bool) -> None:
+        self.header = pcapng.section() + interfaces
+        if counts_drops:
+            self.header += pcapng.statistics(0, time.time_ns(), 0)
+        self._dropped = 0
+
+    def encode(self, piece: Piece) -> bytes:
+        if isinstance(piece, Frames | Interfaces):
+            return piece.blocks
+        if isinstance(piece, KernelDrop):  # the total before the loss and after it place the loss in time
+            before, self._dropped = self._dropped, self._dropped + piece.frames
+            return pcapng.statistics(0, piece.start, before) + pcapng.statistics(0, piece.end, self._dropped)
+        return pcapng.statistics(0, time.time_ns(), None, [comment_of(piece)])
 
 
 class Ring(NamedTuple):
@@ -20,39 +63,39 @@ class Ring(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, path: Path, header: bytes, ring: Ring | None = None) -> None:
-        self._path, self._header, self._ring = path, header, ring
+    def __init__(self, path: Path, interfaces: bytes, counts_drops: bool, ring: Ring | None = None) -> None:
+        self._path, self._interfaces, self._counts_drops, self._ring = path, interfaces, counts_drops, ring
         self._parts: deque[Path] = deque()
         self._number = 0
         try:
-            self._begin()
+            self._begin_file()
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}") from error
 
-    def _begin(self) -> None:
+    def _begin_file(self) -> None:
         path = self._path
         if self._ring:  # named as dumpcap names them, so that no earlier run's part is written over
             self._number += 1
             path = path.with_name(f"{path.stem}_{self._number:05}_{time.strftime('%Y%m%d%H%M%S')}{path.suffix}")
-        is_new = not path.exists()
-        # Only for its owner: a capture can hold other people's traffic.
-        self._file = FileIO(path, "x" if self._ring else "w", opener=lambda name, flags: os.open(name, flags, 0o600))
-        if is_new:
-            hand_over(path)
-        self.name, self._size = str(path), 0
-        self._append(self._header)
-        self._parts.append(path)
-        while len(self._parts) > ((self._ring and self._ring.files) or 1):
-            oldest = self._parts.popleft()
-            if self._ring and self._ring.files:
-                oldest.unlink(missing_ok=True)
+        self._file = _private_file(path, must_be_new=bool(self._ring))
+        self._encoder = Encoder(self._interfaces, self._counts_drops)
+        self.name, self._size, self._has_frames = str(path), 0, False
+        self._append(self._encoder.header)
+        if self._ring and self._ring.files:
+            self._parts.append(path)
+            if len(self._parts) > self._ring.files:
+                self._parts.popleft().unlink(missing_ok=True)
 
-    def write(self, blocks: bytes) -> None:
-        """Raises OSError, and then leaves the file whole up to the blocks before."""
-        if self._ring and blocks and self._size > len(self._header) and self._size + len(blocks) > self._ring.size:
-            self._file.close()
-            self._begin()
-        self._append(blocks)
+    def write(self, piece: Piece) -> None:
+        """Raises OSError, and then leaves the file whole up to the piece before."""
+        if isinstance(piece, Interfaces):
+            self._interfaces += piece.blocks
+        elif isinstance(piece, Frames) and piece.blocks:
+            if self._ring and self._has_frames and self._size + len(piece.blocks) > self._ring.size:
+                self._file.close()
+                self._begin_file()
+            self._has_frames = True
+        self._append(self._encoder.encode(piece))
 
     def _append(self, blocks: bytes) -> None:
         rest = memoryview(blocks)
@@ -67,3 +110,21 @@ class Recorder:
 
     def close(self) -> None:
         self._file.close()
+
+
+def _private_file(path: Path, must_be_new: bool) -> FileIO:
+    """Open an empty file that only its owner can read, since a capture can hold other people's traffic."""
+    is_new = not path.exists()
+    file = FileIO(path, "x" if must_be_new else "a", opener=lambda name, flags: os.open(name, flags, PRIVATE))
+    status = os.fstat(file.fileno())
+    if is_new:
+        hand_over(path)
+    elif stat.S_ISREG(status.st_mode):
+        try:
+            path.chmod(PRIVATE)
+        except PermissionError:
+            if status.st_uid != os.geteuid():  # else the file system has no modes
+                file.close()
+                raise InputError(f"{path} belongs to another user, so it cannot be made private") from None
+        file.truncate(0)
+    return file

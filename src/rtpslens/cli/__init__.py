@@ -4,12 +4,14 @@ import gc
 import io
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
 import click
 
 from .. import __version__
+from ..common.signals import interruptible
 from ..common.terminal import printable
 from ..errors import InputError
 
@@ -41,7 +43,8 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            click.echo(f"rtpslens: {printable(str(error))}", err=True)
+            with suppress(OSError):
+                click.echo(f"rtpslens: {printable(str(error))}", err=True)
             ctx.exit(2)
         except KeyboardInterrupt:
             ctx.exit(130)  # Click's own 1 would read as "check found something"
@@ -72,11 +75,22 @@ def cli() -> None:
     """
 
 
+def _reserve_standard_descriptors() -> None:
+    """If one is closed, a capture file or a socket would get its number, and with it our notes or a command's output."""
+    descriptor = os.open(os.devnull, os.O_RDWR)
+    while descriptor <= 2:
+        descriptor = os.open(os.devnull, os.O_RDWR)
+    os.close(descriptor)
+    sys.stderr = sys.stderr or io.StringIO()
+
+
 def main() -> None:
+    _reserve_standard_descriptors()
     gc.set_threshold(200_000)  # nearly everything that is made stays in use, so collecting early only costs time
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        cli(prog_name="rtpslens")
+        with interruptible():
+            cli(prog_name="rtpslens")
     finally:
         gc.freeze()  # the system takes the memory back sooner than the collector would

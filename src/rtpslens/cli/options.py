@@ -1,11 +1,11 @@
 """The options that several commands share."""
 
 from collections.abc import Callable
-from functools import wraps
 from pathlib import Path
-from typing import Any
 
 import click
+
+from ..wire.ports import PortMapping
 
 Command = Callable[..., None]
 
@@ -14,9 +14,13 @@ PATH = click.Path(path_type=Path, readable=False)
 
 output = click.option("-o", "--output", type=PATH, metavar="FILE", is_eager=True, help="Write to this file.")
 
+msg_path = click.option(
+    "--msg-path", metavar="PATH", type=PATH, multiple=True, help="Your own .msg, .srv, .action and .idl files."
+)
+
 
 def form(*others: str) -> Callable[[Command], Command]:
-    """`--format`, passed as `form`."""
+    """Add `--format`, passed as `form`."""
     choices = click.Choice(["text", "json", *others])
 
     def by_ending(context: click.Context, _: click.Parameter, given: str | None) -> str:
@@ -28,7 +32,7 @@ def form(*others: str) -> Callable[[Command], Command]:
 
 
 def workers(command: Command) -> Command:
-    """Where many captures are worked."""
+    """Add the options that say where many captures are analysed."""
     jobs = click.option(
         "-j", "--jobs", metavar="N", type=click.IntRange(1), help="Processes to use.  [default: all cores]"
     )
@@ -36,7 +40,7 @@ def workers(command: Command) -> Command:
 
 
 def mapping_sources(command: Command) -> Command:
-    """`--port-mapping` and `--dds-config` as they were given."""
+    """Add `--port-mapping` and `--dds-config`."""
     constants = click.option(
         "--port-mapping", metavar="K=V,...", help="Any of base, domain_gain, participant_gain and d0 to d3."
     )
@@ -46,19 +50,11 @@ def mapping_sources(command: Command) -> Command:
     return constants(file(command))
 
 
-def mapping(command: Command) -> Command:
-    """The options that give a port mapping, passed as one `mapping`. Constants that are typed win over the file's."""
+def mapping_from(constants: str | None, dds_config: Path | None) -> PortMapping:
+    """Return the mapping that those options give. Constants that are typed win over the file's."""
+    configured = None
+    if dds_config:
+        from ..lookup.config import read_port_mapping
 
-    @mapping_sources
-    @wraps(command)
-    def with_mapping(port_mapping: str | None, dds_config: Path | None, **others: Any) -> None:
-        from ..wire import PortMapping
-
-        configured = None
-        if dds_config:
-            from ..lookup.config import read_port_mapping
-
-            configured = read_port_mapping(dds_config)
-        command(mapping=PortMapping.parse(port_mapping or "", configured), **others)
-
-    return with_mapping
+        configured = read_port_mapping(dds_config)
+    return PortMapping.parse(constants or "", configured)

@@ -1,27 +1,27 @@
 """Reads traffic for a command: files with a progress bar, or interfaces with their events as they happen."""
 
+import math
 import os
-import signal
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import click
 from msgspec import Struct as Record
 
-from .. import rules
 from ..api import Analysis
 from ..capture import source_of
 from ..capture.timeline import Progress
 from ..common import privileges
+from ..common.files import Inputs
+from ..common.signals import on_interrupt as on_interrupt
 from ..common.terminal import console_for
 from ..errors import InputError
-from ..model import Participant
-from ..report.build import finding
 from ..wire import PortMapping
 from . import options
 from .output import note
@@ -30,34 +30,65 @@ if TYPE_CHECKING:
     from ..capture.live import Live
 
 #: Work that is done sooner than this gets no progress bar.
-PATIENCE_SECONDS = 0.5
+PROGRESS_DELAY_SECONDS = 0.5
 
 
-class Traffic(Record):
+class Traffic(Record, kw_only=True):
     """What the user asked to read."""
 
-    captures: tuple[str, ...]
-    interfaces: tuple[str, ...]
-    duration: float | None
-    count: int | None
-    capture_filter: str | None
-    write: Path | None
-    mapping: PortMapping
+    captures: tuple[str, ...] = ()
+    named_interfaces: tuple[str, ...] = ()
+    run: str | None = None
+    keep_transports: bool = False
+    ask: bool = False
+    duration: float | None = None
+    count: int | None = None
+    capture_filter: str | None = None
+    write: Path | None = None
     ring_size: float | None = None
     ring_files: int | None = None
+    mapping: PortMapping = PortMapping()
+    dds_config: Path | None = None
 
     def __post_init__(self) -> None:
         if bool(self.captures) == bool(self.interfaces):
-            raise InputError("give either captures or -i INTERFACE" + (", not both" if self.captures else ""))
-        for flag, value in (("--duration", self.duration), ("-f", self.capture_filter), ("-w", self.write)):
+            raise InputError(
+                "give either captures or -i INTERFACE or --run COMMAND" + (", not both" if self.captures else "")
+            )
+        live_only = {
+            "--duration": self.duration,
+            "-f": self.capture_filter,
+            "-w": self.write,
+            "--ask": self.ask or None,
+        }
+        for flag, value in live_only.items():
             if value is not None and not self.interfaces:
-                raise InputError(f"{flag} is for sniffing, and needs -i INTERFACE")
+                raise InputError(f"{flag} is for sniffing, and needs -i INTERFACE or --run COMMAND")
+        if self.keep_transports and self.run is None:
+            raise InputError("--keep-transports needs --run COMMAND")
+        if any(math.isnan(number or 0) for number in (self.duration, self.ring_size)):
+            raise InputError("--duration and --ring-size need a number")
         if (self.ring_size and not self.write) or (self.ring_files and not self.ring_size):
             raise InputError("a ring buffer needs -w FILE and --ring-size MB")
         if self.captures.count("-") > 1:
             raise InputError("standard input can be read only once")
         if str(self.write) == "-":
             raise InputError("-w needs a file's name: the report goes to standard output")
+
+    @property
+    def interfaces(self) -> tuple[str, ...]:
+        """The interfaces that are sniffed. The private network of --run has only loopback."""
+        return self.named_interfaces or (("lo",) if self.run is not None else ())
+
+    @property
+    def live_name(self) -> str:
+        """A short name for a live capture, which can stand in a file's name."""
+        return "+".join(self.named_interfaces) or "run"
+
+    @property
+    def inputs(self) -> Inputs:
+        """The files that no output of this run may replace."""
+        return Inputs(self.captures, (self.dds_config, self.write))
 
     def analyzed(self) -> Analysis:
         if self.interfaces:
@@ -68,52 +99,110 @@ class Traffic(Record):
                 stack.enter_context(on_interrupt(end_standard_input))
             return Analysis(sources, self.mapping, stack.enter_context(progress_bar())).run(self.count)
 
-    def live(self) -> "Live":
-        from ..capture.live import Live
-        from ..capture.recorder import Ring
+    def live(self, hold_output: bool = False) -> "Live":
+        """Begin to listen. Call it once all options are checked, since it empties the file of -w.
 
-        return Live(
-            self.interfaces,
+        With `hold_output`, notes and the output of --run wait for the end, as they must while the screen is in use.
+        """
+        from ..capture.recorder import Ring
+        from ..live import open_live
+
+        context = click.get_current_context()
+        Inputs(others=tuple(_other_files(context))).protect(self.write, is_capture=True)
+        say: Callable[[str], None] = note
+        output = None
+        if hold_output:
+            held_notes, output = context.with_resource(_held_output())
+            say = held_notes.append
+        live = open_live(
+            self.named_interfaces,
             duration=self.duration,
             count=self.count,
             capture_filter=self.capture_filter,
             write=self.write,
             ring=Ring(int(self.ring_size * 1e6), self.ring_files) if self.ring_size else None,
+            run=self.run,
+            keep_transports=self.keep_transports,
+            ask=self.ask,
+            mapping=self.mapping,
+            say=say,
+            output=output,
         )
+        context.call_on_close(live.close)
+        return live
 
     def _sniffed(self) -> Analysis:
+        from .narrator import Narrator
+
         live = self.live()
         analysis = Analysis([live], self.mapping)
-        live.idle = _Narrator(analysis).tick
+        live.idle = Narrator(analysis).tick
         with on_interrupt(live.stop):
             note(f"Listening on {live.name}. Ctrl-C ends it and prints the report.")
             return analysis.run()
 
 
-def traffic_options(command: options.Command) -> options.Command:
-    """The arguments and options of every command that reads traffic, passed as one `traffic`."""
+def _other_files(context: click.Context) -> Iterator[str | Path | None]:
+    """Yield each file that the command line names, but for that of -w."""
+    for parameter in context.command.params:
+        if isinstance(parameter.type, click.Path) and parameter.name not in (None, "write"):
+            given = context.params.get(parameter.name or "")
+            yield from given if isinstance(given, tuple) else [given]
 
-    @click.argument("captures", metavar="CAPTURE...", nargs=-1, type=click.Path(readable=False, allow_dash=True))
-    @click.option(
-        "-i", "--interface", "interfaces", metavar="NAME", multiple=True, help="Sniff this, or `any`. Repeatable."
-    )
-    @click.option("--duration", metavar="SECONDS", type=click.FloatRange(0.001), help="Stop sniffing after this long.")
-    @click.option("-c", "--count", metavar="COUNT", type=click.IntRange(1), help="Stop after this many frames.")
-    @click.option("-f", "--capture-filter", metavar="BPF", help="Sniff only this. A port filter loses IP fragments.")
-    @click.option("-w", "--write", metavar="FILE", type=options.PATH, help="Save what is sniffed, as pcapng.")
-    @click.option(
+
+@contextmanager
+def _held_output() -> Iterator[tuple[list[str], IO[bytes]]]:
+    """Yield a list for notes and a file for a command's output. Both go to standard error after the block."""
+    import tempfile
+
+    notes: list[str] = []
+    with tempfile.TemporaryFile() as output:
+        try:
+            yield notes, output
+        finally:
+            output.seek(0)
+            with suppress(OSError), open(2, "wb", closefd=False) as errors:
+                shutil.copyfileobj(output, errors)
+            for text in notes:
+                note(text)
+
+
+_TRAFFIC_OPTIONS = (
+    click.argument("captures", metavar="CAPTURE...", nargs=-1, type=click.Path(readable=False, allow_dash=True)),
+    click.option(
+        "-i", "--interface", "named_interfaces", metavar="NAME", multiple=True, help="Sniff this, or `any`. Repeatable."
+    ),
+    click.option("--run", metavar="COMMAND", help="Run this and sniff it; without -i, in a private network."),
+    click.option("--keep-transports", is_flag=True, help="Let the command of --run use shared memory."),
+    click.option("--ask", is_flag=True, help="Join each domain briefly, to learn topics, nodes and types. This sends."),
+    click.option("--duration", metavar="SECONDS", type=click.FloatRange(0.001), help="Stop sniffing after this long."),
+    click.option("-c", "--count", metavar="COUNT", type=click.IntRange(1), help="Stop after this many frames."),
+    click.option("-f", "--capture-filter", metavar="BPF", help="Sniff only this, and keep payloads that are not RTPS."),
+    click.option("-w", "--write", metavar="FILE", type=options.PATH, help="Save what is sniffed, as pcapng."),
+    click.option(
         "--ring-size", metavar="MB", type=click.FloatRange(0.001, 1e9), help="Have -w start a new file at this size."
-    )
-    @click.option("--ring-files", metavar="N", type=click.IntRange(1), help="Keep only this many of those files.")
-    @options.mapping
+    ),
+    click.option("--ring-files", metavar="N", type=click.IntRange(1), help="Keep only this many of those files."),
+    options.mapping_sources,
+)
+
+
+def traffic_options(command: options.Command) -> options.Command:
+    """Add the arguments and options of every command that reads traffic, and pass them as one `traffic`."""
+
     @wraps(command)
-    def with_traffic(**given: Any) -> None:
-        traffic = Traffic(**{name: given.pop(name) for name in Traffic.__struct_fields__})
-        if traffic.interfaces and not privileges.lower():
+    def with_traffic(port_mapping: str | None, **given: Any) -> None:
+        # Root is given up first, so that every file is read and written as the user.
+        if (given["named_interfaces"] or given["run"]) and not privileges.lower():
             note("rtpslens stays root, because only root can read its installation.")
+        given["mapping"] = options.mapping_from(port_mapping, given["dds_config"])
+        traffic = Traffic(**{name: given.pop(name) for name in Traffic.__struct_fields__})
         command(traffic=traffic, **given)
 
-    return with_traffic
+    decorated: options.Command = with_traffic
+    for option in reversed(_TRAFFIC_OPTIONS):
+        decorated = option(decorated)
+    return decorated
 
 
 def end_standard_input() -> None:
@@ -122,29 +211,11 @@ def end_standard_input() -> None:
 
 
 @contextmanager
-def on_interrupt(action: Callable[[], None]) -> Iterator[None]:
-    """The first Ctrl-C or termination calls `action`; the next has its usual effect."""
-    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-
-    def handle(number: int, _: object) -> None:
-        signal.signal(number, before[signal.Signals(number)])
-        action()
-
-    for number in before:
-        signal.signal(number, handle)
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
-@contextmanager
 def progress_bar(in_bytes: bool = True) -> Iterator[Progress | None]:
     if not sys.stderr.isatty():
         yield None
         return
-    due = time.monotonic() + PATIENCE_SECONDS
+    due = time.monotonic() + PROGRESS_DELAY_SECONDS
     bars: list[tuple[Any, Any]] = []
     with ExitStack() as stack:
 
@@ -160,42 +231,3 @@ def progress_bar(in_bytes: bool = True) -> Iterator[Progress | None]:
                 bar.update(task, completed=done)
 
         yield advance
-
-
-class _Narrator:
-    """Tells of joins, leaves and findings on standard error."""
-
-    def __init__(self, analysis: Analysis) -> None:
-        self.analysis = analysis
-        self.due, self.judged_frames = 0.0, 0
-        self.standing: dict[tuple[str, str], str] = {}
-        analysis.tracker.on_change = self.changed
-
-    def say(self, text: str) -> None:
-        note(f"{(self.analysis.scanner.now - self.analysis.scanner.began) / 1e9:8.2f} s  {text}")
-
-    def changed(self, participant: Participant) -> None:
-        where = next((f" at {locator.ip}" for locator in participant.locators if locator.ip), "")
-        self.say(
-            f"left     {participant.label}"
-            if participant.disposed
-            else f"joined   {participant.label}, {participant.stack}{where}"
-        )
-
-    def tick(self) -> None:
-        """Judge once a second, and never spend more than a tenth of the time on it."""
-        start = time.monotonic()
-        if start < self.due or self.judged_frames == self.analysis.scanner.frames:
-            return
-        self.judged_frames = self.analysis.scanner.frames
-        standing: dict[tuple[str, str], str] = {}
-        for rule, problem in rules.judge(self.analysis.system()):
-            found = finding(rule, problem, self.analysis.timeline)
-            key = (rule, next(iter(found.subjects), ""))
-            standing[key] = found.severity
-            if self.standing.get(key) != found.severity:
-                self.say(f"{found.severity:8} {rule}: {found.message}")
-        for rule, subject in self.standing.keys() - standing.keys():
-            self.say(f"cleared  {rule} {subject}")
-        self.standing = standing
-        self.due = start + max(1.0, 10 * (time.monotonic() - start))

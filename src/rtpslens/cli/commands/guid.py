@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -26,14 +27,15 @@ _QUESTIONS = ("same host", "same process", "same participant", "same id, other g
 @click.option("--vendor", metavar="NAME", help="The layout: fastdds, cyclone, connext, opensplice, opendds or dust.")
 @click.option("--capture", "captures", metavar="FILE", multiple=True, help="Find the participant here. Repeatable.")
 @click.option("--addresses", metavar="A,B", help="Compute Fast DDS's host id for these IPv4 addresses, or `none`.")
-@options.mapping
+@options.mapping_sources
 def command(
     texts: tuple[str, ...],
     form: str,
     vendor: str | None,
     captures: tuple[str, ...],
     addresses: str | None,
-    mapping: PortMapping,
+    port_mapping: str | None,
+    dds_config: Path | None,
 ) -> None:
     """Decode a GUID, a prefix or an instance handle, or relate two.
 
@@ -51,6 +53,7 @@ def command(
     given = _parsed(texts)
     vendor_id = guids.vendor_named(vendor) if vendor is not None else None
     prediction = guids.predicted_host_id(addresses) if addresses is not None else None
+    mapping = options.mapping_from(port_mapping, dds_config)
     report = _analyzed(captures, mapping) if captures else None
     rows: list[dict[str, Any]] = []
     explained: list[guids.Guid] = []
@@ -95,7 +98,7 @@ def _parsed(texts: tuple[str, ...]) -> list[bytes]:
 def _analyzed(captures: tuple[str, ...], mapping: PortMapping) -> "Report":
     from ..traffic import Traffic
 
-    return Traffic(captures, (), None, None, None, None, mapping).analyzed().report()
+    return Traffic(captures=captures, mapping=mapping).analyzed().report()
 
 
 def _drawing(raw: bytes, guid: guids.Guid) -> Iterator[str]:

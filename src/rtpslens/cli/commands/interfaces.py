@@ -1,6 +1,6 @@
 import click
 
-from ...capture.live import interfaces
+from ...capture.live_interfaces import interfaces
 from ...common.terminal import printable
 from ...report.records import to_json
 from .. import options

@@ -96,7 +96,7 @@ def _announced(captures: tuple[str, ...], mapping: PortMapping, domain: int | No
     from ...lookup.announced import announced_plan
     from ..traffic import Traffic
 
-    return announced_plan(Traffic(captures, (), None, None, None, None, mapping).analyzed().system(), domain)
+    return announced_plan(Traffic(captures=captures, mapping=mapping).analyzed().system(), domain)
 
 
 def _explain(form: str, port: int, profiles: list[Profile]) -> None:

@@ -1,0 +1,111 @@
+"""Opens a live capture with all that it may need: the interfaces, the command to run, and the participant that asks."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from .capture.live import Live, Task
+from .capture.live_interfaces import ANY, interfaces
+from .capture.live_taps import RingTap, open_tap
+from .capture.recorder import Ring
+from .common.privileges import raised_once
+from .errors import InputError
+from .wire import PortMapping
+
+if TYPE_CHECKING:
+    from .ask.asker import Asker
+    from .launch.command import Command
+
+#: The name of a capture of `--run` with no interface.
+PRIVATE_NETWORK = "the private network"
+
+
+def _say_nothing(text: str) -> None:
+    pass
+
+
+def open_live(
+    names: Sequence[str],
+    *,
+    duration: float | None = None,
+    count: int | None = None,
+    capture_filter: str | None = None,
+    write: "str | os.PathLike[str] | None" = None,
+    ring: Ring | None = None,
+    run: str | Sequence[str] | None = None,
+    keep_transports: bool = False,
+    ask: bool = False,
+    mapping: PortMapping | None = None,
+    say: Callable[[str], None] = _say_nothing,
+    output: IO[bytes] | None = None,
+) -> Live:
+    """Listen on the named interfaces, or with none, in a private network for the command `run`.
+
+    The command starts at the source's first `read`, and the source ends when it exits. Its output goes to `output`, or
+    to standard error. `say` is given each note for the user. Raises `InputError` before any file is touched.
+    """
+    if not names and run is None:
+        raise InputError("there is nothing to listen to: give an interface, or a command to run")
+    with ExitStack() as stack:
+        asker = stack.enter_context(closing(_asker(names, mapping or PortMapping(), say))) if ask else None
+        command = None
+        with raised_once():
+            if run is not None:
+                command = _command(run, not names, keep_transports, asker, say, output)
+                stack.enter_context(closing(command))
+            if command and command.packet_socket:
+                tap = stack.enter_context(closing(RingTap(["lo"], capture_filter, count, command.packet_socket)))
+            else:
+                tap = stack.enter_context(closing(open_tap(names, capture_filter, count)))
+        if asker and names:
+            asker.start_visitor()
+        tasks: list[Task] = [task for task in (command, asker) if task]
+        path = Path(write) if write else None
+        live = Live(
+            ", ".join(names) or PRIVATE_NETWORK, tap, duration=duration, write=path, ring=ring, tasks=tasks, say=say
+        )
+        stack.pop_all()
+    return live
+
+
+def _asker(names: Sequence[str], mapping: PortMapping, say: Callable[[str], None]) -> "Asker":
+    from .ask.asker import Asker
+
+    sniffed = [interface for interface in interfaces() if interface.name in names or ANY in names]
+    addresses = [address for interface in sniffed for address in interface.addresses] if names else ["127.0.0.1"]
+    return Asker(mapping, addresses, say)
+
+
+def _command(
+    run: str | Sequence[str],
+    private_network: bool,
+    keep_transports: bool,
+    asker: "Asker | None",
+    say: Callable[[str], None],
+    output: IO[bytes] | None,
+) -> "Command":
+    if not (run.strip() if isinstance(run, str) else run):
+        raise InputError("the command to run is empty")
+    if sys.platform == "win32":
+        raise InputError("--run needs Linux or macOS")
+    if private_network and sys.platform != "linux":
+        raise InputError("only Linux can give --run a private network; name an interface with -i, such as lo0")
+    from .launch.command import Command
+    from .launch.transports import Changes, network_only
+
+    changes = Changes({}, []) if keep_transports else network_only(os.environ, private_network)
+    guest = asker if private_network else None
+    command = Command(
+        run,
+        {**os.environ, **changes.variables},
+        private_network=private_network,
+        output=output,
+        helper=guest.visitor if guest else (),
+        helper_channel=guest.visitor_channel if guest else None,
+    )
+    for note in changes.notes:
+        say(note)
+    return command
