@@ -2,52 +2,38 @@
 
 from collections import defaultdict
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from .. import scan
 from ..wire import entities
 from ..wire.primitives import ip_text
 from .addresses import is_loopback
 from .participants import SECOND, Endpoint, Participant
+from .topology import Topology
 
-if TYPE_CHECKING:
-    from .system import System
-
-Flow = scan.WriterDestination | scan.ReaderProxy
+#: How many of the latest participants with one prefix count as the same to their peers.
+NAMESAKES = 16
 
 
 class Contacts:
-    def __init__(self, system: "System") -> None:
-        self._system = system
-        #: For each sender, and each one whom it addressed by name: what it sent them.
-        self.named: dict[Participant, dict[Participant, list[Flow]]] = defaultdict(lambda: defaultdict(list))
-        participant_of, registry = system.by_stats.get, system.flow_tracker.registry
-        for proxy in registry.proxies:
-            if (reader := participant_of(proxy.reader)) and (writer := participant_of(proxy.writer_state.stats)):
-                self.named[reader][writer].append(proxy)
-        for destination in registry.destinations:
-            if (
-                destination.target is not None
-                and (writer := participant_of(destination.writer_state.stats))
-                and (to := participant_of(destination.target))
-            ):
-                self.named[writer][to].append(destination)
+    def __init__(self, topology: Topology) -> None:
+        self._topology, self.named = topology, topology.named
 
     @cached_property
     def listeners(self) -> dict[tuple[str | None, int], list[Participant]]:
-        """Who announced each unicast address and port."""
+        """Who announced each unicast address and port, for itself or for one of its endpoints."""
         listeners: dict[tuple[str | None, int], list[Participant]] = defaultdict(list)
-        for participant in self._system.participants:
-            for place in {(locator.ip, locator.socket_port) for locator in participant.locators if locator.ip}:
+        for participant in self._topology.participants:
+            own = {at for endpoint in participant.endpoints.values() if endpoint.data for at in endpoint.data.unicast}
+            for place in {(at.ip, at.socket_port) for at in own.union(participant.locators) if at.ip}:
                 listeners[place].append(participant)
         return listeners
 
     def receivers(self, destination: scan.WriterDestination) -> list[Participant]:
-        """Whom a unicast route was for: by name, or else by who listened there at the time."""
+        """Whom a writer's packets to one destination were for: by name, or else by who listened there at the time."""
         if destination.target is not None:
-            return [participant] if (participant := self._system.by_stats.get(destination.target)) else []
-        address, hosts = ip_text(destination.address), self._system.host_of
-        near = hosts.get(self._system.by_stats[destination.writer_state.stats])
+            return [participant] if (participant := self._topology.by_stats.get(destination.target)) else []
+        address, hosts = ip_text(destination.address), self._topology.host_of
+        near = hosts.get(self._topology.by_stats[destination.writer_state.stats])
         return [
             participant
             for participant in self.listeners.get((address, destination.port), ())
@@ -59,39 +45,51 @@ class Contacts:
     @cached_property
     def reached(self) -> dict[Participant, set[Participant]]:
         """For each sender: all to whom it sent unicast, by name or not."""
-        reached: dict[Participant, set[Participant]] = defaultdict(
-            set, {participant: set(to) for participant, to in self.named.items()}
-        )
-        for destination in self._system.flow_tracker.registry.destinations:
-            if destination.target is None and not destination.multicast:
-                reached[self._system.by_stats[destination.writer_state.stats]].update(self.receivers(destination))
+        reached = defaultdict(set, {participant: set(to) for participant, to in self.named.items()})
+        for writer_state, destinations in self._topology.destinations.items():
+            for destination in destinations:
+                if destination.target is None and not destination.multicast:
+                    reached[self._topology.by_stats[writer_state.stats]].update(self.receivers(destination))
         return reached
 
     def has_heard(self, participant: Participant, other: Participant) -> bool:
-        """Only one who has heard of a prefix can name it. Another life of that prefix counts as the same."""
-        by_prefix = self._system.by_prefix
+        """Whether the participant named the other's prefix, as only one can that has heard of it."""
+        by_prefix = self._topology.by_prefix
         return any(
             b in self.named[a]
-            for a in by_prefix[participant.prefix][-16:]
-            for b in (other, *by_prefix[other.prefix][-16:])
+            for a in by_prefix[participant.prefix][-NAMESAKES:]
+            for b in (other, *by_prefix[other.prefix][-NAMESAKES:])
         )
 
     def has_answered(self, participant: Participant, other: Participant) -> bool:
-        """Whether it answered a HEARTBEAT of the other's, which proves that the other's packets reach it."""
+        """Whether the participant answered a HEARTBEAT of the other's, which proves that its packets arrive."""
         return any(
             isinstance(flow, scan.ReaderProxy) and flow.answered for flow in self.named[participant].get(other, ())
         )
 
+    @cached_property
+    def _discovery_proxies(self) -> dict[tuple[scan.ParticipantStats, scan.ParticipantStats, int], scan.ReaderProxy]:
+        return {
+            (proxy.reader, writer_state.stats, writer_state.entity): proxy
+            for writer_state, proxies in self._topology.proxies.items()
+            if writer_state.entity in entities.SEDP_WRITERS
+            for proxy in proxies
+        }
+
+    def discovery_proxy(self, participant: Participant, endpoint: Endpoint) -> scan.ReaderProxy | None:
+        """What the participant said to the discovery writer that announces this endpoint."""
+        return self._discovery_proxies.get((participant.stats, endpoint.participant.stats, announcer(endpoint.kind)))
+
     def learnt(self, participant: Participant, endpoint: Endpoint) -> int | None:
-        """When it acknowledged the endpoint's announcement, if the capture shows that."""
-        writer = entities.PUBLICATIONS_WRITER if endpoint.kind == "writer" else entities.SUBSCRIPTIONS_WRITER
-        for flow in self.named[participant].get(endpoint.participant, ()) if endpoint.first_sn else ():
-            if (
-                isinstance(flow, scan.ReaderProxy)
-                and flow.writer_state.entity == writer
-                and flow.base > endpoint.first_sn
-            ):
-                history: list[int] = list(flow.history)  # type: ignore[call-overload]
-                steps = zip(history[::2], history[1::2], strict=True)
-                return next((time for base, time in steps if base > endpoint.first_sn), flow.progress)
-        return None
+        """When the participant acknowledged the endpoint's announcement, if the capture shows that."""
+        proxy = self.discovery_proxy(participant, endpoint)
+        if proxy is None or not 0 < endpoint.first_sn < proxy.base:
+            return None
+        history: list[int] = list(proxy.history)  # type: ignore[call-overload]
+        steps = zip(history[::2], history[1::2], strict=True)
+        return next((time for base, time in steps if base > endpoint.first_sn), proxy.progress)
+
+
+def announcer(kind: str) -> int:
+    """The entity id of the discovery writer that announces writers, or readers."""
+    return entities.PUBLICATIONS_WRITER if kind == "writer" else entities.SUBSCRIPTIONS_WRITER

@@ -1,15 +1,13 @@
 """What each writer sent towards each reader, and what that reader said back."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
 from .. import scan
 from ..wire.primitives import ip_text
-from .coverage import Span, size_of, without
+from .contacts import Contacts
 from .participants import SECOND, Endpoint, Participant
-
-if TYPE_CHECKING:
-    from .system import System
+from .spans import Span, size_of, without
+from .topology import Topology
 
 
 class Delivery:
@@ -83,7 +81,7 @@ def _by_group(readers: list[Endpoint]) -> dict[tuple[str | None, int], list[Endp
     return groups
 
 
-def deliveries(system: "System") -> dict[Endpoint, dict[Endpoint, Delivery]]:
+def deliveries(system: Topology, contacts: Contacts) -> dict[Endpoint, dict[Endpoint, Delivery]]:
     """By writer, then by reader."""
     found: dict[Endpoint, dict[Endpoint, Delivery]] = defaultdict(dict)
     groups: dict[str, dict[tuple[str | None, int], list[Endpoint]]] = {}
@@ -101,7 +99,7 @@ def deliveries(system: "System") -> dict[Endpoint, dict[Endpoint, Delivery]]:
                 delivery(writer, reader).proxy = proxy
         for destination in system.destinations[writer.writer_state] if writer.topic else ():
             assert writer.topic
-            participants: list[Participant] = system.contacts.receivers(destination)
+            participants: list[Participant] = contacts.receivers(destination)
             readers = [reader for participant in participants for reader in participant.readers(writer.topic)]
             if destination.multicast and destination.data and destination.target is None:
                 if writer.topic not in groups:
@@ -112,7 +110,7 @@ def deliveries(system: "System") -> dict[Endpoint, dict[Endpoint, Delivery]]:
     return found
 
 
-def incomplete(system: "System", writer: Endpoint) -> int:
+def incomplete(system: Topology, writer: Endpoint) -> int:
     """Its samples of which the capture holds only a part, and which no reader acknowledged."""
     writer_state = writer.writer_state
     if writer_state is None or writer_state.seen.count == writer_state.complete.count:

@@ -1,5 +1,6 @@
-"""One life of a participant, and its endpoints. Times are nanoseconds on the capture's clock."""
+"""Participants and their endpoints. Times are nanoseconds on the capture's clock."""
 
+from copy import copy
 from typing import Literal, NamedTuple
 
 from .. import scan
@@ -9,8 +10,6 @@ from .ros.graph import NodeTable
 SECOND = 10**9
 #: Packets that left together can arrive this far apart, so a shorter overlap does not show two things at once.
 OVERLAP = SECOND // 2
-#: Names that vendors give when the user gives none.
-_STOCK_NAMES = ("/", "RTPSParticipant", "[ENTITY]")
 
 State = Literal["alive", "disposed", "expired"]
 
@@ -20,14 +19,23 @@ class Moment(NamedTuple):
     frame: int
 
 
+class Evidence(NamedTuple):
+    """A cited frame and what it proves, as a phrase such as "the reader's last ACKNACK"."""
+
+    frame: int
+    proves: str
+
+
 class RestartEvidence(NamedTuple):
-    """Why a prefix was taken to have begun another life, and the frames that show it."""
+    """Why a known prefix was taken for a new participant, and the frames that show it."""
 
     cause: Literal["disposed", "process", "locators", "numbers"]
     frames: tuple[int, ...]
 
 
 class Endpoint:
+    """A writer or a reader. It has no `data` if the capture shows only its traffic."""
+
     def __init__(self, participant: "Participant", entity: int, kind: str, seen: Moment) -> None:
         self.participant, self.entity, self.kind, self.seen = participant, entity, kind, seen
         self.guid = entities.guid_of(participant.prefix, entity)
@@ -37,12 +45,22 @@ class Endpoint:
         self.revision: tuple[object, int] = (None, 0)
         """Who sent the latest news of it, and under which sequence number."""
         self.first_sn = 0
-        """Of its own participant's first announcement of it."""
+        """The sequence number of its own participant's first announcement of it."""
         self.writer_state: scan.WriterState | None = None
+
+    def copy(self, participant: "Participant") -> "Endpoint":
+        other = Endpoint.__new__(Endpoint)
+        vars(other).update(vars(self), participant=participant)
+        return other
 
     @property
     def last(self) -> Moment:
         return self.removed or self.participant.last
+
+    @property
+    def left(self) -> Moment | None:
+        """When it, or its participant, was deleted in good order."""
+        return self.removed or self.participant.disposed
 
     @property
     def label(self) -> str:
@@ -74,12 +92,12 @@ class Endpoint:
 
     @property
     def topic_name(self) -> str | None:
-        """As its users know it."""
+        """The topic's name as its users know it: the ROS 2 name, if it has one."""
         return self.topic and (ros.ros_topic(self.topic) or self.topic)
 
 
 class Participant:
-    """A prefix from its first sight to its end. A prefix that comes back, or is used twice at once, has several."""
+    """A participant from its first sight to its end. A prefix that comes back, or is used twice, makes several."""
 
     def __init__(
         self, stats: scan.ParticipantStats, vendor_id: bytes, seen: Moment, restart: RestartEvidence | None = None
@@ -103,12 +121,20 @@ class Participant:
         """Its first DDS Security handshake message of each kind to each prefix."""
         self.disposed: Moment | None = None
         self.disposal_stamp = -1
-        # `System` fills these in.
+        # Only the copy in a `System` has these.
         self.state: State | None = None
         self.domain: int | None = None
         self.port_index: int | None = None
         self.clock = 0
         self.by_topic: dict[tuple[str, str | None], list[Endpoint]] = {}
+
+    def copy(self) -> "Participant":
+        """Return a copy, with copies of its endpoints, that later announcements leave as it is."""
+        other = copy(self)
+        vars(other).update({name: copy(held) for name, held in vars(self).items() if isinstance(held, dict | list)})
+        other.endpoints = {entity: endpoint.copy(other) for entity, endpoint in self.endpoints.items()}
+        other.ros = self.ros.copy()
+        return other
 
     def announce(self, data: ParticipantData, at: Moment) -> None:
         if data.whole or not (self.data and self.data.whole):
@@ -126,7 +152,7 @@ class Participant:
 
     @property
     def lease(self) -> int | None:
-        """None if it is not known, or never ends."""
+        """The announced lease, or None if it is not known or never ends."""
         seconds = self.data.lease if self.data else None
         return int(seconds * SECOND) if seconds and 0 < seconds < 2**31 else None
 
@@ -138,7 +164,7 @@ class Participant:
     def own_name(self) -> str | None:
         """A name that says which program this is. ROS 2 uses the enclave, which many nodes share."""
         enclave = ros.user_data_fields(self.data.user_data).get("enclave") if self.data else None
-        return None if self.name in (*_STOCK_NAMES, enclave) else self.name
+        return None if self.name in ("/", *vendors.of(self.vendor_id).stock_names, enclave) else self.name
 
     @property
     def nodes(self) -> list[str]:
@@ -222,8 +248,8 @@ class Participant:
 
     @property
     def default_period(self) -> int:
-        """The vendor's time between announcements. Fast DDS announces every 3 s, others near their lease."""
-        usual = 3 * SECOND if self.vendor_id == vendors.FAST_DDS else 30 * SECOND
+        """The vendor's time between announcements."""
+        usual = vendors.of(self.vendor_id).announcement_period * SECOND
         return min(usual, (self.lease or usual) * 4 // 5)
 
     def precedes(self, other: "Participant") -> bool:

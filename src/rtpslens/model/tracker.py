@@ -1,6 +1,7 @@
-"""Follows discovery as it happens, and decides where one life of a prefix ends and the next begins."""
+"""Follows discovery as it happens, and decides when a known prefix belongs to a new participant."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import chain
 
 from .. import scan, wire
 from ..wire import ParticipantData, entities, security
@@ -11,7 +12,7 @@ from .ros.tracker import RosTracker
 
 #: An announcement with no time stamp that follows a disposal this closely was overtaken by it.
 OVERTAKEN = SECOND // 10
-#: How many of a prefix's earlier lives may still be running.
+#: How many earlier participants with one prefix may still be running.
 RIVALS = 16
 
 
@@ -35,7 +36,7 @@ def _elsewhere(a: ParticipantData, b: ParticipantData) -> bool:
 
 
 class Tracker:
-    """The ledger's listener. `on_change` is told of each life that is announced or disposed."""
+    """The flow tracker's listener. `on_change` is told of each participant that is announced or disposed."""
 
     def __init__(self) -> None:
         self.flow_tracker = scan.FlowTracker(self)
@@ -79,7 +80,7 @@ class Tracker:
 
     def _move(self, source: scan.SourceAddress, participant: Participant) -> None:
         if (old := self.by_stats[source.stats]) is not participant:
-            if not source.last_frame:  # it never carried the old life
+            if not source.last_frame:  # it never carried the old participant's messages
                 old.source_addresses.remove(source)
             if source not in participant.source_addresses:
                 participant.source_addresses.append(source)
@@ -94,14 +95,24 @@ class Tracker:
         source.stats = participant.stats
         participant.source_addresses.append(source)
 
-    def _listen(self, prefix: bytes, locators: tuple[wire.Locator, ...]) -> None:
+    def retain(self, participants: list[Participant]) -> None:
+        """Forget all participants but these."""
+        self.forgotten += len(self.participants) - len(participants)
+        self.participants, self.by_prefix, self._listeners = participants, {}, {}
+        self.by_stats = {participant.stats: participant for participant in participants}
+        for participant in participants:
+            self.by_prefix.setdefault(participant.prefix, []).append(participant)
+            own = (endpoint.data.unicast for endpoint in participant.endpoints.values() if endpoint.data)
+            self._listen(participant.prefix, chain(participant.locators, *own))
+
+    def _listen(self, prefix: bytes, locators: Iterable[wire.Locator]) -> None:
         for locator in locators:
             self._listeners.setdefault((locator.ip, locator.socket_port), {})[prefix] = None
 
     def addressee(self, address: bytes, port: int, writer: int) -> scan.ParticipantStats | None:
         """The participant that an ACKNACK with no INFO_DST is for: the only one at that port that has such a writer."""
         prefixes = self._listeners.get((ip_text(address), port), ())
-        listeners = [self.by_prefix[prefix][-1] for prefix in prefixes if prefix in self.by_prefix]
+        listeners = [self.by_prefix[prefix][-1] for prefix in prefixes]
         if len(listeners) > 1:
             listeners = [participant for participant in listeners if not participant.disposed]
         if len(listeners) > 1:
@@ -145,7 +156,7 @@ class Tracker:
         return sender if prefix == sender.prefix else self._latest(prefix, vendor_id or sender.vendor_id, at)
 
     def _endpoint(self, sample: scan.Sample, sender: Participant, guid: bytes, kind: str) -> Endpoint | None:
-        """None if newer news of it has already come."""
+        """Return the endpoint that a discovery sample is about, or None if newer news of it has already come."""
         participant, entity = self._owner(sample, sender, guid[:12]), entities.entity_of(guid)
         if (endpoint := participant.endpoints.get(entity)) is None:
             endpoint = participant.endpoints[entity] = Endpoint(
@@ -221,7 +232,7 @@ class Tracker:
     def _restart_evidence(
         sample: scan.Sample, participant: Participant, data: ParticipantData
     ) -> RestartEvidence | None:
-        """Why this announcement cannot be that life's, if it cannot."""
+        """Why this announcement cannot be that participant's, if it cannot."""
         if participant.disposed:
             return RestartEvidence("disposed", (participant.disposed.frame, sample.frame))
         if participant.data is None or participant.announced is None:

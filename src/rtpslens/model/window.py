@@ -10,9 +10,12 @@ from .participants import Participant
 
 class CaptureWindow:
     def __init__(self, timeline: Timeline, scanner: scan.Scanner) -> None:
-        self.began, self.ended, self._pauses = scanner.began, scanner.now, scanner.quiet_times()
+        self.began, self.ended, self.frames = scanner.began, scanner.now, scanner.frames
+        #: The times in which the capture held no frame at all: (start, length).
+        self.pauses = scanner.quiet_times()
         self.clocks, self._ends, self.dropped = timeline.lane_clocks(), timeline.ends(), timeline.dropped()
-        self.tcp_holes = scanner.network.tcp.holes
+        self.drops, self.tcp_holes, self.contents = timeline.drops(), scanner.network.tcp.holes, scanner.contents()
+        self.truncated = sum(file.truncated for file in timeline.records)
 
     def between(self, start: int, end: int) -> int:
         """How much of this time the capture is known to have watched.
@@ -20,9 +23,11 @@ class CaptureWindow:
         A time with no frames at all may be a quiet network, a hole or a step. The quiet of a network repeats, so the
         longest such time counts only for as long as the second longest.
         """
-        inside = self._pauses[bisect_left(self._pauses, (start, 0)) : bisect_left(self._pauses, (end, 0))]
-        longest, second = [*nlargest(2, (length for _, length in inside)), 0, 0][:2]
+        longest, second = [*nlargest(2, (length for _, length in self.pauses_in(start, end))), 0, 0][:2]
         return end - start - (longest - second)
+
+    def pauses_in(self, start: int, end: int) -> list[tuple[int, int]]:
+        return self.pauses[bisect_left(self.pauses, (start, 0)) : bisect_left(self.pauses, (end, 0))]
 
     def until(self, participant: Participant) -> int:
         """The end of the last file that was made where this participant could be seen."""

@@ -3,24 +3,18 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from operator import attrgetter
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, TypeVar
 
 from msgspec import Struct as Record
 
 from ..common.wording import listed
 from ..model import Endpoint, Participant
+from ..model import Evidence as Evidence
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 _T = TypeVar("_T")
 _Timed = TypeVar("_Timed", Participant, Endpoint)
-
-
-class Evidence(NamedTuple):
-    """A cited frame and what it proves, as a phrase such as "the reader's last ACKNACK"."""
-
-    frame: int
-    proves: str
 
 
 class Problem(Record):

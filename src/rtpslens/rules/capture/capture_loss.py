@@ -50,7 +50,11 @@ def _blind_spots(system: System) -> Iterator[tuple[str, str, list[int]]]:
         )
     if coverage.filters_fragments:
         advice = "Capture with no port filter: only the first fragment of a datagram has ports."
-        yield "Every datagram that IP split has only its first fragment here.", advice, [coverage.filters_fragments]
+        yield (
+            "Every datagram that IP split has only its first fragment here.",
+            advice,
+            [coverage.filters_fragments.at.frame],
+        )
     if system.window.dropped:
         yield f"The kernel dropped {counted(system.window.dropped, 'frame')} before they were captured.", larger, []
     if system.window.tcp_holes:

@@ -35,8 +35,8 @@ def _frames(delivery: Delivery) -> list[int]:
     starts = {start for start, _ in delivery.holes()}
     jumps = [jump for destination in delivery.destinations for jump in destination.jumps or ()]
     return (
-        [frame for _, _, frame, sn, _ in jumps if sn in starts]
-        or [frame for _, _, frame, _, _ in jumps]
+        [frame for _, _, _, frame, sn, _ in jumps if sn in starts]
+        or [frame for _, _, _, frame, _, _ in jumps]
         or [delivery.destinations[0].first_frame]
     )
 

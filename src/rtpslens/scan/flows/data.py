@@ -22,6 +22,7 @@ def note_data(packet: Packet, submessage: Submessage, source: SourceAddress, des
     writer_state: WriterState = destination.writer_state
     sn: i64 = submessage.sn
     previous: i64 = destination.last_data
+    previous_frame: i64 = destination.last_data_frame
     if not destination.data:
         destination.first_data, destination.first_data_frame = packet.time, packet.frame
     destination.data += 1
@@ -60,7 +61,7 @@ def note_data(packet: Packet, submessage: Submessage, source: SourceAddress, des
         if writer_state.resent is None:
             writer_state.resent, writer_state.delays, writer_state.traffic = PerSecond(), Delays(), Histogram()
     elif sn > destination.sent.end:
-        note_jump(packet, destination, previous, sn - destination.sent.end)
+        note_jump(packet, destination, previous, previous_frame, sn - destination.sent.end)
     destination.sent.add(sn, sn + 1)
     writer_state.resent.add(packet.time, packet.frame, resent, submessage.size)
     if is_fresh and not resent and submessage.stamp >= 0:
@@ -69,16 +70,16 @@ def note_data(packet: Packet, submessage: Submessage, source: SourceAddress, des
 
 
 @cython.cfunc
-def note_jump(packet: Packet, destination: WriterDestination, previous: i64, count: i64) -> i64:
+def note_jump(packet: Packet, destination: WriterDestination, previous: i64, previous_frame: i64, count: i64) -> i64:
     jumps = destination.jumps
     if len(jumps) > 1:
-        _, _, _, _, last_count = jumps[-1]
+        *_, last_count = jumps[-1]
         if last_count <= destination.least_jump:  # it was kept only for being the last
             jumps.pop()
     if len(jumps) >= MAX_JUMPS:
-        destination.least_jump = sorted([skipped for _, _, _, _, skipped in jumps])[MAX_JUMPS // 2]
-        jumps[EVIDENCE:] = [jump for jump in jumps[EVIDENCE:] if jump[-1] > destination.least_jump]
-    jumps.append((previous, packet.time, packet.frame, destination.sent.end, count))
+        destination.least_jump = sorted([skipped for *_, skipped in jumps])[MAX_JUMPS // 2]
+        jumps[EVIDENCE:] = [(*jump, skipped) for *jump, skipped in jumps[EVIDENCE:] if skipped > destination.least_jump]
+    jumps.append((previous, previous_frame, packet.time, packet.frame, destination.sent.end, count))
     return 0
 
 

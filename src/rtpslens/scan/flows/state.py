@@ -188,7 +188,7 @@ class WriterDestination:
     last_data = cython.declare(i64, visibility="readonly")
     last_data_frame = cython.declare(i64, visibility="readonly")
     sent = cython.declare(Ranges, visibility="readonly")  # by a user's writer; None until there is some
-    #: Where `sent` skipped numbers: (time before, time after, frame after, first number skipped, how many).
+    #: Where `sent` skipped numbers: (time and frame before, time and frame after, first number skipped, how many).
     #: Of many, only the first, the longest and the last are kept.
     jumps = cython.declare(list, visibility="readonly")
     heartbeats = cython.declare(i64, visibility="readonly")

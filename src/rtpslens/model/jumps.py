@@ -1,0 +1,60 @@
+"""Where a writer's sequence numbers skip, and the times in which the whole capture was silent while they did."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .. import scan
+from .participants import SECOND, Moment
+from .spans import Span
+from .topology import Topology
+
+#: A shorter silence, or one that fewer samples fell into, is ordinary loss in sparse traffic.
+LEAST_SILENCE = SECOND
+LEAST_SKIPPED = 3
+
+
+class Jump(NamedTuple):
+    """The packets before and after the skipped numbers."""
+
+    before: Moment
+    after: Moment
+    first_sn: int
+    skipped: int
+
+    @property
+    def span(self) -> Span:
+        return self.first_sn, self.first_sn + self.skipped
+
+
+class Silence(NamedTuple):
+    """A time with no frame at all, during which these writers went on numbering samples."""
+
+    start: int
+    end: int
+    jumps: dict[scan.WriterState, Jump]
+
+
+def jumps_of(destinations: Iterable[scan.WriterDestination]) -> list[Jump]:
+    """The jumps in order of time. Of very many, only the first, the longest and the last are known."""
+    return sorted(
+        Jump(Moment(before, before_frame), Moment(after, after_frame), first_sn, skipped)
+        for destination in destinations
+        for before, before_frame, after, after_frame, first_sn, skipped in destination.jumps or ()
+    )
+
+
+def silences(topology: Topology) -> list[Silence]:
+    found: dict[int, Silence] = {}
+    for writer_state, destinations in topology.destinations.items():
+        for jump in jumps_of(destinations):
+            if jump.skipped < LEAST_SKIPPED or not _is_missing(writer_state, jump):
+                continue
+            for start, length in topology.window.pauses_in(jump.before.time, jump.after.time):
+                if length >= max(LEAST_SILENCE, (jump.after.time - jump.before.time) // 2):
+                    found.setdefault(start, Silence(start, start + length, {})).jumps[writer_state] = jump
+    return [found[start] for start in sorted(found)]
+
+
+def _is_missing(writer_state: scan.WriterState, jump: Jump) -> bool:
+    """Whether the first skipped number never passed at all, and was not withdrawn by a GAP."""
+    return not writer_state.seen.has(jump.first_sn) and not writer_state.skipped.has(jump.first_sn)
