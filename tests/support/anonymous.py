@@ -58,7 +58,7 @@ def secrets_of(report):
     """The bytes by which the original names anyone."""
     words = [name for host in report.hosts for name in (*host.names, *host.machine_ids) if name not in STOCK_HOST_NAMES]
     words += [process.program for process in report.processes if process.program not in ros.TOOL_PROGRAMS]
-    words += [row.name for row in report.participants if row.name != "RTPSParticipant"]
+    words += [row.name for row in report.participants if row.name not in ("RTPSParticipant", "[ENTITY]")]
     words += [
         node
         for row in report.participants

@@ -119,7 +119,7 @@ class FrameRewriter(Sink):
     def flush(self) -> None:
         self.output.flush(HELD_OUTPUT)
         for key, blanks in list(self.blanks.items()):
-            self.blanks[key] = [blank for blank in blanks if blank.header >= self.output.written]
+            self.blanks[key] = [b for b in blanks if cython.cast(Blank, b).header >= self.output.written]
             if not self.blanks[key]:
                 del self.blanks[key]
 
