@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from .. import scan
 from ..wire import EndpointData, Locator, ParticipantData, Prefix, Qos, entities, prefixes, ros, security, vendors
 from .ros.graph import NodeTable
+from .timing_instances import InstanceTimes
 
 SECOND = 10**9
 #: Packets that left together can arrive this far apart, so a shorter overlap does not show two things at once.
@@ -47,6 +48,7 @@ class Endpoint:
         self.first_sn = 0
         """The sequence number of its own participant's first announcement of it."""
         self.writer_state: scan.WriterState | None = None
+        self.instances: InstanceTimes | None = None
 
     def copy(self, participant: "Participant") -> "Endpoint":
         other = Endpoint.__new__(Endpoint)

@@ -28,7 +28,7 @@ class System(Topology):
 
     @cached_property
     def timing(self) -> Timing:
-        return Timing(self.endpoints, self.deliveries, self.window)
+        return Timing(self.endpoints, self.deliveries, self.window, self.writer_states)
 
     def lapses(self, participant: Participant) -> list[Lapse]:
         return lapses(self, participant)

@@ -1,13 +1,15 @@
 """Rates, gaps and delays of writers and of whole topics. Times and durations are nanoseconds."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from operator import attrgetter
 
 from .. import scan
+from ..wire import entities, ros
 from .clocks import capture_clock_steps, elapsed
 from .participants import SECOND, Endpoint, Moment, Participant
 from .timing_cadence import LEAST_SPAN, Cadence, Gap, Spread, spread_of
+from .timing_instances import DEADLINE_MARGIN, InstanceTimes
 from .window import CaptureWindow
 
 #: ROS 2 topics that carry samples only while something is being done, however evenly they then come.
@@ -27,7 +29,16 @@ SHUTDOWN_TIME = 3 * SECOND
 CLOCK_DOUBT = SECOND
 
 
-def silences(cadences: Iterable[Cadence]) -> list[Gap]:
+def follow_instances(writer: Endpoint) -> scan.SampleConsumer | None:
+    """Return what follows a keyed writer's instances, if it has a deadline or exclusive ownership."""
+    qos = writer.qos
+    if not (qos and entities.is_keyed(writer.entity) and (qos.deadline or qos.ownership == "exclusive")):
+        return None
+    writer.instances = InstanceTimes(round(qos.deadline * SECOND) if qos.deadline else None)
+    return scan.SampleCallback(writer.instances.take)
+
+
+def silences(cadences: Iterable[Cadence], gaps_of: Callable[[Cadence], list[Gap]] = attrgetter("gaps")) -> list[Gap]:
     """Return the times between the first sample and the last in which none of these writers sent one.
 
     Only each writer's longest gaps are known, so short silences may be left out.
@@ -35,7 +46,7 @@ def silences(cadences: Iterable[Cadence]) -> list[Gap]:
     flowing: list[tuple[Moment, Moment]] = []
     own: dict[tuple[Moment, Moment], Gap] = {}
     for cadence in cadences:
-        gaps = sorted(cadence.gaps)
+        gaps = sorted(gaps_of(cadence))
         own.update(((gap.start, gap.end), gap) for gap in gaps)
         starts, ends = [cadence.first, *(gap.end for gap in gaps)], [*(gap.start for gap in gaps), cadence.last]
         flowing += zip(starts, ends, strict=True)
@@ -68,9 +79,13 @@ class Timing:
     """The time measures of one system. `readers_of` gives the readers to which each writer was seen to send."""
 
     def __init__(
-        self, endpoints: Iterable[Endpoint], readers_of: Mapping[Endpoint, Iterable[Endpoint]], window: CaptureWindow
+        self,
+        endpoints: Iterable[Endpoint],
+        readers_of: Mapping[Endpoint, Iterable[Endpoint]],
+        window: CaptureWindow,
+        writer_states: Mapping[Participant, Mapping[int, scan.WriterState]],
     ) -> None:
-        self._readers_of, self._window = readers_of, window
+        self._readers_of, self._window, self._writer_states = readers_of, window, writer_states
         states = {
             writer: state
             for writer in endpoints
@@ -183,12 +198,38 @@ class Timing:
         does a program that died, or one whose other flows go on.
         """
         gap, participant = self.ceased(writer), writer.participant
-        if gap is None or participant.nodes or (writer.qos and writer.qos.deadline):
+        is_ros_node = ("writer", ros.LOG_TOPIC) in participant.by_topic
+        if gap is None or is_ros_node or (writer.qos and writer.qos.deadline):
             return gap
         died = participant.state == "expired" or any(not quiet.end.frame for quiet in self.freezes(participant))
         others = (other for other in participant.endpoints.values() if self.is_steady(other))
         goes_on = any(not self.ceased(other) and self.cadences[other].last > gap.start for other in others)
         return gap if died or goes_on else None
+
+    def unasserted(self, writer: Endpoint) -> list[Gap]:
+        """Return the times longer than its liveliness lease in which nothing asserted a writer that had a reader."""
+        qos, cadence, final = writer.qos, self.cadences[writer], self.final_gap(writer)
+        if qos is None or qos.liveliness_lease is None:
+            return []
+        if qos.liveliness == "automatic":
+            gaps = [gap for gap in self.quiet_times(writer.participant) if gap.end.frame]
+            asserted = writer.participant.last
+        elif qos.liveliness == "manual_by_topic":
+            gaps, asserted = cadence.unasserted(), cadence.asserted
+        else:
+            asserters = self._asserters(writer.participant)
+            gaps, asserted = silences(asserters, Cadence.unasserted), max(other.asserted for other in asserters)
+        if final and asserted.time < final.end.time:
+            gaps.append(Gap(asserted, final.end, self._window.between(asserted.time, final.end.time)))
+        least = qos.liveliness_lease * SECOND * DEADLINE_MARGIN
+        lapses = (gap for gap in gaps if gap.length > least and gap.start >= cadence.first)
+        return sorted(gap for gap in lapses if self.is_awaited(writer, gap))
+
+    def _asserters(self, participant: Participant) -> list[Cadence]:
+        """Return the cadences of a participant's writers, and that of its liveliness messages."""
+        state = self._writer_states[participant].get(entities.LIVELINESS_WRITERS[0])
+        own = self.cadences_of(participant.endpoints.values())
+        return [*own, Cadence(state, self.steps)] if state is not None and state.timing is not None else own
 
     def quiet_times(self, participant: Participant) -> list[Gap]:
         """Return the longest times in which a participant sent nothing at all, with the one at the end if it stayed."""

@@ -179,6 +179,17 @@ class Cadence:
                 start, start_sn = at, sn
         return pieces
 
+    @property
+    def asserted(self) -> Moment:
+        """The writer's last sample or assertion of liveliness. The frame is that of the sample."""
+        return Moment(self.meter.asserted, self.last.frame)
+
+    def unasserted(self) -> list[Gap]:
+        """Return the longest gaps, each with the length of its longest part without an assertion of liveliness."""
+        gaps = [(self._gap(gap), gap.unasserted) for gap in self.meter.gaps]
+        gaps.append((Gap(self.last, self.asserted, self.meter.unasserted), self.meter.unasserted))
+        return [gap._replace(length=min(gap.length, length)) for gap, length in gaps]
+
     def curve(self) -> list[tuple[int, int]]:
         """Return points (time, samples sent until then). Between two points, the samples came evenly."""
         points = [(time, before + 1) for time, _, before, _ in self.meter.points()]

@@ -9,6 +9,7 @@ from ..wire.primitives import ORDERS, ip_text
 from .addresses import names_a_machine
 from .participants import SECOND, Endpoint, Moment, Participant, RestartEvidence
 from .ros.tracker import RosTracker
+from .timing import follow_instances
 
 #: An announcement with no time stamp that follows a disposal this closely was overtaken by it.
 OVERTAKEN = SECOND // 10
@@ -50,6 +51,7 @@ class Tracker:
         """The prefixes that have announced each unicast address and port."""
         self.ros = RosTracker(lambda prefix: self.by_prefix.get(prefix, []))
         self._subscriptions: list[Callable[[Endpoint], scan.SampleConsumer | None]] = [self.ros.consumer]
+        self.subscribe(follow_instances)
 
     def subscribe(self, choose: Callable[[Endpoint], scan.SampleConsumer | None]) -> None:
         """Have `choose` asked, once for each announced writer that sends, who is to be given its samples."""

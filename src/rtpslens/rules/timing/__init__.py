@@ -1,3 +1,3 @@
 """Rules on rates, deadlines, liveliness and ownership."""
 
-RULES: tuple[str, ...] = ()
+RULES = ("deadline-missed", "liveliness-lost", "owner-changed", "topic-stopped", "rate-changed")

@@ -1,5 +1,7 @@
 """Measures of traffic over time, each in constant memory."""
 
+from typing import Any
+
 import cython
 from cython import longlong as i64
 
@@ -182,7 +184,7 @@ class Distribution:
     def values(self) -> list[tuple[int, int]]:
         """Each value and how often it occurred, in rising order. A bucket stands for its middle."""
         found = [(0, self.zeros)] if self.zeros else []
-        words = self.words.cells.view[: self.words.filled].cast("q").tolist() if self.words is not None else []
+        words = words_of(self.words) if self.words is not None else []
         if self.count - self.zeros <= BUCKETS:
             return found + [(value, 1) for value in sorted(words)]
         index: i64
@@ -191,6 +193,13 @@ class Distribution:
                 shift: i64 = max((index >> 3) - 1, 0)
                 found.append((min((2 * (index - 8 * shift) + 1) << (shift + 9), self.most), words[index]))
         return found
+
+
+@cython.cfunc
+def words_of(buffer: Buffer) -> list[int]:
+    view: Any = buffer.cells.view
+    words: list[int] = view[: buffer.filled].cast("q").tolist()
+    return words
 
 
 @cython.cfunc

@@ -10,7 +10,7 @@ if not cython.compiled:
     from ..limits import SECOND
     from ..packet import Packet, Submessage
     from ..rtps.messages import DATA_FRAG
-    from .meters import Distribution, zeroed
+    from .meters import Distribution, words_of, zeroed
 
 #: A writer's longest gaps are kept, this many of them.
 KEPT_GAPS = cython.declare(cython.const[i64], 16)
@@ -122,7 +122,7 @@ class WriterTiming:
 
     def points(self) -> list[tuple[int, int, int, int]]:
         """Some first sendings, spread evenly: (time, frame, samples before it, sequence number)."""
-        words = self.curve.cells.view[: self.curve.filled].cast("q").tolist()
+        words = words_of(self.curve)
         return list(zip(words[0::4], words[1::4], words[2::4], words[3::4], strict=True))
 
     @cython.cfunc

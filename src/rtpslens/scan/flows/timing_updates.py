@@ -3,6 +3,8 @@
 import cython
 from cython import longlong as i64
 
+from rtpslens.wire import entities
+
 if not cython.compiled:
     from ..limits import SECOND
     from ..packet import Packet, Submessage
@@ -11,7 +13,7 @@ if not cython.compiled:
     from .timing import ReaderTiming, SampleGap, WriterTiming, keep_if_long
 
 #: The built-in writer that asserts a participant's liveliness (RTPS 2.5, section 8.4.13).
-LIVELINESS_WRITER = cython.declare(cython.const[i64], 0x000200C2)
+LIVELINESS_WRITER = cython.declare(i64, entities.LIVELINESS_WRITERS[0])
 #: The flag with which a HEARTBEAT asserts its writer's liveliness (RTPS 2.5, section 9.4.5.7).
 LIVELINESS_FLAG = cython.declare(cython.const[i64], 0x04)
 #: A participant's shorter silences are not kept.
