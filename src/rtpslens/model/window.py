@@ -15,7 +15,7 @@ class CaptureWindow:
         self.pauses = scanner.quiet_times()
         self.clocks, self._ends, self.dropped = timeline.lane_clocks(), timeline.ends(), timeline.dropped()
         self.drops, self.tcp_holes, self.contents = timeline.drops(), scanner.network.tcp.holes, scanner.contents()
-        self.truncated = sum(file.truncated for file in timeline.records)
+        self.truncated = timeline.truncated()
 
     def between(self, start: int, end: int) -> int:
         """How much of this time the capture is known to have watched.
