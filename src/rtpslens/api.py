@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from . import rules, scan
@@ -27,7 +27,8 @@ def _say_if_uncompiled() -> None:
 class Analysis:
     """One pass over some sources. `system` and `report` can also be called between a live source's batches.
 
-    One that `evicts` keeps its memory flat. One whose names a second pass will need must not.
+    With `evicts`, participants that have ended are dropped to bound memory; a second pass that needs their names must
+    turn that off. `prepare` is called with the tracker before a pass. A file that was appended out of order takes two.
     """
 
     def __init__(
@@ -36,15 +37,17 @@ class Analysis:
         mapping: PortMapping | None = None,
         progress: Progress | None = None,
         evicts: bool = True,
+        prepare: Callable[[Tracker], None] = lambda tracker: None,
     ) -> None:
         _say_if_uncompiled()
         self.mapping = mapping or PortMapping()
         self.timeline = Timeline(sources, progress)
-        self._evicts = evicts
+        self._evicts, self._prepare = evicts, prepare
         self._begin()
 
     def _begin(self) -> None:
         self.tracker = Tracker()
+        self._prepare(self.tracker)
         self._system: System | None = None
         self._frames_in_system = 0
         self.scanner = scan.Scanner(self.tracker.flow_tracker, self.timeline.unwrap)
