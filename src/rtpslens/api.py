@@ -126,12 +126,29 @@ def sniff(
     capture_filter: str | None = None,
     write: "str | os.PathLike[str] | None" = None,
     port_mapping: PortMapping | str | None = None,
+    run: str | Sequence[str] | None = None,
+    keep_transports: bool = False,
+    ask: bool = False,
 ) -> Report:
-    """Analyse what interfaces receive in `duration` seconds or `count` frames. `write` saves it as pcapng."""
-    from .capture.live import Live
+    """Analyse what interfaces receive in `duration` seconds or `count` frames. `write` saves it as pcapng.
 
-    if not interfaces or not (duration or count):
-        raise InputError("sniff needs an interface, and a duration or a count")
+    `run` is a command to run meanwhile, for the shell or as a list. The capture ends when it exits, and with no
+    interface it has a private network. `keep_transports` and `ask` are as on the command line.
+    """
+    from .live import open_live
+
+    if run is None and not (interfaces and (duration or count)):
+        raise InputError("sniff needs an interface, and a duration or a count; or a command to run")
     mapping = port_mapping_of(port_mapping)
-    live = Live(interfaces, duration=duration, count=count, capture_filter=capture_filter, write=write)
+    live = open_live(
+        interfaces,
+        duration=duration,
+        count=count,
+        capture_filter=capture_filter,
+        write=write,
+        run=run,
+        keep_transports=keep_transports,
+        ask=ask,
+        mapping=mapping,
+    )
     return Analysis([live], mapping).run().report()
