@@ -202,9 +202,11 @@ def test_a_large_bag_has_an_index_of_its_chunks(run, tmp_path):
 
 
 def test_a_sample_whose_fragments_are_too_far_apart_is_accounted_for(export, monkeypatch):
-    monkeypatch.setattr("rtpslens.packets.samples.MAX_UNFINISHED", 0)
     network, talker = talking()
     monkeypatch.setattr("rtpslens.packets.reader.BATCH_BYTES", 100)
-    for time, piece in enumerate(talker.fragments(0x103, 1, string("x" * 100), 40), 1):
+    first, *rest = talker.fragments(0x103, 1, string("x" * 100), 40)
+    talker.send(1, first)
+    talker.send(40, next(iter(talker.fragments(0x103, 2, string("y" * 100), 40))))
+    for time, piece in enumerate(rest, 41):
         talker.send(time, piece)
     assert "could not be put together: /chatter (1)" in export(network)[1]

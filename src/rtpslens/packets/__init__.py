@@ -35,9 +35,9 @@ _HOMES = {
     "Node": "output.tree",
     "PcapngWriter": "pcapng_writer",
     "Reader": "reader",
-    "Sample": "samples",
+    "Sample": "fields.samples",
     "detail": "output.tree",
-    "distinct_samples": "samples",
+    "distinct_samples": "fields.samples",
     "field_named": "fields.lookup",
     "summaries": "fields.summary",
 }
@@ -50,6 +50,8 @@ if TYPE_CHECKING:
     from .fields.lookup import field_named as field_named
     from .fields.registry import FIELDS as FIELDS
     from .fields.registry import Field as Field
+    from .fields.samples import Sample as Sample
+    from .fields.samples import distinct_samples as distinct_samples
     from .fields.summary import summaries as summaries
     from .filter.evaluator import Filter as Filter
     from .filter.syntax import FilterError as FilterError
@@ -58,8 +60,6 @@ if TYPE_CHECKING:
     from .output.tree import detail as detail
     from .pcapng_writer import PcapngWriter as PcapngWriter
     from .reader import Reader as Reader
-    from .samples import Sample as Sample
-    from .samples import distinct_samples as distinct_samples
 else:
 
     def __getattr__(name: str) -> object:

@@ -140,8 +140,8 @@ class Batch:
         """How many frames came before this batch."""
         self.before = self.shown_before = 0
         """The times of the last frame before it, and of the last that matched."""
-        self.assembled: dict[int, tuple[bytes, int | None]] = {}
-        """Fragmented samples and their time stamps, by the start of the DATA_FRAG that completes each."""
+        self.assembled: list[tuple[bytes, bytes]] = []
+        """The payload and the inline QoS of the samples that came in fragments or in a DATA_BATCH."""
 
     def saved(self) -> tuple[Any, ...]:
         """Return all its frames, whatever it was narrowed to, in a form that `marshal` takes."""

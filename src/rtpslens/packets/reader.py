@@ -16,7 +16,6 @@ from ..wire import PortMapping
 from .batch import Batch
 from .context import EVERYTHING, Context
 from .fields.names import note_announcements
-from .samples import Assembler
 
 if TYPE_CHECKING:
     from ..api import Analysis
@@ -131,8 +130,8 @@ class Reader:
 
     def _batches(self, timeline: Timeline, companion: scan.Scanner | None) -> Iterator[Batch]:
         context, records = self.context, timeline.records
-        collector = scan.Collector("history" in self.needs, "copies" in self.needs)
-        scanner, assembler = scan.Scanner(collector, timeline.unwrap), Assembler()
+        collector = scan.Collector("history" in self.needs, "copies" in self.needs, "samples" in self.needs)
+        scanner = scan.Scanner(collector, timeline.unwrap)
         context.records = records
         scanner.begin(sorted(records, key=lambda capture: capture.begins))
         bytes(8 * BATCH_BYTES)  # having freed this, glibc keeps a batch's memory for the next, which spares page faults
@@ -155,8 +154,7 @@ class Reader:
             batch.first, batch.before, batch.shown_before, before = first, before, before, int(times[-1])
             if "announcements" in self.needs:
                 note_announcements(batch)
-            if "samples" in self.needs:
-                assembler.feed(batch)
+            batch.assembled = collector.samples.take_assembled()
             yield batch
         for source, capture in zip(timeline.sources, records, strict=True):
             if not capture.recognised and scanner.frames != self._count:

@@ -42,6 +42,10 @@ else:
     from .rewrite.frames import FrameRewriter as FrameRewriter
     from .rewrite.messages import FragmentedSamples as FragmentedSamples
     from .samples.inline_qos import InlineQos as InlineQos
+    from .samples.ros_messages import HeaderStamps as HeaderStamps
+    from .samples.ros_messages import TransformEdge as TransformEdge
+    from .samples.ros_messages import TransformReader as TransformReader
+    from .samples.ros_messages import TransformTree as TransformTree
     from .samples.sample import Sample as Sample
     from .samples.sample import SampleCallback as SampleCallback
     from .samples.sample import SampleConsumer as SampleConsumer

@@ -2,10 +2,12 @@
 
 import re
 from functools import cache, lru_cache
+from typing import Literal
 
 from construct import Bytes, ConstructError, FixedSized, GreedyBytes, PrefixedArray, Struct
 from msgspec import Struct as Record
 
+from . import vendors
 from .primitives import ORDERS, Guid, Order, types
 
 GRAPH_TOPIC = "ros_discovery_info"
@@ -31,6 +33,11 @@ LIFECYCLE_NAMES = frozenset(
 )
 #: The programs of ROS 2's command line.
 TOOL_PROGRAMS = ("ros2", "_ros2_daemon")
+#: The header of rmw_cyclonedds, which rmw_connextdds can imitate: 8 bytes for the client and 8 for a number.
+SHORT_SERVICE_HEADER = 16
+#: A GUID and a sequence number, with which the headers of DDS-RPC's basic mapping start.
+RPC_IDENTITY_SIZE = 24
+_BYTE_ORDERS: tuple[Literal["little", "big"], ...] = ("little", "big")
 ACTION_PARTS = ("send_goal", "cancel_goal", "get_result", "feedback", "status")
 #: A Gid is a GUID and 8 zeros up to Humble, and the GUID alone from Iron. The type's name is the same.
 GID_SIZES = (16, 24)
@@ -130,6 +137,46 @@ def _node_before(endings: frozenset[str], topic: str | None) -> str | None:
 def is_stock(topic: str | None) -> bool:
     """Whether a topic is one that nodes have without asking for it, or one half of such a service."""
     return bool(topic in COMMON_TOPICS or stock_service_node(topic) or lifecycle_node(topic))
+
+
+def is_stock_name(name: str) -> bool:
+    """The same test for the ROS 2 name of a topic or a service."""
+    return is_stock(f"rt{name}") or is_stock(service_topics(name)[0])
+
+
+def is_hidden_node(name: str) -> bool:
+    """ROS 2 hides nodes whose names start with `_`, as those of the `ros2` command do. Launch has a node too."""
+    return name.rpartition("/")[2].startswith(("_", "launch_ros_"))
+
+
+def service_header_size(
+    topic: str | None, vendor_id: bytes, guid: bytes, sn: int, payload: bytes, has_related: bool
+) -> int:
+    """How many bytes a writer's middleware put between the encapsulation header and a request or a reply.
+
+    A header starts with the request's identity, which the reply repeats. Without one, inline QoS relates the two.
+    """
+    if not is_service(topic):
+        return 0
+    sizes = [request if is_request(topic) else reply for request, reply in vendors.of(vendor_id).service_headers]
+    if len(sizes) == 1:
+        return sizes[0]
+    if has_related:
+        return 0
+    body, longest = payload[4:], max(sizes)
+    if is_reply(topic):  # DDS-RPC's header has a writer's GUID, then the high word of a sequence number
+        return longest if body[15:20] in (b"\x02\0\0\0\0", b"\x03\0\0\0\0") else SHORT_SERVICE_HEADER
+    if body[:16] == guid:
+        return longest
+    # The short header has half a GUID or a handle, then the request's number, which is also its writer's.
+    words = {int.from_bytes(body[at : at + 4], order) for at in (8, 12) for order in _BYTE_ORDERS}
+    has_number = len(body) > SHORT_SERVICE_HEADER and {0, sn} <= words
+    return SHORT_SERVICE_HEADER if has_number and any(body[:4]) and any(body[4:8]) else 0
+
+
+def request_identity(payload: bytes, header_size: int) -> bytes:
+    """The part of a service header that is the same in a request and in its reply."""
+    return payload[4 : 4 + min(header_size, RPC_IDENTITY_SIZE)]
 
 
 @lru_cache(maxsize=16384)

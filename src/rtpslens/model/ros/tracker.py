@@ -7,10 +7,21 @@ from functools import partial
 from ... import scan
 from ...wire import ros
 from ..participants import Endpoint, Participant
+from .calls import Call, CallLedger, CallTracker
+from .changes import CHANGING_SERVICES, ChangeTracker
+from .goals import GoalTracker
 from .graph import GraphSample
+from .logs import LogTracker
+from .origins import Origin
 
 #: How many lists of nodes may wait for the participant that they are about.
 MAX_WAITING_GRAPHS = 256
+#: The bytes that are read of a request or a reply: enough for a service header and a goal's id.
+MESSAGE_START = 64
+#: The same of one that asks for a change, and of any whose values are to be shown.
+CHANGE_SIZE = 64 << 10
+VALUES_SIZE = 16 << 20
+TF_TYPE = "tf2_msgs/msg/TFMessage"
 
 
 class RosTracker:
@@ -19,6 +30,18 @@ class RosTracker:
     def __init__(self, participants_of: Callable[[bytes], list[Participant]]) -> None:
         self._participants_of = participants_of
         self._waiting_graphs: deque[GraphSample] = deque(maxlen=MAX_WAITING_GRAPHS)
+        self.keeps_values = False
+        """Requests and replies are kept whole, to be decoded."""
+        self.ledger, self.logs, self.changes = CallLedger(), LogTracker(), ChangeTracker()
+        self.goals = GoalTracker(self.ledger.add)
+        self.calls = CallTracker(self._requested, self._call_ended)
+        self.trees: dict[tuple[str, int | None], scan.TransformTree] = {}
+        """By topic and announced domain."""
+        self.stamps: dict[Origin, scan.HeaderStamps] = {}
+
+    def forget(self, kept: Callable[[Origin], bool]) -> None:
+        """Drop what is held for writers that have been evicted."""
+        self.stamps = {writer: stamps for writer, stamps in self.stamps.items() if kept(writer)}
 
     def announced(self, endpoint: Endpoint) -> None:
         endpoint.participant.ros.note_endpoint(endpoint.entity, endpoint.kind, endpoint.topic)
@@ -28,7 +51,49 @@ class RosTracker:
     def consumer(self, writer: Endpoint) -> scan.SampleConsumer | None:
         if writer.topic == ros.GRAPH_TOPIC:
             return self.graph_consumer(writer.participant)
+        if ros.ros_topic(writer.topic or "") is None:
+            return None
+        origin = Origin.of(writer)
+        if ros.is_service(origin.topic):
+            return self._service_consumer(origin)
+        if reader := self._message_reader(origin):
+            return scan.SampleCallback(partial(reader, origin))
+        if ros.ros_type(origin.type or "") == TF_TYPE:
+            tree = self.trees.setdefault((origin.topic, origin.domain), scan.TransformTree())
+            transforms = scan.TransformReader(tree, origin)
+            self.stamps[origin] = transforms.stamps
+            return transforms
+        return self.stamps.setdefault(origin, scan.HeaderStamps())
+
+    def _message_reader(self, writer: Origin) -> Callable[[Origin, scan.Sample], None] | None:
+        if writer.topic == ros.LOG_TOPIC:
+            return self.logs.take
+        if writer.topic == ros.PARAMETER_TOPIC:
+            return self.changes.parameter_event
+        if ros.lifecycle_node(writer.topic):
+            return self.changes.transition_event
+        if ros.action_name(writer.topic):
+            return self.goals.feedback if writer.topic.endswith("/feedback") else self.goals.status
         return None
+
+    def _service_consumer(self, writer: Origin) -> scan.SampleConsumer:
+        kept = CHANGE_SIZE if _asks_for_change(writer.name) else MESSAGE_START
+        if self.keeps_values:
+            kept = VALUES_SIZE
+        take = self.calls.request if ros.is_request(writer.topic) else self.calls.reply
+        return scan.SampleCallback(partial(take, writer, kept), kept)
+
+    def _requested(self, call: Call) -> None:
+        if call.client and ros.action_name(call.client.topic):
+            self.goals.request(call)
+
+    def _call_ended(self, call: Call) -> None:
+        if call.client and ros.action_name(call.client.topic):
+            self.goals.answer(call)
+            return
+        self.ledger.add(call)
+        if _asks_for_change(call.name):
+            self.changes.call(call)
 
     def graph_consumer(self, sender: Participant) -> scan.SampleConsumer:
         return scan.SampleCallback(partial(self._graph, sender))
@@ -46,3 +111,7 @@ class RosTracker:
             participants[-1].ros.learn(graph)
         else:
             self._waiting_graphs.append(graph)
+
+
+def _asks_for_change(service: str) -> bool:
+    return service.rpartition("/")[2] in CHANGING_SERVICES

@@ -10,11 +10,11 @@ import numpy as np
 
 from ...wire import ros
 from ..batch import Batch, Column, objects, placed, remembered
-from ..samples import Sample, samples_in
 from . import field_types
 from .bodies import built_in_payload
 from .items import Decoded, Item, group, unnamed
 from .registry import Field, define, nameless
+from .samples import Sample, samples_in
 from .values import moved
 
 MEMBER_PREFIX = "ros.msg."

@@ -9,6 +9,7 @@ if not cython.compiled:
     from ..packet import COPY, LAYERS, Packet, Sink, Submessage
     from ..pcap.records import Records
     from ..rtps.messages import DATA, DATA_FRAG, INFO_DST, INFO_SRC, PREFIX_AT, SOURCE_PREFIX_AT
+    from ..samples.listing import SAMPLE_COLUMNS, SampleListing
     from ..scanner import Scanner
     from .resends import Resends
 
@@ -22,6 +23,7 @@ TABLES = {
     "messages": ("frame", "start", "end", "port", "sender", "quoted"),
     "submessages": ("frame", "start", "end", "message", "source", "target", "payload", "state"),
     "completed": ("frame", "start", "end"),
+    "samples": SAMPLE_COLUMNS,
     **dict.fromkeys(LAYERS, ("frame", "start", "end", "size")),
 }
 #: The bits of a submessage's `state`: it has its fixed fields, it has all its bytes, and it is a resend.
@@ -46,6 +48,8 @@ class Collector(Sink):
     options: dict[int, list[tuple[int, bytes]]]
     resends: Resends | None
     finds_copies: cython.bint
+    samples = cython.declare(SampleListing, visibility="readonly")
+    lists_samples: cython.bint
     row: i64
     message_row: i64
     # The bytes that were last put on the heap, and what to add to a place in them.
@@ -56,7 +60,10 @@ class Collector(Sink):
     source: i64
     target: i64
 
-    def __init__(self, remembers: cython.bint, finds_copies: cython.bint = False) -> None:
+    def __init__(
+        self, remembers: cython.bint, finds_copies: cython.bint = False, lists_samples: cython.bint = False
+    ) -> None:
+        self.samples, self.lists_samples = SampleListing(), lists_samples
         self.finds_copies = remembers or finds_copies
         self.heap, self.frame_table, self.message_table, self.submessage_table = Buffer(), Buffer(), Buffer(), Buffer()
         self.completed_table, self.layer_tables = Buffer(), [Buffer() for _ in LAYERS]
@@ -101,6 +108,7 @@ class Collector(Sink):
             self.message_table,
             self.submessage_table,
             self.completed_table,
+            self.samples.table,
             *self.layer_tables,
         ]
         tables = {name: cython.cast(Buffer, table).emptied() for name, table in zip(TABLES, buffers, strict=True)}
@@ -167,6 +175,8 @@ class Collector(Sink):
             and self.resends.see(packet, submessage)
         ):
             state |= IS_RESEND
+        if self.lists_samples and (submessage.kind == DATA or submessage.kind == DATA_FRAG):
+            self.samples.see(packet, submessage, self.row, self.shift)
         return self.note(
             submessage,
             submessage.payload if submessage.kind == DATA or submessage.kind == DATA_FRAG else submessage.end,

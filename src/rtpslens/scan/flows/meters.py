@@ -152,8 +152,7 @@ class Distribution:
     def __init__(self) -> None:
         self.words = None
 
-    @cython.cfunc
-    @cython.inline
+    @cython.ccall
     @cython.exceptval(-1, check=False)
     def add(self, value: i64) -> i64:
         self.count += 1

@@ -49,10 +49,10 @@ class SampleListing:
         self.table, self.assembled, self.sample = Buffer(), [], Sample()
         self.reassembler, self.writers, self.writer_index = Reassembler(MAX_UNFINISHED), [], HashTable()
 
-    def take(self) -> tuple[bytes, list[tuple[bytes, bytes]]]:
-        """The table as rows of little-endian words, and the payload and the inline QoS of each assembled sample."""
+    def take_assembled(self) -> list[tuple[bytes, bytes]]:
+        """The payload and the inline QoS of each sample that was assembled since the last call."""
         assembled, self.assembled = self.assembled, []
-        return self.table.emptied(), assembled
+        return assembled
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)

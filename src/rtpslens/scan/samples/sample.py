@@ -67,6 +67,13 @@ class Sample:
         self.qos.data, self.qos.start, self.qos.end = self.data, self.end, self.data.size
 
     @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def is_little(self) -> cython.bint:
+        """The payload's byte order. It must hold its encapsulation header."""
+        return self.data.u8(self.start + 1) & 1 == 1
+
+    @cython.cfunc
     def copy(self) -> "Sample":
         other: Sample = Sample.__new__(Sample)
         other.source, other.prefix_a, other.prefix_b = self.source, self.prefix_a, self.prefix_b

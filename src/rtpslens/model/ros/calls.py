@@ -1,0 +1,168 @@
+"""Pairs the requests of ROS 2's services with their replies, and sums the calls up."""
+
+from collections import Counter, deque
+from collections.abc import Callable
+from typing import Literal, NamedTuple, TypeAlias, TypeVar
+
+from msgspec import Struct as Record
+from msgspec.structs import replace
+
+from ... import scan
+from ...wire import ros
+from ..participants import Moment
+from .origins import Origin
+
+#: Calls, or goals, that are followed at once. Past it, the oldest is counted as it stands.
+MAX_OPEN_CALLS = 20_000
+#: Replies that wait for their request, whose writer may be announced later than theirs.
+MAX_EARLY_REPLIES = 1024
+RECENT_CALLS = 5
+#: The failed goals that are kept of each action.
+RECENT_FAILURES = 20
+
+#: A client's GUID and its request's sequence number, or the bytes of a service header and 0.
+RequestId: TypeAlias = tuple[bytes, int]
+#: A service's or an action's kind, name and announced domain.
+ServiceKey: TypeAlias = tuple[str, str, int | None]
+_K = TypeVar("_K")
+_V = TypeVar("_V")
+
+
+def put_bounded(held: dict[_K, _V], key: _K, value: _V, most: int) -> _V | None:
+    """Add an entry. If that makes more than `most`, remove the oldest and return it."""
+    held[key] = value
+    return held.pop(next(iter(held))) if len(held) > most else None
+
+
+class Message(Record, frozen=True):
+    """A request or a reply. Only the start of its payload is kept, unless values were asked for."""
+
+    writer: Origin
+    sn: int
+    at: Moment
+    payload: bytes
+    header_size: int
+    related_guid: bytes | None
+    """In a request of rmw_fastrtps, the client's reader of replies."""
+
+    @property
+    def body(self) -> bytes:
+        return self.payload[4 + self.header_size :]
+
+
+class Call(Record, frozen=True):
+    """A call of a service, or a goal of an action."""
+
+    kind: Literal["service", "action"]
+    name: str
+    domain: int | None
+    start: Moment
+    request: Message | None
+    """None for a goal that was sent before the capture began."""
+    client: Origin | None
+    server: Origin | None = None
+    reply: Message | None = None
+    """The reply, or a goal's result."""
+    end: Moment | None = None
+    outcome: str = "pending"
+    goal_id: bytes | None = None
+    feedback: int | None = None
+
+    @property
+    def duration(self) -> int | None:
+        return self.end.time - self.start.time if self.end and self.request else None
+
+    @property
+    def service_key(self) -> ServiceKey:
+        return self.kind, self.name, self.domain
+
+
+class Sums(NamedTuple):
+    """The calls of one service, or the goals of one action, that are no longer followed."""
+
+    outcomes: Counter[str]
+    durations: scan.Distribution
+    recent: deque[Call]
+    aborted: deque[Call]
+
+
+class CallLedger:
+    """Sums up each call that has ended, in flat memory."""
+
+    def __init__(self) -> None:
+        self.sums: dict[ServiceKey, Sums] = {}
+        self.on_call: Callable[[Call], None] = lambda call: None
+        """Is told of each."""
+
+    def add(self, call: Call) -> None:
+        if (sums := self.sums.get(call.service_key)) is None:
+            recent, aborted = deque[Call](maxlen=RECENT_CALLS), deque[Call](maxlen=RECENT_FAILURES)
+            sums = self.sums[call.service_key] = Sums(Counter(), scan.Distribution(), recent, aborted)
+        sums.outcomes[call.outcome] += 1
+        sums.recent.append(call)
+        if call.duration is not None:
+            sums.durations.add(call.duration)
+        if call.outcome == "aborted":
+            sums.aborted.append(call)
+        self.on_call(call)
+
+
+class CallTracker:
+    """`on_request` is told of each request, and `on_end` of each call that is answered or no longer followed."""
+
+    def __init__(self, on_request: Callable[[Call], None], on_end: Callable[[Call], None]) -> None:
+        self.open: dict[RequestId, Call] = {}
+        self._on_request, self._on_end = on_request, on_end
+        self._early_replies: dict[RequestId, Message] = {}
+        self._request_writers: dict[bytes, bytes] = {}
+        """The GUID of each client's writer, by that of its reader. A reply of rmw_fastrtps names the reader."""
+
+    def request(self, writer: Origin, kept: int, sample: scan.Sample) -> None:
+        """Take a sample of a client's writer, and keep the first `kept` bytes of its payload."""
+        if not sample.has_data:
+            return
+        request, guid = _message(writer, kept, sample), sample.guid
+        identity = (ros.request_identity(request.payload, request.header_size), 0)
+        if not request.header_size:
+            identity = (guid, request.sn)
+        if request.related_guid:
+            put_bounded(self._request_writers, request.related_guid, guid, MAX_OPEN_CALLS)
+        call = Call("service", writer.name, writer.domain, request.at, request, writer)
+        self._on_request(call)
+        replies = self._early_replies
+        reply = replies.pop(identity, None) or replies.pop((request.related_guid or guid, request.sn), None)
+        if reply and reply.at >= request.at:
+            self._answer(call, reply)
+            return
+        earlier = self.open.pop(identity, None)  # of a client that has restarted under the same GUID
+        if dropped := put_bounded(self.open, identity, call, MAX_OPEN_CALLS) or earlier:
+            self._on_end(dropped)
+
+    def reply(self, writer: Origin, kept: int, sample: scan.Sample) -> None:
+        if not sample.has_data:
+            return
+        reply = _message(writer, kept, sample)
+        if reply.header_size:
+            identity = (ros.request_identity(reply.payload, reply.header_size), 0)
+        elif related := sample.qos.related:
+            guid, sn = related
+            identity = (self._request_writers.get(guid, guid), sn)
+        else:
+            return
+        call = self.open.get(identity)
+        if call and call.name == writer.name:
+            self._answer(self.open.pop(identity), reply)
+        else:
+            put_bounded(self._early_replies, identity, reply, MAX_EARLY_REPLIES)
+
+    def _answer(self, call: Call, reply: Message) -> None:
+        self._on_end(replace(call, server=reply.writer, reply=reply, end=reply.at, outcome="answered"))
+
+
+def _message(writer: Origin, kept: int, sample: scan.Sample) -> Message:
+    payload, related_guid = sample.payload[:kept], None
+    if related := sample.qos.related:
+        related_guid, _ = related
+    vendor_id = sample.vendor.to_bytes(2, "big")
+    header_size = ros.service_header_size(writer.topic, vendor_id, sample.guid, sample.sn, payload, bool(related))
+    return Message(writer, sample.sn, Moment(sample.time, sample.frame), payload, header_size, related_guid)

@@ -1,0 +1,44 @@
+"""Who sent what the trackers of ROS 2's topics collect, in a form that outlasts a snapshot of the model."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ... import scan
+from ...wire import PortMapping, ros
+from ..participants import Endpoint, Participant
+
+_DEFAULT_PORTS = PortMapping()
+
+
+def announced_domain(participant: Participant) -> int | None:
+    """Tells domains apart while the capture is still being read. Fast DDS 2 shows its domain only by its ports."""
+    data = participant.data
+    if data is None or data.domain is not None:
+        return data.domain if data else None
+    domains = (_DEFAULT_PORTS.unicast_domain(at.port, user=True) for at in data.user_unicast if at.is_udp)
+    return next(domains, None)
+
+
+class Origin(NamedTuple):
+    """A writer, as it was when it first sent a sample."""
+
+    stats: scan.ParticipantStats
+    entity: int
+    topic: str
+    type: str | None
+    domain: int | None
+
+    @classmethod
+    def of(cls, writer: Endpoint) -> "Origin":
+        participant = writer.participant
+        return cls(participant.stats, writer.entity, writer.topic or "", writer.type, announced_domain(participant))
+
+    @property
+    def name(self) -> str:
+        """The ROS 2 name of its topic or service."""
+        return ros.ros_topic(self.topic) or self.topic
+
+    def endpoint(self, by_stats: Mapping[scan.ParticipantStats, Participant]) -> Endpoint | None:
+        """The writer in a snapshot, or None if it has been evicted."""
+        participant = by_stats.get(self.stats)
+        return participant.endpoints.get(self.entity) if participant else None

@@ -1,0 +1,102 @@
+"""The complete samples in batches of frames, as the scanner's sample stream lists them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ... import scan
+from ...wire import entities, ros
+from ..batch import Array, Batch, Rows
+from .names import Conversation, conversations
+
+Wanted: TypeAlias = Callable[[Conversation], bool]
+_NO_QOS = scan.InlineQos()
+
+
+class Sample(NamedTuple):
+    conversation: Conversation
+    """Has `writer_guid`, `topic`, `type` and `endpoint`, which has the QoS."""
+    sn: int
+    time: int
+    """Of the frame that completed it, in nanoseconds since 1970."""
+    source_time: int | None
+    """The writer's own, from INFO_TS."""
+    payload: bytes
+    """With its encapsulation header."""
+    row: int
+    at: int
+    size: int
+    """These three place the payload in the batch, or else the last fragment or the DATA_BATCH that it came in."""
+    has_data: bool
+    """If not, the payload is the key, or empty."""
+    qos: scan.InlineQos
+    """Has `kind`, `key_hash` and `related`."""
+
+    @property
+    def header_size(self) -> int:
+        """The size of what ROS 2's middleware put between the encapsulation header and a request or a reply."""
+        talk = self.conversation
+        if not ros.is_service(topic := talk.topic) or talk.writer_participant is None:
+            return 0
+        vendor_id, has_related = talk.writer_participant.vendor_id, self.qos.related is not None
+        return ros.service_header_size(topic, vendor_id, talk.writer_guid or b"", self.sn, self.payload, has_related)
+
+    @property
+    def message(self) -> bytes:
+        """The payload without that header. Its members stay aligned only if `header_size` is a multiple of 8."""
+        size = self.header_size
+        return self.payload[:4] + self.payload[4 + size :] if size else self.payload
+
+
+def _listed(batch: Batch, wanted: Wanted | None, keys: bool) -> tuple[Rows, list[Conversation], Array]:
+    """The rows of the wanted samples, the batch's distinct conversations, and which of them each sample is in."""
+    submessages, distinct, codes = conversations(batch)
+    rows = batch.rows("samples")
+    codes = codes[np.searchsorted(submessages.start, rows.submessage)]
+    chosen = np.ones(len(rows), bool) if keys else rows.has_data != 0
+    if wanted:
+        present = np.flatnonzero(np.bincount(codes, minlength=len(distinct))).tolist()
+        is_wanted = np.zeros(len(distinct), bool)
+        is_wanted[present] = [wanted(distinct[code]) for code in present]
+        chosen &= is_wanted[codes]
+    return rows.where(chosen), distinct, codes[chosen]
+
+
+def _samples(batch: Batch, rows: Rows, distinct: list[Conversation], codes: Array) -> list[Sample]:
+    data, found = batch.data, []
+    times = batch.clock(batch.all_frames)[rows.frame].tolist()
+    places = rows.each(*scan.TABLES["samples"])
+    for place, code, time in zip(places, codes.tolist(), times, strict=True):
+        row, submessage, qos_at, start, end, sn, stamp, has_data, assembled = place
+        payload, inline_qos = (data[start:end], data[qos_at:start]) if assembled < 0 else batch.assembled[assembled]
+        qos = scan.InlineQos(inline_qos, data[submessage + 1] & 1 == 1) if inline_qos else _NO_QOS
+        source_time = stamp if stamp >= 0 else None
+        found.append(
+            Sample(distinct[code], sn, time, source_time, payload, row, start, end - start, has_data != 0, qos)
+        )
+    return found
+
+
+def samples_in(batch: Batch, wanted: Wanted | None = None, keys: bool = False) -> list[Sample]:
+    """In order, with resends and with built-in writers' samples. `keys` adds disposes and unregisters."""
+    return _samples(batch, *_listed(batch, wanted, keys))
+
+
+def distinct_samples(batches: Iterable[Batch], wanted: Wanted | None = None, keys: bool = False) -> Iterator[Sample]:
+    """Each complete sample of the applications' writers, once. The reader needs `names` and `samples`."""
+    seen: dict[object, scan.SequenceNumberSet] = {}
+
+    def is_wanted(talk: Conversation) -> bool:
+        return entities.is_user(talk.writer_id) and (wanted is None or wanted(talk))
+
+    def seen_of(talk: Conversation) -> scan.SequenceNumberSet:
+        writer = talk.writer_guid, talk.writer_participant and talk.writer_participant.stats
+        return seen.get(writer) or seen.setdefault(writer, scan.SequenceNumberSet())
+
+    for batch in batches:
+        rows, distinct, codes = _listed(batch, is_wanted, keys)
+        each_code = codes.tolist()
+        numbers = {code: seen_of(distinct[code]) for code in set(each_code)}
+        is_new = np.array([numbers[code].add(sn) for code, sn in zip(each_code, rows.sn.tolist(), strict=True)], bool)
+        yield from _samples(batch, rows.where(is_new), distinct, codes[is_new])
