@@ -21,8 +21,10 @@ else:
     from .batches.columns import compose_lines as compose_lines
     from .batches.columns import number_distinct as number_distinct
     from .batches.resends import SequenceNumberSet as SequenceNumberSet
+    from .flows.datagrams import SizeContrast as SizeContrast
     from .flows.meters import Distribution as Distribution
     from .flows.neighbours import IpFlow as IpFlow
+    from .flows.neighbours import Neighbours as Neighbours
     from .flows.registry import LimitReached as LimitReached
     from .flows.reliability import unmet_demands as unmet_demands
     from .flows.state import ParticipantStats as ParticipantStats
