@@ -10,7 +10,6 @@ from ...capture import source_of
 from ...common.files import Inputs, drafted
 from ...common.wording import counted, listed
 from ...errors import InputError
-from ...wire import PortMapping
 from .. import options
 from ..output import note
 from ..traffic import progress_bar
@@ -37,8 +36,15 @@ _TOPIC_NAMES = "topic-names"
     multiple=True,
     help="Spare the names of all topics, types and nodes; or a topic's name, type and payloads. Repeatable.",
 )
-@options.mapping
-def command(capture: str, output: Path, key_path: Path | None, keep: tuple[str, ...], mapping: PortMapping) -> None:
+@options.mapping_sources
+def command(
+    capture: str,
+    output: Path,
+    key_path: Path | None,
+    keep: tuple[str, ...],
+    port_mapping: str | None,
+    dds_config: Path | None,
+) -> None:
     """Write a copy of a capture that is safe to post: the same fault, without addresses, names or payloads.
 
     \b
@@ -51,16 +57,19 @@ def command(capture: str, output: Path, key_path: Path | None, keep: tuple[str, 
 
     if str(output) == "-" or (output.exists() and not output.is_file()):
         raise InputError("-o needs a regular file, since the copy is read again to compare its findings")
-    Inputs((capture,), (output,)).protect(key_path)
+    Inputs((capture,), (output, dds_config)).protect(key_path)
     key = read_key(key_path) if key_path else new_key()
-    with drafted(output, Inputs((capture,), (key_path,)), is_capture=True) as draft, progress_bar() as progress:
+    with (
+        drafted(output, Inputs((capture,), (key_path, dds_config)), is_capture=True) as draft,
+        progress_bar() as progress,
+    ):
         outcome = write_copy(
             source_of(capture),
             draft,
             key,
             keeps_topic_names=_TOPIC_NAMES in keep,
             kept_topics=[topic for topic in keep if topic != _TOPIC_NAMES],
-            mapping=mapping,
+            mapping=options.mapping_from(port_mapping, dds_config),
             progress=progress,
         )
         if key_path:
