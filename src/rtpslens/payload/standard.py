@@ -13,7 +13,7 @@ from .types import Struct, UnusableType
 
 #: A few standard types differ between releases under one name. These are modules of `rosbags.typesys.stores`.
 RELEASES = ("latest", "ros2_jazzy", "ros2_humble", "ros2_foxy")
-#: What a report needs stands here, so that it need not wait for rosbags and NumPy to load. No release differs on these.
+#: What a report needs stands here, so that it need not wait for rosbags and NumPy to load.
 _MESSAGES = {
     "action_msgs/msg/GoalInfo": "unique_identifier_msgs/UUID goal_id\nbuiltin_interfaces/Time stamp",
     "builtin_interfaces/msg/Time": "int32 sec\nuint32 nanosec",
@@ -24,14 +24,24 @@ _MESSAGES = {
     "std_msgs/msg/Header": "builtin_interfaces/Time stamp\nstring frame_id",
     "tf2_msgs/msg/TFMessage": "geometry_msgs/TransformStamped[] transforms",
     "unique_identifier_msgs/msg/UUID": "uint8[16] uuid",
-    "action_msgs/msg/GoalStatus": (
-        "int8 STATUS_UNKNOWN=0\nint8 STATUS_ACCEPTED=1\nint8 STATUS_EXECUTING=2\nint8 STATUS_CANCELING=3\n"
-        "int8 STATUS_SUCCEEDED=4\nint8 STATUS_CANCELED=5\nint8 STATUS_ABORTED=6\nGoalInfo goal_info\nint8 status"
-    ),
+    "action_msgs/msg/GoalStatus": "GoalInfo goal_info\nint8 status",
     "action_msgs/msg/GoalStatusArray": "GoalStatus[] status_list",
+    "lifecycle_msgs/msg/State": "uint8 id\nstring label",
+    "lifecycle_msgs/msg/Transition": "uint8 id\nstring label",
+    "lifecycle_msgs/msg/TransitionEvent": "uint64 timestamp\nTransition transition\nState start_state\nState goal_state",
+    "rcl_interfaces/msg/Parameter": "string name\nParameterValue value",
+    "rcl_interfaces/msg/ParameterEvent": (
+        "builtin_interfaces/Time stamp\nstring node\n"
+        "Parameter[] new_parameters\nParameter[] changed_parameters\nParameter[] deleted_parameters"
+    ),
+    "rcl_interfaces/msg/ParameterValue": (
+        "uint8 type\nbool bool_value\nint64 integer_value\nfloat64 double_value\nstring string_value\n"
+        "byte[] byte_array_value\nbool[] bool_array_value\nint64[] integer_array_value\nfloat64[] double_array_value\n"
+        "string[] string_array_value"
+    ),
+    "rcl_interfaces/msg/SetParametersResult": "bool successful\nstring reason",
     "rcl_interfaces/msg/Log": (
-        "uint8 DEBUG=10\nuint8 INFO=20\nuint8 WARN=30\nuint8 ERROR=40\nuint8 FATAL=50\nbuiltin_interfaces/Time stamp\n"
-        "uint8 level\nstring name\nstring msg\nstring file\nstring function\nuint32 line"
+        "builtin_interfaces/Time stamp\nuint8 level\nstring name\nstring msg\nstring file\nstring function\nuint32 line"
     ),
 }
 
@@ -55,19 +65,22 @@ def _rosbags_text(name: str, release: str) -> Text | None:
     return Text("\n".join(lines + [f"{spelled(node)} {field}" for field, node in fields]))
 
 
-def text_of(name: str, release: str = RELEASES[0]) -> Text | None:
-    """Return the definition of a standard message, or of a part of a standard service."""
-    if name in _MESSAGES:
+def text_of(name: str, release: str | None = None) -> Text | None:
+    """Return the definition of a standard message, or of a part of a standard service.
+
+    Without a release, it is the usual one, and may lack its constants.
+    """
+    if name in _MESSAGES and release is None:
         return Text(_MESSAGES[name])
     interface = interfaces.interface_of(name)
     if interface in STANDARD_SERVICES:
         return interfaces.split_interface(STANDARD_SERVICES[interface], interface).get(name)
-    return _rosbags_text(name, release) if "/msg/" in name else None
+    return _rosbags_text(name, release or RELEASES[0]) if "/msg/" in name else None
 
 
 @cache
 def message_type(name: str) -> Struct:
-    """Return a standard type of the latest release, by a name such as `std_msgs/msg/Header`."""
+    """Return a standard type by a name such as `std_msgs/msg/Header`."""
     if (text := text_of(name)) is None:
         raise UnusableType(f"{name} is not a standard type")
     return interfaces.parse_message(text, name, message_type)

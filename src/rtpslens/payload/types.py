@@ -46,6 +46,8 @@ class Enum(Record, eq=False):
     literals: dict[int, str]
     bit_bound: int = 32
     extensibility: Extensibility = None
+    name_hashes: dict[int, bytes] | None = None
+    """Set where only a minimal type object is known. The literals' names are then made up."""
 
 
 class Bitmask(Record, eq=False):
@@ -141,6 +143,33 @@ def walk(whole: Type, seen: set[Type] | None = None) -> Iterator[Type]:
         yield whole
 
 
+def validated(whole: Type) -> Struct | Union:
+    """Return a topic's type once it is certain that samples can be decoded by it."""
+    for part in walk(whole):
+        if isinstance(part, Array) and not (part.dimensions and all(0 < size < 1 << 31 for size in part.dimensions)):
+            raise UnusableType(f"{spelling(part)} is not a valid array")
+        if isinstance(part, Map) and not isinstance(part.key, (Primitive, Enum, String)):
+            raise UnusableType(f"{spelling(part.key)} cannot be the key of a map")
+        if isinstance(part, Union) and not isinstance(part.discriminator, (Primitive, Enum, Bitmask)):
+            raise UnusableType(f"{spelling(part.discriminator)} cannot be the discriminator of {part.name}")
+        if isinstance(part, (Struct, Union)) and len({member.name for member in part.members}) < len(part.members):
+            raise UnusableType(f"two members of {part.name} have one name")
+    if not isinstance(whole, (Struct, Union)):
+        raise UnusableType(f"{spelling(whole)} is neither a struct nor a union")
+    return whole
+
+
+def name_hash(name: str) -> bytes:
+    """Return what a minimal type object has in place of a name (XTypes 1.3, section 7.3.1.2.1.1)."""
+    import hashlib  # slow to load, and seldom needed
+
+    return hashlib.md5(name.encode(), usedforsecurity=False).digest()[:4]
+
+
+def members_of(aggregate: Struct | Union) -> list[Member]:
+    return aggregate.all_members if isinstance(aggregate, Struct) else aggregate.members
+
+
 def innermost(collection: Type) -> Type:
     """Return the elements' type under any number of sequences and arrays."""
     while isinstance(collection, (Sequence, Array)):
@@ -159,3 +188,8 @@ def spelling(kind: Type) -> str:
         arguments = [*map(spelling, parts(kind)), *([str(kind.bound)] if kind.bound else [])]
         return f"{'map' if isinstance(kind, Map) else 'sequence'}<{', '.join(arguments)}>"
     return kind.name
+
+
+def hashed_id(name: str) -> int:
+    """Return the member id that @hashid or @autoid(HASH) derives from a name."""
+    return int.from_bytes(name_hash(name), "little") & 0x0FFFFFFF

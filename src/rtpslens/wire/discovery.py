@@ -1,6 +1,7 @@
 """SPDP and SEDP samples (RTPS 2.5, sections 8.5 and 9.6.3) as typed records."""
 
 import math
+import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -13,6 +14,9 @@ from .primitives import ORDERS, Locator, Order
 from .type_information import type_ids
 
 DEFAULT_LEASE = 100.0
+_FRACTIONS_PER_NANOSECOND = 2**32 / 10**9
+_MUST_UNDERSTAND, _VENDOR_SPECIFIC = 0x4000, 0x8000  # bits of a parameter's id
+_STANDARD_PIDS = frozenset(Pid)
 _GONE = 0x03  # the disposed and unregistered bits of PID_STATUS_INFO
 
 RELIABILITY = {1: "best_effort", 2: "reliable", 3: "reliable"}  # 3 is the number that RTPS 2.0 gave it
@@ -101,7 +105,14 @@ class ParticipantData(Record, frozen=True):
     program: str | None
     secured: bool
     receive_buffer: int | None
+    flags: int
+    """The vendor's own."""
     parameters: list[Parameter]
+
+    @property
+    def version_numbers(self) -> tuple[int, ...]:
+        """The version's numbers, for comparing. Empty if it announces none."""
+        return tuple(map(int, re.findall(r"[0-9]{1,6}", self.version or "")[:3]))
 
     @property
     def unicast(self) -> tuple[Locator, ...]:
@@ -145,6 +156,7 @@ def parse_participant(parameters: Parameters) -> ParticipantData:
         program=program.replace("\\", "/").rpartition("/")[2] if program else None,
         secured=Pid.IDENTITY_TOKEN in parameters,
         receive_buffer=parameters.named("RECEIVE_BUFFER_SIZE"),
+        flags=parameters.named("PARTICIPANT_FLAGS") or 0,
         parameters=parameters.items,
     )
 
@@ -175,6 +187,29 @@ class Qos(Record, frozen=True, cache_hash=True):
     depth: int | None
 
 
+#: The fields of `Qos` that are durations and take part in matching.
+DURATIONS = ("deadline", "latency_budget", "liveliness_lease")
+
+
+class TypeConsistency(Record, frozen=True):
+    """What a reader asks of a writer's type (XTypes 1.3, section 7.6.3.4)."""
+
+    allows_coercion: bool = True
+    ignores_sequence_bounds: bool = True
+    ignores_string_bounds: bool = True
+    ignores_member_names: bool = False
+    prevents_widening: bool = False
+    forces_validation: bool = False
+
+
+class TypeParameter(Record, frozen=True):
+    """A parameter that describes a type, still serialized."""
+
+    name: str
+    value: bytes
+    order: Order
+
+
 class EndpointData(Record, frozen=True):
     """A SEDP announcement. `qos` is None if it was cut short, since an absent policy then proves nothing."""
 
@@ -186,6 +221,21 @@ class EndpointData(Record, frozen=True):
     multicast: tuple[Locator, ...]
     user_data: bytes
     type_ids: frozenset[bytes]
+    """The minimal and the complete hash of its type, if it announces them."""
+    has_type_information: bool
+    type_parameter: TypeParameter | None
+    type_consistency: TypeConsistency
+    compression: int
+    """Connext's mask of the algorithms that a writer uses or a reader takes."""
+    nanosecond_durations: bool
+    """Its durations were written with nanoseconds in place of fractions. `qos` has the true values."""
+    unknown_parameter: int | None
+    """The id of a parameter that receivers must understand, and that no specification defines."""
+    content_filter: str | None
+    """A reader's filter expression. Its literals can be secrets."""
+    ownership_strength: int | None
+    data_sharing: frozenset[bytes]
+    """Fast DDS passes samples through shared memory between endpoints that have one of these ids in common."""
     filtered: bool
     """A reader with a content or time filter, which is not sent every sample."""
     parameters: list[Parameter]
@@ -197,8 +247,18 @@ def _named(names: tuple[str, ...], value: int) -> str:
     return names[value] if value < len(names) else str(value)
 
 
-def _finite(seconds: float) -> float | None:
-    return None if seconds == math.inf else seconds
+def as_nanoseconds(seconds: float) -> float:
+    """Return what a duration means if its second word, which was read as a fraction, counts nanoseconds."""
+    if seconds == math.inf:
+        return seconds
+    whole, fraction = divmod(seconds, 1)
+    return round(whole + fraction * _FRACTIONS_PER_NANOSECOND, 8)
+
+
+def as_fraction(seconds: float) -> float:
+    """Return what a duration that was written with nanoseconds means to one who reads them as a fraction."""
+    whole, fraction = divmod(seconds, 1)
+    return whole + fraction / _FRACTIONS_PER_NANOSECOND
 
 
 _POLICIES = {
@@ -208,7 +268,13 @@ _POLICIES = {
 
 
 @lru_cache(maxsize=1024)  # a system has few distinct ones
-def _qos(policies: tuple[Parameter, ...], order: Order, vendor: bytes, is_writer: bool) -> Qos:
+def _qos(policies: tuple[Parameter, ...], order: Order, vendor: bytes, is_writer: bool, nanoseconds: bool) -> Qos:
+    def duration(seconds: float) -> float | None:
+        if seconds == math.inf:
+            return None
+        # A second word of 10**9 or more cannot be nanoseconds, whoever wrote it.
+        return as_nanoseconds(seconds) if nanoseconds and seconds % 1 * _FRACTIONS_PER_NANOSECOND < 1 else seconds
+
     decoded = {item.pid: value[1] for item in policies if (value := decode_parameter(item, order, vendor))}
     get: Callable[..., Any] = decoded.get
     reliability, liveliness = get(Pid.RELIABILITY), get(Pid.LIVELINESS)
@@ -217,10 +283,10 @@ def _qos(policies: tuple[Parameter, ...], order: Order, vendor: bytes, is_writer
     return Qos(
         reliability=RELIABILITY.get(kind, str(kind)),
         durability=_named(DURABILITY, get(Pid.DURABILITY, 0)),
-        deadline=_finite(get(Pid.DEADLINE, math.inf)),
-        latency_budget=_finite(get(Pid.LATENCY_BUDGET, 0.0)),
+        deadline=duration(get(Pid.DEADLINE, math.inf)),
+        latency_budget=duration(get(Pid.LATENCY_BUDGET, 0.0)),
         liveliness=_named(LIVELINESS, liveliness.kind if liveliness else 0),
-        liveliness_lease=_finite(liveliness.lease_duration) if liveliness else None,
+        liveliness_lease=duration(liveliness.lease_duration) if liveliness else None,
         ownership=_named(OWNERSHIP, get(Pid.OWNERSHIP, 0)),
         destination_order=_named(DESTINATION_ORDER, get(Pid.DESTINATION_ORDER, 0)),
         access_scope=_named(ACCESS_SCOPE, presentation.access_scope if presentation else 0),
@@ -228,24 +294,70 @@ def _qos(policies: tuple[Parameter, ...], order: Order, vendor: bytes, is_writer
         ordered_access=bool(presentation and presentation.ordered_access),
         representations=tuple(_named(REPRESENTATION, value) for value in get(Pid.DATA_REPRESENTATION) or (0,)),
         partitions=tuple(get(Pid.PARTITION, ())),
-        lifespan=_finite(get(Pid.LIFESPAN, math.inf)),
+        lifespan=duration(get(Pid.LIFESPAN, math.inf)),
         disable_positive_acks=bool(get(0x8005)),
         history=_named(HISTORY, history.kind) if history else None,
         depth=history.depth if history and history.kind == 0 else None,
     )
 
 
-def parse_endpoint(parameters: Parameters, is_writer: bool) -> EndpointData:
+def _type_parameter(parameters: Parameters) -> TypeParameter | None:
+    own = _vendor_pids(parameters.vendor)
+    pids = {"COMPRESSED_TYPE_OBJECT": None, "TYPE_OBJECT": Pid.TYPE_OBJECT, "TYPECODE": None}
+    for name, standard in pids.items():
+        if (pid := standard or own.get(name)) and (value := parameters.raw(pid)):
+            return TypeParameter(name, value, parameters.order)
+    return None
+
+
+@lru_cache(maxsize=64)
+def _type_consistency(value: bytes | None) -> TypeConsistency:
+    """Before XTypes 1.2, the kind came alone, with padding."""
+    if value is None:
+        return TypeConsistency()
+    return TypeConsistency(any(value[:2]), *(map(bool, value[2:7]) if len(value) > 4 else ()))
+
+
+def _compression(parameters: Parameters) -> int:
+    """Connext appends its mask to the list of data representations."""
+    if not vendors.of(parameters.vendor).matching.compression or Pid.DATA_REPRESENTATION not in parameters:
+        return 0
+    start = 4 + (len(parameters.get(Pid.DATA_REPRESENTATION, ())) + 1) // 2 * 4
+    mask = (parameters.raw(Pid.DATA_REPRESENTATION) or b"")[start : start + 4]
+    return int.from_bytes(mask, "little" if parameters.order == "<" else "big")
+
+
+def _unknown_parameter(parameters: Parameters) -> int | None:
+    flagged = (item.pid for item in parameters.items if _MUST_UNDERSTAND <= item.pid < _VENDOR_SPECIFIC)
+    return next((pid for pid in flagged if pid not in _STANDARD_PIDS), None)
+
+
+def parse_endpoint(parameters: Parameters, is_writer: bool, participant: ParticipantData | None = None) -> EndpointData:
+    """`participant` is the announcement of the endpoint's owner, which can say how durations are written."""
+    vendor = vendors.of(parameters.vendor)
+    nanoseconds = vendor.nanosecond_durations and not (
+        participant and participant.flags & vendor.standard_durations_flag
+    )
+    content_filter = parameters.get(Pid.CONTENT_FILTER_PROPERTY)
     policies = tuple([item for item in parameters.items if item.pid in _POLICIES])
     return EndpointData(
         guid=parameters.get(Pid.ENDPOINT_GUID) or parameters.get(Pid.KEY_HASH),
         topic=parameters.get(Pid.TOPIC_NAME),
         type=parameters.get(Pid.TYPE_NAME),
-        qos=_qos(policies, parameters.order, parameters.vendor, is_writer) if parameters.whole else None,
+        qos=_qos(policies, parameters.order, vendor.id, is_writer, nanoseconds) if parameters.whole else None,
         unicast=parameters.locators(Pid.UNICAST_LOCATOR),
         multicast=parameters.locators(Pid.MULTICAST_LOCATOR),
         user_data=parameters.get(Pid.USER_DATA, b""),
         type_ids=type_ids(parameters.raw(Pid.TYPE_INFORMATION) or b"", parameters.order),
+        has_type_information=Pid.TYPE_INFORMATION in parameters,
+        type_parameter=_type_parameter(parameters),
+        type_consistency=_type_consistency(parameters.raw(Pid.TYPE_CONSISTENCY)),
+        compression=_compression(parameters),
+        nanosecond_durations=nanoseconds,
+        unknown_parameter=_unknown_parameter(parameters),
+        content_filter=content_filter.expression if content_filter else None,
+        ownership_strength=parameters.get(Pid.OWNERSHIP_STRENGTH),
+        data_sharing=frozenset(parameters.named("DATA_SHARING") or ()),
         filtered=Pid.CONTENT_FILTER_PROPERTY in parameters or bool(parameters.get(Pid.TIME_BASED_FILTER)),
         parameters=parameters.items,
         strength=parameters.get(Pid.OWNERSHIP_STRENGTH, 0),

@@ -6,7 +6,10 @@ from construct import Bytes, ConstructError, Struct
 
 from .primitives import Order, types
 
-_MINIMAL, _COMPLETE = 0xF1, 0xF2
+#: The built-in writers by which participants ask for types and answer, in plain and under DDS Security.
+LOOKUP_REQUEST_WRITERS = (0x000300C3, 0xFF0300C3)
+LOOKUP_REPLY_WRITERS = (0x000301C3, 0xFF0301C3)
+_MINIMAL, _COMPLETE, _COMPONENT = 0xF1, 0xF2, 0xB0
 _OWN_LENGTH = 4  # the length code of a member whose length is not its value's own header too
 
 
@@ -28,6 +31,9 @@ def type_ids(value: bytes, order: Order) -> frozenset[bytes]:
             start = at + 12 + 4 * (member.header >> 28 & 7 == _OWN_LENGTH)
             if (identifier := Bytes(15).parse(value[start : start + 15]))[0] in (_MINIMAL, _COMPLETE):
                 found.add(identifier)
+            elif identifier[0] == _COMPONENT:  # a recursive type: a header, the hash of its group, a size, an index
+                index = types(order).u32.parse(value[start + 28 : start + 32])
+                found.add(identifier[:1] + value[start + 8 : start + 23] + index.to_bytes(4, "big"))
             at += 8 + member.length + -member.length % 4
     except ConstructError:
         pass  # an absent id is one byte long

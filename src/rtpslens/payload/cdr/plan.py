@@ -94,7 +94,7 @@ def _fill(plan: Plan, plans: dict[Any, Plan]) -> None:
         is_struct = isinstance(kind, types.Struct)
         plan.kind, plan.extensibility = STRUCT if is_struct else UNION, _EXTENSIBILITY[kind.extensibility]
         plan.members, plan.by_number = [], {}
-        for member in kind.all_members if is_struct else kind.members:
+        for member in types.members_of(kind):
             entry = MemberPlan(member.name, member.optional, plans[member.type])
             plan.members.append(entry)
             plan.by_number.update(dict.fromkeys([member.id] if is_struct else member.labels, entry))

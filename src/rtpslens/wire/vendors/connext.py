@@ -3,7 +3,7 @@
 from construct import Bytes, Flag, Int8ub, Int32ub, Struct
 
 from ..primitives import TCP_V4, Guid, Locator
-from .vendor import Encoding, PrefixLayout, Vendor, opaque_parameters, sample_identity
+from .vendor import Encoding, Matching, PrefixLayout, Vendor, opaque_parameters, sample_identity
 
 _TCP_KINDS = range(8, 12)  # TCP and TLS over IPv4, each for a LAN and for a WAN
 
@@ -54,8 +54,14 @@ VENDOR = Vendor(
     entities={(0x00020082, 0x00020087): "service request", (0x00020182, 0x00020187): "locator ping"},
     stock_names=("[ENTITY]",),
     standard_locator=_standard_locator,
+    matching=Matching(reads_foreign_types=False, compression=("zlib", "bzip2", "LZ4")),
+    encoding_known=lambda version: version < (7,),
     encoding=Encoding(
-        delimits_collections=False, restores_alignment=False, xcdr1_wchar_size=4, xcdr1_wstring_counts_bytes=False
+        flags_list_end=True,
+        delimits_collections=False,
+        restores_alignment=False,
+        xcdr1_wchar_size=4,
+        xcdr1_wstring_counts_bytes=False,
     ),
     # rmw_connextdds in its extended mode, its basic mode (DDS-RPC's headers), and its mode for Cyclone.
     service_headers=((0, 0), (29, 28), (16, 16)),

@@ -25,6 +25,7 @@ VENDOR = Vendor(
         0x801D: ("REDUNDANT_NETWORKING", lambda t: Flag),
     },
     submessages=opensplice.VENDOR.submessages,
-    matching=Matching(wildcards="*?"),
+    matching=Matching(wildcards="*?", compares_keys=False),
+    encoding_known=lambda version: version >= (0, 10),
     service_headers=((16, 16),),
 )

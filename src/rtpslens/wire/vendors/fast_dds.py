@@ -62,8 +62,15 @@ VENDOR = Vendor(
         patterns_match_patterns=True,
         patterns_match_default=_patterns_match_default,
         types="equal",
+        reads_foreign_types=False,
         forces_type_validation=False,
         drops_unknown_parameters=False,
     ),
-    encoding=Encoding(enums_are_primitive=True, xcdr1_wstring_counts_bytes=False, xcdr2_wstring_counts_bytes=False),
+    encoding=Encoding(
+        enums_are_primitive=True,
+        reads_flagged_list_end=False,
+        xcdr1_wstring_counts_bytes=False,
+        xcdr2_wstring_counts_bytes=False,
+    ),
+    encoding_known=lambda version: version >= (3,),
 )

@@ -36,6 +36,12 @@ class Matching(Record, frozen=True):
     """Whether a pattern such as `*` matches an endpoint that names no partition. An unknown version is `()`."""
     types: Literal["assignable", "equal"] = "assignable"
     """What it asks of two types when both endpoints describe theirs."""
+    reads_foreign_types: bool = True
+    """It uses the type information of other vendors. If not, it compares only the names of their types."""
+    compares_keys: bool = True
+    """A key member must be a key in both types, and not only be in both."""
+    compression: tuple[str, ...] = ()
+    """The algorithms, by bit, with which it can compress payloads. A reader must take the writer's."""
     forces_type_validation: bool = True
     """It honours a reader's demand that the writer describe its type."""
     drops_unknown_parameters: bool = True
@@ -51,6 +57,9 @@ class Encoding(Record, frozen=True):
     """Enums and bitmasks count as primitive for that."""
     restores_alignment: bool = True
     """In XCDR1, alignment counts from the old origin again after an optional or a mutable member."""
+    flags_list_end: bool = False
+    """In XCDR1, the parameter that ends a mutable type has the must-understand bit."""
+    reads_flagged_list_end: bool = True
     xcdr1_wchar_size: int = 2
     xcdr1_wstring_counts_bytes: bool = True
     xcdr2_wstring_counts_bytes: bool = True
@@ -92,6 +101,8 @@ class Vendor(Record, frozen=True):
 
     matching: Matching = Matching()
     encoding: Encoding = Encoding()
+    encoding_known: Callable[[Version], bool] = lambda version: False
+    """Whether `encoding` was seen or read in the source for a version, and is not only assumed."""
     service_headers: tuple[tuple[int, int], ...] = ((0, 0),)
     """The sizes of what its ROS 2 middleware may put before a request and before a response, the default first."""
 
