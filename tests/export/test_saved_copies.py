@@ -82,6 +82,15 @@ def test_a_copy_is_no_more_readable_than_a_private_capture(run, tmp_path, comman
     assert stat.S_IMODE(save(run, command, original, copy).stat().st_mode) == 0o600
 
 
+@pytest.mark.parametrize("arguments", ["export -o {}/x.csv", "packets -w {}/x.csv"])
+def test_no_output_replaces_the_configuration(run, tmp_path, arguments):
+    (tmp_path / "x.csv").write_text(content := "<CycloneDDS><Domain/></CycloneDDS>")
+    name, *options = arguments.format(tmp_path).split()
+    result = run(name, path_of("healthy"), *options, "--dds-config", tmp_path / "x.csv")
+    assert (result.exit_code, (tmp_path / "x.csv").read_text()) == (2, content)
+    assert "also an input" in result.stderr
+
+
 @pytest.mark.parametrize(
     "arguments",
     [

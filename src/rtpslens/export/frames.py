@@ -42,7 +42,9 @@ def _host_names(report: Report) -> dict[bytes, str]:
 def _narrowed(reading: Reading, batch: Batch) -> Batch:
     """A topic's announcements stay with it: Wireshark learns its name from them."""
     names = TOPIC_NAME.column(batch)
-    announces = np.fromiter(map(reading.topic_names.__contains__, names.values), bool, len(names.at))
+    announces = np.fromiter(
+        map({topic.name for topic in reading.report.topics}.__contains__, names.values), bool, len(names.at)
+    )
     return batch.only(reading.wanted_frames(batch) | batch.mask(names.frame[announces]))
 
 

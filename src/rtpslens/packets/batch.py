@@ -122,11 +122,11 @@ class Batch:
         data: bytes,
         tables: dict[str, bytes],
         faults: dict[int, str],
-        options: dict[int, list[tuple[int, bytes]]],
         context: "Context",
+        options: dict[int, list[tuple[int, bytes]]] | None = None,
     ) -> None:
         self.data, self.tables, self.context = data, tables, context
-        self.faults, self.options = faults, options
+        self.faults, self.options = faults, options or {}
         """By a frame's row: why it is malformed, and the codes and values of its pcapng options."""
         self.octets = np.frombuffer(data, np.uint8)
         self.all_frames, self.all_messages = (
@@ -150,7 +150,7 @@ class Batch:
     @classmethod
     def restored(cls, saved: tuple[Any, ...], context: "Context") -> "Batch":
         data, tables, faults, options, first, before, assembled = saved
-        batch = cls(data, tables, faults, options, context)
+        batch = cls(data, tables, faults, context, options)
         batch.first, batch.before, batch.shown_before, batch.assembled = first, before, before, assembled
         return batch
 

@@ -3,8 +3,9 @@
 import tempfile
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from .. import scan
 from ..capture import Source, Timeline
 from ..capture.sources import Stream
 from ..capture.timeline import Progress
+from ..capture.unwrap import Unwrapper
 from ..wire import PortMapping
 from .batch import Batch
 from .context import EVERYTHING, Context
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 
 BATCH_BYTES = 2 << 20
 _GATHERING_SECONDS = 0.05
+_NO_LIMIT = 1 << 62
 #: With a `count`, names come from this many frames more, so that a huge file is not read to its end for them.
 LOOK_AHEAD = 20_000
 #: A frame as a finding cites it: its file's name if there are several, and its number.
@@ -117,7 +120,11 @@ class Reader:
         else:
             self.timeline = self._second_pass(self.analysis if "names" in self.needs else self.context.analysis)
         try:
-            yield from self._batches(self.timeline, companion)
+            records = self.context.records = self.timeline.records
+            yield from self._batches(records, self.timeline.unwrap, self.needs, partial(self._gather, companion))
+            for source, capture in zip(self.timeline.sources, records, strict=True):
+                if not capture.recognised and sum(file.packets for file in records) < (self._count or _NO_LIMIT):
+                    raise source.not_a_capture()
         finally:
             for source in self.timeline.sources:
                 source.close()
@@ -128,37 +135,54 @@ class Reader:
             return analysis.timeline.again(self._show_progress)
         return Timeline(self.sources, self._show_progress)
 
-    def _batches(self, timeline: Timeline, companion: scan.Scanner | None) -> Iterator[Batch]:
-        context, records = self.context, timeline.records
-        collector = scan.Collector("history" in self.needs, "copies" in self.needs, "samples" in self.needs)
-        scanner = scan.Scanner(collector, timeline.unwrap)
-        context.records = records
+    def _gather(self, companion: scan.Scanner | None, collector: scan.Collector, scanner: scan.Scanner) -> bool:
+        """Scan the frames of one batch, and return whether more may come."""
+        limit, due = min(self._count or _NO_LIMIT, _NO_LIMIT), time.monotonic() + _GATHERING_SECONDS
+        while more := collector.fill(scanner, companion, limit, self.batch_bytes, self._is_stream):
+            if collector.size() >= self.batch_bytes or time.monotonic() > due or not self._has_more():
+                break
+        return more
+
+    def batches_from(self, records: scan.Records, counts: Iterator[int], needs: Collection[str]) -> Iterator[Batch]:
+        """Yield one batch for each count of frames, from a capture that may be resumed in its middle."""
+
+        def gather(collector: scan.Collector, scanner: scan.Scanner) -> bool:
+            collector.fill(scanner, None, scanner.frames + next(counts, 0), _NO_LIMIT, False)
+            return True
+
+        return self._batches([records], Unwrapper(), needs, gather)
+
+    def _batches(
+        self,
+        records: list[scan.Records],
+        unwrap: Unwrapper,
+        needs: Collection[str],
+        gather: Callable[[scan.Collector, scan.Scanner], bool],
+    ) -> Iterator[Batch]:
+        context, skipped = self.context, sum(capture.packets for capture in records)
+        collector = scan.Collector("history" in needs, "copies" in needs, "samples" in needs)
+        scanner = scan.Scanner(collector, unwrap)
         scanner.begin(sorted(records, key=lambda capture: capture.begins))
         bytes(8 * BATCH_BYTES)  # having freed this, glibc keeps a batch's memory for the next, which spares page faults
-        more, before, limit = True, 0, min(self._count or 1 << 62, 1 << 62)
+        more, before = True, 0
         while more:
-            first, due = scanner.frames, time.monotonic() + _GATHERING_SECONDS
-            while more := collector.fill(scanner, companion, limit, self.batch_bytes, self._is_stream):
-                if collector.size() >= self.batch_bytes or time.monotonic() > due or not self._has_more():
-                    break
-            if scanner.frames == first:
+            first = skipped + scanner.frames
+            more = gather(collector, scanner)
+            if skipped + scanner.frames == first:
                 break
-            batch = Batch(*collector.take(), context)
+            data, tables, faults, options = collector.take()
+            batch = Batch(data, tables, faults, context, options)
             times = batch.clock(batch.frames)
             if not first:
                 context.began = before = int(times[0])
-                context.digits = (
-                    6 if self.interface(batch.frames.file[0], batch.frames.interface[0]).tick >= 1000 else 9
-                )
+                file = next(capture for capture in records if capture.file == batch.frames.file[0])
+                context.digits = 6 if file.interfaces[batch.frames.interface[0]].tick >= 1000 else 9
                 self._first_time = int(batch.frames.time[0])
             batch.first, batch.before, batch.shown_before, before = first, before, before, int(times[-1])
-            if "announcements" in self.needs:
+            if "announcements" in needs:
                 note_announcements(batch)
             batch.assembled = collector.samples.take_assembled()
             yield batch
-        for source, capture in zip(timeline.sources, records, strict=True):
-            if not capture.recognised and scanner.frames != self._count:
-                raise source.not_a_capture()
 
     def _in_span(self, batch: Batch) -> Batch:
         if self.span is None:
@@ -187,10 +211,6 @@ class Reader:
                     yield place, batch, row
             if not wanted:
                 return
-
-    def interface(self, file: int, number: int) -> Any:
-        """Return the scanner's `Interface`, which has `name`, `link` and `filter`."""
-        return self.context.records[file].interfaces[number]
 
     def problems(self) -> list[str]:
         """Return why sources ended early, once they have been read."""

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ...common.files import Inputs, drafted
+from ...common.files import drafted
+from ...common.signals import on_interrupt
 from ...common.wording import counted
 from ...errors import InputError
 from ...export.tables import TABLES, check_columns, need_arrow, table_parts
 from .. import options
 from ..output import note
-from ..traffic import Traffic, end_standard_input, on_interrupt, progress_bar, traffic_options
+from ..traffic import Traffic, end_standard_input, progress_bar, traffic_options
 from .packets import filter_of, open_reader
 
 if TYPE_CHECKING:
@@ -48,9 +49,7 @@ def _write(reading: "Reading", output: Path, draft: Path, table: str, columns: t
 @click.option("--node", metavar="NAME", multiple=True, help="Only what this node sends or is sent. Likewise.")
 @click.option("--table", type=click.Choice(TABLES), help="What a row is, in Parquet and CSV.  [default: submessages]")
 @click.option("-e", "columns", metavar="COLUMN", multiple=True, help="A column; of submessages, any field. Repeatable.")
-@click.option(
-    "--msg-path", metavar="PATH", type=options.PATH, multiple=True, help="Your own .msg, .srv, .action and .idl files."
-)
+@options.msg_path
 @traffic_options
 def command(
     traffic: Traffic,
@@ -81,11 +80,11 @@ def command(
         raise InputError(f"{'--table' if table else '-e'} is for {' and '.join(_TABLE_ENDINGS)}, not {output.suffix}")
     from ...export.reading import Reading
 
-    choose, table = filter_of(display_filter, (), (), ()), table or TABLES[0]
+    choose, table = filter_of(display_filter), table or TABLES[0]
     if columns:
         check_columns(table, columns)
     with ExitStack() as stack:
-        inputs = Inputs(traffic.captures).plus(traffic.write, *msg_path)
+        inputs = traffic.inputs.plus(*msg_path)
         draft = stack.enter_context(drafted(output, inputs, is_capture=output.suffix.lower() == ".pcapng"))
         if traffic.captures == ("-",):
             stack.enter_context(on_interrupt(end_standard_input))

@@ -10,15 +10,19 @@ from typing import TYPE_CHECKING, Any, TextIO, cast
 import click
 
 from ...capture import source_of
-from ...common.files import PRIVATE, Inputs
+from ...common.files import PRIVATE
+from ...common.selection import Selection
+from ...common.signals import on_interrupt
 from ...common.terminal import printable
 from ...errors import InputError
 from .. import options
 from ..output import note, written
-from ..traffic import Traffic, on_interrupt, traffic_options
+from ..traffic import Traffic, traffic_options
 
 if TYPE_CHECKING:
-    from ...packets import Filter, Reader
+    from ...packets import Batch, Filter, Reader
+
+    Choice = Callable[[Batch], Batch]
 
 
 def _as_tshark(command: options.Command) -> options.Command:
@@ -33,8 +37,8 @@ def _as_tshark(command: options.Command) -> options.Command:
     return as_tshark
 
 
-def filter_of(text: str, topics: tuple[str, ...], nodes: tuple[str, ...], names: tuple[str, ...]) -> "Filter | None":
-    if not (text.strip() or topics or nodes or names):
+def filter_of(text: str, participants: tuple[str, ...] = ()) -> "Filter | None":
+    if not (text.strip() or participants):
         return None
     from ...packets import Filter, FilterError
     from ...packets.filter.shortcuts import shortcut_filters
@@ -47,9 +51,21 @@ def filter_of(text: str, topics: tuple[str, ...], nodes: tuple[str, ...], names:
         note(f"    {printable(text)}")
         note(f"    {' ' * len(before)}^{'~' * (len(fault) - 1)}")
         raise click.exceptions.Exit(2) from None
-    if shortcuts := shortcut_filters(topics, nodes, names):
+    if shortcuts := shortcut_filters((), (), participants):
         return Filter(" && ".join(f"({part})" for part in [*shortcuts, *([text] if given else [])]))
     return given
+
+
+def _with_selection(choose: "Choice | None", selection: Selection, reader: "Reader") -> "Choice":
+    from ...packets.filter.selected import Selected
+
+    selected = Selected(selection, reader.context)
+
+    def choose_selected(batch: "Batch") -> "Batch":
+        batch = batch.only(selected.frames(batch))
+        return choose(batch) if choose else batch
+
+    return choose_selected
 
 
 def _input_is_waiting() -> bool:
@@ -120,7 +136,7 @@ def _to_standard_output(data: bytes) -> None:
 @click.command()
 @click.option("-Y", "--display-filter", metavar="FILTER", default="", help="Show only the frames that match.")
 @click.option("--topic", metavar="NAME", multiple=True, help="Only this topic or service, with its messages.")
-@click.option("--node", metavar="NAME", multiple=True, help="Only what this ROS 2 node's participant sends or is sent.")
+@click.option("--node", metavar="NAME", multiple=True, help="Only what this ROS 2 node sends or is sent.")
 @click.option("--participant", metavar="NAME", multiple=True, help="Likewise, by a participant's name or GUID prefix.")
 @click.option("-V", "verbose", is_flag=True, help="Show each frame's whole tree.")
 @click.option("-x", "dump", is_flag=True, help="Show each frame's bytes.")
@@ -132,9 +148,7 @@ def _to_standard_output(data: bytes) -> None:
     "-E", "settings", metavar="K=V", multiple=True, help="header=y, separator=, quote=d, occurrence=f, aggregator=/s"
 )
 @click.option("-P", "--print", "prints", is_flag=True, help="Print the frames even with -w.")
-@click.option(
-    "--msg-path", metavar="PATH", type=options.PATH, multiple=True, help="Your own .msg, .srv, .action and .idl files."
-)
+@options.msg_path
 @_as_tshark
 @traffic_options
 def command(
@@ -161,17 +175,20 @@ def command(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or loading NumPy starts a thread for each core
     from ...packets.output.printers import printer_for
 
-    Inputs(traffic.captures).plus(*msg_path).protect(save, is_capture=True)
+    traffic.inputs.plus(*msg_path).protect(save, is_capture=True)
     printer = printer_for(**choices, with_messages=bool(topic))
     prints = prints or not save or choices["verbose"] or choices["dump"] or choices["form"] != "text"
     if str(save) == "-" and (prints or sys.stdout.isatty()):
         raise InputError("-w - takes standard output, which must be a pipe or a file, so nothing can be printed")
-    choose = filter_of(display_filter, topic, node, participant)
+    given = filter_of(display_filter, participant)
+    choose: Choice | None = given
     with ExitStack() as stack:
         file, writer = cast("TextIO", stack.enter_context(written(None))).buffer, None
         write = stack.enter_context(_saved(save)) if save and str(save) != "-" else _to_standard_output
-        needs = (printer.needs if prints else frozenset()) | (choose.needs if choose else frozenset())
-        reader = open_reader(traffic, stack, msg_path, needs=needs)
+        needs = (printer.needs if prints else frozenset()) | (given.needs if given else frozenset())
+        reader = open_reader(traffic, stack, msg_path, needs=needs | {"names"} if topic or node else needs)
+        if topic or node:
+            choose = _with_selection(choose, Selection(topic, node), reader)
         if save:
             from ...packets import PcapngWriter
 
