@@ -41,7 +41,7 @@ def filter_of(text: str, participants: tuple[str, ...] = ()) -> "Filter | None":
     if not (text.strip() or participants):
         return None
     from ...packets import Filter, FilterError
-    from ...packets.filter.shortcuts import shortcut_filters
+    from ...packets.filter.shortcuts import participant_filter
 
     try:
         given = Filter(text) if text.strip() else None
@@ -51,9 +51,9 @@ def filter_of(text: str, participants: tuple[str, ...] = ()) -> "Filter | None":
         note(f"    {printable(text)}")
         note(f"    {' ' * len(before)}^{'~' * (len(fault) - 1)}")
         raise click.exceptions.Exit(2) from None
-    if shortcuts := shortcut_filters((), (), participants):
-        return Filter(" && ".join(f"({part})" for part in [*shortcuts, *([text] if given else [])]))
-    return given
+    if not participants:
+        return given
+    return Filter(f"({participant_filter(participants)}) && ({text})" if given else participant_filter(participants))
 
 
 def _with_selection(choose: "Choice | None", selection: Selection, reader: "Reader") -> "Choice":

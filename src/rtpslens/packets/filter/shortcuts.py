@@ -1,4 +1,4 @@
-"""The filters that `--topic`, `--node` and `--participant` stand for."""
+"""The filter that `--participant` stands for."""
 
 import fnmatch
 import re
@@ -19,20 +19,9 @@ def _named(fields: str, names: Sequence[str]) -> str:
     return " || ".join(filter(None, (_any_of(fields, map(quoted, names)), *matches)))
 
 
-def _spellings(name: str) -> tuple[str, ...]:
-    """What a topic or a service may be called on the wire."""
-    bare = name.removeprefix("/")
-    return name, f"rt/{bare}", f"rq/{bare}Request", f"rr/{bare}Reply"
-
-
-def shortcut_filters(topics: Sequence[str], nodes: Sequence[str], participants: Sequence[str]) -> list[str]:
-    """A frame must match each."""
+def participant_filter(participants: Sequence[str]) -> str:
+    """Each is a participant's name, a pattern of names, a GUID prefix or a GUID."""
     digits = (re.sub("[.:|]", "", name) for name in participants)
     prefixes = [text[:24] for text in digits if re.fullmatch("[0-9a-fA-F]{24}([0-9a-fA-F]{8})?", text)]
     by_name = _named("rtps.participant rtps.dst.participant", participants)
-    filters = (
-        _named("rtps.topic rtps.param.topicName", [text for topic in topics for text in _spellings(topic)]),
-        _named("rtps.node rtps.dst.node", ["/" + node.removeprefix("/") for node in nodes]),
-        " || ".join(filter(None, (by_name, _any_of("rtps.guidPrefix", prefixes)))),
-    )
-    return list(filter(None, filters))
+    return " || ".join(filter(None, (by_name, _any_of("rtps.guidPrefix", prefixes))))
