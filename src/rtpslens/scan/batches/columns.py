@@ -1,4 +1,4 @@
-"""Two loops over columns that NumPy has no quick form of. Columns come and go as little-endian words."""
+"""Loops over columns that NumPy has no quick form of. Columns come and go as little-endian words."""
 
 import cython
 from cython import longlong as i64
@@ -6,7 +6,7 @@ from cython import ulonglong as u64
 
 if not cython.compiled:
     from ..containers.buffer import Buffer
-    from ..containers.octets import Octets
+    from ..containers.octets import Octets, mix
     from ..containers.table import HashTable
 
 
@@ -36,6 +36,34 @@ def number_distinct(content: bytearray, size: i64) -> tuple[bytes, bytes]:
     return firsts.emptied(), codes.take(0, codes.size)
 
 
+def number_spans(content: bytearray, spans: bytearray) -> tuple[bytes, bytes]:
+    """Do as `number_distinct` for pieces of `content`. Each span is a start, a size, and a tag that must agree too."""
+    data: Octets = Octets(content)
+    places: Octets = Octets(spans)
+    codes: Octets = Octets(bytearray(places.size // 3))
+    firsts: Buffer = Buffer()
+    known: HashTable = HashTable(1024)
+    index: i64
+    for index in range(places.size // 24):
+        start: i64 = places.word(24 * index)
+        size: i64 = places.word(24 * index + 8)
+        digest: u64 = data.digest(start, start + size, mix(size, places.word(24 * index + 16)))
+        attempt: u64 = 0
+        code: i64 = known.get(digest, attempt)
+        while code >= 0:
+            first: i64 = 24 * firsts.cells.word(8 * code)
+            if same_key(places, 24 * index + 8, first + 8, 16) and same_key(data, start, places.word(first), size):
+                break
+            attempt += 1
+            code = known.get(digest, attempt)
+        if code < 0:
+            code = firsts.claim(8) // 8
+            firsts.cells.set_word(8 * code, index)
+            known.put(digest, attempt, code)
+        codes.set_word(8 * index, code)
+    return firsts.emptied(), codes.take(0, codes.size)
+
+
 @cython.cfunc
 @cython.inline
 @cython.exceptval(-1, check=True)
@@ -50,6 +78,83 @@ def same_key(keys: Octets, a: i64, b: i64, size: i64) -> cython.bint:
 
 @cython.final
 @cython.cclass
+class TextTable:
+    """Texts in one buffer, to be written by their index."""
+
+    content: Octets
+    bounds: Octets
+
+    def __init__(self, texts: list[bytes]) -> None:
+        self.content, self.bounds = Octets(bytearray().join([*texts, bytes(32)])), Octets(bytearray(8 * len(texts) + 8))
+        index: i64
+        for index in range(len(texts)):
+            self.bounds.set_word(8 * index + 8, self.bounds.word(8 * index) + len(texts[index]))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=True)
+    def write(self, out: Buffer, index: i64) -> i64:
+        start: i64 = self.bounds.word(8 * index)
+        return write_text(out, self.content, start, self.bounds.word(8 * index + 8) - start)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(-1, check=True)
+def write_text(out: Buffer, source: Octets, start: i64, size: i64) -> i64:
+    """Copy too much of a short text, which is quicker than just enough. 32 more bytes must follow it in `source`."""
+    at: i64 = out.claim(size + 32)
+    out.filled -= 32
+    cells: Octets = out.cells
+    if size > 32:
+        return cells.copy(at, source, start, size)
+    cells.set_word(at, source.word(start))
+    cells.set_word(at + 8, source.word(start + 8))
+    if size > 16:
+        cells.set_word(at + 16, source.word(start + 16))
+        cells.set_word(at + 24, source.word(start + 24))
+    return 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(-1, check=True)
+def write_short(out: Buffer, word: u64, size: i64) -> i64:
+    """Write up to eight bytes, given as a little-endian word."""
+    at: i64 = out.claim(8)
+    out.filled -= 8 - size
+    return out.cells.set_word(at, word)
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=True)
+def write_decimal(out: Buffer, word: u64, decimals: i64, width: i64) -> i64:
+    """Write a signed number with `decimals` of its digits after the point, padded on the left to `width`."""
+    is_negative: cython.bint = word >> 63 == 1
+    rest: u64 = (~word & 0x7FFFFFFFFFFFFFFF) + 1 if is_negative else word
+    digits: i64 = 1
+    limit: u64 = 10
+    while digits < 19 and rest >= limit:
+        digits, limit = digits + 1, limit * 10
+    digits = max(digits, decimals + 1)
+    size: i64 = max(digits + is_negative + (decimals > 0), width)
+    start: i64 = out.claim(size)
+    cells: Octets = out.cells
+    at: i64 = start + size - 1
+    index: i64
+    for index in range(digits):
+        if index and index == decimals:
+            at = cells.set_u8(at, 46) - 1  # "."
+        at = cells.set_u8(at, 48 + rest % 10) - 1
+        rest //= 10
+    while at >= start:
+        at = cells.set_u8(at, 45 if is_negative else 32) - 1  # "-" or " "
+        is_negative = False
+    return 0
+
+
+@cython.final
+@cython.cclass
 class Cells:
     """One column of text. `frames` is in order, and says on which line each value goes.
 
@@ -59,8 +164,7 @@ class Cells:
 
     frames: Octets
     values: Octets
-    texts: Octets
-    bounds: Octets
+    texts: TextTable  # the marks come last
     count: i64
     width: i64
     decimals: i64
@@ -72,55 +176,11 @@ class Cells:
     def __init__(
         self, frames: bytearray, values: bytearray, texts: list[bytes], marks: list[bytes], width: i64, decimals: i64
     ) -> None:
+        _, around, after = marks
         self.frames, self.values, self.count = Octets(frames), Octets(values), len(texts)
         self.width, self.decimals, self.position = width, decimals, 0
-        self.ending, self.ending_size, self.is_bare = (
-            int.from_bytes(marks[2][:8], "little"),
-            len(marks[2]),
-            not marks[1],
-        )
-        pieces = texts + marks
-        self.texts, self.bounds = Octets(bytearray().join([*pieces, bytes(16)])), Octets(bytearray(8 * len(pieces) + 8))
-        index: i64
-        for index in range(len(pieces)):
-            self.bounds.set_word(8 * index + 8, self.bounds.word(8 * index) + len(pieces[index]))
-
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(-1, check=True)
-    def text(self, out: Buffer, index: i64) -> i64:
-        start: i64 = self.bounds.word(8 * index)
-        size: i64 = self.bounds.word(8 * index + 8) - start
-        at: i64 = out.claim(size + 16)
-        out.filled -= 16
-        if size > 16:
-            return out.cells.copy(at, self.texts, start, size)
-        out.cells.set_word(at, self.texts.word(start))  # too much, which is quicker than just enough
-        return out.cells.set_word(at + 8, self.texts.word(start + 8))
-
-    @cython.cfunc
-    @cython.exceptval(-1, check=True)
-    def number(self, out: Buffer, word: u64) -> i64:
-        is_negative: cython.bint = word >> 63 == 1
-        rest: u64 = (~word & 0x7FFFFFFFFFFFFFFF) + 1 if is_negative else word
-        digits: i64 = 1
-        limit: u64 = 10
-        while digits < 19 and rest >= limit:
-            digits, limit = digits + 1, limit * 10
-        digits = max(digits, self.decimals + 1)
-        size: i64 = max(digits + is_negative + (self.decimals > 0), self.width)
-        start: i64 = out.claim(size)
-        at: i64 = start + size - 1
-        index: i64
-        for index in range(digits):
-            if index and index == self.decimals:
-                at = out.cells.set_u8(at, 46) - 1
-            at = out.cells.set_u8(at, 48 + rest % 10) - 1
-            rest //= 10
-        while at >= start:
-            at = out.cells.set_u8(at, 45 if is_negative else 32) - 1
-            is_negative = False
-        return 0
+        self.ending, self.ending_size, self.is_bare = int.from_bytes(after[:8], "little"), len(after), not around
+        self.texts = TextTable(texts + marks)
 
     @cython.cfunc
     @cython.inline
@@ -129,20 +189,18 @@ class Cells:
         mark: i64 = self.count + 1
         while self.position < self.frames.size and self.frames.word(self.position) == frame:
             if mark == self.count or not self.is_bare:
-                self.text(out, mark)
+                self.texts.write(out, mark)
             if self.count:
-                self.text(out, self.values.word(self.position))
+                self.texts.write(out, self.values.word(self.position))
             else:
-                self.number(out, self.values.word(self.position))
+                write_decimal(out, self.values.word(self.position), self.decimals, self.width)
             self.position += 8
             mark = self.count
         if mark == self.count and not self.is_bare:
-            self.text(out, self.count + 1)
+            self.texts.write(out, self.count + 1)
         if self.ending_size > 8:
-            return self.text(out, self.count + 2)
-        at: i64 = out.claim(8)
-        out.filled -= 8 - self.ending_size
-        return out.cells.set_word(at, self.ending)
+            return self.texts.write(out, self.count + 2)
+        return write_short(out, self.ending, self.ending_size)
 
 
 def compose_lines(frames: bytearray, columns: list[Cells]) -> bytes:
