@@ -65,10 +65,11 @@ class Network:
     missing: i64  # bytes that the snap length cut off this frame
     dissects: cython.bint
     finds_copies: cython.bint
+    reassembles: cython.bint  # a sink that dissects may turn it off, and then sees each first fragment on its own
 
     def __init__(self, sink: Sink, unwrap: Unwrap) -> None:
         self.sink, self.unwrap, self.messages = sink, unwrap, Messages(sink)
-        self.dissects, self.finds_copies = sink.dissects(), True
+        self.dissects, self.finds_copies, self.reassembles = sink.dissects(), True, True
         self.tcp, self.fragments = Tcp(self.messages), Fragments(self.dissects)
         self.copies, self.numbering = Copies(), HashTable()
         self.packet, self.depth, self.missing = Packet(), 0, 0
