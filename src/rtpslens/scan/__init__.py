@@ -20,7 +20,11 @@ else:
     from .batches.columns import Cells as Cells
     from .batches.columns import compose_lines as compose_lines
     from .batches.columns import number_distinct as number_distinct
+    from .batches.columns import number_spans as number_spans
     from .batches.resends import SequenceNumberSet as SequenceNumberSet
+    from .batches.tree_text import LINE_FORMATS as LINE_FORMATS
+    from .batches.tree_text import SHOWN_BYTES as SHOWN_BYTES
+    from .batches.tree_text import TreeText as TreeText
     from .flows.datagrams import SizeContrast as SizeContrast
     from .flows.meters import Distribution as Distribution
     from .flows.neighbours import IpFlow as IpFlow
