@@ -229,11 +229,15 @@ class Participant:
         return f"{vendors.name(self.vendor_id)} {version or ''}".strip()
 
     @property
-    def label(self) -> str:
-        """How messages name it."""
+    def title(self) -> str:
+        """The participant's first ROS 2 node, else its own name, else its program. Empty if it has none of those."""
         names = self.nodes or [self.own_name or (self.data and self.data.program) or ""]
-        more = f" +{len(names) - 1}" if len(names) > 1 else ""
-        return f"{names[0]}{more} ({self.prefix.hex()})" if names[0] else self.prefix.hex()
+        return f"{names[0]} +{len(names) - 1}" if len(names) > 1 else names[0]
+
+    @property
+    def label(self) -> str:
+        """How messages name the participant."""
+        return f"{self.title} ({self.prefix.hex()})" if self.title else self.prefix.hex()
 
     def together(self, other: "Participant") -> bool:
         """Whether the capture shows both at one time. Between two announcements, a participant is alive."""

@@ -6,7 +6,7 @@ from .. import model, rules, scan
 from ..capture import Timeline
 from ..common.wording import listed
 from ..model.verdicts import Verdict, fast_dds_verdicts
-from ..wire import prefixes, ros, vendors
+from ..wire import prefixes, ros, sensitivity, vendors
 from ..wire.primitives import Locator
 from . import records
 from .capture import MOST_FRAMES, capture_record, cited
@@ -109,11 +109,13 @@ def _participant(system: model.System, participant: model.Participant, number: i
         first_frame=scan.split_frame(participant.seen.frame)[1],
         messages=participant.stats.messages,
         is_tool=participant.is_tool,
+        title=participant.title,
     )
 
 
 def _endpoints(system: model.System, participant: model.Participant, number: int) -> Iterable[records.Endpoint]:
     for _, endpoint in sorted(participant.endpoints.items()):
+        data = endpoint.data
         writer_state, nothing = endpoint.writer_state, 0 if endpoint.kind == "writer" else None
         yield records.Endpoint(
             guid=endpoint.guid.hex(),
@@ -128,6 +130,8 @@ def _endpoints(system: model.System, participant: model.Participant, number: int
             samples=writer_state.samples if writer_state else nothing,
             bytes=writer_state.size if writer_state else nothing,
             removed=endpoint.removed is not None,
+            content_filter=sensitivity.masked_expression(data.content_filter) if data and data.content_filter else None,
+            ownership_strength=data.ownership_strength if data else None,
             **measures(system, [endpoint]),
         )
 

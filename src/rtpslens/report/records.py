@@ -108,12 +108,10 @@ class Participant(Record):
     first_frame: int
     messages: int
     is_tool: bool
-
-    @property
-    def title(self) -> str:
-        """Its first ROS 2 node, else its name, else nothing."""
-        nodes = self.ros_nodes or []
-        return nodes[0] + (f" +{len(nodes) - 1}" if len(nodes) > 1 else "") if nodes else self.name or ""
+    title: str = ""
+    """Its first ROS 2 node, else its own name, else its program. Empty if it has none of those."""
+    replaces: str | None = None
+    """The prefix of the participant whose restart this is."""
 
     @property
     def stack(self) -> str:
@@ -142,6 +140,9 @@ class Endpoint(Measures):
     """None for a reader."""
     bytes: int | None
     removed: bool
+    content_filter: str | None = None
+    """The expression, with `…` for each value in it."""
+    ownership_strength: int | None = None
 
 
 class Verdict(Record):

@@ -289,7 +289,7 @@ class Network:
     ) -> i64:
         packet: Packet = self.packet
         unwanted: cython.bint = self.dissects and not self.sink.wants_reassembled(packet, data, at, offset)
-        if unwanted or (self.dissects and (end < wire_end or packet.quoted)):  # never whole, so read what there is now
+        if unwanted or (self.dissects and (end < wire_end or packet.quoted or not self.reassembles)):  # never whole
             packet.content, self.missing = FRAGMENT, 1
             return 0 if offset else self.transport(protocol, data, at, end, at + MAX_DATAGRAM)
         whole: Datagram | None = self.fragments.add(packet, protocol, data, at, end, wire_end - at, offset, more)
