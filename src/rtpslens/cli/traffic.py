@@ -22,6 +22,7 @@ from ..common.files import Inputs
 from ..common.signals import on_interrupt as on_interrupt
 from ..common.terminal import console_for
 from ..errors import InputError
+from ..model import Tracker
 from ..wire import PortMapping
 from . import options
 from .output import note
@@ -90,14 +91,14 @@ class Traffic(Record, kw_only=True):
         """The files that no output of this run may replace."""
         return Inputs(self.captures, (self.dds_config, self.write))
 
-    def analyzed(self) -> Analysis:
+    def analyzed(self, prepare: Callable[[Tracker], None] = lambda tracker: None) -> Analysis:
         if self.interfaces:
-            return self._sniffed()
+            return self._sniffed(prepare)
         with ExitStack() as stack:
             sources = [source_of(capture) for capture in self.captures]
             if self.captures == ("-",):
                 stack.enter_context(on_interrupt(end_standard_input))
-            return Analysis(sources, self.mapping, stack.enter_context(progress_bar())).run(self.count)
+            return Analysis(sources, self.mapping, stack.enter_context(progress_bar()), prepare=prepare).run(self.count)
 
     def live(self, hold_output: bool = False) -> "Live":
         """Begin to listen. Call it once all options are checked, since it empties the file of -w.
@@ -131,11 +132,11 @@ class Traffic(Record, kw_only=True):
         context.call_on_close(live.close)
         return live
 
-    def _sniffed(self) -> Analysis:
+    def _sniffed(self, prepare: Callable[[Tracker], None]) -> Analysis:
         from .narrator import Narrator
 
         live = self.live()
-        analysis = Analysis([live], self.mapping)
+        analysis = Analysis([live], self.mapping, prepare=prepare)
         live.idle = Narrator(analysis).tick
         with on_interrupt(live.stop):
             note(f"Listening on {live.name}. Ctrl-C ends it and prints the report.")

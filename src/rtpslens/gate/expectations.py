@@ -5,9 +5,9 @@ from itertools import combinations
 
 from msgspec import Struct as Record
 
+from ..common.selection import is_named, nearest
 from ..common.wording import counted, listed
 from ..model import Participant, System
-from ..report.narrow import is_named, nearest
 from ..report.records import Topic
 from ..rules.base import grouped
 from ..wire import ros

@@ -8,9 +8,9 @@ from functools import lru_cache
 from msgspec import Struct as Record
 from msgspec.structs import asdict, replace
 
+from ..common.selection import is_named
 from ..model import Participant, System
 from ..model.processes import CONTAINER_PIDS
-from ..report.narrow import is_named
 from ..rules.base import grouped
 from ..wire import Qos, ros, vendors
 from .settings import Settings

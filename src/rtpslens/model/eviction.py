@@ -30,4 +30,5 @@ def evict(tracker: Tracker, now: int, blamed: Container[scan.ParticipantStats]) 
     for endpoint in stale:
         del endpoint.participant.endpoints[endpoint.entity]
         endpoint.participant.ros.forget(endpoint.entity)
+    tracker.ros.retain(tracker.by_stats)
     tracker.flow_tracker.registry.retain(set(tracker.by_stats), {(e.participant.stats, e.entity) for e in stale})

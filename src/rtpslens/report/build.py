@@ -10,6 +10,7 @@ from ..wire import prefixes, ros, sensitivity, vendors
 from ..wire.primitives import Locator
 from . import records
 from .capture import MOST_FRAMES, capture_record, cited
+from .ros import log_records, node_event_records, node_records, service_records, transform_records
 from .timing import bandwidth_records, event_records, measures
 from .topics import topic_records
 
@@ -41,6 +42,11 @@ def build_report(system: model.System, timeline: Timeline, scanner: scan.Scanner
         findings=[finding(rule, problem, timeline) for rule, problem in judged],
         bandwidth=bandwidth_records(system),
         events=event_records(system),
+        nodes=node_records(system, number),
+        services=service_records(system, judged),
+        transforms=transform_records(system),
+        logs=log_records(system),
+        node_events=node_event_records(system),
     )
 
 

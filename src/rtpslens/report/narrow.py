@@ -1,69 +1,110 @@
 """Narrows a report to some topics or nodes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from .. import rules
-from ..common.selection import is_named as is_named
-from ..common.selection import nearest as nearest
-from .records import Report
+from ..common.selection import Owner, Selection, is_named, nearest
+from ..wire import ros
+from .records import Finding, Report, Topic
+
+#: Where a topic or one side of it is missing, any failure of discovery may be the reason, and so may these.
+_HIDING_RULES = ("domain-mismatch", "shm-unverified")
 
 
 def unknown_names(report: Report, topics: Sequence[str], nodes: Sequence[str]) -> Iterator[str]:
-    rows = report.participants
-    known = {
-        "topic": (topics, [[topic.ros_name or topic.name, topic.name] for topic in report.topics]),
-        "node": (nodes, [[name, row.guid_prefix] for row in rows for name in (*(row.ros_nodes or ()), row.name or "")]),
+    """A sentence for each pattern that fits nothing in the report."""
+    topic_names = {ros.action_name(row.name) or row.ros_name or row.name: None for row in report.topics}
+    for pattern in topics:
+        if not any(is_named(pattern, *ros.topic_names(row.name)) for row in report.topics):
+            yield f"The capture shows no topic {pattern}.{nearest(pattern, list(topic_names))}"
+    owners = _owners(report).values()
+    node_names = {name: None for owner in owners for name in (*owner.nodes, owner.name) if name}
+    for pattern in nodes:
+        if not any(map(Selection(nodes=[pattern]).has_participant, owners)):
+            yield f"The capture shows no node {pattern}.{nearest(pattern, list(node_names))}"
+
+
+def _owners(report: Report) -> dict[tuple[str, int], Owner]:
+    return {
+        (row.guid_prefix, row.life): Owner(row.guid_prefix, row.name, row.ros_nodes or ())
+        for row in report.participants
     }
-    for kind, (wanted, names) in known.items():
-        for name in wanted:
-            if not any(is_named(name, *aliases) for aliases in names):
-                yield f"The capture shows no {kind} {name}.{nearest(name, [aliases[0] for aliases in names])}"
+
+
+def _guids(topics: Iterable[Topic]) -> set[str]:
+    return {guid for topic in topics for guid in (*topic.writers, *topic.readers)}
+
+
+def _hints(report: Report, kept: list[Topic]) -> Iterator[str]:
+    written = [topic.ros_name or topic.name for topic in report.topics if topic.writers]
+    for topic in kept:
+        name = topic.ros_name or topic.name
+        is_plain = not ros.is_service(topic.name) and not ros.action_name(topic.name)
+        if is_plain and not topic.writers and (hint := nearest(name, written)):
+            yield f"{name} has no writer.{hint}"
+
+
+def _findings(report: Report, selection: Selection, kept: list[Topic], own: set[str]) -> list[Finding]:
+    """Those on the `own` endpoints and participants, and on the other ends of their topics."""
+    # Every node is on the common topics, so those make no one its peer.
+    guids = _guids(topic for topic in kept if selection.topics or topic.name not in ros.COMMON_TOPICS)
+    concerned = own | guids | {guid[:24] for guid in guids}
+    is_lacking = not kept or (bool(selection.topics) and not all(topic.writers and topic.readers for topic in kept))
+    hiding = (*rules.STAGES["network"], *rules.STAGES["discovery"], *_HIDING_RULES) if is_lacking else ()
+    return [
+        finding
+        for finding in report.findings
+        if not finding.subjects or not concerned.isdisjoint(finding.subjects) or finding.rule in hiding
+    ]
 
 
 def narrowed(report: Report, topics: Sequence[str] = (), nodes: Sequence[str] = ()) -> Report:
-    """What concerns these topics, among those that these nodes use. A node is a ROS 2 node, a name or a prefix."""
-    rows, notes = report.participants, [*report.capture.notes, *unknown_names(report, topics, nodes)]
-    chosen = {
-        r.guid_prefix for r in rows for node in nodes if is_named(node, r.name, r.guid_prefix, *r.ros_nodes or ())
-    }
-    own = [endpoint for endpoint in report.endpoints if endpoint.guid[:24] in chosen]
-    of_nodes = [endpoint for endpoint in own if any(is_named(node, endpoint.ros_node) for node in nodes)]
-    theirs = {endpoint.topic for endpoint in of_nodes or own}  # one participant can carry many nodes
+    """What concerns these topics, services or actions, among those that these nodes use."""
+    selection, owners = Selection(topics, nodes), _owners(report)
+    own_prefixes, own_guids = set(), set()
+    if nodes:
+        own_prefixes = {owner.prefix for owner in owners.values() if selection.has_participant(owner)}
+        own_guids = {
+            row.guid
+            for row in report.endpoints
+            if row.guid[:24] in own_prefixes and selection.has_endpoint(owners[row.guid[:24], row.life], row.ros_node)
+        }
     kept = [
         topic
         for topic in report.topics
-        if (not topics or any(is_named(name, topic.name, topic.ros_name) for name in topics))
-        and (not nodes or topic.name in theirs)
+        if selection.has_topic(ros.topic_names(topic.name)) and not (nodes and own_guids.isdisjoint(_guids([topic])))
     ]
-    for topic in kept if topics else ():
-        if not topic.writers and (
-            hint := nearest(topic.ros_name or topic.name, [t.ros_name or t.name for t in report.topics if t.writers])
-        ):
-            notes.append(f"{topic.ros_name or topic.name} has no writer.{hint}")
-    guids = {guid for topic in kept for guid in (*topic.writers, *topic.readers)}
-    prefixes = chosen | {guid[:24] for guid in guids}
-    # Where a topic or one side of it is missing, any failure of discovery may be the reason.
-    lacking = not kept or (bool(topics) and not all(topic.writers and topic.readers for topic in kept))
-    findings = [
-        finding
-        for finding in report.findings
-        if not finding.subjects
-        or not (guids | prefixes).isdisjoint(finding.subjects)
-        or (lacking and finding.rule in (*rules.STAGES["discovery"], "domain-mismatch", "shm-unverified"))
-    ]
-    prefixes |= {subject[:24] for finding in findings for subject in finding.subjects}
-    participants = [row for row in rows if row.guid_prefix in prefixes]
+    guids = _guids(kept)
+    findings = _findings(report, selection, kept, own_prefixes | (own_guids & guids))
+    prefixes = own_prefixes | {name[:24] for name in (*guids, *(s for finding in findings for s in finding.subjects))}
+    participants = [row for row in report.participants if row.guid_prefix in prefixes]
+    endpoints = [row for row in report.endpoints if row.guid in guids]
     hosts, processes = {row.host for row in participants}, {row.process for row in participants}
+    if nodes:
+        kept_nodes = [
+            row for row in report.nodes if selection.has_endpoint(owners[row.participant, row.life], row.name)
+        ]
+    else:
+        users = {(row.guid[:24], row.ros_node) for row in endpoints}
+        kept_nodes = [row for row in report.nodes if (row.participant, row.name) in users]
+    node_names, places = {row.name for row in kept_nodes}, {(t.name, d) for t in kept for d in t.domains or [None]}
+    tf_topics = {topic.ros_name for topic in kept}
+    notes = [*report.capture.notes, *unknown_names(report, topics, nodes), *_hints(report, kept if topics else [])]
     return replace(
         report,
         capture=replace(report.capture, notes=notes),
         hosts=[host for host in report.hosts if host.id in hosts],
         processes=[process for process in report.processes if process.id in processes],
         participants=participants,
-        endpoints=[endpoint for endpoint in report.endpoints if endpoint.guid in guids],
+        endpoints=endpoints,
         topics=kept,
         fast_dds_verdicts=[verdict for verdict in report.fast_dds_verdicts if prefixes.issuperset(verdict.subjects)],
         findings=findings,
+        nodes=kept_nodes,
+        services=[row for row in report.services if any((name, row.domain) in places for name in row.topics)],
+        transforms=[row for row in report.transforms if row.topic in tf_topics],
+        logs=[row for row in report.logs if row.node in node_names],
+        node_events=[row for row in report.node_events if row.node in node_names or row.by in node_names],
     )

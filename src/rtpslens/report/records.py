@@ -11,6 +11,7 @@ from msgspec import Struct as Record
 
 from ..rules import Severity
 from ..wire import Qos
+from .ros_records import Log, Node, NodeEvent, Service, Transform
 from .timing import Bandwidth, Event, Measures
 from .topic_records import Pair as Pair
 from .topic_records import Step as Step
@@ -191,6 +192,11 @@ class Report(Record):
     findings: list[Finding]
     bandwidth: list[Bandwidth] = []
     events: list[Event] = []
+    nodes: list[Node] = []
+    services: list[Service] = []
+    transforms: list[Transform] = []
+    logs: list[Log] = []
+    node_events: list[NodeEvent] = []
 
     def to_json(self) -> str:
         return to_json(self)

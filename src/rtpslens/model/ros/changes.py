@@ -22,8 +22,12 @@ from .origins import Origin
 MAX_CHANGES = 500
 #: A call's reply and an event that come this close together tell of one change.
 SAME_CHANGE = SECOND // 2
-#: The services that ask for a change.
-CHANGING_SERVICES = ("set_parameters", "set_parameters_atomically", "change_state")
+#: The types of the services that ask for a change.
+CHANGING_SERVICES = (
+    "rcl_interfaces/srv/SetParameters",
+    "rcl_interfaces/srv/SetParametersAtomically",
+    "lifecycle_msgs/srv/ChangeState",
+)
 
 #: By their ids in `lifecycle_msgs/Transition`.
 TRANSITIONS = {
@@ -59,6 +63,12 @@ class Change(Record, frozen=True):
     is_deletion: bool = False
 
 
+def asks_for_change(writer: Origin) -> bool:
+    """Whether a writer sends the requests or the replies of a service that changes a parameter or a state."""
+    service, _, half = (ros.ros_type(writer.type or "") or "").rpartition("_")
+    return service in CHANGING_SERVICES and half in ("Request", "Response")
+
+
 def _decoded(message: Message) -> dict[str, Any]:
     return standard.decode(ros.ros_type(message.writer.type or "") or "", message.payload, message.header_size) or {}
 
@@ -69,8 +79,10 @@ class ChangeTracker:
         self.transitions: deque[Change] = deque(maxlen=MAX_CHANGES)
 
     def call(self, call: Call) -> None:
-        """Take an answered call of one of the changing services."""
+        """Take a call that has ended, of any service."""
         if call.request is None or call.reply is None:
+            return
+        if not (asks_for_change(call.request.writer) and asks_for_change(call.reply.writer)):
             return
         node = call.name.rpartition("/")[0]
         request, reply = _decoded(call.request), _decoded(call.reply)

@@ -1,6 +1,5 @@
 """Who sent what the trackers of ROS 2's topics collect, in a form that outlasts a snapshot of the model."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from ... import scan
@@ -37,8 +36,3 @@ class Origin(NamedTuple):
     def name(self) -> str:
         """The ROS 2 name of its topic or service."""
         return ros.ros_topic(self.topic) or self.topic
-
-    def endpoint(self, by_stats: Mapping[scan.ParticipantStats, Participant]) -> Endpoint | None:
-        """The writer in a snapshot, or None if it has been evicted."""
-        participant = by_stats.get(self.stats)
-        return participant.endpoints.get(self.entity) if participant else None

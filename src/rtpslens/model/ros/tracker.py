@@ -1,14 +1,14 @@
 """Reads the ROS 2 topics that the model needs, as their samples pass."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from ... import scan
 from ...wire import ros
 from ..participants import Endpoint, Participant
 from .calls import Call, CallLedger, CallTracker
-from .changes import CHANGING_SERVICES, ChangeTracker
+from .changes import ChangeTracker, asks_for_change
 from .goals import GoalTracker
 from .graph import GraphSample
 from .logs import LogTracker
@@ -39,9 +39,13 @@ class RosTracker:
         """By topic and announced domain."""
         self.stamps: dict[Origin, scan.HeaderStamps] = {}
 
-    def forget(self, kept: Callable[[Origin], bool]) -> None:
+    def retain(self, kept: Mapping[scan.ParticipantStats, Participant]) -> None:
         """Drop what is held for writers that have been evicted."""
-        self.stamps = {writer: stamps for writer, stamps in self.stamps.items() if kept(writer)}
+        self.stamps = {
+            writer: stamps
+            for writer, stamps in self.stamps.items()
+            if writer.stats in kept and writer.entity in kept[writer.stats].endpoints
+        }
 
     def announced(self, endpoint: Endpoint) -> None:
         endpoint.participant.ros.note_endpoint(endpoint.entity, endpoint.kind, endpoint.topic)
@@ -77,7 +81,7 @@ class RosTracker:
         return None
 
     def _service_consumer(self, writer: Origin) -> scan.SampleConsumer:
-        kept = CHANGE_SIZE if _asks_for_change(writer.name) else MESSAGE_START
+        kept = CHANGE_SIZE if asks_for_change(writer) else MESSAGE_START
         if self.keeps_values:
             kept = VALUES_SIZE
         take = self.calls.request if ros.is_request(writer.topic) else self.calls.reply
@@ -92,8 +96,7 @@ class RosTracker:
             self.goals.answer(call)
             return
         self.ledger.add(call)
-        if _asks_for_change(call.name):
-            self.changes.call(call)
+        self.changes.call(call)
 
     def graph_consumer(self, sender: Participant) -> scan.SampleConsumer:
         return scan.SampleCallback(partial(self._graph, sender))
@@ -111,7 +114,3 @@ class RosTracker:
             participants[-1].ros.learn(graph)
         else:
             self._waiting_graphs.append(graph)
-
-
-def _asks_for_change(service: str) -> bool:
-    return service.rpartition("/")[2] in CHANGING_SERVICES

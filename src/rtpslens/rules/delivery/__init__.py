@@ -9,5 +9,4 @@ RULES = (
     "reader-stalled",
     "sample-loss",
     "retransmission-storm",
-    "service-reply-race",
 )

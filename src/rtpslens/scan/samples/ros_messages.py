@@ -117,6 +117,7 @@ class TransformEdge:
     def __init__(self, parent: str, child: str, writer: object, sample: Sample) -> None:
         self.parent, self.child, self.writer, self.count, self.interruptions = parent, child, writer, 0, 0
         self.first, self.first_frame, self.last = sample.time, sample.frame, sample.time
+        self.first_interruption = self.first_interruption_frame = self.last_interruption = 0
 
 
 @cython.final

@@ -1,0 +1,83 @@
+"""What a snapshot knows of ROS 2."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import cast
+
+from ... import scan
+from ..participants import Endpoint, Participant
+from ..window import CaptureWindow
+from .nodes import Node, nodes_of
+from .origins import Origin, announced_domain
+from .services import CallJudge, Service, Totals, services_of
+from .tracker import RosTracker
+from .transforms import Stamps, Transform, stamps_of
+
+
+class RosSystem:
+    """What the tracker holds is copied at once, so that later samples do not change it."""
+
+    def __init__(
+        self,
+        tracker: RosTracker,
+        participants: list[Participant],
+        by_stats: Mapping[scan.ParticipantStats, Participant],
+        proxies: Mapping[scan.WriterState, list[scan.ReaderProxy]],
+        window: CaptureWindow,
+    ) -> None:
+        self._participants, self._by_stats = participants, by_stats
+        self._judge = CallJudge(by_stats, proxies, window)
+        self._totals = {key: Totals.of(sums) for key, sums in tracker.ledger.sums.items()}
+        self._open_calls, self._open_goals = list(tracker.calls.open.values()), list(tracker.goals.open.values())
+        self.logs = sorted(tracker.logs.by_source.values(), key=lambda log: log.first)
+        self.errors = list(tracker.logs.errors)
+        """The latest errors on `/rosout`, one by one."""
+        self.changes = sorted([*tracker.changes.parameters, *tracker.changes.transitions], key=lambda change: change.at)
+        self.transforms = [
+            Transform.of(edge, writer)
+            for tree in tracker.trees.values()
+            for edge in tree.edges
+            if (writer := self.endpoint(cast(Origin, edge.writer)))
+        ]
+        self.stamps: list[Stamps] = [
+            stamps
+            for origin, seen in tracker.stamps.items()
+            if (writer := self.endpoint(origin)) and (stamps := stamps_of(writer, seen))
+        ]
+
+    def endpoint(self, origin: Origin | None) -> Endpoint | None:
+        """The writer in this snapshot, or None if it has been evicted."""
+        participant = self._by_stats.get(origin.stats) if origin else None
+        return participant.endpoints.get(origin.entity) if participant and origin else None
+
+    def owner(self, origin: Origin | None) -> str | None:
+        """The writer's node, or else its participant's label."""
+        endpoint = self.endpoint(origin)
+        return endpoint.owner if endpoint else None
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return [node for participant in self._participants for node in nodes_of(participant)]
+
+    @cached_property
+    def services(self) -> list[Service]:
+        """Services and actions, in the order of their names."""
+        service_of = services_of(
+            endpoint for participant in self._participants for endpoint in participant.endpoints.values()
+        )
+        services = sorted(dict.fromkeys(service_of.values()), key=lambda service: service.name)
+        called = {name for _, name, _ in self._totals}
+        for service in services:
+            if service.name in called:
+                domains = dict.fromkeys(announced_domain(endpoint.participant) for endpoint in service.endpoints)
+                totals = (self._totals.get((service.kind, service.name, domain)) for domain in domains)
+                service.totals = next(filter(None, totals), Totals())
+        for call in self._open_calls:
+            client = self.endpoint(call.client)
+            if client and client in service_of and not call.name.endswith("/_action/get_result"):
+                service_of[client].open_calls.append(self._judge.open_call(service_of[client], call, client))
+        for goal in self._open_goals:
+            end = self.endpoint(goal.client) or self.endpoint(goal.server)
+            if end and end in service_of:
+                service_of[end].open_goals.append(goal)
+        return services

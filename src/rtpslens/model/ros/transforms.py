@@ -1,0 +1,81 @@
+"""The edges of the TF tree, and the stamps in message headers, as records of a snapshot."""
+
+from typing import Literal, NamedTuple
+
+from ... import scan
+from ..participants import SECOND, Endpoint, Moment
+
+#: A stamp below this, in September 2001, does not count from 1970. Simulated time starts near zero.
+WALL_CLOCK_START = 10**9 * SECOND
+#: Fewer stamps than this show no clock.
+LEAST_STAMPS = 5
+
+
+class Transform(NamedTuple):
+    """The transforms from one parent frame to one child that one writer sent."""
+
+    parent: str
+    child: str
+    writer: Endpoint
+    is_static: bool
+    samples: int
+    first: Moment
+    last: Moment
+    digest: int
+    """A hash of the latest translation and rotation."""
+    interruptions: int
+    """How often another edge to the same child came between two of these."""
+    first_interruption: Moment
+    last_interruption: int
+
+    @classmethod
+    def of(cls, edge: scan.TransformEdge, writer: Endpoint) -> "Transform":
+        return cls(
+            edge.parent,
+            edge.child,
+            writer,
+            (writer.topic or "").endswith("/tf_static"),
+            edge.count,
+            Moment(edge.first, edge.first_frame),
+            Moment(edge.last, edge.last_frame),
+            edge.digest,
+            edge.interruptions,
+            Moment(edge.first_interruption, edge.first_interruption_frame),
+            edge.last_interruption,
+        )
+
+    @property
+    def rate(self) -> float | None:
+        span = self.last.time - self.first.time
+        return (self.samples - 1) * SECOND / span if span > SECOND // 10 and not self.is_static else None
+
+
+class Stamps(NamedTuple):
+    """How one writer's `header.stamp` stands to the clock of its own host."""
+
+    writer: Endpoint
+    clock: Literal["current", "behind", "ahead", "simulated"]
+    """`behind` and `ahead` are by more than a second, in most of its samples."""
+    first: Moment
+    last: Moment
+    first_age: int
+    last_age: int
+    last_stamp: int
+
+
+def stamps_of(writer: Endpoint, seen: scan.HeaderStamps) -> Stamps | None:
+    """None unless the payloads start with a header whose stamp advances like a clock."""
+    if not seen.has_headers or seen.count < LEAST_STAMPS or 2 * seen.advances < seen.count:
+        return None
+    elapsed, advanced = seen.last - seen.first, seen.last_stamp - seen.first_stamp
+    if elapsed < SECOND or not elapsed // 100 < advanced < elapsed * 100:
+        return None
+    clock: Literal["current", "behind", "ahead", "simulated"] = "current"
+    if seen.last_stamp < WALL_CLOCK_START <= seen.last_stamp + seen.last_age:
+        clock = "simulated"
+    elif 2 * seen.count_between(1, 1 << 40) > seen.count:
+        clock = "behind"
+    elif 2 * seen.count_between(-(1 << 40), -1) > seen.count:
+        clock = "ahead"
+    first, last = Moment(seen.first, seen.first_frame), Moment(seen.last, seen.last_frame)
+    return Stamps(writer, clock, first, last, seen.first_age, seen.last_age, seen.last_stamp)

@@ -1,0 +1,50 @@
+"""A node has a client for a service or an action that nobody serves.
+
+**On the wire.** A writer of requests exists for 2 s or more, and no reader of them exists in its domain at any time.
+The capture holds every reader's announcement. Calls themselves do not show: with no server, DDS sends nothing.
+
+**Why it matters.** A call goes nowhere, and `wait_for_service` never returns. A client that is never used does no harm.
+
+**Not reported.** A server that starts late, or that has gone.
+
+**Severity.** Info.
+
+**Fix.** Start the server, or correct the name or the namespace.
+"""
+
+from collections.abc import Iterator
+
+from ...common.selection import nearest
+from ...common.wording import listed
+from ...model import System
+from ...model.participants import SECOND
+from ...model.ros.services import Service
+from ..base import Problem, announcements, grouped
+
+#: A client that lived for less may only have been quicker to start than its server.
+LEAST_LIFE = 2 * SECOND
+#: A similar name is looked for, for this many services. The search is slow.
+MOST_SUGGESTIONS = 20
+
+
+def check(system: System) -> Iterator[Problem]:
+    services = system.ros.services
+    unserved = [service for service in services if not service.servers and _is_awaited(system, service)]
+    # A client of another node's parameters has six services, and that is one finding.
+    groups = grouped(unserved, lambda s: (s.name.rpartition("/")[0] if s.is_stock else s.name, s.domain))
+    for number, same in enumerate(groups):
+        service = same[0]
+        clients = [client for each in same for client in each.clients]
+        names = listed(each.name for each in same)
+        message = f"{listed(client.owner for client in clients)} has a client for the {service.kind} {names},"
+        message += " which nobody serves."
+        if number < MOST_SUGGESTIONS:
+            alike = (other for other in services if other.servers and other.domain == service.domain)
+            message += nearest(service.name, [other.name for other in alike if other.type == service.type])
+        fix = "Start the server, or correct the name or the namespace."
+        yield Problem("info", clients, announcements(clients), message, fix, is_symptom=True)
+
+
+def _is_awaited(system: System, service: Service) -> bool:
+    has_lived = any(client.last.time - client.seen.time >= LEAST_LIFE for client in service.clients)
+    return has_lived and system.coverage.knows_all("reader", service.domain)

@@ -1,0 +1,62 @@
+"""A topic's `header.stamp` is far from the clock of the host that publishes it.
+
+**On the wire.** In most samples, `header.stamp` is more than 1 s before or after the time that the writer put in
+INFO_TS. Both come from one host, so neither the network nor the capture's clock plays a part. Stamps that count from
+near zero are simulated time, which is reported only if other topics carry the time of day.
+
+**Why it matters.** TF look-ups for such a stamp fail with extrapolation errors, and message filters drop the message.
+
+**Not reported.** A system that is wholly on simulated time. Latched topics. Stamps that do not advance.
+
+**Severity.** Info.
+
+**Fix.** For a delay, look for a queue in the driver or a sensor with a clock of its own. For simulated time, set
+`use_sim_time` alike on all nodes.
+"""
+
+from collections.abc import Iterator
+
+from ...common.units import duration
+from ...common.wording import listed
+from ...model import System
+from ...model.participants import SECOND
+from ...model.ros.transforms import Stamps
+from ..base import Evidence, Problem, grouped
+
+
+def check(system: System) -> Iterator[Problem]:
+    flowing = (each for each in system.ros.stamps if each.writer.qos and each.writer.qos.durability == "volatile")
+    for domain in grouped(flowing, lambda each: (each.writer.participant.domain,)):
+        simulated = [each for each in domain if each.clock == "simulated"]
+        current = [each for each in domain if each.clock == "current"]
+        if simulated and len(simulated) < len(domain):
+            yield _mixed_clocks(simulated, current or [each for each in domain if each.clock != "simulated"])
+        off = (each for each in domain if each.clock in ("behind", "ahead"))
+        for same in grouped(off, lambda each: (each.writer.owner, each.clock)):
+            yield _offset(same)
+
+
+def _topics(stamps: list[Stamps]) -> str:
+    return listed(f"{each.writer.topic_name} from {each.writer.owner}" for each in stamps)
+
+
+def _evidence(stamps: list[Stamps]) -> list[Evidence]:
+    return [Evidence(each.last.frame, f"a sample of {each.writer.topic_name}") for each in stamps]
+
+
+def _mixed_clocks(simulated: list[Stamps], others: list[Stamps]) -> Problem:
+    message = f"The stamps of {_topics(simulated)} count from near zero, as simulated time does, and reach"
+    message += f" {duration(simulated[0].last_stamp)}. Those of {_topics(others[:1])} are the time of day."
+    fix = "Set `use_sim_time` alike on all nodes. A sensor that stamps with its own uptime looks the same."
+    writers, frames = [each.writer for each in simulated], _evidence([*simulated[:3], others[0]])
+    return Problem("info", writers, frames, message, fix, start=min(each.first.time for each in simulated))
+
+
+def _offset(same: list[Stamps]) -> Problem:
+    stamps = same[0]
+    first, last = abs(stamps.first_age), abs(stamps.last_age)
+    amount = duration(last) if abs(last - first) < SECOND // 2 else f"first {duration(first)}, then {duration(last)}"
+    side = "behind" if stamps.clock == "behind" else "ahead of"
+    message = f"The stamps of {_topics(same)} are {amount} {side} the publisher's own clock when it sends them."
+    fix = "Look in the publisher for a queue, a sensor with a clock of its own, or a bag that is being played."
+    return Problem("info", [each.writer for each in same], _evidence(same), message, fix, start=stamps.first.time)

@@ -1,0 +1,105 @@
+"""A subscription has no publisher, and a publisher of its type has nearly the same name and no subscription.
+
+**On the wire.** The two names differ by a namespace that only one has (`/scan` and `/robot1/scan`), or by a slip: one
+letter, two letters swapped, capitals or underscores. The capture holds every endpoint's announcement.
+
+**Why it matters.** ROS 2 gives no error. The subscriber waits for ever.
+
+**Not reported.** The same topic of two robots (`/robot1/scan` and `/robot2/scan`), names that differ in a number, and
+a node that subscribes to one of the names and publishes the other.
+
+**Severity.** Warning.
+
+**Fix.** Remap one name to the other, or launch both nodes in one namespace. A name that starts with `/` in a node's
+source ignores the node's namespace.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ...common.wording import listed
+from ...model import Endpoint, System
+from ...wire import ros
+from ..base import Problem, announcements, grouped
+
+#: In a shorter word, another letter makes another word, as in `imu` and `emu`, or `arm_l` and `arm_r`.
+SHORTEST_SLIPPED_WORD = 4
+
+
+def check(system: System) -> Iterator[Problem]:
+    lone_readers, lone_writers = [], defaultdict(list)
+    for same in grouped(filter(_is_topic, system.endpoints), lambda e: (e.topic, e.participant.domain)):
+        if all(endpoint.kind == "reader" for endpoint in same):
+            lone_readers.append(same)
+        elif all(endpoint.kind == "writer" for endpoint in same):
+            for key in _keys(same[0]):
+                lone_writers[key].append(same)
+    for readers in lone_readers:
+        reader = readers[0]
+        candidates = {writers[0]: writers for key in _keys(reader) for writers in lone_writers.get(key, ())}
+        near = [writers for writers in candidates.values() if _is_mistaken(readers, writers)]
+        if near and system.coverage.knows_all("writer", reader.participant.domain):
+            yield _problem(readers, near)
+
+
+def _is_topic(endpoint: Endpoint) -> bool:
+    topic = endpoint.topic or ""
+    is_plain = topic.startswith("rt/") and not ros.is_stock(topic) and not ros.action_name(topic)
+    return is_plain and not endpoint.participant.is_tool
+
+
+def _folded(name: str) -> str:
+    return name.lower().replace("_", "")
+
+
+def _keys(endpoint: Endpoint) -> set[tuple[str | None, int | None, str]]:
+    """Two names that may be mistaken for each other share a key: their last part, or all but one letter."""
+    name = _folded(endpoint.topic_name or "")
+    texts = {name.rpartition("/")[2], name, *(name[:at] + name[at + 1 :] for at in range(1, len(name)))}
+    return {(endpoint.type, endpoint.participant.domain, text) for text in texts}
+
+
+def _is_mistaken(readers: list[Endpoint], writers: list[Endpoint]) -> bool:
+    wanted, offered = readers[0].topic_name or "", writers[0].topic_name or ""
+    if not (_lacks_namespace(wanted, offered) or _is_slip(wanted, offered)):
+        return False
+    if {reader.owner for reader in readers} & {writer.owner for writer in writers}:
+        return False
+    return any(reader.together(writer) for reader in readers for writer in writers)
+
+
+def _lacks_namespace(one: str, other: str) -> bool:
+    """Whether one name is the other with some namespaces left out."""
+    short, long = sorted((one.split("/"), other.split("/")), key=len)
+    remaining = iter(long)
+    return len(short) < len(long) and short[-1] == long[-1] and all(part in remaining for part in short)
+
+
+def _is_slip(one: str, other: str) -> bool:
+    if _folded(one) == _folded(other):
+        return True
+    if re.sub(r"\d", "", one) == re.sub(r"\d", "", other):
+        return False
+    words, other_words = re.split("[/_]", one.lower()), re.split("[/_]", other.lower())
+    differing = [pair for pair in zip(words, other_words, strict=False) if len(set(pair)) > 1]
+    if len(words) != len(other_words) or len(differing) != 1:
+        return False
+    short, long = sorted(differing[0], key=len)
+    if len(long) < SHORTEST_SLIPPED_WORD:
+        return False
+    if len(short) < len(long):
+        return any(long[:at] + long[at + 1 :] == short for at in range(len(long)))
+    places = [at for at in range(len(long)) if short[at] != long[at]]
+    is_swap = len(places) == 2 and places[1] == places[0] + 1 and sorted(short) == sorted(long)
+    return is_swap or (len(places) == 1 and places[0] < len(long) - 1)  # a last letter tells `robota` from `robotb`
+
+
+def _problem(readers: list[Endpoint], near: list[list[Endpoint]]) -> Problem:
+    wanted, offered = readers[0].topic_name, near[0][0].topic_name
+    writers = [writer for same in near for writer in same]
+    offers = listed(f"{writer.owner} publishes {writer.topic_name}" for writer in writers)
+    message = f"{listed(reader.owner for reader in readers)} subscribes to {wanted}, which nobody publishes."
+    message += f" {offers}, of the same type, and nobody subscribes to that."
+    fix = f"If they are meant to meet, remap one name: start the publisher with `--ros-args -r {offered}:={wanted}`."
+    return Problem("warning", [*readers, *writers], announcements([readers[0], *writers]), message, fix)
