@@ -8,6 +8,7 @@ from functools import cache
 from . import rules, scan
 from .capture import Input, Source, Timeline, source_of
 from .capture.timeline import Progress
+from .common.time_span import TimeSpan, time_span
 from .errors import InputError
 from .model import Endpoint, System, Tracker
 from .model.eviction import evict
@@ -38,11 +39,12 @@ class Analysis:
         progress: Progress | None = None,
         evicts: bool = True,
         prepare: Callable[[Tracker], None] = lambda tracker: None,
+        span: TimeSpan | None = None,
     ) -> None:
         _say_if_uncompiled()
         self.mapping = mapping or PortMapping()
-        self.timeline = Timeline(sources, progress)
-        self._evicts, self._prepare = evicts, prepare
+        self.timeline = Timeline([source.keep() for source in sources] if span else sources, progress)
+        self._evicts, self._prepare, self._progress, self.span = evicts and not span, prepare, progress, span
         self._begin()
 
     def _begin(self) -> None:
@@ -67,8 +69,22 @@ class Analysis:
         if count is None and self.timeline.reorder():
             self._begin()
             self.timeline.run(self.scanner)
+        if self.span:
+            self._narrow(self.span, count)
         self._system = None
         return self
+
+    def _narrow(self, span: TimeSpan, count: int | None) -> None:
+        """Scan only the span's frames again, with the names that the whole capture gave."""
+        whole, began, length = self.tracker, self.scanner.began, self.scanner.now - self.scanner.began
+        if span.start * 1e9 > length:
+            raise InputError(f"the capture lasts {length / 1e9:,.1f} s, so it holds nothing {span.text}")
+        since, until = round(span.start * 1e9), round(min(span.end * 1e9, length))
+        self.timeline = self.timeline.again(self._progress)
+        self._begin()
+        self.tracker.lend_names(whole.participants, began + since, began + until)
+        self.scanner.since, self.scanner.until, self.tracker.flow_tracker.began = since, until, began
+        self.timeline.run(self.scanner, count)
 
     def system(self) -> System:
         """A snapshot of what is known now. It is built again only after more frames have come."""
@@ -79,6 +95,8 @@ class Analysis:
 
     def report(self, topics: Sequence[str] = (), nodes: Sequence[str] = ()) -> Report:
         report = build_report(self.system(), self.timeline, self.scanner)
+        if self.span:
+            report.capture.notes.append(f"This covers only the frames {self.span.text}, with names from all of them.")
         if not topics and not nodes:
             return report
         from .report.narrow import narrowed
@@ -106,14 +124,16 @@ def analyze(
     count: int | None = None,
     topic: str | None = None,
     node: str | None = None,
+    start: float | None = None,
+    end: float | None = None,
 ) -> Report:
     """Analyse one or more captures as one timeline, or only its first `count` frames.
 
     Each is a path, a binary file, a Scapy reader or a list of Scapy packets. Raises `InputError` if one cannot be read.
-    `topic` and `node` narrow the report.
+    `topic` and `node` narrow the report. So do `start` and `end`, in seconds since the first frame.
     """
     return (
-        Analysis(sources_of(captures), port_mapping_of(port_mapping))
+        Analysis(sources_of(captures), port_mapping_of(port_mapping), span=time_span(start, end))
         .run(count)
         .report([topic] if topic else (), [node] if node else ())
     )

@@ -21,6 +21,7 @@ from ..common import privileges
 from ..common.files import Inputs
 from ..common.signals import on_interrupt as on_interrupt
 from ..common.terminal import console_for
+from ..common.time_span import TimeSpan, time_span
 from ..errors import InputError
 from ..model import Tracker
 from ..wire import PortMapping
@@ -44,6 +45,7 @@ class Traffic(Record, kw_only=True):
     ask: bool = False
     duration: float | None = None
     count: int | None = None
+    span: TimeSpan | None = None
     capture_filter: str | None = None
     write: Path | None = None
     ring_size: float | None = None
@@ -65,6 +67,8 @@ class Traffic(Record, kw_only=True):
         for flag, value in live_only.items():
             if value is not None and not self.interfaces:
                 raise InputError(f"{flag} is for sniffing, and needs -i INTERFACE or --run COMMAND")
+        if self.span and self.interfaces:
+            raise InputError("--from and --to are for captures; when sniffing, use --duration")
         if self.keep_transports and self.run is None:
             raise InputError("--keep-transports needs --run COMMAND")
         if any(math.isnan(number or 0) for number in (self.duration, self.ring_size)):
@@ -98,7 +102,8 @@ class Traffic(Record, kw_only=True):
             sources = [source_of(capture) for capture in self.captures]
             if self.captures == ("-",):
                 stack.enter_context(on_interrupt(end_standard_input))
-            return Analysis(sources, self.mapping, stack.enter_context(progress_bar()), prepare=prepare).run(self.count)
+            progress = stack.enter_context(progress_bar())
+            return Analysis(sources, self.mapping, progress, prepare=prepare, span=self.span).run(self.count)
 
     def live(self, hold_output: bool = False) -> "Live":
         """Begin to listen. Call it once all options are checked, since it empties the file of -w.
@@ -178,6 +183,8 @@ _TRAFFIC_OPTIONS = (
     click.option("--ask", is_flag=True, help="Join each domain briefly, to learn topics, nodes and types. This sends."),
     click.option("--duration", metavar="SECONDS", type=click.FloatRange(0.001), help="Stop sniffing after this long."),
     click.option("-c", "--count", metavar="COUNT", type=click.IntRange(1), help="Stop after this many frames."),
+    click.option("--from", "start", metavar="SECONDS", type=float, help="Only from this long after the first frame."),
+    click.option("--to", "end", metavar="SECONDS", type=float, help="Only up to this long after the first frame."),
     click.option("-f", "--capture-filter", metavar="BPF", help="Sniff only this, and keep payloads that are not RTPS."),
     click.option("-w", "--write", metavar="FILE", type=options.PATH, help="Save what is sniffed, as pcapng."),
     click.option(
@@ -197,6 +204,7 @@ def traffic_options(command: options.Command) -> options.Command:
         if (given["named_interfaces"] or given["run"]) and not privileges.lower():
             note("rtpslens stays root, because only root can read its installation.")
         given["mapping"] = options.mapping_from(port_mapping, given["dds_config"])
+        given["span"] = time_span(given.pop("start"), given.pop("end"))
         traffic = Traffic(**{name: given.pop(name) for name in Traffic.__struct_fields__})
         command(traffic=traffic, **given)
 

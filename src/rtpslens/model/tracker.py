@@ -77,6 +77,32 @@ class Tracker:
         self.by_stats[participant.stats] = participant
         return participant
 
+    def lend_names(self, known: Iterable[Participant], start: int, end: int) -> None:
+        """Begin with those of another pass's participants and endpoints that were there between two times."""
+        for lender in known:
+            until = lender.last.time + (0 if lender.disposed else lender.period)
+            if lender.seen.time > end or until < start or lender.prefix in self.by_prefix:
+                continue
+            participant = self._begin(
+                lender.prefix, lender.vendor_id, max(lender.seen, Moment(start, lender.seen.frame))
+            )
+            participant.ros = lender.ros.copy()
+            if lender.data and lender.announced:
+                participant.announce(lender.data, lender.announced)
+            # An endpoint that was announced only after `end` was there before if the capture began too late to tell.
+            is_late = not lender.stats.sent_initial_announcements
+            for entity, known_endpoint in lender.endpoints.items():
+                is_gone = known_endpoint.removed and known_endpoint.removed.time < start
+                if (known_endpoint.seen.time <= end or is_late) and not is_gone:
+                    seen = (
+                        max(known_endpoint.seen, participant.seen)
+                        if known_endpoint.seen.time <= end
+                        else participant.seen
+                    )
+                    endpoint = participant.endpoints[entity] = Endpoint(participant, entity, known_endpoint.kind, seen)
+                    endpoint.data, endpoint.announced = known_endpoint.data, known_endpoint.announced
+        self.retain(self.participants)
+
     def _latest(self, prefix: bytes, vendor_id: bytes, at: Moment) -> Participant:
         return self.by_prefix[prefix][-1] if prefix in self.by_prefix else self._begin(prefix, vendor_id, at)
 

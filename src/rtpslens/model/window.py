@@ -11,6 +11,8 @@ from .participants import Participant
 class CaptureWindow:
     def __init__(self, timeline: Timeline, scanner: scan.Scanner) -> None:
         self.began, self.ended, self.frames = scanner.began, scanner.now, scanner.frames
+        #: Where `--from` made the watch begin. Times are still counted from `began`.
+        self.watched_from = self.began + scanner.since
         #: The times in which the capture held no frame at all: (start, length).
         self.pauses = scanner.quiet_times()
         self.clocks, self._ends, self.dropped = timeline.lane_clocks(), timeline.ends(), timeline.dropped()

@@ -142,7 +142,7 @@ def _sent(system: System, participant: Participant) -> dict[str | None, Counter[
 
 def bandwidth_records(system: System) -> list[Bandwidth]:
     """Return a row for each host and then for each node, the busiest first."""
-    seconds = system.timing.elapsed(system.window.began, system.window.ended) / SECOND
+    seconds = system.timing.elapsed(system.window.watched_from, system.window.ended) / SECOND
     if not seconds:
         return []
     hosts: dict[str, Counter[str]] = defaultdict(Counter)

@@ -25,6 +25,9 @@ class Scanner:
     pauses: "deque[tuple[int, int]]"
     content_counts: Octets
     port_counts: dict[tuple[str, int], int]
+    #: Only frames this long after the first, and no longer than `until` after it, are scanned.
+    since = cython.declare(i64, visibility="public")
+    until = cython.declare(i64, visibility="public")
     next_sweep: i64
     lone_lane: cython.bint
     waiting: list[Records]  # the next to begin is last
@@ -34,6 +37,7 @@ class Scanner:
     def __init__(self, sink: Sink, unwrap: Unwrap) -> None:
         self.network = Network(sink, unwrap)
         self.frames = self.began = self.now = self.next_sweep = 0
+        self.since, self.until = 0, FOREVER
         self.waiting, self.active = [], []
         self.pauses = deque(maxlen=16384)
         self.content_counts = Octets(bytearray(8 * len(CONTENTS)))
@@ -43,8 +47,12 @@ class Scanner:
         """Scan up to `count` frames. `captures` come in order of `begins`, and each is opened only when it is due."""
         limit: i64 = min(count or FOREVER, FOREVER)
         self.begin(captures)
+        first: i64 = -1
         while self.frames < limit and self.advance():
-            self.frame(self.current)
+            first = self.current.time if first < 0 else first
+            if self.since <= max(self.current.time - first, 0) <= self.until:
+                self.frame(self.current)
+        self.began = max(first, 0)
         self.sweep(FOREVER)
         self.network.tcp.finish()
 

@@ -87,7 +87,8 @@ def open_reader(traffic: Traffic, stack: ExitStack, msg_paths: Sequence[Path], *
         note(f"Listening on {live.name}. Ctrl-C ends it.")
     elif traffic.captures == ("-",):
         options["has_more"] = _input_is_waiting
-    return Reader(sources, count=traffic.count, mapping=traffic.mapping, msg_paths=msg_paths, **options)
+    options |= {"count": traffic.count, "span": traffic.span, "mapping": traffic.mapping}
+    return Reader(sources, msg_paths=msg_paths, **options)
 
 
 @contextmanager

@@ -75,7 +75,7 @@ class FlowTracker(Sink):
     cut = cython.declare(i64, visibility="readonly")  # messages that the snap length cut short
     cut_frame = cython.declare(i64, visibility="readonly")
     builtin_load = cython.declare(PerSecond, visibility="readonly")  # messages with built-in traffic
-    began: i64
+    began = cython.declare(i64, visibility="public")
     captured: i64  # the bytes of the message in hand that the capture holds
     parsed: i64  # and those, on the wire, of its header and the submessages that could be read
     is_builtin: cython.bint  # the message in hand
