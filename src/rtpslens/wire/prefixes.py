@@ -5,9 +5,8 @@ The vendor comes from the message header, never from the prefix: several layouts
 
 import ipaddress
 from collections.abc import Iterable
-from functools import cache
 
-from construct import Bytes, Const, ConstructError, Int16ub, Int16ul, Int32ub, Int32ul, Struct
+from construct import ConstructError, Struct
 from msgspec import Struct as Record
 
 from . import vendors
@@ -20,49 +19,9 @@ OFFLINE_HOST_ID = b"\x7f\x01"
 _MAX_PID = 1 << 22
 
 
-@cache
 def layouts() -> dict[str, Struct]:
-    """The generated layouts, by name."""
-    return {
-        # Before 2.0.3 and 2.1.1, `random` is the pid's high half. The counter is 0 before 2.6.8 and in 2.7 to 2.10.1.
-        "fast-dds": Struct(
-            "vendor" / Const(vendors.FAST_DDS),
-            "host_id" / Bytes(2),
-            "pid_low16" / Int16ul,
-            "random" / Bytes(2),
-            "participant_id" / Int16ul,
-            "reuse_counter" / Int16ul,
-        ),
-        "cyclone": Struct("vendor" / Const(vendors.CYCLONE), "instance" / Bytes(2), "random" / Bytes(8)),
-        "cyclone-0.8": Struct("instance" / Bytes(2), "vendor" / Const(vendors.CYCLONE[::-1]), "random" / Bytes(8)),
-        "connext-ip": Struct("address" / Bytes(4), "pid" / Int32ub, "counter" / Int32ub),
-        "dust": Struct("address" / Bytes(4), "pid" / Int32ul, "counter" / Int32ul),
-        "dust-big-endian": Struct("address" / Bytes(4), "pid" / Int32ub, "counter" / Int32ub),
-        "opendds": Struct(
-            "vendor" / Const(vendors.OPENDDS), "mac" / Bytes(6), "pid_low16" / Int16ub, "counter" / Int16ub
-        ),
-        "opensplice": Struct("system_id" / Bytes(4), "local_id" / Int32ub, "serial" / Int32ub),
-    }
-
-
-_CANDIDATES = {
-    vendors.FAST_DDS: ("fast-dds",),
-    vendors.CYCLONE: ("cyclone", "cyclone-0.8"),
-    vendors.CONNEXT: ("connext-ip",),
-    vendors.DUST: ("dust", "dust-big-endian"),
-    vendors.OPENDDS: ("opendds",),
-    vendors.OPENSPLICE: ("opensplice",),
-}
-#: How many leading bytes the participants of one process share. Cyclone draws its own for each domain.
-_PROCESS_BYTES = {
-    "fast-dds": 8,
-    "cyclone": 4,
-    "cyclone-0.8": 4,
-    "connext-ip": 8,
-    "dust": 8,
-    "dust-big-endian": 8,
-    "opendds": 10,
-}
+    """Return the schema of each generated layout, by its name."""
+    return {layout.name: layout.schema for vendor in vendors.KNOWN for layout in vendor.prefix_layouts}
 
 
 class Prefix(Record, frozen=True):
@@ -84,9 +43,9 @@ class Prefix(Record, frozen=True):
 
 def decode_prefix(prefix: bytes, vendor_id: bytes) -> Prefix:
     """Read a prefix by its bytes alone. `announced_prefix` knows better, given an announcement."""
-    for name in _CANDIDATES.get(vendor_id, ()):
+    for layout in vendors.of(vendor_id).prefix_layouts:
         try:
-            fields = layouts()[name].parse(prefix)
+            fields = layout.schema.parse(prefix)
         except ConstructError:
             continue
         pid = fields.get("pid")
@@ -95,7 +54,7 @@ def decode_prefix(prefix: bytes, vendor_id: bytes) -> Prefix:
             continue
         address = fields.get("address", bytes(4))
         return Prefix(
-            layout=name,
+            layout=layout.name,
             host_id=fields.get("host_id"),
             pid=pid,
             pid_low16=fields.get("pid_low16", pid and pid & 0xFFFF),
@@ -104,7 +63,7 @@ def decode_prefix(prefix: bytes, vendor_id: bytes) -> Prefix:
             reuse_counter=fields.get("reuse_counter"),
             address=ip_text(address) if any(address) else None,
             host_key=fields.get("host_id") or fields.get("mac") or fields.get("system_id") or fields.get("address"),
-            process_key=prefix[: _PROCESS_BYTES[name]] if name in _PROCESS_BYTES else None,
+            process_key=prefix[: layout.process_bytes] if layout.process_bytes else None,
         )
     return Prefix("configured" if vendor_id == vendors.FAST_DDS else "opaque")
 
@@ -160,7 +119,10 @@ def shared_memory_host_id(locator: Locator) -> bytes | None:
 
 
 def host_id_of(addresses: Iterable[str]) -> bytes:
-    """The host id that Fast DDS computes from a machine's non-loopback IPv4 addresses, in the system's order."""
+    """The host id that Fast DDS computes from a machine's IPv4 addresses.
+
+    It takes those of the running interfaces but loopback, in the system's order.
+    """
     import hashlib  # slow to load, and seldom needed
 
     hashed = b"".join(bytes(12) + ipaddress.IPv4Address(address).packed for address in addresses)
