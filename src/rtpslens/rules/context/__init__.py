@@ -6,6 +6,7 @@ RULES = (
     "host-id-changed",
     "clock-step",
     "clock-skew",
+    "messages-lost",
     "burst-over-buffer",
     "needless-multicast",
     "shm-unverified",

@@ -10,7 +10,7 @@ show. `nstat UdpRcvbufErrors` on the receiver does.
 
 **Severity.** Info.
 
-**Fix.** Raise `net.core.rmem_max` and the vendor's receive buffer.
+**Fix.** Raise `net.core.rmem_max`, and with it `net.core.rmem_default` or the vendor's receive buffer.
 """
 
 from collections.abc import Iterator
@@ -18,8 +18,9 @@ from collections.abc import Iterator
 from ...common.units import size
 from ...common.wording import listed, sentence
 from ...model import Endpoint, System
-from ..advice import setting
-from ..base import Problem
+from ...model.network.volumes import largest_burst
+from ..advice import larger_receive_buffer
+from ..base import Evidence, Problem
 
 #: net.core.rmem_default and rmem_max, as Linux ships them.
 LINUX_BUFFER = 212_992
@@ -31,13 +32,23 @@ def _buffer(reader: Endpoint) -> int:
 
 def check(system: System) -> Iterator[Problem]:
     for writer, deliveries in list(system.deliveries.items()):
-        if (writer_state := writer.writer_state) is None or not writer_state.burst:
+        if (burst := largest_burst(writer)) is None:
             continue
-        lossy = [r for r, d in deliveries.items() if d.has_data and r.qos and r.qos.reliability == "best_effort"]
-        if readers := [reader for reader in lossy if writer_state.burst > _buffer(reader)]:
-            message = f"{sentence(writer.label)} sends {size(writer_state.burst)} at once. The socket of"
-            message += f" {listed(reader.owner for reader in readers)} may hold only"
-            message += f" {size(_buffer(readers[0]))}, and what it drops does not show on the wire."
-            fix = "If samples go missing, raise net.core.rmem_max and the receive buffer"
-            fix += f"{setting('receive buffer', (r.participant for r in readers))}."
-            yield Problem("info", [writer, *readers], [writer_state.burst_frame], message, fix)
+        readers = [
+            reader
+            for reader, delivery in deliveries.items()
+            if delivery.has_data
+            and reader.qos
+            and reader.qos.reliability == "best_effort"
+            and burst.size > _buffer(reader)
+        ]
+        if readers:
+            message = (
+                f"{sentence(writer.label)} sends {size(burst.size)} at once. The socket of"
+                f" {listed(reader.owner for reader in readers)} may hold only {size(_buffer(readers[0]))}, and what it"
+                " drops does not show on the wire."
+            )
+            fix = f"If samples go missing, {larger_receive_buffer(reader.participant for reader in readers)}."
+            yield Problem(
+                "info", [writer, *readers], [Evidence(burst.frame, "the end of the largest burst")], message, fix
+            )

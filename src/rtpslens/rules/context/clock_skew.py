@@ -18,12 +18,13 @@ from ...common.units import duration
 from ...model import Host, System
 from ...model.clocks import levels
 from ...model.participants import SECOND
-from ..base import Problem
+from ..base import Evidence, Problem
 
 #: NTP on a LAN or on Wi-Fi does far better than this.
 TOLERANCE = SECOND // 10
 #: A clock that reads less than a year counts from its boot.
 YEAR = 365 * 86400 * SECOND
+FIX = "Run NTP or PTP on every host."
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -32,7 +33,7 @@ def check(system: System) -> Iterator[Problem]:
     by_host = {host: found for host, found in by_host.items() if any(len(steady) == 1 for steady in found.values())}
     # The writer nearest to the capture's clock speaks for its host: the others may be delayed, or set their own stamps.
     latest = {
-        host: min((steady[-1] for steady in found.values()), key=lambda x: abs(x.ahead))
+        host: min((steady[-1] for steady in found.values()), key=lambda level: abs(level.ahead))
         for host, found in by_host.items()
     }
     if len(latest) < 2 or len(set(system.window.clocks.values())) > 1:
@@ -48,9 +49,12 @@ def check(system: System) -> Iterator[Problem]:
         behind, ahead = (reference, host) if skew > 0 else (host, reference)
         if topic := _expiring(system, behind, ahead, abs(skew)):
             message += f" That is more than the lifespan on {topic}, so its samples expire as they arrive."
-        frames = [level.frame, latest[reference].frame]
+        frames = [
+            Evidence(level.frame, f"a fresh time stamp of {host.label}"),
+            Evidence(latest[reference].frame, f"a fresh time stamp of {reference.label}"),
+        ]
         participants = [writer.participant for writer in by_host[host]]
-        yield Problem("warning" if topic else "info", participants, frames, message, "Run NTP or PTP on every host.")
+        yield Problem("warning" if topic else "info", participants, frames, message, FIX, start=level.first)
 
 
 def _expiring(system: System, behind: Host, ahead: Host, skew: int) -> str | None:

@@ -20,7 +20,7 @@ from ...common.units import duration
 from ...model import System
 from ...model.clocks import Level, levels
 from ...model.participants import SECOND
-from ..base import Problem
+from ..base import Evidence, Problem
 
 #: Two writers saw the same step if they agree on its size this closely.
 AGREEMENT = SECOND // 4
@@ -52,4 +52,6 @@ def check(system: System) -> Iterator[Problem]:
             continue
         message = f"The clock of {host.label} jumped {duration(abs(jump))} {'forward' if jump > 0 else 'back'} at"
         message += f" {system.seconds(after.first):.1f} s."
-        yield Problem("warning", [writer.participant for writer in writers], [before.frame, after.frame], message, FIX)
+        frames = [Evidence(before.frame, "a time stamp before the step"), Evidence(after.frame, "the first after it")]
+        participants = [writer.participant for writer in writers]
+        yield Problem("warning", participants, frames, message, FIX, start=before.last, end=after.first)

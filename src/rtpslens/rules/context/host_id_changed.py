@@ -14,41 +14,42 @@ is the only transport.
 **Fix.** Restart all the processes once the machine's interfaces are stable.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from ...common.wording import listed
-from ...model import System
+from ...model import Host, Participant, System
 from ...model.addresses import names_a_machine
-from ..base import Problem, concurrent, first_frames, grouped
+from ..base import Problem, Severity, announcements, concurrent, grouped
 
 FIX = "Restart all Fast DDS processes on this machine once its interfaces (VPN, Docker, Wi-Fi) are up and stable."
 
 
+def _host_id(participant: Participant) -> str | None:
+    return participant.decoded.host_id.hex() if participant.decoded.host_id else None
+
+
+def _with_two_ids(host: Host) -> list[Participant]:
+    """Return the participants that ran beside one with the same address and machine id, but another host id."""
+    holders: dict[tuple[str, str | None], list[Participant]] = defaultdict(list)
+    has_containers = len(host.machine_ids) > 1
+    for participant in filter(_host_id, host.participants):
+        for address in {locator.ip for locator in participant.locators}:
+            if address and names_a_machine(address):
+                holders[address, participant.machine_id if has_containers else None].append(participant)
+    affected = {participant for group in holders.values() for participant in concurrent(group, _host_id)}
+    return [participant for participant in host.participants if participant in affected]
+
+
 def check(system: System) -> Iterator[Problem]:
     for host in system.hosts:
-        if len(host.host_ids) < 2:
-            continue
-        holders = [
-            (ip, participant.machine_id if len(host.machine_ids) > 1 else None, participant)
-            for participant in host.participants
-            if participant.decoded.host_id
-            for ip in {locator.ip for locator in participant.locators}
-            if ip and names_a_machine(ip)
-        ]
-        affected = {
-            participant
-            for group in grouped(holders, lambda holder: holder[:2])
-            for participant in concurrent(
-                [holder[2] for holder in group], lambda participant: participant.decoded.host_id
+        if len(host.host_ids) > 1 and (participants := _with_two_ids(host)):
+            firsts = [side[0] for side in grouped(participants, _host_id)]
+            message = (
+                f"{host.label} has {len(firsts)} Fast DDS host ids:"
+                f" {listed(f'{_host_id(first)} for {first.label}' for first in firsts)}. Its addresses changed between"
+                " their starts, so they take each other for remote and do not use shared memory."
             )
-        }
-        if participants := [participant for participant in host.participants if participant in affected]:
-            sides = grouped(participants, lambda participant: participant.decoded.host_id)
-            described = listed(f"{(side[0].decoded.host_id or b'').hex()} for {side[0].label}" for side in sides)
-            message = f"{host.label} has {len(sides)} Fast DDS host ids: {described}. Its addresses changed between"
-            message += " their starts, so they take each other for remote and do not use shared memory."
             domains = grouped(participants, lambda participant: (participant.domain,))
-            meet = any(len({participant.decoded.host_id for participant in domain}) > 1 for domain in domains)
-            yield Problem(
-                "warning" if meet else "info", participants, list(first_frames(side[0] for side in sides)), message, FIX
-            )
+            severity: Severity = "warning" if any(len(set(map(_host_id, domain))) > 1 for domain in domains) else "info"
+            yield Problem(severity, participants, announcements(firsts), message, FIX, start=firsts[1].seen.time)

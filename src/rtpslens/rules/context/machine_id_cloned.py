@@ -11,24 +11,28 @@ absent id.
 
 **Severity.** Warning.
 
-**Fix.** On each device: `sudo rm /etc/machine-id && sudo systemd-machine-id-setup`, then restart.
+**Fix.** On each device: `sudo rm -f /etc/machine-id /var/lib/dbus/machine-id && sudo systemd-machine-id-setup`, then
+restart. The second file goes too, since the new id is otherwise copied from it.
 """
 
 from collections.abc import Iterator
 
 from ...common.wording import counted, listed
 from ...model import System
-from ..base import Problem, concurrent, first_frames, grouped
+from ..base import Problem, announcements, concurrent, grouped
 
-FIX = "Give each its own id, then restart it: sudo rm /etc/machine-id && sudo systemd-machine-id-setup"
+FIX = (
+    "Give each its own id, then restart it:"
+    " sudo rm -f /etc/machine-id /var/lib/dbus/machine-id && sudo systemd-machine-id-setup"
+)
 
 
 def check(system: System) -> Iterator[Problem]:
-    for alike in grouped(system.participants, lambda participant: participant.machine_id):
+    for alike in grouped(system.host_of, lambda participant: participant.machine_id):
         if participants := concurrent(alike, system.host_of.get):
-            sides = grouped(participants, system.host_of.get)
+            firsts = [side[0] for side in grouped(participants, system.host_of.get)]
             message = (
-                f"{counted(len(sides), 'machine')}, {listed(system.place_of(side[0]) for side in sides)}, announce"
+                f"{counted(len(firsts), 'machine')}, {listed(map(system.place_of, firsts))}, announce the same machine"
+                f" id {participants[0].machine_id}, so Fast DDS takes them for one."
             )
-            message += f" the same machine id {participants[0].machine_id}, so Fast DDS takes them for one."
-            yield Problem("warning", participants, list(first_frames(side[0] for side in sides)), message, FIX)
+            yield Problem("warning", participants, announcements(firsts[:8]), message, FIX, start=firsts[1].seen.time)

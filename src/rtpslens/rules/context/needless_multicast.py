@@ -17,10 +17,9 @@ from collections.abc import Iterator
 from ...common.units import size
 from ...common.wording import counted, sentence
 from ...model import System
-from ...model.participants import SECOND
-from ...wire.primitives import ip_text
+from ...model.network.volumes import group_traffic
 from ..advice import setting
-from ..base import Problem
+from ..base import Evidence, Problem
 
 #: Bytes a second: 1 Mbit/s, the lowest rate of Wi-Fi.
 HEAVY = 125_000
@@ -28,19 +27,19 @@ HEAVY = 125_000
 
 def check(system: System) -> Iterator[Problem]:
     for writers, readers in system.topics.values():
-        for writer in writers:
-            destinations = system.destinations[writer.writer_state] if writer.writer_state else ()
-            for destination in (r for r in destinations if r.multicast and r.last_data - r.first >= SECOND):
-                rate = destination.size * SECOND / (destination.last_data - destination.first)
-                hosts = {
-                    system.host_of.get(r.participant)
-                    for r in readers
-                    if system.remote(r.participant, writer.participant)
-                }
-                if rate > HEAVY and len(hosts) <= 1 and system.coverage.knows_all("reader", writer.participant.domain):
-                    message = f"{sentence(writer.label)} sends {size(rate)} a second to the group"
-                    message += (
-                        f" {ip_text(destination.address)}, and has readers on {counted(len(hosts), 'other host')}."
-                    )
-                    fix = f"Keep multicast for discovery only{setting('multicast', (r.participant for r in readers))}."
-                    yield Problem("info", [writer], [destination.first_frame], message, fix)
+        heavy = [
+            (each, sent) for each in writers for sent in group_traffic(system, each) if sent.bytes_a_second > HEAVY
+        ]
+        for writer, sent in heavy:
+            remote = [reader.participant for reader in readers if system.remote(reader.participant, writer.participant)]
+            hosts = set(map(system.host_of.get, remote))
+            if len(hosts) <= 1 and system.coverage.knows_all("reader", writer.participant.domain):
+                message = (
+                    f"{sentence(writer.label)} sends {size(sent.bytes_a_second)} a second to the group {sent.group},"
+                    f" and has readers on {counted(len(hosts), 'other host')}."
+                )
+                fix = (
+                    f"Keep multicast for discovery only{setting('multicast', (each.participant for each in readers))}."
+                )
+                frames = [Evidence(sent.first.frame, "the first sample to the group")]
+                yield Problem("info", [writer], frames, message, fix, start=sent.first.time)

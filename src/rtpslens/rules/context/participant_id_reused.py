@@ -19,8 +19,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ...common.wording import counted, listed
-from ...model import Participant, System
-from ..base import Problem, first_frames, grouped
+from ...model import Participant, Process, System
+from ..base import Problem, announcements, grouped
+
+FIX = "None is needed. If it is frequent, keep one participant alive: each new one repeats all discovery."
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -28,35 +30,31 @@ def check(system: System) -> Iterator[Problem]:
         for participants in grouped(process.participants, lambda participant: participant.decoded.participant_id):
             counters = [participant.decoded.reuse_counter or 0 for participant in participants]
             surely_generated = participants[0].data is not None and participants[0].data.whole
-            if not (len(set(counters)) > 1 or (counters[0] and surely_generated)):
-                continue
-            if not all(a.precedes(b) for a, b in pairwise(participants)):
-                continue
-            who = f"The process with {process.label} on {process.host.label}"
-            message = (
-                f"{who} made {counted(len(participants), 'participant')}"
-                f" with id {participants[0].decoded.participant_id}"
-            )
-            message += f" (reuse counter {listed(map(str, counters), 5)})."
-            if counters[0]:
-                message += f" It had used that id {counted(counters[0], 'time')} before this capture shows it."
-            if any(b < a for a, b in pairwise(counters)):
-                message += " The counter wrapped around after 65,535."
-            message += " Each use has a prefix of its own, so peers rightly see a new participant."
-            fix = "None is needed. If it is frequent, keep one participant alive: each new one repeats all discovery."
-            yield Problem(
-                "info",
-                participants,
-                list(first_frames(participants)),
-                message,
-                fix,
-                [_generation(system, x) for x in participants],
-            )
+            was_reused = len(set(counters)) > 1 or (counters[0] and surely_generated)
+            if was_reused and all(earlier.precedes(later) for earlier, later in pairwise(participants)):
+                yield _problem(system, process, participants, counters)
+
+
+def _problem(system: System, process: Process, participants: list[Participant], counters: list[int]) -> Problem:
+    first, last = participants[0], participants[-1]
+    message = (
+        f"The process with {process.label} on {process.host.label} made {counted(len(participants), 'participant')}"
+        f" with id {first.decoded.participant_id} (reuse counter {listed(map(str, counters), 5)})."
+    )
+    if counters[0]:
+        message += f" It had used that id {counted(counters[0], 'time')} before this capture shows it."
+    if any(later < earlier for earlier, later in pairwise(counters)):
+        message += " The counter wrapped around after 65,535."
+    message += " Each use has a prefix of its own, so peers rightly see a new participant."
+    details = [_generation(system, participant) for participant in participants]
+    return Problem(
+        "info", participants, announcements(participants), message, FIX, details, first.seen.time, last.seen.time
+    )
 
 
 def _generation(system: System, participant: Participant) -> str:
     span = f"{system.seconds(participant.seen.time):.2f} s to {system.seconds(participant.last.time):.2f} s"
     return (
-        f"counter {participant.decoded.reuse_counter}: {participant.label}, domain"
-        f" {participant.domain}, {span}, {participant.state or 'silent'}"
+        f"counter {participant.decoded.reuse_counter}: {participant.label}, domain {participant.domain}, {span},"
+        f" {participant.state or 'silent'}"
     )

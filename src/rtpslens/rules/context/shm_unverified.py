@@ -1,7 +1,8 @@
 """Participants on one host may talk through shared memory, which no capture can see.
 
-**On the wire.** Fast DDS participants of one machine and domain all offer shared-memory locators, and no data passes
-between them on UDP. Before Fast DDS 3 their endpoints can be invisible too, since discovery takes the same path.
+**On the wire.** Fast DDS participants of one machine and domain all offer shared-memory locators or data sharing, and
+no data passes between them on UDP. Before Fast DDS 3 their endpoints can be invisible too, since discovery takes the
+same path.
 
 **Why it matters.** It is no fault, and the usual case in a CI job. But the capture cannot say whether their data
 arrives.
@@ -10,43 +11,47 @@ arrives.
 
 **Severity.** Info.
 
-**Fix.** To see the data, run with `FASTDDS_BUILTIN_TRANSPORTS=UDPv4` and capture on `any` or `lo`. If data is missing
-between containers or users, share the IPC namespace and the user.
+**Fix.** To see the data, run with `FASTDDS_BUILTIN_TRANSPORTS=UDPv4` and capture on `any` or `lo`. That has no
+effect in ROS 2's localhost mode, so turn the mode off, and data sharing needs its own `OFF`. If data is missing between
+containers or users, share `/dev/shm`, the IPC namespace and the user.
 """
 
 from collections.abc import Iterator
 
 from ...model import Participant, System
-from ..base import Problem, concurrent, first_frames, grouped, labels_of
+from ..advice import without_shared_memory
+from ..base import Problem, announcements, concurrent, grouped, labels_of
 
-FIX = (
-    "To see their data, run with FASTDDS_BUILTIN_TRANSPORTS=UDPv4 (in old versions: a profile with only a UDP"
-    " transport) and capture on `any`. If data is missing between containers, share the IPC namespace and the user."
-)
+
+def _can_share_memory(participant: Participant) -> bool:
+    announced = (endpoint.data for endpoint in participant.endpoints.values() if endpoint.data)
+    return participant.offers_shared_memory or any(data.data_sharing for data in announced)
 
 
 def check(system: System) -> Iterator[Problem]:
     for host in system.hosts:
-        for alike in grouped(
-            (participant for participant in host.participants if participant.offers_shared_memory),
-            lambda participant: (participant.domain,),
-        ):
+        for alike in grouped(filter(_can_share_memory, host.participants), lambda participant: (participant.domain,)):
             participants = concurrent(alike, lambda participant: participant)
             if participants and _may_hide_data(system, participants):
-                message = f"{labels_of(participants)} on {host.label} can talk through shared memory, which"
-                message += " no capture sees. Whether their data arrives is unknown."
-                yield Problem("info", participants, list(first_frames(participants)), message, FIX)
+                message = (
+                    f"{labels_of(participants)} on {host.label} can talk through shared memory, which no capture sees."
+                    " Whether their data arrives is unknown."
+                )
+                fix = (
+                    f"To see their data, {without_shared_memory(participants)}; then capture on `any`. If data is"
+                    " missing between containers, share /dev/shm, the IPC namespace and the user."
+                )
+                frames, start = announcements(participants[:8]), participants[1].seen.time
+                yield Problem("info", participants, frames, message, fix, start=start)
 
 
 def _may_hide_data(system: System, participants: list[Participant]) -> bool:
     members = set(participants)
     endpoints = [endpoint for participant in participants for endpoint in participant.endpoints.values()]
-    if any(
-        d.has_data and d.reader.participant in members for e in endpoints for d in system.deliveries.get(e, {}).values()
-    ):
+    deliveries = (delivery for endpoint in endpoints for delivery in system.deliveries.get(endpoint, {}).values())
+    if any(delivery.has_data and delivery.reader.participant in members for delivery in deliveries):
         return False
-    if not all(
-        system.coverage.knows(kind, participant) for participant in participants for kind in ("writer", "reader")
-    ):
+    if not all(system.coverage.knows(kind, each) for each in participants for kind in ("writer", "reader")):
         return True
-    return any(len({e.kind for e in alike}) > 1 for alike in grouped(endpoints, lambda endpoint: endpoint.topic))
+    topics = grouped(endpoints, lambda endpoint: endpoint.topic)
+    return any(len({endpoint.kind for endpoint in topic}) > 1 for topic in topics)

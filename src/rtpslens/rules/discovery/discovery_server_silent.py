@@ -18,82 +18,65 @@ from collections.abc import Iterator
 
 from ...common.units import duration
 from ...common.wording import listed
-from ...model import System
-from ...model.participants import SECOND
-from ...wire import entities
-from ...wire.primitives import ip_text, socket_text
-from ..base import Problem, concurrent, first_frames, grouped, labels_of
+from ...model import Participant, System
+from ...model.network.announcements import calls_to_servers
+from ...model.network.links import links_of
+from ...wire.primitives import socket_text
+from ..base import Evidence, Problem, announcements, cite, concurrent, grouped, labels_of
 
-#: A client calls every 450 ms, and a running server answers the first call.
-ANSWER_TIMEOUT = 2 * SECOND
-LEAST_CALLS = 4
 FIX = "Start the server (`fastdds discovery`), or correct ROS_DISCOVERY_SERVER."
 
 
+def _is_client(participant: Participant) -> bool:
+    return participant.role in ("CLIENT", "SUPER_CLIENT") and participant.heard_directly
+
+
 def check(system: System) -> Iterator[Problem]:
-    if not (
-        clients := [
-            participant
-            for participant in system.participants
-            if participant.role in ("CLIENT", "SUPER_CLIENT") and participant.heard_directly
-        ]
-    ):
-        return
-    contacts, neighbours = system.contacts, system.flow_tracker.neighbours
-    answered = {
-        participant
-        for sender, participants in contacts.reached.items()
-        for participant in participants
-        if participant is not sender
+    if any(map(_is_client, system.participants)):
+        yield from _unanswered(system)
+        yield from _plain_beside_clients(system)
+
+
+def _unanswered(system: System) -> Iterator[Problem]:
+    addressed = {to for sender, reached in system.contacts.reached.items() for to in reached if to is not sender}
+    hosts_with_server = {system.host_of.get(each) for each in system.participants if each.is_server}
+    calls = {
+        client: calls_to_servers(system, client)
+        for client in system.participants
+        if _is_client(client) and client not in addressed and system.host_of.get(client) not in hosts_with_server
     }
-    calling = []
-    for client in clients:
-        destinations = [
-            destination
-            for destination in system.destinations_of(client, entities.SPDP_WRITER)
-            if not destination.multicast
-        ]
-        local = any(
-            participant.is_server and participant.together(client)
-            for participant in system.host_of[client].participants
+    links = links_of(system)
+    for clients in grouped(calls, lambda client: frozenset((to.address, to.port) for to in calls[client]) or None):
+        probes = calls[clients[0]]
+        first, last = probes[0].first, probes[0].last
+        servers = listed(socket_text(probe.address, probe.port) for probe in probes)
+        message = (
+            f"{labels_of(clients)} called the Discovery Server at {servers} for {duration(last.time - first.time)}, and"
+            " got no answer."
         )
-        connected = client in answered or any(contacts.has_answered(client, other) for other in contacts.named[client])
-        destinations = [
-            r
-            for r in destinations
-            if r.data >= LEAST_CALLS and system.window.between(r.first, r.last) >= ANSWER_TIMEOUT
+        errors = [error for to in probes for error in links.icmp_errors.get(to.address, ()) if error.port == to.port]
+        arp = [links.unanswered_arp[to.address].frame for to in probes if to.address in links.unanswered_arp]
+        if errors:
+            closed = errors[0].reason == "port closed"
+            message += " ICMP says that nothing listens there." if closed else f" ICMP says: {errors[0].reason}."
+        frames = [
+            Evidence(first.frame, "the first call"),
+            *(Evidence(error.first.frame, f"ICMP: {error.reason}") for error in errors),
+            *cite(arp, "ARP asks for the server in vain"),
+            Evidence(last.frame, "the last call"),
         ]
-        if destinations and not local and not connected:
-            calling.append((client, destinations))
-    for group in grouped(
-        calling, lambda item: frozenset((destination.address, destination.port) for destination in item[1])
-    ):
-        participants, destinations = [client for client, _ in group], group[0][1]
-        servers = listed(socket_text(ip_text(destination.address), destination.port) for destination in destinations)
-        message = f"{labels_of(participants)} called the Discovery Server at {servers} for"
-        message += f" {duration(destinations[0].last - destinations[0].first)}, and got no answer."
-        closed = [
-            repeats.first_frame
-            for (_, _, _, address, port, _), repeats in neighbours.icmp_errors.items()
-            if any((r.address, r.port) == (address, port) for r in destinations)
-        ]
-        message += " ICMP says that nothing listens there." * bool(closed)
-        frames = [destinations[0].first_frame, *closed, destinations[0].last_frame]
-        seen = closed or any(
-            source == destination.address for source, _ in neighbours.paths for destination in destinations
+        problem = Problem(
+            "error" if errors else "warning", clients, frames, message, FIX, start=first.time, culprits=clients
         )
-        problem = Problem("error" if closed else "warning", participants, frames, message, FIX, culprits=participants)
-        yield problem.unless(None if seen else "the capture shows nothing at all from that address")
-    mixed = concurrent(
-        (participant for participant in system.participants if participant.data and not participant.is_server),
-        lambda participant: participant.uses_server,
-    )
+        is_seen = errors or arp or any(probe.address in links.senders for probe in probes)
+        yield problem.unless(None if is_seen else "the capture shows nothing at all from that address")
+
+
+def _plain_beside_clients(system: System) -> Iterator[Problem]:
+    announced = (participant for participant in system.participants if participant.data and not participant.is_server)
+    mixed = concurrent(announced, lambda participant: participant.uses_server)
     if plain := [participant for participant in mixed if not participant.uses_server]:
         message = f"{labels_of(plain)} uses plain discovery, and cannot see a server's clients."
         yield Problem(
-            "info",
-            plain,
-            list(first_frames(plain)),
-            message,
-            "If they should meet, set ROS_DISCOVERY_SERVER for it too.",
+            "info", plain, announcements(plain), message, "If they should meet, set ROS_DISCOVERY_SERVER for it too."
         )

@@ -14,44 +14,59 @@ fragments, which some links drop.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ...common.units import duration
-from ...common.wording import listed
-from ...model import System
+from ...model import Participant, System
 from ...model.participants import SECOND
 from ...wire import entities
-from ..advice import setting
-from ..base import Problem, Severity, grouped
-from ..stalls import stall_of
+from ..advice import firewall_command, setting
+from ..base import Problem, cite, grouped, labels_of
+from ..stalls import Stall, stall_of
 
 #: Discovery under load can take seconds, and vendors back off their HEARTBEATs to as much as 8 s.
 STALL_TIMEOUT = 10 * SECOND
 
 
+class _Stalled(NamedTuple):
+    writer: Participant
+    reader: Participant
+    stall: Stall
+    stage: str
+
+
+def _stalls(system: System) -> Iterator[_Stalled]:
+    for writer_state, proxies in system.proxies.items():
+        for proxy in proxies:
+            if writer_state.entity not in entities.SEDP_WRITERS or not (
+                stall := stall_of(system, proxy, STALL_TIMEOUT)
+            ):
+                continue
+            writer, reader = system.by_stats[writer_state.stats], system.by_stats[proxy.reader]
+            if any(each.is_secured or each.restart for each in (writer, reader)):
+                continue
+            if writer_state.incomplete_datagrams:
+                stage = " The announcements are sent in IP fragments, and not all of those arrive."
+            elif not writer_state.seen.has(max(proxy.base, 1)):
+                stage = " The announcements are offered, and never pass the capture point."
+            else:
+                stage = " The announcements are sent, and never acknowledged." if stall.to_the_end else ""
+            if system.contacts.has_heard(writer, reader):
+                yield _Stalled(writer, reader, stall, stage)
+
+
 def check(system: System) -> Iterator[Problem]:
-    stalled = []
-    for proxy in system.flow_tracker.registry.proxies:
-        if proxy.writer_state.entity in entities.SEDP_WRITERS and (stall := stall_of(system, proxy, STALL_TIMEOUT)):
-            writer, reader = system.by_stats[proxy.writer_state.stats], system.by_stats[proxy.reader]
-            if not any(
-                participant.is_secured or participant.restart for participant in (writer, reader)
-            ) and system.contacts.has_heard(writer, reader):
-                stalled.append((writer, reader, proxy, stall))
-    for group in grouped(stalled, lambda item: (system.host_of.get(item[1]), item[3].to_the_end)):
-        writer, reader, proxy, stall = group[0]
-        if proxy.writer_state.incomplete_datagrams:
-            stage = "The announcements are sent in IP fragments, and not all of those arrive."
-        elif proxy.writer_state.seen.has(max(proxy.base, 1)):
-            stage = "The announcements are sent, and never acknowledged." if stall.to_the_end else ""
-        else:
-            stage = "The announcements are offered, and never pass the capture point."
+    for group in grouped(_stalls(system), lambda each: (system.host_of.get(each.reader), each.stall.to_the_end)):
+        writer, reader, stall, stage = group[0]
         message = (
-            f"{listed(r.label for _, r, *_ in group)} on {system.place_of(reader)} did not take in the endpoints of"
+            f"{labels_of(each.reader for each in group)} on {system.place_of(reader)} did not take in the endpoints of"
+            f" {labels_of(each.writer for each in group)} for {duration(stall.length)}.{stage}"
         )
-        message += f" {listed(w.label for w, *_ in group)} for {duration(stall.length)}. {stage}".rstrip()
         fix = (
-            f"Open the discovery ports both ways, and keep messages within the MTU{setting('message size', [writer])}."
+            f"Keep messages within the MTU{setting('message size', [writer])}, and open the discovery ports both ways:"
+            f" {firewall_command([reader])} prints the rules."
         )
-        subjects = [participant for w, r, *_ in group for participant in (r, w)]
-        severity: Severity = "error" if stall.to_the_end else "warning"
-        yield Problem(severity, subjects, stall.frames, message, fix, is_symptom=True).unless(system.coverage.flaw)
+        subjects = [participant for each in group for participant in (each.reader, each.writer)]
+        frames = cite(stall.frames, "the reader does not get past what is offered")
+        problem = Problem("error" if stall.to_the_end else "warning", subjects, frames, message, fix, is_symptom=True)
+        yield problem.unless(system.coverage.doubt(reader, writer))

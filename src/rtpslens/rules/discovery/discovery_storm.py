@@ -17,36 +17,29 @@ from collections.abc import Iterator
 
 from ...common.wording import counted, listed
 from ...model import System
-from ...model.participants import SECOND
-from ...wire import entities
-from ..base import Problem
+from ...model.network.discovery_load import heaviest_discovery
+from ..base import Evidence, Problem
 
-#: Seconds. A launch is over sooner. The rate of 1,000 is the scanner's HEAVY_DISCOVERY.
+#: Built-in messages a second. Wi-Fi sends multicast at its lowest rate, and is full at about this many.
+HEAVY = 1000
+#: A launch is over sooner.
 LEAST_SECONDS = 10
 #: Resends or joins for each second of it. With fewer, the load is steady housekeeping and no storm.
 LEAST_RESENDS = 10
 LEAST_JOINS = 1
+FIX = "Use fewer participants by composing nodes, split the system into domains, or use a Discovery Server."
 
 
 def check(system: System) -> Iterator[Problem]:
-    if (load := system.flow_tracker.load).longest < LEAST_SECONDS:
+    if (load := heaviest_discovery(system, HEAVY)) is None or (period := load.period).seconds < LEAST_SECONDS:
         return
-    resends = sum(
-        writer_state.resends
-        for writer_state in system.flow_tracker.registry.writer_states
-        if writer_state.entity in entities.SEDP_WRITERS
-    )
-    joins = sum(
-        load.start + SECOND < participant.seen.time < load.start + load.longest * SECOND
-        for participant in system.participants
-    )
-    if resends >= LEAST_RESENDS * load.longest or joins >= LEAST_JOINS * load.longest:
-        top = sorted(system.participants, key=lambda participant: -participant.stats.builtin)[:3]
-        message = f"Discovery sent {load.amount // load.longest:,} messages a second for {load.longest} s, with"
-        message += f" {counted(joins, 'participant')} joining and {counted(resends, 'announcement')} resent."
-        message += (
-            f" The top senders are"
-            f" {listed(f'{participant.label} on {system.place_of(participant)}' for participant in top)}."
+    if load.resends >= LEAST_RESENDS * period.seconds or load.joins >= LEAST_JOINS * period.seconds:
+        senders = listed(f"{participant.label} on {system.place_of(participant)}" for participant in load.top_senders)
+        message = (
+            f"Discovery sent {period.amount // period.seconds:,} messages a second for {period.seconds} s, with"
+            f" {counted(load.joins, 'participant')} joining and {counted(load.resends, 'announcement')} resent."
+            f" The top senders are {senders}."
         )
-        fix = "Use fewer participants by composing nodes, split the system into domains, or use a Discovery Server."
-        yield Problem("warning", top, [load.start_frame, load.end_frame], message, fix, is_risk=True)
+        frames = [Evidence(period.start.frame, "the heavy load begins"), Evidence(period.end.frame, "its last frame")]
+        end = period.end.time if period.end.time < system.window.ended else None
+        yield Problem("warning", load.top_senders, frames, message, FIX, start=period.start.time, end=end, is_risk=True)

@@ -18,7 +18,7 @@ from itertools import pairwise
 
 from ...common.wording import counted, listed
 from ...model import Participant, System
-from ..base import Problem, first_frames
+from ..base import Evidence, Problem, announcements, cite
 
 FIX = "Give each participant a prefix of its own: remove the configured one, or upgrade a library that repeats them."
 #: Going back to old locators once may be an address that came back.
@@ -27,36 +27,31 @@ LEAST_REVERSALS = 2
 
 def check(system: System) -> Iterator[Problem]:
     for prefix, participants in system.by_prefix.items():
-        pairs = [(a, b) for a, b in pairwise(participants) if system.side_by_side(a, b)]
+        pairs = [(earlier, later) for earlier, later in pairwise(participants) if system.side_by_side(earlier, later)]
         if rivals := list(dict.fromkeys(participant for pair in pairs for participant in pair)):
-            users = listed(_described(system, participant) for participant in rivals)
-            message = f"{counted(len(rivals), 'participant')} use the prefix {prefix.hex()} at the same time: {users}."
-            frames = [*first_frames(rivals), *(a.last.frame for a, _ in pairs)]
-            yield Problem(
-                "error",
-                rivals,
-                frames,
-                f"{message} They ignore each other, and peers take them for one.",
-                FIX,
-                culprits=rivals,
+            message = (
+                f"{counted(len(rivals), 'participant')} use the prefix {prefix.hex()} at the same time:"
+                f" {listed(_described(system, participant) for participant in rivals)}. They ignore each other, and"
+                " peers take them for one."
             )
-        for participant in participants:
-            if len(participant.reverted) >= LEAST_REVERSALS and not rivals:
-                message = f"The announcements of {participant.label} alternate between two sets of locators"
-                frames = [*first_frames([participant]), *(moment.frame for moment in participant.reverted)]
-                yield Problem(
-                    "error",
-                    [participant],
-                    frames,
-                    f"{message}, so two participants are using its prefix.",
-                    FIX,
-                    culprits=[participant],
-                )
+            going_on = (Evidence(earlier.last.frame, "the earlier one still sends") for earlier, _ in pairs)
+            frames = [*announcements(rivals), *going_on]
+            yield Problem("error", rivals, frames, message, FIX, start=rivals[1].seen.time, culprits=rivals)
+        else:
+            yield from (_alternating(each) for each in participants if len(each.reverted) >= LEAST_REVERSALS)
+
+
+def _alternating(participant: Participant) -> Problem:
+    message = (
+        f"The announcements of {participant.label} alternate between two sets of locators, so two participants are"
+        " using its prefix."
+    )
+    returns = cite((moment.frame for moment in participant.reverted), "announces the earlier locators again")
+    frames, start = [*announcements([participant]), *returns], participant.reverted[0].time
+    return Problem("error", [participant], frames, message, FIX, start=start, culprits=[participant])
 
 
 def _described(system: System, participant: Participant) -> str:
     process = system.process_of.get(participant)
-    return (
-        f"{participant.own_name or 'one'}{f' with {process.label}' if process else ''}"
-        f" on {system.place_of(participant)}"
-    )
+    with_pid = f" with {process.label}" if process else ""
+    return f"{participant.own_name or 'one'}{with_pid} on {system.place_of(participant)}"

@@ -1,8 +1,8 @@
 """With multicast off, two participants listen on ports that the other never probes.
 
 **On the wire.** Each sends its announcement to the first few discovery ports of the other's address: 4 for Fast DDS,
-32 for ROS 2 in localhost mode, about 10 for Cyclone 0.10. Each listens above that range, and neither ever sends to the
-other.
+32 for ROS 2 in localhost mode, about 10 for Cyclone 0.10. Each listens above that range, or on a port that the system
+picked, and neither ever sends to the other.
 
 **Why it matters.** The fifth and sixth process on a host find the first four, and never each other.
 
@@ -11,79 +11,70 @@ other.
 **Severity.** Warning.
 
 **Fix.** Raise `maxInitialPeersRange` (Fast DDS) or `MaxAutoParticipantIndex` (Cyclone), or list the peers with their
-ports.
+ports. Set Cyclone's `ParticipantIndex` to `auto`.
 """
 
 from collections.abc import Iterator
 
 from ...common.wording import listed
 from ...model import Participant, System
+from ...model.network.announcements import probed_ports
+from ...model.network.strangers import by_domain, uses_multicast
 from ...model.participants import SECOND
-from ...wire import entities
-from ...wire.primitives import ip_text
 from ..advice import setting
-from ..base import Problem, concurrent, first_frames, grouped, labels_of
+from ..base import Problem, announcements, labels_of
 
 #: Two that know of each other make contact within the first few announcements, which come 100 ms apart.
 DISCOVERY_TIMEOUT = SECOND
+#: Each participant is compared with this many of those that started just before it.
+LOOK_BACK = 64
 
-
-def _probed(system: System, participant: Participant) -> dict[str, int]:
-    """For each address that it probes from index 0: how many indices in a row."""
-    assert participant.domain is not None
-    destinations = system.destinations_of(participant, entities.SPDP_WRITER)
-    ranges = {}
-    for alike in (
-        grouped(destinations, lambda destination: destination.address)
-        if not any(destination.multicast for destination in destinations)
-        else ()
-    ):
-        indices = {system.mapping.index(destination.port, participant.domain) for destination in alike}
-        if (count := next(n for n in range(len(indices) + 1) if n not in indices)) > 1:
-            ranges[ip_text(alike[0].address)] = count
-    return ranges
+_Probed = dict[Participant, dict[str, set[int]]]
 
 
 def check(system: System) -> Iterator[Problem]:
-    indexed = [
-        participant
-        for participant in system.participants
-        if participant.port_index and not participant.uses_server and not participant.stats.last_multicast
-    ]
-    for domain in grouped(
-        indexed, lambda participant: (participant.domain, participant.data and participant.data.domain_tag)
-    ):
-        probed = {participant: _probed(system, participant) for participant in domain}
-
-        def misses(a: Participant, b: Participant, probed: dict[Participant, dict[str, int]] = probed) -> bool:
-            counts = [probed[a][at.ip] for at in b.locators if at.ip in probed[a]]
-            return bool(counts) and max(counts) <= (b.port_index or 0) and b not in system.contacts.reached[a]
-
-        beyond = [
-            participant
-            for participant in domain
-            if probed[participant] and min(probed[participant].values()) <= (participant.port_index or 0)
-        ]
-        lost = [
-            participant
-            for participant in concurrent(beyond, lambda participant: participant)
-            if any(
-                other is not participant
-                and _waited(participant, other)
-                and misses(participant, other)
-                and misses(other, participant)
-                for other in beyond
-            )
-        ]
-        if lost:
-            reach, highest = min(probed[lost[0]].values()), max(participant.port_index or 0 for participant in lost)
-            message = f"{labels_of(lost)} never find each other. They probe port indices 0 to"
-            message += (
-                f" {reach - 1}, and listen on {listed((str(participant.port_index) for participant in lost), 5)}."
-            )
-            fix = f"Probe {highest + 1} indices or more{setting('peer range', lost)}, or list the peers' ports."
-            yield Problem("warning", lost, list(first_frames(lost)), message, fix).unless(system.coverage.flaw)
+    # Index 0 is in every range.
+    candidates = (each for each in system.participants if each.port_index != 0 and not uses_multicast(each))
+    for domain in by_domain(each for each in candidates if not each.uses_server):
+        probed = {participant: ports for participant in domain if (ports := probed_ports(system, participant))}
+        probing, lost = list(probed), set[Participant]()
+        for number, later in enumerate(probing):
+            for earlier in probing[max(number - LOOK_BACK, 0) : number]:
+                if not {earlier, later} <= lost and _miss_each_other(system, probed, earlier, later):
+                    lost |= {earlier, later}
+        if participants := [participant for participant in probing if participant in lost]:
+            problem = _problem(system, participants, probed)
+            yield problem.unless(system.coverage.doubt(participants[0], participants[1]))
 
 
-def _waited(a: Participant, b: Participant) -> bool:
-    return min(a.last, b.last).time - max(a.seen, b.seen).time >= DISCOVERY_TIMEOUT
+def _miss_each_other(system: System, probed: _Probed, a: Participant, b: Participant) -> bool:
+    # No range reaches a port that the system picked, so two that have such ports need not be waited for.
+    picked = a.port_index is None and b.port_index is None
+    waited = min(a.last, b.last).time - max(a.seen, b.seen).time >= DISCOVERY_TIMEOUT
+    return a.together(b) and (picked or waited) and _misses(system, probed, a, b) and _misses(system, probed, b, a)
+
+
+def _misses(system: System, probed: _Probed, prober: Participant, peer: Participant) -> bool:
+    """Whether one probes several well-known ports of the other's address, and not the one on which that listens."""
+    assert peer.data and peer.domain is not None
+    first_port = system.mapping.port("discovery_unicast", peer.domain)
+    tried = [(probed[prober].get(locator.ip or "", ()), locator.port) for locator in peer.data.discovery_unicast]
+    has_range = any(first_port in ports and len(ports) > 1 for ports, _ in tried)
+    return has_range and not any(port in ports for ports, port in tried) and peer not in system.contacts.reached[prober]
+
+
+def _problem(system: System, lost: list[Participant], probed: _Probed) -> Problem:
+    message = f"{labels_of(lost)} never find each other."
+    if picked := [participant for participant in lost if participant.port_index is None]:
+        ports = (str(locator.port) for each in picked if each.data for locator in each.data.discovery_unicast)
+        message += f" They probe the well-known ports, and listen on ports that the system picked: {listed(ports, 5)}."
+        fix = f"Make them listen on the well-known ports{setting('fixed ports', picked)}."
+    else:
+        indices = {
+            system.mapping.index(port, lost[0].domain or 0) for ports in probed[lost[0]].values() for port in ports
+        }
+        reach = next(index for index in range(len(indices) + 1) if index not in indices)
+        used = [participant.port_index or 0 for participant in lost]
+        message += f" They probe port indices 0 to {reach - 1}, and listen on {listed(map(str, used), 5)}."
+        fix = f"Probe {max(used) + 1} indices or more{setting('peer range', lost)}, or list the peers' ports."
+    return Problem("warning", lost, announcements(lost), message, fix, start=lost[1].seen.time, culprits=picked)

@@ -1,7 +1,8 @@
 """A participant was silent for longer than the lease that it announced, with no disposal.
 
 **On the wire.** No packet of any kind from it for a whole lease, while the capture goes on showing other
-participants. The lease is its own PID_PARTICIPANT_LEASE_DURATION, or 100 s if it announces none.
+participants. The lease is its own PID_PARTICIPANT_LEASE_DURATION, or 100 s if it announces none. Or the capture
+sees it all along, and a peer that had acknowledged its endpoints asks for them all again: that peer had dropped it.
 
 **Why it matters.** Its peers drop it and all its endpoints. It crashed, froze or lost its link.
 
@@ -14,57 +15,74 @@ announcements would not pass the capture point.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from ...common.units import duration
-from ...common.wording import counted, listed
-from ...model import Moment, Participant, System
-from ..base import Problem, grouped
+from ...common.wording import counted
+from ...model import Participant, System
+from ...model.liveness import Lapse
+from ...model.network.locators import wrong_addresses
+from ...model.network.rediscovery import Rediscovery, rediscoveries
+from ...model.network.strangers import uses_multicast
+from ..advice import setting
+from ..base import Evidence, Problem, grouped, labels_of
 
 FIX = "Find why it stopped (a crash, a freeze, a lost link). Keep the lease several announcement periods long."
 
 
-class _Silence(NamedTuple):
-    participant: Participant
-    start: Moment
-    end: Moment | None
-    length: int
-
-
-def _silences(system: System, participant: Participant) -> Iterator[_Silence]:
-    if participant.lease is None or not participant.heard_directly:
-        return
-    for start, start_frame, end, end_frame in participant.stats.silences:
-        if (
-            end <= participant.last.time
-            and system.window.between(start, end) > participant.lease
-            and _was_listening(system, participant)
-        ):
-            yield _Silence(participant, Moment(start, start_frame), Moment(end, end_frame), end - start)
-    if participant.state == "expired":
-        following = system.successor(participant)
-        until = following.seen.time if following else system.window.until(participant)
-        others_heard = system.flow_tracker.last_message > participant.last.time + participant.lease
-        if others_heard and system.window.between(participant.last.time, until) > participant.lease:
-            yield _Silence(participant, participant.last, None, until - participant.last.time)
-
-
-def _was_listening(system: System, participant: Participant) -> bool:
-    """With unicast discovery, it may only have had nobody here to talk to."""
-    return bool(participant.stats.last_multicast) or system.would_be_heard(participant, participant.last.time)
-
-
 def check(system: System) -> Iterator[Problem]:
-    silences = [silence for participant in system.participants for silence in _silences(system, participant)]
-    for group in grouped(silences, lambda silence: system.process_of.get(silence.participant, silence.participant)):
-        participant, start, end, length = group[0]
-        assert participant.lease
-        participants = list(dict.fromkeys(silence.participant for silence in group))
-        message = f"{listed(x.label for x in participants)} on {system.place_of(participant)} fell silent at"
-        message += f" {system.seconds(start.time):.1f} s with no disposal, for {duration(length)}"
-        message += f" on a lease of {duration(participant.lease)}, so peers dropped it."
-        message += f" It came back at {system.seconds(end.time):.1f} s." if end else ""
-        if len(group) > len(participants):
-            message += f" This happened at least {counted(len(group) // len(participants), 'time')}."
-        frames = [moment.frame for silence in group for moment in (silence.start, silence.end) if moment]
-        yield Problem("warning", participants, frames, message, FIX, culprits=participants)
+    lapses = {participant: found for participant in system.participants if (found := system.lapses(participant))}
+    # One that uses no multicast may only be sending all its packets to a peer's wrong address, out of the capture's
+    # sight.
+    misled = {wrong.peer for wrong in wrong_addresses(system) if not uses_multicast(wrong.peer)} if lapses else set()
+    for participants in grouped(
+        (each for each in lapses if each not in misled),
+        lambda participant: system.process_of.get(participant, participant),
+    ):
+        yield _fell_silent(system, participants, lapses)
+    unexplained = (each for each in rediscoveries(system) if each.dropped not in lapses and each.peer not in lapses)
+    for group in grouped(unexplained, lambda each: frozenset(map(system.host_of.get, (each.dropped, each.peer)))):
+        yield _dropped(system, group)
+
+
+def _fell_silent(system: System, participants: list[Participant], lapses: dict[Participant, list[Lapse]]) -> Problem:
+    participant = participants[0]
+    first, last = lapses[participant][0], lapses[participant][-1]
+    what = "sent no announcement from" if first.announcements_only else "fell silent at"
+    who = "peers that renew a lease only on announcements" if first.announcements_only else "peers"
+    message = (
+        f"{labels_of(participants)} on {system.place_of(participant)} {what} {system.seconds(first.start.time):.1f} s"
+        f" with no disposal, for {duration(first.length)} on a lease of {duration(participant.lease or 0)}, so {who}"
+        " dropped it."
+    )
+    if first.end:
+        message += f" It came back at {system.seconds(first.end.time):.1f} s."
+    if len(lapses[participant]) > 1:
+        message += f" This happened at least {counted(len(lapses[participant]), 'time')}."
+    frames = []
+    for lapse in lapses[participant]:
+        frames.append(Evidence(lapse.start.frame, "the last renewal of its lease"))
+        frames.append(Evidence(lapse.end.frame if lapse.end else 0, "the first packet after the silence"))
+    end = last.end.time if last.end else None
+    return Problem(
+        "warning", participants, frames, message, FIX, start=first.start.time, end=end, culprits=participants
+    )
+
+
+def _dropped(system: System, group: list[Rediscovery]) -> Problem:
+    """The capture saw the dropped participant all along, but its peer did not."""
+    first, dropped = group[0], list(dict.fromkeys(each.dropped for each in group))
+    lease, peer_lease = first.dropped.lease or 0, first.peer.lease or 0
+    message = (
+        f"{labels_of(each.peer for each in group)} on {system.place_of(first.peer)} heard nothing of"
+        f" {labels_of(dropped)} for its lease of {duration(lease)} and dropped it. At"
+        f" {system.seconds(first.again.time):.1f} s it discovered it anew."
+    )
+    fix = "Find why the link was down. Keep the lease several announcement periods long."
+    if first.peer not in dropped and peer_lease > lease:
+        message += f" Its own lease is {duration(peer_lease)}, so it was not dropped in turn."
+        fix = f"Find why the link was down, and give both sides the same lease{setting('lease', dropped)}."
+    frames = [
+        Evidence(first.before_frame, "the peer has acknowledged its endpoints"),
+        Evidence(first.again.frame, "the peer asks for all its endpoints again"),
+    ]
+    return Problem("warning", dropped, frames, message, fix, start=first.since, end=first.again.time, culprits=dropped)

@@ -11,77 +11,68 @@ capture that sees only one direction it is info.
 
 **Severity.** Error. Warning for no contact.
 
-**Fix.** Let UDP into A's host (`rtpslens ports --firewall` prints the rules). Check IGMP snooping and Wi-Fi client
-isolation, or list the peers.
+**Fix.** Let UDP into A's host (`rtpslens ports --domain N --firewall nftables` prints the rules). Check IGMP
+snooping and Wi-Fi client isolation, or list the peers.
 """
 
 from collections.abc import Iterator
 
 from ...common.wording import listed
-from ...model import Participant, System
-from ..advice import setting
-from ..base import Problem, first_frames, grouped, labels_of
-from .unanswered import ANSWER_TIMEOUT, calls, doubt, wrong_address
+from ...model import System
+from ...model.network.calls import doubt_of, unanswered_calls
+from ...model.network.interfaces import heard_together_in_vain
+from ...model.network.locators import address_fault
+from ..advice import firewall_command, setting
+from ..base import Evidence, Problem, announcements, grouped, labels_of
 
 
 def check(system: System) -> Iterator[Problem]:
-    unanswered = [call for call in calls(system) if not wrong_address(call.caller) and not wrong_address(call.silent)]
-    for group in grouped(unanswered, lambda call: (system.host_of[call.silent], doubt(system, call) is None)):
-        deaf, callers = [call.silent for call in group], [call.caller for call in group]
-        place = system.place_of(deaf[0])
-        message = f"{labels_of(deaf)} on {place} is heard by {labels_of(callers)}"
-        message += f" on {listed(map(system.place_of, callers))}, and never answers"
-        message += (
-            ", though it hears others there." if all(call.selective for call in group) else ": nothing reaches it."
-        )
-        fix = f"Let UDP into {place}: `rtpslens ports --firewall nftables` prints the rules. If only multicast is lost,"
-        fix += f" list the peers{setting('peers', deaf)}."
-        frames = [*group[0].frames, system.coverage.path(deaf[0], callers[0]) or 0]
-        problem = Problem("error", [*deaf, *callers], frames, message, fix, culprits=deaf, is_symptom=True)
-        yield problem.unless(doubt(system, group[0]))
+    yield from _one_way(system)
     yield from _no_contact(system)
 
 
-def _is_calling(participant: Participant) -> bool:
-    return bool(
-        participant.data
-        and participant.stats.last_multicast
-        and not participant.uses_server
-        and participant.domain is not None
-    )
+def _one_way(system: System) -> Iterator[Problem]:
+    calls = [
+        call
+        for call in unanswered_calls(system)
+        if call.lives_on and not address_fault(call.caller, call.silent) and not address_fault(call.silent, call.caller)
+    ]
+    for group in grouped(calls, lambda call: (system.host_of[call.silent], doubt_of(system, call) is None)):
+        deaf, callers, first = [call.silent for call in group], [call.caller for call in group], group[0]
+        place = system.place_of(first.silent)
+        message = (
+            f"{labels_of(deaf)} on {place} is heard by {labels_of(callers)} on {listed(map(system.place_of, callers))}"
+        )
+        if all(call.selective for call in group):
+            message += ", and never answers, though it hears others there."
+        else:
+            message += ", and never answers: nothing reaches it."
+        fix = (
+            f"Let UDP into {place}: {firewall_command(deaf)} prints the rules. If only multicast is lost, list the"
+            f" peers{setting('peers', callers)}."
+        )
+        frames = [
+            Evidence(first.first.frame, "the first call to it"),
+            Evidence(first.last.frame, "the last call to it"),
+            Evidence(first.silent.last.frame, "it still runs"),
+            Evidence(system.coverage.path(first.silent, first.caller) or 0, "the capture sees unicast from its host"),
+        ]
+        start = min(call.first.time for call in group)
+        problem = Problem("error", [*deaf, *callers], frames, message, fix, start=start, culprits=deaf, is_symptom=True)
+        yield problem.unless(doubt_of(system, first))
 
 
 def _no_contact(system: System) -> Iterator[Problem]:
-    for a, b in system.coverage.host_pairs():
-        for participants in grouped(
-            filter(_is_calling, [*a.participants, *b.participants]), lambda x: (x.domain, x.data and x.data.domain_tag)
-        ):
-            here, there = (
-                [participant for participant in participants if system.host_of[participant] is host] for host in (a, b)
-            )
-            if not here or not there or any(map(wrong_address, participants)):
-                continue
-            sides = ((here, set(there)), (there, set(here)))
-            if any(
-                not others.isdisjoint(system.contacts.reached[participant])
-                for side, others in sides
-                for participant in side
-            ):
-                continue
-            x, y = (
-                max(side, key=lambda participant: participant.last.time - participant.seen.time)
-                for side in (here, there)
-            )
-            shared = min(x.last, y.last).time - max(x.seen, y.seen).time
-            if (
-                x.together(y)
-                and shared >= ANSWER_TIMEOUT
-                and (x.stats.sent_initial_announcements or y.stats.sent_initial_announcements)
-            ):
-                message = f"{x.label} on {a.label} and {y.label} on {b.label} both announce themselves in domain"
-                message += f" {x.domain}, and neither ever addresses the other."
-                fix = "Check both firewalls, and that multicast passes between the hosts; or list the peers"
-                fix += f"{setting('peers', participants)}."
-                yield Problem(
-                    "warning", participants, list(first_frames((x, y))), message, fix, is_symptom=True
-                ).unless(system.coverage.flaw)
+    for pair in heard_together_in_vain(system):
+        a, b, subjects = pair.a, pair.b, [*pair.here, *pair.there]
+        message = (
+            f"{a.label} on {system.place_of(a)} and {b.label} on {system.place_of(b)} both announce themselves in"
+            f" domain {a.domain}, and neither ever addresses the other, though other unicast passes between their"
+            " hosts."
+        )
+        fix = (
+            f"Check that multicast passes between the hosts, or list the peers{setting('peers', subjects)}. Check both"
+            f" firewalls: {firewall_command(subjects)} prints the rules."
+        )
+        problem = Problem("warning", subjects, announcements((a, b)), message, fix, start=pair.since, is_symptom=True)
+        yield problem.unless(system.coverage.doubt(a, b, pair.since) or system.coverage.doubt(b, a, pair.since))

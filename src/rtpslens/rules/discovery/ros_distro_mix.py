@@ -16,23 +16,24 @@ even if they share no topic of their own.
 from collections.abc import Iterator
 
 from ...model import System
-from ..base import Problem, concurrent, grouped, labels_of
+from ...model.network.strangers import by_domain
+from ..base import Evidence, Problem, concurrent, labels_of
+
+FIX = "Use one distribution in each domain, or give each its own ROS_DOMAIN_ID."
 
 
 def check(system: System) -> Iterator[Problem]:
-    known = [
-        participant
-        for participant in system.participants
-        if participant.ros.gid_size and participant.domain is not None
-    ]
-    for domain in grouped(
-        known, lambda participant: (participant.domain, participant.data and participant.data.domain_tag)
-    ):
+    for domain in by_domain(participant for participant in system.participants if participant.ros.gid_size):
         if participants := concurrent(domain, lambda participant: participant.ros.gid_size):
-            new, old = (
-                [participant for participant in participants if participant.ros.gid_size == size] for size in (16, 24)
+            new, old = ([each for each in participants if each.ros.gid_size == size] for size in (16, 24))
+            message = (
+                f"In domain {participants[0].domain}, Humble or older ({labels_of(old)}) meets Iron or newer"
+                f" ({labels_of(new)}). They misread each other's node lists."
             )
-            message = f"In domain {participants[0].domain}, Humble or older ({labels_of(old)}) meets"
-            message += f" Iron or newer ({labels_of(new)}). They misread each other's node lists."
-            fix = "Use one distribution in each domain, or give each its own ROS_DOMAIN_ID."
-            yield Problem("error", participants, [old[0].ros.frame, new[0].ros.frame], message, fix, is_risk=True)
+            frames = [
+                Evidence(old[0].ros.frame, "a node list with 24-byte Gids"),
+                Evidence(new[0].ros.frame, "a node list with 16-byte Gids"),
+            ]
+            yield Problem(
+                "error", participants, frames, message, FIX, start=max(old[0].seen, new[0].seen).time, is_risk=True
+            )

@@ -103,7 +103,7 @@ class Datagrams:
     def arrived(self, packet: Packet) -> i64:
         """A whole RTPS datagram has reached the capture point."""
         contrast: SizeContrast | None = self.contrast(packet, False, False) if self.contrasts else None
-        return 0 if contrast is None else contrast.add_pass(packet.size, packet.time, packet.frame)
+        return 0 if contrast is None or packet.over_tcp else contrast.add_pass(packet.size, packet.time, packet.frame)
 
     @cython.cfunc
     def missing(self, packet: Packet, size: i64, sign: str) -> None:
@@ -128,6 +128,8 @@ class Datagrams:
         key: u64 = sample_key(writer_state, submessage.sn, packet.target_a, packet.target_b)
         at: i64 = (key & (RECENT_SAMPLES - 1)) * RECENT_SLOT
         size: i64 = packet.size
+        if packet.over_tcp:
+            return 0
         if submessage.kind == DATA_FRAG:
             size = max(size, min(submessage.fragment_size, submessage.sample_size))  # if only a short last piece came
             if self.recent.word(at) == key and size <= cython.cast(i64, self.recent.word(at + 8)) < SETTLED:

@@ -9,6 +9,7 @@ if not cython.compiled:
     from ..containers.table import HashTable
     from ..limits import MAX_PREFIXES
     from ..packet import COPY, ICMP, IPV4_MAPPED, RTPS, Packet, packed_words
+    from .state import occurred
 
 #: Why an ICMP error says that a datagram was dropped, by IP version, type and code (RFC 792, RFC 1812, RFC 4443).
 ICMP_REASONS = {
@@ -54,27 +55,10 @@ class IpFlow:
         self.count, self.first, self.first_frame = 0, packet.time, packet.frame
 
 
-@cython.final
-@cython.cclass
-class Repeats:
-    """How often something happened, and its first and last time."""
-
-    count = cython.declare(i64, visibility="readonly")
-    first = cython.declare(i64, visibility="readonly")
-    first_frame = cython.declare(i64, visibility="readonly")
-    last = cython.declare(i64, visibility="readonly")
-
-    def __init__(self, packet: Packet) -> None:
-        self.count, self.first, self.first_frame, self.last = 0, packet.time, packet.frame, packet.time
-
-
 @cython.cfunc
 def note_repeat(records: dict, key: object, packet: Packet) -> None:  # type: ignore[type-arg]
-    if key not in records and len(records) < MAX_PREFIXES:
-        records[key] = Repeats(packet)
-    repeats: Repeats | None = records.get(key)
-    if repeats is not None:
-        repeats.count, repeats.last = repeats.count + 1, packet.time
+    if key in records or len(records) < MAX_PREFIXES:
+        records[key] = occurred(records.get(key), packet, 1)
 
 
 @cython.final
@@ -85,9 +69,9 @@ class Neighbours:
     flows = cython.declare(list, visibility="readonly")
     #: For each (source, target) with unicast of any kind: its first frame.
     paths = cython.declare(dict, visibility="readonly")
-    #: The `Repeats` of ARP's requests for each address, since that address last sent ARP itself.
+    #: The `Occurrences` of ARP's requests for each address, since that address last sent ARP itself.
     arp_requests = cython.declare(dict, visibility="readonly")
-    #: The `Repeats` of ICMP's errors about UDP, by (reason, reporter, source, target, target's port, MTU or 0).
+    #: The `Occurrences` of ICMP's errors about UDP, by (reason, reporter, source, target, target's port, MTU or 0).
     icmp_errors = cython.declare(dict, visibility="readonly")
     index: HashTable
 

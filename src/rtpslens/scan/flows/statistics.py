@@ -35,6 +35,7 @@ class NumberedMessages:
     target = cython.declare(bytes, visibility="readonly")
     port = cython.declare(i64, visibility="readonly")
     locator = cython.declare(bytes, visibility="readonly")  # where the sender addressed them; little-endian
+    first = cython.declare(i64, visibility="readonly")
     first_frame = cython.declare(i64, visibility="readonly")
     arrived = cython.declare(i64, visibility="readonly")
     lost = cython.declare(i64, visibility="readonly")
@@ -57,7 +58,7 @@ class NumberedMessages:
         self.source = packed_words(packet.source_a, packet.source_b, 16)
         self.target, self.port = packed_words(packet.target_a, packet.target_b, 16), packet.target_port
         self.locator = submessage.data.take(submessage.start + 4, submessage.start + LOCATOR_END)
-        self.first_frame = packet.frame
+        self.first, self.first_frame = packet.time, packet.frame
 
 
 @cython.final

@@ -1,0 +1,78 @@
+"""Participants that never meet because their announcements travel on different interfaces, VLANs or subnets."""
+
+from collections.abc import Iterator
+
+from ..addresses import is_container, usual_subnet
+from ..participants import Participant
+from ..system import System
+from .links import links_of, sources_of
+from .multicast import points_of
+from .strangers import Strangers, by_domain, cannot_talk, never_met, strangers, unlike_groups, uses_multicast
+
+
+def _subnets(participant: Participant) -> frozenset[str]:
+    return frozenset(map(usual_subnet, sources_of(participant)))
+
+
+def _unmet(system: System, pair: Strangers) -> bool:
+    return not cannot_talk(pair.a, pair.b) and never_met(system, pair)
+
+
+def on_wrong_interface(system: System) -> Iterator[tuple[Strangers, str | None]]:
+    """Yield participants of the capturing host as `here`, with the host's address on the peers' subnet, if it shows."""
+    local = links_of(system).local_addresses
+
+    def side(participant: Participant) -> tuple[bool, frozenset[str]] | None:
+        sources = sources_of(participant)
+        return (sources <= local, _subnets(participant)) if sources else None
+
+    calling = [each for each in system.participants if local and uses_multicast(each)]
+    for pair in unlike_groups(calling, side, lambda one, other: one[0] != other[0] and one[1].isdisjoint(other[1])):
+        pair = pair if sources_of(pair.a) <= local else pair.swapped()
+        has_peers = any(
+            system.remote(participant, peer) and not any(map(is_container, sources_of(peer)))
+            for participant in pair.here
+            for peer in system.contacts.named[participant]
+        )
+        own_address = next((address for address in sorted(local) if usual_subnet(address) in _subnets(pair.b)), None)
+        elsewhere = own_address or all(map(is_container, sources_of(pair.a))) or _interfaces_differ(system, pair)
+        if elsewhere and not has_peers and not all(map(is_container, sources_of(pair.b))) and _unmet(system, pair):
+            yield pair, own_address
+
+
+def _interfaces_differ(system: System, pair: Strangers) -> bool:
+    return points_of(system, pair.a).isdisjoint(points_of(system, pair.b))
+
+
+def heard_apart(system: System) -> Iterator[Strangers]:
+    """Yield groups whose multicast announcements no capture point sees both of."""
+    misplaced = {participant for pair, _ in on_wrong_interface(system) for participant in pair.here}
+    calling = [each for each in system.participants if uses_multicast(each) and each not in misplaced]
+    pairs = unlike_groups(calling, lambda participant: points_of(system, participant), frozenset.isdisjoint)
+    return (pair for pair in pairs if system.remote(pair.a, pair.b) and _unmet(system, pair))
+
+
+def on_other_subnets(system: System) -> Iterator[Strangers]:
+    """Yield groups that announce themselves on one link, from addresses that have no subnet in common."""
+    misplaced = {participant for pair, _ in on_wrong_interface(system) for participant in pair.here}
+    calling = [each for each in system.participants if uses_multicast(each) and each not in misplaced]
+    for pair in unlike_groups(calling, _subnets, frozenset.isdisjoint):
+        routed = system.coverage.path(pair.a, pair.b) and system.coverage.path(pair.b, pair.a)
+        if (
+            system.remote(pair.a, pair.b)
+            and not routed
+            and not _interfaces_differ(system, pair)
+            and _unmet(system, pair)
+        ):
+            yield pair
+
+
+def heard_together_in_vain(system: System) -> Iterator[Strangers]:
+    """Yield the participants of two hosts that never meet, though one point sees the multicast and unicast of both."""
+    for one, other in system.coverage.host_pairs():
+        for domain in by_domain(filter(uses_multicast, [*one.participants, *other.participants])):
+            here, there = ([each for each in domain if system.host_of[each] is host] for host in (one, other))
+            if here and there:
+                pair = strangers(here, there)
+                if pair.a.together(pair.b) and not _interfaces_differ(system, pair) and _unmet(system, pair):
+                    yield pair

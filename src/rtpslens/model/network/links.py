@@ -1,0 +1,106 @@
+"""What the layers below RTPS show: where each address's packets were seen, and what ARP and ICMP reported."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from ... import scan
+from ...wire.primitives import ip_text
+from ..addresses import is_multicast, names_a_machine
+from ..participants import Moment, Participant
+from ..system import System
+
+
+class CapturePoint(NamedTuple):
+    lane: int
+    interface: int
+    vlan: int
+
+
+class IcmpError(NamedTuple):
+    """The errors of one kind about the UDP datagrams to one address and port."""
+
+    reason: str
+    """`port closed`, `no route`, `prohibited`, `too big` or `TTL exceeded`."""
+    reporter: str
+    source: str
+    port: int
+    mtu: int
+    times: int
+    first: Moment
+    last: int
+
+
+class Links:
+    def __init__(self, neighbours: scan.Neighbours) -> None:
+        self._flows: dict[str, list[scan.IpFlow]] = defaultdict(list)
+        self._multicast: dict[str, list[scan.IpFlow]] = defaultdict(list)
+        self._ports: set[tuple[str, str, int]] = set()
+        for flow in neighbours.flows:
+            source, target = ip_text(flow.source), ip_text(flow.target)
+            self._flows[source].append(flow)
+            self._ports.add((source, target, flow.port))
+            if flow.port and is_multicast(target):
+                self._multicast[source].append(flow)
+        self.local_addresses = {
+            address
+            for address, flows in self._flows.items()
+            if names_a_machine(address) and all(flow.outgoing for flow in _first_sightings(flows))
+        }
+        """The capturing host's addresses, if the capture says which way its packets went."""
+        self.senders = {ip_text(source) for source, _ in neighbours.paths}
+        """The addresses from which the capture holds unicast of any kind."""
+        self.unanswered_arp = {
+            ip_text(address): Moment(requests.first, requests.first_frame)
+            for address, requests in neighbours.arp_requests.items()
+        }
+        self.icmp_errors: dict[str, list[IcmpError]] = defaultdict(list)
+        """By the address that the dropped datagrams were for."""
+        for (reason, reporter, source, target, port, mtu), repeats in neighbours.icmp_errors.items():
+            first = Moment(repeats.first, repeats.first_frame)
+            error = IcmpError(reason, ip_text(reporter), ip_text(source), port, mtu, repeats.count, first, repeats.last)
+            self.icmp_errors[ip_text(target)].append(error)
+
+    def multicast_points(self, addresses: Iterable[str]) -> frozenset[CapturePoint]:
+        """Return where RTPS multicast from any of these addresses was seen."""
+        flows = (flow for address in addresses for flow in self._multicast.get(address, ()))
+        return frozenset(CapturePoint(flow.lane, flow.interface, flow.vlan) for flow in flows)
+
+    def multicast_ttl(self, address: str) -> int | None:
+        return max((flow.ttl for flow in self._multicast.get(address, ())), default=None)
+
+    def has_rtps(self, source: str, target: str, port: int) -> bool:
+        return (source, target, port) in self._ports
+
+    def describe(self, address: str) -> str | None:
+        """Say how an address's RTPS arrived: its MAC address, TTL, VLAN and interface."""
+        flows = [flow for flow in self._flows.get(address, ()) if flow.port]
+        facts: dict[str, set[str] | set[int]] = {
+            "MAC": {flow.source_mac.to_bytes(6, "little").hex(":") for flow in flows if flow.source_mac},
+            "TTL": {flow.ttl for flow in flows},
+            "VLAN": {flow.vlan for flow in flows if flow.vlan},
+            "interface": {flow.interface for flow in flows if flow.interface},
+        }
+        shown = [f"{name} {'/'.join(map(str, sorted(values)[:4]))}" for name, values in facts.items() if values]
+        return f"packets from {address} have {', '.join(shown)}" if shown else None
+
+
+_LINKS: WeakKeyDictionary[System, Links] = WeakKeyDictionary()
+
+
+def links_of(system: System) -> Links:
+    if system not in _LINKS:
+        _LINKS[system] = Links(system.flow_tracker.neighbours)
+    return _LINKS[system]
+
+
+def _first_sightings(flows: list[scan.IpFlow]) -> Iterable[scan.IpFlow]:
+    """Return the first flow to each target. A packet that is only forwarded comes in before it goes out."""
+    return {flow.target: flow for flow in reversed(flows)}.values()
+
+
+def sources_of(participant: Participant) -> set[str]:
+    """Return the addresses that a participant's own packets came from, but for loopback."""
+    sources = (ip_text(source.address) for source in participant.source_addresses if not source.relayed)
+    return set(filter(names_a_machine, sources))

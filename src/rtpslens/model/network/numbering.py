@@ -1,0 +1,80 @@
+"""What Fast DDS's statistics submessage proves: how many messages were lost, and whether a NAT redirected them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from ...wire.primitives import ip_text, socket_text, types
+from ..participants import Moment, Participant
+from ..system import System
+
+
+class MessageLoss(NamedTuple):
+    """The messages from one participant to one address and port that never reached the capture point."""
+
+    sender: Participant
+    source: str
+    target: str
+    port: int
+    lost: int
+    size: int
+    start: int
+    first_gap_frame: int
+    last_gap: Moment
+
+
+class Translation(NamedTuple):
+    """Messages that arrive at another address or port than their sender gave them."""
+
+    sender: Participant
+    receiver: Participant | None
+    intended: str
+    intended_socket: str
+    actual_socket: str
+    first: Moment
+
+
+def message_losses(system: System) -> Iterator[MessageLoss]:
+    for flow in system.flow_tracker.statistics.flows:
+        if flow.lost > 0 and (senders := system.by_prefix.get(flow.prefix)):
+            yield MessageLoss(
+                senders[-1],
+                ip_text(flow.source),
+                ip_text(flow.target),
+                flow.port,
+                flow.lost,
+                flow.lost_size,
+                flow.before_gaps,
+                flow.first_gap_frame,
+                Moment(flow.last_gap, flow.last_gap_frame),
+            )
+
+
+def messages_sent(system: System) -> Counter[tuple[str, str]]:
+    """Return how many numbered messages each address sent to each other, whether or not they arrived."""
+    sent: Counter[tuple[str, str]] = Counter()
+    for flow in system.flow_tracker.statistics.flows:
+        sent[ip_text(flow.source), ip_text(flow.target)] += flow.arrived + flow.lost
+    return sent
+
+
+def translations(system: System) -> Iterator[Translation]:
+    for flow in system.flow_tracker.statistics.flows:
+        (intended, port), target = _socket(flow.locator), ip_text(flow.target)
+        if intended and (intended, port) != (target, flow.port) and (senders := system.by_prefix.get(flow.prefix)):
+            listeners = system.contacts.listeners.get((target, flow.port))
+            yield Translation(
+                senders[-1],
+                listeners[-1] if listeners else None,
+                intended,
+                socket_text(intended, port),
+                socket_text(target, flow.port),
+                Moment(flow.first, flow.first_frame),
+            )
+
+
+@lru_cache(maxsize=4096)
+def _socket(encoded: bytes) -> tuple[str | None, int]:
+    locator = types("<").locator.parse(encoded)
+    return locator.ip, locator.port

@@ -1,0 +1,154 @@
+"""Size limits: from one address to another, small datagrams get through and large ones never do."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ... import scan
+from ...wire import entities
+from ...wire.primitives import ip_text
+from ..deliveries import Delivery
+from ..participants import SECOND, Endpoint, Participant
+from ..system import System
+from .links import IcmpError, links_of, sources_of
+
+#: Every IPv4 path carries a UDP payload of this size whole (RFC 791).
+ALWAYS_FITS = 548
+LEAST_LOSSES = 3
+#: Loss at random spares a large datagram now and then, so the losses must go on for this long with none spared.
+LEAST_TIME = 2 * SECOND
+
+
+class _Loss(NamedTuple):
+    size: int
+    time: int
+    frame: int
+    sign: str
+    proxy: scan.ReaderProxy | None
+
+
+class SizeLimit(NamedTuple):
+    source: str
+    target: str
+    smallest_lost: int
+    largest_passed: int
+    """0 if only HEARTBEATs are known to pass."""
+    passed_frame: int
+    signs: dict[str, int]
+    """How the loss shows, with a frame for each: `last fragment`, `first fragment`, `numbered` or `asked for again`."""
+    first: int
+    too_big: IcmpError | None
+    proxies: list[scan.ReaderProxy]
+    """The readers, built-in ones too, that ask in vain."""
+    deliveries: list[Delivery]
+    senders: list[Participant]
+    receivers: list[Participant]
+    is_repaired: bool
+    """Every reader that asked has got its samples, in smaller datagrams."""
+
+
+def size_limits(system: System) -> Iterator[SizeLimit]:
+    done = set()
+    for contrast in sorted(system.flow_tracker.datagrams.contrasts, key=lambda contrast: contrast.beyond):
+        losses = [] if (contrast.source, contrast.target) in done else _systematic_losses(system, contrast)
+        if losses and (limit := _limit(system, contrast, losses)):
+            done.add((contrast.source, contrast.target))
+            yield limit
+
+
+def _systematic_losses(system: System, contrast: scan.SizeContrast) -> list[_Loss]:
+    losses = [loss for loss in map(_Loss._make, contrast.losses) if loss.size > max(contrast.passed, ALWAYS_FITS)]
+    if not contrast.beyond:
+        # Full-size fragments that arrive rule an MTU out. Without smaller datagrams that arrive, it is an outage.
+        if system.coverage.filters_fragments or any(loss.sign == "some fragments" for loss in losses):
+            return []
+        losses = [loss for loss in losses if loss.time <= contrast.last_passed]
+    times = [loss.time for loss in losses]
+    return losses if len(losses) >= LEAST_LOSSES and max(times) - min(times) >= LEAST_TIME else []
+
+
+def _limit(system: System, contrast: scan.SizeContrast, losses: list[_Loss]) -> SizeLimit | None:
+    source, target, first = ip_text(contrast.source), ip_text(contrast.target), min(loss.time for loss in losses)
+    senders = [participant for participant in system.participants if source in sources_of(participant)]
+    receivers = dict.fromkeys(participant for participant in system.participants if _is_at(participant, target))
+    proxies = list(dict.fromkeys(loss.proxy for loss in losses if loss.proxy and loss.proxy.reader in system.by_stats))
+    if not contrast.beyond:
+        proxies = [
+            proxy
+            for sender in senders
+            for writer_state in system.writer_states[sender].values()
+            for proxy in system.proxies[writer_state]
+            if system.by_stats[proxy.reader] in receivers and _is_wanting(proxy, first)
+        ]
+    deliveries = [
+        delivery
+        for sender in senders
+        for writer in sender.endpoints.values()
+        for delivery in system.deliveries.get(writer, {}).values()
+        if delivery.reader.participant in receivers
+        and (delivery.proxy in proxies if delivery.proxy else not contrast.beyond and _is_short(delivery))
+    ]
+    if (
+        not senders
+        or not receivers
+        or (contrast.beyond and all(map(_may_be_full, deliveries)) and not _in_discovery(proxies))
+    ):
+        return None
+    too_big = (error for error in links_of(system).icmp_errors.get(target, ()) if error.reason == "too big")
+    last = max(loss.time for loss in losses)
+    return SizeLimit(
+        source,
+        target,
+        min(loss.size for loss in losses),
+        contrast.passed,
+        contrast.passed_frame,
+        {loss.sign: loss.frame for loss in reversed(losses)},
+        first,
+        next(too_big, None),
+        proxies,
+        deliveries,
+        senders,
+        list(receivers),
+        bool(proxies) and all(_is_served(proxy, max(last - LEAST_TIME, first)) for proxy in proxies),
+    )
+
+
+def _is_served(proxy: scan.ReaderProxy, since: int) -> bool:
+    return not proxy.lost and proxy.confirmations is not None and proxy.confirmations.last > since
+
+
+def _is_at(participant: Participant, address: str) -> bool:
+    return address in sources_of(participant) or any(locator.ip == address for locator in participant.locators)
+
+
+def _is_wanting(proxy: scan.ReaderProxy, since: int) -> bool:
+    """Whether a reader has asked for something since then, or has never got through its writer's announcements."""
+    is_behind = proxy.writer_state.entity in entities.SEDP_WRITERS and proxy.base <= proxy.writer_state.offered
+    return proxy.last >= since and proxy.answered and (is_behind or proxy.lost > 0 or proxy.requests >= LEAST_LOSSES)
+
+
+def _is_short(delivery: Delivery) -> bool:
+    """Whether a best-effort reader is seen to lack samples, or pieces of them."""
+    writer_state = delivery.writer.writer_state
+    return delivery.lost > 0 or (writer_state is not None and writer_state.complete.count < writer_state.seen.count)
+
+
+def _may_be_full(delivery: Delivery) -> bool:
+    """A keep-all reader whose history is full also asks for the same samples for ever, whatever their size."""
+    qos, proxy = delivery.reader.qos, delivery.proxy
+    return bool(qos and qos.history != "keep_last" and proxy and proxy.confirmations and not proxy.fragment_requests)
+
+
+def _in_discovery(proxies: list[scan.ReaderProxy]) -> bool:
+    return any(not entities.is_user(proxy.writer_state.entity) for proxy in proxies)
+
+
+def victims(system: System, limit: SizeLimit) -> tuple[list[Endpoint], list[Participant]]:
+    """Return the endpoints whose samples a limit stops, and the participants whose discovery it stops."""
+    endpoints = [end for delivery in limit.deliveries for end in (delivery.writer, delivery.reader)]
+    participants = [
+        system.by_stats[stats]
+        for proxy in limit.proxies
+        if not entities.is_user(proxy.writer_state.entity)
+        for stats in (proxy.reader, proxy.writer_state.stats)
+    ]
+    return list(dict.fromkeys(endpoints)), list(dict.fromkeys(participants))

@@ -1,0 +1,35 @@
+"""How much a writer sends at once, and how much of it goes to multicast groups."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...wire.primitives import ip_text
+from ..participants import SECOND, Endpoint, Moment
+from ..system import System
+
+
+class Burst(NamedTuple):
+    """A writer's largest sample whose fragments came back to back."""
+
+    size: int
+    frame: int
+
+
+class GroupTraffic(NamedTuple):
+    group: str
+    bytes_a_second: float
+    first: Moment
+
+
+def largest_burst(writer: Endpoint) -> Burst | None:
+    state = writer.writer_state
+    return Burst(state.burst, state.burst_frame) if state and state.burst else None
+
+
+def group_traffic(system: System, writer: Endpoint) -> Iterator[GroupTraffic]:
+    """Yield each group to which a writer sent data for a second or more."""
+    if writer.writer_state:
+        for sent in system.destinations[writer.writer_state]:
+            if sent.multicast and (length := sent.last_data - sent.first_data) >= SECOND:
+                first = Moment(sent.first_data, sent.first_data_frame)
+                yield GroupTraffic(ip_text(sent.address), sent.size * SECOND / length, first)

@@ -1,0 +1,47 @@
+"""A participant has missed several announcements, though its lease has not run out.
+
+**On the wire.** Nothing at all comes from it for three of its own announcement periods, up to the end of the capture,
+while others are heard. It sent no disposal.
+
+**Why it matters.** It has probably crashed, frozen or lost its link. Its peers do not know yet, so its nodes and topics
+are still listed.
+
+**Not reported.** An expired lease (that is `lease-expired`), a shutdown, a process that has been restarted, and
+announcements that would not pass the capture point.
+
+**Severity.** Warning.
+
+**Fix.** See whether its process runs and its host answers.
+"""
+
+from collections.abc import Iterator
+
+from ...common.units import duration
+from ...common.wording import listed
+from ...model import System
+from ...model.network.announcements import is_overdue
+from ...model.restarts import predecessors
+from ..base import Evidence, Problem, grouped, labels_of
+
+
+def check(system: System) -> Iterator[Problem]:
+    overdue = [participant for participant in system.participants if is_overdue(system, participant)]
+    replaced = set(predecessors(system).values()) if overdue else set()
+    unexplained = (each for each in overdue if each not in replaced and len(system.by_prefix[each.prefix]) == 1)
+    for silent in grouped(unexplained, lambda participant: system.host_of.get(participant, participant)):
+        first, host = min(silent, key=lambda participant: participant.last), system.host_of.get(silent[0])
+        message = (
+            f"{labels_of(silent)} on {system.place_of(first)} has sent nothing since"
+            f" {system.seconds(first.last.time):.1f} s, for {duration(system.window.silence(first))}, though it"
+            f" announced itself every {duration(first.period)}. It sent no disposal, and its lease still runs."
+        )
+        fix = "See whether its process has crashed or frozen, and whether its host still has its link."
+        if host and any(other.last.time > silent[-1].last.time + first.period for other in host.participants):
+            message += " Others on its host go on."
+            fix = "See whether its process has crashed or frozen."
+        if nodes := [node for participant in silent for node in participant.nodes]:
+            message += f" Its nodes are {listed(nodes, 8)}."
+        writers = [end for participant in silent for end in participant.endpoints.values() if end.kind == "writer"]
+        frames = [Evidence(participant.last.frame, f"the last packet of {participant.label}") for participant in silent]
+        problem = Problem("warning", silent, frames, message, fix, start=first.last.time, culprits=writers)
+        yield problem.unless(system.coverage.doubt(first, start=first.last.time + first.period))

@@ -1,0 +1,67 @@
+"""The capture holds the announcements of one host, and of no other.
+
+**On the wire.** A lone process announces itself on the network for 5 s or more, or a host's participants keep
+announcing themselves to a peer's address. No RTPS comes from anywhere else.
+
+**Why it matters.** The capture cannot say why. The other nodes may not run, be beyond a router that multicast does not
+cross, or be behind an access point or a firewall that drops it.
+
+**Not reported.** Several processes on one host that name no peer; clients of a Discovery Server.
+
+**Severity.** Info.
+
+**Fix.** Capture on the other host too, and give both files. If its nodes do announce themselves, list the peers.
+"""
+
+from collections.abc import Iterator
+
+from ...common.units import duration
+from ...common.wording import listed
+from ...model import System
+from ...model.addresses import is_loopback
+from ...model.network.announcements import probes, stays_on_loopback
+from ...model.network.links import links_of
+from ...model.participants import SECOND
+from ..advice import setting
+from ..base import Evidence, Problem, labels_of
+
+#: Longer than Fast DDS's announcement period. Every vendor also answers a newcomer at once.
+LEAST_TIME = 5 * SECOND
+
+
+def check(system: System) -> Iterator[Problem]:
+    participants = system.participants
+    if len(system.hosts) != 1 or any(each.uses_server or each not in system.host_of for each in participants):
+        return
+    host, links = system.hosts[0], links_of(system)
+    sent = [probe for each in participants if not stays_on_loopback(system, each) for probe in probes(system, each)]
+    own = set(host.addresses)
+    peers = [
+        each.address
+        for each in sent
+        if not each.multicast and not is_loopback(each.address) and each.address not in own
+    ]
+    is_alone = len({system.process_of.get(each, each) for each in participants}) == 1
+    if not sent or not (peers or is_alone):
+        return
+    first, last = min(probe.first for probe in sent), max(probe.last for probe in sent)
+    if last.time - first.time < LEAST_TIME:
+        return
+    groups = [f"the group {probe.address} on port {probe.port}" for probe in sent if probe.multicast]
+    message = (
+        f"{labels_of(participants)} on {host.label} announced itself to {listed([*groups, *peers], 4)} for"
+        f" {duration(last.time - first.time)}, and no participant of another host was heard."
+    )
+    for peer in list(dict.fromkeys(peers))[:4]:
+        if peer in links.unanswered_arp:
+            message += f" {peer} does not answer ARP."
+        elif errors := links.icmp_errors.get(peer):
+            message += f" ICMP from {errors[0].reporter} says of {peer}: {errors[0].reason}."
+    if groups and any(links.multicast_ttl(address) == 1 for address in own):
+        message += " Its multicast has a TTL of 1, so it crosses no router."
+    fix = (
+        "Check that the other nodes run, in the same domain. Capture on their host too, and give both files. If a"
+        f" router, a VPN or Wi-Fi lies between, list the peers{setting('peers', participants)}."
+    )
+    frames = [Evidence(first.frame, "the first announcement"), Evidence(last.frame, "the last announcement")]
+    yield Problem("info", participants, frames, message, fix, start=first.time)

@@ -1,0 +1,171 @@
+"""A participant announces an address or a port at which its peers cannot reach it.
+
+**On the wire.** One of these:
+
+- Its packets come from an address that is in none of its locators, or it announces only loopback or a container's
+  address, and from then on it answers nothing of a peer's.
+- One of its ports never answers, while its discovery port does.
+- It announces itself on the same link as others, from another subnet, and neither side sends the other anything.
+- One of its locators draws ICMP errors while it runs.
+- Each sample goes to two addresses of one reader.
+
+**Why it matters.** Peers send to the announced address, never to the one that a packet came from. Behind NAT or after
+a change of address, no data arrives, and a blocking send can stall `publish` for seconds.
+
+**Not reported.** A spare locator that gets no traffic, loopback within one host, a relay, NAT whose outside address is
+announced.
+
+**Severity.** Error if a peer's packets go unanswered. Warning for another subnet or ICMP. Info for doubled samples.
+
+**Fix.** In a container, use the host's network or announce an external address. Restart after the address changes.
+Open the port. Keep both sides to one interface.
+"""
+
+from collections.abc import Iterator
+
+from ...common.wording import counted, listed
+from ...model import Participant, System
+from ...model.addresses import is_container, is_loopback
+from ...model.network.interfaces import on_other_subnets
+from ...model.network.links import links_of, sources_of
+from ...model.network.locators import WrongAddress, announced_addresses, doubled_samples, wrong_addresses
+from ...model.network.ports import blocked_ports, refusals
+from ..advice import firewall_command, setting
+from ..base import Evidence, Problem, announcements, cite, grouped, labels_of
+
+_ICMP = {
+    "port closed": "the port is closed, or a firewall rejects it",
+    "prohibited": "a firewall prohibits it",
+    "no route": "there is no route to it",
+    "TTL exceeded": "the TTL runs out on the way",
+}
+
+
+def check(system: System) -> Iterator[Problem]:
+    explained: set[Participant] = set()
+    for problem in (*_wrong_addresses(system), *_blocked_ports(system)):
+        explained.update(subject for subject in problem.subjects if isinstance(subject, Participant))
+        yield problem
+    yield from _other_subnets(system)
+    yield from _refused(system, explained)
+    yield from _doubled(system)
+
+
+def _wrong_addresses(system: System) -> Iterator[Problem]:
+    links = links_of(system)
+    for group in grouped(wrong_addresses(system), lambda wrong: system.host_of[wrong.participant]):
+        wrong = min(group, key=lambda each: (each.doubt is not None, each.since))
+        participants, peers = list(dict.fromkeys(each.participant for each in group)), [each.peer for each in group]
+        message = (
+            f"{labels_of(participants)} {wrong.reason}. Nothing gets back to it from {labels_of(peers)} on"
+            f" {listed(map(system.place_of, peers))}."
+        )
+        arp = [
+            links.unanswered_arp[ip].frame
+            for ip in announced_addresses(wrong.participant)
+            if ip in links.unanswered_arp
+        ]
+        if arp:
+            message += " ARP for the announced address goes unanswered too."
+        frames = [
+            *announcements([wrong.participant]),
+            Evidence(wrong.since.frame, "the first packet that gets no answer"),
+            Evidence(wrong.unanswered.frame, "the last packet that gets no answer"),
+            *cite(arp[:1], "ARP asks for the announced address in vain"),
+        ]
+        problem = Problem(
+            "error",
+            participants,
+            frames,
+            message,
+            _address_fix(wrong),
+            list(filter(None, map(links.describe, sorted(sources_of(wrong.participant))[:4]))),
+            start=wrong.since.time,
+            culprits=participants,
+        )
+        yield problem.unless(None if arp else wrong.doubt)
+
+
+def _address_fix(wrong: WrongAddress) -> str:
+    participant, announced = wrong.participant, announced_addresses(wrong.participant)
+    if wrong.has_moved:
+        return (
+            "Restart it, so that it announces its new address. Give the machine a fixed address or a DHCP reservation."
+        )
+    if all(map(is_loopback, announced)):
+        return f"Let it use a network interface{setting('interface', [participant])}, and start it once that is up."
+    external = f"forward its ports and announce the outside address{setting('external address', [participant])}"
+    if all(map(is_container, announced)):
+        return f"Run the container on the host's network, or {external}."
+    return (
+        f"Behind a NAT, {external}, or use a VPN. Otherwise keep it to the interface that its peers"
+        f" reach{setting('interface', [participant])}, and restart it after a change of address."
+    )
+
+
+def _blocked_ports(system: System) -> Iterator[Problem]:
+    for group in grouped(blocked_ports(system), lambda blocked: system.host_of[blocked.participant]):
+        participants, place = [each.participant for each in group], system.place_of(group[0].participant)
+        readers = [reader for each in group for reader in each.readers]
+        ports = listed((str(port) for port in sorted({each.port for each in group})), 6)
+        senders = listed(system.place_of(sender) for each in group for sender in each.senders)
+        first, last = min(each.first for each in group), max(each.last for each in group)
+        seen = any(each.is_seen for each in group)
+        message = (
+            f"UDP port {ports} of {labels_of(participants)} on {place}"
+            f" {'never answers' if seen else 'gets nothing from'} {senders}, while its discovery port works. That"
+            f" stops {listed(reader.topic_name or '' for reader in readers)}."
+        )
+        what = "HEARTBEAT to the port that gets no answer" if seen else "ACKNACK that calls for a HEARTBEAT in vain"
+        yield Problem(
+            "error",
+            [*participants, *readers],
+            [Evidence(first.frame, f"the first {what}"), Evidence(last.frame, f"the last {what}")],
+            message,
+            f"Let UDP port {ports} into {place}. {firewall_command(participants)} prints all the rules.",
+            start=first.time,
+            culprits=readers,
+        )
+
+
+def _other_subnets(system: System) -> Iterator[Problem]:
+    for pair in on_other_subnets(system):
+        here, there = (listed(sorted(sources_of(participant))) for participant in (pair.a, pair.b))
+        message = (
+            f"{labels_of(pair.here)} announces {here} and {labels_of(pair.there)} announces {there}. They are on one"
+            " link and seem to be on different subnets, and neither sends the other anything."
+        )
+        fix = "Give the hosts addresses in one subnet, or each a route to the other's."
+        subjects = [*pair.here, *pair.there]
+        problem = Problem("warning", subjects, announcements([pair.a, pair.b]), message, fix, start=pair.since)
+        local = links_of(system).senders
+        sees_them = not local.isdisjoint(sources_of(pair.a) | sources_of(pair.b))
+        yield problem.unless(None if sees_them else "the capture holds no unicast from either host")
+
+
+def _refused(system: System, explained: set[Participant]) -> Iterator[Problem]:
+    unexplained = (refusal for refusal in refusals(system) if refusal.participant not in explained)
+    for group in grouped(unexplained, lambda refusal: (system.host_of.get(refusal.participant), refusal.error.reason)):
+        participants, error = list(dict.fromkeys(refusal.participant for refusal in group)), group[0].error
+        message = (
+            f"{labels_of(participants)} announces {listed(str(refusal.locator) for refusal in group)}, which drew"
+            f" {counted(sum(refusal.error.times for refusal in group), 'ICMP error')} while it ran:"
+            f" {error.reporter} says that {_ICMP[error.reason]}."
+        )
+        fix = f"Keep it to the interface that its peers reach{setting('interface', participants)}, or mend the route."
+        if error.reason in ("port closed", "prohibited"):
+            fix = f"Open the port: {firewall_command(participants)} prints the rules."
+        frames = cite((refusal.error.first.frame for refusal in group), f"ICMP: {error.reason}")
+        start = min(refusal.error.first.time for refusal in group)
+        yield Problem("warning", participants, frames, message, fix, start=start)
+
+
+def _doubled(system: System) -> Iterator[Problem]:
+    for group in grouped(doubled_samples(system), lambda doubled: system.host_of.get(doubled.participant)):
+        participants, copies = [doubled.participant for doubled in group], group[0].first_copies
+        message = (
+            f"Each sample for {labels_of(participants)} is sent to {listed(copies)}, which multiplies the traffic."
+        )
+        fix = f"Keep both sides to one interface{setting('interface', participants)}."
+        frames = [Evidence(moment.frame, f"the first sample to {address}") for address, moment in copies.items()]
+        yield Problem("info", participants, frames, message, fix, start=min(copies.values()).time)
