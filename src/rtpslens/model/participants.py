@@ -4,6 +4,7 @@ from copy import copy
 from typing import Literal, NamedTuple
 
 from .. import scan
+from ..payload.announced.catalogue import Catalogue
 from ..wire import EndpointData, Locator, ParticipantData, Prefix, Qos, entities, prefixes, ros, security, vendors
 from .ros.graph import NodeTable
 from .timing_instances import InstanceTimes
@@ -102,9 +103,16 @@ class Participant:
     """A participant from its first sight to its end. A prefix that comes back, or is used twice, makes several."""
 
     def __init__(
-        self, stats: scan.ParticipantStats, vendor_id: bytes, seen: Moment, restart: RestartEvidence | None = None
+        self,
+        stats: scan.ParticipantStats,
+        vendor_id: bytes,
+        seen: Moment,
+        restart: RestartEvidence | None = None,
+        types: Catalogue | None = None,
     ) -> None:
         self.stats, self.vendor_id, self.seen, self.restart = stats, vendor_id, seen, restart
+        self.types = types or Catalogue()
+        """The types that the capture describes, which all its participants share."""
         self.prefix: bytes = stats.prefix
         self.decoded: Prefix = prefixes.decode_prefix(self.prefix, vendor_id)
         self.data: ParticipantData | None = None

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable
 from itertools import chain
 
 from .. import scan, wire
+from ..payload.announced.catalogue import Catalogue
 from ..wire import ParticipantData, entities, security
 from ..wire.primitives import ORDERS, ip_text
+from ..wire.type_information import LOOKUP_REPLY_WRITERS
 from .addresses import names_a_machine
 from .participants import SECOND, Endpoint, Moment, Participant, RestartEvidence
 from .ros.tracker import RosTracker
@@ -52,6 +54,8 @@ class Tracker:
         self.ros = RosTracker(lambda prefix: self.by_prefix.get(prefix, []))
         self._subscriptions: list[Callable[[Endpoint], scan.SampleConsumer | None]] = [self.ros.consumer]
         self.subscribe(follow_instances)
+        self.types = Catalogue()
+        self.subscribe(lambda writer: self.types.consumer(writer.data))
 
     def subscribe(self, choose: Callable[[Endpoint], scan.SampleConsumer | None]) -> None:
         """Have `choose` asked, once for each announced writer that sends, who is to be given its samples."""
@@ -70,7 +74,7 @@ class Tracker:
         self, prefix: bytes, vendor_id: bytes, at: Moment, restart: RestartEvidence | None = None
     ) -> Participant:
         participant = Participant(
-            self.flow_tracker.registry.stats_of(prefix, fresh=restart is not None), vendor_id, at, restart
+            self.flow_tracker.registry.stats_of(prefix, fresh=restart is not None), vendor_id, at, restart, self.types
         )
         self.participants.append(participant)
         self.by_prefix.setdefault(prefix, []).append(participant)
@@ -154,6 +158,9 @@ class Tracker:
                 at = Moment(sample.time, sample.frame)
                 sender.handshakes.setdefault((message.destination, message.kind), (message, at))
             return False
+        if sample.writer in LOOKUP_REPLY_WRITERS:
+            self.types.add_lookup_reply(sample.payload)
+            return False
         qos = wire.Parameters(sample.qos.content, ORDERS[sample.qos.little], sender.vendor_id)
         parameters = wire.payload_parameters(sample.payload, sender.vendor_id)
         if parameters and sample.whole and not parameters.whole:
@@ -164,7 +171,7 @@ class Tracker:
             if key := wire.sample_key(qos, parameters) or (None if kind else sender.prefix):
                 self._dispose(sample, sender, key, kind)
         elif parameters and kind:
-            data = wire.parse_endpoint(parameters, kind == "writer")
+            data = wire.parse_endpoint(parameters, kind == "writer", sender.data)
             guid = data.guid or wire.sample_key(qos, None)
             if guid and (endpoint := self._endpoint(sample, sender, guid, kind)) and (data.qos or not endpoint.qos):
                 endpoint.data, endpoint.removed = data, None

@@ -8,6 +8,7 @@ from cython import longlong as i64
 from cython import ulonglong as u64
 
 from rtpslens.wire import entities
+from rtpslens.wire.type_information import LOOKUP_REPLY_WRITERS
 
 if not cython.compiled:
     from ..containers.octets import mix
@@ -18,7 +19,7 @@ if not cython.compiled:
 
 DISCOVERY_WRITERS = frozenset(
     (entities.SPDP_WRITER, entities.SECURE_SPDP_WRITER, entities.HANDSHAKE_WRITER, *entities.SEDP_WRITERS)
-)
+) | frozenset(LOOKUP_REPLY_WRITERS)
 
 
 class LimitReached(Exception):
