@@ -42,6 +42,7 @@ clean:
 # The pages that are generated from the code.
 docs: runtime
 	$(BIN)/python tools/rules_page.py > docs/rules.md
+	$(BIN)/python tools/json_page.py > docs/json.md
 	$(BIN)/rtpslens fields --format markdown > docs/fields.md
 
 # Needs uv.

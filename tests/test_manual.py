@@ -82,9 +82,10 @@ def test_the_settings_example_is_met(run, in_a_copy):
     assert run("check", path_of("scenarios/ros-nodes")).exit_code == 0
 
 
-def test_the_rules_page_is_current():
-    page = runpy.run_path(str(ROOT / "tools/rules_page.py"))["page"]()
-    assert (ROOT / "docs/rules.md").read_text(encoding="utf-8") == page + "\n", "run `make docs`"
+@pytest.mark.parametrize("name", ["rules", "json"])
+def test_the_generated_pages_are_current(name):
+    page = runpy.run_path(str(ROOT / f"tools/{name}_page.py"))["page"]()
+    assert (ROOT / f"docs/{name}.md").read_text(encoding="utf-8") == page + "\n", "run `make docs`"
 
 
 def test_shell_completion(run, monkeypatch):

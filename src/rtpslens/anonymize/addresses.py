@@ -7,7 +7,7 @@ in its class: a private one is still private, and a multicast group is still a g
 from functools import lru_cache
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 
-from ..model.addresses import is_container, is_stock
+from ..model.addresses import STOCK_NETWORKS
 from ..wire.primitives import ip_text
 from .key import Key
 
@@ -22,6 +22,7 @@ _UNCHANGED = [
 _CLASSES = sorted(
     (
         *_UNCHANGED,
+        *STOCK_NETWORKS,
         *map(ip_network, ("0.0.0.0/0", "0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "169.254.0.0/16", "172.16.0.0/12")),
         *map(ip_network, ("192.168.0.0/16", "224.0.0.0/4", "239.0.0.0/8", "240.0.0.0/4")),
         *map(ip_network, ("::/0", "2000::/3", "fc00::/7", "fe80::/64", "ff00::/8", "ff02::/16")),
@@ -42,10 +43,6 @@ def scrambled_bits(key: Key, purpose: str, value: bytes, kept: int) -> bytes:
 
 def _class_of(packed: bytes) -> IPv4Network | IPv6Network:
     address = ip_address(packed)
-    if is_container(str(address)):
-        return ip_network((packed, 24), strict=False)
-    if is_stock(str(address)):  # every machine of a kind has it
-        return ip_network(packed)
     return next(network for network in _CLASSES if address in network)
 
 

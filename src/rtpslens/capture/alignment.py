@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from itertools import combinations, pairwise
+from typing import NamedTuple
 
 from msgspec import Struct as Record
 
@@ -16,6 +17,19 @@ ROTATION = 5 * SECOND
 RESENT_SHARE = 0.1
 
 
+class Landmark(NamedTuple):
+    """A packet that two files can be aligned by."""
+
+    time: int
+    addresses: int
+    """A hash of its source and its destination."""
+
+
+class CounterSpan(NamedTuple):
+    first: int
+    last: int
+
+
 class Outline(Record):
     """What a first pass learns of a file. `last` has the clock's steps back taken out; `last_stamp` does not."""
 
@@ -23,29 +37,29 @@ class Outline(Record):
     first: int
     last: int
     last_stamp: int
-    landmarks: dict[int, tuple[int, int]]
+    landmarks: dict[int, Landmark]
     senders: set[bytes]
-    counters: dict[object, list[int]]
+    counters: dict[object, CounterSpan]
     """The first and the last value of each sender's counters, where those were asked for."""
 
 
 class Placement(Record):
     offset: int = 0
     lane: int = 0
-    """Files that follow one another share a lane."""
+    """The capture point. Files that follow one another, as those of a ring buffer do, share a lane."""
     clock: int = 0
     """Files whose order is known share a clock."""
 
 
 def _offset(a: Outline, b: Outline, shared: list[int]) -> int | None:
-    """What to add to b's times to get a's. None unless the two really saw the same moments."""
-    differences = sorted(a.landmarks[digest][0] - b.landmarks[digest][0] for digest in shared)
+    """Return what to add to b's times to get a's, or None unless the two files saw the same packets."""
+    differences = sorted(a.landmarks[digest].time - b.landmarks[digest].time for digest in shared)
     offset = differences[len(differences) // 2]
     agreeing = sum(abs(difference - offset) <= AGREEMENT for difference in differences)
     if agreeing < min(LEAST_SHARED, len(a.landmarks), len(b.landmarks)):
         return None
     # While both ran, they must share most of what either saw between the same addresses. Mere resends do not.
-    pairs, ceiling = {a.landmarks[digest][1] for digest in shared}, min(max(a.landmarks), max(b.landmarks))
+    pairs, ceiling = {a.landmarks[digest].addresses for digest in shared}, min(max(a.landmarks), max(b.landmarks))
     start, end = max(a.first, b.first + offset), min(a.last, b.last + offset)
     expected = min(
         sum(d <= ceiling and pair in pairs and start <= time + shift <= end for d, (time, pair) in o.landmarks.items())
@@ -56,12 +70,14 @@ def _offset(a: Outline, b: Outline, shared: list[int]) -> int | None:
 
 def is_continued(before: Outline, after: Outline) -> bool:
     """Whether the senders go on counting from where they were, or nothing shows that they do not."""
-    steps = [after.counters[key][0] - before.counters[key][1] for key in before.counters.keys() & after.counters.keys()]
+    steps = [
+        after.counters[key].first - before.counters[key].last for key in before.counters.keys() & after.counters.keys()
+    ]
     return sum(step < 0 for step in steps) <= len(steps) * RESENT_SHARE
 
 
 def place(outlines: list[Outline]) -> list[Placement]:
-    """Each clock keeps the times of its first-named file."""
+    """Place each file on a clock and in a lane. Files that are put on one clock take that of the first named."""
     placements = [Placement(0, number, number) for number in range(len(outlines))]
     members = {number: [placement] for number, placement in enumerate(placements)}
 

@@ -40,14 +40,14 @@ def interface(
     description: str | None = None,
     comments: Iterable[str] = (),
 ) -> bytes:
-    """The interface's times are in nanoseconds."""
+    """Return an Interface Description Block, with times in nanoseconds."""
     texts = {2: name, 3: description, 11: capture_filter and f"\0{capture_filter}"}
     options = [(code, text.encode()[:0xFFFF]) for code, text in texts.items() if text]
     return _block(1, struct.pack("<HHI", link, 0, snap_length), [*_comments(comments), *options, (9, b"\x09")])
 
 
 def host_names(names: dict[bytes, str]) -> bytes:
-    """For IPv4 and IPv6 addresses. Its records are laid out as options are."""
+    """Return a Name Resolution Block for IPv4 and IPv6 addresses. Its records are laid out as options are."""
     records = ((1 if len(address) == 4 else 2, address + name.encode() + b"\0") for address, name in names.items())
     return _block(4, b"".join(_option(*record) for record in records) + bytes(4)) if names else b""
 

@@ -34,7 +34,7 @@ def packet_chunks(packets: Iterable[Any]) -> Iterator[bytes]:
 
 
 def _raw_frames(reader: Any) -> Iterator[_Frame]:
-    """Read beneath a reader's dissection, which is a hundred times slower than the analysis."""
+    """Yield a reader's frames undissected, through a private method: dissecting is a hundred times slower."""
     while True:
         try:
             data, meta = reader._read_packet(size=1 << 24)
@@ -57,7 +57,7 @@ def _frame(packet: Any) -> _Frame:
 
 
 def _built(packet: Any) -> bytes:
-    """Scapy sends ARP to fill in a missing MAC address. We only listen, so zeros stand in for it."""
+    """Return a packet's bytes. Scapy would send ARP to fill in a missing MAC address, so zeros stand in for it."""
     if any(isinstance(layer, (Ether, Dot3)) and "dst" not in layer.fields for layer in packet.iterpayloads()):
         packet = packet.copy()
         for layer in packet.iterpayloads():

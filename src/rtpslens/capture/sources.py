@@ -45,7 +45,7 @@ class Source:
     name: str
     size: int | None = None
     consumed = 0
-    """Of `size`, for progress."""
+    """How much of `size` has been read."""
     problem: str | None = None
     """Why the bytes ended early."""
     head = b""
@@ -88,7 +88,7 @@ class Chunks(Source):
         self.name, self._chunks, self._rest = name, chunks, memoryview(b"")
 
     def read(self, view: memoryview) -> int:
-        """An empty chunk is a pause, not the end."""
+        """Fill the view from the chunks. An empty chunk is a pause, not the end."""
         while not self._rest:
             if (chunk := next(self._chunks, None)) is None:
                 return 0
@@ -109,7 +109,7 @@ class _Rejoined(io.RawIOBase):
             self.head = bytes(start[: len(self.head) + count])
 
     def _read(self, view: memoryview) -> int:
-        """What has come so far. A buffered pipe's `readinto1` would hold that back until more comes."""
+        """Read what has come so far. A buffered pipe's `readinto1` would hold that back until more comes."""
         if not hasattr(self._stream, "read1"):
             return int(self._stream.readinto(view))
         chunk = self._stream.read1(len(view))

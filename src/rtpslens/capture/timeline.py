@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .. import scan
 from . import live_events
-from .alignment import Outline, Placement, is_continued, place
+from .alignment import CounterSpan, Landmark, Outline, Placement, is_continued, place
 from .sources import Source
 from .unwrap import Unwrapper
 
@@ -94,11 +94,10 @@ class Timeline:
         self._run(scan.Scanner(survey, Unwrapper()), [piece], [records], None)
         if not records.packets:
             return None
-        landmarks = {digest: mark for digest, mark in survey.landmarks.items() if mark}
+        landmarks = {digest: Landmark(*mark) for digest, mark in survey.landmarks.items() if mark}
+        counters = {key: CounterSpan(*values) for key, values in survey.counters.items()}
         senders = set(survey.senders)
-        return Outline(
-            piece.file, records.first_stamp, records.time, records.stamp, landmarks, senders, survey.counters
-        )
+        return Outline(piece.file, records.first_stamp, records.time, records.stamp, landmarks, senders, counters)
 
     def run(self, scanner: scan.Scanner, count: int | None = None) -> None:
         self._run(scanner, self._pieces, self._records, count)
@@ -128,7 +127,9 @@ class Timeline:
         source, setbacks = self.sources[file], self.records[file].setbacks
         starts = [0]
         if 0 < len(setbacks) <= scan.SETBACKS_FOLLOWED and source.twin():
-            runs = [_Piece(file, source, first, end) for first, end in pairwise([0, *setbacks, None])]
+            runs = [
+                _Piece(file, source, first, end) for first, end in zip([0, *setbacks], [*setbacks, None], strict=True)
+            ]
             outlines = [self._survey(run, counts=True) for run in runs]
             for start, (before, after) in zip(setbacks, pairwise(outlines), strict=True):
                 if before and after and not is_continued(before, after):

@@ -1,4 +1,4 @@
-"""Link types and tunnels that the scanner does not know, through Scapy."""
+"""Finds the IP packet in the link types and tunnels that the scanner does not know."""
 
 import importlib
 import logging
@@ -22,7 +22,7 @@ def scapy_layer(kind: int) -> Any:
 
 
 class Unwrapper:
-    """Scapy is slow, so it gets a kind of frame only once one of them has shown RTPS's magic."""
+    """Unwraps frames. Scapy is slow, so it gets a kind of frame only once one of them has shown RTPS's magic."""
 
     def __init__(self) -> None:
         self._promising: set[int] = set()

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 
 def listed(names: Iterable[str], most: int = 3) -> str:
-    """`a`, `a and b`, `a, b and c`, or `a, b, c and 4 more`."""
+    """Join names as `a`, `a and b`, `a, b and c`, or `a, b, c and 4 more`."""
     unique = list(dict.fromkeys(names))
     *head, last = unique if len(unique) <= most else [*unique[:most], f"{len(unique) - most} more"]
     return f"{', '.join(head)} and {last}" if head else last

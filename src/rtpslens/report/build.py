@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from .. import model, rules, scan
 from ..capture import Timeline
 from ..common.wording import listed
+from ..model.restarts import predecessors
 from ..model.verdicts import Verdict, fast_dds_verdicts
 from ..wire import prefixes, ros, sensitivity, vendors
 from ..wire.primitives import Locator
@@ -19,7 +20,7 @@ def build_report(system: model.System, timeline: Timeline, scanner: scan.Scanner
     number = {
         participant: n for participants in system.by_prefix.values() for n, participant in enumerate(participants, 1)
     }
-    judged = rules.judge(system)
+    judged, replaced = rules.judge(system), predecessors(system)
     return records.Report(
         schema=records.SCHEMA,
         capture=capture_record(timeline, scanner, system),
@@ -31,7 +32,10 @@ def build_report(system: model.System, timeline: Timeline, scanner: scan.Scanner
             records.Process(p.id, p.label, p.host.id, p.pid, p.pid_low16, p.program, p.evidence)
             for p in system.processes
         ],
-        participants=[_participant(system, participant, number[participant]) for participant in system.participants],
+        participants=[
+            _participant(system, participant, number[participant], replaced.get(participant))
+            for participant in system.participants
+        ],
         endpoints=[
             row for participant in system.participants for row in _endpoints(system, participant, number[participant])
         ],
@@ -80,7 +84,9 @@ def _locator(participant: model.Participant, locator: Locator) -> str:
     return f"shm/{host_id.hex()}:{locator.port}" if host_id else str(locator)
 
 
-def _participant(system: model.System, participant: model.Participant, number: int) -> records.Participant:
+def _participant(
+    system: model.System, participant: model.Participant, number: int, predecessor: model.Participant | None
+) -> records.Participant:
     data, decoded = participant.data, participant.decoded
     host, process = system.host_of.get(participant), system.process_of.get(participant)
     kinds = ("discovery_unicast", "discovery_multicast", "user_unicast", "user_multicast")
@@ -116,6 +122,7 @@ def _participant(system: model.System, participant: model.Participant, number: i
         messages=participant.stats.messages,
         is_tool=participant.is_tool,
         title=participant.title,
+        replaces=predecessor.prefix.hex() if predecessor else None,
     )
 
 

@@ -24,7 +24,7 @@ _PORTS = {
 
 
 def cited(references: Iterable[int], timeline: Timeline) -> tuple[list[int], list[str] | None]:
-    """The first few frames' numbers, and with several files, the file of each."""
+    """Return the first few frames' numbers, and with several files, the file of each."""
     places = sorted(map(scan.split_frame, list(dict.fromkeys(filter(None, references)))[:MOST_FRAMES]))
     files = [timeline.sources[file].name for file, _ in places] if len(timeline.sources) > 1 else None
     return [number for _, number in places], files

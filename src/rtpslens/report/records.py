@@ -22,93 +22,159 @@ _UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xaa-\xae]|\xe2\x81[\xa6-\
 
 
 class File(Record):
+    """One of the captures that were read."""
+
     name: str
+    """As it was given."""
     frames: int
+    """The frames that were read from it."""
     clock_offset: float
-    """Seconds added to its times to put it on the first file's clock."""
+    """Seconds added to the file's times to put it on the first file's clock."""
     problem: str | None
-    """Why it could not be read to its end."""
+    """Why the file could not be read to its end."""
 
 
 class Malformed(Record):
+    """The packets that are malformed in one way."""
+
     reason: str
+    """What is wrong with them."""
     count: int
+    """How many there are."""
     frames: list[int]
+    """The first few."""
     files: list[str] | None
+    """With several files, the one that each frame is in."""
 
 
 class Capture(Record):
+    """The capture itself."""
+
     frames: int
+    """All frames, whatever they hold."""
     rtps_messages: int
+    """RTPS messages after reassembly, without copies and without what ICMP quotes."""
     submessages: dict[str, int]
+    """The submessages of those messages, by the spec's names."""
     start: float | None
-    """Seconds since 1970."""
+    """The time of the first frame, in seconds since 1970."""
     duration: float
+    """Seconds from the first frame to the last."""
     contents: dict[str, int]
     """Frames by what they hold."""
     copies: int
+    """Frames that repeat a transmission, as a mirror port or a second interface does."""
     truncated: int
     """Frames cut by the snap length."""
     dropped: int | None
     """Frames that the kernel or the interface dropped."""
     malformed: int
+    """How many packets are malformed."""
     malformed_packets: list[Malformed]
+    """Those packets, by reason."""
     files: list[File]
+    """The captures that were read."""
     notes: list[str]
+    """What a reader of the report should know about the capture."""
 
 
 class Host(Record):
+    """One real machine, by all the evidence."""
+
     id: str
+    """Such as `h1`. Participants and processes refer to it."""
     label: str
+    """How messages name the host."""
     names: list[str]
+    """The host names that its participants announce."""
     addresses: list[str]
+    """Its IP addresses, the surest first."""
     machine_ids: list[str]
+    """The machine ids that its participants announce."""
     host_ids: list[str]
+    """Fast DDS's host ids on it, as on the wire."""
     evidence: list[str]
+    """Why its participants are taken to share it."""
 
 
 class Process(Record):
+    """One real process, by all the evidence."""
+
     id: str
+    """Such as `p1`. Participants refer to it."""
     label: str
+    """How messages name the process."""
     host: str
+    """Its host's `id`."""
     pid: int | None
+    """The whole pid, where it is announced."""
     pid_low16: int | None
+    """The 16 bits of the pid that a GUID prefix holds."""
     program: str | None
+    """The program's name, where it is announced."""
     evidence: list[str]
+    """Why its participants are taken to share it."""
 
 
 class Participant(Record):
+    """A GUID prefix from its first sight to its end. One that comes back, or is used twice at once, has several."""
+
     guid_prefix: str
+    """24 hex digits."""
     life: int
     """1, unless an earlier row has the same prefix."""
     name: str | None
+    """The name that the participant announces."""
     ros_nodes: list[str] | None
+    """Every ROS 2 node that it has carried."""
     vendor_id: str
+    """4 hex digits."""
     vendor: str
+    """The vendor's name."""
     version: str | None
+    """The vendor's version, where it is announced."""
     domain: int | None
+    """The domain id, as announced or from the ports."""
     domain_tag: str | None
+    """The domain tag, if it has one."""
     host: str | None
+    """Its host's `id`."""
     process: str | None
+    """Its process's `id`."""
     layout: str
     """Which vendor's recipe made the prefix; or `configured`, `secured` or `opaque`."""
     host_id: str | None
+    """Fast DDS's host id, as on the wire."""
     machine_id: str | None
+    """The machine id that it announces."""
     pid: int | None
+    """The whole pid, where it is announced."""
     pid_low16: int | None
+    """The 16 bits of the pid that the prefix holds."""
     random: str | None
+    """The random bytes of a generated prefix."""
     participant_id: int | None
+    """The id in a generated Fast DDS prefix."""
     reuse_counter: int | None
+    """How often its process had used that id before."""
     port_index: int | None
+    """The index of its discovery unicast port. This is not the participant id."""
     locators: dict[str, list[str]] | None
+    """The locators that it announces, by kind."""
     lease: float | None
-    """Also None if it is infinite."""
+    """Its lease in seconds. None if it is infinite."""
     state: str | None
+    """At the end of the capture: `alive`, `disposed` or `expired`."""
     first_seen: float
+    """When it first appeared."""
     last_seen: float
+    """When it last showed a sign of life."""
     first_frame: int
+    """The frame in which it first appeared."""
     messages: int
+    """The RTPS messages that it sent."""
     is_tool: bool
+    """Whether it is a command-line tool, which comes and goes."""
     title: str = ""
     """Its first ROS 2 node, else its own name, else its program. Empty if it has none of those."""
     replaces: str | None = None
@@ -127,47 +193,74 @@ class Participant(Record):
 
 
 class Endpoint(Measures):
+    """A writer or a reader."""
+
     guid: str
+    """32 hex digits."""
     life: int
-    """Its participant's."""
+    """The `life` of the endpoint's participant."""
     kind: str
+    """`writer` or `reader`."""
     topic: str | None
+    """As on the wire."""
     type: str | None
+    """As on the wire."""
     ros_topic: str | None
+    """The ROS 2 name of the topic or service."""
     ros_type: str | None
+    """The ROS 2 name of the type."""
     ros_node: str | None
+    """The ROS 2 node that owns the endpoint."""
     qos: Qos | None
+    """Its policies, with the wire's defaults filled in."""
     samples: int | None
-    """None for a reader."""
+    """A writer's distinct, complete samples in the capture. None for a reader."""
     bytes: int | None
+    """The size of those samples."""
     removed: bool
+    """Whether its participant announced its deletion."""
     content_filter: str | None = None
-    """The expression, with `…` for each value in it."""
+    """A content filter's expression, with `…` for each value in it."""
     ownership_strength: int | None = None
+    """A writer's ownership strength."""
 
 
 class Verdict(Record):
     """A place where Fast DDS's own test disagrees with the evidence."""
 
     relation: str
+    """`host` or `process`."""
     test: str
+    """The name of Fast DDS's test."""
     same: bool
+    """What the test says. The evidence says the opposite."""
     subjects: list[str]
+    """The prefixes concerned."""
     message: str
+    """The same in a sentence."""
 
 
 class Finding(Record):
+    """Something that a rule found."""
+
     rule: str
+    """The rule's name."""
     severity: Severity
+    """`error`, `warning` or `info`."""
     subjects: list[str]
+    """The prefixes or endpoint GUIDs that the finding is about."""
     frames: list[int]
+    """A few frames that prove it, numbered as Wireshark does."""
     files: list[str] | None
     """With several files: the one that each frame is in."""
     message: str
+    """What is wrong."""
     fix: str
+    """What to do about it."""
     details: list[str]
+    """More facts, a sentence each."""
     effects: list[str]
-    """What follows from it, and so is not reported on its own."""
+    """What follows from the finding, and so is not reported on its own."""
     start: float | None = None
     """When the trouble began."""
     end: float | None = None
@@ -181,7 +274,10 @@ class Finding(Record):
 
 
 class Report(Record):
+    """The whole report."""
+
     schema: int
+    """The version of this format."""
     capture: Capture
     hosts: list[Host]
     processes: list[Process]
@@ -203,6 +299,6 @@ class Report(Record):
 
 
 def to_json(value: object) -> str:
-    """JSON leaves the C1 controls and the marks that reorder text as they are, and a terminal would obey them."""
+    """Encode as JSON, escaping also the C1 controls and the marks that reorder text, which a terminal would obey."""
     encoded = msgspec.json.format(msgspec.json.encode(value))
     return _UNSAFE.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), encoded).decode()

@@ -58,7 +58,7 @@ IPV4_MAPPED = cython.declare(cython.const[u64], 0xFFFF0000)
 @cython.final
 @cython.cclass
 class Packet:
-    """Filled in again for each frame. An address is two little-endian words; IPv4 is mapped into IPv6."""
+    """What the layers have read of the current frame. An address is two little-endian words, with IPv4 mapped."""
 
     frame: i64
     time: i64  # never goes back
@@ -123,7 +123,7 @@ class Packet:
 
 
 def split_frame(reference: i64) -> tuple[int, int]:
-    """The file's number, from 0, and the frame's, from 1."""
+    """Split a frame reference into the file's number, from 0, and the frame's, from 1."""
     return reference >> FRAME_BITS, reference - (reference >> FRAME_BITS << FRAME_BITS)
 
 
@@ -203,7 +203,7 @@ class Sink:
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def opened(self, packet: Packet, data: Octets, start: i64, end: i64) -> i64:
-        """Something starts with the magic, before it is known to be a message."""
+        """Bytes start with the RTPS magic. They may yet turn out to be no valid message."""
         return 0
 
     @cython.cfunc

@@ -133,5 +133,5 @@ class Scanner:
         return {name: count for name, count in counts.items() if count}
 
     def foreign_ports(self) -> dict[tuple[str, int], int]:
-        """The frames before the first RTPS, by protocol and by the lower of their two ports."""
+        """Count the frames before the first RTPS message, by protocol and by the lower of their two ports."""
         return self.port_counts

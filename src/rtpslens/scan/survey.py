@@ -81,8 +81,7 @@ class Survey(Sink):
                 kind,
                 submessage.target_a,
             )
-            if key in self.counters:
-                self.counters[key][1] = value
-            elif len(self.counters) < MAX_PREFIXES:
-                self.counters[key] = [value, value]
+            if key in self.counters or len(self.counters) < MAX_PREFIXES:
+                first, _ = self.counters.get(key, (value, value))
+                self.counters[key] = first, value
         return 0

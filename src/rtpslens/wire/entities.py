@@ -61,7 +61,7 @@ def guid_of(prefix: bytes, entity: int) -> bytes:
 
 
 def is_user(entity: int) -> bool:
-    """Made by the application: neither built in nor a vendor's own."""
+    """Whether the application made the entity, which is then neither built in nor a vendor's own."""
     return entity & 0xFF in (0x02, 0x03, 0x04, 0x07)
 
 
@@ -70,7 +70,7 @@ def is_keyed(entity: int) -> bool:
 
 
 def kind_name(entity: int) -> str:
-    """The last byte in words."""
+    """Describe an entity's kind, which is its last byte."""
     origin = ("user", "vendor-specific", "vendor-specific", "built-in")[entity >> 6 & 3]
     return f"{origin} {_KINDS.get(entity & 0x3F, 'entity')}" if entity else "unknown"
 

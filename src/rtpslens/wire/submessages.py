@@ -67,7 +67,7 @@ FRAGMENT_IS_KEY = 0x04  # of DATA_FRAG
 
 
 def kind_name(kind: int) -> str:
-    """The spec's name. A vendor's or an unknown submessage goes by its number."""
+    """Return the spec's name for a kind of submessage. A vendor's or an unknown submessage goes by its number."""
     return _NAMES.get(kind) or f"{'VENDOR' if kind >= 0x80 else 'UNKNOWN'}_0x{kind:02x}"
 
 
@@ -81,7 +81,7 @@ def _flag(mask: int) -> Callable[[Any], bool]:
 
 
 def _data(t: Types, *fields: object) -> list[object]:
-    """DATA and DATA_FRAG. `octets_to_inline_qos` lets later versions put more fields before the inline QoS."""
+    """The fields of DATA and DATA_FRAG. `octets_to_inline_qos` lets later versions add fields before the QoS."""
     head = [*_ids(), "sn" / t.sequence_number, *fields]
     size = Struct(*head).sizeof()
     return [

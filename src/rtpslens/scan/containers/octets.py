@@ -20,7 +20,7 @@ def mix(state: u64, value: u64) -> u64:
 @cython.cfunc
 @cython.exceptval(-1, check=False)
 def out_of_bounds() -> i64:
-    """Apart from its callers, which are inlined only while they are small."""
+    """Raise IndexError. This is a function of its own so that its callers stay small enough to be inlined."""
     raise IndexError("read past the end of a buffer")
 
 
@@ -84,7 +84,7 @@ class Octets:
     @cython.inline
     @cython.exceptval(-1, check=True)
     def word(self, i: i64) -> u64:
-        """Eight bytes, little-endian. The C compiler makes one load of it, but only from constant indices."""
+        """Read eight bytes, little-endian. The C compiler makes one load of them, but only from constant indices."""
         self.check(i, 8)
         p: cython.p_uchar = self.at
         if cython.compiled:
@@ -103,7 +103,7 @@ class Octets:
     @cython.inline
     @cython.exceptval(-1, check=False)
     def set_u8(self, i: i64, value: i64) -> i64:
-        """Returns `i`."""
+        """Write one byte, and return its place."""
         self.check(i, 1)
         self.at[i] = value
         return i
@@ -124,7 +124,7 @@ class Octets:
     @cython.cfunc
     @cython.exceptval(-1, check=False)
     def copy(self, to: i64, source: "Octets", start: i64, count: i64) -> i64:
-        """Take bytes from another buffer, or from further on in this one."""
+        """Copy bytes from another buffer, or from further on in this one."""
         self.check(to, count)
         source.check(start, count)
         target: cython.p_uchar = self.at

@@ -16,7 +16,7 @@ NO_BOUNDS = cython.declare(Buffer, Buffer(0))
 @cython.final
 @cython.cclass
 class Ranges:
-    """Numbers mostly arrive in order, so the highest range has fields of its own and costs no search.
+    """A set of numbers. They mostly arrive in order, so the highest range has its own fields and costs no search.
 
     Past MAX_RANGES, the older half is merged into one range: its holes are forgotten, and `count` stays right.
     """
@@ -84,7 +84,7 @@ class Ranges:
     @cython.cfunc
     @cython.exceptval(-1, check=False)
     def rank(self, number: i64) -> i64:
-        """How many bounds are not above it."""
+        """Return how many bounds of the lower ranges are not above the number."""
         low: i64 = 0
         high: i64 = self.bounds()
         while low < high:
@@ -98,7 +98,7 @@ class Ranges:
     @cython.cfunc
     @cython.exceptval(-1, check=False)
     def replace(self, first: i64, last: i64, start: i64, end: i64) -> i64:
-        """One range takes the place of the bounds from `first` up to `last`, which may be none."""
+        """Put one range in place of the bounds from `first` up to `last`, which may be none."""
         lower: Buffer = self.lower
         if last != first + 2:
             filled: i64 = lower.claim(8 * (first + 2 - last))  # less than nothing, where ranges merge

@@ -30,7 +30,7 @@ class HashTable:
     @cython.inline
     @cython.exceptval(-1, check=False)
     def find(self, a: u64, b: u64) -> i64:
-        """The key's slot, or the empty one where it belongs."""
+        """Return the key's slot, or the empty one where it belongs."""
         index: u64 = mix(mix(GOLDEN, a), b)
         while True:
             index &= self.mask
@@ -43,7 +43,7 @@ class HashTable:
     @cython.inline
     @cython.exceptval(-2, check=False)
     def get(self, a: u64, b: u64) -> i64:
-        """The value, or -1."""
+        """Return the key's value, or -1 if it has none."""
         stored: i64 = self.slots.word(self.find(a, b) + 16)
         return stored - 1
 
@@ -61,7 +61,7 @@ class HashTable:
 
     @cython.cfunc
     def renumbered(self, numbers: dict[int, int]) -> "HashTable":
-        """A table of the entries whose values are in `numbers`, each with its new value."""
+        """Return a table of the entries whose values are in `numbers`, each with its new value."""
         table: HashTable = HashTable()
         at: i64 = 0
         while at < self.slots.size:

@@ -21,7 +21,7 @@ POINT_MASK = cython.declare(cython.const[i64], (1 << 20) - 1)
 @cython.cfunc
 @cython.inline
 def datagram_digest(packet: Packet, data: Octets, start: i64, end: i64, wire_end: i64) -> u64:
-    """Equal for the copies of a UDP payload. Link headers, TTL and checksums are left out, as hops change them."""
+    """Hash a UDP datagram so that its copies hash alike. Hops change link headers, TTL and checksums."""
     numbers: u64 = packet.source_port << 16 | packet.target_port | (wire_end - start) << 32
     state: u64 = mix(mix(packet.addresses(), numbers), packet.ip_id)
     return data.digest(start, min(end, start + ID_SAMPLE) if packet.ip_id else end, state)
@@ -30,7 +30,7 @@ def datagram_digest(packet: Packet, data: Octets, start: i64, end: i64, wire_end
 @cython.final
 @cython.cclass
 class Copies:
-    """Two generations of digests. Each holds when, since `epoch`, and at which point a packet was first seen."""
+    """Remembers recent packets in two generations: for each digest, when and at which capture point it was seen."""
 
     young: HashTable
     old: HashTable

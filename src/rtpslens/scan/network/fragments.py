@@ -120,7 +120,7 @@ class Fragments:
 
     @cython.cfunc
     def expire(self, sweeps: i64) -> None:
-        """Age is counted in sweeps rather than by the clock, which may step between two fragments."""
+        """Abandon old datagrams. Age is counted in sweeps, since the clock may step between two fragments."""
         datagram: Datagram
         for datagram in list(self.open.values()):
             datagram.sweeps += sweeps

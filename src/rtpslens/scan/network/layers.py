@@ -83,7 +83,7 @@ class Network:
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def link(self, link: i64, data: Octets, at: i64, end: i64) -> i64:
-        """The numbers are tcpdump.org's LINKTYPE values."""
+        """Read a frame's link header. The numbers are tcpdump.org's LINKTYPE values."""
         if link == 1:
             return self.ethernet(data, at, end)
         if link == 113:  # Linux cooked: with no interface in it, the direction is all that tells two points apart
@@ -167,7 +167,7 @@ class Network:
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def wifi(self, data: Octets, at: i64, end: i64) -> i64:
-        """IEEE 802.11 data frames."""
+        """Read an IEEE 802.11 data frame."""
         if at + 32 > end or data.u8(at) & 0x4C != 0x08:
             return 0
         flags: i64 = data.u8(at + 1)
@@ -264,7 +264,7 @@ class Network:
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def icmp(self, is_v6: cython.bint, data: Octets, at: i64, end: i64) -> i64:
-        """An error quotes the start of the packet that caused it (RFC 792, RFC 4443)."""
+        """Dissect an ICMP message. An error quotes the start of the packet that caused it (RFC 792, RFC 4443)."""
         self.header(ICMPV6_LAYER if is_v6 else ICMP_LAYER, data, at, end, end)
         kind: i64 = data.u8(at)
         if 1 <= kind <= 4 if is_v6 else 3 <= kind <= 5 or kind == 11 or kind == 12:

@@ -65,7 +65,7 @@ def framed_length(data: Octets, at: i64, end: i64) -> i64:
 
 @cython.cfunc
 def holds_frame(data: Octets, start: i64, end: i64) -> cython.bint:
-    """A capture that starts late may never see a busy stream's segment begin with a frame."""
+    """Whether a frame starts anywhere in a segment. In a busy stream, no segment may begin with one."""
     if framed_length(data, start, end) > 0:
         return True
     at: i64 = data.data.find(b"RTPS", start, end)
@@ -117,7 +117,7 @@ class TcpStream:
 @cython.final
 @cython.cclass
 class Tcp:
-    """State is kept only for a direction in which a frame has been seen, so other TCP costs no memory."""
+    """Follows each direction of a connection in which a frame has been seen. Other TCP costs no memory."""
 
     holes = cython.declare(i64, visibility="readonly")
     evicted = cython.declare(i64, visibility="readonly")

@@ -81,7 +81,7 @@ class Interface:
 @cython.final
 @cython.cclass
 class Records:
-    """One capture. After `advance`, the fields describe its next packet.
+    """Reads one capture. After `advance`, the fields describe its next packet.
 
     `read` fills a buffer and returns how much it gave, 0 at the end. `offset` is added to this capture's times,
     `begins` is the first of them where it is known, and captures in one `lane` were made at the same place.
@@ -275,7 +275,7 @@ class Records:
 
     @cython.cfunc
     def note_setback(self, stamp: i64) -> None:
-        """A recorder writes each interface's packets in order, and those of several interfaces only roughly so."""
+        """Note where time goes back. A recorder keeps the packets of several interfaces only roughly in order."""
         if len(self.setbacks) <= SETBACKS_FOLLOWED and (len(self.interfaces) == 1 or stamp < self.stamp - REORDERING):
             self.setbacks.append(self.packets)
 
@@ -362,7 +362,7 @@ class Records:
 
     @cython.cfunc
     def statistics_block(self, at: i64, end: i64) -> None:
-        """Statistics count from the interface's start. What is new in them was lost since the ones before."""
+        """Read an Interface Statistics Block. Its counts are totals, so what they grew by was lost since the last."""
         interface: Interface = self.interface
         listed = self.options(at + 12, end)
         interface.remarks += comments_in(listed)

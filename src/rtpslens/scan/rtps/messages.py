@@ -108,7 +108,7 @@ def parameters_end(data: Octets, at: i64, end: i64, little: cython.bint) -> i64:
 @cython.inline
 @cython.exceptval(-2, check=False)
 def sequence_number(data: Octets, at: i64, little: cython.bint) -> i64:
-    """-1 stands for every negative number, and for those so large that sums of them could overflow."""
+    """Read a sequence number. One that is negative, or so large that sums could overflow, becomes -1."""
     high: i64 = data.u32(at, little)
     return high << 32 | data.u32(at + 4, little) if high < 1 << 29 else -1
 
@@ -217,7 +217,7 @@ class Messages:
     @cython.inline
     @cython.exceptval(-1, check=True)
     def fields(self, submessage: Submessage, data: Octets) -> cython.bint:
-        """Returns whether the submessage holds them all."""
+        """Read the submessage's fixed fields, and return whether it holds them all."""
         at: i64 = submessage.start
         room: i64 = submessage.end - at
         if submessage.kind == INFO_TS:
