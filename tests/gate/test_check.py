@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from namespaces import needs, two_hosts
 from recordings import CAPTURES, path_of, pcap
+from ros_messages import graph
 from rtpslens.gate.baseline import Baseline, baseline_text, read_baseline
 from rtpslens.gate.changes import changes
 from rtpslens.gate.roles import EndpointSpec, Role
@@ -126,12 +127,8 @@ def system(tmp_path, name, pid=900, crash=False, host="10.0.0.1", namespace="x")
     network.participant("10.0.0.9", name="base").live(0, 40)
     node = network.participant(host, prefix=fast_prefix(host, pid), name="/", extra=[(Pid.USER_DATA, b"enclave=/;")])
     node.live(0, 5 if crash else 40).endpoint(0.1, 0x103, ros.GRAPH_TOPIC).endpoint(0.1, 0x203, f"rt/log_{pid}")
-    nodes = [
-        {"namespace": f"/{namespace}", "name": name, "readers": [], "writers": []}
-        for name in ("planner", f"transform_listener_impl_55d3a1b2{pid:04x}")
-    ]
-    info = {"gid": node.prefix + b"\0\0\1\xc1" + bytes(8), "nodes": nodes, "padding": b""}
-    node.send(0.2, node.data(0x103, 1, b"\0\1\0\0" + ros.graph_schema("<", 24).build(info)))
+    nodes = [(f"/{namespace}/{name}", []) for name in ("planner", f"transform_listener_impl_55d3a1b2{pid:04x}")]
+    node.send(0.2, node.data(0x103, 1, graph(node.prefix, nodes, gid_size=24)))
     (tmp_path / name).write_bytes(pcap(network.capture()))
     return name
 

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from rosbags.typesys import Stores, get_typestore
 
 from recordings import Frame, frames_of, path_of, pcap, report_of
+from ros_messages import graph
 from rtpslens import wire
 from rtpslens.capture import source_of
 from rtpslens.packets import FIELDS, Archive, PcapngWriter, Reader, detail, distinct_samples, summaries
@@ -206,9 +207,7 @@ def test_nodes_and_types_that_differ_between_releases(run, gid_size):
     network = Network()
     writer = network.participant("10.0.0.1").announce(0)
     writer.endpoint(1, 0x103, ros.GRAPH_TOPIC, type_name="rmw_dds_common::msg::dds_::ParticipantEntitiesInfo_")
-    node = {"namespace": "/", "name": "talker", "readers": [], "writers": [writer.prefix + b"\0\0\1\3"]}
-    info = {"gid": (writer.prefix + b"\0\0\1\xc1").ljust(gid_size, b"\0"), "nodes": [node], "padding": b""}
-    writer.send(2, writer.data(0x103, 1, CDR + ros.graph_schema("<", gid_size).build(info)))
+    writer.send(2, writer.data(0x103, 1, graph(writer.prefix, [("/talker", [0x103])], gid_size)))
     network.participant("10.0.0.2").announce(3)
     options = "--node", "talker", "-Tfields", "-eros.node", "-eros.msg.node_entities_info_seq.node_name"
     assert run("packets", "-", *options, stdin=pcap(network.capture())).stdout == "\t\n\t\n/talker\ttalker\n"

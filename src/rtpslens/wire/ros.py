@@ -1,14 +1,10 @@
-"""How ROS 2 maps its names onto DDS, and the message in which it names its nodes."""
+"""How ROS 2 maps its names onto DDS, and what its middlewares put before a service's messages."""
 
 import re
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Literal
 
-from construct import Bytes, ConstructError, FixedSized, GreedyBytes, PrefixedArray, Struct
-from msgspec import Struct as Record
-
 from . import vendors
-from .primitives import ORDERS, Guid, Order, types
 
 GRAPH_TOPIC = "ros_discovery_info"
 LOG_TOPIC = "rt/rosout"
@@ -43,51 +39,9 @@ ACTION_PARTS = ("send_goal", "cancel_goal", "get_result", "feedback", "status")
 GID_SIZES = (16, 24)
 
 
-class Node(Record, frozen=True):
-    name: str
-    """With its namespace: `/robot/planner`."""
-    endpoints: tuple[bytes, ...]
-
-
-class Graph(Record, frozen=True):
-    """A sample of `ros_discovery_info`: the nodes that one participant carries."""
-
-    guid_prefix: bytes
-    nodes: tuple[Node, ...]
-    gid_size: int | None
-    """None if the sample fits both sizes."""
-
-
-@cache
-def graph_schema(order: Order, gid_size: int) -> Struct:
-    t, gid = types(order), FixedSized(gid_size, Guid)
-    gids = PrefixedArray(t.length, gid)
-    node = Struct("namespace" / t.string, "name" / t.string, "readers" / gids, "writers" / gids)
-    return Struct("gid" / Bytes(gid_size), "nodes" / PrefixedArray(t.length, node), "padding" / GreedyBytes)
-
-
 def graph_prefix(payload: bytes) -> bytes:
     """The GUID prefix of the participant that a sample of `ros_discovery_info` is about."""
     return payload[4:16]
-
-
-def parse_graph(payload: bytes, gid_size: int | None = None) -> Graph | None:
-    """Decode a serialized payload with the given Gid size, or with whichever consumes it."""
-    if len(payload) < 4 or payload[:2] not in (b"\0\0", b"\0\1"):
-        return None
-    fits = []
-    for size in (gid_size,) if gid_size else GID_SIZES:
-        try:
-            info = graph_schema(ORDERS[payload[1]], size).parse(payload[4:])
-        except ConstructError:
-            continue
-        if len(info.padding) < 4 and not any(info.gid[16:]):
-            fits.append((size, info))
-    if not fits:
-        return None
-    size, info = fits[0]
-    nodes = (Node(f"{n.namespace.rstrip('/')}/{n.name}", (*n.readers, *n.writers)) for n in info.nodes)
-    return Graph(info.gid[:12], tuple(nodes), size if len(fits) == 1 else None)
 
 
 def is_request(topic: str | None) -> bool:

@@ -2,9 +2,59 @@
 
 from collections import Counter
 from copy import copy
+from functools import cache
 from typing import NamedTuple
 
-from ...wire import entities, ros
+from ...payload.cdr import Misfit
+from ...payload.decoder import ROS_ENCODING, Decoder
+from ...payload.ros.interfaces import Text, parse_message
+from ...payload.types import Struct
+from ...wire import ros
+
+
+@cache
+def _decoder(gid_size: int) -> Decoder:
+    """A decoder of `ParticipantEntitiesInfo` that splits each Gid into its GUID's prefix, entity id and padding."""
+    padding = f"\nuint8[{gid_size - 16}] padding" if gid_size > 16 else ""
+    texts = {
+        "Gid": f"uint8[12] prefix\nuint8[4] entity{padding}",
+        "Node": "string namespace\nstring name\nGid[] readers\nGid[] writers",
+        "Participant": "Gid gid\nNode[] nodes",
+    }
+
+    def named(name: str) -> Struct:
+        return parse_message(Text(texts[name.rpartition("/")[2]]), name, named)
+
+    return Decoder(named("rmw_dds_common/msg/Participant"), ROS_ENCODING)
+
+
+_ENTITY = {"entity": True}
+_WANTED = {"nodes": {"namespace": True, "name": True, "readers": _ENTITY, "writers": _ENTITY}}
+
+
+class ListedNode(NamedTuple):
+    name: str
+    """With its namespace: `/robot/planner`."""
+    entities: list[bytes]
+
+
+def listed_nodes(payload: bytes, gid_size: int) -> list[ListedNode] | None:
+    """The nodes in a sample of `ros_discovery_info`, or None if it does not fit this size of Gid."""
+    try:
+        nodes = _decoder(gid_size).decode(payload, _WANTED)["nodes"]
+    except Misfit:
+        return None
+    return [
+        ListedNode(
+            f"{node['namespace'].rstrip('/')}/{node['name']}",
+            [gid["entity"] for gid in node["readers"] + node["writers"]],
+        )
+        for node in nodes
+    ]
+
+
+def _packed(entity: int) -> bytes:
+    return entity.to_bytes(4, "big")
 
 
 class GraphSample(NamedTuple):
@@ -38,7 +88,7 @@ class NodeTable:
         self.listed: dict[str, Listing] = {}
         self.listed_twice: dict[str, Listing] = {}
         """The names that two of its nodes had at once."""
-        self._listed_owners: dict[int, str] = {}
+        self._listed_owners: dict[bytes, str] = {}
         self._service_owners: dict[int, str] = {}
         self._lifecycle_owners: dict[int, str] = {}
         self._loggers: set[int] = set()
@@ -67,8 +117,8 @@ class NodeTable:
             self._decode_pending()
 
     def _same_nodes(self, before: GraphSample, after: GraphSample) -> bool:
-        """Whether two lists in a row differ only by an endpoint."""
-        if self.gid_size is None or abs(len(after.payload) - len(before.payload)) != self.gid_size:
+        """Whether two lists in a row have as many nodes, and so differ only by endpoints that came or went."""
+        if self.gid_size is None:
             return False
         count_end = 4 + self.gid_size + 4
         return before.payload[:count_end] == after.payload[:count_end]
@@ -79,17 +129,21 @@ class NodeTable:
             self._decode(sample)
 
     def _decode(self, sample: GraphSample) -> None:
-        graph = ros.parse_graph(sample.payload, self.gid_size)
-        if graph is None:
-            return
-        self.gid_size, self.frame, self._names = graph.gid_size, sample.frame, None
-        now, counts = Listing(sample.time, sample.frame), Counter(node.name for node in graph.nodes)
+        for gid_size in (self.gid_size,) if self.gid_size else ros.GID_SIZES:
+            if (nodes := listed_nodes(sample.payload, gid_size)) is not None:
+                self.gid_size, self.frame, self._names = gid_size, sample.frame, None
+                self._note_nodes(nodes, sample)
+                return
+
+    def _note_nodes(self, nodes: list[ListedNode], sample: GraphSample) -> None:
+        now, counts = Listing(sample.time, sample.frame), Counter(node.name for node in nodes)
         for name, listing in self.listed.items():
             if name not in counts and listing.until is None:
                 self.listed[name] = listing._replace(until=sample.time)
-        for node in graph.nodes:
-            self.listed[node.name] = self.listed.get(node.name, now)._replace(until=None)
-            self._listed_owners.update(dict.fromkeys(map(entities.entity_of, node.endpoints), node.name))
+        for node in nodes:
+            if self.listed.setdefault(node.name, now).until is not None:
+                self.listed[node.name] = self.listed[node.name]._replace(until=None)
+            self._listed_owners.update(dict.fromkeys(node.entities, node.name))
             if counts[node.name] > 1:
                 self.listed_twice.setdefault(node.name, now)
 
@@ -106,7 +160,7 @@ class NodeTable:
                 self._lifecycle_owners[entity] = node
 
     def forget(self, entity: int) -> None:
-        self._listed_owners.pop(entity, None)
+        self._listed_owners.pop(_packed(entity), None)
         self._lifecycle_owners.pop(entity, None)
 
     @property
@@ -118,7 +172,9 @@ class NodeTable:
         """Every node that it has carried, sorted. At shutdown it says that it has none."""
         self._decode_pending()
         if self._names is None:
-            unlisted = {node for entity, node in self._service_owners.items() if entity not in self._listed_owners}
+            unlisted = {
+                node for entity, node in self._service_owners.items() if _packed(entity) not in self._listed_owners
+            }
             self._names = sorted(unlisted.union(self.listed))
         return self._names
 
@@ -130,7 +186,7 @@ class NodeTable:
     def node_of(self, entity: int) -> str | None:
         """The node that owns an endpoint, also after the node has gone."""
         names = self.names
-        if node := self._listed_owners.get(entity) or self._service_owners.get(entity):
+        if node := self._listed_owners.get(_packed(entity)) or self._service_owners.get(entity):
             return node
         if (node := self._lifecycle_owners.get(entity)) in names:
             return node

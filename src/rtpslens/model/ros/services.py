@@ -18,7 +18,7 @@ from .calls import Call, Sums
 #: A call is unanswered once it is this many times as old as its service's slowest answer, and at least this old.
 SLOWEST_MULTIPLE = 3
 LEAST_WAIT = 2 * SECOND
-#: The same, if the service has answered nothing that could show its usual delay.
+#: The same, for the first such call of a service that has answered nothing to show its usual delay.
 FIRST_WAIT = 5 * SECOND
 
 
@@ -155,7 +155,9 @@ class CallJudge:
         servers = list(acknowledgements) or [server for server in service.servers if server.together(client)]
         is_watched = bool(servers) and all(self._would_see_reply(service, call, server) for server in servers)
         slowest = service.slowest if service.kind == "service" else None
-        patience = FIRST_WAIT if slowest is None else max(LEAST_WAIT, SLOWEST_MULTIPLE * slowest)
+        is_failing = bool(service.open_calls) and service.open_calls[0].call.outcome == "unanswered"
+        patience = FIRST_WAIT if slowest is None and not is_failing else LEAST_WAIT
+        patience = max(patience, SLOWEST_MULTIPLE * (slowest or 0))
         if is_watched and waited >= patience:
             call = replace(call, outcome="unanswered")
         return OpenCall(call, client, acknowledgements, waited, is_watched)

@@ -23,26 +23,31 @@ from ..base import Problem, announcements, grouped
 
 #: A client that lived for less may only have been quicker to start than its server.
 LEAST_LIFE = 2 * SECOND
-#: A similar name is looked for, for this many services. The search is slow.
+#: A similar name is looked for, for this many findings. The search is slow.
 MOST_SUGGESTIONS = 20
 
 
 def check(system: System) -> Iterator[Problem]:
     services = system.ros.services
     unserved = [service for service in services if not service.servers and _is_awaited(system, service)]
-    # A client of another node's parameters has six services, and that is one finding.
-    groups = grouped(unserved, lambda s: (s.name.rpartition("/")[0] if s.is_stock else s.name, s.domain))
+    groups = grouped(unserved, lambda service: (service.domain, frozenset(client.owner for client in service.clients)))
     for number, same in enumerate(groups):
-        service = same[0]
-        clients = [client for each in same for client in each.clients]
-        names = listed(each.name for each in same)
-        message = f"{listed(client.owner for client in clients)} has a client for the {service.kind} {names},"
-        message += " which nobody serves."
+        clients = [client for service in same for client in service.clients]
+        callers, names = listed(client.owner for client in clients), listed(service.name for service in same)
+        message = f"Nobody serves {names}, which {callers} can call."
         if number < MOST_SUGGESTIONS:
-            alike = (other for other in services if other.servers and other.domain == service.domain)
-            message += nearest(service.name, [other.name for other in alike if other.type == service.type])
+            message += next(filter(None, (_suggestion(service, services) for service in same[:3])), "")
+        details = [f"{service.kind} {service.name} ({service.type})" for service in same] if len(same) > 3 else []
         fix = "Start the server, or correct the name or the namespace."
-        yield Problem("info", clients, announcements(clients), message, fix, is_symptom=True)
+        yield Problem("info", clients, announcements(clients), message, fix, details, is_symptom=True)
+
+
+def _suggestion(service: Service, services: list[Service]) -> str:
+    """Every node has the stock services, so a similar name among those means nothing."""
+    if service.is_stock:
+        return ""
+    alike = (other for other in services if other.servers and other.domain == service.domain)
+    return nearest(service.name, [other.name for other in alike if other.type == service.type])
 
 
 def _is_awaited(system: System, service: Service) -> bool:

@@ -1,8 +1,8 @@
 """A server took a request and never replied.
 
 **On the wire.** The server's reader acknowledges a request, and no reply names that request. The call is three times as
-old as the service's slowest answer and at least 2 s old, or 5 s if the service has answered nothing. For an action, the
-request is a goal or a cancellation that is neither accepted nor rejected.
+old as the service's slowest answer and at least 2 s old, or 5 s if it is the service's first call. For an action,
+the request is a goal or a cancellation that is neither accepted nor rejected.
 
 **Why it matters.** The caller hangs, or times out. The network is not at fault: the request arrived.
 
