@@ -16,12 +16,22 @@ from .calls import MAX_OPEN_CALLS, Call, Message, put_bounded
 from .origins import Origin
 
 GOAL_ID_SIZE = 16
-#: In an `action_msgs/GoalStatus`, the status follows the goal's id and a time.
-STATUS_AT = GOAL_ID_SIZE + 8
+TIME_SIZE = 8
 #: The statuses in which a goal ends.
 OUTCOMES = {b"\4": "succeeded", b"\5": "canceled", b"\6": "aborted"}
 #: So many ended goals are remembered, so that feedback which trails a result does not pass for another goal's.
 REMEMBERED_GOALS = 1024
+
+
+def _status(payload: bytes, goal_id: bytes) -> bytes:
+    """A goal's status in a `GoalStatusArray`: after its id and an aligned time.
+
+    The array keeps ended goals for minutes, so it is searched rather than decoded.
+    """
+    found = payload.find(goal_id)
+    id_end = found + GOAL_ID_SIZE
+    at = id_end + -id_end % 4 + TIME_SIZE
+    return payload[at : at + 1] if found >= 0 else b""
 
 
 class GoalTracker:
@@ -67,8 +77,7 @@ class GoalTracker:
         """Take a list of the statuses of a server's goals. It ends the goals whose result nobody fetches."""
         payload, running = sample.payload, self._running.get(ros.action_name(writer.topic) or "", {})
         for goal_id in list(running):
-            at = payload.find(goal_id)
-            if at >= 0 and (outcome := OUTCOMES.get(payload[at + STATUS_AT : at + STATUS_AT + 1])):
+            if outcome := OUTCOMES.get(_status(payload, goal_id)):
                 end = Moment(sample.time, sample.frame)
                 self._keep(replace(self.open[goal_id], server=writer, outcome=outcome, end=end))
                 del running[goal_id]

@@ -36,7 +36,7 @@ def check(system: System) -> Iterator[Problem]:
             message += (
                 f" {'The last' if len(goals) > 1 else 'It'} came from {client} and ran {duration(goal.duration)}."
             )
-        logs = errors_between(system, server.participant, goal.start.time, end.time)
+        logs = errors_between(system, server, goal.start.time, end.time)
         frames = [Evidence(goal.start.frame, "the goal"), Evidence(end.frame, "it is aborted"), *log_evidence(logs)]
         fix = f"Read the log of {server.owner}. `rtpslens calls --topic {action.name} --values` shows the result."
         details = [quoted(system, log) for log in logs]

@@ -35,7 +35,7 @@ def check(system: System) -> Iterator[Problem]:
         if last.succeeded:
             message += " A later try succeeded."
         began = first.request.at.time if first.request else first.at.time - SECOND
-        logs = errors_between(system, witness.participant, began, first.at.time)
+        logs = errors_between(system, witness, began, first.at.time)
         frames = [Evidence(first.request.at.frame, "the request")] if first.request else []
         frames += [Evidence(first.at.frame, "the node reports the failure"), *log_evidence(logs)]
         fix = f"Read the log of {first.node} for that time. `ros2 lifecycle get {first.node}` shows its state."

@@ -1,6 +1,6 @@
 """Quotes what a node logged at the time of a problem."""
 
-from ...model import Participant, System
+from ...model import Endpoint, System
 from ...model.participants import SECOND
 from ...model.ros.logs import Log
 from ..base import Evidence
@@ -10,10 +10,15 @@ LOG_DELAY = SECOND // 2
 MOST_QUOTED = 3
 
 
-def errors_between(system: System, participant: Participant, start: int, end: int) -> list[Log]:
-    """The last errors that a participant's nodes sent to `/rosout` in this time."""
-    errors = [log for log in system.ros.errors if log.writer.stats is participant.stats]
-    return [log for log in errors if start <= log.first.time <= end + LOG_DELAY][-MOST_QUOTED:]
+def errors_between(system: System, endpoint: Endpoint, start: int, end: int) -> list[Log]:
+    """The last errors that an endpoint's node sent to `/rosout` in this time."""
+    errors = [log for log in system.ros.errors if start <= log.first.time <= end + LOG_DELAY]
+    return [log for log in errors if _is_of(system, log, endpoint)][-MOST_QUOTED:]
+
+
+def _is_of(system: System, log: Log, endpoint: Endpoint) -> bool:
+    writer = system.ros.endpoint(log.writer)
+    return writer is not None and writer.participant is endpoint.participant and writer.owner == endpoint.owner
 
 
 def quoted(system: System, log: Log) -> str:

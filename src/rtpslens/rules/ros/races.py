@@ -6,7 +6,9 @@ from ...model import Endpoint, System
 from ...model.participants import SECOND
 from ...model.ros.services import OpenCall, Service
 
-#: The middleware waits 100 ms for the reply's reader to match, and then gives the reply up.
+#: The middleware waits this long for the reply's reader to match, and then gives the reply up.
+MATCH_WAIT = SECOND // 10
+#: A call is not judged before it is this old.
 REPLY_TIMEOUT = 2 * SECOND
 
 
@@ -16,7 +18,7 @@ class Race(NamedTuple):
     reply_writer: Endpoint
     reply_reader: Endpoint
     lead: int
-    """By how long the request came before both sides had acknowledged the reply's endpoints."""
+    """By how long the request came before each of the reply's endpoints knew the other."""
 
 
 def race_of(system: System, service: Service, waiting: OpenCall) -> Race | None:
@@ -31,8 +33,25 @@ def race_of(system: System, service: Service, waiting: OpenCall) -> Race | None:
         writers = service.reply_ends(server)
         if not (writers and delivery.has_data and system.remote(client.participant, server.participant)):
             continue
-        by_server = system.contacts.learnt(server.participant, reader)
-        by_client = system.contacts.learnt(client.participant, writers[0])
-        if by_server and by_client and (lead := max(by_server, by_client) - call.start.time) > 0:
+        if (discovered := _discovered(system, writers[0], reader)) is None:
+            continue
+        # Within its wait, a reply is not given up. Then only an answer to another call shows that the server works.
+        lead = discovered - call.start.time
+        if lead > (0 if service.totals.outcomes else MATCH_WAIT):
             return Race(waiting, server, writers[0], reader, lead)
     return None
+
+
+def _discovered(system: System, writer: Endpoint, reader: Endpoint) -> int | None:
+    """By when each of a reply's endpoints knew the other, if the capture shows that.
+
+    An acknowledgement of an announcement can come seconds after it. A message from one to the other is a sooner sign.
+    """
+    by_server = [system.contacts.learnt(writer.participant, reader)]
+    by_client = [system.contacts.learnt(reader.participant, writer)]
+    if delivery := system.deliveries[writer].get(reader):
+        by_server += [max(to.first, reader.seen.time) for to in delivery.destinations if to.target is not None]
+        by_client.append(delivery.proxy.first if delivery.proxy else None)
+    if not (any(by_server) and any(by_client)):
+        return None
+    return max(min(filter(None, by_server)), min(filter(None, by_client)))

@@ -1,6 +1,6 @@
 """A service was called before the way back for its reply was discovered, and no reply came.
 
-**On the wire.** A request on `rq/` is sent before the server has acknowledged the client's `rr/`
+**On the wire.** A request on `rq/` is sent before the server has acknowledged or addressed the client's `rr/`
 reader, or the client the server's `rr/` writer. No reply to that request comes in the 2 s or more that follow. Each
 call is judged, so a retry that works does not hide it.
 

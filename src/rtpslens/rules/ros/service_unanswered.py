@@ -19,6 +19,7 @@ from collections.abc import Iterator
 from ...common.units import duration
 from ...common.wording import counted, listed
 from ...model import Endpoint, System
+from ...model.participants import SECOND
 from ...model.ros.services import OpenCall, Service
 from ..base import Evidence, Problem, grouped
 from .logged import errors_between, log_evidence, quoted
@@ -57,7 +58,7 @@ def _problem(system: System, service: Service, server: Endpoint, calls: list[Ope
     if gone and gone.time - start.time < first.waited // 2:
         message += f" It shut down {duration(max(gone.time - start.time, 0))} after the request."
         fix = f"Find out why {server.owner} shut down, and give the call a timeout."
-    logs = errors_between(system, server.participant, start.time, start.time + first.waited)
+    logs = errors_between(system, server, start.time, start.time + SECOND)
     frames = [Evidence(waiting.call.start.frame, "a request") for waiting in calls[:3]]
     frames += [Evidence(first.acknowledgements[server], "the server acknowledges"), *log_evidence(logs)]
     problem = Problem(
