@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from .. import scan
 from ..wire import vendors
 from .jumps import Jump, Silence, jumps_of, silences
 from .participants import SECOND, Endpoint, Moment, Participant
-from .spans import extent, size_of, without
+from .spans import Span, extent, size_of, without
 from .topology import Topology
 
 #: Fast DDS ends each message with a statistics submessage of this size. A cut that hides only that hides no traffic.
@@ -24,12 +25,20 @@ FILTERED = "the capture lacks IP fragments"
 
 
 class Unseen(NamedTuple):
-    """Samples that a reader acknowledged, and that the capture does not hold."""
+    """One writer's samples that a reader acknowledged, as in this frame, and that the capture does not hold."""
 
-    proxy: scan.ReaderProxy
+    frame: int
     samples: int
     start: int
     end: int
+
+
+class Cuts(NamedTuple):
+    """The messages that the snap length cut short."""
+
+    messages: int
+    first: Moment
+    last: Moment
 
 
 class FilteredFragments(NamedTuple):
@@ -88,6 +97,18 @@ class BlindSpots:
             return LOST_FRAMES
         return LOST_FRAMES if lost <= BURSTINESS * self._unseen_share * total else None
 
+    @cached_property
+    def cuts(self) -> Cuts | None:
+        cuts = [p.stats.cuts for p in self._topology.participants if p.stats.cuts is not None]
+        if not cuts:
+            return None
+        first, last = min(Moment(c.first, c.first_frame) for c in cuts), max(Moment(c.last, c.last_frame) for c in cuts)
+        return Cuts(sum(c.count for c in cuts), first, last)
+
+    @cached_property
+    def encrypting(self) -> list[Participant]:
+        return [participant for participant in self._topology.participants if participant.stats.encrypted]
+
     def _unreadable(self, sender: Participant, start: int, end: int, missing: int = 1) -> str | None:
         """Why most of so many submessages may stand in messages of the sender's that cannot be read whole."""
         stats = sender.stats
@@ -135,7 +156,7 @@ class BlindSpots:
     @cached_property
     def unseen(self) -> list[Unseen]:
         """What readers acknowledged and the capture lacks, for no reason that a cut or a filter gives."""
-        found = []
+        found: dict[scan.WriterState, Unseen] = {}
         for proxy in self._acknowledging:
             state, writer = proxy.writer_state, self._topology.by_stats[proxy.writer_state.stats]
             if state.seen.count == state.seen.end - 1 >= proxy.base - 1:
@@ -145,23 +166,26 @@ class BlindSpots:
             held = state.complete if state.incomplete_datagrams else state.seen
             first_sn, _ = extent(state.seen.spans())
             earlier = [(0, max(first_sn, proxy.received.blurred))]
-            in_holes = sorted(hole.jumps[state].span for hole in self.holes if state in hole.jumps)
+            in_holes = self.in_holes(writer.endpoints.get(state.entity))
             if missing := without(proxy.received.spans(), held.spans(), state.skipped.spans(), earlier, in_holes):
-                found.append(self._timed(proxy, size_of(missing), *extent(missing)))
-        return found
+                unseen = self._timed(proxy, size_of(missing), *extent(missing))
+                found[state] = max(found.get(state, unseen), unseen, key=attrgetter("samples"))
+        return list(found.values())
 
     def _timed(self, proxy: scan.ReaderProxy, samples: int, first_sn: int, end_sn: int) -> Unseen:
         jumps = jumps_of(self._topology.destinations[proxy.writer_state])
         start = max((jump.before.time for jump in jumps if jump.first_sn <= first_sn), default=proxy.first)
         end = min((jump.after.time for jump in jumps if jump.first_sn + jump.skipped >= end_sn), default=proxy.last)
-        return Unseen(proxy, samples, min(start, end), max(start, end))
+        return Unseen(proxy.last_frame, samples, min(start, end), max(start, end))
 
     @cached_property
     def _unseen_share(self) -> float:
         """The share of all frames that the capture seems to have lost."""
         if not self.unseen:
             return 0
-        return sum(u.samples for u in self.unseen) / sum(proxy.received.count for proxy in self._acknowledging)
+        by_count = sorted(self._acknowledging, key=attrgetter("received.count"))
+        acknowledged = {proxy.writer_state: proxy.received.count for proxy in by_count}
+        return sum(unseen.samples for unseen in self.unseen) / sum(acknowledged.values())
 
     @cached_property
     def _silences(self) -> list[Silence]:
@@ -172,6 +196,10 @@ class BlindSpots:
         """The silences in which the traffic went on and was not recorded."""
         return [silence for silence in self._silences if self._is_hole(silence)]
 
+    def in_holes(self, writer: Endpoint | None) -> list[Span]:
+        """The numbers that a writer used up while the capture had a hole."""
+        return sorted(hole.jumps[writer].span for hole in self.holes if writer in hole.jumps)
+
     @cached_property
     def outages(self) -> list[Silence]:
         """The silences that nothing shows to be the capture's own."""
@@ -181,8 +209,9 @@ class BlindSpots:
         """Whether a reliable reader asked for what was written in a silence. None if no such reader was there."""
         asked = [
             proxy.asked is not None and bool(without([jump.span], without([jump.span], proxy.asked.spans())))
-            for writer_state, jump in silence.jumps.items()
-            for proxy in self._topology.proxies[writer_state]
+            for writer, jump in silence.jumps.items()
+            if writer.writer_state
+            for proxy in self._topology.proxies[writer.writer_state]
             if proxy.first <= silence.start and silence.end <= proxy.last
         ]
         return any(asked) if asked else None

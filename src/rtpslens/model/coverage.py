@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
+from ..wire import entities
 from ..wire.primitives import ip_text
 from .blind_spots import CUT, FILTERED, LOST_FRAMES, BlindSpots
 from .contacts import announcer
@@ -42,6 +43,29 @@ class CaptureCoverage(BlindSpots):
     @cached_property
     def sees_unicast(self) -> bool:
         return any(a is not b for a, receivers in self._paths.items() for b in receivers)
+
+    @cached_property
+    def _user_traffic(self) -> set[frozenset[Host | None]]:
+        host_of = self._topology.host_of.get
+        return {
+            frozenset((host_of(sender), host_of(receiver)))
+            for sender, named in self._topology.named.items()
+            for receiver, flows in named.items()
+            if any(entities.is_user(flow.writer_state.entity) for flow in flows)
+        }
+
+    def sees_user_traffic(self, a: Participant, b: Participant) -> bool:
+        """Whether the capture holds more than discovery between the hosts of two participants."""
+        return frozenset(map(self._topology.host_of.get, (a, b))) in self._user_traffic
+
+    @cached_property
+    def _losing_addresses(self) -> set[bytes]:
+        contrasts = self._topology.flow_tracker.datagrams.contrasts
+        return {contrast.source for contrast in contrasts if not contrast.beyond and len(contrast.losses) > 1}
+
+    def lacks_datagrams(self, sender: Participant) -> bool:
+        """Whether datagrams of some size from the sender's address have lately all failed to reach the capture."""
+        return any(source.address in self._losing_addresses for source in sender.source_addresses)
 
     @cached_property
     def flaw(self) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from .. import scan
-from .participants import SECOND, Moment
+from .participants import SECOND, Endpoint, Moment
 from .spans import Span
 from .topology import Topology
 
@@ -31,7 +31,7 @@ class Silence(NamedTuple):
 
     start: int
     end: int
-    jumps: dict[scan.WriterState, Jump]
+    jumps: dict[Endpoint, Jump]
 
 
 def jumps_of(destinations: Iterable[scan.WriterDestination]) -> list[Jump]:
@@ -45,13 +45,15 @@ def jumps_of(destinations: Iterable[scan.WriterDestination]) -> list[Jump]:
 
 def silences(topology: Topology) -> list[Silence]:
     found: dict[int, Silence] = {}
-    for writer_state, destinations in topology.destinations.items():
-        for jump in jumps_of(destinations):
+    for writer in topology.endpoints:
+        if (writer_state := writer.writer_state) is None:
+            continue
+        for jump in jumps_of(topology.destinations[writer_state]):
             if jump.skipped < LEAST_SKIPPED or not _is_missing(writer_state, jump):
                 continue
             for start, length in topology.window.pauses_in(jump.before.time, jump.after.time):
                 if length >= max(LEAST_SILENCE, (jump.after.time - jump.before.time) // 2):
-                    found.setdefault(start, Silence(start, start + length, {})).jumps[writer_state] = jump
+                    found.setdefault(start, Silence(start, start + length, {})).jumps[writer] = jump
     return [found[start] for start in sorted(found)]
 
 

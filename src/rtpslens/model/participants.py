@@ -1,7 +1,10 @@
 """Participants and their endpoints. Times are nanoseconds on the capture's clock."""
 
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from copy import copy
-from typing import Literal, NamedTuple
+from operator import attrgetter
+from typing import Literal, NamedTuple, TypeVar
 
 from .. import scan
 from ..payload.announced.catalogue import Catalogue
@@ -12,6 +15,8 @@ from .timing_instances import InstanceTimes
 SECOND = 10**9
 #: Packets that left together can arrive this far apart, so a shorter overlap does not show two things at once.
 OVERLAP = SECOND // 2
+#: Shared by the copies of participants that have no endpoints, to save memory. Nothing is put in it.
+_NO_NODES = NodeTable()
 
 State = Literal["alive", "disposed", "expired"]
 
@@ -143,7 +148,7 @@ class Participant:
         other = copy(self)
         vars(other).update({name: copy(held) for name, held in vars(self).items() if isinstance(held, dict | list)})
         other.endpoints = {entity: endpoint.copy(other) for entity, endpoint in self.endpoints.items()}
-        other.ros = self.ros.copy()
+        other.ros = self.ros.copy() if self.endpoints or self.ros.has_graph else _NO_NODES
         return other
 
     def announce(self, data: ParticipantData, at: Moment) -> None:
@@ -268,3 +273,20 @@ class Participant:
 
     def precedes(self, other: "Participant") -> bool:
         return self.clock == other.clock and self.seen < other.seen and self.last.time <= other.seen.time + OVERLAP
+
+
+_Timed = TypeVar("_Timed", Participant, Endpoint)
+
+
+def concurrent(members: Iterable[_Timed], side: Callable[[_Timed], Hashable]) -> list[_Timed]:
+    """The participants or endpoints that were alive together with one of another side."""
+    found: dict[_Timed, None] = {}
+    running: dict[Hashable, list[_Timed]] = defaultdict(list)
+    for member in sorted(members, key=attrgetter("seen")):
+        own = side(member)
+        for key, others in running.items():
+            if key != own and (met := [other for other in others if other.together(member)]):
+                found.update(dict.fromkeys([*met, member]))
+                running[key] = [max(met, key=attrgetter("last"))]  # the rest are found already
+        running[own].append(member)
+    return sorted(found, key=attrgetter("seen"))

@@ -5,9 +5,13 @@ from functools import cached_property
 from .contacts import Contacts
 from .coverage import CaptureCoverage
 from .deliveries import Delivery, deliveries
+from .fragmentation import Fragmentation, fragmentation_of
 from .liveness import Lapse, lapses
 from .participants import Endpoint, Participant
+from .stages import StageJudge
+from .stalls import Stalls
 from .timing import Timing
+from .topics import Paths
 from .topology import Topology
 
 
@@ -29,6 +33,17 @@ class System(Topology):
     @cached_property
     def timing(self) -> Timing:
         return Timing(self.endpoints, self.deliveries, self.window, self.writer_states)
+
+    @cached_property
+    def stalls(self) -> Stalls:
+        return Stalls(self, self.contacts, self.coverage)
+
+    @cached_property
+    def paths(self) -> Paths:
+        return Paths(self, self.deliveries, StageJudge(self, self.contacts, self.coverage, self.stalls, self.timing))
+
+    def fragmentation(self, writer: Endpoint) -> Fragmentation:
+        return fragmentation_of(self, self.coverage, writer)
 
     def lapses(self, participant: Participant) -> list[Lapse]:
         return lapses(self, participant)

@@ -17,6 +17,7 @@ class CaptureWindow:
         self.pauses = scanner.quiet_times()
         self.clocks, self._ends, self.dropped = timeline.lane_clocks(), timeline.ends(), timeline.dropped()
         self.drops, self.tcp_holes, self.contents = timeline.drops(), scanner.network.tcp.holes, scanner.contents()
+        self.files = [source.name for source in timeline.sources]
         self.truncated = timeline.truncated()
 
     def between(self, start: int, end: int) -> int:

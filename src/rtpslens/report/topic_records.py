@@ -2,6 +2,7 @@
 
 from msgspec import Struct as Record
 
+from ..wire import ros
 from .timing import Measures
 
 
@@ -19,8 +20,39 @@ class Step(Record):
     stage: str
     """`discovery`, `match` or `delivery`."""
     status: str
-    """`ok`, `failed`, `unknown`, `no writer`, `no reader`, `no match` or `idle`."""
+    """`ok`, `degraded`, `stopped`, `failed`, `unknown`, `no writer`, `no reader`, `no match` or `idle`."""
     text: str
+    frames: list[int] = []
+    """The frames that show it."""
+    files: list[str] | None = None
+    """With several files: the one that each frame is in."""
+
+
+class Trouble(Record):
+    """A span of time in which a stage of a path did not hold."""
+
+    stage: str
+    start: float
+    end: float | None
+    """None if it lasts."""
+    text: str
+    doubt: str | None
+    """Why the capture cannot prove it."""
+
+
+class Path(Record):
+    """The way from these writers to these readers. A pair that is in two rows belongs to the one with a single writer."""
+
+    writers: list[str]
+    readers: list[str]
+    status: str
+    """`ok`, `degraded`, `stopped`, `failed`, `unknown` or `idle`."""
+    stage: str | None
+    """The stage of the trouble that gives it that status."""
+    since: float | None
+    stages: dict[str, str]
+    """For `announce`, `reach`, `endpoints`, `match`, `send` and `receive`: `proved`, `refuted` or `unknown`."""
+    troubles: list[Trouble]
 
 
 class Topic(Measures):
@@ -45,12 +77,13 @@ class Topic(Measures):
     status: str
     """That of the last step."""
     steps: list[Step]
+    paths: list[Path] = []
     rates: list[float] = []
     """Samples a second in each `traffic_interval` seconds."""
 
     @property
     def is_service(self) -> bool:
-        return self.name.startswith(("rq/", "rr/"))
+        return ros.is_service(self.name)
 
     @property
     def title(self) -> str:

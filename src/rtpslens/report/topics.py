@@ -1,28 +1,23 @@
-"""The table of topics, and for each the walk from discovery to match to delivery."""
+"""The table of topics: one row for each name and domain."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable
 from itertools import zip_longest
 
-from .. import rules
-from ..common.wording import counted, listed
-from ..model import Endpoint, Participant, System
-from ..model.deliveries import incomplete
+from .. import rules, scan
+from ..model import Endpoint, System, paths, topics
+from ..rules.explanations import Explanations
 from ..wire import ros
-from .records import Pair, Step, Topic
 from .timing import measures, rates_over_time
+from .topic_records import Pair, Path, Topic, Trouble
+from .walk import Walk
 
-_Judged = list[tuple[str, rules.Problem]]
+MOST_FRAMES = 4
 
 
-def topic_records(system: System, judged: _Judged) -> list[Topic]:
-    blamed: dict[Participant | Endpoint, _Judged] = defaultdict(list)
-    for rule, problem in judged:
-        harmed = problem.affected if problem.is_risk else (*problem.subjects, *problem.affected)
-        for subject in harmed if problem.severity != "info" else ():
-            blamed[subject].append((rule, problem))
-    partial = any(rule == "capture-loss" for rule, _ in judged)
-    return [_Walk(system, name, blamed, partial).record() for name in sorted(system.topics)]
+def topic_records(system: System, judged: list[tuple[str, rules.Problem]]) -> list[Topic]:
+    explanations = Explanations(judged)
+    return [_record(system, topic, explanations) for topic in system.paths.topics]
 
 
 def bins(system: System, writer: Endpoint) -> tuple[int, list[int]]:
@@ -31,127 +26,92 @@ def bins(system: System, writer: Endpoint) -> tuple[int, list[int]]:
     return traffic.until(system.window.ended - system.window.began) if traffic else (0, [])
 
 
-class _Walk:
-    def __init__(self, system: System, name: str, blamed: dict[Participant | Endpoint, _Judged], partial: bool) -> None:
-        self.system, self.name, self.partial = system, name, partial
-        self.writers, self.readers = system.topics[name]
-        self.pairings = system.pairings[name]
-        self.deliveries = [delivery for writer in self.writers for delivery in system.deliveries[writer].values()]
-        self.writer_states = [writer.writer_state for writer in self.writers if writer.writer_state]
-        self.samples = sum(writer_state.samples for writer_state in self.writer_states)
-        self.matched = list({reader: None for p in self.pairings if p.obstacles == () for reader in p.readers})
-        fed = {delivery.reader for delivery in self.deliveries if delivery.has_data}
-        self.unfed = [reader for reader in self.matched if reader not in fed]
-        # What is wrong with a participant counts here only if this topic shows it too.
-        suspects = [*self.writers, *(self.unfed or self.readers)] if self.unfed or not self.matched else []
-        involved: list[Participant | Endpoint] = [
-            *self.writers,
-            *self.readers,
-            *(endpoint.participant for endpoint in suspects),
-        ]
-        self.faults = list({id(item[1]): item for who in involved for item in blamed.get(who, ())}.values())
+def _record(system: System, topic: topics.Topic, explanations: Explanations) -> Topic:
+    def cite(references: Iterable[int]) -> tuple[list[int], list[str] | None]:
+        places = [scan.split_frame(reference) for reference in dict.fromkeys(references) if reference][:MOST_FRAMES]
+        files = system.window.files
+        return [number for _, number in places], [files[file] for file, _ in places] if len(files) > 1 else None
 
-    def record(self) -> Topic:
-        steps = list(self.steps())
-        sending = [writer_state for writer_state in self.writer_states if writer_state.samples]
-        size = sum(writer_state.size for writer_state in sending)
-        timed = measures(self.system, self.writers)
-        rate = timed.get("rate")
-        endpoints = [*self.writers, *self.readers]
-        binned = [bins(self.system, writer) for writer in self.writers]
-        width, counts = max(binned, default=(0, []))
-        return Topic(
-            name=self.name,
-            ros_name=ros.ros_topic(self.name),
-            types=sorted({endpoint.type for endpoint in endpoints if endpoint.type}),
-            domains=sorted({e.participant.domain for e in endpoints if e.participant.domain is not None}),
-            writers=_guids(self.writers),
-            readers=_guids(self.readers),
-            pairs=[
-                Pair(
-                    _guids(p.writers),
-                    _guids(p.readers),
-                    None if p.obstacles is None else not p.obstacles,
-                    list(p.obstacles or ()),
-                )
-                for p in self.pairings
-            ],
-            samples=self.samples,
-            bytes=size,
-            bandwidth=rate and round(rate * size / self.samples),
-            sample_size=size // self.samples if self.samples else None,
-            lost=self.lost() if sending and not self.system.coverage.flaw else None,
-            resends=sum(writer_state.resends for writer_state in self.writer_states),
-            traffic=[sum(column) for column in zip_longest(*(counts for _, counts in binned), fillvalue=0)],
-            traffic_interval=width / 1e9 or None,
-            rates=rates_over_time(self.system, self.writers, width, len(counts)),
-            status=steps[-1].status,
-            steps=steps,
-            **timed,
-        )
-
-    def lost(self) -> int:
-        """For each writer, by the reader that lost most."""
-        total = 0
-        for writer in self.writers:
-            total += max((delivery.lost for delivery in self.system.deliveries[writer].values()), default=0)
-            if writer.writer_state and not writer.writer_state.reliable:
-                total += incomplete(self.system, writer)
-        return total
-
-    def steps(self) -> Iterator[Step]:
-        """Up to the first that is not ok."""
-        for stage, otherwise in (("discovery", self.discovery), ("match", self.match), ("delivery", self.delivery)):
-            status, text = otherwise()
-            if faults := [(rule, problem) for rule, problem in self.faults if rule in rules.STAGES[stage]]:
-                status, text = "failed", f"See {listed(rule for rule, _ in faults)}."
-            yield Step(stage, status, text)
-            if status != "ok":
-                break
-
-    def discovery(self) -> tuple[str, str]:
-        if self.writers and self.readers:
-            return "ok", f"{_who(self.writers)} writes it, and {_who(self.readers)} reads it."
-        known, missing = (self.writers, "reader") if self.writers else (self.readers, "writer")
-        text = f"{_who(known)} {'writes' if self.writers else 'reads'} it"
-        if self.system.coverage.knows_all(missing, known[0].participant.domain):
-            return f"no {missing}", f"{text}, and it has no {missing}."
-        return "unknown", f"{text}. The capture shows no {missing}, but does not hold every participant's endpoints."
-
-    def match(self) -> tuple[str, str]:
-        if self.matched:
-            return "ok", f"A writer matches {len(self.matched)} of {counted(len(self.readers), 'reader')}."
-        if any(pairing.obstacles is None for pairing in self.pairings):
-            return "unknown", "The capture does not hold the whole of their announcements."
-        reasons = listed(obstacle for pairing in self.pairings for obstacle in pairing.obstacles or ())
-        return "no match", f"No pair matches: they differ in {reasons}."
-
-    def delivery(self) -> tuple[str, str]:
-        system = self.system
-        if self.samples:
-            text = f"{counted(self.samples, 'sample')} passed the capture point."
-            proxies = [delivery.proxy for delivery in self.deliveries if delivery.proxy]
-            done = {
-                (proxy.reader, proxy.entity) for proxy in proxies if proxy.base >= max(proxy.writer_state.seen.end, 2)
-            }
-            text += f" {counted(len(done), 'reader')} acknowledged the last." if done else ""
-            text += " Whether a best-effort reader got them cannot be seen." * (not proxies)
-            return "ok", text + (f" None was seen going to {_who(self.unfed)}." if self.unfed else "")
-        hosts = {system.host_of.get(writer.participant) for writer in self.writers}
-        if any(system.host_of.get(reader.participant) in hosts for reader in self.matched) and not self.deliveries:
-            return (
-                "unknown",
-                "A writer and a reader share a host, and the capture does not show what passes between them.",
+    steps = list(Walk(system, topic, explanations).steps(cite))
+    states = [writer.writer_state for writer in topic.writers if writer.writer_state]
+    samples, size = sum(state.samples for state in states), sum(state.size for state in states)
+    timed = measures(system, topic.writers)
+    rate = timed.get("rate")
+    binned = [bins(system, writer) for writer in topic.writers]
+    width, counts = max(binned, default=(0, []))
+    return Topic(
+        name=topic.name,
+        ros_name=ros.ros_topic(topic.name),
+        types=sorted({endpoint.type for endpoint in (*topic.writers, *topic.readers) if endpoint.type}),
+        domains=topic.domains,
+        writers=_guids(topic.writers),
+        readers=_guids(topic.readers),
+        pairs=[
+            Pair(
+                _guids(p.writers),
+                _guids(p.readers),
+                None if p.obstacles is None else not p.obstacles,
+                list(p.obstacles or ()),
             )
-        if self.partial or any(writer_state.seen.count for writer_state in self.writer_states):
-            return "unknown", "The capture holds no whole sample, but it does not show everything."
-        return "idle", "They match, and no sample was sent while the capture ran."
+            for p in topic.pairings
+        ],
+        samples=samples,
+        bytes=size,
+        bandwidth=round(rate * size / samples) if rate and samples else None,
+        sample_size=size // samples if samples else None,
+        lost=_lost(system, topic) if samples else None,
+        resends=sum(state.resends for state in states),
+        traffic=[sum(column) for column in zip_longest(*(counts for _, counts in binned), fillvalue=0)],
+        traffic_interval=width / 1e9 or None,
+        rates=rates_over_time(system, topic.writers, width, len(counts)),
+        status=steps[-1].status,
+        steps=steps,
+        paths=_path_records(system, topic),
+        **timed,
+    )
+
+
+def _lost(system: System, topic: topics.Topic) -> int | None:
+    """For each writer, what the reader that lost most lost. None if the capture may have lost them itself."""
+    most: dict[Endpoint, int] = defaultdict(int)
+    for path in topic.paths:
+        if path.loss and path.loss.doubt:
+            return None
+        most[path.writer] = max(most[path.writer], path.loss.lost if path.loss else 0)
+    incomplete = 0
+    for writer in topic.writers:
+        pieces = system.fragmentation(writer)
+        if pieces.incomplete_samples and pieces.doubt:
+            return None
+        if writer.writer_state and not writer.writer_state.reliable:
+            incomplete += pieces.incomplete_samples
+    return sum(most.values()) + incomplete
+
+
+def _path_records(system: System, topic: topics.Topic) -> list[Path]:
+    """The readers of one writer share a row if nothing troubles their paths and the same stages are proved."""
+    rows: dict[Hashable, Path] = {}
+    for path in topic.paths:
+        key = path if path.breaks or len(path.writers) > 1 else (path.writer, frozenset(path.proofs), path.status)
+        if key in rows:
+            rows[key].readers += _guids(path.readers)
+            continue
+        troubles = [
+            Trouble(at.stage, system.seconds(at.start), at.end and system.seconds(at.end), at.text, at.doubt)
+            for at in path.breaks
+        ]
+        worst = path.worst
+        rows[key] = Path(
+            writers=_guids(path.writers),
+            readers=_guids(path.readers),
+            status=path.status,
+            stage=worst.stage if worst else None,
+            since=system.seconds(worst.start) if worst else None,
+            stages={stage: path.outcome(stage) for stage in paths.STAGES},
+            troubles=troubles,
+        )
+    return list(rows.values())
 
 
 def _guids(endpoints: list[Endpoint]) -> list[str]:
     return list(dict.fromkeys(endpoint.guid.hex() for endpoint in endpoints))
-
-
-def _who(endpoints: list[Endpoint]) -> str:
-    shown = [endpoint.owner for endpoint in endpoints[:3]]
-    return listed([*shown, *(endpoint.guid.hex() for endpoint in endpoints[3:])])

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from operator import attrgetter
 from typing import Literal, TypeVar
 
 from msgspec import Struct as Record
@@ -10,11 +9,11 @@ from msgspec import Struct as Record
 from ..common.wording import listed
 from ..model import Endpoint, Participant
 from ..model import Evidence as Evidence
+from ..model.participants import concurrent as concurrent
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 _T = TypeVar("_T")
-_Timed = TypeVar("_Timed", Participant, Endpoint)
 
 
 class Problem(Record):
@@ -35,6 +34,8 @@ class Problem(Record):
     """The participants and endpoints whose later symptoms this problem explains."""
     is_symptom: bool = False
     """If an earlier problem explains one of the subjects, this one is listed as an effect of it."""
+    peers: Sequence[Participant | Endpoint] = ()
+    """The other ends of a symptom's paths. A problem that explains one of these explains the symptom too."""
     is_risk: bool = False
     """The problem is proved, but no harm to its subjects' topics is. So it is never the reason why a topic stops."""
     effects: Sequence[str] = ()
@@ -78,21 +79,10 @@ def grouped(items: Iterable[_T], key: Callable[[_T], Hashable]) -> list[list[_T]
     return list(groups.values())
 
 
-def concurrent(participants: Iterable[_Timed], side: Callable[[_Timed], Hashable]) -> list[_Timed]:
-    """Those that were alive together with one of another side."""
-    found: dict[_Timed, None] = {}
-    running: dict[Hashable, list[_Timed]] = defaultdict(list)
-    for participant in sorted(participants, key=lambda participant: participant.seen):
-        for key, others in running.items():
-            met: list[_Timed] = (
-                [other for other in others if other.together(participant)] if key != side(participant) else []
-            )
-            if met:
-                found.update(dict.fromkeys(met))
-                found[participant] = None
-                running[key] = sorted(met, key=attrgetter("last"))[-1:]  # the rest are found already
-        running[side(participant)].append(participant)
-    return sorted(found, key=lambda participant: participant.seen)
+def with_participants(subjects: Iterable[Participant | Endpoint]) -> list[Participant | Endpoint]:
+    """The subjects, and the participant of each that is an endpoint."""
+    subjects = list(subjects)
+    return [*subjects, *(subject.participant for subject in subjects if isinstance(subject, Endpoint))]
 
 
 def first_frames(participants: Iterable[Participant | Endpoint]) -> Iterator[int]:

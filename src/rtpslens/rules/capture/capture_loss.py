@@ -1,12 +1,14 @@
 """The capture does not show everything, so other rules hold back.
 
-**On the wire.** Messages cut by the snap length; first IP fragments with no later ones; multicast only, or one
-direction only; frames that the kernel dropped; a reader that acknowledges samples which the capture lacks.
+**On the wire.** Messages cut by the snap length; one IP fragment of each datagram and no other; multicast only, or one
+direction only; frames that the kernel dropped; a reader that acknowledges samples which the capture lacks; a time with
+no frames in which the traffic went on.
 
-**Why it matters.** Nothing is wrong with the system. But a finding that rests on a missing packet is lowered to info.
+**Why it matters.** Nothing is wrong with the system. But a finding that rests on a missing packet is lowered to info,
+if the capture may have missed that packet: one of that sender, at that time. `check` then calls it undecided.
 
-**Not reported.** Shared memory, a resend that follows a request, copies of a packet. A late start and encryption are
-only info.
+**Not reported.** Shared memory, a resend that follows a request, copies of a packet, messages that are signed but not
+encrypted. A late start and encryption are only info.
 
 **Severity.** Warning.
 
@@ -14,95 +16,95 @@ only info.
 and no port filter: `tcpdump -i any -s 0 -B 65536 -w run.pcap`.
 """
 
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+from ...common.units import duration
 from ...common.wording import counted
-from ...model import Participant, System
-from ...model.participants import OVERLAP
-from ...wire import vendors
-from ..base import Problem, concurrent, first_frames, grouped
+from ...model import Evidence, System
+from ...model.vantage import hidden_direction, multicast_only
+from ..base import Problem, announcements
 
 _ELSEWHERE = "Capture on one of the hosts that talk, or on a mirror port that copies both directions."
+_LARGER_BUFFER = "Give the capture a larger buffer (tcpdump -B 65536), and write to a fast disk."
+_WHOLE_FRAMES = "Capture whole frames: -s 0."
+
+
+class _Spot(NamedTuple):
+    message: str
+    fix: str
+    frames: Sequence[Evidence] = ()
+    start: int | None = None
+    end: int | None = None
 
 
 def check(system: System) -> Iterator[Problem]:
-    if spots := list(_blind_spots(system)):
-        fix = " ".join(dict.fromkeys(advice for _, advice, _ in spots))
-        yield Problem("warning", [], [f for _, _, frames in spots for f in frames], " ".join(s[0] for s in spots), fix)
-    elif system.flow_tracker.protected:
+    if spots := [*_cuts(system), *_filters(system), *_lost_frames(system), *_vantage(system)]:
+        message = " ".join(spot.message for spot in spots)
+        fix = " ".join(dict.fromkeys(spot.fix for spot in spots))
+        start = min(spot.start or system.window.began for spot in spots)
+        end = max(spot.end for spot in spots if spot.end) if all(spot.end for spot in spots) else None
+        yield Problem("warning", [], [frame for spot in spots for frame in spot.frames], message, fix, (), start, end)
+    elif encrypting := system.coverage.encrypting:
         message = "DDS Security encrypts part of this traffic, so endpoints and samples may be missing from the report."
-        frames = list(first_frames(participant for participant in system.participants if participant.is_secured))
-        yield Problem("info", [], frames, message, "To see them, record a run with protection set to SIGN or NONE.")
+        fix = "To see them, record a run with protection set to SIGN or NONE."
+        yield Problem("info", [], announcements(encrypting), message, fix)
     elif unnamed := [endpoint for endpoint in system.endpoints if not endpoint.data and not endpoint.removed]:
         message = f"The capture lacks the announcement, and so the topic, of {counted(len(unnamed), 'endpoint')}."
-        yield Problem("info", [], list(first_frames(unnamed)), message, "Start the capture before the nodes.")
+        fix = "Start the capture before the nodes. On a running system, sniff with `rtpslens analyze -i any --ask`,"
+        yield Problem("info", [], announcements(unnamed), message, f"{fix} or start any node while you record.")
 
 
-def _blind_spots(system: System) -> Iterator[tuple[str, str, list[int]]]:
-    flow_tracker, coverage = system.flow_tracker, system.coverage
-    larger = "Give the capture a larger buffer (tcpdump -B 65536), and write to a fast disk."
-    if flow_tracker.cut:
-        yield (
-            f"The snap length cut {counted(flow_tracker.cut, 'message')} short.",
-            "Capture whole frames: -s 0.",
-            [flow_tracker.cut_frame],
-        )
-    if coverage.filters_fragments:
-        advice = "Capture with no port filter: only the first fragment of a datagram has ports."
-        yield (
-            "Every datagram that IP split has only its first fragment here.",
-            advice,
-            [coverage.filters_fragments.at.frame],
-        )
-    if system.window.dropped:
-        yield f"The kernel dropped {counted(system.window.dropped, 'frame')} before they were captured.", larger, []
-    if system.window.tcp_holes:
-        yield f"The capture lacks {counted(system.window.tcp_holes, 'piece')} of TCP streams.", larger, []
-    if coverage.unseen and not flow_tracker.cut and not coverage.filters_fragments:
-        missing = sum(
-            max(u.samples for u in alike) for alike in grouped(coverage.unseen, lambda u: u.proxy.writer_state)
-        )
-        frames = [unseen.proxy.last_frame for unseen in coverage.unseen]
-        yield f"Readers acknowledge {counted(missing, 'sample')} that the capture lacks.", larger, frames
-    if strangers := _multicast_only(system):
+def _cuts(system: System) -> Iterator[_Spot]:
+    if cuts := system.coverage.cuts:
+        message = f"The snap length cut {counted(cuts.messages, 'message')} short."
+        frames = [Evidence(cuts.first.frame, "a message that is cut short")]
+        yield _Spot(message, _WHOLE_FRAMES, frames, cuts.first.time, cuts.last.time)
+    elif system.window.truncated and not system.participants:
+        message = f"The snap length cut {counted(system.window.truncated, 'frame')} short, and no RTPS can be read."
+        yield _Spot(message, _WHOLE_FRAMES)
+
+
+def _filters(system: System) -> Iterator[_Spot]:
+    if not (filtered := system.coverage.filters_fragments):
+        return
+    message = f"Every datagram that IP split has only its {filtered.kept} fragment here"
+    frames = [Evidence(filtered.at.frame, f"the {filtered.kept} IP fragment of a datagram whose others are missing")]
+    if filtered.kept == "first":
+        fix = "Capture with no port filter: only the first fragment of a datagram has ports."
+        yield _Spot(f"{message}.", fix, frames, filtered.at.time)
+        return
+    message += ": a display filter such as `rtps` has filtered the other IP fragments out."
+    if not filtered.is_certain:
+        message += " If the file was not filtered, the network drops full-size packets."
+    fix = "Analyse the unfiltered capture, or filter with `rtps || ip.flags.mf == 1 || ipv6.fragment`."
+    yield _Spot(message, fix, frames, filtered.at.time)
+
+
+def _lost_frames(system: System) -> Iterator[_Spot]:
+    window, coverage = system.window, system.coverage
+    if window.drops:
+        message = f"The kernel dropped {counted(sum(drop.frames for drop in window.drops), 'frame')}"
+        start, end = min(drop.start for drop in window.drops), max(drop.end for drop in window.drops)
+        yield _Spot(f"{message} before they were captured.", _LARGER_BUFFER, (), start, end)
+    if window.tcp_holes:
+        yield _Spot(f"The capture lacks {counted(window.tcp_holes, 'piece')} of TCP streams.", _LARGER_BUFFER)
+    if unseen := coverage.unseen:
+        message = f"Readers acknowledge {counted(sum(u.samples for u in unseen), 'sample')} that the capture lacks."
+        frames = [Evidence(u.frame, "an ACKNACK for samples that the capture lacks") for u in unseen]
+        yield _Spot(message, _LARGER_BUFFER, frames, min(u.start for u in unseen), max(u.end for u in unseen))
+    if holes := coverage.holes:
+        message = f"The capture holds nothing for {duration(sum(hole.end - hole.start for hole in holes))}"
+        message += f" from {system.seconds(holes[0].start):.1f} s, although the traffic went on."
+        frames = [Evidence(next(iter(hole.jumps.values())).after.frame, "the numbers have moved on") for hole in holes]
+        fix = "Give every file of the recording, and keep the capture running."
+        yield _Spot(message, fix, frames, holes[0].start, holes[-1].end)
+
+
+def _vantage(system: System) -> Iterator[_Spot]:
+    if strangers := multicast_only(system, system.coverage):
         message = "The capture holds only multicast, so it was made where a switch keeps the hosts' unicast away."
-        yield message, _ELSEWHERE, list(first_frames(strangers))
-    for reader, named in list(system.contacts.named.items()):
-        hidden = (w for w in named if system.remote(reader, w) and w.heard_directly and not coverage.path(w, reader))
-        if writer := next((w for w in hidden if _answers_unicast(system, reader, w)), None):
-            message = (
-                f"{system.place_of(reader)} answers unicast from {system.place_of(writer)} that the capture lacks."
-            )
-            yield message, _ELSEWHERE, [named[writer][0].first_frame]
-            break
-
-
-def _answers_unicast(system: System, reader: Participant, writer: Participant) -> bool:
-    """An answer to a stream of which the capture shows no HEARTBEAT, though it saw the two meet."""
-    flows = system.contacts.named[reader][writer]
-    met = reader.stats.sent_initial_announcements or writer.stats.sent_initial_announcements
-    blind = sum(getattr(flow, "answered", False) and not system.destinations.get(flow.writer_state) for flow in flows)
-    return met and blind > 1 and writer.last.time - min(flow.first for flow in flows) > OVERLAP
-
-
-def _multicast_only(system: System) -> list[Participant]:
-    """Participants on different hosts that must have sent each other unicast, in a capture that holds none."""
-    if system.coverage.sees_unicast or any(
-        not destination.multicast for destination in system.flow_tracker.registry.destinations
-    ):
-        return []
-    for participants in grouped(
-        (participant for participant in system.participants if participant.data),
-        lambda participant: (participant.domain, participant.data and participant.data.domain_tag),
-    ):
-        met = concurrent(participants, system.host_of.get)
-        # One that has just started is greeted at once, and Fast DDS repeats its announcement to each peer.
-        due = any(
-            participant.stats.sent_initial_announcements or participant.vendor_id == vendors.FAST_DDS
-            for participant in met
-        )
-        overlaps = (min(a.last, b.last).time - b.seen.time for a, b in pairwise(met) if system.remote(a, b))
-        if due and max(overlaps, default=0) > OVERLAP:
-            return met
-    return []
+        yield _Spot(message, _ELSEWHERE, announcements(strangers))
+    if hidden := hidden_direction(system, system.coverage):
+        message = f"{system.place_of(hidden.reader)} answers unicast from {system.place_of(hidden.writer)}"
+        yield _Spot(f"{message} that the capture lacks.", _ELSEWHERE, [Evidence(hidden.frame, "such an answer")])

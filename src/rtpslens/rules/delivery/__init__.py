@@ -4,6 +4,7 @@
 RULES = (
     "guid-reused",
     "host-id-collision",
+    "network-outage",
     "fragment-loss",
     "ip-fragmentation",
     "reader-stalled",

@@ -10,7 +10,8 @@ withdrawn by a GAP.
 
 **Severity.** Warning. Error if a reliable reader never gets its sample.
 
-**Fix.** Larger socket buffers, flow control, reliable QoS, or smaller samples.
+**Fix.** Keep messages within the MTU, and use reliable QoS. If the pieces pass the capture point and are asked for
+again, raise the receiver's socket buffer.
 """
 
 from collections.abc import Iterator
@@ -18,56 +19,36 @@ from collections.abc import Iterator
 from ...common.units import size
 from ...common.wording import counted, sentence
 from ...model import System
-from ...model.deliveries import incomplete
 from ..advice import setting
-from ..base import Problem
-from ..stalls import stall_of
-from .reader_stalled import STALL_TIMEOUT
+from ..base import Problem, grouped
 
 
 def check(system: System) -> Iterator[Problem]:
+    starving = {
+        paths[0].writer: [(path.reader, path.stall) for path in paths if path.stall]
+        for paths in grouped(
+            system.paths.all, lambda path: path.writer if path.stall and path.stall.lacks_fragments else None
+        )
+    }
     for writer in system.endpoints:
-        if (writer_state := writer.writer_state) is None or not writer_state.data_fragments:
+        pieces, stuck = system.fragmentation(writer), starving.get(writer, [])
+        if not pieces.has_data_fragments or not (stuck or pieces.incomplete_samples):
             continue
-        stuck = [
-            (delivery.reader, stall)
-            for delivery in system.deliveries[writer].values()
-            if delivery.proxy
-            and delivery.proxy.fragment_requests
-            and delivery.proxy.last >= delivery.proxy.progress + STALL_TIMEOUT // 2
-            if (stall := stall_of(system, delivery.proxy, STALL_TIMEOUT)) and stall.to_the_end
-        ]
-        # A reliable writer may still be repairing its last few samples when the capture ends.
-        lost = (
-            incomplete(system, writer)
-            if not writer_state.reliable or any(k.lost for k in system.proxies[writer_state])
-            else 0
-        )
-        if not stuck and not lost:
-            continue
-        message = sentence(
-            f"{writer.label} sends fragmented"
-            f" samples{f' of up to {size(writer_state.largest)}' * bool(writer_state.largest)}."
-        )
-        message += f" {lost:,} of {counted(writer_state.seen.count, 'sample')} never came whole." * bool(lost)
-        message += (
-            f" {sentence(stuck[0][0].label)} keeps asking for pieces, and never gets one of them." if stuck else ""
-        )
-        participants = [writer.participant, *(reader.participant for reader in system.deliveries[writer])]
-        fix = (
-            f"Keep messages within the MTU{setting('message size', participants[:1])},"
-            f" and raise net.core.rmem_max and the"
-        )
-        fix += f" receive buffer{setting('receive buffer', participants[1:])}." + " Reliable QoS repairs losses." * (
-            not writer_state.reliable
-        )
-        frames = [
-            *(stuck[0][1].frames if stuck else ()),
-            writer_state.incomplete_datagram_frame,
-            *writer_state.unfinished_frames,
-        ]
+        message = f"{sentence(writer.label)} sends fragmented samples"
+        message += f" of up to {size(pieces.largest)}." if pieces.largest else "."
+        fix = f"Keep messages within the MTU{setting('message size', [writer.participant])}."
+        frames, start = list(pieces.evidence), writer.seen.time
+        if pieces.incomplete_samples:
+            message += f" {pieces.incomplete_samples:,} of {counted(pieces.samples, 'sample')} never came whole."
+            fix += " The pieces were lost before the capture point, so check the link and the sender's queues."
+        if writer.qos and writer.qos.reliability == "best_effort":
+            fix += " Reliable QoS repairs losses."
+        for reader, stall in stuck[:1]:
+            message += f" {sentence(reader.label)} keeps asking for pieces, and never gets one of them."
+            fix += " If they reach the reader's host, raise net.core.rmem_max and the receive buffer"
+            fix += f"{setting('receive buffer', [reader.participant])}."
+            frames, start = [*stall.frames, *frames], stall.start
         subjects = [writer, *(reader for reader, _ in stuck)]
-        problem = Problem(
-            "error" if stuck else "warning", subjects, frames, message, fix, culprits=subjects, is_symptom=True
-        )
-        yield problem.unless(None if stuck else system.coverage.flaw)
+        yield Problem(
+            "error" if stuck else "warning", subjects, frames, message, fix, (), start, None, subjects, is_symptom=True
+        ).unless(None if stuck else pieces.doubt)

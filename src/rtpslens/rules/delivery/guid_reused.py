@@ -18,11 +18,10 @@ wait it out before a restart.
 
 from collections.abc import Iterator
 
-from ... import scan
 from ...common.units import duration
 from ...common.wording import counted, listed
-from ...model import Participant, System
-from ...wire import entities
+from ...model import Evidence, Participant, System
+from ...model.misled import misled_peers
 from ..base import SEVERITIES, Problem
 
 
@@ -42,19 +41,11 @@ def check(system: System) -> Iterator[Problem]:
             yield worst
 
 
-def _old_acknowledgement(system: System, new: Participant, proxy: scan.ReaderProxy) -> int:
-    """The frame of an ACKNACK for what the new life has not written, or has offered and never had to send."""
-    unsent = (
-        proxy.base > 1 and proxy.writer_state.offered and not proxy.writer_state.seen.count and not system.coverage.flaw
-    )
-    # A life that only its numbers betrayed sent its announcements while it still passed for the old one.
-    is_discovery = proxy.writer_state.entity in entities.SEDP_WRITERS and new.restart and new.restart.cause == "process"
-    return proxy.ahead_frame or (proxy.last_frame if unsent and is_discovery else 0)
-
-
 def _judge(system: System, old: Participant, new: Participant) -> Problem:
     assert new.restart
-    frames, gap = list(new.restart.frames), max(new.seen.time - old.last.time, 0)
+    before, after = new.restart.frames
+    frames = [Evidence(before, "the old participant"), Evidence(after, "a new participant with the same prefix")]
+    gap = max(new.seen.time - old.last.time, 0)
     fix = (
         "Remove the configured prefix, so that each start gets a new one; or restart only once the lease has run out."
         if new.decoded.layout == "configured"
@@ -69,18 +60,11 @@ def _judge(system: System, old: Participant, new: Participant) -> Problem:
         return Problem("info", [new], frames, f"{back} its last packet, when its lease had run out.", fix)
     message = f"{back} its last packet, with no disposal"
     message += f" and within its lease of {duration(old.lease)}." if old.lease else "."
-    misled = {
-        proxy: frame
-        for entity, writer_state in system.writer_states[new].items()
-        for proxy in system.proxies[writer_state]
-        if (before := system.writer_states[old].get(entity)) and (before.seen.count or before.offered)
-        if system.by_stats[proxy.reader].seen.time <= old.last.time
-        and (frame := _old_acknowledgement(system, new, proxy))
-    }
+    misled = misled_peers(system, system.coverage, old, new)
     if not misled:
         message += " Peers that knew the old one may drop its samples."
         return Problem("warning", [new], frames, message, fix, is_risk=True)
-    peers = listed(system.by_stats[proxy.reader].label for proxy in misled)
+    peers = listed(peer.label for peer in misled)
     message += (
         f" Its sequence numbers start again, but {peers} still acknowledges the old ones, and so drops its samples."
     )

@@ -20,14 +20,11 @@ crosses all the same, or they share no domain. Otherwise a warning.
 from collections.abc import Iterator
 
 from ...common.wording import counted, listed
-from ...model import Endpoint, Participant, System
+from ...model import Evidence, Participant, System
 from ...model.host_evidence import two_machines
-from ...model.participants import SECOND
 from ...wire.prefixes import OFFLINE_HOST_ID
-from ..base import Problem, Severity, concurrent, first_frames, grouped
+from ..base import Problem, Severity, announcements, concurrent, grouped
 
-#: A reliable writer greets a new reader at once, so this long with nothing is no accident.
-DELIVERY_TIMEOUT = SECOND
 _UDP_ONLY = "or turn shared memory off with FASTDDS_BUILTIN_TRANSPORTS=UDPv4."
 
 
@@ -50,43 +47,29 @@ def check(system: System) -> Iterator[Problem]:
             message += f" {host_id.hex()}, because their addresses hash alike."
             fix = f"Change or add an IPv4 address on one of them and restart its processes, {_UDP_ONLY}"
         severity, effect, frames = _effect(system, participants)
-        frames += first_frames(participants)
+        frames += announcements(participants)
         yield Problem(severity, participants, frames, f"{message} {effect}", fix, is_risk=severity != "error")
 
 
-def _pairs(system: System, participants: list[Participant]) -> Iterator[tuple[Endpoint, Endpoint]]:
+def _effect(system: System, participants: list[Participant]) -> tuple[Severity, str, list[Evidence]]:
     members = set(participants)
-    for pairing in (
-        pairing for pairings in system.pairings.values() for pairing in pairings if pairing.obstacles == ()
-    ):
-        readers = [reader for reader in pairing.readers if reader.participant in members]
-        for writer in (writer for writer in pairing.writers if writer.participant in members):
-            yield from ((writer, reader) for reader in readers if system.remote(writer.participant, reader.participant))
-
-
-def _effect(system: System, participants: list[Participant]) -> tuple[Severity, str, list[int]]:
-    delivered = None
-    for writer, reader in _pairs(system, participants):
-        assert writer.announced and reader.announced and reader.qos
-        delivery = system.deliveries[writer].get(reader)
-        destinations = delivery.destinations if delivery else []
-        delivered = delivered or next((destination for destination in destinations if destination.data), None)
-        waited = min(writer.last, reader.last).time - max(writer.announced, reader.announced).time
-        if (
-            not delivery
-            and not system.coverage.flaw
-            and reader.qos.reliability == "reliable"
-            and waited > DELIVERY_TIMEOUT
-            and not delivered
-        ):
-            effect = f"The writer and the reader of {writer.topic_name} match, yet exchange nothing: each looks"
-            return (
-                "error",
-                f"{effect} for the other in its own shared memory.",
-                [writer.announced.frame, reader.announced.frame],
-            )
+    paths = [
+        path
+        for path in system.paths.all
+        if path.writer.participant in members and path.reader.participant in members
+        if system.remote(path.writer.participant, path.reader.participant)
+    ]
+    delivered = next((first for path in paths if path.delivery and (first := path.delivery.first_data)), None)
+    for path in paths:
+        if not delivered and not path.delivery and (at := path.worst) and at.stage == "send" and not at.doubt:
+            effect = f"The writer and the reader of {path.writer.topic_name} match, yet exchange nothing: each looks"
+            return "error", f"{effect} for the other in its own shared memory.", list(at.evidence)
     if delivered:
-        return "info", "Data crosses between them over the network all the same.", [delivered.first_frame]
+        return (
+            "info",
+            "Data crosses between them over the network all the same.",
+            [Evidence(delivered.frame, "a sample")],
+        )
     if not any(
         concurrent(alike, system.host_of.get)
         for alike in grouped(participants, lambda participant: (participant.domain,))

@@ -17,43 +17,34 @@ loopback, which are not split.
 from collections.abc import Iterator
 
 from ...common.wording import counted, listed
-from ...model import Endpoint, System
+from ...model import Evidence, System
 from ..advice import setting
-from ..base import Problem, grouped
+from ..base import Problem
 
-#: The capture's own end tears one.
-LEAST_TORN = 2
-
-
-def _is_torn(writer: Endpoint) -> bool:
-    return writer.writer_state is not None and writer.writer_state.incomplete_datagrams >= LEAST_TORN
+#: The capture's own end leaves one datagram incomplete.
+LEAST_INCOMPLETE = 2
 
 
 def check(system: System) -> Iterator[Problem]:
     if system.coverage.filters_fragments:
         return
-    writers = [
-        e for e in system.endpoints if e.writer_state is not None and (e.writer_state.ip_fragmented or _is_torn(e))
-    ]
-    for group in grouped(writers, lambda writer: writer if _is_torn(writer) else "whole"):
-        writer_states = [writer.writer_state for writer in group if writer.writer_state]
-        message = f"IP splits the datagrams of {listed(writer.topic_name or writer.label for writer in group)}."
-        fix = f"Set the largest message to about 1,400 bytes{setting('message size', (w.participant for w in group))}."
-        if _is_torn(group[0]):
-            message += f" {counted(writer_states[0].incomplete_datagrams, 'datagram')} never came whole."
+    whole = {}
+    for writer in system.endpoints:
+        pieces = system.fragmentation(writer)
+        if pieces.incomplete_datagrams >= LEAST_INCOMPLETE:
+            message = f"IP splits the datagrams of {writer.topic_name or writer.label}."
+            message += f" {counted(pieces.incomplete_datagrams, 'datagram')} never came whole."
+            fix = f"Set the largest message to about 1,400 bytes{setting('message size', [writer.participant])}."
             fix += " On the receiver, raise net.ipv4.ipfrag_high_thresh and lower net.ipv4.ipfrag_time."
-            problem = Problem(
-                "warning",
-                group,
-                [writer_states[0].incomplete_datagram_frame],
-                message,
-                fix,
-                culprits=group,
-                is_symptom=True,
-            )
-            yield problem.unless(system.coverage.flaw)
-        else:
-            message += " That works on a clean link; on a lossy one, each lost packet loses a whole datagram."
             yield Problem(
-                "info", group, [writer_state.ip_fragmented_frame for writer_state in writer_states], message, fix
-            )
+                "warning", [writer], pieces.evidence[:1], message, fix, culprits=[writer], is_symptom=True
+            ).unless(pieces.doubt)
+        elif pieces.whole_datagram_frame:
+            whole[writer] = Evidence(pieces.whole_datagram_frame, "the last IP fragment of a datagram")
+    if whole:
+        message = f"IP splits the datagrams of {listed(writer.topic_name or writer.label for writer in whole)}."
+        message += " That works on a clean link; on a lossy one, each lost packet loses a whole datagram."
+        fix = "If the link loses packets, set the largest message to about 1,400 bytes"
+        fix += f"{setting('message size', (writer.participant for writer in whole))}."
+        start = min(writer.seen.time for writer in whole)
+        yield Problem("info", list(whole), list(whole.values()), message, fix, start=start)

@@ -1,7 +1,8 @@
 """A reliable reader stops acknowledging what its writer offers.
 
 **On the wire.** For 5 s of HEARTBEATs, the reader's ACKNACKs stay at or below the writer's last sample, or it sends
-none. A matching reader that never answers at all counts too.
+none. A matching reader that never answers at all counts too, and so does one that keeps asking for samples and moves on
+only when the writer gives them up.
 
 **Why it matters.** That subscriber gets nothing new, and a keep-all writer blocks once its history is full.
 
@@ -10,8 +11,8 @@ that has left. One that stays silent past its lease is `lease-expired`.
 
 **Severity.** Error if it lasts to the end of the capture, else a warning.
 
-**Fix.** Find why the reader's process does not run or take samples. Use keep-last history, and check the way back to
-the writer.
+**Fix.** It depends on what the reader does meanwhile. If its whole participant is silent, find why its process does not
+run or its host is cut off. If it answers, it runs: it does not take its samples, or they do not reach it.
 """
 
 from collections.abc import Iterator
@@ -19,71 +20,81 @@ from collections.abc import Iterator
 from ...common.units import duration
 from ...common.wording import listed, sentence
 from ...model import System
-from ...model.deliveries import Delivery
-from ...model.pairings import obstacles
 from ...model.participants import SECOND
+from ...model.paths import Path
+from ...model.stalls import Stall
+from ..advice import setting
 from ..base import Problem, grouped
-from ..stalls import Stall, stall_of
+from ..explanations import ruled_out, working_topics
 
-#: Longer than any vendor's default HEARTBEAT period (Fast DDS's is 3 s), so that at least two went unmet.
-STALL_TIMEOUT = 5 * SECOND
-
-
-def _stall(system: System, delivery: Delivery) -> Stall | None:
-    writer, reader = delivery.writer, delivery.reader
-    if reader.removed or any(side.qos and side.qos.disable_positive_acks for side in (writer, reader)):
-        return None
-    if delivery.proxy:
-        return stall_of(system, delivery.proxy, STALL_TIMEOUT)
-    # It has never answered. That shows only if the capture saw it learn of the writer, and so sees its answers.
-    writer_state, asked = (
-        writer.writer_state,
-        [
-            destination
-            for destination in delivery.destinations
-            if destination.heartbeats > 1 and not destination.multicast
-        ],
-    )
-    if (
-        not (asked and writer_state and reader.qos and reader.qos.reliability == "reliable")
-        or obstacles(writer, reader) != ()
-    ):
-        return None
-    if (learnt := system.contacts.learnt(reader.participant, writer)) is None or not system.remote(
-        writer.participant, reader.participant
-    ):
-        return None
-    end = min(reader.last.time, asked[0].heartbeat_time)
-    unmet = [demand for demand in writer_state.demands if max(learnt, reader.seen.time) <= demand[0] <= end]
-    length = system.window.between(unmet[0][0], unmet[-1][0]) if unmet else 0
-    return Stall(length, [unmet[0][1], asked[0].heartbeat_frame], True) if length >= STALL_TIMEOUT else None
+_TAKE = "Check that the application takes its samples: a reader whose history or queue is full accepts no more."
 
 
 def check(system: System) -> Iterator[Problem]:
-    every = (delivery for deliveries in list(system.deliveries.values()) for delivery in deliveries.values())
-    stalled = [(delivery, stall) for delivery in every if (stall := _stall(system, delivery))]
-    for group in grouped(
-        stalled, lambda item: system.process_of.get(item[0].reader.participant, item[0].reader.participant)
-    ):
-        delivery, stall = max(group, key=lambda item: (item[1].to_the_end, item[1].length))
-        readers = list(dict.fromkeys(delivery.reader for delivery, _ in group))
-        proxy, participant = delivery.proxy, delivery.reader.participant
-        is_silent = system.window.silence(participant) > participant.period + SECOND
+    stalled = [(path, path.stall) for path in system.paths.all if path.stall]
+
+    def reader_of(item: tuple[Path, Stall]) -> object:
+        path, stall = item
+        return system.process_of.get(path.reader.participant, path.reader.participant), bool(stall.doubt)
+
+    for group in grouped(stalled, reader_of):
+        stall, path = max(((stall, path) for path, stall in group), key=_gravity)
+        readers = list(dict.fromkeys(path.reader for path, _ in group))
+        participant = path.reader.participant
+        is_silent = stall.to_the_end and not participant.disposed and participant.last.time < stall.start + SECOND
         message = f"{sentence(listed((reader.label for reader in readers), 2))} on {system.place_of(participant)}"
-        fix = "Find why that process does not run or take its samples. With keep-last history, the writer goes on."
-        if proxy is None:
-            message += (
-                f" never answered the HEARTBEATs of {delivery.writer.participant.label} in {duration(stall.length)}."
-            )
-            fix = "Discovery works and data does not, so open the user ports on both hosts."
-        elif stall.to_the_end:
-            message += f" has acknowledged nothing past sample {max(proxy.base - 1, 0):,} for {duration(stall.length)},"
-            message += f" while {delivery.writer.participant.label} offers up to {proxy.writer_state.offered:,}."
-            message += " Its whole participant is silent." * is_silent
-        else:
-            message += f" acknowledged nothing for {duration(stall.length)}, and then went on."
-        problem = Problem(
-            "error" if stall.to_the_end else "warning", readers, stall.frames, message, fix, is_symptom=True
+        message += f" {_symptom(path, stall)}"
+        if is_silent:
+            message += " Its whole participant is silent."
+        at = next(found for found in path.breaks if found.stage == "receive")
+        yield Problem(
+            "error" if stall.to_the_end else "warning",
+            readers,
+            stall.frames,
+            message,
+            _fix(system, path, stall, is_silent),
+            ruled_out(system, path, at) if stall.to_the_end else (),
+            stall.start,
+            stall.end,
+            culprits=[participant] if is_silent else readers,
+            is_symptom=True,
+            peers=[path.writer],
+        ).unless(stall.doubt)
+
+
+def _gravity(item: tuple[Stall, Path]) -> tuple[bool, int]:
+    stall, _ = item
+    return stall.to_the_end, stall.length
+
+
+def _symptom(path: Path, stall: Stall) -> str:
+    writer, length = path.writer.participant.label, duration(stall.length)
+    if stall.behaviour == "never answered":
+        return f"never answered the HEARTBEATs of {writer} in {length}."
+    if not stall.to_the_end:
+        return f"acknowledged nothing for {length}, and then went on."
+    if stall.behaviour == "asks in vain":
+        return f"has kept asking {writer} for samples for {length}, and has acknowledged none."
+    return f"has acknowledged nothing past sample {stall.acknowledged:,} for {length}, while {writer} offers more."
+
+
+def _fix(system: System, path: Path, stall: Stall, is_silent: bool) -> str:
+    """Advice that names no cause which the reader's own traffic refutes."""
+    if is_silent:
+        return "Find whether that process is frozen or dead, or its host has lost the network."
+    if stall.behaviour == "repeats itself":
+        return f"The reader runs and gets the HEARTBEATs. {_TAKE}"
+    if stall.behaviour == "asks in vain":
+        buffer = setting("receive buffer", [path.reader.participant])
+        return (
+            "The reader runs and gets the HEARTBEATs, but not the samples. Capture on its host to see whether they"
+            f" arrive there. If they do, check its receive buffer{buffer} and its largest message size. {_TAKE}"
         )
-        problem.culprits = [participant] if is_silent else readers
-        yield problem.unless(system.coverage.flaw)
+    if working_topics(system, path, stall.start):
+        return "Other topics of that participant work, so look at this reader: its own ports, its callback and its log."
+    if not stall.to_the_end:
+        return "Find what held up that process, or its link, for that time."
+    return (
+        "Its participant runs, so check that the user ports, which are not those of discovery, are open both ways."
+        " Capture on the reader's host to see whether the HEARTBEATs arrive there."
+    )

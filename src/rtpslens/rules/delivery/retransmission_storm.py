@@ -10,15 +10,17 @@ capture.
 
 **Severity.** Warning.
 
-**Fix.** Cure the loss, which is often IP fragments. Add flow control, and send sensor data best effort.
+**Fix.** Cure the loss. If the samples pass the capture point and are still asked for, raise the receiver's socket
+buffer. Otherwise keep messages within the MTU, and limit the rate. Best effort is no cure: it loses those samples.
 """
 
 from collections.abc import Iterator
 
 from ...common.units import size
 from ...common.wording import listed, sentence
-from ...model import System
-from ...model.load import longest_busy_period
+from ...model import Evidence, System
+from ...model.load import resend_storm
+from ...model.participants import SECOND
 from ..advice import setting
 from ..base import Problem
 
@@ -32,20 +34,25 @@ LEAST_REPEATS = 5
 
 def check(system: System) -> Iterator[Problem]:
     for writer, deliveries in list(system.deliveries.items()):
-        if writer.writer_state is None:
+        storm = resend_storm(writer, deliveries.values(), LEAST_SHARE, LEAST_REPEATS)
+        if storm is None or (period := storm.period).seconds < LEAST_SECONDS:
             continue
-        storm = longest_busy_period(writer.writer_state.resent, lambda resent, total: resent > LEAST_SHARE * total)
-        if storm is None or storm.seconds < LEAST_SECONDS:
-            continue
-        if asking := [d for d in deliveries.values() if d.proxy and d.proxy.repeats >= LEAST_REPEATS]:
-            message = (
-                f"{sentence(writer.label)} resent {size(storm.amount / storm.seconds)} a second for {storm.seconds} s,"
+        message = f"{sentence(writer.label)} resent {size(period.amount / period.seconds)} a second for"
+        message += f" {period.seconds} s, because {listed(reader.owner for reader in storm.readers)} keeps asking"
+        message += " for the same samples."
+        sender = [writer.participant]
+        smaller = f"keep messages within the MTU{setting('message size', sender)}"
+        smaller += f" and limit the rate{setting('flow control', sender)}."
+        if storm.is_lost_beyond:
+            buffer = setting("receive buffer", (reader.participant for reader in storm.readers))
+            fix = "The samples are lost beyond the capture point. If `nstat -az UdpRcvbufErrors` grows on the reader's"
+            fix += (
+                f" host, raise net.core.rmem_max and the receive buffer{buffer}. If not, the link loses them: {smaller}"
             )
-            message += f" because {listed(d.reader.owner for d in asking)} keeps asking for the same samples."
-            fix = (
-                f"Cure the loss: keep messages within the"
-                f" MTU{setting('message size', [writer.participant])}, and limit the"
-            )
-            fix += f" rate{setting('flow control', [writer.participant])}. Send sensor data best effort."
-            frames = [writer.writer_state.resend_frame, storm.start.frame, storm.end.frame]
-            yield Problem("warning", [writer, *(d.reader for d in asking)], frames, message, fix, is_symptom=True)
+        else:
+            fix = f"Packets are lost before the capture point. Check the link, {smaller}"
+        frames = [Evidence(period.start.frame, "the storm begins"), Evidence(period.end.frame, "its last second")]
+        lasts = writer.last.time - period.end.time < LEAST_SECONDS * SECOND // 2
+        end = None if lasts else period.end.time
+        subjects = [writer, *storm.readers]
+        yield Problem("warning", subjects, frames, message, fix, (), period.start.time, end, is_symptom=True)

@@ -7,90 +7,78 @@ reliable one: a GAP or a HEARTBEAT tells it that a sample which it lacks is gone
 ever known to have been delivered.
 
 **Not reported.** Late joiners, content and time filters, replies meant for another client, holes that are filled
-later, a hole in the capture.
+later, a hole in the capture, a reader that is shutting down. Nor a reliable topic such as `ros_discovery_info` that
+keeps only its newest sample, where each replaces the one before.
 
 **Severity.** Warning. Info for a few best-effort samples.
 
-**Fix.** Reliable QoS, a deeper history, larger buffers, or a lower rate.
+**Fix.** Find what drops packets on the way. Reliable QoS with a deep enough history repairs the loss.
 """
 
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
+from ...common.units import duration
 from ...common.wording import counted, listed, sentence
 from ...model import Endpoint, System
-from ...model.deliveries import Delivery
-from ...model.pairings import obstacles
-from ..advice import setting
+from ...model.losses import Loss
 from ..base import Problem, Severity, grouped
 
-#: Best effort means that some loss is expected. Below either of these it is only noted.
-FEW_SAMPLES = 3
-FEW_SHARE = 0.01
 
+class _WriterLoss(NamedTuple):
+    """What one writer lost on the way to the reader that lost most, which is the first."""
 
-def _frames(delivery: Delivery) -> list[int]:
-    if delivery.proxy and delivery.proxy.lost:
-        return [delivery.proxy.request_frame, delivery.proxy.losses.first_frame]
-    starts = {start for start, _ in delivery.holes()}
-    jumps = [jump for destination in delivery.destinations for jump in destination.jumps or ()]
-    return (
-        [frame for _, _, _, frame, sn, _ in jumps if sn in starts]
-        or [frame for _, _, _, frame, _, _ in jumps]
-        or [delivery.destinations[0].first_frame]
-    )
-
-
-class _Loss(NamedTuple):
-    """One writer's, by the reader that lost most."""
-
-    worst: Delivery
+    writer: Endpoint
     readers: list[Endpoint]
-    lost: int
-    total: int
-
-    @property
-    def is_few(self) -> bool:
-        return not self.worst.proxy and (self.lost < FEW_SAMPLES or self.lost < FEW_SHARE * self.total)
+    loss: Loss
 
     def __str__(self) -> str:
-        share = f"{self.lost:,} of {counted(self.total, 'sample')} ({self.lost / self.total:.1%})"
-        return (
-            f"{sentence(self.worst.writer.label)} lost {share} on the way to {listed(r.owner for r in self.readers)}."
-        )
+        lost, total = self.loss.lost, self.loss.total
+        share = f"{lost:,} of {counted(total, 'sample')} ({lost / total:.1%})"
+        return f"{sentence(self.writer.label)} lost {share} on the way to {listed(r.owner for r in self.readers)}."
 
 
-def _losses(system: System) -> Iterator[_Loss]:
-    for writer, deliveries in list(system.deliveries.items()):
-        # What a reliable reader never asked for, a capture that loses frames has more likely lost itself.
-        judged = (d for d in deliveries.values() if not d.proxy or d.proxy.lost or not system.coverage.flaw)
-        losses = {d: lost for d in judged if (lost := d.lost) and not obstacles(writer, d.reader)}
-        if losses and writer.writer_state is not None:
-            worst, spans = max(losses, key=losses.__getitem__), writer.writer_state.seen.spans()
-            total = max(spans[-1][1] - spans[0][0] if spans else 0, losses[worst])
-            yield _Loss(worst, [delivery.reader for delivery in losses], losses[worst], total)
+def _losses(system: System) -> Iterator[_WriterLoss]:
+    for paths in grouped(system.paths.all, lambda path: path.writer if path.loss else None):
+        losses = {path.reader: path.loss for path in paths if path.loss}
+        readers = sorted(losses, key=lambda reader: (bool(losses[reader].doubt), -losses[reader].lost))
+        yield _WriterLoss(paths[0].writer, readers, losses[readers[0]])
 
 
 def check(system: System) -> Iterator[Problem]:
-    def cause(loss: _Loss) -> Hashable:
+    def cause(item: _WriterLoss) -> Hashable:
         """The topics that lose in one way between two hosts have one cause. A writer that fragments has its own."""
-        writer, proxy = loss.worst.writer, loss.worst.proxy
-        if writer.writer_state and (writer.writer_state.incomplete_datagrams or writer.writer_state.data_fragments):
-            return writer
-        hosts = (system.host_of.get(writer.participant), system.host_of.get(loss.worst.reader.participant))
-        return hosts, loss.is_few, proxy and bool(proxy.requests)
+        if system.fragmentation(item.writer).is_fragmented:
+            return item.writer
+        hosts = [system.host_of.get(side.participant) for side in (item.writer, item.readers[0])]
+        return *hosts, item.loss.is_few, item.loss.is_reliable, item.loss.doubt
 
-    for group in grouped(sorted(_losses(system), key=lambda loss: -loss.lost), cause):
-        worst, message = group[0].worst, str(group[0])
-        if worst.proxy:
+    for group in grouped(sorted(_losses(system), key=lambda item: -item.loss.lost), cause):
+        loss, message = group[0].loss, str(group[0])
+        if loss.is_reliable:
             message += " They left the writer's history before they could be sent again."
-            fix = "Give the writer a deeper history, or lower its rate, and find why the link loses packets."
-        else:
-            fix = "Use reliable QoS if every sample matters. Otherwise lower the rate, or raise the receive buffer"
-            fix += f"{setting('receive buffer', [worst.reader.participant])}."
-        message += f" The same goes for {counted(len(group) - 1, 'other writer')} there." * (len(group) > 1)
-        subjects = [endpoint for loss in group for endpoint in (loss.worst.writer, *loss.readers)]
-        severity: Severity = "info" if group[0].is_few else "warning"
-        problem = Problem(severity, subjects, _frames(worst), message, fix, list(map(str, group[1:])), is_symptom=True)
-        unproved = "the reader never asked for one" if worst.proxy and not worst.proxy.requests else None
-        yield problem.unless(system.coverage.flaw or unproved)
+        if stretch := loss.stretch:
+            length = duration(stretch.after.time - stretch.before.time)
+            message += f" {stretch.skipped:,} fell into one stretch of {length}"
+            message += f" from {system.seconds(stretch.before.time):.1f} s."
+        if len(group) > 1:
+            message += f" The same goes for {counted(len(group) - 1, 'other writer')} there."
+        subjects = [endpoint for item in group for endpoint in (item.writer, *item.readers)]
+        severity: Severity = "info" if loss.is_few else "warning"
+        start, end = min(item.loss.start for item in group), max(item.loss.end for item in group)
+        details = list(map(str, group[1:]))
+        yield Problem(
+            severity, subjects, loss.evidence, message, _fix(loss), details, start, end, is_symptom=True
+        ).unless(loss.doubt)
+
+
+def _fix(loss: Loss) -> str:
+    if loss.stretch:
+        return "Find what cut the link or blocked this flow for that time. No buffer bridges so long a gap."
+    if loss.is_reliable:
+        return "Give the writer a deeper history, or lower its rate, and find why packets are lost on the way."
+    # The samples never came as far as the capture point, so the reader's own buffer is not the cause.
+    return (
+        "They were lost before the capture point. Check the link and the queues on the way (`ip -s link`,"
+        " `tc -s qdisc`), and lower the rate if it is full. Use reliable QoS if every sample matters."
+    )

@@ -1,0 +1,51 @@
+"""Signs that the capture was made at a place which the hosts' unicast does not pass, or passes only one way."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from itertools import pairwise
+from typing import NamedTuple
+
+from .. import scan
+from ..wire import vendors
+from .coverage import CaptureCoverage
+from .participants import OVERLAP, Participant, concurrent
+from .topology import Topology
+
+
+class HiddenDirection(NamedTuple):
+    """The reader answers HEARTBEATs of the writer's that the capture lacks."""
+
+    reader: Participant
+    writer: Participant
+    frame: int
+
+
+def hidden_direction(topology: Topology, coverage: CaptureCoverage) -> HiddenDirection | None:
+    for reader, named in list(topology.named.items()):
+        for writer, flows in named.items():
+            if not topology.remote(reader, writer) or not writer.heard_directly or coverage.path(writer, reader):
+                continue
+            answers = [flow for flow in flows if isinstance(flow, scan.ReaderProxy) and flow.answered]
+            unprompted = sum(not topology.destinations.get(answer.writer_state) for answer in answers)
+            saw_them_meet = reader.stats.sent_initial_announcements or writer.stats.sent_initial_announcements
+            if saw_them_meet and unprompted > 1 and writer.last.time - min(flow.first for flow in flows) > OVERLAP:
+                return HiddenDirection(reader, writer, flows[0].first_frame)
+    return None
+
+
+def multicast_only(topology: Topology, coverage: CaptureCoverage) -> list[Participant]:
+    """Participants on different hosts that must have sent each other unicast, in a capture that holds none."""
+    if coverage.sees_unicast or not all(to.multicast for to in topology.flow_tracker.registry.destinations):
+        return []
+    domains: dict[Hashable, list[Participant]] = defaultdict(list)
+    for participant in topology.participants:
+        if participant.data:
+            domains[participant.domain, participant.data.domain_tag].append(participant)
+    for participants in domains.values():
+        met = concurrent(participants, topology.host_of.get)
+        # One that has just started is greeted at once, and Fast DDS repeats its announcement to each peer.
+        due = any(p.stats.sent_initial_announcements or p.vendor_id == vendors.FAST_DDS for p in met)
+        overlaps = (min(a.last, b.last).time - b.seen.time for a, b in pairwise(met) if topology.remote(a, b))
+        if due and max(overlaps, default=0) > OVERLAP:
+            return met
+    return []

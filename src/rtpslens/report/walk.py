@@ -1,0 +1,123 @@
+"""A topic's walk from discovery to match to delivery, told from its paths."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from ..common.wording import counted, listed
+from ..model import Endpoint, System
+from ..model.paths import Break, Path, Stage
+from ..model.topics import Topic
+from ..rules.explanations import Explanations
+from .topic_records import Step
+
+#: The step of the walk to which each stage of a path belongs. A lease that lapses interrupts the delivery.
+STEP_OF: dict[Stage, str] = {
+    "announce": "delivery",
+    "reach": "discovery",
+    "endpoints": "discovery",
+    "match": "match",
+    "send": "delivery",
+    "receive": "delivery",
+}
+#: Turns frame references into frame numbers and, with several files, their files.
+Cite = Callable[[Iterable[int]], tuple[list[int], list[str] | None]]
+
+
+class _Verdict(NamedTuple):
+    status: str
+    text: str
+    frames: Iterable[int] = ()
+
+
+class Walk:
+    def __init__(self, system: System, topic: Topic, explanations: Explanations) -> None:
+        self._system, self._topic, self._explanations = system, topic, explanations
+        self._carrying = [path for path in topic.paths if "send" in path.proofs]
+
+    def steps(self, cite: Cite) -> Iterator[Step]:
+        """The steps up to the first that is not ok."""
+        path = self._topic.deciding
+        for step, judge in (("discovery", self._discovery), ("match", self._match), ("delivery", self._delivery)):
+            at = path and path.worst
+            verdict = self._trouble(path, at) if path and at and STEP_OF[at.stage] == step else judge()
+            yield Step(step, verdict.status, verdict.text, *cite(verdict.frames))
+            if verdict.status != "ok":
+                break
+
+    def _trouble(self, path: Path, at: Break) -> _Verdict:
+        when = f"{self._system.seconds(at.start):.1f} s"
+        when = f"since {when}" if at.end is None else f"{when} to {self._system.seconds(at.end):.1f} s"
+        text = f"From {_who(path.writers)} to {_who(path.readers)}, {when}: {at.text}"
+        if at.doubt:
+            text += f" This is not certain: {at.doubt}."
+        if fine := sum(status == "ok" for status in self._topic.statuses.values()):
+            text += f" Data flows well on {counted(fine, 'other path')}."
+        text += self._see([*path.writers, *path.readers], notes=at.harm == "stopped")
+        return _Verdict(self._topic.statuses[path], text, (frame for frame, _ in at.evidence))
+
+    def _see(self, endpoints: list[Endpoint], notes: bool = False) -> str:
+        found = self._explanations.of(endpoints) or (notes and self._explanations.of(endpoints, notes=True))
+        return f" See {listed(rule for rule, _ in found)}." if found else ""
+
+    def _discovery(self) -> _Verdict:
+        topic = self._topic
+        writers = topic.writers or [path.writer for path in self._carrying]
+        readers = topic.readers or [path.reader for path in self._carrying]
+        frames = [(side[0].announced or side[0].seen).frame for side in (writers, readers) if side]
+        if writers and readers:
+            return _Verdict("ok", f"{_who(writers)} writes it, and {_who(readers)} reads it.", frames)
+        known, missing = (writers, "reader") if writers else (readers, "writer")
+        text = f"{_who(known)} {'writes' if writers else 'reads'} it"
+        if self._system.coverage.knows_all(missing, known[0].participant.domain):
+            status, text = f"no {missing}", f"{text}, and it has no {missing}"
+        else:
+            status, text = (
+                "unknown",
+                f"{text}. The capture does not hold every participant's endpoints, and no {missing}",
+            )
+        all_writers, all_readers = self._system.topics[topic.name]
+        elsewhere = all_readers if writers else all_writers
+        if domains := [str(endpoint.participant.domain) for endpoint in elsewhere]:
+            text += f" in this domain. There is one in domain {listed(domains)}"
+        return _Verdict(status, f"{text}.{self._see(known)}", frames)
+
+    def _match(self) -> _Verdict:
+        topic = self._topic
+        matching = [path for path in topic.paths if "match" in path.proofs or "send" in path.proofs]
+        if matched := {reader for path in matching for reader in path.readers}:
+            readers = counted(max(len(topic.readers), len(matched)), "reader")
+            return _Verdict(
+                "ok", f"A writer matches {len(matched)} of {readers}.", [matching[0].proofs.get("match", 0)]
+            )
+        if any(pairing.obstacles is None for pairing in topic.pairings):
+            return _Verdict("unknown", "The capture does not hold enough of their announcements to tell.")
+        reasons = [obstacle for pairing in topic.pairings for obstacle in pairing.obstacles or ()]
+        if not reasons:
+            return _Verdict("unknown", "The capture does not show them at the same time.")
+        return _Verdict("no match", f"No pair matches: they differ in {listed(reasons)}.")
+
+    def _delivery(self) -> _Verdict:
+        topic, path = self._topic, self._topic.deciding
+        assert path
+        samples = sum(writer.writer_state.samples for writer in topic.writers if writer.writer_state)
+        passed = f"{counted(samples, 'sample')} passed the capture point"
+        if not self._carrying:
+            if samples:
+                return _Verdict("unknown", f"{passed}, but none was seen going to {_who(path.readers)}.")
+            return _Verdict(path.status, path.hidden or "They match, and no sample was sent while the capture ran.")
+        text = f"{passed}."
+        acknowledging = {path.reader: path.proofs["receive"] for path in self._carrying if "receive" in path.proofs}
+        if acknowledging:
+            text += f" {counted(len(acknowledging), 'reader')} acknowledged samples."
+        fed = dict.fromkeys(path.reader for path in self._carrying)
+        if silent := [reader for reader in fed if reader not in acknowledging]:
+            text += f" Whether {_who(silent)} got them cannot be seen without acknowledgements."
+        if unfed := [r for r in dict.fromkeys(r for path in topic.paths for r in path.readers) if r not in fed]:
+            text += f" None was seen going to {_who(unfed)}."
+        return _Verdict("ok", text, [self._carrying[0].proofs["send"], *list(acknowledging.values())[:1]])
+
+
+def _who(endpoints: list[Endpoint]) -> str:
+    """Name the first few, and count the rest without working out their names."""
+    shown = [endpoint.owner for endpoint in endpoints[:3]]
+    return listed([*shown, *(endpoint.guid.hex() for endpoint in endpoints[3:])])

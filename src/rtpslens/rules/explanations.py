@@ -1,0 +1,53 @@
+"""Which findings explain where a path breaks, and what a path's own traffic rules out."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from ..common.wording import listed, sentence
+from ..model import Endpoint, Participant, System
+from ..model.participants import SECOND
+from ..model.paths import STAGES, Break, Path
+from .base import Problem, with_participants
+
+
+class Explanations:
+    def __init__(self, found: Iterable[tuple[str, Problem]]) -> None:
+        self._about: dict[Participant | Endpoint, list[tuple[str, Problem]]] = defaultdict(list)
+        for rule, problem in found:
+            harmed = problem.affected if problem.is_risk else (*problem.subjects, *problem.affected)
+            for subject in dict.fromkeys((*harmed, *problem.culprits)):
+                self._about[subject].append((rule, problem))
+
+    def of(self, endpoints: Iterable[Endpoint], notes: bool = False) -> list[tuple[str, Problem]]:
+        """The findings that name one of the endpoints or its participant. With `notes`, also those that are info."""
+        named = {
+            id(problem): (rule, problem)
+            for who in with_participants(endpoints)
+            for rule, problem in self._about.get(who, ())
+            if notes or problem.severity != "info" or problem.lowered_from
+        }
+        return list(named.values())
+
+
+def working_topics(system: System, path: Path, since: int) -> list[Path]:
+    """The other paths between the same two participants on which the reader has acknowledged samples since then."""
+    return [
+        other
+        for other in system.paths.between[path.writer.participant, path.reader.participant]
+        if other.status in ("ok", "degraded") and other.delivery and (proxy := other.delivery.proxy)
+        if proxy.confirmations is not None and proxy.confirmations.last > since + SECOND
+    ]
+
+
+def ruled_out(system: System, path: Path, at: Break) -> list[str]:
+    """What the capture shows to be in order on a broken path, as sentences."""
+    stages = list(STAGES)
+    held = [STAGES[stage] for stage in stages[: stages.index(at.stage)] if path.outcome(stage) == "proved"]
+    lines = [f"In order: {listed(held, len(stages))}."] if held else []
+    for side in (path.writer, path.reader):
+        if (last := side.participant.last.time) > at.start + SECOND:
+            lines.append(f"{sentence(side.owner)} runs: it still sends at {system.seconds(last):.1f} s.")
+    if working := working_topics(system, path, at.start):
+        names = listed(other.writer.topic_name or other.writer.label for other in working)
+        lines.append(f"The link works both ways: between the same two participants, {names} gets through meanwhile.")
+    return lines
