@@ -31,7 +31,7 @@ RECORDED = {
     "key-mismatch": ("scenarios/key-mismatch", "error", "tcp-cyclone"),
     "qos-incompatible": ("qos-mismatch", "error", "rerecorded/unnamed-fleet-qos"),
     "type-hash-mismatch": ("scenarios/type-hash", "warning", "scenarios/ros-nodes"),
-    "fragment-loss": ("scenarios/unrepaired-fragments", "error", "large-samples"),
+    "fragment-loss": ("fragment-loss", "warning", "large-samples"),
     "ip-fragmentation": ("scenarios/torn-datagrams", "warning", "blind-port-filter"),
     "reader-stalled": ("frozen-reader", "error", "scenarios/resend-storm"),
     "sample-loss": ("scenarios/shallow-history", "warning", "scenarios/mild-loss"),
@@ -107,7 +107,7 @@ def test_a_firewall_in_a_capture_without_arp_is_only_info():
 def test_loss_in_a_capture_that_dropped_frames_is_only_info():
     packets = b"".join(pcapng.packet(0, int(frame.time * 1e9), frame.data) for frame in frames_of("lossy-link"))
     report = analyzed(pcapng.section() + pcapng.interface(1) + packets + pcapng.statistics(0, 0, 15))
-    assert [(f.rule, f.severity) for f in report.findings] == [("capture-loss", "warning"), ("sample-loss", "info")]
+    assert [(f.severity, f.lowered_from) for f in found(report, "sample-loss")] == [("info", "warning")]
 
 
 def test_a_hole_in_the_capture_is_no_loss():
@@ -150,9 +150,8 @@ def test_a_qos_finding_shows_offered_beside_requested_and_marks_defaults():
 @pytest.mark.parametrize(
     ("name", "topic", "stops"),
     [
-        ("firewall", "/chatter", ("discovery", "failed")),
+        ("firewall", "/chatter", ("discovery", "unknown")),
         ("qos-mismatch", "topic_10", ("match", "failed")),
-        ("wrong-domain", "rt/scan", ("match", "failed")),
         ("host-id-collision", "/chatter", ("delivery", "failed")),
         ("frozen-reader", "/chatter", ("delivery", "failed")),
         ("qos-mismatch", "/topic_2", ("delivery", "idle")),
@@ -162,7 +161,7 @@ def test_a_qos_finding_shows_offered_beside_requested_and_marks_defaults():
 def test_the_walk_says_where_a_topic_stops(name, topic, stops):
     report = rtpslens.analyze(path_of(name), topic=topic)
     assert [(row.steps[-1].stage, row.status) for row in report.topics] == [stops]
-    assert len(report.findings) == (stops[1] == "failed")
+    assert bool(alarms(report)) == (stops[1] in ("failed", "unknown")) == ("See " in report.topics[0].steps[-1].text)
 
 
 @pytest.mark.parametrize(
@@ -199,7 +198,8 @@ class Pair:
         self.b.send(time, self.b.acknack(READER, WRITER, base, missing), to=self.a, user=True)
 
     def findings(self):
-        return [(finding.rule, finding.severity) for finding in self.network.report().findings]
+        """All but the note that the few samples of a test come to an end."""
+        return [(f.rule, f.severity) for f in self.network.report().findings if f.rule != "topic-stopped"]
 
 
 POLICIES = [

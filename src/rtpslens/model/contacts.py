@@ -28,15 +28,27 @@ class Contacts:
                 listeners[place].append(participant)
         return listeners
 
+    @cached_property
+    def _addressed_at(self) -> dict[tuple[str, int], dict[Participant, None]]:
+        """Who was addressed by name at each unicast address and port, which loopback and NAT make unannounced."""
+        addressed: dict[tuple[bytes, int], dict[Participant, None]] = defaultdict(dict)
+        for named in self.named.values():
+            for receiver, flows in named.items():
+                for flow in flows:
+                    if isinstance(flow, scan.WriterDestination) and not flow.multicast:
+                        addressed[flow.address, flow.port][receiver] = None
+        return {(ip_text(address), port): receivers for (address, port), receivers in addressed.items()}
+
     def receivers(self, destination: scan.WriterDestination) -> list[Participant]:
         """Whom a writer's packets to one destination were for: by name, or else by who listened there at the time."""
         if destination.target is not None:
             return [participant] if (participant := self._topology.by_stats.get(destination.target)) else []
         address, hosts = ip_text(destination.address), self._topology.host_of
         near = hosts.get(self._topology.by_stats[destination.writer_state.stats])
+        place = address, destination.port
         return [
             participant
-            for participant in self.listeners.get((address, destination.port), ())
+            for participant in self.listeners.get(place) or self._addressed_at.get(place, ())
             if participant.seen.time <= destination.last + SECOND
             and (participant.state == "alive" or destination.first <= participant.last.time)
             if hosts.get(participant) is near or not is_loopback(address)

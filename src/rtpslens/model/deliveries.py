@@ -9,6 +9,9 @@ from .contacts import Contacts
 from .participants import SECOND, Endpoint, Moment
 from .topology import Topology
 
+#: A reliable reader that leaves more HEARTBEATs than this unanswered does not take the writer for a match.
+UNANSWERED = 5
+
 _Place = tuple[str | None, int]
 
 
@@ -37,6 +40,9 @@ class Delivery:
         """Whether the two matched: the reader answered, or data went by name to a participant with no other reader."""
         if self.proxy and self.proxy.answered:
             return True
+        qos = self.reader.qos
+        if qos and qos.reliability == "reliable" and sum(to.heartbeats for to in self.destinations) > UNANSWERED:
+            return False
         alone = len(self.reader.participant.readers(self.reader.topic)) == 1
         return alone and any(destination.data and not destination.multicast for destination in self.destinations)
 

@@ -119,7 +119,7 @@ def _never_sent(delivery: Delivery, coverage: CaptureCoverage) -> tuple[int, lis
 
 
 def _outside_life(reader: Endpoint, jumps: list[Jump]) -> list[Span]:
-    """The numbers from before a reader came and after it began to leave. Its port may have served other readers then."""
+    """The numbers from before a reader came and after it began to leave, when its port may have served others."""
     came, left = reader.seen.time, reader.left
     early = [jump.first_sn + jump.skipped for jump in jumps if jump.before.time < came - SECOND]
     late = [jump.first_sn for jump in jumps if left and jump.after.time > left.time - SHUTDOWN_TIME // 4]

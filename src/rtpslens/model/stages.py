@@ -4,7 +4,7 @@ from functools import cache, partial
 
 from .. import scan
 from ..common.units import duration
-from ..common.wording import counted, sentence
+from ..common.wording import counted
 from ..wire.primitives import ip_text, socket_text
 from .contacts import Contacts, announcer
 from .coverage import CaptureCoverage
@@ -46,7 +46,7 @@ class StageJudge:
         }
 
     def path(self, writer: Endpoint, reader: Endpoint, delivery: Delivery | None, is_match: bool) -> Path:
-        """`is_match` is what their announcements say. Traffic can prove a match where those say nothing, or otherwise."""
+        """`is_match` is what their announcements say. Traffic can prove a match all the same."""
         path = Path([writer], [reader], delivery)
         self._prove(path, is_match)
         self._announce(path)
@@ -91,7 +91,7 @@ class StageJudge:
             for lapse in self._lapses(side.participant):
                 is_owed = last.time > lapse.start.time + SECOND and lapse.start.time > peer.seen.time
                 if is_owed and (not lapse.announcements_only or renews_only_on_announcements(peer.participant)):
-                    text = f"{sentence(side.owner)} did not renew its lease for {duration(lapse.length)}."
+                    text = f"{side.owner} did not renew its lease for {duration(lapse.length)}."
                     evidence = [Evidence(lapse.start.frame, "it last renews its lease")]
                     end = lapse.end.time if lapse.end else None
                     harm: Harm = "degraded" if lapse.end else "failed" if lapse.announcements_only else "stopped"
@@ -103,7 +103,7 @@ class StageJudge:
             if self._topology.window.between(start, last.time) > 2 * gone.period and self._topology.would_be_heard(
                 gone, last.time
             ):
-                text = f"{sentence(reader.owner)} fell silent with no goodbye, while samples still went its way."
+                text = f"{reader.owner} fell silent with no goodbye, while samples still went its way."
                 doubt = self._coverage.doubt_of_answers(gone, start, last.time, silence // gone.period)
                 evidence = [Evidence(gone.last.frame, "its last packet"), Evidence(last.frame, "a sample for it")]
                 path.breaks.append(Break("announce", "stopped", text, start, None, evidence, doubt))
@@ -142,12 +142,12 @@ class StageJudge:
                 continue
             if stall := self._discovery_stall(endpoint.participant, peer.participant, endpoint.kind):
                 stage: Stage = "endpoints"
-                text = f"{sentence(peer.owner)} never acknowledged the announcement of {endpoint.label}."
+                text = f"{peer.owner} never acknowledged the announcement of {endpoint.label}."
                 if stall.behaviour == "never answered":
-                    stage, text = "reach", f"{sentence(peer.owner)} never answered {endpoint.owner}."
+                    stage, text = "reach", f"{peer.owner} never answered {endpoint.owner}."
                 path.breaks.append(Break(stage, "failed", text, stall.start, None, stall.frames, stall.doubt))
             elif proxy and endpoint is path.writer and proxy.unserved is not None and proxy.unserved.count > 1:
-                text = f"{sentence(peer.owner)} still asks for the announcement of {endpoint.label}."
+                text = f"{peer.owner} still asks for the announcement of {endpoint.label}."
                 evidence = [Evidence(proxy.unserved.last_frame, "it asks again")]
                 doubt = "the capture ends too soon to tell"
                 path.breaks.append(Break("endpoints", "failed", text, proxy.unserved.first, None, evidence, doubt))
@@ -176,7 +176,7 @@ class StageJudge:
             since, until = max(first.time, reader.seen.time), reader.last.time + reader.participant.period
             path.breaks += [found for found in self._writer_breaks(writer) if since <= found.start < until]
         if is_match and not path.breaks and self._topology.remote(writer.participant, reader.participant):
-            found = self._no_greeting(path) if delivery is None else None
+            found = None if delivery and delivery.destinations else self._no_greeting(path)
             if found := found or self._passed_over(path):
                 path.breaks.append(found)
 
@@ -190,12 +190,13 @@ class StageJudge:
         return None if theirs is None or ours is None else max(theirs, ours)
 
     def _no_greeting(self, path: Path) -> Break | None:
-        """A reliable writer and reader that know of each other have exchanged nothing at all."""
+        """A writer has sent nothing at all to a reliable reader, although each knows of the other."""
         writer, reader = path.writer, path.reader
         if not (reader.qos and reader.qos.reliability == "reliable") or (met := self._met(path)) is None:
             return None
         until = min(writer.last, reader.last).time
-        if self._topology.window.between(met, until) < GREETING_TIMEOUT:
+        proxy = path.delivery and path.delivery.proxy
+        if until - met < GREETING_TIMEOUT or (proxy and proxy.answered):
             return None
         doubt = self._coverage.doubt(writer.participant, reader.participant, met, met + GREETING_TIMEOUT)
         is_same_host_id = writer.participant.decoded.host_id == reader.participant.decoded.host_id is not None
@@ -205,6 +206,9 @@ class StageJudge:
         evidence = [
             Evidence(side.announced.frame, f"announces the {side.kind}") for side in (writer, reader) if side.announced
         ]
+        if proxy:
+            text = "The reader calls for a HEARTBEAT, and the writer, which knows of it, sends it nothing."
+            evidence.append(Evidence(proxy.last_frame, "the reader's last call"))
         return Break("send", "failed", text, met, None, evidence, doubt)
 
     def _passed_over(self, path: Path) -> Break | None:
@@ -242,6 +246,11 @@ class StageJudge:
             evidence = [Evidence(proxy.unserved.last_frame, "the reader asks again")]
             text, doubt = "The reader asks for samples, and has acknowledged none.", "the capture ends too soon to tell"
             breaks.append(Break("receive", "failed", text, proxy.unserved.first, None, evidence, doubt))
+        elif is_match and self._owes_answer(delivery) and (first := delivery.first_data):
+            text, doubt = "The reader is reliable, and has not answered.", "too few HEARTBEATs want an answer to tell"
+            breaks.append(
+                Break("receive", "failed", text, first.time, None, [Evidence(first.frame, "a sample")], doubt)
+            )
         if (
             proxy
             and proxy.ahead_frame
@@ -276,13 +285,21 @@ class StageJudge:
         if not proxy and self._refusals and (refused := self._refused(delivery)):
             breaks.append(refused)
 
+    def _owes_answer(self, delivery: Delivery) -> bool:
+        """Whether a reliable reader has not answered data of a while ago, where the capture would see that."""
+        writer, reader, first = delivery.writer, delivery.reader, delivery.first_data
+        if (delivery.proxy and delivery.proxy.answered) or delivery.is_local or not _acknowledges(delivery):
+            return False
+        has_met = self._contacts.learnt(reader.participant, writer) is not None
+        return has_met and first is not None and reader.last.time - first.time > GREETING_TIMEOUT
+
     def _stall(self, delivery: Delivery, is_match: bool) -> Stall | None:
         writer, reader = delivery.writer, delivery.reader
         if any(side.qos and side.qos.disable_positive_acks for side in (writer, reader)):
             return None
         if delivery.proxy:
             return self._stalls.of_proxy(delivery.proxy, STALL_TIMEOUT)
-        if not is_match or delivery.is_local or not (reader.qos and reader.qos.reliability == "reliable"):
+        if not is_match or delivery.is_local or not _acknowledges(delivery):
             return None
         # It has never answered. That shows only if the capture saw it learn of the writer, and so sees its answers.
         if (learnt := self._contacts.learnt(reader.participant, writer)) is None:
@@ -325,3 +342,8 @@ class StageJudge:
         if not delivery and not (is_match and self._coverage.path(writer.participant, reader.participant)):
             return UNSEEN
         return None
+
+
+def _acknowledges(delivery: Delivery) -> bool:
+    qos = delivery.reader.qos
+    return qos is not None and qos.reliability == "reliable" and not qos.disable_positive_acks

@@ -69,6 +69,9 @@ class Stalls:
             Evidence(first_frame, "a HEARTBEAT that offers more"),
             Evidence(last_heartbeat, "the last HEARTBEAT to the reader"),
         ]
+        if not proxy.answered:  # it only calls for a HEARTBEAT
+            doubt = self._coverage.doubt_of_answers(reader, start, end, len(unmet))
+            return Stall("never answered", start, length, True, frames, doubt)
         if proxy.last < start + length // 2:
             doubt = self._coverage.doubt_of_answers(reader, start, end, len(unmet))
             return Stall("fell silent", start, length, True, frames, doubt, acknowledged)

@@ -40,7 +40,12 @@ class System(Topology):
 
     @cached_property
     def paths(self) -> Paths:
-        return Paths(self, self.deliveries, StageJudge(self, self.contacts, self.coverage, self.stalls, self.timing))
+        return Paths(
+            self,
+            self.coverage,
+            self.deliveries,
+            StageJudge(self, self.contacts, self.coverage, self.stalls, self.timing),
+        )
 
     def fragmentation(self, writer: Endpoint) -> Fragmentation:
         return fragmentation_of(self, self.coverage, writer)

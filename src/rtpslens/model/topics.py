@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator
 from functools import cached_property
 
 from ..common.wording import listed
+from .coverage import CaptureCoverage
 from .deliveries import Delivery
 from .pairings import Pairing
 from .participants import SECOND, Endpoint, Evidence, Participant, concurrent
@@ -95,8 +96,11 @@ class Paths:
     number of paths follows the traffic, and not the product of writers and readers.
     """
 
-    def __init__(self, topology: Topology, deliveries: _Deliveries, judge: StageJudge) -> None:
+    def __init__(
+        self, topology: Topology, coverage: CaptureCoverage, deliveries: _Deliveries, judge: StageJudge
+    ) -> None:
         self._topology, self._deliveries, self._judge = topology, deliveries, judge
+        self._coverage = coverage
         self._judged: set[Delivery] = set()
         self.topics: list[Topic] = []
         self.all: list[Path] = []
@@ -186,7 +190,9 @@ class Paths:
             for pairing in apart:
                 if readers := [reader for reader in pairing.readers if reader not in served]:
                     served.update(readers)
-                    yield from _mismatch(Pairing(pairing.writers, readers, pairing.obstacles))
+                    is_sure = self._coverage.knows_all("writer", readers[0].participant.domain)
+                    doubt = None if is_sure else "the capture does not hold every participant's writers"
+                    yield from _mismatch(pairing._replace(readers=readers), doubt)
 
 
 def _overlap(delivery: Delivery) -> bool:
@@ -194,12 +200,12 @@ def _overlap(delivery: Delivery) -> bool:
     return bool(delivery.proxy) or delivery.writer.together(delivery.reader) or delivery.is_proved
 
 
-def _mismatch(pairing: Pairing) -> Iterator[Path]:
+def _mismatch(pairing: Pairing, doubt: str | None = None) -> Iterator[Path]:
     met = concurrent([*pairing.writers, *pairing.readers], lambda endpoint: endpoint.kind)
     if met:
         path = Path([e for e in met if e.kind == "writer"], [e for e in met if e.kind == "reader"])
         sides = (path.writer, path.reader)
         evidence = [Evidence((side.announced or side.seen).frame, f"announces {side.label}") for side in sides]
         text = f"They differ in {listed(pairing.obstacles or ())}."
-        path.breaks.append(Break("match", "failed", text, max(side.seen.time for side in sides), None, evidence))
+        path.breaks.append(Break("match", "failed", text, max(side.seen.time for side in sides), None, evidence, doubt))
         yield path

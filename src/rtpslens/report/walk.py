@@ -65,11 +65,11 @@ class Walk:
         readers = topic.readers or [path.reader for path in self._carrying]
         frames = [(side[0].announced or side[0].seen).frame for side in (writers, readers) if side]
         if writers and readers:
-            return _Verdict("ok", f"{_who(writers)} writes it, and {_who(readers)} reads it.", frames)
+            return _Verdict("ok", f"It is written by {_who(writers)}, and read by {_who(readers)}.", frames)
         known, missing = (writers, "reader") if writers else (readers, "writer")
-        text = f"{_who(known)} {'writes' if writers else 'reads'} it"
+        text = f"It is {'written' if writers else 'read'} by {_who(known)}"
         if self._system.coverage.knows_all(missing, known[0].participant.domain):
-            status, text = f"no {missing}", f"{text}, and it has no {missing}"
+            status, text = f"no {missing}", f"{text}, and has no {missing}"
         else:
             status, text = (
                 "unknown",

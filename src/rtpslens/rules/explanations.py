@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from ..common.wording import listed, sentence
+from ..common.wording import listed
 from ..model import Endpoint, Participant, System
 from ..model.participants import SECOND
 from ..model.paths import STAGES, Break, Path
@@ -14,19 +14,23 @@ class Explanations:
     def __init__(self, found: Iterable[tuple[str, Problem]]) -> None:
         self._about: dict[Participant | Endpoint, list[tuple[str, Problem]]] = defaultdict(list)
         for rule, problem in found:
-            harmed = problem.affected if problem.is_risk else (*problem.subjects, *problem.affected)
-            for subject in dict.fromkeys((*harmed, *problem.culprits)):
+            for subject in dict.fromkeys((*problem.subjects, *problem.affected, *problem.culprits)):
                 self._about[subject].append((rule, problem))
 
     def of(self, endpoints: Iterable[Endpoint], notes: bool = False) -> list[tuple[str, Problem]]:
-        """The findings that name one of the endpoints or its participant. With `notes`, also those that are info."""
+        """The findings that name one of the endpoints or its participant. With `notes`, also risks and mere notes."""
         named = {
             id(problem): (rule, problem)
             for who in with_participants(endpoints)
             for rule, problem in self._about.get(who, ())
-            if notes or problem.severity != "info" or problem.lowered_from
+            if notes or _shows_harm(problem)
         }
         return list(named.values())
+
+
+def _shows_harm(problem: Problem) -> bool:
+    is_grave = problem.severity != "info" or problem.lowered_from is not None
+    return is_grave and (not problem.is_risk or bool(problem.effects))
 
 
 def working_topics(system: System, path: Path, since: int) -> list[Path]:
@@ -46,7 +50,7 @@ def ruled_out(system: System, path: Path, at: Break) -> list[str]:
     lines = [f"In order: {listed(held, len(stages))}."] if held else []
     for side in (path.writer, path.reader):
         if (last := side.participant.last.time) > at.start + SECOND:
-            lines.append(f"{sentence(side.owner)} runs: it still sends at {system.seconds(last):.1f} s.")
+            lines.append(f"{side.owner} runs: it still sends at {system.seconds(last):.1f} s.")
     if working := working_topics(system, path, at.start):
         names = listed(other.writer.topic_name or other.writer.label for other in working)
         lines.append(f"The link works both ways: between the same two participants, {names} gets through meanwhile.")

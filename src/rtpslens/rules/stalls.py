@@ -6,4 +6,5 @@ from ..model.stalls import Stall
 
 
 def stall_of(system: System, proxy: scan.ReaderProxy, least: int) -> Stall | None:
-    return system.stalls.of_proxy(proxy, least)
+    stall = system.stalls.of_proxy(proxy, least)
+    return stall and stall._replace(frames=[frame for frame, _ in stall.frames])  # type: ignore[misc]

@@ -19,7 +19,7 @@ from collections.abc import Iterator
 from ...common.units import size
 from ...common.wording import counted, sentence
 from ...model import System
-from ..advice import setting
+from ..advice import larger_receive_buffer, setting
 from ..base import Problem, grouped
 
 
@@ -45,8 +45,7 @@ def check(system: System) -> Iterator[Problem]:
             fix += " Reliable QoS repairs losses."
         for reader, stall in stuck[:1]:
             message += f" {sentence(reader.label)} keeps asking for pieces, and never gets one of them."
-            fix += " If they reach the reader's host, raise net.core.rmem_max and the receive buffer"
-            fix += f"{setting('receive buffer', [reader.participant])}."
+            fix += f" If they reach the reader's host, {larger_receive_buffer([reader.participant])}."
             frames, start = [*stall.frames, *frames], stall.start
         subjects = [writer, *(reader for reader, _ in stuck)]
         yield Problem(

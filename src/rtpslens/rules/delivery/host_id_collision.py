@@ -11,10 +11,9 @@ discover each other and no data arrives.
 secured prefix.
 
 **Severity.** Error if a matching reliable writer and reader on the two machines exchange nothing at all. Info if data
-crosses all the same, or they share no domain. Otherwise a warning.
+crosses all the same, or they have not met. Otherwise a warning.
 
-**Fix.** Start after the network is up, change one machine's address, or use UDP only
-(`FASTDDS_BUILTIN_TRANSPORTS=UDPv4`).
+**Fix.** Start after the network is up, change one machine's address, or turn shared memory off.
 """
 
 from collections.abc import Iterator
@@ -23,9 +22,8 @@ from ...common.wording import counted, listed
 from ...model import Evidence, Participant, System
 from ...model.host_evidence import two_machines
 from ...wire.prefixes import OFFLINE_HOST_ID
+from ..advice import without_shared_memory
 from ..base import Problem, Severity, announcements, concurrent, grouped
-
-_UDP_ONLY = "or turn shared memory off with FASTDDS_BUILTIN_TRANSPORTS=UDPv4."
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -42,10 +40,11 @@ def check(system: System) -> Iterator[Problem]:
         )
         if host_id == OFFLINE_HOST_ID:
             message += " 7f01, because no interface was up when their processes started."
-            fix = f"Start these processes after the network is up, {_UDP_ONLY}"
+            fix = "Start these processes after the network is up,"
         else:
             message += f" {host_id.hex()}, because their addresses hash alike."
-            fix = f"Change or add an IPv4 address on one of them and restart its processes, {_UDP_ONLY}"
+            fix = "Change or add an IPv4 address on one of them and restart its processes,"
+        fix += f" or {without_shared_memory(participants)}."
         severity, effect, frames = _effect(system, participants)
         frames += announcements(participants)
         yield Problem(severity, participants, frames, f"{message} {effect}", fix, is_risk=severity != "error")
@@ -75,4 +74,6 @@ def _effect(system: System, participants: list[Participant]) -> tuple[Severity, 
         for alike in grouped(participants, lambda participant: (participant.domain,))
     ):
         return "info", "They share no domain, so it does no harm yet.", []
+    if not any(peer in members for participant in participants for peer in system.named[participant]):
+        return "info", "They have not heard of each other, so it does no harm yet.", []
     return "warning", "Each may look for the other in its own shared memory, and then no data arrives.", []

@@ -12,7 +12,7 @@ readers that never missed a sample. That is `capture-loss`. A step of the captur
 **Severity.** Warning if a reader asked for what it missed, or if it outlasted a lease. Otherwise info, since a capture
 that was paused looks the same.
 
-**Fix.** Find why the link went down. To ride out such an outage, use longer leases and reliable QoS with a deep history.
+**Fix.** Find why the link went down. Longer leases and reliable QoS with a deep history ride out an outage.
 """
 
 from collections.abc import Iterator

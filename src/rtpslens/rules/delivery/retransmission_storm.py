@@ -21,7 +21,7 @@ from ...common.wording import listed, sentence
 from ...model import Evidence, System
 from ...model.load import resend_storm
 from ...model.participants import SECOND
-from ..advice import setting
+from ..advice import larger_receive_buffer, setting
 from ..base import Problem
 
 #: Seconds. A burst of loss is repaired sooner.
@@ -44,11 +44,9 @@ def check(system: System) -> Iterator[Problem]:
         smaller = f"keep messages within the MTU{setting('message size', sender)}"
         smaller += f" and limit the rate{setting('flow control', sender)}."
         if storm.is_lost_beyond:
-            buffer = setting("receive buffer", (reader.participant for reader in storm.readers))
+            buffer = larger_receive_buffer(reader.participant for reader in storm.readers)
             fix = "The samples are lost beyond the capture point. If `nstat -az UdpRcvbufErrors` grows on the reader's"
-            fix += (
-                f" host, raise net.core.rmem_max and the receive buffer{buffer}. If not, the link loses them: {smaller}"
-            )
+            fix += f" host, {buffer}. If not, the link loses them: {smaller}"
         else:
             fix = f"Packets are lost before the capture point. Check the link, {smaller}"
         frames = [Evidence(period.start.frame, "the storm begins"), Evidence(period.end.frame, "its last second")]

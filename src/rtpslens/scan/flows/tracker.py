@@ -29,7 +29,6 @@ if not cython.compiled:
     from ..samples.stream import SampleStream, WriterSamples
     from .data import note_data
     from .datagrams import Datagrams
-    from .meters import BusyPeriod
     from .neighbours import Neighbours
     from .participants import note_announcement, note_message
     from .per_second import PerSecond
@@ -40,8 +39,6 @@ if not cython.compiled:
     from .statistics import STATISTICS, Statistics
 
 SPDP_WRITER = cython.declare(i64, entities.SPDP_WRITER)
-#: Built-in messages a second. Wi-Fi sends multicast at its lowest rate, and is full at about this many.
-HEAVY_DISCOVERY = cython.declare(cython.const[i64], 1000)
 #: Nanoseconds a byte: 100 Mbit/s. Fragments that come more slowly are being paced, and the receiver can keep up.
 BURST_PACE = cython.declare(cython.const[i64], 80)
 SEC_BODY = cython.declare(i64, submessages.Kind.SEC_BODY)
@@ -69,8 +66,6 @@ class FlowTracker(Sink):
     neighbours = cython.declare(Neighbours, visibility="readonly")
     datagrams = cython.declare(Datagrams, visibility="readonly")
     statistics = cython.declare(Statistics, visibility="readonly")
-    #: The longest time with a heavy load of built-in traffic.
-    load = cython.declare(BusyPeriod, visibility="readonly")
     protected = cython.declare(i64, visibility="readonly")  # submessages that DDS Security made unreadable
     cut = cython.declare(i64, visibility="readonly")  # messages that the snap length cut short
     cut_frame = cython.declare(i64, visibility="readonly")
@@ -90,7 +85,7 @@ class FlowTracker(Sink):
         self.listener, self.registry, self.faults, self.overflows = listener, Registry(), {}, {}
         self.kinds, self.sender, self.last_message = Octets(bytearray(8 * 256)), None, 0
         self.stream = SampleStream(listener)
-        self.neighbours, self.load, self.is_builtin = Neighbours(), BusyPeriod(HEAVY_DISCOVERY, 1), False
+        self.neighbours, self.is_builtin = Neighbours(), False
         self.datagrams = Datagrams()
         self.statistics = Statistics(self.datagrams)
         self.protected = self.encrypted = self.cut = self.cut_frame = 0
@@ -175,7 +170,6 @@ class FlowTracker(Sink):
                 return 0
         self.sender = self.destination = None
         note_message(packet, source, size, self.is_builtin)
-        self.load.add(packet.time, packet.frame, self.is_builtin, 0)
         self.builtin_load.add(packet.time, packet.frame, self.is_builtin, 1)
         if size > self.captured and not packet.incomplete:
             self.cut, self.cut_frame = self.cut + 1, self.cut_frame or packet.frame
