@@ -7,6 +7,7 @@ from ..wire import Locator
 from ..wire.primitives import ip_text
 from .contacts import Contacts
 from .participants import SECOND, Endpoint, Moment
+from .spans import extent, size_of
 from .topology import Topology
 
 #: A reliable reader that leaves more HEARTBEATs than this unanswered does not take the writer for a match.
@@ -45,6 +46,12 @@ class Delivery:
             return False
         alone = len(self.reader.participant.readers(self.reader.topic)) == 1
         return alone and any(destination.data and not destination.multicast for destination in self.destinations)
+
+    @property
+    def lost(self) -> int:
+        """How many numbers the writer skipped on the way to this reader, for whatever reason."""
+        sent = [to.sent for to in self.destinations if to.sent is not None]
+        return min((size_of([extent(numbers.spans())]) - numbers.count for numbers in sent), default=0)
 
     @property
     def may_use_shared_memory(self) -> bool:

@@ -285,7 +285,8 @@ def concurrent(members: Iterable[_Timed], side: Callable[[_Timed], Hashable]) ->
     for member in sorted(members, key=attrgetter("seen")):
         own = side(member)
         for key, others in running.items():
-            if key != own and (met := [other for other in others if other.together(member)]):
+            met: list[_Timed] = [other for other in others if other.together(member)] if key != own else []
+            if met:
                 found.update(dict.fromkeys([*met, member]))
                 running[key] = [max(met, key=attrgetter("last"))]  # the rest are found already
         running[own].append(member)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from itertools import chain
+from typing import cast
 
 from .. import scan, wire
 from ..payload.announced.catalogue import Catalogue
@@ -17,6 +18,10 @@ from .timing import follow_instances
 OVERTAKEN = SECOND // 10
 #: How many earlier participants with one prefix may still be running.
 RIVALS = 16
+
+
+def _source(sample: scan.Sample) -> scan.SourceAddress:
+    return cast(scan.SourceAddress, sample.source)
 
 
 def _process_marks(data: ParticipantData) -> tuple[object, ...]:
@@ -152,7 +157,7 @@ class Tracker:
         return listeners[0].stats if len(listeners) == 1 else None
 
     def sample(self, sample: scan.Sample) -> bool:
-        sender = self.by_stats[sample.source.stats]
+        sender = self.by_stats[_source(sample).stats]
         if sample.writer == entities.HANDSHAKE_WRITER:
             if message := security.parse_handshake(sample.payload):
                 at = Moment(sample.time, sample.frame)
@@ -220,7 +225,7 @@ class Tracker:
         prefix = data.guid_prefix or (sender.prefix if data.whole else None)
         if prefix is None:
             return False
-        at, source = Moment(sample.time, sample.frame), sample.source
+        at, source = Moment(sample.time, sample.frame), _source(sample)
         own = prefix == sender.prefix
         participant = self._owner(sample, sender, prefix, data.vendor_id)
         if participant.disposed and self._overtaken(sample, participant):
@@ -276,7 +281,7 @@ class Tracker:
         if _other_process(participant.data, data):
             return RestartEvidence("process", frames)
         # New locators are an update if the sequence number grew, or if they come from where the old ones came.
-        same_sender = sample.source.last_frame and sample.source in participant.source_addresses
+        same_sender = _source(sample).last_frame and _source(sample) in participant.source_addresses
         if (
             participant.heard_directly
             and sample.sn <= participant.announcement_sn

@@ -2,7 +2,7 @@
 
 from .. import scan
 from ..model import System
-from ..model.stalls import Stall
+from ..model.stalls import Stall as Stall
 
 
 def stall_of(system: System, proxy: scan.ReaderProxy, least: int) -> Stall | None:
