@@ -469,10 +469,11 @@ class Reader:
                 raise self.misfit("a union has no discriminator")
             outer = self.enter(self.member_size)
             self.origin, origin = self.at, self.origin
-        start: i64 = self.take(plan.key.size, 0)
-        label = self.ordinal(plan.key)
+        discriminator: Plan = plan.key
+        start: i64 = self.take(discriminator.size, 0)
+        label = self.ordinal(discriminator)
         self.at = start
-        members = {"_d": self.part("_d", plan.key, True)}
+        members = {"_d": self.part("_d", discriminator, True)}
         if mutable:
             self.leave(outer)
             if self.restores_alignment:

@@ -39,6 +39,10 @@ _LINE = re.compile(
 _BEFORE_COMMENT = re.compile(r"""(?:[^#"']|"[^"]*"|'[^']*'|["'])*""")
 
 
+#: Gives a type by its ROS name.
+Resolver = Callable[[str], Type]
+
+
 class Text(NamedTuple):
     """The lines that define one message."""
 
@@ -78,7 +82,7 @@ def split_interface(text: str, name: str) -> dict[str, Text]:
     return found
 
 
-def parse_message(text: Text, name: str, resolve: Callable[[str], Type]) -> Struct:
+def parse_message(text: Text, name: str, resolve: Resolver) -> Struct:
     """Build a message's type. `resolve` gives the types of its members, by their ROS names."""
     members: dict[str, Member] = {}
     constants = []
@@ -98,7 +102,7 @@ def parse_message(text: Text, name: str, resolve: Callable[[str], Type]) -> Stru
     return Struct(dds_name(name), fields, constants=tuple(constants))
 
 
-def _field_type(field: re.Match[str], within: str, resolve: Callable[[str], Type]) -> Type:
+def _field_type(field: re.Match[str], within: str, resolve: Resolver) -> Type:
     name, array = field["type"], field["array"]
     element: Type
     if name in ("string", "wstring"):

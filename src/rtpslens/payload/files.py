@@ -1,0 +1,219 @@
+"""Finds definitions in the files that the user names, in a sourced ROS 2 workspace, and among the standard types.
+
+A file in a folder is parsed only when a type in it is needed, so one that is not needed does no harm.
+"""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+
+from ..errors import InputError
+from . import standard
+from .announced.catalogue import Definition
+from .comparison import digest
+from .ros import interfaces
+from .ros.interfaces import PARTS, Text
+from .text_files import read_text
+from .types import MAX_DEPTH, Struct, Type, Union, UnusableType, validated
+
+_ENDINGS = tuple(f".{kind}" for kind in (*PARTS, "idl"))
+_IGNORE_MARKERS = {"COLCON_IGNORE", "AMENT_IGNORE", "CATKIN_IGNORE"}
+_ROS_NAME = re.compile(rf"\w+/({'|'.join(PARTS)})/\w+", re.ASCII)
+
+
+class Unknown(LookupError):
+    """No definition of a type, or of one of its parts, was found. The argument is that type's name."""
+
+
+def _files_under(root: Path) -> Iterator[Path]:
+    visited = set()
+    for folder, subfolders, names in os.walk(root, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in visited or (folder != str(root) and not _IGNORE_MARKERS.isdisjoint(names)):
+            subfolders.clear()
+            continue
+        visited.add(real)
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        for file in (Path(folder, name) for name in sorted(names) if name.endswith(_ENDINGS) and name[0] != "."):
+            # A build generates an .idl from each of the others.
+            if file.suffix != ".idl" or all(f"{file.stem}.{kind}" not in names for kind in PARTS):
+                yield file
+
+
+def _interface_name(file: Path) -> str:
+    """The package is what package.xml says, or else the name of the folder above msg/."""
+    folder = Path(os.path.abspath(file)).parent  # noqa: PTH100, since a link's own folder names the package
+    package = folder.parent.name if folder.name in PARTS else folder.name
+    for above in reversed((folder, *folder.parents[:2])):
+        manifest = above / "package.xml"
+        if manifest.is_file() and (name := re.search(r"<name>\s*(\w+)\s*</name>", read_text(manifest))):
+            package = name[1]
+    return "/".join((re.sub(r"\W", "_", package), file.suffix[1:], file.stem))
+
+
+class Definitions:
+    """`paths` are files, or folders to search. What they define comes before what is installed or standard."""
+
+    def __init__(self, paths: Sequence[Path] = ()) -> None:
+        self._interfaces: dict[str, list[Path]] = defaultdict(list)
+        self._idl_files: list[Path] = []
+        self._installed = [
+            Path(prefix, "share") for prefix in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) if prefix
+        ]
+        self._include_folders = [path if path.is_dir() else path.parent for path in paths] + self._installed
+        self._found: dict[tuple[str, str], Definition] = {}
+        self._idl: dict[Path, dict[str, Type]] = {}
+        self._open: list[str] = []
+        for path in paths:
+            self._add(path)
+        for path in paths:
+            if not path.is_dir():
+                self._check(path)
+
+    def _add(self, path: Path) -> None:
+        if not path.exists():
+            raise InputError(f"--msg-path: {path}: No such file or directory")
+        if not path.is_dir() and path.suffix not in _ENDINGS:
+            raise InputError(f"--msg-path: {path} is not a folder, nor a .msg, .srv, .action or .idl file")
+        if not (files := list(_files_under(path)) if path.is_dir() else [path]):
+            raise InputError(f"--msg-path: {path} holds no .msg, .srv, .action or .idl file")
+        for file in files:
+            (self._idl_files if file.suffix == ".idl" else self._interfaces[_interface_name(file)]).append(file)
+
+    def _check(self, file: Path) -> None:
+        """A file that the user names is needed, so its errors are told at once."""
+        if file.suffix == ".idl":
+            self._read_idl(file)
+            return
+        for name in self._texts(file, _interface_name(file)):
+            self._parsed(file, name, lambda part: Struct(part, []))
+
+    def find(self, wire_name: str) -> Iterator[Definition]:
+        """Yield the distinct definitions of a type, the likeliest first. Raises `Unknown` if there is none."""
+        name, seen, unknown = interfaces.ros_name(wire_name), set(), None
+        for release in standard.RELEASES if _ROS_NAME.fullmatch(name) else standard.RELEASES[:1]:
+            try:
+                definition = self._definition(wire_name, release)
+            except Unknown as error:
+                unknown = unknown or error
+                continue
+            if (hashed := digest(definition.type)) not in seen:
+                seen.add(hashed)
+                yield definition
+        if unknown and not seen:
+            raise unknown
+
+    def _definition(self, name: str, release: str) -> Definition:
+        if (name, release) not in self._found:
+            if name in self._open or len(self._open) >= MAX_DEPTH:
+                raise InputError(f"--msg-path: {name} contains itself, or nests deeper than {MAX_DEPTH}")
+            self._open.append(name)
+            try:
+                self._found[name, release] = self._looked_up(name, release)
+            finally:
+                self._open.pop()
+        return self._found[name, release]
+
+    def _looked_up(self, given: str, release: str) -> Definition:
+        name = interfaces.ros_name(given)
+        is_ros = bool(_ROS_NAME.fullmatch(name))
+        interface = interfaces.interface_of(name) if is_ros else ""
+        resolve = partial(self._part, release=release)
+        own = [self._parsed(file, name, resolve) for file in self._interfaces.get(interface, ())]
+        if found := [each for each in own if each] or self._in_idl(given) or self._in_idl(name.replace("/", "::")):
+            return _agreed(name if is_ros else given, found)
+        if not is_ros:
+            raise Unknown(given)
+        for share in self._installed:
+            file = share / f"{interface}.{name.split('/')[1]}"
+            if file.is_file() and (installed := self._parsed(file, name, resolve)):
+                return installed
+            file = file.with_suffix(".idl")
+            if file.is_file() and (installed := self._declared(file, name.replace("/", "::"))):
+                return installed
+        if text := standard.text_of(name, release):
+            return Definition(interfaces.parse_message(text, name, resolve), "ROS 2's standard types")
+        raise Unknown(name)
+
+    def _part(self, name: str, release: str) -> Type:
+        return self._definition(name, release).type
+
+    def _texts(self, file: Path, interface: str) -> dict[str, Text]:
+        try:
+            return interfaces.split_interface(read_text(file), interface)
+        except UnusableType as error:
+            raise InputError(f"{file} is not a valid {file.suffix} file: {error}") from None
+
+    def _parsed(self, file: Path, name: str, resolve: interfaces.Resolver) -> Definition | None:
+        text = self._texts(file, interfaces.interface_of(name)).get(name)
+        try:
+            return text and Definition(validated(interfaces.parse_message(text, name, resolve)), str(file))
+        except UnusableType as error:
+            raise InputError(f"{file} is not a valid {file.suffix} file: {error}") from None
+
+    @cached_property
+    def _mentions(self) -> dict[str, list[Path]]:
+        """The IDL files that may declare a type, by its name without modules."""
+        mentions = defaultdict(list)
+        for file in self._idl_files:
+            try:
+                text = read_text(file)
+            except InputError:
+                continue
+            declared = re.findall(r"\b(?:struct|union)\s+_?(\w+)|\btypedef\s+[\w:]+\s+_?(\w+)\s*;", text)
+            for name in {"".join(groups) for groups in declared}:
+                mentions[name].append(file)
+        return mentions
+
+    def _in_idl(self, name: str) -> list[Definition]:
+        """An application may register a type without its modules. That name does if no type has it in full."""
+        name = name.removeprefix("::")
+        short = name.rpartition("::")[2]
+        files = list(
+            dict.fromkeys([*self._mentions.get(short, ()), *(file for file in self._idl_files if file in self._idl)])
+        )
+        exact = [found for file in files if (found := self._declared(file, name))]
+        if exact or short != name:
+            return exact
+        inside = ((file, each) for file in files for each in self._read_idl(file) if each.endswith(f"::{name}"))
+        return [found for file, each in inside if (found := self._declared(file, each))]
+
+    def _declared(self, file: Path, name: str) -> Definition | None:
+        kind = self._read_idl(file).get(name)
+        try:
+            return Definition(validated(kind), str(file)) if kind else None
+        except (UnusableType, RecursionError) as error:
+            raise InputError(f"{file}: {name} cannot be used: {error}") from None
+
+    def _read_idl(self, file: Path) -> dict[str, Type]:
+        from .idl.reader import read_idl  # Lark is slow to load
+
+        if file not in self._idl:
+            self._idl[file] = {}  # a name that the file lacks is not looked for in it again
+            try:
+                self._idl[file] = read_idl(file, self._include_folders, self._elsewhere)
+            except InputError:
+                del self._idl[file]
+                raise
+        return self._idl[file]
+
+    def _elsewhere(self, name: str) -> Struct | Union | None:
+        """ROS 2's IDL includes files that a build generates, so a user's folder seldom has them."""
+        try:
+            ros_name = interfaces.ros_name(name)
+            return self._definition(ros_name, standard.RELEASES[0]).type if _ROS_NAME.fullmatch(ros_name) else None
+        except Unknown:
+            return None
+
+
+def _agreed(name: str, found: list[Definition]) -> Definition:
+    first, *others = found
+    if other := next((each for each in others if digest(each.type) != digest(first.type)), None):
+        raise InputError(
+            f"--msg-path: {first.source} and {other.source} define {name} differently. "
+            "Give only the one that the programs were built from."
+        )
+    return first

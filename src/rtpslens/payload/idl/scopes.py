@@ -1,0 +1,105 @@
+"""The names that an IDL file declares, and the values of its constant expressions."""
+
+import codecs
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from lark import Token
+
+from ...errors import InputError
+from .preprocessor import Preprocessed
+
+_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "|": operator.or_,
+    "^": operator.xor,
+    "&": operator.and_,
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": lambda a, b: a // b if isinstance(a + b, int) else a / b,
+    "%": operator.mod,
+}
+_PREFIXES: dict[str, Callable[[Any], Any]] = {"+": operator.pos, "-": operator.neg, "~": operator.invert}
+_BOOLEANS = {"TRUE": 1, "FALSE": 0}
+
+
+def identifier(token: str) -> str:
+    """A leading underscore only keeps a name from being a keyword."""
+    return "::".join(part.removeprefix("_") for part in token.split("::"))
+
+
+def _number(text: str) -> int | float:
+    if text[:2].lower() == "0x":
+        return int(text.rstrip("uUlL"), 16)
+    digits = text.rstrip("dDfFuUlL")
+    return int(digits, 8 if digits.startswith("0") else 10) if digits.isdigit() else float(digits)
+
+
+class Scopes:
+    def __init__(self, source: Preprocessed) -> None:
+        self.source = source
+        self.declared: dict[str, Any] = {}
+        """Types and the values of constants, by their names with their modules."""
+        self.modules: list[str] = []
+
+    def error(self, token: Token, problem: str) -> InputError:
+        return self.source.places[(token.line or 1) - 1].error(problem)
+
+    def qualified(self, token: str) -> str:
+        return "::".join([*self.modules, identifier(token)])
+
+    def find(self, token: str) -> Any:
+        """Look a name up from the innermost module outwards. None if it is not declared."""
+        name = identifier(token)
+        depths = [0] if name.startswith("::") else range(len(self.modules), -1, -1)
+        names = ("::".join([*self.modules[:depth], name.removeprefix("::")]) for depth in depths)
+        return next((self.declared[each] for each in names if each in self.declared), None)
+
+    def undeclared(self, token: Token) -> InputError:
+        missing = self.source.missing
+        why = f"; the included {missing[0]} was not found, so give its folder with --msg-path" if missing else ""
+        return self.error(token, f"{token} is not declared{why}")
+
+    def integer(self, expression: Any, least: int = 0, most: int = 2**31 - 1) -> int:
+        value = self.value(expression)
+        if not isinstance(value, int) or not least <= value <= most:
+            raise self.error(_first_token(expression), f"{value!r} is not a whole number from {least:,} to {most:,}")
+        return value
+
+    def value(self, expression: Any) -> Any:
+        try:
+            value = self._evaluated(expression)
+        except (ArithmeticError, TypeError, ValueError):
+            raise self.error(_first_token(expression), "this expression has no value") from None
+        if isinstance(value, int) and value.bit_length() > 64:
+            raise self.error(_first_token(expression), "this number needs more than 64 bits")
+        return value
+
+    def _evaluated(self, expression: Any) -> Any:
+        form, parts = expression.data, expression.children
+        if form == "number":
+            return _number(parts[0])
+        if form == "character":
+            character = parts[0].removeprefix("L")[1:-1]
+            return ord(codecs.decode(character, "unicode_escape") if len(character) > 1 else character)
+        if form == "text":
+            return "".join(part.removeprefix("L")[1:-1] for part in parts)
+        if form == "constant":
+            value = _BOOLEANS.get(parts[0].upper()) if (found := self.find(parts[0])) is None else found
+            if not isinstance(value, (int, float, str)):
+                raise self.undeclared(parts[0])
+            return value
+        if form == "prefixed":
+            return _PREFIXES[parts[0]](self.value(parts[1]))
+        left, right = self.value(parts[0]), self.value(parts[-1])
+        if isinstance(left, str) or isinstance(right, str):
+            raise TypeError
+        if form == "binary":
+            return _OPERATORS[parts[1]](left, right)
+        return left << min(right, 65) if form == "shift_left" else left >> right
+
+
+def _first_token(tree: Any) -> Token:
+    token: Token = next(tree.scan_values(lambda value: isinstance(value, Token)))
+    return token

@@ -1,0 +1,85 @@
+"""Chooses the definition by which a writer's samples are decoded."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..wire import EndpointData, ros, vendors
+from .announced.catalogue import Catalogue, Definition, ros_type_hash
+from .cdr import Misfit, Span
+from .comparison import differences
+from .decoder import ROS_ENCODING, Decoder
+from .files import Definitions, Unknown
+from .ros.descriptions import type_hash
+from .types import Struct
+
+
+class WriterType:
+    """The definitions that a writer's type may have. A sample is decoded by the first that it fits."""
+
+    def __init__(self, name: str, definitions: list[Definition], encoding: vendors.Encoding, problem: str) -> None:
+        self.name, self.definitions, self.encoding = name, definitions, encoding
+        self.problem = problem
+        """Why there is no definition."""
+        self._decoders = [Decoder(definition.type, encoding) for definition in definitions]
+
+    @property
+    def definition(self) -> Definition | None:
+        """The one that fitted last, or else the likeliest."""
+        return self.definitions[0] if self.definitions else None
+
+    def decode(
+        self, payload: bytes, wanted: Any = True, skip: int = 0, for_json: bool = False, spans: list[Span] | None = None
+    ) -> dict[str, Any]:
+        """Return a sample's value, as `Decoder.decode` does, or raise `Misfit` with a sentence for the user."""
+        problem = self.problem
+        for index, decoder in enumerate(self._decoders):
+            try:
+                value = decoder.decode(payload, wanted, skip=skip, for_json=for_json, spans=spans)
+            except Misfit as misfit:
+                problem = problem or f"it does not fit {self.name} from {self.definitions[index].source}: {misfit}"
+                continue
+            if index:
+                self._decoders.insert(0, self._decoders.pop(index))
+                self.definitions.insert(0, self.definitions.pop(index))
+            return value
+        raise Misfit(problem)
+
+
+class TypeLibrary:
+    """All the sources of definitions. `paths` are the files and folders that the user gave."""
+
+    def __init__(self, paths: Sequence[Path] = ()) -> None:
+        self._files = Definitions(paths)
+        self._types: dict[tuple[object, ...], WriterType] = {}
+
+    def type_of(self, endpoint: EndpointData, vendor_id: bytes, catalogue: Catalogue) -> WriterType:
+        """Raises `InputError` if a file that is needed for the type is faulty."""
+        announced, hashed = catalogue.definition(endpoint), ros_type_hash(endpoint)
+        key = endpoint.type, vendor_id, announced, hashed
+        if key not in self._types:
+            ros_name = ros.ros_type(endpoint.type or "")
+            refusals: list[str] = []
+            local = list(self._local(endpoint.type or "", None if ros_name else announced, hashed, refusals))
+            definitions = [*local, announced] if announced else local
+            encoding = ROS_ENCODING if ros_name else vendors.of(vendor_id).encoding
+            problem = "" if definitions else refusals[0]
+            self._types[key] = WriterType(ros_name or endpoint.type or "", definitions, encoding, problem)
+        return self._types[key]
+
+    def _local(
+        self, name: str, announced: Definition | None, hashed: str | None, refusals: list[str]
+    ) -> Iterator[Definition]:
+        """Yield the definitions from files that the writer's announcement does not refute."""
+        try:
+            for definition in self._files.find(name):
+                which = f"{ros.ros_type(name) or name} from {definition.source} is not the writer's type"
+                found = differences(announced.type, definition.type) if announced else []
+                if hashed and not (isinstance(definition.type, Struct) and type_hash(definition.type) == hashed):
+                    refusals.append(f"{which}: its hash is not the announced one; give the right one with --msg-path")
+                elif not any(difference.moves_bytes for difference in found):
+                    yield definition
+                    if hashed:
+                        return
+        except Unknown as unknown:
+            refusals.append(f"{unknown.args[0]} is not known; give its definition with --msg-path")
