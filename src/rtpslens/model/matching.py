@@ -1,13 +1,16 @@
-"""Whether a writer and a reader match (DDS 1.4, section 2.2.3; XTypes 1.3, section 7.6.3)."""
+"""Whether a writer and a reader match (DDS 1.4, section 2.2.3). Each side's vendor judges, and both must agree."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
-from functools import lru_cache
-from typing import Any
+from functools import cached_property
+from typing import Any, Protocol
 
-from ..wire import Qos, discovery
-from .participants import Endpoint
+from .. import scan
+from ..wire import discovery, entities, vendors
+from ..wire.vendors import Matching
+from .participants import SECOND, Endpoint, Participant
+from .types import type_verdict
 
 
 def _at_least(*order: str) -> Callable[[str, str], bool]:
@@ -36,20 +39,69 @@ POLICIES: dict[str, Callable[[Any, Any], bool]] = {
 }
 
 
-@lru_cache(maxsize=1024)
-def unmet_policies(offered: Qos, requested: Qos) -> tuple[str, ...]:
-    return tuple(name for name, met in POLICIES.items() if not met(getattr(offered, name), getattr(requested, name)))
+def rules_of(endpoint: Endpoint) -> Matching:
+    return vendors.of(endpoint.participant.vendor_id).matching
 
 
-def share_partition(offered: Qos, requested: Qos) -> bool:
-    def is_pattern(name: str) -> bool:
-        return any(character in name for character in "*?[")
+def policy_as_read(endpoint: Endpoint, policy: str, judge: Endpoint) -> Any:
+    """Return an endpoint's policy as the judge's vendor reads it. Vendors that write durations differently misread."""
+    assert endpoint.data and judge.data
+    value = getattr(endpoint.qos, policy)
+    one_vendor = endpoint.participant.vendor_id == judge.participant.vendor_id
+    alike = one_vendor or endpoint.data.nanosecond_durations == judge.data.nanosecond_durations
+    if alike or policy not in discovery.DURATIONS or value is None:
+        return value
+    return discovery.as_nanoseconds(value) if judge.data.nanosecond_durations else discovery.as_fraction(value)
 
-    return any(
-        (not is_pattern(a) and fnmatchcase(a, b)) or (not is_pattern(b) and fnmatchcase(b, a))
-        for a in offered.partitions or ("",)
-        for b in requested.partitions or ("",)
+
+def _refuses(judge: Endpoint, writer: Endpoint, reader: Endpoint, policy: str) -> bool:
+    rules = rules_of(judge)
+    if policy in rules.untested_policies:
+        return False
+    offered, requested = policy_as_read(writer, policy, judge), policy_as_read(reader, policy, judge)
+    if policy == "representations" and rules.any_representation:
+        return set(offered).isdisjoint(requested)
+    if policy == "disable_positive_acks" and writer.participant.vendor_id != reader.participant.vendor_id:
+        return False  # each vendor has its own parameter
+    return not POLICIES[policy](offered, requested)
+
+
+def broken_policies(writer: Endpoint, reader: Endpoint) -> tuple[str, ...]:
+    """Return the policies for which either vendor refuses the pair: fields of `Qos`, and `compression`."""
+    assert writer.data and reader.data
+    judges = (writer,) if writer.participant.vendor_id == reader.participant.vendor_id else (writer, reader)
+    broken = [name for name in POLICIES if any(_refuses(judge, writer, reader, name) for judge in judges)]
+    return (*broken, "compression") if writer.data.compression & ~reader.data.compression else tuple(broken)
+
+
+def overlooked_policies(writer: Endpoint, reader: Endpoint) -> tuple[str, ...]:
+    """Return the standard policies that the pair breaks, and that neither vendor tests."""
+    untested = rules_of(writer).untested_policies & rules_of(reader).untested_policies - {"disable_positive_acks"}
+    return tuple(
+        name
+        for name, is_met in POLICIES.items()
+        if name in untested and not is_met(getattr(writer.qos, name), getattr(reader.qos, name))
     )
+
+
+def share_partition(writer: Endpoint, reader: Endpoint, judge: Endpoint) -> bool:
+    assert writer.qos and reader.qos
+    rules, data = rules_of(judge), judge.participant.data
+    offered, requested = writer.qos.partitions, reader.qos.partitions
+    if not (offered and requested) and not rules.patterns_match_default(data.version_numbers if data else ()):
+        return "" in (offered or requested or ("",))
+
+    def is_pattern(name: str) -> bool:
+        return any(character in name for character in rules.wildcards)
+
+    def fits(name: str, pattern: str) -> bool:
+        if not is_pattern(pattern):
+            return name == pattern
+        if is_pattern(name) and not rules.patterns_match_patterns:
+            return False
+        return fnmatchcase(name, pattern if "[" in rules.wildcards else pattern.replace("[", "[[]"))
+
+    return any(fits(a, b) or fits(b, a) for a in offered or ("",) for b in requested or ("",))
 
 
 def same_domain(writer: Endpoint, reader: Endpoint) -> bool | None:
@@ -60,3 +112,96 @@ def same_domain(writer: Endpoint, reader: Endpoint) -> bool | None:
     if a.domain is None or b.domain is None:
         return None
     return a.domain == b.domain and not (a.data and b.data and a.data.domain_tag != b.data.domain_tag)
+
+
+def rejected_announcement(writer: Endpoint, reader: Endpoint) -> Endpoint | None:
+    """Return the side whose announcement the other's vendor drops, for a parameter that it must and cannot understand."""
+    for sender, receiver in ((writer, reader), (reader, writer)):
+        remote = sender.participant is not receiver.participant
+        if remote and sender.data and sender.data.unknown_parameter and rules_of(receiver).drops_unknown_parameters:
+            return sender
+    return None
+
+
+def obstacles(writer: Endpoint, reader: Endpoint) -> tuple[str, ...] | None:
+    """Return what keeps a pair from matching, as `Pairing.obstacles` lists it, by the announcements alone.
+
+    Another domain or partition is a deliberate separation, so nothing further is compared across one.
+    """
+    if not (writer.qos and reader.qos) or (same := same_domain(writer, reader)) is None:
+        return None
+    if not same:
+        return ("domain",)
+    if not (share_partition(writer, reader, writer) and share_partition(writer, reader, reader)):
+        return ("partition",)
+    plain = entities.is_user(writer.entity) and entities.is_user(reader.entity)
+    other_key = plain and entities.is_keyed(writer.entity) != entities.is_keyed(reader.entity)
+    verdict = type_verdict(writer, reader)
+    tests = {
+        "announcement": rejected_announcement(writer, reader),
+        "type": verdict and verdict.obstacle == "type",
+        "type-id": verdict and verdict.obstacle == "type-id" and not other_key,
+        "key": other_key,
+        "qos": broken_policies(writer, reader),
+    }
+    return tuple(name for name, fails in tests.items() if fails) or (None if verdict else ())
+
+
+class _Delivery(Protocol):
+    proxy: scan.ReaderProxy | None
+    destinations: list[scan.WriterDestination]
+
+    @property
+    def is_proved(self) -> bool: ...
+
+
+class MatchEvidence:
+    """What the traffic between endpoints shows of their matching. `deliveries` is by writer, then by reader."""
+
+    def __init__(self, deliveries: Mapping[Endpoint, Mapping[Endpoint, _Delivery]]) -> None:
+        self._deliveries = deliveries
+
+    def _between(self, writers: list[Endpoint], readers: list[Endpoint]) -> list[_Delivery]:
+        wanted = set(readers)
+        sent = (self._deliveries.get(writer, {}) for writer in writers)
+        return [to[reader] for to in sent for reader in to.keys() & wanted]
+
+    def have_matched(self, writers: list[Endpoint], readers: list[Endpoint], reader_may_refuse: bool = False) -> bool:
+        """Return whether a pair matched. Data that was sent proves the writer's side, and an answer both."""
+        return any(
+            bool(delivery.proxy and delivery.proxy.answered) if reader_may_refuse else delivery.is_proved
+            for delivery in self._between(writers, readers)
+        )
+
+    @cached_property
+    def _talking(self) -> set[frozenset[Participant]]:
+        return {
+            frozenset((writer.participant, reader.participant))
+            for writer, sent in self._deliveries.items()
+            for reader, delivery in sent.items()
+            if delivery.proxy and delivery.proxy.answered
+        }
+
+    def _has_refused(self, judge: Endpoint, writers: list[Endpoint], readers: list[Endpoint]) -> bool:
+        """A reliable endpoint greets each peer that it matches. The capture must show that for the two's other topics."""
+        writer, reader = writers[0], readers[0]
+        together = min(writer.last, reader.last).time - max(writer.seen, reader.seen).time
+        if not (reader.qos and reader.qos.reliability == "reliable" and together > SECOND):
+            return False
+        greeted = any(each.destinations if judge is writer else each.proxy for each in self._between(writers, readers))
+        return not greeted and frozenset((writer.participant, reader.participant)) in self._talking
+
+    def settled(self, writers: list[Endpoint], readers: list[Endpoint]) -> tuple[str, ...] | None:
+        """Return the `obstacles` between endpoints that are alike, with the traffic deciding what they leave open."""
+        writer, reader = writers[0], readers[0]
+        found = obstacles(writer, reader)
+        two_vendors = writer.participant.vendor_id != reader.participant.vendor_id
+        if found in (("partition",), ("type-id",)):  # these change with versions that announcements do not give
+            return () if self.have_matched(writers, readers, two_vendors) else found
+        if found is None and writer.qos and reader.qos and same_domain(writer, reader):
+            judge = verdict.judge if (verdict := type_verdict(writer, reader)) else reader
+            if self.have_matched(writers, readers, two_vendors and judge is reader):
+                return ()
+            if self._has_refused(judge, writers, readers):
+                return ("type-id",)
+        return found

@@ -4,6 +4,7 @@
 RULES = (
     "domain-mismatch",
     "partition-mismatch",
+    "announcement-rejected",
     "type-mismatch",
     "key-mismatch",
     "qos-incompatible",

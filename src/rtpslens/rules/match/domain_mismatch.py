@@ -17,9 +17,10 @@ from collections.abc import Iterator
 
 from ...common.wording import listed
 from ...model import Participant, System
+from ...model.pairings import Pairing
 from ...wire import ros
-from ..base import Problem, concurrent, first_frames, grouped
-from .mismatches import blocked_by, mismatches, starved
+from ..base import Problem, announcements, concurrent, grouped
+from .mismatches import mismatches, starved
 
 FIX = "If they should talk, give both the same domain id (ROS_DOMAIN_ID) and tag, then run `ros2 daemon stop`."
 
@@ -29,27 +30,28 @@ def _domain(participant: Participant) -> str:
     return f"domain {participant.domain}" + (f' with tag "{tag}"' if tag else "")
 
 
+def _is_divided(system: System, pairing: Pairing) -> bool:
+    writer, reader = pairing.writers[0], pairing.readers[0]
+    if pairing.obstacles != ("domain",) or reader.topic in ros.COMMON_TOPICS:
+        return False
+    process = system.process_of.get(reader.participant)
+    return process is None or process is not system.process_of.get(writer.participant)
+
+
 def check(system: System) -> Iterator[Problem]:
-    named = set()
-    for mismatch in mismatches(system, blocked_by("domain")):
-        writer, reader = mismatch.writers[0], mismatch.readers[0]
-        assert reader.topic
-        served = any(p.obstacles != ("domain",) and reader in p.readers for p in system.pairings[reader.topic])
-        process = system.process_of.get(reader.participant)
-        if (
-            served
-            or reader.topic in ros.COMMON_TOPICS
-            or (process and process is system.process_of.get(writer.participant))
-        ):
-            continue
-        message = (
-            f"cannot meet: it is written in {_domain(writer.participant)}, and read in {_domain(reader.participant)}."
+    named: set[Participant] = set()
+    for mismatch in mismatches(
+        system, lambda pairing: _is_divided(system, pairing), lambda each: starved(system, each)
+    ):
+        written, read = (
+            listed(_domain(each.participant) for each in side) for side in (mismatch.writers, mismatch.readers)
         )
-        alone = starved(system, mismatch)
-        named |= {writer.participant, reader.participant}
-        yield mismatch.problem(
-            "warning" if alone else "info", message + " The reader has no other writer." * alone, FIX
-        )
+        message = f"cannot meet: it is written in {written}, and read in {read}."
+        named.update(endpoint.participant for endpoint in (*mismatch.writers, *mismatch.readers))
+        if starved(system, mismatch):
+            yield mismatch.problem("warning", f"{message} The reader has no other writer.", FIX)
+        else:
+            yield mismatch.problem("info", message, FIX)
     known = [
         participant
         for participant in system.participants
@@ -62,4 +64,4 @@ def check(system: System) -> Iterator[Problem]:
         message = f"{listed(f'{participant.label} is alone in {_domain(participant)}' for participant in loners)}."
         if shared := [_domain(participants[0]) for participants in domains if len(participants) > 1]:
             message += f" Others share {listed(shared)}."
-        yield Problem("info", loners, list(first_frames(loners)), message, FIX)
+        yield Problem("info", loners, announcements(loners), message, FIX)

@@ -1,16 +1,17 @@
 """What the rules on endpoints that do not match have in common."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
 from ...common.wording import listed
 from ...model import Endpoint, System
+from ...model.matching import MatchEvidence
 from ...model.pairings import Pairing
-from ..base import Problem, Severity, concurrent, first_frames
+from ..base import Problem, Severity, announcements, concurrent, grouped
 
 
 class Mismatch(NamedTuple):
-    """Writers that are alike, and readers that are alike, which were alive together."""
+    """Writers and readers of one topic that were alive together. The first of each are a pair that shows the fault."""
 
     writers: list[Endpoint]
     readers: list[Endpoint]
@@ -21,25 +22,38 @@ class Mismatch(NamedTuple):
     def who(self) -> str:
         def side(endpoints: list[Endpoint]) -> str:
             names = listed((endpoint.owner for endpoint in endpoints), 2)
-            return f"{endpoints[0].kind}{'s' * (len(endpoints) > 1)} in {names}"
+            return f"{endpoints[0].kind}{'s' if len(endpoints) > 1 else ''} in {names}"
 
         return f"On {self.writers[0].topic_name}, the {side(self.writers)} and the {side(self.readers)}"
 
     def problem(self, severity: Severity, message: str, fix: str, details: list[str] | None = None) -> Problem:
         if self.talking:
             severity, message = "info", f"{message} They exchange data all the same."
-        frames = list(first_frames([self.writers[0], self.readers[0]]))
-        return Problem(severity, [*self.writers, *self.readers], frames, f"{self.who} {message}", fix, details or ())
+        evidence = announcements([self.writers[0], self.readers[0]])
+        return Problem(severity, [*self.writers, *self.readers], evidence, f"{self.who} {message}", fix, details or ())
 
 
-def mismatches(system: System, wanted: Callable[[Pairing], bool]) -> Iterator[Mismatch]:
-    for pairing in (pairing for pairings in system.pairings.values() for pairing in pairings if wanted(pairing)):
-        met = concurrent([*pairing.writers, *pairing.readers], lambda endpoint: endpoint.kind)
-        writers, readers = ([e for e in met if e.kind == kind] for kind in ("writer", "reader"))
-        if met:
-            theirs = set(readers)
-            talking = any(d.reader in theirs and d.is_proved for w in writers for d in system.deliveries[w].values())
-            yield Mismatch(writers, readers, talking)
+def _of(system: System, pairing: Pairing) -> Mismatch | None:
+    met = concurrent([*pairing.writers, *pairing.readers], lambda endpoint: endpoint.kind)
+    writers, readers = ([endpoint for endpoint in met if endpoint.kind == kind] for kind in ("writer", "reader"))
+    two_vendors = pairing.writers[0].participant.vendor_id != pairing.readers[0].participant.vendor_id
+    return (
+        Mismatch(writers, readers, MatchEvidence(system.deliveries).have_matched(writers, readers, two_vendors))
+        if met
+        else None
+    )
+
+
+def mismatches(
+    system: System, wanted: Callable[[Pairing], bool], cause: Callable[[Mismatch], Hashable] = id
+) -> Iterator[Mismatch]:
+    """Yield the wanted pairings. Those of one topic that have the same `cause` are joined into one."""
+    for pairings in system.pairings.values():
+        found = [mismatch for pairing in pairings if wanted(pairing) and (mismatch := _of(system, pairing))]
+        for alike in grouped(found, lambda mismatch: (mismatch.talking, cause(mismatch))):
+            writers = dict.fromkeys(writer for mismatch in alike for writer in mismatch.writers)
+            readers = dict.fromkeys(reader for mismatch in alike for reader in mismatch.readers)
+            yield Mismatch(list(writers), list(readers), alike[0].talking)
 
 
 def blocked_by(obstacle: str) -> Callable[[Pairing], bool]:
@@ -47,11 +61,7 @@ def blocked_by(obstacle: str) -> Callable[[Pairing], bool]:
 
 
 def starved(system: System, mismatch: Mismatch) -> bool:
-    """Whether the readers have no writer on their own side, and the capture would have shown one."""
-    reader = mismatch.readers[0]
-    assert reader.topic
-    for pairing in system.pairings[reader.topic]:
-        if pairing.obstacles not in (("domain",), ("partition",)) and reader in pairing.readers:
-            return False
-    waited = min(reader.last, mismatch.writers[0].last).time - max(reader.seen, mismatch.writers[0].seen).time
+    """For readers with no writer on their side of a domain or a partition: whether the capture would have shown one."""
+    writer, reader = mismatch.writers[0], mismatch.readers[0]
+    waited = min(reader.last, writer.last).time - max(reader.seen, writer.seen).time
     return waited > 0 and system.coverage.knows_all("writer", reader.participant.domain)

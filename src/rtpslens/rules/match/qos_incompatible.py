@@ -1,27 +1,31 @@
 """A reader requests more than a writer of its topic offers, so the two do not match.
 
 **On the wire.** Their announcements break a rule of request and offer: reliability, durability, deadline, latency
-budget, liveliness, ownership, destination order, presentation, data representation, or Fast DDS's disabled positive
-ACKs. A policy that is not announced has the wire's default: a writer is reliable, a reader is best effort.
+budget, liveliness, ownership, destination order, presentation, data representation, Fast DDS's disabled positive
+ACKs, or Connext's compression. A policy that is not announced has the wire's default: a writer is reliable, a reader
+is best effort. OpenDDS and Dust write durations in nanoseconds, which they and the other vendors misread in each other.
 
 **Why it matters.** The topic is listed, and no message comes.
 
 **Not reported.** An offer that is stronger than the request, an announcement that was cut short, endpoints in
 different domains or partitions, or never alive together.
 
-**Severity.** Error. Info if they exchange data all the same, or if both are Fast DDS and it does not test the policy.
+**Severity.** Error. Info if they exchange data all the same, or if neither vendor tests the policy: Fast DDS does not
+test latency budget, destination order or presentation, and OpenDDS does not test destination order.
 
 **Fix.** Weaken the request or strengthen the offer.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from ...common.wording import listed
 from ...model import Endpoint, System
-from ...model.pairings import Pairing, broken_policies, is_tolerated
+from ...model.matching import POLICIES, broken_policies, overlooked_policies, rules_of
+from ...model.pairings import Pairing
 from ...wire import Pid, vendors
+from ...wire.discovery import DURATIONS
 from ..base import Problem
-from .mismatches import mismatches
+from .mismatches import Mismatch, blocked_by, mismatches
 
 _PIDS = {
     "liveliness_lease": Pid.LIVELINESS,
@@ -29,12 +33,13 @@ _PIDS = {
     "coherent_access": Pid.PRESENTATION,
     "ordered_access": Pid.PRESENTATION,
     "representations": Pid.DATA_REPRESENTATION,
+    "compression": Pid.DATA_REPRESENTATION,
     "disable_positive_acks": 0x8005,
 }
 
 
 def qos_text(value: object) -> str:
-    """A policy's value as people say it."""
+    """Return a policy's value as people say it."""
     if isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, (tuple, list)):
@@ -42,34 +47,64 @@ def qos_text(value: object) -> str:
     return "infinite" if value is None else f"{value:g} s" if isinstance(value, float) else str(value).replace("_", " ")
 
 
+def _value(endpoint: Endpoint, policy: str) -> str:
+    assert endpoint.data
+    if policy != "compression":
+        return qos_text(getattr(endpoint.qos, policy))
+    algorithms = enumerate(rules_of(endpoint).compression)
+    return qos_text([name for bit, name in algorithms if endpoint.data.compression >> bit & 1])
+
+
 def _shown(endpoint: Endpoint, policy: str) -> str:
     assert endpoint.data
     pid = _PIDS.get(policy) or Pid[policy.upper()]
-    is_default = all(parameter.pid != pid for parameter in endpoint.data.parameters)
-    return qos_text(getattr(endpoint.qos, policy)) + " (default)" * is_default
+    is_announced = any(parameter.pid == pid for parameter in endpoint.data.parameters)
+    return _value(endpoint, policy) if is_announced else f"{_value(endpoint, policy)} (default)"
 
 
-def _breaks(pairing: Pairing) -> bool:
-    compared = pairing.obstacles not in (None, ("domain",), ("partition",))
-    return compared and bool(broken_policies(pairing.writers[0], pairing.readers[0]))
+def _rows(writer: Endpoint, reader: Endpoint, policies: tuple[str, ...]) -> list[str]:
+    return [
+        f"{policy.replace('_', ' ')}: offered {_shown(writer, policy)}, requested {_shown(reader, policy)}"
+        for policy in policies
+    ]
+
+
+def _fix(writer: Endpoint, reader: Endpoint, policy: str) -> str:
+    if policy in DURATIONS and POLICIES[policy](getattr(writer.qos, policy), getattr(reader.qos, policy)):
+        return (
+            f"These vendors misread each other's parts of a second: give {policy.replace('_', ' ')} in whole seconds."
+        )
+    if policy == "compression" and not rules_of(reader).compression:
+        return f"Turn the writer's compression off: {reader.participant.stack} cannot read it."
+    fix = f"Set the writer's {policy.replace('_', ' ')} to {_value(reader, policy)},"
+    fix += f" or the reader's to {_value(writer, policy)}."
+    if policy == "representations" and writer.participant.vendor_id == vendors.OPENDDS:
+        fix += " OpenDDS writers default to XCDR2, and ROS 2 readers need XCDR1."
+    return fix
+
+
+def _cause(mismatch: Mismatch) -> Hashable:
+    """Durations can differ for every endpoint, so their values do not make separate findings."""
+    writer, reader = mismatch.writers[0], mismatch.readers[0]
+    policies = broken_policies(writer, reader) or overlooked_policies(writer, reader)
+    return policies, *_rows(writer, reader, tuple(policy for policy in policies if policy not in DURATIONS))
+
+
+def _is_overlooked(pairing: Pairing) -> bool:
+    return pairing.obstacles == () and bool(overlooked_policies(pairing.writers[0], pairing.readers[0]))
 
 
 def check(system: System) -> Iterator[Problem]:
-    for mismatch in mismatches(system, _breaks):
+    for mismatch in mismatches(system, blocked_by("qos"), _cause):
         writer, reader = mismatch.writers[0], mismatch.readers[0]
         policies = broken_policies(writer, reader)
-        rows = [f"{p.replace('_', ' ')}: offered {_shown(writer, p)}, requested {_shown(reader, p)}" for p in policies]
-        fix = " ".join(
-            f"Set the writer's {policy.replace('_', ' ')} to {qos_text(getattr(reader.qos, policy))},"
-            f" or the reader's to {qos_text(getattr(writer.qos, policy))}."
-            for policy in policies
-        )
-        if "representations" in policies and writer.participant.vendor_id == vendors.OPENDDS:
-            fix += " OpenDDS writers default to XCDR2, and ROS 2 readers need XCDR1."
-        if is_tolerated(writer, reader):
-            names = listed(policy.replace("_", " ") for policy in policies)
-            yield mismatch.problem(
-                "info", f"disagree on {names}. Fast DDS does not test that; other vendors do.", fix, rows
-            )
-        else:
-            yield mismatch.problem("error", f"do not match. {'; '.join(rows).capitalize()}.", fix)
+        rows = "; ".join(_rows(writer, reader, policies))
+        fix = " ".join(_fix(writer, reader, policy) for policy in policies)
+        yield mismatch.problem("error", f"do not match. {rows[:1].upper()}{rows[1:]}.", fix)
+    for mismatch in mismatches(system, _is_overlooked, _cause):
+        writer, reader = mismatch.writers[0], mismatch.readers[0]
+        policies = overlooked_policies(writer, reader)
+        names = listed(policy.replace("_", " ") for policy in policies)
+        message = f"disagree on {names}. {vendors.name(writer.participant.vendor_id)} does not test that; others do."
+        fix = " ".join(_fix(writer, reader, policy) for policy in policies)
+        yield mismatch.problem("info", message, fix, _rows(writer, reader, policies))

@@ -15,7 +15,8 @@ from collections.abc import Iterator
 
 from ...model import System
 from ...model.host_evidence import differ
-from ...model.pairings import Pairing, type_hash
+from ...model.pairings import Pairing
+from ...model.types import type_hash
 from ...wire import ros
 from ..base import Problem
 from .mismatches import mismatches

@@ -1,36 +1,98 @@
-"""A writer and a reader of one topic have different types.
+"""A writer and a reader of one topic have types that their vendors do not match, or that one of them misreads.
 
-**On the wire.** Their type names differ, and at least one of them announces no type information. Or both announce it,
-and no type id is equal.
+**On the wire.** Each vendor judges in its own way, and both must agree. Cyclone, Dust and OpenDDS test whether the
+types are assignable, whatever their names, and so does Connext with another Connext. Fast DDS 3 demands an equal type
+of another Fast DDS 3. In every other case the names must be equal. Where the capture describes both types, the finding
+names the member that differs.
 
-**Why it matters.** The topic is listed, and no message comes. With different ids it depends on the vendor: Cyclone
-tests whether the types are assignable, and Fast DDS 3 demands an equal id.
+Two vendors can also match and then encode one type differently: Connext 6 and the others disagree on sequences of
+structs or strings in XCDR2 and on wide strings, and Fast DDS cannot read Connext's mutable types in XCDR1.
 
-**Not reported.** Different names with an equal type id; one name with different ids from different vendors or
-versions, which hash a type in their own ways.
+**Why it matters.** The topic is listed and no message comes. With an encoding that is misread, the reader even
+acknowledges each sample, and then drops it or gets wrong values.
 
-**Severity.** Error for different names. Warning for different ids. Info if they exchange data all the same.
+**Not reported.** Types that differ and are assignable; differing hashes of a pair that exchanges data.
 
-**Fix.** Build both from one IDL file, with the same module path and extensibility. ROS 2 names a type
-`pkg::msg::dds_::Name_`.
+**Severity.** Error. Warning for an encoding, and where the hashes differ and the capture lacks the types.
+
+**Fix.** Build both from one IDL file, with the same module path and extensibility. `rtpslens types CAPTURE TOPIC`
+shows the difference. ROS 2 names a type `pkg::msg::dds_::Name_`.
 """
 
 from collections.abc import Iterator
 
-from ...model import System
+from ...model import Endpoint, System
+from ...model.matching import same_domain
+from ...model.pairings import Pairing
+from ...model.types import misread, type_verdict
 from ...wire import ros
 from ..base import Problem
-from .mismatches import blocked_by, mismatches
+from .mismatches import Mismatch, blocked_by, mismatches
 
 FIX = "Build both from one definition, with the same module path and extensibility."
+FIX_ENCODING = "Use the other data representation on both sides if the type allows it, or change that part of the type."
+
+
+def _names(mismatch: Mismatch) -> str:
+    return " and ".join(dict.fromkeys(str(side[0].type) for side in (mismatch.writers, mismatch.readers)))
+
+
+def _is_undecided(pairing: Pairing) -> bool:
+    writer, reader = pairing.writers[0], pairing.readers[0]
+    return pairing.obstacles is None and bool(writer.qos and reader.qos and same_domain(writer, reader))
+
+
+def _would_show_a_match(system: System, writer: Endpoint, reader: Endpoint) -> bool:
+    """Vendors hash one type in their own ways, so between two of them only silence makes differing hashes suspect."""
+    if writer.participant.stack == reader.participant.stack or writer.type != reader.type:
+        return True
+    is_reliable = reader.qos is not None and reader.qos.reliability == "reliable"
+    return is_reliable and system.remote(writer.participant, reader.participant)
+
+
+def _refused(system: System) -> Iterator[Problem]:
+    for mismatch in mismatches(system, blocked_by("type"), _names):
+        types = f"{mismatch.writers[0].type} is written, and {mismatch.readers[0].type} is read"
+        yield mismatch.problem("error", f"do not match: {types}.", FIX)
+    for mismatch in mismatches(system, blocked_by("type-id"), _reason):
+        if mismatch.writers[0].topic != ros.GRAPH_TOPIC:  # that is `ros-distro-mix`
+            message = f"do not match on their definitions of {_names(mismatch)}: {_reason(mismatch)}."
+            yield mismatch.problem("error", message, FIX)
+
+
+def _reason(mismatch: Mismatch) -> str:
+    verdict = type_verdict(mismatch.writers[0], mismatch.readers[0])
+    assert verdict
+    refusal = f"their hashes differ, and the {verdict.judge.kind} never greets the other side"
+    return verdict.reason or f"{refusal}; the capture does not describe both types"
+
+
+def _suspected(system: System) -> Iterator[Problem]:
+    for mismatch in mismatches(system, _is_undecided):
+        writer, reader = mismatch.writers[0], mismatch.readers[0]
+        if writer.topic != ros.GRAPH_TOPIC and _would_show_a_match(system, writer, reader):
+            message = f"announce different definitions of {_names(mismatch)}, and nothing shows that they matched."
+            yield mismatch.problem("warning", f"{message} The capture does not describe both types.", FIX)
+
+
+def _is_misread(pairing: Pairing) -> bool:
+    return pairing.obstacles == () and misread(pairing.writers[0], pairing.readers[0]) is not None
+
+
+def _misread(system: System) -> Iterator[Problem]:
+    for mismatch in mismatches(system, _is_misread):
+        writer, reader = mismatch.writers[0], mismatch.readers[0]
+        message = f"match, but {reader.participant.stack} will misread what {writer.participant.stack} sends:"
+        dispute = misread(writer, reader)
+        assert dispute
+        outcome = "drops them" if dispute.drops else "gets wrong values, or drops them"
+        message += f" they disagree on {dispute.subject}. The reader acknowledges such samples, and then {outcome}."
+        problem = mismatch._replace(talking=False).problem("warning", message, FIX_ENCODING)
+        problem.is_risk = not dispute.drops
+        yield problem
 
 
 def check(system: System) -> Iterator[Problem]:
-    for mismatch in mismatches(system, blocked_by("type")):
-        types = f"{mismatch.writers[0].type} is written, and {mismatch.readers[0].type} is read"
-        yield mismatch.problem("error", f"do not match: {types}.", FIX)
-    for mismatch in mismatches(system, blocked_by("type-id")):
-        if mismatch.writers[0].topic == ros.GRAPH_TOPIC:  # that is `ros-distro-mix`
-            continue
-        names = " and ".join(dict.fromkeys(str(side[0].type) for side in (mismatch.writers, mismatch.readers)))
-        yield mismatch.problem("warning", f"have different definitions of {names}, and may not match.", FIX)
+    yield from _refused(system)
+    yield from _suspected(system)
+    yield from _misread(system)
