@@ -11,6 +11,7 @@ longlong: TypeAlias = int
 ulonglong: TypeAlias = int
 bint: TypeAlias = bool
 p_uchar: TypeAlias = Any
+p_ulonglong: TypeAlias = Any
 
 class _Qualifier:
     def __getitem__(self, kind: type[_T]) -> type[_T]: ...

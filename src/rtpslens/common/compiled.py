@@ -14,7 +14,9 @@ def _unchanged(decorated: Any) -> Any:
 #: What the plain source needs of the `cython` module. With it, Cython is needed only to build.
 _PLAIN_CYTHON = SimpleNamespace(
     compiled=False,
-    **dict.fromkeys(("longlong", "ulonglong", "int", "uint", "uchar", "p_uchar", "bint", "Py_ssize_t"), int),
+    **dict.fromkeys(
+        ("longlong", "ulonglong", "int", "uint", "uchar", "p_uchar", "p_ulonglong", "bint", "Py_ssize_t"), int
+    ),
     double=float,
     const={int: int, float: float},
     declare=lambda kind, value=None, visibility=None: value,

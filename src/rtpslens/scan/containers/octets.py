@@ -33,12 +33,13 @@ class Octets:
     data: bytearray
     at: cython.p_uchar
     size: i64
+    roomy: u64  # below this place, eight bytes can be read
 
     def __init__(self, data: bytearray) -> None:
         self.view = memoryview(data)  # while it lives, `data` cannot be resized, so `at` stays valid
         self.data = data
         self.at = data
-        self.size = len(data)
+        self.size, self.roomy = len(data), max(len(data) - 7, 0)
 
     @cython.cfunc
     @cython.inline
@@ -52,8 +53,17 @@ class Octets:
     @cython.cfunc
     @cython.inline
     @cython.exceptval(-1, check=False)
+    def check_short(self, i: i64, count: i64) -> i64:
+        """Check an access of at most eight bytes. Compiled, a negative place is a huge one, so one test does."""
+        if cython.compiled and cython.cast(u64, i) < self.roomy:
+            return 0
+        return self.check(i, count)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
     def u8(self, i: i64) -> i64:
-        self.check(i, 1)
+        self.check_short(i, 1)
         value: i64 = self.at[i]
         return value
 
@@ -61,7 +71,7 @@ class Octets:
     @cython.inline
     @cython.exceptval(-1, check=False)
     def u16(self, i: i64, little: cython.bint) -> i64:
-        self.check(i, 2)
+        self.check_short(i, 2)
         a: i64 = self.at[i]
         b: i64 = self.at[i + 1]
         return b << 8 | a if little else a << 8 | b
@@ -70,7 +80,7 @@ class Octets:
     @cython.inline
     @cython.exceptval(-1, check=False)
     def u32(self, i: i64, little: cython.bint) -> i64:
-        self.check(i, 4)
+        self.check_short(i, 4)
         p: cython.p_uchar = self.at
         if cython.compiled:
             p, i = p + i, 0
@@ -84,8 +94,15 @@ class Octets:
     @cython.inline
     @cython.exceptval(-1, check=True)
     def word(self, i: i64) -> u64:
-        """Read eight bytes, little-endian. The C compiler makes one load of them, but only from constant indices."""
-        self.check(i, 8)
+        """Read eight bytes, little-endian."""
+        self.check_short(i, 8)
+        return self.checked_word(i)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def checked_word(self, i: i64) -> u64:
+        """Read eight bytes that have been checked. The C compiler makes one load, but only from constant indices."""
         p: cython.p_uchar = self.at
         if cython.compiled:
             p, i = p + i, 0
@@ -104,7 +121,7 @@ class Octets:
     @cython.exceptval(-1, check=False)
     def set_u8(self, i: i64, value: i64) -> i64:
         """Write one byte, and return its place."""
-        self.check(i, 1)
+        self.check_short(i, 1)
         self.at[i] = value
         return i
 
@@ -112,7 +129,7 @@ class Octets:
     @cython.inline
     @cython.exceptval(-1, check=False)
     def set_word(self, i: i64, value: u64) -> i64:
-        self.check(i, 8)
+        self.check_short(i, 8)
         p: cython.p_uchar = self.at
         if cython.compiled:
             p, i = p + i, 0
@@ -153,8 +170,10 @@ class Octets:
     @cython.inline
     @cython.exceptval(-1, check=True)
     def digest(self, start: i64, end: i64, state: u64) -> u64:
+        if start < end:
+            self.check(start, end - start)
         while start + 16 <= end:
-            state = mix(state, (self.word(start) + mix(GOLDEN, self.word(start + 8))) & ALL_BITS)
+            state = mix(state, (self.checked_word(start) + mix(GOLDEN, self.checked_word(start + 8))) & ALL_BITS)
             start += 16
         while start < end:
             state = mix(state, self.u32(start, True) if start + 4 <= end else self.u8(start))
