@@ -116,7 +116,7 @@ class Records:
     filled: i64
     passed: i64  # bytes before the buffer's first
     little: cython.bint
-    record_header: i64  # 0 for pcapng
+    record_header = cython.declare(i64, visibility="readonly")  # 0 for pcapng
     section: i64  # the number of this section's first interface
     interface: Interface
     start: i64
