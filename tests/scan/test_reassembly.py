@@ -29,7 +29,7 @@ def test_an_ipv6_fragment_s_id_does_not_make_later_repeats_copies():
     header = b"RTPS\2\3\1\x12" + bytes(range(12))
     split = fragments("fd00::1", "fd00::2", udp(1, 2, header + b"\x80\1\0\0" + bytes(1500)), 0xAB01C395)
     whole = ip_frame("fd00::1", "fd00::2", 17, udp(1, 2, header))
-    capture = analyzed([Frame(EPOCH, data) for data in (*split, whole, whole)]).capture
+    capture = analyzed([Frame(EPOCH + n / 500, data) for n, data in enumerate((*split, whole, whole))]).capture
     assert (capture.rtps_messages, capture.copies) == (3, 0)
 
 

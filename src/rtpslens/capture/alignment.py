@@ -41,6 +41,8 @@ class Outline(Record):
     senders: set[bytes]
     counters: dict[object, CounterSpan]
     """The first and the last value of each sender's counters, where those were asked for."""
+    stamps: dict[object, int]
+    """Likewise, the latest time stamp that each sender wrote."""
 
 
 class Placement(Record):
@@ -69,7 +71,12 @@ def _offset(a: Outline, b: Outline, shared: list[int]) -> int | None:
 
 
 def is_continued(before: Outline, after: Outline) -> bool:
-    """Whether the senders go on counting from where they were, or nothing shows that they do not."""
+    """Whether the senders go on from where they were, or nothing shows that they do not."""
+    # A sender that restarts counts from 1 again, but its own clock goes on.
+    later = [after.stamps[key] - before.stamps[key] for key in before.stamps.keys() & after.stamps.keys()]
+    shared = before.landmarks.keys() & after.landmarks.keys()
+    if later and min(later) >= 0 and max(later) > 0 and len(shared) < LEAST_SHARED:
+        return True
     steps = [
         after.counters[key].first - before.counters[key].last for key in before.counters.keys() & after.counters.keys()
     ]

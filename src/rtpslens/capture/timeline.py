@@ -97,7 +97,9 @@ class Timeline:
         landmarks = {digest: Landmark(*mark) for digest, mark in survey.landmarks.items() if mark}
         counters = {key: CounterSpan(*values) for key, values in survey.counters.items()}
         senders = set(survey.senders)
-        return Outline(piece.file, records.first_stamp, records.time, records.stamp, landmarks, senders, counters)
+        return Outline(
+            piece.file, records.first_stamp, records.time, records.stamp, landmarks, senders, counters, survey.stamps
+        )
 
     def run(self, scanner: scan.Scanner, count: int | None = None) -> None:
         self._run(scanner, self._pieces, self._records, count)

@@ -31,6 +31,8 @@ class Survey(Sink):
     #: For each (prefix, writer, reader, kind, destination): the first and the last count of its HEARTBEATs or ACKNACKs,
     #: or number of its samples. These only ever grow, whatever a clock does.
     counters = cython.declare(dict, visibility="readonly")
+    #: For each sender: the latest time stamp on its samples.
+    stamps = cython.declare(dict, visibility="readonly")
     counts: cython.bint
     known: HashTable
     kept: list[int]  # a heap of the digests, negated
@@ -38,7 +40,7 @@ class Survey(Sink):
     digest: u64
 
     def __init__(self, counts: cython.bint = False) -> None:
-        self.counts, self.counters = counts, {}
+        self.counts, self.counters, self.stamps = counts, {}, {}
         self.landmarks, self.senders, self.known, self.kept, self.ceiling = {}, [], HashTable(), [], ALL_BITS
 
     @cython.cfunc
@@ -84,4 +86,6 @@ class Survey(Sink):
             if key in self.counters or len(self.counters) < MAX_PREFIXES:
                 first, _ = self.counters.get(key, (value, value))
                 self.counters[key] = first, value
+                sender = submessage.source_a, submessage.source_b
+                self.stamps[sender] = max(self.stamps.get(sender, -1), submessage.stamp)
         return 0
