@@ -36,7 +36,7 @@ MOST_PEERS = 100
 
 
 class Asker:
-    """A task of a live capture. Someone must start `visitor`, with `visitor_channel` as its standard input and output."""
+    """A task of a live capture. The program `visitor` must be started, with `visitor_channel` as input and output."""
 
     ends_capture = False
 

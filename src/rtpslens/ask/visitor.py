@@ -1,4 +1,4 @@
-"""The program that joins a domain, with Cyclone DDS. It reads each `Visit` from standard input, and prints its `Outcome`.
+"""The program that joins a domain, with Cyclone DDS. It reads each `Visit` as a line, and prints its `Outcome`.
 
 It has a process of its own, so that it can run in the network of `--run`, and a fault in a DDS stack loses no capture.
 It reads only the built-in topics and ROS 2's graph. It writes nothing: a newer graph can crash a node of Humble.

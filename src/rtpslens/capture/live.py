@@ -40,7 +40,7 @@ class Live(Chunks):
     """What a tap captures from the first `read` until `duration` seconds have passed, the tap ends, or `stop`.
 
     A thread of its own empties the tap and writes the file, so a slow reader delays neither. `write` saves the very
-    bytes that are analysed, so the file gives the same report. `idle` is called in the reader's thread, between batches.
+    bytes that are analysed, so the file gives the same report. `idle` is called by the reader, between batches.
     """
 
     def __init__(

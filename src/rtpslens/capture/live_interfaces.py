@@ -2,7 +2,8 @@
 
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -57,12 +58,13 @@ def chosen_interfaces(names: Sequence[str]) -> list[Any]:
     return [scapy_settings().ifaces.dev_from_name(name) for name in dict.fromkeys(names)]
 
 
-def listening_socket(name: str, **options: Any) -> Any:
-    """Open Scapy's listening socket, which cannot send."""
+@contextmanager
+def opening(name: str) -> Iterator[None]:
+    """Turn the failures of opening a socket on an interface into advice."""
     from scapy.error import Scapy_Exception
 
     try:
-        return scapy_settings().L2listen(iface=name, **options)
+        yield
     except PermissionError as error:
         program = Path(sys.argv[0]).resolve() if Path(sys.argv[0]).name == "rtpslens" else "rtpslens"
         raise InputError(

@@ -11,7 +11,7 @@ from .. import scan
 from ..errors import InputError
 from . import live_filter, pcapng
 from .live_events import HEADERS_ONLY, Event, LinkDown, Stopped
-from .live_interfaces import ANY, chosen_interfaces, listening_socket, scapy_settings
+from .live_interfaces import ANY, chosen_interfaces, opening, scapy_settings
 from .recorder import Frames, Interfaces, KernelDrop, Piece
 from .unwrap import Unwrapper
 
@@ -26,7 +26,7 @@ class _Described(NamedTuple):
 
 
 class Tap:
-    """Gives what is captured as the pieces of a pcapng file. Unless the user has a filter, only RTPS keeps its payload."""
+    """Gives what is captured as the pieces of a pcapng file. Without a filter, only RTPS keeps its payload."""
 
     counts_drops = False
     is_exhausted = False
@@ -85,37 +85,38 @@ class RingTap(Tap):
         self._watched: set[int] = set()
         self._down_since: dict[int, int] = {}
         self._links: LinkWatcher | None = None
-        try:
-            with ExitStack() as stack:
-                if loopback:
-                    scapy_settings()
-                    live_filter.filter_any(loopback, capture_filter, ())
-                    self._described[1] = self._describe("lo", live_filter.ETHERNET)
+        settings = scapy_settings()
+        with ExitStack() as stack, opening(", ".join(names)):
+            if loopback:
+                live_filter.filter_any(loopback, capture_filter, ())
+                self._described[1] = self._describe("lo", live_filter.ETHERNET)
+                raw = loopback
+            else:
+                self._links = stack.enter_context(closing(LinkWatcher()))
+                chosen = chosen_interfaces(names)
+                if self._is_any or len(chosen) > 1:  # Scapy's sockets are bound to one interface
+                    raw = stack.enter_context(
+                        socket.socket(socket.AF_PACKET, socket.SOCK_RAW, socket.htons(_ETH_P_ALL))
+                    )
                 else:
-                    self._links = stack.enter_context(closing(LinkWatcher()))
-                raw = loopback or self._open(chosen_interfaces(names), stack)
-                self._ring = stack.enter_context(closing(PacketRing(raw)))
-                self._stack = stack.pop_all()
-        except OSError as error:
-            raise InputError(f"cannot capture on {', '.join(names)}: {error.strerror}") from error
+                    raw = stack.enter_context(settings.L2listen(iface=chosen[0], promisc=False)).ins
+                self._listen(raw, chosen)
+            self._ring = stack.enter_context(closing(PacketRing(raw)))
+            self._stack = stack.pop_all()
         self._first_indices = set(self._described)
 
-    def _open(self, chosen: list[Any], stack: ExitStack) -> socket.socket:
+    def _listen(self, raw: socket.socket, chosen: list[Any]) -> None:
         from scapy.arch.linux import set_promisc
 
-        raw: socket.socket = stack.enter_context(listening_socket(chosen[0].name, promisc=False)).ins
         hardware_types = {interface.index: interface.type for interface in chosen}
         if self._is_any:
             live_filter.filter_any(raw, self._filter, hardware_types.values())
         else:
             live_filter.filter_named(raw, self._filter, hardware_types)
             self._watched.update(hardware_types)
-        if self._is_any or len(chosen) > 1:
-            raw.bind(("", _ETH_P_ALL))
         for interface in chosen:
             set_promisc(raw, interface)  # a mirror port's frames are addressed to others; closing the socket undoes it
             self._described[interface.index] = self._describe(interface.name, live_filter.link_type_of(interface.type))
-        return raw
 
     def _interface_of(self, index: int, hardware_type: int) -> _Described:
         if index not in self._described:
@@ -186,9 +187,10 @@ class ScapyTap(Tap):
     def _listen(self, name: str) -> Any:
         if not self._filter:
             for link_type in (live_filter.ETHERNET, live_filter.RAW_IP):
-                with suppress(InputError):  # the default only saves work, and some link types rule it out
-                    return listening_socket(name, filter=live_filter.default_filter(link_type))
-        return listening_socket(name, filter=self._filter)
+                with suppress(InputError), opening(name):  # the default only saves work, and a link may rule it out
+                    return scapy_settings().L2listen(iface=name, filter=live_filter.default_filter(link_type))
+        with opening(name):
+            return scapy_settings().L2listen(iface=name, filter=self._filter)
 
     def read(self, timeout: float) -> Iterator[Piece]:
         end = time.monotonic() + timeout

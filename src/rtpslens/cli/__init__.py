@@ -76,7 +76,7 @@ def cli() -> None:
 
 
 def _reserve_standard_descriptors() -> None:
-    """If one is closed, a capture file or a socket would get its number, and with it our notes or a command's output."""
+    """If one is closed, a capture file would get its number, and with it our notes or a command's output."""
     descriptor = os.open(os.devnull, os.O_RDWR)
     while descriptor <= 2:
         descriptor = os.open(os.devnull, os.O_RDWR)

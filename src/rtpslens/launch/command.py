@@ -35,7 +35,7 @@ class Command:
         helper: Sequence[str] = (),
         helper_channel: socket.socket | None = None,
     ) -> None:
-        """A string goes to the shell. `output` takes the place of standard error. See `supervisor.Plan` for the rest."""
+        """A string goes to the shell. `output` takes the place of standard error. For the rest, see `Plan`."""
         self.has_ended = self.ends_capture = self._is_started = self._is_stopped = False
         self._channel, theirs = socket.socketpair()
         user = privileges.sudo_user()

@@ -141,7 +141,7 @@ def _supervise(plan: Plan, channel: socket.socket) -> None:
     command = children[0].pid
     try:
         if plan.helper:
-            with open(plan.helper_channel, "rb") as both_ways:
+            with os.fdopen(plan.helper_channel, "rb") as both_ways:
                 children.append(subprocess.Popen(plan.helper, stdin=both_ways, stdout=both_ways))
         while True:
             is_stopped = select.select([channel], [], [], _POLL_SECONDS)[0]

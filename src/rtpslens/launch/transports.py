@@ -8,7 +8,7 @@ from typing import NamedTuple
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
 PROFILES_IN_WORKING_FOLDER = ("DEFAULT_FASTDDS_PROFILES.xml", "DEFAULT_FASTRTPS_PROFILES.xml")
 OUR_PROFILES = Path(__file__).with_name("no_shared_memory.xml")
-#: ROS 2's localhost mode, up to Humble and after it: the variable, the value that turns it on and the one that does not.
+#: ROS 2's localhost mode, up to Humble and after it: the variable, its value in that mode, and its default.
 _LOCALHOST_MODES = (("ROS_LOCALHOST_ONLY", "1", "0"), ("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST", "SUBNET"))
 _CYCLONE_WITHOUT_SHARED_MEMORY = "<SharedMemory><Enable>false</Enable></SharedMemory>"
 
@@ -20,7 +20,7 @@ class Changes(NamedTuple):
 
 
 def network_only(environment: Mapping[str, str], private_network: bool) -> Changes:
-    """A user's own Fast DDS XML stays in force, and no change lets traffic leave a host that it did not leave before."""
+    """A user's own Fast DDS XML stays in force, and no change lets traffic reach further than before."""
     variables, notes = {}, []
     if not environment.get("FASTDDS_BUILTIN_TRANSPORTS", "").startswith("UDP"):
         variables["FASTDDS_BUILTIN_TRANSPORTS"] = "UDPv4"

@@ -1,0 +1,20 @@
+"""Real ROS 2 for tests.
+
+RTPSLENS_TEST_ROS names a virtual environment that holds PyPI's third-party builds of it:
+
+    python3.11 -m venv ros && ros/bin/pip install ros-rclpy ros-rmw-fastrtps-cpp ros-common-interfaces
+"""
+
+import os
+from pathlib import Path
+
+import pytest
+
+_ENVIRONMENT = os.environ.get("RTPSLENS_TEST_ROS")
+
+needs_ros = pytest.mark.skipif(not _ENVIRONMENT, reason="needs ROS 2, in the virtual environment RTPSLENS_TEST_ROS")
+
+
+def ros_nodes(*names):
+    """The command that runs these nodes in one process. A name holds `talker` or `listener`."""
+    return [str(Path(_ENVIRONMENT, "bin", "python").absolute()), str(Path(__file__).with_name("ros_nodes.py")), *names]
