@@ -25,6 +25,8 @@ ON_DEMAND = (
 )
 #: A process that is told to stop may end its timers this long before it says goodbye.
 SHUTDOWN_TIME = 3 * SECOND
+#: A flow that has been silent for this many times as long as it ran was no finished job.
+LONG_SILENCE = 10
 #: A stamp that is always further than this behind the capture's clock may be on another clock.
 CLOCK_DOUBT = SECOND
 
@@ -195,7 +197,7 @@ class Timing:
         """Return the final silence of a flow that ceased, if there is a sign that it was meant to go on.
 
         A plain DDS program may send what it has and then idle. A ROS 2 node or a writer with a deadline does not, nor
-        does a program that died, or one whose other flows go on.
+        does a program that died, one whose other flows go on, or one that idles far longer than it ever sent.
         """
         gap, participant = self.ceased(writer), writer.participant
         is_ros_node = ("writer", ros.LOG_TOPIC) in participant.by_topic
@@ -203,8 +205,12 @@ class Timing:
             return gap
         died = participant.state == "expired" or any(not quiet.end.frame for quiet in self.freezes(participant))
         others = (other for other in participant.endpoints.values() if self.is_steady(other))
-        goes_on = any(not self.ceased(other) and self.cadences[other].last > gap.start for other in others)
-        return gap if died or goes_on else None
+        goes_on = any(
+            not self.ceased(other) and self.cadences[other].first < gap.start < self.cadences[other].last
+            for other in others
+        )
+        is_long = gap.length > LONG_SILENCE * max(self.cadences[writer].span, SECOND)
+        return gap if died or goes_on or is_long else None
 
     def unasserted(self, writer: Endpoint) -> list[Gap]:
         """Return the times longer than its liveliness lease in which nothing asserted a writer that had a reader."""

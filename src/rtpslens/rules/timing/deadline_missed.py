@@ -25,6 +25,7 @@ from ...model.timing import held_up
 from ...model.timing_cadence import Gap
 from ...model.timing_instances import DEADLINE_MARGIN, Lapse
 from ..base import Evidence, Problem, announcements
+from .doubt import doubt_of_silence
 
 FIX = "Find what holds up the thread that publishes it, or offer a deadline that the writer can keep."
 LOSS_FIX = "The writer did write in time, so cure the loss on the way, or request a longer deadline."
@@ -84,7 +85,7 @@ def _of_writer(system: System, writer: Endpoint, deadline: int) -> Iterator[Prob
         end=max(gap.end.time for gap in gaps) if all(gap.end.frame for gap in gaps) else None,
         culprits=[writer],
         is_symptom=True,
-    ).unless(system.coverage.doubt(writer.participant, None, longest.start.time, longest.end.time))
+    ).unless(doubt_of_silence(system, writer, longest))
 
 
 def _of_readers(system: System, writer: Endpoint) -> Iterator[Problem]:

@@ -26,7 +26,7 @@ FIX = "If the hand-over was not planned, find why the stronger writer stopped or
 
 
 def _strength(writer: Endpoint) -> int:
-    return writer.data.strength if writer.data else 0
+    return (writer.data.ownership_strength or 0) if writer.data else 0
 
 
 def _compete(system: System, a: Endpoint, b: Endpoint) -> bool:

@@ -21,6 +21,7 @@ from ...model import Endpoint, System
 from ...model.participants import SECOND
 from ...model.timing_cadence import Gap
 from ..base import Evidence, Problem, Severity, grouped
+from .doubt import doubt_of_silence
 
 FIX = "If it should go on, look at the publishing program: its timer, its input or its driver stopped."
 
@@ -49,7 +50,7 @@ def _together(system: System, stops: list[tuple[Endpoint, Gap]]) -> Problem:
     has_deadline = bool(first.qos and first.qos.deadline)
     severity: Severity = "warning" if has_deadline else "info"
     problem = Problem(severity, writers, frames, message, FIX, details, start=gap.start.time, is_symptom=has_deadline)
-    return problem.unless(system.coverage.doubt(first.participant, None, gap.start.time, gap.end.time))
+    return problem.unless(doubt_of_silence(system, first, gap))
 
 
 def check(system: System) -> Iterator[Problem]:
