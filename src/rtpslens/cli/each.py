@@ -8,7 +8,7 @@ import click
 
 from ..errors import InputError
 from . import options
-from .output import refuse_overwriting, written
+from .output import written
 from .traffic import Traffic
 
 
@@ -30,12 +30,12 @@ def each_option(command: options.Command) -> options.Command:
 
 def _analyze_each(traffic: Traffic, form: str, output: Path | None, jobs: int | None, scheduler: str | None) -> None:
     from ..fleet.members import members
+    from ..gate.cases import Gate
     from ..gate.settings import Settings
-    from .many import finish, outcome_of, print_outcome, run_each
+    from .many import finish, inputs_of, outcome_of, print_outcome, run_each
 
-    found = members(traffic.captures)
-    refuse_overwriting(output, (member.location for member in found))
-    with written(output) as file:
-        outcome = outcome_of(run_each(traffic, found, [None] * len(found), Settings(), False, jobs, scheduler))
+    found, gate = members(traffic.captures), Gate(Settings(), strict=False)
+    with written(output, inputs_of(traffic, found)) as file:
+        outcome = outcome_of(run_each(traffic, found, [None] * len(found), lambda _: gate, jobs, scheduler))
         print_outcome(outcome, form, file, gating=False)
     finish(outcome, gating=False)

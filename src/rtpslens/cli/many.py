@@ -1,11 +1,13 @@
 """What `check` and `analyze --each` share: the options for many captures, running them, and showing the outcome."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import IO
 
 from msgspec import Struct as Record
 
+from ..common.files import Inputs
 from ..common.terminal import printable
 from ..common.wording import counted, listed
 from ..errors import InputError
@@ -14,7 +16,6 @@ from ..fleet.members import Member
 from ..fleet.spread import cores, spread
 from ..fleet.summary import Summary, summarise
 from ..gate.cases import Case, Gate
-from ..gate.settings import Settings
 from ..report.records import SCHEMA, to_json
 from .output import note
 from .traffic import Traffic, progress_bar
@@ -37,33 +38,38 @@ def outcome_of(results: Sequence[jobs.Result]) -> Outcome:
     return Outcome(SCHEMA, all(r.case.status == "passed" for r in results), [r.case for r in results], summary)
 
 
+def inputs_of(traffic: Traffic, members: Sequence[Member]) -> Inputs:
+    """Return the run's inputs, with the captures that its folders hold."""
+    return Inputs(tuple(member.location for member in members), traffic.inputs.others)
+
+
 def run_each(
     traffic: Traffic,
     members: Sequence[Member],
     baselines: Sequence[Path | None],
-    settings: Settings,
-    update: bool,
+    gate_for: Callable[[Path | None], Gate],
     count: int | None,
     scheduler: str | None,
 ) -> list[jobs.Result]:
-    """In the order of `members`. One whose baseline cannot be read fails alone, unless all have the same."""
+    """Return a result for each member. One whose baseline cannot be read fails alone, unless all share it."""
     results: dict[int, jobs.Result] = {}
     gates: dict[Path | None, Gate] = {}
-    todo = {}
+    todo, shared = {}, len(set(baselines)) == 1
     for index, (member, path) in enumerate(zip(members, baselines, strict=True)):
         try:
-            gates[path] = gates.get(path) or Gate(settings, path, update)
+            gates[path] = gates.get(path) or gate_for(path)
         except InputError as error:
-            if len(set(baselines)) == 1:
+            if shared:
                 raise
             results[index] = jobs.unreadable(member.name, str(error))
         else:
-            todo[index] = jobs.Job(member, gates[path], traffic.mapping, traffic.count, len(members) > 1)
+            todo[index] = jobs.Job(member, gates[path], traffic.mapping, traffic.count, traffic.span, len(members) > 1)
     if "-" in traffic.captures:  # only this process has the pipe
         count, scheduler = 1, None
     indices = list(todo)
-    with progress_bar(in_bytes=False) as progress:
-        for number, result in spread(jobs.work, jobs.failed, list(todo.values()), count or cores(), scheduler):
+    running = spread(jobs.work, jobs.failed, list(todo.values()), count or cores(), scheduler)
+    with progress_bar(in_bytes=False) as progress, closing(running):
+        for number, result in running:
             results[indices[number]] = result
             if progress:
                 progress(len(results), len(members))
@@ -73,21 +79,20 @@ def run_each(
 def _case_lines(case: Case, gating: bool) -> Iterator[str]:
     status = "updated" if case.updated and case.status == "passed" else case.status
     yield f"{status:8} {case.name}" if gating or case.status == "unreadable" else case.name
-    if case.status == "unreadable" or not (case.changes or case.findings or case.expectations):
-        yield from (f"  {failure}" for failure in case.failures)
+    yield from (f"  {failure}" for failure in case.own_failures)
     yield from (f"  {'recorded' if case.updated else 'changed'}: {change.message}" for change in case.changes)
-    yield from (f"  {o.status}: {o.expectation}. {o.message}" for o in case.expectations if o.status != "met")
+    yield from (f"  {outcome.text}" for outcome in case.expectations if outcome.status != "met")
     for finding in case.findings:
-        if finding.fails or not finding.accepted:
-            frames = f" (frame{'s' * (len(finding.frames) > 1)} {', '.join(map(str, finding.frames))})" * bool(
-                finding.frames
-            )
-            yield f"  {finding.severity} {finding.rule}{frames}: {finding.message}"
-        if finding.fails or (finding.rule in ("shm-unverified", "capture-loss") and case.status == "failed"):
-            yield f"    Fix: {finding.fix}"
+        if not finding.accepted:
+            numbers = ", ".join(map(str, finding.frames))
+            frames = f" ({'frames' if len(finding.frames) > 1 else 'frame'} {numbers})" if numbers else ""
+            yield f"  {finding.heading}{frames}: {finding.message}"
+            hides_data = finding.rule in ("shm-unverified", "capture-loss") and case.status == "failed"
+            if hides_data or (finding.fails and not finding.undecided):
+                yield f"    Fix: {finding.fix}"
     if accepted := [finding.rule for finding in case.findings if finding.accepted]:
         yield f"  accepted: {listed(accepted, 9)}"
-    yield from (f"  note: {note}" for note in case.notes)
+    yield from (f"  note: {text}" for text in case.notes)
 
 
 def _lines(outcome: Outcome, gating: bool) -> Iterator[str]:
@@ -97,7 +102,8 @@ def _lines(outcome: Outcome, gating: bool) -> Iterator[str]:
         if len(cases) <= FEW_CASES or case.status != "passed":
             lines += _case_lines(case, gating)
     if len(cases) > 1:
-        lines += [""] * bool(summary.rules or summary.across)
+        if summary.rules or summary.across:
+            lines.append("")
         for total in summary.rules:
             where = f"{counted(len(total.captures), 'capture')}: {listed(total.captures)}"
             lines.append(f"{total.severity} {total.rule}: {total.findings:,} in {where}")
@@ -107,7 +113,7 @@ def _lines(outcome: Outcome, gating: bool) -> Iterator[str]:
     totals = {"passed": len(cases) - failed - len(summary.unreadable), "failed": failed} if gating else {}
     totals["unreadable"] = len(summary.unreadable)
     counts = ", ".join(f"{count:,} {word}" for word, count in totals.items() if count)
-    lines += ["", counted(len(cases), "capture") + f": {counts}" * bool(counts)]
+    lines += ["", counted(len(cases), "capture") + (f": {counts}" if counts else "")]
     return map(printable, lines)
 
 

@@ -3,6 +3,7 @@
 from msgspec import Struct as Record
 
 from ..api import Analysis
+from ..common.time_span import TimeSpan
 from ..errors import InputError
 from ..gate.cases import Case, Gate
 from ..report.records import Finding
@@ -16,6 +17,7 @@ class Job(Record):
     gate: Gate
     mapping: PortMapping
     count: int | None
+    span: TimeSpan | None
     compared: bool
     """Whether there are other captures to compare it with."""
 
@@ -42,11 +44,11 @@ def failed(job: Job, reason: str) -> Result:
 def work(job: Job) -> Result:
     try:
         with job.member.opened() as source:
-            analysis = Analysis([source], job.mapping).run(job.count)
-        system = analysis.system()
-        case, text = job.gate.judge(job.member.name, analysis, system)
+            analysis = Analysis([source], job.mapping, span=job.span).run(job.count)
+        case, text = job.gate.judge(job.member.name, analysis)
+        seen = sightings(analysis.system()) if job.compared else []
     except InputError as error:
         return unreadable(job.member.name, str(error))
     except Exception as error:  # a fault of ours must not cost the other thousands their results
         return failed(job, f"rtpslens failed on it, which is a bug: {error!r}")
-    return Result(case, sightings(system) if job.compared else [], text)
+    return Result(case, seen, text)

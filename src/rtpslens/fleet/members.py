@@ -1,30 +1,37 @@
 """Finds the captures that paths, folders and URLs name."""
 
 import re
+import stat
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-from ..capture.sources import CAPTURE_STARTS, Source, Stream, source_of
+from ..capture.sources import Source, Stream, source_of
+from ..common.files import CAPTURE_ENDING, CAPTURE_STARTS
 from ..errors import InputError
 
 BASELINE_SUFFIX = ".baseline.toml"
-#: tcpdump numbers the parts of a ring buffer after the ending.
-_ENDING = re.compile(r"\.(pcapng|pcap|cap|ntar)(\d*)(\.(gz|zst|xz|bz2))?$", re.IGNORECASE)
 _URL = re.compile(r"[a-z][a-z0-9+.-]+(://|::)")
 
 
 class Member(NamedTuple):
+    """One capture among many."""
+
     name: str
     """As the user would type it."""
     location: str
     """As a worker in another folder can open it."""
     relative: str
     """Below the folder that was given."""
+    problem: str | None = None
+    """Why a part of the folder, which may hold captures, could not be searched."""
 
     @contextmanager
     def opened(self) -> Iterator[Source]:
+        if self.problem:
+            raise InputError(f"{self.name}: {self.problem}")
         if not _URL.match(self.location):
             yield source_of("-") if self.location == "-" else Stream(self.name, Path(self.location))
             return
@@ -34,7 +41,7 @@ class Member(NamedTuple):
             yield Stream(self.name, file)
 
     def baseline_in(self, folder: Path) -> Path:
-        return folder / (_ENDING.sub(r"\2", self.relative) + BASELINE_SUFFIX)
+        return folder / (CAPTURE_ENDING.sub(r"\2", self.relative) + BASELINE_SUFFIX)
 
 
 def _fsspec() -> Any:
@@ -46,22 +53,34 @@ def _fsspec() -> Any:
 
 
 def _is_capture(path: Path) -> bool:
-    """By its name, so that a broken capture fails instead of being passed over; else by its first bytes."""
-    if _ENDING.search(path.name):
+    """Tell by the name, so that a broken capture fails instead of being passed over, or else by the first bytes."""
+    if CAPTURE_ENDING.search(path.name):
         return True
-    try:
-        with path.open("rb") as file:
-            return file.read(4) in CAPTURE_STARTS
-    except OSError:
-        return False
+    with path.open("rb") as file:
+        return file.read(4) in CAPTURE_STARTS
 
 
-def _in_folder(folder: Path) -> Iterator[Member]:
-    for path in sorted(folder.rglob("*")):
-        relative = path.relative_to(folder)
-        is_file = path.is_file() or not path.exists()  # a broken link
-        if is_file and not any(part.startswith(".") for part in relative.parts) and _is_capture(path):
-            yield Member(_shown(str(path)), str(path.absolute()), relative.as_posix())
+def _in_folder(root: Path) -> list[Member]:
+    """Search a folder and those below it, but for hidden ones. A linked folder is searched once, and last."""
+
+    def member(path: Path, problem: str | None = None) -> Member:
+        return Member(_shown(str(path)), str(path.absolute()), path.relative_to(root).as_posix(), problem)
+
+    found, searched, waiting = [], set(), deque([root])
+    while waiting:
+        path = waiting.popleft()
+        try:
+            status = path.stat()
+            if stat.S_ISREG(status.st_mode) and _is_capture(path):
+                found.append(member(path))
+            elif stat.S_ISDIR(status.st_mode) and (status.st_dev, status.st_ino) not in searched:
+                searched.add((status.st_dev, status.st_ino))
+                visible = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
+                waiting.extendleft(entry for entry in visible if not entry.is_symlink())
+                waiting.extend(entry for entry in visible if entry.is_symlink())
+        except OSError as error:
+            found.append(member(path, error.strerror))
+    return sorted(found, key=lambda capture: capture.relative.split("/"))
 
 
 def _at_url(url: str) -> Iterator[Member]:
@@ -70,7 +89,7 @@ def _at_url(url: str) -> Iterator[Member]:
         if "*" not in root and not system.isdir(root):
             yield Member(_shown(url), url, PurePosixPath(root).name)
             return
-        paths = system.glob(root) if "*" in root else filter(_ENDING.search, system.find(root))
+        paths = system.glob(root) if "*" in root else filter(CAPTURE_ENDING.search, system.find(root))
         base = root.partition("*")[0].rpartition("/")[0] if "*" in root else root
         chain = url[url.index("::") :] if "::" in url else ""
         for path in sorted(paths):
@@ -89,7 +108,7 @@ def _named_errors(url: str) -> Iterator[None]:
 
 
 def _shown(location: str) -> str:
-    """Without a URL's password or signature, which would end up in a CI log."""
+    """Return the location without a URL's password or signature, which would end up in a CI log."""
     if _URL.match(location):
         location = re.sub(r"//[^/@]*@", "//", location).partition("?")[0]
     return location.encode(errors="replace").decode()

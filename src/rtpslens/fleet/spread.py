@@ -1,7 +1,9 @@
 """Runs one function over many captures: here, on this machine's cores, or on a Dask cluster."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+import signal
+from collections.abc import Callable, Generator, Sequence
+from threading import Thread
 from typing import TypeVar
 
 from ..errors import InputError
@@ -22,8 +24,8 @@ def spread(
     items: Sequence[_In],
     jobs: int,
     scheduler: str | None,
-) -> Iterator[tuple[int, _Out]]:
-    """Each item's index and result, as they come. `failed` makes the result of an item that cannot be worked."""
+) -> Generator[tuple[int, _Out], None, None]:
+    """Yield each item's index and result, as they come. `failed` makes the result of an item that cannot be worked."""
     if scheduler:
         return _on_dask(work, failed, items, scheduler)
     if min(jobs, len(items)) > 1:
@@ -31,17 +33,34 @@ def spread(
     return ((index, work(item)) for index, item in enumerate(items))
 
 
+def _start_worker() -> None:
+    """Leave interrupts to the parent, which ends its workers, and end with the parent even if that is killed."""
+    from multiprocessing import parent_process
+
+    def end_with_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for name in ("SIGTERM", "SIGHUP"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
+    Thread(target=end_with_parent, daemon=True).start()
+
+
 def _on_cores(
     work: Callable[[_In], _Out], failed: Callable[[_In, str], _Out], items: Sequence[_In], jobs: int
-) -> Iterator[tuple[int, _Out]]:
+) -> Generator[tuple[int, _Out], None, None]:
     """One dead worker breaks a whole pool. What was then in hand is tried alone, to find the one that kills."""
     from concurrent.futures import ProcessPoolExecutor, as_completed
     from concurrent.futures.process import BrokenProcessPool
+    from multiprocessing import active_children
 
-    left, suspects = dict(enumerate(items)), 0
+    left, suspects, bystanders = dict(enumerate(items)), 0, set(active_children())
     while left:
         turn = list(left)[:1] if suspects else list(left)
-        pool = ProcessPoolExecutor(min(jobs, len(turn)))
+        pool = ProcessPoolExecutor(min(jobs, len(turn)), initializer=_start_worker)
         try:
             futures = {pool.submit(work, left[index]): index for index in turn}
             for future in as_completed(futures):
@@ -50,6 +69,10 @@ def _on_cores(
                     yield futures[future], future.result()
         except BrokenProcessPool:
             pass
+        except BaseException:  # an interrupt must not wait for the captures in hand
+            for worker in set(active_children()) - bystanders:
+                worker.kill()
+            raise
         finally:
             pool.shutdown(cancel_futures=True)
         if suspects and turn[0] in left:
@@ -59,20 +82,22 @@ def _on_cores(
 
 def _on_dask(
     work: Callable[[_In], _Out], failed: Callable[[_In, str], _Out], items: Sequence[_In], scheduler: str
-) -> Iterator[tuple[int, _Out]]:
+) -> Generator[tuple[int, _Out], None, None]:
     """Dask itself gives a lost worker's tasks, and the results that it held, to the others."""
+    import asyncio
+
     try:
         from distributed import Client, KilledWorker, as_completed
     except ImportError as error:
         raise InputError("--scheduler needs the fleet extra: pip install '.[fleet]' in rtpslens's source") from error
     try:
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, asyncio.TimeoutError) as error:
         raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from error
     with client:
         try:
             client.wait_for_workers(1, timeout=CONNECT_SECONDS * 6)
-        except TimeoutError as error:
+        except (TimeoutError, asyncio.TimeoutError) as error:  # one class only from Python 3.11
             raise InputError(
                 f"the scheduler at {scheduler} has no worker; start one: dask worker {scheduler}"
             ) from error

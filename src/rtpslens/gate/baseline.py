@@ -6,28 +6,25 @@ from typing import Any
 
 from msgspec import Struct as Record
 from msgspec import field
+from msgspec.structs import asdict
 
 from ..errors import InputError
-from ..rules import Severity
-from ..wire import Qos
+from .accepted import Accepted
+from .definitions import Definition
 from .documents import converted, read_toml
 from .roles import DEFAULT_QOS, EndpointSpec, Role, Shape, sorted_endpoints
+from .upgrade import upgraded
 
-VERSION = 1
+VERSION = 2
 _HEADER = "# What `rtpslens check` expects. To accept a change, run it again with --update.\n"
-
-
-class Accepted(Record, frozen=True, order=True, forbid_unknown_fields=True):
-    """A finding of this rule about these, or some of these, up to this severity."""
-
-    rule: str
-    severity: Severity
-    about: tuple[str, ...] = ()
 
 
 class Baseline(Record):
     shape: Shape
     accepted: list[Accepted]
+    definitions: list[Definition] = []
+    version: int = VERSION
+    """Of the file that it was read from."""
 
 
 class _Participant(Record, forbid_unknown_fields=True):
@@ -54,16 +51,23 @@ class _File(Record, forbid_unknown_fields=True):
     version: int
     accepted: list[Accepted] = []
     hosts: list[_Host] = field(name="host", default_factory=list)
+    definitions: list[Definition] = field(name="type", default_factory=list)
 
 
-def _port(row: dict[str, Any], path: Path) -> EndpointSpec:
+def _endpoint(row: dict[str, Any], path: Path) -> EndpointSpec:
     kind = "writer" if "writer" in row else "reader"
-    if unknown := row.keys() - {kind, "type", *Qos.__struct_fields__}:
+    if unknown := row.keys() - {kind, "node", "type", *DEFAULT_QOS}:
         raise InputError(f"{path}: an endpoint has the unknown key {min(unknown)!r}")
-    if not isinstance(row.get(kind), str) or not isinstance(row.get("type"), str):
+    if not all(isinstance(text, str) for text in (row.get(kind), row.get("type"), row.get("node", ""))):
         raise InputError(f"{path}: an endpoint needs a writer or a reader, and a type, as text")
     qos = tuple((name, row[name]) for name, default in DEFAULT_QOS.items() if row.get(name, default) != default)
-    return EndpointSpec(kind, row[kind], row["type"], qos)
+    return EndpointSpec(kind, row[kind], row["type"], qos, row.get("node"))
+
+
+def _role(row: _Participant, path: Path) -> Role:
+    endpoints = sorted_endpoints(_endpoint(endpoint, path) for endpoint in row.endpoints)
+    fields: dict[str, Any] = asdict(row) | {"nodes": tuple(sorted(row.nodes)), "endpoints": endpoints}
+    return Role(**fields)
 
 
 def read_baseline(path: Path) -> Baseline:
@@ -74,56 +78,54 @@ def read_baseline(path: Path) -> Baseline:
         raise InputError(f"{path} is not a baseline: it has no version")
     if isinstance(version, int) and version > VERSION:
         raise InputError(
-            f"{path} is a baseline of version {version}, and this rtpslens reads {VERSION}; upgrade rtpslens"
+            f"{path} is a baseline of version {version}, and this rtpslens reads up to {VERSION}; upgrade rtpslens"
         )
     file = converted(document, _File, path)
-    if file.version != VERSION:
+    if file.version < 1:
         raise InputError(f"{path} is damaged: there is no baseline version {version}")
-
-    def role(p: _Participant) -> Role:
-        ports = sorted_endpoints(_port(row, path) for row in p.endpoints)
-        return Role(
-            tuple(sorted(p.nodes)),
-            p.name,
-            p.vendor,
-            p.domain,
-            p.domain_tag,
-            p.id_reused,
-            p.restarted,
-            p.anonymous,
-            ports,
-        )
-
-    return Baseline(
-        [[list(map(role, process.participants)) for process in host.processes] for host in file.hosts], file.accepted
-    )
+    shape = [[[_role(row, path) for row in process.participants] for process in host.processes] for host in file.hosts]
+    if not all(host and all(host) for host in shape):
+        raise InputError(f"{path} is damaged: it has a host or a process with no participant")
+    shape, accepted = upgraded(shape, file.accepted) if file.version == 1 else (shape, file.accepted)
+    return Baseline(shape, accepted, file.definitions, file.version)
 
 
 def _value(value: object) -> str:
-    if isinstance(value, str):
-        plain = value.replace("\\", "\\\\").replace('"', '\\"')
-        return (
-            '"'
-            + (plain if plain.isprintable() else "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in plain))
-            + '"'
-        )
-    return f"[{', '.join(map(_value, value))}]" if isinstance(value, tuple) else repr(value).lower()
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_value, value))}]"
+    if not isinstance(value, str):
+        return repr(value).lower()
+    plain = value.replace("\\", "\\\\").replace('"', '\\"')
+    if not plain.isprintable():
+        plain = "".join(character if character.isprintable() else f"\\U{ord(character):08x}" for character in plain)
+    return f'"{plain}"'
 
 
 def _role_lines(role: Role) -> Iterator[str]:
     yield "[[host.process.participant]]"
-    for name in Role.__struct_fields__[:-1]:
-        if (value := getattr(role, name)) or (name == "domain" and value is not None):
+    for name, value in asdict(role).items():
+        if name != "endpoints" and (value or (name == "domain" and value is not None)):
             yield f"{name} = {_value(value)}"
     yield "endpoints = ["
-    for port in role.endpoints:
-        pairs = [(port.kind, port.topic), ("type", port.type), *port.qos]
+    for endpoint in role.endpoints:
+        owner = [("node", endpoint.node)] if endpoint.node and len(role.nodes) > 1 else []
+        pairs = [(endpoint.kind, endpoint.topic), *owner, ("type", endpoint.type), *endpoint.qos]
         yield f"  {{ {', '.join(f'{key} = {_value(value)}' for key, value in pairs)} }},"
     yield "]\n"
 
 
+def _definition_lines(definition: Definition) -> Iterator[str]:
+    yield "[[type]]"
+    for name, value in asdict(definition).items():
+        if name == "members" and value:
+            yield from ("members = [", *(f"  {_value(member)}," for member in value), "]")
+        elif value:
+            yield f"{name} = {_value(value)}"
+    yield ""
+
+
 def baseline_text(baseline: Baseline) -> str:
-    """The same text for the same system, in whatever order it was seen."""
+    """Return the same text for the same system, in whatever order it was seen."""
 
     def process(roles: list[Role]) -> str:
         return "[[host.process]]\n" + "\n".join(sorted("\n".join(_role_lines(role)) for role in roles))
@@ -133,4 +135,5 @@ def baseline_text(baseline: Baseline) -> str:
         for a in sorted(set(baseline.accepted))
     )
     hosts = sorted("[[host]]\n" + "\n".join(sorted(map(process, processes))) for processes in baseline.shape)
-    return "\n".join([f"{_HEADER}version = {VERSION}\n", *accepted, *hosts])
+    types = ("\n".join(_definition_lines(definition)) for definition in baseline.definitions)
+    return "\n".join([f"{_HEADER}version = {VERSION}\n", *accepted, *hosts, *types])

@@ -1,33 +1,51 @@
 """One capture's verdict."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct as Record
 from msgspec.structs import asdict
 
 from .. import rules
 from ..api import Analysis
+from ..capture.live_events import CommandFailed
+from ..common.wording import counted
 from ..model import Endpoint, Participant, System
 from ..report.build import finding
 from ..report.capture import capture_record
 from ..report.records import Finding
-from ..report.topics import topic_records
-from .baseline import Accepted, Baseline, baseline_text, read_baseline
-from .changes import Change, changes
-from .expectations import Judge, Outcome
-from .roles import EndpointSpec, Role, build_topology, is_ignored, is_ignored_topic, labels, steady
+from .accepted import AcceptedFindings, as_accepted, is_as_grave, still_relevant
+from .baseline import Baseline, baseline_text, read_baseline
+from .change import Change
+from .changes import changes
+from .expectations import outcomes
+from .outcomes import Outcome
 from .settings import Settings
+from .topology import build_topology
+from .upgrade import accepted_by_version_1, version_1_mask
+
+_Problems = list[tuple[str, rules.Problem]]
 
 
 class Judged(Finding, kw_only=True):
     accepted: bool
     fails: bool
+    undecided: bool = False
+    """The finding would fail the case if it were certain, and doubt about the capture lowered it."""
+
+    @property
+    def heading(self) -> str:
+        return f"undecided {self.lowered_from} {self.rule}" if self.undecided else f"{self.severity} {self.rule}"
+
+    @property
+    def text(self) -> str:
+        return f"{self.heading}: {self.message}"
 
 
 class Case(Record):
     name: str
-    status: str
-    """`passed`, `failed` or `unreadable`."""
+    status: Literal["passed", "failed", "unreadable"]
     failures: list[str]
     """Every reason why it did not pass."""
     baseline: str | None = None
@@ -37,103 +55,108 @@ class Case(Record):
     findings: list[Judged] = []
     notes: list[str] = []
 
+    @property
+    def own_failures(self) -> list[str]:
+        """The failures that are no change, expectation or finding."""
+        others = {change.message for change in self.changes} | {outcome.text for outcome in self.expectations}
+        others |= {found.text for found in self.findings}
+        return [failure for failure in self.failures if failure not in others]
+
+
+def unread_parts(analysis: Analysis) -> Iterator[str]:
+    """Yield each reason why an analysis does not cover all of its input."""
+    timeline = analysis.timeline
+    for number, source in enumerate(timeline.sources):
+        if problem := timeline.problem(number):
+            yield f"{source.name} {problem}"
+    for limit in analysis.system().flow_tracker.overflows:
+        yield f"{timeline.sources[0].name} passes a limit, {limit}, so a part of it was left out"
+
+
+def wanted_findings(judged: _Problems, settings: Settings) -> _Problems:
+    """Return the findings that the settings want, without those that only a tool or something ignored causes."""
+    return [(rule, problem) for rule, problem in judged if settings.wants(rule) and not _is_aside(problem, settings)]
+
+
+def _is_aside(problem: rules.Problem, settings: Settings) -> bool:
+    endpoints = [subject for subject in problem.subjects if isinstance(subject, Endpoint)]
+    if endpoints and all(endpoint.topic and settings.ignores_topic(endpoint.topic) for endpoint in endpoints):
+        return True
+
+    def is_kept(subject: Participant | Endpoint) -> bool:
+        return not settings.ignores_participant(subject.participant if isinstance(subject, Endpoint) else subject)
+
+    kept = list(filter(is_kept, problem.subjects))
+    if len(kept) == len(problem.subjects):
+        return False
+    if endpoints:  # it stands while a writer and a reader are left
+        return {e.kind for e in kept if isinstance(e, Endpoint)} != {endpoint.kind for endpoint in endpoints}
+    return len(kept) < 2 and not set(kept) & set(problem.culprits)
+
 
 class Gate:
-    """Reads the baseline at once, so that a wrong one costs no capture. Raises `InputError`."""
+    """Judges captures. It reads its baseline at once, so that a wrong one costs no capture, or raises `InputError`.
 
-    def __init__(self, settings: Settings, baseline: Path | None = None, update: bool = False) -> None:
-        self.settings, self.path, self.update = settings, baseline, update
+    A gate that is not `strict` only lists the findings of what could be read, as `analyze --each` does.
+    """
+
+    def __init__(
+        self, settings: Settings, baseline: Path | None = None, update: bool = False, strict: bool = True
+    ) -> None:
+        self.settings, self.path, self.update, self.strict = settings, baseline, update, strict
         self.baseline = read_baseline(baseline) if baseline and (baseline.exists() or not update) else None
 
-    def judge(self, name: str, analysis: Analysis, system: System) -> tuple[Case, str | None]:
-        """The verdict, and under `update` the text of the new baseline, for the caller to save."""
-        settings, text = self.settings, None
+    def judge(self, name: str, analysis: Analysis) -> tuple[Case, str | None]:
+        """Return the verdict, and under `update` the text of the new baseline, for the caller to save."""
+        system, settings = analysis.system(), self.settings
         notes = capture_record(analysis.timeline, analysis.scanner, system).notes
         case = Case(name, "failed", [], str(self.path) if self.path else None, notes=notes)
+        if self.strict and (unread := list(unread_parts(analysis))):
+            return Case(name, "unreadable", unread, case.baseline), None
+        events = analysis.timeline.events()
+        case.failures += [event.text for event in events if isinstance(event, CommandFailed)]
         if not system.participants:
             case.failures.append("the capture holds no RTPS participant")
             return case, None
         judged = rules.judge(system)
-        wanted = [(rule, problem) for rule, problem in judged if settings.wants(rule) and not self._is_aside(problem)]
-        accepted, found = set(self.baseline.accepted if self.baseline else ()), []
-        if self.path:
-            shape, roles = build_topology(system, settings)
-            found = _about(wanted, roles)
-            if self.baseline:
-                case.changes = changes(self.baseline.shape, shape)
-            if unknown := sum(not role.kind for role in roles.values()):
-                case.notes.append(f"The capture shows no name or endpoint of {unknown} of the participants.")
-            if self.update:
-                accepted = {*found, *_still_relevant(accepted, roles)}
-                text, case.updated = baseline_text(Baseline(shape, list(accepted))), True
-        by_rule = {
-            rule: [entry for entry in accepted if entry.rule == rule] for rule in {entry.rule for entry in accepted}
-        }
-        for number, (rule, problem) in enumerate(wanted):
-            is_accepted = bool(found) and (
-                found[number] in accepted or any(_covers(e, found[number]) for e in by_rule.get(rule, ()))
-            )
-            fails = not is_accepted and rules.SEVERITIES.index(problem.severity) <= rules.SEVERITIES.index(
-                settings.fail_on
-            )
-            row = finding(rule, problem, analysis.timeline)
-            case.findings.append(Judged(**asdict(row), accepted=is_accepted, fails=fails))
+        if self.strict and (crashes := [problem.message for rule, problem in judged if rule == "rule-failed"]):
+            return Case(name, "unreadable", [f"{name}: {message}" for message in crashes], case.baseline), None
+        problems = wanted_findings(judged, settings)
+        accepted, text = self._hold_to_baseline(case, system, problems), None
+        if self.update and not case.failures:
+            accepted, text, case.updated = [True] * len(problems), self._new_baseline(system, problems), True
+        for (rule, problem), is_accepted in zip(problems, accepted, strict=True):
+            case.findings.append(self._judged(finding(rule, problem, analysis.timeline), is_accepted))
         if settings.expect:
-            participants = [participant for participant in system.participants if not is_ignored(participant, settings)]
-            case.expectations = list(
-                Judge(system, topic_records(system, judged), participants).outcomes(settings.expect)
-            )
+            case.expectations = list(outcomes(system, analysis.report(), settings))
         failing = ("failed", "undecided") if settings.undecided == "fail" else ("failed",)
         case.failures += [change.message for change in case.changes if not case.updated]
-        case.failures += [f"{o.status}: {o.expectation}. {o.message}" for o in case.expectations if o.status in failing]
-        case.failures += [f"{f.severity} {f.rule}: {f.message}" for f in case.findings if f.fails]
+        case.failures += [outcome.text for outcome in case.expectations if outcome.status in failing]
+        case.failures += [found.text for found in case.findings if found.fails]
         case.status = "failed" if case.failures else "passed"
         return case, text
 
-    def _is_aside(self, problem: rules.Problem) -> bool:
-        """About an ignored topic, or something that would not be there without a tool or an ignored participant."""
-        endpoints = [subject for subject in problem.subjects if isinstance(subject, Endpoint)]
-        if endpoints and all(e.topic and is_ignored_topic(e.topic, self.settings) for e in endpoints):
-            return True
-        kept = [
-            s
-            for s in problem.subjects
-            if not is_ignored(s.participant if isinstance(s, Endpoint) else s, self.settings)
-        ]
-        if len(kept) == len(problem.subjects):
-            return False
-        sides = {e.kind for e in kept if isinstance(e, Endpoint)}
-        return (
-            sides != {e.kind for e in endpoints}
-            if endpoints
-            else len(kept) < 2 and not set(kept) & set(problem.culprits)
+    def _judged(self, found: Finding, accepted: bool) -> Judged:
+        grave = is_as_grave(found.severity, self.settings.fail_on)
+        undecided = not grave and is_as_grave(found.lowered_from or found.severity, self.settings.fail_on)
+        fails = not accepted and (grave or (undecided and self.settings.undecided == "fail"))
+        return Judged(**asdict(found), accepted=accepted, fails=fails, undecided=undecided)
+
+    def _hold_to_baseline(self, case: Case, system: System, problems: _Problems) -> list[bool]:
+        """Put the changes in the case, and return for each problem whether the baseline accepts it."""
+        if (baseline := self.baseline) is None:
+            return [False] * len(problems)
+        topology = build_topology(system, self.settings, version_1_mask if baseline.version == 1 else None)
+        case.changes = changes(baseline.shape, topology.shape, baseline.definitions, topology.definitions)
+        if unknown := sum(not role.kind for role in topology.roles.values()):
+            case.notes.append(f"The capture shows no name or endpoint of {counted(unknown, 'participant')}.")
+        if baseline.version == 1:
+            return accepted_by_version_1(baseline.accepted, problems, topology)
+        return list(map(AcceptedFindings(baseline.accepted).cover, as_accepted(problems, topology)))
+
+    def _new_baseline(self, system: System, problems: _Problems) -> str:
+        topology = build_topology(system, self.settings)
+        earlier = still_relevant(self.baseline.accepted, topology) if self.baseline else []
+        return baseline_text(
+            Baseline(topology.shape, [*as_accepted(problems, topology), *earlier], topology.definitions)
         )
-
-
-def _about(problems: list[tuple[str, rules.Problem]], roles: dict[Participant, Role]) -> list[Accepted]:
-    """Each problem as a baseline would accept it."""
-    label = labels(roles.values())
-
-    def name(subject: Participant | Endpoint) -> str | None:
-        if isinstance(subject, Participant):
-            return label(roles[subject]) if subject in roles else None
-        if (role := roles.get(subject.participant)) is None:
-            return None
-        port = EndpointSpec(subject.kind, steady(subject.participant)(subject.topic or "an unknown topic"), "", ())
-        return f"the {port.label}" + (f" in {label(role)}" if role.nodes or role.name else "")
-
-    return [Accepted(rule, p.severity, tuple(sorted(set(filter(None, map(name, p.subjects)))))) for rule, p in problems]
-
-
-def _covers(entry: Accepted, found: Accepted) -> bool:
-    milder = rules.SEVERITIES.index(found.severity) >= rules.SEVERITIES.index(entry.severity)
-    return milder and set(found.about) <= set(entry.about)
-
-
-def _still_relevant(accepted: set[Accepted], roles: dict[Participant, Role]) -> list[Accepted]:
-    """What the team accepted stays accepted, though it did not occur this time, while its subjects exist."""
-    label = labels(roles.values())
-    present = {label(role) for role in roles.values()}
-    for role in set(roles.values()):
-        present |= {f"the {port.label}{owner}" for port in role.endpoints for owner in ("", f" in {label(role)}")}
-    return [entry for entry in accepted if present.issuperset(entry.about)]

@@ -1,105 +1,187 @@
-"""Names what differs between a baseline and a capture, in the user's terms."""
+"""Names what differs between two topologies, in the user's terms: one line for each change, the gravest first."""
 
-from collections.abc import Callable, Iterator
-
-from msgspec import Struct as Record
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
 
 from ..common.wording import listed
 from ..rules.base import grouped
-from ..rules.match.qos_incompatible import qos_text
-from ..wire import ros
-from .matching import Matching, Seat, match, pair_up
-from .roles import DEFAULT_QOS, EndpointSpec, Role, Shape, labels
+from .change import Change, Weight
+from .definitions import Definition, changed_types
+from .endpoint_changes import (
+    Owned,
+    changed_endpoints,
+    gone_endpoints,
+    new_endpoints,
+    owned_by,
+    renamed_endpoints,
+    same_endpoints,
+)
+from .matching import Matching, Pair, Seat, match
+from .roles import Labeller, Role, Shape, labels, roles_in
 
-_Label = Callable[[Role], str]
-#: Their values say which policy is meant.
-_SELF_EVIDENT = ("reliability", "durability")
+
+def changes(
+    old: Shape, new: Shape, old_types: Iterable[Definition] = (), new_types: Iterable[Definition] = ()
+) -> list[Change]:
+    matching, label = match(old, new), labels([*roles_in(old), *roles_in(new)])
+    found = [*_of_members(matching, label), *_of_places(matching, label)]
+    found += [Change("type", text, Weight.TYPE) for text in dict.fromkeys(changed_types(old_types, new_types))]
+    found += _of_domains(matching.pairs, label)
+    for pair in matching.pairs:
+        found += _of_role(pair.old.role, pair.new.role, label(pair.old.role))
+    counted = [
+        Change(change.kind, f"{change.message} ({count} of them)", change.weight) if count > 1 else change
+        for change, count in Counter(found).items()
+    ]
+    return sorted(counted, key=lambda change: (-change.weight, change.message))
 
 
-class Change(Record, frozen=True, order=True):
-    kind: str
-    """`participant`, `endpoint`, `qos`, `host` or `process`."""
-    message: str
-
-
-def changes(old: Shape, new: Shape) -> list[Change]:
-    matching = match(old, new)
-    label = labels(role for shape in (old, new) for host in shape for process in host for role in process)
-    found = [Change("participant", f"{label(seat.role)} is gone") for seat in matching.gone]
-    # Nothing tells one more anonymous ROS 2 participant from a tool.
-    found += [Change("participant", f"{label(s.role)} is new") for s in matching.new if not s.role.anonymous]
-    for before, after in matching.pairs:
-        if before.role != after.role:
-            found += _of_role(before.role, after.role, label(before.role))
-    found += _of_places(matching, label)
-    counted = grouped(sorted(found), lambda change: change)
-    return [Change(c[0].kind, c[0].message + f" ({len(c)} of them)" * (len(c) > 1)) for c in counted]
+def _of_domains(pairs: list[Pair], label: Labeller) -> Iterator[Change]:
+    """Yield one change for each group that moved together. If a whole domain moved, everyone still meets everyone."""
+    known = [pair for pair in pairs if None not in (pair.old.role.domain, pair.new.role.domain)]
+    sizes = Counter(pair.old.role.domain for pair in known)
+    for movers in grouped(known, lambda pair: (pair.old.role.domain, pair.new.role.domain)):
+        before, after = movers[0].old.role.domain, movers[0].new.role.domain
+        if before == after:
+            continue
+        if len(movers) == sizes[before] > 1:
+            yield Change("participant", f"everyone moved from domain {before} to domain {after}", Weight.WHOLE_DOMAIN)
+        else:
+            who = listed(sorted(label(pair.old.role) for pair in movers))
+            yield Change("participant", f"{who} moved from domain {before} to domain {after}", Weight.DOMAIN)
 
 
 def _of_role(old: Role, new: Role, who: str) -> Iterator[Change]:
-    def said(text: str) -> Change:
-        return Change("participant", f"{who} {text}")
+    def said(text: str, weight: Weight = Weight.BEHAVIOUR) -> Change:
+        return Change("participant", f"{who} {text}", weight)
 
-    if old.nodes and new.nodes:  # without `ros_discovery_info`, a capture does not show them
-        yield from (said(f"no longer has the node {node}") for node in set(old.nodes) - set(new.nodes))
-        yield from (said(f"now has the node {node}") for node in set(new.nodes) - set(old.nodes))
-    elif not old.nodes and not new.nodes and old.name != new.name:
+    if not old.nodes and not new.nodes and old.name != new.name:
         yield said(f"is now named {new.name}" if new.name else "no longer has a name")
     if old.vendor != new.vendor:
         yield said(f"changed from {old.vendor} to {new.vendor}")
-    if old.domain != new.domain and None not in (old.domain, new.domain):
-        yield said(f"moved from domain {old.domain} to domain {new.domain}")
     if old.domain_tag != new.domain_tag:
-        yield said(f'changed its domain tag from "{old.domain_tag}" to "{new.domain_tag}"')
+        yield said(f'changed its domain tag from "{old.domain_tag}" to "{new.domain_tag}"', Weight.DOMAIN)
     if old.id_reused != new.id_reused:
         yield said("now reuses its participant id" if new.id_reused else "no longer reuses its participant id")
     if old.restarted != new.restarted:
         yield said("now restarts during the run" if new.restarted else "no longer restarts during the run")
-    pairs, gone, come = pair_up(old.endpoints, new.endpoints, [lambda port: port, lambda port: (port.kind, port.topic)])
-    owner = f" (in {who})" if old.nodes or old.name else ""
-    yield from (Change("endpoint", f"the {port.label} is gone{owner}") for port in gone)
-    yield from (Change("endpoint", f"there is a new {port.label}{owner}") for port in come)
-    for before, after in pairs:
-        yield from _of_port(before, after, owner) if before != after else ()
 
 
-def _of_port(old: EndpointSpec, new: EndpointSpec, owner: str) -> Iterator[Change]:
-    if old.type != new.type:
-        types = [ros.ros_type(port.type) or port.type for port in (old, new)]
-        yield Change("endpoint", f"the {old.label} changed its type from {types[0]} to {types[1]}{owner}")
-    before, after = DEFAULT_QOS | dict(old.qos), DEFAULT_QOS | dict(new.qos)
-    for name in DEFAULT_QOS if old.qos and new.qos else ():  # there is none if the announcement was cut short
-        if before[name] != after[name]:
-            what = "" if name in _SELF_EVIDENT else f" its {name.replace('_', ' ')}"
-            values = [
-                "unannounced" if v is None and name in ("history", "depth") else qos_text(v)
-                for v in (before[name], after[name])
-            ]
-            yield Change("qos", f"the {old.label} changed{what} from {values[0]} to {values[1]}{owner}")
+class _Side:
+    """The nodes and the endpoints that one topology has, and that the matching role of the other lacks."""
+
+    def __init__(self, unmatched: Iterable[Seat]) -> None:
+        self.nodes: dict[str, list[Role]] = defaultdict(list)
+        self.endpoints: list[Owned] = []
+        for seat in unmatched:
+            if seat.role.nodes:
+                self.add(seat, (), owned_by(seat))
+
+    def add(self, seat: Seat, kept_nodes: Iterable[str], endpoints: list[Owned]) -> None:
+        for node in sorted(set(seat.role.nodes).difference(kept_nodes)):
+            self.nodes[node].append(seat.role)
+        self.endpoints += endpoints
+
+    def take_endpoints(self, nodes: set[str]) -> list[Owned]:
+        """Remove and return the endpoints that are, or may be, those of these nodes."""
+        taken = [owned for owned in self.endpoints if owned.may_be_of(nodes)]
+        self.endpoints = [owned for owned in self.endpoints if not owned.may_be_of(nodes)]
+        return taken
 
 
-def _of_places(matching: Matching, label: _Label) -> Iterator[Change]:
-    """One change for each group that moved together. Leaving a host says that it left its process too."""
-    for place, same in (("host", matching.hosts), ("process", matching.processes)):
+def _of_members(matching: Matching, label: Labeller) -> Iterator[Change]:
+    """Yield the changes of participants, nodes and endpoints. A node that came or went takes its endpoints along."""
+    for seat in matching.gone:
+        if not seat.role.nodes:
+            yield Change("participant", f"{label(seat.role)} is gone", Weight.PARTICIPANT_GONE)
+    for seat in matching.new:
+        if not seat.role.nodes and not seat.role.anonymous:  # nothing tells one more anonymous one from a tool
+            yield Change("participant", f"{label(seat.role)} is new", Weight.PARTICIPANT_NEW)
+    old, new = _Side(matching.gone), _Side(matching.new)
+    pairs: list[tuple[Owned, Owned]] = []
+    everywhere = _nodes_in_both(matching)
+    for before, after in matching.pairs:
+        if before.role != after.role:
+            names = _renamed_nodes(before.role, after.role, everywhere)
+            for was, now in names.items():
+                yield Change("participant", f"the node {was} is now named {now}", Weight.BEHAVIOUR)
+            same, gone, come = same_endpoints(owned_by(before), owned_by(after))
+            renamed, gone, come = renamed_endpoints(gone, come)
+            shown = before.role.nodes and after.role.nodes  # a capture may not show the nodes, which is no change
+            old.add(before, (*after.role.nodes, *names) if shown else before.role.nodes, gone)
+            new.add(after, (*before.role.nodes, *names.values()) if shown else after.role.nodes, come)
+            pairs += same + renamed
+    moved = {node for node in old.nodes if len(old.nodes[node]) == len(new.nodes.get(node, ()))}
+    same, gone, come = same_endpoints(old.take_endpoints(moved), new.take_endpoints(moved))
+    old.endpoints += gone
+    new.endpoints += come
+    for node in moved:
+        yield _moved(node, old.nodes.pop(node)[0], new.nodes.pop(node)[0])
+    yield from _of_nodes(old, "is gone", Weight.PARTICIPANT_GONE)
+    yield from _of_nodes(new, "is new", Weight.PARTICIPANT_NEW)
+    yield from gone_endpoints(old.endpoints, label)
+    yield from new_endpoints(new.endpoints, label)
+    yield from changed_endpoints(pairs + same, label)
 
-        def move(pair: tuple[Seat, Seat], place: str = place) -> tuple[int, int]:
-            return getattr(pair[0], place), getattr(pair[1], place)
 
-        groups = {move(group[0]): group for group in grouped(matching.pairs, move)}
-        origins = {keys[0][0]: keys for keys in grouped(groups, lambda key: key[0])}
-        targets = {keys[0][1]: keys for keys in grouped(groups, lambda key: key[1])}
-        told: set[tuple[int, int]] = set()
-        for key in sorted(groups.keys() - same):
-            told.add(key)
-            movers = groups[key]
-            left = [p for other in origins[key[0]] if other not in told for p in groups[other]]
-            left = [pair for pair in left if place == "host" or pair[1].host == movers[0][1].host]
-            joined = [p for other in targets[key[1]] if other not in told for p in groups[other]]
-            verb = "shares" if len(movers) == 1 else "share"
-            parts = [
-                f"{when} {verb} a {place} with {listed(sorted(label(p[0].role) for p in others))}"
-                for when, others in (("no longer", left), ("now", joined))
-                if others
-            ]
-            if parts:
-                yield Change(place, f"{listed(sorted(label(pair[0].role) for pair in movers))} {', and '.join(parts)}")
+def _nodes_in_both(matching: Matching) -> set[str]:
+    before = {node for seat in (*matching.gone, *(pair.old for pair in matching.pairs)) for node in seat.role.nodes}
+    after = {node for seat in (*matching.new, *(pair.new for pair in matching.pairs)) for node in seat.role.nodes}
+    return before & after
+
+
+def _renamed_nodes(old: Role, new: Role, kept: set[str]) -> dict[str, str]:
+    """Take it for a new name if a role lost one node and gained one, and still has as many endpoints of each type."""
+    lost, gained = (sorted(set(role.nodes) - kept) for role in (old, new))
+    before, after = (Counter((endpoint.kind, endpoint.type) for endpoint in role.endpoints) for role in (old, new))
+    return {lost[0]: gained[0]} if len(lost) == len(gained) == 1 and before == after else {}
+
+
+def _moved(node: str, old: Role, new: Role) -> Change:
+    left, joined = ([other for other in role.nodes if other != node] for role in (old, new))
+    return Change("process", f"{node} {_sharing(left, joined, 'shares a process') or 'moved'}", Weight.PLACE)
+
+
+def _of_nodes(side: _Side, predicate: str, weight: Weight) -> Iterator[Change]:
+    """Yield a change for each of the side's nodes, which names the node's endpoints in place of lines of their own."""
+    endpoints: dict[str, list[str]] = defaultdict(list)
+    for owned in side.take_endpoints(set(side.nodes)):
+        node = owned.node or next(node for node in owned.seat.role.nodes if node in side.nodes)
+        endpoints[node].append(f"the {owned.label}")
+    for node, roles in side.nodes.items():
+        along = f", with {listed(endpoints[node])}" if endpoints[node] else ""
+        yield from [Change("participant", f"the node {node} {predicate}{along}", weight)] * len(roles)
+
+
+def _sharing(left: list[str], joined: list[str], verb: str) -> str:
+    sides = (("no longer", left), ("now", joined))
+    return ", and ".join(f"{when} {verb} with {listed(sorted(others))}" for when, others in sides if others)
+
+
+def _of_places(matching: Matching, label: Labeller) -> Iterator[Change]:
+    yield from _moves(matching.pairs, "host", attrgetter("host"), matching.hosts, label)
+    yield from _moves(matching.pairs, "process", attrgetter("process"), matching.processes, label)
+
+
+def _moves(
+    pairs: list[Pair], noun: str, place: Callable[[Seat], int], same: set[tuple[int, int]], label: Labeller
+) -> Iterator[Change]:
+    """Yield one change for each group that moved together. Leaving a host says that it left its process too."""
+    groups: dict[tuple[int, int], list[Pair]] = defaultdict(list)
+    from_place: dict[int, set[tuple[int, int]]] = defaultdict(set)
+    to_place: dict[int, set[tuple[int, int]]] = defaultdict(set)
+    for pair in pairs:
+        origin, target = move = place(pair.old), place(pair.new)
+        groups[move].append(pair)
+        from_place[origin].add(move)
+        to_place[target].add(move)
+    for move in sorted(groups.keys() - same):
+        (origin, target), movers = move, groups[move]
+        from_place[origin].remove(move)
+        to_place[target].remove(move)
+        stayed = (pair for other in from_place[origin] for pair in groups[other])
+        left = [label(pair.old.role) for pair in stayed if noun == "host" or pair.new.host == movers[0].new.host]
+        joined = [label(pair.old.role) for other in to_place[target] for pair in groups[other]]
+        if text := _sharing(left, joined, f"shares a {noun}" if len(movers) == 1 else f"share a {noun}"):
+            yield Change(noun, f"{listed(sorted(label(pair.old.role) for pair in movers))} {text}", Weight.PLACE)

@@ -1,37 +1,53 @@
-"""Judges what a team wrote by hand. What the capture cannot decide is neither met nor failed."""
+"""Judges what a team wrote by hand: first who must be there and where, then flows and services."""
 
 from collections.abc import Iterator, Mapping
 from itertools import combinations
 
-from msgspec import Struct as Record
-
 from ..common.selection import is_named, nearest
+from ..common.units import size
 from ..common.wording import counted, listed
 from ..model import Participant, System
-from ..report.records import Topic
+from ..report.records import Report
 from ..rules.base import grouped
-from ..wire import ros
-from .settings import Expectations, vendor_named
-
-_UDP = "run with FASTDDS_BUILTIN_TRANSPORTS=UDPv4, and capture on `any`"
-_WHOLE = "start the capture before the nodes, on one of their hosts, with whole frames and no port filter"
-
-
-class Outcome(Record):
-    expectation: str
-    status: str
-    """`met`, `failed` or `undecided`."""
-    message: str
+from .flow_expectations import FlowJudge
+from .outcomes import MET, WHOLE_CAPTURE, Outcome, Verdict, failed, failed_if, gravest, unseen
+from .service_expectations import ServiceJudge
+from .settings import Expectations, Settings, vendor_named
 
 
-class Judge:
-    def __init__(self, system: System, topics: list[Topic], participants: list[Participant]) -> None:
-        self.system, self.topics, self.participants = system, topics, participants
+def outcomes(system: System, report: Report, settings: Settings) -> Iterator[Outcome]:
+    expect = settings.expect or Expectations()
+    participants = [participant for participant in system.participants if not settings.ignores_participant(participant)]
+    flows = FlowJudge(system, report, participants)
+    services = ServiceJudge(system, report, flows)
+    yield from _ParticipantJudge(system, participants).outcomes(expect)
+    for name in expect.topics:
+        yield Outcome(f"topic {name} exists", *flows.exists(name))
+    for name in expect.delivered:
+        yield Outcome(f"{name} is delivered", *flows.delivered(name))
+    for name, rate in expect.min_rate.items():
+        yield Outcome(f"{name} has at least {rate:g} samples a second", *flows.min_rate(name, rate))
+    for name, seconds in expect.max_gap.items():
+        yield Outcome(f"{name} has no gap over {seconds:g} s", *flows.max_gap(name, seconds))
+    for name, seconds in expect.max_delay.items():
+        yield Outcome(f"{name} is never later than {seconds:g} s", *flows.max_delay(name, seconds))
+    for name, amount in expect.max_bandwidth.items():
+        yield Outcome(f"{name} sends at most {size(amount)} a second", *flows.max_bandwidth(name, amount))
+    for name in expect.served:
+        yield Outcome(f"{name} is served", *services.served(name))
+    for name in expect.answered:
+        yield Outcome(f"{name} is answered", *services.answered(name))
+    for name, seconds in expect.max_response_time.items():
+        yield Outcome(f"{name} is answered within {seconds:g} s", *services.answered(name, seconds))
+
+
+class _ParticipantJudge:
+    def __init__(self, system: System, participants: list[Participant]) -> None:
+        self._system, self._participants = system, participants
 
     def outcomes(self, expect: Expectations) -> Iterator[Outcome]:
-        system = self.system
+        system = self._system
         yield from (Outcome(f"node {name} exists", *self._node(name)) for name in expect.nodes)
-        yield from (Outcome(f"topic {name} exists", *self._topic(name)) for name in expect.topics)
         relations: list[tuple[list[list[str]], str, Mapping[Participant, object], bool]] = [
             (expect.same_process, "process", system.process_of, True),
             (expect.separate_processes, "process", system.process_of, False),
@@ -42,131 +58,64 @@ class Judge:
             for names in groups:
                 text = f"{listed(names, 9)} share {'a' if same else 'no'} {noun}"
                 yield Outcome(text, *self._sharing(names, noun, places, same))
-        for name, rate in expect.min_rate.items():
-            yield Outcome(f"{name} has at least {rate:g} samples a second", *self._rate(name, rate))
         if expect.domains is not None:
             yield Outcome(f"only domains {expect.domains}", *self._domains(expect.domains))
         if expect.vendors is not None:
             allowed = set(map(vendor_named, expect.vendors))
-            others = [
-                f"{participant.label} is {participant.stack}"
-                for participant in self.participants
-                if participant.vendor_id not in allowed
-            ]
-            yield Outcome(f"only vendors {', '.join(expect.vendors)}", *_failed_if(others))
-        if expect.max_id_reuse is not None:
-            yield Outcome(
-                f"no id is reused more than {counted(expect.max_id_reuse, 'time')}", *self._reuse(expect.max_id_reuse)
-            )
-
-    def _undecided(self, reason: str) -> tuple[str, str]:
-        local = any(
-            sum(participant.offers_shared_memory for participant in host.participants) > 1 for host in self.system.hosts
-        )
-        return "undecided", f"{reason} To decide it, {_UDP if local else _WHOLE}."
+            others = [f"{p.label} is {p.stack}" for p in self._participants if p.vendor_id not in allowed]
+            yield Outcome(f"only vendors {', '.join(expect.vendors)}", *failed_if(others))
+        if (most := expect.max_id_reuse) is not None:
+            yield Outcome(f"no id is reused more than {counted(most, 'time')}", *self._reuse(most))
 
     def _named(self, name: str) -> list[Participant]:
-        return [
-            participant for participant in self.participants if is_named(name, *participant.nodes, participant.own_name)
-        ]
+        return [p for p in self._participants if is_named(name, *p.nodes, p.own_name)]
 
-    def _node(self, name: str) -> tuple[str, str]:
+    def _node(self, name: str) -> Verdict:
         if self._named(name):
-            return "met", ""
-        if unread := [
-            participant
-            for participant in self.participants
-            if not (participant.data and participant.data.whole)
-            or (participant.is_ros and not participant.ros.has_graph)
-        ]:
-            return self._undecided(f"The capture does not show the names of {counted(len(unread), 'participant')}.")
-        known = [
-            name for participant in self.participants for name in (*participant.nodes, participant.own_name) if name
-        ]
-        return "failed", f"There is no node {name}.{nearest(name, known)}"
+            return MET
+        if unread := [p for p in self._participants if not self._shows_names(p)]:
+            return unseen(
+                self._system, f"The capture does not show the names of {counted(len(unread), 'participant')}."
+            )
+        known = [name for p in self._participants for name in (*p.nodes, p.own_name) if name]
+        return failed(f"There is no node {name}.{nearest(name, known)}")
 
-    def _matching(self, name: str) -> list[Topic]:
-        return [topic for topic in self.topics if is_named(name, topic.name, ros.ros_topic(topic.name))]
+    @staticmethod
+    def _shows_names(participant: Participant) -> bool:
+        return bool(participant.data and participant.data.whole) and (
+            participant.ros.has_graph or not participant.is_ros
+        )
 
-    def _topic(self, name: str) -> tuple[str, str]:
-        if self._matching(name):
-            return "met", ""
-        coverage = self.system.coverage
-        if not all(
-            coverage.knows_all(kind, participant.domain)
-            for participant in self.participants
-            for kind in ("writer", "reader")
-        ):
-            return self._undecided("The capture does not show every participant's endpoints.")
-        return "failed", f"There is no topic {name}.{nearest(name, [t.ros_name or t.name for t in self.topics])}"
-
-    def _sharing(
-        self, names: list[str], noun: str, places: Mapping[Participant, object], same: bool
-    ) -> tuple[str, str]:
-        if missing := next((outcome for outcome in map(self._node, names) if outcome[0] != "met"), None):
-            return missing
+    def _sharing(self, names: list[str], noun: str, places: Mapping[Participant, object], same: bool) -> Verdict:
+        if (present := gravest(map(self._node, names))) != MET:
+            return present
         # Nodes of one participant share its process, even where that process is unknown.
         found = {name: {places.get(participant, participant) for participant in self._named(name)} for name in names}
         for a, b in combinations(names, 2):
             if found[a].isdisjoint(found[b]) and any(isinstance(place, Participant) for place in found[a] | found[b]):
-                return (
-                    "undecided",
-                    f"Their vendor does not say which {noun} a participant is in. Give it a pid property.",
-                )
+                reason = f"Their vendor does not say which {noun} a participant is in. Give it a pid property."
+                return Verdict("undecided", reason)
             if found[a].isdisjoint(found[b]) == same:
-                return "failed", f"{a} and {b} {'do not share' if same else 'share'} a {noun}."
-        return "met", ""
+                return failed(f"{a} and {b} {'do not share' if same else 'share'} a {noun}.")
+        return MET
 
-    def _rate(self, name: str, least: float) -> tuple[str, str]:
-        if not (topics := self._matching(name)):
-            return self._topic(name)
-        for topic in topics:
-            shown = topic.ros_name or topic.name
-            if (topic.rate or 0) >= least:
-                continue
-            if flaw := self.system.coverage.flaw:
-                return self._undecided(f"Samples of {shown} may be missing: {flaw}.")
-            if topic.status == "no reader":
-                return "undecided", f"{shown} has no reader, and a writer sends only to readers. To decide it, add one."
-            if topic.status == "unknown":
-                return self._undecided(f"{shown}: {topic.steps[-1].text}")
-            if topic.rate:
-                return "failed", f"{shown} has {topic.rate:,.2f} samples a second."
-            return "failed", f"{shown} has {counted(topic.samples, 'sample')} in all. {topic.steps[-1].text}"
-        return "met", ""
+    def _domains(self, allowed: list[int]) -> Verdict:
+        others = [f"{p.label} is in domain {p.domain}" for p in self._participants if p.domain not in (*allowed, None)]
+        unknown = [p.label for p in self._participants if p.domain is None]
+        if unknown and not others:
+            cure = f"To decide it, give the port mapping, and {WHOLE_CAPTURE}."
+            return Verdict("undecided", f"The domain of {listed(unknown)} is unknown. {cure}")
+        return failed_if(others)
 
-    def _domains(self, allowed: list[int]) -> tuple[str, str]:
-        others = [
-            f"{participant.label} is in domain {participant.domain}"
-            for participant in self.participants
-            if participant.domain not in (*allowed, None)
-        ]
-        if not others and (
-            unknown := [participant.label for participant in self.participants if participant.domain is None]
-        ):
-            return (
-                "undecided",
-                f"The domain of {listed(unknown)} is unknown. To decide it, give the port mapping, and {_WHOLE}.",
-            )
-        return _failed_if(others)
+    def _reuse(self, most: int) -> Verdict:
+        """Count by Fast DDS's counter, which also covers the time before the capture, or else by a prefix's returns."""
 
-    def _reuse(self, most: int) -> tuple[str, str]:
-        """By the counter, which also covers the time before the capture; without one, by the lives of a prefix."""
+        def identity(participant: Participant) -> bytes:
+            return participant.prefix if participant.decoded.reuse_counter is None else participant.prefix[:10]
+
         over = []
-        for participants in grouped(
-            self.participants,
-            lambda participant: (
-                participant.prefix[:10] if participant.decoded.reuse_counter is not None else participant.prefix
-            ),
-        ):
-            if (
-                times := max(
-                    len(participants) - 1, *(participant.decoded.reuse_counter or 0 for participant in participants)
-                )
-            ) > most:
-                over.append(f"{participants[-1].label} has reused its id {counted(times, 'time')}")
-        return _failed_if(over)
-
-
-def _failed_if(reasons: list[str]) -> tuple[str, str]:
-    return ("failed", f"{listed(reasons)}.") if reasons else ("met", "")
+        for users in grouped(self._participants, identity):
+            times = max(len(users) - 1, *(participant.decoded.reuse_counter or 0 for participant in users))
+            if times > most:
+                over.append(f"{users[-1].label} has reused its id {counted(times, 'time')}")
+        return failed_if(over)

@@ -7,7 +7,7 @@ from .cases import Case
 
 
 def junit(cases: list[Case]) -> str:
-    """XML cannot hold control characters even as entities, so captured text goes in escaped."""
+    """Return the XML. It cannot hold control characters even as entities, so captured text goes in escaped."""
     counts = {
         "tests": str(len(cases)),
         "failures": str(sum(case.status == "failed" for case in cases)),
@@ -21,8 +21,8 @@ def junit(cases: list[Case]) -> str:
             tag = "error" if case.status == "unreadable" else "failure"
             failure = ElementTree.SubElement(test, tag, message=printable(case.failures[0]))
             failure.text = "\n".join(map(printable, case.failures))
-        lines = [f"{f.severity} {f.rule}, frames {f.frames}: {f.message} Fix: {f.fix}" for f in case.findings]
-        lines += [f"{o.status}: {o.expectation}. {o.message}" for o in case.expectations]
+        lines = [f"{f.heading}, frames {f.frames}: {f.message} Fix: {f.fix}" for f in case.findings]
+        lines += [outcome.text for outcome in case.expectations]
         if lines or case.notes:
             ElementTree.SubElement(test, "system-out").text = "\n".join(map(printable, [*case.notes, *lines]))
     ElementTree.indent(root)

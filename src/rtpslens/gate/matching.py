@@ -2,24 +2,31 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import count
 from typing import NamedTuple, TypeVar
 
-from .roles import Role, Shape
+from .roles import Role, Shape, roles_in
 
 _T = TypeVar("_T")
+#: Of the items that have a trait, so many are tried. A trait that more have tells nothing, and would cost their square.
+MOST_CANDIDATES = 32
 
 
 class Seat(NamedTuple):
-    """A role, and where it stands in its shape."""
+    """A role, with the numbers of its host and its process in its shape."""
 
     role: Role
     host: int
     process: int
-    number: int
+
+
+class Pair(NamedTuple):
+    old: Seat
+    new: Seat
 
 
 class Matching(NamedTuple):
-    pairs: list[tuple[Seat, Seat]]
+    pairs: list[Pair]
     gone: list[Seat]
     new: list[Seat]
     #: The (old, new) hosts and processes that were taken to be the same.
@@ -33,7 +40,7 @@ def pair_up(
     keys: Iterable[Callable[[_T], Hashable]],
     traits: Callable[[_T], Iterable[Hashable]] | None = None,
 ) -> tuple[list[tuple[_T, _T]], list[_T], list[_T]]:
-    """Pairs with an equal key, key by key; then those that share most of their traits. Also what is left of each."""
+    """Pair items with an equal key, key by key, then those that share most traits. Also return the rest of each."""
     pairs: list[tuple[_T, _T]] = []
     for key in keys:
         if not old or not new:
@@ -49,66 +56,80 @@ def pair_up(
                 rest.append(item)
         old, new = [item for items in waiting.values() for item in items], rest
     ours, theirs = dict(enumerate(old)), dict(enumerate(new))
-    for a, b in _closest(old, new, traits) if traits and old and new else ():
-        if a in ours and b in theirs:
-            pairs.append((ours.pop(a), theirs.pop(b)))
+    if traits and old and new:
+        pairs += [(ours.pop(a), theirs.pop(b)) for a, b in _closest(old, new, traits)]
     return pairs, list(ours.values()), list(theirs.values())
 
 
+def _by_traits(items: Sequence[_T], traits: Callable[[_T], Iterable[Hashable]]) -> dict[frozenset[Hashable], list[int]]:
+    """Group the items' indices by their traits. A trait that an item has twice counts twice."""
+    groups: dict[frozenset[Hashable], list[int]] = defaultdict(list)
+    for index, item in enumerate(items):
+        groups[frozenset((trait, n) for trait, times in Counter(traits(item)).items() for n in range(times))].append(
+            index
+        )
+    return groups
+
+
 def _closest(old: Sequence[_T], new: Sequence[_T], traits: Callable[[_T], Iterable[Hashable]]) -> list[tuple[int, int]]:
-    """The indices of pairs that share a trait, by Jaccard's measure. Those with equal traits are measured once."""
-    sides: list[dict[frozenset[Hashable], list[int]]] = [defaultdict(list), defaultdict(list)]
-    for side, items in zip(sides, (old, new), strict=True):
-        for index, item in enumerate(items):
-            side[frozenset((trait, n) for trait, count in Counter(traits(item)).items() for n in range(count))].append(
-                index
-            )
-    scored = [(len(a & b) / len(a | b), a, b) for a in sides[0] for b in sides[1] if not a.isdisjoint(b)]
+    """Return the indices of pairs that share a trait, the most alike first by Jaccard's measure."""
+    ours, theirs = _by_traits(old, traits), _by_traits(new, traits)
+    holders: dict[Hashable, list[frozenset[Hashable]]] = defaultdict(list)
+    for b in theirs:
+        for trait in b:
+            holders[trait].append(b)
+    order = {b: number for number, b in enumerate(theirs)}
+    candidates = []
+    for a in ours:
+        near = {b for trait in a for b in holders[trait][:MOST_CANDIDATES]}
+        candidates += [(a, b) for b in sorted(near, key=order.__getitem__)]
+
+    def likeness(candidate: tuple[frozenset[Hashable], frozenset[Hashable]]) -> float:
+        a, b = candidate
+        return len(a & b) / len(a | b)
+
     found = []
-    for _, a, b in sorted(scored, key=lambda entry: -entry[0]):
-        while sides[0][a] and sides[1][b]:
-            found.append((sides[0][a].pop(), sides[1][b].pop()))
+    for a, b in sorted(candidates, key=likeness, reverse=True):
+        while ours[a] and theirs[b]:
+            found.append((ours[a].pop(), theirs[b].pop()))
     return found
 
 
 def _families(old: list[Role], new: list[Role]) -> dict[Hashable, Hashable]:
-    """For a kind of which there are more than before: the similar kind of which there are fewer."""
+    """Map each kind of role of which there are more than before to the similar kind of which there are fewer."""
 
     def traits(role: Role) -> list[Hashable]:
         return [*role.topics, *role.nodes]
 
     _, fewer, more = pair_up(old, new, [lambda role: role.kind])
-    return {b.kind: a.kind for a, b in pair_up(fewer, more, [], traits)[0] if not _are_strangers(a, b)}
+    similar, _, _ = pair_up(fewer, more, [], traits)
+    return {b.kind: a.kind for a, b in similar if not _are_strangers(a, b)}
 
 
 def _are_strangers(a: Role, b: Role) -> bool:
-    """Under two names, a topic or two in common does not make them one."""
-    renamed = (a.nodes or a.name) and (b.nodes or b.name) and set(a.nodes).isdisjoint(b.nodes)
-    return bool(renamed) and 2 * len(a.topics & b.topics) < len(a.topics | b.topics)
+    """Whether two roles have different names and less than half their topics in common."""
+    renamed = a.is_named and b.is_named and set(a.nodes).isdisjoint(b.nodes)
+    return renamed and 2 * len(a.topics & b.topics) < len(a.topics | b.topics)
 
 
 def _seats(shape: Shape) -> list[list[list[Seat]]]:
-    processes, seats = iter(range(1 << 30)), iter(range(1 << 30))
+    numbers = count()
     return [
-        [
-            [Seat(role, host, number, next(seats)) for role in roles]
-            for roles, number in zip(group, processes, strict=False)
-        ]
-        for host, group in enumerate(shape)
+        [[Seat(role, host, number) for role in roles] for roles, number in zip(processes, numbers, strict=False)]
+        for host, processes in enumerate(shape)
     ]
 
 
 def match(old: Shape, new: Shape) -> Matching:
-    """Hosts first, then their processes, then those processes' roles. So a role that is alike stays where it was."""
-    roles = [[role for host in shape for process in host for role in process] for shape in (old, new)]
-    family = _families(*roles)
+    """Match hosts, then their processes, then those processes' roles, so that an alike role stays in its place."""
+    family = _families(roles_in(old), roles_in(new))
     numbers: dict[Hashable, int] = {}
     marks = {
         role: [
             numbers.setdefault(key, len(numbers))
             for key in (role, (1, role.kind), (2, family.get(role.kind, role.kind)))
         ]
-        for role in {*roles[0], *roles[1]}
+        for role in {*roles_in(old), *roles_in(new)}
     }
     of_seat: list[Callable[[Seat], int]] = [lambda seat, n=n: marks[seat.role][n] for n in range(3)]  # type: ignore[misc]
     of_process = [_bag(key) for key in of_seat]
@@ -145,6 +166,6 @@ _Sides = tuple[list[Seat], list[Seat]]
 
 def _settle(found: Matching, sides: _Sides, keys: Sequence[Callable[[Seat], int]], left_over: _Sides) -> None:
     pairs, gone, new = pair_up(*sides, keys)
-    found.pairs.extend(pairs)
-    left_over[0].extend(gone)
-    left_over[1].extend(new)
+    found.pairs.extend(Pair(*pair) for pair in pairs)
+    for rest, unmatched in zip(left_over, (gone, new), strict=True):
+        rest.extend(unmatched)

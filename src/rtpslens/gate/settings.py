@@ -1,5 +1,7 @@
 """`[tool.rtpslens]` in pyproject.toml, or rtpslens.toml."""
 
+import os
+import re
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -7,12 +9,15 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 from msgspec import Struct as Record
 
+from ..common.selection import is_named
 from ..errors import InputError
+from ..model import Participant
 from ..rules import RULES, SEVERITIES, Severity
-from ..wire import vendors
+from ..wire import ros, vendors
 from .documents import converted, read_toml, suggestion
 
 _Group = Annotated[list[str], Meta(min_length=2)]
+_Limits = dict[str, Annotated[float, Meta(gt=0)]]
 
 
 class Expectations(Record, rename="kebab"):
@@ -22,7 +27,14 @@ class Expectations(Record, rename="kebab"):
     separate_processes: list[_Group] = []
     same_host: list[_Group] = []
     separate_hosts: list[_Group] = []
-    min_rate: dict[str, Annotated[float, Meta(gt=0)]] = {}
+    delivered: list[str] = []
+    min_rate: _Limits = {}
+    max_gap: _Limits = {}
+    max_delay: _Limits = {}
+    max_bandwidth: _Limits = {}
+    served: list[str] = []
+    answered: list[str] = []
+    max_response_time: _Limits = {}
     domains: list[int] | None = None
     vendors: list[str] | None = None
     max_id_reuse: Annotated[int, Meta(ge=0)] | None = None
@@ -34,15 +46,23 @@ class Settings(Record, rename="kebab"):
     ignore: list[str] = []
     ignore_participants: list[str] = []
     ignore_topics: list[str] = []
+    variable_parts: list[str] = []
     undecided: Literal["fail", "pass"] = "fail"
     expect: Expectations | None = None
 
     def wants(self, rule: str) -> bool:
         return rule not in self.ignore and (self.select is None or rule in self.select)
 
+    def ignores_participant(self, participant: Participant) -> bool:
+        names = (participant.name, *participant.nodes, participant.data.program if participant.data else None)
+        return participant.is_tool or any(is_named(pattern, *names) for pattern in self.ignore_participants)
+
+    def ignores_topic(self, topic: str) -> bool:
+        return any(is_named(pattern, *ros.topic_names(topic)) for pattern in self.ignore_topics)
+
 
 def vendor_named(name: str) -> bytes | None:
-    """By its id, or by its name in any case and with or without spaces and `DDS`."""
+    """Find a vendor by its id, or by its name in any case and with or without spaces and `DDS`."""
 
     def plain(text: str) -> str:
         return "".join(filter(str.isalnum, text.lower())).removesuffix("dds")
@@ -51,7 +71,7 @@ def vendor_named(name: str) -> bytes | None:
 
 
 def _known_keys(table: Any, kind: type[Record], where: str) -> Any:
-    """The table with `_` in its keys read as `-`."""
+    """Return the table with `_` in its keys read as `-`."""
     if not isinstance(table, dict):
         return table
     renamed = {key.replace("_", "-"): value for key, value in table.items()}
@@ -80,8 +100,11 @@ def _table(path: Path) -> Any:
     return None if path.name == "pyproject.toml" else document
 
 
-def read_settings(path: Path, table: Any = None) -> Settings:
-    if (table := _table(path) if table is None else table) is None:
+def read_settings(path: Path | None) -> Settings:
+    """Read a settings file, or without one return the defaults."""
+    if path is None:
+        return Settings()
+    if (table := _table(path)) is None:
         raise InputError(f"{path} has no [tool.rtpslens] table")
     table = _known_keys(table, Settings, str(path))
     if isinstance(table, dict) and "expect" in table:
@@ -96,16 +119,23 @@ def read_settings(path: Path, table: Any = None) -> Settings:
     for name in (settings.expect and settings.expect.vendors) or ():
         if vendor_named(name) is None:
             raise InputError(f"{path}: there is no vendor {name!r}; {suggestion(name, vendors.NAMES.values())}")
+    for pattern in settings.variable_parts:
+        try:
+            matches_nothing = re.search(pattern, "")
+        except (re.error, RecursionError, OverflowError) as error:
+            raise InputError(f"{path}: {pattern!r} in variable-parts is no regular expression: {error}") from error
+        if matches_nothing:
+            raise InputError(f"{path}: {pattern!r} in variable-parts also matches no text at all; use + for *")
     return settings
 
 
-def find_settings(start: Path) -> Settings:
-    """From the nearest folder, up to the repository's root, that has settings. There, rtpslens.toml goes first."""
+def find_settings(start: Path) -> Path | None:
+    """Return the settings file of the nearest folder, up to the repository's root. rtpslens.toml goes first."""
     for folder in (start, *start.parents):
-        if (path := folder / "rtpslens.toml").exists():
-            return read_settings(path)
-        if (path := folder / "pyproject.toml").is_file() and (table := _table(path)) is not None:
-            return read_settings(path, table)
+        if os.path.lexists(path := folder / "rtpslens.toml"):
+            return path
+        if (path := folder / "pyproject.toml").is_file() and _table(path) is not None:
+            return path
         if (folder / ".git").exists():
             break
-    return Settings()
+    return None

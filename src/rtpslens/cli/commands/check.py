@@ -1,4 +1,5 @@
 from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -12,8 +13,8 @@ from ...gate.cases import Gate
 from ...gate.settings import find_settings, read_settings
 from ...rules import SEVERITIES, Severity
 from .. import options
-from ..many import finish, outcome_of, print_outcome, run_each
-from ..output import refuse_overwriting, written
+from ..many import finish, inputs_of, outcome_of, print_outcome, run_each
+from ..output import written
 from ..traffic import Traffic, traffic_options
 
 
@@ -63,41 +64,41 @@ def command(
     """Fail a CI job when the DDS side changes or breaks.
 
     Each capture, and each one in a folder, is a case of its own. Exits 0 if all pass, 1 if one fails, and 2 if one
-    cannot be read.
+    cannot be read whole.
 
     \b
     Examples:
       rtpslens check run.pcap --baseline dds.baseline.toml --update
       rtpslens check run.pcap --baseline dds.baseline.toml --junit dds.xml
       rtpslens check captures/ --baseline captures/ --fail-on warning
-      rtpslens check -i any --duration 30
+      rtpslens check --run "ros2 launch my_robot bringup.launch.py" --duration 30 --baseline dds.baseline.toml
     """
     if update and not baseline:
         raise InputError("--update needs --baseline FILE")
-    settings = read_settings(config) if config else find_settings(Path.cwd())
+    config = config or find_settings(Path.cwd())
+    settings = read_settings(config)
     settings = replace(settings, fail_on=fail_on or settings.fail_on)
     found = members(traffic.captures)
-    live = [Member(name := "+".join(traffic.interfaces), "", name)] if traffic.interfaces else []
-    paths = _baselines(baseline, found or live, traffic, update)
-    for target in (output, junit):
-        refuse_overwriting(target, [*(member.location for member in found), *set(paths), config, traffic.write])
-    with written(output) as file:
-        if live:
-            gate = Gate(settings, paths[0], update)
-            analysis = traffic.analyzed()
-            case, text = gate.judge(live[0].name, analysis, analysis.system())
-            results = [Result(case, [], text)]
+    cases = found or [Member(traffic.live_name, "", traffic.live_name)]
+    paths = _baselines(baseline, cases, traffic, update)
+    inputs = inputs_of(traffic, found).plus(config)
+    with ExitStack() as stack:  # outputs are opened first, so that a wrong path does not cost a live capture
+        xml = junit and stack.enter_context(replaced(junit, inputs.plus(*set(paths), output), make_folder=True))
+        file = stack.enter_context(written(output, inputs.plus(*set(paths), junit)))
+        if found:
+            results = run_each(traffic, found, paths, lambda path: Gate(settings, path, update), jobs, scheduler)
         else:
-            results = run_each(traffic, found, paths, settings, update, jobs, scheduler)
-        for path, result in zip(paths, results, strict=True):
+            gate = Gate(settings, paths[0], update)
+            case, text = gate.judge(traffic.live_name, traffic.analyzed())
+            results = [Result(case, [], text)]
+        for member, path, result in zip(cases, paths, results, strict=True):
             if path and result.baseline:
-                with replaced(path, make_folder=True) as saved:
+                with replaced(path, inputs_of(traffic, [member] if found else []), make_folder=True) as saved:
                     saved.write(result.baseline)
         outcome = outcome_of(results)
-        print_outcome(outcome, form, file, gating=True)
-    if junit:
-        from ...gate.junit import junit as junit_text
+        if xml:
+            from ...gate.junit import junit as junit_text
 
-        with replaced(junit, make_folder=True) as saved:
-            saved.write(junit_text(outcome.cases))
+            xml.write(junit_text(outcome.cases))
+        print_outcome(outcome, form, file, gating=True)
     finish(outcome, gating=True)

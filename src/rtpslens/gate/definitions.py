@@ -1,0 +1,54 @@
+"""What a capture shows of each type's members, so that a baseline notices when they change under the same name."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct as Record
+
+from ..common.wording import listed
+from ..model import Endpoint
+from ..wire import ros
+
+
+class Definition(Record, frozen=True, order=True, forbid_unknown_fields=True):
+    """One definition of a type."""
+
+    name: str
+    digest: str
+    """The kind of hash that the endpoint's announcement gives, a colon, and that hash."""
+    members: tuple[str, ...] = ()
+    """At every depth, if the capture holds the type's description. They only word a change."""
+
+    @property
+    def digest_kind(self) -> str:
+        return self.digest.partition(":")[0]
+
+
+def definitions_of(endpoints: Iterable[Endpoint]) -> list[Definition]:
+    """Return the distinct definitions that these endpoints announce."""
+    found = set()
+    for endpoint in endpoints:
+        if endpoint.data and (type_hash := ros.user_data_fields(endpoint.data.user_data).get("typehash")):
+            found.add(Definition(endpoint.type or "", f"ros:{type_hash}"))
+    return sorted(found)
+
+
+def changed_types(old: Iterable[Definition], new: Iterable[Definition]) -> Iterator[str]:
+    """Yield a sentence for each type that has a definition unlike all the earlier ones that it can be compared with."""
+    earlier: dict[tuple[str, str], dict[str, Definition]] = defaultdict(dict)
+    for definition in old:
+        earlier[definition.name, definition.digest_kind][definition.digest] = definition
+    for definition in new:
+        known = earlier[definition.name, definition.digest_kind]
+        if known and definition.digest not in known:
+            before = max(known.values(), key=lambda before: len(set(before.members) & set(definition.members)))
+            name = ros.ros_type(definition.name) or definition.name
+            yield f"the members of {name} changed{_difference(before.members, definition.members)}"
+
+
+def _difference(before: tuple[str, ...], after: tuple[str, ...]) -> str:
+    if not before or not after:
+        return ""
+    lost, gained = [line for line in before if line not in after], [line for line in after if line not in before]
+    parts = [f"it {verb} {listed(lines)}" for verb, lines in (("lost", lost), ("gained", gained)) if lines]
+    return f": {', and '.join(parts)}" if parts else " in their order, their ids or their extensibility"

@@ -1,0 +1,189 @@
+"""Judges what is expected of a topic's flow. An expectation holds for each topic that it names, in each domain."""
+
+from collections.abc import Callable
+from functools import cached_property
+from operator import attrgetter
+
+from ..common.selection import is_named, nearest
+from ..common.units import duration, size
+from ..common.wording import counted
+from ..model import Endpoint, Participant, System
+from ..model.participants import SECOND, Moment
+from ..model.timing import SHUTDOWN_TIME
+from ..model.timing_cadence import Gap
+from ..report.records import Report, Topic
+from ..rules.timing.doubt import doubt_of_silence
+from ..wire import ros
+from .outcomes import MET, Verdict, failed, gravest, unseen
+
+#: A system shuts down one process after the other. `ros2 launch` waits this long for each before it insists.
+STAGGER = 5 * SECOND
+#: A flow has stopped once this many samples are overdue, and at least a second has passed.
+OVERDUE_SAMPLES = 3
+
+
+class _Flow:
+    """One topic in one domain. `running_until` is the last time at which its system is known to have been running."""
+
+    def __init__(self, system: System, topic: Topic, running_until: Callable[[int | None], int]) -> None:
+        self.system, self.topic, self._running_until = system, topic, running_until
+        guids = set(topic.writers)
+        writers, _ = system.topics[topic.name]
+        self.writers: list[Endpoint] = [writer for writer in writers if writer.guid.hex() in guids]
+        self.cadences = system.timing.cadences_of(self.writers)
+        domains = {writer.participant.domain for writer in writers}
+        self.name = f"{topic.title} in domain {topic.domains[0]}" if len(domains) > 1 and topic.domains else topic.title
+
+    def unless_doubted(self, verdict: Verdict, gap: Gap | None = None) -> Verdict:
+        """Return the verdict, unless the capture may lack some of the topic's samples, at all or within a gap."""
+        for writer in self.writers:
+            doubt = (
+                doubt_of_silence(self.system, writer, gap) if gap else self.system.coverage.doubt(writer.participant)
+            )
+            if doubt:
+                return unseen(self.system, f"Samples of {self.name} may be missing: {doubt}.")
+        return verdict
+
+    def without_flow(self) -> Verdict:
+        """Return why the capture holds too few samples to measure."""
+        topic, step = self.topic, self.topic.steps[-1].text
+        if topic.status == "no reader":
+            return self._no_reader("has no reader")
+        if topic.status == "unknown":
+            return unseen(self.system, f"{self.name}: {step}")
+        return self.unless_doubted(failed(f"{self.name} has {counted(topic.samples, 'sample')} in all. {step}"))
+
+    def _no_reader(self, state: str) -> Verdict:
+        return Verdict("undecided", f"{self.name} {state}, and a writer sends only to readers. To decide it, add one.")
+
+    def goes_on(self, longest: float) -> Verdict:
+        """Judge whether the flow lasts to within `longest` seconds of the capture's end or the system's shutdown."""
+        system = self.system
+        sending = [writer for writer in self.writers if writer in system.timing.cadences]
+        writer = max(sending, key=lambda writer: system.timing.cadences[writer].last)
+        last = system.timing.cadences[writer].last
+        end = min(self._running_until(writer.participant.domain), system.window.until(writer.participant))
+        limit = round(longest * SECOND)
+        if writer.left and writer.left.time - last.time <= limit + SHUTDOWN_TIME:
+            end -= STAGGER
+        if end <= last.time or (length := system.window.between(last.time, end)) <= limit:
+            return MET
+        overdue = Gap(last, Moment(last.time + limit, 0), limit)
+        if writer.last.time > overdue.end.time + SHUTDOWN_TIME and not system.timing.is_awaited(writer, overdue):
+            return self._no_reader(f"lost its readers at {system.seconds(last.time):.1f} s")
+        message = (
+            f"{self.name} stops at {system.seconds(last.time):.1f} s, and the system runs on for {duration(length)}."
+        )
+        return self.unless_doubted(failed(message), Gap(last, Moment(end, 0), length))
+
+    def min_rate(self, least: float) -> Verdict:
+        timing = self.system.timing
+        if not self.topic.rate:
+            return self.without_flow()
+        first, last = min(cadence.first for cadence in self.cadences), max(cadence.last for cadence in self.cadences)
+        # Unlike the topic's rate, this counts the time between one writer's end and the next one's start.
+        mean = sum(cadence.following for cadence in self.cadences) * SECOND / timing.elapsed(first.time, last.time)
+        verdicts = [self.goes_on(max(OVERDUE_SAMPLES / least, 1))]
+        if round(mean, 2) < least:
+            verdicts.append(self.unless_doubted(failed(f"{self.name} has {mean:,.2f} samples a second.")))
+        if len(self.cadences) == 1 and len(paces := self.cadences[0].paces) > 1:
+            slowest = min(paces, key=attrgetter("rate"))
+            if round(slowest.rate, 1) < least:
+                since = self.system.seconds(slowest.start.time)
+                verdicts.append(failed(f"{self.name} has {slowest.rate:,.2f} samples a second from {since:.1f} s."))
+        return gravest(verdicts)
+
+    def max_gap(self, longest: float) -> Verdict:
+        if not self.topic.samples or not self.cadences:
+            return self.without_flow()
+        verdicts = [self.goes_on(longest)]
+        if (gap := self.system.timing.longest_gap(self.writers)) and gap.length > longest * SECOND:
+            since = self.system.seconds(gap.start.time)
+            message = f"{self.name} has no sample for {duration(gap.length)} from {since:.1f} s."
+            verdicts.append(self.unless_doubted(failed(message), gap))
+        return gravest(verdicts)
+
+    def delivered(self) -> Verdict:
+        topic = self.topic
+        if topic.status == "ok":
+            return MET
+        text = f"{self.name} is {topic.status}. {topic.steps[-1].text}"
+        return unseen(self.system, text) if topic.status == "unknown" else failed(text)
+
+    def max_delay(self, longest: float) -> Verdict:
+        topic = self.topic
+        if not topic.samples:
+            return self.without_flow()
+        if topic.held_up and topic.held_up.max > longest:
+            return failed(f"Samples of {self.name} waited up to {duration(topic.held_up.max * SECOND)} for repairs.")
+        if topic.delay and topic.delay.max > longest:
+            late = duration(topic.delay.max * SECOND)
+            return failed(f"Samples of {self.name} passed the capture point up to {late} after their writer's stamp.")
+        if topic.status == "failed":  # what never arrives has no delay to measure
+            return self.delivered()
+        if any(
+            self.system.timing.delay(writer) is None for writer in self.writers if writer in self.system.timing.cadences
+        ):
+            cure = "To decide it, synchronise the clocks, or capture on the writer's host."
+            return Verdict("undecided", f"The stamps of {self.name} are missing, or not on the capture's clock. {cure}")
+        return self.unless_doubted(MET)
+
+    def max_bandwidth(self, most: float) -> Verdict:
+        topic, window = self.topic, self.system.window
+        amount = topic.bandwidth or topic.bytes * SECOND / max(window.ended - window.watched_from, 1)
+        if amount > most:
+            return failed(f"{self.name} has {size(amount)} a second.")
+        return self.without_flow() if topic.status == "unknown" else self.unless_doubted(MET)
+
+
+class FlowJudge:
+    """`participants` are those that count as the system: neither tools nor ignored."""
+
+    def __init__(self, system: System, report: Report, participants: list[Participant]) -> None:
+        self._system, self._report, self._participants = system, report, participants
+
+    @cached_property
+    def _last_signs(self) -> dict[int | None, int]:
+        """For each domain, the last time at which one of its participants was running and not about to leave."""
+        signs: dict[int | None, int] = {}
+        for participant in self._participants:
+            time = participant.last.time - (SHUTDOWN_TIME if participant.disposed else 0)
+            signs[participant.domain] = max(signs.get(participant.domain, 0), time)
+        return signs
+
+    def absent(self, noun: str, name: str, known: list[str]) -> Verdict:
+        """Return the verdict on a name that the capture does not hold."""
+        domains = {participant.domain for participant in self._participants}
+        if not all(
+            self._system.coverage.knows_all(kind, domain) for domain in domains for kind in ("writer", "reader")
+        ):
+            return unseen(self._system, "The capture does not show every participant's endpoints.")
+        return failed(f"There is no {noun} {name}.{nearest(name, known)}")
+
+    def _each(self, name: str, judge: Callable[[_Flow], Verdict]) -> Verdict:
+        topics = [topic for topic in self._report.topics if is_named(name, topic.name, ros.ros_topic(topic.name))]
+        if not topics:
+            return self.absent("topic", name, [topic.ros_name or topic.name for topic in self._report.topics])
+
+        def running_until(domain: int | None) -> int:
+            return self._last_signs.get(domain, self._system.window.ended)
+
+        return gravest(judge(_Flow(self._system, topic, running_until)) for topic in topics)
+
+    def exists(self, name: str) -> Verdict:
+        return self._each(name, lambda flow: MET)
+
+    def delivered(self, name: str) -> Verdict:
+        return self._each(name, _Flow.delivered)
+
+    def min_rate(self, name: str, least: float) -> Verdict:
+        return self._each(name, lambda flow: flow.min_rate(least))
+
+    def max_gap(self, name: str, longest: float) -> Verdict:
+        return self._each(name, lambda flow: flow.max_gap(longest))
+
+    def max_delay(self, name: str, longest: float) -> Verdict:
+        return self._each(name, lambda flow: flow.max_delay(longest))
+
+    def max_bandwidth(self, name: str, most: float) -> Verdict:
+        return self._each(name, lambda flow: flow.max_bandwidth(most))

@@ -1,0 +1,52 @@
+"""The verdict on one expectation. What the capture cannot decide is neither met nor failed."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from msgspec import Struct as Record
+
+from ..common.wording import listed
+from ..model import System
+from ..rules.advice import without_shared_memory
+
+Status = Literal["met", "failed", "undecided"]
+WHOLE_CAPTURE = "start the capture before the nodes, on one of their hosts, with whole frames and no port filter"
+
+
+class Verdict(NamedTuple):
+    status: Status
+    message: str = ""
+
+
+MET = Verdict("met")
+
+
+class Outcome(Record):
+    expectation: str
+    status: Status
+    message: str
+
+    @property
+    def text(self) -> str:
+        return f"{self.status}: {self.expectation}. {self.message}"
+
+
+def failed(message: str) -> Verdict:
+    return Verdict("failed", message)
+
+
+def failed_if(reasons: list[str]) -> Verdict:
+    return failed(f"{listed(reasons)}.") if reasons else MET
+
+
+def unseen(system: System, reason: str) -> Verdict:
+    """Return `undecided` for something that the capture does not show, with the way to record so that it does."""
+    by_host = ([p for p in host.participants if p.offers_shared_memory] for host in system.hosts)
+    sharing = [participant for local in by_host if len(local) > 1 for participant in local]
+    cure = f"{without_shared_memory(sharing)}, and capture on `any`; --run does that" if sharing else WHOLE_CAPTURE
+    return Verdict("undecided", f"{reason} To decide it, {cure}.")
+
+
+def gravest(verdicts: Iterable[Verdict]) -> Verdict:
+    """Return the first verdict that failed, else the first that is undecided."""
+    return min(verdicts, key=lambda verdict: ("failed", "undecided", "met").index(verdict.status), default=MET)
