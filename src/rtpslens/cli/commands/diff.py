@@ -1,0 +1,53 @@
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from ...common.terminal import printable
+from ...common.wording import counted
+from ...diff.comparison import compare
+from ...errors import InputError
+from ...gate.settings import find_settings, read_settings
+from ...report.records import to_json
+from .. import options
+from ..output import note, written
+from ..traffic import Traffic, traffic_options
+
+
+@click.command()
+@click.argument("before", metavar="BEFORE", type=click.Path(readable=False, allow_dash=True))
+@click.option(
+    "--config", metavar="FILE", type=options.PATH, help="Settings, instead of rtpslens.toml or pyproject.toml."
+)
+@options.form()
+@options.output
+@traffic_options
+def command(traffic: Traffic, before: str, config: Path | None, form: str, output: Path | None) -> None:
+    """Say what changed between two captures, the largest change first.
+
+    It compares structure, QoS, types, rates, delays and findings. New GUIDs, pids and addresses are no change. The
+    second capture may be live. Exits 0 whatever it finds.
+
+    \b
+    Examples:
+      rtpslens diff good.pcap bad.pcap
+      rtpslens diff good.pcap -i eth0 --ask --duration 15
+    """
+    if len(traffic.captures) > 1:
+        raise InputError("diff compares two captures; join the parts of one with `rtpslens packets PARTS -w FILE`")
+    if before == "-" and "-" in traffic.captures:
+        raise InputError("standard input can be read only once")
+    config = config or find_settings(Path.cwd())
+    settings = read_settings(config)
+    earlier = Traffic(captures=(before,), count=traffic.count, span=traffic.span, mapping=traffic.mapping)
+    inputs = replace(traffic, captures=(before, *traffic.captures)).inputs if traffic.captures else traffic.inputs
+    with written(output, inputs.plus(before, config)) as file:
+        comparison = compare(earlier.analyzed(), traffic.analyzed(), settings)
+        if form == "json":
+            print(to_json(comparison), file=file)
+        else:
+            count = counted(len(comparison.changes), "change") if comparison.changes else "No change"
+            print(printable(f"{count} from {comparison.before} to {comparison.after}"), file=file)
+            file.writelines(printable(f"{change.kind:12} {change.message}") + "\n" for change in comparison.changes)
+    for text in comparison.notes:
+        note(text)
