@@ -1,0 +1,139 @@
+"""One timeline: findings, the topics' rates and the participants' lifetimes, on the capture's axis."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from math import inf
+from typing import Literal, NamedTuple
+
+from msgspec import Struct as Record
+
+from ..records import Finding, Participant
+from ..timing import Event
+from . import phrases
+from .index import Ref, ReportIndex
+
+Origin = Literal["first", "reuse", "restart", "return"]
+
+
+class Mark(NamedTuple):
+    """A time of trouble. Times are seconds, and `end` is the capture's if the trouble lasts."""
+
+    kind: str
+    """An event's kind, or a finding's severity."""
+    start: float
+    end: float
+    when: str
+    text: str
+    ref: Ref
+
+
+class Bar(NamedTuple):
+    """The lifetime of one participant."""
+
+    ref: Ref
+    start: float
+    end: float
+    state: str
+    origin: Origin
+    """Whether it reuses a participant id, replaces a restarted process, or returns with an earlier prefix."""
+    label: str
+    expiry: float | None
+    """For one that expired: the end of its lease."""
+
+
+class Track(Record):
+    """One row of the timeline."""
+
+    ref: Ref
+    name: str
+    note: str
+    marks: list[Mark]
+    bars: list[Bar] = []
+    rates: list[float] = []
+    """Samples a second, in each `interval` seconds."""
+    interval: float = 1
+
+    @property
+    def is_eventful(self) -> bool:
+        return bool(self.marks) or any(bar.origin != "first" or bar.state == "expired" for bar in self.bars)
+
+
+def _mark(index: ReportIndex, ref: Ref, kind: str, source: Event | Finding, text: str) -> Mark:
+    start, end = source.start or 0, source.start if kind == "pace" else source.end
+    return Mark(kind, start, index.report.capture.duration if end is None else end, phrases.span(start, end), text, ref)
+
+
+def _event_marks(index: ReportIndex, ref: Ref) -> list[Mark]:
+    """A bar's ends show that a participant joined and left."""
+    events = (event for event in index.events_of[ref] if event.kind not in ("joined", "left"))
+    return [_mark(index, ref, event.kind, event, event.text) for event in events]
+
+
+def finding_tracks(index: ReportIndex) -> list[Track]:
+    """Return a track for each rule that has errors or warnings with a time."""
+    tracks: dict[str, Track] = {}
+    for number, finding in enumerate(index.report.findings):
+        if finding.start is not None and finding.severity != "info":
+            mark = _mark(index, Ref("finding", number), finding.severity, finding, finding.message)
+            track = tracks.setdefault(finding.rule, Track(mark.ref, finding.rule, mark.when, []))
+            track.marks.append(mark)
+            if len(track.marks) > 1:
+                track.note = f"{len(track.marks):,} findings"
+    return list(tracks.values())
+
+
+def topic_track(index: ReportIndex, ref: Ref) -> Track:
+    topic = index.report.topics[ref.number]
+    marks = _event_marks(index, ref)
+    # The first sample has no time before it to be spread over, and so would make a peak that flattens the rest.
+    ceiling = max([rate for rate in topic.rates if rate][1:], default=inf)
+    rates, interval = [min(rate, ceiling) for rate in topic.rates], topic.traffic_interval or 1
+    return Track(ref, index.distinct_name(ref), phrases.rate(topic.rate), marks, rates=rates, interval=interval)
+
+
+def topic_tracks(index: ReportIndex) -> list[Track]:
+    """Return a track for each topic that carried samples, those in trouble first."""
+    topics = index.report.topics
+    return [topic_track(index, ref) for ref in index.topics if topics[ref.number].samples and not index.is_stock(ref)]
+
+
+def _bar(index: ReportIndex, number: int) -> Bar:
+    row = index.report.participants[number]
+    origin: Origin
+    if row.life > 1:
+        origin, label = "return", "same prefix again"
+    elif row.replaces:
+        origin, label = "restart", f"restarted, {index.process_name(row.process)}"
+    else:
+        origin, label = "reuse" if row.reuse_counter else "first", phrases.participant_id(row)
+    end = index.report.capture.duration if row.state == "alive" else row.last_seen
+    expiry = row.last_seen + (row.lease or 0) if row.state == "expired" else None
+    return Bar(Ref("participant", number), row.first_seen, end, row.state or "silent", origin, label, expiry)
+
+
+def participant_track(index: ReportIndex, number: int) -> Track:
+    ref, row = Ref("participant", number), index.report.participants[number]
+    marks = _event_marks(index, ref)
+    return Track(ref, index.name(ref), index.process_name(row.process), marks, [_bar(index, number)])
+
+
+def _slot(row: Participant) -> Hashable:
+    return (row.process, row.participant_id) if row.process and row.participant_id is not None else row.guid_prefix
+
+
+def participant_tracks(index: ReportIndex) -> dict[str | None, list[Track]]:
+    """Return each host's tracks. A participant that takes another's place shares its track, which shows restarts."""
+    rows, found = index.report.participants, defaultdict[str | None, list[Track]](list)
+    tracks: dict[Hashable, Track] = {}
+    for number, row in enumerate(rows):
+        own = participant_track(index, number)
+        track = tracks.get(row.guid_prefix) or tracks.get(row.replaces) or tracks.get(_slot(row))
+        last = rows[track.bars[-1].ref.number] if track else None
+        if track and last and last.host == row.host and last.last_seen <= row.first_seen:
+            track.bars.extend(own.bars)
+            track.marks.extend(own.marks)
+        else:
+            track = own
+            found[row.host].append(track)
+        tracks[row.guid_prefix] = tracks[_slot(row)] = track
+    return {host: sorted(group, key=lambda track: track.note) for host, group in found.items()}
