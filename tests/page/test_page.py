@@ -15,8 +15,8 @@ from recordings import CAPTURES, path_of, pcap, report_of
 from rtpslens import page
 from rtpslens.api import Analysis
 from rtpslens.capture import source_of
-from rtpslens.page import lifetimes, maps, packets, plots
-from rtpslens.page.index import Index
+from rtpslens.page import maps, packets, plots
+from rtpslens.report.view.index import ReportIndex
 from simulation import EPOCH, Network, fast_prefix
 
 needs_map = pytest.mark.skipif(not page.can_draw_map(), reason="pygraphviz is not installed")
@@ -51,7 +51,7 @@ def test_frames_of_several_files_are_told_apart(run, tmp_path):
 
 def test_a_pipe_gives_frame_numbers_and_the_reason(run):
     html = run("analyze", "-", "--format", "html", stdin=path_of("id-reuse").read_bytes()).stdout
-    assert f"Frames {', '.join(map(str, report_of('id-reuse').findings[0].frames))}." in html
+    assert f"See frames {', '.join(map(str, report_of('id-reuse').findings[0].frames))}." in html
     assert "could not be read again" in html
     assert data_of(html)["packets"] == []
 
@@ -75,31 +75,18 @@ def test_past_the_limit_every_finding_still_has_a_packet(run, monkeypatch):
     assert all("at most 8 packets" in text for text in findings)
 
 
-def test_reuse_restart_and_expiry_share_lanes():
-    network = Network()
-    for counter in range(3):
-        worker = network.participant("10.0.0.1", name="worker", prefix=fast_prefix("10.0.0.1", 7, 4, counter))
-        worker.live(counter * 3, counter * 3 + 1).dispose(counter * 3 + 2)
-    network.participant("10.0.0.2", name="driver", index=0, lease=3).live(0, 5)
-    network.participant("10.0.0.2", name="driver", index=0, lease=3).live(10, 20)
-    lanes = [lane for group in lifetimes.lanes(Index(network.report())).values() for lane in group]
-    assert {lane.name: [(bar.origin, bar.state, bar.start, bar.expiry) for bar in lane.bars] for lane in lanes} == {
-        "worker": [("first", "disposed", 0, None), ("reuse", "disposed", 15, None), ("reuse", "disposed", 30, None)],
-        "driver": [("first", "expired", 0, 40), ("restart", "alive", 50, None)],
-    }
-
-
 def test_the_plot_sums_up_the_quiet_topics():
     report = fleet(2, 10, 1).report()
-    plot, busiest = plots.traffic(report), max(report.topics, key=lambda topic: topic.bytes)
+    plot, busiest = plots.traffic(ReportIndex(report)), max(report.topics, key=lambda topic: topic.bytes)
     assert (plot.series[0].name, plot.series[-1].name) == (busiest.ros_name, "12 other topics")
-    assert plot.svg.count('class="series') == len(plot.series) == 8
+    assert len(plot.series) == 8
+    assert ",0 " in plot.series[-1].polygon and ",0 " not in plot.series[0].polygon
 
 
 @needs_map
 def test_the_map_nests_boxes_and_marks_broken_pairs():
-    [whole] = maps.maps(Index(report_of("qos-mismatch")))
-    assert {arrow.style: len(arrow.lines) for arrow in whole.arrows} == {"broken": 8, "ok": 4}
+    [whole] = maps.maps(ReportIndex(report_of("qos-mismatch")))
+    assert {arrow.style: len(arrow.labels) for arrow in whole.arrows} == {"broken": 8, "ok": 4}
     assert [box.style.split()[0] for box in whole.boxes] == ["host", "process", "participant"] * 2
     for outer in whole.boxes:
         for box in outer.boxes:
@@ -117,7 +104,7 @@ def test_the_map_blames_no_bystander_of_a_failed_topic():
     writer.endpoint(1, 0x103, "t", to=fine, reliable=False)
     fine.endpoint(1, 0x104, "t", to=writer, reliable=False)
     strict.endpoint(1, 0x104, "t", to=writer)
-    [whole] = maps.maps(Index(network.report()))
+    [whole] = maps.maps(ReportIndex(network.report()))
     assert {arrow.head.lines[0]: arrow.style for arrow in whole.arrows} == {"fine": "ok", "strict": "broken"}
 
 
@@ -138,7 +125,7 @@ def tangle(seed):
 @needs_map
 @pytest.mark.parametrize("seed", range(8))
 def test_a_map_of_any_tangle_is_bounded_and_whole(seed):
-    for drawn in maps.maps(Index(tangle(seed))):
+    for drawn in maps.maps(ReportIndex(tangle(seed))):
         assert sum(not box.boxes for box in drawn.boxes) <= maps.MOST_BOXES
         assert len(drawn.arrows) <= maps.MOST_ARROWS
         assert all(arrow.path for arrow in drawn.arrows)
@@ -166,4 +153,4 @@ def test_other_formats_do_not_load_the_page():
     command = [sys.executable, "-X", "importtime", "-m", "rtpslens", "analyze", path_of("healthy")]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "rtpslens.report" in loaded
-    assert not re.search(r"rtpslens\.page|jinja2|pygal", loaded)
+    assert not re.search(r"rtpslens\.page|jinja2", loaded)

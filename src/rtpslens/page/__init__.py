@@ -1,4 +1,4 @@
-"""The report as one HTML file, which loads nothing from outside and holds no user payload."""
+"""The report as one HTML file, which loads nothing from outside and holds no sample and no secret."""
 
 from .document import NO_MAP, can_draw_map, render
 from .packets import cited_packets

@@ -1,27 +1,34 @@
-"""Puts the parts together."""
+"""Fills in the page's templates."""
 
 import base64
 import hashlib
-from collections import Counter
+import re
 from datetime import datetime, timezone
+from functools import partial
 from importlib.resources import files
 from importlib.util import find_spec
 from typing import Any
 
 import jinja2
 import msgspec
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from .. import __version__
 from ..common.terminal import printable
-from ..common.units import duration
 from ..common.wording import counted, listed
 from ..report.records import Report
+from ..report.view import phrases, timeline
+from ..report.view.index import Ref, ReportIndex
+from ..report.view.transforms import frame_tree
 from ..rules.base import grouped
-from . import layout, lifetimes, maps, plots, tables
-from .index import Index
-from .packets import Packets, cited_by
+from . import layout, maps, plots
+from .packets import Packets
+from .proofs import proving_line
+from .sheets import Sheets
+from .tables import Tables
 
+#: The most topics that get a track of their own on the timeline.
+MOST_TOPIC_TRACKS = 40
 NO_MAP = "The page's map needs Graphviz: run `pip install '.[map]'` in the folder of rtpslens."
 
 
@@ -30,9 +37,11 @@ def can_draw_map() -> bool:
 
 
 def _visible(value: Any) -> Any:
-    """Control characters and the marks that reorder text become escapes, however deep they lie."""
+    """Turn control characters and the marks that reorder text into escapes, at any depth of a value."""
     if isinstance(value, str):
         return value if isinstance(value, Markup) else printable(value)
+    if isinstance(value, Ref):
+        return str(value)
     if isinstance(value, (list, tuple)):
         return [_visible(item) for item in value]
     if isinstance(value, dict):
@@ -40,14 +49,19 @@ def _visible(value: Any) -> Any:
     return round(value, 6) if isinstance(value, float) else value
 
 
+def _prose(text: str) -> Markup:
+    """Set what a text puts between backticks as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(printable(text))))
+
+
 def _asset(*names: str) -> tuple[Markup, str]:
-    """Its text, and the hash by which the page's policy lets it in. It must be ASCII, like the page."""
+    """Return these files as one text, and the hash by which the page's policy lets it in. They must be ASCII."""
     text = "\n".join(files(__package__).joinpath("assets").joinpath(name).read_text("ascii") for name in names)
     return Markup(text), f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
 def render(report: Report, packets: Packets, scope: list[str]) -> str:
-    """ASCII, so that no terminal's or mail's encoding can harm it. `scope` has the names that narrowed the report."""
+    """Return the page in ASCII, which no mail's encoding can harm. `scope` has the names that narrowed the report."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "assets"),
         autoescape=True,
@@ -58,32 +72,39 @@ def render(report: Report, packets: Packets, scope: list[str]) -> str:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters.update(counted=counted, listed=listed, clipped=layout.clipped)
-    index, capture = Index(report), report.capture
-    (style, style_hash), (script, script_hash) = (
-        _asset("page.css", "pictures.css"),
-        _asset("elements.js", "table.js", "prefix.js", "packet.js", "page.js"),
+    index, length = ReportIndex(report), report.capture.duration
+    environment.filters.update(
+        counted=counted,
+        listed=listed,
+        clipped=layout.clipped,
+        prose=_prose,
+        percent=partial(plots.percent, length=length),
     )
-    data = {"tables": tables.tables(index), "sheets": tables.sheets(index), "packets": packets.found}
+    style, style_hash = _asset("page.css", "pictures.css", "print.css")
+    script, script_hash = _asset("elements.js", "table.js", "prefix.js", "packet.js", "search.js", "page.js")
+    drawn, tables = maps.maps(index) if can_draw_map() else [], Tables(index)
+    sheets = Sheets(index, tables, drawn)
+    data = {"tables": tables.by_name, "sheets": sheets.by_link, "findable": sheets.findable, "packets": packets.found}
     page = environment.get_template("page.html").render(
         report=report,
         index=index,
+        phrases=phrases,
         scope=scope,
         version=__version__,
-        length=duration(capture.duration * 1e9),
-        began=capture.start and _date(capture.start),
-        domains=sorted({row.domain for row in index.rows if row.domain is not None}),
-        severities=Counter(finding.severity for finding in report.findings),
+        began=report.capture.start and _date(report.capture.start),
         groups=grouped(enumerate(report.findings), lambda item: (item[1].severity, item[1].rule)),
         packets=packets,
-        cited_by=cited_by,
-        maps=maps.maps(index) if can_draw_map() else [],
+        proving_line=proving_line,
+        maps=drawn,
         no_map=NO_MAP,
         line=layout.LINE,
         room=layout.WIDTH,
-        lanes=lifetimes.lanes(index),
-        ticks=plots.ticks(capture.duration),
-        traffic=plots.traffic(report),
+        timeline=timeline,
+        most_topic_tracks=MOST_TOPIC_TRACKS,
+        polygon=partial(plots.polygon, length=length),
+        traffic=plots.traffic(index),
+        tf_frames=list(frame_tree(report.transforms)),
+        tables={name: table for name, table in tables.by_name.items() if table.rows},
         data=_visible(msgspec.to_builtins(data)),
         style=style,
         script=script,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from math import sqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct as Record
@@ -15,37 +15,50 @@ MOST_CHARACTERS = 32
 #: What the page can show of a map without scrolling.
 WIDTH, HEIGHT = 1120, 680
 _POINTS = 72
+_PADDING = 7
 _SETTINGS = 'nslimit=4 labeljust=l nodesep=0.14 ranksep=0.35 node [shape=box fixedsize=true label=""]'
 
 
 class Box(Record):
-    """One that holds others is drawn around them. `x` and `y` are its top left corner."""
+    """A box that holds others is drawn around them. `x` and `y` are its top left corner."""
 
     lines: list[str]
     style: str
-    link: str | None = None
+    link: str = ""
     boxes: list["Box"] = []
     x: float = 0
     y: float = 0
     width: float = 0
     height: float = 0
+    indent: float = _PADDING
+    """How far the name of a box that holds others is from its left edge."""
+
+    @property
+    def name_width(self) -> int:
+        width, _ = _size(self.lines)
+        return width
+
+
+class Label(NamedTuple):
+    text: str
+    link: str
 
 
 class Arrow(Record):
-    """`x` and `y` are the middle of its label. `lines` has a text and a link for each line of that."""
+    """`x` and `y` are the middle of its labels."""
 
     tail: Box
     head: Box
-    lines: list[tuple[str, str | None]]
+    labels: list[Label]
     style: str
-    hint: str
+    hint: str = ""
     path: str = ""
     x: float = 0
     y: float = 0
 
 
 def clipped(text: str) -> str:
-    """Names that are alike mostly differ at their ends."""
+    """Shorten a name in its middle, since names that are alike mostly differ at their ends."""
     text = printable(text)
     return text if len(text) <= MOST_CHARACTERS else f"{text[:9]}…{text[10 - MOST_CHARACTERS :]}"
 
@@ -70,7 +83,7 @@ def _node(name: str, lines: list[str], margin: tuple[int, int]) -> str:
 
 
 def flattened(boxes: list[Box]) -> Iterator[Box]:
-    """Each before those inside it."""
+    """Yield each box before those inside it."""
     for box in boxes:
         yield box
         yield from flattened(box.boxes)
@@ -94,7 +107,7 @@ def _statements(boxes: list[Box], arrows: list[Arrow], numbers: dict[int, int]) 
             yield _node(_name(box, numbers), box.lines, (16, 12))
     for arrow in arrows:
         tail, label, head = (_name(part, numbers) for part in (arrow.tail, arrow, arrow.head))
-        yield _node(label, [text for text, _ in arrow.lines], (2, 0))
+        yield _node(label, [each.text for each in arrow.labels], (2, 0))
         yield f"{tail} -> {label} [id=to_{label} arrowhead=none] {label} -> {head} [id=from_{label}]"
 
 
@@ -106,7 +119,7 @@ def _placed(statements: str, direction: str) -> Any:
 
 
 def _overflow(placed: Any) -> float:
-    """Scrolling down is easier than scrolling sideways."""
+    """How much a layout must be scrolled. Scrolling down is easier than scrolling sideways."""
     _, _, width, height = _numbers(placed["bb"])
     return max(width / WIDTH, 1) * sqrt(max(height / HEIGHT, 1))
 
@@ -118,8 +131,27 @@ def _path(edge: Any, height: float) -> str:
     return f"M{points[0]} C{' '.join(points[1:])}{tip}"
 
 
+def _trace(edge: Any, height: float) -> Iterator[complex]:
+    """Yield points along an edge's Bézier curves, a few pixels apart."""
+    points = [complex(x, height - y) for x, y in map(_numbers, edge["pos"].removeprefix("e,").split())]
+    points = points[1:] if edge["pos"].startswith("e,") else points
+    for a, b, c, d in (points[start : start + 4] for start in range(0, len(points) - 1, 3)):
+        steps = int(abs(d - a) / 4) + 2
+        for t in (step / steps for step in range(steps + 1)):
+            yield (1 - t) ** 3 * a + 3 * (1 - t) ** 2 * t * b + 3 * (1 - t) * t**2 * c + t**3 * d
+
+
+def _clear_name(box: Box, trace: list[complex]) -> None:
+    """Slide a box's name along its top edge to where no arrow passes, if there is such a place."""
+    crossings = [point.real - box.x for point in trace if box.y <= point.imag <= box.y + LINE + _PADDING]
+    for indent in range(_PADDING, int(box.width) - box.name_width, 4):
+        if not any(indent - 4 <= x <= indent + box.name_width + 4 for x in crossings):
+            box.indent = indent
+            return
+
+
 def arrange(boxes: list[Box], arrows: list[Arrow]) -> tuple[float, float]:
-    """Fills in their places, and returns the size of the whole."""
+    """Fill in the places of boxes and arrows, and return the size of the whole."""
     numbers = {id(part): number for number, part in enumerate([*flattened(boxes), *arrows])}
     statements = "\n".join([_SETTINGS, *_statements(boxes, arrows, numbers)])
     placed = _placed(statements, "LR" if arrows else "TB")
@@ -127,11 +159,13 @@ def arrange(boxes: list[Box], arrows: list[Arrow]) -> tuple[float, float]:
         placed = min(placed, _placed(statements, "TB" if arrows else "LR"), key=_overflow)
     _, _, width, height = _numbers(placed["bb"])
     objects = {found["name"]: found for found in placed["objects"]}
+    trace = [point for edge in placed.get("edges", ()) for point in _trace(edge, height)]
     for box in flattened(boxes):
         found = objects[_name(box, numbers)]
         if box.boxes:
             left, bottom, right, top = _numbers(found["bb"])
             box.x, box.y, box.width, box.height = left, height - top, right - left, top - bottom
+            _clear_name(box, trace)
         else:
             box.width, box.height = float(found["width"]) * _POINTS, float(found["height"]) * _POINTS
             x, y = _numbers(found["pos"])

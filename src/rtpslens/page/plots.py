@@ -1,81 +1,61 @@
-"""Traffic over time, drawn by pygal. It is given numbers alone; the page has the legend."""
+"""The timeline's plots, as SVG polygons in a box of 100 by 100 that the page stretches over the capture's length."""
 
+from collections.abc import Sequence
 from itertools import zip_longest
-from xml.etree import ElementTree
+from typing import NamedTuple
 
-import pygal
-from markupsafe import Markup
-from msgspec import Struct as Record
-from pygal.util import compute_scale
-
-from ..common.units import duration, size
+from ..common.units import size
 from ..common.wording import counted
-from ..report.records import Report
+from ..report.view import phrases
+from ..report.view.index import Ref, ReportIndex
 
 MOST_SERIES = 8
 
 
-class Series(Record):
+class Series(NamedTuple):
     name: str
-    link: str | None
+    ref: Ref | None
     total: str
+    polygon: str
+    """Of this series on top of those before it."""
 
 
-class Plot(Record):
-    svg: Markup
+class Traffic(NamedTuple):
     series: list[Series]
-    interval: str
+    peak: str
 
 
-def ticks(length: float) -> list[tuple[float, str]]:
-    """Round times within a capture: each one's place in per cent, and its text."""
-    scale = compute_scale(0, length, False, None, 4, 12) if length else ()
-    return [(round(time / length * 100, 2), f"{time:,g} s") for time in scale if time < length * 0.97]
+def percent(time: float, length: float) -> float:
+    """A time's place on the axis."""
+    return round(min(max(time / (length or 1), 0), 1) * 100, 2)
 
 
-def traffic(report: Report) -> Plot | None:
-    ranked = sorted(((n, t) for n, t in enumerate(report.topics) if any(t.traffic)), key=lambda item: -item[1].bytes)
+def polygon(values: Sequence[float], interval: float, length: float, top: float = 0) -> str:
+    """Return the points of a step plot with one value for each `interval` seconds."""
+    top, points = top or max(values) or 1, ["0,100"]
+    for number, value in enumerate(values):
+        height = round(100 - value / top * 100)
+        points += [f"{percent(edge * interval, length):g},{height}" for edge in (number, number + 1)]
+    return " ".join([*points, f"{percent(len(values) * interval, length):g},100"])
+
+
+def traffic(index: ReportIndex) -> Traffic | None:
+    """Stack the bytes of samples of the busiest topics, and of the others together."""
+    topics, length = index.report.topics, index.report.capture.duration
+    ranked = sorted((n for n, topic in enumerate(topics) if any(topic.traffic)), key=lambda n: -topics[n].bytes)
     if not ranked:
         return None
-    interval = ranked[0][1].traffic_interval or 1
+    interval = topics[ranked[0]].traffic_interval or 1
     own = len(ranked) if len(ranked) <= MOST_SERIES else MOST_SERIES - 1
-    series = [Series(topic.title, f"topic-{n}", size(topic.bytes)) for n, topic in ranked[:own]]
-    columns = [topic.traffic for _, topic in ranked[:own]]
-    if others := [topic for _, topic in ranked[own:]]:
-        series.append(Series(counted(len(others), "other topic"), None, size(sum(topic.bytes for topic in others))))
-        columns.append([sum(counts) for counts in zip_longest(*(topic.traffic for topic in others), fillvalue=0)])
-    chart = pygal.StackedBar(
-        width=1100,
-        height=260,
-        margin=8,
-        margin_left=24,
-        show_legend=False,
-        show_minor_x_labels=False,
-        truncate_label=-1,
-        max_scale=7,
-        value_formatter=lambda value: f"{size(value)}/s",
-        js=[],
-        css=[],
-    )
-    chart.x_labels = [
-        f"{n * interval:,.{max(0, 3 - len(str(int(interval * 100))))}f} s" for n in range(len(columns[0]))
-    ]
-    chart.x_labels_major_every = len(columns[0]) // 10 + 1
-    for counts in columns:
-        chart.add("", [count / interval or None for count in counts])
-    return Plot(_inline(chart.render()), series, duration(interval * 1e9))
-
-
-def _inline(document: bytes) -> Markup:
-    """Only the plot itself, without pygal's own script, styles and tooltips."""
-    root = ElementTree.fromstring(document)
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]
-    for element in list(root.iter()):
-        element.attrib.pop("id", None)
-        element[:] = [
-            child
-            for child in element
-            if child.tag not in ("defs", "title", "desc") and "overlay" not in child.get("class", "")
-        ]
-    return Markup(ElementTree.tostring(root, "unicode"))
+    groups = [[number] for number in ranked[:own]] + ([ranked[own:]] if ranked[own:] else [])
+    stacks: list[list[int]] = [[]]
+    for group in groups:
+        stacks.append(list(map(sum, zip_longest(stacks[-1], *(topics[n].traffic for n in group), fillvalue=0))))
+    top, series = max(stacks[-1]), []
+    for group, stack in zip(groups, stacks[1:], strict=True):
+        ref = None if group[1:] else Ref("topic", group[0])
+        name = index.distinct_name(ref) if ref else counted(len(group), "other topic")
+        series.append(
+            Series(name, ref, size(sum(topics[n].bytes for n in group)), polygon(stack, interval, length, top))
+        )
+    return Traffic(series, phrases.bandwidth(top / interval))

@@ -47,6 +47,8 @@ class Line(NamedTuple):
     """A line of the detail tree, with the bytes that it stands for."""
 
     text: str
+    field: str
+    """Its name in a display filter, if it has one."""
     source: int
     start: int
     size: int
@@ -81,8 +83,9 @@ class _Redaction:
                 self._shown.update(range(start + span.start, start + span.end))
         for offset in self._in_messages - self._shown:
             content[offset] = 0
-        self._blanked = Batch(bytes(content), batch.tables, batch.faults, batch.context)
-        self._blanked.first, self._blanked.before = batch.first, batch.before
+        _, *tables = batch.saved()
+        self._blanked = Batch.restored((bytes(content), *tables), batch.context)
+        self._blanked.assembled = []
 
     def packet(self) -> Packet:
         blanked = self._blanked
@@ -127,7 +130,7 @@ class _Redaction:
                 first, *others = run
                 end = max(node.start + node.size for node in (first, *others))
                 lines.append(
-                    Line(f"{end - first.start} bytes {_LEFT_OUT}", first.source, first.start, end - first.start, [])
+                    Line(f"{end - first.start} bytes {_LEFT_OUT}", "", first.source, first.start, end - first.start, [])
                 )
                 continue
             for node in run:
@@ -140,8 +143,8 @@ class _Redaction:
 
 def _line(node: Node, children: Iterable[Line] = ()) -> Line:
     text = f"{node.label}: {node.text}" if node.text else node.label
-    return Line(text, node.source, node.start, node.size, list(children))
+    return Line(text, node.name, node.source, node.start, node.size, list(children))
 
 
 def _withheld(node: Node) -> Line:
-    return Line(f"{node.label}: {_LEFT_OUT}", node.source, node.start, node.size, [])
+    return Line(f"{node.label}: {_LEFT_OUT}", "", node.source, node.start, node.size, [])

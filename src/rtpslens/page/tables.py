@@ -1,16 +1,12 @@
-"""What the page's script shows on demand: the tables, and a sheet for each participant and topic."""
+"""The page's tables. Its script sorts, searches and pages them."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
+from typing import TypeAlias
 
 from msgspec import Struct as Record
 
-from ..common.units import size
-from ..common.wording import listed
-from ..lookup.guids import Field, explain
-from ..report.records import Endpoint, Participant, Topic
-from ..wire import ros
-from .index import Index
+from ..report.view import phrases
+from ..report.view.index import Ref, ReportIndex
 
 
 class Cell(Record, omit_defaults=True):
@@ -21,152 +17,193 @@ class Cell(Record, omit_defaults=True):
     style: str | None = None
     prefix: int | None = None
     """It is drawn as this participant's prefix."""
-    spark: list[int] | None = None
+    spark: list[float] | None = None
 
 
-Row = list[Cell | str]
+Content: TypeAlias = "str | Cell | list[Cell]"
+_Cells: TypeAlias = "dict[str, Content]"
+
+
+class Row(Record, omit_defaults=True):
+    cells: list[Content]
+    is_stock: bool = False
+    also: str = ""
+    """Names that a search finds the row by, though it does not show them."""
 
 
 class Table(Record):
+    title: str
     columns: list[str]
     rows: list[Row]
 
 
-class FactSheet(Record, omit_defaults=True):
-    title: str
-    facts: list[tuple[str, str]]
-    findings: list[int]
-    endpoints: list[int]
-    """Rows of the table of endpoints."""
-    prefix: str | None = None
-    fields: list[Field] | None = None
-    place: str | None = None
+#: The most nodes that one cell names. A row's sheet has them all.
+_MOST_NAMES = 3
 
 
-def _number(value: float | None, text: str | None = None) -> Cell | str:
-    return "" if value is None else Cell(text or f"{value:,}", value)
+def link(index: ReportIndex, ref: Ref) -> Cell:
+    return Cell(index.distinct_name(ref), link=str(ref), style=index.severity(ref))
 
 
-def _participant_link(index: Index, number: int) -> Cell:
-    link = f"participant-{number}"
-    return Cell(index.names[number], link=link, style=index.severities.get(link))
+def _links(index: ReportIndex, refs: list[Ref], holder: Ref) -> Content:
+    cells = [link(index, ref) for ref in refs[:_MOST_NAMES]]
+    if refs[_MOST_NAMES:]:
+        cells.append(Cell(f"+{len(refs) - _MOST_NAMES}", link=str(holder)))
+    return cells or ""
 
 
-def _table(rows: list[dict[str, Cell | str]]) -> Table:
-    """Without the columns that are empty."""
-    columns = [name for name in (rows[0] if rows else ()) if any(row[name] for row in rows)]
-    return Table(columns, [[row[name] for name in columns] for row in rows])
+def _number(value: float | None, text: str | None = None) -> Content:
+    return "" if value is None or text == "" else Cell(text or f"{value:,}", value)
 
 
-def _participant_row(index: Index, number: int, row: Participant) -> dict[str, Cell | str]:
+def _time(time: float) -> Content:
+    return Cell(f"{time:,.2f} s", time)
+
+
+def _status(status: str | None) -> Content:
+    return Cell(status, style=status.replace(" ", "-")) if status else ""
+
+
+def _place(index: ReportIndex, owner: Ref) -> _Cells:
+    row = index.report.participants[index.participant_of(owner)]
+    places = {"Host": index.hosts.get(row.host or ""), "Process": index.processes.get(row.process or "")}
+    return {name: link(index, ref) if ref else "" for name, ref in places.items()}
+
+
+def _participant(index: ReportIndex, ref: Ref) -> _Cells:
+    row = index.report.participants[ref.number]
     return {
-        "Participant": _participant_link(index, number),
-        "Prefix": Cell(row.guid_prefix, prefix=number),
-        "Host": index.host_name(row.host),
-        "Process": index.process_name(row.process),
-        "Id": row.use,
-        "Stack": row.stack,
+        "Participant": Cell(index.name(ref), link=str(ref), style=index.severity(ref)),
+        "Prefix": Cell(row.guid_prefix, prefix=ref.number),
+        **_place(index, ref),
+        "Id": phrases.participant_id(row),
+        "Stack": phrases.stack(row),
         "Domain": _number(row.domain),
-        "State": Cell(row.state, style=row.state) if row.state else "",
-        "From": _number(row.first_seen, f"{row.first_seen:,.2f} s"),
-        "To": _number(row.last_seen, f"{row.last_seen:,.2f} s"),
+        "State": _status(row.state),
+        "From": _time(row.first_seen),
+        "To": _time(row.last_seen),
     }
 
 
-def _topic_row(number: int, topic: Topic) -> dict[str, Cell | str]:
+def _node(index: ReportIndex, ref: Ref) -> _Cells:
+    interfaces = {
+        heading.capitalize(): _number(sum(not index.is_stock(each) for each in refs) or None)
+        for heading, refs in index.interfaces(ref).items()
+    }
+    return {"Node": link(index, ref), **_place(index, ref), **interfaces}
+
+
+def _topic(index: ReportIndex, ref: Ref) -> _Cells:
+    topic, (writers, readers) = index.report.topics[ref.number], index.ends(ref)
     return {
-        "Topic": Cell(topic.title, link=f"topic-{number}"),
-        "Type": _types(topic),
-        "Status": Cell(topic.status, style=topic.status),
-        "Writers": _number(len(topic.writers)),
-        "Readers": _number(len(topic.readers)),
+        "Topic": link(index, ref),
+        "Type": phrases.types(topic),
+        "Status": _status(topic.status),
+        "From": _links(index, writers, ref),
+        "To": _links(index, readers, ref),
         "Samples": _number(topic.samples),
-        "Rate": _number(topic.rate, f"{topic.rate or 0:,.1f} Hz"),
-        "Bandwidth": _number(topic.bandwidth, f"{size(topic.bandwidth or 0)}/s"),
+        "Rate": _number(topic.rate, phrases.rate(topic.rate)),
+        "Longest gap": _number(topic.longest_gap, phrases.longest_gap(topic)),
+        "Bandwidth": _number(topic.bandwidth, phrases.bandwidth(topic.bandwidth)),
         "Lost": _number(topic.lost or None),
         "Resent": _number(topic.resends or None),
-        "Traffic": Cell("", topic.bytes, spark=topic.traffic) if any(topic.traffic) else "",
+        "Over time": Cell("", topic.samples, spark=topic.rates) if any(topic.rates) else "",
     }
 
 
-def _types(topic: Topic) -> str:
-    return ", ".join(ros.ros_type(name) or name for name in topic.types)
-
-
-def _endpoint_row(index: Index, endpoint: Endpoint, owner: int) -> dict[str, Cell | str]:
-    number, qos = index.topics.get(endpoint.topic or ""), endpoint.qos
-    topic = None if number is None else Cell(index.report.topics[number].title, link=f"topic-{number}")
+def _service(index: ReportIndex, ref: Ref) -> _Cells:
+    service = index.report.services[ref.number]
+    clients, servers = index.ends(ref)
     return {
-        "Topic": topic or endpoint.topic or "not announced",
-        "Kind": endpoint.kind + ", removed" * endpoint.removed,
-        "Participant": _participant_link(index, owner),
-        "Node": endpoint.ros_node or "",
+        "Service or action": link(index, ref),
+        "Type": service.type or "",
+        "Status": _status(service.status),
+        "Clients": _links(index, clients, ref),
+        "Servers": _links(index, servers, ref),
+        "Outcomes": phrases.outcomes(service),
+        "Median": _number(service.median, phrases.seconds(service.median)),
+        "Slowest": _number(service.slowest, phrases.seconds(service.slowest)),
+    }
+
+
+def _endpoint(index: ReportIndex, ref: Ref) -> _Cells:
+    endpoint, topic = index.report.endpoints[ref.number], index.topic_of[ref.number]
+    return {
+        "Topic": Cell(index.name(ref), link=str(topic) if topic else None),
+        "Kind": f"{endpoint.kind}, removed" if endpoint.removed else endpoint.kind,
+        "Owner": link(index, index.owners[ref.number]),
         "Type": endpoint.ros_type or endpoint.type or "",
-        "QoS": f"{qos.reliability}, {qos.durability}".replace("_", " ") if qos else "",
-        "Partitions": ", ".join(qos.partitions) if qos else "",
+        "QoS": ", ".join(phrases.policies(endpoint)),
         "Samples": _number(endpoint.samples),
+        "Rate": _number(endpoint.rate, phrases.rate(endpoint.rate)),
         "GUID": Cell(endpoint.guid, style="hex"),
     }
 
 
-def tables(index: Index) -> dict[str, Table]:
-    report = index.report
-    topics = sorted(enumerate(report.topics), key=lambda item: (item[1].status != "failed", -item[1].bytes))
-    endpoints = zip(report.endpoints, index.owners, strict=True)
-    return {
-        "topics": _table([_topic_row(number, topic) for number, topic in topics]),
-        "participants": _table([_participant_row(index, number, row) for number, row in enumerate(index.rows)]),
-        "endpoints": _table([_endpoint_row(index, endpoint, owner) for endpoint, owner in endpoints]),
-    }
+def _sender(index: ReportIndex, ref: Ref) -> _Cells:
+    row = index.senders[ref]
+    parts = {"Data": row.data, "Repairs": row.repairs, "Discovery": row.discovery, "Other RTPS": row.other}
+    rates = {name: _number(value, phrases.bandwidth(value)) for name, value in parts.items()}
+    return {"Sent by": link(index, ref), "Kind": row.kind, **rates}
 
 
-def _participant_facts(index: Index, row: Participant) -> Iterator[tuple[str, object]]:
-    host, process = index.hosts.get(row.host or ""), index.processes.get(row.process or "")
-    yield "Host", host and f"{host.label}: {'; '.join(host.evidence)}"
-    yield "Process", process and f"{index.process_name(process.id)}: {'; '.join(process.evidence)}"
-    yield "Stack", row.stack
-    yield "Name", row.name
-    yield "ROS 2 nodes", ", ".join(row.ros_nodes or ())
-    yield "Domain", row.domain
-    yield "Domain tag", row.domain_tag
-    yield "Port index", row.port_index
-    yield "Lease", row.lease and f"{row.lease:g} s"
-    yield "Participant", f"{row.state or 'silent'}, seen from {row.first_seen:.2f} s to {row.last_seen:.2f} s"
-    for kind, locators in (row.locators or {}).items():
-        yield kind.replace("_", " ").capitalize(), ", ".join(locators)
+def _calls(index: ReportIndex) -> Iterable[_Cells]:
+    calls = [(call, ref) for ref in index.services for call in index.report.services[ref.number].recent]
+    for call, ref in sorted(calls, key=lambda item: item[0].start):
+        yield {
+            "Time": _time(call.start),
+            "Service or action": link(index, ref),
+            "Client": call.client or "",
+            "Server": call.server or "",
+            "Outcome": _status(call.outcome),
+            "Took": _number(call.duration, phrases.seconds(call.duration)),
+            "Feedback": _number(call.feedback),
+        }
 
 
-def _topic_facts(index: Index, topic: Topic) -> Iterator[tuple[str, object]]:
-    yield "On the wire", topic.name
-    yield "Type", _types(topic)
-    yield "Domain", ", ".join(map(str, topic.domains))
-    for step in topic.steps:
-        yield step.stage.capitalize(), f"{step.status}. {step.text}"
-    for pair in topic.pairs:
-        if pair.match is False:
-            writers, readers = (
-                listed(index.names[owner] for owner in index.holding(side, topic))
-                for side in (pair.writers, pair.readers)
-            )
-            yield "No match", f"From {writers} to {readers}: they differ in {listed(pair.obstacles, 6)}."
+def _logs(index: ReportIndex) -> Iterable[_Cells]:
+    lines = [(log.time, log.node, log.level, log.text, log.count) for log in index.report.logs]
+    lines += [(event.time, event.node, event.kind, event.text, 1) for event in index.report.node_events]
+    for time, node, kind, text, count in sorted(lines):
+        yield {"Time": _time(time), "Node": node, "Kind": _status(kind), "Text": text, "Count": _number(count)}
 
 
-def sheets(index: Index) -> dict[str, FactSheet]:
-    """By the link that opens each."""
-    endpoints: dict[str, list[int]] = defaultdict(list)
-    for number, (endpoint, owner) in enumerate(zip(index.report.endpoints, index.owners, strict=True)):
-        endpoints[f"participant-{owner}"].append(number)
-        endpoints[f"topic-{index.topics.get(endpoint.topic or '')}"].append(number)
-    found: dict[str, FactSheet] = {}
+def _hidden_names(index: ReportIndex, ref: Ref) -> str:
+    """The nodes that a row only counts."""
+    owners = index.nodes_of[ref.number] if ref.kind == "participant" else []
+    if ref.kind in ("topic", "service"):
+        owners = [index.owners[number] for number in index.endpoints_of[ref]]
+    return " ".join(dict.fromkeys(map(index.name, owners)))
 
-    def add(link: str, title: str, facts: Iterator[tuple[str, object]]) -> FactSheet:
-        known = [(name, str(value)) for name, value in facts if value not in (None, "")]
-        return found.setdefault(link, FactSheet(title, known, index.findings_of.get(link, []), endpoints[link]))
 
-    for number, row in enumerate(index.rows):
-        sheet = add(f"participant-{number}", index.names[number], _participant_facts(index, row))
-        sheet.prefix, sheet.place = row.guid_prefix, f"{index.host_name(row.host)}, {index.process_name(row.process)}"
-        sheet.fields = explain(bytes.fromhex(row.guid_prefix), bytes.fromhex(row.vendor_id), row.layout).fields
-    for number, topic in enumerate(index.report.topics):
-        add(f"topic-{number}", topic.title, _topic_facts(index, topic))
-    return found
+class Tables:
+    def __init__(self, index: ReportIndex) -> None:
+        report = index.report
+        self.by_name: dict[str, Table] = {}
+        #: For each record that has a row: the name of its table, and its place in that.
+        self.places: dict[Ref, tuple[str, int]] = {}
+        for name, title, cells_of, refs in (
+            ("nodes", "Nodes", _node, sorted(index.every("node"), key=index.name)),
+            ("topics", "Topics", _topic, index.topics),
+            ("services", "Services and actions", _service, index.services),
+            ("participants", "Participants", _participant, index.every("participant")),
+            ("endpoints", "Endpoints", _endpoint, index.every("endpoint")),
+        ):
+            table = self._add(name, title, [cells_of(index, ref) for ref in refs])
+            for number, (ref, row) in enumerate(zip(refs, table.rows, strict=True)):
+                self.places[ref] = name, number
+                row.is_stock, row.also = bool(report.nodes) and index.is_stock(ref), _hidden_names(index, ref)
+        self._add("calls", "Latest calls and goals", list(_calls(index)))
+        self._add("logs", "Logs and changes of state", list(_logs(index)))
+        self._add("bandwidth", "Bandwidth", [_sender(index, ref) for ref in index.senders])
+
+    def _add(self, name: str, title: str, rows: list[_Cells]) -> Table:
+        self.by_name[name] = Table(title, list(rows[0]) if rows else [], [Row(list(row.values())) for row in rows])
+        return self.by_name[name]
+
+    def rows_of(self, refs: Iterable[Ref]) -> dict[str, list[int]]:
+        """The rows of these records, by the name of their table."""
+        found: dict[str, list[int]] = {}
+        for name, number in sorted(self.places[ref] for ref in refs):
+            found.setdefault(name, []).append(number)
+        return found
