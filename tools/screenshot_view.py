@@ -6,7 +6,6 @@ import re
 from contextlib import closing
 from pathlib import Path
 
-from rtpslens.capture import source_of
 from rtpslens.tui.app import Inspector
 from rtpslens.tui.recording import Recording
 
@@ -37,7 +36,7 @@ def main() -> None:
     options = parser.parse_args()
     columns, lines = map(int, options.size.split("x"))
     title = f"rtpslens view {options.capture.name}"
-    with closing(Recording([source_of(options.capture)])) as recording:
+    with closing(Recording([options.capture])) as recording:
         svg = asyncio.run(picture(recording, (columns, lines), options.keys.split(), options.theme, title))
     options.output.parent.mkdir(parents=True, exist_ok=True)
     options.output.write_text(re.sub(r"\s*@font-face \{.*?\}", "", svg, flags=re.S))  # it would fetch a font

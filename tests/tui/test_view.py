@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+import html
 import io
 import os
 import re
@@ -10,25 +11,35 @@ import stat
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from contextlib import closing
-from functools import partial
 
 import pytest
 
 import rtpslens
 from recordings import CAPTURES, frames_of, path_of, pcap, report_of
-from rtpslens.capture import source_of
-from rtpslens.cli.output import refuse_overwriting
+from rtpslens.common.files import Inputs
 from rtpslens.packets import Filter, detail
+from rtpslens.report.view.index import ReportIndex
 from rtpslens.tui import queries
 from rtpslens.tui.app import Inspector
-from rtpslens.tui.catalogue import Catalogue
 from rtpslens.tui.completion import offers
+from rtpslens.tui.frame_store import chunk_at
 from rtpslens.tui.recording import Recording
-from rtpslens.tui.selection import Selection
+from rtpslens.tui.report_trees import ReportTrees
+from rtpslens.tui.selection import FrameSelection
 from simulation import Network
 
 WIDE = (170, 50)
+CHARACTER_WIDTH = 12.2
+
+
+def screen_text(app):
+    """Rebuild the text from Textual's screenshot, which is the one public way to what is on the screen."""
+    lines, pattern = defaultdict(str), r'<text [^>]* x="([\d.]+)" y="([\d.]+)" textLength[^>]*>(.*?)</text>'
+    for x, y, text in re.findall(pattern, app.export_screenshot()):
+        lines[y] = lines[y].ljust(round(float(x) / CHARACTER_WIDTH)) + html.unescape(text).replace("\xa0", " ")
+    return "\n".join(lines.values())
 
 
 class User:
@@ -37,7 +48,7 @@ class User:
 
     @property
     def screen(self):
-        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+        return screen_text(self.app)
 
     @property
     def listed(self):
@@ -74,7 +85,7 @@ class User:
 
 def drive(script, *captures, size=(80, 24), guard=(), **options):
     async def run(recording):
-        app = Inspector(recording, guard=partial(refuse_overwriting, inputs=guard))
+        app = Inspector(recording, inputs=Inputs(guard))
         async with app.run_test(size=size) as pilot:
             user = User(app, pilot)
             await user.until(
@@ -86,13 +97,13 @@ def drive(script, *captures, size=(80, 24), guard=(), **options):
             )
             await script(user)
 
-    with closing(Recording([source_of(capture) for capture in captures], **options)) as recording:
+    with closing(Recording(captures, **options)) as recording:
         asyncio.run(run(recording))
     assert recording.failure is None
 
 
 def read(*captures):
-    recording = Recording([source_of(capture) for capture in captures])
+    recording = Recording(captures)
     recording.proceed.set()
     while recording.is_reading and not recording.failure:
         time.sleep(0.005)
@@ -101,7 +112,7 @@ def read(*captures):
 
 def matches(recording, text):
     choose = Filter(text)
-    return [number for batch in recording.archive for number in choose(batch).frames.number.tolist()]
+    return [number for batch in recording.store for number in choose(batch).frames.number.tolist()]
 
 
 def every(items):
@@ -113,6 +124,7 @@ def every(items):
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr("rtpslens.packets.reader.BATCH_BYTES", 8000)
+    monkeypatch.setattr("rtpslens.tui.file_index.CHUNK_BYTES", 4000)
 
 
 def test_the_three_panes_keep_in_step(small_batches):
@@ -237,7 +249,7 @@ def test_search_follow_and_save(tmp_path, small_batches):
         await user.press("down enter")
         await user.sees("Saved 295 frames")
 
-    drive(script, path_of("healthy"), guard=[path_of("healthy")])
+    drive(script, path_of("healthy"), guard=(path_of("healthy"),))
 
 
 def test_findings_topics_and_evidence_at_80_by_24(small_batches):
@@ -245,7 +257,7 @@ def test_findings_topics_and_evidence_at_80_by_24(small_batches):
 
     async def script(user):
         await user.press("2")
-        await user.sees(f"Evidence: {report.hosts[0].evidence[0]}")
+        await user.sees(f"evidence: {report.hosts[0].evidence[0]}")
         await user.press("4 down")
         await user.sees("Fix: ")
         await user.press("enter")
@@ -288,8 +300,8 @@ def test_captured_text_stays_text():
             ("tab up up up right", r"Participant name: [red]x[/][@click=app.quit]\x1b[2J"),
             ("f", r"Sender [red]x[/]"),
             ("escape 2 down down", "Participant [red]x[/]"),
-            ("4", "qos-incompatible  frames"),
-            ("3", r"Topic rt/[/b]"),
+            ("4", "qos-incompatible  since"),
+            ("3", r"Topic /[/b]"),
             ("enter", "3 of 7 frames"),
             ("slash ctrl+u r o s full_stop t o p i c equals_sign equals_sign", r'"/[/b]\"\\\x1b]0;'),
         ):
@@ -306,7 +318,7 @@ def test_live_follows_pauses_and_drops():
 
     async def script(user):
         async def send(count):
-            await asyncio.to_thread(os.write, writing, pcap(frames[user.app.recording.archive.frames :][:count])[24:])
+            await asyncio.to_thread(os.write, writing, pcap(frames[user.app.recording.store.frames :][:count])[24:])
 
         await user.sees("Waiting for frames")
         os.write(writing, pcap([]))
@@ -350,9 +362,9 @@ def test_a_filter_takes_in_frames_whose_name_came_later(small_batches):
     early = pcap(network.capture())
     writer.endpoint(2, 0x103, "late")
     reading, writing = os.pipe()
-    with os.fdopen(reading, "rb", buffering=0) as pipe, closing(Recording([source_of(pipe)])) as recording:
+    with os.fdopen(reading, "rb", buffering=0) as pipe, closing(Recording([pipe])) as recording:
         recording.proceed.set()
-        selection, deadline = Selection(recording, Filter('rtps.topic == "late"')), time.monotonic() + 20
+        selection, deadline = FrameSelection(recording, Filter('rtps.topic == "late"')), time.monotonic() + 20
         os.write(writing, early)
         while (recording.frames < 101 or selection.progress is not None) and time.monotonic() < deadline:
             time.sleep(0.01)
@@ -384,8 +396,8 @@ def test_captures_with_little_in_them(tmp_path, monkeypatch, content, text):
 def test_it_reports_what_analyze_does_and_every_line_leads_to_frames(path):
     with read(path) as recording:
         assert recording.report == rtpslens.analyze(path)
-        catalogue = Catalogue(recording.report)
-        for item in list(every([*catalogue.findings(), *catalogue.network(), *catalogue.topics()]))[:25]:
+        trees = ReportTrees(ReportIndex(recording.report))
+        for item in list(every([*trees.findings(), *trees.network(), *trees.topics()]))[:25]:
             found, finding = matches(recording, item.value.query()), item.value.finding
             assert item.value.about().plain
             assert found == sorted(set(finding.frames)) if finding and finding.frames else found, item.label
@@ -407,7 +419,8 @@ def test_filtering_by_any_field_keeps_its_frame(name):
 
     with read(path_of(name)) as recording:
         for position in (0, 59, recording.frames - 20):
-            batch, row = recording.archive.locate(position)
+            chunk = recording.chunks[chunk_at(recording.chunks, position)]
+            batch, row = recording.store.read(chunk), position - chunk.first
             for node in nodes(detail(batch, row).nodes):
                 text = queries.of_node(batch, row, node)
                 assert row in Filter(text)(batch).frames.frame if node.name else not text, text
@@ -418,7 +431,7 @@ def test_a_full_disk_leaves_what_was_read(small_batches):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (9000, limits[1]))
     try:
-        with read(path_of("healthy")) as recording:
+        with read(path_of("healthy"), pcap([])) as recording:
             problems, numbers = recording.problems, matches(recording, "frame")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)

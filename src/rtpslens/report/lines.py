@@ -1,79 +1,125 @@
-"""Pieces of terminal output that several commands show: findings, and the table of topics."""
+"""Lines for a terminal that the text report and the inspector share: styled text, facts, findings and plots."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from math import ceil
 
-from rich.console import Console
 from rich.text import Text
 
 from ..common.terminal import SEVERITY_STYLES, printable
-from ..common.units import size
-from ..rules.base import grouped
-from ..wire import ros
-from .records import Finding, Topic
+from .records import Report
+from .view import phrases
+from .view.facts import Fact
+from .view.index import ReportIndex
+from .view.timeline import Track
 
-STATUS_STYLES = {"ok": "green", "failed": "bold red", "unknown": "yellow"}
+#: A colour rather than `dim`, which the inspector could not keep readable under its cursor.
+FAINT = "bright_black"
+STATUS_STYLES = {
+    **dict.fromkeys(("ok", "alive"), "green"),
+    **dict.fromkeys(("failed", "stopped", "expired"), "bold red"),
+    **dict.fromkeys(("degraded", "no server"), "bold yellow"),
+    "unknown": "yellow",
+}
+_LEVELS = " ▁▂▃▄▅▆▇"
+_BAR_ENDINGS = {"disposed": "╸", "expired": "x"}
+_BAR_STYLES = {"alive": "green", "expired": "red"}
+#: How each kind of mark is drawn: its first character, its others, and its style.
+_MARKS = {
+    "error": ("▲", "─", "bold red"),
+    "warning": ("▲", "─", "bold yellow"),
+    "silent": ("·", "·", "bold red"),
+    "stopped": ("·", "·", "bold red"),
+    "paused": ("·", "·", "bold yellow"),
+}
 
 
 def styled(*parts: str | tuple[str, str]) -> Text:
-    return Text.assemble(*((printable(p), "") if isinstance(p, str) else (printable(p[0]), p[1]) for p in parts))
+    """Join texts, each with or without a style. What a terminal would obey is shown as escapes."""
+    pairs = ((part, "") if isinstance(part, str) else part for part in parts)
+    return Text.assemble(*((printable(text), style) for text, style in pairs))
 
 
-def wrapped(console: Console, text: Text, indent: int) -> list[Text]:
-    lines = text.wrap(console, max(console.width - indent, 20))
-    for line in lines:
-        line.rstrip()
-    return [Text(" " * indent) + line for line in lines]
+def status_text(status: str) -> Text:
+    return styled((status, STATUS_STYLES.get(status, "")))
 
 
-def frames_text(finding: Finding) -> str:
-    cited = zip(finding.frames, finding.files or [""] * len(finding.frames), strict=True)
-    parts = [
-        ", ".join(str(n) for n, _ in group) + (f" of {group[0][1]}" if group[0][1] else "")
-        for group in grouped(cited, lambda c: c[1])
-    ]
-    return f"frame{'s' * (len(finding.frames) > 1)} {'; '.join(parts)}" if parts else ""
+def severity_counts(report: Report) -> list[Text]:
+    counts = phrases.severities(report.findings)
+    return [styled((text, SEVERITY_STYLES[severity])) for severity, text in counts.items()]
 
 
-def finding_lines(console: Console, finding: Finding, most_details: int | None = 0) -> list[Text]:
-    title = styled(
-        (finding.severity, SEVERITY_STYLES[finding.severity]),
-        "  ",
-        (finding.rule, "bold"),
-        "  ",
-        (frames_text(finding), "dim"),
-    )
-    lines = [title, *wrapped(console, styled(finding.message), 2)]
-    details = [*finding.details, *(f"Effect, {effect}" for effect in finding.effects)]
-    for detail in details[:most_details]:
-        lines += wrapped(console, styled(detail), 4)
-    if most_details and len(details) > most_details:
-        lines += wrapped(console, styled(f"and {len(details) - most_details} more"), 4)
-    return lines + wrapped(console, styled(("Fix: ", "green"), finding.fix), 2)
+def fact_line(fact: Fact, faint: str = "dim") -> Text:
+    value = Text(". ").join(filter(None, (status_text(fact.status), styled(fact.text))))
+    return styled((f"{fact.name}: ", faint)) + value
 
 
-def topic_table(topics: list[Topic], width: int | None) -> Iterator[Text]:
-    """Within `width`, the type gives way first."""
-    rows = [("topic", "type", "w/r", "status", "samples", "rate", "bandwidth", "size", "lost", "resent")]
-    rows += [
-        (
-            printable(topic.title),
-            printable(", ".join(ros.ros_type(name) or name for name in topic.types)),
-            f"{len(topic.writers)}/{len(topic.readers)}",
-            topic.status,
-            f"{topic.samples:,}",
-            f"{topic.rate:,.1f} Hz" if topic.rate else "",
-            f"{size(topic.bandwidth)}/s" if topic.bandwidth else "",
-            size(topic.sample_size) if topic.sample_size else "",
-            f"{topic.lost:,}" if topic.lost else "",
-            f"{topic.resends:,}" if topic.resends else "",
+def finding_paragraphs(index: ReportIndex, number: int, most_details: int | None) -> Iterator[tuple[int, Text]]:
+    """Yield what a finding says, each paragraph with its depth. Without `most_details`, also what each frame proves."""
+    finding = index.report.findings[number]
+    yield 1, styled(finding.message)
+    for lines in (phrases.details(finding), [phrases.log_line(log) for log in index.logs_beside(number)]):
+        yield from ((2, styled(line)) for line in lines[:most_details])
+        if most_details and len(lines) > most_details:
+            yield 2, styled(f"and {len(lines) - most_details:,} more")
+    if most_details is None:
+        yield from (
+            (2, styled(f"{cited.place}: {cited.proves}")) for cited in phrases.citations(finding) if cited.proves
         )
-        for topic in topics
-    ]
-    widths = [max(map(len, column)) if any(column[1:]) else 0 for column in zip(*rows, strict=True)]
-    for column in (1, 7, 6):
-        if width and sum(w + 2 for w in widths if w) > width + 2:
-            widths[column] = 0
-    for number, row in enumerate(rows if topics else ()):
-        styles = ["magenta", "dim", "", STATUS_STYLES.get(row[3], ""), *[""] * 6] if number else ["bold"] * len(row)
-        cells = [cell.ljust(w) if n < 4 else cell.rjust(w) for n, (cell, w) in enumerate(zip(row, widths, strict=True))]
-        yield Text("  ").join(Text(cell, style) for cell, style, w in zip(cells, styles, widths, strict=True) if w)
+    yield 1, styled(("Fix: ", "green"), finding.fix)
+
+
+def _mean_rate(track: Track, start: float, end: float) -> float:
+    """The mean of a track's rates between two times."""
+    first, last = start / track.interval, end / track.interval
+    bins = enumerate(track.rates[int(first) : ceil(last)], int(first))
+    return sum(rate * (min(last, number + 1) - max(first, number)) for number, rate in bins) / (last - first)
+
+
+def plot(track: Track, length: float, width: int) -> Text:
+    """Draw a track in `width` characters, which stand for `length` seconds."""
+    length = length or 1
+    cells = [(" ", "")] * width
+
+    def column(time: float) -> int:
+        return max(min(int(time / length * width), width - 1), 0)
+
+    if any(track.rates):
+        rates = [_mean_rate(track, *edges) for edges in pairwise(n * length / width for n in range(width + 1))]
+        top = max(rates) or 1
+        cells = [(_LEVELS[max(round(rate / top * (len(_LEVELS) - 1)), rate > 0)], "cyan") for rate in rates]
+    for bar in track.bars:
+        first, style = column(bar.start), _BAR_STYLES.get(bar.state, "")
+        last = max(column(bar.end), first)
+        cells[first : last + 1] = [("━", style)] * (last - first) + [(_BAR_ENDINGS.get(bar.state, "━"), style)]
+    for mark in track.marks:
+        if mark.kind in _MARKS:
+            head, tail, style = _MARKS[mark.kind]
+            first = column(mark.start)
+            last = max(column(mark.end), first)
+            for at in range(first, last + 1):
+                if cells[at] != ("x", "red"):
+                    cells[at] = (head if at == first else tail, style)
+    return Text.assemble(*cells)
+
+
+def axis(length: float, width: int) -> str:
+    """Label the columns of `plot` with round times."""
+    labels = ""
+    for time in phrases.round_times(length, width // 10):
+        label, at = f"|{time:,g} s", int(time / length * width)
+        if len(labels) <= at <= width - len(label):
+            labels = labels.ljust(at) + label
+    return labels.ljust(width)
+
+
+def track_note(track: Track) -> str:
+    """What happened on a track, in words."""
+    events: Iterable[str] = (
+        re.sub(r"^\S+ ", "", mark.text) if mark.kind == "pace" else f"{mark.kind} {mark.when}"
+        for mark in track.marks
+        if track.ref.kind != "finding"
+    )
+    origins = (f"{bar.label} at {phrases.moment(bar.start)}" for bar in track.bars if bar.origin != "first")
+    return "; ".join([*events, *origins]) or track.note

@@ -11,19 +11,21 @@ from textual.app import App, ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
 
+from ..common.files import Inputs
 from ..errors import InputError
-from ..packets.archive import StoredBatch
 from ..packets.output.tree import Detail, detail
 from ..report.lines import styled
+from ..report.view.phrases import citations
 from . import dialogs, queries, theme
 from .filter_bar import FilterBar
 from .frame_panes import BytesPane, DetailTree
+from .frame_store import Chunk
 from .lines import Lines
 from .packet_list import PacketList
 from .recording import Recording
-from .selection import Selection
+from .selection import FrameSelection
 from .side import Side, SubjectTree
-from .status import Prompt, Status, key_hints, standing
+from .status import Prompt, Status, key_hints, status_parts
 from .tasks import Save, Search, Task
 
 if TYPE_CHECKING:
@@ -34,7 +36,7 @@ _BUSY = "The analysis is being brought up to date. Try again."
 
 
 class Inspector(App[None]):
-    """`guard` raises `InputError` for a path that must not be written. It closes if the recording has a failure."""
+    """The inspector saves frames over none of `inputs`. It closes if the recording has a failure."""
 
     TITLE = "rtpslens"
     CSS = theme.CSS
@@ -48,6 +50,8 @@ class Inspector(App[None]):
         ("2", "side('network')"),
         ("3", "side('topics')"),
         ("4", "side('findings')"),
+        ("5", "side('timeline')"),
+        ("6", "side('ros')"),
         ("f", "follow"),
         ("q,ctrl+c", "quit"),
         ("p", "pause"),
@@ -64,18 +68,18 @@ class Inspector(App[None]):
         ("backspace", "earlier_filter"),
     ]
 
-    def __init__(
-        self, recording: Recording, choose: "Filter | None" = None, guard: Callable[[Path], None] = lambda path: None
-    ) -> None:
+    def __init__(self, recording: Recording, choose: "Filter | None" = None, inputs: Inputs | None = None) -> None:
         super().__init__()
         self.ansi_theme_dark, self.ansi_theme_light, self.animation_level = theme.DARK, theme.LIGHT, "none"
-        self.recording, self._guard = recording, guard
-        self.packets, self.bar = PacketList(Selection(recording, choose)), FilterBar(recording)
+        self.recording, self._inputs = recording, inputs or Inputs()
+        self.packets, self.bar = PacketList(FrameSelection(recording, choose)), FilterBar(recording)
         self.details, self.octets, self.side = DetailTree("detail"), BytesPane(id="bytes"), Side()
         self.status, self.prompt, self._body = Status(id="status"), Prompt(), Horizontal(id="body")
         self.background_task: Task | None = None
         self._detail: Detail | None = None
         self._detailed: tuple[int | None, object] | None = None
+        """The position of the frame that the tree shows, and the version of the names in it."""
+        self._listed_names: object = None
         self._message, self._sought, self._history = styled(), "", list["Filter | None"]()
         self._wants_side, self._is_at_side, self._is_warned = True, False, False
 
@@ -100,8 +104,8 @@ class Inspector(App[None]):
         self.recording.proceed.set()
 
     async def on_event(self, event: events.Event) -> None:
-        is_act = isinstance(event, (events.Key, events.MouseDown, events.MouseScrollDown, events.MouseScrollUp))
-        if is_act and not event.is_forwarded:
+        is_input = isinstance(event, (events.Key, events.MouseDown, events.MouseScrollDown, events.MouseScrollUp))
+        if is_input and not event.is_forwarded:
             self.recording.lock.user_acted()
             self._message = styled()
         await super().on_event(event)
@@ -109,11 +113,11 @@ class Inspector(App[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self.recording.is_live or action != "pause"
 
-    # Keeping the screen true
+    # Keeping the screen up to date
 
     def _tick(self) -> None:
         recording, task = self.recording, self.background_task
-        if recording.failure:
+        if recording.failure or recording.is_interrupted:
             self.exit()
         if not self.packets.is_attached:
             return
@@ -125,21 +129,22 @@ class Inspector(App[None]):
                 self.packets.move(self.packets.selection.index(task.found))
         is_busy = recording.is_reading or self.packets.selection.progress is not None
         empty = "Waiting for frames…" if is_busy else "No frame matches." if recording.frames else "No frames."
-        if empty != self.packets.empty or (self._detailed and self._detailed[1] != recording.knowledge):
-            self.packets.empty = empty
+        if empty != self.packets.empty or self._listed_names != recording.names_version:
+            self.packets.empty, self._listed_names = empty, recording.names_version
             self.packets.refresh()
-        self.side.show(recording.report)
+        self.side.show(recording.report, recording.is_live and recording.is_reading)
         self._show_frame()
         self._show_status()
         if recording.lock.is_user_idle and gc.get_count()[2] >= 5:  # a full collection between two keys would be felt
             gc.collect()
 
     def _show_frame(self) -> None:
-        if (wanted := (self.packets.position, self.recording.knowledge)) != self._detailed:
-            frame = self.packets.frame() if self.packets.count else None
-            with self.recording.lock.at_once() as granted:
-                self._detail = detail(*frame) if frame and granted else None
-            self._detailed = wanted if granted else None
+        if (wanted := (self.packets.position, self.recording.names_version)) != self._detailed:
+            with self.recording.reading_frames():
+                frame = self.packets.frame() if self.packets.count else None
+                with self.recording.lock.at_once() as granted:
+                    self._detail = detail(*frame) if frame and granted else None
+                self._detailed = wanted if granted else None
             self.details.show_frame(self._detail)
             self._show_field()
 
@@ -150,10 +155,10 @@ class Inspector(App[None]):
 
     def _show_status(self) -> None:
         message = styled((self.bar.error, "red")) if self.bar.error else self._message
-        parts = [*[message] * bool(message), *standing(self.packets, self.background_task)]
+        parts = list(filter(None, [message, *status_parts(self.packets, self.background_task)]))
         self.status.show([styled((self.prompt.question, "bold"))] if self.prompt.question else parts)
         place = "filter" if self.bar.has_focus else "side" if self.side.has_focus_within else "packets"
-        self.prompt.show(key_hints(place, self.recording.is_live, self.size.width))
+        self.prompt.show(key_hints(place, self.recording, self.size.width))
 
     def _say(self, text: str, is_fault: bool = True) -> None:
         self._message = styled((text, "red" if is_fault else "green"))
@@ -206,7 +211,7 @@ class Inspector(App[None]):
         self.push_screen(dialogs.Help(self.recording.context.files))
 
     def action_pause(self) -> None:
-        self.recording.paused = self.recording.parts[:] if self.recording.paused is None else None
+        self.recording.paused = self.recording.chunks[:] if self.recording.paused is None else None
         self.packets.follows |= self.recording.paused is None
         self._tick()
 
@@ -234,21 +239,22 @@ class Inspector(App[None]):
         self.bar.cursor_position = 0
 
     def _select(
-        self, choose: "Filter | None", position: int | None = None, within: Collection[StoredBatch | None] | None = None
+        self, choose: "Filter | None", position: int | None = None, within: Collection[Chunk | None] | None = None
     ) -> None:
         self._history = [*self._history[-50:], self.packets.selection.choose]
-        self.packets.select(Selection(self.recording, choose, within), position)
+        self.packets.select(FrameSelection(self.recording, choose, within), position)
         self.action_packets()
         self._reset_bar()
         self._tick()
 
-    def _query(
-        self, text: str, position: int | None = None, within: Collection[StoredBatch | None] | None = None
-    ) -> None:
+    def _query(self, text: str, position: int | None = None, within: Collection[Chunk | None] | None = None) -> None:
         from ..packets import Filter
 
         try:
-            self._select(Filter(text), position, within) if text else self._say("Nothing here to filter by.")
+            if text:
+                self._select(Filter(text), position, within)
+            else:
+                self._say("Nothing here to filter by.")
         except InputError as error:
             self._say(f"Cannot filter by that: {error}")
 
@@ -280,8 +286,8 @@ class Inspector(App[None]):
 
     def on_subject_tree_chosen(self, event: SubjectTree.Chosen) -> None:
         finding, files = event.subject.finding, self.recording.context.files
-        cited = queries.cited(finding) if finding else []
-        within = {self.recording.part_with(files.index(file) if file else 0, number) for file, number in cited}
+        cited = citations(finding) if finding else []
+        within = {self.recording.chunk_with(files.index(each.file) if each.file else 0, each.frame) for each in cited}
         self._query(event.subject.query(), 0, within or None)
 
     def action_filter_by_field(self) -> None:
@@ -324,19 +330,28 @@ class Inspector(App[None]):
             self._sought = text
             self.action_search_on(1)
 
-        self.prompt.ask("Search for text, or for bytes such as 01:0f:5c", search, self._sought)
+        what = "a name" if self.side.has_focus_within else "text, or for bytes such as 01:0f:5c"
+        self.prompt.ask(f"Search for {what}", search, self._sought)
 
     def action_search_on(self, step: int) -> None:
-        if self._sought:
-            self._start(Search(self.packets.selection, self._sought, self.packets.position or 0, step))
-        else:
+        if not self._sought:
             self.action_search()
+        elif not self.side.has_focus_within:
+            self._start(Search(self.packets.selection, self._sought, self.packets.position or 0, step))
+        elif tab := self.side.find(self._sought, step):
+            self.action_side(tab)
+        else:
+            self._say(f'Nothing in the side panel has "{self._sought}".')
 
     def action_go_to(self) -> None:
         example = "2:58 (in the second file)" if self.recording.context.files[1:] else "58"
-        self.prompt.ask(f"Go to a frame such as {example}, or a time such as 1.5s", self.go_to)
+        self.prompt.ask(f"Go to a frame such as {example}, or a time such as 1.5s", self._go_to)
 
-    def go_to(self, text: str) -> None:
+    def _go_to(self, text: str) -> None:
+        with self.recording.reading_frames():
+            self._move_to(text)
+
+    def _move_to(self, text: str) -> None:
         text, recording, packets = re.sub(r"[\s,_]", "", text), self.recording, self.packets
         if match := re.fullmatch(r"(?:(\d{1,9}):)?(\d{1,18})", text):
             position = recording.position_of(int(match[1] or 1) - 1, int(match[2]))
@@ -359,7 +374,7 @@ class Inspector(App[None]):
     def _save(self, name: str) -> None:
         try:
             path = Path(name.strip()).expanduser()
-            self._guard(path)
+            self._inputs.protect(path, is_capture=True)
             is_taken = path.is_file()
         except (InputError, OSError, RuntimeError) as error:
             return self._say(str(error))

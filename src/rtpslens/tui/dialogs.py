@@ -20,11 +20,11 @@ KEYS = {
     "/": "Edit the display filter. Tab completes, Enter applies",
     "Esc": "Clear the filter, or cancel a search or a save",
     "Backspace": "Go back to the filter before",
-    "1 2 3 4": "Packets, network, topics, findings",
+    "1 to 6": "Packets, network, topics, findings, timeline, ROS 2",
     "Enter": "On a host, topic, finding and so on: show its frames",
     "f": "Follow this frame's participant, topic or writer",
     "=": "Filter by the field chosen in the tree",
-    "s n N": "Search the lines and the bytes; next; previous",
+    "s n N": "Search the frames, or the side panel's names; next; previous",
     "g": "Go to a frame or a time",
     "w": "Write the frames shown to a pcapng file",
     "p End": "Live: pause or resume; follow the newest frame",
@@ -36,7 +36,7 @@ KEYS = {
 
 
 class Dialog(ModalScreen[str]):
-    """Its result is None if it was cancelled."""
+    """A widget over the panes. The result is None if the user cancels."""
 
     BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss")]
 
@@ -59,7 +59,7 @@ class Dialog(ModalScreen[str]):
 
 
 def choice(title: str, options: Iterable[str]) -> Dialog:
-    """Its result is the option's index."""
+    """Return a dialog whose result is the index of the option chosen."""
     return Dialog(title, OptionList(*map(styled, options)))
 
 
@@ -74,6 +74,7 @@ class Help(Dialog):
         table.add_row()
         for meaning, colour in COLOURS.items():
             table.add_row(Text("█████", colour), Text(meaning, colour))
-        for number, name in enumerate(files if files[1:] else (), 1):
-            table.add_row(Text(f"File {number}", "bold"), styled(name))
+        if len(files) > 1:
+            for number, name in enumerate(files, 1):
+                table.add_row(Text(f"File {number}", "bold"), styled(name))
         super().__init__("Keys and colours", VerticalScroll(Static(table)), "↓ for more, Esc closes")

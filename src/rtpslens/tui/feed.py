@@ -13,15 +13,18 @@ _GATHER_SECONDS = 0.2
 
 
 class Feed(Source):
-    """`stop` must make the source end soon; without one, the thread is left waiting when the feed is closed."""
+    """`wait` must call the function that it is given until that returns true.
 
-    def __init__(self, source: Source, stop: Callable[[], None] | None) -> None:
-        self.name, self._source, self._stop = source.name, source, stop
+    `stop` must make the source end soon. Without it, the thread is left waiting when the feed is closed.
+    """
+
+    def __init__(
+        self, source: Source, stop: Callable[[], None] | None, wait: Callable[[Callable[[], bool]], None]
+    ) -> None:
+        self.name, self._source, self._stop, self._wait = source.name, source, stop, wait
         self._waiting, self._changed = bytearray(), threading.Condition()
         self._ended = self._closed = False
         self._error: InputError | None = None
-        self.wait: Callable[[Callable[[], bool]], None] = lambda ready: None
-        """Must call `ready` until it is true."""
         self._thread = threading.Thread(target=self._pump, daemon=True)
         self._thread.start()
 
@@ -48,7 +51,7 @@ class Feed(Source):
             return self._ended or bool(self._waiting)
 
     def read(self, view: memoryview) -> int:
-        self.wait(self._ready)
+        self._wait(self._ready)
         with self._changed:
             count = min(len(view), len(self._waiting))
             view[:count] = self._waiting[:count]

@@ -19,7 +19,7 @@ _RTPS = "rtps"
 
 
 def _key(parent: Hashable, node: Node, seen: "Counter[Hashable]") -> Hashable:
-    """The same in the next frame, so that what was opened stays open."""
+    """Return a key that is the same in the next frame, so that what was opened stays open."""
     kind = node.name, node.label, node.text if node.name == "rtps.sm.id" else ""
     seen[kind] += 1
     return parent, kind, seen[kind]
@@ -33,7 +33,7 @@ def _items(nodes: Sequence[Node], parent: Hashable = None) -> list[Item]:
             label = styled((node.text, "bold"))
         else:
             colour = "cyan" if node.size else "magenta"
-            label = styled((node.label, "" if parent else "bold"), ": " * bool(node.text), (node.text, colour))
+            label = styled((node.label, "" if parent else "bold"), ": " if node.text else "", (node.text, colour))
         children = partial(_items, node.children, key) if node.children else None
         items.append(Item(key, label, node, children, node.name == _RTPS))
     return items
@@ -44,37 +44,26 @@ class DetailTree(Outline):
         """Until the user picks a line, the cursor is on the last DATA, or else on the last submessage."""
         self.show(_items(detail.nodes if detail else ()))
         if not self.item or self.item.key != self._wanted:
-            ranks = [
-                (item.label.plain.startswith("DATA"), n) for n, (depth, item) in enumerate(self.lines) if depth < 2
-            ]
-            self.cursor = max(ranks)[1] if ranks else 0
+            outer = [number for number, line in enumerate(self.lines) if line.depth < 2]
+            with_data = [number for number in outer if self.lines[number].item.label.plain.startswith("DATA")]
+            self.cursor = max(with_data or outer, default=0)
         self.place(self.cursor)
 
     def on_resize(self) -> None:
         self.place(self.cursor)
 
     def pick(self, source: int, at: int) -> None:
-        """Goes to the smallest field that holds a byte."""
-        best: tuple[int, list[Item]] | None = None
-        pending = [[item] for item in self._roots]
-        while pending:
-            path = pending.pop()
-            node, children = path[-1].value, path[-1].children
-            if (
-                node.source == source
-                and node.start <= at < node.start + node.size
-                and (not best or node.size < best[0])
-            ):
-                best = node.size, path
-            pending += [[*path, child] for child in (children() if children else ())]
-        if best:
-            self._opened.update((item.key, True) for item in best[1][:-1])
-            self._wanted = best[1][-1].key
-            self._reshow()
+        """Go to the smallest field that holds a byte."""
+
+        def holds(node: Node) -> bool:
+            return node.source == source and node.start <= at < node.start + node.size
+
+        if paths := [path for path in self.paths() if holds(path[-1].value)]:
+            self.reveal(min(paths, key=lambda path: path[-1].value.size))
 
 
 class BytesPane(Lines):
-    """Its lines only scroll; what is marked is the tree's field."""
+    """The hex dump. It has no cursor: it marks the bytes of the field that is chosen in the tree."""
 
     class Picked(Message):
         def __init__(self, source: int, at: int) -> None:
@@ -87,7 +76,7 @@ class BytesPane(Lines):
         self.source = node.source if node else 0
         self.data = detail.sources[self.source] if detail else b""
         self.marked = range(node.start, node.start + node.size) if node else range(0)
-        self.border_title = f"{'Reassembled' if self.source else 'Frame'}, {len(self.data):,} bytes" * bool(detail)
+        self.border_title = f"{'Reassembled' if self.source else 'Frame'}, {len(self.data):,} bytes" if detail else ""
         self.on_resize()
 
     def on_resize(self) -> None:

@@ -1,6 +1,6 @@
 """Panes that draw only the lines on screen: a list with a cursor, and a tree on top of it."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from rich.segment import Segment
@@ -50,7 +50,7 @@ class Lines(ScrollView, can_focus=True):
         self.scroll_target_y = self.scroll_y = top
 
     def place(self, index: int) -> None:
-        """Puts the cursor on a line, and in sight: in the middle, if it comes from far away."""
+        """Put the cursor on a line, and in sight: in the middle, if it comes from far away."""
         self.cursor = index = max(min(index, self.count - 1), 0)
         top, room = self.top, self.room
         is_near = top - room <= index < top + 2 * room
@@ -58,7 +58,7 @@ class Lines(ScrollView, can_focus=True):
         self.refresh()
 
     def move(self, index: int) -> None:
-        """As the user does."""
+        """Put the cursor on a line as the user does, and tell the other panes."""
         self.place(index)
         self.post_message(self.Moved(self))
 
@@ -78,15 +78,15 @@ class Lines(ScrollView, can_focus=True):
             self.clicked(at.x + self.scroll_offset.x, event.chain)
 
     def clicked(self, x: int, times: int) -> None:
-        """The cursor is already on the line."""
+        """Act on a click. The cursor is already on its line."""
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        self._ground, self.mark = self.rich_style, self.get_component_rich_style("lines--cursor", partial=True)
+        self._background, self.mark = self.rich_style, self.get_component_rich_style("lines--cursor", partial=True)
         return super().render_lines(crop)
 
     def finished(self, segments: Iterable[Segment], index: int | None = None) -> Strip:
-        """Scrolled, cut to the width, and marked if the cursor is on it."""
-        style, left, mark = self._ground, self.scroll_offset.x, self.mark if index == self.cursor else None
+        """Return a line scrolled, cut to the width, and marked if the cursor is on it."""
+        style, left, mark = self._background, self.scroll_offset.x, self.mark if index == self.cursor else None
         strip = Strip(Segment.apply_style(segments, style, mark))
         return strip.crop_extend(left, left + self.size.width, style + mark)
 
@@ -100,6 +100,11 @@ class Item(NamedTuple):
     is_open: bool = False
 
 
+class Line(NamedTuple):
+    depth: int
+    item: Item
+
+
 class Outline(Lines):
     BINDINGS: ClassVar[list[BindingType]] = [
         ("right,l", "open"),
@@ -111,7 +116,7 @@ class Outline(Lines):
 
     def __init__(self, id: str) -> None:
         super().__init__(id=id)
-        self.lines: list[tuple[int, Item]] = []
+        self.lines: list[Line] = []
         self._roots: Sequence[Item] = ()
         self._opened: dict[Hashable, bool] = {}
         self._all_open, self._empty = False, ""
@@ -119,7 +124,7 @@ class Outline(Lines):
 
     @property
     def item(self) -> Item | None:
-        return self.lines[self.cursor][1] if self.lines else None
+        return self.lines[self.cursor].item if self.lines else None
 
     def _is_open(self, item: Item) -> bool:
         return bool(item.children) and self._opened.get(item.key, item.is_open or self._all_open)
@@ -129,7 +134,7 @@ class Outline(Lines):
         pending = [(0, item) for item in reversed(roots)]
         while pending:
             depth, item = pending.pop()
-            self.lines.append((depth, item))
+            self.lines.append(Line(depth, item))
             if item.children and self._is_open(item):
                 pending += [(depth + 1, child) for child in reversed(item.children())]
         self.set_size(len(self.lines), max((2 * d + 2 + item.label.cell_len for d, item in self.lines), default=0))
@@ -143,6 +148,31 @@ class Outline(Lines):
     def _reshow(self) -> None:
         self.show(self._roots, self._empty)
         self.move(self.cursor)
+
+    def reveal(self, path: Sequence[Item]) -> None:
+        """Open each item of a path from a root, and go to its last."""
+        *parents, last = path
+        self._opened.update((item.key, True) for item in parents)
+        self._wanted = last.key
+        self._reshow()
+
+    def paths(self) -> Iterator[list[Item]]:
+        """Yield the path to every item, open or not, from the top down."""
+        pending = [[item] for item in reversed(self._roots)]
+        while pending:
+            yield (path := pending.pop())
+            if children := path[-1].children:
+                pending += [[*path, child] for child in reversed(children())]
+
+    def find(self, text: str, step: int) -> bool:
+        """Go to the next or the previous line that has the text, in either case. Return whether there is one."""
+        paths = list(self.paths())[::step]
+        here = next((n for n, path in enumerate(paths) if self.item and path[-1].key == self.item.key), -1)
+        for path in paths[here + 1 :] + paths[: here + 1]:
+            if text.lower() in path[-1].label.plain.lower():
+                self.reveal(path)
+                return True
+        return False
 
     def action_fold(self) -> None:
         if self.item and self.item.children:
@@ -168,14 +198,14 @@ class Outline(Lines):
         elif self.item and self._is_open(self.item):
             self.action_fold()
         elif self.item:
-            depth = self.lines[self.cursor][0]
-            self.move(next((n for n in range(self.cursor, -1, -1) if self.lines[n][0] < depth), self.cursor))
+            depth = self.lines[self.cursor].depth
+            self.move(next((n for n in range(self.cursor, -1, -1) if self.lines[n].depth < depth), self.cursor))
 
     def action_choose(self) -> None:
         self.action_fold()
 
     def clicked(self, x: int, times: int) -> None:
-        if x // 2 == self.lines[self.cursor][0]:
+        if x // 2 == self.lines[self.cursor].depth:
             self.action_fold()
         elif times == 2:
             self.action_choose()

@@ -1,12 +1,12 @@
-"""The model is not safe across threads, so they take turns with it, and the screen goes first."""
+"""The lock around the model, which is not safe across threads. The screen's thread gets it first."""
 
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-#: After a key or a click, the work behind the screen waits this long, so that drawing has the interpreter to itself.
-_COURTESY = 0.08
+#: After a key or a click, background work waits this long, so that drawing has the interpreter to itself.
+_PAUSE_AFTER_INPUT = 0.08
 #: Under a key that is held down, that work still gets a turn this often.
 _LONGEST_WAIT = 0.2
 
@@ -20,14 +20,14 @@ class PriorityLock:
         self._lock, self._quiet_at, self._is_wanted = threading.Lock(), 0.0, False
 
     def user_acted(self) -> None:
-        self._quiet_at = time.monotonic() + _COURTESY
+        self._quiet_at = time.monotonic() + _PAUSE_AFTER_INPUT
 
     @property
     def is_user_idle(self) -> bool:
         return time.monotonic() > self._quiet_at + 1
 
     def __enter__(self) -> None:
-        """A turn for work behind the screen."""
+        """Take the lock for background work."""
         latest = time.monotonic() + _LONGEST_WAIT
         while self._is_wanted or time.monotonic() < min(self._quiet_at, latest):
             time.sleep(0.005)
@@ -38,7 +38,7 @@ class PriorityLock:
 
     @contextmanager
     def given_up(self) -> Iterator[None]:
-        """Lets others in, in the middle of a turn."""
+        """Release the lock for the length of the block."""
         self.__exit__()
         try:
             yield
@@ -46,10 +46,10 @@ class PriorityLock:
             self.__enter__()
 
     @contextmanager
-    def at_once(self, patience: float = 0.02) -> Iterator[bool]:
-        """A turn for the screen. Yields False, rather than freeze it, if a long turn is under way."""
+    def at_once(self, timeout: float = 0.02) -> Iterator[bool]:
+        """Take the lock for the screen. Yield False, rather than freeze it, if long work is under way."""
         self._is_wanted = True
-        granted = self._lock.acquire(timeout=patience)
+        granted = self._lock.acquire(timeout=timeout)
         self._is_wanted = False
         try:
             yield granted

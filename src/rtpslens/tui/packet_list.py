@@ -14,7 +14,7 @@ from textual.strip import Strip
 from ..packets.batch import Batch
 from .lines import Lines
 from .rows import Row, rows_of
-from .selection import Selection
+from .selection import FrameSelection
 
 #: Rows that lie in many batches take longer than this to decode. The rest of them are drawn a moment later.
 _DECODING_SECONDS = 0.015
@@ -41,13 +41,16 @@ class PacketList(Lines):
     ]
     HEAD = 1
 
-    def __init__(self, selection: Selection) -> None:
+    def __init__(self, selection: FrameSelection) -> None:
         super().__init__(id="packets")
         self.selection, self.recording = selection, selection.recording
         self.follows = self.recording.is_live
         self.empty = ""
         self._wanted = self._shift = 0
-        self._rows: dict[int, tuple[object, Row]] = {}
+        self._rows: dict[int, Row] = {}
+        self._outdated: dict[int, Row] = {}
+        """Rows with earlier names, which stay on screen until they have been decoded again."""
+        self._names_version: object = None
         self._visible: list[Row | None] = []
         self._widths = {name: len(getattr(_TITLES, name)) for name in _COLUMNS}
 
@@ -56,11 +59,11 @@ class PacketList(Lines):
         return self.selection.position(self.cursor) if self.count else None
 
     def frame(self) -> tuple[Batch, int]:
-        """The batch and the row of the frame under the cursor."""
-        part, rows = self.selection.run_at(self.cursor)
-        return self.recording.archive.recall(part), int(rows[0])
+        """Return the batch and the row of the frame under the cursor."""
+        chunk, rows = self.selection.run_at(self.cursor)
+        return self.recording.store.recall(chunk), int(rows[0])
 
-    def select(self, selection: Selection, position: int | None = None) -> None:
+    def select(self, selection: FrameSelection, position: int | None = None) -> None:
         """The cursor stays on its frame, or as near as the filter allows, unless it is given another."""
         self.selection.is_cancelled = True
         self.follows &= position is None
@@ -69,7 +72,7 @@ class PacketList(Lines):
         self.catch_up()
 
     def catch_up(self) -> None:
-        """Takes in new frames, and leaves those on screen where they are unless it follows the tail."""
+        """Take in new frames. Those on screen stay where they are, unless the list follows the newest."""
         top = self.selection.position(min(self.top, self.count - 1)) if self.count else None
         was_in_sight = self.top <= self.cursor < self.top + self.room or top is None
         if self.selection.refresh():
@@ -106,21 +109,23 @@ class PacketList(Lines):
     def _decode(self) -> None:
         self._visible = []
         index, end = self.top, min(self.top + self.room, self.count)
-        deadline, knowledge = time.monotonic() + _DECODING_SECONDS, self.recording.knowledge
+        deadline, is_whole = time.monotonic() + _DECODING_SECONDS, True
         if len(self._rows) > _MOST_ROWS:
             self._rows.clear()
-        is_whole = True
+        if self._names_version != self.recording.names_version:
+            self._names_version, self._outdated = self.recording.names_version, self._rows
+            self._rows = {}
         while index < end:
-            part, rows = self.selection.run_at(index, end - index)
-            positions = (part.first + rows).tolist()
-            if any(position not in self._rows or self._rows[position][0] != knowledge for position in positions):
+            chunk, rows = self.selection.run_at(index, end - index)
+            positions = (chunk.first + rows).tolist()
+            if any(position not in self._rows for position in positions):
                 is_whole = is_whole and time.monotonic() < deadline
                 if is_whole:
-                    batch = self.recording.archive.recall(part)
+                    batch = self.recording.store.recall(chunk)
                     with self.recording.lock.at_once() as is_whole:
-                        for position, row in zip(positions, rows_of(batch, rows) if is_whole else (), strict=False):
-                            self._rows[position] = knowledge, row
-            self._visible += [self._rows[position][1] if position in self._rows else None for position in positions]
+                        if is_whole:
+                            self._rows.update(zip(positions, rows_of(batch, rows), strict=True))
+            self._visible += [self._rows.get(position) or self._outdated.get(position) for position in positions]
             index += len(rows)
         for row in filter(None, self._visible):
             self._widths = {name: max(width, cell_len(getattr(row, name))) for name, width in self._widths.items()}
@@ -128,7 +133,8 @@ class PacketList(Lines):
             self.set_timer(0.001, self.refresh)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        self._decode()
+        with self.recording.reading_frames():
+            self._decode()
         return super().render_lines(crop)
 
     def _text(self, row: Row) -> str:
@@ -148,5 +154,6 @@ class PacketList(Lines):
             segment = Segment(self._text(row), Style.parse(row.colour)) if row else Segment(" …")
             return self.finished([segment], self.top + y - 1)
         if y:
-            return self.finished([Segment(f" {self.empty}" * (y == 2 and not self.count), Style(color="bright_black"))])
+            remark = f" {self.empty}" if y == 2 and not self.count else ""
+            return self.finished([Segment(remark, Style(color="bright_black"))])
         return self.finished([Segment(self._text(_TITLES).ljust(self.size.width), Style(bold=True, underline=True))])

@@ -11,13 +11,15 @@ from ..packets.fields.lookup import find_field
 from ..packets.fields.names import conversations
 from ..packets.fields.registry import FIELDS, Field
 from ..report.records import Finding, Participant, Report
+from ..report.view.index import Ref, ReportIndex
+from ..report.view.phrases import citations
 from ..rules.base import grouped
 
 _LONGEST_BYTES = 64
 
 
 def literal(text: str) -> str:
-    """What a terminal would obey is written as escapes."""
+    """Quote a text for a filter. What a terminal would obey is written as escapes."""
     from ..packets.filter.syntax import quoted
 
     escaped = (
@@ -36,50 +38,68 @@ def _either(*filters: str) -> str:
 
 
 def of_participants(report: Report, rows: Sequence[Participant]) -> str:
-    """What they send and are sent. A prefix that others have had too is narrowed to the time and the host."""
-    participants, hosts = Counter(row.guid_prefix for row in report.participants), {h.id: h.label for h in report.hosts}
-    participants.subtract(row.guid_prefix for row in rows)
-    shared = []
-    for row in (row for row in rows if participants[row.guid_prefix]):
+    """Select what participants send and are sent. A prefix that others had too is narrowed to its time and host."""
+    others = Counter(row.guid_prefix for row in report.participants) - Counter(row.guid_prefix for row in rows)
+    hosts, shared = {host.id: literal(host.label) for host in report.hosts}, []
+    for row in (row for row in rows if others[row.guid_prefix]):
         span = f"{max(row.first_seen - 1e-6, 0):.6f}..{row.last_seen + 1e-6:.6f}"
-        host = literal(hosts[row.host]) if row.host else ""
-        where = f" && (rtps.host == {host} || rtps.dst.host == {host})" if host else ""
+        where = f" && (rtps.host == {hosts[row.host]} || rtps.dst.host == {hosts[row.host]})" if row.host else ""
         shared.append(f"(rtps.guidPrefix == {row.guid_prefix} && frame.time_relative in {{{span}}}{where})")
-    return _either(_among("rtps.guidPrefix", (r.guid_prefix for r in rows if not participants[r.guid_prefix])), *shared)
+    return _either(_among("rtps.guidPrefix", (row.guid_prefix for row in rows if not others[row.guid_prefix])), *shared)
 
 
 def of_endpoint(kind: str, guid: str) -> str:
-    """Its announcement too. A writer's takes in what its readers answer."""
+    """Select an endpoint's traffic and its announcement. A writer's traffic includes what its readers answer."""
     return f"rtps.{kind}_guid == {guid} || rtps.param.endpoint_guid == {guid}"
 
 
-def of_topic(name: str) -> str:
-    return f"rtps.topic == {literal(name)} || rtps.param.topicName == {literal(name)}"
+def of_topics(names: Iterable[str]) -> str:
+    """Select the traffic of these topics, and the announcements of their endpoints."""
+    literals = list(map(literal, names))
+    return _either(_among("rtps.topic", literals), _among("rtps.param.topicName", literals))
+
+
+def of_frames(numbers: Iterable[int]) -> str:
+    return _among("frame.number", numbers)
+
+
+def of_record(index: ReportIndex, ref: Ref) -> str:
+    """Return the filter for the frames of any record of the report."""
+    report = index.report
+    match ref.kind:
+        case "finding":
+            return of_finding(report.findings[ref.number])
+        case "topic":
+            return of_topics([report.topics[ref.number].name])
+        case "service":
+            return of_topics(report.services[ref.number].topics)
+        case "endpoint":
+            return of_endpoint(report.endpoints[ref.number].kind, report.endpoints[ref.number].guid)
+        case "node" if len(index.nodes_of[index.participant_of(ref)]) > 1 and index.endpoints_of[ref]:
+            return _of_endpoints([report.endpoints[number].guid for number in index.endpoints_of[ref]])
+    return of_participants(report, [report.participants[number] for number in index.participants_in(ref)])
+
+
+def _of_endpoints(guids: list[str]) -> str:
+    return _either(*(_among(f"rtps.{name}_guid", guids) for name in ("writer", "reader", "param.endpoint")))
 
 
 def of_subjects(finding: Finding) -> str:
     guids = [subject for subject in finding.subjects if len(subject) == 32]
-    return _either(
-        _among("rtps.guidPrefix", (subject for subject in finding.subjects if subject not in guids)),
-        *(_among(f"rtps.{name}_guid", guids) for name in ("writer", "reader", "param.endpoint")),
-    )
-
-
-def cited(finding: Finding) -> list[tuple[str, int]]:
-    """Each frame with its file, which is empty if there is only one."""
-    return list(zip(finding.files or [""] * len(finding.frames), finding.frames, strict=True))
+    prefixes = [subject for subject in finding.subjects if len(subject) != 32]
+    return _either(_among("rtps.guidPrefix", prefixes), _of_endpoints(guids))
 
 
 def of_finding(finding: Finding) -> str:
     filters = []
-    for group in grouped(cited(finding), lambda place: place[0]):
-        numbers = _among("frame.number", (number for _, number in group))
-        filters.append(f"(frame.file == {literal(group[0][0])} && {numbers})" if finding.files else numbers)
+    for group in grouped(citations(finding), lambda cited: cited.file or ""):
+        numbers, file = of_frames(cited.frame for cited in group), group[0].file
+        filters.append(f"(frame.file == {literal(file)} && {numbers})" if file else numbers)
     return _either(*filters) or of_subjects(finding)
 
 
 def to_follow(batch: Batch, row: int) -> dict[str, str]:
-    """For each thing that a frame is part of: what to call it, and its filter."""
+    """Return the name and the filter of each thing that a frame is part of."""
     batch, found = batch.only(batch.mask([row])), {}
     for title, name in (("Sender", "rtps.guidPrefix.src"), ("Receiver", "rtps.guidPrefix.dst")):
         for prefix in filter(any, FIELDS[name].column(batch).values):
@@ -87,7 +107,7 @@ def to_follow(batch: Batch, row: int) -> dict[str, str]:
             found[f"{title} {label}"] = f"rtps.guidPrefix == {prefix.hex()}"
     for talk in conversations(batch)[1]:
         if talk.topic:
-            found[f"Topic {talk.topic}"] = of_topic(talk.topic)
+            found[f"Topic {talk.topic}"] = of_topics([talk.topic])
         if guid := talk.writer_guid and talk.writer_guid.hex():
             query = f"rtps.writer_guid == {guid}" if talk.writer_id in labels.BUILT_IN else of_endpoint("writer", guid)
             found[f"Writer {guid[24:]} of {talk.topic or 'an unknown topic'}, and its readers"] = query
@@ -103,7 +123,7 @@ def _value(field: Field, value: Any) -> str | None:
 
 
 def of_node(batch: Batch, row: int, node: Node) -> str:
-    """Frames in which a field of the tree has the same value; or, if that is too long, which have the field."""
+    """Select the frames with the value that a field of the tree has, or with the field if its value is too long."""
     if not (field := find_field(node.name)):
         return ""
     column = field.column(batch.only(batch.mask([row])))

@@ -1,57 +1,67 @@
-"""The traffic that the inspector shows: read once into an archive, and analysed on the way."""
+"""The traffic that the inspector shows: read once, and analysed on the way."""
 
+import os
 import tempfile
 import threading
 import time
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from weakref import WeakSet
 
-from ..capture import Source
+from ..api import Analysis
+from ..capture import Input, source_of
+from ..common.time_span import TimeSpan
 from ..errors import InputError
-from ..packets.archive import Archive, StoredBatch
 from ..packets.reader import Reader
 from ..report.records import Report
 from ..wire import PortMapping
+from .archive import Archive
 from .feed import Feed
+from .file_index import FileIndex, is_plain_capture
+from .frame_store import AnyStore, Chunk
 from .lock import Cancelled, PriorityLock
 
 KEPT_BYTES = 500 * 10**6
 
 
 class Recording:
-    """It stops after the first batch until `proceed` is set, so that the first screen need not compete with it.
+    """Reads in a thread, which waits after the first chunk for `proceed`, so that the first screen comes sooner.
 
-    One source of unknown size is live, and only the latest `keep` bytes of it are kept. `stop` ends that source.
+    One plain file is read in place, and anything else is copied to an archive. One source of unknown size is live:
+    only its latest `keep` bytes are kept, and `stop` ends it. Once files are read, `span` narrows their report.
     """
 
     def __init__(
         self,
-        sources: Sequence[Source],
+        captures: Sequence[Input],
         *,
         count: int | None = None,
         mapping: PortMapping | None = None,
         msg_paths: Sequence[Path] = (),
+        span: TimeSpan | None = None,
         keep: int = KEPT_BYTES,
         stop: Callable[[], None] | None = None,
     ) -> None:
+        sources = [source_of(capture) for capture in captures]
         self.lock, self.proceed, self.begun = PriorityLock(), threading.Event(), threading.Event()
         self.is_live = len(sources) == 1 and sources[0].size is None
-        self.is_reading, self.is_closed, self.progress = True, False, 0.0
+        self.is_reading, self.is_closed, self.is_interrupted, self.progress = True, False, False, 0.0
         self.report: Report | None = None
-        self.knowledge: object = None
-        """Changes when frames that were already read may have got other names."""
-        self.paused: list[StoredBatch] | None = None
-        """What there was when the user paused. Holding these keeps them from being dropped."""
+        self.names_version: object = None
+        """Changes when frames that were already read may have got other names or findings."""
+        self.paused: list[Chunk] | None = None
+        """The chunks that there were when the user paused. Holding them keeps them from being dropped."""
         self.problems: list[str] = []
         self.failure: Exception | None = None
         self.on_loaded: Callable[[], None] = lambda: None
         """Called when the first screen stands, and again when the ROS 2 types have loaded."""
-        self._report_due, self._reported_frames, self._is_warm = 0.0, 0, False
-        self._feed = Feed(sources[0], stop) if self.is_live else None
-        if self._feed:
-            self._feed.wait = self._wait
+        self._report_due, self._reported_frames, self._has_ros_types = 0.0, 0, False
+        self._count, self._span = count, span
+        self._threads = WeakSet[threading.Thread]()
+        self._feed = Feed(sources[0], stop, self._wait) if self.is_live else None
         self.reader = Reader(
             [self._feed] if self._feed else sources,
             count=count,
@@ -61,25 +71,36 @@ class Recording:
             gradual=True,
         )
         self.context = self.reader.context
-        self.archive = Archive(self.context, keep if self.is_live else None)
-        self._threads = WeakSet[threading.Thread]()
-        self.spawn(self._read)
+        self.store: AnyStore
+        path, *others = captures
+        if not others and isinstance(path, (str, os.PathLike)) and is_plain_capture(Path(path)):
+            analysis = self.context.analysis = Analysis(sources, mapping, self._index, evicts=False)
+            self.context.records, self.context.growing = analysis.timeline.records, True
+            self.store = FileIndex(Path(path), self.reader, analysis.timeline.records[0])
+            self.spawn(partial(self._read_in_place, analysis, self.store))
+        else:
+            self.store = Archive(self.context, keep if self.is_live else None)
+            self.spawn(partial(self._read_into, self.store))
 
     @property
-    def parts(self) -> list[StoredBatch]:
-        return self.archive.parts if self.paused is None else self.paused
+    def chunks(self) -> list[Chunk]:
+        return self.store.chunks if self.paused is None else self.paused
 
     @property
     def frames(self) -> int:
-        """With those that were dropped."""
-        return sum(part.first + part.count for part in self.parts[-1:])
+        """The number of frames that the screen knows of, with those that were dropped."""
+        chunks = self.chunks
+        return chunks[-1].end if chunks else 0
 
     @property
     def dropped(self) -> int:
-        return sum(part.first for part in self.parts[:1])
+        chunks = self.chunks
+        return chunks[0].first if chunks else 0
+
+    # Threads
 
     def spawn(self, work: Callable[[], object]) -> None:
-        """Runs work behind the screen. What it raises is left in `failure`, for the screen's thread to raise."""
+        """Run work in the background. What it raises is left in `failure`, for the screen's thread to raise."""
 
         def run() -> None:
             try:
@@ -95,7 +116,19 @@ class Recording:
         thread.start()
         self._threads.add(thread)
 
-    def go_on(self) -> None:
+    @contextmanager
+    def reading_frames(self) -> Iterator[None]:
+        """For the screen's thread: if the file can no longer be read, end with that error rather than a traceback."""
+        try:
+            yield
+        except InputError as error:
+            self.failure = error
+
+    def interrupt(self) -> None:
+        """Ask the screen to close. It is safe in a signal handler."""
+        self.is_interrupted = True
+
+    def raise_if_closed(self) -> None:
         if self.is_closed:
             raise Cancelled
 
@@ -106,20 +139,31 @@ class Recording:
             thread.join()
         if self._feed:
             self._feed.close()
-        self.archive.close()
+        self.store.close()
         self.paused = None
+
+    # Reading
 
     def _advance(self, done: int, total: int | None) -> None:
         self.progress = min(done / total, 1) if total else 0
-        self.go_on()
+        self.raise_if_closed()
 
-    def _wait(self, ready: Callable[[], bool]) -> None:
+    def _wait(self, is_ready: Callable[[], bool]) -> None:
         with self.lock.given_up():
-            while not ready():
-                self.go_on()
+            while not is_ready():
+                self.raise_if_closed()
                 self._report_if_due()
 
-    def _read(self) -> None:
+    def _after_chunk(self) -> None:
+        if not self.begun.is_set():
+            self.store.recall(self.store.chunks[0])  # the first frame sets the clock that the list shows
+            self.begun.set()
+            self.proceed.wait()
+            self.on_loaded()
+        self.raise_if_closed()
+        self._report_if_due()
+
+    def _read_into(self, archive: Archive) -> None:
         batches = iter(self.reader)
         try:
             while True:
@@ -127,13 +171,8 @@ class Recording:
                     batch = next(batches, None)
                 if batch is None:
                     break
-                self.archive.add(batch)
-                if not self.begun.is_set():
-                    self.begun.set()
-                    self.proceed.wait()
-                    self.on_loaded()
-                self.go_on()
-                self._report_if_due()
+                archive.add(batch)
+                self._after_chunk()
         except InputError as error:
             if not self.frames or not self.is_live:
                 raise
@@ -141,60 +180,86 @@ class Recording:
         except OSError as error:
             place = tempfile.gettempdir()
             self.problems.append(f"Stopped reading: {place}: {error.strerror}. TMPDIR names another folder.")
-        self.problems += self.reader.problems()
         with self.lock:
-            assert self.context.analysis
-            self.context.analysis.scanner.run([])  # gives up on what is still unfinished, as `analyze` does
-            self._report()
-            self.context.settle()
-            for participant in self.context.analysis.tracker.participants[:1]:
-                self.context.system(participant)  # or the next move would wait for it
+            self.reader.analysis.scanner.run([])  # gives up on what is still unfinished, as `analyze` does
+            self._finish()
+
+    def _index(self, done: int, total: int | None) -> None:
+        self._advance(done, total)
+        assert isinstance(self.store, FileIndex)
+        is_new = self.store.note(is_end=False)
+        with self.lock.given_up():
+            if is_new:
+                self._after_chunk()
+
+    def _read_in_place(self, analysis: Analysis, index: FileIndex) -> None:
+        with self.lock:
+            analysis.run(self._count)
+            index.note(is_end=True)
+            self._finish()
+        self.begun.set()
+        self.proceed.wait()
+        for chunk in index.chunks:  # from the start, which tells the index what each chunk should give
+            self.raise_if_closed()
+            with self.lock:
+                index.read(chunk)
+        if index.chunks[1:]:
+            index.recall.cache_clear()
+            self.names_version = self.names_version, "with exact resends"
+
+    def _finish(self) -> None:
+        self.problems += self.reader.problems()
+        self.context.settle()
+        analysis = self.reader.analysis
+        if self._span and not self.is_live:
+            analysis = Analysis(analysis.timeline.sources, analysis.mapping, self._advance, span=self._span)
+            analysis.run(self._count)
+        self._report(analysis)
+        self.context.system()  # or the next move would wait for it
         self.is_reading = False
 
     def _report_if_due(self) -> None:
-        """Once a second, and for no more than a twentieth of the time."""
-        if time.monotonic() >= self._report_due and self.archive.frames != self._reported_frames:
+        """Make a new report once a second, and in no more than a twentieth of the time."""
+        if time.monotonic() >= self._report_due and self.store.frames != self._reported_frames:
             with self.lock:
                 start = time.monotonic()
-                self._report()
+                self._report(self.reader.analysis)
                 self._report_due = start + max(1.0, 20 * (time.monotonic() - start))
 
-    def _report(self) -> None:
-        assert self.context.analysis
-        self._reported_frames, report = self.archive.frames, self.context.analysis.report()
-        self.knowledge = hash(
-            (
-                *((row.name, row.host, row.process, row.domain, *(row.ros_nodes or ())) for row in report.participants),
-                *(row.topic for row in report.endpoints),
-            )
-        )
+    def _report(self, analysis: Analysis) -> None:
+        self._reported_frames, report = self.store.frames, analysis.report()
+        self.context.cite(report.findings)
+        names = [(row.name, row.host, row.process, row.domain, *(row.ros_nodes or ())) for row in report.participants]
+        topics = [row.topic for row in report.endpoints]
+        self.names_version = hash((*names, *topics, *((f.rule, f.severity, *f.frames) for f in report.findings)))
         self.report = report
-        if not self._is_warm and any(row.ros_type for row in report.endpoints):
-            self._is_warm = True
+        if not self._has_ros_types and any(row.ros_type for row in report.endpoints):
+            self._has_ros_types = True
             self.spawn(self._load_ros_types)
 
     def _load_ros_types(self) -> None:
-        """Ahead of need, so that the first move onto a message does not wait for it."""
+        """Load them ahead of need, so that the first move onto a message does not wait."""
         from ..payload.ros_types import RosTypes
 
         RosTypes().store("std_msgs/msg/Header")
         self.on_loaded()
 
-    def part_with(self, file: int, number: int) -> StoredBatch | None:
-        """The one that would hold this frame of this file."""
-        return next((part for part in self.parts if part.last_numbers.get(file, 0) >= number), None)
+    # Finding frames
+
+    def chunk_with(self, file: int, number: int) -> Chunk | None:
+        """Return the chunk that would hold this frame of this file."""
+        return next((chunk for chunk in self.chunks if chunk.last_numbers.get(file, 0) >= number), None)
 
     def position_of(self, file: int, number: int) -> int | None:
-        """A position counts frames from 0, through all the files."""
-        if part := self.part_with(file, number):
-            frames = self.archive.recall(part).all_frames
-            for row in ((frames.file == file) & (frames.number == number)).nonzero()[0]:
-                return part.first + int(row)
-        return None
+        if not (chunk := self.chunk_with(file, number)):
+            return None
+        frames = self.store.recall(chunk).all_frames
+        [rows] = ((frames.file == file) & (frames.number == number)).nonzero()
+        return chunk.first + int(rows[0]) if len(rows) else None
 
     def position_at(self, seconds: float) -> int | None:
-        """Of the first frame from this time on."""
-        parts, moment = self.parts, self.context.began + round(seconds * 1e9)
-        for part in parts[bisect_left(parts, moment, key=lambda part: part.last_time) :][:1]:
-            return part.first + int(self.archive.recall(part).all_frames.time.searchsorted(moment))
-        return None
+        """Return the position of the first frame from this time on."""
+        chunks, moment = self.chunks, self.context.began + round(seconds * 1e9)
+        if (number := bisect_left(chunks, moment, key=lambda chunk: chunk.last_time)) == len(chunks):
+            return None
+        return chunks[number].first + int(self.store.recall(chunks[number]).all_frames.time.searchsorted(moment))

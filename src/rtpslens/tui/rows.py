@@ -7,13 +7,18 @@ import numpy as np
 from ..common.terminal import printable
 from ..packets.batch import IS_RESEND, Array, Batch
 from ..packets.fields import labels
+from ..packets.fields.expert import worst_notes
 from ..packets.fields.lookup import field_named
 from ..packets.fields.names import conversations
 from ..wire import Kind
 
+_INFO, _WARNING, _ERROR = 1, 2, 3
 #: The first that fits a frame gives it its colour.
 COLOURS = {
-    "Malformed, or an ICMP error": "red",
+    "Malformed, or the proof of an error": "bold red",
+    "The proof of a warning": "bold magenta",
+    "An ICMP error": "red",
+    "The proof of an info": "cyan",
     "Resent, or asked for again": "yellow",
     "An application's data": "green",
     "Discovery data": "blue",
@@ -39,13 +44,17 @@ def _colours(batch: Batch) -> Array:
     is_data = np.isin(rows.kind, (Kind.DATA, Kind.DATA_FRAG))
     is_built_in = np.array([talk.writer_id in labels.BUILT_IN for talk in distinct], bool)[codes]
     copies, messages = field_named("frame.copy").column(batch), batch.rows("messages")
-    counts = batch.mask(messages.frame) & ~batch.mask(copies.frame[copies.values != 0])
+    is_original = batch.mask(messages.frame) & ~batch.mask(copies.frame[copies.values != 0])
+    notes = worst_notes(batch)
     cases = [
-        batch.mask([*batch.faults, *messages.frame[messages.quoted != 0]]),
+        notes == _ERROR,
+        notes == _WARNING,
+        batch.mask(messages.frame[messages.quoted != 0]),
+        notes == _INFO,
         batch.mask(rows.frame[rows.state & IS_RESEND > 0]) | field_named("rtps.missing").present(batch),
-        batch.mask(rows.frame[is_data & ~is_built_in]) & counts,
-        batch.mask(rows.frame[is_data]) & counts,
-        counts,
+        batch.mask(rows.frame[is_data & ~is_built_in]) & is_original,
+        batch.mask(rows.frame[is_data]) & is_original,
+        is_original,
     ]
     *colours, otherwise = COLOURS.values()
     return np.select(cases, colours, otherwise)

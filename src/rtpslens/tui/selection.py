@@ -1,87 +1,99 @@
 """The frames that the packet list shows."""
 
 import time
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Collection
 from itertools import accumulate
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..packets.archive import StoredBatch
+from ..errors import InputError
 from ..packets.batch import Array, Batch
+from .frame_store import Chunk, chunk_at, chunk_from
 from .recording import Recording
 
 if TYPE_CHECKING:
     from ..packets import Filter
 
+#: The filter holds the recording's lock for about this long at a time, and for no fewer frames than this.
 _TURN_SECONDS = 0.015
 _LEAST_STRIDE = 64
 
 
-def _first(part: StoredBatch) -> int:
-    return part.first
+class Matches(NamedTuple):
+    """The frames of one chunk that are shown."""
+
+    chunk: Chunk
+    total: int
+    bits: "Array | None" = None
+    """A packed mask, or None for all of them."""
+
+    @property
+    def rows(self) -> Array:
+        return np.arange(self.total) if self.bits is None else np.flatnonzero(np.unpackbits(self.bits))
 
 
-class Selection:
+class FrameSelection:
     """A frame's index is its line in the list; its position is its place in the recording.
 
     A filter is applied in a thread, and costs a bit for each frame. Indices change only in `refresh`.
-    `within` are the only parts that can match, where that is known.
+    `within` are the only chunks that can match, where that is known.
     """
 
     def __init__(
-        self, recording: Recording, choose: "Filter | None" = None, within: Collection[StoredBatch | None] | None = None
+        self, recording: Recording, choose: "Filter | None" = None, within: Collection[Chunk | None] | None = None
     ) -> None:
         self.recording, self.choose, self._within = recording, choose, within
         self.is_cancelled, self._stride = False, _LEAST_STRIDE
-        self._matches: dict[int, tuple[int, Array]] = {}
-        self._sifted, self._again, self._knowledge = 0, list[StoredBatch](), recording.knowledge
-        self._parts: list[StoredBatch] = []
-        self._bits: list[Array] = []
+        self.error = ""
+        """Why the filter gave up, as it does on a pattern that runs away."""
+        self.shown: list[Matches] = []
+        self._chunks: list[Chunk] = []
         self._starts = [0]
-        self._changes, self._state = 0, (-1, 0, 0)
+        # The filter's thread writes these, by a chunk's first position. It holds no chunk, so that old ones can go.
+        self._found: dict[int, tuple[int, Array]] = {}
+        self._filtered_until, self._names_version, self._changes = 0, recording.names_version, 0
+        self._refreshed_at: tuple[int, int, int] | None = None
         if choose:
-            recording.spawn(self._sift)
+            recording.spawn(self._filter)
 
     def __len__(self) -> int:
         return self._starts[-1]
 
     @property
     def progress(self) -> float | None:
-        """None once the filter has seen every frame that has been read."""
+        """The share of the frames that the filter has seen. None once it has seen all that have been read."""
         first, end = self.recording.dropped, self.recording.frames
-        done = self._again[-1].first if self._again else self._sifted
-        return max(done - first, 0) / (end - first) if self.choose and (done < end or self._is_outdated) else None
+        if not self.choose or self.error or first == end or (self._filtered_until >= end and not self._is_outdated):
+            return None
+        return max(self._filtered_until - first, 0) / (end - first)
 
     @property
     def _is_outdated(self) -> bool:
         """A name can be announced after its first frames. A file is gone through again only once it is all read."""
         recording = self.recording
-        is_due = recording.is_live or not recording.is_reading
-        return bool(is_due and self.choose and "names" in self.choose.needs and self._knowledge != recording.knowledge)
+        if not self.choose or "names" not in self.choose.needs or (recording.is_reading and not recording.is_live):
+            return False
+        return self._names_version != recording.names_version
 
-    def _sift(self) -> None:
-        while not self.is_cancelled:
-            self.recording.go_on()
-            parts = self.recording.parts
-            index = bisect_left(parts, self._sifted, key=_first)
-            if index < len(parts):
-                self._match(parts[index])
-                self._sifted = parts[index].first + parts[index].count
-            elif self._again:
-                self._match(self._again[-1])
-                self._again.pop()
+    def _filter(self) -> None:
+        while not self.is_cancelled and not self.error:
+            self.recording.raise_if_closed()
+            chunks = self.recording.chunks
+            if (number := chunk_from(chunks, self._filtered_until)) < len(chunks):
+                self._match(chunks[number])
+                self._filtered_until = chunks[number].end
             elif self._is_outdated:
-                self._again, self._knowledge = parts[::-1], self.recording.knowledge
+                self._filtered_until, self._names_version = 0, self.recording.names_version
             else:
                 time.sleep(0.05)
 
     def mask(self, batch: Batch) -> Array:
-        """The frames that match. A filter that decodes much takes few frames a turn, or the screen would wait."""
+        """Return the frames that match. A slow filter takes few frames at a time, or the screen would wait."""
         mask, done = np.ones(len(batch.all_frames), bool), 0
         while self.choose and done < len(mask):
-            self.recording.go_on()
+            self.recording.raise_if_closed()
             rows = np.arange(done, min(done + self._stride, len(mask)))
             with self.recording.lock:
                 start = time.thread_time()
@@ -93,53 +105,49 @@ class Selection:
             done += len(rows)
         return mask
 
-    def _match(self, part: StoredBatch) -> None:
-        if self.choose and (self._within is None or part in self._within):
-            mask = self.mask(self.recording.archive.read(part))
-            self._matches[part.first] = int(mask.sum()), np.packbits(mask)
+    def _match(self, chunk: Chunk) -> None:
+        if self._within is None or chunk in self._within:
+            try:
+                mask = self.mask(self.recording.store.read(chunk))
+            except InputError as error:
+                self.error = str(error)
+                return
+            self._found[chunk.first] = int(mask.sum()), np.packbits(mask)
             self._changes += 1
 
     def refresh(self) -> bool:
-        """Takes in what has come. Returns whether that changed anything."""
+        """Take in the frames that have come, and return whether anything changed."""
         dropped, end = self.recording.dropped, self.recording.frames
-        if self._state == (state := (self._changes, dropped, end)):
+        if self._refreshed_at == (state := (self._changes, dropped, end)):
             return False
-        for first in list(self._matches) if dropped != self._state[1] else ():
-            if first < dropped:
-                del self._matches[first]
-        parts = self.recording.parts
-        self._state, self._parts = state, parts[: bisect_left(parts, end, key=_first)]
-        counts = [part.count for part in self._parts]
+        self._refreshed_at, chunks = state, self.recording.chunks
+        chunks = chunks[: chunk_from(chunks, end)]
+        for first in [first for first in list(self._found) if first < dropped]:
+            del self._found[first]
         if self.choose:
-            found = [(part, *match) for part in self._parts if (match := self._matches.get(part.first)) and match[0]]
-            self._parts, self._bits = [part for part, _, _ in found], [bits for _, _, bits in found]
-            counts = [count for _, count, _ in found]
-        self._starts = [0, *accumulate(counts)]
+            found = (Matches(chunk, *self._found[chunk.first]) for chunk in chunks if chunk.first in self._found)
+            self.shown = [matches for matches in found if matches.total]
+        else:
+            self.shown = [Matches(chunk, chunk.count) for chunk in chunks]
+        self._chunks = [matches.chunk for matches in self.shown]
+        self._starts = [0, *accumulate(matches.total for matches in self.shown)]
         return True
 
-    def _rows(self, number: int) -> Array:
-        return np.unpackbits(self._bits[number]).nonzero()[0] if self.choose else np.arange(self._parts[number].count)
-
-    def run_at(self, index: int, most: int = 1) -> tuple[StoredBatch, Array]:
-        """The part that holds the frame at an index, and the rows in it of that frame and of those that follow."""
+    def run_at(self, index: int, most: int = 1) -> tuple[Chunk, Array]:
+        """Return the chunk that holds the frame at an index, and the rows of that frame and of those that follow."""
         number = bisect_right(self._starts, index) - 1
-        return self._parts[number], self._rows(number)[index - self._starts[number] :][:most]
+        return self._chunks[number], self.shown[number].rows[index - self._starts[number] :][:most]
 
     def position(self, index: int) -> int:
-        part, rows = self.run_at(index)
-        return part.first + int(rows[0])
+        chunk, rows = self.run_at(index)
+        return chunk.first + int(rows[0])
 
     def index(self, position: int) -> int:
-        """Of the first frame shown from this position on, or else of the last."""
-        number = bisect_right(self._parts, position, key=_first) - 1
-        if number < 0:
+        """Return the index of the first frame shown from this position on, or else of the last."""
+        if (number := chunk_at(self._chunks, position)) < 0:
             return 0
-        within = int(self._rows(number).searchsorted(position - self._parts[number].first))
+        within = int(self.shown[number].rows.searchsorted(position - self._chunks[number].first))
         return min(self._starts[number] + within, len(self) - 1)
 
     def shows(self, position: int) -> bool:
         return bool(len(self)) and self.position(self.index(position)) == position
-
-    def runs(self) -> list[tuple[StoredBatch, "Array | None"]]:
-        """Each part that has frames shown, with their packed mask; None stands for all of them."""
-        return list(zip(self._parts, self._bits if self.choose else [None] * len(self._parts), strict=True))

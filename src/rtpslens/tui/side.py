@@ -9,11 +9,18 @@ from textual.widgets import Static
 
 from ..report.lines import styled
 from ..report.records import Report
-from .catalogue import Catalogue, Subject
+from ..report.view.index import ReportIndex
 from .lines import Lines, Outline
+from .report_trees import ReportTrees, Subject
 
-TABS = ("network", "topics", "findings")
-_EMPTY = {"network": "No participants.", "topics": "No topics.", "findings": "No findings."}
+#: By the name of the method of `ReportTrees` that fills each tab: its title, and what it says when it is empty.
+TABS = {
+    "network": ("Network", "No participants."),
+    "topics": ("Topics", "No topics."),
+    "findings": ("Findings", "No findings."),
+    "timeline": ("Time", "No participants."),
+    "ros": ("ROS", "No ROS 2 nodes."),
+}
 
 
 class SubjectTree(Outline):
@@ -37,11 +44,12 @@ class _Tab(Static):
 class Side(Vertical):
     def __init__(self) -> None:
         super().__init__(id="side")
-        self.tab = TABS[0]
+        self.tab = "network"
         self.trees = {name: SubjectTree(name) for name in TABS}
-        self._tabs = {name: _Tab(name.title(), name=name, classes="tab") for name in TABS}
+        self._tabs = {name: _Tab(title, name=name, classes="tab") for name, (title, _) in TABS.items()}
         self._about = Static(id="about")
-        self._report: Report | None = None
+        self._index: ReportIndex | None = None
+        self._is_live = False
 
     @property
     def outline(self) -> SubjectTree:
@@ -55,6 +63,9 @@ class Side(Vertical):
     def on_mount(self) -> None:
         self.turn_to(self.tab)
 
+    def on_resize(self) -> None:
+        self._fill()
+
     def turn_to(self, tab: str) -> None:
         self.tab = tab
         for name in TABS:
@@ -62,22 +73,37 @@ class Side(Vertical):
             self._tabs[name].set_class(name == tab, "-current")
         self._fill()
 
-    def show(self, report: Report | None) -> None:
-        if report and report is not self._report:
-            self._report = report
-            for name, rows in (("topics", report.topics), ("findings", report.findings)):
-                self._tabs[name].update(Text(f"{name.title()} {len(rows):,}"))
+    def show(self, report: Report | None, is_live: bool) -> None:
+        """Show a report. If its traffic `is_live` and still comes in, rates are the current ones."""
+        if report and not (self._index and report is self._index.report and is_live == self._is_live):
+            self._index, self._is_live = ReportIndex(report), is_live
+            self._tabs["findings"].update(Text(f"Findings {len(report.findings):,}"))
+            self._tabs["ros"].display = self._index.is_ros
             self._fill()
 
+    def find(self, text: str, step: int) -> str | None:
+        """Go to the next line that has the text: in this tab, or else in another. Return the tab that has it."""
+        shown = self.tab
+        for tab in (shown, *(name for name in TABS if name != shown)):
+            self.tab = tab
+            self._fill()
+            if self.outline.find(text, step):
+                return tab
+        self.tab = shown
+        self._fill()
+        return None
+
     def _fill(self) -> None:
-        if self._report:
-            self.outline.show(getattr(Catalogue(self._report), self.tab)(), _EMPTY[self.tab])
+        if self._index:
+            _, empty = TABS[self.tab]
+            self.outline.show(getattr(ReportTrees(self._index, self.size.width, self._is_live), self.tab)(), empty)
             self._describe()
 
     def _describe(self) -> None:
-        item, notes = self.outline.item, self._report.capture.notes if self._report else []
+        item = self.outline.item
         parts = [item.value.about()] if item else []
-        parts += [styled((note, "yellow")) for note in notes if not item or self.tab == "findings"]
+        if self._index and (not item or self.tab == "findings"):
+            parts += [styled((note, "yellow")) for note in self._index.report.capture.notes]
         self._about.update(Text("\n\n").join(parts))
 
     def on_lines_moved(self, event: Lines.Moved) -> None:

@@ -1,6 +1,5 @@
 """The two lines at the bottom."""
 
-from collections import Counter
 from collections.abc import Callable
 from typing import ClassVar
 
@@ -11,29 +10,35 @@ from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import Input
 
-from ..common.terminal import SEVERITY_STYLES, printable
+from ..common.terminal import printable
 from ..common.wording import counted
-from ..report.lines import styled
+from ..report.lines import severity_counts, styled
 from .packet_list import PacketList
+from .recording import Recording
 from .tasks import Task
 
 _BAR = 10
-#: By where the focus is: each key, its name in Textual, and what it does. A narrow screen loses the last ones.
+#: The keys that the last line offers, by where the focus is. A narrow screen loses the last ones.
+_TABS = {"2": "Network", "3": "Topics", "4": "Findings", "5": "Time", "6": "ROS"}
 _HINTS = {
-    "filter": "Enter:enter:Apply, Tab:tab:Complete, ↓:down:Choose, Esc:escape:Cancel",
-    "side": "?:f1:Help, q:q:Quit, Enter:enter:Its frames, 1:1:Packets, 2:2:Network, 3:3:Topics, 4:4:Findings,"
-    " →:right:Open, ←:left:Close, b:b:Hide",
-    "packets": "?:f1:Help, q:q:Quit, p:p:Pause, /:slash:Filter, 2:2:Network, 3:3:Topics, 4:4:Findings, f:f:Follow,"
-    " s:s:Search, g:g:Go to, w:w:Save, z:z:Zoom, t:t:Light/dark",
+    "filter": {"Enter": "Apply", "Tab": "Complete", "↓": "Choose", "Esc": "Cancel"},
+    "side": {"?": "Help", "q": "Quit", "Enter": "Its frames", "s": "Search", "1": "Packets", **_TABS, "b": "Hide"},
+    "packets": {
+        **{"?": "Help", "q": "Quit", "p": "Pause", "/": "Filter", **_TABS},
+        **{"f": "Follow", "s": "Search", "g": "Go to", "w": "Save", "z": "Zoom", "t": "Light/dark"},
+    },
 }
+#: Textual's names of those keys, where they differ.
+_KEY_NAMES = {"Enter": "enter", "Tab": "tab", "↓": "down", "Esc": "escape", "?": "f1", "/": "slash"}
 
 
-def key_hints(place: str, is_live: bool, width: int) -> Text:
-    """Each can be clicked."""
+def key_hints(place: str, recording: Recording, width: int) -> Text:
+    """Return the keys that fit the width. Each can be clicked."""
+    unusable = {"p": not recording.is_live, "6": not (recording.report and recording.report.nodes)}
     hints = []
-    for key, name, meaning in (hint.split(":") for hint in _HINTS[place].split(", ")):
-        if (is_live or key != "p") and (width := width - len(key + meaning) - 3) >= 0:
-            hints.append(Text.assemble((key, "bold blue"), f" {meaning}", meta={"key": name}))
+    for key, meaning in _HINTS[place].items():
+        if not unusable.get(key) and (width := width - len(key + meaning) - 3) >= 0:
+            hints.append(Text.assemble((key, "bold blue"), f" {meaning}", meta={"key": _KEY_NAMES.get(key, key)}))
     return Text("  ").join(hints)
 
 
@@ -42,15 +47,18 @@ def _progress(verb: str, share: float) -> Text:
     return styled(f"{verb} ", ("━" * done, "blue"), ("━" * (_BAR - done), "bright_black"), f" {int(share * 100)}%")
 
 
-def standing(packets: PacketList, task: Task | None) -> list[Text]:
-    """What the inspector is doing and what it holds, the most pressing first."""
+def status_parts(packets: PacketList, task: Task | None) -> list[Text]:
+    """Return what the inspector is doing and what it holds, the most pressing first."""
     recording, selection, parts = packets.recording, packets.selection, []
+    if selection.error:
+        parts.append(styled((selection.error, "red")))
     if task:
         parts.append(_progress(task.verb, task.progress))
     if not recording.is_live:
-        parts += [_progress("Reading", recording.progress)] * recording.is_reading
+        if recording.is_reading:
+            parts.append(_progress("Reading", recording.progress))
     elif recording.paused is not None:
-        parts.append(styled((f"Paused, {recording.archive.frames - recording.frames:,} more", "bold yellow")))
+        parts.append(styled((f"Paused, {recording.store.frames - recording.frames:,} more", "bold yellow")))
     elif recording.is_reading:
         parts.append(styled(("Live", "bold green"), "" if packets.follows else ", End follows"))
     else:
@@ -64,12 +72,7 @@ def standing(packets: PacketList, task: Task | None) -> list[Text]:
     if report := recording.report:
         if report.capture.dropped:
             parts.append(styled((f"kernel lost {report.capture.dropped:,}", "yellow")))
-        counts = Counter[str](finding.severity for finding in report.findings)
-        parts += [
-            styled((f"{counts[name]} info" if name == "info" else counted(counts[name], name), style))
-            for name, style in SEVERITY_STYLES.items()
-            if counts[name]
-        ]
+        parts += severity_counts(report)
     return [*parts, *(styled((problem, "red")) for problem in recording.problems)]
 
 

@@ -1,8 +1,7 @@
-"""Work that goes through many frames behind the screen: searching and saving."""
+"""Work that goes through many frames in the background: searching and saving."""
 
 import re
 import time
-from bisect import bisect_right
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +12,9 @@ from ..errors import InputError
 from ..packets.batch import Array, Batch
 from ..packets.fields.summary import summaries
 from ..packets.pcapng_writer import PcapngWriter
+from .frame_store import chunk_at
 from .lock import Cancelled
-from .selection import Selection
+from .selection import FrameSelection
 
 
 class Task:
@@ -22,7 +22,7 @@ class Task:
 
     verb: str
 
-    def __init__(self, selection: Selection) -> None:
+    def __init__(self, selection: FrameSelection) -> None:
         self.selection, self.recording = selection, selection.recording
         self.progress, self.is_cancelled = 0.0, False
         self.outcome: str | None = None
@@ -37,7 +37,7 @@ class Task:
             self.has_failed, self.outcome = True, str(error)
 
     def _advance(self, done: int, total: int) -> None:
-        self.recording.go_on()
+        self.recording.raise_if_closed()
         if self.is_cancelled:
             raise Cancelled
         self.progress = done / max(total, 1)
@@ -47,13 +47,13 @@ class Task:
 
 
 class Search(Task):
-    """The next frame shown that has the text in its line or in its bytes, in either case. It wraps round."""
+    """Finds the next frame shown that has the text in its line or in its bytes, in either case. It wraps round."""
 
     verb = "Searching"
 
-    def __init__(self, selection: Selection, text: str, start: int, step: int) -> None:
+    def __init__(self, selection: FrameSelection, text: str, start: int, step: int) -> None:
         super().__init__(selection)
-        self._text, self._start, self._step, self._runs = text, start, step, selection.runs()
+        self._text, self._start, self._step, self._shown = text, start, step, selection.shown
         is_hex = re.fullmatch(r"0x([0-9a-f]{2})+|[0-9a-f]{2}([: ][0-9a-f]{2})+|([0-9a-f]{2}){4,}", text.lower())
         self._octets = bytes.fromhex(re.sub("0x|:", "", text.lower())) if is_hex else b""
 
@@ -71,43 +71,41 @@ class Search(Task):
         return np.flatnonzero(hits & batch.mask(batch.frames.frame))
 
     def _work(self) -> str:
-        runs, step = self._runs, self._step
-        home = max(bisect_right(runs, self._start, key=lambda run: run[0].first) - 1, 0)
-        for done in range(len(runs) + bool(runs)):
-            self._advance(done, len(runs))
-            part, bits = runs[(home + done * step) % len(runs)]
-            batch = self.recording.archive.read(part)
-            hits = part.first + self._hits(batch if bits is None else batch.only(np.unpackbits(bits)[: part.count] > 0))
-            for position in (hits if done else hits[(hits - self._start) * step > 0])[::step][:1].tolist():
-                self.found = position
-                return "" if (position - self._start) * step > 0 else "The search has wrapped round."
+        shown, step = self._shown, self._step
+        home = max(chunk_at([matches.chunk for matches in shown], self._start), 0)
+        for done in range(len(shown) + 1 if shown else 0):  # the first chunk again, for the frames before the start
+            self._advance(done, len(shown))
+            matches = shown[(home + done * step) % len(shown)]
+            batch = self.recording.store.read(matches.chunk)
+            hits = matches.chunk.first + self._hits(batch.only(batch.mask(matches.rows)))
+            if len(hits := hits if done else hits[(hits - self._start) * step > 0]):
+                self.found = int(hits[::step][0])
+                return "" if (self.found - self._start) * step > 0 else "The search has wrapped round."
         self.has_failed = True
         return f'No frame shown has "{self._text}".'
 
 
 class Save(Task):
-    """The frames that the filter lets through, so far; of a file that is still loading, all of them."""
+    """Writes the frames that the filter lets through: of live traffic those so far, and of a file all of them."""
 
     verb = "Saving"
 
-    def __init__(self, selection: Selection, path: Path) -> None:
+    def __init__(self, selection: FrameSelection, path: Path) -> None:
         super().__init__(selection)
         self._path = path
-        self._parts = self.recording.parts[:]
+        self._chunks = self.recording.chunks[:]
 
     def _work(self) -> str:
         recording, count = self.recording, 0
         while recording.is_reading and not recording.is_live:
             self._advance(0, 1)
             time.sleep(0.05)
-        parts = self._parts if recording.is_live else recording.parts
-        with drafted(self._path) as draft, draft.open("wb") as file:
-            if draft.is_file():
-                draft.chmod(0o600)  # a capture can hold other people's traffic
+        chunks = self._chunks if recording.is_live else recording.chunks
+        with drafted(self._path, is_capture=True) as draft, draft.open("wb") as file:
             writer = PcapngWriter(recording.reader, file.write)
-            for done, part in enumerate(parts):
-                self._advance(done, len(parts))
-                batch = recording.archive.read(part)
+            for done, chunk in enumerate(chunks):
+                self._advance(done, len(chunks))
+                batch = recording.store.read(chunk)
                 batch = batch.only(self.selection.mask(batch))
                 count += len(batch.frames)
                 writer.add(batch)

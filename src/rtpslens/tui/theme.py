@@ -50,9 +50,9 @@ Lines:light:focus > .lines--cursor, BytesPane:light > .lines--cursor { backgroun
 #detail:focus, #bytes:focus, #about-pane:focus { border-top: heavy $primary; border-title-color: $foreground; }
 #bytes.-maximized, #detail.-maximized, #packets.-maximized { width: 100%; height: 100%; }
 
-#side { width: 30%; min-width: 38; max-width: 60; border-right: solid $foreground 30%; }
+#side { width: 30%; min-width: 42; max-width: 64; border-right: solid $foreground 30%; }
 #tabs { height: 1; }
-.tab { width: auto; padding: 0 1; color: $foreground 70%; }
+.tab { width: auto; padding: 0 0 0 1; color: $foreground 70%; }
 .tab.-current { color: $foreground; text-style: bold underline; }
 SubjectTree { height: 1fr; }
 #about-pane { height: 1fr; padding: 0 1; }

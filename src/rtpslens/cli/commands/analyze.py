@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from ...capture import source_of
-from ...common.files import Inputs
+from ...common.selection import Selection
 from ...common.terminal import console_for
 from .. import options
 from ..each import each_option
@@ -35,9 +35,15 @@ def command(
       rtpslens analyze -i eth0 --duration 30 -w run.pcapng
       ssh robot sudo tcpdump -i eth0 -U -w - not port 22 | rtpslens analyze -
     """
-    with written(output, Inputs(traffic.captures, (traffic.write,))) as file:  # opened first, so that a wrong path does not cost a live capture
+    with written(output, traffic.inputs) as file:  # opened first, so that a wrong path does not cost a live capture
         analysis = traffic.analyzed()
-        report = analysis.report(topics, nodes)
+        report = analysis.report()
+        if topics or nodes:
+            from ...report.narrow import narrowed
+            from ...report.view.index import with_peers
+
+            chosen = narrowed(report, topics, nodes)
+            report = chosen if form == "json" else with_peers(chosen, report)
         if form == "json":
             print(report.to_json(), file=file)
         elif form == "html":
@@ -53,7 +59,7 @@ def command(
         else:
             from ...report.text import print_report
 
-            print_report(console_for(file), report, verbose, walk=bool(topics or nodes))
+            print_report(console_for(file), report, verbose, Selection(topics, nodes))
     if output or form != "text":
         for text in report.capture.notes:
             note(text)

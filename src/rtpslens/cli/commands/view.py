@@ -1,32 +1,30 @@
 import gc
+import math
 import os
 import sys
-from collections.abc import Sequence
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 import click
 
 from ...capture import Source, source_of
 from ...capture.sources import Stream
+from ...common.signals import on_interrupt
 from ...errors import InputError
 from .. import options
-from ..output import note, refuse_overwriting
+from ..output import note
 from ..traffic import Traffic, traffic_options
 
 #: A capture that proves unreadable within this time is refused before the screen is taken over.
-_PATIENCE_SECONDS = 0.2
+_REFUSAL_SECONDS = 0.2
 
 
-def _sources(captures: Sequence[str]) -> list[Source]:
+def _standard_input() -> Source:
     """Keys are read from standard input, so a capture that comes that way is moved aside for the terminal."""
-    sources = [source_of(capture) for capture in captures]
-    if "-" in captures:
-        stream = Stream("standard input", os.fdopen(os.dup(0), "rb", buffering=0))
-        stream.size = os.fstat(0).st_size if Path("/dev/stdin").is_file() else None
-        sources[captures.index("-")] = stream
-    return sources
+    source_of("-")  # refuses a terminal
+    stream = Stream("standard input", os.fdopen(os.dup(0), "rb", buffering=0))
+    stream.size = os.fstat(0).st_size if Path("/dev/stdin").is_file() else None
+    return stream
 
 
 def _take_keyboard() -> None:
@@ -52,9 +50,7 @@ def _take_keyboard() -> None:
     show_default=True,
     help="Of an interface or a pipe, keep the latest frames that fit this much temporary disk.",
 )
-@click.option(
-    "--msg-path", metavar="PATH", type=options.PATH, multiple=True, help="Your own .msg, .srv, .action and .idl files."
-)
+@options.msg_path
 @traffic_options
 def command(traffic: Traffic, display_filter: str, light: bool, keep: int, msg_path: tuple[Path, ...]) -> None:
     """Inspect packets in the terminal, beside the hosts, topics and findings. ? lists the keys.
@@ -71,26 +67,31 @@ def command(traffic: Traffic, display_filter: str, light: bool, keep: int, msg_p
     from ... import packets
     from ...tui.recording import Recording
 
+    if span := traffic.span:
+        within = f"frame.time_relative >= {span.start:f}"
+        within += f" && frame.time_relative <= {span.end:f}" if math.isfinite(span.end) else ""
+        display_filter = f"{within} && ({display_filter})" if display_filter.strip() else within
     try:
         choose = packets.Filter(display_filter) if display_filter.strip() else None
     except InputError as error:
         raise InputError(f"bad filter: {error}") from error
-    sources = _sources(traffic.captures)
+    captures = [_standard_input() if capture == "-" else capture for capture in traffic.captures]
     _take_keyboard()
-    live = traffic.live() if traffic.interfaces else None
+    live = traffic.live(hold_output=True) if traffic.interfaces else None
     recording = Recording(
-        [live] if live else sources,
+        [live] if live else captures,
         count=traffic.count,
         mapping=traffic.mapping,
         msg_paths=msg_path,
+        span=span,
         keep=keep * 10**6,
         stop=live.stop if live else None,
     )
     with closing(recording):
         from ...tui.app import Inspector
 
-        recording.begun.wait(0 if live else _PATIENCE_SECONDS)
-        app = Inspector(recording, choose, partial(refuse_overwriting, inputs=[*traffic.captures, traffic.write]))
+        recording.begun.wait(0 if live else _REFUSAL_SECONDS)
+        app = Inspector(recording, choose, traffic.inputs.plus(*msg_path))
         app.theme = "textual-light" if light else app.theme
         if not recording.failure:
             # A collection stops the screen, so each must be small, and none may go through what has loaded for good.
@@ -98,10 +99,13 @@ def command(traffic: Traffic, display_filter: str, light: bool, keep: int, msg_p
             gc.freeze()
             recording.on_loaded = gc.freeze
             sys.setswitchinterval(0.001)  # the screen waits this long, each time that it wants the interpreter back
-            app.run()
+            with on_interrupt(recording.interrupt):
+                app.run()
     if recording.failure:
         raise recording.failure
     for problem in recording.problems:
         note(f"rtpslens: {problem}")
+    if recording.is_interrupted:
+        raise KeyboardInterrupt
     if app.return_code:
         raise click.exceptions.Exit(app.return_code)

@@ -1,0 +1,111 @@
+"""Fits paragraphs and tables to the terminal's width."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from rich.console import Console
+from rich.text import Text
+
+from ...common.selection import Selection
+from ...common.wording import counted
+from ..lines import styled
+from ..view.index import Ref, ReportIndex
+
+Section = list[Text]
+_T = TypeVar("_T")
+_GUTTER = 2
+
+
+class Column(NamedTuple):
+    title: str
+    style: str = ""
+    is_number: bool = False
+    dropped: int = 0
+    """In a narrow terminal, the column with the highest such number goes first. One with 0 stays."""
+    least: int | None = None
+    """In a narrow terminal, its cells may be cut to this width."""
+
+
+@dataclass
+class Layout:
+    """What every section of one report needs."""
+
+    console: Console
+    index: ReportIndex
+    verbose: bool
+    selection: Selection
+    has_left_out: bool = False
+
+    def wrapped(self, text: Text, indent: int = 0) -> Section:
+        lines = text.wrap(self.console, max(self.console.width - indent, 20))
+        return [Text(" " * indent) + line for line in lines]
+
+    def cut(self, lines: Section) -> Section:
+        """Cut each line at the terminal's edge, unless everything is wanted."""
+        if not self.verbose:
+            for line in lines:
+                line.rstrip()
+                line.truncate(self.console.width, overflow="ellipsis")
+        return lines
+
+    def wanted(self, refs: Sequence[Ref]) -> list[Ref]:
+        """Leave out what ROS 2 makes by itself, unless everything is wanted or `--topic` found nothing else."""
+        own = [ref for ref in refs if self.verbose or not self.index.is_stock(ref)]
+        if self.selection.topics and all(map(self.index.is_stock, (*self.index.topics, *self.index.services))):
+            return list(refs)
+        self.has_left_out |= len(own) < len(refs)
+        return own
+
+    def first(self, items: Sequence[_T], room: int) -> Sequence[_T]:
+        """Return the items that fit `room` lines. If some do not, one line is kept for `more`."""
+        if self.verbose or self.selection or len(items) <= room:
+            return items
+        self.has_left_out = True
+        return items[: max(room - 1, 0)]
+
+    def more(self, total: int, shown: int, noun: str) -> Section:
+        return [styled((f"and {counted(total - shown, f'more {noun}')}", "dim"))] if 0 < shown < total else []
+
+    def table(self, columns: Sequence[Column], rows: Sequence[Sequence[str | Text]]) -> Section:
+        """Return a heading and the rows. A column with no content is left out."""
+        if not rows:
+            return []
+        cells = [[styled((column.title, "bold")) for column in columns]]
+        for row in rows:
+            cells.append(
+                [styled((c, column.style)) if isinstance(c, str) else c for c, column in zip(row, columns, strict=True)]
+            )
+        widths = {
+            number: max(cell.cell_len for cell in column)
+            for number, column in enumerate(zip(*cells, strict=True))
+            if any(column[1:])
+        }
+        if not self.verbose:
+            self._narrow(columns, widths)
+        gutter = Text(" " * _GUTTER)
+        return [
+            gutter.join(_fitted(row[n], width, columns[n].is_number) for n, width in widths.items()) for row in cells
+        ]
+
+    def _narrow(self, columns: Sequence[Column], widths: dict[int, int]) -> None:
+        """Drop columns until cutting the others would do, and then cut the widest."""
+
+        def excess(sizes: dict[int, int]) -> int:
+            return sum(sizes.values()) + _GUTTER * (len(sizes) - 1) - self.console.width
+
+        least = {number: min(width, columns[number].least or width) for number, width in widths.items()}
+        for number in sorted(widths, key=lambda number: -columns[number].dropped):
+            if columns[number].dropped and excess(least) > 0:
+                del widths[number], least[number]
+        for _ in range(excess(widths)):
+            if spare := [number for number in widths if widths[number] > least[number]]:
+                widths[max(spare, key=lambda number: widths[number] - least[number])] -= 1
+
+
+def _fitted(cell: Text, width: int, is_number: bool) -> Text:
+    """Names that are alike mostly differ at their ends, so a long cell loses its middle."""
+    if cell.cell_len > width:
+        cell = cell[: width // 3] + Text("…") + cell[width // 3 + 1 - width :]
+    padding = Text(" " * (width - cell.cell_len))
+    return padding + cell if is_number else cell + padding
