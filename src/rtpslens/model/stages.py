@@ -17,6 +17,7 @@ from .paths import Break, Harm, Path, Stage
 from .stalls import DISCOVERY_TIMEOUT, STALL_TIMEOUT, Stall, Stalls
 from .timing import Timing
 from .topology import Topology
+from .types import misread
 
 #: A reliable writer and reader greet each other at once, so this long with nothing is no accident.
 GREETING_TIMEOUT = 2 * SECOND
@@ -262,6 +263,12 @@ class StageJudge:
             caught_up = proxy.progress > proxy.ahead and proxy.base <= max(state.offered + 1, state.seen.end)
             end = proxy.progress if caught_up else None
             breaks.append(Break("receive", "degraded" if end else "failed", text, proxy.ahead, end, evidence))
+        if is_match and (sent := delivery.first_data) and (dispute := misread(path.writer, path.reader)):
+            text = f"The two vendors disagree on {dispute.subject}, so the reader cannot decode the samples."
+            doubt_of_values = None if dispute.drops else "only some values may be affected"
+            evidence = [Evidence(sent.frame, "a sample")]
+            harm = "failed" if dispute.drops else "degraded"
+            breaks.append(Break("receive", harm, text, sent.time, None, evidence, doubt_of_values))
         path.loss = loss = loss_of(delivery, self._coverage)
         if loss and not loss.is_few:
             text = f"{loss.lost:,} of {counted(loss.total, 'sample')} never reached the reader."
@@ -281,7 +288,7 @@ class StageJudge:
             text = f"The reader had to ask again for {proxy.asked.count:,} of {counted(state.seen.count, 'sample')}."
             evidence = [Evidence(proxy.request_frame, "its first request"), Evidence(state.resend_frame, "a resend")]
             if not is_state(path.writer):
-                breaks.append(Break("receive", "degraded", text, proxy.first, proxy.last, evidence))
+                breaks.append(Break("receive", "degraded", text, proxy.first_request, proxy.last_request, evidence))
         if not proxy and self._refusals and (refused := self._refused(delivery)):
             breaks.append(refused)
 

@@ -7,6 +7,8 @@ from .coverage import CaptureCoverage
 from .deliveries import Delivery, deliveries
 from .fragmentation import Fragmentation, fragmentation_of
 from .liveness import Lapse, lapses
+from .matching import MatchEvidence
+from .pairings import Pairing, pairings
 from .participants import Endpoint, Participant
 from .stages import StageJudge
 from .stalls import Stalls
@@ -31,6 +33,11 @@ class System(Topology):
         return deliveries(self, self.contacts)
 
     @cached_property
+    def pairings(self) -> dict[str, list[Pairing]]:
+        evidence = MatchEvidence(self.deliveries)
+        return {name: pairings(writers, readers, evidence) for name, (writers, readers) in self.topics.items()}
+
+    @cached_property
     def timing(self) -> Timing:
         return Timing(self.endpoints, self.deliveries, self.window, self.writer_states)
 
@@ -44,6 +51,7 @@ class System(Topology):
             self,
             self.coverage,
             self.deliveries,
+            self.pairings,
             StageJudge(self, self.contacts, self.coverage, self.stalls, self.timing),
         )
 

@@ -97,7 +97,12 @@ class Paths:
     """
 
     def __init__(
-        self, topology: Topology, coverage: CaptureCoverage, deliveries: _Deliveries, judge: StageJudge
+        self,
+        topology: Topology,
+        coverage: CaptureCoverage,
+        deliveries: _Deliveries,
+        pairings: dict[str, list[Pairing]],
+        judge: StageJudge,
     ) -> None:
         self._topology, self._deliveries, self._judge = topology, deliveries, judge
         self._coverage = coverage
@@ -109,7 +114,7 @@ class Paths:
             split = _split(name, [*writers, *readers])
             topic_of.update(split)
             self.topics += sorted(dict.fromkeys(split.values()), key=lambda topic: topic.domains)
-            for pairing in topology.pairings[name]:
+            for pairing in pairings[name]:
                 topic = split[pairing.readers[0]]
                 if split[pairing.writers[0]] is topic:
                     topic.pairings.append(pairing)

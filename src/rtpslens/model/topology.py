@@ -10,7 +10,6 @@ from ..wire import PortMapping, entities, tool
 from ..wire.primitives import ip_text
 from .domains import domain_of, port_index_of
 from .hosts import group_hosts
-from .pairings import Pairing, pairings
 from .participants import OVERLAP, Endpoint, Moment, Participant, State
 from .processes import group_processes
 from .ros.system import RosSystem
@@ -157,10 +156,6 @@ class Topology:
                 writers, readers = topics.setdefault(endpoint.topic, ([], []))
                 (readers if endpoint.kind == "reader" else writers).append(endpoint)
         return topics
-
-    @cached_property
-    def pairings(self) -> dict[str, list[Pairing]]:
-        return {topic: pairings(writers, readers) for topic, (writers, readers) in self.topics.items()}
 
     def remote(self, a: Participant, b: Participant) -> bool:
         """Whether they are known to be on different hosts."""

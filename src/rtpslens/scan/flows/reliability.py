@@ -117,9 +117,9 @@ def note_request(packet: Packet, proxy: ReaderProxy, sn: i64, is_first: cython.b
     if writer_state.asked is None or writer_state.repaired is None:
         writer_state.asked, writer_state.repaired = Ranges(), Ranges()
     if proxy.asked is None:
-        proxy.asked, proxy.request_frame = Ranges(), packet.frame
+        proxy.asked, proxy.first_request, proxy.request_frame = Ranges(), packet.time, packet.frame
     if is_first:
-        proxy.requests += 1
+        proxy.requests, proxy.last_request = proxy.requests + 1, packet.time
         proxy.unserved = occurred(proxy.unserved, packet, 1)
         proxy.repeats += proxy.asked.has(sn)
     writer_state.asked.add(sn, sn + 1)

@@ -234,6 +234,8 @@ class ReaderProxy:
     #: The numbers that it acknowledged while the writer still offered them. None until there are some.
     received = cython.declare(Ranges, visibility="readonly")
     requests = cython.declare(i64, visibility="readonly")  # ACKNACKs and NACK_FRAGs that asked for something
+    first_request = cython.declare(i64, visibility="readonly")
+    last_request = cython.declare(i64, visibility="readonly")
     request_frame = cython.declare(i64, visibility="readonly")
     repeats = cython.declare(i64, visibility="readonly")  # those that asked for the same again
     fragment_requests = cython.declare(i64, visibility="readonly")
