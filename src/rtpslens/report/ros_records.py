@@ -1,30 +1,40 @@
 """The report's records of ROS 2: nodes, services, actions, transforms, logs and changes of state.
 
-Names are ROS 2's. A node that the capture does not name is None. Times are seconds since the capture began.
+Names are ROS 2's. Times are seconds since the capture began.
 """
 
 from msgspec import Struct as Record
 
 
 class Node(Record):
+    """A ROS 2 node."""
+
     name: str
+    """With its namespace."""
     participant: str
     """Its participant's GUID prefix."""
     life: int
-    """Its participant's."""
+    """Its participant's `life`."""
     domain: int | None
+    """Its participant's domain."""
     publishes: list[str]
+    """The topics that it has a publisher for."""
     subscribes: list[str]
+    """The topics that it has a subscription to."""
     serves: list[str]
+    """The services that it has a server for."""
     calls: list[str]
     """The services that it has a client for."""
     action_servers: list[str]
+    """The actions that it has a server for."""
     action_clients: list[str]
+    """The actions that it has a client for."""
     is_complete: bool
-    """False if only its stock services name it, and so the lists lack what other nodes of its process might own."""
+    """False if the capture does not show which node of its process owns what, so that these lists lack names."""
     is_tool: bool
-    """ROS 2 hides it, as it does the nodes of the `ros2` command."""
+    """Whether ROS 2 hides it, as it does the nodes of the `ros2` command."""
     first_seen: float
+    """When the capture first shows it."""
     ended: float | None
     """When it was destroyed, or its participant ended."""
 
@@ -35,16 +45,21 @@ class Call(Record):
     kind: str
     """`service` or `action`."""
     name: str
+    """Of the service or the action."""
     client: str | None
+    """The calling node, or its participant's label if the node is not known."""
     server: str | None
+    """The node that answered, or else the only one that could have."""
     start: float
+    """When the request or the goal passed the capture point."""
     duration: float | None
+    """Seconds until the reply or the result passed it."""
     outcome: str
-    """A call's is `answered`, `unanswered` or `pending`. A goal's is `succeeded`, `aborted`, `canceled`, `rejected` or
-    `pending`."""
+    """`answered`, `unanswered` or `pending`; for a goal `succeeded`, `aborted`, `canceled`, `rejected` or `pending`."""
     goal_id: str | None
+    """A goal's UUID, as 32 hex digits."""
     feedback: int | None
-    """How many feedback messages the goal had."""
+    """How many feedback messages a goal had."""
     frames: list[int]
     """Of the request, and of the reply or the result."""
 
@@ -55,69 +70,95 @@ class Service(Record):
     kind: str
     """`service` or `action`."""
     name: str
+    """As ROS 2 names it."""
     type: str | None
+    """As in `std_srvs/srv/Trigger`."""
     domain: int | None
+    """The domain of its servers and clients."""
     servers: list[str]
-    """Nodes, or participants' labels where the node is not known."""
+    """The nodes that serve it, or participants' labels where the node is not known."""
     clients: list[str]
+    """The nodes that have a client for it, likewise."""
     topics: list[str]
     """The DDS topics that it is made of."""
     is_stock: bool
-    """Every node, or every lifecycle node, has it."""
+    """Whether every node, or every lifecycle node, has it."""
     status: str
-    """`ok` (all calls were answered), `failed`, `no server`, `idle` (no call was made) or `unknown`."""
+    """`ok` (it answers), `failed` (a finding says why), `no server`, `idle` (no call was made) or `unknown`."""
     calls: int
+    """How many calls or goals the capture holds."""
     outcomes: dict[str, int]
+    """How many of them had each outcome."""
     median: float | None
-    """Seconds from request to reply, or from goal to result."""
+    """The median of the seconds from request to reply, or from goal to result."""
     slowest: float | None
+    """The most of those seconds."""
     recent: list[Call]
-    """The last few."""
+    """The last five calls or goals."""
 
 
 class Transform(Record):
     """An edge of the TF tree."""
 
     parent: str
+    """The parent frame."""
     child: str
+    """The child frame."""
     topic: str
+    """`/tf` or `/tf_static`, with a namespace if a robot has its own."""
     domain: int | None
+    """The domain of its publishers."""
     nodes: list[str]
-    """Those that publish it, or participants' labels where the node is not known."""
+    """The nodes that publish it, or participants' labels where the node is not known."""
     is_static: bool
+    """Whether it is published on `tf_static`."""
     count: int
+    """How many transforms the capture holds."""
     rate: float | None
+    """Transforms a second. None for a static one."""
     first_seen: float
+    """The time of the first transform."""
     last_seen: float
+    """The time of the last."""
 
 
 class Log(Record):
     """The warnings or errors that one line of a node's source sent to `/rosout`."""
 
     time: float
-    """Of the first."""
+    """The time of the first message."""
     last_time: float
+    """The time of the last."""
     level: str
     """`warning`, `error` or `fatal`."""
     node: str
+    """The node, or else the logger's name written as a node's."""
     text: str
-    """Of the first."""
+    """The first 400 characters of the first message."""
     count: int
+    """How many messages the line sent."""
     participant: str
+    """The GUID prefix of the node's participant."""
     frame: int
+    """The frame of the first message."""
 
 
 class NodeEvent(Record):
     """A change of a node's parameter or of its lifecycle state."""
 
     time: float
+    """When the node reported it."""
     kind: str
     """`parameter` or `lifecycle`."""
     node: str
+    """The node that changed, or refused to."""
     name: str
-    """Of the parameter or of the transition. `rtpslens calls --values` and `rtpslens echo` show values."""
+    """The parameter or the transition. `rtpslens calls --values` and `rtpslens echo` show values."""
     succeeded: bool
+    """False if the node refused the value, or the transition failed."""
     by: str | None
     """The node that asked for it, if that was seen."""
     text: str
+    """The event in words."""
     frame: int
+    """The frame in which the node reported it."""

@@ -147,7 +147,7 @@ class CallJudge:
         self._lacks_replies: dict[Endpoint, bool] = {}
 
     def open_call(self, service: Service, call: Call, client: Endpoint) -> OpenCall:
-        acknowledgements = self._acknowledgements(client, call.request.sn if call.request else 0)
+        acknowledgements = self._acknowledgements(client, call)
         participant = client.participant
         ends = [self._window.until(participant), participant.last.time + participant.period]
         ends += [moment.time for moment in (client.removed, participant.disposed) if moment]
@@ -165,11 +165,12 @@ class CallJudge:
     def _proxies_of(self, writer: Endpoint) -> list[scan.ReaderProxy]:
         return self._proxies.get(writer.writer_state, []) if writer.writer_state else []
 
-    def _acknowledgements(self, client: Endpoint, sn: int) -> dict[Endpoint, int]:
-        found = {}
+    def _acknowledgements(self, client: Endpoint, call: Call) -> dict[Endpoint, int]:
+        found, sn = {}, call.request.sn if call.request else 0
         for proxy in self._proxies_of(client):
             server = self._by_stats[proxy.reader].endpoints.get(proxy.entity)
-            if server and proxy.floor <= sn < proxy.base:
+            # A server that came later acknowledges the requests that it was told to skip.
+            if server and sn < proxy.base and (proxy.floor <= sn or server.seen <= call.start):
                 found[server] = proxy.last_frame
         return found
 
@@ -187,6 +188,8 @@ class CallJudge:
                 return False
             if state and writer not in self._lacks_replies:
                 held = state.complete.spans(), state.skipped.spans()
-                acknowledged = (proxy.received.spans() for proxy in self._proxies_of(writer) if proxy.received)
+                acknowledged = (
+                    [(max(proxy.floor, 1), proxy.base)] for proxy in self._proxies_of(writer) if proxy.base > 1
+                )
                 self._lacks_replies[writer] = any(without(spans, *held) for spans in acknowledged)
         return bool(writers) and not any(self._lacks_replies.get(writer) for writer in writers)
