@@ -12,7 +12,6 @@ import time
 from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from ipaddress import ip_address
 from typing import Any
 from xml.sax.saxutils import escape
@@ -22,12 +21,10 @@ from cyclonedds import builtin
 from cyclonedds.core import DDSException, Policy, Qos
 from cyclonedds.domain import Domain, DomainParticipant
 from cyclonedds.dynamic import get_types_for_typeid
-from cyclonedds.idl import IdlStruct, types
-from cyclonedds.sub import DataReader
-from cyclonedds.topic import Topic
 
 from ..common.signals import interruptible
 from ..wire import ros, tool
+from .graph_reader import subscribe_to_graph
 from .messages import Outcome, Peer, Visit
 
 #: A visit ends when nothing new has come for the first of these, and at the latest after the second.
@@ -35,18 +32,6 @@ QUIET_SECONDS, LONGEST_SECONDS = 1.5, 10.0
 TYPE_TIMEOUT_NANOSECONDS = 2 * 10**9
 _POLL_SECONDS = 0.05
 _TYPE_REQUESTS_AT_ONCE = 16
-
-
-@dataclass
-class _Graph(IdlStruct, typename="rmw_dds_common::msg::dds_::ParticipantEntitiesInfo_"):  # type: ignore[misc, call-arg]
-    """The start of ROS 2's graph message. The rest differs between distributions, and is read from the capture."""
-
-    gid: types.array[types.uint8, 16]
-
-
-# With no description of its type, the reader matches by name in every distribution, and sends nothing that the
-# Fast DDS of Humble cannot parse. The binding has no setting for that, so its version has an upper bound.
-_Graph.__idl__.fill_type_data = lambda: None
 
 
 def _local_address(peer: Peer) -> str | None:
@@ -97,7 +82,7 @@ class _Guest:
         self._participant = DomainParticipant(local_id, Qos(Policy.Userdata(tool.USER_DATA)))
         topics = builtin.BuiltinTopicDcpsPublication, builtin.BuiltinTopicDcpsSubscription
         self._endpoint_readers = [builtin.BuiltinDataReader(self._participant, topic) for topic in topics]
-        self._graph_reader: Any = None
+        self._reads_graph = False
         self._requests = requests
         self._asked_types: set[Any] = set()
         self.answered: set[str] = set()
@@ -114,17 +99,14 @@ class _Guest:
             has_news = True
             self.answered.add(endpoint.participant_key.bytes[:12].hex())
             if endpoint.topic_name == ros.GRAPH_TOPIC:
-                self._graph_reader = self._graph_reader or self._subscribe_to_graph()
+                if not self._reads_graph:
+                    self._reads_graph = True
+                    subscribe_to_graph(self._participant)
             elif endpoint.type_id is not None and endpoint.type_id not in self._asked_types:
                 self._asked_types.add(endpoint.type_id)
                 arguments = self._participant, endpoint.type_id, TYPE_TIMEOUT_NANOSECONDS
                 self.type_requests[self._requests.submit(_is_type_given, *arguments)] = endpoint.type_name
-        graphs = self._graph_reader.take(1000) if self._graph_reader else []
-        return has_news or bool(graphs)
-
-    def _subscribe_to_graph(self) -> Any:
-        qos = Qos(Policy.Reliability.Reliable(0), Policy.Durability.TransientLocal, Policy.History.KeepAll)
-        return DataReader(self._participant, Topic(self._participant, ros.GRAPH_TOPIC, _Graph), qos)
+        return has_news
 
 
 def _is_type_given(participant: Any, type_id: Any, timeout: int) -> bool:
