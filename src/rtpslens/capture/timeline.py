@@ -57,7 +57,7 @@ class Timeline:
         self._open()
 
     def _open(self) -> None:
-        self.unwrap = Unwrapper()
+        self.unwrap, self._is_read = Unwrapper(), False
         self._records = [
             self._records_of(piece, at, outline.first + at.offset if outline else 0)
             for piece, at, outline in zip(self._pieces, self._placements, self._outlines, strict=True)
@@ -78,6 +78,23 @@ class Timeline:
         fresh._progress, fresh._done, fresh._total = progress, 0, self._size(passes=1)
         fresh._open()
         return fresh
+
+    def capture_points(self) -> list["Timeline"]:
+        """Once files from several places have been read: a timeline of each place's files, on the merged clock."""
+        lanes = {at.lane for at, outline in zip(self._placements, self._outlines, strict=True) if outline}
+        if len(lanes) < 2 or not self._is_read:
+            return []
+        return [self._of_lane(lane) for lane in sorted(lanes)]
+
+    def _of_lane(self, lane: int) -> "Timeline":
+        part = copy(self)
+        chosen = [index for index, at in enumerate(self._placements) if at.lane == lane and self._outlines[index]]
+        pieces = (self._pieces[index] for index in chosen)
+        part._pieces = [piece._replace(source=piece.source.twin() or piece.source) for piece in pieces]
+        part._placements, part._outlines = [self._placements[i] for i in chosen], [self._outlines[i] for i in chosen]
+        part.sources, part._progress = [piece.source for piece in part._pieces], None
+        part._open()
+        return part
 
     def _read(self, source: Source, view: memoryview) -> int:
         before = source.consumed
@@ -103,6 +120,7 @@ class Timeline:
 
     def run(self, scanner: scan.Scanner, count: int | None = None) -> None:
         self._run(scanner, self._pieces, self._records, count)
+        self._is_read = count is None
 
     @staticmethod
     def _run(scanner: scan.Scanner, pieces: list[_Piece], records: list[scan.Records], count: int | None) -> None:
