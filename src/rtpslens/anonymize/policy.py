@@ -134,7 +134,7 @@ class Policy:
         return None
 
     def _graph_with(self, body: bytes, order: Order, gid_size: int) -> bytes:
-        """This follows the layout in `model.ros.graph` by hand, since every byte must stay in its place."""
+        """This follows the layout in `model.node_table` by hand, since every byte must stay in its place."""
         out = bytearray()
 
         def count(element_size: int) -> int:

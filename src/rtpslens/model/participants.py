@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeVar
 from .. import scan
 from ..payload.announced.catalogue import Catalogue
 from ..wire import EndpointData, Locator, ParticipantData, Prefix, Qos, entities, prefixes, ros, security, vendors
-from .ros.graph import NodeTable
+from .node_table import NodeTable
 from .timing_instances import InstanceTimes
 
 SECOND = 10**9

@@ -89,7 +89,7 @@ def narrowed(report: Report, topics: Sequence[str] = (), nodes: Sequence[str] = 
     else:
         users = {(row.guid[:24], row.ros_node) for row in endpoints}
         kept_nodes = [row for row in report.nodes if (row.participant, row.name) in users]
-    node_names, places = {row.name for row in kept_nodes}, {(t.name, d) for t in kept for d in t.domains or [None]}
+    node_names, places = {row.name for row in kept_nodes}, {(t.name, d) for t in kept for d in (*t.domains, None)}
     tf_topics = {topic.ros_name for topic in kept}
     notes = [*report.capture.notes, *unknown_names(report, topics, nodes), *_hints(report, kept if topics else [])]
     return replace(

@@ -6,11 +6,11 @@ from functools import partial
 
 from ... import scan
 from ...wire import ros
+from ..node_table import GraphSample
 from ..participants import Endpoint, Participant
 from .calls import Call, CallLedger, CallTracker
 from .changes import ChangeTracker, asks_for_change
 from .goals import GoalTracker
-from .graph import GraphSample
 from .logs import LogTracker
 from .origins import Origin
 

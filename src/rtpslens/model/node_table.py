@@ -5,11 +5,11 @@ from copy import copy
 from functools import cache
 from typing import NamedTuple
 
-from ...payload.cdr import Misfit
-from ...payload.decoder import ROS_ENCODING, Decoder
-from ...payload.ros.interfaces import Text, parse_message
-from ...payload.types import Struct
-from ...wire import ros
+from ..payload.cdr import Misfit
+from ..payload.decoder import ROS_ENCODING, Decoder
+from ..payload.ros.interfaces import Text, parse_message
+from ..payload.types import Struct
+from ..wire import ros
 
 
 @cache
