@@ -8,7 +8,7 @@ from ...wire.primitives import ip_text
 from ..addresses import is_loopback
 from ..participants import SECOND, Moment, Participant
 from ..system import System
-from .links import sources_of
+from .links import links_of, sources_of
 
 #: A client calls every 450 ms, and a running Discovery Server answers the first call.
 SERVER_TIMEOUT = 2 * SECOND
@@ -51,11 +51,29 @@ def probed_ports(system: System, participant: Participant) -> dict[str, set[int]
     return dict(ports)
 
 
-def stays_on_loopback(system: System, participant: Participant) -> bool:
-    """Whether nothing that a participant sends leaves its host."""
-    if not participant.heard_directly or sources_of(participant):
+def undeliverable_peers(system: System, participant: Participant) -> list[str]:
+    """Return the peers to which a participant's announcements never left its host, which only ICMP shows."""
+    first_port = system.mapping.port("discovery_unicast", participant.domain or 0)
+    return [
+        address
+        for address, errors in links_of(system).icmp_errors.items()
+        if any(error.reason == "no route" and error.port == first_port for error in errors)
+    ]
+
+
+def multicast_ceased(system: System, participant: Participant) -> bool:
+    """Whether a participant has missed two multicast announcements, while its unicast went on."""
+    announced = max((probe.last.time for probe in probes(system, participant) if probe.multicast), default=0)
+    watched, last = system.window.between, participant.last.time
+    if not announced or watched(announced, last) <= 2 * participant.period:
         return False
-    return all(probe.multicast or is_loopback(probe.address) for probe in probes(system, participant))
+    return watched(participant.stats.last_multicast, last) > participant.period
+
+
+def stays_on_its_host(system: System, participant: Participant) -> bool:
+    """Whether none of a participant's announcements leaves its host."""
+    own, sent = sources_of(participant), probes(system, participant)
+    return bool(sent) and all(not own if to.multicast else to.address in own or is_loopback(to.address) for to in sent)
 
 
 def calls_to_servers(system: System, client: Participant) -> list[Probe]:
@@ -73,10 +91,16 @@ def calls_to_servers(system: System, client: Participant) -> list[Probe]:
 
 def is_overdue(system: System, participant: Participant) -> bool:
     """Whether a participant has missed several announcements that the capture would have shown, within its lease."""
-    overdue = MISSED_PERIODS * participant.period
+    # Until the capture has shown its period, a long lease suggests that it announces itself seldom.
+    period = (
+        participant.period
+        if participant.stats.period > SECOND
+        else max(participant.period, (participant.lease or 0) // 6)
+    )
+    overdue = MISSED_PERIODS * period
     return (
         participant.state == "alive"
         and system.window.silence(participant) > overdue
         and system.would_be_heard(participant, participant.last.time + overdue)
-        and system.flow_tracker.last_message > participant.last.time + overdue - participant.period
+        and system.flow_tracker.last_message > participant.last.time + overdue - period
     )

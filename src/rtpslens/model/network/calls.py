@@ -7,6 +7,7 @@ from ... import scan
 from ...wire import entities
 from ..participants import SECOND, Moment, Participant
 from ..system import System
+from .links import IcmpError, links_of
 from .strangers import ANSWER_TIMEOUT, cannot_talk
 
 LEAST_CALLS = 3
@@ -56,10 +57,18 @@ def _call(system: System, caller: Participant, silent: Participant) -> Call | No
     return Call(caller, silent, first, last, selective, lives_on) if lives_on or out_of_sight else None
 
 
+def rejection_of(system: System, participant: Participant) -> IcmpError | None:
+    """Return an ICMP error by which a firewall refuses the packets to a participant's discovery port."""
+    errors = links_of(system).icmp_errors
+    locators = participant.data.discovery_unicast if participant.data else ()
+    drawn = (error for at in locators for error in errors.get(at.ip or "", ()) if error.port == at.port)
+    return next((error for error in drawn if error.reason in ("prohibited", "port closed") and error.times > 1), None)
+
+
 def doubt_of(system: System, call: Call) -> str | None:
     """Return why the answer may have been sent all the same."""
     if call.silent.is_secured or call.caller.is_secured:
         return "the capture cannot read all that they sent"
     if not system.coverage.path(call.silent, call.caller):
         return f"the capture shows no unicast of any kind from {system.place_of(call.silent)} to the caller"
-    return "the snap length cut messages short" if system.flow_tracker.cut else None
+    return system.coverage.doubt_of_answers(call.silent, call.first.time, call.last.time, LEAST_CALLS)

@@ -1,13 +1,23 @@
 """Participants that never meet because their announcements travel on different interfaces, VLANs or subnets."""
 
 from collections.abc import Iterator
+from operator import is_not
 
 from ..addresses import is_container, usual_subnet
 from ..participants import Participant
 from ..system import System
 from .links import links_of, sources_of
 from .multicast import points_of
-from .strangers import Strangers, by_domain, cannot_talk, never_met, strangers, unlike_groups, uses_multicast
+from .strangers import (
+    Strangers,
+    by_domain,
+    cannot_talk,
+    never_met,
+    strangers,
+    transports,
+    unlike_groups,
+    uses_multicast,
+)
 
 
 def _subnets(participant: Participant) -> frozenset[str]:
@@ -74,5 +84,20 @@ def heard_together_in_vain(system: System) -> Iterator[Strangers]:
             here, there = ([each for each in domain if system.host_of[each] is host] for host in (one, other))
             if here and there:
                 pair = strangers(here, there)
-                if pair.a.together(pair.b) and not _interfaces_differ(system, pair) and _unmet(system, pair):
+                is_udp = not (_is_tcp_only(pair.a) and _is_tcp_only(pair.b))
+                if is_udp and pair.a.together(pair.b) and not _interfaces_differ(system, pair) and _unmet(system, pair):
                     yield pair
+
+
+def _is_tcp_only(participant: Participant) -> bool:
+    offered = transports(participant.data.discovery_unicast if participant.data else ())
+    return bool(offered) and offered <= {"TCPv4", "TCPv6"}
+
+
+def never_connected(system: System) -> Iterator[Strangers]:
+    """Yield hosts that announce only TCP locators and exchange no RTPS, in a capture that sees their unicast."""
+    calling = (each for each in system.participants if uses_multicast(each) and _is_tcp_only(each))
+    for pair in unlike_groups(calling, system.host_of.get, is_not):
+        is_watched = system.coverage.path(pair.a, pair.b) or system.coverage.path(pair.b, pair.a)
+        if is_watched and not _interfaces_differ(system, pair) and _unmet(system, pair):
+            yield pair

@@ -1,7 +1,7 @@
 """What the layers below RTPS show: where each address's packets were seen, and what ARP and ICMP reported."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -55,6 +55,10 @@ class Links:
             ip_text(address): Moment(requests.first, requests.first_frame)
             for address, requests in neighbours.arp_requests.items()
         }
+        self.arp_claims: dict[str, dict[str, Moment]] = defaultdict(dict)
+        """For each address, the MAC addresses that ARP gave it, and when each first did."""
+        for (address, mac), claims in neighbours.arp_claims.items():
+            self.arp_claims[ip_text(address)][mac.hex(":")] = Moment(claims.first, claims.first_frame)
         self.icmp_errors: dict[str, list[IcmpError]] = defaultdict(list)
         """By the address that the dropped datagrams were for."""
         for (reason, reporter, source, target, port, mtu), repeats in neighbours.icmp_errors.items():
@@ -73,11 +77,21 @@ class Links:
     def has_rtps(self, source: str, target: str, port: int) -> bool:
         return (source, target, port) in self._ports
 
+    def macs_of(self, address: str) -> set[str]:
+        """Return the MAC addresses from which an address's RTPS first came."""
+        return {_mac_text(flow.source_mac) for flow in self._flows.get(address, ()) if flow.port and flow.source_mac}
+
+    def outermost_source(self, sources: Iterable[str], targets: Container[str]) -> str | None:
+        """Return the source with which RTPS reached the targets: past a NAT, the packet has the lower TTL."""
+        flows = (flow for source in sources for flow in self._flows.get(source, ()) if flow.port)
+        last = min((flow for flow in flows if ip_text(flow.target) in targets), key=lambda flow: flow.ttl, default=None)
+        return ip_text(last.source) if last else None
+
     def describe(self, address: str) -> str | None:
         """Say how an address's RTPS arrived: its MAC address, TTL, VLAN and interface."""
         flows = [flow for flow in self._flows.get(address, ()) if flow.port]
         facts: dict[str, set[str] | set[int]] = {
-            "MAC": {flow.source_mac.to_bytes(6, "little").hex(":") for flow in flows if flow.source_mac},
+            "MAC": self.macs_of(address),
             "TTL": {flow.ttl for flow in flows},
             "VLAN": {flow.vlan for flow in flows if flow.vlan},
             "interface": {flow.interface for flow in flows if flow.interface},
@@ -93,6 +107,10 @@ def links_of(system: System) -> Links:
     if system not in _LINKS:
         _LINKS[system] = Links(system.flow_tracker.neighbours)
     return _LINKS[system]
+
+
+def _mac_text(mac: int) -> str:
+    return mac.to_bytes(6, "little").hex(":")
 
 
 def _first_sightings(flows: list[scan.IpFlow]) -> Iterable[scan.IpFlow]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ... import scan
 from ...wire.primitives import ip_text
-from ..addresses import is_container, is_loopback, names_a_machine
+from ..addresses import is_container, is_loopback, names_a_machine, network_of
 from ..participants import SECOND, Moment, Participant
 from ..system import System
 from .calls import LEAST_CALLS, doubt_of, unanswered_calls
@@ -37,7 +37,7 @@ def announced_addresses(participant: Participant) -> list[str]:
     return sorted({ip for locator in participant.locators if (ip := locator.ip)})
 
 
-def address_fault(participant: Participant, peer: Participant) -> str | None:
+def address_fault(system: System, participant: Participant, peer: Participant) -> str | None:
     """Say what is wrong with a participant's announced addresses, as seen from a peer on another host."""
     announced = announced_addresses(participant)
     listed, sources = set(filter(names_a_machine, announced)), sources_of(participant)
@@ -45,7 +45,11 @@ def address_fault(participant: Participant, peer: Participant) -> str | None:
         return "announces only a loopback address"
     if listed and sources and listed.isdisjoint(sources):
         return f"announces {', '.join(sorted(listed))}, but its packets come from {', '.join(sorted(sources))}"
-    if listed and all(map(is_container, listed)) and not any(map(is_container, announced_addresses(peer))):
+    outermost = links_of(system).outermost_source(sources, sources_of(peer))
+    if listed and outermost and outermost not in listed:
+        return f"announces {', '.join(sorted(listed))}, but its packets arrive from {outermost}"
+    peer_networks = set(map(network_of, sources_of(peer)))
+    if listed and all(map(is_container, listed)) and peer_networks.isdisjoint(map(network_of, listed)):
         return f"announces only {', '.join(sorted(listed))}, an address on a container bridge that the peer is not on"
     return None
 
@@ -56,7 +60,7 @@ def wrong_addresses(system: System) -> list[WrongAddress]:
     behind_nat = {translation.receiver: translation for translation in translations(system)}
     for call in unanswered_calls(system):
         for participant, peer in ((call.caller, call.silent), (call.silent, call.caller)):
-            reason = address_fault(participant, peer)
+            reason = address_fault(system, participant, peer)
             nat = behind_nat.get(participant)
             if not reason and nat and nat.intended not in announced_addresses(participant):
                 reason = f"is reached through a NAT at {nat.intended}, but announces only its inside address"
@@ -112,7 +116,7 @@ def _unreached(
     )
     if not unmet and not any(ip in links_of(system).unanswered_arp for ip in announced):
         return None
-    reason = address_fault(participant, peer) or ""
+    reason = address_fault(system, participant, peer) or ""
     if has_moved := not sources_of(participant).isdisjoint(announced):
         reason = f"sends from {address} since {system.seconds(since):.1f} s, and still announces {', '.join(announced)}"
     last = max(Moment(destination.last, destination.last_frame) for destination in late)
@@ -136,5 +140,6 @@ def doubled_samples(system: System) -> Iterator[DoubledSamples]:
                     for destination in delivery.destinations
                     if destination.sent and not destination.multicast and destination.sent.count == count
                 }
-                if len(copies) > 1:
+                # A capture on a NAT holds one copy before and after its destination changes.
+                if len(copies.keys() & announced_addresses(delivery.reader.participant)) > 1:
                     yield DoubledSamples(delivery.reader.participant, copies)

@@ -8,6 +8,7 @@ from ...wire.primitives import ip_text
 from ..hosts import Host
 from ..participants import Endpoint, Moment, Participant
 from ..system import System
+from .announcements import multicast_ceased
 from .links import CapturePoint, links_of, sources_of
 from .strangers import ANSWER_TIMEOUT
 
@@ -40,9 +41,17 @@ def _listens_to_multicast(system: System, participant: Participant) -> bool:
     return bool(has_group or by_default) and watched and not participant.uses_server
 
 
+def _lasting_points(system: System, host: Host) -> frozenset[CapturePoint]:
+    """Return where a host's multicast is seen, or nothing if it ceased while the host's unicast went on."""
+    latest = max(host.participants, key=lambda participant: participant.stats.last_multicast)
+    if multicast_ceased(system, latest):
+        return frozenset()
+    return links_of(system).multicast_points({address for each in host.participants for address in sources_of(each)})
+
+
 def lost_multicast(system: System) -> Iterator[LostMulticast]:
     points = {
-        host: frozenset().union(*(points_of(system, participant) for participant in host.participants))
+        host: _lasting_points(system, host)
         for host in system.hosts
         if any(_listens_to_multicast(system, participant) for participant in host.participants)
     }
@@ -94,7 +103,7 @@ def _lost(
 
 
 def _never_arrives(system: System, writer: Endpoint, readers: list[Endpoint]) -> LostMulticast | None:
-    """Seen from the readers' side, unicast samples cease when a second reader makes the writer use their group."""
+    """Seen from the readers' side, the writer's multicast is missing and its samples with it."""
     listening = [reader for reader in readers if reader.announced and _group_of(reader)]
     if len({reader.participant for reader in listening}) < 2 and not any(
         r.data and r.data.multicast for r in listening
@@ -112,7 +121,13 @@ def _never_arrives(system: System, writer: Endpoint, readers: list[Endpoint]) ->
     )
     if system.window.between(since.time, min(writer.last, listening[0].last).time) < ANSWER_TIMEOUT:
         return None
-    if asks:
+    from_group = [each for delivery in deliveries for each in delivery.destinations if each.multicast and each.data]
+    if from_group and last_data == from_group[0].last_data:
+        since = Moment(last_data, from_group[0].last_data_frame)
+        if last_data < writer.participant.stats.last_multicast - ANSWER_TIMEOUT:
+            return None
+        proof = f"its samples and its announcements both ceased at {system.seconds(last_data):.1f} s"
+    elif asks:
         proof = "the readers get the samples only by asking for them again"
     elif abs(last_data - since.time) < ANSWER_TIMEOUT // 2:
         proof = "its unicast samples ceased just when a second reader appeared"

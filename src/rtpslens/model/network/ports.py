@@ -28,6 +28,8 @@ class Refusal(NamedTuple):
     participant: Participant
     locator: Locator
     error: IcmpError
+    rival: tuple[str, Moment] | None
+    """Another MAC address that ARP has given the locator's address by then, and when."""
 
 
 class _Wait(NamedTuple):
@@ -77,8 +79,8 @@ def _wait(system: System, delivery: Delivery) -> _Wait | None:
         return None
     asked = [each for each in delivery.destinations if each.heartbeats > 1 and not each.multicast]
     if asked:
-        first = Moment(asked[0].first, asked[0].first_frame)
-        last = Moment(asked[0].heartbeat_time, asked[0].heartbeat_frame)
+        first = min(Moment(each.first, each.first_frame) for each in asked)
+        last = max(Moment(each.heartbeat_time, each.heartbeat_frame) for each in asked)
     elif proxy and proxy.count >= LEAST_CALLS and not delivery.destinations:
         first, last = Moment(proxy.first, proxy.first_frame), Moment(proxy.last, proxy.last_frame)
     else:
@@ -92,11 +94,12 @@ def _wait(system: System, delivery: Delivery) -> _Wait | None:
 
 
 def _blocked(system: System, participant: Participant, port: int, waits: list[_Wait]) -> BlockedPort | None:
-    """One silent pair may merely disagree on whether it matches, unless both of its ends keep calling."""
+    """A single silent pair of two vendors may merely disagree on whether it matches, unless both keep calling."""
     deliveries = [wait.delivery for wait in waits]
     senders = list(dict.fromkeys(delivery.writer.participant for delivery in deliveries))
     is_seen = any(delivery.destinations for delivery in deliveries)
-    if len(waits) == 1 and not (deliveries[0].proxy and is_seen):
+    one_stack = participant.stack == senders[0].stack
+    if len(waits) == 1 and not one_stack and not (deliveries[0].proxy and is_seen):
         return None
     if not is_seen and any(
         links_of(system).has_rtps(source, locator.ip or "", port)
@@ -123,5 +126,12 @@ def refusals(system: System) -> Iterator[Refusal]:
         start, end = participant.seen.time + SECOND, participant.last.time - SECOND
         for locator in participant.locators:
             for error in errors.get((locator.ip, locator.socket_port), ()):
-                if start < error.first.time < end or start < error.last < end:
-                    yield Refusal(participant, locator, error)
+                if start < error.first.time < end or start < error.last < end or error.reason == "prohibited":
+                    yield Refusal(participant, locator, error, _rival(system, error, locator))
+
+
+def _rival(system: System, error: IcmpError, locator: Locator) -> tuple[str, Moment] | None:
+    links = links_of(system)
+    own = links.macs_of(locator.ip or "")
+    claims = links.arp_claims.get(locator.ip or "", {}) if own and error.reporter == locator.ip else {}
+    return next(((mac, first) for mac, first in claims.items() if mac not in own and first.time <= error.last), None)

@@ -1,6 +1,7 @@
 """Size limits: from one address to another, small datagrams get through and large ones never do."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from ... import scan
@@ -63,7 +64,13 @@ def _systematic_losses(system: System, contrast: scan.SizeContrast) -> list[_Los
             return []
         losses = [loss for loss in losses if loss.time <= contrast.last_passed]
     times = [loss.time for loss in losses]
-    return losses if len(losses) >= LEAST_LOSSES and max(times) - min(times) >= LEAST_TIME else []
+    return losses if _occasions(losses) >= LEAST_LOSSES and max(times) - min(times) >= LEAST_TIME else []
+
+
+def _occasions(losses: list[_Loss]) -> int:
+    """One ACKNACK asks for many samples of one datagram, so losses that show at the same moment count once."""
+    times = sorted(loss.time for loss in losses)
+    return len(times[:1]) + sum(later - earlier > SECOND // 20 for earlier, later in pairwise(times))
 
 
 def _limit(system: System, contrast: scan.SizeContrast, losses: list[_Loss]) -> SizeLimit | None:
@@ -94,7 +101,10 @@ def _limit(system: System, contrast: scan.SizeContrast, losses: list[_Loss]) -> 
     ):
         return None
     too_big = (error for error in links_of(system).icmp_errors.get(target, ()) if error.reason == "too big")
-    last = max(loss.time for loss in losses)
+    served_since = max(max(loss.time for loss in losses) - LEAST_TIME, first)
+    is_repaired = bool(proxies) and all(_is_served(proxy, served_since) for proxy in proxies)
+    if is_repaired and not (deliveries and _occasions(losses) >= 2 * LEAST_LOSSES):
+        return None  # a reader also asks for what came before it knew of the writer
     return SizeLimit(
         source,
         target,
@@ -108,12 +118,13 @@ def _limit(system: System, contrast: scan.SizeContrast, losses: list[_Loss]) -> 
         deliveries,
         senders,
         list(receivers),
-        bool(proxies) and all(_is_served(proxy, max(last - LEAST_TIME, first)) for proxy in proxies),
+        is_repaired,
     )
 
 
 def _is_served(proxy: scan.ReaderProxy, since: int) -> bool:
-    return not proxy.lost and proxy.confirmations is not None and proxy.confirmations.last > since
+    has_all = proxy.base > proxy.writer_state.offered and not entities.is_user(proxy.writer_state.entity)
+    return has_all or (not proxy.lost and proxy.confirmations is not None and proxy.confirmations.last > since)
 
 
 def _is_at(participant: Participant, address: str) -> bool:

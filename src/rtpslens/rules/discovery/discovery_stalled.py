@@ -18,14 +18,10 @@ from typing import NamedTuple
 
 from ...common.units import duration
 from ...model import Participant, System
-from ...model.participants import SECOND
+from ...model.stalls import DISCOVERY_TIMEOUT, Stall
 from ...wire import entities
 from ..advice import firewall_command, setting
-from ..base import Problem, cite, grouped, labels_of
-from ..stalls import Stall, stall_of
-
-#: Discovery under load can take seconds, and vendors back off their HEARTBEATs to as much as 8 s.
-STALL_TIMEOUT = 10 * SECOND
+from ..base import Problem, Severity, grouped, labels_of
 
 
 class _Stalled(NamedTuple):
@@ -39,7 +35,7 @@ def _stalls(system: System) -> Iterator[_Stalled]:
     for writer_state, proxies in system.proxies.items():
         for proxy in proxies:
             if writer_state.entity not in entities.SEDP_WRITERS or not (
-                stall := stall_of(system, proxy, STALL_TIMEOUT)
+                stall := system.stalls.of_proxy(proxy, DISCOVERY_TIMEOUT)
             ):
                 continue
             writer, reader = system.by_stats[writer_state.stats], system.by_stats[proxy.reader]
@@ -67,6 +63,6 @@ def check(system: System) -> Iterator[Problem]:
             f" {firewall_command([reader])} prints the rules."
         )
         subjects = [participant for each in group for participant in (each.reader, each.writer)]
-        frames = cite(stall.frames, "the reader does not get past what is offered")
-        problem = Problem("error" if stall.to_the_end else "warning", subjects, frames, message, fix, is_symptom=True)
-        yield problem.unless(system.coverage.doubt(reader, writer))
+        severity: Severity = "error" if stall.to_the_end else "warning"
+        problem = Problem(severity, subjects, stall.frames, message, fix, (), stall.start, stall.end, is_symptom=True)
+        yield problem.unless(stall.doubt)

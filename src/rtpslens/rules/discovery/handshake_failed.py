@@ -49,4 +49,7 @@ def check(system: System) -> Iterator[Problem]:
         unseen = (
             None if system.coverage.path(failure.refuser, failure.sender) else "the capture shows only one direction"
         )
-        yield problem.unless(unseen or system.coverage.doubt(failure.refuser, failure.sender, failure.first.time))
+        yield problem.unless(
+            unseen
+            or system.coverage.doubt_of_answers(failure.refuser, failure.first.time, failure.last.time, failure.times)
+        )

@@ -6,7 +6,8 @@ while others are heard. It sent no disposal.
 **Why it matters.** It has probably crashed, frozen or lost its link. Its peers do not know yet, so its nodes and topics
 are still listed.
 
-**Not reported.** An expired lease (that is `lease-expired`), a shutdown, a process that has been restarted, and
+**Not reported.** An expired lease (that is `lease-expired`), a shutdown, a process that has been restarted, a
+mere subscriber that `reader-stalled` reports, and
 announcements that would not pass the capture point.
 
 **Severity.** Warning.
@@ -18,16 +19,28 @@ from collections.abc import Iterator
 
 from ...common.units import duration
 from ...common.wording import listed
-from ...model import System
-from ...model.network.announcements import is_overdue
+from ...model import Participant, System
+from ...model.network.announcements import MISSED_PERIODS, is_overdue
 from ...model.restarts import predecessors
+from ...wire import ros
 from ..base import Evidence, Problem, grouped, labels_of
+
+
+def _only_stalled_readers(system: System) -> set[Participant]:
+    """Return the participants that send no samples of their own, and whose silence `reader-stalled` reports."""
+    paths = system.paths.all
+    stalled = {
+        path.reader.participant for path in paths if path.stall and path.stall.to_the_end and not path.stall.doubt
+    }
+    return stalled - {path.writer.participant for path in paths if path.writer.topic not in ros.COMMON_TOPICS}
 
 
 def check(system: System) -> Iterator[Problem]:
     overdue = [participant for participant in system.participants if is_overdue(system, participant)]
-    replaced = set(predecessors(system).values()) if overdue else set()
-    unexplained = (each for each in overdue if each not in replaced and len(system.by_prefix[each.prefix]) == 1)
+    if not overdue:
+        return
+    explained = set(predecessors(system).values()) | _only_stalled_readers(system)
+    unexplained = (each for each in overdue if each not in explained and len(system.by_prefix[each.prefix]) == 1)
     for silent in grouped(unexplained, lambda participant: system.host_of.get(participant, participant)):
         first, host = min(silent, key=lambda participant: participant.last), system.host_of.get(silent[0])
         message = (
@@ -44,4 +57,5 @@ def check(system: System) -> Iterator[Problem]:
         writers = [end for participant in silent for end in participant.endpoints.values() if end.kind == "writer"]
         frames = [Evidence(participant.last.frame, f"the last packet of {participant.label}") for participant in silent]
         problem = Problem("warning", silent, frames, message, fix, start=first.last.time, culprits=writers)
-        yield problem.unless(system.coverage.doubt(first, start=first.last.time + first.period))
+        unheard = first.last.time + first.period, system.window.until(first)
+        yield problem.unless(system.coverage.doubt_of_answers(first, *unheard, MISSED_PERIODS))

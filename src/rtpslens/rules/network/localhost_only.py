@@ -1,6 +1,6 @@
 """Participants keep to loopback, while others of their domain are heard on the network.
 
-**On the wire.** Everything that they send, announcements included, goes over loopback. Participants of the same domain
+**On the wire.** All their announcements go over loopback. Participants of the same domain
 announce themselves from another host, and there is no contact with those.
 
 **Why it matters.** It is often meant. If it is not, these nodes are invisible from every other machine.
@@ -16,7 +16,7 @@ A process that started before the network was up needs a restart.
 from collections.abc import Iterator
 
 from ...model import System
-from ...model.network.announcements import stays_on_loopback
+from ...model.network.announcements import stays_on_its_host
 from ...model.network.strangers import by_domain, have_talked, strangers
 from ..advice import setting
 from ..base import Problem, announcements, labels_of
@@ -24,15 +24,18 @@ from ..base import Problem, announcements, labels_of
 
 def check(system: System) -> Iterator[Problem]:
     for domain in by_domain(system.participants):
-        confined = [each for each in domain if not each.uses_server and stays_on_loopback(system, each)]
+        confined = [each for each in domain if not each.uses_server and stays_on_its_host(system, each)]
         others = [each for each in domain if confined and each.heard_directly and system.remote(confined[0], each)]
         if not others or have_talked(system, pair := strangers(confined, others)) or not pair.a.together(pair.b):
             continue
         message = (
-            f"{labels_of(confined)} on {system.place_of(pair.a)} announces itself only to localhost, so it never meets"
-            f" {labels_of(others)} on {system.place_of(pair.b)}, in the same domain."
+            f"{labels_of(confined)} on {system.place_of(pair.a)} announces itself only to its own host, so it never"
+            f" meets {labels_of(others)} on {system.place_of(pair.b)}, in the same domain."
         )
-        fix = f"If they should meet, let it use a network interface{setting('interface', confined)}."
+        fix = (
+            f"If they should meet, let it use a network interface{setting('interface', confined)} with multicast, or"
+            f" list its peers{setting('peers', confined)}."
+        )
         if pair.a.is_ros:
             fix = "If they should meet, unset ROS_LOCALHOST_ONLY and ROS_AUTOMATIC_DISCOVERY_RANGE on that host."
         fix += " If it started before the network was up, restart it."

@@ -2,7 +2,7 @@
 
 **On the wire.** For discovery: each side's announcements are seen only in its own capture, or on its own interface or
 VLAN, and the two never make contact. For data: a writer sends to a group, or its readers wait at one, while the capture
-holds the unicast of both hosts and the multicast of only one.
+holds the unicast of both hosts and the multicast of only one, from the start or from some time on.
 
 **Why it matters.** By default, participants find each other only by multicast. Wi-Fi access points, routers, VPNs and
 Docker's bridge often do not pass it. Cyclone DDS also moves a topic to multicast once it has two readers, so the topic
@@ -82,7 +82,7 @@ def _data(system: System) -> Iterator[Problem]:
         yield Problem(
             "warning" if lost.proof else "info",
             [*writers, *readers],
-            [Evidence(lost.since.frame, "from here on, the samples go to the group")],
+            [Evidence(lost.since.frame, "from here on, the samples depend on multicast that does not pass")],
             message,
             fix,
             start=lost.since.time,

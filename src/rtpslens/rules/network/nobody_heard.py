@@ -19,7 +19,7 @@ from ...common.units import duration
 from ...common.wording import listed
 from ...model import System
 from ...model.addresses import is_loopback
-from ...model.network.announcements import probes, stays_on_loopback
+from ...model.network.announcements import probes, stays_on_its_host, undeliverable_peers
 from ...model.network.links import links_of
 from ...model.participants import SECOND
 from ..advice import setting
@@ -34,13 +34,16 @@ def check(system: System) -> Iterator[Problem]:
     if len(system.hosts) != 1 or any(each.uses_server or each not in system.host_of for each in participants):
         return
     host, links = system.hosts[0], links_of(system)
-    sent = [probe for each in participants if not stays_on_loopback(system, each) for probe in probes(system, each)]
+    undeliverable = undeliverable_peers(system, participants[0])
+    calling = [each for each in participants if undeliverable or not stays_on_its_host(system, each)]
+    sent = [probe for each in calling for probe in probes(system, each)]
     own = set(host.addresses)
     peers = [
         each.address
         for each in sent
         if not each.multicast and not is_loopback(each.address) and each.address not in own
     ]
+    peers += undeliverable
     is_alone = len({system.process_of.get(each, each) for each in participants}) == 1
     if not sent or not (peers or is_alone):
         return

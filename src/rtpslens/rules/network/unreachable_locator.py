@@ -6,7 +6,7 @@
   address, and from then on it answers nothing of a peer's.
 - One of its ports never answers, while its discovery port does.
 - It announces itself on the same link as others, from another subnet, and neither side sends the other anything.
-- One of its locators draws ICMP errors while it runs.
+- One of its locators draws ICMP errors while it runs, perhaps from another device that has the same address.
 - Each sample goes to two addresses of one reader.
 
 **Why it matters.** Peers send to the announced address, never to the one that a packet came from. Behind NAT or after
@@ -15,7 +15,8 @@ a change of address, no data arrives, and a blocking send can stall `publish` fo
 **Not reported.** A spare locator that gets no traffic, loopback within one host, a relay, NAT whose outside address is
 announced.
 
-**Severity.** Error if a peer's packets go unanswered. Warning for another subnet or ICMP. Info for doubled samples.
+**Severity.** Error if a peer's packets go unanswered or to another device. Warning for another subnet or other ICMP.
+Info for doubled samples.
 
 **Fix.** In a container, use the host's network or announce an external address. Restart after the address changes.
 Open the port. Keep both sides to one interface.
@@ -26,6 +27,7 @@ from collections.abc import Iterator
 from ...common.wording import counted, listed
 from ...model import Participant, System
 from ...model.addresses import is_container, is_loopback
+from ...model.network.calls import unanswered_calls
 from ...model.network.interfaces import on_other_subnets
 from ...model.network.links import links_of, sources_of
 from ...model.network.locators import WrongAddress, announced_addresses, doubled_samples, wrong_addresses
@@ -78,7 +80,7 @@ def _wrong_addresses(system: System) -> Iterator[Problem]:
             participants,
             frames,
             message,
-            _address_fix(wrong),
+            _address_fix(system, wrong),
             list(filter(None, map(links.describe, sorted(sources_of(wrong.participant))[:4]))),
             start=wrong.since.time,
             culprits=participants,
@@ -86,7 +88,7 @@ def _wrong_addresses(system: System) -> Iterator[Problem]:
         yield problem.unless(None if arp else wrong.doubt)
 
 
-def _address_fix(wrong: WrongAddress) -> str:
+def _address_fix(system: System, wrong: WrongAddress) -> str:
     participant, announced = wrong.participant, announced_addresses(wrong.participant)
     if wrong.has_moved:
         return (
@@ -94,6 +96,9 @@ def _address_fix(wrong: WrongAddress) -> str:
         )
     if all(map(is_loopback, announced)):
         return f"Let it use a network interface{setting('interface', [participant])}, and start it once that is up."
+    if not links_of(system).unanswered_arp.keys().isdisjoint(announced):
+        configured = setting("external address", [participant])
+        return f"No host there has that address. Correct it if it is configured{configured}, and restart the program."
     external = f"forward its ports and announce the outside address{setting('external address', [participant])}"
     if all(map(is_container, announced)):
         return f"Run the container on the host's network, or {external}."
@@ -137,14 +142,15 @@ def _other_subnets(system: System) -> Iterator[Problem]:
         )
         fix = "Give the hosts addresses in one subnet, or each a route to the other's."
         subjects = [*pair.here, *pair.there]
-        problem = Problem("warning", subjects, announcements([pair.a, pair.b]), message, fix, start=pair.since)
-        local = links_of(system).senders
-        sees_them = not local.isdisjoint(sources_of(pair.a) | sources_of(pair.b))
-        yield problem.unless(None if sees_them else "the capture holds no unicast from either host")
+        frames = announcements([pair.a, pair.b])
+        yield Problem("warning", subjects, frames, message, fix, start=pair.since, culprits=subjects)
 
 
 def _refused(system: System, explained: set[Participant]) -> Iterator[Problem]:
-    unexplained = (refusal for refusal in refusals(system) if refusal.participant not in explained)
+    unexplained = [refusal for refusal in refusals(system) if refusal.participant not in explained]
+    if unexplained:  # `one-way-discovery` reports a participant that nothing reaches at all
+        deaf = {call.silent for call in unanswered_calls(system) if call.lives_on}
+        unexplained = [refusal for refusal in unexplained if refusal.participant not in deaf or refusal.rival]
     for group in grouped(unexplained, lambda refusal: (system.host_of.get(refusal.participant), refusal.error.reason)):
         participants, error = list(dict.fromkeys(refusal.participant for refusal in group)), group[0].error
         message = (
@@ -157,7 +163,18 @@ def _refused(system: System, explained: set[Participant]) -> Iterator[Problem]:
             fix = f"Open the port: {firewall_command(participants)} prints the rules."
         frames = cite((refusal.error.first.frame for refusal in group), f"ICMP: {error.reason}")
         start = min(refusal.error.first.time for refusal in group)
-        yield Problem("warning", participants, frames, message, fix, start=start)
+        problem = Problem("warning", participants, frames, message, fix, start=start)
+        if error.reason != "no route":  # that is usual for a spare interface, and explains nothing
+            problem.culprits = participants
+        if rival := group[0].rival:
+            mac, claimed = rival
+            problem.severity = "error"
+            problem.message += (
+                f" Another device, with the MAC address {mac}, claims {error.reporter} too and gets the packets."
+            )
+            problem.fix = f"Find the device with {mac}, and give it another address."
+            problem.frames = [Evidence(claimed.frame, "ARP gives the address another MAC address"), *frames]
+        yield problem
 
 
 def _doubled(system: System) -> Iterator[Problem]:

@@ -71,12 +71,15 @@ class Neighbours:
     paths = cython.declare(dict, visibility="readonly")
     #: The `Occurrences` of ARP's requests for each address, since that address last sent ARP itself.
     arp_requests = cython.declare(dict, visibility="readonly")
+    #: The `Occurrences` of ARP messages by (address, MAC address) of their sender.
+    arp_claims = cython.declare(dict, visibility="readonly")
     #: The `Occurrences` of ICMP's errors about UDP, by (reason, reporter, source, target, target's port, MTU or 0).
     icmp_errors = cython.declare(dict, visibility="readonly")
     index: HashTable
 
     def __init__(self) -> None:
-        self.flows, self.paths, self.arp_requests, self.icmp_errors, self.index = [], {}, {}, {}, HashTable()
+        self.flows, self.paths, self.index = [], {}, HashTable()
+        self.arp_requests, self.arp_claims, self.icmp_errors = {}, {}, {}
 
     @cython.cfunc
     @cython.inline
@@ -116,6 +119,7 @@ class Neighbours:
             return
         sender, target = mapped_address(data, at + 14), mapped_address(data, at + 24)
         self.arp_requests.pop(sender, None)
+        note_repeat(self.arp_claims, (sender, data.take(at + 8, at + 14)), packet)
         if data.u16(at + 6, False) == 2 and len(self.paths) < MAX_PREFIXES:
             self.paths.setdefault((sender, target), packet.frame)
         elif sender != target:
