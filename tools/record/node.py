@@ -18,6 +18,8 @@ from cyclonedds.topic import Topic
 def qos_of(spec: dict) -> Qos:
     policies = [Policy.Reliability.Reliable(10**10) if spec.get("reliable", True) else Policy.Reliability.BestEffort]
     policies.append(Policy.History.KeepLast(spec["depth"]) if "depth" in spec else Policy.History.KeepAll)
+    if "room" in spec:
+        policies.append(Policy.ResourceLimits(spec["room"], 1, spec["room"]))
     policies += [Policy.Durability.TransientLocal] * spec.get("durable", False)
     policies += [Policy.Userdata(spec["user_data"].encode())] if "user_data" in spec else []
     return Qos(*policies, Policy.DataRepresentation(use_cdrv0_representation=True))
@@ -32,7 +34,8 @@ def endpoint(participant: DomainParticipant, spec: dict, end: float) -> None:
     if "read" in spec:
         reader, taken = DataReader(participant, topic, qos_of(spec)), 0
         while time.monotonic() < end:
-            taken += sum(hasattr(sample, "data") for sample in reader.take(1000))
+            if taken < spec.get("takes", 10**9):
+                taken += sum(hasattr(sample, "data") for sample in reader.take(1000))
             time.sleep(0.02)
         print(f"took {taken} of {spec['read']}", flush=True)
         return KEPT.append(reader)

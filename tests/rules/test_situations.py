@@ -1,0 +1,50 @@
+"""Situations that `tools/record/situations.py` recorded with real programs, against the answers written for them."""
+
+import json
+
+import pytest
+
+import rtpslens
+from recordings import CAPTURES, analyzed, frames_of, path_of, report_of
+
+OUTCOMES = {
+    path.name.removesuffix(".outcome.json"): json.loads(path.read_text())
+    for path in sorted((CAPTURES / "situations").glob("*.outcome.json"))
+}
+HEALTHY = [name for name, outcome in OUTCOMES.items() if not outcome["cause"]]
+ONLY_INFO = ("nobody-heard", "localhost-only")
+
+
+def check_findings(report, outcome):
+    causes = outcome["cause"].split("|")
+    named = [f for f in report.findings if f.rule in causes and (f.severity != "info" or f.rule in ONLY_INFO)]
+    assert not outcome["cause"] or any(all(word in f.message for word in outcome["mentions"]) for f in named)
+    assert {f.rule for f in report.findings if f.severity != "info"} <= {*causes, *outcome["may_warn"]}
+
+
+@pytest.mark.parametrize("name", OUTCOMES)
+def test_the_cause_is_named_and_nothing_else_is_blamed(name):
+    check_findings(report_of(f"situations/{name}"), OUTCOMES[name])
+
+
+@pytest.mark.parametrize("name", OUTCOMES)
+def test_statuses_agree_with_the_programs_own_counts(name):
+    statuses = {topic.name: topic.status for topic in report_of(f"situations/{name}").topics}
+    assert {statuses[topic] for topic in OUTCOMES[name]["working"]} <= {"ok", "degraded"}
+    assert {statuses.get(topic) for topic in OUTCOMES[name]["broken"]}.isdisjoint({"ok", "idle"})
+
+
+@pytest.mark.parametrize("path", sorted((CAPTURES / "situations").glob("*-seen-by-*")), ids=lambda path: path.name)
+def test_both_sides_together_name_the_same_cause(path):
+    name = path.name.partition("-seen-by-")[0]
+    check_findings(rtpslens.analyze(path_of(f"situations/{name}"), path), OUTCOMES[name])
+
+
+@pytest.mark.parametrize("name", [name for name in HEALTHY if name != "same-internal-address"])  # not Ethernet
+def test_no_part_of_a_healthy_situation_blames_the_system(name):
+    frames = frames_of(f"situations/{name}")
+    for cut in (len(frames) * tenth // 10 for tenth in range(1, 10)):
+        for part in (frames[:cut], frames[cut:]):
+            assert [
+                f.message for f in analyzed(part).findings if f.severity != "info" and f.rule != "capture-loss"
+            ] == []
