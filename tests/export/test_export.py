@@ -101,7 +101,7 @@ def test_the_other_tables_are_the_reports_even_when_empty(run, tmp_path, table):
     for ending in ("parquet", "csv"):
         run("export", path_of("qos-mismatch"), "--table", table, "-o", tmp_path / f"out.{ending}")
     found = parquet.read_table(tmp_path / "out.parquet")
-    shared = [key for key in rows[0] if key in found.column_names and key != "locators"]
+    shared = [key for key in rows[0] if key in found.column_names and not pa.types.is_nested(found[key].type)]
     assert found.select(shared).to_pylist() == [{key: row[key] for key in shared} for row in rows]
     assert [list(row) for row in csv_rows(tmp_path / "out.csv")] == [found.column_names] * len(rows)
     assert rtpslens.to_arrow(pcap([]), table=table).schema == rtpslens.to_arrow(path_of("healthy"), table=table).schema

@@ -29,7 +29,7 @@ def rows(run):
 
 
 def test_the_list_has_tsharks_columns_and_then_names(run):
-    lines = run("packets", "-nr", path_of("healthy")).stdout.splitlines()
+    lines = run("packets", path_of("healthy")).stdout.splitlines()
     assert len(lines) == 295
     assert lines[0] == "    1   0.000000 10.200.185.10 → 239.255.0.1  RTPS 374 INFO_TS, DATA(p)  [lidar]"
     assert lines[6].endswith("ARP 42 Who has 10.200.23.11? Tell 10.200.185.10")
@@ -144,7 +144,7 @@ def test_json_has_the_whole_tree_and_no_key_twice(run):
 
     documents = json.loads(run("packets", path_of("secured"), "-Tjson").stdout, object_pairs_hook=unique)
     first = next(document["_source"]["layers"] for document in documents if "rtps" in document["_source"]["layers"])
-    assert (len(documents), list(first)) == (115, ["frame", "eth", "ip", "udp", "rtps"])
+    assert (len(documents), list(first)) == (115, ["frame", "eth", "ip", "udp", "rtps", "Findings"])
     assert first["rtps"]["rtps.sm.id"] == ["0x09", "0x15", "0x80"]
     assert first["rtps"]["rtps.sm.id_tree"][1]["rtps.sm.wrEntityId"] == "0x000100c2"
     assert json.loads(run("packets", path_of("secured"), "-Tjson", "-Y", "tcp").stdout) == []

@@ -16,9 +16,9 @@ from recordings import Frame, frames_of, path_of, pcap, report_of
 from ros_messages import graph
 from rtpslens import wire
 from rtpslens.capture import source_of
-from rtpslens.packets import FIELDS, Archive, PcapngWriter, Reader, detail, distinct_samples, summaries
+from rtpslens.packets import FIELDS, PcapngWriter, Reader, detail, distinct_samples, summaries
 from rtpslens.packets.fields.per_submessage import by_submessage
-from rtpslens.packets.output import text, tree_formats
+from rtpslens.packets.output import text, tree_text
 from rtpslens.wire import Kind, Pid, ros, vendors
 from simulation import Network, ip_frame, udp
 
@@ -87,8 +87,7 @@ def test_children_lie_within_their_parents(name):
 
 
 def test_scapy_shows_the_layers_that_have_no_fields():
-    lines = lines_of(frames_of("healthy")[:7])
-    assert ("psrc", "10.200.185.10", bytes([10, 200, 185, 10])) in lines
+    assert ("tgt", "fd12:3456::11") in [line[:2] for line in lines_of(frames_of("ipv6")[:8])]
     inner = frames_of("healthy")[0].data
     tunnelled = Frame(0, ip_frame("10.9.9.1", "10.9.9.2", 17, udp(1, 4789, b"\x08\0\0\0\0\0\x2a\0" + inner)))
     layers = [node.label for node in detail(batch_of([tunnelled]), 0).nodes]
@@ -109,7 +108,10 @@ def test_a_batch_of_samples():
     infos = b"\0\x09" + struct.pack("<HIII", 8, 8, 5, 0) + b"\0\x08" + struct.pack("<HI", 8, 4)
     head = struct.pack("<HH8siIiIIII", 0, 32, bytes.fromhex("0000010400000103"), 0, 3, 0, 7, 1, 2, len(infos))
     sender.send(0, sender.sub(0x18, rest=head + infos + CDR + b"AAAAAAAABBBB"))
-    assert [data for label, _, data in lines_of(network.capture()) if label == "sample"] == [b"AAAAAAAA", b"BBBB"]
+    assert [data for label, _, data in lines_of(network.capture()) if label == "serializedData"] == [
+        b"AAAAAAAA",
+        b"BBBB",
+    ]
 
 
 def test_a_malformed_packet_is_shown_as_far_as_it_goes():
@@ -141,8 +143,8 @@ def test_damage_never_raises(seed):
         frames.append(Frame(frames[99].time, data.tobytes()[: chance.integers(0, 6 * len(data))], len(data)))
     for batch in Reader([source_of(pcap(frames))]):
         count = len(batch.frames)
-        assert len(summaries(batch)) == len(tree_formats.trees(batch)) == count
-        assert len([json.loads(document) for document in tree_formats.json_trees(batch)]) == count
+        assert len(summaries(batch)) == (b"\n" + b"".join(tree_text.text_trees(batch))).count(b"\nFrame ") == count
+        assert len(json.loads(b"[%b]" % b"".join(tree_text.json_trees(batch))[1:])) == count
         assert text.field_lines(batch, list(FIELDS.values()), text.Layout()).count(b"\n") == count
     assert batch.first + count == len(frames)
 
@@ -269,20 +271,6 @@ def test_columns_by_submessage():
     assert column("rtps.sm.seqNumber") == [None, 1, None, 4, 9]
     assert column("rtps.param.status_info") == [None, None, None, None, 1]
     assert column("rtps.vendorId") == [0x010F] * 5
-
-
-def test_an_archive_gives_any_frame_back(monkeypatch):
-    monkeypatch.setattr("rtpslens.packets.reader.BATCH_BYTES", 20_000)
-    reader, content = Reader([source_of(path_of("healthy"))]), path_of("healthy").read_bytes()
-    archive, lines = Archive(reader.context), []
-    for batch in reader:
-        archive.add(batch)
-        lines += summaries(batch)
-    batch, row = archive.locate(200)
-    assert summaries(batch.only(batch.mask([row]))) == [lines[200]]
-    assert content[batch.all_frames.offset[row] :].startswith(detail(batch, row).sources[0])
-    assert [line for batch in archive for line in summaries(batch)] == lines
-    archive.close()
 
 
 def test_comments_are_saved():

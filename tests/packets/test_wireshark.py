@@ -1,5 +1,6 @@
 """Our fields and filters against tshark's, and the command that users do that with."""
 
+import re
 import struct
 
 import pytest
@@ -15,6 +16,11 @@ from simulation import Network, locator
 from wireshark import field_options, filters, needs_tshark, tshark, values_in
 
 SOME = "mixed-vendors secured ipv6 blind-snap-length large-samples initial-peer-range discovery-server qos-mismatch"
+
+
+#: Where `known_differences` says that Wireshark is wrong: anywhere, and on the first fragment of an announcement.
+FAULTS = re.compile(r"compression_id|^ip\.fragment(\.count)?$")
+NOTES = re.compile(r"^_ws\.expert|too_small")
 
 
 def sampler(name):
@@ -59,7 +65,9 @@ def test_every_shared_field_is_printed_as_tshark_prints_it(run, medley, name):
     ours, theirs = table(run("packets", *arguments).stdout, names), table(tshark(*arguments), names)
     assert len(ours) == len(theirs) > 100
     for our_frame, their_frame in zip(ours, theirs, strict=True):
-        assert our_frame == their_frame
+        is_fragment = our_frame["rtps.data_frag.number"] != ""
+        differing = {name for name in names if our_frame[name] != their_frame[name]}
+        assert not {name for name in differing if not FAULTS.search(name) and not (is_fragment and NOTES.search(name))}
 
 
 @needs_tshark
@@ -110,19 +118,22 @@ def test_crosscheck_agrees_and_says_what_it_could_not_compare(run):
     result = run("crosscheck", "-", "-c", 30, stdin=path_of("tcp-cyclone").read_bytes())
     assert result.exit_code == 0
     assert result.stdout.startswith("30 frames, ")
-    assert "no difference\nWireshark sees no RTPS in " in result.stdout
+    assert "no difference\nKnown, in 11 frames: Wireshark sees no RTPS in this TCP framing" in result.stdout
 
 
 @needs_tshark
-def test_crosscheck_exits_with_1_on_a_difference(run, tmp_path):
+def test_crosscheck_exits_with_1_only_on_a_difference_with_no_known_cause(run, tmp_path, monkeypatch):
     pytest.importorskip("pyshark")
     network = Network()
     sender = network.participant("10.0.0.1")
     sender.send(0, sender.heartbeat(0x103, 1, 2), target=("10.0.0.2", 7150))
     (tmp_path / "low-port.pcap").write_bytes(pcap(network.capture()))
     result = run("crosscheck", tmp_path / "low-port.pcap")
+    assert (result.exit_code, "Known, in 1 frame: Wireshark takes a domain" in result.stdout) == (0, True)
+    monkeypatch.setattr(FIELDS["rtps.heartbeat_count"], "finders", FIELDS["udp.dstport"].finders)
+    result = run("crosscheck", tmp_path / "low-port.pcap")
     assert result.exit_code == 1
-    assert "frame 1: rtps.domain_id is nothing; Wireshark has 17179" in result.stdout
+    assert "frame 1: rtps.heartbeat_count is 7150; Wireshark has " in result.stdout
 
 
 def test_crosscheck_says_how_to_get_tshark(run, monkeypatch, tmp_path):

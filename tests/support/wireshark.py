@@ -1,5 +1,6 @@
 """tshark as a second opinion, and display filters made from the values that a capture really holds."""
 
+import re
 import shutil
 import subprocess
 from functools import cache
@@ -16,13 +17,13 @@ from rtpslens.packets.filter.syntax import quoted
 needs_tshark = pytest.mark.skipif(not shutil.which("tshark"), reason="needs tshark, to compare with Wireshark")
 
 ORDERINGS = ["==", "eq", "!=", "ne", "===", "~=", ">", "gt", "<", "lt", ">=", "ge", "<=", "le"]
-#: Values depend on the filter itself, or are too long to write.
-UNFIT = {"frame.time_delta_displayed", "frame.time", "rtps.info_ts.timestamp"}
+#: Values depend on the filter itself, are too long to write, or are no values in Wireshark.
+UNFIT = re.compile(r"displayed|^frame\.time$|timestamp$|^_ws\.|^data$|fragments$")
 
 
 def tshark(*arguments):
     return subprocess.run(
-        ["tshark", *map(str, arguments), *(["-n"] if "-r" in arguments else [])],
+        ["tshark", "-n", *map(str, arguments)] if "-r" in arguments else ["tshark", *arguments],
         capture_output=True,
         text=True,
         check=True,
@@ -37,9 +38,9 @@ def field_options(names):
 def values_in(path):
     found = {}
     for batch in Reader([source_of(path)]):
-        for field in shared_fields():
+        for field in (field for field in shared_fields() if field.form is not field_types.NOTE):
             found.setdefault(field.name, set()).update(field.column(batch).values.tolist())
-    return {name: sorted(values) for name, values in found.items() if values and name not in UNFIT}
+    return {name: sorted(values) for name, values in found.items() if values and not UNFIT.search(name)}
 
 
 def written(field, value):

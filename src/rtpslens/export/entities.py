@@ -70,5 +70,5 @@ def chosen_columns(name: str, names: Sequence[str]) -> list[str]:
 
 def entity_table(reading: Reading, name: str, names: Sequence[str]) -> Any:
     columns = chosen_columns(name, names)
-    rows = _in_matching_frames(reading, name) if reading.picks_frames else getattr(reading.report, name)
+    rows = _in_matching_frames(reading, name) if reading.choose else getattr(reading.report, name)
     return pa.Table.from_pylist(msgspec.to_builtins(rows), _schema(name)).flatten().select(columns)

@@ -26,7 +26,6 @@ class Reading:
     ) -> None:
         self._reader, self.choose, self.topics, self.nodes = reader, choose, topics, nodes
         self.files, self.is_narrowed = reader.context.files, bool(topics or nodes)
-        self.picks_frames = bool(choose or reader.span)
         selected = Selected(Selection(topics, nodes), reader.context)
         self.wants, self.wanted, self.wanted_frames = selected.wants, selected.submessages, selected.frames
 

@@ -13,7 +13,6 @@ everything else names a frame. `batch.first + row` counts from the start of the 
     field.column(batch)             every occurrence, with its frame; `field.texts(values)` prints them
     summaries(batch)                the packet list; narrow first with `batch.only(batch.mask(rows))`
     detail(batch, row)              the tree, with each node's bytes
-    Archive                         keeps batches on disk, to scroll back or to filter again
     PcapngWriter                    matching frames, with their fragments and with comments
     distinct_samples(batches)       whole samples, each once
     reader.context.types            rosbags' stores: `.store(name)` and `.decode(name, sample.message)`
@@ -23,7 +22,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 _HOMES = {
-    "Archive": "archive",
     "Batch": "batch",
     "Column": "batch",
     "Detail": "output.tree",
@@ -43,7 +41,6 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from .archive import Archive as Archive
     from .batch import Batch as Batch
     from .batch import Column as Column
     from .context import EVERYTHING as EVERYTHING

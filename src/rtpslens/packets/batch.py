@@ -19,6 +19,16 @@ HAS_FIELDS, HAS_BYTES, IS_RESEND = scan.STATES
 COMMENT_OPTION, DROP_COUNT_OPTION = 1, 4
 
 
+_STREAM_COLUMNS = ("frame", "start", "end", "stream", "since_first", "since_previous")
+#: The columns of each table. The scanner makes most; those added here are empty unless a reading follows `streams`.
+TABLES = {
+    **scan.TABLES,
+    "udp_streams": _STREAM_COLUMNS,
+    "tcp_streams": (*_STREAM_COLUMNS, "base", "other_base"),
+    "ip_fragments": ("frame", "number"),
+}
+
+
 def objects(values: Sequence[object]) -> Array:
     return np.fromiter(values, object, len(values))
 
@@ -96,7 +106,7 @@ class Rows:
 
 def _table(name: str, content: bytes, octets: Array) -> Rows:
     """Submessages also have the columns `kind` and `flags`."""
-    names = scan.TABLES[name]
+    names = TABLES[name]
     cells = np.frombuffer(content, "<i8").reshape(-1, len(names))
 
     def load(column: str) -> Array:
@@ -133,6 +143,7 @@ class Batch:
             _table(name, tables[name], self.octets) for name in ("frames", "messages")
         )
         self._whole = {"frames": self.all_frames, "messages": self.all_messages}
+        self._buffer = bytearray()
         self.chosen: Array | None = None
         self.memo: dict[Hashable, Any] = {}
         # The reader fills these in.
@@ -176,10 +187,10 @@ class Batch:
         return self.rows("frames")
 
     def rows(self, table: str) -> Rows:
-        """One of the tables that `scan.TABLES` describes."""
+        """One of the tables that `TABLES` describes."""
         if table not in self.memo:
             if table not in self._whole:
-                self._whole[table] = _table(table, self.tables[table], self.octets)
+                self._whole[table] = _table(table, self.tables.get(table, b""), self.octets)
             whole = self._whole[table]
             self.memo[table] = whole if self.chosen is None else whole.where(self.chosen[whole.frame])
         return self.memo[table]  # type: ignore[no-any-return]
@@ -214,6 +225,20 @@ class Batch:
         data = self.data
         return objects([data[start:end] for start, end in zip(at.tolist(), (at + size).tolist(), strict=True)])
 
+    @property
+    def buffer(self) -> bytearray:
+        """The bytes in the form that compiled code takes. The copy is made once, for all that is narrowed from it."""
+        if not self._buffer:
+            self._buffer += self.data
+        return self._buffer
+
+    def distinct_spans(self, at: Array, size: Array, tags: Array) -> tuple[Array, Array]:
+        """Return where each distinct pair of bytes and tag first is, and for each span which of those it equals."""
+        if not len(at):
+            return at, at
+        firsts, codes = scan.number_spans(self.buffer, words(np.column_stack((at, size, tags))))
+        return np.frombuffer(firsts, "<i8"), np.frombuffer(codes, "<i8")
+
     def sources(self, row: int) -> list[tuple[int, ...]]:
         """Where a frame's bytes start and end, then those of each datagram or TCP message that it completes."""
         completed = self.rows("completed")
@@ -246,8 +271,9 @@ def merged(columns: Iterable[Column]) -> Column:
     return joined.where(joined.at.argsort(kind="stable"))
 
 
-def _words(values: Array) -> bytearray:
-    return bytearray(np.ascontiguousarray(values, "<i8").data)
+def words(values: Array) -> bytearray:
+    """Return numbers in the form that compiled code takes."""
+    return bytearray(np.ascontiguousarray(values, "<i8").ravel().data)
 
 
 class Coded:
@@ -259,11 +285,15 @@ class Coded:
     @classmethod
     def of(cls, values: Array, text: Callable[[Any], str]) -> "Coded":
         distinct, codes = factorised(values)
-        return cls(codes, list(map(text, distinct)))
+        return cls(codes.copy(), list(map(text, distinct)))
 
     @classmethod
     def all(cls, count: int, text: str) -> "Coded":
         return cls(np.zeros(count, np.int64), [text])
+
+    @classmethod
+    def each(cls, texts: list[str]) -> "Coded":
+        return cls(np.arange(len(texts)), texts)
 
     def __getitem__(self, rows: Array) -> "Coded":
         return Coded(self.codes[rows], self.texts)
@@ -271,7 +301,7 @@ class Coded:
     def __setitem__(self, rows: Any, other: "Coded | list[str] | str") -> None:
         """A list has a text for each row, and a string is for all of them."""
         if not isinstance(other, Coded):
-            other = Coded.all(1, other) if isinstance(other, str) else Coded(np.arange(len(other)), other)
+            other = Coded.all(1, other) if isinstance(other, str) else Coded.each(other)
         self.codes[rows] = other.codes + len(self.texts)
         self.texts = self.texts + other.texts
 
@@ -292,9 +322,14 @@ def cells(
     """A column for `lines`. An array is printed as decimal numbers."""
     codes, texts = (values.codes, values.texts) if isinstance(values, Coded) else (values, [])
     marks = [mark.encode(errors="replace") for mark in (between, around, after)]
-    return scan.Cells(_words(frame), _words(codes), list(map(str.encode, texts)), marks, width, decimals)
+    return scan.Cells(words(frame), words(codes), list(map(str.encode, texts)), marks, width, decimals)
 
 
 def lines(batch: Batch, columns: list[scan.Cells]) -> bytes:
     """In UTF-8: for each of the batch's frames, its cell of each column."""
-    return scan.compose_lines(_words(batch.frames.frame), columns)
+    return scan.compose_lines(words(batch.frames.frame), columns)
+
+
+def text_lines(content: bytes) -> list[str]:
+    """Split what `lines` made. No text from a capture holds a new line, since it is written as an escape."""
+    return content.decode().split("\n")[:-1]

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from .. import scan
 from ..wire import PortMapping
@@ -16,8 +16,17 @@ if TYPE_CHECKING:
     from ..report.records import Finding
 
 #: What a reader can keep track of, each at a cost: who is who, copies and resends, topics in the order in which they
-#: were announced, and fragmented samples. `copies` is the first half of `history` alone.
-EVERYTHING = frozenset(("names", "history", "announcements", "samples"))
+#: were announced, fragmented samples, UDP and TCP conversations, and the findings, which need the names too.
+#: `copies` is the first half of `history` alone.
+EVERYTHING = frozenset(("names", "history", "announcements", "samples", "streams", "findings"))
+
+
+class Announcement(NamedTuple):
+    position: int
+    """How many frames came before it."""
+    number: int
+    topic: str
+    type: str
 
 
 class Context:
@@ -29,11 +38,15 @@ class Context:
         """The time of the first frame."""
         self.digits = 6
         """The number of decimals that the packet list gives a time."""
+        self.time_format = "r"
+        """How the packet list shows times, as tshark's `-t` says it."""
         self.analysis: Analysis | None = None
         self.growing = False
         """The analysis goes along with the reading, instead of having run before it."""
-        self.announced: dict[bytes, tuple[int, str, str]] = {}
-        """For each writer: the count of frames up to its first announcement, its topic and its type."""
+        self.announced: dict[bytes, Announcement] = {}
+        """The first announcement of each writer."""
+        self.preferences: dict[str, bool] = {}
+        """Those of Wireshark's that `-o` has set."""
         self.citations: dict[tuple[str | None, int], list[Finding]] = {}
         """The findings that each frame proves, by its file's `cited_name` and its number."""
         self._system: System | None = None

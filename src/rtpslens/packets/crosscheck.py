@@ -3,8 +3,10 @@
 import asyncio
 import logging
 import shutil
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,9 +15,10 @@ from ..capture import source_of
 from ..errors import InputError
 from .fields import field_types, lookup  # noqa: F401 (it fills the registry)
 from .fields.registry import FIELDS, Field
+from .known_differences import Mismatch, Values, known_cause
 from .reader import Reader
 
-_Values = dict[str, list[Any]]
+_LIKE_PROTOCOLS = ("data", "_ws.expert", "_ws.malformed", "_ws.short")
 
 
 class Difference(NamedTuple):
@@ -29,19 +32,24 @@ def shared_fields() -> list[Field]:
     return [field for field in FIELDS.values() if field.shared and field.form is not field_types.PROTOCOL]
 
 
-def _ours(path: Path, name: str, count: int | None) -> Iterator[_Values]:
+def is_compared(field: Field) -> bool:
+    """PDML has no value for a protocol, and Wireshark counts these four among them."""
+    return field.shared and field.form is not field_types.PROTOCOL and field.name not in _LIKE_PROTOCOLS
+
+
+def _ours(path: Path, name: str, count: int | None) -> Iterator[Values]:
     source = source_of(path)
     source.name = name
-    for batch in Reader([source], needs=("announcements",), count=count).matching(None):
-        frames: list[_Values] = [{} for _ in range(len(batch.frames))]
-        for field in shared_fields():
+    for batch in Reader([source], needs=("announcements", "streams"), count=count).matching(None):
+        frames: list[Values] = [{} for _ in range(len(batch.frames))]
+        for field in (*shared_fields(), FIELDS["rtps.malformed"]):
             column = field.column(batch)
             for row, value in zip(column.frame.tolist(), column.values.tolist(), strict=True):
                 frames[row].setdefault(field.name, []).append(value)
         yield from frames
 
 
-def _theirs(path: Path, count: int | None) -> Iterator[_Values]:
+def _theirs(path: Path, count: int | None) -> Iterator[Values]:
     if not shutil.which("tshark"):
         raise InputError("crosscheck needs tshark: `sudo apt install tshark`, or on macOS `brew install wireshark`")
     try:
@@ -62,7 +70,7 @@ def _theirs(path: Path, count: int | None) -> Iterator[_Values]:
             elif await process.wait():
                 raise TSharkCrashException
 
-    names = {field.name for field in shared_fields()}
+    names = {"frame.section_number", *(field.name for field in shared_fields())}
     with closing(asyncio.new_event_loop()) as loop:
         capture = Capture(
             path.absolute(),
@@ -75,7 +83,7 @@ def _theirs(path: Path, count: int | None) -> Iterator[_Values]:
         try:
             with closing(capture), closing(iter(capture)) as packets:
                 for packet in packets:
-                    values: _Values = {}
+                    values: Values = {}
                     for layer in (packet.frame_info, *packet.layers):
                         for name in layer._all_fields.keys() & names:
                             values.setdefault(name, []).extend(f.show for f in layer._all_fields[name].all_fields)
@@ -85,9 +93,9 @@ def _theirs(path: Path, count: int | None) -> Iterator[_Values]:
 
 
 def _same(field: Field, value: Any, text: str | None) -> bool:
-    """Releases of Wireshark print some values differently."""
+    """Releases of Wireshark print some values differently, and a note has no value."""
     try:
-        return field.form.text(value) == text or field.form.parse(text or "") == value
+        return field.form is field_types.NOTE or field.form.text(value) == text or field.form.parse(text or "") == value
     except ValueError:
         return False
 
@@ -98,24 +106,36 @@ class Comparison:
     def __init__(self, path: Path, name: str, count: int | None = None) -> None:
         self._path, self._name, self._count = path, name, count
         self.frames = self.values = 0
-        self.over_tcp = 0
-        """Frames with RTPS over TCP, of which only the lower layers can be compared."""
+        self._lacks_times = False
+        self.explained: Counter[str] = Counter()
+        """For each known cause of a difference, the number of frames."""
 
     def __iter__(self) -> Iterator[Difference]:
         with closing(_theirs(self._path, self._count)) as wireshark:  # type: ignore[type-var]
-            packets = (values for values in wireshark if "frame.cap_len" in values)
-            for ours, theirs in zip_longest(_ours(self._path, self._name, self._count), packets, fillvalue=_Values()):
+            packets = (values for values in wireshark if "frame.encap_type" in values)  # other blocks are numbered too
+            for ours, theirs in zip_longest(_ours(self._path, self._name, self._count), packets, fillvalue=Values()):
                 self.frames += 1
-                yield from self._compared(ours, theirs)
+                yield from self.compared(ours, theirs)
 
-    def _compared(self, ours: _Values, theirs: _Values) -> Iterator[Difference]:
-        number = int((ours or theirs)["frame.number"][0])
-        names = [name for name in FIELDS if name in ours or name in theirs] if ours and theirs else ["frame.number"]
-        if "tcp.srcport" in ours and "rtps.magic" in ours and "rtps.magic" not in theirs:
-            self.over_tcp += 1
-            names = [name for name in names if not name.startswith("rtps.")]
-        for name in names:
+    def compared(self, ours: Values, theirs: Values) -> Iterator[Difference]:
+        number, causes = int((ours or theirs)["frame.number"][0]), set()
+        self._lacks_times |= "frame.time" not in theirs
+        for name in (
+            [name for name in FIELDS if name in ours or name in theirs] if ours and theirs else ["frame.number"]
+        ):
             field, values, texts = FIELDS[name], ours.get(name, []), theirs.get(name, [])
+            if not is_compared(field):
+                continue
             self.values += len(values)
-            if len(values) != len(texts) or not all(map(_same, [field] * len(values), values, texts)):
+            starts_alike = all(map(partial(_same, field), values, texts))
+            if len(values) == len(texts) and starts_alike:
+                continue
+            if (
+                ours
+                and theirs
+                and (cause := known_cause(Mismatch(name, ours, theirs, starts_alike, self._lacks_times)))
+            ):
+                causes.add(cause)
+            else:
                 yield Difference(number, name, ",".join(map(field.form.text, values)), ",".join(map(str, texts)))
+        self.explained.update(causes)

@@ -14,10 +14,12 @@ from ..capture import Source, Timeline
 from ..capture.sources import Stream
 from ..capture.timeline import Progress
 from ..capture.unwrap import Unwrapper
+from ..common.time_span import TimeSpan
 from ..wire import PortMapping
 from .batch import Batch
 from .context import EVERYTHING, Context
 from .fields.names import note_announcements
+from .fields.streams import StreamTracker
 
 if TYPE_CHECKING:
     from ..api import Analysis
@@ -25,10 +27,13 @@ if TYPE_CHECKING:
 BATCH_BYTES = 2 << 20
 _GATHERING_SECONDS = 0.05
 _NO_LIMIT = 1 << 62
+_USUAL_FRAME_BYTES = 500
 #: With a `count`, names come from this many frames more, so that a huge file is not read to its end for them.
 LOOK_AHEAD = 20_000
 #: A frame as a finding cites it: its file's name if there are several, and its number.
 Place = tuple[str | None, int]
+#: Narrows a batch, as a `Filter` does.
+Choice = Callable[[Batch], Batch]
 
 
 class _Spooled(Source):
@@ -58,7 +63,7 @@ class Reader:
 
     Files are analysed first if names are needed, unless `analysis` already holds them. A stream, or with `gradual`
     a file too, is analysed along the way: batches come at once, and names as the reading finds them. With
-    `analyzes_first`, a stream is kept in a temporary file and read twice, and the analysis ends where the batches do.
+    `analyzes_first`, a stream is kept in a temporary file and read twice, and the analysis covers just the frames read.
 
     A stream's frames are handed on as soon as they come, unless `has_more` says that others are already waiting.
     `span` is the first and last second that `matching` lets through, counted from the first frame.
@@ -84,6 +89,7 @@ class Reader:
         self._is_pipe = len(sources) == 1 and sources[0].size is None
         self._is_stream = gradual or (self._is_pipe and not analyzes_first)
         self._passes_done = self._first_time = 0
+        self._has_names = False
         self.timeline: Timeline | None = None
         self.context = Context([source.name for source in sources], mapping or PortMapping(), msg_paths)
         self.context.analysis = analysis
@@ -102,12 +108,27 @@ class Reader:
 
         if self.context.analysis is None:
             spooled = _Spooled(self.sources[0]) if self._is_pipe and "names" in self.needs else None
+            span = TimeSpan(*self.span) if self.span and self._analyzes_first else None
             sources = [spooled] if spooled else self.sources
-            analysis = Analysis(sources, self.context.mapping, self._show_progress, evicts=False)
+            analysis = Analysis(sources, self.context.mapping, self._show_progress, evicts=False, span=span)
             look_ahead = 0 if self._analyzes_first else LOOK_AHEAD
             self.context.analysis = analysis.run(self._count and self._count + look_ahead)
             self.sources, self._passes_done = [spooled.copy()] if spooled else analysis.timeline.sources, 1
         return self.context.analysis
+
+    def learn_names(self) -> None:
+        """Run the first pass now, if the needs call for one."""
+        if "names" in self.needs and not self._has_names:
+            analysis, self._has_names = self.analysis, True
+            self.context.system()
+            if "findings" in self.needs and not self.context.citations:
+                self.context.cite(analysis.report().findings)
+
+    @property
+    def expected_bytes(self) -> int:
+        """About how much will be read from files. It is 0 if any source is a stream."""
+        sizes = [source.size for source in self.sources]
+        return 0 if None in sizes else min(sum(filter(None, sizes)), (self._count or _NO_LIMIT) * _USUAL_FRAME_BYTES)
 
     def __iter__(self) -> Iterator[Batch]:
         companion = None
@@ -118,7 +139,8 @@ class Reader:
             self.timeline, companion, self.context.growing = analysis.timeline, analysis.scanner, True
             companion.begin(self.timeline.records)
         else:
-            self.timeline = self._second_pass(self.analysis if "names" in self.needs else self.context.analysis)
+            self.learn_names()
+            self.timeline = self._second_pass(self.context.analysis)
         try:
             records = self.context.records = self.timeline.records
             yield from self._batches(records, self.timeline.unwrap, self.needs, partial(self._gather, companion))
@@ -161,7 +183,9 @@ class Reader:
     ) -> Iterator[Batch]:
         context, skipped = self.context, sum(capture.packets for capture in records)
         collector = scan.Collector("history" in needs, "copies" in needs, "samples" in needs)
+        collector.reassembles = context.preferences.get("ip.defragment", True)
         scanner = scan.Scanner(collector, unwrap)
+        streams = StreamTracker() if "streams" in needs else None
         scanner.begin(sorted(records, key=lambda capture: capture.begins))
         bytes(8 * BATCH_BYTES)  # having freed this, glibc keeps a batch's memory for the next, which spares page faults
         more, before = True, 0
@@ -181,6 +205,8 @@ class Reader:
             batch.first, batch.before, batch.shown_before, before = first, before, before, int(times[-1])
             if "announcements" in needs:
                 note_announcements(batch)
+            if streams:
+                streams.feed(batch)
             batch.assembled = collector.samples.take_assembled()
             yield batch
 
@@ -191,7 +217,7 @@ class Reader:
         seconds = (batch.all_frames.time - self._first_time) / 1e9
         return batch.only((seconds >= start) & (seconds <= end))
 
-    def matching(self, choose: Callable[[Batch], Batch] | None) -> Iterator[Batch]:
+    def matching(self, choose: Choice | None) -> Iterator[Batch]:
         """Yield the batches, each narrowed to the span and by a `Filter`. Some may be empty."""
         shown = None
         for whole in map(self._in_span, self):

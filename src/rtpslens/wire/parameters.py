@@ -1,11 +1,27 @@
 """Parameter lists (RTPS 2.5, section 9.4.2.11), and the schema of each parameter's value."""
 
+import os
 from collections.abc import Callable, Iterable
 from enum import IntEnum
 from functools import cache, lru_cache
-from typing import Any
+from io import BytesIO
+from typing import Any, NamedTuple
 
-from construct import Bytes, Construct, ConstructError, Flag, Int8ub, Int16ub, Int32ub, PrefixedArray, Sequence, Struct
+from construct import (
+    Bytes,
+    Construct,
+    ConstructError,
+    Default,
+    Flag,
+    Int16ub,
+    Int32ub,
+    Optional,
+    PrefixedArray,
+    Sequence,
+    Struct,
+    Subconstruct,
+    stream_read,
+)
 from msgspec import Struct as Record
 
 from . import vendors
@@ -14,6 +30,7 @@ from .primitives import Guid, Order, Packed, Types, types
 #: What starts every serialized payload (section 10.2). The low bit of `kind` is the payload's byte order.
 Encapsulation = Struct("kind" / Int16ub, "options" / Int16ub)
 PL_CDR_BE, PL_CDR_LE = 2, 3
+_MEMBER_ID_BITS, _EXTENDED, _LIST_END = 0x3FFF, 0x3F01, 0x3F02
 
 
 class Pid(IntEnum):
@@ -148,6 +165,48 @@ class ParameterList(Construct):  # type: ignore[misc]
         return obj
 
 
+class MemberHeader(NamedTuple):
+    id: int | None
+    """None for the end of the list."""
+    start: int
+    size: int
+
+
+def member_header(data: bytes, at: int, order: Order) -> MemberHeader:
+    """Read the header of a member of a mutable struct in XCDR1 (XTypes 1.3, section 7.4.1.2)."""
+    member_id, size = parameter_header(order).parse(data[at : at + 4])
+    if member_id & _MEMBER_ID_BITS == _EXTENDED:
+        member_id, size = Packed(f"{order}LL").parse(data[at + 4 : at + 12])
+        return MemberHeader(member_id, at + 12, size)
+    return MemberHeader(None if member_id & _MEMBER_ID_BITS == _LIST_END else member_id, at + 4, size)
+
+
+class Member(Subconstruct):  # type: ignore[misc]
+    """A member of a mutable struct in XCDR1, whatever its id. Alignment starts again within it. It is only read."""
+
+    def __init__(self, order: Order, subcon: Construct) -> None:
+        super().__init__(subcon)
+        self.order: Order = order
+
+    def content(self, stream: Any) -> bytes:
+        at = stream.seek(-stream.tell() % 4, os.SEEK_CUR)
+        header = member_header(stream.read(12), 0, self.order)
+        stream.seek(at + header.start)
+        return stream_read(stream, header.size, "")  # type: ignore[no-any-return]
+
+    def _parse(self, stream: Any, context: object, path: str) -> Any:
+        return self.subcon._parsereport(BytesIO(self.content(stream)), context, path)
+
+
+def _type_consistency(t: Types) -> Struct:
+    """Before XTypes 1.2, the kind is all there is."""
+    names = (
+        "ignore_sequence_bounds ignore_string_bounds ignore_member_names prevent_type_widening force_type_validation"
+    )
+    options = [name / Default(Optional(Flag), None) for name in (*names.split(), "ignore_enum_literal_names")]
+    return Struct("kind" / t.u16, *options)
+
+
 _Factory = Callable[[Types], Construct]
 _GROUPS: list[tuple[_Factory, str]] = [
     (lambda t: t.duration, "PARTICIPANT_LEASE_DURATION TIME_BASED_FILTER DEADLINE LATENCY_BUDGET LIFESPAN PERSISTENCE"),
@@ -179,7 +238,7 @@ _GROUPS: list[tuple[_Factory, str]] = [
     ),
     (lambda t: PrefixedArray(t.length, Sequence(t.string, t.string)), "PROPERTY_LIST DATA_TAGS"),
     (lambda t: PrefixedArray(t.u32, t.u16), "DATA_REPRESENTATION"),
-    (lambda t: Struct("kind" / t.u16), "TYPE_CONSISTENCY"),
+    (_type_consistency, "TYPE_CONSISTENCY"),
     (lambda t: Struct("guid" / Guid, "sn" / t.sequence_number), "ORIGINAL_WRITER_INFO RELATED_SAMPLE_IDENTITY"),
     (
         lambda t: Struct("class_id" / t.string, "properties" / PrefixedArray(t.length, Sequence(t.string, t.string))),
@@ -208,35 +267,10 @@ def _limits(t: Types) -> list[Construct]:
     return ["max_samples" / t.i32, "max_instances" / t.i32, "max_samples_per_instance" / t.i32]
 
 
-_VERSION: tuple[str, _Factory] = ("PRODUCT_VERSION", lambda t: Int8ub[4])
-_NO_ACKS: tuple[str, _Factory] = ("DISABLE_POSITIVE_ACKS", lambda t: Flag)
-_ADLINK: dict[int, tuple[str, _Factory]] = {
-    0x8007: (
-        "VERSION_INFO",
-        lambda t: Struct("version" / t.u32, "flags" / t.u32, "unused" / Bytes(12), "text" / t.string),
-    ),
-}
-#: Ids from 0x8000 mean something else to each vendor.
-_BY_VENDOR: dict[bytes, dict[int, tuple[str, _Factory]]] = {
-    vendors.FAST_DDS: {
-        0x8000: _VERSION,
-        0x8002: ("PERSISTENCE_GUID", lambda t: Guid),
-        0x8003: ("MACHINE_ID", lambda t: t.string),
-        0x8005: _NO_ACKS,
-        0x8006: ("DATA_SHARING", lambda t: PrefixedArray(t.u32, Bytes(8))),
-        0x8007: ("NETWORK_CONFIGURATION", lambda t: t.u32),
-        0x800F: ("RELATED_SAMPLE_IDENTITY", _STANDARD[Pid.RELATED_SAMPLE_IDENTITY][1]),
-    },
-    vendors.CYCLONE: {**_ADLINK, 0x8019: ("RECEIVE_BUFFER_SIZE", lambda t: t.u32)},
-    vendors.OPENSPLICE: _ADLINK,
-    vendors.CONNEXT: {0x8000: _VERSION, 0x8005: _NO_ACKS},
-}
-
-
 @lru_cache(maxsize=1024)
 def parameter_schema(pid: int, order: Order, vendor: bytes) -> tuple[str, Construct] | None:
     """A parameter's name and the schema of its value; None where the value is kept as bytes."""
-    known = _STANDARD.get(pid) or _BY_VENDOR.get(vendor, {}).get(pid)
+    known = _STANDARD.get(pid) or vendors.of(vendor).parameters.get(pid)
     return (known[0], known[1](types(order))) if known else None
 
 

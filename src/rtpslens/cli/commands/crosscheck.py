@@ -7,6 +7,7 @@ import click
 
 from ...capture import source_of
 from ...common.terminal import printable
+from ...common.wording import counted
 from ..output import written
 
 #: Differences that are shown for each field. The others are counted.
@@ -14,14 +15,14 @@ SHOWN = 3
 
 
 def _short(text: str) -> str:
-    return printable(text[:60]) + "…" * (len(text) > 60) or "nothing"
+    return f"{printable(text[:60])}…" if len(text) > 60 else printable(text) or "nothing"
 
 
 @click.command()
 @click.argument("capture", type=click.Path(readable=False, allow_dash=True))
 @click.option("-c", "--count", metavar="COUNT", type=click.IntRange(1), help="Stop after this many frames.")
 def command(capture: str, count: int | None) -> None:
-    """Compare our dissection with Wireshark's, field by field. Exits with 1 if they differ.
+    """Compare our dissection with Wireshark's, field by field. Exits with 1 on a difference with no known cause.
 
     It needs tshark, and pyshark, which reads a few hundred frames a second.
 
@@ -50,9 +51,7 @@ def command(capture: str, count: int | None) -> None:
                 print(f"{field} differs in {frames - SHOWN} more frames", file=file)
         verdict = f"{differing.total()} differences" if differing else "no difference"
         print(f"{comparison.frames} frames, {comparison.values} values: {verdict}", file=file)
-        if comparison.over_tcp:
-            print(
-                f"Wireshark sees no RTPS in {comparison.over_tcp} TCP frames, so it was not compared there", file=file
-            )
+        for cause, frames in comparison.explained.most_common():
+            print(f"Known, in {counted(frames, 'frame')}: {printable(cause)}", file=file)
     if differing:
         raise click.exceptions.Exit(1)

@@ -1,4 +1,5 @@
 import os
+import re
 import select
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -20,19 +21,47 @@ from ..output import note, written
 from ..traffic import Traffic, traffic_options
 
 if TYPE_CHECKING:
-    from ...packets import Batch, Filter, Reader
+    from ...packets import Batch, Filter, PcapngWriter, Reader
+    from ...packets.printing import Output
+    from ...packets.reader import Choice
+    from ...packets.statistics import Table
 
-    Choice = Callable[[Batch], Batch]
+
+_FORMS = ("text", "fields", "json", "ek", "pdml")
+_TIME_FORMATS = ("r", "d", "dd", "e", "a", "ad", "adoy", "u", "ud", "udoy")
 
 
 def _as_tshark(command: options.Command) -> options.Command:
-    """`-r` names a capture, and `-w` works on files too."""
+    """Take tshark's ways to name the input. `-w` works on files too, so it is not passed on as a sniffing option."""
 
-    @click.option("-r", "--read-file", metavar="CAPTURE", multiple=True, help="A capture, as tshark takes it.")
-    @click.option("-n", "-l", "-2", "--no-duplicate-keys", "ignored", is_flag=True, hidden=True, expose_value=False)
+    @click.option(
+        "-r", "--read-file", metavar="CAPTURE", multiple=True, help="A capture; the list is then tshark's own."
+    )
+    @click.option("-a", "--autostop", metavar="duration:N", multiple=True, help="Also packets:N. As --duration and -c.")
+    @click.option(
+        "-n", "-l", "-2", "-p", "-Q", "--no-duplicate-keys", "ignored", is_flag=True, hidden=True, expose_value=False
+    )
+    @click.option(
+        "-B",
+        "-s",
+        "--enable-protocol",
+        "--enable-heuristic",
+        "ignored_values",
+        multiple=True,
+        hidden=True,
+        expose_value=False,
+    )
     @wraps(command)
-    def as_tshark(read_file: tuple[str, ...], captures: tuple[str, ...], write: Path | None, **others: Any) -> None:
-        command(captures=read_file + captures, write=None, save=write, **others)
+    def as_tshark(read_file: tuple[str, ...], autostop: tuple[str, ...], **given: Any) -> None:
+        captures = given["captures"]
+        if read_file and captures and not given["display_filter"] and not any(Path(name).exists() for name in captures):
+            given["display_filter"], captures = " ".join(captures), ()  # tshark takes a filter after its options
+        for condition in autostop:
+            if not (match := re.fullmatch(r"duration:(\d+\.?\d*)|packets:([1-9]\d*)", condition)):
+                raise InputError(f"-a {condition} is not supported; duration:SECONDS and packets:COUNT are")
+            given |= {"duration": float(match[1])} if match[1] else {"count": int(match[2])}
+        given |= {"captures": read_file + captures, "save": given["write"], "write": None}
+        command(as_wireshark=bool(read_file), **given)
 
     return as_tshark
 
@@ -56,16 +85,24 @@ def filter_of(text: str, participants: tuple[str, ...] = ()) -> "Filter | None":
     return Filter(f"({participant_filter(participants)}) && ({text})" if given else participant_filter(participants))
 
 
-def _with_selection(choose: "Choice | None", selection: Selection, reader: "Reader") -> "Choice":
+def _choice(
+    reader: "Reader", selection: Selection, tables: Sequence["Table"], given: "Filter | None"
+) -> "Choice | None":
+    """As in tshark, the tables count every frame, whatever the display filter says."""
+    if not selection and not tables:
+        return given
     from ...packets.filter.selected import Selected
 
     selected = Selected(selection, reader.context)
 
-    def choose_selected(batch: "Batch") -> "Batch":
-        batch = batch.only(selected.frames(batch))
-        return choose(batch) if choose else batch
+    def choose(batch: "Batch") -> "Batch":
+        if selection:
+            batch = batch.only(selected.frames(batch))
+        for table in tables:
+            table.add(batch)
+        return given(batch) if given else batch
 
-    return choose_selected
+    return choose
 
 
 def _input_is_waiting() -> bool:
@@ -134,21 +171,67 @@ def _to_standard_output(data: bytes) -> None:
     sys.stdout.buffer.flush()
 
 
+def _tables(requests: Sequence[str]) -> list["Table"]:
+    if not requests:
+        return []
+    from ...packets.statistics import table_for
+
+    return list(map(table_for, requests))
+
+
+def _writer(reader: "Reader", write: Callable[[bytes], None]) -> "PcapngWriter":
+    from ...packets import PcapngWriter
+
+    return PcapngWriter(reader, write)
+
+
+def _pass_through(
+    reader: "Reader", choose: "Choice | None", writer: "PcapngWriter | None", output: "Output | None"
+) -> int:
+    """Save and print the frames that match, and return their count. What was saved is whole even after Ctrl-C."""
+    shown = 0
+    try:
+        for batch in reader.matching(choose):
+            shown += len(batch.frames)
+            if writer:
+                writer.add(batch)
+            if output:
+                output.add(batch)
+    except BaseException:
+        if writer and reader.context.began:
+            with suppress(BrokenPipeError):
+                writer.close()
+        raise
+    if writer:
+        writer.close()
+    return shown
+
+
 @click.command()
-@click.option("-Y", "--display-filter", metavar="FILTER", default="", help="Show only the frames that match.")
+@click.option("-Y", "-R", "--display-filter", metavar="FILTER", default="", help="Show only the frames that match.")
 @click.option("--topic", metavar="NAME", multiple=True, help="Only this topic or service, with its messages.")
 @click.option("--node", metavar="NAME", multiple=True, help="Only what this ROS 2 node sends or is sent.")
 @click.option("--participant", metavar="NAME", multiple=True, help="Likewise, by a participant's name or GUID prefix.")
 @click.option("-V", "verbose", is_flag=True, help="Show each frame's whole tree.")
-@click.option("-x", "dump", is_flag=True, help="Show each frame's bytes.")
 @click.option(
-    "-T", "form", type=click.Choice(["text", "fields", "json"]), default="text", help="The form of the output."
+    "-O", "-J", "-j", "protocols", metavar="PROTOCOLS", help="Show the tree of only these layers, such as rtps."
 )
+@click.option("-x", "dump", is_flag=True, help="Show each frame's bytes.")
+@click.option("-T", "form", type=click.Choice(_FORMS), default="text", help="The form of the output.")
 @click.option("-e", "names", metavar="FIELD", multiple=True, help="A field to print with -T. Repeatable.")
 @click.option(
     "-E", "settings", metavar="K=V", multiple=True, help="header=y, separator=, quote=d, occurrence=f, aggregator=/s"
 )
-@click.option("-P", "--print", "prints", is_flag=True, help="Print the frames even with -w.")
+@click.option("-t", "time_format", type=click.Choice(_TIME_FORMATS), default="r", help="How the list shows times.")
+@click.option(
+    "-z", "statistics", metavar="TABLE", multiple=True, help="io,stat,1  conv,udp  endpoints,ip  expert  io,phs"
+)
+@click.option("-q", "quiet", is_flag=True, help="Do not list the frames, as with -z.")
+@click.option("-o", "settings_of_wireshark", metavar="NAME:VALUE", multiple=True, help="A preference of Wireshark's.")
+@click.option("-d", "decode_as", metavar="RULE", multiple=True, hidden=True)
+@click.option("--disable-protocol", "--disable-heuristic", "disabled", multiple=True, hidden=True)
+@click.option("-F", type=click.Choice(["pcapng"]), hidden=True, expose_value=False)
+@click.option("-P", "--print", "prints", is_flag=True, help="Print the frames even with -w, or the list even with -V.")
 @options.msg_path
 @_as_tshark
 @traffic_options
@@ -159,6 +242,12 @@ def command(
     topic: tuple[str, ...],
     node: tuple[str, ...],
     participant: tuple[str, ...],
+    time_format: str,
+    statistics: tuple[str, ...],
+    quiet: bool,
+    settings_of_wireshark: tuple[str, ...],
+    decode_as: tuple[str, ...],
+    disabled: tuple[str, ...],
     prints: bool,
     msg_path: tuple[Path, ...],
     **choices: Any,
@@ -170,50 +259,51 @@ def command(
       rtpslens packets robot.pcap --topic /chatter
       rtpslens packets robot.pcap -Y 'frame.number == 58' -V
       rtpslens packets -r robot.pcap -Y 'rtps.resend == 1' -T fields -e frame.number -e rtps.host -e rtps.topic
+      rtpslens packets -r robot.pcap -q -z io,stat,1,rtps -z expert
       rtpslens packets robot.pcap --node /planner -w planner.pcapng
       rtpslens packets -i eth0 -Y 'rtps.sm.id == ACKNACK && rtps.missing'
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or loading NumPy starts a thread for each core
-    from ...packets.output.printers import printer_for
+    from ...packets import preferences, printing
+    from ...packets.output.printers import Request, printer_for
 
     traffic.inputs.plus(*msg_path).protect(save, is_capture=True)
-    printer = printer_for(**choices, with_messages=bool(topic))
-    prints = prints or not save or choices["verbose"] or choices["dump"] or choices["form"] != "text"
-    if str(save) == "-" and (prints or sys.stdout.isatty()):
+    preferences.check_decode_as(decode_as)
+    preferences.check_disabled(disabled)
+    preferred, selection = preferences.preferences_from(settings_of_wireshark), Selection(topic, node)
+    choices["as_wireshark"] &= not (selection or participant)
+    request = Request(**choices, with_list=prints, with_messages=bool(topic), file=" ".join(traffic.captures))
+    printer, given, tables = printer_for(request), filter_of(display_filter, participant), _tables(statistics)
+    is_detailed = request.verbose or request.dump or request.protocols or request.form != "text"
+    prints = bool(prints or is_detailed or not (save or quiet))
+    if str(save) == "-" and (prints or tables or sys.stdout.isatty()):
         raise InputError("-w - takes standard output, which must be a pipe or a file, so nothing can be printed")
-    given = filter_of(display_filter, participant)
-    choose: Choice | None = given
-    with ExitStack() as stack:
-        file, writer = cast("TextIO", stack.enter_context(written(None))).buffer, None
-        write = stack.enter_context(_saved(save)) if save and str(save) != "-" else _to_standard_output
-        needs = (printer.needs if prints else frozenset()) | (given.needs if given else frozenset())
-        reader = open_reader(traffic, stack, msg_path, needs=needs | {"names"} if topic or node else needs)
-        if topic or node:
-            choose = _with_selection(choose, Selection(topic, node), reader)
-        if save:
-            from ...packets import PcapngWriter
 
-            writer = PcapngWriter(reader, write)
-        shown = 0
-        try:
-            for batch in reader.matching(choose):
-                shown += len(batch.frames)
-                if writer:
-                    writer.add(batch)
-                if prints:
-                    file.writelines(printer.texts(batch))
-                    file.flush()
-        except (KeyboardInterrupt, BrokenPipeError):
-            if writer and str(save) != "-":
-                writer.close()
-            raise
-        if writer:
-            writer.close()
-        file.write(printer.ending() if prints else b"")
+    asked = {need for each in (given, *tables) if each for need in each.needs}
+    asked.update(printer.needs if prints and request.names else ())
+    needs = asked | {*(printer.needs if prints else ()), *(["names"] if selection else ())}
+    needs.update(["displayed"] if time_format == "dd" else ())
+    needs.update(["samples"] if preferred.get("rtps.enable_rtps_reassembly") else ())
+    with ExitStack() as stack:
+        file = cast("TextIO", stack.enter_context(written(None))).buffer
+        write = stack.enter_context(_saved(save)) if save and str(save) != "-" else _to_standard_output
+        # Findings are known only once all has been read, so a stream that is asked for them is printed at its end.
+        reader = open_reader(traffic, stack, msg_path, needs=needs, analyzes_first="findings" in asked)
+        reader.context.preferences, reader.context.time_format = preferred, time_format
+        reader.batch_bytes = min(reader.batch_bytes, printer.batch_bytes or reader.batch_bytes)
+        choose, output = _choice(reader, selection, tables, given), printing.Output(printer, file) if prints else None
+        if output and not save and not tables and printing.can_share(reader, file, is_filtered=bool(choose)):
+            printing.print_shared(reader, choose, output)
+            shown = output.shown
+        else:
+            shown = _pass_through(reader, choose, _writer(reader, write) if save else None, output)
+        if output:
+            output.close()
+        file.writelines(table.text(reader.context).encode() for table in reversed(tables))
         file.flush()
         for problem in reader.problems():
             note(f"rtpslens: {problem}")
-        if not shown and (topic or node or participant) and reader.context.analysis:
+        if not shown and (selection or participant) and reader.context.analysis:
             from ...report.narrow import unknown_names
 
             for unknown in unknown_names(reader.context.analysis.report(), topic, node + participant):

@@ -1,13 +1,18 @@
 """What DATA and DATA_FRAG carry, as bytes."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
-from ...wire import Kind, submessages
+from ...wire import Kind, extensions, submessages
 from ..batch import HAS_BYTES, HAS_FIELDS, IS_RESEND, Array, Batch, Column, Rows, column_of, remembered, repeated
 from . import labels
-from .field_types import BOOLEAN, BYTES, hexadecimal
+from .field_types import BOOLEAN, BYTES, NUMBER, PROTOCOL, hexadecimal
 from .framing import DATA_KINDS, at_of
-from .registry import Finder, define, nameless, number
+from .registry import Finder, RowsOf, define, nameless, number, span
+
+_COMPRESSION_BITS = 0x1C
 
 
 def data_number(batch: Batch, rows: Rows, name: str, size: int) -> Array:
@@ -24,6 +29,11 @@ def data_parts(batch: Batch) -> Rows:
 
 def is_built_in(writers: Array) -> Array:
     return writers & 0xC0 == 0xC0  # type: ignore[no-any-return]
+
+
+def has_known_layout(writers: Array) -> Array:
+    """Whether these writers' payloads are laid out by RTPS or by the vendor, and not by the application."""
+    return is_built_in(writers) | np.isin(writers, extensions.CONNEXT_WRITERS)
 
 
 @remembered
@@ -66,25 +76,80 @@ def payloads(batch: Batch) -> Rows:
     return rows.sorted_by(rows.start) if is_first.any() else rows
 
 
+@remembered
 def _whole_payloads(batch: Batch) -> Rows:
     return payloads(batch).where(payloads(batch).state & HAS_BYTES > 0)
 
 
-def _serialized(least: int, most: int) -> Finder:
-    """Wireshark names an application's data by its kind of encapsulation."""
+def _is_compressed(batch: Batch, rows: Rows) -> Array:
+    """Connext names its method of compression in three bits of the encapsulation's options."""
+    return batch.octets[rows.start + 3] & _COMPRESSION_BITS > 0  # type: ignore[no-any-return]
+
+
+def compressed_payloads(batch: Batch) -> Rows:
+    rows = _whole_payloads(batch)
+    return rows.where(_is_compressed(batch, rows) & ~has_known_layout(rows.writer))
+
+
+def application_payloads(batch: Batch, least: int, most: int) -> Rows:
+    """Return those that are not compressed, and whose kind of encapsulation is within these."""
+    rows = _whole_payloads(batch)
+    kinds = batch.numbers(rows.start, 2)
+    is_plain = ~has_known_layout(rows.writer) & ~_is_compressed(batch, rows) & (rows.start + 4 < rows.end)
+    return rows.where(is_plain & (least <= kinds) & (kinds <= most))
+
+
+def _serialized(least: int, most: int, *kinds: int) -> Finder:
+    """Wireshark names an application's data by its kind of encapsulation, and of submessage."""
 
     def find(batch: Batch) -> Column:
-        rows = _whole_payloads(batch)
-        kinds = batch.numbers(rows.start, 2)
-        rows = rows.where(~is_built_in(rows.writer) & (least <= kinds) & (kinds <= most) & (rows.start + 4 < rows.end))
+        rows = application_payloads(batch, least, most)
+        if kinds:
+            rows = rows.where(np.isin(rows.kind, kinds))
         return column_of(rows.frame, rows.start + 4, rows.end - rows.start - 4)
+
+    return find
+
+
+@remembered
+def _encapsulated(batch: Batch) -> Rows:
+    """Wireshark has other names for the header of Connext's built-in messages."""
+    rows = _whole_payloads(batch)
+    return rows.where(~np.isin(rows.writer, extensions.CONNEXT_MESSAGE_WRITERS))
+
+
+def _with_options(are_set: bool) -> RowsOf:
+    """Wireshark takes options that are not 0 apart, but in a liveliness message or a handshake."""
+
+    def rows_of(batch: Batch) -> Rows:
+        rows = _encapsulated(batch)
+        is_message = np.isin(rows.writer, [writer for writer in extensions.MESSAGES if writer >> 24 == 0])
+        return rows.where(((batch.numbers(rows.start + 2, 2) > 0) & ~is_message) == are_set)
+
+    return remembered(rows_of)
+
+
+@remembered
+def completed_samples(batch: Batch) -> Rows:
+    """Return the samples that a DATA_FRAG completes, if `-o rtps.enable_rtps_reassembly` asks for them."""
+    rows = batch.rows("samples")
+    is_completed = (rows.assembled >= 0) & (batch.octets[rows.submessage] == Kind.DATA_FRAG)
+    return rows.where(is_completed & batch.context.preferences.get("rtps.enable_rtps_reassembly", False))
+
+
+def _reassembled(part: Callable[[bytes], Any], dtype: type = object) -> Finder:
+    def find(batch: Batch) -> Column:
+        rows = completed_samples(batch)
+        payloads = (batch.assembled[index] for index in rows.assembled.tolist())
+        return column_of(rows.frame, rows.end - 1, 0, np.fromiter((part(payload) for payload, _ in payloads), dtype))
 
     return find
 
 
 def _later_fragments(batch: Batch) -> Column:
     rows, index, at, end, is_first = _fragments(batch)
-    return column_of(rows.frame[index], at, end - at).where(~is_first & (end > at))
+    is_completing = np.isin(rows.start, completed_samples(batch).submessage)[index]
+    return column_of(rows.frame[index], at, end - at).where(~is_first & ~is_completing & (end > at))
 
 
 def _cut_short(batch: Batch) -> Column:
@@ -99,19 +164,28 @@ def _resends(batch: Batch) -> Column:
     return column_of(rows.frame, at, 0, (rows.state & IS_RESEND) // IS_RESEND)
 
 
-define("rtps.param.serialize.encap_kind", hexadecimal(4), "encapsulation kind", names=labels.ENCAPSULATIONS).place(
-    2, number(_whole_payloads, 0, 2)
+nameless("serializedData", PROTOCOL).place(2, span(_whole_payloads))
+ENCAPSULATION = define(
+    "rtps.param.serialize.encap_kind", hexadecimal(4), "encapsulation kind", names=labels.ENCAPSULATIONS
 )
-define("rtps.param.serialize.encap_len", hexadecimal(4), "encapsulation options").place(
-    2, number(_whole_payloads, 2, 2)
-)
+ENCAPSULATION.place(3, number(_encapsulated, 0, 2))
+OPTIONS = define("rtps.param.serialize.encap_len", hexadecimal(4), "encapsulation options", about="If they are 0")
+OPTIONS.place(3, number(_with_options(False), 2, 2))
+_set_options = _with_options(True)
+COMPRESSION = define("rtps.param.compression_class_id", NUMBER, "Compression class Id", names=labels.COMPRESSIONS)
+COMPRESSION.place(3, number(_set_options, 3, 1, mask=_COMPRESSION_BITS))
+PADDING = define("rtps.padding_bytes", NUMBER, "Padding bytes").place(3, number(_set_options, 3, 1, mask=0x03))
 SERIALIZED = define(
     "rtps.issueData", BYTES, "serializedData", about="Plain CDR, or one fragment; see also `rtps.sample`"
 )
-SERIALIZED.place(2, _serialized(0, 1)).place(2, _later_fragments)
-nameless("serializedData", BYTES).place(2, _serialized(2, 3))
+SERIALIZED.place(3, _serialized(0, 1)).place(3, _serialized(2, 3, Kind.DATA_FRAG)).place(2, _later_fragments)
+SERIALIZED.place(2, _reassembled(lambda payload: payload[4:]))
+_ON_REQUEST = "Of a fragmented sample, with `-o rtps.enable_rtps_reassembly:TRUE`"
+define("rtps.reassembled.data", BYTES, "Reassembled RTPS data", about=_ON_REQUEST).place(None, _reassembled(bytes))
+define("rtps.reassembled.length", NUMBER, "Reassembled length", about=_ON_REQUEST).place(2, _reassembled(len, np.int64))
+nameless("serializedData", BYTES).place(3, _serialized(2, 3, Kind.DATA))
 OTHER_DATA = define("rtps.data.serialize_data", BYTES, "serializedData", about="XCDR2, or what is encrypted")
-OTHER_DATA.place(2, _serialized(4, 0xFFFF))
+OTHER_DATA.place(3, _serialized(4, 0xFFFF))
 nameless("Payload, cut short", BYTES).place(2, _cut_short)
 define(
     "rtps.resend",

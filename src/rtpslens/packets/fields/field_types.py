@@ -20,6 +20,8 @@ class Form(NamedTuple):
     text: Callable[[Any], str]
     parse: Callable[[str], Any]
     """Raises ValueError."""
+    digits: int = 0
+    """For a number that is printed in hexadecimal: the least number of digits."""
 
     @property
     def is_numeric(self) -> bool:
@@ -93,7 +95,14 @@ def _moment(text: str) -> int:
 
 @cache
 def hexadecimal(digits: int) -> Form:
-    return Form("number", "number", f"0x{{:0{digits}x}}".format, _integer)
+    if digits < 16:
+        return Form("number", "number", f"0x{{:0{digits}x}}".format, _integer, digits)
+    return Form("number", "number", lambda value: f"0x{value % (1 << 64):016x}", lambda text: signed(int(text, 0)), 16)
+
+
+def signed(value: int) -> int:
+    """Return the int64 with the same bits."""
+    return (value + (1 << 63)) % (1 << 64) - (1 << 63)
 
 
 def ipv4_text(value: int) -> str:
@@ -120,5 +129,9 @@ IPV4 = Form("IPv4 address", "ipv4", ipv4_text, lambda text: int(ipaddress.IPv4Ad
 IPV6 = Form("IPv6 address", "ipv6", ipv6_text, lambda text: ipaddress.IPv6Address(text).packed)
 #: Its value is its bytes, and all that follows them.
 PROTOCOL = Form("protocol", "bytes", bytes.hex, _octets)
+#: An expert note. Its value is its message, and as a column it only says that it is there.
+NOTE = Form("note", "text", lambda message: "1", str)
+#: Only for lines of the tree, where it is given as the bits of a float64.
+FLOAT = Form("number", "any", repr, float)
 #: A member of a ROS 2 message: a number, text or bytes, as each message has it.
 ANY = Form("any", "any", _any_text, str)

@@ -1,15 +1,16 @@
 """The fields of the RTPS header, and of the common submessages, at the offsets that the schemas give."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache, partial
 from itertools import groupby
 
 import numpy as np
 
 from ...wire import Kind, extensions, primitives, submessages
-from ..batch import HAS_FIELDS, Array, Batch, Column, Rows, column_of, objects, remembered
+from ..batch import HAS_FIELDS, Array, Batch, Coded, Column, Rows, column_of, mapped, objects, remembered
 from . import labels
 from .field_types import BOOLEAN, BYTES, NUMBER, PROTOCOL, SECOND, TEXT, UTC_DATE, hexadecimal
+from .notes import note
 from .registry import FIELDS, Field, Finder, Parts, RowsOf, define, derived, nameless, number, span
 
 HEADER_SIZE: int = submessages.Header.sizeof()
@@ -51,7 +52,7 @@ def _own(kind: int, name: str, size: int, signed: bool = False, beyond: int = 0,
 
 define("rtps", PROTOCOL, "Real-Time Publish-Subscribe Wire Protocol").place(0, span(messages))
 define("rtps.magic", TEXT, "Magic").place(
-    1, derived(number(messages, 0, 4), lambda values: np.full(len(values), "RTPS", object))
+    1, derived(number(messages, 0, 4), partial(mapped, lambda magic: magic.to_bytes(4, "big").decode()))
 )
 VERSION = define("rtps.version", hexadecimal(4), "Protocol version")
 MAJOR, MINOR = define("rtps.version.major", NUMBER, "major"), define("rtps.version.minor", NUMBER, "minor")
@@ -66,7 +67,8 @@ PREFIX_WORDS = [
 
 
 def _prefix(field: Field, rows_of: RowsOf, at: int, depth: int) -> None:
-    _PREFIX.place(None, field.place(depth, span(rows_of, at, 12)).finders[-1])
+    _PREFIX.place(depth, span(rows_of, at, 12), hidden=True)
+    field.place(depth, span(rows_of, at, 12))
     for index, word in enumerate(PREFIX_WORDS):
         word.place(depth + 1, number(rows_of, at + 4 * index, 4, whole=at + 12))
 
@@ -117,26 +119,65 @@ def _kinds(batch: Batch) -> Column:
 
 
 define("rtps.sm.id", hexadecimal(2), "submessageId", names=labels.KINDS).place(1, _kinds)
-_known = parts(*labels.KINDS)
-define("rtps.sm.flags", hexadecimal(2), "Flags").place(2, number(_known, 1, 1))
-for _name, _label, _bit, _users in (
-    ("data.serialized_key", "Serialized Key", submessages.HAS_KEY, (Kind.DATA,)),
-    ("data_frag.serialized_key", "Serialized Key", submessages.FRAGMENT_IS_KEY, (Kind.DATA_FRAG,)),
-    ("data_present", "Data present", submessages.HAS_DATA, (Kind.DATA,)),
-    ("liveliness", "Liveliness flag", 0x04, (Kind.HEARTBEAT, extensions.HEARTBEAT_BATCH)),
-    ("inline_qos", "Inline QoS", submessages.INLINE_QOS, (*DATA_KINDS, extensions.DATA_BATCH)),
-    (
-        "final",
-        "Final flag",
-        submessages.FINAL,
-        (Kind.HEARTBEAT, Kind.ACKNACK, extensions.ACKNACK_BATCH, extensions.HEARTBEAT_BATCH),
-    ),
-    ("timestamp", "Invalidate flag", submessages.INVALIDATE, (Kind.INFO_TS,)),
-    ("endianness", "Endianness bit", submessages.LITTLE_ENDIAN, tuple(labels.KINDS)),
-):
-    define(f"rtps.flag.{_name}", BOOLEAN, _label).place(3, number(parts(*_users), 1, 1, mask=_bit))
-define("rtps.sm.octetsToNextHeader", NUMBER, "octetsToNextHeader").place(2, number(_known, 2, 2, ordered=True))
+NAME_LINE = nameless("Name")
 
+
+def submessage_names(batch: Batch) -> Coded:
+    """Return the name of each submessage. From 0x80 on, an id means something else to each vendor."""
+    rows = _all_parts(batch)
+    keys = rows.kind | np.where(rows.kind >= 0x80, batch.numbers(rows.source - 2, 2) << 8, 0)
+    return Coded.of(keys, lambda key: extensions.any_submessage(key & 0xFF, "<", (key >> 8).to_bytes(2, "big"))[0])
+
+
+define("rtps.sm.name", TEXT, "Submessage name", shared=False, about="Vendors' own too, such as STATISTICS").place(
+    None, lambda batch: _kinds(batch)._replace(values=submessage_names(batch).array())
+)
+
+
+def flag_field(name: str) -> Field:
+    """Return the field `rtps.flag.NAME`, and define it if it is new. `-` stands for a reserved bit."""
+    name = "reserved" if name == "-" else name
+    if f"rtps.flag.{name}" not in FIELDS:
+        label = labels.FLAG_LABELS.get(name) or name.rpartition(".")[2].replace("_", " ").title()
+        define(f"rtps.flag.{name}", BOOLEAN, label)
+    return FIELDS[f"rtps.flag.{name}"]
+
+
+RESERVED = flag_field("-")
+#: Wireshark reads the header of all but the three submessages that it has from Connext alone.
+_with_header = parts(*(kind for kind in range(256) if kind not in labels.CONNEXT_FLAGS))
+define("rtps.sm.flags", hexadecimal(2), "Flags").place(2, number(_with_header, 1, 1))
+for _bit in reversed(range(8)):
+    _users: dict[str, list[int]] = {}
+    for _kind, _names in labels.SUBMESSAGE_FLAGS.items():
+        _users.setdefault(f"endianness {_names} - - - - - - -".split()[_bit], []).append(_kind)
+    for _name, _kinds_with_it in _users.items():
+        flag_field(_name).place(None if _name == "-" else 3, number(parts(*_kinds_with_it), 1, 1, mask=1 << _bit))
+LENGTH = define("rtps.sm.octetsToNextHeader", NUMBER, "octetsToNextHeader")
+LENGTH.place(2, number(_with_header, 2, 2, ordered=True))
+
+_LEAST_LENGTH, _IS_EXACT = np.zeros(256, np.int64), np.isin(range(256), (Kind.INFO_TS, Kind.INFO_SRC, Kind.INFO_DST))
+_LEAST_LENGTH[list(labels.LEAST_LENGTHS)] = list(labels.LEAST_LENGTHS.values())
+
+
+def bad_lengths(batch: Batch) -> Column:
+    rows = _all_parts(batch)
+    least, length = _LEAST_LENGTH[rows.kind], batch.numbers(rows.start + 2, 2, rows.flags)
+    least[(rows.kind == Kind.INFO_TS) & (rows.flags & submessages.INVALIDATE > 0)] = 0
+    is_bad = np.where(_IS_EXACT[rows.kind], length != least, length < least) & (
+        (length > 0) | (rows.kind == Kind.INFO_TS)
+    )
+    rows, least = rows.where(is_bad), least[is_bad].tolist()
+    signs = np.where(_IS_EXACT[rows.kind], "==", ">=")
+    messages = [f"(Error: should be {sign} {size})" for sign, size in zip(signs, least, strict=True)]
+    return column_of(rows.frame, rows.start + 3, 0, objects(messages))
+
+
+note("rtps.sm.octetsToNextHeader.error", "Warning", "Protocol", "RTPS", "A submessage has a wrong length").place(
+    3, bad_lengths
+)
+
+define("rtps.info_src.unused", hexadecimal(8), "Unused").place(2, _own(Kind.INFO_SRC, "unused", 4))
 _origin(parts(Kind.INFO_SRC), at_of(Kind.INFO_SRC, "version"), 2)
 _prefix(SOURCE, parts(Kind.INFO_SRC), at_of(Kind.INFO_SRC, "guid_prefix"), 2)
 _prefix(TARGET, parts(Kind.INFO_DST), at_of(Kind.INFO_DST, "guid_prefix"), 2)
@@ -159,13 +200,12 @@ TO_INLINE_QOS = define("rtps.octets_to_inline_qos", NUMBER, "Octets to inline Qo
 TO_INLINE_QOS.place(2, _own(Kind.DATA, "octets_to_inline_qos", 2, also=(Kind.DATA_FRAG,)))
 
 
-def entity_fields(name: str, role: str) -> list[Field]:
+def entity_fields(name: str, role: str, stem: str = "") -> list[Field]:
+    """Define an entity id, its key and its kind. The names of the last two start with `stem`, or else with `name`."""
     return [
         define(name, hexadecimal(8), f"{role}Id", names=labels.ENTITIES),
-        define(f"{name.removesuffix('.entityId')}.entityKey", hexadecimal(6), f"{role}Key"),
-        define(
-            f"{name.removesuffix('.entityId')}.entityKind", hexadecimal(2), f"{role}Kind", names=labels.ENTITY_KINDS
-        ),
+        define(f"{stem or name}.entityKey", hexadecimal(6), f"{role}Key"),
+        define(f"{stem or name}.entityKind", hexadecimal(2), f"{role}Kind", names=labels.ENTITY_KINDS),
     ]
 
 
@@ -211,11 +251,15 @@ def runs_text(members: tuple[int, ...]) -> str:
 
 
 BITS = define("rtps.bitmap.num_bits", NUMBER, "numBits")
-BITMAP = nameless("bitmap", BYTES)
+BITMAP = define("rtps.bitmap", BYTES, "bitmap")
 _FRAGMENT_BITS = define("rtps.fragment_number.num_bits", NUMBER, "numBits")
-_MISSING = define(
-    "rtps.missing", TEXT, "Asks for", shared=False, about="The numbers that an ACKNACK or NACK_FRAG lacks"
-)
+MISSING = define("rtps.missing", TEXT, "Asks for", shared=False, about="The numbers that an ACKNACK or NACK_FRAG lacks")
+
+
+@lru_cache(maxsize=256)
+def _members_text(content: bytes, little: int, base_size: int) -> str:
+    t = primitives.types(primitives.ORDERS[little])
+    return runs_text((t.sequence_set if base_size == 8 else t.fragment_set).parse(content).members)
 
 
 def _number_set(kind: int, name: str, base_size: int, bits: Field, members: Field, count: Field | None) -> None:
@@ -235,11 +279,11 @@ def _number_set(kind: int, name: str, base_size: int, bits: Field, members: Fiel
 
     def listed(batch: Batch) -> Column:
         rows, _, size = sets(batch)
-        texts = []
-        for at, end, flags in rows.where(size > 0).each("start", "end", "flags"):
-            t = primitives.types(primitives.ORDERS[flags & 1])
-            schema = t.sequence_set if base_size == 8 else t.fragment_set
-            texts.append(runs_text(schema.parse(batch.data[at + start : end]).members))
+        places = rows.where(size > 0).each("start", "end", "flags")
+        texts = [
+            _members_text(batch.data[at + start : end - (4 if count else 0)], flags & 1, base_size)
+            for at, end, flags in places
+        ]
         column = bitmap(batch)._replace(values=objects(texts))
         return column.where(column.values != "")
 
@@ -247,7 +291,14 @@ def _number_set(kind: int, name: str, base_size: int, bits: Field, members: Fiel
         rows, at, size = sets(batch)
         return column_of(rows.frame, at + size, 4, batch.numbers(at + size, 4, rows.flags, signed=True))
 
-    BITMAP.place(2, bitmap)
+    def as_wireshark(batch: Batch) -> Column:
+        """Wireshark leaves out a NACK_FRAG's bitmap if that asks only for the first fragment."""
+        rows, _, size = sets(batch)
+        rows, column = rows.where(size > 0), bitmap(batch)
+        is_first_only = (batch.numbers(column.at, 4, rows.flags) == 1 << 31) & (column.size == 4)
+        return column.where(~is_first_only)
+
+    BITMAP.place(2, as_wireshark if kind == Kind.NACK_FRAG else bitmap)
     members.place(3, listed)
     if count:
         count.place(2, after)
@@ -256,19 +307,33 @@ def _number_set(kind: int, name: str, base_size: int, bits: Field, members: Fiel
 _sequence_number("bitmapBase", _own(Kind.ACKNACK, "state", 8, True))
 _sequence_number("bitmapBase", _own(Kind.GAP, "gap_list", 8, True))
 define("rtps.fragment_number.base32", NUMBER, "bitmapBase").place(2, _own(Kind.NACK_FRAG, "state", 4))
-_number_set(Kind.ACKNACK, "state", 8, BITS, _MISSING, define("rtps.acknack.count", NUMBER, "Count"))
+PREEMPTIVE, EXPECTING, LOST = 1, 2, 3
+ANALYSIS = define("rtps.sm.acknack_analysis", NUMBER, "Acknack Analysis", names=labels.ACKNACK_ANALYSES)
+
+
+def _analysis(is_first: bool) -> Finder:
+    """An ACKNACK with the base 0 that also has a bitmap gets two values."""
+
+    def find(batch: Batch) -> Column:
+        rows = batch.parts(Kind.ACKNACK)
+        rows = rows.where(rows.state & HAS_FIELDS > 0)
+        at = rows.start + at_of(Kind.ACKNACK, "state")
+        has_base, has_bits = batch.raw(at, "u8") > 0, batch.raw(at + 8, "u4") > 0
+        if is_first:
+            return column_of(rows.frame, at + 11, 0, np.where(has_base, EXPECTING, PREEMPTIVE)).where(
+                ~has_base | ~has_bits
+            )
+        return column_of(rows.frame, at + 11, 0, np.full(len(at), LOST)).where(has_bits)
+
+    return find
+
+
+ANALYSIS.place(2, _analysis(True)).place(2, _analysis(False))
+_number_set(Kind.ACKNACK, "state", 8, BITS, MISSING, define("rtps.acknack.count", NUMBER, "Count"))
 _number_set(Kind.GAP, "gap_list", 8, BITS, nameless("Will not send"), None)
-_number_set(Kind.NACK_FRAG, "state", 4, _FRAGMENT_BITS, _MISSING, define("rtps.nack_frag.count", NUMBER, "Count"))
+_number_set(Kind.NACK_FRAG, "state", 4, _FRAGMENT_BITS, MISSING, define("rtps.nack_frag.count", NUMBER, "Count"))
 
 
-def _faults(batch: Batch) -> Column:
-    rows = batch.frames.where(batch.mask(list(batch.faults))[batch.frames.frame])
-    ends = np.append(batch.all_frames.start[1:], len(batch.data))[rows.frame]
-    return column_of(rows.frame, ends - 1, 0, objects([batch.faults[row] for row in rows.frame.tolist()]))
-
-
-MALFORMED = define("rtps.malformed", TEXT, "Malformed Packet", shared=False, about="Why a message cannot be read")
-MALFORMED.place(0, _faults)
 for _name in ("version", "vendorId", "domain_id", "participant_idx", "traffic_nature"):
     FIELDS[f"rtps.{_name}"].inherited = True
 SOURCE.inherited = TARGET.inherited = TIMESTAMP.inherited = True

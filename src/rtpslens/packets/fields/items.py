@@ -1,17 +1,16 @@
-"""Fields that are decoded one by one, through the schemas, with the bytes that each came from."""
+"""Fields that have no fixed place. They are decoded once for each distinct piece of bytes, as lists of items."""
 
-from collections.abc import Callable, Iterator
-from functools import cached_property
-from io import BytesIO
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
-import construct
 import numpy as np
-from construct import Construct, Container
 
-from ...wire import ParameterList
-from ..batch import Batch, Column, objects, placed, remembered
+from ..batch import Array, Batch, Column, factorised, objects, remembered, repeated
 from .registry import Field, nameless
+
+#: The depth of an item that filters and columns see, and the tree does not.
+HIDDEN = -1
 
 
 class Item(NamedTuple):
@@ -22,8 +21,12 @@ class Item(NamedTuple):
     depth: int
 
 
+def moved(items: Iterable[Item], distance: int) -> list[Item]:
+    return [Item(field, value, at + distance, size, depth) for field, value, at, size, depth in items]
+
+
 def unnamed(items: list[Item]) -> list[Item]:
-    """For the tree alone: what Wireshark does not read must not show up under its field names."""
+    """Keep items for the tree alone: what Wireshark does not read must not show up under its field names."""
     return [
         item._replace(field=nameless(item.field.label), value=item.field.shown(item.value)) if item.field.name else item
         for item in items
@@ -33,82 +36,129 @@ def unnamed(items: list[Item]) -> list[Item]:
 class Decoded:
     """The items of some bytes, placed from their start. Equal bytes share one of these."""
 
+    __slots__ = ("_items", "memo")
+
     def __init__(self, items: list[Item]) -> None:
-        self.items = items
+        self._items = items
         self.memo: dict[object, Any] = {}
 
-    @cached_property
-    def by_name(self) -> dict[str, list[Item]]:
-        found: dict[str, list[Item]] = {}
-        for item in self.items:
-            found.setdefault(item.field.name, []).append(item)
-        return found
+    def parts(self, name: str | None = None) -> Iterable[tuple[int, "Decoded"]]:
+        """Return the pieces that follow its own items, each with its offset: all, or those that may hold this field."""
+        return ()
+
+    @property
+    def own_items(self) -> list[Item]:
+        return self._items
+
+    @property
+    def start(self) -> int:
+        """The offset of its first line in the tree."""
+        return next((item.at for item in self._items if item.depth != HIDDEN), 0)
+
+    @property
+    def items(self) -> list[Item]:
+        return self._items + [item for at, part in self.parts() for item in moved(part.items, at)]
+
+    def named(self, name: str) -> list[Item]:
+        """Return the items of one field."""
+        if name not in self.memo:
+            own = [item for item in self._items if item.field.name == name]
+            inner = [item for at, part in self.parts(name) for item in moved(part.named(name), at)]
+            self.memo[name] = own + inner or _NO_ITEMS
+        return self.memo[name]  # type: ignore[no-any-return]
 
 
-#: For each piece of a batch that was decoded: its frame, its start, and what it holds.
-Group = Callable[[Batch], list[tuple[int, int, Decoded]]]
+_NO_ITEMS: list[Item] = []
+
+
+class Pieces(NamedTuple):
+    """Pieces of a batch that were decoded: each one's frame, its start, and which of `decoded` it holds."""
+
+    frame: Array
+    start: Array
+    codes: Array
+    decoded: Sequence[Decoded]
+
+
+Group = Callable[[Batch], Pieces]
+#: The groups that the tree shows.
 GROUPS: list[Group] = []
 
 
-def group(function: Callable[[Batch], Iterator[tuple[int, int, Decoded]]]) -> Group:
-    GROUPS.append(remembered(lambda batch: list(function(batch))))
+def distinct_pieces(
+    batch: Batch, frame: Array, start: Array, end: Array, tags: Array, decode: Callable[[bytes, int], Decoded]
+) -> Pieces:
+    """Call `decode` once for each distinct pair of a piece's bytes and its tag, which holds all else that matters."""
+    firsts, codes = batch.distinct_spans(start, end - start, tags)
+    places = zip(start[firsts].tolist(), end[firsts].tolist(), tags[firsts].tolist(), strict=True)
+    return Pieces(frame, start, codes, [decode(batch.data[first:last], tag) for first, last, tag in places])
+
+
+def in_tree(function: Group) -> Group:
+    GROUPS.append(remembered(function))
     return GROUPS[-1]
+
+
+def group(function: Callable[[Batch], Iterator[tuple[int, int, Decoded]]]) -> Group:
+    """Show in the tree what `function` yields: a frame, an offset, and what was decoded there."""
+
+    def pieces(batch: Batch) -> Pieces:
+        found = list(function(batch))
+        frame, start = np.array([(frame, start) for frame, start, _ in found], np.int64).reshape(-1, 2).T
+        decoded, codes = factorised(objects([decoded for _, _, decoded in found]))
+        return Pieces(frame, start, codes, decoded)
+
+    return in_tree(pieces)
+
+
+def expanded(pieces: Pieces, lists: Sequence[list[Item]]) -> tuple[Column, list[Item]]:
+    """Repeat for each piece the items that `lists` has for its code. The values index the items returned."""
+    items = [item for listed in lists for item in listed]
+    counts = np.array(list(map(len, lists)), np.int64)
+    piece, nth = repeated(counts[pieces.codes] if items else counts[:0])
+    index = (counts.cumsum() - counts)[pieces.codes[piece]] + nth
+    at, size = np.array([(item.at, item.size) for item in items], np.int64).reshape(-1, 2)[index].T
+    return Column(pieces.frame[piece], pieces.start[piece] + at, size, index), items
 
 
 def found_in(source: Group, *fields: Field) -> None:
     for field in fields:
 
         def find(batch: Batch, field: Field = field) -> Column:
-            name = field.name
-            found = [(f, at, item) for f, at, decoded in source(batch) for item in decoded.by_name.get(name, ())]
-            places = [(f, at + item.at, item.size) for f, at, item in found]
-            values = [item.value for _, _, item in found]
-            return placed(places, np.array(values, np.int64) if field.form.is_numeric else objects(values))
+            pieces = source(batch)
+            column, items = expanded(pieces, [decoded.named(field.name) for decoded in pieces.decoded])
+            values = [item.value for item in items]
+            table = np.array(values, np.int64) if field.form.is_numeric else objects(values)
+            return column._replace(values=table[column.values])
 
         field.decoders.append(find)
 
 
-_PARSING = {"_parsing": True, "_building": False, "_sizing": False}
+#: Each kind of line that a tree has had: its field and its depth. Lines refer to these by number.
+SLOTS: list[tuple[Field, int]] = []
 
 
-class Leaf(NamedTuple):
-    path: tuple[str, ...]
-    schema: Construct
-    value: Any
-    start: int
-    end: int
+@cache
+def slot_of(field: Field, depth: int) -> int:
+    SLOTS.append((field, depth))
+    return len(SLOTS) - 1
 
 
-def leaves(schema: Construct, data: bytes, **parameters: object) -> Iterator[Leaf]:
-    """What a schema reads, field by field. Raises ConstructError where it must stop, after all that came before."""
-    yield from _walk(schema, BytesIO(data), Container(_params=Container(parameters), **_PARSING), ())
+class Lines(NamedTuple):
+    """Lines of the tree as int64 columns, for what is different in each frame and so cannot be decoded once."""
+
+    frame: Array
+    at: Array
+    size: Array
+    slot: Array
+    value: Array
+    """The number itself, or the bits of a FLOAT. For other types, an index into `texts`; unused for PROTOCOL."""
+    texts: Sequence[Any]
 
 
-def _walk(schema: Construct, stream: BytesIO, context: Container, path: tuple[str, ...]) -> Any:
-    """A generator that also returns the value, since later fields depend on earlier ones."""
-    if isinstance(schema, (construct.Renamed, construct.Default, construct.Rebuild)):
-        return (yield from _walk(schema.subcon, stream, context, path))
-    if isinstance(schema, construct.IfThenElse):
-        return (yield from _walk(schema.thensubcon, stream, context, path)) if schema.condfunc(context) else None
-    if isinstance(schema, (construct.Struct, construct.Sequence, construct.FocusedSeq)):
-        inner = Container(_params=context._params, _index=context.get("_index"), **_PARSING)
-        for index, member in enumerate(schema.subcons):
-            name = member.name or str(index)
-            is_elements = isinstance(schema, construct.FocusedSeq) and name == schema.parsebuildfrom
-            inner[name] = yield from _walk(member, stream, inner, path if is_elements else (*path, name))
-        return inner
-    if isinstance(schema, construct.Array) and schema.subcon is not construct.Int8ub:
-        values = []
-        for index in range(construct.evaluate(schema.count, context)):
-            context["_index"] = index
-            values.append((yield from _walk(schema.subcon, stream, context, path)))
-        return values
-    start = stream.tell()
-    try:
-        value = schema._parsereport(stream, context, "")
-    except construct.ConstructError:
-        if isinstance(schema, ParameterList):  # as much of it as there is
-            yield Leaf(path, schema, None, start, len(stream.getvalue()))
-        raise
-    yield Leaf(path, schema, value, start, stream.tell())
-    return value
+LINE_SOURCES: list[Callable[[Batch], Iterable[Lines]]] = []
+
+
+def line_source(function: Callable[[Batch], Iterable[Lines]]) -> Callable[[Batch], Iterable[Lines]]:
+    LINE_SOURCES.append(function)
+    return function

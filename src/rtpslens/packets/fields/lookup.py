@@ -1,7 +1,7 @@
 """Finds a field by its name. Importing this fills the registry, in the order in which the tree shows things."""
 
 # isort: off
-from . import lower_layers, framing, data, values, bodies, names, payloads, summary  # noqa: F401
+from . import lower_layers, control_layers, layer_chain, framing, data, bodies, names, payloads, expert, summary  # noqa: F401
 
 # isort: on
 from ...errors import InputError

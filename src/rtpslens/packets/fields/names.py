@@ -1,20 +1,23 @@
 """The fields that come from discovery rather than from the packet: who sent it, and on which topic."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ... import wire
 from ...wire import Kind, Pid, entities, extensions, ros
-from ..batch import Array, Batch, Column, Rows, column_of, factorised, merged, objects, remembered
-from ..context import Context
+from ...wire.parameters import split_parameters
+from ...wire.primitives import ORDERS
+from ..batch import HAS_BYTES, Array, Batch, Column, Rows, column_of, factorised, merged, objects, remembered
+from ..context import Announcement, Context
 from . import framing, labels, values
-from .data import data_number, data_parts
-from .field_types import BYTES, NUMBER, TEXT, Form
+from .bodies import built_in_payloads
+from .field_types import BYTES, NUMBER, PROTOCOL, TEXT, Form
 from .framing import at_of
-from .registry import Field, Finder, define
+from .registry import Field, Finder, define, nameless
 
 if TYPE_CHECKING:
     from ...model import Endpoint, Participant
@@ -206,7 +209,7 @@ class Conversation:
     @property
     def topic(self) -> str | None:
         if self.writer_id in labels.BUILT_IN:
-            return labels.BUILT_IN[self.writer_id][1]
+            return labels.BUILT_IN[self.writer_id].topic
         return self.endpoint.topic if self.endpoint else None
 
     @property
@@ -269,36 +272,63 @@ _of_conversation(define("rtps.writer_guid", BYTES, "Writer GUID", shared=False),
 _of_conversation(define("rtps.reader_guid", BYTES, "Reader GUID", shared=False), lambda c: c.reader_guid, None)
 
 
+@lru_cache(maxsize=4096)
+def _announced_in(payload: bytes) -> tuple[bytes, str, str] | None:
+    """Return the GUID, topic and type in an endpoint's announcement, or in as much of one as there is."""
+    order = ORDERS[payload[1] & 1]
+    found = {
+        parameter.pid: decoded[1]
+        for parameter in split_parameters(payload[4:], order)[0]
+        if parameter.pid in _ANNOUNCED and (decoded := wire.decode_parameter(parameter, order, b""))
+    }
+    guid, topic, type_name = map(found.get, _ANNOUNCED)
+    return (guid, topic, type_name) if guid and topic and type_name else None
+
+
 def note_announcements(batch: Batch) -> None:
     """Wireshark names a writer's topic only from its announcement on, and `rtps.param.topicName` does the same."""
-    rows = data_parts(batch)
-    writers = data_number(batch, rows, "writer_id", 4)
-    is_publication = (writers == entities.PUBLICATIONS_WRITER) | (writers == entities.SECURE_PUBLICATIONS_WRITER)
-    seen: set[bytes] = set()
-    for frame, at, end in rows.where(is_publication & (rows.kind == Kind.DATA)).each("frame", "payload", "end"):
-        if (payload := batch.data[at:end]) not in seen:
-            seen.add(payload)
-            found = wire.payload_parameters(payload, b"")
-            guid, topic, type_name = (
-                found and found.get(p) for p in (Pid.ENDPOINT_GUID, Pid.TOPIC_NAME, Pid.TYPE_NAME)
-            )
-            if guid and topic and type_name:
-                batch.context.announced.setdefault(guid, (batch.first + frame, topic, type_name))
+    rows, announced = built_in_payloads(batch), batch.context.announced
+    if not batch.context.preferences.get("rtps.enable_topic_info", True) or not len(rows):
+        return
+    rows = rows.where(np.isin(rows.writer, _ANNOUNCERS) & (rows.state & HAS_BYTES > 0))
+    firsts, _ = batch.distinct_spans(rows.start, rows.end - rows.start, np.zeros(len(rows), np.int64))
+    for frame, start, end in zip(
+        *(column[firsts].tolist() for column in (rows.frame, rows.start, rows.end)), strict=True
+    ):
+        if found := _announced_in(batch.data[start:end]):
+            guid, topic, type_name = found
+            if guid not in announced or announced[guid].position > batch.first + frame:
+                announced[guid] = Announcement(
+                    batch.first + frame, int(batch.all_frames.number[frame]), topic, type_name
+                )
 
 
-def _announced(index: int) -> Finder:
+@remembered
+def announcements(batch: Batch) -> tuple[Column, list[Announcement]]:
+    """Return the submessages whose writer has been announced. Each value is an index into the announcements."""
+    rows, distinct, codes = conversations(batch)
+    known = [batch.context.announced.get(each.writer_guid or b"", _UNANNOUNCED) for each in distinct]
+    since = np.array([each.position for each in known], np.int64)[codes]
+    column = column_of(rows.frame, rows.start + _IDS_AT[rows.kind] + 7, 0, codes)
+    return column.where((since <= batch.first + rows.frame) & ~_WITHOUT_TOPIC[rows.kind]), known
+
+
+def _of_announcement(name: str, dtype: type) -> Finder:
     def find(batch: Batch) -> Column:
-        rows, distinct, codes = conversations(batch)
-        unknown = (1 << 62, "", "")
-        known = [batch.context.announced.get(each.writer_guid or b"", unknown) for each in distinct]
-        since = np.array([entry[0] for entry in known], np.int64)[codes]
-        texts = objects([entry[index] for entry in known])[codes]
-        column = column_of(rows.frame, rows.start + _IDS_AT[rows.kind] + 7, 0, texts)
-        return column.where((since <= batch.first + rows.frame) & (rows.kind != Kind.NACK_FRAG))
+        column, known = announcements(batch)
+        return column._replace(values=np.fromiter(map(attrgetter(name), known), dtype, len(known))[column.values])
 
     return find
 
 
-for _index, _field in enumerate((values.TOPIC_NAME, values.TYPE_NAME), 1):
-    _field.place(None, _announced(_index)).needs = frozenset(("announcements",))
+_ANNOUNCED = (Pid.ENDPOINT_GUID.value, Pid.TOPIC_NAME.value, Pid.TYPE_NAME.value)
+_ANNOUNCERS = (entities.PUBLICATIONS_WRITER, entities.SECURE_PUBLICATIONS_WRITER)
+_UNANNOUNCED = Announcement(1 << 62, 0, "", "")
+_WITHOUT_TOPIC = np.isin(range(256), (Kind.NACK_FRAG, extensions.APP_ACK))
+nameless("[Topic Information (from Discovery)]", PROTOCOL).place(2, lambda batch: announcements(batch)[0], hidden=True)
+for _name, _field in (("topic", values.TOPIC_NAME), ("type", values.TYPE_NAME)):
+    _field.place(3, _of_announcement(_name, object), hidden=True).needs = frozenset(("announcements",))
     _field.about = "In an announcement, and on the writer's traffic after it"
+define("rtps.dcps_publication_data_frame_number", NUMBER, "DCPSPublicationData In", needs=("announcements",)).place(
+    3, _of_announcement("number", np.int64), hidden=True
+)

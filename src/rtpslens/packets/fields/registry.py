@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...scan import SHOWN_BYTES
 from ..batch import Array, Batch, Column, Rows, column_of, mapped, merged
 from . import field_types
 from .field_types import Form
@@ -53,11 +54,14 @@ class Field:
         self.inherited = not name.startswith(("rtps.", "ros."))
         """It holds for the submessages after it, as an address does."""
 
-    def place(self, depth: int | None, finder: Finder) -> "Field":
-        """Add one kind of occurrence. `depth` is its level in the tree; None leaves it out of the tree."""
+    def place(self, depth: int | None, finder: Finder, hidden: bool = False) -> "Field":
+        """Add one kind of occurrence. `depth` is its level in the tree; None leaves it out of the tree.
+
+        One that is `hidden` is in the tree only where programs read it: in JSON and PDML.
+        """
         self.finders.append(finder)
         if depth is not None:
-            PLACES.append((self, depth, finder))
+            PLACES.append(Place(self, depth, finder, hidden))
         return self
 
     def present(self, batch: Batch) -> Array:
@@ -82,15 +86,26 @@ class Field:
         """As the tree shows it."""
         if self.form is field_types.BOOLEAN:
             return "Set" if value else "Not set"
-        if type(value) is bytes and len(value) > 36:
-            return f"{value[:36].hex()}… ({len(value)} bytes)" if self.form is not field_types.PROTOCOL else ""
+        if self.form is field_types.PROTOCOL:
+            return ""
+        if self.form is field_types.NOTE:
+            return field_types.TEXT.text(value)
+        if type(value) is bytes and len(value) > SHOWN_BYTES:
+            return f"{value[:SHOWN_BYTES].hex()}… ({len(value)} bytes)"
         text = self.form.text(value)
         return f"{self.names[value]} ({text})" if self.names and value in self.names else text
 
 
+class Place(NamedTuple):
+    field: Field
+    depth: int
+    finder: Finder
+    is_hidden: bool
+
+
 FIELDS: dict[str, Field] = {}
 #: What the tree shows. Of two that start at one byte, the earlier here comes first.
-PLACES: list[tuple[Field, int, Finder]] = []
+PLACES: list[Place] = []
 
 
 def define(name: str, form: Form, label: str, **options: Any) -> Field:

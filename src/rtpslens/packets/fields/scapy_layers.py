@@ -1,9 +1,10 @@
-"""The layers that the registry has no fields for, through Scapy: ARP, ICMP, Wi-Fi, tunnels and other links."""
+"""The layers that the registry has no fields for, through Scapy: ICMPv6, Wi-Fi, tunnels and other links."""
 
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,11 @@ from ...capture.unwrap import scapy_layer
 from ..batch import Batch
 from . import field_types
 from .items import Decoded, Item, group
-from .registry import nameless
+from .lower_layers import COOKED_LINKS, RAW_LINKS
+from .registry import FIELDS, nameless
 
-_OURS = ("eth", "vlan", "ip", "ipv6", "udp", "tcp", "messages")
-_PLAIN = [scan.CONTENTS.index(name) for name in ("RTPS", "TCP", "UDP", "IP fragments", "copies")]
+_OURS = ("eth", "vlan", "ip", "ipv6", "udp", "tcp", "arp", "icmp", "igmp", "messages")
+_PLAIN = [scan.CONTENTS.index(name) for name in ("RTPS", "TCP", "UDP", "IP fragments", "copies", "ARP", "IGMP")]
 _HIDDEN = ("Raw", "Padding")
 _MAX_LAYERS = 32
 
@@ -66,10 +68,15 @@ def _items(link: int, data: bytes, ours: set[int]) -> list[Item]:
 def _others(batch: Batch) -> Iterator[tuple[int, int, Decoded]]:
     count, frames = len(batch.all_frames), batch.frames
     networks = sum(np.bincount(batch.rows(table).frame, minlength=count) for table in ("ip", "ipv6"))
-    is_plain = (frames.link == 1) & np.isin(frames.content, _PLAIN) & (networks[frames.frame] == 1)  # type: ignore[index]
+    is_icmp = batch.mask(batch.rows("icmp").frame)[frames.frame]
+    is_plain = (np.isin(frames.content, _PLAIN) & (networks[frames.frame] <= 1)) | is_icmp  # type: ignore[index]
+    is_plain &= np.isin(frames.link, (1, *COOKED_LINKS, *RAW_LINKS))
     if is_plain.all():
         return
-    starts = np.sort(np.concatenate([batch.rows(table).start for table in _OURS]))
+    starts = np.sort(np.concatenate([batch.rows(table).start for table in _OURS] + [FIELDS["sll"].column(batch).at]))
     for frame, start, end, link in frames.where(~is_plain).each("frame", "start", "end", "link"):
         ours = starts[np.searchsorted(starts, start) : np.searchsorted(starts, end)] - start
-        yield frame, start, Decoded(_items(link, batch.data[start:end], set(ours.tolist())))
+        items = _items(link, batch.data[start:end], set(ours.tolist()))
+        layers = [index for index, item in enumerate(items) if item.depth == 0]
+        for first, last in pairwise([*layers, len(items)]):  # our own layers may lie between them
+            yield frame, start, Decoded(items[first:last])

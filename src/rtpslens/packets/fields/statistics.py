@@ -1,14 +1,14 @@
 """Fast DDS's statistics submessage. Most of its builds end every message with one, so it is read as columns."""
 
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
 from ...wire import extensions, primitives, vendors
 from ..batch import Array, Batch, Column, Rows, column_of, mapped, remembered
-from .field_types import NUMBER, UTC_DATE
-from .framing import nanoseconds
-from .registry import derived, nameless, number
+from .field_types import NUMBER, TEXT, UTC_DATE
+from .framing import NAME_LINE, nanoseconds
+from .registry import define, derived, number
 
 _KIND = 0x80
 _NAME, _SCHEMA = extensions.any_submessage(_KIND, "<", vendors.FAST_DDS)
@@ -31,9 +31,14 @@ def _name(batch: Batch) -> Column:
     return column_of(_rows(batch).frame, _rows(batch).start, 1, np.full(len(_rows(batch)), _NAME, object))
 
 
+@lru_cache(maxsize=1024)
+def _locator_text(content: bytes) -> str:
+    return str(_SCHEMA.destination.parse(content))
+
+
 def _destination(batch: Batch) -> Column:
     at, schema = _rows(batch).start + _AT["destination"], _SCHEMA.destination
-    texts = mapped(lambda data: str(schema.parse(data)), batch.raw(at, f"V{schema.sizeof()}"))
+    texts = mapped(_locator_text, batch.raw(at, f"V{schema.sizeof()}"))
     return column_of(_rows(batch).frame, at, schema.sizeof(), texts)
 
 
@@ -42,8 +47,13 @@ def _count(name: str, batch: Batch) -> Column:
     return column_of(_rows(batch).frame, at, 8, batch.raw(at, "<i8"))
 
 
-nameless("Name").place(2, _name)
-nameless("destination").place(2, _destination)
-nameless("time", UTC_DATE).place(2, derived(number(_rows, _AT["time"], 8, ordered=True), nanoseconds))
-for _counted in ("messages", "bytes"):
-    nameless(_counted, NUMBER).place(2, partial(_count, _counted))
+NAME_LINE.place(2, _name)
+for _field, _form, _finder, _about in (
+    ("destination", TEXT, _destination, "The locator that the message was sent to"),
+    ("time", UTC_DATE, derived(number(_rows, _AT["time"], 8, ordered=True), nanoseconds), "When it was sent"),
+    ("messages", NUMBER, partial(_count, "messages"), "How many its sender has sent to that locator"),
+    ("bytes", NUMBER, partial(_count, "bytes"), "And how many bytes"),
+):
+    define(f"rtps.statistics.{_field}", _form, _field, shared=False, about=f"{_about}, by Fast DDS's STATISTICS").place(
+        2, _finder
+    )

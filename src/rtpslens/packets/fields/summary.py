@@ -1,174 +1,205 @@
-"""The one line that the packet list gives a frame."""
+"""The one line that the packet list gives a frame: with the names that the analysis found, or as Wireshark has it."""
 
-import struct
+import time
 from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ... import scan, wire
 from ...common.terminal import printable
-from ...wire import Kind, Pid, submessages
-from ...wire.primitives import ORDERS, ip_text
-from ..batch import HAS_BYTES, HAS_FIELDS, IS_RESEND, Array, Batch, Coded, cells, lines, objects, remembered
+from ...wire import Kind, Pid, extensions, submessages
+from ...wire.primitives import ORDERS
+from ..batch import (
+    HAS_BYTES,
+    HAS_FIELDS,
+    IS_RESEND,
+    Array,
+    Batch,
+    Coded,
+    cells,
+    lines,
+    objects,
+    remembered,
+    text_lines,
+)
 from . import field_types, framing, labels, lower_layers
-from .names import conversations, is_addressed, sending
+from .data import completed_samples
+from .descriptions import CUT, LAYERS
+from .expert import cut_short
+from .field_types import SECOND
+from .names import announcements, conversations, is_addressed, sending
 from .registry import FIELDS, Field, define
+from .streams import is_quoted
 
 if TYPE_CHECKING:
     from ...model import Participant
 
-_ICMP = {0: "Echo (ping) reply", 3: "Destination unreachable", 8: "Echo (ping) request", 11: "Time-to-live exceeded"}
-_UNREACHABLE = {0: "Network unreachable", 1: "Host unreachable", 3: "Port unreachable", 4: "Fragmentation needed"}
-_ICMPV6 = {
-    1: "Destination Unreachable",
-    2: "Packet Too Big",
-    128: "Echo (ping) request",
-    129: "Echo (ping) reply",
-    133: "Router Solicitation",
-    134: "Router Advertisement",
-    135: "Neighbor Solicitation",
-    136: "Neighbor Advertisement",
-    143: "Multicast Listener Report Message v2",
+#: These two have the formats that tshark's `-t` takes.
+_ELAPSED = {
+    "r": lower_layers.since_first,
+    "d": lower_layers.since_previous,
+    "dd": lower_layers.since_displayed,
+    "e": Batch.clock,
 }
-_IGMP = {0x11: "Membership Query", 0x12: "Membership Report", 0x16: "Membership Report", 0x17: "Leave Group"}
-_CUT = "[Packet size limited during capture]"
-_PROTOCOL_NAMES = [f"{lower_layers.IP_PROTOCOLS.get(protocol, 'Unknown')} {protocol}" for protocol in range(256)]
-_KIND_NAMES = [labels.KINDS.get(kind) or submessages.kind_name(kind) for kind in range(256)]
+_DATES = {"a": "", "ad": "%Y-%m-%d ", "adoy": "%Y/%j ", "u": "", "ud": "%Y-%m-%d ", "udoy": "%Y/%j "}
+LIST_NEEDS, WIRESHARK_LIST_NEEDS = ("names", "history"), ("announcements",)
+_NO_STATUS = 4
 
 
-def _arp(data: bytes, _: int) -> str:
-    opcode, mac, sender, target = struct.unpack_from(">6xH6s4s6x4s", data)
-    if opcode == 1:
-        return f"Who has {ip_text(target)}? Tell {ip_text(sender)}"
-    return f"{ip_text(sender)} is at {mac.hex(':')}"
+def moment_text(second: int, time_format: str) -> str:
+    """Return a time since 1970 in one of the formats that have a time of day."""
+    moment = time.gmtime(second) if time_format.startswith("u") else time.localtime(second)
+    return time.strftime(f"{_DATES[time_format]}%H:%M:%S", moment)
 
 
-def _ip(data: bytes, _: int) -> str:
-    name, place = _PROTOCOL_NAMES[data[9]], (data[6] & 0x3F) << 8 | data[7]
-    if place:
-        return f"Fragmented IP protocol (proto={name}, off={(place & 0x1FFF) * 8}, ID={data[4:6].hex()})"
-    return f"Protocol {name}"
-
-
-def _ipv6(data: bytes, _: int) -> str:
-    if data[6] != 44:
-        return f"Next header {data[6]}"
-    following, place, ip_id = struct.unpack_from(">BxHI", data, 40)
-    return f"IPv6 fragment (off={place & 0xFFF8} more={'ny'[place & 1]} ident=0x{ip_id:08x} nxt={following})"
-
-
-def _udp(data: bytes, _: int) -> str:
-    source, target, length = struct.unpack_from(">3H", data)
-    return f"{source} → {target} Len={length - 8}"
-
-
-def _tcp(data: bytes, size: int) -> str:
-    source, target, words, flags = struct.unpack_from(">HH8xBB", data)
-    names = ", ".join(name for bit, name in enumerate(("FIN", "SYN", "RST", "PSH", "ACK")) if flags >> bit & 1)
-    return f"{source} → {target} [{names}] Len={size - (words >> 4) * 4}"
-
-
-def _icmp(data: bytes, _: int) -> str:
-    why = f" ({_UNREACHABLE.get(data[1], f'code {data[1]}')})" if data[0] == 3 else ""
-    return _ICMP.get(data[0], f"Type {data[0]}") + why
-
-
-def _igmp(data: bytes, _: int) -> str:
-    if data[0] != 0x22:
-        return f"{_IGMP.get(data[0], f'Type {data[0]}')} group {ip_text(data[4:8])}"
-    record, group = struct.unpack_from(">8xB3x4s", data)
-    return f"Membership Report / {'Leave' if record == 3 else 'Join'} group {ip_text(group)}"
-
-
-#: The last of these that a frame has gives it its line.
-_LAYERS: dict[str, tuple[str, Callable[[bytes, int], str]]] = {
-    "eth": ("Ethernet", lambda data, _: f"Type 0x{data[12:14].hex()}"),
-    "arp": ("ARP", _arp),
-    "ip": ("IPv4", _ip),
-    "ipv6": ("IPv6", _ipv6),
-    "udp": ("UDP", _udp),
-    "tcp": ("TCP", _tcp),
-    "igmp": ("IGMP", _igmp),
-    "messages": ("RTPS", lambda data, _: "PING" if data[8:16] == submessages.PING else ""),
-    "icmp": ("ICMP", _icmp),
-    "icmpv6": ("ICMPv6", lambda data, _: _ICMPV6.get(data[0], f"Type {data[0]}")),
-}
-
-
-def _status(batch: Batch, start: int, payload: int, flags: int) -> str:
-    at = start + framing.at_of(Kind.DATA, "extension")
-    status = wire.Parameters(batch.data[at:payload], ORDERS[flags & 1], b"").get(Pid.STATUS_INFO, 0)
-    return f"[{'_U'[status >> 1 & 1]}{'_D'[status & 1]}]" if status & 3 else ""
-
-
-def _submessages(batch: Batch) -> Coded:
-    every = batch.rows("submessages")
-    texts = Coded(every.kind.copy(), _KIND_NAMES)
-    rows, distinct, codes = conversations(batch)
-    index = is_addressed(batch).nonzero()[0]
-
-    def text(code: int, kind: int, resend: int, status: str = "") -> str:
-        talk = distinct[code]
-        name, letter = _KIND_NAMES[kind], labels.BUILT_IN.get(talk.writer_id, ("", "", ""))[2]
-        name += f"({letter}{status})" if kind == Kind.DATA and (letter or status) else ""
-        topic = talk.endpoint and not letter and talk.topic
-        return f"{name}{f' -> {printable(topic)}' if topic else ''}{' (resend)' * resend}"
-
-    keys = codes << 9 | rows.kind << 1 | (rows.state & IS_RESEND > 0)
-    texts[index] = Coded.of(keys, lambda key: text(key >> 9, key >> 1 & 0xFF, key & 1))
-    # Only a DATA with inline QoS and no data is a change of an instance's state, but for built-in writers.
-    is_built_in = np.array([talk.writer_id in labels.BUILT_IN for talk in distinct], bool)[codes]
-    is_news = (rows.kind == Kind.DATA) & (rows.flags & submessages.INLINE_QOS > 0) & (rows.state & HAS_FIELDS > 0)
-    is_news &= is_built_in | (rows.flags & submessages.HAS_DATA == 0)
-    places = rows.where(is_news).each("start", "payload", "flags")
-    news = zip(keys[is_news].tolist(), places, strict=True)
-    texts[index[is_news]] = [text(key >> 9, Kind.DATA, key & 1, _status(batch, *place)) for key, place in news]
-    is_cut = every.state & HAS_BYTES == 0
-    is_cut[is_cut] = ~batch.mask(list(batch.faults))[every.frame[is_cut]]
-    texts[is_cut] = [text + _CUT for text in texts[is_cut].array()]
-    return texts
-
-
-def _line(describe: Callable[[bytes, int], str], data: bytes, size: int) -> str:
-    try:
-        return describe(data, size)
-    except (struct.error, IndexError):
-        return _CUT
+@lru_cache(maxsize=256)
+def _status(inline_qos: bytes, little: int) -> int:
+    status = wire.Parameters(inline_qos, ORDERS[little], b"").get(Pid.STATUS_INFO)
+    return status if status in range(_NO_STATUS) else _NO_STATUS
 
 
 @remembered
-def _described(batch: Batch) -> tuple[Coded, Coded, Array]:
-    """For each of `all_frames`: its protocol, its text if that is not its submessages, and whether it is."""
-    count, frames = len(batch.all_frames), batch.frames.frame
-    protocols, infos, open_ = Coded.all(count, "Unknown"), Coded.all(count, ""), batch.mask(frames)
-    lists_parts = batch.mask(batch.rows("submessages").frame)
-    for table, (protocol, describe) in reversed(_LAYERS.items()):
-        rows = batch.rows(table)
-        if not len(rows := rows.where(open_[rows.frame])):
-            continue
-        protocols[rows.frame], open_[rows.frame] = protocol, False
-        if table == "messages":
-            rows = rows.where(~lists_parts[rows.frame])
-        lists_parts[rows.frame] = False
-        places = rows.each("start", "end", "end" if table == "messages" else "size")
-        infos[rows.frame] = [_line(describe, batch.data[at : min(end, at + 48)], size) for at, end, size in places]
-    unknown = batch.frames.where(open_[frames])
-    infos[unknown.frame] = Coded(unknown.content, list(scan.CONTENTS))
-    faulty = list(batch.faults)
-    infos[faulty] = [f"{infos.texts[infos.codes[row]]}[Malformed Packet: {batch.faults[row]}]" for row in faulty]
-    return protocols, infos, lists_parts
+def _statuses(batch: Batch) -> Array:
+    """The status info of each row of `conversations`. An application's writer sends it only without data."""
+    rows, distinct, codes = conversations(batch)
+    is_built_in = np.array([talk.writer_id in labels.BUILT_IN for talk in distinct], bool)[codes]
+    may_have = (rows.kind == Kind.DATA) & (rows.flags & submessages.INLINE_QOS > 0) & (rows.state & HAS_FIELDS > 0)
+    may_have &= is_built_in | (rows.flags & submessages.HAS_DATA == 0)
+    statuses, at = np.full(len(rows), _NO_STATUS), framing.at_of(Kind.DATA, "extension")
+    places = rows.where(may_have).each("start", "payload", "flags")
+    statuses[may_have] = [_status(batch.data[start + at : end], flags & 1) for start, end, flags in places]
+    return statuses
 
 
-def _info(batch: Batch, after: str) -> list[scan.Cells]:
-    _, infos, lists_parts = _described(batch)
-    frames, parts = batch.frames.frame, batch.rows("submessages").frame
-    listed = lists_parts[parts]
-    return [
-        cells(parts[listed], _submessages(batch)[listed], "", between=", "),
-        cells(frames, infos[frames], after),
+def _marks(writer: int, status: int) -> str:
+    """Return what follows DATA: the letter of a built-in writer, and whether it unregisters and disposes."""
+    letter = labels.BUILT_IN[writer].letter if writer in labels.BUILT_IN else ""
+    state = "" if status == _NO_STATUS else f"[{'U' if status & 2 else '_'}{'D' if status & 1 else '_'}]"
+    return f"({letter}{state})" if letter or state else ""
+
+
+class _Case(NamedTuple):
+    """What decides the text of a submessage between a writer and a reader."""
+
+    conversation: int
+    kind: int
+    status: int
+    flag: int
+
+
+def _addressed_texts(batch: Batch, texts: Coded, flags: Array, text: Callable[[_Case], str]) -> Coded:
+    rows, _, codes = conversations(batch)
+    keys = codes << 13 | rows.kind << 5 | _statuses(batch) << 2 | flags
+    texts[is_addressed(batch)] = Coded.of(
+        keys, lambda key: text(_Case(key >> 13, key >> 5 & 0xFF, key >> 2 & 7, key & 3))
+    )
+    return texts
+
+
+def _named_submessages(batch: Batch) -> Coded:
+    every = batch.rows("submessages")
+    rows, distinct, _ = conversations(batch)
+
+    def text(case: _Case) -> str:
+        talk = distinct[case.conversation]
+        name = labels.KINDS[case.kind]
+        if case.kind == Kind.DATA:
+            name += _marks(talk.writer_id, case.status or _NO_STATUS)
+        if talk.endpoint and talk.topic and talk.writer_id not in labels.BUILT_IN:
+            name += f" -> {printable(talk.topic)}"
+        return f"{name} (resend)" if case.flag else name
+
+    texts = _addressed_texts(batch, framing.submessage_names(batch), rows.state & IS_RESEND > 0, text)
+    is_cut = every.state & HAS_BYTES == 0
+    is_cut[is_cut] = ~batch.mask(list(batch.faults))[every.frame[is_cut]]
+    texts[is_cut] = [text + CUT for text in texts[is_cut].array()]
+    return texts
+
+
+def _wireshark_submessages(batch: Batch) -> Coded:
+    """Wireshark names a topic only on data, once it is announced, and of the vendors' submessages only Connext's."""
+    rows, distinct, _ = conversations(batch)
+    announced, known = announcements(batch)
+    has_payload = (rows.kind == Kind.DATA) & (rows.flags & (submessages.HAS_DATA | submessages.HAS_KEY) > 0)
+    has_topic = np.zeros(len(rows), bool)
+    has_topic[np.searchsorted(rows.start, announced.at) - 1] = True
+    has_topic &= has_payload | (rows.kind == extensions.DATA_BATCH)
+    reassembles = batch.context.preferences.get("rtps.enable_rtps_reassembly")
+    plain, with_topic, completing, cut = range(4)
+    flags = np.where(has_topic, with_topic, plain)
+    if reassembles:
+        flags[np.isin(rows.start, completed_samples(batch).submessage)] = completing
+
+    def text(case: _Case) -> str:
+        name = labels.KINDS[case.kind]
+        if case.flag == with_topic:
+            name += f" -> {printable(known[case.conversation].topic)}"
+        if case.kind in framing.DATA_KINDS and case.flag != cut:
+            name += _marks(distinct[case.conversation].writer_id, case.status)
+        if case.kind == Kind.DATA_FRAG and reassembles:
+            name += " [Reassembled]" if case.flag == completing else " [RTPS fragment]"
+        if case.flag == completing and known[case.conversation].topic:
+            name += f" -> {printable(known[case.conversation].topic)}"
+        return name
+
+    texts = framing.submessage_names(batch)
+    kinds = np.zeros(len(texts.texts), np.int64)
+    kinds[texts.codes] = batch.rows("submessages").kind
+    texts.texts = [
+        name if name in extensions.SUBMESSAGE_NAMES and kind else f"Unknown[{kind:02x}]"
+        for name, kind in zip(texts.texts, kinds.tolist(), strict=True)
     ]
+    return _addressed_texts(batch, texts, np.where(rows.state & HAS_BYTES, flags, cut), text)
+
+
+class _Described(NamedTuple):
+    """For each of `all_frames`."""
+
+    protocols: Coded
+    infos: Coded
+    """The text of a frame that has no submessages to list."""
+    lists_submessages: Array
+
+
+@remembered
+def _described(batch: Batch) -> _Described:
+    count, frames = len(batch.all_frames), batch.frames.frame
+    protocols, infos, undecided = Coded.all(count, "Unknown"), Coded.all(count, ""), batch.mask(frames)
+    lists_submessages = batch.mask(batch.rows("submessages").frame)
+    for table, layer in reversed(LAYERS.items()):
+        rows = batch.rows(table)
+        if not len(rows := rows.where(undecided[rows.frame])):
+            continue
+        undecided[rows.frame] = False
+        if table == "messages":
+            protocols[rows.frame] = "RTPS"
+            rows = rows.where(~lists_submessages[rows.frame])
+        lists_submessages[rows.frame] = False
+        captured = np.minimum(rows.end - rows.start, layer.needed_bytes)
+        sizes = captured if table == "messages" else rows.size
+        firsts, codes = batch.distinct_spans(rows.start, captured, sizes)
+        heads = batch.slices(rows.start[firsts], captured[firsts]).tolist()
+        protocols[rows.frame] = Coded(codes, list(map(layer.protocol, heads)))
+        infos[rows.frame] = Coded(codes, list(map(layer.info, heads, sizes[firsts].tolist())))
+    unknown = batch.frames.where(undecided[frames])
+    infos[unknown.frame] = Coded(unknown.content, list(scan.CONTENTS))
+    return _Described(protocols, infos, lists_submessages)
+
+
+def _info(batch: Batch, after: str, as_wireshark: bool) -> list[scan.Cells]:
+    described, frames, owners = _described(batch), batch.frames.frame, batch.rows("submessages").frame
+    listed = described.lists_submessages[owners]
+    texts = _wireshark_submessages(batch) if as_wireshark else _named_submessages(batch)
+    if as_wireshark:
+        endings = dict.fromkeys(cut_short(batch).tolist(), CUT)
+        endings |= dict.fromkeys(FIELDS["_ws.malformed"].column(batch).frame.tolist(), "[Malformed Packet]")
+    else:
+        endings = {row: f"[Malformed Packet: {why}]" for row, why in batch.faults.items()}
+    infos = Coded(described.infos.codes.copy(), described.infos.texts)
+    infos[list(endings)] = [infos.texts[infos.codes[row]] + ending for row, ending in endings.items()]
+    return [cells(owners[listed], texts[listed], "", between=", "), cells(frames, infos[frames], after)]
 
 
 def _padded(field: Field, width: str, value: object) -> str:
@@ -176,61 +207,82 @@ def _padded(field: Field, width: str, value: object) -> str:
 
 
 def _addresses(batch: Batch, side: str, width: str = "") -> Coded:
-    """The innermost, but not one that ICMP quotes."""
+    """Return the innermost source or destination of each frame, but not one that ICMP quotes."""
     count = len(batch.all_frames)
-    texts, latest, quoted = Coded.all(count, format("", width)), np.full(count, -1), np.full(count, len(batch.data))
-    for table in ("icmp", "icmpv6"):
-        quoted[batch.rows(table).frame[::-1]] = batch.rows(table).start[::-1]
+    texts, latest = Coded.all(count, format("", width)), np.full(count, -1)
     for layer in ("ip", "ipv6", "eth"):
-        if not len(rows := batch.rows(layer)) or (rows.start < latest[rows.frame]).all():
-            continue
-        field = FIELDS[f"{layer}.{side}"]
-        column = field.finders[0](batch)
-        wanted = (column.at < quoted[column.frame]) & (column.at > latest[column.frame])
-        column = field.filled(batch, column if wanted.all() else column.where(wanted))
-        texts[column.frame], latest[column.frame] = Coded.of(column.values, partial(_padded, field, width)), column.at
+        rows = batch.rows(layer)
+        if (is_inner := (rows.start > latest[rows.frame]) & ~is_quoted(batch, rows)).any():
+            field = FIELDS[f"{layer}.{side}"]
+            column = field.filled(batch, field.finders[0](batch).where(is_inner))
+            texts[column.frame], latest[column.frame] = (
+                Coded.of(column.values, partial(_padded, field, width)),
+                column.at,
+            )
+    if side == "src" and (latest[batch.frames.frame] < 0).any():
+        field = FIELDS["sll.src.eth"]
+        column = field.column(batch).where(latest[field.column(batch).frame] < 0)
+        texts[column.frame] = Coded.of(column.values, partial(_padded, field, width))
     return texts[batch.frames.frame]
 
 
 def _sender(participant: "Participant | None") -> str:
-    name = participant and (
-        ", ".join(participant.nodes[:3]) + ", …" * (len(participant.nodes) > 3) or participant.own_name
-    )
-    return f"  [{printable(name)}]" if name else ""
+    return f"  [{printable(participant.title)}]" if participant and participant.title else ""
 
 
-def list_columns(batch: Batch, ending: str) -> list[scan.Cells]:
-    """tshark's columns, then the sender's name."""
+def _time(batch: Batch, time_format: str, after: str, width: int = 0) -> list[scan.Cells]:
+    rows, digits = batch.frames, batch.context.digits
+    tick = 10 ** (9 - digits)
+    if time_format in _ELAPSED:
+        ticks = _ELAPSED[time_format](batch, rows) // tick
+        return [cells(rows.frame, ticks, after, width=width, decimals=digits)]
+    tens, nanoseconds = np.divmod(batch.clock(rows), 10 * SECOND)
+    starts = Coded.of(tens, lambda ten: moment_text(10 * ten, time_format)[:-1])
+    return [cells(rows.frame, starts, ""), cells(rows.frame, nanoseconds // tick, after, decimals=digits)]
+
+
+def list_columns(batch: Batch, ending: str, as_wireshark: bool = False) -> list[scan.Cells]:
+    """Return tshark's columns, and unless they are to be `as_wireshark` has them, the sender's name."""
     rows, context = batch.frames, batch.context
-    frames, (sent, _, participants, codes) = rows.frame, sending(batch)
-    first = np.append(True, sent[1:] != sent[:-1])[: len(sent)]
-    ticks = (batch.clock(rows) - context.began) // 10 ** (9 - context.digits)
+    frames = rows.frame
     files = [cells(frames, Coded(rows.file, list(map(printable, context.files))), ":")] if context.files[1:] else []
-    return [
+    columns = [
         *files,
         cells(frames, rows.number, " ", width=5),
-        cells(frames, ticks, " ", width=context.digits + 4, decimals=context.digits),
+        *_time(batch, context.time_format, " ", width=10),
         cells(frames, _addresses(batch, "src", ">12"), " → "),
         cells(frames, _addresses(batch, "dst", "12"), " "),
-        cells(frames, _described(batch)[0][frames], " "),
+        cells(frames, _described(batch).protocols[frames], " "),
         cells(frames, rows.length, " "),
-        *_info(batch, ""),
-        cells(sent[first], Coded(codes[first], list(map(_sender, participants))), ending),
+        *_info(batch, ending if as_wireshark else "", as_wireshark),
     ]
+    if not as_wireshark:
+        sent, _, participants, codes = sending(batch)
+        first = np.append(True, sent[1:] != sent[:-1])[: len(sent)]
+        columns.append(cells(sent[first], Coded(codes[first], list(map(_sender, participants))), ending))
+    return columns
 
 
 def summaries(batch: Batch) -> list[str]:
-    """The packet list's line for each frame."""
-    return lines(batch, list_columns(batch, "\n")).decode().split("\n")[:-1]
+    """Return the packet list's line for each frame."""
+    return text_lines(lines(batch, list_columns(batch, "\n")))
 
 
-def _text_column(name: str, value: Callable[[Batch], Array], needs: tuple[str, ...] = ()) -> None:
-    field = define(f"_ws.col.{name}", field_types.TEXT, f"{name} column", needs=needs, shared=False)
-    field.place(None, lower_layers.of_frame(lambda batch, _: value(batch))).costly = True
+def _text_column(names: str, value: Callable[[Batch], Array], needs: tuple[str, ...] = ()) -> None:
+    """Wireshark 4.2 changed the columns' names to those after the first."""
+    for name in names.split():
+        field = define(f"_ws.col.{name}", field_types.TEXT, f"{names.split()[0]} column", needs=needs, shared=False)
+        field.place(None, lower_layers.of_frame(lambda batch, _: value(batch))).costly = True
 
 
-LIST_NEEDS = ("names", "history")
-_text_column("Source", lambda batch: _addresses(batch, "src").array())
-_text_column("Destination", lambda batch: _addresses(batch, "dst").array())
-_text_column("Protocol", lambda batch: _described(batch)[0][batch.frames.frame].array())
-_text_column("Info", lambda batch: objects(lines(batch, _info(batch, "\n")).decode().split("\n")[:-1]), LIST_NEEDS)
+def _composed(columns: Callable[[Batch], list[scan.Cells]]) -> Callable[[Batch], Array]:
+    return lambda batch: objects(text_lines(lines(batch, columns(batch))))
+
+
+_text_column("No. number", _composed(lambda batch: [cells(batch.frames.frame, batch.frames.number, "\n")]))
+_text_column("Time cls_time", _composed(lambda batch: _time(batch, batch.context.time_format, "\n")))
+_text_column("Source def_src", lambda batch: _addresses(batch, "src").array())
+_text_column("Destination def_dst", lambda batch: _addresses(batch, "dst").array())
+_text_column("Protocol protocol", lambda batch: _described(batch).protocols[batch.frames.frame].array())
+_text_column("Length packet_length", _composed(lambda batch: [cells(batch.frames.frame, batch.frames.length, "\n")]))
+_text_column("Info info", _composed(lambda batch: _info(batch, "\n", as_wireshark=True)), WIRESHARK_LIST_NEEDS)

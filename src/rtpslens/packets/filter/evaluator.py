@@ -2,6 +2,7 @@
 
 import operator
 import re
+import time
 from collections.abc import Callable
 from functools import reduce
 from typing import Any, NamedTuple
@@ -35,6 +36,8 @@ _COMPARISONS: dict[str, tuple[_Compare, bool]] = {
 }
 #: Deeper than this, evaluating it would exhaust Python's stack.
 _MAX_DEPTH = 100
+#: The processor time that a pattern may take over one batch. An ordinary one needs a hundredth of it.
+PATTERN_SECONDS = 2.0
 #: For each occurrence in a batch: its frame, and whether it passes.
 _Verdicts = Callable[[Batch], tuple[Array, Array]]
 
@@ -97,16 +100,30 @@ def _between(a: Operand, compare: _Compare, b: Operand) -> _Verdicts:
 def _matching(subject: Operand, node: Node) -> _Verdicts:
     if not isinstance(node, Token) or node.type != "STRING":
         raise FilterError.at(node, "a pattern is written in double quotes")
+    # Unlike `re`, it can give up on a pattern, and lets other threads run meanwhile.
+    import regex  # type: ignore[import-untyped]
+
     source = unquoted(node)
     is_bytes = subject.form.family == "bytes"
     try:
-        pattern: Any = re.compile(source if is_bytes else source.decode(errors="replace"), re.IGNORECASE)
-    except (re.error, OverflowError) as error:
+        pattern: Any = regex.compile(source if is_bytes else source.decode(errors="replace"), regex.IGNORECASE)
+    except (regex.error, OverflowError, RecursionError) as error:
         raise FilterError.at(node, f"this is no regular expression: {error}") from None
 
     def verdicts(batch: Batch) -> tuple[Array, Array]:
         frame, _, _, values = subject.column(batch)
-        return frame, mapped(lambda value: bool(pattern.search(value if is_bytes else str(value))), values, bool)
+        deadline = time.thread_time() + PATTERN_SECONDS
+
+        def matches(value: Any) -> bool:
+            if (left := deadline - time.thread_time()) <= 0:
+                raise TimeoutError
+            return bool(pattern.search(value if is_bytes else str(value), timeout=left, concurrent=True))
+
+        try:
+            return frame, mapped(matches, values, bool)
+        except TimeoutError:
+            why = "repeats within repeats, as in (a+)+, can take for ever"
+            raise FilterError.at(node, f"the pattern {node} was stopped after {PATTERN_SECONDS:g} s; {why}") from None
 
     return verdicts
 

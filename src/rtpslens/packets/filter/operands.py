@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from lark import Token, Tree
 
-from ..batch import Array, Batch, Column, column_of, mapped, repeated
+from ..batch import TABLES, Array, Batch, Column, column_of, mapped, repeated
 from ..fields import field_types
 from ..fields.field_types import BYTES, NUMBER, TEXT, Form
 from ..fields.lookup import find_field, no_such_field
@@ -33,7 +33,7 @@ class Operand(NamedTuple):
     form: Form
     column: Callable[[Batch], Column]
     fields: tuple[Field, ...]
-    names: dict[str, int] = {}  # noqa: RUF012 (never changed)
+    names: dict[str, int] = {}
 
 
 def is_constant(node: Node) -> bool:
@@ -116,26 +116,59 @@ def pairs(a: Column, b: Column) -> tuple[Column, Array]:
     return a.where(index), b.values[first[index] + nth]
 
 
-def _slice(inner: Operand, token: Token) -> Operand:
+class _Range(NamedTuple):
+    start: int
+    sign: str | None
+    second: int | None
+
+    def bounds(self, size: int) -> tuple[int, int]:
+        """Return its first index and the one after its last. Negative ones count from the end."""
+        start = self.start + size if self.start < 0 else self.start
+        if self.second is None:
+            return start, size if self.sign else start + 1
+        if self.sign == ":":
+            return start, start + self.second
+        return start, self.second + 1 + (size if self.second < 0 else 0)
+
+
+def _ranges(token: Token) -> list[_Range]:
     """`[i:length]`, `[i-last]`, `[i]`, `[:length]` and `[i:]`, and several of them with commas between."""
-    if inner.form.family in ("number", "time", "any"):
-        raise FilterError.at(token, "only bytes, text and addresses can be sliced")
     ranges = []
-    for part in token[1:-1].split(","):
+    for part in token.strip("#[]").split(","):
         match = re.fullmatch(rf"({_INDEX})?(?:([:-])({_INDEX})?)?", part.strip())
         start, second = (NUMBER.parse(match[group]) if match and match[group] else None for group in (1, 3))
         if not match or not match[0] or (match[2] == ":" and second is not None and second <= 0):
             raise FilterError.at(token, "a slice is written [start:length] or [first-last]")
-        ranges.append((start or 0, match[2], second))
+        ranges.append(_Range(start or 0, match[2], second))
+    return ranges
+
+
+def _in_layers(inner: Operand, token: Token) -> Operand:
+    """`ip.src#2` is in a frame's second IP header, and `ip.src#[-1]` in its last."""
+    protocol, ranges = inner.fields[0].name.partition(".")[0], _ranges(token)
+    table = protocol if protocol in TABLES else "messages" if protocol in ("rtps", "ros", "dds") else "frames"
+
+    def is_chosen(key: int) -> bool:
+        layer, count = divmod(key, 1 << 32)
+        return any(start <= layer < end for start, end in (each.bounds(count + 1) for each in ranges))
+
+    def column(batch: Batch) -> Column:
+        found, rows = inner.column(batch), batch.rows(table)
+        first, last = (np.searchsorted(rows.frame, found.frame, side) for side in ("left", "right"))
+        layers = np.maximum(np.searchsorted(rows.start, found.at, "right") - first, 1)
+        return found.where(mapped(is_chosen, layers << 32 | last - first, bool))
+
+    return inner._replace(column=column)
+
+
+def _slice(inner: Operand, token: Token) -> Operand:
+    if inner.form.family in ("number", "time", "any"):
+        raise FilterError.at(token, "only bytes, text and addresses can be sliced")
+    ranges = _ranges(token)
 
     def cut(value: Any) -> bytes | None:
         data, parts = as_bytes(value), []
-        for start, sign, second in ranges:
-            start += len(data) * (start < 0)
-            if second is None:
-                end = len(data) if sign else start + 1
-            else:
-                end = start + second if sign == ":" else second + 1 + len(data) * (second < 0)
+        for start, end in (each.bounds(len(data)) for each in ranges):
             if not 0 <= start < end <= len(data):
                 return None
             parts.append(data[start:end])
@@ -144,7 +177,34 @@ def _slice(inner: Operand, token: Token) -> Operand:
     return _each(inner, BYTES, cut)
 
 
-def _call(name: Token, inner: Operand) -> Operand:
+def _extreme(name: Token, arguments: list[Node]) -> Operand:
+    """`min` and `max` give one value for a frame, of all the occurrences of all their arguments."""
+    operands = [operand(node) for node in arguments if not is_constant(node)] or [operand(arguments[0])]
+    first, reduce = operands[0], (np.minimum if name == "min" else np.maximum).reduceat
+    constants = [constant(node, first) for node in arguments if is_constant(node)]
+    if first.form.family == "any" or any(each.form.family != first.form.family for each in operands):
+        raise FilterError.at(name, f"{name}() takes fields of one type")
+
+    def column(batch: Batch) -> Column:
+        columns = [each.column(batch) for each in operands]
+        frames = batch.frames.frame
+        frame = np.concatenate([*(each.frame for each in columns), *(frames for _ in constants)])
+        fixed = (np.full(len(frames), value, columns[0].values.dtype) for value in constants)
+        order = frame.argsort(kind="stable")
+        values = np.concatenate([*(each.values for each in columns), *fixed])[order]
+        frame, starts = np.unique(frame[order], return_index=True)
+        return column_of(frame, frame, 0, reduce(values, starts) if len(starts) else values)
+
+    return Operand(first.form, column, tuple(field for each in operands for field in each.fields), first.names)
+
+
+def _call(name: Token, arguments: list[Node]) -> Operand:
+    if name in ("min", "max"):
+        return _extreme(name, arguments)
+    if len(arguments) > 1:
+        raise FilterError.at(name, f"{name}() takes one argument")
+    inner = operand(arguments[0])
+
     def counted(batch: Batch) -> Column:
         frame, counts = np.unique(inner.column(batch).frame, return_counts=True)
         return column_of(frame, frame, 0, counts)
@@ -164,7 +224,9 @@ def _call(name: Token, inner: Operand) -> Operand:
         return changed(inner, inner.form, np.abs)
     if name in ("len", "upper", "lower", "abs"):
         raise FilterError.at(name, f"{name}() does not take a field of type {inner.form.name}")
-    raise FilterError.at(name, f'there is no function "{name}"; there are abs, count, len, lower, string and upper')
+    raise FilterError.at(
+        name, f'there is no function "{name}"; there are abs, count, len, lower, max, min, string and upper'
+    )
 
 
 def _arithmetic(node: "Tree[Token]") -> Operand:
@@ -203,7 +265,9 @@ def operand(node: Node) -> Operand:
     if node.data == "slice":
         return _slice(operand(children[0]), children[1])
     if node.data == "call":
-        return _call(children[0], operand(children[1]))
+        return _call(children[0], children[1:])
+    if node.data == "layer":
+        return _in_layers(operand(children[0]), children[1])
     if node.data == "arithmetic":
         return _arithmetic(node)
     raise FilterError.at(node, "a field is needed here, not a condition")

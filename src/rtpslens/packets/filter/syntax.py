@@ -20,7 +20,8 @@ comparison: COMPARISON
 member: atom (".." atom)?
 ?sum: product | sum PLUS product -> arithmetic
 ?product: atom | product TIMES atom -> arithmetic
-?atom: WORD | STRING | "(" either ")" | atom SLICE -> slice | WORD "(" sum ")" -> call
+?atom: WORD | STRING | "(" either ")" | atom SLICE -> slice | WORD LAYER -> layer
+    | WORD "(" sum ("," sum)* ")" -> call
 
 // One terminal for all the spellings of a thing keeps the parser small, and so quick to build.
 _OR.2: /\|\||or@/
@@ -33,6 +34,7 @@ PLUS.1: /[+&]|-(?![\d.])|bitwise_and@/
 TIMES: /[*\/%]/
 WORD: /(?:-(?=[\d.])|[\w:]|\.(?=\d))(?:[\w:\/-]|\.(?!\.))*/
 STRING.1: /r?"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'/s
+LAYER: /#(?:\d+|\[[^\]]*\])/
 SLICE: /\[[^\]]*\]/
 %ignore /\s+/
 """.replace("@", r"(?![\w.:\/-])")  # the end of a word

@@ -1,17 +1,21 @@
-"""What tshark's `-V`, `-x`, `-T`, `-e` and `-E` ask for, as text."""
+"""What tshark's `-V`, `-O`, `-x`, `-T`, `-e` and `-E` ask for, as text."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from ...errors import InputError
-from ..batch import Batch, Coded, cells, lines
+from ..batch import Batch, Coded, cells, lines, text_lines
 from ..context import EVERYTHING
+from ..fields import field_types
 from ..fields.lookup import field_named
 from ..fields.payloads import MESSAGE
-from ..fields.summary import LIST_NEEDS, list_columns
+from ..fields.registry import FIELDS, Field
+from ..fields.summary import LIST_NEEDS, WIRESHARK_LIST_NEEDS, list_columns
 from . import text
 
-#: Frames whose trees are made at once. More would take memory, and fewer time.
-_TREES_AT_ONCE = 384
+#: The trees of a batch take many times its size.
+_TREE_BATCH_BYTES = 1 << 20
 _MESSAGE_WIDTH = 200
 _SETTINGS = {
     "header": ("y", "n"),
@@ -23,33 +27,33 @@ _SETTINGS = {
 }
 
 
-class Printer:
+class Printer(NamedTuple):
     """Its output is UTF-8. `opening` comes before the first frame, but only once the capture has proved readable."""
 
-    def __init__(self, render: Callable[[Batch], Iterable[bytes]], needs: Iterable[str], opening: str = "") -> None:
-        self._render, self.needs, self._opening = render, frozenset(needs), opening.encode(errors="replace")
-
-    def texts(self, batch: Batch) -> Iterator[bytes]:
-        opening, self._opening = self._opening, b""
-        yield opening
-        yield from self._render(batch) if len(batch.frames) else ()
-
-    def ending(self) -> bytes:
-        return self._opening
+    render: Callable[[Batch], Iterable[bytes]]
+    needs: Collection[str]
+    opening: str = ""
+    ending: str = ""
+    separator: str = ""
+    """`render` puts this before each frame, and the first must not have it."""
+    batch_bytes: int | None = None
 
 
-class _JsonPrinter(Printer):
-    _separator = b""
+class Request(NamedTuple):
+    """What the command line says about the output."""
 
-    def texts(self, batch: Batch) -> Iterator[bytes]:
-        for documents in super().texts(batch):
-            if documents.startswith(b" "):
-                yield self._separator
-                self._separator = b",\n"
-            yield documents
-
-    def ending(self) -> bytes:
-        return super().ending() + b"\n]\n"
+    form: str = "text"
+    names: Sequence[str] = ()
+    settings: Sequence[str] = ()
+    verbose: bool = False
+    dump: bool = False
+    protocols: str | None = None
+    """Those of `-O`, `-J` or `-j`."""
+    with_list: bool = False
+    """The line of the list comes before each tree."""
+    with_messages: bool = False
+    as_wireshark: bool = False
+    file: str = ""
 
 
 def _settings(given: Sequence[str]) -> dict[str, str]:
@@ -63,56 +67,91 @@ def _settings(given: Sequence[str]) -> dict[str, str]:
     return found
 
 
+def _protocols(given: str | None) -> set[str] | None:
+    if given is None:
+        return None
+    known = [name for name, field in FIELDS.items() if field.form is field_types.PROTOCOL] + ["data", "ros", "dds"]
+    names = {name.partition(".")[0] for name in given.replace(",", " ").split()}
+    if unknown := sorted(names.difference(known)):
+        raise InputError(f'there is no protocol "{unknown[0]}"; there are {", ".join(known)}')
+    return names
+
+
 def _shortened(json: str) -> str:
-    return f"  {MESSAGE.text(json[:_MESSAGE_WIDTH])}{'…' * (len(json) > _MESSAGE_WIDTH)}"
+    shown = MESSAGE.text(json[:_MESSAGE_WIDTH])
+    return f"  {shown}…" if len(json) > _MESSAGE_WIDTH else f"  {shown}"
 
 
-def _with_messages(batch: Batch) -> list[bytes]:
-    column = MESSAGE.column(batch)
-    return [lines(batch, [*list_columns(batch, ""), cells(column.frame, Coded.of(column.values, _shortened), "\n")])]
+def _list(request: Request) -> Printer:
+    def with_messages(batch: Batch) -> list[bytes]:
+        column = MESSAGE.column(batch)
+        messages = cells(column.frame, Coded.of(column.values, _shortened), "\n")
+        return [lines(batch, [*list_columns(batch, ""), messages])]
+
+    if request.with_messages:
+        return Printer(with_messages, {*LIST_NEEDS, *MESSAGE.needs})
+    needs = WIRESHARK_LIST_NEEDS if request.as_wireshark else LIST_NEEDS
+    return Printer(lambda batch: [lines(batch, list_columns(batch, "\n", request.as_wireshark))], needs)
 
 
-def _in_pieces(render: Callable[[Batch], str]) -> Callable[[Batch], Iterable[bytes]]:
-    return lambda batch: (render(piece).encode() for piece in batch.pieces(_TREES_AT_ONCE))
+def _text(request: Request) -> Printer:
+    protocols, listing = _protocols(request.protocols), _list(request)
+
+    def list_lines(batch: Batch) -> list[str]:
+        return [f"{line}\n" for line in text_lines(b"".join(listing.render(batch)))]
+
+    def trees(batch: Batch) -> Iterable[bytes]:
+        from .tree_text import text_trees
+
+        endings = [f"\n{dump}\n" for dump in text.hex_dumps(batch)] if request.dump else "\n"
+        return text_trees(batch, protocols, list_lines(batch) if request.with_list else "", endings)
+
+    def dumps(batch: Batch) -> Iterable[bytes]:
+        heads = [f"{line}\n" for line in list_lines(batch)] if request.with_list else [""] * len(batch.frames)
+        return ["".join(map("{}{}\n".format, heads, text.hex_dumps(batch))).encode()]
+
+    if request.verbose or protocols:
+        return Printer(trees, EVERYTHING, batch_bytes=_TREE_BATCH_BYTES)
+    if request.dump:
+        return Printer(dumps, listing.needs if request.with_list else (), batch_bytes=_TREE_BATCH_BYTES)
+    return listing
 
 
-def _trees(batch: Batch, dump: bool) -> str:
-    from .tree_formats import trees
+def _columns(request: Request, fields: list[Field], needs: Collection[str]) -> Printer:
+    if not fields:
+        raise InputError("-T fields needs at least one -e FIELD; `rtpslens fields` lists them")
+    chosen = _settings(request.settings)
+    quote = {"d": '"', "s": "'"}.get(chosen.get("quote", ""), "")
+    layout = text.Layout(
+        chosen.get("separator", "\t"), chosen.get("aggregator", ","), chosen.get("occurrence", "a"), quote
+    )
+    opening = "\ufeff" if chosen.get("bom") == "y" else ""
+    if chosen.get("header") == "y":
+        opening += f"{layout.separator.join(request.names)}\n"
+    return Printer(lambda batch: [text.field_lines(batch, fields, layout)], needs, opening)
 
-    blocks = trees(batch)
-    if dump:
-        return "".join(map("{}\n\n{}\n".format, blocks, text.hex_dumps(batch)))
-    return "\n\n".join([*blocks, ""])
 
-
-def printer_for(
-    form: str, names: Sequence[str], settings: Sequence[str], verbose: bool, dump: bool, with_messages: bool
-) -> Printer:
-    fields, chosen = [field_named(name) for name in names], _settings(settings)
-    needs = frozenset[str]().union(*(field.needs for field in fields))
-    if form == "text" and fields:
-        raise InputError("-e needs -T fields or -T json")
-    if form != "text" and dump:
+def printer_for(request: Request) -> Printer:
+    fields = [field_named(name) for name in request.names]
+    needs = frozenset[str]().union(*(field.needs for field in fields)) if fields else EVERYTHING | {"displayed"}
+    _settings(request.settings)
+    if fields and request.form in ("text", "pdml"):
+        raise InputError("-e needs -T fields, -T json or -T ek")
+    if request.form == "text":
+        return _text(request)
+    if request.dump:
         raise InputError("-x does not go with -T; ask for the bytes with -e udp.payload")
-    if form == "json":
-        from .tree_formats import json_fields, json_trees
+    if request.form == "fields":
+        return _columns(request, fields, needs)
+    from . import documents, tree_text
 
-        render = (lambda batch: json_fields(batch, fields)) if fields else json_trees
-        return _JsonPrinter(_in_pieces(lambda batch: ",\n".join(render(batch))), needs if fields else EVERYTHING, "[\n")
-    if form == "fields":
-        if not fields:
-            raise InputError("-T fields needs at least one -e FIELD; `rtpslens fields` lists them")
-        quote = {"d": '"', "s": "'"}.get(chosen.get("quote", ""), "")
-        layout = text.Layout(
-            chosen.get("separator", "\t"), chosen.get("aggregator", ","), chosen.get("occurrence", "a"), quote
-        )
-        header = f"{layout.separator.join(names)}\n" if chosen.get("header") == "y" else ""
-        opening = "\ufeff" * (chosen.get("bom") == "y") + header
-        return Printer(lambda batch: [text.field_lines(batch, fields, layout)], needs, opening)
-    if verbose:
-        return Printer(_in_pieces(lambda batch: _trees(batch, dump)), EVERYTHING)
-    if dump:
-        return Printer(_in_pieces(lambda batch: "\n".join([*text.hex_dumps(batch), ""])), ())
-    if with_messages:
-        return Printer(_with_messages, {*LIST_NEEDS, *MESSAGE.needs})
-    return Printer(lambda batch: [lines(batch, list_columns(batch, "\n"))], LIST_NEEDS)
+    protocols, size = _protocols(request.protocols), None if fields else _TREE_BATCH_BYTES
+    if request.form == "ek":
+        return Printer(partial(documents.ek_lines, fields=fields, protocols=protocols), needs, batch_bytes=size)
+    if request.form == "pdml":
+        render = partial(documents.pdml_packets, protocols=protocols)
+        return Printer(render, needs, documents.pdml_opening(request.file), "</pdml>\n", batch_bytes=size)
+    render = (
+        partial(documents.json_fields, fields=fields) if fields else partial(tree_text.json_trees, protocols=protocols)
+    )
+    return Printer(render, needs, "[", "\n]\n", separator=",", batch_bytes=size)

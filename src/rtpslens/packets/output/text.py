@@ -8,7 +8,8 @@ import numpy as np
 
 from ..batch import Batch, Coded, cells, lines
 from ..fields import field_types
-from ..fields.registry import Field
+from ..fields.registry import FIELDS, Field, nameless
+from .headings import headings
 
 _PRINTABLE = bytes(byte if 32 <= byte < 127 else ord(".") for byte in range(256))
 
@@ -22,15 +23,15 @@ def hex_dump(data: bytes) -> str:
 def hex_dumps(batch: Batch) -> list[str]:
     dumps = []
     completing = set(batch.rows("completed").frame.tolist())
-    for row, *own in batch.frames.each("frame", "start", "end"):
+    datagrams = set(FIELDS["ip.fragments"].column(batch).frame.tolist())
+    for row, start, end in batch.frames.each("frame", "start", "end"):
         if row in completing:
-            titles = ("Frame", "Reassembled")
-            parts = enumerate(batch.sources(row))
-            dumps.append(
-                "".join(f"{titles[n > 0]} ({b - a} bytes):\n{hex_dump(batch.data[a:b])}" for n, (a, b) in parts)
-            )
+            frame, *completed = (batch.data[first:last] for first, last in batch.sources(row))
+            title = "Reassembled IPv4" if row in datagrams else "Reassembled"
+            titled = [("Frame", frame), *((title, content) for content in completed)]
+            dumps.append("".join(f"{name} ({len(content)} bytes):\n{hex_dump(content)}" for name, content in titled))
         else:
-            dumps.append(hex_dump(batch.data[own[0] : own[1]]))
+            dumps.append(hex_dump(batch.data[start:end]))
     return dumps
 
 
@@ -54,19 +55,25 @@ def field_lines(batch: Batch, fields: Sequence[Field], layout: Layout) -> bytes:
     is_csv = layout.quote or layout.separator in (",", ";")
     for index, field in enumerate(fields, 1):
         column = field.column(batch)
+        if field.form is field_types.PROTOCOL and (titles := headings(batch, field.name)):
+            column = column._replace(values=Coded(titles.codes, [field.label + text for text in titles.texts]).array())
+            field = nameless(field.label)
         if layout.occurrence != "a" and len(column.at):
             changes = column.frame[1:] != column.frame[:-1]
             column = column.where(np.append(True, changes) if layout.occurrence == "f" else np.append(changes, True))
         text = partial(_for_a_spreadsheet, field, layout.quote) if is_csv else field.text
         is_decimal = field.form in (field_types.NUMBER, field_types.BOOLEAN, field_types.SECONDS)
+        texts = None if is_decimal else Coded.of(column.values, text)
+        if texts and field.name == "rtps.sm.flags":  # those of a sample in a batch have two bytes
+            texts[column.size == 2] = Coded.of(column.values[column.size == 2], field_types.hexadecimal(4).text)
         columns.append(
             cells(
                 column.frame,
-                column.values if is_decimal else Coded.of(column.values, text),
+                texts or column.values,
                 layout.separator if index < len(fields) else "\n",
                 between=layout.aggregator,
                 around=layout.quote,
-                decimals=9 * (field.form is field_types.SECONDS),
+                decimals=9 if field.form is field_types.SECONDS else 0,
             )
         )
     return lines(batch, columns)

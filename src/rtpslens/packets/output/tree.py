@@ -1,68 +1,55 @@
-"""The detail tree. Every field of some frames is found at once, and sorted by where it lies."""
+"""The detail tree as Python objects. Every field of some frames is found at once, and sorted by where it lies."""
 
-from array import array
-from collections.abc import Callable
-from functools import cache, partial
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..batch import Array, Batch, mapped, objects
+from ..batch import Array, Batch, objects
 from ..fields import field_types, lookup, scapy_layers  # noqa: F401 (they fill the registry)
-from ..fields.items import GROUPS, Decoded
+from ..fields.items import GROUPS, HIDDEN, LINE_SOURCES, SLOTS, Lines, expanded, slot_of
 from ..fields.registry import PLACES, Field
 
-#: How a value is put into words.
-Style = Callable[[Field, Any], str]
-#: Each kind of line that has been seen: its field and its depth. An outline refers to these by number.
-SLOTS: list[tuple[Field, int]] = []
+
+class Line(NamedTuple):
+    frame: int
+    at: int
+    size: int
+    field: Field
+    depth: int
+    value: Any
 
 
-@cache
-def _slot(field: Field, depth: int) -> int:
-    SLOTS.append((field, depth))
-    return len(SLOTS) - 1
+def _value(lines: Lines, slot: int, value: int) -> Any:
+    field, _ = SLOTS[slot]
+    if field.form is field_types.FLOAT:
+        return float(np.int64(value).view(np.float64))
+    return value if field.form.is_numeric or field.form is field_types.PROTOCOL else lines.texts[value]
 
 
-class Outline(NamedTuple):
-    """The lines of several frames' trees, in order."""
-
-    frame: Array
-    at: Array
-    size: Array
-    slot: Array
-    text: Array
-
-
-def _lines(decoded: Decoded, style: Style) -> tuple["array[int]", list[str]]:
-    if style not in decoded.memo:
-        places = array("q", [n for field, _, at, size, depth in decoded.items for n in (at, size, _slot(field, depth))])
-        decoded.memo[style] = places, [style(item.field, item.value) for item in decoded.items]
-    return decoded.memo[style]  # type: ignore[no-any-return]
-
-
-def outline(batch: Batch, style: Style = Field.shown) -> Outline:
-    parts = []
-    for field, depth, finder in PLACES:
-        column = finder(batch)
-        if count := len(column.at):
-            if field.form is field_types.PROTOCOL:
-                texts = np.full(count, "", object)
-            else:
-                texts = mapped(partial(style, field), field.filled(batch, column).values)
-            parts.append((column.frame, column.at, column.size, np.full(count, _slot(field, depth)), texts))
-    for source in GROUPS:
-        if pieces := source(batch):
-            lines = [_lines(decoded, style) for _, _, decoded in pieces]
-            places = np.frombuffer(b"".join([places for places, _ in lines]), np.int64).reshape(-1, 3)
-            frame, start = np.repeat([piece[:2] for piece in pieces], [len(texts) for _, texts in lines], axis=0).T
-            texts = objects([text for _, texts in lines for text in texts])
-            parts.append((frame, start + places[:, 0], places[:, 1], places[:, 2], texts))
-    if not parts:
-        return Outline(*(np.zeros(0, np.int64),) * 5)
-    columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
-    order = columns[1].argsort(kind="stable")
-    return Outline(*(column[order] for column in columns))
+def outline(batch: Batch, with_hidden: bool = False) -> Iterator[Line]:
+    """Yield the lines of the trees of the batch's frames, in order."""
+    parts: list[tuple[Array, ...]] = []
+    for field, depth, finder, is_hidden in PLACES:
+        if (with_hidden or not is_hidden) and (count := len((column := finder(batch)).at)):
+            is_heading = field.form is field_types.PROTOCOL
+            values = np.full(count, b"", object) if is_heading else field.filled(batch, column).values.astype(object)
+            parts.append((column.frame, column.at, column.size, np.full(count, slot_of(field, depth)), values))
+    for group in GROUPS:
+        pieces = group(batch)
+        column, items = expanded(pieces, [[i for i in each.items if i.depth != HIDDEN] for each in pieces.decoded])
+        slots = np.array([slot_of(item.field, item.depth) for item in items], np.int64)[column.values]
+        parts.append((column.frame, column.at, column.size, slots, objects([i.value for i in items])[column.values]))
+    for lines in (lines for source in LINE_SOURCES for lines in source(batch)):
+        pairs = zip(lines.slot.tolist(), lines.value.tolist(), strict=True)
+        parts.append((lines.frame, lines.at, lines.size, lines.slot, objects([_value(lines, *pair) for pair in pairs])))
+    frames, at, sizes, slots, values = (np.concatenate(column) for column in zip(*parts, strict=True))
+    order = at.argsort(kind="stable")
+    for frame, start, size, slot, value in zip(
+        *(c[order].tolist() for c in (frames, at, sizes, slots, values)), strict=True
+    ):
+        field, depth = SLOTS[slot]
+        yield Line(frame, start, size, field, depth, value)
 
 
 class Node(NamedTuple):
@@ -85,16 +72,18 @@ class Detail(NamedTuple):
 
 
 def detail(batch: Batch, row: int) -> Detail:
-    """The tree of the frame in this row of `batch.all_frames`."""
+    """Return the tree of the frame in this row of `batch.all_frames`."""
     batch = batch.only(batch.mask([row]))
     spans, roots = batch.sources(row), list[Node]()
-    path: list[tuple[int, list[Node]]] = [(-1, roots)]
-    for _, at, size, slot, text in zip(*(column.tolist() for column in outline(batch)), strict=True):
-        field, depth = SLOTS[slot]
+    depths, siblings = [-1], [roots]
+    for _, at, size, field, depth, value in outline(batch):
         source = max(index for index, (start, _) in enumerate(spans) if start <= at)
-        node = Node(field.label, text, field.name, source, min(at, spans[source][1]) - spans[source][0], size, [])
-        while path[-1][0] >= depth:
-            path.pop()
-        path[-1][1].append(node)
-        path.append((depth, node.children))
+        start, end = spans[source]
+        node = Node(field.label, field.shown(value), field.name, source, min(at, end) - start, size, [])
+        while depths[-1] >= depth:
+            depths.pop()
+            siblings.pop()
+        siblings[-1].append(node)
+        depths.append(depth)
+        siblings.append(node.children)
     return Detail(roots, [batch.data[start:end] for start, end in spans])

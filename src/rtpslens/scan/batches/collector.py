@@ -48,6 +48,7 @@ class Collector(Sink):
     options: dict[int, list[tuple[int, bytes]]]
     resends: Resends | None
     finds_copies: cython.bint
+    reassembles = cython.declare(cython.bint, visibility="public")  # IP datagrams
     samples = cython.declare(SampleListing, visibility="readonly")
     lists_samples: cython.bint
     row: i64
@@ -67,7 +68,7 @@ class Collector(Sink):
         self.finds_copies = remembers or finds_copies
         self.heap, self.frame_table, self.message_table, self.submessage_table = Buffer(), Buffer(), Buffer(), Buffer()
         self.completed_table, self.layer_tables = Buffer(), [Buffer() for _ in LAYERS]
-        self.options = {}
+        self.options, self.reassembles = {}, True
         self.faults, self.resends, self.row, self.message_row = {}, Resends() if remembers else None, 0, 0
 
     def fill(self, scanner: Scanner, companion: Scanner | None, limit: i64, size: i64, eager: cython.bint) -> bool:
@@ -75,7 +76,7 @@ class Collector(Sink):
 
         If `eager`, it returns rather than wait for a frame. `companion` gets every frame too.
         """
-        scanner.network.finds_copies = self.finds_copies
+        scanner.network.finds_copies, scanner.network.reassembles = self.finds_copies, self.reassembles
         packet: Packet = scanner.network.packet
         while scanner.frames < limit and scanner.advance():
             records: Records = scanner.current

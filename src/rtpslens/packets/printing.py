@@ -1,0 +1,133 @@
+"""Prints the frames of a reading. For a large file, a second process prints every other batch."""
+
+import os
+import signal
+import struct
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
+
+from ..errors import InputError
+from .batch import Batch
+from .output.printers import Printer
+from .reader import Choice, Reader
+
+#: For less than this, a second process costs more than it saves.
+SHARED_BYTES = 8 << 20
+#: What one process hands to the other with the turn to write: the frames shown so far, and the size of an error.
+_TURN = struct.Struct("qq")
+
+
+class Output:
+    """A printer and the file that it writes to."""
+
+    def __init__(self, printer: Printer, file: IO[bytes]) -> None:
+        self.printer, self._file, self.opening = printer, file, printer.opening.encode(errors="replace")
+        self.shown = 0
+
+    def open(self) -> None:
+        self._file.write(self.opening)
+        self.opening = b""
+
+    def rendered(self, batch: Batch) -> Iterator[bytes]:
+        if len(batch.frames):
+            yield from self.printer.render(batch)
+
+    def write(self, chunks: Iterator[bytes], frames: int) -> None:
+        self.open()
+        if not self.shown:
+            self._file.write(next(chunks, b"")[len(self.printer.separator) :])
+        self._file.writelines(chunks)
+        self._file.flush()
+        self.shown += frames
+
+    def add(self, batch: Batch) -> None:
+        self.write(self.rendered(batch), len(batch.frames))
+
+    def close(self) -> None:
+        self.open()
+        self._file.write((self.printer.ending if self.shown else self.printer.ending.lstrip()).encode())
+        self._file.flush()
+
+
+def can_share(reader: Reader, file: IO[bytes], is_filtered: bool) -> bool:
+    """Whether two processes can print this reading. Each reads the files itself, and filters only its own batches."""
+    if sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2 or (is_filtered and "displayed" in reader.needs):
+        return False
+    with suppress(OSError):
+        return file.fileno() >= 0 and reader.expected_bytes >= SHARED_BYTES
+    return False
+
+
+class _Turns:
+    """One end of the two pipes by which the processes take turns to write."""
+
+    def __init__(self, incoming: int, outgoing: int) -> None:
+        self._incoming, self._outgoing = incoming, outgoing
+
+    def wait(self) -> int:
+        """Return the count of frames shown so far. Raises what the other process ended with."""
+        if len(turn := os.read(self._incoming, _TURN.size)) < _TURN.size:
+            raise InputError("the second process that was printing has ended early")
+        shown, size = _TURN.unpack(turn)
+        if shown < 0:
+            raise InputError(os.read(self._incoming, size).decode()) if size else BrokenPipeError()
+        return shown  # type: ignore[no-any-return]
+
+    def hand_over(self, shown: int, error: str = "") -> None:
+        with suppress(BrokenPipeError):  # the other has no batch left, or will say why it ended
+            os.write(self._outgoing, _TURN.pack(shown, len(error.encode())) + error.encode())
+
+
+def _print_share(reader: Reader, choose: Choice | None, output: Output, turns: _Turns, share: int) -> None:
+    """Print every other batch, from the first or the second. Each is rendered while the other process writes."""
+    count = 0
+    for count, whole in enumerate(reader.matching(None), 1):
+        if (count - 1) % 2 == share:
+            batch = choose(whole) if choose else whole
+            chunks = list(output.rendered(batch))
+            if count > 1:
+                output.shown = turns.wait()
+            output.write(iter(chunks), len(batch.frames))
+            turns.hand_over(output.shown)
+            del chunks
+    if share == 0 and count and count % 2 == 0:
+        output.shown = turns.wait()
+
+
+@contextmanager
+def _second_process(work: Callable[[_Turns], None]) -> Iterator[_Turns]:
+    (from_first, to_second), (from_second, to_first) = os.pipe(), os.pipe()
+    if not (child := os.fork()):
+        turns = _Turns(from_first, to_first)
+        try:
+            os.close(to_second)
+            work(turns)
+        except BrokenPipeError:
+            turns.hand_over(-1)
+        except Exception as error:
+            turns.hand_over(-1, str(error)[:1000] or type(error).__name__)
+        finally:
+            os._exit(0)
+    os.close(from_first)
+    os.close(to_first)
+    try:
+        yield _Turns(from_second, to_second)
+    finally:
+        os.kill(child, signal.SIGKILL)  # it has written all that it had to, unless this process has failed
+        os.waitpid(child, 0)
+        os.close(from_second)
+        os.close(to_second)
+
+
+def print_shared(reader: Reader, choose: Choice | None, output: Output) -> None:
+    """Print the whole reading in two processes. `can_share` must have agreed."""
+    reader.learn_names()
+
+    def second_share(turns: _Turns) -> None:
+        output.opening = b""
+        _print_share(reader, choose, output, turns, 1)
+
+    with _second_process(second_share) as turns:
+        _print_share(reader, choose, output, turns, 0)
