@@ -11,6 +11,7 @@ STAGES = {
     "timing": "Time and QoS at work",
     "ros": "ROS 2",
     "context": "Hosts, clocks and context",
+    "fallback": "When no rule knows why",
 }
 
 

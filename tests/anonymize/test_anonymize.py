@@ -17,6 +17,7 @@ from recordings import CAPTURES, Frame, frames_of, path_of, pcap, report_of, shi
 from rtpslens.anonymize.addresses import Addresses
 from rtpslens.anonymize.key import Key
 from rtpslens.anonymize.names import Names
+from rtpslens.rules.ros.topic_name_mismatch import _is_slip
 from rtpslens.wire import prefixes
 from simulation import ip_frame, udp
 
@@ -158,3 +159,13 @@ def test_a_node_and_its_services_still_belong_together():
     node = names.ros_name(b"/robot1/base")
     assert names.topic(b"rq/robot1/base/get_parametersRequest") == b"rq" + node + b"/get_parametersRequest"
     assert names.topic(b"rt/dock/_action/status").endswith(b"/_action/status") and b"robot" not in node
+
+
+@pytest.mark.parametrize(
+    "slipped", ["/robot/batery_state", "/robot/batteyr_state", "/robot/bettery_state", "/robot/BatteryState"]
+)
+def test_a_slip_in_a_name_is_still_a_slip(slipped):
+    names = Names(KEY, False, set())
+    names.keep_slip(b"/robot/battery_state", slipped.encode())
+    meant, typed = (names.ros_name(name.encode()).decode() for name in ("/robot/battery_state", slipped))
+    assert _is_slip(meant, typed) and meant != typed and len(typed) == len(slipped) and "atte" not in typed

@@ -1,7 +1,7 @@
 """The passes of `anonymize`: learn who is who, write the copy, and compare the copy's diagnosis with the original's."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -13,7 +13,7 @@ from ..capture import Source, Timeline, pcapng, source_of
 from ..capture.timeline import Progress
 from ..errors import InputError
 from ..report.narrow import unknown_names
-from ..report.records import Finding
+from ..report.records import Finding, Report
 from ..wire import PortMapping
 from .key import Key
 from .policy import Policy
@@ -39,6 +39,15 @@ def _beyond(findings: list[Finding], others: list[Finding]) -> list[Finding]:
         if left[finding.rule, finding.severity] < 0:
             beyond.append(finding)
     return beyond
+
+
+def _mistaken_names(report: Report) -> Iterator[tuple[str, str]]:
+    """Yield each topic name that a finding takes for a slip, after the name that was meant."""
+    endpoints = {row.guid: row for row in report.endpoints}
+    for finding in report.findings:
+        if finding.rule == "topic-name-mismatch":
+            names = {endpoints[guid].kind: endpoints[guid].ros_topic or "" for guid in finding.subjects}
+            yield names["writer"], names["reader"]
 
 
 def _write(source: Source, policy: Policy, has_fragments: bool, file: IO[bytes], progress: Progress | None) -> int:
@@ -70,6 +79,8 @@ def write_copy(
         raise InputError(f"--keep: {unknown[0]}")
     policy = Policy(analysis.system(), key, keeps_topic_names, kept_topics)
     del analysis
+    for one, other in _mistaken_names(original):
+        policy.keep_slip(one, other)
     with path.open("wb") as file:
         foreign = _write(source, policy, "DATA_FRAG" in original.capture.submessages, file, progress)
     copied = Analysis([source_of(path)], mapping, progress).run().report().findings

@@ -7,12 +7,15 @@ the start of one still do: a node and its services, a namespace and its topics, 
 import re
 import string
 from functools import lru_cache
+from os.path import commonprefix
 
 from ..model.hosts import STOCK_HOST_NAMES
 from ..wire import ros, vendors
 from .key import Key
 
-_WORD = re.compile(rb"[A-Za-z0-9\x80-\xff]+")
+#: Velocity commands come in bursts, which the rules on rates tell by this name.
+_VELOCITY = b"cmd_vel"
+_WORD = re.compile(_VELOCITY + rb"|[A-Za-z0-9\x80-\xff]+")
 _HEX_ID = re.compile(rb"[0-9a-f]{16,}")
 _ALPHABETS = (string.ascii_lowercase.encode(), string.ascii_uppercase.encode(), string.digits.encode())
 
@@ -39,6 +42,7 @@ class Names:
 
     def __init__(self, key: Key, keeps_topics: bool, kept: set[bytes]) -> None:
         self._key, self._keeps_topics, self._kept = key, keeps_topics, kept
+        self._slips: dict[bytes, bytes] = {}
         self._word = lru_cache(1 << 14)(self._enciphered)
 
     def _enciphered(self, word: bytes) -> bytes:
@@ -57,7 +61,7 @@ class Names:
         return order[order.index(letter) - 1]
 
     def _words(self, name: bytes) -> bytes:
-        return _WORD.sub(lambda word: self._word(word[0]), name)
+        return _WORD.sub(lambda word: word[0] if word[0] == _VELOCITY else self._word(word[0]), name)
 
     def _recorded(self, stand_in: bytes, name: bytes) -> bytes:
         self._key.record("names", stand_in.decode(errors="replace"), name.decode(errors="replace"))
@@ -71,6 +75,8 @@ class Names:
         """The name of a ROS 2 node, namespace, topic or service."""
         if self._keeps_topics:
             return name
+        if name in self._slips:
+            return self._slips[name]
         segments = name.split(b"/")
         stand_ins = []
         for before, segment in zip([b"", *segments], segments, strict=False):
@@ -83,6 +89,28 @@ class Names:
                 assert stem
                 stand_ins.append(stem[0] + self._words(segment[stem.end() :]))
         return self._recorded(b"/".join(stand_ins), name)
+
+    def keep_slip(self, meant: bytes, slipped: bytes) -> None:
+        """Give a ROS 2 name a stand-in that differs from another's as the two names differ."""
+        if meant.count(b"/") != slipped.count(b"/"):  # a missing namespace survives as it is
+            return
+        stand_in = self.ros_name(meant)
+        if meant.lower().replace(b"_", b"") == slipped.lower().replace(b"_", b""):
+            letters = iter(stand_in.replace(b"_", b""))
+            result = bytes(byte if byte == ord("_") else next(letters) for byte in slipped)
+        else:
+            start = len(commonprefix([meant, slipped]))
+            end = len(meant) - len(commonprefix([meant[start:][::-1], slipped[start:][::-1]]))
+            # Letters that were swapped keep their stand-ins. Any other gets one that differs from those.
+            known = dict(zip(meant[start:end], stand_in[start:end], strict=True))
+            fresh = min(set(_ALPHABETS[0]) - set(known.values()))
+            middle = slipped[start : len(slipped) - len(meant) + end]
+            result = stand_in[:start] + bytes(known.get(letter, fresh) for letter in middle) + stand_in[end:]
+        cased = (
+            bytes([new]).upper() if bytes([old]).isupper() else bytes([new]).lower()
+            for old, new in zip(slipped, result, strict=True)
+        )
+        self._slips[slipped] = self._recorded(b"".join(cased), slipped)
 
     def topic(self, name: bytes) -> bytes:
         text = name.decode("latin-1")

@@ -23,7 +23,7 @@ _REWRITTEN_WRITERS = {*entities.DISCOVERY_WRITERS, *entities.LIVELINESS_WRITERS,
 #: The start of a payload that was removed: an encapsulation that does not exist.
 _REMOVED = b"\0\xff"
 _ENCAPSULATION_SIZE = 4
-_ETHERNET = 1
+_ETHERNET, _LINUX_COOKED_V2 = 1, 276
 
 
 def _writer_of(context: int) -> tuple[Order, bytes, int]:
@@ -55,8 +55,11 @@ class Policy:
         self._parameters = ParameterRewriter(key, self._addresses, self._guids, self._names)
         self._dropped = 0
 
-    def interface(self) -> bytes:
-        return pcapng.interface(_ETHERNET)
+    def keep_slip(self, one: str, other: str) -> None:
+        self._names.keep_slip(one.encode(), other.encode())
+
+    def interface(self, is_cooked: bool) -> bytes:
+        return pcapng.interface(_LINUX_COOKED_V2 if is_cooked else _ETHERNET)
 
     def drops(self, start: int, end: int, count: int) -> bytes:
         before, self._dropped = self._dropped, self._dropped + count

@@ -86,7 +86,7 @@ def _reserve_standard_descriptors() -> None:
 
 def main() -> None:
     _reserve_standard_descriptors()
-    gc.set_threshold(200_000)  # nearly everything that is made stays in use, so collecting early only costs time
+    gc.set_threshold(2_000_000)  # nearly everything that is made stays in use, so collecting early only costs time
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -1,4 +1,4 @@
-"""Writes each frame of a capture again as plain Ethernet, with its innermost IP packet.
+"""Writes each frame of a capture again with a plain link header and its innermost IP packet.
 
 A frame that has nothing to do with RTPS becomes an empty datagram between its two addresses. So frames keep their
 numbers, and the copy still shows when the capture was watching and between whom it saw unicast.
@@ -21,7 +21,7 @@ if not cython.compiled:
     from ..pcap.records import Records
     from ..rtps.messages import is_magic
     from ..scanner import Scanner
-    from .headers import HeaderWriter, IpHeader
+    from .headers import COOKED_SIZE, ETHERNET_SIZE, HeaderWriter, IpHeader
     from .messages import MessageRewriter
     from .output import HELD_OUTPUT, Output, set_checksum, set_u16
 
@@ -59,7 +59,7 @@ class FrameRewriter(Sink):
     """Beside what `MessageRewriter` and `HeaderWriter` ask, the policy has these:
 
     - `ports`, the set of ports at which participants listen;
-    - `interface()` and `drops(start, end, count)`, which return pcapng blocks.
+    - `interface(is_cooked)` and `drops(start, end, count)`, which return pcapng blocks.
     """
 
     #: Frames that became an empty datagram or an empty frame.
@@ -74,6 +74,7 @@ class FrameRewriter(Sink):
     recent: dict[int, tuple[Octets, Octets]]  # datagrams as they were and as they are, by that hash
     changed: set[Blank]  # segments whose checksum is out of date
     # The frame in hand.
+    records: Records
     packet: Packet
     is_written: cython.bint
     target_mac: u64
@@ -92,6 +93,7 @@ class FrameRewriter(Sink):
     def run(self, scanner: Scanner, records: Records) -> None:
         scanner.begin([records])
         scanner.network.finds_copies, self.packet = False, scanner.network.packet
+        self.records = records
         drops: i64 = 0
         while scanner.advance():
             self.is_written, self.target_mac, self.quoted_udp, self.ip.data = False, 0, -1, None
@@ -126,19 +128,22 @@ class FrameRewriter(Sink):
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def begin_frame(self, ether_type: i64, captured: i64, size: i64) -> i64:
-        """Add a frame with this many bytes after its Ethernet header, and return where those start."""
+        """Add a frame with this many bytes after its link header, and return where those start."""
         packet: Packet = self.packet
-        interface: i64 = self.interfaces.get(packet.point, 0)
-        if interface < 0:  # each point that can see a copy of a packet becomes an interface
+        # Each point that can see a copy of a packet becomes an interface, unless a cooked header tells them apart.
+        is_cooked: cython.bint = self.records.interface.link == 113 or self.records.interface.link == 276
+        point: u64 = self.records.interface.number if is_cooked else packet.point
+        interface: i64 = self.interfaces.get(point, is_cooked)
+        if interface < 0:
             interface = self.interfaces.count
-            self.interfaces.put(packet.point, 0, interface)
-            self.output.block(self.policy.interface())
-        header: i64 = 18 if packet.vlan else 14
+            self.interfaces.put(point, is_cooked, interface)
+            self.output.block(self.policy.interface(is_cooked))
+        header: i64 = (COOKED_SIZE if is_cooked else ETHERNET_SIZE) + (4 if packet.vlan else 0)
         at: i64 = self.output.packet(interface, packet.stamp, header + captured, header + size)
         self.is_written = True
-        return self.headers.ethernet(
-            self.output.held.cells, at, self.target_mac, packet.source_mac, packet.vlan, ether_type
-        )
+        if is_cooked:
+            return self.headers.cooked(self.output.held.cells, at, packet, ether_type)
+        return self.headers.ethernet(self.output.held.cells, at, packet, self.target_mac, ether_type)
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)

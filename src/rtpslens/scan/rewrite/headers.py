@@ -1,4 +1,4 @@
-"""Writes the Ethernet and IP headers of a rewritten frame. They are built anew, from the few fields that are needed."""
+"""Writes the link and IP headers of a rewritten frame. They are built anew, from the few fields that are needed."""
 
 from typing import Any
 
@@ -8,9 +8,13 @@ from cython import ulonglong as u64
 
 if not cython.compiled:
     from ..containers.octets import Octets
+    from ..packet import Packet
     from .output import set_checksum, set_u16, sum_of
     from .replacements import Replacements
 
+ETHERNET_SIZE = cython.declare(cython.const[i64], 14)
+COOKED_SIZE = cython.declare(cython.const[i64], 20)
+OUTGOING = cython.declare(cython.const[i64], 4)
 IPV6_FRAGMENT_HEADER = cython.declare(cython.const[i64], 44)
 
 
@@ -72,18 +76,39 @@ class HeaderWriter:
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def ethernet(self, out: Octets, at: i64, target: u64, source: u64, vlan: i64, ether_type: i64) -> i64:
+    def ethernet(self, out: Octets, at: i64, packet: Packet, target_mac: u64, ether_type: i64) -> i64:
         """Returns where the header ends."""
-        self.mac.set_word(0, target)
-        self.macs.put(out, at, self.mac, 0, 6, 0)
-        self.mac.set_word(0, source)
-        self.macs.put(out, at + 6, self.mac, 0, 6, 0)
+        self.put_mac(out, at, target_mac)
+        self.put_mac(out, at + 6, packet.source_mac)
+        return self.typed(out, at + 12, at + ETHERNET_SIZE, packet.vlan, ether_type)
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def cooked(self, out: Octets, at: i64, packet: Packet, ether_type: i64) -> i64:
+        """Write Linux's cooked header, version 2, with the interface's index and the direction. Returns its end."""
+        set_u16(out, at + 4, packet.interface >> 16)
+        set_u16(out, at + 6, packet.interface)
+        set_u16(out, at + 8, 1)  # Ethernet
+        set_u16(out, at + 10, (OUTGOING if packet.outgoing else 0) << 8 | 6)
+        self.put_mac(out, at + 12, packet.source_mac)
+        return self.typed(out, at, at + COOKED_SIZE, packet.vlan, ether_type)
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def put_mac(self, out: Octets, at: i64, mac: u64) -> i64:
+        self.mac.set_word(0, mac)
+        return self.macs.put(out, at, self.mac, 0, 6, 0)
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def typed(self, out: Octets, type_at: i64, end: i64, vlan: i64, ether_type: i64) -> i64:
+        """Fill in a link header's EtherType, with a VLAN tag after the header if there is one. Returns the end."""
         if vlan:
-            set_u16(out, at + 12, 0x8100)
-            set_u16(out, at + 14, vlan)
-            at += 4
-        set_u16(out, at + 12, ether_type)
-        return at + 14
+            set_u16(out, type_at, 0x8100)
+            set_u16(out, end, vlan)
+            type_at, end = end + 2, end + 4
+        set_u16(out, type_at, ether_type)
+        return end
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
