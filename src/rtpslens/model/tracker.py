@@ -7,7 +7,7 @@ from typing import cast
 from .. import scan, wire
 from ..payload.announced.catalogue import Catalogue
 from ..wire import ParticipantData, entities, security
-from ..wire.primitives import ORDERS, ip_text
+from ..wire.primitives import ip_text
 from ..wire.type_information import LOOKUP_REPLY_WRITERS
 from .addresses import names_a_machine
 from .participants import SECOND, Endpoint, Moment, Participant, RestartEvidence
@@ -166,18 +166,17 @@ class Tracker:
         if sample.writer in LOOKUP_REPLY_WRITERS:
             self.types.add_lookup_reply(sample.payload)
             return False
-        qos = wire.Parameters(sample.qos.content, ORDERS[sample.qos.little], sender.vendor_id)
         parameters = wire.payload_parameters(sample.payload, sender.vendor_id)
         if parameters and sample.whole and not parameters.whole:
             self.flow_tracker.fault("a discovery sample's parameter list is broken", sample.frame)
             return False
         kind = entities.SEDP_WRITERS.get(sample.writer)
-        if wire.is_disposal(qos):
-            if key := wire.sample_key(qos, parameters) or (None if kind else sender.prefix):
+        if sample.qos.kind != "write":
+            if key := sample.qos.key_hash or wire.serialized_key(parameters) or (None if kind else sender.prefix):
                 self._dispose(sample, sender, key, kind)
         elif parameters and kind:
             data = wire.parse_endpoint(parameters, kind == "writer", sender.data)
-            guid = data.guid or wire.sample_key(qos, None)
+            guid = data.guid or sample.qos.key_hash
             if guid and (endpoint := self._endpoint(sample, sender, guid, kind)) and (data.qos or not endpoint.qos):
                 endpoint.data, endpoint.removed = data, None
                 self._listen(endpoint.participant.prefix, data.unicast)

@@ -5,11 +5,10 @@ from .discovery import (
     Parameters,
     ParticipantData,
     Qos,
-    is_disposal,
     parse_endpoint,
     parse_participant,
     payload_parameters,
-    sample_key,
+    serialized_key,
 )
 from .parameters import (
     Encapsulation,
@@ -55,13 +54,12 @@ __all__ = [
     "decode_parameter",
     "decode_prefix",
     "encode_parameter",
-    "is_disposal",
     "parameter_schema",
     "parse_endpoint",
     "parse_message",
     "parse_participant",
     "payload_parameters",
-    "sample_key",
+    "serialized_key",
     "submessage_body",
     "submessage_header",
 ]

@@ -17,7 +17,6 @@ DEFAULT_LEASE = 100.0
 _FRACTIONS_PER_NANOSECOND = 2**32 / 10**9
 _MUST_UNDERSTAND, _VENDOR_SPECIFIC = 0x4000, 0x8000  # bits of a parameter's id
 _STANDARD_PIDS = frozenset(Pid)
-_GONE = 0x03  # the disposed and unregistered bits of PID_STATUS_INFO
 
 RELIABILITY = {1: "best_effort", 2: "reliable", 3: "reliable"}  # 3 is the number that RTPS 2.0 gave it
 DURABILITY = ("volatile", "transient_local", "transient", "persistent")
@@ -47,8 +46,9 @@ class Parameters:
         return item.value if (item := self._by_pid.get(pid)) else None
 
     def get(self, pid: int, default: Any = None) -> Any:
-        item = self._by_pid.get(pid)
-        decoded = decode_parameter(item, self.order, self.vendor) if item else None
+        if (item := self._by_pid.get(pid)) is None:
+            return default
+        decoded = decode_parameter(item, self.order, self.vendor)
         return decoded[1] if decoded else default
 
     def all(self, pid: int) -> tuple[Any, ...]:
@@ -64,6 +64,8 @@ class Parameters:
 
     def locators(self, pid: int) -> tuple[Locator, ...]:
         """Return the locators at which something listens, in the standard's terms."""
+        if pid not in self._by_pid:
+            return ()
         vendor = vendors.of(self.vendor)
         found = tuple(map(vendor.standard_locator, self.all(pid)))
         if vendor.placeholder_locator:
@@ -364,12 +366,6 @@ def parse_endpoint(parameters: Parameters, is_writer: bool, participant: Partici
     )
 
 
-def is_disposal(inline_qos: Parameters) -> bool:
-    return bool(inline_qos.get(Pid.STATUS_INFO, 0) & _GONE)
-
-
-def sample_key(inline_qos: Parameters, payload: Parameters | None) -> bytes | None:
-    """The GUID that a discovery sample is about. Fast DDS sends it as a key hash, Cyclone as a serialized key."""
-    in_payload = (payload.get(Pid.ENDPOINT_GUID) or payload.get(Pid.PARTICIPANT_GUID)) if payload else None
-    key: bytes | None = inline_qos.get(Pid.KEY_HASH) or in_payload
-    return key
+def serialized_key(payload: Parameters | None) -> bytes | None:
+    """The GUID that a disposal is about, where it is in the payload, as from Cyclone, and not in a key hash."""
+    return (payload.get(Pid.ENDPOINT_GUID) or payload.get(Pid.PARTICIPANT_GUID)) if payload else None

@@ -114,7 +114,7 @@ class Pid(IntEnum):
     DOMAIN_TAG = 0x4014
 
 
-class Parameter(Record, frozen=True):
+class Parameter(Record, frozen=True, gc=False):
     """One parameter. Its value stays bytes, padding included, until `decode_parameter` is asked."""
 
     pid: int
@@ -129,17 +129,16 @@ def parameter_header(order: Order) -> Packed:
 
 def split_parameters(data: bytes, order: Order) -> tuple[list[Parameter], int | None]:
     """The whole parameters at the start of `data`, and the offset after the sentinel: None if there is none."""
-    header, at = parameter_header(order).layout, 0
+    header = parameter_header(order).layout
+    unpack, header_size, sentinel, size, at = header.unpack_from, header.size, int(Pid.SENTINEL), len(data), 0
     parameters: list[Parameter] = []
-    while at + header.size <= len(data):
-        pid, length = header.unpack_from(data, at)
-        at += header.size
-        if pid == Pid.SENTINEL:
-            return parameters, at
-        if at + length > len(data):
+    while (start := at + header_size) <= size:
+        pid, length = unpack(data, at)
+        if pid == sentinel:
+            return parameters, start
+        if (at := start + length) > size:
             break
-        parameters.append(Parameter(pid, data[at : at + length]))
-        at += length
+        parameters.append(Parameter(pid, data[start:at]))
     return parameters, None
 
 
