@@ -210,11 +210,11 @@ class BlindSpots:
         asked = [
             proxy.asked is not None and bool(without([jump.span], without([jump.span], proxy.asked.spans())))
             for writer, jump in silence.jumps.items()
-            if writer.writer_state
+            if writer.writer_state and not (writer.qos and writer.qos.depth == 1)  # that leaves nothing to ask for
             for proxy in self._topology.proxies[writer.writer_state]
             if proxy.first <= silence.start and silence.end <= proxy.last
         ]
-        return any(asked) if asked else None
+        return bool(silence.repaired) or (any(asked) if asked else None)
 
     def _is_hole(self, silence: Silence) -> bool:
         files = {scan.split_frame(at.frame)[0] for jump in silence.jumps.values() for at in (jump.before, jump.after)}

@@ -32,6 +32,9 @@ class Silence(NamedTuple):
     start: int
     end: int
     jumps: dict[Endpoint, Jump]
+    """For each writer whose samples of that time never passed."""
+    repaired: list[Endpoint]
+    """The writers that sent theirs again afterwards."""
 
 
 def jumps_of(destinations: Iterable[scan.WriterDestination]) -> list[Jump]:
@@ -49,14 +52,13 @@ def silences(topology: Topology) -> list[Silence]:
         if (writer_state := writer.writer_state) is None:
             continue
         for jump in jumps_of(topology.destinations[writer_state]):
-            if jump.skipped < LEAST_SKIPPED or not _is_missing(writer_state, jump):
+            if jump.skipped < LEAST_SKIPPED or writer_state.skipped.has(jump.first_sn):
                 continue
             for start, length in topology.window.pauses_in(jump.before.time, jump.after.time):
                 if length >= max(LEAST_SILENCE, (jump.after.time - jump.before.time) // 2):
-                    found.setdefault(start, Silence(start, start + length, {})).jumps[writer] = jump
-    return [found[start] for start in sorted(found)]
-
-
-def _is_missing(writer_state: scan.WriterState, jump: Jump) -> bool:
-    """Whether the first skipped number never passed at all, and was not withdrawn by a GAP."""
-    return not writer_state.seen.has(jump.first_sn) and not writer_state.skipped.has(jump.first_sn)
+                    silence = found.setdefault(start, Silence(start, start + length, {}, []))
+                    if writer_state.seen.has(jump.first_sn):
+                        silence.repaired.append(writer)
+                    else:
+                        silence.jumps[writer] = jump
+    return [found[start] for start in sorted(found) if found[start].jumps]

@@ -8,6 +8,7 @@ from .deliveries import Delivery
 from .jumps import Jump, jumps_of
 from .participants import SECOND, Endpoint, Evidence
 from .spans import Span, extent, size_of, without
+from .transit import Transit
 
 #: Best effort means that some loss is expected. Below either of these it is only noted.
 FEW_SAMPLES = 3
@@ -85,6 +86,17 @@ def loss_of(delivery: Delivery, coverage: CaptureCoverage) -> Loss | None:
     start, end = (jumps[0].before, jumps[-1].after) if jumps else (before, after)
     evidence = evidence or [Evidence(before.frame, "the first sample that went the reader's way")]
     return Loss(missing, max(end_sn - first_sn, missing), start.time, end.time, evidence, bool(proxy), jumps, doubt)
+
+
+def with_transit(loss: Loss | None, transit: Transit) -> Loss:
+    """Add the best-effort samples that were lost between two capture points to those lost before either."""
+    end = transit.end or transit.start
+    if loss is None or loss.doubt:
+        return Loss(transit.lost, transit.total, transit.start, end, transit.evidence, False, [], transit.doubt)
+    if transit.doubt:
+        return loss
+    start, end = min(loss.start, transit.start), max(loss.end, end)
+    return loss._replace(lost=loss.lost + transit.lost, start=start, end=end, evidence=transit.evidence + loss.evidence)
 
 
 def _numbers(jump: Jump) -> str:

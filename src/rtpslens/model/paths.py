@@ -7,6 +7,7 @@ from .deliveries import Delivery
 from .losses import Loss
 from .participants import Endpoint, Evidence
 from .stalls import Stall
+from .transit import Transit
 
 Stage = Literal["announce", "reach", "endpoints", "match", "send", "receive"]
 #: What holds once each stage is proved, in their order.
@@ -48,6 +49,8 @@ class Path:
         """Why the capture would not show this path's samples."""
         self.stall: Stall | None = None
         self.loss: Loss | None = None
+        self.transit: Transit | None = None
+        """The samples that one capture saw leave, and that never reached another."""
 
     @property
     def writer(self) -> Endpoint:

@@ -11,12 +11,13 @@ from .coverage import CaptureCoverage
 from .deliveries import Delivery
 from .fragmentation import fragmentation_of
 from .liveness import lapses, renews_only_on_announcements
-from .losses import is_selective, is_state, loss_of
+from .losses import is_selective, is_state, loss_of, with_transit
 from .participants import SECOND, Endpoint, Evidence, Participant
 from .paths import Break, Harm, Path, Stage
 from .stalls import DISCOVERY_TIMEOUT, STALL_TIMEOUT, Stall, Stalls
 from .timing import Timing
 from .topology import Topology
+from .transit import Transits
 from .types import misread
 
 #: A reliable writer and reader greet each other at once, so this long with nothing is no accident.
@@ -31,10 +32,16 @@ UNSEEN = "The capture holds no traffic between them."
 
 class StageJudge:
     def __init__(
-        self, topology: Topology, contacts: Contacts, coverage: CaptureCoverage, stalls: Stalls, timing: Timing
+        self,
+        topology: Topology,
+        contacts: Contacts,
+        coverage: CaptureCoverage,
+        stalls: Stalls,
+        timing: Timing,
+        transits: Transits,
     ) -> None:
         self._topology, self._contacts, self._coverage = topology, contacts, coverage
-        self._stalls, self._timing = stalls, timing
+        self._stalls, self._timing, self._transits = stalls, timing, transits
         # Many paths share a participant, a pair of them, or a writer.
         self._lapses = cache(partial(lapses, topology))
         self._discovery_stall = cache(self._find_discovery_stall)
@@ -270,6 +277,14 @@ class StageJudge:
             harm = "failed" if dispute.drops else "degraded"
             breaks.append(Break("receive", harm, text, sent.time, None, evidence, doubt_of_values))
         path.loss = loss = loss_of(delivery, self._coverage)
+        # A reliable reader says for itself what it has. If it lacks nothing, the samples took another way.
+        if (not proxy or stall or loss) and (transit := self._transits.of_samples(delivery)):
+            path.transit = transit
+            if transit.end is None:
+                text = f"The samples pass {transit.upstream}, and never reach {transit.downstream}."
+                breaks.append(Break("receive", "failed", text, transit.start, None, transit.evidence, transit.doubt))
+            if not proxy:
+                path.loss = loss = with_transit(loss, transit)
         if loss and not loss.is_few:
             text = f"{loss.lost:,} of {counted(loss.total, 'sample')} never reached the reader."
             breaks.append(Break("receive", "degraded", text, loss.start, loss.end, loss.evidence, loss.doubt))

@@ -15,6 +15,7 @@ from .stalls import Stalls
 from .timing import Timing
 from .topics import Paths
 from .topology import Topology
+from .transit import Transits
 
 
 class System(Topology):
@@ -46,13 +47,17 @@ class System(Topology):
         return Stalls(self, self.contacts, self.coverage)
 
     @cached_property
+    def transits(self) -> Transits:
+        return Transits(self)
+
+    @cached_property
     def paths(self) -> Paths:
         return Paths(
             self,
             self.coverage,
             self.deliveries,
             self.pairings,
-            StageJudge(self, self.contacts, self.coverage, self.stalls, self.timing),
+            StageJudge(self, self.contacts, self.coverage, self.stalls, self.timing, self.transits),
         )
 
     def fragmentation(self, writer: Endpoint) -> Fragmentation:

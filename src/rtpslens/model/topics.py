@@ -126,7 +126,12 @@ class Paths:
             self.all += topic.paths
         for writer, to_readers in list(deliveries.items()):
             for reader, delivery in to_readers.items():
-                if delivery not in self._judged and delivery.proxy:  # only their traffic pairs these two
+                if (
+                    delivery not in self._judged
+                    and delivery.proxy
+                    and not (writer.topic and reader.topic and not delivery.proxy.answered)
+                ):
+                    # Only their traffic pairs these two.
                     self.all.append(path := judge.path(writer, reader, delivery, False))
                     if owner := topic_of.get(writer) or topic_of.get(reader):
                         owner.paths.append(path)
@@ -149,7 +154,7 @@ class Paths:
         for writer in pairing.writers:
             deliveries = self._deliveries.get(writer, {})
             for reader, delivery in deliveries.items():
-                if reader in members and (not pairing.obstacles or delivery.is_proved) and _overlap(delivery):
+                if reader in members and (not pairing.obstacles or _both_matched(delivery)) and _overlap(delivery):
                     self._judged.add(delivery)
                     paired.add((writer, reader))
                     yield self._judge.path(writer, reader, delivery, is_match)
@@ -198,6 +203,12 @@ class Paths:
                     is_sure = self._coverage.knows_all("writer", readers[0].participant.domain)
                     doubt = None if is_sure else "the capture does not hold every participant's writers"
                     yield from _mismatch(pairing._replace(readers=readers), doubt)
+
+
+def _both_matched(delivery: Delivery) -> bool:
+    """Data proves that the writer matched. A reader of another vendor may still refuse, unless it answers."""
+    one_vendor = delivery.writer.participant.vendor_id == delivery.reader.participant.vendor_id
+    return bool(delivery.proxy and delivery.proxy.answered) or (one_vendor and delivery.is_proved)
 
 
 def _overlap(delivery: Delivery) -> bool:

@@ -18,6 +18,8 @@ class CaptureWindow:
         self.clocks, self._ends, self.dropped = timeline.lane_clocks(), timeline.ends(), timeline.dropped()
         self.drops, self.tcp_holes, self.contents = timeline.drops(), scanner.network.tcp.holes, scanner.contents()
         self.files = [source.name for source in timeline.sources]
+        #: If the files come from several places: a timeline for each.
+        self.capture_points = timeline.capture_points()
         self.truncated = timeline.truncated()
 
     def between(self, start: int, end: int) -> int:

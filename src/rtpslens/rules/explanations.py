@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from ..common.wording import listed
 from ..model import Endpoint, Participant, System
 from ..model.participants import SECOND
-from ..model.paths import STAGES, Break, Path
+from ..model.paths import STAGES, Path, Stage
 from .base import Problem, with_participants
 
 
@@ -43,15 +43,22 @@ def working_topics(system: System, path: Path, since: int) -> list[Path]:
     ]
 
 
-def ruled_out(system: System, path: Path, at: Break) -> list[str]:
+def ruled_out(system: System, path: Path, broken: Stage, since: int) -> list[str]:
     """What the capture shows to be in order on a broken path, as sentences."""
     stages = list(STAGES)
-    held = [STAGES[stage] for stage in stages[: stages.index(at.stage)] if path.outcome(stage) == "proved"]
+    held = [STAGES[stage] for stage in stages[: stages.index(broken)] if path.outcome(stage) == "proved"]
     lines = [f"In order: {listed(held, len(stages))}."] if held else []
     for side in (path.writer, path.reader):
-        if (last := side.participant.last.time) > at.start + SECOND:
+        if (last := side.participant.last.time) > since + SECOND:
             lines.append(f"{side.owner} runs: it still sends at {system.seconds(last):.1f} s.")
-    if working := working_topics(system, path, at.start):
+    if working := working_topics(system, path, since):
         names = listed(other.writer.topic_name or other.writer.label for other in working)
         lines.append(f"The link works both ways: between the same two participants, {names} gets through meanwhile.")
+    if (
+        broken == "receive"
+        and not path.transit
+        and path.delivery
+        and (points := system.transits.passed(path.delivery, since))
+    ):
+        lines.append(f"The samples pass every capture point: {listed(points)}.")
     return lines

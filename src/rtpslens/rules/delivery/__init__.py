@@ -4,6 +4,7 @@
 RULES = (
     "guid-reused",
     "host-id-collision",
+    "lost-in-transit",
     "network-outage",
     "fragment-loss",
     "ip-fragmentation",

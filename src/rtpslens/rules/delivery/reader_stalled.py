@@ -46,14 +46,13 @@ def check(system: System) -> Iterator[Problem]:
         message += f" {_symptom(path, stall)}"
         if is_silent:
             message += " Its whole participant is silent."
-        at = next(found for found in path.breaks if found.stage == "receive")
         yield Problem(
             "error" if stall.to_the_end else "warning",
             readers,
             stall.frames,
             message,
             _fix(system, path, stall, is_silent),
-            ruled_out(system, path, at) if stall.to_the_end else (),
+            ruled_out(system, path, "receive", stall.start) if stall.to_the_end else (),
             stall.start,
             stall.end,
             culprits=[participant] if is_silent else readers,

@@ -1,7 +1,8 @@
 """Samples never reach a reader.
 
 **On the wire.** For a best-effort reader: holes in the writer's sequence numbers, up to the capture point. For a
-reliable one: a GAP or a HEARTBEAT tells it that a sample which it lacks is gone.
+reliable one: a GAP or a HEARTBEAT tells it that a sample which it lacks is gone. With a capture from each host: samples
+that one holds and the other lacks.
 
 **Why it matters.** Messages are skipped. Loss beyond the capture point cannot be seen, so no best-effort sample is
 ever known to have been delivered.
@@ -22,6 +23,7 @@ from ...common.units import duration
 from ...common.wording import counted, listed, sentence
 from ...model import Endpoint, System
 from ...model.losses import Loss
+from ...model.transit import Transit
 from ..base import Problem, Severity, grouped
 
 
@@ -31,6 +33,7 @@ class _WriterLoss(NamedTuple):
     writer: Endpoint
     readers: list[Endpoint]
     loss: Loss
+    transit: Transit | None
 
     def __str__(self) -> str:
         lost, total = self.loss.lost, self.loss.total
@@ -42,7 +45,8 @@ def _losses(system: System) -> Iterator[_WriterLoss]:
     for paths in grouped(system.paths.all, lambda path: path.writer if path.loss else None):
         losses = {path.reader: path.loss for path in paths if path.loss}
         readers = sorted(losses, key=lambda reader: (bool(losses[reader].doubt), -losses[reader].lost))
-        yield _WriterLoss(paths[0].writer, readers, losses[readers[0]])
+        transit = next(path.transit for path in paths if path.reader is readers[0])
+        yield _WriterLoss(paths[0].writer, readers, losses[readers[0]], transit)
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -61,6 +65,9 @@ def check(system: System) -> Iterator[Problem]:
             length = duration(stretch.after.time - stretch.before.time)
             message += f" {stretch.skipped:,} fell into one stretch of {length}"
             message += f" from {system.seconds(stretch.before.time):.1f} s."
+        if transit := group[0].transit:
+            message += f" {transit.lost:,} left {transit.upstream}, the first at {system.seconds(transit.start):.1f} s,"
+            message += f" and never reached {transit.downstream}."
         if len(group) > 1:
             message += f" The same goes for {counted(len(group) - 1, 'other writer')} there."
         subjects = [endpoint for item in group for endpoint in (item.writer, *item.readers)]
@@ -68,17 +75,18 @@ def check(system: System) -> Iterator[Problem]:
         start, end = min(item.loss.start for item in group), max(item.loss.end for item in group)
         details = list(map(str, group[1:]))
         yield Problem(
-            severity, subjects, loss.evidence, message, _fix(loss), details, start, end, is_symptom=True
+            severity, subjects, loss.evidence, message, _fix(loss, transit), details, start, end, is_symptom=True
         ).unless(loss.doubt)
 
 
-def _fix(loss: Loss) -> str:
+def _fix(loss: Loss, transit: Transit | None) -> str:
     if loss.stretch:
         return "Find what cut the link or blocked this flow for that time. No buffer bridges so long a gap."
     if loss.is_reliable:
         return "Give the writer a deeper history, or lower its rate, and find why packets are lost on the way."
     # The samples never came as far as the capture point, so the reader's own buffer is not the cause.
+    where = "between the two capture points" if transit else "before the capture point"
     return (
-        "They were lost before the capture point. Check the link and the queues on the way (`ip -s link`,"
+        f"They were lost {where}. Check the link and the queues on the way (`ip -s link`,"
         " `tc -s qdisc`), and lower the rate if it is full. Use reliable QoS if every sample matters."
     )

@@ -51,7 +51,7 @@ def check(system: System, found: list[tuple[str, Problem]]) -> Iterator[Problem]
         assert at
         message = f"{path.writer.topic_name or 'A topic'} stops between {path.writer.owner} and {path.reader.owner}"
         message += f" at {system.seconds(at.start):.1f} s. {at.text} The capture does not show why."
-        details = ruled_out(system, path, at)
+        details = ruled_out(system, path, at.stage, at.start)
         if others := [other.writer.topic_name or other.writer.label for other in group[1:]]:
             details.append(f"The same goes for {counted(len(others), 'other path')}, of {listed(others)}.")
         subjects = [endpoint for path in group for endpoint in (*path.writers, *path.readers)]
