@@ -251,7 +251,7 @@ def test_a_reader_that_stalls_and_goes_on_is_a_warning():
     assert pair.findings() == [("reader-stalled", "warning")]
 
 
-@pytest.mark.parametrize(("reliable", "expected"), [(True, [("reader-stalled", "error")]), (False, [])])
+@pytest.mark.parametrize(("reliable", "expected"), [(True, [("unreachable-locator", "error")]), (False, [])])
 def test_a_reader_that_never_answers(reliable, expected):
     pair = Pair(reader={"reliable": reliable})
     for second in range(1, 20):

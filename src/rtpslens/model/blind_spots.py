@@ -212,7 +212,7 @@ class BlindSpots:
             for writer, jump in silence.jumps.items()
             if writer.writer_state and not (writer.qos and writer.qos.depth == 1)  # that leaves nothing to ask for
             for proxy in self._topology.proxies[writer.writer_state]
-            if proxy.first <= silence.start and silence.end <= proxy.last
+            if proxy.first <= silence.start and silence.end <= proxy.last and not (proxy.reset or proxy.stall)
         ]
         return bool(silence.repaired) or (any(asked) if asked else None)
 

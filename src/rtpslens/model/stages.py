@@ -22,6 +22,8 @@ from .types import misread
 
 #: A reliable writer and reader greet each other at once, so this long with nothing is no accident.
 GREETING_TIMEOUT = 2 * SECOND
+#: A program often ends its timers a moment before it exits, or before a recording does.
+LEAST_STOP = 2 * SECOND
 #: A flow is degraded when its reader had to ask again for this share of the samples, and for at least this many.
 REPAIRED_SHARE = 0.05
 LEAST_REPAIRED = 5
@@ -170,12 +172,16 @@ class StageJudge:
                 self._coverage.doubt(writer.participant, None, gap.start.time, gap.end.time) if gap.missing else None
             )
             found.append(Break("send", "degraded", text, gap.start.time, gap.end.time, evidence, doubt))
-        if last := self._timing.stopped(writer):
+        if (last := self._timing.ceased(writer)) and last.length >= LEAST_STOP:
+            harm: Harm = "stopped" if self._timing.stopped(writer) else "degraded"
             text = f"A steady flow ceased, and no sample followed for {duration(last.length)}."
+            if harm == "degraded":
+                text += " Its program may have had no more to send."
             expected = int(last.length * (self._timing.rate([writer]) or 1) / SECOND)
             doubt = self._coverage.doubt_of_answers(writer.participant, last.start.time, last.end.time, expected)
             evidence = [Evidence(last.start.frame, "the last sample")]
-            found.append(Break("send", "stopped", text, last.start.time, None, evidence, doubt))
+            if harm == "stopped" or last.length > STALL_TIMEOUT:
+                found.append(Break("send", harm, text, last.start.time, None, evidence, doubt))
         return found
 
     def _send(self, path: Path, is_match: bool) -> None:
@@ -286,7 +292,7 @@ class StageJudge:
             if not proxy:
                 path.loss = loss = with_transit(loss, transit)
         if loss and not loss.is_few:
-            text = f"{loss.lost:,} of {counted(loss.total, 'sample')} never reached the reader."
+            text = f"At least {loss.lost:,} of {counted(loss.total, 'sample')} never reached the reader."
             breaks.append(Break("receive", "degraded", text, loss.start, loss.end, loss.evidence, loss.doubt))
         first, last = delivery.first_data, delivery.last_data
         if first and last and (pieces := self._fragmentation(path.writer)).incomplete_samples:

@@ -15,6 +15,7 @@ from .participants import SECOND, Evidence, Moment, Participant
 from .spans import Span, extent, size_of, without
 from .topology import Topology
 from .tracker import Tracker
+from .vantage import subnet_of
 
 #: A packet this close to either end of a capture may have been on its way when that started or stopped.
 MARGIN = SECOND // 2
@@ -128,9 +129,10 @@ def _announcements(sender: Participant, listener: Participant, up: CapturePoint,
         Evidence(last.frame, "the last announcement that never arrives"),
         Evidence(listener.seen.frame, "the other capture is running"),
     ]
-    return Transit(
-        up.name, down.name, count, count, first.time, None, evidence, _doubt(down, first.time, last.time, count)
-    )
+    doubt = _doubt(down, first.time, last.time, count)
+    if all(to.multicast for to in sent) and subnet_of(sender) != subnet_of(listener):
+        doubt = doubt or "the captures may be of two networks that are not meant to meet"
+    return Transit(up.name, down.name, count, count, first.time, None, evidence, doubt)
 
 
 def _union(destinations: list[scan.WriterDestination], within: Span) -> list[Span]:

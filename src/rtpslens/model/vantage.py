@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from .. import scan
 from ..wire import vendors
+from ..wire.primitives import ip_text
+from .addresses import is_loopback, usual_subnet
 from .coverage import CaptureCoverage
 from .participants import OVERLAP, Participant, concurrent
 from .topology import Topology
@@ -18,6 +20,13 @@ class HiddenDirection(NamedTuple):
     reader: Participant
     writer: Participant
     frame: int
+
+
+def subnet_of(participant: Participant) -> str | None:
+    """The usual subnet of an address that a participant both announces and sends from."""
+    sources = {ip_text(source.address) for source in participant.source_addresses}
+    own = (at.ip for at in participant.locators if at.ip and at.ip in sources and not is_loopback(at.ip))
+    return next(map(usual_subnet, own), None)
 
 
 def hidden_direction(topology: Topology, coverage: CaptureCoverage) -> HiddenDirection | None:
@@ -37,10 +46,13 @@ def multicast_only(topology: Topology, coverage: CaptureCoverage) -> list[Partic
     """Participants on different hosts that must have sent each other unicast, in a capture that holds none."""
     if coverage.sees_unicast or not all(to.multicast for to in topology.flow_tracker.registry.destinations):
         return []
+    if any(flow.outgoing for flow in topology.flow_tracker.neighbours.flows):  # it was made on one of the hosts
+        return []
     domains: dict[Hashable, list[Participant]] = defaultdict(list)
     for participant in topology.participants:
-        if participant.data:
-            domains[participant.domain, participant.data.domain_tag].append(participant)
+        # Only those that announce an address on one subnet can be expected to reach each other.
+        if participant.data and (subnet := subnet_of(participant)):
+            domains[participant.domain, participant.data.domain_tag, subnet].append(participant)
     for participants in domains.values():
         met = concurrent(participants, topology.host_of.get)
         # One that has just started is greeted at once, and Fast DDS repeats its announcement to each peer.

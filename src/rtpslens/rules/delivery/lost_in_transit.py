@@ -54,6 +54,16 @@ def check(system: System) -> Iterator[Problem]:
         message = f"The announcements of {labels_of(senders)} {_where(system, transit)}"
         message += f" So {listener.label} on {system.place_of(listener)} never heard of it."
         details = ["The two captures are taken to have run at the same time, as their clocks say."]
+        subjects = [*senders, listener]  # as culprits, they make the other direction an effect
         yield Problem(
-            "warning", [*senders, listener], transit.evidence, message, _FIX, details, transit.start, is_symptom=True
+            "warning",
+            subjects,
+            transit.evidence,
+            message,
+            _FIX,
+            details,
+            transit.start,
+            None,
+            subjects,
+            is_symptom=True,
         ).unless(transit.doubt)

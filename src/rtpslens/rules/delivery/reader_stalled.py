@@ -93,7 +93,12 @@ def _fix(system: System, path: Path, stall: Stall, is_silent: bool) -> str:
         return "Other topics of that participant work, so look at this reader: its own ports, its callback and its log."
     if not stall.to_the_end:
         return "Find what held up that process, or its link, for that time."
+    if stall.behaviour == "never answered":
+        return (
+            "Its participant runs, so check that the user ports, which are not those of discovery, are open both ways,"
+            " and look in its log for a refused match."
+        )
     return (
-        "Its participant runs, so check that the user ports, which are not those of discovery, are open both ways."
-        " Capture on the reader's host to see whether the HEARTBEATs arrive there."
+        "Its participant still sends, and the ports were open until then. Either its receive thread is blocked, by a"
+        " callback or by a reader that is full, or packets no longer reach it. A capture on its host tells which."
     )

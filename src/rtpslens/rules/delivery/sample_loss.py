@@ -38,6 +38,8 @@ class _WriterLoss(NamedTuple):
     def __str__(self) -> str:
         lost, total = self.loss.lost, self.loss.total
         share = f"{lost:,} of {counted(total, 'sample')} ({lost / total:.1%})"
+        if self.loss.is_reliable:  # a reader does not ask for what is gone by the time that it hears of it
+            share = f"at least {share}"
         return f"{sentence(self.writer.label)} lost {share} on the way to {listed(r.owner for r in self.readers)}."
 
 
@@ -63,7 +65,7 @@ def check(system: System) -> Iterator[Problem]:
             message += " They left the writer's history before they could be sent again."
         if stretch := loss.stretch:
             length = duration(stretch.after.time - stretch.before.time)
-            message += f" {stretch.skipped:,} fell into one stretch of {length}"
+            message += f" {min(stretch.skipped, loss.lost):,} fell into one stretch of {length}"
             message += f" from {system.seconds(stretch.before.time):.1f} s."
         if transit := group[0].transit:
             message += f" {transit.lost:,} left {transit.upstream}, the first at {system.seconds(transit.start):.1f} s,"
