@@ -12,6 +12,7 @@ from typing import IO, Any, TypeAlias
 
 from ..common.files import CAPTURE_STARTS
 from ..errors import InputError
+from . import shm_dump
 
 #: A path, `-` for standard input, a binary file, a Scapy reader, or any iterable of Scapy packets.
 Input: TypeAlias = "str | os.PathLike[str] | IO[bytes] | Iterable[Any] | Source"
@@ -184,6 +185,8 @@ class Stream(Source):
             if self._raw.head.startswith(magic):
                 # `readinto1` hands over all that comes before a cut. xopen's faster readers lose their last buffer.
                 return self._stack.enter_context(import_module(module).open(self._raw)).readinto1  # type: ignore[no-any-return]
+        if shm_dump.is_dump(self._raw.head):
+            return Chunks(self.name, shm_dump.pcapng_blocks(io.BufferedReader(self._raw))).read
         return self._raw.readinto
 
     def read(self, view: memoryview) -> int:
