@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 from .. import rules
 from ..api import Analysis
 from ..capture.live_events import CommandFailed
-from ..common.wording import counted
+from ..common.wording import counted, listed
 from ..model import Endpoint, Participant, System
 from ..report.build import finding
 from ..report.capture import capture_record
@@ -19,6 +19,7 @@ from .accepted import AcceptedFindings, as_accepted, is_as_grave, still_relevant
 from .baseline import Baseline, baseline_text, read_baseline
 from .change import Change
 from .changes import changes
+from .definitions import uncompared_types
 from .expectations import outcomes
 from .outcomes import Outcome
 from .settings import Settings
@@ -150,6 +151,8 @@ class Gate:
         case.changes = changes(baseline.shape, topology.shape, baseline.definitions, topology.definitions)
         if unknown := sum(not role.kind for role in topology.roles.values()):
             case.notes.append(f"The capture shows no name or endpoint of {counted(unknown, 'participant')}.")
+        if names := uncompared_types(baseline.definitions, topology.definitions):
+            case.notes.append(f"The members of {listed(names)} are hashed another way now. --update compares them again.")
         if baseline.version == 1:
             return accepted_by_version_1(baseline.accepted, problems, topology)
         return list(map(AcceptedFindings(baseline.accepted).cover, as_accepted(problems, topology)))

@@ -7,6 +7,8 @@ from msgspec import Struct as Record
 
 from ..common.wording import listed
 from ..model import Endpoint
+from ..model.types import definition_of, type_digest
+from ..payload import types
 from ..wire import ros
 
 
@@ -24,13 +26,26 @@ class Definition(Record, frozen=True, order=True, forbid_unknown_fields=True):
         return self.digest.partition(":")[0]
 
 
+def _member_lines(whole: types.Type) -> Iterator[str]:
+    for part in types.walk(whole):
+        if isinstance(part, types.Struct | types.Union):
+            owner = "" if part is whole else f"{part.name}."
+            for member in part.members:
+                marks = [mark for mark, holds in (("@key", member.key), ("@optional", member.optional)) if holds]
+                yield " ".join([*marks, types.spelling(member.type), owner + member.name])
+        elif isinstance(part, types.Enum):
+            yield from (f"{part.name}.{literal} = {value}" for value, literal in part.literals.items())
+
+
 def definitions_of(endpoints: Iterable[Endpoint]) -> list[Definition]:
     """Return the distinct definitions that these endpoints announce."""
-    found = set()
+    members: dict[tuple[str, str], tuple[str, ...]] = {}
     for endpoint in endpoints:
-        if endpoint.data and (type_hash := ros.user_data_fields(endpoint.data.user_data).get("typehash")):
-            found.add(Definition(endpoint.type or "", f"ros:{type_hash}"))
-    return sorted(found)
+        if endpoint.type and (digest := type_digest(endpoint)) and not members.get((endpoint.type, digest)):
+            described = definition_of(endpoint)
+            lines = tuple(_member_lines(described.type)) if described and described.has_names else ()
+            members[endpoint.type, digest] = lines
+    return sorted(Definition(name, digest, lines) for (name, digest), lines in members.items())
 
 
 def changed_types(old: Iterable[Definition], new: Iterable[Definition]) -> Iterator[str]:
@@ -44,6 +59,13 @@ def changed_types(old: Iterable[Definition], new: Iterable[Definition]) -> Itera
             before = max(known.values(), key=lambda before: len(set(before.members) & set(definition.members)))
             name = ros.ros_type(definition.name) or definition.name
             yield f"the members of {name} changed{_difference(before.members, definition.members)}"
+
+
+def uncompared_types(old: Iterable[Definition], new: Iterable[Definition]) -> list[str]:
+    """Return the types that both have, but by different kinds of hash, as after a vendor's upgrade."""
+    before, after = ({(definition.name, definition.digest_kind) for definition in side} for side in (old, new))
+    in_old, in_new, compared = ({name for name, _ in keys} for keys in (before, after, before & after))
+    return sorted((in_old & in_new) - compared)
 
 
 def _difference(before: tuple[str, ...], after: tuple[str, ...]) -> str:
