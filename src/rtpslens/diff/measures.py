@@ -1,7 +1,7 @@
 """What changed in the flow of one topic. Each threshold lies above what two runs of a healthy system differ by."""
 
 from collections.abc import Iterator
-from math import log2, log10
+from math import inf, log2, log10
 from typing import NamedTuple
 
 from ..common.units import duration, size
@@ -77,7 +77,9 @@ def _steady_changes(name: str, old: Topic, new: Topic) -> Iterator[Change]:
     if old.rate and new.rate and (ratio := _ratio(old.rate, new.rate)) > RATE_FACTOR:
         message = f"the rate of {name} {_verb(old.rate, new.rate)} from {old.rate:,.1f} Hz to {new.rate:,.1f} Hz"
         yield Change("rate", message, _weight(15 * log2(ratio)))
-    elif (was := old.longest_gap) and (now := new.longest_gap) and _time_changed(was, now, LEAST_GAP):
+    was, now = old.longest_gap, new.longest_gap
+    slowest = min(old.rate or inf, new.rate or inf)  # a lower rate has longer gaps, which needs no line of its own
+    if was and now and _time_changed(was, now, max(LEAST_GAP, TIME_FACTOR / slowest)):
         message = f"the longest gap of {name} {_verb(was, now)} from {_seconds(was)} to {_seconds(now)}"
         yield Change("gap", message, _weight(12 * log10(_ratio(was, now))))
     if (was := old.sample_size) and (now := new.sample_size) and _ratio(was, now) > SIZE_FACTOR:

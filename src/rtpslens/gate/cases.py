@@ -104,7 +104,8 @@ class Gate:
     def __init__(
         self, settings: Settings, baseline: Path | None = None, update: bool = False, strict: bool = True
     ) -> None:
-        self.settings, self.path, self.update, self.strict = settings, baseline, update, strict
+        self.settings, self.path, self.strict = settings, baseline, strict
+        self.update = update and baseline is not None
         self.baseline = read_baseline(baseline) if baseline and (baseline.exists() or not update) else None
 
     def judge(self, name: str, analysis: Analysis) -> tuple[Case, str | None]:
@@ -152,7 +153,9 @@ class Gate:
         if unknown := sum(not role.kind for role in topology.roles.values()):
             case.notes.append(f"The capture shows no name or endpoint of {counted(unknown, 'participant')}.")
         if names := uncompared_types(baseline.definitions, topology.definitions):
-            case.notes.append(f"The members of {listed(names)} are hashed another way now. --update compares them again.")
+            case.notes.append(
+                f"The members of {listed(names)} are hashed another way now. --update compares them again."
+            )
         if baseline.version == 1:
             return accepted_by_version_1(baseline.accepted, problems, topology)
         return list(map(AcceptedFindings(baseline.accepted).cover, as_accepted(problems, topology)))

@@ -138,7 +138,7 @@ class Cadence:
         if count < 2:
             return None
         mean = (self.last.time - self.first.time - sum(left_out.values())) / count
-        squares = self.meter.squares - sum(float(length) ** 2 for length in left_out.values())
+        squares = self.meter.sum_of_squares() - sum(float(length) ** 2 for length in left_out.values())
         return round(sqrt(max(squares / count - mean**2, 0)))
 
     @cached_property

@@ -93,7 +93,6 @@ class WriterTiming:
     asserted = cython.declare(i64, visibility="readonly")  # the latest sample or assertion of liveliness
     unasserted = cython.declare(i64, visibility="readonly")  # the longest time between those since `last`
     intervals = cython.declare(Distribution, visibility="readonly")
-    squares = cython.declare(float, visibility="readonly")  # the sum of the intervals' squares
     gaps = cython.declare(list, visibility="readonly")  # the longest, in no order
     #: The capture's time less the writer's stamp, and how often that was negative.
     delays = cython.declare(Distribution, visibility="readonly")
@@ -103,6 +102,7 @@ class WriterTiming:
     #: A sending between one and two seconds before `last`, and the samples before it.
     recent = cython.declare(i64, visibility="readonly")
     recent_samples = cython.declare(i64, visibility="readonly")
+    squares: float
     next_recent: i64
     next_recent_samples: i64
     first_sn: i64
@@ -119,6 +119,10 @@ class WriterTiming:
         self.intervals, self.delays, self.ages = Distribution(), Distribution(), Distribution()
         self.gaps, self.curve, self.curve_step = [], Buffer(4 * CURVE_POINT), SECOND // 16
         self.open_gap = self.sendings = None
+
+    def sum_of_squares(self) -> float:
+        """The sum of the intervals' squares."""
+        return self.squares
 
     def points(self) -> list[tuple[int, int, int, int]]:
         """Some first sendings, spread evenly: (time, frame, samples before it, sequence number)."""
