@@ -1,11 +1,16 @@
 """Many captures at once."""
 
+import asyncio
+import errno
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -126,3 +131,59 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_summary(tmp_path):
         assert host.start(*command, tmp_path / "cluster", "--scheduler", address).wait(300) == 2
         assert int(killer.stdout.readline()) > 100 and workers[0].wait(10) == -9
     assert (tmp_path / "cluster").read_text() == (tmp_path / "alone").read_text()
+
+
+def names_and_statuses(run, folder):
+    return [
+        (Path(case["name"]).relative_to(folder).as_posix(), case["status"])
+        for case in outcome(run, "check", folder)["cases"]
+    ]
+
+
+def test_links_in_a_folder_are_followed_once(run, tmp_path):
+    runs = tmp_path / "runs"
+    for folder, name in ((runs / "night", "healthy"), (tmp_path / "elsewhere", "firewall")):
+        folder.mkdir(parents=True)
+        shutil.copy(path_of(name), folder / "a.pcap")
+    for link, target in {"latest": "night", "linked": "../elsewhere", "circle": "."}.items():
+        (runs / link).symlink_to(target)
+    assert names_and_statuses(run, runs) == [("linked/a.pcap", "failed"), ("night/a.pcap", "passed")]
+
+
+def test_a_part_of_a_folder_that_cannot_be_searched_is_no_pass(run, tmp_path, monkeypatch):
+    (tmp_path / "locked").mkdir()
+    (tmp_path / "unmounted").symlink_to("/nowhere")
+    shutil.copy(path_of("healthy"), tmp_path / "a.pcap")
+    iterdir = Path.iterdir
+
+    def refusing(path):  # root may read a folder whatever its mode
+        if path.name == "locked":
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return iterdir(path)
+
+    monkeypatch.setattr(Path, "iterdir", refusing)
+    expected = [("a.pcap", "passed"), ("locked", "unreadable"), ("unmounted", "unreadable")]
+    assert names_and_statuses(run, tmp_path) == expected
+    assert run("check", tmp_path).exit_code == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs named pipes")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGKILL"])
+def test_a_signal_leaves_no_worker_behind(tmp_path, name):
+    pipes = [tmp_path / "a.pcap", tmp_path / "b.pcap"]
+    for pipe in pipes:
+        os.mkfifo(pipe)
+    command = [sys.executable, "-m", "rtpslens", "check", *pipes, "--jobs", "2", "--junit", tmp_path / "out.xml"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as parent, pipes[0].open("wb"), pipes[1].open("wb"):
+        parent.send_signal(getattr(signal, name))  # both workers are reading by now
+        _, errors = parent.communicate(timeout=20)  # this ends once no process holds standard error
+    assert errors == b""
+    assert name == "SIGKILL" or (parent.returncode, sorted(tmp_path.iterdir())) == (130, pipes)
+
+
+def test_a_cluster_without_workers_is_named(run, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    client = mock.MagicMock(**{"wait_for_workers.side_effect": asyncio.TimeoutError, "__exit__.return_value": False})
+    monkeypatch.setattr(distributed, "Client", lambda *_, **__: client)
+    result = run("check", path_of("healthy"), "--scheduler", "inproc://none")
+    assert result.exit_code == 2 and "has no worker" in result.stderr

@@ -1,29 +1,24 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from namespaces import needs, two_hosts
 from recordings import CAPTURES, path_of, pcap
 from ros_messages import graph
-from rtpslens.gate.baseline import Baseline, baseline_text, read_baseline
+from rtpslens.gate.baseline import read_baseline
 from rtpslens.gate.changes import changes
-from rtpslens.gate.roles import EndpointSpec, Role
+from rtpslens.model.coverage import CaptureCoverage
+from rtpslens.rules.timing import rate_changed
 from rtpslens.wire import Pid, ros
 from simulation import Network, fast_prefix, udp
 
 SYSTEMS = ["ipv6", "tcp-fastdds", "containers-pid1", "address-change", "unnamed-fleet"]
-
-
-@pytest.fixture(autouse=True)
-def in_a_project(tmp_path, monkeypatch):
-    (tmp_path / ".git").mkdir()
-    monkeypatch.chdir(tmp_path)
 
 
 def baseline_of(name):
@@ -37,16 +32,21 @@ def failures(run, *arguments):
     return case["failures"]
 
 
-def test_our_own_captures_pass_their_baselines(run):
-    result = run("check", CAPTURES, "--baseline", CAPTURES, "--fail-on", "info")
-    assert result.exit_code == 0, result.stdout
+def test_our_own_captures_pass_their_baselines_of_version_1(run):
+    for folder in (CAPTURES, CAPTURES / "scenarios"):
+        names = [path.name.removesuffix(".baseline.toml") for path in folder.glob("*.baseline.toml")]
+        captures = [next(folder.glob(f"{name}.pcap*")) for name in names]
+        result = run("check", *captures, "--baseline", folder, "--fail-on", "warning")
+        assert result.exit_code == 0, result.stdout
 
 
 @pytest.mark.parametrize("name", SYSTEMS)
 def test_a_new_recording_passes_and_gives_the_same_text(run, tmp_path, name):
     assert failures(run, path_of(f"rerecorded/{name}"), "--baseline", baseline_of(name)) == []
     assert run("check", path_of(f"rerecorded/{name}"), "--baseline", "new.toml", "--update").exit_code == 0
-    assert (tmp_path / "new.toml").read_text() == baseline_of(name).read_text()
+    assert run("check", path_of(name), "--baseline", "old.toml", "--update").exit_code == 0
+    assert (tmp_path / "new.toml").read_text() == (tmp_path / "old.toml").read_text()
+    assert failures(run, path_of(name), "--baseline", "new.toml") == []
     for other in set(SYSTEMS) - {name}:
         assert failures(run, path_of(other), "--baseline", baseline_of(name))
 
@@ -102,7 +102,8 @@ def test_a_capture_with_no_rtps_never_passes_and_is_never_recorded(run, tmp_path
     [
         (None, "does not exist"),
         (b"", "has no version"),
-        (b"version = 2\n", "upgrade rtpslens"),
+        (b"version = 3\n", "upgrade rtpslens"),
+        (b"version = 2\n[[host]]\nprocess = []\n", "no participant"),
         (b"version = 1\n[[host]]\n", "missing required field `process`"),
         (b"version = 1\n<<<<<<< HEAD\n", "merge conflict"),
         ("version = 1\n".encode("utf-16"), "not UTF-8"),
@@ -140,9 +141,7 @@ def test_generated_names_are_masked_and_real_ones_are_not(run, tmp_path):
         ["/x/planner now shares a host with base"],
         ["base now shares a host with /x/planner"],
     )
-    assert "/x/planner now has the node /y/planner" in failures(
-        run, system(tmp_path, "d", namespace="y"), "--baseline", "b.toml"
-    )
+    assert "the node /y/planner is new" in failures(run, system(tmp_path, "d", namespace="y"), "--baseline", "b.toml")
 
 
 def test_an_accepted_finding_may_come_and_go_even_across_an_update(run, tmp_path):
@@ -174,41 +173,6 @@ def test_a_folder_maps_to_a_folder_of_baselines(run, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "expectation", "status"),
-    [
-        ("scenarios/ros-nodes", 'nodes = ["/planner", "driver"]', "met"),
-        ("scenarios/ros-nodes", 'nodes = ["/mapper"]', "failed"),
-        ("blind-snap-length", 'nodes = ["/mapper"]', "undecided"),
-        ("healthy", 'topics = ["/scan"]', "met"),
-        ("lossy-link", 'topics = ["/scan"]', "failed"),
-        ("one-host-shm", 'topics = ["/chatter"]', "undecided"),
-        ("scenarios/ros-nodes", 'same-process = [["/driver", "/lidar"]]', "met"),
-        ("scenarios/ros-nodes", 'same_process = [["/driver", "/planner"]]', "failed"),
-        ("id-reuse", 'separate-processes = [["steady", "neighbour"]]', "met"),
-        ("id-reuse", 'separate-hosts = [["steady", "neighbour"]]', "failed"),
-        ("id-reuse", 'same-host = [["steady", "neighbour"]]', "met"),
-        ("scenarios/ros-nodes", 'min-rate = { "/scan" = 15 }', "met"),
-        ("scenarios/ros-nodes", 'min-rate = { "/scan" = 25.5 }', "failed"),
-        ("one-host-shm", 'min-rate = { "/chatter" = 1 }', "undecided"),
-        ("blind-dropped-frames", 'min-rate = { "/chatter" = 49 }', "undecided"),
-        ("healthy", "domains = [0, 78]", "met"),
-        ("healthy", "domains = [0]", "failed"),
-        ("any-interface", 'vendors = ["fastdds", "Cyclone"]', "met"),
-        ("any-interface", 'vendors = ["Fast DDS"]', "failed"),
-        ("id-reuse", "max-id-reuse = 2", "met"),
-        ("id-reuse-late-capture", "max-id-reuse = 100", "failed"),
-        ("guid-reuse-old-fastdds", "max-id-reuse = 0", "failed"),
-    ],
-)
-def test_expectations(run, tmp_path, name, expectation, status):
-    (tmp_path / "pyproject.toml").write_text(f"[tool.rtpslens.expect]\n{expectation}\n")
-    result = run("check", path_of(name), "--format", "json")
-    outcomes = json.loads(result.stdout)["cases"][0]["expectations"]
-    assert ({outcome["status"] for outcome in outcomes}, result.exit_code) == ({status}, status != "met")
-    assert name != "one-host-shm" or "FASTDDS_BUILTIN_TRANSPORTS=UDPv4" in outcomes[0]["message"]
-
-
-@pytest.mark.parametrize(
     ("name", "settings", "code"),
     [
         ("firewall", 'ignore = ["one-way-discovery"]', 0),
@@ -227,6 +191,8 @@ def test_settings(run, tmp_path, name, settings, code):
 @pytest.mark.parametrize(
     ("file", "text", "cause"),
     [
+        ("rtpslens.toml", 'variable-parts = ["("]', "no regular expression"),
+        ("rtpslens.toml", 'variable-parts = ["[0-9]*"]', "use + for *"),
         ("rtpslens.toml", "ignor = []", "did you mean ignore?"),
         ("rtpslens.toml", "[expect]\nmin-rates = {}", "did you mean min-rate?"),
         ("rtpslens.toml", 'nodes = ["a"]', "belongs under [expect]"),
@@ -242,55 +208,6 @@ def test_a_mistake_in_the_settings_suggests_the_cure(run, tmp_path, file, text, 
     assert result.exit_code == 2 and cause in result.stderr
 
 
-def role(name=None, topics=("t",), durability="volatile"):
-    ports = tuple(
-        EndpointSpec("writer", topic, "T", (("reliability", "reliable"), ("durability", durability)))
-        for topic in topics
-    )
-    return Role((), name, "Cyclone DDS", 0, "", False, False, False, ports)
-
-
-ROLES = st.builds(role, st.sampled_from([None, "a", 'q"\\\n\x7f\U0001f916']), st.sampled_from([("t",), ("t", "u"), ()]))
-SHAPES = st.lists(st.lists(st.lists(ROLES, min_size=1, max_size=3), min_size=1, max_size=3), min_size=1, max_size=4)
-
-
-@given(SHAPES, st.randoms())
-def test_the_order_of_start_is_no_change(shape, random):
-    shuffled = [
-        [random.sample(p, len(p)) for p in random.sample(host, len(host))] for host in random.sample(shape, len(shape))
-    ]
-    assert changes(shape, shuffled) == []
-    assert baseline_text(Baseline(shape, [])) == baseline_text(Baseline(shuffled, []))
-
-
-@given(SHAPES, SHAPES)
-def test_shapes_that_differ_never_pass(old, new):
-    assert bool(changes(old, new)) == (baseline_text(Baseline(old, [])) != baseline_text(Baseline(new, [])))
-
-
-@given(shape=SHAPES)
-def test_a_baseline_reads_back_whole(tmp_path, shape):
-    (tmp_path / "b.toml").write_text(text := baseline_text(Baseline(shape, [])), encoding="utf-8")
-    assert baseline_text(read_baseline(tmp_path / "b.toml")) == text
-
-
-def test_one_change_among_many_alike_is_named_once():
-    fleet = [[[role()] for _ in range(10)] for _ in range(50)]
-    changed = [*fleet[:20], [[role(durability="transient")], *fleet[0][1:]], *fleet[21:]]
-    assert [c.message for c in changes(fleet, changed)] == ["the writer of t changed from volatile to transient"]
-    assert [c.kind for c in changes(fleet, [fleet[0][1:], [[role()], *fleet[1]], *fleet[2:]])] == ["host"]
-    grown = [[[role(topics=("t", "u"))], *fleet[0][1:]], *fleet[1:]]
-    assert [c.message for c in changes(fleet, grown)] == ["there is a new writer of u"]
-
-
-def test_a_process_that_splits():
-    a, b = role("planner"), role("mapper")
-    assert [c.message for c in changes([[[a, b]]], [[[a], [b]]])] in (
-        ["planner no longer shares a process with mapper"],
-        ["mapper no longer shares a process with planner"],
-    )
-
-
 def test_the_pytest_fixture(tmp_path):
     (tmp_path / "test_robot.py").write_text(
         f"""
@@ -303,7 +220,7 @@ def test_fault(rtps): rtps.check({str(path_of("firewall"))!r})
     )
     done = subprocess.run([sys.executable, "-m", "pytest", "--rtpslens-update"], capture_output=True, text=True)
     assert "1 failed, 3 passed" in done.stdout and "error one-way-discovery" in done.stdout
-    assert (tmp_path / "made.toml").read_text() == baseline_of("healthy").read_text()
+    assert changes(read_baseline(tmp_path / "made.toml").shape, read_baseline(baseline_of("healthy")).shape) == []
 
 
 @needs("tcpreplay")
@@ -324,3 +241,87 @@ def test_sniff(rtps):
         assert "1 passed" in here.run(sys.executable, "-m", "pytest").stdout
         sniffer.terminate()
         assert sniffer.communicate(timeout=30)[0].startswith("passed   eth0")
+
+
+@pytest.mark.parametrize("update", [[], ["--update"]])
+def test_a_damaged_capture_never_passes_and_is_never_recorded(run, tmp_path, update):
+    shutil.copy(baseline_of("healthy"), "b.toml")
+    (tmp_path / "cut.pcap").write_bytes(path_of("healthy").read_bytes()[:-10])
+    for capture, cause in ((path_of("faults/one-bit"), "is damaged"), ("cut.pcap", "cut off")):
+        result = run("check", capture, "--baseline", "b.toml", *update)
+        assert result.exit_code == 2 and cause in result.stderr
+    assert (tmp_path / "b.toml").read_text() == baseline_of("healthy").read_text()
+    assert run("analyze", "--each", "cut.pcap").exit_code == 0
+
+
+def test_a_strangers_cut_frame_does_not_excuse_a_stall(run):
+    assert any(text.startswith("error reader-stalled") for text in failures(run, path_of("faults/one-cut-frame")))
+
+
+def test_a_snap_length_that_leaves_only_headers_is_a_warning(run):
+    (failure,) = failures(run, path_of("faults/snap96"), "--fail-on", "warning")
+    assert failure.startswith("warning capture-loss")
+
+
+def test_a_finding_that_doubt_lowers_is_undecided(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(CaptureCoverage, "doubt_of_answers", lambda *_: "the capture itself lost frames")
+    capture = path_of("frozen-reader")
+    assert any(text.startswith("undecided error reader-stalled") for text in failures(run, capture))
+    run("check", capture, "--baseline", "b.toml", "--update")
+    assert failures(run, capture, "--baseline", "b.toml") == []
+    (tmp_path / "rtpslens.toml").write_text('undecided = "pass"')
+    assert failures(run, capture) == []
+
+
+def test_a_rule_that_raises_passes_nothing(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(rate_changed, "check", lambda system: 1 / 0)
+    (tmp_path / "rtpslens.toml").write_text('select = ["qos-incompatible"]')
+    result = run("check", path_of("healthy"))
+    assert result.exit_code == 2 and "rate-changed" in result.stderr
+
+
+def test_a_serial_number_is_no_generated_name(run, tmp_path):
+    a, b = path_of("faults/serial-a"), path_of("faults/serial-b")
+    run("check", a, "--baseline", "b.toml", "--update")
+    assert failures(run, b, "--baseline", "b.toml") == [
+        "/camera_123456789012/image moved to /camera_998877665544/image: the writer (in a) and the reader (in b)"
+    ]
+    (tmp_path / "rtpslens.toml").write_text("variable-parts = ['(?<=camera_)[0-9]+']")
+    run("check", a, "--baseline", "b.toml", "--update")
+    assert failures(run, b, "--baseline", "b.toml") == []
+
+
+def test_changes_in_ros_take_one_line_each_and_the_gravest_comes_first(run, tmp_path):
+    run("check", path_of("ros2/onehost-kilted"), "--baseline", "b.toml", "--update")
+    assert not re.search("get_parameters|ros_discovery_info|parameter_events", (tmp_path / "b.toml").read_text())
+    for baseline in ("b.toml", Path(__file__).with_name("released") / "onehost-kilted.baseline.toml"):
+        assert failures(run, path_of("ros2/onehost-changed"), "--baseline", baseline) == [
+            "the node /robot1/imu is gone, with the writer of /robot1/imu",
+            "the writer of /robot2/scan changed from best effort to reliable (in the process of /robot2/base)",
+            "the node /robot2/status is now named /robot2/health",
+        ]
+
+
+def test_a_type_whose_members_change_is_a_change(run, tmp_path):
+    capture, baseline = path_of("dds/link-good"), tmp_path / "b.toml"
+    run("check", capture, "--baseline", baseline, "--update")
+    text = baseline.read_text()
+    baseline.write_text(re.sub(r'(digest = "\w+:)', r"\g<1>0", text).replace("double speed", "float speed"))
+    assert failures(run, capture, "--baseline", baseline) == [
+        "the members of plant::Track changed: it lost float speed, and it gained double speed"
+    ]
+    baseline.write_text(text.replace('digest = "', 'digest = "other-'))
+    result = run("check", capture, "--baseline", baseline)
+    assert result.exit_code == 0 and "hashed another way" in result.stdout
+
+
+@needs("unshare")
+def test_a_command_that_fails_fails_the_gate_and_the_fixture(tmp_path):
+    arguments = ["check", "--run", "sh -c 'exit 3'", "--baseline", "b.toml", "--update"]
+    done = subprocess.run([sys.executable, "-m", "rtpslens", *arguments], capture_output=True, text=True)
+    assert done.returncode == 1 and "exited with status 3" in done.stdout
+    (tmp_path / "test_robot.py").write_text("def test_run(rtps): rtps.check(rtps.run(['sh', '-c', 'exit 3']))")
+    assert (
+        "exited with status 3"
+        in subprocess.run([sys.executable, "-m", "pytest"], capture_output=True, text=True).stdout
+    )

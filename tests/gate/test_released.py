@@ -1,0 +1,41 @@
+"""The files in `released/` are as version 0.1.0 wrote or read them. They must go on working unchanged."""
+
+import json
+import shutil
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from recordings import path_of
+from rtpslens import Report
+
+RELEASED = Path(__file__).with_name("released")
+
+
+@pytest.mark.parametrize("name", ["ros2/healthy-kilted", "ros2/onehost-kilted", "faults/serial-a", "unnamed-fleet"])
+def test_a_baseline_passes_and_can_be_updated(run, name):
+    shutil.copy(RELEASED / f"{Path(name).name}.baseline.toml", "b.toml")
+    for arguments in ([], ["--update"], []):
+        result = run("check", path_of(name), "--baseline", "b.toml", "--fail-on", "warning", *arguments)
+        assert result.exit_code == 0 and "recorded" not in result.stdout, result.stdout
+    assert "version = 2" in Path("b.toml").read_text()
+
+
+def test_the_settings_are_met(run):
+    result = run("check", path_of("scenarios/ros-nodes"), "--config", RELEASED / "rtpslens.toml", "--format", "json")
+    (case,) = json.loads(result.stdout)["cases"]
+    assert (case["status"], len(case["expectations"])) == ("passed", 9)
+
+
+def fields(value, path=""):
+    if isinstance(value, dict):
+        return {path} | {field for key, inner in value.items() for field in fields(inner, f"{path}.{key}")}
+    return {path}.union(*(fields(inner, path) for inner in value)) if isinstance(value, list) else {path}
+
+
+def test_a_report_decodes_and_a_new_one_has_all_its_fields(run):
+    stored = (RELEASED / "lossy-link.report.json").read_text()
+    assert fields(json.loads(msgspec.json.decode(stored, type=Report).to_json())) >= fields(json.loads(stored))
+    fresh = json.loads(run("analyze", path_of("lossy-link"), "--format", "json").stdout)
+    assert fresh["schema"] == 1 and fields(fresh) >= fields(json.loads(stored))
