@@ -28,4 +28,5 @@ VENDOR = Vendor(
     matching=Matching(wildcards="*?", compares_keys=False),
     encoding_known=lambda version: version >= (0, 10),
     service_headers=((16, 16),),
+    ports=opensplice.VENDOR.ports,
 )

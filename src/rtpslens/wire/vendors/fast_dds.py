@@ -3,7 +3,7 @@
 from construct import Bytes, Const, Flag, FormatField, Int8ub, Int16ul, PrefixedArray, Struct
 
 from ..primitives import Guid, Types
-from .vendor import Encoding, Matching, PrefixLayout, Vendor, Version, opaque_parameters, sample_identity
+from .vendor import Encoding, Matching, Ports, PrefixLayout, Vendor, Version, opaque_parameters, sample_identity
 
 _ID = b"\x01\x0f"
 
@@ -73,4 +73,11 @@ VENDOR = Vendor(
         xcdr2_wstring_counts_bytes=False,
     ),
     encoding_known=lambda version: version >= (3,),
+    ports=Ports(
+        in_each_domain={2: "a Fast DDS Discovery Server that was started for the domain, from 3.2"},
+        servers={11811: "UDP", 42100: "TCP"},
+        below_base=400,
+        kernel_may_pick_udp=False,
+        how_to_fix="use a TCP transport_descriptor with listening_ports, in place of LARGE_DATA",
+    ),
 )

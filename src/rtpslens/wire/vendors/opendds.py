@@ -3,7 +3,7 @@
 from construct import Bytes, Const, Flag, Int16ub, Struct
 
 from ..primitives import Guid
-from .vendor import Matching, PrefixLayout, Vendor, opaque_parameters
+from .vendor import Matching, Ports, PrefixLayout, Vendor, opaque_parameters
 
 _ID = b"\x01\x03"
 
@@ -30,5 +30,9 @@ VENDOR = Vendor(
     only_announcements_renew_lease=True,
     matching=Matching(
         untested_policies=frozenset({"destination_order", "disable_positive_acks"}), any_representation=True
+    ),
+    ports=Ports(
+        in_each_domain={2: "OpenDDS's SEDP multicast"},
+        how_to_fix="set SpdpPortMode, SedpPortMode and PortMode to probe",
     ),
 )

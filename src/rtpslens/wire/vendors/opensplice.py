@@ -3,7 +3,7 @@
 from construct import Bytes, Flag, GreedyBytes, Int32ub, Struct
 
 from ..primitives import EntityId, Guid
-from .vendor import Matching, PrefixLayout, Vendor, opaque_parameters
+from .vendor import Matching, Ports, PrefixLayout, Vendor, opaque_parameters
 
 VENDOR = Vendor(
     b"\x01\x02",
@@ -44,4 +44,8 @@ VENDOR = Vendor(
         (0x00000342, 0x00000347): "CM subscriber",
     },
     matching=Matching(wildcards="*?"),
+    ports=Ports(
+        picked_port_is_shared=True,
+        how_to_fix="set Discovery/ParticipantIndex to auto or a number, and Compatibility/ManySocketsMode to false",
+    ),
 )

@@ -65,6 +65,22 @@ class Encoding(Record, frozen=True):
     xcdr2_wstring_counts_bytes: bool = True
 
 
+class Ports(Record, frozen=True):
+    """The ports that a vendor uses besides those of the standard mapping."""
+
+    in_each_domain: dict[int, str] = {}
+    """What they are for, by their offset from the domain's first port."""
+    servers: dict[int, str] = {}
+    """The protocol of each default port of its discovery server, which is the same in every domain."""
+    below_base: int = 0
+    """How many ports below the base it hands to readers that ask for a port of their own."""
+    kernel_may_pick_udp: bool = True
+    picked_port_is_shared: bool = False
+    """When the kernel picks, one port serves both discovery and user data."""
+    how_to_fix: str = "configure fixed unicast ports"
+    """What to change so that the kernel picks no port."""
+
+
 class Vendor(Record, frozen=True):
     """A DDS implementation."""
 
@@ -99,6 +115,7 @@ class Vendor(Record, frozen=True):
     sends_info_dst: bool = True
     """It names the participant that an ACKNACK is for."""
 
+    ports: Ports = Ports()
     matching: Matching = Matching()
     encoding: Encoding = Encoding()
     encoding_known: Callable[[Version], bool] = lambda version: False
