@@ -115,7 +115,7 @@ def same_domain(writer: Endpoint, reader: Endpoint) -> bool | None:
 
 
 def rejected_announcement(writer: Endpoint, reader: Endpoint) -> Endpoint | None:
-    """Return the side whose announcement the other's vendor drops, for a parameter that it must and cannot understand."""
+    """Return the side whose announcement the other's vendor drops for an unknown must-understand parameter."""
     for sender, receiver in ((writer, reader), (reader, writer)):
         remote = sender.participant is not receiver.participant
         if remote and sender.data and sender.data.unknown_parameter and rules_of(receiver).drops_unknown_parameters:
@@ -183,7 +183,7 @@ class MatchEvidence:
         }
 
     def _has_refused(self, judge: Endpoint, writers: list[Endpoint], readers: list[Endpoint]) -> bool:
-        """A reliable endpoint greets each peer that it matches. The capture must show that for the two's other topics."""
+        """A reliable endpoint greets each peer that it matches. The capture must show that on another topic."""
         writer, reader = writers[0], readers[0]
         together = min(writer.last, reader.last).time - max(writer.seen, reader.seen).time
         if not (reader.qos and reader.qos.reliability == "reliable" and together > SECOND):

@@ -1,6 +1,6 @@
 """The types of endpoints: what the capture describes, and whether each vendor takes a writer's for a reader's."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..payload import types
 from ..payload.announced.catalogue import Definition, ros_type_hash
@@ -8,6 +8,9 @@ from ..payload.comparison import differences, digest
 from ..wire import EndpointData, vendors
 from ..wire.vendors import Encoding
 from .participants import Endpoint
+
+if TYPE_CHECKING:
+    from ..payload.library import TypeLibrary, WriterType
 
 _MINIMAL = 0xF1
 
@@ -24,6 +27,13 @@ class TypeVerdict(NamedTuple):
 def definition_of(endpoint: Endpoint) -> Definition | None:
     """Return an endpoint's type, if the capture describes it."""
     return endpoint.participant.types.definition(endpoint.data) if endpoint.data else None
+
+
+def writer_type(endpoint: Endpoint | None, library: "TypeLibrary") -> "WriterType | None":
+    """Return what decodes an endpoint's samples, from the capture or from the library's files. None if unannounced."""
+    if endpoint is None or endpoint.data is None:
+        return None
+    return library.type_of(endpoint.data, endpoint.participant.vendor_id, endpoint.participant.types)
 
 
 def type_hash(endpoint: Endpoint) -> str | None:

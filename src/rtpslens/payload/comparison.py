@@ -41,7 +41,7 @@ class _Comparison:
         if isinstance(written, (Struct, Union)) and isinstance(read, type(written)):
             if (written, read) not in self.seen:
                 self.seen.add((written, read))
-                yield from self.aggregates(written, read, path, subject)  # type: ignore[arg-type]
+                yield from self.aggregates(written, read, path, subject)
         elif isinstance(written, Enum) and isinstance(read, Enum):
             yield from self.enums(written, read, subject)
         elif isinstance(written, Array) and isinstance(read, Array) and written.dimensions == read.dimensions:

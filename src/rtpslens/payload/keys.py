@@ -1,11 +1,20 @@
 """The keys of samples (XTypes 1.3, section 7.6.8)."""
 
+import json
 import math
+from contextlib import suppress
 from typing import Any
 
+from ..wire.vendors import Encoding
+from .cdr import Misfit
+from .decoder import Decoder
 from .types import MAX_DEPTH, Array, Bitmask, Enum, Member, Primitive, String, Struct, Type, Union, unsigned_of
 
 KEY_HASH_SIZE = 16
+#: How many instances of one type are remembered by their hashes.
+MAX_INSTANCES = 100_000
+#: A key that is its own hash is big-endian XCDR2.
+_HASH_HEADER = b"\0\x06\0\0"
 
 
 def key_type(whole: Struct | Union, as_hash: bool = False, depth: int = 0) -> Struct | Union:
@@ -49,9 +58,54 @@ def fits_in_hash(key: Struct | Union) -> bool:
             waiting += [kind.element] * min(math.prod(kind.dimensions), KEY_HASH_SIZE + 1)
         elif isinstance(kind, (Primitive, Enum, Bitmask)):
             size = (kind if isinstance(kind, Primitive) else unsigned_of(kind.bit_bound)).size
-            end += -end % min(size, 4) + size
+            if size == 8 and end % 8:  # vendors differ on whether it is aligned to 4 bytes or to 8
+                return False
+            end += -end % size + size
         elif isinstance(kind, String) and kind.bound and not kind.wide:
             end += -end % 4 + 4 + kind.bound + 1
         else:
             return False
     return not waiting and end <= KEY_HASH_SIZE
+
+
+class Keys:
+    """Finds the keys of one type's samples, and remembers them for disposes that carry only a hash."""
+
+    def __init__(self, whole: Struct | Union, encoding: Encoding) -> None:
+        self.type = key_type(whole)
+        self.wanted = dict.fromkeys((member.name for member in self.type.members), True)
+        """What the decoder must build of a sample for its key. Empty if the type has no key."""
+        self._serialized, self._hashed = Decoder(self.type, encoding), Decoder(key_type(whole, as_hash=True), encoding)
+        self._whole = Decoder(whole, encoding)
+        self._is_short = fits_in_hash(self._hashed.type)
+        self._by_hash: dict[bytes, dict[str, Any]] = {}
+        self._written: set[str] = set()
+
+    def knows(self, key_hash: bytes | None) -> bool:
+        return key_hash is None or key_hash in self._by_hash
+
+    def of_value(self, value: dict[str, Any], key_hash: bytes | None) -> dict[str, Any]:
+        key = key_of(value, self.type)
+        if key_hash and not self.knows(key_hash) and len(self._by_hash) < MAX_INSTANCES:
+            self._by_hash[key_hash] = key
+            self._written.add(canonical(key))
+        return key
+
+    def of_change(self, payload: bytes, key_hash: bytes | None) -> dict[str, Any] | None:
+        """Return the key of a dispose or an unregister. None if it has only the digest of a key that was not seen."""
+        for decoder in (self._serialized, self._whole) if payload else ():
+            with suppress(Misfit):
+                return key_of(decoder.decode(payload), self.type)
+        if key_hash is None or key_hash in self._by_hash:
+            return self._by_hash.get(key_hash or b"")
+        # Fast DDS also sends a longer key as it is when it happens to fit, with stray bytes for padding.
+        try:
+            key = key_of(self._hashed.decode(_HASH_HEADER + key_hash, whole=False), self.type)
+        except Misfit:
+            return None
+        return key if self._is_short or canonical(key) in self._written else None
+
+
+def canonical(key: dict[str, Any]) -> str:
+    """Return a key as JSON, with octets as numbers."""
+    return json.dumps(key, default=list, ensure_ascii=False, separators=(",", ":"))

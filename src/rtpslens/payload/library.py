@@ -4,14 +4,20 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..common.wording import listed
 from ..wire import EndpointData, ros, vendors
 from .announced.catalogue import Catalogue, Definition, ros_type_hash
 from .cdr import Misfit, Span
 from .comparison import differences
 from .decoder import ROS_ENCODING, Decoder
 from .files import Definitions, Unknown
+from .keys import Keys
+from .members import Route, route
 from .ros.descriptions import type_hash
 from .types import Struct
+
+_RECENT_ENDPOINTS = 20_000
+_MOST_NOTES = 5
 
 
 class WriterType:
@@ -19,14 +25,28 @@ class WriterType:
 
     def __init__(self, name: str, definitions: list[Definition], encoding: vendors.Encoding, problem: str) -> None:
         self.name, self.definitions, self.encoding = name, definitions, encoding
+        self.is_ros = encoding is ROS_ENCODING
         self.problem = problem
         """Why there is no definition."""
         self._decoders = [Decoder(definition.type, encoding) for definition in definitions]
+        self._keys: dict[Definition, Keys] = {}
 
     @property
     def definition(self) -> Definition | None:
         """The one that fitted last, or else the likeliest."""
         return self.definitions[0] if self.definitions else None
+
+    @property
+    def keys(self) -> Keys | None:
+        """None if the type is not known, or has no key."""
+        if (definition := self.definition) is None:
+            return None
+        keys = self._keys.get(definition) or self._keys.setdefault(definition, Keys(definition.type, self.encoding))
+        return keys if keys.wanted else None
+
+    def route(self, path: tuple[str | int, ...]) -> Route | None:
+        """Return where a path leads in the first definition that has such a member."""
+        return next(filter(None, (route(definition.type, path) for definition in self.definitions)), None)
 
     def decode(
         self, payload: bytes, wanted: Any = True, skip: int = 0, for_json: bool = False, spans: list[Span] | None = None
@@ -52,9 +72,33 @@ class TypeLibrary:
     def __init__(self, paths: Sequence[Path] = ()) -> None:
         self._files = Definitions(paths)
         self._types: dict[tuple[object, ...], WriterType] = {}
+        self._recent: dict[int, tuple[EndpointData, int, WriterType]] = {}
+        """By the identity of an announcement: the announcement, the catalogue's revision then, and its type."""
+        self.problems: dict[str, str] = {}
+        """Why samples that were asked for could not be decoded, by their topic."""
+        self.asked: dict[str, bool] = {}
+        """The members that filters and columns have named, and whether a type has been found to have each."""
+
+    def notes(self) -> list[str]:
+        """Return `problems` as sentences, with the topics that have one problem together."""
+        topics: dict[str, list[str]] = {}
+        for topic, problem in self.problems.items():
+            topics.setdefault(problem, []).append(ros.ros_topic(topic) or topic)
+        notes = [f"samples of {listed(names)} are not decoded: {problem}" for problem, names in topics.items()]
+        more = len(notes) - _MOST_NOTES
+        return [*notes[:_MOST_NOTES], f"and likewise for {more:,} more types"] if more > 1 else notes
 
     def type_of(self, endpoint: EndpointData, vendor_id: bytes, catalogue: Catalogue) -> WriterType:
         """Raises `InputError` if a file that is needed for the type is faulty."""
+        _, revision, known = self._recent.get(id(endpoint)) or (None, -1, None)
+        if known is None or revision != catalogue.revision:
+            if len(self._recent) > _RECENT_ENDPOINTS:
+                self._recent.clear()
+            known = self._chosen(endpoint, vendor_id, catalogue)
+            self._recent[id(endpoint)] = endpoint, catalogue.revision, known
+        return known
+
+    def _chosen(self, endpoint: EndpointData, vendor_id: bytes, catalogue: Catalogue) -> WriterType:
         announced, hashed = catalogue.definition(endpoint), ros_type_hash(endpoint)
         key = endpoint.type, vendor_id, announced, hashed
         if key not in self._types:

@@ -28,7 +28,9 @@ _MESSAGES = {
     "action_msgs/msg/GoalStatusArray": "GoalStatus[] status_list",
     "lifecycle_msgs/msg/State": "uint8 id\nstring label",
     "lifecycle_msgs/msg/Transition": "uint8 id\nstring label",
-    "lifecycle_msgs/msg/TransitionEvent": "uint64 timestamp\nTransition transition\nState start_state\nState goal_state",
+    "lifecycle_msgs/msg/TransitionEvent": (
+        "uint64 timestamp\nTransition transition\nState start_state\nState goal_state"
+    ),
     "rcl_interfaces/msg/Parameter": "string name\nParameterValue value",
     "rcl_interfaces/msg/ParameterEvent": (
         "builtin_interfaces/Time stamp\nstring node\n"
@@ -76,6 +78,12 @@ def text_of(name: str, release: str | None = None) -> Text | None:
     if interface in STANDARD_SERVICES:
         return interfaces.split_interface(STANDARD_SERVICES[interface], interface).get(name)
     return _rosbags_text(name, release or RELEASES[0]) if "/msg/" in name else None
+
+
+def all_names() -> list[str]:
+    """Return the names of the latest release's messages, and of the parts of the standard services."""
+    services = [name + part for name in STANDARD_SERVICES for part in interfaces.PARTS["srv"]]
+    return [*import_module(f"rosbags.typesys.stores.{RELEASES[0]}").FIELDDEFS, *services]
 
 
 @cache

@@ -10,6 +10,8 @@ from msgspec import Struct as Record
 
 #: How deep types and values may nest.
 MAX_DEPTH = 64
+#: The one byte that rosidl gives a message with no members. Decoded values leave it out.
+FILLER = "structure_needs_at_least_one_member"
 
 #: None where IDL does not say, since each vendor's compiler has its own default.
 Extensibility: TypeAlias = Literal["final", "appendable", "mutable"] | None

@@ -241,8 +241,6 @@ class EndpointData(Record, frozen=True):
     filtered: bool
     """A reader with a content or time filter, which is not sent every sample."""
     parameters: list[Parameter]
-    strength: int = 0
-    """A writer's ownership strength."""
 
 
 def _named(names: tuple[str, ...], value: int) -> str:
@@ -362,7 +360,6 @@ def parse_endpoint(parameters: Parameters, is_writer: bool, participant: Partici
         data_sharing=frozenset(parameters.named("DATA_SHARING") or ()),
         filtered=Pid.CONTENT_FILTER_PROPERTY in parameters or bool(parameters.get(Pid.TIME_BASED_FILTER)),
         parameters=parameters.items,
-        strength=parameters.get(Pid.OWNERSHIP_STRENGTH, 0),
     )
 
 

@@ -31,7 +31,7 @@ def layout() -> Struct:
         labels=(100, Sequence(INT32)),
     )
     constants = (101, Sequence(final("EnumeratedConstant", value=INT32, name=String())))
-    collection = {"property": about, "element": (100, type_id)}
+    collection: dict[str, tuple[int, Type]] = {"property": about, "element": (100, type_id)}
     element = Union("TypeLibraryElement", INT16, [], "mutable")
     element.members += cases(
         enum=((0x0E,), mutable("EnumerationType", property=about, bit_bound=(100, UINT32), constants=constants)),

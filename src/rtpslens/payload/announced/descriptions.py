@@ -1,6 +1,7 @@
 """Decodes the parameters and the samples that describe types."""
 
 import struct
+from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ from .xtypes import TypeObjectBuilder
 MAX_TYPE_OBJECT = 1 << 20
 _XCDR1, _XCDR2 = 0x00, 0x06
 
-_LAYOUTS = {
+_LAYOUTS: dict[str, Callable[[], Struct | Union]] = {
     "TypeInformation": lambda: xtypes_layouts.TYPE_INFORMATION,
     "TypeObject": lambda: xtypes_layouts.type_object(has_optionals=False),
     "Connext TypeObject": connext_type_object.layout,

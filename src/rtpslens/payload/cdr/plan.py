@@ -60,10 +60,12 @@ class Plan:
 class MemberPlan:
     name: str
     optional: cython.bint
+    is_filler: cython.bint
     plan: Plan
 
     def __init__(self, name: str, optional: bool, plan: Plan) -> None:
         self.name, self.optional, self.plan = name, optional, plan
+        self.is_filler = name == types.FILLER and plan.type in (types.UINT8, types.OCTET)
 
 
 def plan_of(whole: Any) -> Plan:

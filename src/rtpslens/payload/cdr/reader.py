@@ -237,10 +237,7 @@ class Reader:
         self.budget -= 1
         if self.depth > DEEPEST or self.budget < 0:
             raise self.misfit(f"it nests deeper than {DEEPEST}" if self.budget >= 0 else "it holds too many values")
-        if kind == STRUCT or kind == UNION:
-            value = self.aggregate(plan, wanted)
-        else:
-            value = self.collection(plan, wanted)
+        value = self.aggregate(plan, wanted) if kind >= STRUCT else self.collection(plan, wanted)
         self.depth -= 1
         return value
 
@@ -386,7 +383,9 @@ class Reader:
         for member in plan.members:
             self.member_name = member.name
             chosen = wanted if wanted is True or wanted is False else wanted.get(member.name, False)
-            if not member.optional:
+            if member.is_filler:
+                value, chosen = self.value(member.plan, False), False
+            elif not member.optional:
                 value = self.part(member.name, member.plan, chosen)
             elif self.xcdr2:
                 present: u64 = self.unsigned(1)

@@ -8,10 +8,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from .. import types
-from ..types import Array, Member, Sequence, String, Struct, Type, UnusableType
+from ..types import FILLER, Array, Member, Sequence, String, Struct, Type, UnusableType
 
-#: The member that rosidl gives a message that has none.
-FILLER = "structure_needs_at_least_one_member"
 #: The parts of each kind of file, as the endings of their types' names.
 PARTS = {"msg": ("",), "srv": ("_Request", "_Response"), "action": ("_Goal", "_Result", "_Feedback")}
 _GOAL_ID = "unique_identifier_msgs/UUID goal_id\n"
