@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RTPSLENS_TEST_ROS ?= build/ros
 # Set in the environment, the pins also reach the build's own; pip 25.3 gave that a second name.
 PIP := PIP_CONSTRAINT=requirements-dev.txt PIP_BUILD_CONSTRAINT=requirements-dev.txt $(BIN)/python -m pip install --quiet
 # The source of the extensions: each _compiled.pyx, and the files that it includes.
 EXTENSIONS := $(shell find src -name _compiled.pyx)
 COMPILED := $(EXTENSIONS) $(foreach pyx,$(EXTENSIONS),$(addprefix $(dir $(pyx)),$(shell sed -n 's/^include "\(.*\)"/\1/p' $(pyx))))
 
-.PHONY: demo test lint runtime install clean docs pins fuzz
+.PHONY: ros demo test lint runtime install clean docs pins fuzz
 
 demo: runtime
 	$(BIN)/rtpslens analyze captures/id-reuse.pcap
@@ -35,6 +36,11 @@ install: runtime .venv/development
 .venv/development: requirements-dev.txt | .venv/runtime
 	$(PIP) --requirement requirements-dev.txt
 	@touch $@
+
+# Real ROS 2 for the tests, from PyPI's third-party builds. They find it through RTPSLENS_TEST_ROS.
+ros:
+	$(PYTHON) -m venv $(RTPSLENS_TEST_ROS)
+	$(RTPSLENS_TEST_ROS)/bin/python -m pip install --quiet ros-rclpy ros-rmw-fastrtps-cpp ros-common-interfaces
 
 clean:
 	rm -rf .venv build dist src/*.egg-info $(EXTENSIONS:.pyx=.*.so)

@@ -99,8 +99,8 @@ class Names:
             letters = iter(stand_in.replace(b"_", b""))
             result = bytes(byte if byte == ord("_") else next(letters) for byte in slipped)
         else:
-            start = len(commonprefix([meant, slipped]))
-            end = len(meant) - len(commonprefix([meant[start:][::-1], slipped[start:][::-1]]))
+            start = len(commonprefix([meant, slipped]))  # noqa: RUF071
+            end = len(meant) - len(commonprefix([meant[start:][::-1], slipped[start:][::-1]]))  # noqa: RUF071
             # Letters that were swapped keep their stand-ins. Any other gets one that differs from those.
             known = dict(zip(meant[start:end], stand_in[start:end], strict=True))
             fresh = min(set(_ALPHABETS[0]) - set(known.values()))

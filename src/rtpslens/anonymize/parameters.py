@@ -21,6 +21,8 @@ from .names import Names
 _TYPE_DESCRIPTIONS = re.compile("TYPE_OBJECT|TYPE_?CODE")
 _STRING_LISTS = ("PARTITION", "TOPIC_ALIASES")
 _LOCATOR_SIZE = 24
+#: A type id that is a hash starts on a word, with the byte for a minimal or a complete type.
+_HASHED_TYPE_KINDS, _TYPE_ID_SIZE = (0xF1, 0xF2), 15
 #: Where the text of PID 0x8007 starts in Cyclone DDS and OpenSplice: host/version/build host/target.
 _VERSION_TEXT_AT = 20
 _TYPE_HASH = re.compile(rb"(?<==)(RIHS\w\w_)?(\w+)")
@@ -141,14 +143,16 @@ class ParameterRewriter:
 
     def _type_information(self, value: bytes, order: Order) -> bytes:
         """Equal types keep equal ids. The ids of the types that they depend on are all alike."""
-        own = type_ids(value, order)
-
-        def stand_in(found: re.Match[bytes]) -> bytes:
-            return found[0][:1] + (self._drawn(found[0])[1:] if found[0] in own else b"\1" * 14)
-
-        return re.sub(
-            rb"(?s)[\xf1\xf2].{14}", lambda found: stand_in(found) if found.start() % 4 == 0 else found[0], value
-        )
+        own, out, at = type_ids(value, order), bytearray(value), 0
+        while at + _TYPE_ID_SIZE <= len(value):
+            type_id = value[at : at + _TYPE_ID_SIZE]
+            if type_id[0] in _HASHED_TYPE_KINDS:
+                out[at + 1 : at + _TYPE_ID_SIZE] = (
+                    self._drawn(type_id)[1:] if type_id in own else b"\1" * (_TYPE_ID_SIZE - 1)
+                )
+                at += _TYPE_ID_SIZE - 3
+            at += 4
+        return bytes(out)
 
     def locator(self, value: bytes, order: Order, vendor: bytes) -> bytes:
         """The kind and the port stay."""

@@ -8,7 +8,7 @@ from construct import ConstructError
 
 from ..capture import pcapng
 from ..common.selection import Selection
-from ..model import System
+from ..model import Endpoint, System
 from ..wire import entities, extensions, ros, sensitivity, vendors
 from ..wire.parameters import PL_CDR_BE, PL_CDR_LE
 from ..wire.primitives import ORDERS, Order
@@ -31,6 +31,13 @@ def _writer_of(context: int) -> tuple[Order, bytes, int]:
     return ORDERS[context >> 48], (context >> 32 & 0xFFFF).to_bytes(2, "big"), context & 0xFFFFFFFF
 
 
+def _starts_with_request_id(endpoint: Endpoint) -> bool:
+    """Whether each of a writer's samples is known to start with the short header that relates a reply to its request."""
+    headers = vendors.of(endpoint.participant.vendor_id).service_headers
+    sizes = {size for request_and_reply in headers for size in request_and_reply}
+    return ros.is_service(endpoint.topic) and endpoint.participant.is_ros and sizes == {ros.SHORT_SERVICE_HEADER}
+
+
 class Policy:
     """`kept_topics` are patterns, for the topics whose names, types and payloads stay."""
 
@@ -44,6 +51,7 @@ class Policy:
             if selection and selection.has_topic(ros.topic_names(e.topic)) and e.guid not in self._graph_writers
         ]
         self._kept_writers = {endpoint.guid for endpoint in kept}
+        self._request_id_writers = {endpoint.guid for endpoint in named if _starts_with_request_id(endpoint)}
         self.kept_topics = sorted({endpoint.topic or "" for endpoint in kept})
         self.ports = {
             locator.socket_port for participant in system.participants for locator in participant.locators if locator.ip
@@ -53,7 +61,7 @@ class Policy:
         self._addresses, self._names = Addresses(key), Names(key, keeps_topic_names, kept_names)
         self._guids = Guids(key, self._addresses, system.participants)
         self._parameters = ParameterRewriter(key, self._addresses, self._guids, self._names)
-        self._dropped = 0
+        self._key, self._dropped = key, 0
 
     def keep_slip(self, one: str, other: str) -> None:
         self._names.keep_slip(one.encode(), other.encode())
@@ -90,7 +98,12 @@ class Policy:
         guid = entities.guid_of(prefix, entity)
         if entity in _REWRITTEN_WRITERS or guid in self._graph_writers:
             return "rewrite"
-        return "keep" if guid in self._kept_writers else "remove"
+        if guid in self._kept_writers:
+            return "keep"
+        return "request id" if guid in self._request_id_writers else "remove"
+
+    def client_id(self, client_id: bytes, _: int) -> bytes:
+        return self._key.draw("client", client_id, len(client_id))
 
     def inline_qos(self, parameters: bytes, context: int) -> bytes:
         order, vendor, writer = _writer_of(context)

@@ -33,11 +33,15 @@ if not cython.compiled:
     from ..samples.sample import Sample
     from .replacements import Replacements
 
-#: What becomes of a writer's payloads: they are removed, kept, or given to the policy to rewrite.
-TREATMENTS = ("remove", "keep", "rewrite")
+#: What becomes of a writer's payloads: they are removed, kept, given to the policy to rewrite, or removed but for the
+#: request id at their start.
+TREATMENTS = ("remove", "keep", "rewrite", "request id")
 REMOVE = cython.declare(cython.const[i64], 0)
 KEEP = cython.declare(cython.const[i64], 1)
 REWRITE = cython.declare(cython.const[i64], 2)
+REQUEST_ID = cython.declare(cython.const[i64], 3)
+#: A request id is a client's id, which gets a stand-in, and a sequence number. Each has this size.
+CLIENT_ID_SIZE = cython.declare(cython.const[i64], 8)
 #: The second byte of a removed payload. No encapsulation has this id, so nothing takes the zeros after it for values.
 REMOVED_ENCAPSULATION = cython.declare(cython.const[i64], 0xFF)
 
@@ -126,7 +130,7 @@ class FragmentedSamples(Sink):
 @cython.final
 @cython.cclass
 class MessageRewriter(Sink):
-    """The policy has `prefix`, `locator`, `inline_qos` and `payload`, as `Replacements` calls them, and these:
+    """The policy has `prefix`, `locator`, `inline_qos`, `payload` and `client_id` for `Replacements`, and these:
 
     - `treatment(prefix, entity)`, one of TREATMENTS;
     - `shown_size(submessage, vendor)`, how many of its first bytes hold nothing secret but for a prefix or a locator.
@@ -139,6 +143,7 @@ class MessageRewriter(Sink):
     locators: Replacements
     inline_qos: Replacements
     payloads: Replacements
+    client_ids: Replacements
     shown_sizes: HashTable
     walker: Messages
     out: Octets
@@ -148,6 +153,7 @@ class MessageRewriter(Sink):
         self.policy, self.fragmented, self.treatments = policy, fragmented, Treatments(policy)
         self.prefixes, self.locators = Replacements(policy.prefix), Replacements(policy.locator)
         self.inline_qos, self.payloads = Replacements(policy.inline_qos), Replacements(policy.payload)
+        self.client_ids = Replacements(policy.client_id)
         self.shown_sizes, self.walker = HashTable(), Messages(self)
 
     @cython.cfunc
@@ -243,6 +249,10 @@ class MessageRewriter(Sink):
             return self.out.copy(at + self.shift, whole, fragments_start(submessage), size) if size else 0
         if at + 2 <= submessage.end and (submessage.kind == DATA or submessage.first_fragment == 1):
             self.out.set_u8(at + 1 + self.shift, REMOVED_ENCAPSULATION)
+            number_at: i64 = at + 4 + CLIENT_ID_SIZE
+            if treatment == REQUEST_ID and number_at + CLIENT_ID_SIZE <= submessage.end:
+                self.replace(self.client_ids, data, at + 4, number_at, 0)
+                self.keep(data, number_at, number_at + CLIENT_ID_SIZE)
         return 0
 
     @cython.cfunc
