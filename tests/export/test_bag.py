@@ -117,7 +117,7 @@ def test_what_is_left_out_is_named_with_the_cause(export):
         "not plain CDR, which is all that ROS 2 reads: /chatter (1)",
         "only part of each: /chatter (1)",
         "missing from the capture: /chatter (2)",
-        "not of a ROS 2 topic and type: Square (1)",
+        "not of a ROS 2 topic and type, and T is not known; give its definition with --msg-path: Square (1)",
         f"announcement is not in the capture: writer {talker.hex}00000403 (1)",
         "shared memory or encryption): /quiet",
     ):

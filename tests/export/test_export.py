@@ -90,7 +90,7 @@ def test_members_of_messages_keep_their_types():
     robot = network.participant("10.0.0.1").announce(0)
     robot.endpoint(0, 0x103, "rt/cmd_vel", type_name="geometry_msgs::msg::dds_::Twist_")
     robot.send(1, robot.data(0x103, 1, payload := b"\0\1\0\0" + struct.pack("<6d", -0.5, 0, 0, 1, 2, 3)))
-    columns = ["ros.msg.linear.x", "ros.msg.angular", "ros.msg.nothing", "rtps.sample"]
+    columns = ["ros.msg.linear.x", "ros.msg.angular", "ros.msg.header.frame_id", "rtps.sample"]
     (row,) = rtpslens.to_arrow(pcap(network.capture()), topic="/cmd_vel", columns=columns).to_pylist()
     assert list(row.values()) == [-0.5, '{"x":1.0,"y":2.0,"z":3.0}', None, payload]
 

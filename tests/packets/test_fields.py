@@ -194,16 +194,6 @@ def test_services(run, vendor, header):
     assert ("b", "3", struct.pack("<q", 3)) in lines_of(frames)
 
 
-def test_every_standard_service_is_whole():
-    from rtpslens.payload.ros_services import STANDARD_SERVICES
-    from rtpslens.payload.ros_types import RosTypes
-
-    types = RosTypes()
-    assert [
-        name for name in STANDARD_SERVICES for half in ("_Request", "_Response") if not types.store(name + half)
-    ] == []
-
-
 @pytest.mark.parametrize("gid_size", ros.GID_SIZES)
 def test_nodes_and_types_that_differ_between_releases(run, gid_size):
     network = Network()
@@ -243,16 +233,19 @@ def test_a_teams_own_types(run, tmp_path, type_name, files, expected):
 
 def test_a_bad_definition_is_named(run, tmp_path):
     (tmp_path / "Bad.msg").write_text("# fine\n\nint32\N{NO-BREAK SPACE}a\nint32\nbool b\n", encoding="utf-8")
-    result = run("packets", path_of("healthy"), "--msg-path", tmp_path)
+    result = run("packets", path_of("healthy"), "--msg-path", tmp_path / "Bad.msg")
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (2, "", 1)
-    assert "Bad.msg is not a valid .msg file: 'int32' is neither a field nor a constant" in result.stderr
+    assert "Bad.msg is not a valid .msg file: line 4: 'int32' is neither a field nor a constant" in result.stderr
 
 
 def test_a_payload_that_does_not_fit_stays_bytes():
     lines = lines_of(published("std_msgs::msg::dds_::String_", CDR + b"\xff\xff\xff\x7fabcd"))
     assert [line[:2] for line in lines[-2:]] == [
         ("serializedData", "ffffff7f61626364"),
-        ("Not decoded", "it does not fit std_msgs/msg/String"),
+        (
+            "Not decoded",
+            "it does not fit std_msgs/msg/String from ROS 2's standard types: the bytes end too early, at data",
+        ),
     ]
 
 

@@ -3,28 +3,38 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from ..common.wording import counted, listed
+from ..errors import InputError
 from ..model import Endpoint, Participant
-from ..model.coverage import size_of
+from ..model.spans import size_of
+from ..model.types import type_hash, writer_type
 from ..packets import Batch, Sample, distinct_samples
 from ..packets.fields.names import conversations
+from ..payload.announced.catalogue import Definition
+from ..payload.cdr import Misfit
+from ..payload.encapsulation import decompressed
+from ..payload.idl.writer import IdlWriter
+from ..payload.library import WriterType
+from ..payload.ros.interfaces import message_text
+from ..payload.types import Struct
 from ..wire import entities, ros
-from .bag_file import UNDEFINED, Bag, bag_at, definition, offered
+from .bag_file import Bag, Schema
 from .reading import Reading
 
 _PLAIN_CDR = (b"\0\0", b"\0\1")
 _NOT_CDR = "they are not plain CDR, which is all that ROS 2 reads"
-#: A bag has no place for services. Their halves become hidden topics, with types that are named as messages.
-_HALVES = {"rt": "", "rq": "/_request", "rr": "/_response"}
+_MISALIGNED = "their service header leaves their members unaligned"
 _NAME = re.compile(r"(/[A-Za-z_]\w*)+", re.ASCII)
 
 
 def _bag_topic(topic: str) -> str | None:
+    """A bag has no place for services. Their halves become hidden topics."""
     name = ros.ros_topic(topic)
-    return name + _HALVES[topic[:2]] if name and _NAME.fullmatch(name) else None
+    half = "/_request" if ros.is_request(topic) else "/_response" if ros.is_reply(topic) else ""
+    return name + half if name and _NAME.fullmatch(name) else None
 
 
 def _shown(endpoint: Endpoint | None) -> str:
@@ -33,73 +43,91 @@ def _shown(endpoint: Endpoint | None) -> str:
     return f"writer {endpoint.guid.hex()}" if endpoint else "an unknown writer"
 
 
+@lru_cache(maxsize=1024)
+def _schema(name: str, is_ros: bool, definition: Definition | None) -> Schema:
+    if not is_ros and definition:
+        idl = IdlWriter()
+        text = "".join(f"{line}\n" for line in idl.lines(definition.type))
+        return Schema(idl.name(definition.type).removeprefix("::"), "omgidl", text)
+    name = name.replace("/srv/", "/msg/")  # a `ros2msg` schema can name only messages
+    lines = message_text(definition.type) if definition and isinstance(definition.type, Struct) else None
+    return Schema(name) if lines is None else Schema(name, "ros2msg", lines)
+
+
 class _Recorder:
-    def __init__(self, reading: Reading) -> None:
-        self.reading, self.reader = reading, reading.reader({"names", "samples"})
+    def __init__(self, reading: Reading, bag: Bag) -> None:
+        self.reading, self.bag, self.reader = reading, bag, reading.reader({"names", "samples"})
         self.system = reading.analysis.system()
         self.channels: dict[tuple[str, str], int] = {}
-        self.stores: dict[str, Any] = {}
-        """For each type: the store whose definition is in the bag."""
+        self.plain_channels: set[int] = set()
+        """Those of topics that are not ROS 2's, which may hold any kind of CDR."""
+        self.schemas: dict[str, Schema] = {}
         self.routes: dict[Endpoint | None, int | str] = {None: "their writer's announcement is not in the capture"}
-        """A channel, or why there is none."""
+        """For each writer: its channel, or why it has none."""
         self.tally: dict[tuple[Participant | None, int, Endpoint | None, int | str], int] = defaultdict(int)
         """Whole samples, by their writer and their route."""
         self.doubts: dict[str, list[str]] = defaultdict(list)
         self.domains: dict[str, set[int | None]] = defaultdict(set)
-        self.chosen: set[Endpoint | None] = set()
-        """The writers in the frames that were asked for."""
+        self.chosen: set[bytes | None] = set()
+        """The GUIDs of the writers in the frames that were asked for."""
 
     def batches(self) -> Iterator[Batch]:
         for batch in self.reader.matching(self.reading.choose):
-            talks = filter(self.reading.wants, conversations(batch)[1])
-            self.chosen.update(
-                talk.writer_participant.endpoints.get(talk.writer_id) for talk in talks if talk.writer_participant
-            )
-            yield batch.only(self.reading.wanted_frames(batch)) if self.reading.is_narrowed else batch
+            _, talks, _ = conversations(batch)
+            self.chosen.update(talk.writer_guid for talk in talks if self.reading.wants(talk))
+            yield batch
 
-    def record(self, bag: Bag) -> None:
-        put, routes, tally, talk, wanted = bag.storage.put, self.routes, self.tally, None, False
-        for sample in distinct_samples(self.batches()):
-            if sample.conversation is not talk:
-                wanted = self.reading.wants(talk := sample.conversation)
-            if not wanted:
-                continue
-            route = routes.get(talk.endpoint) or self.route(bag, sample)
+    def record(self) -> None:
+        put, routes, tally = self.bag.put, self.routes, self.tally
+        for sample in distinct_samples(self.batches(), self.reading.wants):
+            talk = sample.conversation
+            route = routes.get(talk.endpoint) or self.route(sample)
             if isinstance(route, int):
-                if sample.payload[:2] in _PLAIN_CDR:
+                try:
+                    if route not in self.plain_channels and sample.payload[:2] not in _PLAIN_CDR:
+                        raise Misfit(_NOT_CDR)
                     logged = max(sample.time, 0)
-                    put(route, sample.sn, logged, sample.source_time or logged, sample.message)
-                else:
-                    route = _NOT_CDR
+                    put(route, sample.sn, logged, sample.source_time or logged, decompressed(sample.message))
+                except Misfit as misfit:
+                    route = str(misfit)
             tally[talk.writer_participant, talk.writer_id, talk.endpoint, route] += 1
 
-    def route(self, bag: Bag, sample: Sample) -> int | str:
-        """Decided by a writer's first sample."""
-        endpoint = sample.conversation.endpoint
-        assert endpoint and endpoint.topic is not None
-        topic, name = _bag_topic(endpoint.topic), ros.ros_type(endpoint.type or "")
-        if not topic or not name:
-            self.routes[endpoint] = "they are not of a ROS 2 topic and type"
-            return self.routes[endpoint]
-        if sample.payload[:2] not in _PLAIN_CDR:
+    def route(self, sample: Sample) -> int | str:
+        """Decide where a writer's samples go, by its first."""
+        writer = sample.conversation.endpoint
+        known = writer_type(writer, self.reader.context.types)
+        assert writer and writer.topic is not None and known
+        if known.is_ros and sample.payload[:2] not in _PLAIN_CDR:
             return _NOT_CDR
-        decoded = self.reader.context.types.decode(name, sample.message)
-        store = self.stores.setdefault(name, None if isinstance(decoded, str) else decoded[1])
-        text = definition(store, name) if store else UNDEFINED
-        if isinstance(decoded, str):
-            self.doubts[decoded].append(topic)
-        elif text != definition(decoded[1], name):
-            self.doubts[f"writers differ on what {name} is, and a bag has one definition"].append(topic)
-        if (topic, name) not in self.channels:
-            writers = [w for w in self.system.topics[endpoint.topic][0] if w.type == endpoint.type]
-            profiles = dict.fromkeys(offered(writer.qos) for writer in writers if writer.qos)
-            announced = ros.user_data_fields(endpoint.data.user_data if endpoint.data else b"").get("typehash", "")
-            self.channels[topic, name] = bag.channel(
-                topic, name.replace("/srv/", "/msg/"), text, list(profiles), announced
+        self.routes[writer] = self.channel(writer, writer.topic, known, sample)
+        return self.routes[writer]
+
+    def channel(self, writer: Endpoint, wire_topic: str, known: WriterType, sample: Sample) -> int | str:
+        topic = (known.is_ros and _bag_topic(wire_topic)) or wire_topic
+        is_ros, problem = topic != wire_topic, None
+        try:
+            value = known.decode(sample.payload, skip=sample.header_size)
+        except Misfit as misfit:
+            problem = str(misfit)
+        if not is_ros and (problem or known.is_ros):
+            return "they are not of a ROS 2 topic and type" + (f", and {problem}" if problem else "")
+        if sample.header_size % 8 and (problem or not _decodes_to(known, sample.message, value)):
+            return _MISALIGNED
+        own = _schema(known.name, is_ros, None if problem else known.definition)
+        schema = self.schemas.setdefault(own.name, own) if is_ros else own
+        if problem or own != schema:
+            self.doubts[problem or f"writers differ on what {known.name} is, and a bag has one definition"].append(
+                topic
             )
-        self.domains[topic].add(endpoint.participant.domain)
-        self.routes[endpoint] = self.channels[topic, name]
-        return self.routes[endpoint]
+        identity = topic, schema.name if is_ros else schema.text
+        if identity not in self.channels:
+            writers, _ = self.system.topics[wire_topic]
+            offers = [other.qos for other in writers if other.qos and other.type == writer.type]
+            self.channels[identity] = self.bag.channel(topic, schema, offers, type_hash(writer) or "")
+        if not is_ros:
+            self.plain_channels.add(self.channels[identity])
+        self.domains[topic].add(writer.participant.domain)
+        return self.channels[identity]
 
     def left_out(self) -> dict[str, Counter[str]]:
         """For each cause, the samples of each topic."""
@@ -110,29 +138,34 @@ class _Recorder:
             if isinstance(route, str):
                 causes[route][_shown(endpoint or writer)] += count
         for writer in self.system.endpoints:
-            stream = writer.writer_state if writer in self.chosen and entities.is_user(writer.entity) else None
-            if stream and (seen := stream.seen.spans()):
-                name = _shown(writer)
-                causes["the capture holds only part of each"][name] += size_of(seen) - size_of(stream.complete.spans())
-                causes["their numbers are missing from the capture"][name] += seen[-1][1] - seen[0][0] - size_of(seen)
-                if not self.reading.choose and not self.reading.nodes:
-                    causes["they could not be put together"][name] += max(stream.samples - whole[writer], 0)
+            state = writer.writer_state if writer.guid in self.chosen and entities.is_user(writer.entity) else None
+            if state and (seen := state.seen.spans()):
+                name, (first, _), (_, end) = _shown(writer), seen[0], seen[-1]
+                causes["the capture holds only part of each"][name] += size_of(seen) - size_of(state.complete.spans())
+                causes["their numbers are missing from the capture"][name] += end - first - size_of(seen)
+                if not (self.reading.choose or self.reader.span) and not self.reading.nodes:
+                    causes["they could not be put together"][name] += max(state.samples - whole[writer], 0)
         return causes
 
     def silent(self) -> list[str]:
         """Topics that have writers and no sample. Services are not listed: most are never called."""
+        if self.reading.choose or self.reader.span:
+            return []
+        chosen = (
+            {topic.name for topic in self.reading.report.topics} if self.reading.is_narrowed else self.system.topics
+        )
         return [
-            topic.ros_name or topic.name
-            for topic in (() if self.reading.choose else self.reading.report.topics)
-            if topic.writers
-            and not topic.name.startswith(("rq/", "rr/"))
-            and not any(
-                writer.writer_state and writer.writer_state.seen.spans() for writer in self.system.topics[topic.name][0]
-            )
+            ros.ros_topic(name) or name
+            for name, (writers, _) in sorted(self.system.topics.items())
+            if writers
+            and name in chosen
+            and not ros.is_service(name)
+            and not any(writer.writer_state and writer.writer_state.seen.spans() for writer in writers)
         ]
 
-    def notes(self, messages: int) -> Iterator[str]:
-        yield f"{counted(messages, 'message')} on {counted(len({topic for topic, _ in self.channels}), 'topic')}"
+    def notes(self) -> Iterator[str]:
+        topics = {topic for topic, _ in self.channels}
+        yield f"{counted(self.bag.counts.total(), 'message')} on {counted(len(topics), 'topic')}"
         for why, counts in self.left_out().items():
             if total := sum(counts.values()):
                 names = ", ".join(f"{name} ({count:,})" for name, count in (+counts).most_common())
@@ -140,16 +173,26 @@ class _Recorder:
         if silent := self.silent():
             why = "no sample is readable on the wire (idle, no reader, shared memory or encryption)"
             yield f"left out: {counted(len(silent), 'topic')}, as {why}: {', '.join(silent)}"
-        for why, topics in self.doubts.items():
-            yield f"{listed(sorted(set(topics)))} can be played, but not shown: {why}"
+        for why, doubted in self.doubts.items():
+            yield f"{listed(sorted(set(doubted)))} can be played, but not shown: {why}"
         for topic, domains in self.domains.items():
             if len(known := sorted(domain for domain in domains if domain is not None)) > 1:
                 yield f"{topic} mixes domains {listed(map(str, known))}; choose one with -Y 'rtps.domain == {known[0]}'"
 
 
+def _decodes_to(known: WriterType, payload: bytes, value: object) -> bool:
+    try:
+        return known.decode(payload) == value
+    except Misfit:
+        return False
+
+
 def write_bag(reading: Reading, draft: Path, name: str) -> list[str]:
     """`name` is the bag's own, without its ending."""
-    recorder = _Recorder(reading)
-    with bag_at(draft, name) as bag:
-        recorder.record(bag)
-    return list(recorder.notes(sum(bag.counts.values())))
+    if not draft.is_file():
+        raise InputError(f"cannot write {draft}: a bag must be a plain file")
+    with draft.open("wb") as file:
+        recorder = _Recorder(reading, Bag(file, f"{name}.mcap"))
+        recorder.record()
+        recorder.bag.finish()
+    return list(recorder.notes())

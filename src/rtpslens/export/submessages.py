@@ -10,10 +10,11 @@ from ..packets import Batch, Field, field_named
 from ..packets.batch import Array, factorised
 from ..packets.fields import field_types
 from ..packets.fields.lower_layers import COPY
-from ..packets.fields.payloads import MEMBER_PREFIX
+from ..packets.fields.members import leaves_of
+from ..packets.fields.members_prefixes import PREFIXES
 from ..packets.fields.per_submessage import by_submessage
 from ..packets.reader import Reader
-from ..wire import ros
+from ..payload.members import value_kind
 from ..wire.submessages import kind_name
 from .reading import Reading
 
@@ -35,36 +36,20 @@ _BY_FORM = {
 }
 
 
-def _leaves(store: Any, description: Any, path: list[str]) -> Iterator[str]:
-    """The ROS 2 type that a path leads to, if there is one. Each element of an array counts, except for bytes."""
-    kind, detail = description[0].name, description[1]
-    if kind in ("ARRAY", "SEQUENCE"):
-        is_bytes = detail[0][1][0] in ("uint8", "char") and not path
-        yield from ["bytes"] if is_bytes else _leaves(store, detail[0], path)
-    elif not path:
-        yield detail[0] if kind == "BASE" else "message"
-    elif kind == "NAME" and (member := dict(store.fielddefs[detail][1]).get(path[0])):
-        yield from _leaves(store, member, path[1:])
-
-
-def _member_type(field: Field, reading: Reading, reader: Reader) -> Any:
-    """A number if it is one in every type that the exported topics have."""
-    first, *rest = field.name.removeprefix(MEMBER_PREFIX).split(".")
-    kinds: set[str] = set()
-    for name in {ros.ros_type(name) for topic in reading.report.topics for name in topic.types}:
-        store = reader.context.types.store(name) if name else None
-        if store and name and (member := dict(store.fielddefs[name][1]).get(first)):
-            kinds.update(_leaves(store, member, rest))
+def _member_type(field: Field, reader: Reader) -> Any:
+    """A number if it is one in every type that the capture's topics have."""
+    _ = reader.analysis  # the types come from the first pass
+    kinds = {value_kind(leaf) for leaf in leaves_of(field.name, reader.context)}
     if len(kinds) == 1 and (only := {"bool": pa.bool_(), "uint64": pa.uint64(), "bytes": pa.binary()}.get(*kinds)):
         return only
-    if not kinds or kinds & {"string", "message", "bytes", "bool", "uint64"}:
+    if not kinds or kinds - {"integer", "float"}:
         return TEXT
-    return pa.float64() if kinds & {"float32", "float64"} else pa.int64()
+    return pa.float64() if "float" in kinds else pa.int64()
 
 
-def _type(field: Field, reading: Reading, reader: Reader) -> Any:
-    if field.name.startswith(MEMBER_PREFIX):
-        return _member_type(field, reading, reader)
+def _type(field: Field, reader: Reader) -> Any:
+    if field.name.startswith(PREFIXES):
+        return _member_type(field, reader)
     if field.name in _PAYLOADS:
         return pa.binary()
     return TEXT if field.names else _BY_FORM.get(field.form.name, TEXT)
@@ -134,7 +119,7 @@ def submessage_table(reading: Reading, names: Sequence[str]) -> tuple[Any, Itera
     fields = [field_named(name) for name in names]
     reader = reading.reader({"copies"}.union(*(field.needs for field in fields)))
     reader.batch_bytes *= 3  # each column has a fixed cost in each batch
-    schema = pa.schema([(name, _type(field, reading, reader)) for name, field in zip(names, fields, strict=True)])
+    schema = pa.schema([(name, _type(field, reader)) for name, field in zip(names, fields, strict=True)])
 
     def batches() -> Iterator[Any]:
         for batch in reader.matching(reading.choose):

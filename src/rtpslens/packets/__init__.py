@@ -15,7 +15,7 @@ everything else names a frame. `batch.first + row` counts from the start of the 
     detail(batch, row)              the tree, with each node's bytes
     PcapngWriter                    matching frames, with their fragments and with comments
     distinct_samples(batches)       whole samples, each once
-    reader.context.types            rosbags' stores: `.store(name)` and `.decode(name, sample.message)`
+    reader.context.types            the definitions by which samples are decoded: see `model.types.writer_type`
 """
 
 from importlib import import_module

@@ -145,6 +145,8 @@ class Batch:
         self._whole = {"frames": self.all_frames, "messages": self.all_messages}
         self._buffer = bytearray()
         self.chosen: Array | None = None
+        self.picked_samples: set[tuple[int, int]] | None = None
+        """If set, only these samples count, each by its `at` and its sequence number."""
         self.memo: dict[Hashable, Any] = {}
         # The reader fills these in.
         self.first = 0

@@ -12,7 +12,7 @@ from ..wire import PortMapping
 if TYPE_CHECKING:
     from ..api import Analysis
     from ..model import Participant, System
-    from ..payload.ros_types import RosTypes
+    from ..payload.library import TypeLibrary
     from ..report.records import Finding
 
 #: What a reader can keep track of, each at a cost: who is who, copies and resends, topics in the order in which they
@@ -94,7 +94,11 @@ class Context:
         self.growing, self._system = False, None
 
     @cached_property
-    def types(self) -> "RosTypes":
-        from ..payload.ros_types import RosTypes  # slow to load
+    def types(self) -> "TypeLibrary":
+        from ..payload.library import TypeLibrary  # slow to load
 
-        return RosTypes(self._msg_paths)
+        return TypeLibrary(self._msg_paths)
+
+    def undecoded(self) -> list[str]:
+        """Return why samples that a filter or a column needed could not be decoded."""
+        return self.types.notes() if "types" in vars(self) else []

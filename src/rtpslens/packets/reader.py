@@ -239,7 +239,8 @@ class Reader:
                 return
 
     def problems(self) -> list[str]:
-        """Return why sources ended early, once they have been read."""
+        """Return why sources ended early and why samples were not decoded, once they have been read."""
         timeline = self.timeline or self.analysis.timeline
         causes = zip(timeline.sources, timeline.records, strict=True)
-        return [f"{source.name} {cause}" for source, capture in causes if (cause := source.problem or capture.problem)]
+        ended = [f"{source.name} {cause}" for source, capture in causes if (cause := source.problem or capture.problem)]
+        return ended + self.context.undecoded()

@@ -239,9 +239,10 @@ class Recording:
 
     def _load_ros_types(self) -> None:
         """Load them ahead of need, so that the first move onto a message does not wait."""
-        from ..payload.ros_types import RosTypes
+        from ..packets.fields import members_tree  # noqa: F401
+        from ..payload import standard
 
-        RosTypes().store("std_msgs/msg/Header")
+        standard.all_names()
         self.on_loaded()
 
     # Finding frames

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...errors import InputError
 from .lookup import no_such_field
-from .payloads import MEMBER_PREFIX
+from .members_prefixes import MEANINGS
 from .registry import FIELDS
 
 
@@ -22,8 +22,7 @@ def entries(words: Sequence[str] = ()) -> list[Entry]:
         Entry(f.name, f.form.name, ". ".join(filter(None, (f.label, f.about))), f.shared, dict(f.names))
         for f in FIELDS.values()
     ]
-    member = "A member of a ROS 2 message, as in `ros.msg.header.frame_id`. Each element of an array is an occurrence"
-    every.append(Entry(f"{MEMBER_PREFIX}MEMBER", "any", member, False, {}))
+    every += [Entry(f"{prefix}MEMBER", "any", meaning, False, {}) for prefix, meaning in MEANINGS.items()]
     found = [entry for entry in every if all(word.lower() in f"{entry.name} {entry.meaning}".lower() for word in words)]
     if not found:
         raise InputError(no_such_field(" ".join(words)))

@@ -9,9 +9,7 @@ from .registry import FIELDS, Field
 
 
 def find_field(name: str) -> Field | None:
-    if name.startswith(payloads.MEMBER_PREFIX) and all(name.split(".")):
-        return payloads.member_field(name)
-    return FIELDS.get(name)
+    return FIELDS.get(name) or payloads.member_field(name)
 
 
 def nearest_field(name: str) -> str | None:

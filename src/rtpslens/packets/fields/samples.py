@@ -60,6 +60,8 @@ def _listed(batch: Batch, wanted: Wanted | None, keys: bool) -> tuple[Rows, list
         is_wanted = np.zeros(len(distinct), bool)
         is_wanted[present] = [wanted(distinct[code]) for code in present]
         chosen &= is_wanted[codes]
+    if batch.picked_samples is not None:
+        chosen &= np.fromiter(map(batch.picked_samples.__contains__, rows.each("start", "sn")), bool, len(rows))
     return rows.where(chosen), distinct, codes[chosen]
 
 
@@ -83,9 +85,17 @@ def samples_in(batch: Batch, wanted: Wanted | None = None, keys: bool = False) -
     return _samples(batch, *_listed(batch, wanted, keys))
 
 
-def distinct_samples(batches: Iterable[Batch], wanted: Wanted | None = None, keys: bool = False) -> Iterator[Sample]:
-    """Each complete sample of the applications' writers, once. The reader needs `names` and `samples`."""
-    seen: dict[object, scan.SequenceNumberSet] = {}
+def distinct_samples(
+    batches: Iterable[Batch],
+    wanted: Wanted | None = None,
+    keys: bool = False,
+    seen: dict[object, scan.SequenceNumberSet] | None = None,
+) -> Iterator[Sample]:
+    """Each complete sample of the applications' writers, once. The reader needs `names` and `samples`.
+
+    A caller that gives one batch at a time passes the same `seen` with each.
+    """
+    seen = {} if seen is None else seen
 
     def is_wanted(talk: Conversation) -> bool:
         return entities.is_user(talk.writer_id) and (wanted is None or wanted(talk))

@@ -12,8 +12,9 @@ from lark import Token, Tree
 
 from ..batch import Array, Batch, mapped
 from ..fields import field_types
+from ..fields.members_arithmetic import number
 from ..fields.registry import Field
-from .operands import Node, Operand, as_bytes, constant, is_constant, operand, pairs, subnet
+from .operands import Node, Operand, as_bytes, as_member, constant, is_constant, operand, pairs, subnet
 from .syntax import FilterError, parse, unquoted
 
 _Compare = Callable[[Any, Any], Any]
@@ -61,14 +62,12 @@ def _scalar(compare: _Compare, form: field_types.Form) -> _Compare:
 
 
 def _loosely(compare: _Compare, value: Any, text: Any) -> bool:
-    """A ROS 2 message's member has whatever type that message gives it."""
+    """A member has whatever type its sample gives it."""
     try:
         if isinstance(text, str) and isinstance(value, bytes):
             text = field_types.BYTES.parse(text)
         elif isinstance(text, str) and isinstance(value, (int, float)):
-            words = {"true": "1", "false": "0"}
-            text = words.get(text.lower(), text)
-            text = int(text, 0) if re.fullmatch(r"-?(0x[\da-fA-F]+|[1-9]\d*)", text) else float(text)
+            text = number(text)
         return bool(compare(value, text))
     except (ValueError, TypeError):
         return False
@@ -155,6 +154,8 @@ def _compare(quantifier: Any, left: Node, comparison: "Tree[Token]", right: Node
         verdicts = _against(subject, compare, left if flipped else right, flipped)
         return _quantified(verdicts, for_all, quantifier, subject.fields)
     other = operand(right)
+    if field_types.ANY in (subject.form, other.form):
+        subject, other = as_member(subject), as_member(other)
     if other.form.family != subject.form.family:
         raise FilterError.at(right, f"a field of type {subject.form.name} cannot be compared with {other.form.name}")
     return _quantified(_between(subject, compare, other), for_all, quantifier, subject.fields + other.fields)

@@ -4,14 +4,15 @@ import ipaddress
 import operator
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from lark import Token, Tree
 
-from ..batch import TABLES, Array, Batch, Column, column_of, mapped, repeated
-from ..fields import field_types
-from ..fields.field_types import BYTES, NUMBER, TEXT, Form
+from ..batch import TABLES, Array, Batch, Column, column_of, mapped, objects, repeated
+from ..fields import field_types, members_arithmetic
+from ..fields.field_types import ANY, BYTES, NUMBER, TEXT, Form
 from ..fields.lookup import find_field, no_such_field
 from ..fields.registry import Field
 from .syntax import FilterError, unquoted
@@ -45,6 +46,9 @@ def is_constant(node: Node) -> bool:
 def constant(node: Node, like: Operand) -> Any:
     """A constant has no type of its own: it is read as what it is compared with."""
     form = like.form
+    if isinstance(node, Tree) and form is ANY and is_constant(node):
+        left, sign, right = node.children
+        return members_arithmetic.calculated(str(sign), _member_number(left, like), _member_number(right, like))
     if isinstance(node, Tree):
         if not is_constant(node) or form.family != "number":
             raise FilterError.at(node, "a constant is needed here")
@@ -162,8 +166,10 @@ def _in_layers(inner: Operand, token: Token) -> Operand:
 
 
 def _slice(inner: Operand, token: Token) -> Operand:
-    if inner.form.family in ("number", "time", "any"):
+    if inner.form.family in ("number", "time"):
         raise FilterError.at(token, "only bytes, text and addresses can be sliced")
+    if inner.form.family == "any":
+        inner = _each(inner, ANY, lambda value: value if isinstance(value, (bytes, str)) else None)
     ranges = _ranges(token)
 
     def cut(value: Any) -> bytes | None:
@@ -216,6 +222,8 @@ def _call(name: Token, arguments: list[Node]) -> Operand:
         return _each(
             inner, TEXT, str if family == "number" else field_types.MAC.text if family == "bytes" else inner.form.text
         )
+    if family == "any" and name in members_arithmetic.FUNCTIONS:
+        return _each(inner, ANY, members_arithmetic.FUNCTIONS[name])
     if name == "len" and family in ("text", "bytes"):
         return _each(inner, NUMBER, lambda value: len(as_bytes(value)))
     if name in ("upper", "lower") and family == "text":
@@ -229,10 +237,42 @@ def _call(name: Token, arguments: list[Node]) -> Operand:
     )
 
 
+def as_member(inner: Operand) -> Operand:
+    """Return an operand whose values are Python's own, as those of members are. A time becomes seconds."""
+    if inner.form.family == "time":
+        return _each(inner, ANY, lambda nanoseconds: nanoseconds / field_types.SECOND)
+    return _each(inner, ANY, lambda value: value) if inner.form.is_numeric else inner._replace(form=ANY)
+
+
+def _member_number(node: Node, like: Operand) -> Any:
+    value = constant(node, like)
+    try:
+        return members_arithmetic.number(value) if isinstance(value, str) else value
+    except ValueError:
+        raise FilterError.at(node, f"{value} cannot be read as a number") from None
+
+
+def _member_arithmetic(left: Node, sign: str, right: Node, inner: Operand, other: Operand | None) -> Operand:
+    """`inner` is the first side that is not a constant, and `other` the second."""
+    inner, other = as_member(inner), other and as_member(other)
+    fixed = None if other else _member_number(left if is_constant(left) else right, inner)
+
+    def column(batch: Batch) -> Column:
+        found = inner.column(batch)
+        found, others = pairs(found, other.column(batch)) if other else (found, objects([fixed] * len(found.at)))
+        sides = (others, found.values) if is_constant(left) else (found.values, others)
+        return found._replace(values=objects(list(map(partial(members_arithmetic.calculated, sign), *sides))))
+
+    return changed(Operand(ANY, column, inner.fields + (other.fields if other else ())), ANY, lambda values: values)
+
+
 def _arithmetic(node: "Tree[Token]") -> Operand:
     left, sign, right = node.children
     function, is_and = _ARITHMETIC[str(sign)], _ARITHMETIC[str(sign)] is operator.and_
     inner = operand(right if is_constant(left) else left)
+    other = None if is_constant(left) or is_constant(right) else operand(right)
+    if inner.form is ANY or (other and other.form is ANY):
+        return _member_arithmetic(left, str(sign), right, inner, other)
     if is_and and inner.form.family in ("bytes", "ipv6") and is_constant(right):
         return _masked(inner, constant(right, inner))
     if not inner.form.is_numeric:
@@ -246,7 +286,6 @@ def _arithmetic(node: "Tree[Token]") -> Operand:
         defined = b != 0 if sign in ("/", "%") else slice(None)
         return found.where(defined)._replace(values=function(a[defined], b[defined]))  # type: ignore[arg-type]
 
-    other = None if is_constant(left) or is_constant(right) else operand(right)
     if other and not other.form.is_numeric:
         raise FilterError.at(right, f"{sign} does not work on a field of type {other.form.name}")
     fixed = 0 if other else constant(left if is_constant(left) else right, like)

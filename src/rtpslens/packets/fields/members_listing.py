@@ -1,0 +1,91 @@
+"""Each sample of a capture once, decoded, as `rtpslens echo` lists them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from msgspec import Struct as Record
+
+from ...model.types import writer_type
+from ...payload.cdr import Misfit
+from ...payload.library import TypeLibrary, WriterType
+from ..batch import Batch
+from .members import key_in
+from .names import Conversation
+from .samples import Sample, Wanted, distinct_samples, samples_in
+
+Choice = Callable[[Batch], Batch]
+_UNANNOUNCED = "its writer's announcement is not in the capture"
+
+
+class DecodedSample(Record):
+    sample: Sample
+    frame: int
+    writer_type: WriterType | None
+    key: dict[str, Any] | None = None
+    value: dict[str, Any] | None = None
+    problem: str | None = None
+    """Why a sample has no value."""
+
+
+def _learn_keys(batch: Batch, wanted: Wanted, library: TypeLibrary) -> None:
+    """A dispose may carry only a hash, whose key is in a sample that the filter passes over."""
+
+    def is_keyed(talk: Conversation) -> bool:
+        return wanted(talk) and bool((known := writer_type(talk.endpoint, library)) and known.keys)
+
+    for sample in samples_in(batch, is_keyed):
+        known = writer_type(sample.conversation.endpoint, library)
+        if known and known.keys and not known.keys.knows(sample.qos.key_hash):
+            with suppress(Misfit):
+                key_in(sample, known)
+
+
+def _passing(batch: Batch, choose: Choice, wanted: Wanted) -> set[tuple[int, int]]:
+    """Return the place and the number of each sample that passes. Those of one frame are judged one at a time."""
+    by_frame: dict[int, list[Sample]] = defaultdict(list)
+    for sample in samples_in(batch, wanted, keys=True):
+        by_frame[sample.row].append(sample)
+    passing, nth = set[tuple[int, int]](), 0
+    while judged := {row: (samples[nth].at, samples[nth].sn) for row, samples in by_frame.items()}:
+        narrowed = batch.only(batch.mask(list(judged)))
+        narrowed.picked_samples = set(judged.values())
+        passing.update(judged[row] for row in choose(narrowed).frames.frame.tolist())
+        nth += 1
+        by_frame = {row: samples for row, samples in by_frame.items() if len(samples) > nth}
+    return passing
+
+
+def decoded_samples(
+    batches: Iterable[Batch], wanted: Wanted, choose: Choice | None, for_json: bool, with_values: bool = True
+) -> Iterator[list[DecodedSample]]:
+    """Yield the new samples of each batch, with disposes and unregisters. `choose` is a filter."""
+    seen: dict[Any, Any] = {}
+    for batch in batches:
+        library, numbers = batch.context.types, batch.all_frames.number
+        if choose:
+            _learn_keys(batch, wanted, library)
+            batch.picked_samples = _passing(batch, choose, wanted)
+        decoded = []
+        for sample in distinct_samples([batch], wanted, keys=True, seen=seen):
+            known = writer_type(sample.conversation.endpoint, library)
+            decoded.append(entry := DecodedSample(sample, int(numbers[sample.row]), known))
+            try:
+                _decode(entry, for_json, with_values)
+            except Misfit as misfit:
+                entry.problem = str(misfit)
+                library.problems.setdefault(sample.conversation.topic or "a topic with no name", entry.problem)
+        yield decoded
+
+
+def _decode(entry: DecodedSample, for_json: bool, with_values: bool) -> None:
+    sample, known = entry.sample, entry.writer_type
+    if known is None:
+        raise Misfit(_UNANNOUNCED)
+    if not (sample.has_data and with_values):
+        entry.key = key_in(sample, known)
+        return
+    entry.value = known.decode(sample.payload, True, sample.header_size, for_json)
+    if keys := known.keys:
+        entry.key = keys.of_value(entry.value, sample.qos.key_hash)
