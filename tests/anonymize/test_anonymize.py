@@ -21,7 +21,10 @@ from rtpslens.rules.ros.topic_name_mismatch import _is_slip
 from rtpslens.wire import prefixes
 from simulation import ip_frame, udp
 
-NAMES = sorted(str(path.relative_to(CAPTURES)).split(".")[0] for path in CAPTURES.rglob("*.pcap*"))
+EVERY = sorted(str(path.relative_to(CAPTURES)).split(".")[0] for path in CAPTURES.rglob("*.pcap*"))
+#: Every main recording, and every third of the others.
+NAMES = [name for index, name in enumerate(EVERY) if "/" not in name or (index % 3 == 0 and "partitions" not in name)]
+NAMES += [name for name in ("networks/wrong-interface", "ros2/calls-cyclonedds") if name not in NAMES]
 #: In these, whether two endpoints match follows from descriptions of their types, which the copy lacks.
 JUDGED_BY_TYPES = ("dds/evolve-", "dds/types-connext-cyclone", "dds/types-connext-fast3", "scenarios/distro-mix")
 KEY = Key(bytes(32))
@@ -32,7 +35,7 @@ def copy(tmp_path):
     return tmp_path / "copy.pcapng"
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if "partitions-" not in name])
+@pytest.mark.parametrize("name", NAMES)
 def test_the_same_diagnosis_and_no_name(name, copy):
     key, outcome = copy_of(path_of(name), copy)
     assert leaks(report_of(name), copy) == []

@@ -32,7 +32,7 @@ def _writer_of(context: int) -> tuple[Order, bytes, int]:
 
 
 def _starts_with_request_id(endpoint: Endpoint) -> bool:
-    """Whether each of a writer's samples is known to start with the short header that relates a reply to its request."""
+    """Whether each of a writer's samples is known to start with the header that relates a reply to its request."""
     headers = vendors.of(endpoint.participant.vendor_id).service_headers
     sizes = {size for request_and_reply in headers for size in request_and_reply}
     return ros.is_service(endpoint.topic) and endpoint.participant.is_ros and sizes == {ros.SHORT_SERVICE_HEADER}
