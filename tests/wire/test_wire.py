@@ -87,7 +87,7 @@ def test_an_endpoint_with_defaults_and_a_vendors_parameter(order):
 def test_vendor_parameters_are_keyed_by_vendor():
     parameter = wire.encode_parameter(0x8003, "machine", "<", vendors.FAST_DDS)
     assert wire.decode_parameter(parameter, "<", vendors.FAST_DDS) == ("MACHINE_ID", "machine")
-    assert wire.decode_parameter(parameter, "<", vendors.CONNEXT) is None
+    assert wire.decode_parameter(parameter, "<", vendors.OPENDDS) is None
 
 
 @pytest.mark.parametrize(
