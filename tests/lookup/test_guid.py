@@ -195,3 +195,38 @@ def test_nothing_heavy_is_loaded(arguments):
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     loaded = {line.rpartition("|")[2].strip() for line in lines}
     assert "click" in loaded and not loaded & {"rtpslens.scan", "scapy", "rich", "numpy"}
+
+
+DOTTED = "01.0f.bd.21.39.30.aa.bb.03.00.02.00|0.0.1.c1"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"2025-03-01 12:00:01.123 [RTPS_READER Warning] Writer {DOTTED} is not matched at 10.0.0.1:7410 -> Function x",
+        f"\x1b[33;1m[PDP Warning]\x1b[37m participant \x1b[1m{DOTTED}\x1b[m dropped.",
+        "1700000000.123456 [0] recvUC: SPDP ST3 10fbd21:3930aabb:3000200:1c1 from fe80::1:2:3:4 lease 10000000000",
+        "DDS_DataWriter_write: guid:0x010FBD21,0x3930AABB,0x03000200:0x000001C1, timed out",
+        f"[INFO] [1700000000.123456789] [talker]: gid={GUID} matched",
+        f"machine 3d1219c7c4c5404aaa1f6d2a48adfda4 lost {DOTTED} (prefix {DOTTED[:35]}).",
+        "publisher_gid: array('B', [1, 15, 189, 33, 57, 48, 170, 187, 3, 0, 2, 0, 0, 0, 1, 193]) at 5 Hz",
+        "[  1  15 189  33  57  48 170 187   3   0   2   0   0   0   1 193]",
+    ],
+)
+def test_a_guid_is_found_in_a_line(guid, line):
+    assert guid(line)["guid"] == guid(*line.replace("->", "").split())["guid"] == GUID
+
+
+def test_two_guids_in_a_line_are_related_and_more_are_listed(guid, run):
+    others = [DOTTED.replace("03.00", f"0{n}.00") for n in (4, 5)]
+    assert guid(f"matched {DOTTED} with {others[0]}")["same_process"] is True
+    assert GUID in run("guid", f"{DOTTED}, {others[0]} and {others[1]}").stderr
+
+
+@pytest.mark.parametrize("before", ["", "the gid is now "])
+def test_numbers_that_may_be_decimal_or_hex_are_not_guessed(run, guid, before):
+    numbers = "1 15 18 33 57 48 17 18 3 0 2 0"
+    result = run("guid", before + numbers)
+    assert result.exit_code == 2 and "ambiguous" in result.stderr
+    assert guid(numbers.replace(" ", ","))["guid_prefix"] == "010f12213930111203000200"
+    assert guid(numbers.replace(" ", "."))["guid_prefix"] == "011518335748171803000200"

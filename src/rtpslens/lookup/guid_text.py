@@ -14,10 +14,61 @@ ACCEPTED = (
 )
 _LABEL = re.compile(r"^[a-z_. ]*(guid|gid|prefix|handle)[a-z_. ]*[:= ]")
 _WRAPPING = " \t\r\n\ufeff\"'`“”‘’()[]{}<>,;."  # noqa: RUF001
+#: How much of a log's line is searched.
+MAX_LINE = 10_000
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_BYTE, _WORD = "[0-9a-f]{1,2}", "[0-9a-f]{1,8}"
+_PUNCTUATED_FORMS = (
+    rf"{_BYTE}(?:\.{_BYTE}){{11,}}(?:\|{_BYTE}(?:\.{_BYTE}){{3}})?",
+    rf"{_BYTE}(?::{_BYTE}){{11,}}",
+    rf"[0-9a-f]{{7,8}}(?::{_WORD}){{3}}",
+    rf"0x{_WORD}(?:, ?0x{_WORD}){{2}}(?:[:,] ?0x{_WORD})?",
+    r"[0-9a-f]{8}(?:[. ][0-9a-f]{8}){2,3}",
+    r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}",
+    r"[0-9]{1,3}(?:, *[0-9]{1,3}){11,}",
+)
+_PLAIN_FORMS = (r"(?:0x)?[0-9a-f]{24}(?:[0-9a-f]{8})?", r"[0-9a-f]{1,3}(?: +[0-9a-f]{1,3}){11,}")
+#: Plain digits may be anything, such as a hash, so they count only in a line that has no punctuated form.
+_IN_A_LINE = [
+    re.compile(rf"(?<![0-9a-z])(?<![0-9][.:|])(?:{'|'.join(forms)})(?![0-9a-z]|[.:|][0-9a-f]+\b)")
+    for forms in (_PUNCTUATED_FORMS, _PLAIN_FORMS)
+]
+
+
+class AmbiguousGuid(InputError):
+    """The numbers of a GUID could be decimal or hex."""
+
+
+def find_guids(text: str) -> list[bytes]:
+    """Return the GUID that the text is, or else the different GUIDs in a line of a log."""
+    try:
+        return [parse_guid(text)]
+    except AmbiguousGuid:
+        raise
+    except InputError:
+        line = _TERMINAL_COLOUR.sub("", text[:MAX_LINE].lower())
+        if len(line.split()) > 1:
+            for pattern in _IN_A_LINE:
+                if found := _parsed_matches(pattern, line):
+                    return found
+        raise
+
+
+def _parsed_matches(pattern: re.Pattern[str], line: str) -> list[bytes]:
+    found = []
+    for match in pattern.finditer(line):
+        try:
+            found.append(parse_guid(match[0]))
+        except AmbiguousGuid:
+            raise
+        except InputError:
+            continue
+    whole = {guid[:12] for guid in found if len(guid) == 16}
+    return [guid for guid in dict.fromkeys(found) if guid not in whole]
 
 
 def parse_guid(text: str) -> bytes:
-    """The 12 bytes of a prefix, or the 16 of a GUID."""
+    """Return the 12 bytes of a prefix, or the 16 of a GUID."""
     found = _read(text) if len(text) <= MAX_LENGTH else None
     if found and len(found) == 24 and not any(found[16:]):  # ROS 2 pads a Gid up to Humble
         return found[:16]
@@ -31,9 +82,8 @@ def parse_guid(text: str) -> bytes:
 
 def _read(text: str) -> bytes | None:
     text = _LABEL.sub("", text.lower().strip(_WRAPPING)).strip(_WRAPPING + ":=")
-    if re.fullmatch(r"(0|[1-9][0-9]*)(\s*,\s*(0|[1-9][0-9]*)){11,}", text):  # a Gid as Python prints it
-        numbers = [int(number) for number in text.split(",")]
-        return bytes(numbers) if max(numbers) < 256 else None
+    if re.fullmatch(r"(0|[1-9][0-9]*)([\s,]+(0|[1-9][0-9]*)){11,}", text):
+        return _read_decimals(text)
     before, bar, after = text.partition("|")
     head = _joined(_groups(before))
     if not bar:
@@ -43,13 +93,24 @@ def _read(text: str) -> bytes | None:
     return head + entity if head and entity and (len(head), len(entity)) == (12, 4) else None
 
 
+def _read_decimals(text: str) -> bytes | None:
+    """Read a Gid as Python, NumPy or a stream prints it. Hex with no letter and no leading zero looks the same."""
+    numbers = [int(number) for number in re.findall("[0-9]+", text)]
+    if "," not in text and 10 <= max(numbers) < 100 and len(numbers) in (12, 16, 24):
+        raise AmbiguousGuid(
+            f"{' '.join(text.split())!r} is ambiguous: the numbers may be decimal or hex;"
+            " part them by commas for decimal, or by dots for hex"
+        )
+    return bytes(numbers) if max(numbers) < 256 else None
+
+
 def _groups(text: str) -> list[str]:
     groups = [group.removeprefix("0x") for group in re.split(r"\s*[.:,-]\s*|\s+", text.strip())]
     return groups if all(re.fullmatch("[0-9a-f]+", group) for group in groups) else []
 
 
 def _padded(groups: list[str], size: int) -> bytes | None:
-    """Each group is a number of `size` bytes, which may have lost its leading zeros."""
+    """Join groups that are each a number of `size` bytes, and may have lost their leading zeros."""
     if any(len(group) > 2 * size for group in groups):
         return None
     return b"".join(int(group, 16).to_bytes(size, "big") for group in groups)

@@ -7,6 +7,7 @@ declared, fetched or expanded.
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
@@ -18,6 +19,9 @@ MAX_BYTES = 1 << 20
 MAX_DEPTH = 64
 MAX_ELEMENTS = 20_000
 _PROLOG_PARTS = {"<?xml": r"<\?xml[^>]*>", "<!DOCTYPE": r"(?s)<!DOCTYPE[^>\[]*(\[.*?\]\s*)?>"}
+#: Opened around the text, since a fragment can have several top-level elements.
+_WRAPPER = "<rtpslens>"
+_CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e\u2032\u2033\u00ab\u00bb"
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^${}]*))?\}")
 
 
@@ -28,19 +32,19 @@ class Element:
         self.children: list[Element] = []
         self.text = ""
 
-    def all(self, *names: str) -> Iterator["Element"]:
-        """Those of these names at any depth, in the file's order."""
+    def all(self, *names: str, outside: str | None = None) -> Iterator["Element"]:
+        """Yield the elements of these names at any depth, in the file's order, but none within one named `outside`."""
         for child in self.children:
             if child.name in names:
                 yield child
-            if child.children:
-                yield from child.all(*names)
+            if child.children and child.name != outside:
+                yield from child.all(*names, outside=outside)
 
     def last(self, *names: str) -> "Element | None":
         return next(reversed(list(self.all(*names))), None)
 
     def attribute(self, name: str) -> "Element | None":
-        """An attribute, to be read like an element."""
+        """Return an attribute as an element, to be read like one."""
         if name not in self.attributes:
             return None
         element = Element(f"{self.tag} {name}", {}, self.path, self.line)
@@ -59,7 +63,7 @@ class Element:
         return _VARIABLE.sub(filled, self.text).strip().lower()
 
     def number(self, *words: str) -> int:
-        """`words` are the other values that it may have, for the message."""
+        """Read a whole number. `words` are the other values that the element may have, for the message."""
         if not re.fullmatch(r"\+?[0-9]{1,10}", self.value):
             raise self.wrong(*words, "a whole number from 0")
         return int(self.value)
@@ -72,7 +76,7 @@ class Element:
 
 
 def read_xml(path: Path) -> Element:
-    """An element that holds the file's top-level ones."""
+    """Return an element whose children are the file's top-level elements."""
     top = Element("", {}, path, 0)
     open_elements, numbers = [top], count(1)
     parser = expat.ParserCreate()
@@ -92,7 +96,7 @@ def read_xml(path: Path) -> Element:
             open_elements[-1].text += text
 
     text = _without_prolog(_text_of(path))
-    parser.Parse("<rtpslens>")  # a fragment can have several top-level elements
+    parser.Parse(_WRAPPER)
     parser.StartElementHandler, parser.CharacterDataHandler = start, characters
     parser.EndElementHandler = lambda _: open_elements.pop()
     try:
@@ -103,8 +107,22 @@ def read_xml(path: Path) -> Element:
             cause += f": <{open_elements[-1].tag[:60]}> of line {open_elements[-1].line} is not closed"
         elif cause == expat.errors.XML_ERROR_UNDEFINED_ENTITY:
             cause = "entities are not expanded; write the value in its place"
+        elif pasted := _pasted_character(text, error.lineno, error.offset):
+            cause = pasted
         raise InputError(f"{path}, line {error.lineno}: broken XML: {cause}") from None
     return top
+
+
+def _pasted_character(text: str, line: int, column: int) -> str | None:
+    """Name what a web page or a word processor put in the place of plain punctuation, where the parser stopped."""
+    lines = re.split(r"\r\n?|\n", _WRAPPER + text)
+    place = "".join(lines[line - 1 : line])
+    if quote := re.search(f"<[^<>]*?([{_CURLY_QUOTES}])", place):
+        return f'it has curly quotes ({quote[1]}), as text from a web page does; type straight quotes (") instead'
+    for character in place[max(column - 1, 0) : column + 2]:
+        if not character.isascii() and unicodedata.category(character) in ("Zs", "Cf", "Pd"):
+            return f"it has the character {unicodedata.name(character, '').lower()}; type plain punctuation instead"
+    return None
 
 
 def _text_of(path: Path) -> str:
@@ -120,7 +138,7 @@ def _text_of(path: Path) -> str:
 
 
 def _without_prolog(text: str) -> str:
-    """The lines keep their numbers."""
+    """Blank out the XML declaration and the document type. The lines keep their numbers."""
     for opening, pattern in _PROLOG_PARTS.items():
         if opening in text and (part := re.compile(pattern).match(text, text.index(opening))):
             text = text[: part.start()] + re.sub(r"[^\r\n]+", " ", part[0]) + text[part.end() :]

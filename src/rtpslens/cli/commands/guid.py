@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 import click
 from msgspec.structs import asdict
 
+from ...common.wording import listed
 from ...errors import InputError
 from ...lookup import guids, sightings
-from ...lookup.guid_text import ACCEPTED, parse_guid
+from ...lookup.guid_text import ACCEPTED, find_guids
 from ...lookup.relations import Relation, relate
 from ...wire import PortMapping
 from .. import options
@@ -39,7 +40,8 @@ def command(
 ) -> None:
     """Decode a GUID, a prefix or an instance handle, or relate two.
 
-    Paste it as Fast DDS, Cyclone, Connext, ROS 2 or Wireshark printed it. Quote one that has a | or spaces.
+    Paste it as Fast DDS, Cyclone, Connext, ROS 2 or Wireshark printed it, or the log's whole line.
+    Quote one that has a | or spaces.
 
     \b
     Examples:
@@ -64,7 +66,9 @@ def command(
         guid = guids.explain(raw, bytes.fromhex(seen.vendor_id), seen.layout) if seen else guids.explain(raw, vendor_id)
         explained.append(guid)
         rows.append(asdict(guid) | ({"found": found} if report else {}))
-        blocks += [list(_drawing(raw, guid)), *([list(_whereabouts(found))] if report else [])]
+        blocks.append(list(_drawing(raw, guid)))
+        if report:
+            blocks.append(list(_whereabouts(found)))
     value = rows[0] if len(rows) == 1 else {}
     notes = [note for guid in explained for note in guid.notes]
     if len(rows) == 2:
@@ -79,7 +83,8 @@ def command(
         if explained[0].guid_prefix[:20] != explained[1].guid_prefix[:20]:  # no counter can change these answers
             notes = [note for note in notes if note != guids.BEFORE_ENABLING]
     if prediction:
-        hashed, host_id = prediction[0], prediction[1].hex()
+        hashed, host_id_bytes = prediction
+        host_id = host_id_bytes.hex()
         value = {"host_id": host_id, **value, "addresses": hashed, "addresses_host_id": host_id}
         blocks.append([f"host id {host_id} for {', '.join(hashed) or 'no address'}"])
         for guid in explained:
@@ -88,11 +93,18 @@ def command(
 
 
 def _parsed(texts: tuple[str, ...]) -> list[bytes]:
-    if len(texts) <= 2:
-        return [parse_guid(text) for text in texts]
-    if all(len(text) >= 23 for text in texts):
+    """Read one or two arguments. More are the words of one that was not quoted."""
+    if len(texts) > 2 and all(len(text) >= 23 for text in texts):
         raise InputError(f"give one GUID or two, not {len(texts)}")
-    return [parse_guid(" ".join(texts))]  # one with spaces, not quoted
+    try:
+        found = [guid for text in texts for guid in find_guids(text)]
+    except InputError:
+        if len(texts) < 2 or (len(texts) == 2 and not texts[0].rstrip(":=").isalpha()):
+            raise
+        found = find_guids(" ".join(texts))
+    if len(found) > 2:
+        raise InputError(f"give one GUID or two; the text has {len(found)}: {listed(map(bytes.hex, found), 6)}")
+    return found
 
 
 def _analyzed(captures: tuple[str, ...], mapping: PortMapping) -> "Report":
