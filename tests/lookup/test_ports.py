@@ -109,7 +109,7 @@ def test_a_port_means_what_it_was_computed_from(constants, data):
 def test_what_an_initial_peer_probes(ports):
     found = ports("--peer-range", 4, "--participants", 6)
     assert found["initial_peer_ports"] == [7410, 7412, 7414, 7416]
-    assert "above index 3" in found["notes"][0]
+    assert "above index 3" in found["notes"][-1]
 
 
 @pytest.mark.parametrize(("name", "count"), [("healthy", 6), ("custom-ports", 3), ("participant-index-modes", 4)])
@@ -256,3 +256,64 @@ def test_two_mappings_are_not_guessed_between(config):
     assert rtpslens.read_port_mapping(path, domain=1) == PortMapping()
     with pytest.raises(rtpslens.InputError, match="2 different port mappings"):
         rtpslens.read_port_mapping(path)
+
+
+def test_a_client_does_not_listen_on_its_server_s_port(ports, config):
+    client = """<participant profile_name="c" is_default_profile="true"><rtps><builtin><discovery_config>
+    <discoveryProtocol>CLIENT</discoveryProtocol><discoveryServersList><RemoteServer><metatrafficUnicastLocatorList>
+    <locator><udpv4><address>192.168.1.5</address><port>11811</port></udpv4></locator></metatrafficUnicastLocatorList>
+    </RemoteServer></discoveryServersList></discovery_config></builtin></rtps></participant>"""
+    assert ports(*config(client), "--participants", 2)["discovery_unicast"] == [7410, 7412]
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_auto"),
+    [
+        ('<Discovery><Peers><Peer address="10.0.0.2"/></Peers></Discovery>', True),
+        ("<General><AllowMulticast>false</AllowMulticast></General>", True),
+        ("<General><AllowMulticast>asm, ssm</AllowMulticast></General>", True),
+        ('<General><Interfaces><NetworkInterface name="a" multicast="false"/></Interfaces></General>', True),
+        ('<General><Interfaces><NetworkInterface name="a" allow_multicast="false"/></Interfaces></General>', True),
+        ("<General><AllowMulticast>spdp</AllowMulticast></General>", False),
+        ("<Discovery><Peers/></Discovery>", False),
+        ('<Discovery><ParticipantIndex>none</ParticipantIndex><Peers><Peer address="a"/></Peers></Discovery>', False),
+    ],
+)
+def test_cyclone_11_takes_an_unset_index_as_auto_without_multicast_or_with_peers(ports, config, settings, is_auto):
+    found = ports(*config(f'<CycloneDDS><Domain id="any">{settings}</Domain></CycloneDDS>'))
+    assert (found["indices"], bool(found["obstacles"])) == ((list(range(100)), False) if is_auto else ([], True))
+    assert found["reader_unicast"] == []
+
+
+def test_the_ports_that_single_vendors_use(run):
+    assert "domain 1, OpenDDS's SEDP multicast" in run("ports", 7652).stdout
+    assert "domain 0, a Fast DDS Discovery Server" in run("ports", 7402).stdout
+    assert "node names" in run("ports", 7001).stdout
+    assert "no domain uses it" in run("ports", 7403).stdout
+
+
+def test_an_assumed_domain_is_named_and_comes_from_ros(ports, config, refusal, monkeypatch):
+    monkeypatch.delenv("ROS_DOMAIN_ID", raising=False)
+    assert "Domain 0 is assumed" in ports("--firewall", "ufw")["notes"][0]
+    monkeypatch.setenv("ROS_DOMAIN_ID", "42")
+    assert ports()["discovery_multicast"] == [17900] and "ROS_DOMAIN_ID" in ports()["notes"][0]
+    assert ports(*config("<participant><rtps/></participant>"))["domains"] == [42]
+    assert ports(*config(CYCLONE.replace('Id="5"', 'Id="any"')))["domains"] == [42]
+    assert (ports("--domain", 0)["domains"], ports(*config(CYCLONE))["domains"]) == ([0], [5])
+    assert not any("assumed" in note for note in ports("--domain", 0)["notes"])
+    monkeypatch.setenv("ROS_DOMAIN_ID", "robot")
+    assert "ROS_DOMAIN_ID" in refusal()
+
+
+@pytest.mark.parametrize(
+    ("pasted", "named"),
+    [
+        ("Id=\u201c5\u201d", "curly quotes"),
+        ("Id=\u20185\u2019", "curly quotes"),
+        ('Id="5\u201d', "curly quotes"),
+        ('\u00a0Id="5"', "no-break space"),
+    ],
+)
+def test_xml_from_a_web_page_gets_its_cause_named(refusal, config, pasted, named):
+    message = refusal(*config(CYCLONE.replace('Id="5"', pasted)))
+    assert named in message and "line 2" in message

@@ -6,23 +6,16 @@ from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..wire import Locator, PortMapping, entities, vendors
-from ..wire.ports import MAX_PORT, PORT_KINDS, PortKind
-from .plans import SERVER_PORTS, Plan, some_of
+from ..wire.ports import EPHEMERAL_RANGES, MAX_PORT, PORT_KINDS, PortKind
+from .plans import Plan, reader_ports, some_of
 
 if TYPE_CHECKING:
     from ..model import Participant, System
 
 #: The lowest port that Linux, Windows or macOS hands out by default.
-_FIRST_EPHEMERAL = 32768
+_FIRST_EPHEMERAL = min(span.start for span in EPHEMERAL_RANGES.values())
 #: Under any likely mapping, a domain's unicast ports follow its multicast port within this many.
 _DOMAIN_SPAN = 500
-_SET_INDEX = "set Discovery/ParticipantIndex to auto or a number, and Compatibility/ManySocketsMode to false"
-_REMEDIES = {
-    vendors.CYCLONE: _SET_INDEX,
-    vendors.OPENSPLICE: _SET_INDEX,
-    vendors.FAST_DDS: "use a TCP transport_descriptor with listening_ports, in place of LARGE_DATA",
-    vendors.OPENDDS: "set SpdpPortMode, SedpPortMode and PortMode to probe",
-}
 
 
 def announced_plan(system: "System", domain: int | None) -> Plan:
@@ -34,6 +27,8 @@ def announced_plan(system: "System", domain: int | None) -> Plan:
     ports: dict[str, set[int]] = defaultdict(set)
     picked: dict[bytes, set[str]] = defaultdict(set)
     for participant in participants:
+        if participant.is_ros and vendors.of(participant.vendor_id).ports.below_base:  # a late capture lacks them
+            ports["reader_unicast"].update(reader_ports(system.mapping))
         for kind, locator in _locators(participant):
             ports[kind if locator.is_udp else "tcp"].add(locator.socket_port)
             plan.ipv6 |= ":" in (locator.ip or "")
@@ -48,7 +43,7 @@ def announced_plan(system: "System", domain: int | None) -> Plan:
     plan.add("indices", (participant.port_index for participant in participants if participant.port_index is not None))
     for vendor, prefixes in picked.items():
         who = some_of(prefixes)
-        remedy = _REMEDIES.get(vendor, "configure fixed unicast ports")
+        remedy = vendors.of(vendor).ports.how_to_fix
         plan.obstacles.append(f"the kernel picked the ports of {vendors.name(vendor)} participant {who}: {remedy}")
     plan.unannounced = [
         participant.prefix.hex() for participant in participants if not (participant.data and participant.data.whole)
@@ -67,26 +62,19 @@ def _locators(participant: "Participant") -> Iterator[tuple[PortKind, Locator]]:
 
 
 def _is_picked(locator: Locator, participant: "Participant", mapping: PortMapping) -> bool:
-    port = locator.socket_port
+    """Whether the kernel picked a unicast locator's port, so that the next run will have another."""
+    port, data, habits = locator.socket_port, participant.data, vendors.of(participant.vendor_id).ports
     if not locator.is_udp:
-        return port >= _FIRST_EPHEMERAL and port not in SERVER_PORTS and not participant.is_server
-    if participant.vendor_id == vendors.FAST_DDS or not participant.data:  # it never leaves a UDP port to the kernel
+        return port >= _FIRST_EPHEMERAL and port not in habits.servers and not participant.is_server
+    if not habits.kernel_may_pick_udp or not data:
         return False
-    discovery, user = (
-        {at.port for at in group} for group in (participant.data.discovery_unicast, participant.data.user_unicast)
-    )
-    if any(port == at.port for at in participant.data.discovery_multicast):  # Cyclone's ManySocketsMode none
+    multicast_ports = [at.port for at in data.discovery_multicast]
+    if port in multicast_ports:  # Cyclone's ManySocketsMode none
         return False
-    if (
-        port in discovery & user
-        and mapping.d1 != mapping.d3
-        and participant.vendor_id in (vendors.CYCLONE, vendors.OPENSPLICE)
-    ):
+    serves_both = port in {at.port for at in data.discovery_unicast} & {at.port for at in data.user_unicast}
+    if serves_both and habits.picked_port_is_shared and mapping.d1 != mapping.d3:
         return True
-    if participant.domain is not None and any(
-        mapping.index(port, participant.domain, user) is not None for user in (False, True)
-    ):
+    domain = participant.domain
+    if domain is not None and any(mapping.index(port, domain, user) is not None for user in (False, True)):
         return False
-    return port >= _FIRST_EPHEMERAL and not any(
-        0 <= port - at.port < _DOMAIN_SPAN for at in participant.data.discovery_multicast
-    )
+    return port >= _FIRST_EPHEMERAL and not any(0 <= port - first < _DOMAIN_SPAN for first in multicast_ports)

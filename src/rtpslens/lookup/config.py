@@ -14,7 +14,7 @@ _SHARED_MARKS = ("discovery", "participantindex", "maxautoparticipantindex", "ma
 
 
 def read_profiles(path: str | os.PathLike[str], domain: int | None = None, name: str | None = None) -> list[Profile]:
-    """The kinds of participant that a file configures. `name` chooses among Fast DDS's profiles."""
+    """Read the kinds of participant that a file configures. `name` chooses among Fast DDS's profiles."""
     top = read_xml(Path(os.fspath(path).removeprefix("file:")))  # as CYCLONEDDS_URI and OSPL_URI have it
     is_opensplice = top.last("opensplice", *cyclone_xml.SERVICES)
     if not is_opensplice and not top.last("cyclonedds") and top.last(*_FAST_DDS_MARKS):
@@ -33,14 +33,14 @@ def read_profiles(path: str | os.PathLike[str], domain: int | None = None, name:
 
 
 def _is_cyclone_domain(element: Element) -> bool:
-    """OpenSplice's has no attribute, and keeps its network settings elsewhere."""
+    """OpenSplice's Domain element has no attribute, and keeps its network settings elsewhere."""
     return element.name == "domain" and bool(element.attribute("id") or element.last("general", *_SHARED_MARKS))
 
 
 def read_port_mapping(
     path: str | os.PathLike[str], *, domain: int | None = None, profile: str | None = None
 ) -> PortMapping:
-    """The port mapping in an XML file of Fast DDS, Cyclone DDS or OpenSplice, for `analyze` and `sniff`.
+    """Read the port mapping in an XML file of Fast DDS, Cyclone DDS or OpenSplice, for `analyze` and `sniff`.
 
     Where the file has several, `domain` or the name of a Fast DDS `profile` chooses. Raises `InputError` if the file
     cannot be read or leaves the choice open.

@@ -2,7 +2,7 @@
 
 from ..errors import InputError
 from ..wire.ports import PortKind
-from .profiles import Profile, mapping_in, refuse_strangers
+from .profiles import Profile, mapping_in, refuse_unknown_settings
 from .xml_tree import Element
 
 CONSTANTS = {
@@ -22,14 +22,14 @@ _ENDPOINT_LISTS: dict[str, PortKind] = {"multicastlocatorlist": "user_multicast"
 
 
 def fast_dds_profiles(top: Element, domain: int | None, name: str | None) -> list[Profile]:
-    """The participant profile of this name; or else those of this domain, the default one, or all."""
+    """Read the participant profile of this name; or else those of this domain, the default one, or all."""
     participants = list(top.all("participant"))
     if name is not None:
         names = [participant.attributes.get("profile_name", "") for participant in participants]
         if name not in names:
             raise InputError(f"{top.path} has no participant profile {name!r}; it has {', '.join(names) or 'none'}")
         participants = [participants[names.index(name)]]
-    participants = [p for p in participants if p.last("domainid") and _domain(p) == domain] or participants
+    participants = [p for p in participants if domain is not None and _domain(p) == domain] or participants
     defaults = [p for p in participants if p.attributes.get("is_default_profile", "").lower() in ("true", "1")]
     transports = {
         label.text.strip(): transport
@@ -49,12 +49,12 @@ def fast_dds_profiles(top: Element, domain: int | None, name: str | None) -> lis
     return profiles
 
 
-def _domain(participant: Element) -> int:
-    return next((child.number() for child in participant.children if child.name == "domainid"), 0)
+def _domain(participant: Element) -> int | None:
+    return next((child.number() for child in participant.children if child.name == "domainid"), None)
 
 
-def _profile(participant: Element, domain: int) -> Profile:
-    refuse_strangers(participant.all("port"), [*CONSTANTS, "offsetd4"])
+def _profile(participant: Element, domain: int | None) -> Profile:
+    refuse_unknown_settings(participant.all("port"), [*CONSTANTS, "offsetd4"])
     mapping = mapping_in(participant.all(*CONSTANTS), CONSTANTS)
     profile = Profile(mapping, domain, listed=_listed(participant, _PARTICIPANT_LISTS))
     if (fixed := participant.last("participantid")) and fixed.value != "-1":
@@ -64,8 +64,9 @@ def _profile(participant: Element, domain: int) -> Profile:
 
 
 def _listed(parent: Element, lists: dict[str, PortKind]) -> dict[PortKind, list[int]]:
+    """Read the ports of locator lists. A Discovery Server's list says where to send, and not where to listen."""
     listed: dict[PortKind, list[int]] = {}
-    for locators in parent.all(*lists):
+    for locators in parent.all(*lists, outside="discoveryserverslist"):
         for locator in locators.all("udpv4", "udpv6"):
             port = locator.last("port")
             listed.setdefault(lists[locators.name], []).append(port.number() if port else 0)
@@ -88,7 +89,9 @@ def _read_transports(profile: Profile, participant: Element, transports: dict[st
         for transport, kind in zip(used, kinds, strict=True)
         if kind.startswith("udp")
     ]
-    profile.probed = max(ranges + [DEFAULT_PEER_RANGE] * has_builtin, default=None)
+    if has_builtin:
+        ranges.append(DEFAULT_PEER_RANGE)
+    profile.peer_range = max(ranges, default=None)
     profile.ipv6 = any(kind.endswith("v6") for kind in (*kinds, builtin))
     listening = [ports for transport in used for ports in transport.all("listening_ports")]
     profile.tcp = [port.number() for ports in listening for port in ports.all("port") if port.number()]
@@ -99,6 +102,6 @@ def _read_transports(profile: Profile, participant: Element, transports: dict[st
         )
     elif any(not port.number() for ports in listening for port in ports.all("port")):
         profile.obstacle = "with a listening port of 0 the kernel picks the TCP port: give listening_ports a number"
-    if used and len(used) == len(names) and profile.probed is None:  # it has no UDP transport
+    if used and len(used) == len(names) and profile.peer_range is None:  # it has no UDP transport
         profile.listed = {kind: [] for kind in _PARTICIPANT_LISTS.values()}
-        profile.indices = range(0)
+        profile.indices, profile.has_reader_ports = range(0), False

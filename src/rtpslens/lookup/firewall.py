@@ -27,7 +27,7 @@ def firewall_rules(plan: Plan, firewall: str) -> list[str]:
         raise InputError(f"the capture does not show the ports of {some_of(plan.unannounced)}; {advice}")
     multicast = plan.discovery_multicast + plan.user_multicast
     openings = [
-        _Opening("udp", plan.discovery_unicast + plan.user_unicast),
+        _Opening("udp", plan.discovery_unicast + plan.user_unicast + plan.reader_unicast),
         _Opening("tcp", plan.tcp),
         _Opening("udp", multicast, MULTICAST_V4),
         _Opening("udp", multicast if plan.ipv6 else [], MULTICAST_V6),
@@ -45,26 +45,34 @@ def _nftables(openings: list[_Opening], multicast: bool, ipv6: bool) -> Iterator
     yield "add chain inet filter input { type filter hook input priority 0; }"
     addresses = {None: "", MULTICAST_V4: f"ip daddr {MULTICAST_V4} ", MULTICAST_V6: f"ip6 daddr {MULTICAST_V6} "}
     matches = [f"{addresses[to]}{protocol} dport {{ {', '.join(spans(ports))} }}" for protocol, ports, to in openings]
-    matches += ["ip protocol igmp"] * multicast
-    matches += [f"icmpv6 type {{ {', '.join(map(str, _ICMPV6_TYPES))} }}"] * ipv6
+    if multicast:
+        matches.append("ip protocol igmp")
+    if ipv6:
+        matches.append(f"icmpv6 type {{ {', '.join(map(str, _ICMPV6_TYPES))} }}")
     for match in matches:
         yield f'insert rule inet filter input {match} accept comment "DDS"'
 
 
 def _iptables(openings: list[_Opening], multicast: bool, ipv6: bool) -> Iterator[str]:
-    for program, group in [("iptables", MULTICAST_V4)] + [("ip6tables", MULTICAST_V6)] * ipv6:
-        for protocol, ports, to in openings:
-            match = f"-d {to} -p {protocol}" if to else f"-p {protocol}"
-            for some in _port_lists(ports) if to in (None, group) else ():
-                yield f"{program} -I INPUT {match} -m multiport --dports {some} -j ACCEPT"
+    yield from _iptables_of_family("iptables", MULTICAST_V4, openings)
     if multicast:
         yield "iptables -I INPUT -p igmp -j ACCEPT"
-    for number in _ICMPV6_TYPES if ipv6 else ():
-        yield f"ip6tables -I INPUT -p ipv6-icmp --icmpv6-type {number} -j ACCEPT"
+    if ipv6:
+        yield from _iptables_of_family("ip6tables", MULTICAST_V6, openings)
+        for number in _ICMPV6_TYPES:
+            yield f"ip6tables -I INPUT -p ipv6-icmp --icmpv6-type {number} -j ACCEPT"
+
+
+def _iptables_of_family(program: str, group: str, openings: list[_Opening]) -> Iterator[str]:
+    for protocol, ports, destination in openings:
+        if destination in (None, group):
+            match = f"-d {destination} -p {protocol}" if destination else f"-p {protocol}"
+            for some in _port_lists(ports):
+                yield f"{program} -I INPUT {match} -m multiport --dports {some} -j ACCEPT"
 
 
 def _ufw(openings: list[_Opening], multicast: bool, _: bool) -> Iterator[str]:
-    """Its stock rules already let in the ICMPv6."""
+    """The stock rules of ufw already let in the ICMPv6."""
     for protocol, ports, to in openings:
         for some in _port_lists(ports):
             yield f"ufw allow in proto {protocol} to {to or 'any'} port {some} comment DDS"

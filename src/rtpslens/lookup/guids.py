@@ -8,7 +8,6 @@ from msgspec import Struct as Record
 from ..errors import InputError
 from ..wire import entities, prefixes, vendors
 
-_VENDOR_ALIASES = {"fastrtps": vendors.FAST_DDS, "eprosima": vendors.FAST_DDS, "rti": vendors.CONNEXT}
 #: For each field of a layout: its label, and how its value is put.
 _MEANINGS = {
     "host_id": ("host id", "{}, a hash of the IPv4 addresses at start"),
@@ -45,7 +44,7 @@ class Field(Record):
 
 
 class Guid(Record):
-    """A value that the layout does not have is None."""
+    """A decoded GUID or prefix. A value that its layout does not have is None."""
 
     guid: str | None
     guid_prefix: str
@@ -67,20 +66,14 @@ class Guid(Record):
 
 
 def vendor_named(text: str) -> bytes:
-    """A vendor by its id in hex, or by its name in any of the usual spellings."""
-
-    def plain(name: str) -> str:
-        return re.sub(r"[\W_]|dds", "", name.lower())
-
-    known = {plain(name): vendor for vendor, name in vendors.NAMES.items()}
-    known |= {vendor.hex(): vendor for vendor in vendors.NAMES} | _VENDOR_ALIASES
-    if vendor := known.get(plain(text).removeprefix("0x")):
-        return vendor
+    """Return the id of the vendor that the user names."""
+    if vendor := vendors.named(text):
+        return vendor.id
     raise InputError(f"unknown vendor {text!r}; give fastdds, cyclone, connext, opensplice, opendds, dust or an id")
 
 
 def explain(guid: bytes, vendor_id: bytes | None = None, announced_layout: str | None = None) -> Guid:
-    """`announced_layout` is a capture's: only an announcement shows that a likely prefix was not generated."""
+    """Decode a GUID. `announced_layout` comes from a capture, which can show that a prefix was not generated."""
     prefix = guid[:12]
     vendor_id = vendor_id or prefixes.apparent_vendor(prefix)
     decoded = prefixes.decode_prefix(prefix, vendor_id or b"")
@@ -143,7 +136,7 @@ def _prefix_fields(prefix: bytes, vendor_id: bytes | None, decoded: prefixes.Pre
 
 
 def predicted_host_id(text: str) -> tuple[list[str], bytes]:
-    """The addresses of a list that Fast DDS would hash, and the host id. It leaves out loopback and IPv6."""
+    """Return the addresses of a list that Fast DDS would hash, without loopback and IPv6, and the host id."""
     from ipaddress import ip_interface
 
     hashed = []

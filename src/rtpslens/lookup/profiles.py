@@ -11,12 +11,15 @@ from .xml_tree import Element
 
 class Profile(Record):
     mapping: PortMapping = PortMapping()
-    domain: int = 0
+    domain: int | None = None
+    """None if neither the user nor the configuration names one."""
+    has_reader_ports: bool = True
+    """It may be Fast DDS over UDP, which gives some readers a port of their own."""
     indices: range | None = None
-    """None: any that the domain has room for."""
+    """The participant indices that it may take. None stands for all that the domain has room for."""
     most_indices: int | None = None
-    """A vendor's default limit on those."""
-    probed: int | None = None
+    """The vendor's default limit on the number of indices."""
+    peer_range: int | None = None
     """How many indices it tries at an initial peer."""
     listed: dict[PortKind, list[int]] = {}
     """Ports that are spelt out, in place of the formula's. A 0 among them stands for the formula's."""
@@ -30,7 +33,7 @@ class Profile(Record):
 
 
 def mapping_in(settings: Iterable[Element], names: dict[str, str]) -> PortMapping:
-    """`names` gives our name for each of the vendor's. A later setting wins."""
+    """Read a port mapping. `names` gives our name for each of the vendor's constants, and a later setting wins."""
     mapping = PortMapping()
     for setting in settings:
         number = setting.number()
@@ -41,8 +44,8 @@ def mapping_in(settings: Iterable[Element], names: dict[str, str]) -> PortMappin
     return mapping
 
 
-def refuse_strangers(groups: Iterable[Element], known: Iterable[str]) -> None:
-    """A misspelt constant would otherwise give the default ports in silence."""
+def refuse_unknown_settings(groups: Iterable[Element], known: Iterable[str]) -> None:
+    """Refuse an unknown port setting: a misspelt constant would otherwise give the default ports in silence."""
     for child in (child for group in groups for child in group.children):
         if child.name not in known:
             raise child.error("is not one of the port settings")

@@ -52,7 +52,7 @@ def relate(a: Guid, b: Guid) -> Relation:
 
 
 def _places(a: Guid, b: Guid, one: bytes, other: bytes) -> tuple[Answer, Answer]:
-    """Whether they share a host, and a process."""
+    """Return whether two participants share a host, and whether they share a process."""
     if not a.vendor_id or a.vendor_id != b.vendor_id:
         return _SILENT, _SILENT
     vendor = bytes.fromhex(a.vendor_id)
@@ -78,7 +78,7 @@ def _places(a: Guid, b: Guid, one: bytes, other: bytes) -> tuple[Answer, Answer]
 
 
 def _fast_dds_places(one: bytes, other: bytes, generated: bool) -> tuple[Answer, Answer]:
-    """Fast DDS's own tests, which it also applies to prefixes that it did not generate."""
+    """Apply Fast DDS's own tests, which it also applies to prefixes that it did not generate."""
     host, process = one[:4] == other[:4], one[:8] == other[:8]
     if not generated:
         reason = "so Fast DDS concludes, but a prefix that it did not generate shows nothing real"

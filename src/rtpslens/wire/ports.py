@@ -1,12 +1,16 @@
 """The mapping from domains and participant indices to ports (RTPS 2.5, section 9.6.2.3)."""
 
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 from msgspec import Struct as Record
 
 from ..errors import InputError
 
 MAX_PORT = 65535
+#: The ports that systems hand, by default, to any program that asks for one.
+EPHEMERAL_RANGES = {"Linux": range(32768, 61000), "Windows and macOS": range(49152, MAX_PORT + 1)}
+
+Numbers = TypeVar("Numbers", int, Any)
 
 PortKind = Literal["discovery_multicast", "user_multicast", "discovery_unicast", "user_unicast"]
 PORT_KINDS: tuple[PortKind, ...] = ("discovery_multicast", "user_multicast", "discovery_unicast", "user_unicast")
@@ -46,39 +50,55 @@ class PortMapping(Record, frozen=True):
                 raise InputError(f"port mapping: {key} needs a whole number, as in {name}=100") from None
         return cls(**values)
 
+    def first_port(self, domain: int) -> int:
+        return self.base + self.domain_gain * domain
+
     def port(self, kind: PortKind, domain: int, index: int = 0) -> int:
-        """The formula alone. `last_domain` and `last_index` give its limits."""
-        offsets = (self.d0, self.d2, self.d1 + self.participant_gain * index, self.d3 + self.participant_gain * index)
-        return self.base + self.domain_gain * domain + offsets[PORT_KINDS.index(kind)]
+        """Apply the formula, with no check: `last_domain` and `last_index` give its limits."""
+        offsets = {
+            "discovery_multicast": self.d0,
+            "user_multicast": self.d2,
+            "discovery_unicast": self.d1 + self.participant_gain * index,
+            "user_unicast": self.d3 + self.participant_gain * index,
+        }
+        return self.first_port(domain) + offsets[kind]
+
+    def highest_unicast_port(self, domain: int, index: int) -> int:
+        return max(self.port("discovery_unicast", domain, index), self.port("user_unicast", domain, index))
+
+    def split(self, port: Numbers) -> tuple[Numbers, Numbers]:
+        """Return the domain in whose block a port lies, and its offset there. A NumPy array gives two arrays."""
+        return (port - self.base) // self.domain_gain, (port - self.base) % self.domain_gain
 
     @property
     def is_interleaved(self) -> bool:
-        """The domains share each index's block of ports, where usually the indices share each domain's."""
+        """Whether the domains share each index's block of ports, where usually the indices share each domain's."""
         return self.domain_gain < self.participant_gain
 
     @property
     def last_domain(self) -> int:
-        last = (MAX_PORT - self.base - max(self.d0, self.d1, self.d2, self.d3)) // self.domain_gain
+        last, _ = self.split(MAX_PORT - max(self.d0, self.d1, self.d2, self.d3))
         return min(last, self.participant_gain // self.domain_gain - 1) if self.is_interleaved else last
 
     def last_index(self, domain: int) -> int:
-        """The highest index whose ports exist and are below the next domain's. Negative if there is none."""
-        ceiling = MAX_PORT if self.is_interleaved else min(MAX_PORT, self.base + self.domain_gain * (domain + 1) - 1)
-        first = max(self.port("discovery_unicast", domain), self.port("user_unicast", domain))
-        return (ceiling - first) // self.participant_gain
+        """Return the highest index whose ports exist and are below the next domain's. Negative if there is none."""
+        ceiling = MAX_PORT if self.is_interleaved else min(MAX_PORT, self.first_port(domain + 1) - 1)
+        return (ceiling - self.highest_unicast_port(domain, 0)) // self.participant_gain
 
     def multicast_domain(self, port: int) -> int | None:
-        """The domain whose discovery or user multicast port this is."""
-        domain, offset = divmod(port - self.base, self.domain_gain)
+        """Return the domain whose discovery or user multicast port this is."""
+        domain, offset = self.split(port)
         return domain if domain >= 0 and offset in (self.d0, self.d2) else None
 
     def index(self, port: int, domain: int, user: bool = False) -> int | None:
-        """The participant index whose discovery (or user) unicast port this is, within the domain's own ports."""
-        offset = port - self.base - self.domain_gain * domain
-        index, rest = divmod(offset - (self.d3 if user else self.d1), self.participant_gain)
-        in_domain = offset < self.domain_gain or self.is_interleaved
+        """Return the participant index whose discovery (or user) unicast port this is, within the domain's ports."""
+        index, rest = divmod(
+            port - self.port("user_unicast" if user else "discovery_unicast", domain), self.participant_gain
+        )
+        in_domain = port < self.first_port(domain + 1) or self.is_interleaved
         return index if index >= 0 and not rest and in_domain else None
 
     def unicast_domain(self, port: int, user: bool = False) -> int | None:
-        domain = (port - self.base) // self.domain_gain
+        """Return the domain whose discovery (or user) unicast port this is."""
+        domain, _ = self.split(port)
         return domain if domain >= 0 and self.index(port, domain, user) is not None else None

@@ -13,6 +13,7 @@ from ...wire.ports import MAX_PORT, PORT_KINDS, PortMapping
 from .. import options
 from ..answers import answer
 
+_READER_PORTS = "UDP {} is for Fast DDS readers with a port of their own. Without it, ROS 2 loses node names."
 _CYCLONE_DEFAULT = (
     "By default Cyclone lets the kernel pick its unicast ports, and these rules would block it. "
     "Set its Discovery/ParticipantIndex to auto."
@@ -22,7 +23,7 @@ _CYCLONE_DEFAULT = (
 @click.command()
 @click.argument("port", required=False, type=click.IntRange(1, MAX_PORT))
 @options.form()
-@click.option("-d", "--domain", metavar="N", type=click.IntRange(0), help="The domain id. Default: the file's, or 0.")
+@click.option("-d", "--domain", metavar="N", type=click.IntRange(0), help="Default: the file's, ROS_DOMAIN_ID, or 0.")
 @click.option("--index", metavar="N", type=click.IntRange(0), help="One participant index.")
 @click.option("--participants", metavar="N", type=click.IntRange(1), help="This many on a host: indices 0 to N-1.")
 @click.option(
@@ -62,10 +63,10 @@ def command(
     _at_most_one({"PORT": port, "--firewall": firewall})
     if name is not None and not dds_config:
         raise InputError("--profile needs --dds-config FILE")
-    profiles = read_profiles(dds_config, domain, name) if dds_config else [Profile(domain=domain or 0)]
+    profiles = read_profiles(dds_config, domain, name) if dds_config else [Profile(domain=domain)]
     for profile in profiles:
         profile.mapping = PortMapping.parse(port_mapping or "", profile.mapping)
-        profile.probed = peer_range or profile.probed
+        profile.peer_range = peer_range or profile.peer_range
         if index is not None or participants:
             profile.indices = range(participants or 0) if index is None else range(index, index + 1)
         elif not dds_config and not firewall:
@@ -80,7 +81,10 @@ def command(
     plan.ipv6 |= ipv6
     if firewall:
         rules = firewall_rules(plan, firewall)
-        plan.notes += [] if dds_config or captures else [_CYCLONE_DEFAULT]
+        if plan.reader_unicast:
+            plan.notes.append(_READER_PORTS.format(*plans.spans(plan.reader_unicast)))
+        if not dds_config and not captures:
+            plan.notes.append(_CYCLONE_DEFAULT)
         answer(form, asdict(plan) | {"rules": rules}, rules, plan.notes)
     else:
         obstacles = [f"No fixed list of ports can work, because {obstacle}." for obstacle in plan.obstacles]
@@ -102,20 +106,27 @@ def _announced(captures: tuple[str, ...], mapping: PortMapping, domain: int | No
 def _explain(form: str, port: int, profiles: list[Profile]) -> None:
     mappings = dict.fromkeys(profile.mapping for profile in profiles)
     meanings = [meaning for mapping in mappings for meaning in plans.meanings(port, mapping)]
-    notes = plans.port_notes(port)
+    uses = list(dict.fromkeys(use for mapping in mappings for use in plans.vendor_uses(port, mapping)))
+    notes = plans.ephemeral_notes([port])
     only = asdict(meanings[0]) if len(meanings) == 1 else dict.fromkeys(plans.Meaning.__struct_fields__)
     lines = [
         f"{port}: domain {it.domain}, {it.kind.replace('_', ' ')}" + ("" if it.index is None else f", index {it.index}")
         for it in meanings
     ]
-    value = {"port": port, **only, "meanings": meanings, "notes": notes}
+    lines += [f"{port}: {use}" for use in uses]
+    value = {
+        "port": port,
+        **only,
+        "meanings": meanings,
+        "notes": [*(f"Used by a vendor: {use}." for use in uses), *notes],
+    }
     answer(form, value, lines or [f"{port}: no domain uses it under this port mapping"], notes)
 
 
 def _table(plan: plans.Plan) -> Iterator[str]:
     rows = {"domain": plan.domains, "participant index": plan.indices}
     rows |= {kind.replace("_", " "): getattr(plan, kind) for kind in PORT_KINDS}
-    rows |= {"TCP": plan.tcp, "initial peer probes": plan.initial_peer_ports}
+    rows |= {"Fast DDS readers": plan.reader_unicast, "TCP": plan.tcp, "initial peer probes": plan.initial_peer_ports}
     for label, numbers in rows.items():
         if numbers:
             yield f"{label:19}  {_listing(numbers)}"
