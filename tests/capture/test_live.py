@@ -6,15 +6,19 @@ import os
 import shlex
 import signal
 import stat
+import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
 
 import rtpslens
 from encapsulations import LINKS
-from namespaces import RTPSLENS, needs, two_hosts
+from namespaces import RTPSLENS, needs, two_hosts, wait_for
 from recordings import Frame, answer, frames_of, path_of, pcap, report_of
+from rtpslens.api import Analysis
+from rtpslens.capture import source_of
 
 pytestmark = needs()
 
@@ -23,6 +27,10 @@ pytestmark = needs()
 def hosts():
     with two_hosts() as hosts:
         yield hosts
+
+
+def json_of(path):
+    return json.loads(rtpslens.analyze(path).to_json())
 
 
 def without_names(report):
@@ -40,7 +48,7 @@ def test_live_ddsperf_gives_the_report_of_its_saved_file(hosts, tmp_path):
     sniffer.send_signal(signal.SIGINT)
     output, events = sniffer.communicate(timeout=20)
     report = json.loads(output)
-    assert without_names(report) == without_names(json.loads(rtpslens.analyze(tmp_path / "saved").to_json()))
+    assert without_names(report) == without_names(json_of(tmp_path / "saved"))
     assert (sniffer.returncode, report["capture"]["dropped"], report["capture"]["notes"]) == (0, 0, [])
     assert (len(report["hosts"]), events.count("joined"), events.count("left")) == (2, 2, 2)
     assert max(row["samples"] or 0 for row in report["endpoints"]) > 20
@@ -97,10 +105,137 @@ def test_count_and_filter(hosts):
     assert json.loads(sniffer.communicate(timeout=20)[0])["capture"]["submessages"] == {"INFO_TS": 5, "DATA": 5}
 
 
-def test_an_interface_that_goes_down_ends_the_capture_with_its_cause(hosts):
-    sniffer = hosts[0].sniff("analyze", "-i", "eth0")
-    hosts[0].run("ip", "link", "set", "eth0", "down", check=True)
-    assert "Network is down" in sniffer.communicate(timeout=20)[0]
+def replay(host, *captures, speed="--topspeed"):
+    host.run("tcpreplay", "-i", "eth0", speed, *captures, check=True)
+
+
+def wait_until_up(hosts):
+    for host in hosts:
+        while "state UP" not in host.run("ip", "link", "show", "eth0").stdout:
+            time.sleep(0.05)
+
+
+@needs("tcpreplay")
+@pytest.mark.parametrize("flapping", [0, 1], ids=["taken down", "no carrier"])
+def test_a_link_that_flaps_goes_on_and_the_file_notes_the_gap(hosts, tmp_path, flapping):
+    sniffer = hosts[0].sniff("analyze", "-i", "eth0", "-c", 295, "-w", tmp_path / "saved", "--format", "json")
+    hosts[flapping].run("ip", "link", "set", "eth0", "down", check=True)
+    time.sleep(1.2)
+    hosts[flapping].run("ip", "link", "set", "eth0", "up", check=True)
+    wait_for("eth0 was down", sniffer.stderr)
+    wait_until_up(hosts)
+    replay(hosts[1], path_of("healthy"))
+    for capture in (json.loads(sniffer.communicate()[0])["capture"], json_of(tmp_path / "saved")["capture"]):
+        assert (capture["frames"], capture["files"][0]["problem"]) == (295, None)
+        assert sum("eth0 was down for" in note for note in capture["notes"]) == 1
+
+
+def test_an_interface_that_vanishes_is_a_problem_that_check_sees(hosts, tmp_path, run):
+    sniffer = hosts[0].sniff("check", "-i", "eth0", "--duration", 60, "-w", tmp_path / "saved")
+    hosts[0].run("ip", "link", "delete", "eth0", check=True)
+    assert "eth0 vanished" in sniffer.communicate()[0] and sniffer.returncode == 2
+    saved = run("check", tmp_path / "saved")
+    assert "eth0 vanished" in saved.stdout and saved.exit_code == 2
+
+
+@needs("tcpreplay")
+def test_any_takes_in_an_interface_that_is_added_later(hosts):
+    hosts[0].run("ip", "link", "delete", "eth0", check=True)
+    sniffer = hosts[0].sniff("packets", "-i", "any", "-c", 295, "-Y", "rtps")
+    hosts[0].run("ip", "link", "add", "eth0", "up", "type", "veth", "peer", "eth0", "netns", hosts[1].name, check=True)
+    hosts[1].run("ip", "link", "set", "eth0", "up", check=True)
+    wait_until_up(hosts)
+    replay(hosts[1], path_of("healthy"))
+    assert len(sniffer.communicate()[0].splitlines()) == report_of("healthy").capture.rtps_messages
+
+
+@needs("tcpreplay")
+def test_the_kernel_s_drops_are_saved_with_their_times(hosts, tmp_path):
+    frames = [frame for frame in frames_of("healthy") if b"RTPS" in frame.data][:100]
+    (tmp_path / "sent").write_bytes(pcap(frame._replace(data=frame.data.ljust(1500), length=0) for frame in frames))
+    sniffer = hosts[0].sniff("analyze", "-i", "eth0", "-w", tmp_path / "saved", "--format", "json")
+    sniffer.send_signal(signal.SIGSTOP)
+    began = time.time_ns()
+    replay(hosts[1], "--loop=300", tmp_path / "sent")
+    sniffer.send_signal(signal.SIGCONT)
+    wait_for("joined", sniffer.stderr)
+    while (tmp_path / "saved").stat().st_size < 20e6:
+        time.sleep(0.05)
+    resumed = time.time_ns()
+    replay(hosts[1], tmp_path / "sent")
+    sniffer.terminate()
+    capture = json.loads(sniffer.communicate()[0])["capture"]
+    timeline = Analysis([source_of(tmp_path / "saved")]).run().timeline
+    (drop,) = timeline.drops()
+    assert drop.frames == capture["dropped"] == 30100 - capture["frames"] > 0
+    assert began < drop.start < drop.end < resumed
+
+
+def test_loopback_s_largest_datagram_is_kept_whole_and_once(hosts):
+    sniffer = hosts[0].sniff("packets", "-i", "lo", "-f", "udp", "-c", 2, "-Tfields", "-eframe.cap_len")
+    send = "import socket\nfor n in 65507, 8: socket.socket(type=2).sendto(b'RTPS'.ljust(n), ('127.0.0.1', 7410))"
+    hosts[0].run(sys.executable, "-c", send, check=True)
+    assert sniffer.communicate()[0].split() == ["65549", "50"]
+
+
+@pytest.mark.parametrize("capture_filter", [(), ("-f", "tcp")])
+def test_other_tcp_is_saved_only_if_a_filter_asks(hosts, tmp_path, capture_filter):
+    saved = tmp_path / "saved"
+    saved.write_text("earlier" * 10000)
+    saved.chmod(0o644)
+    sniffer = hosts[0].sniff("analyze", "-i", "lo", "-c", 5, "-w", saved, *capture_filter)
+    send = """import socket
+server = socket.create_server(("127.0.0.1", 80))
+client = socket.create_connection(("127.0.0.1", 80))
+client.sendall(b"GET /RTPS password=hunter2")"""
+    hosts[0].run(sys.executable, "-c", send, check=True)
+    report = sniffer.communicate()[0]
+    assert "TCP 80" in report and "snap length" not in report
+    assert (b"hunter2" in saved.read_bytes(), b"earlier" in saved.read_bytes()) == (bool(capture_filter), False)
+    assert stat.S_IMODE(saved.stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["analyze", "--dds-config", "kept.xml", "-w", "kept.xml"],
+        ["check", "--baseline", "kept.xml", "--update", "-w", "kept.xml"],
+        ["analyze", "-w", "kept.xml", "-o", "missing/report.txt"],
+        ["check", "-w", "kept.xml", "--junit", "kept.xml/junit.xml"],
+        ["export", "-w", "kept.xml", "-o", "out.mcap", "--msg-path", "missing"],
+        ["packets", "-w", "kept.xml", "-Y", "rtps.nothing"],
+    ],
+)
+def test_options_are_checked_before_anything_is_recorded(hosts, tmp_path, arguments):
+    (tmp_path / "kept.xml").write_text("<CycloneDDS/>")
+    done = hosts[0].run(*RTPSLENS, *arguments, "-i", "eth0", "--run", "touch ran", cwd=tmp_path)
+    assert done.returncode == 2 and "Listening" not in done.stderr
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"kept.xml": "<CycloneDDS/>"}
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_that_comes_twice_still_gives_the_report(hosts, tmp_path, number):
+    sniffer = hosts[0].sniff("analyze", "-i", "eth0", "-o", tmp_path / "report.json")
+    sniffer.stderr.close()  # as when the terminal has gone
+    sniffer.send_signal(number)
+    time.sleep(0.02)
+    sniffer.send_signal(number)
+    assert sniffer.wait() == 0 and [path.name for path in tmp_path.iterdir()] == ["report.json"]
+    assert json.loads((tmp_path / "report.json").read_text())["schema"] == 1
+
+
+@needs("tcpreplay")
+def test_the_way_of_other_systems_gives_the_same_frames(hosts):
+    script = """from rtpslens.api import Analysis
+from rtpslens.capture.live import Live
+from rtpslens.capture.live_taps import ScapyTap
+live = Live("eth0", ScapyTap(["eth0"], None, 295))
+print("Listening", flush=True)
+print(Analysis([live]).run().report().capture.rtps_messages)"""
+    sniffer = hosts[0].start(sys.executable, "-c", script)
+    wait_for("Listening", sniffer.stdout)
+    replay(hosts[1], path_of("healthy"), speed="--pps=2000")
+    assert int(sniffer.stdout.readline()) == report_of("healthy").capture.rtps_messages
 
 
 @pytest.mark.parametrize(
@@ -178,6 +313,7 @@ def test_no_command_sends_a_packet(hosts, tmp_path):
         ["check", capture, path_of("healthy")],
         ["packets", "-V", capture],
         ["packets", *live],
+        ["analyze", *live, "--ask"],  # it hears no one
         ["export", capture, "-o", tmp_path / "out.pcapng"],
         ["guid", "010fbd213930aabb03000200", "--addresses", "10.99.0.2"],
         ["ports", "--capture", capture],

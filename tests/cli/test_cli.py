@@ -1,6 +1,7 @@
 import gzip
 import json
 import os
+import signal
 import struct
 import subprocess
 import sys
@@ -158,3 +159,24 @@ def test_the_ending_of_the_output_gives_its_form(run, tmp_path):
     run("analyze", "--format", "text", "-o", tmp_path / "plain.json", path_of("healthy"))
     assert json.loads((tmp_path / "report.json").read_text())["schema"] == 1
     assert (tmp_path / "plain.json").read_text(encoding="utf-8").startswith("295 frames")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_no_temporary_file(tmp_path, number):
+    os.mkfifo(tmp_path / "pipe")
+    process = subprocess.Popen([sys.executable, "-m", "rtpslens", "analyze", "pipe", "-o", "out"], cwd=tmp_path)
+    with (tmp_path / "pipe").open("wb"):  # returns once the command reads
+        process.send_signal(number)
+        assert process.wait(30) == 130
+    assert [path.name for path in tmp_path.iterdir()] == ["pipe"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["analyze CAPTURE", "check CAPTURE", "packets CAPTURE", "ports", "guid 010fbd213930aabb03000200", "interfaces"],
+)
+def test_standard_output_closed_gets_one_line(words):
+    arguments = [str(path_of("healthy")) if word == "CAPTURE" else word for word in words.split()]
+    command = ["sh", "-c", '"$@" >&-', "sh", sys.executable, "-m", "rtpslens", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (2, "rtpslens: standard output is closed\n")

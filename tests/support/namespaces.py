@@ -87,5 +87,6 @@ def two_hosts(patience=100):
         for host in hosts:
             host.kill_started()
             for process in host.started:
-                process.communicate()
+                with process:  # closes its pipes, and waits
+                    pass
             subprocess.run(["ip", "netns", "delete", host.name], check=False)

@@ -51,6 +51,8 @@ class Command:
         with theirs:
             self._supervisor = subprocess.Popen(
                 [sys.executable, "-I", "-S", supervisor.__file__, json.dumps(plan._asdict())],
+                # Whoever started Python may have had a right to its folder that this user lacks.
+                executable=None if os.access(sys.executable, os.X_OK) else "/proc/self/exe",
                 env={**environment, **(user.environment if user else {})},
                 stdin=subprocess.DEVNULL,
                 stdout=output or 2,
