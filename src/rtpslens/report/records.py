@@ -298,7 +298,7 @@ class Report(Record):
         return to_json(self)
 
 
-def to_json(value: object, indent: int = 2) -> str:
+def to_json(value: object) -> str:
     """Encode as JSON, escaping also the C1 controls and the marks that reorder text, which a terminal would obey."""
-    encoded = msgspec.json.format(msgspec.json.encode(value), indent=indent)
+    encoded = msgspec.json.format(msgspec.json.encode(value))
     return _UNSAFE.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), encoded).decode()
