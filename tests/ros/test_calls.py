@@ -179,3 +179,10 @@ def test_calls_that_are_no_longer_followed_still_count(monkeypatch):
         adder.request(1 + sn / 100, sn)
     (service,) = adder.network.report().services
     assert (service.calls, service.status) == (10, "failed")
+
+
+@pytest.mark.parametrize("name", RECORDED[:2])
+def test_an_anonymized_capture_has_its_calls_and_no_made_up_goal(run, tmp_path, name):
+    run("anonymize", path_of(f"ros2/{name}"), "-o", tmp_path / "safe.pcapng")
+    rows = listed(run, tmp_path / "safe.pcapng")
+    assert [row["outcome"] for row in rows] == ["unanswered", *["answered"] * 7]

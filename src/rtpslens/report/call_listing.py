@@ -1,52 +1,122 @@
 """The list of service calls and action goals, as text or as JSON lines."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from functools import cache
+from operator import attrgetter
+from typing import Any
 
 import msgspec
 
-from ..common.selection import Owner, Selection
+from ..common.selection import Selection
 from ..common.terminal import printable
 from ..model import Endpoint, System
 from ..model.ros.calls import Call, Message
-from ..payload import standard
-from ..payload.types import UnusableType
+from ..model.ros.nodes import owner_names
+from ..model.types import writer_type
+from ..payload import text
+from ..payload.cdr import Misfit
+from ..payload.library import TypeLibrary
+from ..payload.types import Type
 from ..wire import ros
 from . import ros_records
+from .records import to_json
 from .ros import call_record
 
-_HEADINGS = ("start", "name", "client", "server", "duration", "outcome")
+
+@cache
+def names_of(kind: str, name: str) -> frozenset[str | None]:
+    """Every name by which `--topic` can ask for a service or an action."""
+    services = [f"{name}/_action/{part}" for part in ros.ACTION_PARTS] if kind == "action" else [name]
+    topics = (topic for service in services for topic in ros.service_topics(service))
+    return frozenset(each for topic in topics for each in ros.topic_names(topic))
 
 
-class ListedCall(NamedTuple):
-    record: ros_records.Call
-    call: Call
+class CallListing:
+    """The calls that have ended and those that are still open, in the order in which they started.
 
+    With a `library` of types, each is shown with its request and its reply.
+    """
 
-def listed_calls(system: System, ended: Iterable[Call], selection: Selection) -> list[ListedCall]:
-    """The calls that have ended and those that are still open, in the order in which they started."""
-    calls: list[tuple[Call, Sequence[Endpoint]]] = [(call, ()) for call in ended]
-    calls += [(call, service.servers) for service in system.ros.services for call in service.unfinished]
-    return [
-        ListedCall(call_record(system, call, servers), call)
-        for call, servers in sorted(calls, key=lambda pair: pair[0].start)
-        if _is_selected(system, call, servers, selection)
-    ]
+    def __init__(
+        self, system: System, ended: Sequence[Call], selection: Selection, library: TypeLibrary | None
+    ) -> None:
+        self._system, self._selection, self._library = system, selection, library
+        self._servers = {call: service.servers for service in system.ros.services for call in service.unfinished}
+        self.calls = sorted(filter(self._is_selected, (*ended, *self._servers)), key=attrgetter("start"))
+        self.problems: dict[str, str] = {}
+        """Why a service's values could not be decoded."""
 
+    def _possible_servers(self, call: Call) -> Sequence[Endpoint]:
+        return self._servers.get(call, ()) if call.server is None else ()
 
-def _is_selected(system: System, call: Call, servers: Sequence[Endpoint], selection: Selection) -> bool:
-    if not selection:
-        return True
-    parts = [f"{call.name}/_action/{part}" for part in ros.ACTION_PARTS] if call.kind == "action" else [call.name]
-    if not selection.has_topic(name for part in parts for t in ros.service_topics(part) for name in ros.topic_names(t)):
-        return False
-    ends = filter(None, (system.ros.endpoint(call.client), system.ros.endpoint(call.server), *servers))
-    return not selection.nodes or any(
-        selection.has_endpoint(
-            Owner(end.participant.prefix.hex(), end.participant.name, end.participant.nodes), end.node
+    def _is_selected(self, call: Call) -> bool:
+        selection, endpoint = self._selection, self._system.ros.endpoint
+        if not selection.has_topic(names_of(call.kind, call.name)):
+            return False
+        return not selection.nodes or any(
+            selection.has_endpoint(owner_names(end.participant), end.node)
+            for end in (endpoint(call.client), endpoint(call.server), *self._possible_servers(call))
+            if end
         )
-        for end in ends
-    )
+
+    def _record(self, call: Call) -> ros_records.Call:
+        return call_record(self._system, call, self._possible_servers(call))
+
+    def _decoded(self, call: Call, message: Message | None, for_json: bool) -> tuple[Any, Type] | None:
+        """A request or a reply, and its type. Of an action's, only the user's own goal or result."""
+        writer = self._system.ros.endpoint(message.writer) if message else None
+        known = writer_type(writer, self._library) if writer and self._library else None
+        if message is None or known is None:
+            return None
+        try:
+            value = known.decode(message.payload, skip=message.header_size, for_json=for_json)
+        except Misfit as misfit:
+            self.problems.setdefault(call.name, str(misfit))
+            return None
+        assert known.definition
+        kind = known.definition.type
+        if call.kind == "service":
+            return value, kind
+        parts = (member for member in kind.members if member.name in ("goal", "result"))
+        return next(((value[member.name], member.type) for member in parts), None)
+
+    def json_lines(self) -> Iterator[str]:
+        for call in self.calls:
+            row = msgspec.structs.asdict(self._record(call))
+            if self._library:
+                for field, message in ("request", call.request), ("reply", call.reply):
+                    row[field], _ = self._decoded(call, message, for_json=True) or (None, None)
+            yield msgspec.json.format(to_json(row), indent=-1)
+
+    def text_lines(self) -> Iterator[str]:
+        if not self.calls:
+            return
+        headings = ("start", "name", "client", "server", "duration", "outcome")
+        samples = {(call.name, call.client, call.server): call for call in self.calls}.values()
+        longest = max(self.calls, key=lambda call: call.duration or 0)
+        rows = [_cells(self._record(call)) for call in (*samples, longest, self.calls[-1])]
+        start, name, client, server, took, _ = (max(map(len, column)) for column in zip(headings, *rows, strict=True))
+        layout = f"{{:>{start}}}  {{:{name}}}  {{:{client}}}  {{:{server}}}  {{:>{took}}}  {{}}"
+        yield layout.format(*headings)
+        for call in self.calls:
+            yield layout.format(*_cells(self._record(call)))
+            if self._library:
+                yield from (" " * (start + 4) + line for line in self._value_lines(call))
+
+    def _value_lines(self, call: Call) -> Iterator[str]:
+        labels = ("goal", "result") if call.kind == "action" else ("request", "reply")
+        for label, message in zip(labels, (call.request, call.reply), strict=True):
+            if decoded := self._decoded(call, message, for_json=False):
+                yield printable(f"{label}: {text.inline(*decoded)}")
+
+
+def _cells(record: ros_records.Call) -> tuple[str, ...]:
+    took = "" if record.duration is None else f"{record.duration * 1000:,.1f} ms"
+    outcome = record.outcome
+    if record.goal_id:
+        outcome += f", {record.feedback} feedback, goal {record.goal_id[:8]}"
+    name, client, server = (printable(cell or "?") for cell in (record.name, record.client, record.server))
+    return f"{record.start:.3f}", name, client, server, took, outcome
 
 
 def why_no_calls(system: System) -> str:
@@ -55,43 +125,3 @@ def why_no_calls(system: System) -> str:
     if any(participant.offers_shared_memory for participant in system.participants):
         return "The capture shows no call. Calls within one host go through shared memory, where no capture sees them."
     return "The capture shows no call."
-
-
-def _value(message: Message | None) -> Any:
-    if message is None:
-        return None
-    try:
-        return standard.decode(ros.ros_type(message.writer.type or "") or "", message.payload, message.header_size)
-    except UnusableType:
-        return None
-
-
-def json_line(listed: ListedCall, values: bool) -> str:
-    row = msgspec.structs.asdict(listed.record)
-    if values:
-        row.update(request=_value(listed.call.request), reply=_value(listed.call.reply))
-    return msgspec.json.encode(row).decode()
-
-
-def _cells(record: ros_records.Call) -> tuple[str, ...]:
-    took = "" if record.duration is None else f"{record.duration * 1000:,.1f} ms"
-    outcome = record.outcome
-    if record.goal_id:
-        outcome += f", {record.feedback} feedback, goal {record.goal_id[:8]}"
-    cells = f"{record.start:.3f}", record.name, record.client or "?", record.server or "?", took, outcome
-    return tuple(map(printable, cells))
-
-
-def text_lines(calls: list[ListedCall], values: bool) -> Iterator[str]:
-    if not calls:
-        return
-    rows = [_cells(listed.record) for listed in calls]
-    start, name, client, server, took, _ = (max(map(len, column)) for column in zip(_HEADINGS, *rows, strict=True))
-    layout = f"{{:>{start}}}  {{:{name}}}  {{:{client}}}  {{:{server}}}  {{:>{took}}}  {{}}"
-    yield layout.format(*_HEADINGS)
-    for listed, row in zip(calls, rows, strict=True):
-        yield layout.format(*row)
-        labels = ("goal", "result") if listed.call.kind == "action" else ("request", "reply")
-        for label, message in zip(labels, (listed.call.request, listed.call.reply), strict=True):
-            if values and message:
-                yield printable(f"{'':{start}}    {label}: {_value(message)}")

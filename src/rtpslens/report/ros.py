@@ -118,10 +118,14 @@ def _status(system: System, service: Service) -> str:
         return "unknown"  # no rule could prove that the server is at fault
     if service.totals.outcomes or any(goal.server for goal in service.open_goals):
         return "ok"
+    if not service.clients and system.coverage.knows_all("writer", service.domain):
+        return "idle"
     places = {system.host_of.get(server.participant) for server in service.servers}
     may_be_local = any(system.host_of.get(client.participant) in places for client in service.clients)
     is_doubted = any(system.coverage.doubt(client.participant) for client in service.clients)
-    return "unknown" if service.open_calls or may_be_local or is_doubted else "idle"
+    has_traffic = any(endpoint.writer_state and endpoint.writer_state.samples for endpoint in service.endpoints)
+    is_idle = system.coverage.knows_all("writer", service.domain) and not (has_traffic or may_be_local or is_doubted)
+    return "idle" if is_idle else "unknown"
 
 
 def transform_records(system: System) -> list[records.Transform]:
@@ -195,15 +199,20 @@ def _node_event(system: System, change: Change) -> records.NodeEvent:
 
 
 def logs_beside(report: Report, finding: Finding) -> list[records.Log]:
-    """The warnings and errors that a finding's participants logged while it held, and that it does not quote."""
+    """The warnings and errors that a finding's nodes logged at its time, and that it does not quote itself.
+
+    The time of a finding that lasts is its start.
+    """
     if finding.start is None:
         return []
-    prefixes = {subject[:24] for subject in finding.subjects}
-    start = finding.start - LOG_MARGIN
-    end = report.capture.duration if finding.end is None else finding.end + LOG_MARGIN
+    start, end = finding.start - LOG_MARGIN, (finding.end or finding.start) + LOG_MARGIN
+    subjects = set(finding.subjects)
+    prefixes = {subject[:24] for subject in subjects}
+    logs = [log for log in report.logs if log.participant in prefixes and log.time <= end and log.last_time >= start]
+    owners = {(row.guid[:24], row.ros_node) for row in report.endpoints if row.guid in subjects} if logs else set()
     return [
         log
-        for log in report.logs
-        if log.participant in prefixes and log.time <= end and log.last_time >= start
+        for log in logs
+        if log.participant in subjects or not owners.isdisjoint({(log.participant, log.node), (log.participant, None)})
         if not any(log.text in detail for detail in finding.details)
     ]

@@ -103,6 +103,11 @@ def is_hidden_node(name: str) -> bool:
     return name.rpartition("/")[2].startswith(("_", "launch_ros_"))
 
 
+@lru_cache(maxsize=64)
+def _header_sizes(vendor_id: bytes, of_requests: bool) -> list[int]:
+    return [request if of_requests else reply for request, reply in vendors.of(vendor_id).service_headers]
+
+
 def service_header_size(
     topic: str | None, vendor_id: bytes, guid: bytes, sn: int, payload: bytes, has_related: bool
 ) -> int:
@@ -112,7 +117,7 @@ def service_header_size(
     """
     if not is_service(topic):
         return 0
-    sizes = [request if is_request(topic) else reply for request, reply in vendors.of(vendor_id).service_headers]
+    sizes = _header_sizes(vendor_id, is_request(topic))
     if len(sizes) == 1:
         return sizes[0]
     if has_related:

@@ -1,12 +1,14 @@
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from ...common.selection import Selection
+from ...common.units import duration
 from ...model import Tracker
 from ...model.ros.calls import Call
-from ...report.call_listing import ListedCall, json_line, listed_calls, text_lines, why_no_calls
+from ...payload.library import TypeLibrary
+from ...report.call_listing import CallListing, names_of, why_no_calls
 from ...report.narrow import unknown_names
 from .. import options
 from ..output import note, written
@@ -19,9 +21,16 @@ from ..traffic import Traffic, traffic_options
 @click.option("--topic", "--service", "topics", metavar="NAME", multiple=True, help="Only this service or action.")
 @click.option("--node", "nodes", metavar="NAME", multiple=True, help="Only what this node calls or serves.")
 @click.option("-V", "--values", is_flag=True, help="Show each request and reply, or each goal and result.")
+@options.msg_path
 @traffic_options
 def command(
-    traffic: Traffic, form: str, output: Path | None, topics: tuple[str, ...], nodes: tuple[str, ...], values: bool
+    traffic: Traffic,
+    form: str,
+    output: Path | None,
+    topics: tuple[str, ...],
+    nodes: tuple[str, ...],
+    values: bool,
+    msg_path: tuple[Path, ...],
 ) -> None:
     """List ROS 2's service calls and action goals: who called whom, how long it took and how it ended.
 
@@ -31,28 +40,29 @@ def command(
       rtpslens calls robot.pcap --service /navigate_to_pose --values
       rtpslens calls robot.pcap --node /mission --format json
     """
-    selection = Selection(topics, nodes)
+    selection, library = Selection(topics, nodes), TypeLibrary(msg_path) if values or msg_path else None
     ended: list[Call] = []
+
+    def keep(call: Call) -> None:
+        if selection.has_topic(names_of(call.kind, call.name)):
+            ended.append(call if library else replace(call, request=None, reply=None))
+            if traffic.interfaces:
+                note(f"{call.name}: {call.outcome}" + (f" after {duration(call.duration)}" if call.duration else ""))
 
     def prepare(tracker: Tracker) -> None:
         ended.clear()
-        tracker.ros.keeps_values, tracker.ros.ledger.on_call = values, ended.append
+        tracker.ros.keeps_values, tracker.ros.ledger.on_call = library is not None, keep
 
-    with written(output, traffic.inputs) as file:
+    with written(output, traffic.inputs.plus(*msg_path)) as file:
         analysis = traffic.analyzed(prepare)
-        calls = listed_calls(analysis.system(), ended, selection)
-        for line in _lines(calls, form, values):
-            print(line, file=file)
+        listing = CallListing(analysis.system(), ended, selection, library)
+        file.writelines(f"{line}\n" for line in (listing.json_lines() if form == "json" else listing.text_lines()))
+    for name, problem in listing.problems.items():
+        note(f"{name} is not decoded: {problem}")
     for source, capture in zip(analysis.timeline.sources, analysis.timeline.records, strict=True):
         if cause := source.problem or capture.problem:
             note(f"rtpslens: {source.name} {cause}")
-    if not calls:
+    if not listing.calls:
         unknown = list(unknown_names(analysis.report(), topics, nodes)) if selection else []
         for text in unknown or [why_no_calls(analysis.system())]:
             note(text)
-
-
-def _lines(calls: list[ListedCall], form: str, values: bool) -> Iterator[str]:
-    if form == "json":
-        return (json_line(call, values) for call in calls)
-    return text_lines(calls, values)

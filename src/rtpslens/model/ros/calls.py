@@ -34,7 +34,7 @@ def put_bounded(held: dict[_K, _V], key: _K, value: _V, most: int) -> _V | None:
     return held.pop(next(iter(held))) if len(held) > most else None
 
 
-class Message(Record, frozen=True):
+class Message(Record, frozen=True, gc=False):
     """A request or a reply. Only the start of its payload is kept, unless values were asked for."""
 
     writer: Origin
@@ -44,13 +44,15 @@ class Message(Record, frozen=True):
     header_size: int
     related_guid: bytes | None
     """In a request of rmw_fastrtps, the client's reader of replies."""
+    is_plain_cdr: bool
 
     @property
     def body(self) -> bytes:
-        return self.payload[4 + self.header_size :]
+        """The message's own members, or nothing if they cannot be read."""
+        return self.payload[4 + self.header_size :] if self.is_plain_cdr else b""
 
 
-class Call(Record, frozen=True):
+class Call(Record, frozen=True, gc=False):
     """A call of a service, or a goal of an action."""
 
     kind: Literal["service", "action"]
@@ -58,7 +60,6 @@ class Call(Record, frozen=True):
     domain: int | None
     start: Moment
     request: Message | None
-    """None for a goal that was sent before the capture began."""
     client: Origin | None
     server: Origin | None = None
     reply: Message | None = None
@@ -67,10 +68,12 @@ class Call(Record, frozen=True):
     outcome: str = "pending"
     goal_id: bytes | None = None
     feedback: int | None = None
+    has_start: bool = True
+    """False for a goal that was sent before the capture began. Its `start` is then its first sight."""
 
     @property
     def duration(self) -> int | None:
-        return self.end.time - self.start.time if self.end and self.request else None
+        return self.end.time - self.start.time if self.end and self.has_start else None
 
     @property
     def service_key(self) -> ServiceKey:
@@ -165,4 +168,5 @@ def _message(writer: Origin, kept: int, sample: scan.Sample) -> Message:
         related_guid, _ = related
     vendor_id = sample.vendor.to_bytes(2, "big")
     header_size = ros.service_header_size(writer.topic, vendor_id, sample.guid, sample.sn, payload, bool(related))
-    return Message(writer, sample.sn, Moment(sample.time, sample.frame), payload, header_size, related_guid)
+    at = Moment(sample.time, sample.frame)
+    return Message(writer, sample.sn, at, payload, header_size, related_guid, sample.is_plain_cdr())

@@ -52,7 +52,7 @@ class GoalTracker:
             return
         goal = self._goal(request.writer, request.body, request.at)
         if goal and call.name.endswith("/send_goal"):
-            self._keep(replace(goal, start=request.at, request=request, client=request.writer))
+            self._keep(replace(goal, start=request.at, request=request, client=request.writer, has_start=True))
         elif goal:
             self._keep(replace(goal, client=goal.client or request.writer))
 
@@ -70,7 +70,8 @@ class GoalTracker:
             self._keep(replace(goal, server=reply.writer))
 
     def feedback(self, writer: Origin, sample: scan.Sample) -> None:
-        if goal := self._goal(writer, sample.payload[4:], Moment(sample.time, sample.frame)):
+        at = Moment(sample.time, sample.frame)
+        if sample.is_plain_cdr() and (goal := self._goal(writer, sample.payload[4:], at)):
             self._keep(replace(goal, server=writer, feedback=(goal.feedback or 0) + 1))
 
     def status(self, writer: Origin, sample: scan.Sample) -> None:
@@ -91,7 +92,7 @@ class GoalTracker:
             return self.open[goal_id]
         name = ros.action_name(writer.topic) or writer.name
         self._running.setdefault(name, {})[goal_id] = True
-        return Call("action", name, writer.domain, at, None, None, goal_id=goal_id, feedback=0)
+        return Call("action", name, writer.domain, at, None, None, goal_id=goal_id, feedback=0, has_start=False)
 
     def _keep(self, goal: Call) -> None:
         if oldest := put_bounded(self.open, goal.goal_id or b"", goal, MAX_OPEN_CALLS):

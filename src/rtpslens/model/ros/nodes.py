@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ...common.selection import Owner
 from ...wire import ros
 from ..participants import Endpoint, Moment, Participant
 
@@ -42,3 +43,8 @@ def nodes_of(participant: Participant) -> Iterator[Node]:
         for endpoint in participant.endpoints.values():
             owned[endpoint.node].append(endpoint)
     return (Node(name, participant, owned[name]) for name in names)
+
+
+def owner_names(participant: Participant) -> Owner:
+    """The names by which `--node` can mean a participant."""
+    return Owner(participant.prefix.hex(), participant.name, participant.nodes)

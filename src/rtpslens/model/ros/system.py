@@ -26,6 +26,7 @@ class RosSystem:
         window: CaptureWindow,
     ) -> None:
         self._participants, self._by_stats = participants, by_stats
+        self._owners: dict[Origin | None, str | None] = {}
         self._judge = CallJudge(by_stats, proxies, window)
         self._totals = {key: Totals.of(sums) for key, sums in tracker.ledger.sums.items()}
         self._open_calls, self._open_goals = list(tracker.calls.open.values()), list(tracker.goals.open.values())
@@ -52,8 +53,10 @@ class RosSystem:
 
     def owner(self, origin: Origin | None) -> str | None:
         """The writer's node, or else its participant's label."""
-        endpoint = self.endpoint(origin)
-        return endpoint.owner if endpoint else None
+        if origin not in self._owners:
+            endpoint = self.endpoint(origin)
+            self._owners[origin] = endpoint.owner if endpoint else None
+        return self._owners[origin]
 
     @cached_property
     def nodes(self) -> list[Node]:

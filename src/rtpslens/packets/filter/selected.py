@@ -1,23 +1,17 @@
 """The submessages and frames that `--topic` and `--node` select."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...common.selection import Owner, Selection
+from ...common.selection import Selection
+from ...model import Participant
+from ...model.ros.nodes import owner_names
 from ...wire import entities, ros
 from ..batch import Array, Batch, mapped
 from ..context import Context
 from ..fields.lookup import field_named
 from ..fields.names import Conversation, conversations, is_addressed
-
-if TYPE_CHECKING:
-    from ...model import Participant
-
-
-def _owner(participant: "Participant") -> Owner:
-    return Owner(participant.prefix.hex(), participant.name, participant.nodes)
 
 
 class Selected:
@@ -70,17 +64,17 @@ class Selected:
             return True
         writer, reader = talk.writer_participant, talk.reader_participant
         if not entities.is_user(talk.writer_id) or talk.topic is None:
-            return any(self.selection.has_participant(_owner(end)) for end in (writer, reader) if end)
+            return any(self.selection.has_participant(owner_names(end)) for end in (writer, reader) if end)
         if writer and self._owns(writer, talk.writer_id):
             return True
         if reader and talk.reader_id:
             return self._owns(reader, talk.reader_id)
         return talk.topic in self._read_by(reader)
 
-    def _owns(self, participant: "Participant", entity: int) -> bool:
-        return self.selection.has_endpoint(_owner(participant), participant.ros.node_of(entity))
+    def _owns(self, participant: Participant, entity: int) -> bool:
+        return self.selection.has_endpoint(owner_names(participant), participant.ros.node_of(entity))
 
-    def _read_by(self, participant: "Participant | None") -> set[str | None]:
+    def _read_by(self, participant: Participant | None) -> set[str | None]:
         """The topics of a participant's selected readers. What is sent to no participant by name is for all."""
         if participant not in self._topics_read:
             analysis = self._context.analysis
@@ -88,7 +82,7 @@ class Selected:
             self._topics_read[participant] = {
                 endpoint.topic
                 for each in ([participant] if participant else everyone)
-                if self.selection.has_participant(_owner(each))
+                if self.selection.has_participant(owner_names(each))
                 for endpoint in each.endpoints.values()
                 if endpoint.kind == "reader" and self._owns(each, endpoint.entity)
             }

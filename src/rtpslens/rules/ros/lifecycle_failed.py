@@ -41,7 +41,7 @@ def check(system: System) -> Iterator[Problem]:
         fix = f"Read the log of {first.node} for that time. `ros2 lifecycle get {first.node}` shows its state."
         yield Problem(
             "info" if last.succeeded else "warning",
-            [witness.participant],
+            [witness],
             frames,
             message,
             fix,

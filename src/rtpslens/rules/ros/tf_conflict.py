@@ -16,6 +16,7 @@ filter publishes `odom` to `base_link`, turn that off in the driver. Give each r
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ...common.wording import listed
 from ...model import System
@@ -41,10 +42,14 @@ def _tree(edge: Transform) -> tuple[str, int | None]:
     return (edge.writer.topic or "").removesuffix("_static"), edge.writer.participant.domain
 
 
-def _span(edge: Transform) -> tuple[int, int]:
-    if edge.is_static:
-        return edge.first.time, edge.writer.last.time
-    return edge.first.time, edge.last.time
+class _Span(NamedTuple):
+    start: int
+    end: int
+
+
+def _span(edge: Transform) -> _Span:
+    """When an edge held."""
+    return _Span(edge.first.time, edge.writer.last.time if edge.is_static else edge.last.time)
 
 
 def _rivals(edges: list[Transform]) -> list[Transform]:
@@ -59,13 +64,24 @@ def _rivals(edges: list[Transform]) -> list[Transform]:
     if len({(edge.parent, edge.writer.node or edge.writer) for edge in found}) < 2:
         found = {}
     # A publisher's later static transform replaces its earlier one.
-    for static in {edge.writer: edge for edge in sorted(edges, key=lambda edge: edge.last) if edge.is_static}.values():
-        for other in edges:
-            is_same = other.is_static and (other.parent, other.digest) == (static.parent, static.digest)
-            starts, ends = zip(_span(static), _span(other), strict=True)
-            if other.writer is not static.writer and not is_same and min(ends) - max(starts) > OVERLAP:
-                found.update(dict.fromkeys((static, other)))
+    statics = {edge.writer: edge for edge in sorted(edges, key=lambda edge: edge.last) if edge.is_static}
+    current = sorted((*statics.values(), *(edge for edge in edges if not edge.is_static)), key=_span) if statics else []
+    # Each edge is held against the static and the moving one that last longest of those that began before it.
+    longest: dict[bool, Transform] = {}
+    for edge in current:
+        for earlier in longest.values():
+            if _contradicts_static(earlier, edge):
+                found.update(dict.fromkeys((earlier, edge)))
+        longest[edge.is_static] = max(longest.get(edge.is_static, edge), edge, key=lambda each: _span(each).end)
     return list(found)
+
+
+def _contradicts_static(earlier: Transform, later: Transform) -> bool:
+    if earlier.is_static and later.is_static:
+        differs = (earlier.parent, earlier.digest) != (later.parent, later.digest)
+    else:
+        differs = earlier.is_static or later.is_static
+    return differs and min(_span(earlier).end, _span(later).end) - _span(later).start > OVERLAP
 
 
 def _problem(conflicts: list[list[Transform]]) -> Problem:
@@ -85,7 +101,7 @@ def _problem(conflicts: list[list[Transform]]) -> Problem:
         for edge in rivals
     ]
     starts, ends = (sorted(times) for times in zip(*map(_span, rivals), strict=True))
-    lasts = sum(edge.writer.last.time - _span(edge)[1] < LEAST_SPAN and not edge.writer.removed for edge in rivals) > 1
+    lasts = sum(edge.writer.last.time - _span(edge).end < LEAST_SPAN and not edge.writer.removed for edge in rivals) > 1
     writers = list(dict.fromkeys(edge.writer for edge in rivals))
     fix, end = FIX.format(child=child), None if lasts else ends[-2]
     return Problem("warning", writers, frames, message, fix, start=starts[1], end=end, is_risk=True)

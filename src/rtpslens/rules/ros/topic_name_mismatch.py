@@ -25,55 +25,63 @@ from ..base import Problem, announcements, grouped
 
 #: In a shorter word, another letter makes another word, as in `imu` and `emu`, or `arm_l` and `arm_r`.
 SHORTEST_SLIPPED_WORD = 4
+#: ROS 2 allows no longer name.
+LONGEST_NAME = 255
 
 
 def check(system: System) -> Iterator[Problem]:
-    lone_readers, lone_writers = [], defaultdict(list)
-    for same in grouped(filter(_is_topic, system.endpoints), lambda e: (e.topic, e.participant.domain)):
-        if all(endpoint.kind == "reader" for endpoint in same):
-            lone_readers.append(same)
-        elif all(endpoint.kind == "writer" for endpoint in same):
-            for key in _keys(same[0]):
+    topics = grouped(filter(_is_topic, system.endpoints), lambda e: (e.topic, e.participant.domain))
+    lone_readers = [same for same in topics if all(endpoint.kind == "reader" for endpoint in same)]
+    wanted_types, lone_writers = {readers[0].type for readers in lone_readers}, defaultdict(list)
+    for same in topics:
+        if same[0].type in wanted_types and all(endpoint.kind == "writer" for endpoint in same):
+            for key in _keys(same[0], own="full", shortened="short"):
                 lone_writers[key].append(same)
     for readers in lone_readers:
         reader = readers[0]
-        candidates = {writers[0]: writers for key in _keys(reader) for writers in lone_writers.get(key, ())}
+        keys = _keys(reader, own="short", shortened="full")
+        candidates = {writers[0]: writers for key in keys for writers in lone_writers.get(key, ())}
         near = [writers for writers in candidates.values() if _is_mistaken(readers, writers)]
-        if near and system.coverage.knows_all("writer", reader.participant.domain):
+        if (
+            near
+            and not all(each.participant.is_tool for each in readers)
+            and system.coverage.knows_all("writer", reader.participant.domain)
+        ):
             yield _problem(readers, near)
 
 
 def _is_topic(endpoint: Endpoint) -> bool:
     topic = endpoint.topic or ""
     is_plain = topic.startswith("rt/") and not ros.is_stock(topic) and not ros.action_name(topic)
-    return is_plain and not endpoint.participant.is_tool
+    return is_plain and len(topic) <= LONGEST_NAME
 
 
 def _folded(name: str) -> str:
     return name.lower().replace("_", "")
 
 
-def _keys(endpoint: Endpoint) -> set[tuple[str | None, int | None, str]]:
-    """Two names that may be mistaken for each other share a key: their last part, or all but one letter."""
-    name = _folded(endpoint.topic_name or "")
-    texts = {name.rpartition("/")[2], name, *(name[:at] + name[at + 1 :] for at in range(1, len(name)))}
-    return {(endpoint.type, endpoint.participant.domain, text) for text in texts}
+def _shortened(name: str) -> list[str]:
+    """The name with each run of its namespaces left out."""
+    parts = name.split("/")
+    return ["/".join(parts[:start] + parts[end:]) for end in range(2, len(parts)) for start in range(1, end)]
+
+
+def _keys(endpoint: Endpoint, own: str, shortened: str) -> list[tuple[str | None, int | None, str, str]]:
+    """Keys that a reader and a writer share if one's name is the other's shortened, or if all but a letter agree."""
+    name = endpoint.topic_name or ""
+    folded = _folded(name)
+    texts = [(own, name), *((shortened, text) for text in _shortened(name))]
+    texts += [("slip", folded[:at] + folded[at + 1 :]) for at in range(1, len(folded) + 1)]
+    return [(endpoint.type, endpoint.participant.domain, *text) for text in texts]
 
 
 def _is_mistaken(readers: list[Endpoint], writers: list[Endpoint]) -> bool:
     wanted, offered = readers[0].topic_name or "", writers[0].topic_name or ""
-    if not (_lacks_namespace(wanted, offered) or _is_slip(wanted, offered)):
+    if not (wanted in _shortened(offered) or offered in _shortened(wanted) or _is_slip(wanted, offered)):
         return False
     if {reader.owner for reader in readers} & {writer.owner for writer in writers}:
         return False
     return any(reader.together(writer) for reader in readers for writer in writers)
-
-
-def _lacks_namespace(one: str, other: str) -> bool:
-    """Whether one name is the other with some namespaces left out."""
-    short, long = sorted((one.split("/"), other.split("/")), key=len)
-    remaining = iter(long)
-    return len(short) < len(long) and short[-1] == long[-1] and all(part in remaining for part in short)
 
 
 def _is_slip(one: str, other: str) -> bool:

@@ -8,7 +8,7 @@ if not cython.compiled:
     from ..containers.octets import Octets, mix
     from ..containers.table import HashTable
     from ..limits import MAX_DISCOVERY_SAMPLE, SECOND
-    from .sample import Sample, SampleConsumer
+    from .sample import CDR2_KIND, Sample, SampleConsumer
 
 #: A longer string is not taken for a frame's name.
 MAX_FRAME_ID = cython.declare(cython.const[i64], 256)
@@ -16,8 +16,6 @@ MAX_FRAME_ID = cython.declare(cython.const[i64], 256)
 MAX_EDGES = cython.declare(cython.const[i64], 20_000)
 #: A translation and a rotation: seven doubles.
 TRANSFORM_SIZE = cython.declare(cython.const[i64], 56)
-#: The first encapsulation id of XCDR2, which aligns doubles to 4 bytes.
-FIRST_XCDR2 = cython.declare(cython.const[i64], 6)
 #: Ages are counted by whole seconds up to this many, either way.
 AGE_STEPS = cython.declare(cython.const[i64], 8)
 
@@ -67,7 +65,7 @@ class HeaderStamps(SampleConsumer):
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def take(self, sample: Sample) -> i64:
-        if self.has_headers and sample.has_data:
+        if self.has_headers and sample.is_plain_cdr():
             self.has_headers = frame_id_end(sample, sample.start + 12) >= 0 and self.note(sample, sample.start + 4)
         return 0
 
@@ -174,10 +172,10 @@ class TransformReader(SampleConsumer):
     @cython.exceptval(-1, check=True)
     def take(self, sample: Sample) -> i64:
         origin: i64 = sample.start + 4
-        if not sample.has_data or origin + 4 > sample.end:
+        if not sample.is_plain_cdr() or origin + 4 > sample.end:
             return 0
         data: Octets = sample.data
-        padding: i64 = 7 if data.u8(sample.start + 1) < FIRST_XCDR2 else 3
+        padding: i64 = 7 if data.u8(sample.start + 1) < CDR2_KIND else 3  # XCDR2 aligns doubles to 4 bytes
         at: i64 = origin + 4
         index: i64
         for index in range(data.u32(origin, sample.is_little())):

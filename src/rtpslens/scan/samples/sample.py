@@ -15,6 +15,12 @@ if not cython.compiled:
     from ..rtps.messages import DATA, FRAGMENT_IS_KEY, HAS_DATA
     from .inline_qos import InlineQos
 
+#: The encapsulation ids of plain XCDR1 and XCDR2, without the bit for the byte order (XTypes 1.3, section 7.6.3.1.2).
+CDR_KIND = cython.declare(cython.const[i64], 0)
+CDR2_KIND = cython.declare(cython.const[i64], 6)
+#: The options that follow the id count the padding. A higher number marks compression or encryption.
+MOST_PADDING = cython.declare(cython.const[i64], 3)
+
 
 @cython.final
 @cython.cclass
@@ -72,6 +78,15 @@ class Sample:
     def is_little(self) -> cython.bint:
         """The payload's byte order. It must hold its encapsulation header."""
         return self.data.u8(self.start + 1) & 1 == 1
+
+    @cython.ccall
+    @cython.exceptval(-1, check=False)
+    def is_plain_cdr(self) -> cython.bint:
+        """Whether the payload holds a value in plain CDR: not a key, nor compressed, encrypted or anonymized."""
+        if not self.has_data or self.start + 4 > self.end:
+            return False
+        kind: i64 = self.data.u16(self.start, False) & ~1
+        return (kind == CDR_KIND or kind == CDR2_KIND) and self.data.u16(self.start + 2, False) <= MOST_PADDING
 
     @cython.cfunc
     def copy(self) -> "Sample":
