@@ -70,7 +70,7 @@ def command(
     Examples:
       rtpslens check run.pcap --baseline dds.baseline.toml --update
       rtpslens check run.pcap --baseline dds.baseline.toml --junit dds.xml
-      rtpslens check captures/ --baseline captures/ --fail-on warning
+      rtpslens check captures/scenarios/ --baseline captures/scenarios/ --fail-on warning
       rtpslens check --run "ros2 launch my_robot bringup.launch.py" --duration 30 --baseline dds.baseline.toml
     """
     if update and not baseline:
