@@ -64,4 +64,8 @@ def capture_clock_steps(writers: Iterable[Endpoint], window: CaptureWindow) -> l
 
 def elapsed(start: int, end: int, steps: Iterable[ClockStep]) -> int:
     """Return the time that really passed between two readings of the capture's clock."""
-    return max(end - start - sum(s.size for s in steps if start <= (s.start + s.end) // 2 < end), 0)
+    length = end - start
+    for step in steps:
+        if start <= (step.start + step.end) // 2 < end:
+            length -= step.size
+    return max(length, 0)

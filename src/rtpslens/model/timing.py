@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from heapq import nlargest
 from operator import attrgetter
 
 from .. import scan
@@ -133,8 +134,7 @@ class Timing:
         delays = cadence.meter.delays
         if not delays.count or 100 * cadence.meter.early > delays.count:
             return None
-        shortest, _ = delays.values()[0]
-        return spread_of(delays) if shortest < CLOCK_DOUBT else None
+        return spread_of(delays) if delays.quantile(0) < CLOCK_DOUBT else None
 
     def age(self, writer: Endpoint) -> Spread | None:
         """Return the time from `header.stamp` to the writer's stamp, if its ROS 2 messages start with such a time."""
@@ -250,7 +250,12 @@ class Timing:
 
     def freezes(self, participant: Participant) -> list[Gap]:
         """Return the times in which a participant was silent for far longer than its announcements allow."""
-        gaps = self.quiet_times(participant) if participant.heard_directly else []
+        least = 1.5 * participant.default_period
+        longest = max((gap.end - gap.start for gap in participant.stats.longest_silences), default=0)
+        if not participant.heard_directly or max(longest, self._window.ended - participant.last.time) <= least:
+            return []
+        gaps = self.quiet_times(participant)
         # A silence that recurs shows a longer period than the vendor's.
-        recurring = sorted((gap.length for gap in gaps), reverse=True)[2:3]
-        return [gap for gap in gaps if gap.length > 1.5 * max([participant.default_period, *recurring])]
+        if len(gaps) >= 3:
+            least = max(least, 1.5 * min(nlargest(3, (gap.length for gap in gaps))))
+        return [gap for gap in gaps if gap.length > least]

@@ -3,10 +3,9 @@
 Everything comes from first sendings. Times and durations are nanoseconds on the capture's clock.
 """
 
-from bisect import bisect_left
 from functools import cached_property
-from itertools import accumulate, pairwise
-from math import ceil, sqrt
+from itertools import pairwise
+from math import sqrt
 from typing import NamedTuple
 
 from .. import scan
@@ -70,10 +69,7 @@ class Pace(NamedTuple):
 def spread_of(distribution: scan.Distribution | None) -> Spread | None:
     if distribution is None or not distribution.count:
         return None
-    values, counts = zip(*distribution.values(), strict=True)
-    ranks = list(accumulate(counts))
-    median, p99 = (values[bisect_left(ranks, ceil(share * distribution.count))] for share in (0.5, 0.99))
-    return Spread(median, p99, distribution.most)
+    return Spread(distribution.quantile(0.5), distribution.quantile(0.99), distribution.most)
 
 
 class Cadence:
@@ -103,12 +99,9 @@ class Cadence:
 
         The three longest gaps do not count, so that a long pause does not become the usual thing.
         """
-        values = self.meter.intervals.values()
-        if not values:
-            return 0
-        totals = list(accumulate(value * count for value, count in values))
-        usual, _ = values[bisect_left(totals, totals[-1] / 2)]
-        return min(usual, self.gaps[min(3, len(self.gaps) - 1)].length) if self.gaps else usual
+        usual = self.meter.intervals.quantile(0.5, by_time=True)
+        longest = sorted((elapsed(gap.start, gap.end, self._steps) for gap in self.meter.gaps), reverse=True)
+        return min([usual, *longest[:4]])
 
     def is_pause(self, length: int, neighbour: int) -> bool:
         """Whether a silence stands out from the period, and from the gaps beside it, which may show a slower pace."""
@@ -133,7 +126,8 @@ class Cadence:
     def jitter(self) -> int | None:
         """The standard deviation of the gaps between samples, without the pauses."""
         left_out = {gap.start: gap.end.time - gap.start.time for gap in self.pauses}
-        left_out |= {gap.start: raw for gap in self.gaps if (raw := gap.end.time - gap.start.time) != gap.length}
+        if self._steps:
+            left_out |= {gap.start: raw for gap in self.gaps if (raw := gap.end.time - gap.start.time) != gap.length}
         count = self.meter.intervals.count - len(left_out)
         if count < 2:
             return None
@@ -143,10 +137,13 @@ class Cadence:
 
     @cached_property
     def paces(self) -> list[Pace]:
-        """The even rates at which the writer wrote, each clearly unlike the one before. Empty if it kept to none."""
+        """The even rates at which the writer wrote, each unlike the one before. Empty if it kept to one or none."""
         if self.span < LEAST_PACE or not self.is_steady:
             return []
         seconds = self._seconds()
+        rates = [second.rate for second in seconds]
+        if not rates or max(rates) <= PACE_CHANGE * min(rates):
+            return []
         runs: list[Pace] = []
         for second in seconds:
             if runs and not runs[-1].differs(second, PACE_TOLERANCE):
@@ -167,16 +164,16 @@ class Cadence:
 
     def _seconds(self) -> list[Pace]:
         """Cut the flow into pieces of a second or more. They count sequence numbers, so that loss is no new pace."""
-        points = [(Moment(time, frame), sn) for time, frame, _, sn in self.meter.points()]
         breaks = [(gap.start.time, gap.end.time) for gap in self.pauses] + [(s.start, s.end) for s in self._steps]
+        points = [*self.meter.points(), (*self.last, self.samples, self.meter.last_sn)]
         pieces = []
-        start, start_sn = points[0]
-        for (before, _), (at, sn) in pairwise([*points, (self.last, self.meter.last_sn)]):
-            if any(before.time < end and begin < at.time for begin, end in breaks):
-                start, start_sn = at, sn
-            elif at.time - start.time >= SECOND * 0.95 and sn > start_sn:
-                pieces.append(Pace(start, at, sn - start_sn, at.time - start.time))
-                start, start_sn = at, sn
+        start, start_frame, _, start_sn = points[0]
+        for (before, _, _, _), (time, frame, _, sn) in pairwise(points):
+            if breaks and any(before < end and begin < time for begin, end in breaks):
+                start, start_frame, start_sn = time, frame, sn
+            elif time - start >= SECOND * 0.95 and sn > start_sn:
+                pieces.append(Pace(Moment(start, start_frame), Moment(time, frame), sn - start_sn, time - start))
+                start, start_frame, start_sn = time, frame, sn
         return pieces
 
     @property

@@ -1,7 +1,7 @@
 """The report's time measures, its bandwidth table and the events of its timeline. Times are seconds."""
 
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from operator import attrgetter
@@ -23,8 +23,11 @@ class Spread(Record):
     """The median, the 99th percentile and the largest of some durations."""
 
     median: float
+    """Half are no longer than this."""
     p99: float
+    """99 in 100 are no longer than this."""
     max: float
+    """The longest."""
 
 
 class Measures(Record, kw_only=True):
@@ -54,12 +57,15 @@ class Bandwidth(Record):
     """The RTPS bytes a second that a host or a ROS 2 node sent, over the whole capture and to all destinations."""
 
     kind: Literal["host", "node"]
+    """Whose row this is."""
     name: str
     """The host's id, or the node's name."""
     data: float
+    """First sendings of the user's samples."""
     repairs: float
+    """Resends of them."""
     discovery: float
-    """Nodes that share a participant share this, and `other`, evenly."""
+    """Announcements and the ROS 2 graph. Nodes that share a participant share this, and `other`, evenly."""
     other: float
     """Headers, heartbeats and acknowledgements."""
 
@@ -68,14 +74,19 @@ class Event(Record):
     """Something that happened to a participant or to a writer."""
 
     kind: EventKind
+    """A participant `joined`, `left` or was `silent`; a flow `paused`, `stopped` or changed its `pace`."""
     start: float
+    """When it happened or began."""
     end: float | None
     """None for an instant, and for a state that lasts."""
     subject: str
     """The participant's prefix, or the writer's GUID."""
     topic: str | None
+    """The writer's, as on the wire."""
     frame: int
+    """The frame at `start`."""
     text: str
+    """What happened, in words."""
 
 
 def _seconds(nanoseconds: int | None) -> float | None:
@@ -126,18 +137,22 @@ def rates_over_time(system: System, writers: Sequence[Endpoint], width: int, bin
     return [round(max(b - a, 0) * SECOND / span, 2) for (a, b), span in zip(pairwise(totals), spans, strict=True)]
 
 
-def _sent(system: System, participant: Participant) -> dict[str | None, Counter[str]]:
-    """Return the bytes that a participant sent, by kind, under each node's name or under None for no one node."""
-    sent: dict[str | None, Counter[str]] = defaultdict(Counter)
+def _sent(system: System, participant: Participant) -> Iterator[tuple[str | None, str, int]]:
+    """Yield the node, if it is known, the field of `Bandwidth` and the size of each part of what a participant sent."""
+    discovery, other = 0, participant.stats.size
     for entity, state in system.writer_states[participant].items():
+        if not state.seen.count:
+            continue
         size = sum(destination.size for destination in system.destinations[state])
-        writer = participant.endpoints.get(entity)
+        writer, other = participant.endpoints.get(entity), other - size
         if not entities.is_user(entity) or (writer and writer.topic == ros.GRAPH_TOPIC):
-            sent[None]["discovery"] += size
-        elif size:
-            sent[writer.node if writer else None].update(data=size - state.resent_size, repairs=state.resent_size)
-    sent[None]["other"] = max(participant.stats.size - sum(sizes.total() for sizes in sent.values()), 0)
-    return sent
+            discovery += size
+        else:
+            node = writer.node if writer else None
+            yield node, "data", size - state.resent_size
+            yield node, "repairs", state.resent_size
+    yield None, "discovery", discovery
+    yield None, "other", max(other, 0)
 
 
 def bandwidth_records(system: System) -> list[Bandwidth]:
@@ -145,20 +160,21 @@ def bandwidth_records(system: System) -> list[Bandwidth]:
     seconds = system.timing.elapsed(system.window.watched_from, system.window.ended) / SECOND
     if not seconds:
         return []
-    hosts: dict[str, Counter[str]] = defaultdict(Counter)
-    nodes: dict[str, Counter[str]] = defaultdict(Counter)
+    parts = ("data", "repairs", "discovery", "other")
+    hosts: dict[str, dict[str, int]] = defaultdict(lambda: dict.fromkeys(parts, 0))
+    nodes: dict[str, dict[str, int]] = defaultdict(lambda: dict.fromkeys(parts, 0))
     for participant in system.participants:
-        for node, sizes in _sent(system, participant).items():
-            if host := system.host_of.get(participant):
-                hosts[host.id].update(sizes)
-            senders = [node] if node else participant.nodes
+        host, own_nodes = system.host_of.get(participant), participant.nodes
+        for node, part, size in _sent(system, participant):
+            if host:
+                hosts[host.id][part] += size
+            senders = [node] if node else own_nodes
             for name in senders:
-                nodes[name].update({kind: size // len(senders) for kind, size in sizes.items()})
+                nodes[name][part] += size // len(senders)
 
-    def rows(kind: Literal["host", "node"], totals: dict[str, Counter[str]]) -> Iterator[Bandwidth]:
-        for name, sizes in sorted(totals.items(), key=lambda item: -item[1].total()):
-            parts = (round(sizes[part] / seconds, 1) for part in ("data", "repairs", "discovery", "other"))
-            yield Bandwidth(kind, name, *parts)
+    def rows(kind: Literal["host", "node"], totals: dict[str, dict[str, int]]) -> Iterator[Bandwidth]:
+        for name in sorted(totals, key=lambda name: -sum(totals[name].values())):
+            yield Bandwidth(kind, name, *(round(totals[name][part] / seconds, 1) for part in parts))
 
     return [*rows("host", hosts), *rows("node", nodes)]
 

@@ -180,18 +180,41 @@ class Distribution:
         words.cells = buckets
         return count_in_bucket(buckets, value)
 
-    def values(self) -> list[tuple[int, int]]:
-        """Each value and how often it occurred, in rising order. A bucket stands for its middle."""
-        found = [(0, self.zeros)] if self.zeros else []
-        words = words_of(self.words) if self.words is not None else []
-        if self.count - self.zeros <= BUCKETS:
-            return found + [(value, 1) for value in sorted(words)]
+    def quantile(self, share: float, by_time: cython.bint = False) -> int:
+        """Return the value that this share of all are not above. `by_time` weighs each by its own length."""
+        if self.words is None:
+            return 0
+        is_exact: cython.bint = self.count - self.zeros <= BUCKETS
+        words: list[int] = sorted(words_of(self.words)) if is_exact else words_of(self.words)
         index: i64
-        for index in range(BUCKETS):
-            if words[index]:
-                shift: i64 = max((index >> 3) - 1, 0)
-                found.append((min((2 * (index - 8 * shift) + 1) << (shift + 9), self.most), words[index]))
-        return found
+        total: float = 0 if by_time else self.zeros
+        reached: float = total
+        for index in range(len(words)):
+            total += weight_of(index, words[index], is_exact, by_time)
+        if reached > 0 and reached >= share * total:
+            return 0
+        for index in range(len(words)):
+            reached += weight_of(index, words[index], is_exact, by_time)
+            if reached > 0 and reached >= share * total:
+                return words[index] if is_exact else min(bucket_middle(index), self.most)
+        return self.most
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def bucket_middle(index: i64) -> i64:
+    shift: i64 = max((index >> 3) - 1, 0)
+    return (2 * (index - 8 * shift) + 1) << (shift + 9)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def weight_of(index: i64, word: i64, is_exact: cython.bint, by_time: cython.bint) -> float:
+    """What one of a `Distribution`'s words adds to a quantile: one value, or a bucket's count of them."""
+    times: float = 1 if is_exact else word
+    return times * (word if is_exact else bucket_middle(index)) if by_time else times
 
 
 @cython.cfunc
