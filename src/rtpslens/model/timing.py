@@ -201,7 +201,7 @@ class Timing:
         """
         gap, participant = self.ceased(writer), writer.participant
         is_ros_node = ("writer", ros.LOG_TOPIC) in participant.by_topic
-        if gap is None or is_ros_node or (writer.qos and writer.qos.deadline):
+        if gap is None or (is_ros_node and not self._moves_on(writer, gap)) or (writer.qos and writer.qos.deadline):
             return gap
         died = participant.state == "expired" or any(not quiet.end.frame for quiet in self.freezes(participant))
         others = (other for other in participant.endpoints.values() if self.is_steady(other))
@@ -211,6 +211,12 @@ class Timing:
         )
         is_long = gap.length > LONG_SILENCE * max(self.cadences[writer].span, SECOND)
         return gap if died or goes_on or is_long else None
+
+    def _moves_on(self, writer: Endpoint, gap: Gap) -> bool:
+        """Whether the writer's program or a reader's begins a new flow just as this one ends: its job's next part."""
+        programs = {writer.participant, *(reader.participant for reader in self._readers_of.get(writer, ()))}
+        flows = (flow for program in programs for flow in self.cadences_of(program.endpoints.values()))
+        return any(0 <= flow.first.time - gap.start.time <= SHUTDOWN_TIME and flow.following for flow in flows)
 
     def unasserted(self, writer: Endpoint) -> list[Gap]:
         """Return the times longer than its liveliness lease in which nothing asserted a writer that had a reader."""
