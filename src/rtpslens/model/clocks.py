@@ -1,9 +1,9 @@
 """Each host's clock against the capture's, from the time stamps on fresh samples."""
 
-from collections.abc import Iterable
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from .. import scan
 from .hosts import Host
 from .participants import SECOND, Endpoint
 from .window import CaptureWindow
@@ -46,15 +46,20 @@ def levels(host: Host) -> dict[Endpoint, list[Level]]:
     return {writer: steady for writer in writers if (steady := _steady_levels(writer))}
 
 
-def capture_clock_steps(writers: Iterable[Endpoint], window: CaptureWindow) -> list[ClockStep]:
+def _steps_of(meter: scan.WriterTiming, window: CaptureWindow) -> Iterator[ClockStep]:
+    for gap in meter.gaps:
+        size = gap.end - gap.start - (gap.end_stamp - gap.start_stamp)
+        if size < SECOND or not 0 <= gap.start_stamp <= gap.end_stamp:
+            continue
+        # After an outage, samples that waited come late too, but the writer then catches up.
+        stays = (meter.last - meter.stamp) - (gap.start - gap.start_stamp) > size - SECOND // 2
+        if stays and gap.end - gap.start - window.between(gap.start, gap.end) > size - SECOND:
+            yield ClockStep(gap.start, gap.end, size)
+
+
+def capture_clock_steps(meters: Iterable[scan.WriterTiming], window: CaptureWindow) -> list[ClockStep]:
     """Find where the capture holds nothing for a time, and a writer's stamps stay behind by that time from then on."""
-    steps = []
-    for writer in writers:
-        for before, after in pairwise(_steady_levels(writer)):
-            size = before.ahead - after.ahead
-            unwatched = after.first - before.last - window.between(before.last, after.first)
-            if size >= SECOND and unwatched > size - SECOND:
-                steps.append(ClockStep(before.last, after.first, min(size, after.first - before.last)))
+    steps = [step for meter in meters for step in _steps_of(meter, window)] if window.pauses else []
     distinct: list[ClockStep] = []
     for step in sorted(steps, key=lambda step: step.end - step.start):
         if all(step.end <= known.start or known.end <= step.start for known in distinct):

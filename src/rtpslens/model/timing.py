@@ -94,7 +94,7 @@ class Timing:
             for writer in endpoints
             if (state := writer.writer_state) is not None and state.timing is not None and state.timing.first_frame
         }
-        self.steps = capture_clock_steps(states, window)
+        self.steps = capture_clock_steps((state.timing for state in states.values()), window)
         #: For each writer that has sent data.
         self.cadences = {writer: Cadence(state, self.steps) for writer, state in states.items()}
 

@@ -39,6 +39,9 @@ class SampleGap:
     samples = cython.declare(i64, visibility="readonly")  # that the capture held before its end
     missing = cython.declare(i64, visibility="readonly")  # sequence numbers that the writer used meanwhile
     neighbour = cython.declare(i64, visibility="readonly")  # the longer of the gaps before and after it
+    #: The writer's stamps on the two samples, or -1.
+    start_stamp = cython.declare(i64, visibility="readonly")
+    end_stamp = cython.declare(i64, visibility="readonly")
     unasserted = cython.declare(i64, visibility="readonly")  # its longest part with no assertion of liveliness
 
 
@@ -88,6 +91,7 @@ class WriterTiming:
     last = cython.declare(i64, visibility="readonly")
     last_frame = cython.declare(i64, visibility="readonly")
     last_sn = cython.declare(i64, visibility="readonly")
+    stamp = cython.declare(i64, visibility="readonly")  # the writer's on the last sample, or -1
     last_interval = cython.declare(i64, visibility="readonly")
     history = cython.declare(i64, visibility="readonly")  # samples that are older than the one at `first`
     asserted = cython.declare(i64, visibility="readonly")  # the latest sample or assertion of liveliness
@@ -106,7 +110,6 @@ class WriterTiming:
     next_recent: i64
     next_recent_samples: i64
     first_sn: i64
-    stamp: i64
     shortest_gap: i64
     open_gap: SampleGap | None  # the kept gap that ended at `last`
     curve: Buffer
@@ -143,7 +146,7 @@ class WriterTiming:
             self.recent_samples = self.next_recent_samples = samples
             self.curve.filled = 0
         else:
-            self.note_interval(packet, submessage.sn, interval, samples)
+            self.note_interval(packet, submessage, interval, samples)
             if submessage.stamp >= 0:
                 self.note_stamps(time, submessage)
         if time >= self.curve_due:
@@ -159,7 +162,7 @@ class WriterTiming:
     @cython.cfunc
     @cython.inline
     @cython.exceptval(-1, check=False)
-    def note_interval(self, packet: Packet, sn: i64, interval: i64, samples: i64) -> i64:
+    def note_interval(self, packet: Packet, submessage: Submessage, interval: i64, samples: i64) -> i64:
         self.intervals.add(interval)
         length: float = interval
         self.squares += length * length
@@ -167,16 +170,17 @@ class WriterTiming:
             self.open_gap.neighbour = max(self.open_gap.neighbour, interval)
             self.open_gap = None
         if interval > self.shortest_gap:
-            self.keep_gap(packet, sn, samples)
+            self.keep_gap(packet, submessage, samples)
         self.last_interval = interval
         return 0
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
-    def keep_gap(self, packet: Packet, sn: i64, samples: i64) -> i64:
+    def keep_gap(self, packet: Packet, submessage: Submessage, samples: i64) -> i64:
         gap: SampleGap = SampleGap()
         gap.start, gap.start_frame, gap.end, gap.end_frame = self.last, self.last_frame, packet.time, packet.frame
-        gap.samples, gap.missing, gap.neighbour = samples, sn - self.last_sn - 1, self.last_interval
+        gap.samples, gap.missing, gap.neighbour = samples, submessage.sn - self.last_sn - 1, self.last_interval
+        gap.start_stamp, gap.end_stamp = self.stamp, submessage.stamp
         gap.unasserted = max(self.unasserted, packet.time - self.asserted)
         self.open_gap = gap
         self.shortest_gap = keep_if_long(self.gaps, gap)
