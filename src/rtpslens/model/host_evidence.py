@@ -1,5 +1,6 @@
-"""The evidence of where a participant runs, and what two such traces prove about each other."""
+"""The evidence of where a participant runs, and what the evidence of two participants proves about them."""
 
+from functools import lru_cache
 from itertools import permutations
 
 from msgspec import Struct as Record
@@ -17,7 +18,7 @@ class HostEvidence(Record, frozen=True):
     machine_id: str | None
     host_name: str | None
     host_id: bytes | None
-    """Fast DDS's."""
+    """Fast DDS's hash of the machine's addresses."""
     host_key: tuple[bytes, bytes] | None
     """A vendor, and the bytes that it makes equal on one host."""
     listed: frozenset[str]
@@ -25,11 +26,11 @@ class HostEvidence(Record, frozen=True):
     sources: frozenset[str]
     """The addresses that its own packets came from."""
     loopbacks: frozenset[int]
-    """The lanes that saw it send on loopback, and so were captured on its machine."""
+    """The capture lanes that saw it send on loopback, and so were captured on its machine."""
 
     @property
     def is_translated(self) -> bool:
-        """It sends from no address that it announces: NAT, a relay, or an address that has changed."""
+        """Whether the participant sends from no address that it announces: NAT, a relay, or a changed address."""
         return bool(self.listed and self.sources and not self.listed & self.sources)
 
     @property
@@ -62,7 +63,7 @@ def differ(a: object, b: object) -> bool:
 
 
 def apart(a: HostEvidence, b: HostEvidence) -> bool:
-    """Both have addresses, and no address links them."""
+    """Whether both participants have addresses, and no address links them."""
     if a.loopbacks & b.loopbacks:
         return False
     if a.is_translated and b.is_translated:  # hosts behind one NAT, or one private address behind two
@@ -73,10 +74,11 @@ def apart(a: HostEvidence, b: HostEvidence) -> bool:
 
 
 def exclusive(a: HostEvidence, b: HostEvidence) -> bool:
-    """Each has an address that the other lacks, so one that they share is a private one on two machines."""
+    """Whether each has an address that the other lacks. One that they share is then a private one on two machines."""
     return bool(a.listed and b.listed and a.own - b.listed and b.own - a.listed)
 
 
+@lru_cache(maxsize=1024)
 def explains(host_id: bytes | None, addresses: frozenset[str]) -> bool:
     """Whether Fast DDS gets this host id from just these addresses, which are then all that the machine had."""
     four = [ip for ip in addresses if ":" not in ip]
@@ -84,7 +86,7 @@ def explains(host_id: bytes | None, addresses: frozenset[str]) -> bool:
 
 
 def two_machines(a: HostEvidence, b: HostEvidence) -> bool:
-    """Whether two traces with one host id are proved to come from two machines."""
+    """Whether two participants with one host id are proved to be on two machines."""
     if differ(a.machine_id, b.machine_id):
         return True
     if not apart(a, b):

@@ -13,9 +13,12 @@ from .participants import Participant
 STOCK_HOST_NAMES = {"localhost", "localhost.localdomain", "ubuntu", "debian", "raspberrypi", "jetson", "tegra-ubuntu"}
 #: Past this many machines with one value, the value says nothing, and no more pairs are tried.
 _MOST_RIVALS = 32
+_COMPARED = 8
 
 
 class Host:
+    """One machine, with its participants and the evidence that puts them there."""
+
     def __init__(self, evidence: HostEvidence, participants: list[Participant]) -> None:
         self.host_evidence, self.participants = [evidence], list(participants)
         self.id = ""
@@ -35,7 +38,7 @@ class Host:
 
     @property
     def addresses(self) -> list[str]:
-        """The surest first."""
+        """The host's addresses, the surest first."""
         own = {ip for evidence in self.host_evidence for ip in evidence.own}
         every = own.union(*(evidence.listed for evidence in self.host_evidence))
         return sorted(every, key=lambda ip: (is_stock(ip) or is_link_local(ip), ip not in own, ":" in ip, ip))
@@ -48,17 +51,26 @@ class Host:
     @property
     def evidence(self) -> list[str]:
         sources = sorted({ip for evidence in self.host_evidence for ip in evidence.sources})
+        if any(evidence.loopbacks for evidence in self.host_evidence):
+            sources.append("loopback")
         facts = {
             "announces machine id": self.machine_ids,
             "announces host name": self.names,
             "announces address": sorted({ip for evidence in self.host_evidence for ip in evidence.listed}),
-            "sends from": sources + ["loopback"] * any(evidence.loopbacks for evidence in self.host_evidence),
+            "sends from": sources,
             "Fast DDS host id": self.host_ids,
         }
         return [*self.reasons, *(f"{what} {', '.join(values)}" for what, values in facts.items() if values)]
 
 
+def _ends(evidence: list[HostEvidence]) -> list[HostEvidence]:
+    """Return the first and the last few of a host's evidence, which stand for all of it if there is much."""
+    return evidence if len(evidence) <= 2 * _COMPARED else evidence[:_COMPARED] + evidence[-_COMPARED:]
+
+
 class _Grouping:
+    """Starts with a host for each distinct piece of evidence, and merges hosts by one kind of evidence at a time."""
+
     def __init__(self, participants: Iterable[Participant]) -> None:
         self.participants: dict[HostEvidence, list[Participant]] = defaultdict(list)
         for participant in participants:
@@ -67,25 +79,27 @@ class _Grouping:
                 self.participants[evidence].append(participant)
         self.host = {evidence: Host(evidence, participants) for evidence, participants in self.participants.items()}
 
-    def sharing(self, keys: Callable[[HostEvidence], Iterable[Hashable]]) -> list[tuple[Hashable, list[HostEvidence]]]:
+    def groups(self, keys: Callable[[HostEvidence], Iterable[Hashable]]) -> list[tuple[Hashable, list[HostEvidence]]]:
         index: dict[Hashable, list[HostEvidence]] = defaultdict(list)
         for evidence in self.participants:
             for key in sorted(filter(None, keys(evidence)), key=str):  # a set's order differs from run to run
                 index[key].append(evidence)
-        return [(key, host_evidence) for key, host_evidence in index.items() if len(host_evidence) > 1]
+        return [(key, sharing) for key, sharing in index.items() if len(sharing) > 1]
 
     def join(
-        self, host_evidence: list[HostEvidence], reason: str, allowed: Callable[[HostEvidence, HostEvidence], bool]
+        self, sharing: list[HostEvidence], reason: str, allowed: Callable[[HostEvidence, HostEvidence], bool]
     ) -> None:
-        """Merge the hosts of these traces, where every two traces that would come together allow it."""
+        """Merge the hosts of this evidence, where every two pieces of evidence that would come together allow it."""
+
+        def may_merge(one: Host, other: Host) -> bool:
+            return all(allowed(a, b) for a in _ends(one.host_evidence) for b in _ends(other.host_evidence))
+
         formed: list[Host] = []
-        for evidence in host_evidence:
+        for evidence in sharing:
             host = self.host[evidence]
             if host in formed:
                 continue
-            into = next(
-                (h for h in formed if all(allowed(a, b) for a in h.host_evidence for b in host.host_evidence)), None
-            )
+            into = next((earlier for earlier in formed if may_merge(earlier, host)), None)
             if into is None:
                 formed = [*formed[1 - _MOST_RIVALS :], host]
                 continue
@@ -100,9 +114,9 @@ class _Grouping:
         )
 
     def one_stack(self, a: HostEvidence, b: HostEvidence) -> bool:
-        """Whether traces that share an address are one machine's, even if they name themselves differently.
+        """Whether participants that share an address are on one machine, even if they name it differently.
 
-        Containers on the host's network do. Two machines that have the address in turn, or each in private, do not.
+        Containers on the host's network are. Machines that have the address in turn, or each in private, are not.
         """
         if exclusive(a, b) and a.own & b.own:
             return False
@@ -111,41 +125,47 @@ class _Grouping:
         if not differ(a.machine_id, b.machine_id) and not differ(a.host_name, b.host_name):
             return True
         mine, theirs = (
-            {at for participant in self.participants[t] for at in participant.locators if at.ip} for t in (a, b)
+            {at for participant in self.participants[side] for at in participant.locators if at.ip} for side in (a, b)
         )
         return bool(a.sources & b.sources or a.loopbacks & b.loopbacks) and self.together(a, b) and not mine & theirs
 
     def clones(self, a: HostEvidence, b: HostEvidence) -> bool:
-        """Whether traces with one machine id are two machines. Containers are often given their host's id."""
+        """Whether participants with one machine id are on two machines. Containers are often given their host's id."""
         if self.host[a] is self.host[b] or (a.host_id == b.host_id != OFFLINE_HOST_ID and not two_machines(a, b)):
             return False
-        contained = any(t.listed and all(map(is_container, t.listed)) and t.sources <= t.listed for t in (a, b))
+        contained = any(
+            side.listed and all(map(is_container, side.listed)) and side.sources <= side.listed for side in (a, b)
+        )
         return (apart(a, b) or exclusive(a, b)) and self.together(a, b) and not contained
 
     def by_address(self) -> None:
-        for address, host_evidence in self.sharing(lambda t: t.own):
-            self.join(host_evidence, f"its participants share the address {address}", self.one_stack)
-        for _, host_evidence in self.sharing(lambda t: [(lane,) for lane in t.loopbacks]):
-            self.join(host_evidence, "its participants were captured on one loopback interface", self.one_stack)
-        for _, host_evidence in self.sharing(lambda t: [(t.sources, t.listed)] if t.is_translated else []):
-            self.join(host_evidence, "its participants announce one address, from behind one other", self.one_stack)
+        for address, sharing in self.groups(lambda evidence: evidence.own):
+            self.join(sharing, f"its participants share the address {address}", self.one_stack)
+        for _, sharing in self.groups(lambda evidence: [(lane,) for lane in evidence.loopbacks]):
+            self.join(sharing, "its participants were captured on one loopback interface", self.one_stack)
+        for _, sharing in self.groups(
+            lambda evidence: [(evidence.sources, evidence.listed)] if evidence.is_translated else []
+        ):
+            self.join(sharing, "its participants announce one address, from behind one other", self.one_stack)
 
     def by_machine_id(self) -> None:
-        for machine_id, host_evidence in self.sharing(lambda t: [t.machine_id]):
-            if not any(self.clones(a, b) for a, b in combinations(host_evidence[:_MOST_RIVALS], 2)):
-                self.join(host_evidence, f"its participants share the machine id {machine_id}", lambda a, b: True)
+        for machine_id, sharing in self.groups(lambda evidence: [evidence.machine_id]):
+            if not any(self.clones(a, b) for a, b in combinations(sharing[:_MOST_RIVALS], 2)):
+                self.join(sharing, f"its participants share the machine id {machine_id}", lambda a, b: True)
 
     def by_announced_address(self) -> None:
         """A multi-homed host: one process sends from an address that another only announces."""
-        for address, host_evidence in self.sharing(lambda t: [ip for ip in t.listed | t.own if not is_stock(ip)]):
-            if len({self.host[t] for t in host_evidence}) == 2 and len({address in t.own for t in host_evidence}) == 2:
+        for address, sharing in self.groups(
+            lambda evidence: [ip for ip in evidence.listed | evidence.own if not is_stock(ip)]
+        ):
+            if len({self.host[each] for each in sharing}) == 2 and len({address in each.own for each in sharing}) == 2:
                 reason = f"one of its participants sends from {address}, which another announces"
-                self.join(host_evidence, reason, lambda a, b: self.compatible(a, b) and not exclusive(a, b))
+                self.join(sharing, reason, lambda a, b: self.compatible(a, b) and not exclusive(a, b))
 
     def by_host_key(self) -> None:
-        for _, host_evidence in self.sharing(lambda t: [t.host_key]):
+        for _, sharing in self.groups(lambda evidence: [evidence.host_key]):
             self.join(
-                host_evidence,
+                sharing,
                 "its participants' prefixes hold the same host bytes",
                 lambda a, b: self.compatible(a, b) and not (a.host_key == b.host_key and two_machines(a, b)),
             )
@@ -159,14 +179,16 @@ class _Grouping:
             all_known = explains(a.host_id, a.listed) or explains(b.host_id, b.listed)
             return self.together(a, b) and not all_known and not (a.host_id and b.host_id)
 
-        for name, host_evidence in self.sharing(lambda t: [t.host_name] if t.host_name not in STOCK_HOST_NAMES else []):
+        for name, sharing in self.groups(
+            lambda evidence: [evidence.host_name] if evidence.host_name not in STOCK_HOST_NAMES else []
+        ):
             if not any(
                 self.host[a] is not self.host[b]
                 and apart(a, b)
                 and {*map(network_of, a.listed | a.sources)} & {*map(network_of, b.listed | b.sources)}
-                for a, b in combinations(host_evidence[:_MOST_RIVALS], 2)
+                for a, b in combinations(sharing[:_MOST_RIVALS], 2)
             ):
-                self.join(host_evidence, f"its participants share the host name {name}", allowed)
+                self.join(sharing, f"its participants share the host name {name}", allowed)
 
     @staticmethod
     def compatible(a: HostEvidence, b: HostEvidence) -> bool:
@@ -174,7 +196,7 @@ class _Grouping:
 
 
 def group_hosts(participants: list[Participant]) -> list[Host]:
-    """In order of first sight. A life with no evidence at all is in none of them."""
+    """Return the hosts in order of first sight. A participant with no evidence at all is on none of them."""
     grouping = _Grouping(participants)
     grouping.by_address()
     grouping.by_machine_id()

@@ -16,6 +16,8 @@ _MOST_COMPARED = 32
 
 
 class Process:
+    """One process of a host, with its participants."""
+
     def __init__(self, host: Host, participants: list[Participant]) -> None:
         self.host, self.participants, self.id = host, participants, ""
         self.joined_by_pid = False
@@ -26,20 +28,11 @@ class Process:
 
     @property
     def pid_low16(self) -> int | None:
-        return next(
-            (participant.pid_low16 for participant in self.participants if participant.pid_low16 is not None), None
-        )
+        return next((each.pid_low16 for each in self.participants if each.pid_low16 is not None), None)
 
     @property
     def program(self) -> str | None:
-        return next(
-            (
-                participant.data.program
-                for participant in self.participants
-                if participant.data and participant.data.program
-            ),
-            None,
-        )
+        return next((each.data.program for each in self.participants if each.data and each.data.program), None)
 
     @property
     def label(self) -> str:
@@ -58,14 +51,15 @@ class Process:
                     if participant.decoded.layout == "configured"
                     else "prefix"
                 )
-                found[
-                    f"{hidden} starts {key.hex()}, which {vendors.name(participant.vendor_id)} keeps for one process"
-                ] = None
+                vendor = vendors.name(participant.vendor_id)
+                found[f"{hidden} starts {key.hex()}, which {vendor} keeps for one process"] = None
             if participant.data and participant.data.pid is not None:
                 found[f"announces pid {participant.data.pid}"] = None
             elif participant.pid is not None:
                 found[f"prefix holds pid {participant.pid}"] = None
-        return [*found, *["its participants have one pid on one host"] * self.joined_by_pid]
+        if self.joined_by_pid:
+            found["its participants have one pid on one host"] = None
+        return list(found)
 
 
 def _instances(participants: list[Participant]) -> list[list[Participant]]:
@@ -73,17 +67,12 @@ def _instances(participants: list[Participant]) -> list[list[Participant]]:
     by_key: dict[Hashable, list[Participant]] = defaultdict(list)
     for participant in participants:
         # A prefix whose numbers restarted, or that announced another process, is not the old process.
-        restarted = (
-            participant.restart
-            and participant.restart.cause != "disposed"
-            and participant.decoded.layout != "configured"
-        )
-        if participant.decoded.process_key or participant.pid is not None:
-            by_key[
-                (participant.vendor_id, participant.decoded.process_key)
-                if participant.decoded.process_key and not restarted
-                else participant
-            ].append(participant)
+        restart, decoded = participant.restart, participant.decoded
+        restarted = restart and restart.cause != "disposed" and decoded.layout != "configured"
+        if decoded.process_key and not restarted:
+            by_key[participant.vendor_id, decoded.process_key].append(participant)
+        elif decoded.process_key or participant.pid is not None:
+            by_key[participant].append(participant)
     instances: list[list[Participant]] = []
     for alike in by_key.values():
         parts: dict[Hashable, list[Participant]] = defaultdict(list)
@@ -120,17 +109,16 @@ def _by_pid(host: Host, instances: list[list[Participant]]) -> list[Process]:
     for alike in by_pid.values():
         pairs = combinations((process.participants[0] for process in alike[:_MOST_COMPARED]), 2)
         if len(alike) > 1 and not any(_two_processes(a, b) for a, b in pairs):
-            for other in alike[1:]:
-                alike[0].participants, other.participants = (
-                    sorted(alike[0].participants + other.participants, key=lambda participant: participant.seen),
-                    [],
-                )
-            alike[0].joined_by_pid = True
+            kept, *merged = alike
+            for other in merged:
+                kept.participants, other.participants = kept.participants + other.participants, []
+            kept.participants.sort(key=lambda participant: participant.seen)
+            kept.joined_by_pid = True
     return [process for process in processes if process.participants]
 
 
 def group_processes(hosts: list[Host]) -> list[Process]:
-    """In order of first sight. A life whose prefix and announcement say nothing of its process is in none."""
+    """Return the processes in order of first sight. A participant with no sign of its process is in none."""
     processes = [process for host in hosts for process in _by_pid(host, _instances(host.participants))]
     processes.sort(key=lambda process: process.participants[0].seen)
     for number, process in enumerate(processes, 1):

@@ -73,7 +73,8 @@ def multicast_ceased(system: System, participant: Participant) -> bool:
 def stays_on_its_host(system: System, participant: Participant) -> bool:
     """Whether none of a participant's announcements leaves its host."""
     own, sent = sources_of(participant), probes(system, participant)
-    return bool(sent) and all(not own if to.multicast else to.address in own or is_loopback(to.address) for to in sent)
+    stay = (not own if to.multicast else to.address in own or is_loopback(to.address) for to in sent)
+    return participant.heard_directly and bool(sent) and all(stay)
 
 
 def calls_to_servers(system: System, client: Participant) -> list[Probe]:

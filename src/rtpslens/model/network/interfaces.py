@@ -1,9 +1,11 @@
 """Participants that never meet because their announcements travel on different interfaces, VLANs or subnets."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from operator import is_not
 
 from ..addresses import is_container, usual_subnet
+from ..hosts import Host
 from ..participants import Participant
 from ..system import System
 from .links import links_of, sources_of
@@ -50,6 +52,15 @@ def on_wrong_interface(system: System) -> Iterator[tuple[Strangers, str | None]]
             yield pair, own_address
 
 
+def _each_group_once(pairs: Iterable[Strangers]) -> Iterator[Strangers]:
+    """Leave out each pair whose two groups have both been in an earlier one, so that N groups give fewer than N."""
+    named: set[Participant] = set()
+    for pair in pairs:
+        if not named >= {pair.a, pair.b}:
+            named |= {pair.a, pair.b}
+            yield pair
+
+
 def _interfaces_differ(system: System, pair: Strangers) -> bool:
     return points_of(system, pair.a).isdisjoint(points_of(system, pair.b))
 
@@ -59,30 +70,37 @@ def heard_apart(system: System) -> Iterator[Strangers]:
     misplaced = {participant for pair, _ in on_wrong_interface(system) for participant in pair.here}
     calling = [each for each in system.participants if uses_multicast(each) and each not in misplaced]
     pairs = unlike_groups(calling, lambda participant: points_of(system, participant), frozenset.isdisjoint)
-    return (pair for pair in pairs if system.remote(pair.a, pair.b) and _unmet(system, pair))
+    return _each_group_once(pair for pair in pairs if system.remote(pair.a, pair.b) and _unmet(system, pair))
 
 
 def on_other_subnets(system: System) -> Iterator[Strangers]:
     """Yield groups that announce themselves on one link, from addresses that have no subnet in common."""
     misplaced = {participant for pair, _ in on_wrong_interface(system) for participant in pair.here}
     calling = [each for each in system.participants if uses_multicast(each) and each not in misplaced]
-    for pair in unlike_groups(calling, _subnets, frozenset.isdisjoint):
-        routed = system.coverage.path(pair.a, pair.b) and system.coverage.path(pair.b, pair.a)
-        if (
-            system.remote(pair.a, pair.b)
-            and not routed
-            and not _interfaces_differ(system, pair)
-            and _unmet(system, pair)
-        ):
-            yield pair
+    return _each_group_once(
+        pair
+        for pair in unlike_groups(calling, _subnets, frozenset.isdisjoint)
+        if not (system.coverage.path(pair.a, pair.b) and system.coverage.path(pair.b, pair.a))
+        if system.remote(pair.a, pair.b) and not _interfaces_differ(system, pair) and _unmet(system, pair)
+    )
 
 
 def heard_together_in_vain(system: System) -> Iterator[Strangers]:
     """Yield the participants of two hosts that never meet, though one point sees the multicast and unicast of both."""
+    calling: dict[Host | None, dict[int, list[Participant]]] = defaultdict(lambda: defaultdict(list))
+    for number, domain in enumerate(by_domain(filter(uses_multicast, system.participants))):
+        for participant in domain:
+            calling[system.host_of.get(participant)][number].append(participant)
+    host_of = system.host_of.get
+    in_contact = {
+        (host_of(sender), host_of(receiver), sender.domain)
+        for sender, receivers in system.contacts.reached.items()
+        for receiver in receivers
+    }
     for one, other in system.coverage.host_pairs():
-        for domain in by_domain(filter(uses_multicast, [*one.participants, *other.participants])):
-            here, there = ([each for each in domain if system.host_of[each] is host] for host in (one, other))
-            if here and there:
+        for number in sorted(calling[one].keys() & calling[other].keys()):
+            here, there = calling[one][number], calling[other][number]
+            if in_contact.isdisjoint({(one, other, here[0].domain), (other, one, here[0].domain)}):
                 pair = strangers(here, there)
                 is_udp = not (_is_tcp_only(pair.a) and _is_tcp_only(pair.b))
                 if is_udp and pair.a.together(pair.b) and not _interfaces_differ(system, pair) and _unmet(system, pair):

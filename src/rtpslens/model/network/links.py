@@ -1,7 +1,8 @@
 """What the layers below RTPS show: where each address's packets were seen, and what ARP and ICMP reported."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
+from itertools import product
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -36,13 +37,12 @@ class Links:
     def __init__(self, neighbours: scan.Neighbours) -> None:
         self._flows: dict[str, list[scan.IpFlow]] = defaultdict(list)
         self._multicast: dict[str, list[scan.IpFlow]] = defaultdict(list)
-        self._ports: set[tuple[str, str, int]] = set()
+        self._rtps: dict[tuple[str, str], list[scan.IpFlow]] = defaultdict(list)
         for flow in neighbours.flows:
             source, target = ip_text(flow.source), ip_text(flow.target)
             self._flows[source].append(flow)
-            self._ports.add((source, target, flow.port))
-            if flow.port and is_multicast(target):
-                self._multicast[source].append(flow)
+            if flow.port:
+                (self._multicast[source] if is_multicast(target) else self._rtps[source, target]).append(flow)
         self.local_addresses = {
             address
             for address, flows in self._flows.items()
@@ -75,16 +75,16 @@ class Links:
         return max((flow.ttl for flow in self._multicast.get(address, ())), default=None)
 
     def has_rtps(self, source: str, target: str, port: int) -> bool:
-        return (source, target, port) in self._ports
+        return any(flow.port == port for flow in self._rtps.get((source, target), ()))
 
     def macs_of(self, address: str) -> set[str]:
         """Return the MAC addresses from which an address's RTPS first came."""
         return {_mac_text(flow.source_mac) for flow in self._flows.get(address, ()) if flow.port and flow.source_mac}
 
-    def outermost_source(self, sources: Iterable[str], targets: Container[str]) -> str | None:
+    def outermost_source(self, sources: Iterable[str], targets: Iterable[str]) -> str | None:
         """Return the source with which RTPS reached the targets: past a NAT, the packet has the lower TTL."""
-        flows = (flow for source in sources for flow in self._flows.get(source, ()) if flow.port)
-        last = min((flow for flow in flows if ip_text(flow.target) in targets), key=lambda flow: flow.ttl, default=None)
+        flows = (flow for pair in product(sorted(sources), targets) for flow in self._rtps.get(pair, ()))
+        last = min(flows, key=lambda flow: flow.ttl, default=None)
         return ip_text(last.source) if last else None
 
     def describe(self, address: str) -> str | None:

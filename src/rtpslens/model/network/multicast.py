@@ -1,10 +1,12 @@
 """Multicast that does not pass between two hosts, though their unicast does."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...wire import vendors
 from ...wire.primitives import ip_text
+from ..deliveries import Delivery
 from ..hosts import Host
 from ..participants import Endpoint, Moment, Participant
 from ..system import System
@@ -12,8 +14,7 @@ from .announcements import multicast_ceased
 from .links import CapturePoint, links_of, sources_of
 from .strangers import ANSWER_TIMEOUT
 
-#: A reliable reader that must ask for this share of a group's samples is not getting them from the group.
-_REPAIRED_SHARE = 0.5
+LEAST_SAMPLES = 5
 
 
 class LostMulticast(NamedTuple):
@@ -57,41 +58,37 @@ def lost_multicast(system: System) -> Iterator[LostMulticast]:
     }
     if len(set(points.values())) < 2:
         return
-    for pairings in system.pairings.values():
-        for pairing in pairings:
-            if pairing.obstacles == ():
-                for writer in pairing.writers:
-                    yield from filter(None, [_lost(system, points, writer, pairing.readers)])
+    points_at = {participant: seen for host, seen in points.items() for participant in host.participants}
+    matches = (pairing for pairings in system.pairings.values() for pairing in pairings if pairing.obstacles == ())
+    for pairing in matches:
+        readers: dict[frozenset[CapturePoint], list[Endpoint]] = defaultdict(list)
+        for reader in pairing.readers:
+            if reader.participant in points_at and _group_of(reader):
+                readers[points_at[reader.participant]].append(reader)
+        for writer in pairing.writers:
+            here = points_at.get(writer.participant)
+            for there, apart in readers.items():
+                if here is not None and here != there and here.isdisjoint(there):
+                    met = [each for each in apart if system.contacts.has_answered(each.participant, writer.participant)]
+                    lost = (
+                        _sent_in_vain(system, writer, met, bool(there)) if here else _never_arrives(system, writer, met)
+                    )
+                    yield from filter(None, [lost])
 
 
-def _lost(
-    system: System, points: dict[Host, frozenset[CapturePoint]], writer: Endpoint, readers: list[Endpoint]
+def _sent_in_vain(
+    system: System, writer: Endpoint, cut_off: list[Endpoint], sees_readers: bool
 ) -> LostMulticast | None:
-    def points_at(endpoint: Endpoint) -> frozenset[CapturePoint] | None:
-        host = system.host_of.get(endpoint.participant)
-        return points.get(host) if host else None
-
-    if (here := points_at(writer)) is None:
-        return None
-    cut_off = [
-        reader
-        for reader in readers
-        if (there := points_at(reader)) is not None and here != there and here.isdisjoint(there)
-        if system.contacts.has_answered(reader.participant, writer.participant)
-    ]
-    if not cut_off:
-        return None
-    if not here:
-        return _never_arrives(system, writer, cut_off)
+    """Seen from the writer's side, its samples go to a group. `sees_readers` says that their side was captured too."""
     deliveries = [delivery for reader in cut_off if (delivery := system.deliveries[writer].get(reader))]
     for delivery in deliveries:
         for destination in delivery.destinations:
             if not destination.multicast or destination.last_data - destination.first_data < ANSWER_TIMEOUT:
                 continue
             proxy, proof = delivery.proxy, None
-            if proxy and proxy.asked and proxy.asked.count >= _REPAIRED_SHARE * destination.sent.count:
+            if _asks_for_most(delivery, destination.sent.count):
                 proof = "the reader has to ask for the samples again, and gets them by unicast"
-            elif points_at(delivery.reader):
+            elif sees_readers:
                 proof = "the capture on the reader's side holds none of that multicast"
             elif proxy and proxy.progress > destination.first_data + ANSWER_TIMEOUT:
                 continue  # the reader acknowledges them, so this direction works
@@ -104,38 +101,38 @@ def _lost(
 
 def _never_arrives(system: System, writer: Endpoint, readers: list[Endpoint]) -> LostMulticast | None:
     """Seen from the readers' side, the writer's multicast is missing and its samples with it."""
-    listening = [reader for reader in readers if reader.announced and _group_of(reader)]
-    if len({reader.participant for reader in listening}) < 2 and not any(
-        r.data and r.data.multicast for r in listening
-    ):
+    # A writer uses the group for a reader that names it, and Cyclone uses it once two participants read.
+    has_own_group = any(reader.data and reader.data.multicast for reader in readers)
+    if len({reader.participant for reader in readers}) < 2 and not has_own_group:
         return None
-    since = max(reader.announced or reader.seen for reader in listening[:2])
-    deliveries = [delivery for reader in listening if (delivery := system.deliveries[writer].get(reader))]
-    last_data = max((each.last_data for delivery in deliveries for each in delivery.destinations), default=0)
-    asks = any(
-        delivery.proxy
-        and delivery.proxy.asked
-        and writer.writer_state
-        and delivery.proxy.asked.count >= _REPAIRED_SHARE * writer.writer_state.seen.count > 2
-        for delivery in deliveries
-    )
-    if system.window.between(since.time, min(writer.last, listening[0].last).time) < ANSWER_TIMEOUT:
+    since, first = max(reader.announced or reader.seen for reader in readers[:2]), readers[0]
+    if system.window.between(since.time, min(writer.last, first.last).time) < ANSWER_TIMEOUT:
         return None
-    from_group = [each for delivery in deliveries for each in delivery.destinations if each.multicast and each.data]
-    if from_group and last_data == from_group[0].last_data:
-        since = Moment(last_data, from_group[0].last_data_frame)
-        if last_data < writer.participant.stats.last_multicast - ANSWER_TIMEOUT:
-            return None
-        proof = f"its samples and its announcements both ceased at {system.seconds(last_data):.1f} s"
-    elif asks:
-        proof = "the readers get the samples only by asking for them again"
-    elif abs(last_data - since.time) < ANSWER_TIMEOUT // 2:
-        proof = "its unicast samples ceased just when a second reader appeared"
-    elif not last_data and not (listening[0].qos and listening[0].qos.reliability == "reliable"):
+    deliveries = [delivery for reader in readers if (delivery := system.deliveries[writer].get(reader))]
+    sent = (destination for delivery in deliveries for destination in delivery.destinations if destination.data)
+    latest = max(sent, key=lambda destination: destination.last_data, default=None)
+    if latest is None:
+        if first.qos and first.qos.reliability == "reliable":
+            return None  # it would ask for any sample, so there was none
         proof = None
+    elif latest.multicast:
+        since = Moment(latest.last_data, latest.last_data_frame)
+        if since.time < writer.participant.stats.last_multicast - ANSWER_TIMEOUT:
+            return None
+        proof = f"its samples and its announcements both ceased at {system.seconds(since.time):.1f} s"
+    elif any(_asks_for_most(delivery, latest.writer_state.seen.count) for delivery in deliveries):
+        proof = "the readers get the samples only by asking for them again"
+    elif abs(latest.last_data - since.time) < ANSWER_TIMEOUT // 2:
+        proof = "its unicast samples ceased just when a second reader appeared"
     else:
         return None
-    return LostMulticast(writer, listening, _group_of(listening[0]) or "", since, proof)
+    return LostMulticast(writer, readers, _group_of(first) or "", since, proof)
+
+
+def _asks_for_most(delivery: Delivery, samples: int) -> bool:
+    """A reliable reader that must ask for half of a group's samples is not getting them from the group."""
+    asked = delivery.proxy.asked if delivery.proxy else None
+    return asked is not None and 2 * asked.count >= samples >= LEAST_SAMPLES
 
 
 def _group_of(reader: Endpoint) -> str | None:

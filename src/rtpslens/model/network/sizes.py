@@ -1,5 +1,6 @@
 """Size limits: from one address to another, small datagrams get through and large ones never do."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -48,10 +49,18 @@ class SizeLimit(NamedTuple):
 
 
 def size_limits(system: System) -> Iterator[SizeLimit]:
+    """Yield one limit for each two addresses. Loss that shows before the capture point says more, so it goes first."""
+    contrasts = sorted(system.flow_tracker.datagrams.contrasts, key=lambda contrast: contrast.beyond)
+    suspects = {contrast: losses for contrast in contrasts if (losses := _systematic_losses(system, contrast))}
+    if not suspects:
+        return
+    residents: dict[str | None, list[Participant]] = defaultdict(list)
+    for participant in system.participants:
+        for address in sources_of(participant) | {locator.ip for locator in participant.locators}:
+            residents[address].append(participant)
     done = set()
-    for contrast in sorted(system.flow_tracker.datagrams.contrasts, key=lambda contrast: contrast.beyond):
-        losses = [] if (contrast.source, contrast.target) in done else _systematic_losses(system, contrast)
-        if losses and (limit := _limit(system, contrast, losses)):
+    for contrast, losses in suspects.items():
+        if (contrast.source, contrast.target) not in done and (limit := _limit(system, residents, contrast, losses)):
             done.add((contrast.source, contrast.target))
             yield limit
 
@@ -73,10 +82,11 @@ def _occasions(losses: list[_Loss]) -> int:
     return len(times[:1]) + sum(later - earlier > SECOND // 20 for earlier, later in pairwise(times))
 
 
-def _limit(system: System, contrast: scan.SizeContrast, losses: list[_Loss]) -> SizeLimit | None:
+def _limit(
+    system: System, residents: dict[str | None, list[Participant]], contrast: scan.SizeContrast, losses: list[_Loss]
+) -> SizeLimit | None:
     source, target, first = ip_text(contrast.source), ip_text(contrast.target), min(loss.time for loss in losses)
-    senders = [participant for participant in system.participants if source in sources_of(participant)]
-    receivers = dict.fromkeys(participant for participant in system.participants if _is_at(participant, target))
+    senders, receivers = residents[source], dict.fromkeys(residents[target])
     proxies = list(dict.fromkeys(loss.proxy for loss in losses if loss.proxy and loss.proxy.reader in system.by_stats))
     if not contrast.beyond:
         proxies = [
@@ -125,10 +135,6 @@ def _limit(system: System, contrast: scan.SizeContrast, losses: list[_Loss]) -> 
 def _is_served(proxy: scan.ReaderProxy, since: int) -> bool:
     has_all = proxy.base > proxy.writer_state.offered and not entities.is_user(proxy.writer_state.entity)
     return has_all or (not proxy.lost and proxy.confirmations is not None and proxy.confirmations.last > since)
-
-
-def _is_at(participant: Participant, address: str) -> bool:
-    return address in sources_of(participant) or any(locator.ip == address for locator in participant.locators)
 
 
 def _is_wanting(proxy: scan.ReaderProxy, since: int) -> bool:

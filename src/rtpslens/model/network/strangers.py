@@ -58,14 +58,18 @@ def unlike_groups(
             if value := key(participant):
                 groups[value].append(participant)
         largest = sorted(groups, key=lambda value: -len(groups[value]))[:_MOST_GROUPS]
+        longest_lived = {value: _longest_lived(groups[value]) for value in largest} if len(largest) > 1 else {}
         for one, other in combinations(largest, 2):
             if clash(one, other):
-                yield strangers(groups[one], groups[other])
+                yield Strangers(groups[one], groups[other], longest_lived[one], longest_lived[other])
 
 
 def strangers(here: list[Participant], there: list[Participant]) -> Strangers:
-    a, b = (max(side, key=lambda each: each.last.time - each.seen.time) for side in (here, there))
-    return Strangers(here, there, a, b)
+    return Strangers(here, there, _longest_lived(here), _longest_lived(there))
+
+
+def _longest_lived(participants: list[Participant]) -> Participant:
+    return max(participants, key=lambda participant: participant.last.time - participant.seen.time)
 
 
 def _directions(pair: Strangers) -> Iterator[tuple[Participant, set[Participant]]]:
