@@ -193,6 +193,8 @@ def test_settings(run, tmp_path, name, settings, code):
     [
         ("rtpslens.toml", 'variable-parts = ["("]', "no regular expression"),
         ("rtpslens.toml", 'variable-parts = ["[0-9]*"]', "use + for *"),
+        ("rtpslens.toml", "fail-on = \u201cwarning\u201d", "curly quotes"),
+        ("rtpslens.toml", 'fail-on =\xa0"warning"', "no-break space"),
         ("rtpslens.toml", "ignor = []", "did you mean ignore?"),
         ("rtpslens.toml", "[expect]\nmin-rates = {}", "did you mean min-rate?"),
         ("rtpslens.toml", 'nodes = ["a"]', "belongs under [expect]"),
@@ -203,7 +205,7 @@ def test_settings(run, tmp_path, name, settings, code):
     ],
 )
 def test_a_mistake_in_the_settings_suggests_the_cure(run, tmp_path, file, text, cause):
-    (tmp_path / file).write_text(text)
+    (tmp_path / file).write_text(text, encoding="utf-8")
     result = run("check", path_of("healthy"))
     assert result.exit_code == 2 and cause in result.stderr
 
