@@ -215,8 +215,14 @@ class Timing:
     def _moves_on(self, writer: Endpoint, gap: Gap) -> bool:
         """Whether the writer's program or a reader's begins a new flow just as this one ends: its job's next part."""
         programs = {writer.participant, *(reader.participant for reader in self._readers_of.get(writer, ()))}
-        flows = (flow for program in programs for flow in self.cadences_of(program.endpoints.values()))
-        return any(0 <= flow.first.time - gap.start.time <= SHUTDOWN_TIME and flow.following for flow in flows)
+        for other in (endpoint for program in programs for endpoint in program.endpoints.values()):
+            if flow := self.cadences.get(other):
+                if flow.following and 0 <= flow.first.time - gap.start.time <= SHUTDOWN_TIME:
+                    return True
+            # If none of its samples gets here, only its HEARTBEATs show the new flow, up to one of their periods late.
+            elif other.writer_state and 0 <= other.writer_state.demanding_since - gap.start.time <= 2 * SHUTDOWN_TIME:
+                return True
+        return False
 
     def unasserted(self, writer: Endpoint) -> list[Gap]:
         """Return the times longer than its liveliness lease in which nothing asserted a writer that had a reader."""
