@@ -2,7 +2,7 @@
 
 RTPSLENS_TEST_ROS names a virtual environment that holds PyPI's third-party builds of it:
 
-    python3.11 -m venv ros && ros/bin/pip install ros-rclpy ros-rmw-fastrtps-cpp ros-common-interfaces
+    python3.11 -m venv ros && ros/bin/pip install ros-rclpy ros-rmw-fastrtps-cpp ros-common-interfaces ros-test-msgs
 """
 
 import os

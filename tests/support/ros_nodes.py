@@ -11,12 +11,14 @@ import rclpy
 from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
 from rclpy.node import Node
 from std_msgs.msg import String
+from test_msgs.msg import Nested
 
 
 class Talker(Node):
     def __init__(self, name):
         super().__init__(name)
         self.count, self.publisher = 0, self.create_publisher(String, "chatter", 100)
+        self.create_publisher(Nested, "own_type", 1)  # not one of the standard types
         self.create_timer(0.05, self.talk)
 
     def talk(self):

@@ -21,9 +21,11 @@ from ..capture.sources import Chunks
 from ..common.wording import counted, listed
 from ..errors import InputError
 from ..model import Participant, Tracker
-from ..wire import PortMapping, tool
+from ..payload.announced.xtypes_layouts import COMPLETE
+from ..wire import PortMapping, tool, vendors
 from ..wire.primitives import ip_text
-from .messages import Outcome, Peer, Visit
+from .messages import Outcome, Peer, TypeSource, Visit
+from .type_client import IDENTIFIER_SIZE
 
 #: Every vendor announces itself within this time. What starts later shows its own discovery.
 LISTENING_SECONDS = 35.0
@@ -49,12 +51,13 @@ class Asker:
         start = f"import sys; sys.path[:] = {sys.path!r}; from {__package__}.visitor import main; main()"
         self.visitor = [sys.executable, "-I", "-c", start]
         self._channel, self.visitor_channel = socket.socketpair()
-        self._channel.setblocking(False)
         self._process: subprocess.Popen[bytes] | None = None
         self._mapping, self._sniffed_addresses, self._say = mapping, sniffed_addresses, say
         self.has_ended = False
         self._received = b""
-        self._is_visiting = False
+        self._visit: Visit | None = None
+        """The visit that is under way."""
+        self._asked_types: set[bytes] = set()
         self._asked: set[bytes] = set()
         self._problems: list[str] = []
         self._missing_types: list[str] = []
@@ -86,33 +89,58 @@ class Asker:
         is_gone = not self._receive()
         if is_gone and not stopping and self._leave_by is None:
             self._problems.append("its Cyclone DDS process ended too early")
-        if self._leave_by is None and (stopping or (now > self._began + LISTENING_SECONDS and not self._is_visiting)):
+        if self._leave_by is None and (stopping or (now > self._began + LISTENING_SECONDS and not self._visit)):
             self._leave_by = now + LEAVING_SECONDS
             with suppress(OSError):
                 self._channel.shutdown(socket.SHUT_WR)
-        if is_gone or (self._leave_by is not None and (not self._is_visiting or now > self._leave_by)):
+        if is_gone or (self._leave_by is not None and (not self._visit or now > self._leave_by)):
             self._end_reading()
             self.has_ended = True
             yield from map(Remark, self._remarks())
-        elif self._leave_by is None and not self._is_visiting:
+        elif self._leave_by is None and not self._visit:
             self._visit_when_due(now)
 
     def _receive(self) -> bool:
         """Take in the visitor's outcome, if it has come. Return whether the visitor is still there."""
         try:
-            received = self._channel.recv(1 << 20)
+            received = self._channel.recv(1 << 20, socket.MSG_DONTWAIT)
         except BlockingIOError:
             return True
         except ConnectionError:
             return False
         self._received += received
-        if self._received.endswith(b"\n"):
+        if self._visit and self._received.endswith(b"\n"):
             outcome = msgspec.json.decode(self._received, type=Outcome)
-            self._received, self._is_visiting = b"", False
-            self._asked.update(map(bytes.fromhex, outcome.answered))
+            visit, self._received, self._visit = self._visit, b"", None
+            self._asked.update(outcome.answered)
             self._problems += outcome.problems
             self._missing_types += outcome.missing_types
+            if sources := list(self._type_sources(visit)):
+                self._begin_visit(msgspec.structs.replace(visit, peers=[], type_sources=sources))
+            else:
+                self._say(f"Left domain {visit.domain}.")
         return bool(received)
+
+    def _begin_visit(self, visit: Visit) -> None:
+        self._visit, self._visit_due = visit, None
+        with suppress(OSError):  # the visitor has gone, which the next `_receive` shows
+            self._channel.sendall(msgspec.json.encode(visit) + b"\n")
+
+    def _type_sources(self, visit: Visit) -> Iterator[TypeSource]:
+        """Yield the Fast DDS participants of a domain that announce a type which has not been asked for."""
+        for participant in self._heard():
+            if participant.vendor_id != vendors.FAST_DDS or self._obstacle(participant):
+                continue
+            announced = filter(None, (endpoint.data for endpoint in list(participant.endpoints.values())))
+            types = {
+                type_id: data.type or type_id.hex()
+                for data in announced
+                for type_id in data.type_ids - self._asked_types
+                if type_id[0] == COMPLETE and len(type_id) == IDENTIFIER_SIZE
+            }
+            if types and self._domain_of(participant) == visit.domain and (peer := _peer_of(participant)):
+                self._asked_types.update(types)
+                yield TypeSource(peer, participant.prefix, types)
 
     def _heard(self) -> list[Participant]:
         participants = list(self._tracker.participants)
@@ -134,11 +162,8 @@ class Asker:
         assert domain is not None
         self._asked.update(participant.prefix for participant in participants)
         peers = list(dict.fromkeys(filter(None, map(_peer_of, participants))))
-        visit = Visit(domain, tag, self._mapping, peers, self._sniffed_addresses)
         self._say(f"Joining domain {domain} for a moment, to ask for its endpoints, nodes and types.")
-        self._is_visiting, self._visit_due = True, None
-        with suppress(ConnectionError):
-            self._channel.sendall(msgspec.json.encode(visit) + b"\n")
+        self._begin_visit(Visit(domain, tag, self._mapping, self._sniffed_addresses, peers))
 
     def _domain_of(self, participant: Participant) -> int | None:
         """Fast DDS 2 announces no domain id, so there the ports must show it."""

@@ -11,7 +11,7 @@ import sys
 import time
 from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from ipaddress import ip_address
 from typing import Any
 from xml.sax.saxutils import escape
@@ -23,9 +23,10 @@ from cyclonedds.domain import Domain, DomainParticipant
 from cyclonedds.dynamic import get_types_for_typeid
 
 from ..common.signals import interruptible
-from ..wire import ros, tool
+from ..wire import ros, tool, vendors
 from .graph_reader import subscribe_to_graph
 from .messages import Outcome, Peer, Visit
+from .type_client import TypeClient
 
 #: A visit ends when nothing new has come for the first of these, and at the latest after the second.
 QUIET_SECONDS, LONGEST_SECONDS = 1.5, 10.0
@@ -34,12 +35,14 @@ _POLL_SECONDS = 0.05
 _TYPE_REQUESTS_AT_ONCE = 16
 
 
-def _local_address(peer: Peer) -> str | None:
-    """Return the address from which this host would reach a peer. Connecting a UDP socket sends nothing."""
+def _local_address(peer: Peer, visit: Visit) -> str | None:
+    """Return the address from which a peer is reached, unless that is on a network that is not sniffed."""
     family = socket.AF_INET if ip_address(peer.address).version == 4 else socket.AF_INET6
     with suppress(OSError), socket.socket(family, socket.SOCK_DGRAM) as probe:
-        probe.connect((peer.address, peer.port))
-        return str(probe.getsockname()[0])
+        probe.connect((peer.address, peer.port))  # for UDP, this sends nothing
+        address: str = probe.getsockname()[0]
+        if address in visit.sniffed_addresses or address == peer.address:
+            return address
     return None
 
 
@@ -85,7 +88,7 @@ class _Guest:
         self._reads_graph = False
         self._requests = requests
         self._asked_types: set[Any] = set()
-        self.answered: set[str] = set()
+        self.answered: set[bytes] = set()
         self.type_requests: dict[Future[Any], str] = {}
 
     def take_news(self) -> bool:
@@ -97,11 +100,14 @@ class _Guest:
             if endpoint.participant_key == self._participant.guid:
                 continue
             has_news = True
-            self.answered.add(endpoint.participant_key.bytes[:12].hex())
+            prefix = endpoint.participant_key.bytes[:12]
+            self.answered.add(prefix)
             if endpoint.topic_name == ros.GRAPH_TOPIC:
                 if not self._reads_graph:
                     self._reads_graph = True
                     subscribe_to_graph(self._participant)
+            elif prefix.startswith(vendors.FAST_DDS):  # it would ignore Cyclone's request
+                continue
             elif endpoint.type_id is not None and endpoint.type_id not in self._asked_types:
                 self._asked_types.add(endpoint.type_id)
                 arguments = self._participant, endpoint.type_id, TYPE_TIMEOUT_NANOSECONDS
@@ -127,15 +133,34 @@ def _is_called_back(timeout: float) -> bool:
 def _peers_by_local_address(visit: Visit, outcome: Outcome) -> dict[str, list[Peer]]:
     groups = defaultdict(list)
     for peer in visit.peers:
-        address = _local_address(peer)
-        if address and (address in visit.sniffed_addresses or address == peer.address):
+        if address := _local_address(peer, visit):
             groups[address].append(peer)
         else:
             outcome.problems.append(f"no sniffed interface has an address with a route to {peer.address}")
     return groups
 
 
-def pay_visit(visit: Visit) -> Outcome:
+def _fetch_fast_dds_types(visit: Visit) -> Outcome:
+    """Ask for one type at a time, since Fast DDS sends each reply to every participant."""
+    outcome, asked = Outcome(), set[bytes]()
+    deadline = time.monotonic() + LONGEST_SECONDS
+    for source in visit.type_sources:
+        wanted = {type_id: name for type_id, name in source.types.items() if type_id not in asked}
+        address = _local_address(source.peer, visit)
+        if wanted and address and time.monotonic() < deadline and not _is_called_back(0):
+            with closing(TypeClient(visit, source, address)) as client:
+                is_greeted = client.greet()
+                while is_greeted and wanted and time.monotonic() < deadline and not _is_called_back(0):
+                    type_id, name = wanted.popitem()
+                    asked.add(type_id)
+                    if (parts := client.fetch(type_id)) is None:
+                        outcome.missing_types.append(name)
+                    wanted |= dict.fromkeys((parts or set()) - asked, name)
+        outcome.missing_types += wanted.values()
+    return outcome
+
+
+def _join(visit: Visit) -> Outcome:
     outcome, guests = Outcome(), []
     requests = ThreadPoolExecutor(_TYPE_REQUESTS_AT_ONCE)
     try:
@@ -163,7 +188,8 @@ def pay_visit(visit: Visit) -> Outcome:
 def main() -> None:
     with interruptible(), suppress(KeyboardInterrupt, ConnectionError):
         for line in sys.stdin.buffer:
-            outcome = pay_visit(msgspec.json.decode(line, type=Visit))
+            visit = msgspec.json.decode(line, type=Visit)
+            outcome = _join(visit) if visit.peers else _fetch_fast_dds_types(visit)
             gc.collect()  # the binding deletes an entity with its last reference
             sys.stdout.buffer.write(msgspec.json.encode(outcome) + b"\n")
             sys.stdout.buffer.flush()

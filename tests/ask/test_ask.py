@@ -1,0 +1,103 @@
+"""`--ask`, on real systems that have finished their discovery."""
+
+import json
+import signal
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+import namespaces
+import rtpslens
+from namespaces import needs, two_hosts, wait_for
+from recordings import path_of
+from ros import needs_ros, ros_nodes
+
+pytestmark = [needs(), pytest.mark.skipif(not find_spec("cyclonedds"), reason="needs the cyclonedds package")]
+CYCLONE = [sys.executable, Path(namespaces.__file__).with_name("cyclone_program.py")]
+
+
+def topology(report):
+    return {
+        "participants": sorted(row.guid_prefix for row in report.participants),
+        "nodes": sorted((node.name, node.participant, node.publishes, node.subscribes) for node in report.nodes),
+        "endpoints": sorted((row.guid, row.topic, row.type) for row in report.endpoints),
+        "hosts": len(report.hosts),
+    }
+
+
+def asked(host, saved, *options):
+    """Sniff until our participant has come and gone, and return the report of the saved file."""
+    sniffer = host.sniff("analyze", "-i", "any", "--ask", "-w", saved, "--format", "json", *options)
+    wait_for("Left domain", sniffer.stderr)
+    sniffer.send_signal(signal.SIGINT)
+    live, report = json.loads(sniffer.stdout.read()), rtpslens.analyze(saved)
+    assert live["endpoints"] == json.loads(report.to_json())["endpoints"]
+    return report
+
+
+@needs_ros
+def test_a_running_system_of_two_hosts_looks_as_it_does_from_the_start(tmp_path, run):
+    with two_hosts() as hosts:
+        early = hosts[0].sniff("analyze", "-i", "any", "-w", tmp_path / "early")
+        hosts[0].start_apart(*ros_nodes("talker"))
+        wait_for("ready", hosts[1].start_apart(*ros_nodes("listener")).stdout)
+        early.terminate()
+        early.wait()
+        report = asked(hosts[0], tmp_path / "late")
+    assert topology(report) == topology(rtpslens.analyze(tmp_path / "early"))
+    assert ([node.name for node in report.nodes].count("/listener"), len(report.hosts)) == (1, 2)
+    assert (report.findings, report.capture.notes) == ([], [])
+    own_type = run("types", tmp_path / "late", "/own_type").stdout
+    assert "from a TypeLookup reply" in own_type and "float64_value" in own_type
+    # Cyclone's announcements are those of our participant: one reader, with no type description, and no writer.
+    ours = "rtps.vendorId == 0x0110 && rtps.param.topicName"
+    fields = ["-Tfields", "-ertps.param.topicName"]
+    assert set(run("packets", tmp_path / "late", "-Y", ours, *fields).stdout.split()) == {"ros_discovery_info"}
+    assert not run("packets", tmp_path / "late", "-Y", f"{ours} && rtps.param.id == 0x0075").stdout
+    assert run("packets", tmp_path / "late", "-Y", "rtps.vendorId == 0x0110").stdout.count("DATA(p[UD])") > 0
+
+
+@needs_ros
+def test_localhost_mode_is_reached_without_leaving_the_host(tmp_path):
+    with two_hosts() as (host, _):
+        localhost = ["env", "ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST"]
+        wait_for("ready", host.start_apart(*localhost, *ros_nodes("talker", "listener")).stdout)
+        report = asked(host, tmp_path / "late")
+        assert host.run("cat", "/sys/class/net/eth0/statistics/tx_packets").stdout == "0\n"
+    assert sorted(node.name for node in report.nodes) == ["/listener", "/talker"]
+
+
+def test_a_cyclone_program_s_own_type_is_decoded_with_no_idl(tmp_path, run):
+    with two_hosts() as hosts:
+        often = ["env", "CYCLONEDDS_URI=<Discovery><SPDPInterval>1s</SPDPInterval></Discovery>"]
+        hosts[0].start(*often, *CYCLONE, "writer")
+        wait_for("ready", hosts[1].start(*often, *CYCLONE, "reader").stdout)
+        report = asked(hosts[1], tmp_path / "late")
+    assert (len(report.participants), report.findings) == (2, [])
+    samples = [json.loads(line) for line in run("echo", tmp_path / "late", "--format", "json").stdout.splitlines()]
+    assert len(samples) > 20
+    assert all(
+        sample["value"] == {"number": sample["sn"] - 1, "crop": "barley", "place": {"row": 3}} for sample in samples
+    )
+
+
+@needs("tcpreplay")
+@pytest.mark.parametrize(("name", "cause"), [("secured", "DDS Security"), ("no-discovery-server", "Discovery Server")])
+def test_those_who_cannot_answer_are_named_and_not_greeted(name, cause):
+    with two_hosts() as hosts:
+        sniffer = hosts[0].sniff("analyze", "-i", "eth0", "--ask", "-c", 3, "--format", "json")
+        hosts[1].run("tcpreplay", "-i", "eth0", "--topspeed", path_of(name), check=True)
+        output, errors = sniffer.communicate()
+    assert any(cause in note for note in json.loads(output)["capture"]["notes"]) and "Joining" not in errors
+
+
+def test_it_asks_within_the_private_network_of_run():
+    with two_hosts() as (host, _):
+        programs = " & ".join(f"{CYCLONE[0]} {CYCLONE[1]} {role}" for role in ("writer", "reader"))
+        sniffer = host.sniff("types", "--run", programs, "--ask")
+        wait_for("Left domain 7", sniffer.stderr)
+        sniffer.terminate()
+        assert "string crop;" in sniffer.stdout.read()
+        assert host.run("cat", "/sys/class/net/lo/statistics/tx_packets").stdout == "0\n"
