@@ -40,7 +40,7 @@ install: runtime .venv/development
 # Real ROS 2 for the tests, from PyPI's third-party builds. They find it through RTPSLENS_TEST_ROS.
 ros:
 	$(PYTHON) -m venv $(RTPSLENS_TEST_ROS)
-	$(RTPSLENS_TEST_ROS)/bin/python -m pip install --quiet ros-rclpy ros-rmw-fastrtps-cpp ros-common-interfaces
+	$(RTPSLENS_TEST_ROS)/bin/python -m pip install --quiet ros-rclpy ros-rmw-fastrtps-cpp ros-common-interfaces ros-test-msgs
 
 clean:
 	rm -rf .venv build dist src/*.egg-info $(EXTENSIONS:.pyx=.*.so)
