@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from copy import copy
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Literal, NamedTuple, TypeVar
 
 from .. import scan
@@ -278,16 +278,33 @@ class Participant:
 _Timed = TypeVar("_Timed", Participant, Endpoint)
 
 
+def _alive_until(member: Participant | Endpoint) -> int:
+    if isinstance(member, Participant):
+        return member._until
+    return min(member.last.time, member.participant._until) if member.removed else member.participant._until
+
+
 def concurrent(members: Iterable[_Timed], side: Callable[[_Timed], Hashable]) -> list[_Timed]:
-    """The participants or endpoints that were alive together with one of another side."""
-    found: dict[_Timed, None] = {}
-    running: dict[Hashable, list[_Timed]] = defaultdict(list)
+    """The participants or endpoints that were alive together with one of another side.
+
+    Each is compared with just two of other sides: the earlier one that lasted longest, and the next one to start.
+    """
+    by_clock: dict[int, list[_Timed]] = defaultdict(list)
     for member in sorted(members, key=attrgetter("seen")):
-        own = side(member)
-        for key, others in running.items():
-            met: list[_Timed] = [other for other in others if other.together(member)] if key != own else []
-            if met:
+        by_clock[member.participant.clock if isinstance(member, Endpoint) else member.clock].append(member)
+    found: dict[_Timed, None] = {}
+    for ordered in by_clock.values():
+        longest: dict[Hashable, tuple[int, _Timed]] = {}  # of the two sides that lasted longest so far
+        run: list[_Timed] = []  # the latest members, all of one side
+        for member in ordered:
+            own, rivals = side(member), []
+            if run and side(run[0]) != own:
+                rivals, run = run, []
+            rivals += [rival for key, (_, rival) in longest.items() if key != own]
+            if met := [rival for rival in rivals if rival.together(member)]:
                 found.update(dict.fromkeys([*met, member]))
-                running[key] = [max(met, key=attrgetter("last"))]  # the rest are found already
-        running[own].append(member)
+            run.append(member)
+            longest[own] = max(longest.get(own, (0, member)), (_alive_until(member), member), key=itemgetter(0))
+            if len(longest) > 2:
+                del longest[min(longest, key=lambda key: longest[key][0])]
     return sorted(found, key=attrgetter("seen"))
