@@ -238,3 +238,13 @@ def test_a_symptom_long_after_a_cause_has_ended_is_its_own_finding():
 def test_every_rule_has_a_page_in_the_usual_parts():
     for rule in rules.RULES:
         assert all(f"**{part}.**" in rules.page(rule) for part in ("On the wire", "Severity", "Fix")), rule
+
+
+def test_a_best_effort_topic_is_not_ok_behind_a_port_that_answers_nothing():
+    network, a, b = meeting()
+    a.endpoint(0.2, OTHER_WRITER, "scan", to=b)
+    b.endpoint(0.2, OTHER_READER, "scan", to=a, reliable=False)
+    for second in range(1, 31):
+        a.send(second, a.data(WRITER, second), a.heartbeat(WRITER, 1, second), to=b, user=True)
+        a.send(second, a.data(OTHER_WRITER, second), to=b, user=True)
+    assert [(row.name, row.status) for row in network.report().topics] == [("scan", "unknown"), ("t", "failed")]

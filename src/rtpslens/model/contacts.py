@@ -88,13 +88,13 @@ class Contacts:
             for proxy in proxies
         }
 
-    def discovery_proxy(self, participant: Participant, endpoint: Endpoint) -> scan.ReaderProxy | None:
-        """What the participant said to the discovery writer that announces this endpoint."""
-        return self._discovery_proxies.get((participant.stats, endpoint.participant.stats, announcer(endpoint.kind)))
+    def discovery_proxy(self, receiver: Participant, sender: Participant, kind: str) -> scan.ReaderProxy | None:
+        """What the receiver said to the discovery writer that announces the sender's writers, or its readers."""
+        return self._discovery_proxies.get((receiver.stats, sender.stats, announcer(kind)))
 
     def learnt(self, participant: Participant, endpoint: Endpoint) -> int | None:
         """When the participant acknowledged the endpoint's announcement, if the capture shows that."""
-        proxy = self.discovery_proxy(participant, endpoint)
+        proxy = self.discovery_proxy(participant, endpoint.participant, endpoint.kind)
         if proxy is None or not 0 < endpoint.first_sn < proxy.base:
             return None
         history: list[int] = list(proxy.history)  # type: ignore[call-overload]

@@ -23,26 +23,42 @@ class Delivery:
         self.writer, self.reader, self.is_local = writer, reader, is_local
         self.destinations: list[scan.WriterDestination] = []
         self.proxy: scan.ReaderProxy | None = None
+        self.first_data: Moment | None = None
+        self.last_data: Moment | None = None
+
+    def add(self, destination: scan.WriterDestination) -> None:
+        self.destinations.append(destination)
+        if destination.data:
+            first = Moment(destination.first_data, destination.first_data_frame)
+            last = Moment(destination.last_data, destination.last_data_frame)
+            self.first_data, self.last_data = min(self.first_data or first, first), max(self.last_data or last, last)
 
     @property
     def has_data(self) -> bool:
-        return any(destination.data for destination in self.destinations)
+        return self.first_data is not None
 
     @property
-    def first_data(self) -> Moment | None:
-        return min((Moment(d.first_data, d.first_data_frame) for d in self.destinations if d.data), default=None)
+    def places(self) -> set[tuple[bytes, int]]:
+        """The addresses and ports that the writer's packets went to."""
+        return {(destination.address, destination.port) for destination in self.destinations}
 
     @property
-    def last_data(self) -> Moment | None:
-        return max((Moment(d.last_data, d.last_data_frame) for d in self.destinations if d.data), default=None)
+    def is_answered(self) -> bool:
+        """Whether the reader has answered a HEARTBEAT, which proves that both sides have matched."""
+        return self.proxy is not None and self.proxy.answered
+
+    @property
+    def confirmation(self) -> Moment | None:
+        """The reader's last ACKNACK that shows a sample to have arrived."""
+        confirmations = self.proxy and self.proxy.confirmations
+        return Moment(confirmations.last, confirmations.last_frame) if confirmations else None
 
     @property
     def is_proved(self) -> bool:
         """Whether the two matched: the reader answered, or data went by name to a participant with no other reader."""
-        if self.proxy and self.proxy.answered:
+        if self.is_answered:
             return True
-        qos = self.reader.qos
-        if qos and qos.reliability == "reliable" and sum(to.heartbeats for to in self.destinations) > UNANSWERED:
+        if self.reader.is_reliable and sum(to.heartbeats for to in self.destinations) > UNANSWERED:
             return False
         alone = len(self.reader.participant.readers(self.reader.topic)) == 1
         return alone and any(destination.data and not destination.multicast for destination in self.destinations)
@@ -113,5 +129,5 @@ def deliveries(topology: Topology, contacts: Contacts) -> dict[Endpoint, dict[En
                 receivers = contacts.receivers(destination)
                 readers = [r for r in found[writer] if r.participant in receivers and not (r.topic and writer.topic)]
             for reader in readers:
-                delivery(writer, reader).destinations.append(destination)
+                delivery(writer, reader).add(destination)
     return found

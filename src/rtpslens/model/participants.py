@@ -99,6 +99,11 @@ class Endpoint:
         return self.data.qos if self.data else None
 
     @property
+    def is_reliable(self) -> bool:
+        """Whether it is announced as reliable."""
+        return self.qos is not None and self.qos.reliability == "reliable"
+
+    @property
     def topic_name(self) -> str | None:
         """The topic's name as its users know it: the ROS 2 name, if it has one."""
         return self.topic and (ros.ros_topic(self.topic) or self.topic)
@@ -301,7 +306,8 @@ def concurrent(members: Iterable[_Timed], side: Callable[[_Timed], Hashable]) ->
             if run and side(run[0]) != own:
                 rivals, run = run, []
             rivals += [rival for key, (_, rival) in longest.items() if key != own]
-            if met := [rival for rival in rivals if rival.together(member)]:
+            met: list[_Timed] = [rival for rival in rivals if rival.together(member)]
+            if met:
                 found.update(dict.fromkeys([*met, member]))
             run.append(member)
             longest[own] = max(longest.get(own, (0, member)), (_alive_until(member), member), key=itemgetter(0))

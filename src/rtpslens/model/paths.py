@@ -23,6 +23,9 @@ Outcome = Literal["proved", "refuted", "unknown"]
 Harm = Literal["failed", "stopped", "degraded"]
 HARMS: tuple[Harm, ...] = ("failed", "stopped", "degraded")
 
+SAME_HOST = "They share a host, and the capture does not show what passes between them."
+UNSEEN = "The capture holds no traffic between them."
+
 
 class Break(NamedTuple):
     """A stage that does not hold from `start` until `end`, or until the path's end if that is None."""
@@ -37,11 +40,20 @@ class Break(NamedTuple):
     """Why the capture cannot prove it. The stage is then unknown, and not refuted."""
 
 
+def _precedence(found: Break) -> tuple[bool, bool, int, int]:
+    if found.harm == "degraded":  # a loss says more than the pause that it leaves
+        return True, False, 0, int(found.stage == "send")
+    return False, bool(found.doubt), HARMS.index(found.harm), list(STAGES).index(found.stage)
+
+
 class Path:
     """One writer and one reader with their traffic, or several that fare alike and have none."""
 
-    def __init__(self, writers: list[Endpoint], readers: list[Endpoint], delivery: Delivery | None = None) -> None:
-        self.writers, self.readers, self.delivery = writers, readers, delivery
+    def __init__(
+        self, writers: list[Endpoint], readers: list[Endpoint], delivery: Delivery | None = None, is_match: bool = False
+    ) -> None:
+        self.writers, self.readers, self.delivery, self.is_match = writers, readers, delivery, is_match
+        self.writer, self.reader = writers[0], readers[0]
         self.proofs: dict[Stage, int] = {}
         """The stages that held at some time, each with a frame that shows it, or 0."""
         self.breaks: list[Break] = []
@@ -51,14 +63,6 @@ class Path:
         self.loss: Loss | None = None
         self.transit: Transit | None = None
         """The samples that one capture saw leave, and that never reached another."""
-
-    @property
-    def writer(self) -> Endpoint:
-        return self.writers[0]
-
-    @property
-    def reader(self) -> Endpoint:
-        return self.readers[0]
 
     def prove(self, stage: Stage, frame: int) -> None:
         """Record a stage as proved, and with it every earlier one, without which it could not have held."""
@@ -73,11 +77,7 @@ class Path:
         if not self.breaks:
             return None
         telling = [found for found in self.breaks if not (found.doubt and found.harm == "degraded")]
-        return min(
-            telling,
-            key=lambda b: (b.harm == "degraded", bool(b.doubt), HARMS.index(b.harm), list(STAGES).index(b.stage)),
-            default=None,
-        )
+        return min(telling, key=_precedence, default=None)
 
     def outcome(self, stage: Stage) -> Outcome:
         """How a stage stands at the path's end. One that only degrades the flow still holds."""

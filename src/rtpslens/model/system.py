@@ -10,7 +10,7 @@ from .liveness import Lapse, lapses
 from .matching import MatchEvidence
 from .pairings import Pairing, pairings
 from .participants import Endpoint, Participant
-from .stages import StageJudge
+from .stages.facts import Facts
 from .stalls import Stalls
 from .timing import Timing
 from .topics import Paths
@@ -52,13 +52,8 @@ class System(Topology):
 
     @cached_property
     def paths(self) -> Paths:
-        return Paths(
-            self,
-            self.coverage,
-            self.deliveries,
-            self.pairings,
-            StageJudge(self, self.contacts, self.coverage, self.stalls, self.timing, self.transits),
-        )
+        facts = Facts(self, self.contacts, self.coverage, self.stalls, self.timing, self.transits)
+        return Paths(facts, self.deliveries, self.pairings)
 
     def fragmentation(self, writer: Endpoint) -> Fragmentation:
         return fragmentation_of(self, self.coverage, writer)

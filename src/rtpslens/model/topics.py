@@ -3,15 +3,16 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from functools import cached_property
+from operator import attrgetter
 
 from ..common.wording import listed
-from .coverage import CaptureCoverage
 from .deliveries import Delivery
 from .pairings import Pairing
 from .participants import SECOND, Endpoint, Evidence, Participant, concurrent
-from .paths import Break, Path
-from .stages import SAME_HOST, UNSEEN, StageJudge
-from .topology import Topology
+from .paths import SAME_HOST, UNSEEN, Break, Path
+from .stages import judge_path
+from .stages.facts import Facts
+from .stages.receive import judge_by_neighbours
 
 #: The obstacles by which users keep endpoints apart on purpose.
 SEPARATIONS = frozenset(("domain", "partition"))
@@ -96,45 +97,43 @@ class Paths:
     number of paths follows the traffic, and not the product of writers and readers.
     """
 
-    def __init__(
-        self,
-        topology: Topology,
-        coverage: CaptureCoverage,
-        deliveries: _Deliveries,
-        pairings: dict[str, list[Pairing]],
-        judge: StageJudge,
-    ) -> None:
-        self._topology, self._deliveries, self._judge = topology, deliveries, judge
-        self._coverage = coverage
-        self._judged: set[Delivery] = set()
+    def __init__(self, facts: Facts, deliveries: _Deliveries, pairings: dict[str, list[Pairing]]) -> None:
+        self._facts, self._topology, self._deliveries = facts, facts.topology, deliveries
         self.topics: list[Topic] = []
-        self.all: list[Path] = []
-        topic_of: dict[Endpoint, Topic] = {}
-        for name, (writers, readers) in sorted(topology.topics.items()):
-            split = _split(name, [*writers, *readers])
-            topic_of.update(split)
-            self.topics += sorted(dict.fromkeys(split.values()), key=lambda topic: topic.domains)
-            for pairing in pairings[name]:
-                topic = split[pairing.readers[0]]
-                if split[pairing.writers[0]] is topic:
-                    topic.pairings.append(pairing)
-                    topic.paths += self._paths_of(pairing)
-                elif not topic.writers:
-                    topic.pairings.append(pairing)
-        for topic in self.topics:
+        self._topic_of: dict[Endpoint, Topic] = {}
+        for name, (writers, readers) in sorted(self._topology.topics.items()):
+            self.topics += self._topics_named(name, [*writers, *readers], pairings[name])
+        self.all = [path for topic in self.topics for path in topic.paths]
+        self._add_unannounced()
+        if any(path.stall for path in self.all):
+            for paths in self.between.values():
+                judge_by_neighbours(paths)
+
+    def _topics_named(self, name: str, endpoints: list[Endpoint], pairings: list[Pairing]) -> list[Topic]:
+        topic_of = _split(name, endpoints)
+        self._topic_of.update(topic_of)
+        topics = list(dict.fromkeys(topic_of.values()))
+        for pairing in pairings:
+            topic = topic_of[pairing.readers[0]]
+            if topic_of[pairing.writers[0]] is topic:
+                topic.pairings.append(pairing)
+                topic.paths += self._paths_of(pairing)
+            elif not topic.writers:
+                topic.pairings.append(pairing)
+        for topic in topics:
             topic.paths += self._separated(topic)
-            self.all += topic.paths
-        for writer, to_readers in list(deliveries.items()):
-            for reader, delivery in to_readers.items():
-                if (
-                    delivery not in self._judged
-                    and delivery.proxy
-                    and not (writer.topic and reader.topic and not delivery.proxy.answered)
-                ):
-                    # Only their traffic pairs these two.
-                    self.all.append(path := judge.path(writer, reader, delivery, False))
-                    if owner := topic_of.get(writer) or topic_of.get(reader):
-                        owner.paths.append(path)
+        return sorted(topics, key=attrgetter("domains")) if len(topics) > 1 else topics
+
+    def _add_unannounced(self) -> None:
+        """Add the pairs that only the reader's ACKNACKs show."""
+        judged = {path.delivery for path in self.all}
+        for writer, deliveries in list(self._deliveries.items()):
+            for reader, delivery in deliveries.items():
+                is_known = writer.topic and reader.topic and not delivery.is_answered
+                if delivery.proxy and delivery not in judged and not is_known:
+                    self.all.append(path := judge_path(self._facts, writer, reader, delivery, False))
+                    if topic := self._topic_of.get(writer) or self._topic_of.get(reader):
+                        topic.paths.append(path)
 
     @cached_property
     def between(self) -> dict[tuple[Participant, Participant], list[Path]]:
@@ -155,14 +154,13 @@ class Paths:
             deliveries = self._deliveries.get(writer, {})
             for reader, delivery in deliveries.items():
                 if reader in members and (not pairing.obstacles or _both_matched(delivery)) and _overlap(delivery):
-                    self._judged.add(delivery)
                     paired.add((writer, reader))
-                    yield self._judge.path(writer, reader, delivery, is_match)
+                    yield judge_path(self._facts, writer, reader, delivery, is_match)
             if is_match:
                 for reader in self._in_touch(writer.participant, readers):
                     if reader not in deliveries and writer.together(reader):
                         paired.add((writer, reader))
-                        yield self._judge.path(writer, reader, None, True)
+                        yield judge_path(self._facts, writer, reader, None, True)
         if pairing.obstacles and not paired and SEPARATIONS.isdisjoint(pairing.obstacles):
             yield from _mismatch(pairing)
         elif not pairing.obstacles and len(paired) < len(pairing.writers) * len(pairing.readers):
@@ -200,7 +198,7 @@ class Paths:
             for pairing in apart:
                 if readers := [reader for reader in pairing.readers if reader not in served]:
                     served.update(readers)
-                    is_sure = self._coverage.knows_all("writer", readers[0].participant.domain)
+                    is_sure = self._facts.coverage.knows_all("writer", readers[0].participant.domain)
                     doubt = None if is_sure else "the capture does not hold every participant's writers"
                     yield from _mismatch(pairing._replace(readers=readers), doubt)
 
@@ -208,7 +206,7 @@ class Paths:
 def _both_matched(delivery: Delivery) -> bool:
     """Data proves that the writer matched. A reader of another vendor may still refuse, unless it answers."""
     one_vendor = delivery.writer.participant.vendor_id == delivery.reader.participant.vendor_id
-    return bool(delivery.proxy and delivery.proxy.answered) or (one_vendor and delivery.is_proved)
+    return delivery.is_answered or (one_vendor and delivery.is_proved)
 
 
 def _overlap(delivery: Delivery) -> bool:

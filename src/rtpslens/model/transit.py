@@ -141,7 +141,7 @@ def _union(destinations: list[scan.WriterDestination], within: Span) -> list[Spa
 
 def _compare(delivery: Delivery, up: CapturePoint, down: CapturePoint) -> Transit | None:
     writer, reader = delivery.writer, delivery.reader
-    places = {(to.address, to.port) for to in delivery.destinations}
+    places = delivery.places
     left, arrived = (
         [
             to

@@ -38,8 +38,8 @@ def working_topics(system: System, path: Path, since: int) -> list[Path]:
     return [
         other
         for other in system.paths.between[path.writer.participant, path.reader.participant]
-        if other.status in ("ok", "degraded") and other.delivery and (proxy := other.delivery.proxy)
-        if proxy.confirmations is not None and proxy.confirmations.last > since + SECOND
+        if other.status in ("ok", "degraded") and other.delivery
+        if (confirmation := other.delivery.confirmation) and confirmation.time > since + SECOND
     ]
 
 

@@ -54,16 +54,16 @@ def check(system: System) -> Iterator[Problem]:
         message = f"The announcements of {labels_of(senders)} {_where(system, transit)}"
         message += f" So {listener.label} on {system.place_of(listener)} never heard of it."
         details = ["The two captures are taken to have run at the same time, as their clocks say."]
-        subjects = [*senders, listener]  # as culprits, they make the other direction an effect
+        strangers = [*senders, listener]  # as culprits, they make the other direction an effect
         yield Problem(
             "warning",
-            subjects,
+            strangers,
             transit.evidence,
             message,
             _FIX,
             details,
             transit.start,
             None,
-            subjects,
+            strangers,
             is_symptom=True,
         ).unless(transit.doubt)

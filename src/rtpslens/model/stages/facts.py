@@ -1,0 +1,39 @@
+"""The parts of the model from which the stages of a path are judged."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from ..contacts import Contacts
+from ..coverage import CaptureCoverage
+from ..participants import SECOND
+from ..stalls import Stalls
+from ..timing import Timing
+from ..topology import Topology
+from ..transit import Transits
+
+#: A reliable writer and reader greet each other at once, so this long with nothing is no accident.
+GREETING_TIMEOUT = 2 * SECOND
+#: Why trouble that has only just begun is not yet taken for a fault.
+TOO_SOON = "the capture ends too soon to tell"
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Facts:
+    topology: Topology
+    contacts: Contacts
+    coverage: CaptureCoverage
+    stalls: Stalls
+    timing: Timing
+    transits: Transits
+    _known: dict[Hashable, Any] = field(default_factory=dict)
+
+    def once(self, find: Callable[..., _T], *about: Hashable) -> _T:
+        """Return `find(self, *about)`, which is worked out once for the many paths that share a writer or a peer."""
+        key = find, about
+        if key not in self._known:
+            self._known[key] = find(self, *about)
+        found: _T = self._known[key]
+        return found
