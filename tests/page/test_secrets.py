@@ -6,10 +6,10 @@ import struct
 
 import pytest
 
-from recordings import CAPTURES, Frame, path_of, pcap
+from recordings import CAPTURES, Frame, frames_of, path_of, pcap
 from rtpslens import page, wire
 from rtpslens.api import Analysis
-from rtpslens.capture import source_of
+from rtpslens.capture import pcapng, source_of
 from rtpslens.report.records import Finding
 from rtpslens.wire import Kind, Pid
 from rtpslens.wire.sensitivity import masked_expression
@@ -101,6 +101,16 @@ def test_no_report_holds_a_password_or_a_filters_value(run, options):
     output = run("analyze", LEAKS, *options).stdout
     assert "qos-incompatible" in output
     assert not re.search(f"SECRET|{b'SECRET'.hex()}|password|alice", output)
+
+
+def test_a_files_comments_and_interface_names_stay_out(tmp_path):
+    blocks = [pcapng.section([SECRET.decode()]), pcapng.interface(1, SECRET.decode())]
+    blocks += [
+        pcapng.packet(0, 10**18, frame.data, len(frame.data), [(1, SECRET)]) for frame in frames_of("healthy")[:20]
+    ]
+    (path := tmp_path / "commented.pcapng").write_bytes(b"".join(blocks))
+    found = every_packet(path).found
+    assert len(found) == 20 and "SECR" not in repr(found)
 
 
 def test_a_checksum_does_not_give_away_a_short_secret():

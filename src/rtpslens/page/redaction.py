@@ -15,7 +15,7 @@ from ..wire.sensitivity import submessage_spans
 
 #: The layers below RTPS whose headers may be shown, by their field names or, for Scapy's, by their labels.
 _LAYERS = {
-    *("eth", "vlan", "sll", "arp", "ip", "ipv6", "icmp", "icmpv6", "udp", "tcp", "_ws.expert", "_ws.malformed"),
+    *("eth", "vlan", "sll", "arp", "ip", "ipv6", "icmp", "icmpv6", "igmp", "udp", "tcp", "_ws.expert", "_ws.malformed"),
     *("Ethernet", "802.1Q", "802_1AD", "cooked linux", "cooked linux v2", "Loopback", "802.11", "802.11-FCS", "LLC"),
     *("SNAP", "ARP", "ICMP", "GRE", "VXLAN", "GENEVE", "MPLS", "IGMP", "IGMPv3 Membership Report"),
     *("IPv6 Extension Header - Fragmentation header", "ICMPv6 Destination Unreachable", "ICMPv6 Packet Too Big"),
@@ -24,19 +24,7 @@ _LAYERS = {
 #: Of what the capture file says about a frame. Its comments and the names of its interfaces are not here.
 _FRAME_FIELDS = ("frame.number", "frame.time", "frame.len", "frame.cap_len", "frame.protocols", "frame.copy")
 #: The fields of those layers that hold what they carry. A checksum would give away a short secret, such as a PIN.
-_CARRIED = (
-    "payload",
-    "data",
-    "segment",
-    "fragment",
-    "checksum",
-    "chksum",
-    "padding",
-    "trailer",
-    "fcs",
-    "ext",
-    "extpad",
-)
+_CARRIED = ("payload", "segment", "fragment", "checksum", "chksum", "padding", "trailer", "fcs", "ext", "extpad")
 #: The longest field of any of those headers: an IPv6 address.
 _LONGEST_HEADER_FIELD = 16
 _RTPS_HEADER = 20
@@ -89,7 +77,7 @@ class _Redaction:
 
     def packet(self) -> Packet:
         blanked = self._blanked
-        lines = [self._layer(root) for root in detail(blanked, self._row).nodes]
+        lines = [self._layer(root) for root in detail(blanked, self._row).nodes if root.label != "Findings"]
         [summary] = summaries(blanked.only(blanked.mask([self._row])))
         sources = [
             "".join(f"{blanked.data[at]:02x}" if at in self._shown else "--" for at in range(start, end))
@@ -112,7 +100,9 @@ class _Redaction:
 
     def _header(self, node: Node) -> Line:
         """A Scapy field has no name, and one with no size either holds bytes from elsewhere."""
-        is_carried = (node.name or node.label).endswith(_CARRIED) or not (node.size or node.name)
+        name = node.name or node.label
+        is_carried = name.endswith(_CARRIED) or "data" in name or not (node.size or node.name)
+        is_carried |= name.startswith("frame.") and not name.startswith(_FRAME_FIELDS)
         if is_carried or node.size > _LONGEST_HEADER_FIELD or not self._in_messages.isdisjoint(self._offsets(node)):
             return _withheld(node)
         self._shown.update(self._offsets(node))
