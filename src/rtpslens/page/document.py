@@ -51,7 +51,7 @@ def _visible(value: Any) -> Any:
 
 def _prose(text: str) -> Markup:
     """Set what a text puts between backticks as code."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(printable(text))))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(printable(text)))))
 
 
 def _asset(*names: str) -> tuple[Markup, str]:

@@ -99,7 +99,8 @@ def plot(track: Track, length: float, width: int) -> Text:
             first = column(mark.start)
             last = max(column(mark.end), first)
             for at in range(first, last + 1):
-                if cells[at] != ("x", "red"):
+                drawn, _ = cells[at]
+                if drawn in " ━─":  # what another writer sent, and a bar's end, stay in sight
                     cells[at] = (head if at == first else tail, style)
     return Text.assemble(*cells)
 

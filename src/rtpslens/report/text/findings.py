@@ -51,7 +51,7 @@ def findings(layout: Layout) -> Section:
             others.setdefault((finding.severity, finding.rule), []).append(finding)
     layout.has_left_out |= bool(others)
     summaries = [
-        _title(first) + styled(f"{len(rest) + 1:,} not shown, such as: " if rest else "", (first.message, "dim"))
+        _title(first) + styled(f"{len(rest) + 1:,} like this: " if rest else "", (first.message, "dim"))
         for first, *rest in others.values()
     ]
     return [line for number in sorted(shown) for line in shown[number]] + layout.cut(summaries)

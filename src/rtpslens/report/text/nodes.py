@@ -5,7 +5,7 @@ from collections import Counter
 from rich.text import Text
 
 from ...common.selection import Owner
-from ...common.wording import counted
+from ...common.wording import counted, listed
 from ..lines import fact_line, status_text, styled
 from ..view import facts, phrases
 from ..view.index import Ref
@@ -16,10 +16,10 @@ from .topics import names
 _SERVICE_LINES = 7
 _LOG_LINES = 3
 _SERVICE_COLUMNS = (
-    Column("service or action", "magenta", least=24),
+    Column("service or action", "magenta", least=32),
     Column("client", least=12),
     Column("server", least=16),
-    Column("calls"),
+    Column("calls", least=24),
     Column("median", is_number=True, dropped=2),
     Column("slowest", is_number=True, dropped=1),
     Column("status"),
@@ -35,8 +35,11 @@ def placement(layout: Layout, room: int) -> Section:
         for process, numbers in processes.items():
             actors = layout.wanted(index.actors(numbers))
             if actors:
+                row = index.report.participants[numbers[0]]
+                fate = "restarted" if row.guid_prefix in index.successors else row.state
+                remark = [f"({fate})"] if len(numbers) == 1 and fate in ("restarted", "expired") else []
                 by_process.append(
-                    ([index.host_name(host), index.process_name(process)], sorted(map(index.name, actors)))
+                    ([index.host_name(host), index.process_name(process)], [*sorted(map(index.name, actors)), *remark])
                 )
                 on_host += map(index.name, actors)
         if on_host:
@@ -54,9 +57,7 @@ def placement(layout: Layout, room: int) -> Section:
 
 def _counted_by_namespace(nodes: list[str]) -> str:
     namespaces = Counter(name.rpartition("/")[0] + "/" for name in nodes)
-    return f"{counted(len(nodes), 'node')}: " + ", ".join(
-        f"{count} in {name}" for name, count in namespaces.most_common(4)
-    )
+    return f"{counted(len(nodes), 'node')}, in {listed((name for name, _ in namespaces.most_common()), 6)}"
 
 
 def _listed_beside(layout: Layout, groups: list[tuple[list[str], list[str]]]) -> Section:
@@ -84,13 +85,14 @@ def services(layout: Layout) -> Section:
 
 
 def logs(layout: Layout) -> Section:
-    """Show what nodes logged that no finding shows. On request, show all of it, with their changes of state."""
+    """Show the logs that no error or warning shows. On request, show all of them, with the changes of state."""
     index, report = layout.index, layout.index.report
     if layout.verbose or layout.selection.nodes:
         timed = [(log.time, phrases.log_line(log)) for log in report.logs]
         timed += [(event.time, f"At {phrases.moment(event.time)}: {event.text}") for event in report.node_events]
         return [line for _, text in sorted(timed) for line in layout.wrapped(styled(text))]
-    beside = {id(log) for number in range(len(report.findings)) for log in index.logs_beside(number)}
+    grave = (number for number, finding in enumerate(report.findings) if finding.severity != "info")
+    beside = {id(log) for number in grave for log in index.logs_beside(number)}
     others = sorted((log for log in report.logs if id(log) not in beside), key=lambda log: log.level == "warning")
     shown = layout.first(others, _LOG_LINES)
     return layout.cut([styled(phrases.log_line(log)) for log in shown]) + layout.more(

@@ -100,6 +100,11 @@ class ReportIndex:
         return [self.participant_of(ref)]
 
     @cached_property
+    def successors(self) -> dict[str, Participant]:
+        """The participant that a restart put in the place of each prefix."""
+        return {row.replaces: row for row in self.report.participants if row.replaces}
+
+    @cached_property
     def nodes_of(self) -> dict[int, list[Ref]]:
         """The nodes of each participant."""
         found = defaultdict(list)

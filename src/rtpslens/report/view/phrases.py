@@ -181,8 +181,9 @@ def severities(findings: Sequence[Finding]) -> dict[str, str]:
 
 
 def population(report: Report) -> str:
-    """Such as `13 nodes in 6 processes on 3 hosts`."""
-    nodes = sum(not node.is_tool for node in report.nodes)
+    """Such as `13 nodes in 6 processes on 3 hosts`. A node that was restarted counts once."""
+    replaced = {row.replaces for row in report.participants}
+    nodes = sum(not node.is_tool and node.participant not in replaced for node in report.nodes)
     text = counted(nodes, "node") if nodes else counted(len(report.participants), "participant")
     if report.processes:
         text += f" in {counted(len(report.processes), 'process')}"

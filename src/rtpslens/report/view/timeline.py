@@ -1,14 +1,13 @@
 """One timeline: findings, the topics' rates and the participants' lifetimes, on the capture's axis."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from math import inf
 from typing import Literal, NamedTuple
 
 from msgspec import Struct as Record
 
-from ..records import Finding, Participant
-from ..timing import Event
+from ..records import Participant
 from . import phrases
 from .index import Ref, ReportIndex
 
@@ -58,15 +57,18 @@ class Track(Record):
         return bool(self.marks) or any(bar.origin != "first" or bar.state == "expired" for bar in self.bars)
 
 
-def _mark(index: ReportIndex, ref: Ref, kind: str, source: Event | Finding, text: str) -> Mark:
-    start, end = source.start or 0, source.start if kind == "pace" else source.end
+def _event_marks(index: ReportIndex, ref: Ref, cut_off: Callable[[float], float | None]) -> list[Mark]:
+    """`cut_off` gives the time when something else ended a state that began at a given time and still lasts."""
+    marks = []
+    for event in index.events_of[ref]:
+        if event.kind not in ("joined", "left"):  # a bar's ends show those
+            end = event.start if event.kind == "pace" else event.end or cut_off(event.start)
+            marks.append(_mark(index, ref, event.kind, event.start, end, event.text))
+    return marks
+
+
+def _mark(index: ReportIndex, ref: Ref, kind: str, start: float, end: float | None, text: str) -> Mark:
     return Mark(kind, start, index.report.capture.duration if end is None else end, phrases.span(start, end), text, ref)
-
-
-def _event_marks(index: ReportIndex, ref: Ref) -> list[Mark]:
-    """A bar's ends show that a participant joined and left."""
-    events = (event for event in index.events_of[ref] if event.kind not in ("joined", "left"))
-    return [_mark(index, ref, event.kind, event, event.text) for event in events]
 
 
 def finding_tracks(index: ReportIndex) -> list[Track]:
@@ -74,7 +76,7 @@ def finding_tracks(index: ReportIndex) -> list[Track]:
     tracks: dict[str, Track] = {}
     for number, finding in enumerate(index.report.findings):
         if finding.start is not None and finding.severity != "info":
-            mark = _mark(index, Ref("finding", number), finding.severity, finding, finding.message)
+            mark = _mark(index, Ref("finding", number), finding.severity, finding.start, finding.end, finding.message)
             track = tracks.setdefault(finding.rule, Track(mark.ref, finding.rule, mark.when, []))
             track.marks.append(mark)
             if len(track.marks) > 1:
@@ -84,10 +86,16 @@ def finding_tracks(index: ReportIndex) -> list[Track]:
 
 def topic_track(index: ReportIndex, ref: Ref) -> Track:
     topic = index.report.topics[ref.number]
-    marks = _event_marks(index, ref)
     # The first sample has no time before it to be spread over, and so would make a peak that flattens the rest.
     ceiling = max([rate for rate in topic.rates if rate][1:], default=inf)
     rates, interval = [min(rate, ceiling) for rate in topic.rates], topic.traffic_interval or 1
+
+    def resumption(stop: float) -> float | None:
+        """When another writer took over after a gap."""
+        bins = range(int(stop / interval) + 1, len(rates))
+        return next((number * interval for number in bins if rates[number] and not rates[number - 1]), None)
+
+    marks = _event_marks(index, ref, resumption)
     return Track(ref, index.distinct_name(ref), phrases.rate(topic.rate), marks, rates=rates, interval=interval)
 
 
@@ -113,7 +121,8 @@ def _bar(index: ReportIndex, number: int) -> Bar:
 
 def participant_track(index: ReportIndex, number: int) -> Track:
     ref, row = Ref("participant", number), index.report.participants[number]
-    marks = _event_marks(index, ref)
+    successor = index.successors.get(row.guid_prefix)
+    marks = _event_marks(index, ref, lambda start: successor and max(successor.first_seen, start))
     return Track(ref, index.name(ref), index.process_name(row.process), marks, [_bar(index, number)])
 
 
