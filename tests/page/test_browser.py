@@ -1,10 +1,12 @@
 """The report page in a real browser. Every test also fails on a console error or a request."""
 
+from itertools import pairwise
+
 import pytest
 
 from browser import CHROMIUM, chromium
 from fleet import fleet
-from recordings import path_of, pcap, report_of
+from recordings import CAPTURES, path_of, pcap, report_of
 from simulation import Network
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not installed")
@@ -25,17 +27,35 @@ def opened(browser, run, tmp_path):
     tab.on("request", lambda request: requests.append(request.url))
     output = tmp_path / "report.html"
 
-    def opened(capture, name="capture.pcap"):
+    def opened(capture, name="capture.pcap", link="", width=1280):
+        tab.set_viewport_size({"width": width, "height": 800})
         if isinstance(capture, Network):
             (tmp_path / name).write_bytes(pcap(capture.capture()))
             capture = tmp_path / name
         assert run("analyze", capture, "--format", "html", "-o", output).exit_code == 0
-        tab.goto(output.as_uri())
+        tab.goto(output.as_uri() + link)
         return tab
 
     yield opened
     tab.close()
-    assert (complaints, requests) == ([], [output.as_uri()])
+    assert (complaints, set(requests)) == ([], {output.as_uri()})
+
+
+def ros2(name):
+    return CAPTURES / "ros2" / f"{name}.pcap.zst"
+
+
+def facts(tab):
+    return dict(zip(*(tab.locator(f"dialog {tag}").all_inner_texts() for tag in ("dt", "dd")), strict=True))
+
+
+def focused(tab):
+    return tab.evaluate("document.activeElement.textContent")
+
+
+def find(tab, name):
+    tab.fill("nav input", name)
+    tab.keyboard.press("Enter")
 
 
 def column(tab, table, number=1):
@@ -57,7 +77,7 @@ def test_links_lead_from_the_map_to_a_topic_a_participant_and_a_finding(opened):
     tab.click(".arrow.broken >> text=/topic_7 (type) >> nth=-1")
     assert tab.inner_text("dialog h2") == "/topic_7"
     assert sorted(column(tab, "dialog", 2)) == ["reader", "writer"]
-    tab.click("dialog td >> text='a'")
+    tab.click("dialog td >> text='a' >> nth=0")
     assert "host id 016d" in tab.inner_text("dialog .meanings")
     tab.click("dialog >> text=type-mismatch")
     assert not tab.is_visible("dialog")
@@ -87,7 +107,7 @@ def test_names_that_are_markup_stay_text(opened):
     assert visible in tab.text_content(".message")
     assert column(tab, "#topics") == column(tab, "#topics", 2) == [visible]
     tab.click(".box.participant")
-    assert tab.inner_text("dialog h2") == visible
+    assert tab.inner_text("dialog h2").startswith(visible)
     assert (tab.locator("img").count(), tab.locator("script").count()) == (0, 2)
     assert not {"\x1b", "\u202e"} & set(tab.text_content("html"))
 
@@ -107,7 +127,7 @@ def test_a_fleet_of_500_participants_and_5000_endpoints(opened):
     assert column(tab, "#participants", 8)[:7] == ["expired"] * 6 + ["alive"]
 
     assert tab.locator(".life:visible").count() == tab.locator(".life.expired").count() == 6
-    tab.uncheck("#lifetimes input")
+    tab.uncheck("#timeline input")
     assert tab.locator(".life:visible").count() == 500
 
     assert tab.locator("figure:visible .arrow.broken").count() == 9
@@ -115,3 +135,132 @@ def test_a_fleet_of_500_participants_and_5000_endpoints(opened):
     assert tab.locator("figure:visible .box.participant").count() == 10
     tab.select_option("#map select", label="All hosts")
     assert not tab.locator("figure:visible .box.participant").count()
+
+
+def test_sheets_show_rates_and_a_troubled_topic_leads_to_its_finding(opened):
+    tab = opened(ros2("kill9-respawn"))
+    find(tab, "/robot1/lidar")
+    assert (tab.inner_text("dialog .kind"), facts(tab)["Writes"].split(", ")[-1]) == ("node", "10.0 Hz")
+    tab.click("dialog dd a:has-text('/robot1/scan')")
+    assert facts(tab)["Rate"] == "10.0 Hz"
+    tab.click("dialog .cited a")  # the finding is about the participant, and not about this topic's endpoints
+    assert tab.is_visible("#finding-0 .fix")
+
+
+def test_a_link_in_the_address_opens_and_back_retraces_each_step(opened):
+    tab = opened(path_of("qos-mismatch"), link="#topic-3")
+    topic = tab.inner_text("dialog h2")
+    assert topic == report_of("qos-mismatch").topics[3].title
+    tab.click("dialog dd a")
+    participant = tab.inner_text("dialog h2")
+    tab.keyboard.press("Escape")
+    tab.wait_for_url("**/report.html#")
+    for title in (participant, topic):
+        tab.go_back()
+        assert tab.is_visible("dialog") and tab.inner_text("dialog h2") == title
+    assert focused(tab) == participant
+
+
+@pytest.mark.parametrize(
+    ("words", "proof", "content"),
+    [("Reliability: offered", "PID_RELIABILITY", b"\x1a\0"), ("type-mismatch", "PID_TYPE_NAME", b"\x07\0")],
+)
+def test_the_field_that_proves_a_finding_is_open_and_marked(opened, words, proof, content):
+    tab = opened(path_of("qos-mismatch"))
+    finding = tab.locator(".finding", has_text=words).first
+    finding.locator("summary").first.click()
+    finding.locator(".packet > summary").first.click()
+    assert finding.locator(".tree .marked").inner_text().startswith(proof)
+    assert finding.locator(".tree .marked + *").is_visible()
+    assert bytes.fromhex("".join(finding.locator(".bytes .marked").all_inner_texts())).startswith(content)
+
+
+def test_the_keyboard_reaches_values_and_keeps_its_place(opened):
+    tab = opened(path_of("qos-mismatch"))
+    tab.focus("#topics td a")
+    topic = focused(tab)
+    tab.keyboard.press("Enter")
+    assert tab.evaluate("document.activeElement.id") == "sheet-title"
+    tab.keyboard.press("Escape")
+    assert tab.evaluate("document.activeElement.closest('section').id") == "topics" and focused(tab) == topic
+    tab.keyboard.press("Enter")
+    tab.press("dialog .cited a", "Enter")
+    assert tab.evaluate("document.activeElement.matches('.finding[open] > summary')")
+    tab.press(".finding[open] .packet > summary", "Enter")
+    tab.focus(".tree .proof")
+    tab.keyboard.press("Tab")
+    assert focused(tab).startswith("parameterId")
+    tab.keyboard.press("ArrowDown")
+    assert focused(tab).startswith("parameterLength")
+    assert tab.locator(".bytes .marked").count() == 2
+
+
+def test_on_a_phone_the_plots_labels_can_be_read(opened):
+    tab = opened(ros2("kill9-respawn"), width=390)
+    boxes = [label.bounding_box() for label in tab.locator(".axis text:visible").all()]
+    assert len(boxes) >= 3 and all(box["height"] >= 11 for box in boxes)
+    assert all(left["x"] + left["width"] < right["x"] for left, right in pairwise(boxes))
+    assert tab.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_on_a_laptop_no_table_is_cut(opened):
+    tab = opened(ros2("onehost-kilted"))
+    tab.check("#endpoints input[type=checkbox]")
+    for name in ("", "/robot1/camera", "/robot1/navigate"):
+        if name:
+            find(tab, name)
+            assert tab.locator("dialog tbody tr").count()
+        assert tab.evaluate("[...document.querySelectorAll('.card.wide')].every((e) => e.scrollWidth <= e.clientWidth)")
+        tab.keyboard.press("Escape")
+
+
+def test_every_fix_is_printed(opened):
+    tab = opened(path_of("qos-mismatch"))
+    assert not tab.locator(".fix:visible").count()
+    tab.emulate_media(media="print")
+    assert tab.evaluate("[...document.querySelectorAll('.fix')].filter((e) => e.checkVisibility()).length") == 8
+
+
+def test_no_arrow_is_drawn_over_the_name_of_a_host_or_a_process(opened):
+    tab = opened(ros2("tf-two-parents"), link="#map-0")
+    covering = """(name) => {
+      name.scrollIntoView({block: "center"});
+      const {x, y, width, height} = name.getBoundingClientRect();
+      const points = [...Array(Math.floor(width)).keys()].map((step) => [x + step + 0.5, y + height / 2]);
+      return points.filter((point) => !name.parentNode.contains(document.elementFromPoint(...point))).length;
+    }"""
+    assert [name.evaluate(covering) for name in tab.locator("figure:visible .box.name text").all()] == [0] * 5
+
+
+def test_an_arrow_opens_to_the_topics_that_it_only_counts(opened):
+    tab = opened(fleet(1, 2, 12))
+    tab.click("figure:visible >> text=and 4 more >> nth=0")
+    assert len(column(tab, "dialog")) == 7 + 4
+
+
+def test_a_fix_shows_code_and_namesakes_are_told_apart(opened):
+    tab = opened(ros2("tf-two-parents"))
+    assert "`" not in "".join(tab.locator(".finding").all_text_contents())
+    assert "ros2 run tf2_tools view_frames" in tab.locator(".fix code").all_text_contents()
+    chips = opened(path_of("id-reuse")).locator("#finding-0 .chips a").all_text_contents()
+    assert chips == ["worker id 4", "worker id 4, reuse 1", "worker id 4, reuse 2"]
+
+
+def test_the_search_finds_every_kind_of_name(opened):
+    tab = opened(ros2("tf-two-parents"))
+    assert "/robot1/localizer" not in column(tab, "#participants")  # it stands behind "+1"
+    names = {"localizer": "node", "robot1/base_link": "TF frame", "reset_odom": "service", "rt/robot1/scan": "topic"}
+    for name, kind in {**names, "/robot1/navigate": "action", "10.193.31.11": "host"}.items():
+        find(tab, name)
+        assert tab.inner_text("dialog .kind") == kind
+        tab.keyboard.press("Escape")
+    assert "it has 2 parents" in tab.inner_text("#tf")
+
+
+def test_calls_are_listed_and_stock_services_wait_to_be_asked_for(opened):
+    tab = opened(ros2("service-never"))
+    assert column(tab, "#calls", 5).count("unanswered") == 2
+    assert column(tab, "#services") == ["/robot1/reset_odom", "/robot1/navigate", "/robot1/lidar/set_parameters"]
+    tab.fill("#services input[type=search]", "viewer get_parameters")
+    assert column(tab, "#services") == ["/viewer/get_parameters"]
+    assert "/robot1/reset_odom" in tab.text_content("figure:visible .arrow.broken")

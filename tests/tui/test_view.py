@@ -7,19 +7,21 @@ import io
 import os
 import re
 import select
+import signal
 import stat
 import subprocess
 import sys
 import time
 from collections import defaultdict
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 
 import rtpslens
-from recordings import CAPTURES, frames_of, path_of, pcap, report_of
+from recordings import CAPTURES, frames_of, path_of, pcap, report_of, zstd
 from rtpslens.common.files import Inputs
-from rtpslens.packets import Filter, detail
+from rtpslens.common.time_span import TimeSpan
+from rtpslens.packets import FIELDS, Filter, detail, summaries
 from rtpslens.report.view.index import ReportIndex
 from rtpslens.tui import queries
 from rtpslens.tui.app import Inspector
@@ -27,7 +29,9 @@ from rtpslens.tui.completion import offers
 from rtpslens.tui.frame_store import chunk_at
 from rtpslens.tui.recording import Recording
 from rtpslens.tui.report_trees import ReportTrees
+from rtpslens.tui.rows import rows_of
 from rtpslens.tui.selection import FrameSelection
+from rtpslens.tui.tasks import Save
 from simulation import Network
 
 WIDE = (170, 50)
@@ -99,7 +103,7 @@ def drive(script, *captures, size=(80, 24), guard=(), **options):
 
     with closing(Recording(captures, **options)) as recording:
         asyncio.run(run(recording))
-    assert recording.failure is None
+    assert recording.failure is None, recording.failure
 
 
 def read(*captures):
@@ -426,6 +430,98 @@ def test_filtering_by_any_field_keeps_its_frame(name):
                 assert row in Filter(text)(batch).frames.frame if node.name else not text, text
 
 
+@pytest.mark.parametrize("name", ["lossy-link", "large-samples", "tcp-cyclone", "any-interface"])
+def test_a_plain_file_is_read_in_place_and_any_chunk_is_as_in_one_reading(tmp_path, monkeypatch, small_batches, name):
+    def contents(batch):
+        return [*summaries(batch), *FIELDS["frame.time_delta"].column(batch).values.tolist(), len(batch.assembled)]
+
+    def refuse(*arguments, **options):
+        raise AssertionError("a temporary file")
+
+    with path_of(name).open("rb") as file:
+        (path := tmp_path / "plain").write_bytes(zstd.open(file).read() if ".zst" in file.name else file.read())
+    monkeypatch.setattr("tempfile.TemporaryFile", refuse)
+    with read(path) as recording:
+        while recording.chunks[-1].extent is None and not recording.failure:
+            time.sleep(0.005)
+        path.unlink()
+        in_order = list(map(contents, recording.store))
+        assert len(in_order) > 1
+        assert [contents(recording.store.read(chunk)) for chunk in recording.chunks[::-1]] == in_order[::-1]
+
+
+def test_a_file_that_is_cut_while_it_is_open_ends_with_an_error(tmp_path, small_batches):
+    (path := tmp_path / "run.pcap").write_bytes(path_of("healthy").read_bytes())
+
+    async def script(user):
+        await user.until(lambda: user.app.recording.chunks[-1].extent)
+        path.write_bytes(b"")
+        user.app.recording.store.recall.cache_clear()
+        await user.press("end")
+
+    with pytest.raises(AssertionError, match="was changed while it was open"):
+        drive(script, path)
+
+
+def test_the_ros_panel_its_search_and_the_timeline():
+    async def script(user):
+        await user.press("6")
+        await user.sees("/robot1/reset_odom  failed  2 unanswered")
+        await user.press("down down right")
+        await user.sees("→ /robot1/navigate  ok")
+        await user.press("2")
+        await user.enters("s", "VIEWER")  # the participant is "/mission +1"
+        await user.sees("Node /viewer")
+        await user.enters("s", "unanswered  /mission called")
+        await user.sees("service-unanswered  since 3.5 s")
+        await user.press("5")
+        await user.until(lambda: re.search(r"\|0 s.*\n.*▲─+ service-unanswered", user.screen))
+        await user.press("down enter")
+        await user.until(lambda: user.listed == [str(n) for n in sorted(user.app.recording.report.findings[0].frames)])
+        assert {row.colour for row in rows_of(*first_row(user.app))} == {"bold magenta"}
+
+    def first_row(app):
+        batch, row = app.packets.frame()
+        return batch, [row]
+
+    drive(script, CAPTURES / "ros2" / "service-never.pcap.zst", size=(200, 50))
+
+
+def test_live_topics_show_their_current_rates_the_busiest_first():
+    network = Network()
+    writer = network.participant("10.0.0.1").live(0, 10)
+    for entity, topic, times in ((0x103, "early", range(10, 500)), (0x203, "late", range(10, 1000, 10))):
+        writer.endpoint(0, entity, topic, reliable=False)
+        for sn, time_ in enumerate(times, 1):
+            writer.send(time_ / 100, writer.data(entity, sn), user=True)
+    index = ReportIndex(network.report())
+    late, early = (item.label.plain.split() for item in ReportTrees(index, is_live=True).topics())
+    assert (float(late[0]), late[4], early[0]) == (pytest.approx(10, abs=1), "late", "early")
+
+
+def test_a_span_narrows_the_report():
+    async def script(user):
+        assert user.app.recording.report.capture.notes == [
+            "This covers only the frames from 2 s to 3 s, with names from all of them."
+        ]
+
+    drive(script, path_of("id-reuse"), span=TimeSpan(2, 3))
+
+
+def test_a_pattern_that_runs_away_is_given_up():
+    network = Network()
+    network.participant("10.0.0.1", name="a" * 200 + "!").announce(0, 1)
+
+    async def script(user):
+        await user.enters("slash", 'rtps.param.entityName matches "^(a|aa)+$"')
+        await user.until(lambda: user.app.packets.selection.error)
+        await user.sees(user.app.packets.selection.error[:40])
+        await user.press("escape")
+        await user.until(lambda: user.listed == ["1", "2"])
+
+    drive(script, pcap(network.capture()))
+
+
 def test_a_full_disk_leaves_what_was_read(small_batches):
     resource = pytest.importorskip("resource")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
@@ -438,27 +534,68 @@ def test_a_full_disk_leaves_what_was_read(small_batches):
     assert "TMPDIR" in problems[0] and 0 < len(numbers) == numbers[-1] < 295
 
 
-def test_keys_come_from_the_terminal_while_the_capture_comes_from_a_pipe():
-    terminal, side = pytest.importorskip("pty").openpty()
-    command = [sys.executable, "-m", "rtpslens", "view", "-"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=side, stderr=side) as process:
+@contextmanager
+def on_a_terminal(folder):
+    """Run `view -` on the healthy capture, from a pipe that stays open. Yield the process and the terminal."""
+    master, side = pytest.importorskip("pty").openpty()
+    command, environment = [sys.executable, "-m", "rtpslens", "view", "-"], {**os.environ, "TMPDIR": str(folder)}
+    with (
+        os.fdopen(master, "r+b", buffering=0) as terminal,
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=side, stderr=side, env=environment) as process,
+    ):
         try:
             process.stdin.write(path_of("healthy").read_bytes())
             process.stdin.flush()
             drawn = b""
             while b"295 frames" not in drawn:
                 assert select.select([terminal], [], [], 20)[0], drawn
-                drawn += os.read(terminal, 1 << 16)
-            os.write(terminal, b"q")
-            deadline = time.monotonic() + 20
-            while process.poll() is None and time.monotonic() < deadline:
-                if select.select([terminal], [], [], 0.05)[0]:
-                    os.read(terminal, 1 << 16)
-            assert process.poll() == 0
+                drawn += terminal.read(1 << 16)
+            yield process, terminal
         finally:
             process.kill()
-            os.close(terminal)
             os.close(side)
+
+
+def drawn_until_the_end(process, terminal):
+    deadline, drawn = time.monotonic() + 20, b""
+    while time.monotonic() < deadline:
+        if select.select([terminal], [], [], 0.05)[0]:
+            drawn += terminal.read(1 << 16)
+        elif process.poll() is not None:
+            break
+    return drawn
+
+
+def test_keys_come_from_the_terminal_while_the_capture_comes_from_a_pipe(tmp_path):
+    with on_a_terminal(tmp_path) as (process, terminal):
+        terminal.write(b"q")
+        drawn_until_the_end(process, terminal)
+        assert process.poll() == 0
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_gives_the_terminal_back_and_leaves_no_file(tmp_path, name):
+    with on_a_terminal(tmp_path) as (process, terminal):
+        process.send_signal(getattr(signal, name))
+        assert b"\x1b[?1049l" in drawn_until_the_end(process, terminal)  # back from the alternate screen
+        assert (process.poll(), list(tmp_path.iterdir())) == (130, [])
+
+
+def test_it_ends_when_its_terminal_is_gone(tmp_path):
+    with on_a_terminal(tmp_path) as (process, terminal):
+        terminal.close()
+        process.send_signal(signal.SIGHUP)
+        process.wait(20)
+        assert list(tmp_path.iterdir()) == []
+
+
+def test_closing_gives_up_a_save_and_leaves_no_file(tmp_path):
+    with read(path_of("healthy")) as recording, recording.lock:  # holds up the save's filter
+        recording.spawn(Save(FrameSelection(recording, Filter("rtps")), tmp_path / "shown.pcapng").run)
+        while not list(tmp_path.iterdir()):
+            time.sleep(0.005)
+        recording.is_closed = True
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_it_refuses_what_it_cannot_show(run):
