@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from recordings import alarms, found, path_of, pcap, report_of, truth_of
+from recordings import alarms, analyzed, found, frames_of, path_of, pcap, report_of, truth_of
 from ros_messages import CDR
 from rtpslens import wire
 from rtpslens.wire import Kind, NumberSet, Pid, entities, vendors
@@ -186,3 +186,10 @@ def test_an_anonymized_capture_has_its_calls_and_no_made_up_goal(run, tmp_path, 
     run("anonymize", path_of(f"ros2/{name}"), "-o", tmp_path / "safe.pcapng")
     rows = listed(run, tmp_path / "safe.pcapng")
     assert [row["outcome"] for row in rows] == ["unanswered", *["answered"] * 7]
+
+
+def test_one_direction_alone_shows_no_missing_server():
+    from_client = [frame for frame in frames_of("ros2/calls-cyclonedds") if frame.data[26:30] == bytes([10, 77, 0, 2])]
+    report = analyzed(from_client)
+    assert not found(report, "service-no-server")
+    assert {row.status for row in report.services if row.clients} == {"unknown"}

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from ..wire import PortMapping
 from .contacts import Contacts
 from .coverage import CaptureCoverage
 from .deliveries import Delivery, deliveries
@@ -10,16 +11,23 @@ from .liveness import Lapse, lapses
 from .matching import MatchEvidence
 from .pairings import Pairing, pairings
 from .participants import Endpoint, Participant
+from .ros.system import RosSystem
 from .stages.facts import Facts
 from .stalls import Stalls
 from .timing import Timing
 from .topics import Paths
 from .topology import Topology
+from .tracker import Tracker
 from .transit import Transits
+from .window import CaptureWindow
 
 
 class System(Topology):
     """The topology and all that follows from it. Each part is worked out when it is first asked for."""
+
+    def __init__(self, tracker: Tracker, window: CaptureWindow, mapping: PortMapping) -> None:
+        super().__init__(tracker, window, mapping)
+        self.ros = RosSystem(tracker.ros, self, self.coverage)
 
     @cached_property
     def contacts(self) -> Contacts:

@@ -12,7 +12,6 @@ from .domains import domain_of, port_index_of
 from .hosts import group_hosts
 from .participants import OVERLAP, Endpoint, Moment, Participant, State
 from .processes import group_processes
-from .ros.system import RosSystem
 from .tracker import Tracker
 from .window import CaptureWindow
 
@@ -55,7 +54,6 @@ class Topology:
         self.host_of = {participant: host for host in self.hosts for participant in host.participants}
         self.process_of = {participant: process for process in self.processes for participant in process.participants}
         self.endpoints = [endpoint for participant in self.participants for endpoint in participant.endpoints.values()]
-        self.ros = RosSystem(tracker.ros, self.participants, self.by_stats, self.proxies, window)
 
     def _index_flows(self, left_out: set[scan.ParticipantStats]) -> None:
         """Index the flow records, and add each endpoint that only its traffic shows."""

@@ -10,6 +10,7 @@ from ..model.ros.changes import Change
 from ..model.ros.nodes import Node
 from ..model.ros.services import Service
 from ..model.ros.transforms import Transform
+from ..rules.ros.service_no_server import is_unserved
 from ..wire import ros
 from . import ros_records as records
 from .records import Finding, Report
@@ -113,8 +114,8 @@ def _service(system: System, service: Service, is_harmed: bool) -> records.Servi
 
 def _status(system: System, service: Service) -> str:
     if not service.servers:
-        return "no server" if system.coverage.knows_all("reader", service.domain) else "unknown"
-    if any(waiting.call.outcome == "unanswered" or not waiting.is_watched for waiting in service.open_calls):
+        return "no server" if is_unserved(system, service) else "unknown"
+    if any(waiting.is_overdue or not waiting.is_watched for waiting in service.open_calls):
         return "unknown"  # no rule could prove that the server is at fault
     if service.totals.outcomes or any(goal.server for goal in service.open_goals):
         return "ok"

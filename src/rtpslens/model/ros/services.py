@@ -9,10 +9,11 @@ from msgspec.structs import replace
 
 from ... import scan
 from ...wire import ros
+from ..coverage import CaptureCoverage
 from ..participants import SECOND, Endpoint, Participant
 from ..spans import without
 from ..timing_cadence import Spread, spread_of
-from ..window import CaptureWindow
+from ..topology import Topology
 from .calls import Call, Sums
 
 #: A call is unanswered once it is this many times as old as its service's slowest answer, and at least this old.
@@ -20,6 +21,8 @@ SLOWEST_MULTIPLE = 3
 LEAST_WAIT = 2 * SECOND
 #: The same, for the first such call of a service that has answered nothing to show its usual delay.
 FIRST_WAIT = 5 * SECOND
+#: A reply leaves so many packets: itself, a HEARTBEAT and an ACKNACK.
+REPLY_PACKETS = 3
 
 
 class Totals(NamedTuple):
@@ -46,7 +49,10 @@ class OpenCall(NamedTuple):
     waited: int
     """For how long the capture watched while the client could have had the reply."""
     is_watched: bool
-    """Whether a reply would have been seen."""
+    """Whether the replies of its servers were being read."""
+    is_overdue: bool
+    doubt: str | None
+    """Why the capture may lack the reply all the same."""
 
 
 class Service:
@@ -137,14 +143,11 @@ def services_of(endpoints: Iterable[Endpoint]) -> dict[Endpoint, Service]:
 class CallJudge:
     """Decides whether a call without a reply is unanswered, or may still be answered or have been."""
 
-    def __init__(
-        self,
-        by_stats: Mapping[scan.ParticipantStats, Participant],
-        proxies: Mapping[scan.WriterState, list[scan.ReaderProxy]],
-        window: CaptureWindow,
-    ) -> None:
-        self._by_stats, self._proxies, self._window = by_stats, proxies, window
+    def __init__(self, topology: Topology, coverage: CaptureCoverage) -> None:
+        self._by_stats, self._proxies, self._window = topology.by_stats, topology.proxies, topology.window
+        self._coverage = coverage
         self._lacks_replies: dict[Endpoint, bool] = {}
+        self._doubts: dict[tuple[Endpoint, Participant, int], str | None] = {}
 
     def open_call(self, service: Service, call: Call, client: Endpoint) -> OpenCall:
         acknowledgements = self._acknowledgements(client, call)
@@ -155,12 +158,30 @@ class CallJudge:
         servers = list(acknowledgements) or [server for server in service.servers if server.together(client)]
         is_watched = bool(servers) and all(self._would_see_reply(service, call, server) for server in servers)
         slowest = service.slowest if service.kind == "service" else None
-        is_failing = bool(service.open_calls) and service.open_calls[0].call.outcome == "unanswered"
+        is_failing = bool(service.open_calls) and service.open_calls[0].is_overdue
         patience = FIRST_WAIT if slowest is None and not is_failing else LEAST_WAIT
         patience = max(patience, SLOWEST_MULTIPLE * (slowest or 0))
-        if is_watched and waited >= patience:
+        is_overdue = is_watched and waited >= patience
+        writers = (writer for server in servers for writer in service.reply_ends(server))
+        doubt = next(filter(None, (self._doubt(writer, participant, call.start.time) for writer in writers)), None)
+        if is_overdue and not doubt:
             call = replace(call, outcome="unanswered")
-        return OpenCall(call, client, acknowledgements, waited, is_watched)
+        return OpenCall(call, client, acknowledgements, waited, is_watched, is_overdue, doubt)
+
+    def _doubt(self, writer: Endpoint, client: Participant, time: int) -> str | None:
+        """A hole in a writer's numbers may be the reply. Without one, every sign of the reply must have been lost."""
+        start = time - time % SECOND
+        if (writer, client, start) not in self._doubts:
+            state, server = writer.writer_state, writer.participant
+            highest = max([state.offered, *(proxy.base - 1 for proxy in self._proxies_of(writer))]) if state else 0
+            if state and without(
+                [(1, max(highest + 1, state.seen.end))], state.complete.spans(), state.skipped.spans()
+            ):
+                doubt = self._coverage.doubt(server, client, start)
+            else:
+                doubt = self._coverage.doubt_of_answers(server, start, self._window.ended, REPLY_PACKETS)
+            self._doubts[writer, client, start] = doubt
+        return self._doubts[writer, client, start]
 
     def _proxies_of(self, writer: Endpoint) -> list[scan.ReaderProxy]:
         return self._proxies.get(writer.writer_state, []) if writer.writer_state else []

@@ -1,12 +1,11 @@
 """What a snapshot knows of ROS 2."""
 
-from collections.abc import Mapping
 from functools import cached_property
 from typing import cast
 
-from ... import scan
-from ..participants import Endpoint, Participant
-from ..window import CaptureWindow
+from ..coverage import CaptureCoverage
+from ..participants import Endpoint
+from ..topology import Topology
 from .nodes import Node, nodes_of
 from .origins import Origin, announced_domain
 from .services import CallJudge, Service, Totals, services_of
@@ -17,17 +16,10 @@ from .transforms import Stamps, Transform, stamps_of
 class RosSystem:
     """What the tracker holds is copied at once, so that later samples do not change it."""
 
-    def __init__(
-        self,
-        tracker: RosTracker,
-        participants: list[Participant],
-        by_stats: Mapping[scan.ParticipantStats, Participant],
-        proxies: Mapping[scan.WriterState, list[scan.ReaderProxy]],
-        window: CaptureWindow,
-    ) -> None:
-        self._participants, self._by_stats = participants, by_stats
+    def __init__(self, tracker: RosTracker, topology: Topology, coverage: CaptureCoverage) -> None:
+        self._participants, self._by_stats = topology.participants, topology.by_stats
         self._owners: dict[Origin | None, str | None] = {}
-        self._judge = CallJudge(by_stats, proxies, window)
+        self._judge = CallJudge(topology, coverage)
         self._totals = {key: Totals.of(sums) for key, sums in tracker.ledger.sums.items()}
         self._open_calls, self._open_goals = list(tracker.calls.open.values()), list(tracker.goals.open.values())
         self.logs = sorted(tracker.logs.by_source.values(), key=lambda log: log.first)

@@ -6,7 +6,8 @@ sent none of those samples, and no newer one comes in the 2 s or more that the r
 **Why it matters.** A map or a robot description is published once. The two sides match and ROS 2 gives no warning, but
 only a transient-local subscription is sent what was published before it joined.
 
-**Not reported.** A subscription that got a sample. The topics that every node has, and those of actions.
+**Not reported.** A subscription that got a sample, or whose process did. A best-effort subscription, which is not told
+what was written. The topics that every node has, and those of actions.
 
 **Severity.** Info.
 

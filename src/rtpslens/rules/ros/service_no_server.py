@@ -29,7 +29,7 @@ MOST_SUGGESTIONS = 20
 
 def check(system: System) -> Iterator[Problem]:
     services = system.ros.services
-    unserved = [service for service in services if not service.servers and _is_awaited(system, service)]
+    unserved = [service for service in services if is_unserved(system, service) and _is_awaited(service)]
     groups = grouped(unserved, lambda service: (service.domain, frozenset(client.owner for client in service.clients)))
     for number, same in enumerate(groups):
         clients = [client for service in same for client in service.clients]
@@ -50,6 +50,12 @@ def _suggestion(service: Service, services: list[Service]) -> str:
     return nearest(service.name, [other.name for other in alike if other.type == service.type])
 
 
-def _is_awaited(system: System, service: Service) -> bool:
-    has_lived = any(client.last.time - client.seen.time >= LEAST_LIFE for client in service.clients)
-    return has_lived and system.coverage.knows_all("reader", service.domain)
+def is_unserved(system: System, service: Service) -> bool:
+    """Whether the capture proves that there is no server. A client sends nothing until it has found one."""
+    if service.servers or any(client.writer_state for client in service.clients):
+        return False
+    return system.coverage.knows_all("reader", service.domain)
+
+
+def _is_awaited(service: Service) -> bool:
+    return any(client.last.time - client.seen.time >= LEAST_LIFE for client in service.clients)

@@ -37,4 +37,5 @@ def check(system: System) -> Iterator[Problem]:
             frames = [Evidence(start.frame, "the request"), *announcements((race.reply_reader, race.reply_writer))]
             subjects, end = [client, race.reply_writer], start.time + race.lead
             problem = Problem("warning", subjects, frames, message, FIX, start=start.time, end=end, is_symptom=True)
-            yield problem.unless(system.coverage.doubt(race.server.participant, client.participant, start.time))
+            doubt = system.coverage.doubt(race.server.participant, client.participant, None, end)
+            yield problem.unless(race.waiting.doubt or doubt)

@@ -34,10 +34,9 @@ FIX = (
 def check(system: System) -> Iterator[Problem]:
     for service in system.ros.services:
         unanswered = [
-            waiting
-            for waiting in service.open_calls
-            if waiting.call.outcome == "unanswered" and not race_of(system, service, waiting)
+            waiting for waiting in service.open_calls if waiting.is_overdue and not race_of(system, service, waiting)
         ]
+        unanswered = [waiting for waiting in unanswered if not waiting.doubt] or unanswered
         for calls in grouped(unanswered, lambda waiting: next(iter(waiting.acknowledgements), None)):
             yield _problem(system, service, next(iter(calls[0].acknowledgements)), calls)
 
@@ -71,4 +70,4 @@ def _problem(system: System, service: Service, server: Endpoint, calls: list[Ope
         start=start.time,
         is_symptom=True,
     )
-    return problem.unless(system.coverage.doubt(server.participant, first.client.participant, start.time))
+    return problem.unless(first.doubt)

@@ -34,7 +34,8 @@ def check(system: System) -> Iterator[Problem]:
     lone_readers = [same for same in topics if all(endpoint.kind == "reader" for endpoint in same)]
     wanted_types, lone_writers = {readers[0].type for readers in lone_readers}, defaultdict(list)
     for same in topics:
-        if same[0].type in wanted_types and all(endpoint.kind == "writer" for endpoint in same):
+        # A writer that has sent anything has a reader, even if the capture lacks its announcement.
+        if same[0].type in wanted_types and all(end.kind == "writer" and not end.writer_state for end in same):
             for key in _keys(same[0], own="full", shortened="short"):
                 lone_writers[key].append(same)
     for readers in lone_readers:
