@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING
 
 from .capture.live import Live, Task
 from .capture.live_interfaces import ANY, interfaces
-from .capture.live_taps import RingTap, open_tap
+from .capture.live_taps import RingTap, Tap, open_tap
 from .capture.recorder import Ring
 from .common.privileges import raised_once
 from .errors import InputError
@@ -57,9 +57,10 @@ def open_live(
                 command = _command(run, not names, keep_transports, asker, say, output)
                 stack.enter_context(closing(command))
             if command and command.packet_socket:
-                tap = stack.enter_context(closing(RingTap(["lo"], capture_filter, count, command.packet_socket)))
+                tap: Tap = RingTap(["lo"], capture_filter, count, command.packet_socket)
             else:
-                tap = stack.enter_context(closing(open_tap(names, capture_filter, count)))
+                tap = open_tap(names, capture_filter, count)
+            stack.callback(tap.close)
         if asker and names:
             asker.start_visitor()
         tasks: list[Task] = [task for task in (command, asker) if task]
@@ -96,7 +97,7 @@ def _command(
     from .launch.command import Command
     from .launch.transports import Changes, network_only
 
-    changes = Changes({}, []) if keep_transports else network_only(os.environ, private_network)
+    changes = Changes({}, []) if keep_transports else network_only(str(run), os.environ, private_network)
     guest = asker if private_network else None
     command = Command(
         run,

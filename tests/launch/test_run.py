@@ -106,7 +106,12 @@ def test_cyclone_runs_with_its_own_xml_in_the_private_network(host):
 
 def test_localhost_mode_is_never_switched_off_on_a_real_network():
     environment = {"ROS_LOCALHOST_ONLY": "1", "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
-    assert not environment.keys() & network_only(environment, private_network=False).variables.keys()
+    assert not environment.keys() & network_only("ros2 run a b", environment, private_network=False).variables.keys()
+
+
+def test_a_profile_that_the_command_names_gets_no_rival():
+    changes = network_only("FASTRTPS_DEFAULT_PROFILES_FILE=own.xml ros2 run a b", {}, private_network=True)
+    assert changes.variables == {"FASTDDS_BUILTIN_TRANSPORTS": "UDPv4"}
 
 
 def test_the_output_goes_to_standard_error_and_an_option_leaves_the_transports(host):

@@ -4,6 +4,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -39,8 +40,9 @@ class Task(Protocol):
 class Live(Chunks):
     """What a tap captures from the first `read` until `duration` seconds have passed, the tap ends, or `stop`.
 
-    A thread of its own empties the tap and writes the file, so a slow reader delays neither. `write` saves the very
-    bytes that are analysed, so the file gives the same report. `idle` is called by the reader, between batches.
+    One thread empties the tap and another writes the file, so neither a slow disk nor a slow reader costs frames.
+    `write` saves the very bytes that are analysed, so the file gives the same report. `idle` is called by the reader,
+    between batches.
     """
 
     def __init__(
@@ -68,6 +70,7 @@ class Live(Chunks):
         self._bytes_queued = self._bytes_taken = 0
         self._unseen_by_tasks = [self._encoder.header]
         self._is_stopping = self._is_closed = False
+        self._writer = ThreadPoolExecutor(1, "rtpslens-write")
         self._thread = threading.Thread(target=self._capture, name="rtpslens-capture", daemon=True)
 
     def stop(self) -> None:
@@ -108,6 +111,7 @@ class Live(Chunks):
         except Exception as error:  # the reader raises it
             self._queue.put(error)
         finally:
+            self._writer.shutdown()
             self._queue.put(None)
 
     def _capture_until_stopped(self) -> None:
@@ -133,18 +137,20 @@ class Live(Chunks):
             if isinstance(piece, Stopped):
                 self.problem = self.problem or piece.text
             if blocks := self._encoder.encode(piece):
-                self._save(piece)
                 self._bytes_queued += len(blocks)
-                self._queue.put(blocks)
+                self._writer.submit(self._save_and_queue, piece, blocks)
                 if self._tasks:
                     self._unseen_by_tasks.append(blocks)
 
-    def _save(self, piece: Piece) -> None:
+    def _save_and_queue(self, piece: Piece, blocks: bytes) -> None:
         """A failed write ends the capture."""
-        if self._recorder:
-            try:
+        try:
+            if self._recorder:
                 self._recorder.write(piece)
-            except OSError as error:
-                self.problem = Stopped(f"cannot write {self._recorder.name}: {error.strerror}").text
-                self._recorder = None
-                self.stop()
+        except OSError as error:
+            assert self._recorder
+            self.problem = Stopped(f"cannot write {self._recorder.name}: {error.strerror}").text
+            self._recorder = None
+            self.stop()
+        finally:
+            self._queue.put(blocks)

@@ -134,6 +134,7 @@ class RingTap(Tap):
                 yield from self._packed(everything=True)
                 yield KernelDrop(self.packer.last_time, block.opened, block.dropped_before)
             self.packer.add_ring_block(block.data, self._interface_of)
+            yield from self._packed()
         yield from self._packed()
         yield from self._link_events()
 

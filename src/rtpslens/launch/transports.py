@@ -19,13 +19,14 @@ class Changes(NamedTuple):
     """What to tell the user."""
 
 
-def network_only(environment: Mapping[str, str], private_network: bool) -> Changes:
+def network_only(command: str, environment: Mapping[str, str], private_network: bool) -> Changes:
     """A user's own Fast DDS XML stays in force, and no change lets traffic reach further than before."""
     variables, notes = {}, []
     if not environment.get("FASTDDS_BUILTIN_TRANSPORTS", "").startswith("UDP"):
         variables["FASTDDS_BUILTIN_TRANSPORTS"] = "UDPv4"
     own_files = [environment[name] for name in PROFILE_VARIABLES if environment.get(name)]
     own_files += [name for name in PROFILES_IN_WORKING_FOLDER if Path(name).is_file()]
+    own_files += [name for name in PROFILE_VARIABLES if name in command]  # ours would win under the other name
     if own_files:
         notes.append(
             f"Fast DDS keeps your {own_files[0]}. What that leaves to shared memory, to data sharing or to delivery"

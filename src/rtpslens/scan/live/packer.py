@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from typing import Any
 
 import cython
 from cython import longlong as i64
@@ -76,7 +77,8 @@ class FramePacker:
         if len(block) > self.ring_block.size:
             self.ring_block = Octets(bytearray(len(block)))
         data: Octets = self.ring_block
-        data.view[: len(block)] = block
+        view: Any = data.view
+        view[: len(block)] = block
         little: cython.bint = RING_IS_LITTLE
         at: i64 = data.u32(16, little)
         index: i64 = -1
