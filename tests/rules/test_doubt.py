@@ -2,10 +2,11 @@
 
 import pytest
 
-from recordings import Frame, alarms, analyzed, found, frames_of, report_of
+from recordings import Frame, alarms, analyzed, found, frames_of, pcap, report_of
 from rtpslens.capture import pcapng
 
 DROP_COUNT = 4  # the option of an Enhanced Packet Block
+RAW_IP = 101
 
 
 def with_drops(frames, drops):
@@ -76,3 +77,16 @@ def test_a_missing_file_of_a_ring_buffer_is_no_outage():
     first, second = ([f for f in frames if (f.time - frames[0].time < 50) == early] for early in (True, False))
     report = analyzed(first, second)
     assert ([finding.rule for finding in report.findings if finding.severity != "info"]) == ["capture-loss"]
+
+
+def test_fragments_that_no_reliable_reader_misses_were_lost_by_the_capture():
+    frames = frames_of("networks/vpn-working")
+    damaged = [frame for number, frame in enumerate(frames) if number < 300 or len(frame.data) < 1400 or number % 7]
+    assert len(damaged) < len(frames) - 5 and alarms(analyzed(pcap(damaged, link=RAW_IP))) == []
+
+
+def test_a_capture_of_one_sender_cannot_say_that_a_topic_has_no_reader():
+    frames = frames_of("scenarios/routed")
+    source = next(frame.data[26:30] for frame in frames if frame.data[42:46] == b"RTPS")
+    topics = analyzed([frame for frame in frames if frame.data[26:30] == source]).topics
+    assert topics and {topic.status for topic in topics}.isdisjoint({"no reader", "no writer"})

@@ -50,6 +50,14 @@ class FilteredFragments(NamedTuple):
     is_certain: bool = True
 
 
+def _crosses_the_wire(topology: Topology, writer: Participant, reader: Participant) -> bool:
+    """On one host, samples may go through shared memory. Only Fast DDS announces whether it has that."""
+    uses_only_sockets = (
+        reader.vendor_id == vendors.FAST_DDS and reader.data is not None and not reader.offers_shared_memory
+    )
+    return uses_only_sockets or topology.remote(writer, reader)
+
+
 class BlindSpots:
     def __init__(self, topology: Topology) -> None:
         self._topology = topology
@@ -149,8 +157,7 @@ class BlindSpots:
             if writer_state.seen.count and (writer := topology.by_stats.get(writer_state.stats))
             if not writer.restart and not writer.stats.encrypted
             for proxy in proxies
-            # On one host, the samples may have gone through shared memory.
-            if proxy.received is not None and topology.remote(writer, topology.by_stats[proxy.reader])
+            if proxy.received is not None and _crosses_the_wire(topology, writer, topology.by_stats[proxy.reader])
         ]
 
     @cached_property

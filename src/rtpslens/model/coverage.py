@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ..wire import entities
 from ..wire.primitives import ip_text
-from .blind_spots import CUT, FILTERED, LOST_FRAMES, BlindSpots
+from .blind_spots import BlindSpots
 from .contacts import announcer
 from .hosts import Host
 from .participants import Participant
@@ -67,16 +67,6 @@ class CaptureCoverage(BlindSpots):
         """Whether datagrams of some size from the sender's address have lately all failed to reach the capture."""
         return any(source.address in self._losing_addresses for source in sender.source_addresses)
 
-    @cached_property
-    def flaw(self) -> str | None:
-        """Why a packet that the capture lacks may have been sent all the same."""
-        window = self._topology.window
-        if self._topology.flow_tracker.cut:
-            return CUT
-        if self.filters_fragments:
-            return FILTERED
-        return LOST_FRAMES if window.drops or window.tcp_holes or self.unseen else None
-
     def knows(self, kind: str, participant: Participant) -> bool:
         """Whether the capture holds every announcement of a writer, or of a reader, that this participant has made."""
         state = self._topology.writer_states[participant].get(announcer(kind))
@@ -96,7 +86,9 @@ class CaptureCoverage(BlindSpots):
             (kind, participant.domain)
             for participant in self._topology.participants
             for kind in ("writer", "reader")
-            if not self.knows(kind, participant) or self._may_hide_announcements(participant, kind)
+            if participant in self._topology.address_strangers
+            or not self.knows(kind, participant)
+            or self._may_hide_announcements(participant, kind)
         }
 
     def _may_hide_announcements(self, participant: Participant, kind: str) -> bool:

@@ -46,6 +46,9 @@ def fragmentation_of(topology: Topology, coverage: CaptureCoverage, writer: Endp
         cuts, sometime = writer.participant.stats.cuts, Jump(writer.seen, writer.last, 0, missing)
         is_cut = cuts is not None and incomplete and cuts.count >= missing / 2
         doubt = CUT if is_cut else coverage.doubt_of_loss(writer, [sometime], missing, state.seen.count)
+        proxies = topology.proxies[state]
+        if any(proxy.confirmations for proxy in proxies) and not any(proxy.requests for proxy in proxies):
+            doubt = doubt or "the readers acknowledge samples, and never ask for one again"
     return Fragmentation(
         state.seen.count,
         state.largest,

@@ -38,6 +38,8 @@ class Topology:
         self.writer_states: dict[Participant, dict[int, scan.WriterState]] = defaultdict(dict)
         #: For each sender, and each participant that it addressed by name: what it sent there.
         self.named: dict[Participant, dict[Participant, list[Flow]]] = defaultdict(lambda: defaultdict(list))
+        #: The senders that address a prefix of which the capture holds nothing else.
+        self.address_strangers: set[Participant] = set()
         self._index_flows(tracker.by_stats.keys() - self.by_stats.keys())
         for participant in self.participants:
             participant.clock = window.clocks.get(participant.stats.last_lane, 0)
@@ -63,6 +65,8 @@ class Topology:
                 self.proxies[proxy.writer_state].append(proxy)
                 if writer := participant_of(proxy.writer_state.stats):
                     self.named[reader][writer].append(proxy)
+                else:
+                    self.address_strangers.add(reader)
                 if entities.is_user(proxy.entity):
                     self._endpoint(reader, proxy.entity, "reader", proxy)
         for destination in registry.destinations:
