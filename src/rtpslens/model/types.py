@@ -110,6 +110,8 @@ class Dispute(NamedTuple):
 
 def misread(writer: Endpoint, reader: Endpoint) -> Dispute | None:
     """Return how the reader's vendor misreads what the writer's vendor makes of their type, if that is known."""
+    if writer.participant.vendor_id == reader.participant.vendor_id:
+        return None
     sent, expected = _encoding_of(writer), _encoding_of(reader)
     if not (sent and expected and sent != expected and writer.qos) or type_hash(writer):  # ROS 2 encodes by itself
         return None

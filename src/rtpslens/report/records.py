@@ -301,4 +301,6 @@ class Report(Record):
 def to_json(value: object) -> str:
     """Encode as JSON, escaping also the C1 controls and the marks that reorder text, which a terminal would obey."""
     encoded = msgspec.json.format(msgspec.json.encode(value))
+    if encoded.isascii() and b"\x7f" not in encoded:  # much quicker than the search
+        return encoded.decode()
     return _UNSAFE.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), encoded).decode()

@@ -3,7 +3,7 @@
 import ipaddress
 import math
 import struct
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Literal, TypeAlias
 
 from construct import (
@@ -62,6 +62,7 @@ class Locator(Record, frozen=True):
         return f"{'udp' if self.is_udp else 'tcp'}/{socket_text(self.ip, self.socket_port)}"
 
 
+@lru_cache(maxsize=4096)
 def ip_text(packed: bytes) -> str:
     """An address of 4 or 16 bytes as people write it. An IPv4-mapped address is written as IPv4."""
     if len(packed) == 4 or packed.startswith(bytes(10) + b"\xff\xff"):

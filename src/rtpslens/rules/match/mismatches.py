@@ -50,6 +50,8 @@ def mismatches(
     """Yield the wanted pairings. Those of one topic that have the same `cause` are joined into one."""
     for pairings in system.pairings.values():
         found = [mismatch for pairing in pairings if wanted(pairing) and (mismatch := _of(system, pairing))]
+        if not found:
+            continue
         for alike in grouped(found, lambda mismatch: (mismatch.talking, cause(mismatch))):
             writers = dict.fromkeys(writer for mismatch in alike for writer in mismatch.writers)
             readers = dict.fromkeys(reader for mismatch in alike for reader in mismatch.readers)
