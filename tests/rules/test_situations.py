@@ -12,7 +12,8 @@ OUTCOMES = {
     for path in sorted((CAPTURES / "situations").glob("*.outcome.json"))
 }
 HEALTHY = [name for name, outcome in OUTCOMES.items() if not outcome["cause"]]
-ONLY_INFO = ("nobody-heard", "localhost-only")
+#: One capture can only suggest these.
+ONLY_INFO = ("nobody-heard", "localhost-only", "multicast-blocked")
 
 
 def check_findings(report, outcome):

@@ -5,13 +5,15 @@ The expected answer follows from how the network is set up. The programs' own co
 
 import os
 import signal
+import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from keystore import Keystore
 from lab import Host, Lab
-from scenarios import NO_MULTICAST
+from scenarios import NO_MULTICAST, peer
 
 
 class Expected(NamedTuple):
@@ -55,6 +57,14 @@ def _cyclone(robot: Host, base: Host, seconds: float, config: str = "", **large:
     readers = [{"read": MAP, "reliable": large.get("reliable", True), "depth": 10}] if large else []
     robot.node(seconds, config, endpoints=[{"write": ODOM, "rate": 5, "depth": 10}, {"read": CMD}, *writers])
     base.node(seconds, config, endpoints=[{"read": ODOM}, {"write": CMD, "rate": 5, "depth": 10}, *readers])
+
+
+def _discovery_server(host: Host) -> tuple[subprocess.Popen, dict[str, str]]:
+    """Start the server that comes with ROS 2's wheels. Return it, and its clients' environment."""
+    prefix = Path(os.environ["ROS_PYTHON"]).parents[1]
+    libraries = os.pathsep.join(map(str, [prefix / "lib", *prefix.glob("lib/*/site-packages/ros_fastdds.libs")]))
+    server = host.start(prefix / "bin/fast-discovery-server", 42, "-l", host.address, LD_LIBRARY_PATH=libraries)
+    return server, {"ROS_DISCOVERY_SERVER": f"{host.address}:11811"}
 
 
 @situation
@@ -226,12 +236,7 @@ def server_killed(lab: Lab) -> Expected:
     """The Discovery Server is killed after 5 s. The nodes that have met go on, and a later one finds nobody."""
     (robot, base), cloud = _hosts(lab), lab.host("cloud")
     lab.capture(base)
-    prefix = Path(os.environ["ROS_PYTHON"]).parents[1]
-    libraries = os.pathsep.join(map(str, [prefix / "lib", *prefix.glob("lib/*/site-packages/ros_fastdds.libs")]))
-    server = cloud.start(
-        prefix / "bin/fast-discovery-server", 42, "-l", cloud.address, "-p", 11811, LD_LIBRARY_PATH=libraries
-    )
-    client = {"ROS_DISCOVERY_SERVER": f"{cloud.address}:11811"}
+    server, client = _discovery_server(cloud)
     _ros(robot, base, 14, **client)
     time.sleep(5)
     server.kill()
@@ -376,3 +381,144 @@ def network_comes_late(lab: Lab) -> Expected:
     time.sleep(4)
     robot.run("ip", "address", "add", f"{robot.address}/24", "dev", "eth0")
     return Expected("localhost-only|unreachable-locator", broken=(ODOM, CMD))
+
+
+@situation
+def server_working(lab: Lab) -> Expected:
+    """A Discovery Server, two clients that talk and an idle one, for longer than their leases. Nothing is wrong."""
+    (robot, base), cloud = _hosts(lab), lab.host("cloud")
+    lab.capture(base)
+    server, client = _discovery_server(cloud)
+    _ros(robot, base, 32, **client)
+    robot.ros_node(32, "idle", [], **client).wait()
+    server.kill()
+    return Expected(working=(ODOM, CMD))
+
+
+@situation
+def one_keystore(lab: Lab) -> Expected:
+    """Two secured participants from one keystore. Nothing is wrong."""
+    robot, base = _hosts(lab)
+    keystore = Keystore(robot)
+    lab.capture(base)
+    for host in (robot, base):
+        keystore.start(host, 12)
+    return Expected()
+
+
+@situation
+def keystores_with_one_name(lab: Lab) -> Expected:
+    """Each host has made its own keystore, and both CAs have the same name."""
+    robot, base = _hosts(lab)
+    keystores = {host: Keystore(host) for host in (robot, base)}
+    lab.capture(base)
+    for host, keystore in keystores.items():
+        keystore.start(host, 12)
+    return Expected("handshake-failed", ("keystores",))
+
+
+@situation
+def certificate_expires(lab: Lab) -> Expected:
+    """The robot's certificate expires while it runs, and base starts after that."""
+    robot, base = _hosts(lab)
+    keystore = Keystore(robot)
+    lab.capture(base)
+    keystore.start(robot, 17, valid_for=3)
+    time.sleep(5)
+    keystore.start(base, 12)
+    return Expected("handshake-failed", ("certificate is valid",))
+
+
+@situation
+def two_governances(lab: Lab) -> Expected:
+    """One CA, but one host's governance document encrypts and the other's only signs."""
+    robot, base = _hosts(lab)
+    keystore = Keystore(robot)
+    lab.capture(base)
+    keystore.start(robot, 10, "ENCRYPT")
+    keystore.start(base, 10)
+    return Expected("security-mismatch", ("protection",))
+
+
+@situation
+def handshake_too_large(lab: Lab) -> Expected:
+    """All documents are right, but the path drops full-size packets, and a handshake message has 3 kB."""
+    robot, base = _hosts(lab)
+    keystore = Keystore(robot)
+    lab.drop("ip length > 1400")
+    lab.capture(base)
+    lab.capture(robot)
+    for host in (robot, base):
+        keystore.start(host, 12)
+    return Expected("large-datagrams-lost|handshake-failed", ("IP ",))
+
+
+@situation
+def isolated_clients(lab: Lab) -> Expected:
+    """An access point passes no multicast between two ROS 2 hosts. Each was captured, and neither heard the other."""
+    robot, base = _hosts(lab)
+    lab.drop("ip daddr 224.0.0.0/4")
+    lab.capture(base)
+    lab.capture(robot)
+    _ros(robot, base, 10)
+    return Expected("multicast-blocked|nobody-heard", broken=(ODOM, CMD))
+
+
+@situation
+def one_port_forwarded(lab: Lab) -> Expected:
+    """A Cyclone host behind NAT announces the outside address, and only its discovery port is forwarded."""
+    base, (router, robot) = lab.host("base"), lab.behind_router("robot", nat=True)
+    router.run(
+        "nft", "table ip own { chain on { type filter hook forward priority 0; iif eth0 udp dport 7411 drop; }; }"
+    )
+    lab.capture(base)
+    outside = NO_MULTICAST.replace("</G", f"<ExternalNetworkAddress>{router.address}</ExternalNetworkAddress></G")
+    robot.node(12, outside + peer(base.address), endpoints=[{"write": ODOM, "rate": 5, "depth": 10}, {"read": CMD}])
+    base.node(
+        12, NO_MULTICAST + peer(router.address), endpoints=[{"read": ODOM}, {"write": CMD, "rate": 5, "depth": 10}]
+    )
+    return Expected("unreachable-locator", ("7411",), broken=(CMD,))
+
+
+@situation
+def reliable_multicast_filtered(lab: Lab) -> Expected:
+    """Static peers on a network without multicast. Cyclone sends samples and HEARTBEATs for two readers to a group."""
+    robot, base = _hosts(lab)
+    lab.drop("ip daddr 239.0.0.0/8")
+    lab.capture(base)
+    lab.capture(robot)
+    robot.node(14, peer(base.address), endpoints=[{"write": ODOM, "rate": 5, "wait": 3}])
+    for _ in range(2):
+        base.node(14, peer(robot.address), endpoints=[{"read": ODOM}])
+    return Expected("multicast-blocked", broken=(ODOM,))
+
+
+@situation
+def best_effort_over_small_mtu(lab: Lab) -> Expected:
+    """A tunnel drops full-size packets. Cyclone's best-effort 5 kB samples never arrive. Captured at the reader."""
+    robot, base = _hosts(lab)
+    lab.drop("ip length > 1400")
+    lab.capture(base)
+    _cyclone(robot, base, 10, size=5000, reliable=False)
+    return Expected("large-datagrams-lost", ("MTU",), working=(ODOM, CMD), broken=(MAP,))
+
+
+@situation
+def address_renewed(lab: Lab) -> Expected:
+    """DHCP gives the robot another address after 5 s, under a running Cyclone program."""
+    robot, base = _hosts(lab)
+    lab.capture(base)
+    _cyclone(robot, base, 22)
+    time.sleep(5)
+    robot.shell("ip address flush dev eth0; ip address add 10.99.0.60/24 dev eth0")
+    return Expected("unreachable-locator|lease-expired", may_warn=("lease-expired",), broken=(CMD,))
+
+
+@situation
+def lossy_link_with_large_samples(lab: Lab) -> Expected:
+    """A link loses 3% of its packets at random. Reliable samples of 6 kB are all repaired."""
+    robot, base = _hosts(lab)
+    lab.drop("ip protocol udp numgen random mod 33 == 0")
+    lab.capture(robot)
+    _cyclone(robot, base, 15, size=6000)
+    return Expected(may_warn=("retransmission-storm", "ip-fragmentation"), working=(ODOM, CMD, MAP))

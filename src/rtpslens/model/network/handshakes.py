@@ -5,9 +5,11 @@ from datetime import datetime, timezone
 from typing import NamedTuple
 
 from ...wire import entities, security
+from ...wire.primitives import ip_text
 from ..participants import SECOND, Moment, Participant
 from ..system import System
 from .calls import LEAST_CALLS
+from .links import links_of, sources_of
 from .strangers import ANSWER_TIMEOUT
 
 
@@ -20,6 +22,9 @@ class FailedHandshake(NamedTuple):
     first: Moment
     last: Moment
     times: int
+    address: str
+    """Where the message is sent."""
+    is_fragmented: bool
 
 
 class Reason(NamedTuple):
@@ -45,12 +50,18 @@ def failed_handshakes(system: System) -> Iterator[FailedHandshake]:
             times = max((each.data for each in sent), default=0)
             waited = system.window.between(first.time, min(last.time + ANSWER_TIMEOUT, refuser.last.time))
             if times >= LEAST_CALLS and waited >= 2 * ANSWER_TIMEOUT:
-                yield FailedHandshake(sender, refuser, message, first, last, times)
+                address, is_fragmented = ip_text(sent[0].address), sent[0].writer_state.ip_fragmented > 0
+                yield FailedHandshake(sender, refuser, message, first, last, times, address, is_fragmented)
 
 
-def reasons(failure: FailedHandshake) -> Iterator[Reason]:
-    """Yield what the refuser can hold against the sender's documents."""
+def reasons(system: System, failure: FailedHandshake) -> Iterator[Reason]:
+    """Yield what the refuser can hold against the sender's documents, and whether the message fails to arrive."""
     sender, refuser = failure.sender, failure.refuser
+    for source in sources_of(sender):
+        counts = links_of(system).packets_by_capture(source, failure.address)
+        if failure.is_fragmented and counts and counts[0] - counts[-1] >= failure.times:
+            text = f"IP splits the message, and only {counts[-1]} of {counts[0]} packets show in the other capture."
+            yield Reason(text, "Correct the path's MTU, and let IP fragments through.")
     ours, theirs = (security.authorities(each.data) if each.data else {} for each in (sender, refuser))
     for purpose in ours:
         if ours[purpose] != theirs.get(purpose, ours[purpose]):
@@ -62,7 +73,7 @@ def reasons(failure: FailedHandshake) -> Iterator[Reason]:
     for document, (start, end) in security.validities(failure.message).items():
         if not start <= now <= end:
             text = (
-                f"The {document} is valid from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC, and the clock of"
-                f" {refuser.label} reads {now:%Y-%m-%d %H:%M}."
+                f"The {document} is valid from {start:%Y-%m-%d %H:%M:%S} to {end:%Y-%m-%d %H:%M:%S} UTC, and the clock"
+                f" of {refuser.label} reads {now:%Y-%m-%d %H:%M:%S}."
             )
             yield Reason(text, "Set the clocks before the nodes start." if now < start else f"Renew the {document}.")

@@ -1,6 +1,6 @@
 """What the layers below RTPS show: where each address's packets were seen, and what ARP and ICMP reported."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import product
 from typing import NamedTuple
@@ -86,6 +86,15 @@ class Links:
         flows = (flow for pair in product(sorted(sources), targets) for flow in self._rtps.get(pair, ()))
         last = min(flows, key=lambda flow: flow.ttl, default=None)
         return ip_text(last.source) if last else None
+
+    def packets_by_capture(self, source: str, target: str) -> list[int]:
+        """Return how many packets between two addresses each capture that saw any holds, the most first."""
+        counts: Counter[tuple[int, int]] = Counter()
+        for flow in self._flows.get(source, ()):
+            if ip_text(flow.target) == target:
+                counts[flow.lane, flow.interface] += flow.count
+        by_lane = {lane: count for (lane, _), count in reversed(counts.most_common())}
+        return sorted(by_lane.values(), reverse=True)
 
     def describe(self, address: str) -> str | None:
         """Say how an address's RTPS arrived: its MAC address, TTL, VLAN and interface."""

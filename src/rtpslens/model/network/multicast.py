@@ -12,7 +12,7 @@ from ..participants import Endpoint, Moment, Participant
 from ..system import System
 from .announcements import multicast_ceased
 from .links import CapturePoint, links_of, sources_of
-from .strangers import ANSWER_TIMEOUT
+from .strangers import ANSWER_TIMEOUT, uses_multicast
 
 LEAST_SAMPLES = 5
 
@@ -76,6 +76,23 @@ def lost_multicast(system: System) -> Iterator[LostMulticast]:
                     yield from filter(None, [lost])
 
 
+def unheard_groups(system: System) -> Iterator[tuple[Participant, list[Participant]]]:
+    """Yield each Cyclone participant whose multicast never shows, with two or more peers whose multicast does.
+
+    Cyclone sends to a group, discovery included, whatever is for two peers that listen to it.
+    """
+    for host in system.hosts:
+        if any(participant.stats.last_multicast for participant in host.participants):
+            continue
+        for sender in host.participants:
+            if sender.vendor_id == vendors.CYCLONE and _listens_to_multicast(system, sender):
+                named = system.contacts.named[sender]
+                peers = [peer for peer in named if uses_multicast(peer) and peer.data and peer.data.discovery_multicast]
+                if len(peers) > 1:
+                    yield sender, peers
+                    break
+
+
 def _sent_in_vain(
     system: System, writer: Endpoint, cut_off: list[Endpoint], sees_readers: bool
 ) -> LostMulticast | None:
@@ -83,7 +100,8 @@ def _sent_in_vain(
     deliveries = [delivery for reader in cut_off if (delivery := system.deliveries[writer].get(reader))]
     for delivery in deliveries:
         for destination in delivery.destinations:
-            if not destination.multicast or destination.last_data - destination.first_data < ANSWER_TIMEOUT:
+            is_steady = destination.last_data - destination.first_data >= ANSWER_TIMEOUT
+            if not (destination.multicast and destination.sent and is_steady):
                 continue
             proxy, proof = delivery.proxy, None
             if _asks_for_most(delivery, destination.sent.count):

@@ -1,4 +1,4 @@
-"""Ports of a participant that never answer, while its discovery port does; and locators that draw ICMP errors."""
+"""Ports of a participant that never answer, while another does; and locators that draw ICMP errors."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -73,7 +73,8 @@ def _ports(delivery: Delivery) -> set[int]:
 
 def _wait(system: System, delivery: Delivery) -> _Wait | None:
     writer, reader, proxy = delivery.writer, delivery.reader, delivery.proxy
-    if not (reader.qos and reader.qos.reliability == "reliable") or reader.qos.disable_positive_acks:
+    is_reliable = proxy is not None or (reader.qos is not None and reader.qos.reliability == "reliable")
+    if not is_reliable or (reader.qos and reader.qos.disable_positive_acks):
         return None
     if writer.participant.restart or reader.participant.restart:
         return None
@@ -85,11 +86,12 @@ def _wait(system: System, delivery: Delivery) -> _Wait | None:
         first, last = Moment(proxy.first, proxy.first_frame), Moment(proxy.last, proxy.last_frame)
     else:
         return None
-    # Each must know of the other's endpoint. The ACKNACKs that show so have come through the discovery ports.
+    # Each must know of the other's endpoint: both call, or both have acknowledged the other's announcement.
     learnt = system.contacts.learnt(reader.participant, writer), system.contacts.learnt(writer.participant, reader)
-    if None in learnt:
+    both_call = asked and proxy and system.contacts.has_answered(reader.participant, writer.participant)
+    if None in learnt and not both_call:
         return None
-    start, end = max(first.time, *filter(None, learnt)), min(last.time, reader.last.time, writer.last.time)
+    start, end = max([first.time, *filter(None, learnt)]), min(last.time, reader.last.time, writer.last.time)
     return _Wait(delivery, first, last) if system.window.between(start, end) >= ANSWER_TIMEOUT else None
 
 

@@ -16,6 +16,8 @@ from .links import IcmpError, links_of, sources_of
 #: Every IPv4 path carries a UDP payload of this size whole (RFC 791).
 ALWAYS_FITS = 548
 LEAST_LOSSES = 3
+#: The start and the end of a capture can each cut a datagram.
+CUT_BY_THE_CAPTURE = 2
 #: Loss at random spares a large datagram now and then, so the losses must go on for this long with none spared.
 LEAST_TIME = 2 * SECOND
 
@@ -69,9 +71,10 @@ def _systematic_losses(system: System, contrast: scan.SizeContrast) -> list[_Los
     losses = [loss for loss in map(_Loss._make, contrast.losses) if loss.size > max(contrast.passed, ALWAYS_FITS)]
     if not contrast.beyond:
         # Full-size fragments that arrive rule an MTU out. Without smaller datagrams that arrive, it is an outage.
-        if system.coverage.filters_fragments or any(loss.sign == "some fragments" for loss in losses):
+        scattered = [loss for loss in losses if loss.sign == "some fragments"]
+        if system.coverage.filters_fragments or len(scattered) > CUT_BY_THE_CAPTURE:
             return []
-        losses = [loss for loss in losses if loss.time <= contrast.last_passed]
+        losses = [loss for loss in losses if loss.time <= contrast.last_passed and loss not in scattered]
     times = [loss.time for loss in losses]
     return losses if _occasions(losses) >= LEAST_LOSSES and max(times) - min(times) >= LEAST_TIME else []
 
@@ -110,7 +113,7 @@ def _limit(
         or (contrast.beyond and all(map(_may_be_full, deliveries)) and not _in_discovery(proxies))
     ):
         return None
-    too_big = (error for error in links_of(system).icmp_errors.get(target, ()) if error.reason == "too big")
+    too_big = (error for error in links_of(system).icmp_errors.get(target, ()) if error.mtu > ALWAYS_FITS)
     served_since = max(max(loss.time for loss in losses) - LEAST_TIME, first)
     is_repaired = bool(proxies) and all(_is_served(proxy, served_since) for proxy in proxies)
     if is_repaired and not (deliveries and _occasions(losses) >= 2 * LEAST_LOSSES):
@@ -169,3 +172,26 @@ def victims(system: System, limit: SizeLimit) -> tuple[list[Endpoint], list[Part
         for stats in (proxy.reader, proxy.writer_state.stats)
     ]
     return list(dict.fromkeys(endpoints)), list(dict.fromkeys(participants))
+
+
+def unheard_writers(system: System, limit: SizeLimit) -> list[Endpoint]:
+    """Return the best-effort writers across a limit of which no sample shows. The lost datagrams may be theirs."""
+    if "asked for again" in limit.signs:
+        return []
+    receivers = set(limit.receivers)
+    silent = (
+        endpoint
+        for sender in limit.senders
+        for endpoint in sender.endpoints.values()
+        if endpoint.kind == "writer" and not (endpoint.writer_state and endpoint.writer_state.samples)
+    )
+    return [
+        writer
+        for writer in silent
+        if any(
+            reader.participant in receivers and reader.qos and reader.qos.reliability == "best_effort"
+            for pairing in system.pairings.get(writer.topic or "", ())
+            if pairing.obstacles == () and writer in pairing.writers
+            for reader in pairing.readers
+        )
+    ]

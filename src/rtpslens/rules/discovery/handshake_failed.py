@@ -27,7 +27,7 @@ def check(system: System) -> Iterator[Problem]:
     host_of = system.host_of.get
     for group in grouped(failed_handshakes(system), lambda each: frozenset(map(host_of, (each.sender, each.refuser)))):
         failure = group[0]
-        found = list(reasons(failure))
+        found = list(reasons(system, failure))
         message = (
             f"{labels_of(each.sender for each in group)} on {system.place_of(failure.sender)} sent its handshake"
             f" {failure.message.kind} {counted(failure.times, 'time')}, and"
@@ -37,6 +37,8 @@ def check(system: System) -> Iterator[Problem]:
         fix = " ".join(dict.fromkeys(reason.fix for reason in found)) or (
             f"Check that both have the very same CA certificates, and read the log of {failure.refuser.label}."
         )
+        if failure.is_fragmented and not found:
+            fix += " If that log says nothing, check the MTU: IP splits the message, and it may not arrive."
         subjects = list(dict.fromkeys(side for each in group for side in (each.sender, each.refuser)))
         frames = [
             Evidence(failure.first.frame, f"the first handshake {failure.message.kind}"),

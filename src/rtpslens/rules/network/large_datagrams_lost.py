@@ -21,7 +21,7 @@ from collections.abc import Iterator
 from ...common.wording import listed
 from ...model import Endpoint, Participant, System
 from ...model.network.links import links_of
-from ...model.network.sizes import SizeLimit, size_limits, victims
+from ...model.network.sizes import SizeLimit, size_limits, unheard_writers, victims
 from ..advice import setting
 from ..base import Evidence, Problem, labels_of
 
@@ -52,12 +52,14 @@ def check(system: System) -> Iterator[Problem]:
         if endpoints:
             topics = listed(endpoint.topic_name or endpoint.label for endpoint in endpoints)
             message += f" That {'delays' if limit.is_repaired else 'stops'} {topics}."
+        if unheard := unheard_writers(system, limit):
+            message += f" No sample of {listed(writer.topic_name or '' for writer in unheard)} arrives."
         frames = [
             *(Evidence(frame, _SIGNS[sign]) for sign, frame in limit.signs.items()),
             Evidence(limit.passed_frame, "the largest datagram that gets through"),
             Evidence(limit.too_big.first.frame if limit.too_big else 0, "ICMP names the path's MTU"),
         ]
-        subjects: list[Endpoint | Participant] = [*endpoints, *participants]
+        subjects: list[Endpoint | Participant] = [*endpoints, *participants, *unheard]
         problem = Problem(
             "warning" if limit.is_repaired or not subjects else "error",
             subjects or limit.senders,

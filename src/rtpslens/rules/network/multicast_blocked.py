@@ -8,7 +8,7 @@ holds the unicast of both hosts and the multicast of only one, from the start or
 Docker's bridge often do not pass it. Cyclone DDS also moves a topic to multicast once it has two readers, so the topic
 stops when a second reader starts.
 
-**Not reported.** One direction that is lost while discovery and data work.
+**Not reported.** One direction that is lost while discovery and data work, unless Cyclone will use it.
 
 **Severity.** Warning. Info if the capture shows no unicast between the two sides either, or shows only that the
 direction opposite to the data's is blocked.
@@ -23,14 +23,15 @@ from ...model import System
 from ...model.addresses import is_container
 from ...model.network.interfaces import heard_apart
 from ...model.network.links import links_of, sources_of
-from ...model.network.multicast import lost_multicast, points_of
+from ...model.network.multicast import lost_multicast, points_of, unheard_groups
 from ..advice import setting
 from ..base import Evidence, Problem, announcements, grouped, labels_of
 
 
 def check(system: System) -> Iterator[Problem]:
     yield from _discovery(system)
-    yield from _data(system)
+    data = list(_data(system))
+    yield from data or _unheard(system)
 
 
 def _discovery(system: System) -> Iterator[Problem]:
@@ -86,5 +87,16 @@ def _data(system: System) -> Iterator[Problem]:
             message,
             fix,
             start=lost.since.time,
-            culprits=writers if lost.proof else (),
+            culprits=[writer.participant for writer in writers] if lost.proof else (),
         )
+
+
+def _unheard(system: System) -> Iterator[Problem]:
+    for sender, peers in unheard_groups(system):
+        message = (
+            f"The capture holds unicast from {sender.label} on {system.place_of(sender)}, and none of its multicast. It"
+            f" uses a group for what goes to both {labels_of(peers[:2])}, so endpoints and samples may be missing"
+            " there."
+        )
+        fix = f"Keep data off multicast{setting('multicast', [sender])}, or let the network pass it."
+        yield Problem("info", [sender, *peers], announcements([sender]), message, fix)

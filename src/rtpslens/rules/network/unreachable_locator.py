@@ -4,7 +4,7 @@
 
 - Its packets come from an address that is in none of its locators, or it announces only loopback or a container's
   address, and from then on it answers nothing of a peer's.
-- One of its ports never answers, while its discovery port does.
+- One of its ports never answers, while another does.
 - It announces itself on the same link as others, from another subnet, and neither side sends the other anything.
 - One of its locators draws ICMP errors while it runs, perhaps from another device that has the same address.
 - Each sample goes to two addresses of one reader.
@@ -118,8 +118,8 @@ def _blocked_ports(system: System) -> Iterator[Problem]:
         seen = any(each.is_seen for each in group)
         message = (
             f"UDP port {ports} of {labels_of(participants)} on {place}"
-            f" {'never answers' if seen else 'gets nothing from'} {senders}, while its discovery port works. That"
-            f" stops {listed(reader.topic_name or '' for reader in readers)}."
+            f" {'never answers' if seen else 'gets nothing from'} {senders}, while another port answers. That"
+            f" stops {listed(reader.topic_name or reader.label for reader in readers)}."
         )
         what = "HEARTBEAT to the port that gets no answer" if seen else "ACKNACK that calls for a HEARTBEAT in vain"
         yield Problem(
