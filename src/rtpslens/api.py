@@ -30,6 +30,7 @@ class Analysis:
 
     With `evicts`, participants that have ended are dropped to bound memory; a second pass that needs their names must
     turn that off. `prepare` is called with the tracker before a pass. A file that was appended out of order takes two.
+    With `names_only` the pass is quicker, and finds participants, endpoints, nodes and types, but no traffic.
     """
 
     def __init__(
@@ -40,11 +41,13 @@ class Analysis:
         evicts: bool = True,
         prepare: Callable[[Tracker], None] = lambda tracker: None,
         span: TimeSpan | None = None,
+        names_only: bool = False,
     ) -> None:
         _say_if_uncompiled()
         self.mapping = mapping or PortMapping()
         self.timeline = Timeline([source.keep() for source in sources] if span else sources, progress)
         self._evicts, self._prepare, self._progress, self.span = evicts and not span, prepare, progress, span
+        self._names_only = names_only
         self._begin()
 
     def _begin(self) -> None:
@@ -52,7 +55,8 @@ class Analysis:
         self._prepare(self.tracker)
         self._system: System | None = None
         self._frames_in_system = 0
-        self.scanner = scan.Scanner(self.tracker.flow_tracker, self.timeline.unwrap)
+        sink = scan.NamesOnly(self.tracker.flow_tracker) if self._names_only else self.tracker.flow_tracker
+        self.scanner = scan.Scanner(sink, self.timeline.unwrap)
         if self._evicts:
             self.tracker.crowded = self._make_room
 

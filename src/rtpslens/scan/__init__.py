@@ -22,6 +22,7 @@ else:
     from .batches.columns import number_distinct as number_distinct
     from .batches.columns import number_spans as number_spans
     from .batches.resends import SequenceNumberSet as SequenceNumberSet
+    from .batches.thinning import NamesOnly as NamesOnly
     from .batches.tree_text import LINE_FORMATS as LINE_FORMATS
     from .batches.tree_text import SHOWN_BYTES as SHOWN_BYTES
     from .batches.tree_text import TreeText as TreeText
