@@ -77,6 +77,8 @@ def text_of(name: str, release: str | None = None) -> Text | None:
     interface = interfaces.interface_of(name)
     if interface in STANDARD_SERVICES:
         return interfaces.split_interface(STANDARD_SERVICES[interface], interface).get(name)
+    if "/action/" in name and name.endswith(("_SendGoal_Response", "_GetResult_Request")):  # alike in all actions
+        return interfaces.split_interface("---\n---", interface).get(name)
     return _rosbags_text(name, release or RELEASES[0]) if "/msg/" in name else None
 
 
