@@ -41,7 +41,7 @@ class Decoder:
             payload = decompressed(payload)
         key = payload[:2], for_json, threading.get_ident()
         readers = self._readers.get(key) or self._readers.setdefault(key, self._readers_for(payload, for_json))
-        first_misfit = None
+        first_misfit, earlier_spans = None, len(spans or ())
         for reader in readers:
             try:
                 value: dict[str, Any] = reader.read(
@@ -51,7 +51,7 @@ class Decoder:
             except Misfit as misfit:
                 first_misfit = first_misfit or misfit
                 if spans:
-                    spans.clear()
+                    del spans[earlier_spans:]
         assert first_misfit
         raise first_misfit
 

@@ -24,6 +24,9 @@ _MESSAGES = {
     "std_msgs/msg/Header": "builtin_interfaces/Time stamp\nstring frame_id",
     "tf2_msgs/msg/TFMessage": "geometry_msgs/TransformStamped[] transforms",
     "unique_identifier_msgs/msg/UUID": "uint8[16] uuid",
+}
+#: These also have constants, or have changed, so a definition for a release comes from rosbags.
+_USUAL_MESSAGES = {
     "action_msgs/msg/GoalStatus": "GoalInfo goal_info\nint8 status",
     "action_msgs/msg/GoalStatusArray": "GoalStatus[] status_list",
     "lifecycle_msgs/msg/State": "uint8 id\nstring label",
@@ -72,8 +75,8 @@ def text_of(name: str, release: str | None = None) -> Text | None:
 
     Without a release, it is the usual one, and may lack its constants.
     """
-    if name in _MESSAGES and release is None:
-        return Text(_MESSAGES[name])
+    if lines := _MESSAGES.get(name) or (release is None and _USUAL_MESSAGES.get(name)):
+        return Text(lines)
     interface = interfaces.interface_of(name)
     if interface in STANDARD_SERVICES:
         return interfaces.split_interface(STANDARD_SERVICES[interface], interface).get(name)

@@ -310,12 +310,17 @@ def _type_parameter(parameters: Parameters) -> TypeParameter | None:
     return None
 
 
-@lru_cache(maxsize=64)
-def _type_consistency(value: bytes | None) -> TypeConsistency:
-    """Before XTypes 1.2, the kind came alone, with padding."""
-    if value is None:
+def _type_consistency(policy: Any) -> TypeConsistency:
+    if policy is None:
         return TypeConsistency()
-    return TypeConsistency(any(value[:2]), *(map(bool, value[2:7]) if len(value) > 4 else ()))
+    return TypeConsistency(
+        allows_coercion=bool(policy.kind),
+        ignores_sequence_bounds=bool(policy.ignore_sequence_bounds),
+        ignores_string_bounds=bool(policy.ignore_string_bounds),
+        ignores_member_names=bool(policy.ignore_member_names),
+        prevents_widening=bool(policy.prevent_type_widening),
+        forces_validation=bool(policy.force_type_validation),
+    )
 
 
 def _compression(parameters: Parameters) -> int:
@@ -351,7 +356,7 @@ def parse_endpoint(parameters: Parameters, is_writer: bool, participant: Partici
         type_ids=type_ids(parameters.raw(Pid.TYPE_INFORMATION) or b"", parameters.order),
         has_type_information=Pid.TYPE_INFORMATION in parameters,
         type_parameter=_type_parameter(parameters),
-        type_consistency=_type_consistency(parameters.raw(Pid.TYPE_CONSISTENCY)),
+        type_consistency=_type_consistency(parameters.get(Pid.TYPE_CONSISTENCY)),
         compression=_compression(parameters),
         nanosecond_durations=nanoseconds,
         unknown_parameter=_unknown_parameter(parameters),

@@ -4,15 +4,18 @@ What finds their values loads the model and the decoder, so it is imported only 
 """
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache, partial
+from typing import TYPE_CHECKING
 
-from ..batch import Batch, Column, objects, placed
-from . import field_types
-from .items import Decoded, group
+from ..batch import Batch, Column, objects, placed, remembered
+from . import field_types, type_objects  # noqa: F401 (it adds its lines to the tree)
+from .items import group, line_source
 from .members_prefixes import PREFIXES
 from .registry import Field, define
 from .samples import samples_in
+
+if TYPE_CHECKING:
+    from .members_tree import Contents
 
 NEEDS = ("names", "samples")
 _MEMBER = re.compile(rf"(?:{'|'.join(map(re.escape, PREFIXES))})\w+(?:\.\w+|\[-?[0-9]{{1,9}}\])*")
@@ -55,10 +58,12 @@ _define(
 ).place(None, _payloads)
 
 
-@group
-def _contents(batch: Batch) -> Iterator[tuple[int, int, Decoded]]:
-    from .members_tree import sample_items
+@remembered
+def _contents(batch: Batch) -> "Contents":
+    from .members_tree import contents
 
-    for sample in samples_in(batch, keys=True):
-        if items := sample_items(sample, batch.context.types, member_field):
-            yield sample.row, sample.at, Decoded(items)
+    return contents(batch)
+
+
+group(lambda batch: iter(_contents(batch).headings))
+line_source(lambda batch: _contents(batch).lines)

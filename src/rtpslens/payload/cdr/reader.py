@@ -57,13 +57,46 @@ class Misfit(ValueError):
     """The bytes are not a value of the type."""
 
 
+@cython.final
+@cython.cclass
+class Path:
+    """A member as a place in a type, which the values of all samples share. So do the elements of a collection."""
+
+    names = cython.declare(tuple, visibility="readonly")  # of the members that lead to it
+    type = cython.declare(object, visibility="readonly")
+    depth = cython.declare(i64, visibility="readonly")
+    children: dict[str | None, "Path"]
+
+    def __init__(self, names: tuple[str, ...] = (), kind: Any = None, depth: i64 = -1) -> None:
+        self.names, self.type, self.depth, self.children = names, kind, depth, {}
+
+    @cython.cfunc
+    def child(self, name: Any, kind: Any) -> Any:
+        key = name if isinstance(name, str) else None
+        path = self.children.get(key)
+        if path is None:
+            path = self.children[key] = Path((*self.names, key) if key else self.names, kind, self.depth + 1)
+        return path
+
+
+@cython.final
+@cython.cclass
 class Span:
     """Where a value lies in a payload. `name` is a member's name, or an element's index."""
 
-    def __init__(self, name: str | int, kind: Any, depth: int) -> None:
-        self.name, self.type, self.depth = name, kind, depth
-        self.start = self.end = -1
-        self.value: Any = None
+    name = cython.declare(object, visibility="readonly")
+    path = cython.declare(Path, visibility="readonly")
+    start = cython.declare(i64, visibility="readonly")
+    end = cython.declare(i64, visibility="readonly")
+    value = cython.declare(object, visibility="readonly")
+
+    @property
+    def type(self) -> Any:
+        return self.path.type
+
+    @property
+    def depth(self) -> int:
+        return self.path.depth
 
 
 def _binary128(bits: int) -> float:
@@ -77,7 +110,7 @@ def _binary128(bits: int) -> float:
 @cython.final
 @cython.cclass
 class Reader:
-    """Reads payloads in one encoding. It holds its place while it reads, so only one thread may use it."""
+    """Reads payloads of one type in one encoding. It holds its place while it reads, so only one thread may use it."""
 
     little: cython.bint
     xcdr2: cython.bint
@@ -102,6 +135,8 @@ class Reader:
     member_name: str
     spans: Any
     unplaced: i64
+    root: Path
+    path: Path
 
     def __init__(
         self, encoding: Any, little: bool, xcdr2: bool, appendable: bool, lenient: bool = False, for_json: bool = False
@@ -119,6 +154,7 @@ class Reader:
         self.wstring_counts_bytes = (
             encoding.xcdr2_wstring_counts_bytes if xcdr2 else encoding.xcdr1_wstring_counts_bytes
         )
+        self.root = Path()
         self.unpack_float = struct.Struct("<f" if little else ">f").unpack_from
         self.unpack_double = struct.Struct("<d" if little else ">d").unpack_from
 
@@ -138,7 +174,7 @@ class Reader:
         """
         self.data, self.origin, self.at, self.end = data, origin, start, len(data)
         self.depth, self.budget, self.member_name = 0, VALUES_PER_BYTE * len(data) + 4096, ""
-        self.spans, self.unplaced = spans, 0
+        self.spans, self.unplaced, self.path = spans, 0, self.root
         value = self.value(plan, wanted)
         if whole and self.end - self.at > 3:
             raise Misfit(f"{self.end - self.at} bytes are left over")
@@ -160,7 +196,8 @@ class Reader:
             raise self.misfit("the bytes end too early")
         self.at = start + size
         while self.unplaced:
-            self.spans[len(self.spans) - self.unplaced].start = start
+            span: Span = self.spans[len(self.spans) - self.unplaced]
+            span.start = start
             self.unplaced -= 1
         return start
 
@@ -213,12 +250,15 @@ class Reader:
             value = self.value(plan, wanted)
             self.spans = spans
             return value
-        span = Span(name, plan.type, self.depth - 1)
+        span: Span = Span.__new__(Span)
+        outer: Path = self.path
+        span.name, span.path = name, outer.child(name, plan.type)
+        self.path = span.path
         spans.append(span)
         self.unplaced += 1
         span.value = self.value(plan, wanted)
         self.take(1, 0)
-        span.end = self.at
+        span.end, self.path = self.at, outer
         return span.value
 
     @cython.cfunc
@@ -327,9 +367,12 @@ class Reader:
                 value = self.elements(plan.element, count, wanted)
             else:
                 value = {}
-                for _ in range(count):
-                    key = self.value(plan.key, True)
-                    value[key] = self.part(str(key), plan.element, wanted)
+                spans = self.spans
+                for index in range(count):
+                    self.spans = spans if index < SHOWN_ELEMENTS else None
+                    key = self.part("key", plan.key, True)
+                    value[key] = self.part("value", plan.element, wanted)
+                self.spans = spans
         if delimited:
             self.leave(outer)
         return value

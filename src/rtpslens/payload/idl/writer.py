@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from .. import types
 from ..comparison import digest
@@ -87,8 +88,8 @@ class IdlWriter:
             inherited = kind.base.all_members if kind.base else []
             next_id = inherited[-1].id + 1 if inherited else 0
         lines = []
-        for member in kind.members:
-            shows_id = kind.extensibility == "mutable" or (isinstance(kind, Struct) and member.id != next_id)
+        for member in _in_order(kind):
+            shows_id = member.id != next_id and (isinstance(kind, Struct) or kind.extensibility == "mutable")
             notes = {"@key": member.key, "@optional": member.optional, f"@id({member.id})": shows_id}
             notes["@external"] = member.type in pending
             words = [*self._labels(kind, member), *(note for note, holds in notes.items() if holds)]
@@ -129,6 +130,15 @@ class IdlWriter:
         arguments = [self._spelled(part, typedefs) for part in types.parts(kind)]
         arguments += [str(kind.bound)] if kind.bound else []
         return f"{'map' if isinstance(kind, Map) else 'sequence'}<{', '.join(arguments)}>".replace(">>", "> >")
+
+
+def _in_order(kind: Struct | Union) -> list[Member]:
+    """Behind a member called id, Cyclone 0.10's compiler cannot read @id. In a mutable type it can stand last."""
+    names = [member.name.lower() for member in kind.members]
+    later = kind.members[names.index("id") :] if "id" in names and kind.extensibility == "mutable" else []
+    if all(after.id == before.id + 1 for before, after in pairwise(later)):
+        return kind.members
+    return sorted(kind.members, key=lambda member: member.name.lower() == "id")
 
 
 def _enumeration(kind: Enum | Bitmask, name: str) -> list[str]:
