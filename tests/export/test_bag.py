@@ -210,3 +210,16 @@ def test_a_sample_whose_fragments_are_too_far_apart_is_accounted_for(export, mon
     for time, piece in enumerate(rest, 41):
         talker.send(time, piece)
     assert "could not be put together: /chatter (1)" in export(network)[1]
+
+
+def test_a_plain_dds_topic_comes_with_its_idl_and_decompressed(run, tmp_path):
+    run("export", path_of("dds/connext-compression"), "-o", tmp_path / "out.mcap", "--topic", "Lz4")
+    found = records(tmp_path / "out.mcap")
+    assert {(schema.name, schema.encoding, channel.topic) for schema, channel, _ in found} == {
+        ("plant::Track", "omgidl", "Lz4")
+    }
+    written = [row["value"] for row in truth_of("dds/connext-compression")["values"]["Lz4"]]
+    assert [struct.unpack_from("<4sii", message.data) for *_, message in found] == [
+        (b"\0\1\0\0", value["id"], value["n"]) for value in written
+    ]
+    assert all(b"struct Track" in schema.data for schema, _, _ in found)
