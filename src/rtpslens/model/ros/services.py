@@ -5,24 +5,10 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from msgspec.structs import replace
-
-from ... import scan
 from ...wire import ros
-from ..coverage import CaptureCoverage
-from ..participants import SECOND, Endpoint, Participant
-from ..spans import without
+from ..participants import Endpoint, Participant
 from ..timing_cadence import Spread, spread_of
-from ..topology import Topology
 from .calls import Call, Sums
-
-#: A call is unanswered once it is this many times as old as its service's slowest answer, and at least this old.
-SLOWEST_MULTIPLE = 3
-LEAST_WAIT = 2 * SECOND
-#: The same, for the first such call of a service that has answered nothing to show its usual delay.
-FIRST_WAIT = 5 * SECOND
-#: A reply leaves so many packets: itself, a HEARTBEAT and an ACKNACK.
-REPLY_PACKETS = 3
 
 
 class Totals(NamedTuple):
@@ -138,79 +124,3 @@ def services_of(endpoints: Iterable[Endpoint]) -> dict[Endpoint, Service]:
             services[key].endpoints.append(endpoint)
             found[endpoint] = services[key]
     return found
-
-
-class CallJudge:
-    """Decides whether a call without a reply is unanswered, or may still be answered or have been."""
-
-    def __init__(self, topology: Topology, coverage: CaptureCoverage) -> None:
-        self._by_stats, self._proxies, self._window = topology.by_stats, topology.proxies, topology.window
-        self._coverage = coverage
-        self._lacks_replies: dict[Endpoint, bool] = {}
-        self._doubts: dict[tuple[Endpoint, Participant, int], str | None] = {}
-
-    def open_call(self, service: Service, call: Call, client: Endpoint) -> OpenCall:
-        acknowledgements = self._acknowledgements(client, call)
-        participant = client.participant
-        ends = [self._window.until(participant), participant.last.time + participant.period]
-        ends += [moment.time for moment in (client.removed, participant.disposed) if moment]
-        waited = self._window.between(call.start.time, max(min(ends), call.start.time))
-        servers = list(acknowledgements) or [server for server in service.servers if server.together(client)]
-        is_watched = bool(servers) and all(self._would_see_reply(service, call, server) for server in servers)
-        slowest = service.slowest if service.kind == "service" else None
-        is_failing = bool(service.open_calls) and service.open_calls[0].is_overdue
-        patience = FIRST_WAIT if slowest is None and not is_failing else LEAST_WAIT
-        patience = max(patience, SLOWEST_MULTIPLE * (slowest or 0))
-        is_overdue = is_watched and waited >= patience
-        writers = (writer for server in servers for writer in service.reply_ends(server))
-        doubt = next(filter(None, (self._doubt(writer, participant, call.start.time) for writer in writers)), None)
-        if is_overdue and not doubt:
-            call = replace(call, outcome="unanswered")
-        return OpenCall(call, client, acknowledgements, waited, is_watched, is_overdue, doubt)
-
-    def _doubt(self, writer: Endpoint, client: Participant, time: int) -> str | None:
-        """A hole in a writer's numbers may be the reply. Without one, every sign of the reply must have been lost."""
-        start = time - time % SECOND
-        if (writer, client, start) not in self._doubts:
-            state, server = writer.writer_state, writer.participant
-            highest = max([state.offered, *(proxy.base - 1 for proxy in self._proxies_of(writer))]) if state else 0
-            if state and without(
-                [(1, max(highest + 1, state.seen.end))], state.complete.spans(), state.skipped.spans()
-            ):
-                doubt = self._coverage.doubt(server, client, start)
-            else:
-                doubt = self._coverage.doubt_of_answers(server, start, self._window.ended, REPLY_PACKETS)
-            self._doubts[writer, client, start] = doubt
-        return self._doubts[writer, client, start]
-
-    def _proxies_of(self, writer: Endpoint) -> list[scan.ReaderProxy]:
-        return self._proxies.get(writer.writer_state, []) if writer.writer_state else []
-
-    def _acknowledgements(self, client: Endpoint, call: Call) -> dict[Endpoint, int]:
-        found, sn = {}, call.request.sn if call.request else 0
-        for proxy in self._proxies_of(client):
-            server = self._by_stats[proxy.reader].endpoints.get(proxy.entity)
-            # A server that came later acknowledges the requests that it was told to skip.
-            if server and sn < proxy.base and (proxy.floor <= sn or server.seen <= call.start):
-                found[server] = proxy.last_frame
-        return found
-
-    def _would_see_reply(self, service: Service, call: Call, server: Endpoint) -> bool:
-        """Whether the server's replies were being read, and the capture lacks none that a client acknowledged."""
-        writers = service.reply_ends(server)
-        for writer in writers:
-            state = writer.writer_state
-            if (
-                state
-                and state.samples
-                and writer.announced
-                and max(state.first, call.start.time) < writer.announced.time
-            ):
-                return False
-            if state and writer not in self._lacks_replies:
-                held = state.complete.spans(), state.skipped.spans()
-                acknowledged = (
-                    [(max(proxy.floor, 1), proxy.base)] for proxy in self._proxies_of(writer) if proxy.base > 1
-                )
-                self._lacks_replies[writer] = any(without(spans, *held) for spans in acknowledged)
-        return bool(writers) and not any(self._lacks_replies.get(writer) for writer in writers)

@@ -7,8 +7,9 @@ from ..coverage import CaptureCoverage
 from ..participants import Endpoint
 from ..topology import Topology
 from .nodes import Node, nodes_of
+from .open_calls import CallJudge
 from .origins import Origin, announced_domain
-from .services import CallJudge, Service, Totals, services_of
+from .services import Service, Totals, services_of
 from .tracker import RosTracker
 from .transforms import Stamps, Transform, stamps_of
 

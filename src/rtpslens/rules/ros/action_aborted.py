@@ -13,6 +13,7 @@ sent to `/rosout` while the goal ran are quoted, if someone across the capture p
 """
 
 from collections.abc import Iterator
+from shlex import quote
 
 from ...common.units import duration
 from ...common.wording import counted
@@ -38,6 +39,7 @@ def check(system: System) -> Iterator[Problem]:
             )
         logs = errors_between(system, server, goal.start.time, end.time)
         frames = [Evidence(goal.start.frame, "the goal"), Evidence(end.frame, "it is aborted"), *log_evidence(logs)]
-        fix = f"Read the log of {server.owner}. `rtpslens calls --topic {action.name} --values` shows the result."
+        command = f"rtpslens calls --topic {quote(action.name)} --values"
+        fix = f"Read the log of {server.owner}. `{command}` shows the result."
         details = [quoted(system, log) for log in logs]
         yield Problem("info", [server], frames, message, fix, details, start=goals[0].start.time, end=end.time)

@@ -13,6 +13,7 @@ state such as `configuring` for another than the one it was to reach.
 """
 
 from collections.abc import Iterator
+from shlex import quote
 
 from ...common.wording import counted
 from ...model import System
@@ -38,7 +39,7 @@ def check(system: System) -> Iterator[Problem]:
         logs = errors_between(system, witness, began, first.at.time)
         frames = [Evidence(first.request.at.frame, "the request")] if first.request else []
         frames += [Evidence(first.at.frame, "the node reports the failure"), *log_evidence(logs)]
-        fix = f"Read the log of {first.node} for that time. `ros2 lifecycle get {first.node}` shows its state."
+        fix = f"Read the log of {first.node} for that time. `ros2 lifecycle get {quote(first.node)}` shows its state."
         yield Problem(
             "info" if last.succeeded else "warning",
             [witness],

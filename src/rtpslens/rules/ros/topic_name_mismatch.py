@@ -17,6 +17,7 @@ source ignores the node's namespace.
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from shlex import quote
 
 from ...common.wording import listed
 from ...model import Endpoint, System
@@ -110,5 +111,6 @@ def _problem(readers: list[Endpoint], near: list[list[Endpoint]]) -> Problem:
     offers = listed(f"{writer.owner} publishes {writer.topic_name}" for writer in writers)
     message = f"{listed(reader.owner for reader in readers)} subscribes to {wanted}, which nobody publishes."
     message += f" {offers}, of the same type, and nobody subscribes to that."
-    fix = f"If they are meant to meet, remap one name: start the publisher with `--ros-args -r {offered}:={wanted}`."
+    remapping = quote(f"{offered}:={wanted}")
+    fix = f"If they are meant to meet, remap one name: start the publisher with `--ros-args -r {remapping}`."
     return Problem("warning", [*readers, *writers], announcements([readers[0], *writers]), message, fix)

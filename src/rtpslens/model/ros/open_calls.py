@@ -1,0 +1,96 @@
+"""Decides whether a call without a reply is unanswered, or may still be answered, or may have been unseen."""
+
+from msgspec.structs import replace
+
+from ... import scan
+from ..coverage import CaptureCoverage
+from ..participants import SECOND, Endpoint, Participant
+from ..spans import without
+from ..topology import Topology
+from .calls import Call
+from .services import OpenCall, Service
+
+#: A call is unanswered once it is this many times as old as its service's slowest answer, and at least this old.
+SLOWEST_MULTIPLE = 3
+LEAST_WAIT = 2 * SECOND
+#: The same, for the first such call of a service that has answered nothing to show its usual delay.
+FIRST_WAIT = 5 * SECOND
+#: A reply leaves so many packets: itself, a HEARTBEAT and an ACKNACK.
+REPLY_PACKETS = 3
+
+
+def _lacks_any(state: scan.WriterState, start: int, end: int) -> bool:
+    """Whether the capture lacks a sample with a number from `start` up to `end`, that no GAP skipped."""
+    return start < end and bool(without([(start, end)], state.complete.spans(), state.skipped.spans()))
+
+
+class CallJudge:
+    def __init__(self, topology: Topology, coverage: CaptureCoverage) -> None:
+        self._by_stats, self._proxies, self._window = topology.by_stats, topology.proxies, topology.window
+        self._coverage = coverage
+        self._lacks_replies: dict[Endpoint, bool] = {}
+        self._doubts: dict[tuple[Endpoint, Participant, int], str | None] = {}
+
+    def open_call(self, service: Service, call: Call, client: Endpoint) -> OpenCall:
+        acknowledgements, waited = self._acknowledgements(client, call), self._waited(client, call)
+        servers = list(acknowledgements) or [server for server in service.servers if server.together(client)]
+        beside = [service.reply_ends(server) for server in servers]
+        writers = [writer for ends in beside for writer in ends]
+        is_watched = bool(beside) and all(beside) and all(self._is_read(writer, call) for writer in writers)
+        is_overdue = is_watched and waited >= self._patience(service)
+        doubts = (self._doubt(writer, client.participant, call.start.time) for writer in writers)
+        doubt = next(filter(None, doubts), None)
+        if is_overdue and not doubt:
+            call = replace(call, outcome="unanswered")
+        return OpenCall(call, client, acknowledgements, waited, is_watched, is_overdue, doubt)
+
+    @staticmethod
+    def _patience(service: Service) -> int:
+        slowest = service.slowest if service.kind == "service" else None
+        if slowest is not None:
+            return max(LEAST_WAIT, SLOWEST_MULTIPLE * slowest)
+        return LEAST_WAIT if service.open_calls and service.open_calls[0].is_overdue else FIRST_WAIT
+
+    def _waited(self, client: Endpoint, call: Call) -> int:
+        participant = client.participant
+        end = min(self._window.until(participant), participant.last.time + participant.period)
+        if client.left:
+            end = min(end, client.left.time)
+        return self._window.between(call.start.time, max(end, call.start.time))
+
+    def _proxies_of(self, writer: Endpoint) -> list[scan.ReaderProxy]:
+        return self._proxies.get(writer.writer_state, []) if writer.writer_state else []
+
+    def _acknowledgements(self, client: Endpoint, call: Call) -> dict[Endpoint, int]:
+        found, sn = {}, call.request.sn if call.request else 0
+        for proxy in self._proxies_of(client):
+            server = self._by_stats[proxy.reader].endpoints.get(proxy.entity)
+            # A server that came later acknowledges the requests that it was told to skip.
+            if server and sn < proxy.base and (proxy.floor <= sn or server.seen <= call.start):
+                found[server] = proxy.last_frame
+        return found
+
+    def _is_read(self, writer: Endpoint, call: Call) -> bool:
+        """Whether a writer's replies were being read, and the capture lacks none that a client acknowledged."""
+        state, announced = writer.writer_state, writer.announced
+        if state is None:
+            return True
+        if state.samples and announced and max(state.first, call.start.time) < announced.time:
+            return False
+        if writer not in self._lacks_replies:
+            proxies = self._proxies_of(writer)
+            self._lacks_replies[writer] = any(_lacks_any(state, max(proxy.floor, 1), proxy.base) for proxy in proxies)
+        return not self._lacks_replies[writer]
+
+    def _doubt(self, writer: Endpoint, client: Participant, time: int) -> str | None:
+        """A hole in a writer's numbers may be the reply. Without one, every sign of the reply must have been lost."""
+        start = time - time % SECOND  # calls of the same second share the answer
+        if (writer, client, start) not in self._doubts:
+            state, server = writer.writer_state, writer.participant
+            bases = (proxy.base for proxy in self._proxies_of(writer))
+            if state and _lacks_any(state, 1, max(state.offered + 1, state.seen.end, *bases)):
+                doubt = self._coverage.doubt(server, client, start)
+            else:
+                doubt = self._coverage.doubt_of_answers(server, start, self._window.ended, REPLY_PACKETS)
+            self._doubts[writer, client, start] = doubt
+        return self._doubts[writer, client, start]
