@@ -57,7 +57,8 @@ pins:
 		pyproject.toml --output-file requirements-dev.txt
 
 # Needs clang. Each target is NAME:INPUTS, a million in all. A crash leaves its input in build/fuzz.
-FUZZ ?= frames:600000 records:250000 messages:80000 filters:40000 reports:25000 trees:5000
+FUZZ ?= frames:450000 records:200000 payloads:170000 messages:60000 descriptions_of_types:50000 filters:30000 \
+	reports:20000 idl:10000 copies:5000 trees:5000
 
 fuzz: install
 	$(PIP) atheris

@@ -56,8 +56,7 @@ def beside_tshark(captures: list[str], _: Path) -> None:
 
 
 def write_forms(capture: str, folder: Path) -> None:
-    from test_forms import LINKS, as_pcapng
-
+    from encapsulations import LINKS, as_pcapng
     from recordings import Frame, pcap, read_frames, zstd
     from simulation import ip_frame
 

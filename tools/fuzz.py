@@ -1,4 +1,4 @@
-"""Fuzz the parsers with atheris. `make fuzz` builds the scanner with AddressSanitizer, and runs every target.
+"""Fuzz the parsers with atheris. `make fuzz` builds the extensions with AddressSanitizer, and runs every target.
 
 python tools/fuzz.py TARGET CORPUS [libFuzzer's flags]
 """
@@ -6,6 +6,7 @@ python tools/fuzz.py TARGET CORPUS [libFuzzer's flags]
 import io
 import struct
 import sys
+import tempfile
 from pathlib import Path
 
 import atheris
@@ -16,18 +17,23 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "support"))
 with atheris.instrument_imports(
     include=["none" if sys.argv[1] in ("records", "frames") else "rtpslens"], enable_loader_override=False
 ):
+    import payload_fuzzing
     from rtpslens import InputError, packets, rules, scan, wire
+    from rtpslens.anonymize.copying import write_copy
+    from rtpslens.anonymize.key import Key
     from rtpslens.api import Analysis
     from rtpslens.capture import pcapng, source_of
 
-from test_forms import LINKS, as_pcapng
-
+from encapsulations import LINKS, as_pcapng
 from recordings import Frame, frames_of, path_of, pcap
 
 TYPES = sorted({link & 0xFFFF for link, _ in LINKS.values()})
 RECORDINGS = ["id-reuse", "tcp-fastdds", "tcp-cyclone", "ipv6", "secured", "custom-prefixes", "no-discovery-server"]
 RECORDINGS += ["qos-mismatch", "guid-reuse-restart", *(f"scenarios/{name}" for name in ("ros-nodes", "torn-datagrams"))]
-RECORDINGS += ["scenarios/unrepaired-fragments", "scenarios/shallow-history"]
+RECORDINGS += ["scenarios/unrepaired-fragments", "scenarios/shallow-history", "dds/connext-batching"]
+RECORDINGS += ["faults/connext-tcp", "ros2/calls-cyclonedds"]
+#: The targets that `payload_fuzzing` has, with their seeds.
+PAYLOAD_TARGETS = ("payloads", "descriptions_of_types", "idl")
 
 
 def as_capture(data: bytes) -> bytes:
@@ -42,12 +48,19 @@ def as_capture(data: bytes) -> bytes:
 
 
 class Deaf:
-    """A ledger's listener that takes every discovery sample for an announcement, and does nothing else."""
+    """A flow tracker's listener that takes every discovery sample for an announcement, and does nothing else."""
 
     def sample(self, *_: object) -> bool:
         return True
 
+    def consumers(self, *_: object) -> None:
+        return None
+
+    def graph_consumer(self, *_: object) -> scan.SampleConsumer:
+        return scan.SampleCallback(self.sample)
+
     new_source = restarted = crowded = sample
+    addressee = consumers
 
 
 def records(data: bytes) -> None:
@@ -60,6 +73,11 @@ def frames(data: bytes) -> None:
 
 def reports(data: bytes) -> None:
     Analysis([source_of(io.BytesIO(as_capture(data)))]).run().report().to_json()
+
+
+def copies(data: bytes) -> None:
+    with tempfile.NamedTemporaryFile() as copy:
+        write_copy(source_of(as_capture(data)), Path(copy.name), Key(bytes(32)))
 
 
 def messages(data: bytes) -> None:
@@ -111,7 +129,9 @@ if __name__ == "__main__":
     assert scan.COMPILED and rules.RULES
     name, corpus = sys.argv[1], Path(sys.argv[2])
     corpus.mkdir(parents=True, exist_ok=True)
-    for number, seed in enumerate(seeds(name)):
+    for number, seed in enumerate(payload_fuzzing.seeds(name) if name in PAYLOAD_TARGETS else seeds(name)):
         (corpus / f"seed-{number}").write_bytes(seed)
-    atheris.Setup([sys.argv[0], *sys.argv[2:]], globals()[name])
+    atheris.Setup(
+        [sys.argv[0], *sys.argv[2:]], getattr(payload_fuzzing, name) if name in PAYLOAD_TARGETS else globals()[name]
+    )
     atheris.Fuzz()
