@@ -94,8 +94,22 @@ def moves(session: Session, times: dict[str, list[float]], chance: random.Random
         session.rest()
 
 
+def time_to_ready(capture: Path, size: tuple[int, int]) -> None:
+    """Each key holds the reading up a little, so this presses none."""
+    session = Session(capture, *size)
+    try:
+        while not session.read_after:
+            session.wait("frames")
+        usage = session.quit()
+        print(f"  all {session.frames:,} frames read".ljust(36), f"{session.read_after:6.1f} s")
+        print(f"  processor time until then {usage.ru_utime + usage.ru_stime:15.1f} s")
+    finally:
+        session.process.kill()
+
+
 def measure(capture: Path, size: tuple[int, int], rounds: int) -> None:
     print(f"{capture.name}, {capture.stat().st_size / 1e6:,.0f} MB, {size[0]}x{size[1]}")
+    time_to_ready(capture, size)
     session, chance = Session(capture, *size), random.Random(1)
     try:
         session.wait(row(1))
@@ -112,7 +126,6 @@ def measure(capture: Path, size: tuple[int, int], rounds: int) -> None:
                 )
             while not session.read_after:
                 session.wait("frames")
-        print(f"  all {session.frames:,} frames read".ljust(36), f"{session.read_after:6.1f} s")
         session.wait("Apply", "/")
         session.wait("HEARTBEAT", "rtps.sm.id == HEARTBEAT ")
         start = time.perf_counter()

@@ -6,7 +6,8 @@ readings from its middle are corrected by that.
 """
 
 import threading
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +21,8 @@ from ..packets.batch import IS_RESEND, Array, Batch
 from ..packets.reader import Reader
 from .frame_store import Chunk, FrameStore
 
-CHUNK_BYTES = 1 << 20
+#: A chunk ends with the first read of the scanner that takes it past this size.
+CHUNK_BYTES = 900_000
 #: The most chunks that are scanned before one, to find the pieces of what it completes.
 MOST_LEAD_IN = 128
 #: What a reading from the middle of a file keeps track of. The rest is right only from the start.
@@ -56,7 +58,7 @@ class _FileChunk(Chunk):
     bookmark: scan.Records
     """The reader of records, as it stood before the first frame."""
     extent: _Extent | None = None
-    resends: "Array | None" = None
+    resends: Array = field(default_factory=lambda: np.zeros(0, np.int64))
     """The rows of the submessages that are resends."""
 
 
@@ -65,15 +67,10 @@ class _Cursor:
 
     def __init__(self, index: "FileIndex", reader: Reader, start: int) -> None:
         self.start = self.next = start
-        self._index, bookmark = index, index.chunks[start].bookmark
-        self._offset = bookmark.next_offset()
+        bookmark = index.chunks[start].bookmark
+        records = bookmark.resumed(index.bytes_from(bookmark.next_offset()))
         counts = (index.chunks[number].count for number in count(start))
-        self._batches = reader.batches_from(bookmark.resumed(self._read), counts, _RESUMABLE if start else reader.needs)
-
-    def _read(self, view: memoryview) -> int:
-        size = self._index.read_at(self._offset, view)
-        self._offset += size
-        return size
+        self._batches = reader.batches_from(records, counts, _RESUMABLE if start else reader.needs)
 
     def advance(self, last: int) -> Batch | None:
         batch = None
@@ -105,13 +102,21 @@ class FileIndex(FrameStore[_FileChunk]):
         self._bookmark = self._mark()
         return True
 
-    def read_at(self, offset: int, view: memoryview) -> int:
-        with self._lock:
-            try:
-                self._file.seek(offset)
-                return self._file.readinto(view) or 0
-            except OSError as error:
-                raise InputError(f"{self._name}: {error.strerror}") from error
+    def bytes_from(self, offset: int) -> Callable[[memoryview], int]:
+        """Return a function that reads the file from an offset on, with a position of its own."""
+
+        def read(view: memoryview) -> int:
+            nonlocal offset
+            with self._lock:
+                try:
+                    self._file.seek(offset)
+                    size = self._file.readinto(view) or 0
+                except OSError as error:
+                    raise InputError(f"{self._name}: {error.strerror}") from error
+            offset += size
+            return size
+
+        return read
 
     def read(self, chunk: _FileChunk) -> Batch:
         cursor: _Cursor | None = getattr(self._local, "cursor", None)
@@ -123,7 +128,7 @@ class FileIndex(FrameStore[_FileChunk]):
             if batch is None or len(batch.all_frames) != chunk.count:
                 raise InputError(f"{self._name} was changed while it was open")
             if cursor.start == 0:
-                chunk.resends = np.flatnonzero(batch.rows("submessages").state & IS_RESEND)
+                chunk.resends = _resends(batch)
                 chunk.extent = _Extent.of(batch)
                 return batch
             if chunk.extent == _Extent.of(batch):
@@ -137,7 +142,13 @@ class FileIndex(FrameStore[_FileChunk]):
         self._file.close()
 
 
-def _with_resends(batch: Batch, rows: "Array | None") -> Batch:
+def _resends(batch: Batch) -> Array:
+    return np.flatnonzero(batch.rows("submessages").state & IS_RESEND)
+
+
+def _with_resends(batch: Batch, rows: Array) -> Batch:
+    if np.array_equal(_resends(batch), rows):
+        return batch
     columns = scan.TABLES["submessages"]
     cells = np.frombuffer(batch.tables["submessages"], "<i8").reshape(-1, len(columns)).copy()
     states = cells[:, columns.index("state")]
