@@ -35,6 +35,9 @@ class Narrator:
         start = time.monotonic()
         if start < self.due or self.judged_frames == self.analysis.scanner.frames:
             return
+        if not self.due:  # the first frames of a discovery show only what is still missing
+            self.due = start + 1.0
+            return
         self.judged_frames = self.analysis.scanner.frames
         standing: dict[tuple[str, str], str] = {}
         for rule, problem in rules.judge(self.analysis.system()):

@@ -14,7 +14,6 @@ from typing import IO, TYPE_CHECKING, Any
 import click
 from msgspec import Struct as Record
 
-from ..api import Analysis
 from ..capture import source_of
 from ..capture.timeline import Progress
 from ..common import privileges
@@ -29,6 +28,7 @@ from . import options
 from .output import note
 
 if TYPE_CHECKING:
+    from ..api import Analysis
     from ..capture.live import Live
 
 #: Work that is done sooner than this gets no progress bar.

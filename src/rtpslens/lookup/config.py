@@ -16,6 +16,8 @@ _SHARED_MARKS = ("discovery", "participantindex", "maxautoparticipantindex", "ma
 def read_profiles(path: str | os.PathLike[str], domain: int | None = None, name: str | None = None) -> list[Profile]:
     """Read the kinds of participant that a file configures. `name` chooses among Fast DDS's profiles."""
     top = read_xml(Path(os.fspath(path).removeprefix("file:")))  # as CYCLONEDDS_URI and OSPL_URI have it
+    if not top.children:
+        raise InputError(f"{top.path} is empty, or holds no XML element")
     is_opensplice = top.last("opensplice", *cyclone_xml.SERVICES)
     if not is_opensplice and not top.last("cyclonedds") and top.last(*_FAST_DDS_MARKS):
         return fastdds_xml.fast_dds_profiles(top, domain, name)
