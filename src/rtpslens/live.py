@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from .capture.live import Live, Task
-from .capture.live_interfaces import ANY, interfaces
+from .capture.live_interfaces import ANY, interfaces, scapy_settings
 from .capture.live_taps import RingTap, Tap, open_tap
 from .capture.recorder import Ring
 from .common.privileges import raised_once
@@ -49,6 +49,7 @@ def open_live(
     """
     if not names and run is None:
         raise InputError("there is nothing to listen to: give an interface, or a command to run")
+    scapy_settings()  # before root is taken back, since loading Scapy may write its cache
     with ExitStack() as stack:
         asker = stack.enter_context(closing(_asker(names, mapping or PortMapping(), say))) if ask else None
         command = None

@@ -21,6 +21,7 @@ from ..capture.sources import Chunks
 from ..common.wording import counted, listed
 from ..errors import InputError
 from ..model import Participant, Tracker
+from ..model.domains import domain_of
 from ..payload.announced.xtypes_layouts import COMPLETE
 from ..wire import PortMapping, tool, vendors
 from ..wire.primitives import ip_text
@@ -166,12 +167,7 @@ class Asker:
         self._begin_visit(Visit(domain, tag, self._mapping, self._sniffed_addresses, peers))
 
     def _domain_of(self, participant: Participant) -> int | None:
-        """Fast DDS 2 announces no domain id, so there the ports must show it."""
-        assert participant.data
-        if participant.data.domain is not None:
-            return participant.data.domain
-        peer = _peer_of(participant)
-        return self._mapping.unicast_domain(peer.port) if peer else None
+        return domain_of(participant, (), self._mapping)
 
     def _obstacle(self, participant: Participant) -> str | None:
         """Why a participant cannot be asked, if it cannot."""

@@ -18,11 +18,10 @@ from ..capture import source_of
 from ..capture.timeline import Progress
 from ..common import privileges
 from ..common.files import Inputs
-from ..common.signals import on_interrupt as on_interrupt
+from ..common.signals import on_interrupt
 from ..common.terminal import console_for
 from ..common.time_span import TimeSpan, time_span
 from ..errors import InputError
-from ..model import Tracker
 from ..wire import PortMapping
 from . import options
 from .output import note
@@ -30,6 +29,7 @@ from .output import note
 if TYPE_CHECKING:
     from ..api import Analysis
     from ..capture.live import Live
+    from ..model import Tracker
 
 #: Work that is done sooner than this gets no progress bar.
 PROGRESS_DELAY_SECONDS = 0.5
@@ -95,7 +95,10 @@ class Traffic(Record, kw_only=True):
         """The files that no output of this run may replace."""
         return Inputs(self.captures, (self.dds_config, self.write))
 
-    def analyzed(self, prepare: Callable[[Tracker], None] = lambda tracker: None) -> Analysis:
+    def analyzed(self, prepare: Callable[["Tracker"], None] = lambda tracker: None) -> "Analysis":
+        """Read all the traffic. `prepare` is given the tracker before the first frame."""
+        from ..api import Analysis  # a listing of packets may not need the model
+
         if self.interfaces:
             return self._sniffed(prepare)
         with ExitStack() as stack:
@@ -137,7 +140,8 @@ class Traffic(Record, kw_only=True):
         context.call_on_close(live.close)
         return live
 
-    def _sniffed(self, prepare: Callable[[Tracker], None]) -> Analysis:
+    def _sniffed(self, prepare: Callable[["Tracker"], None]) -> "Analysis":
+        from ..api import Analysis
         from .narrator import Narrator
 
         live = self.live()
