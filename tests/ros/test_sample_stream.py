@@ -23,7 +23,9 @@ def subscribed(capture, wanted=0, topic=None):
     return samples
 
 
-@pytest.mark.parametrize("name", ["large-samples", "lossy-link", "mixed-vendors", "ros2/calls-cyclonedds"])
+@pytest.mark.parametrize(
+    "name", ["large-samples", "lossy-link", "mixed-vendors", "ros2/calls-cyclonedds", "dds/connext-batching"]
+)
 def test_both_passes_see_the_same_samples(name):
     listed = distinct_samples(Reader([source_of(path_of(name))]), lambda talk: talk.topic is not None, keys=True)
     expected = sorted((s.conversation.writer_guid, s.sn, s.payload, s.source_time, s.qos.kind) for s in listed)
