@@ -16,7 +16,18 @@ from rtpslens.cli import cli
 ROOT = CAPTURES.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 #: These need an interface, a cluster, a terminal or another program, so only their options are checked.
-NOT_RUN = {"-i", "--scheduler", "-", "view", "crosscheck", "--dds-config", "--msg-path", "--capture", "interfaces"}
+NOT_RUN = {
+    "-i",
+    "--run",
+    "--scheduler",
+    "-",
+    "view",
+    "crosscheck",
+    "--dds-config",
+    "--msg-path",
+    "--capture",
+    "interfaces",
+}
 
 
 def blocks(page, language):
