@@ -78,6 +78,11 @@ class Analysis:
         self._system = None
         return self
 
+    def finish(self) -> None:
+        """End a pass that a reader of batches has driven, as `run` ends its own."""
+        self.scanner.finish()
+        self._system = None
+
     def _narrow(self, span: TimeSpan, count: int | None) -> None:
         """Scan only the span's frames again, with the names that the whole capture gave."""
         whole, began, length = self.tracker, self.scanner.began, self.scanner.now - self.scanner.began

@@ -52,7 +52,12 @@ class Scanner:
             first = self.current.time if first < 0 else first
             if self.since <= max(self.current.time - first, 0) <= self.until:
                 self.frame(self.current)
-        self.began = max(first, 0)
+        if first >= 0:  # times count from the capture's first frame, even if it lies outside the span
+            self.began = first
+        self.finish()
+
+    def finish(self) -> None:
+        """Give up on the datagrams and TCP messages that are still unfinished."""
         self.sweep(FOREVER)
         self.network.tcp.finish()
 
