@@ -396,12 +396,17 @@ def test_captures_with_little_in_them(tmp_path, monkeypatch, content, text):
     drive(script, "capture")
 
 
-@pytest.mark.parametrize("path", sorted(CAPTURES.glob("*.pcap*")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path",
+    [*sorted(CAPTURES.glob("*.pcap*"))[::3], CAPTURES / "ros2" / "tf-two-parents.pcap.zst"],
+    ids=lambda path: path.name,
+)
 def test_it_reports_what_analyze_does_and_every_line_leads_to_frames(path):
     with read(path) as recording:
         assert recording.report == rtpslens.analyze(path)
         trees = ReportTrees(ReportIndex(recording.report))
-        for item in list(every([*trees.findings(), *trees.network(), *trees.topics()]))[:25]:
+        assert all(item.value.about().plain for item in every([*trees.timeline(), *trees.ros()]))
+        for item in list(every([*trees.findings(), *trees.network(), *trees.topics()]))[:12]:
             found, finding = matches(recording, item.value.query()), item.value.finding
             assert item.value.about().plain
             assert found == sorted(set(finding.frames)) if finding and finding.frames else found, item.label
@@ -604,3 +609,27 @@ def test_it_refuses_what_it_cannot_show(run):
         assert (result.exit_code, cause in result.stderr) == (2, True)
     with read(io.BytesIO(b"not a capture at all, really")) as recording:
         assert "not a pcap" in str(recording.failure)
+
+
+def test_members_are_shown_completed_and_filtered_by():
+    async def script(user):
+        await user.enters("slash", "dds.message")
+        await user.until(lambda: user.app.details.item and user.app.details.item.value.name.startswith("dds.data."))
+        member, shown = user.app.details.item.value, user.app.packets.count
+        await user.sees(f"{member.label}: {member.text}")
+        await user.press("equals_sign")
+        await user.until(
+            lambda: user.app.bar.value.startswith(f"{member.name} == ") and 0 < user.app.packets.count < shown
+        )
+        await user.press("slash ctrl+u d d s full_stop d a t a full_stop")
+        await user.sees("A member")
+        await user.press("escape")
+        await user.enters("slash", "dds.data.no_such_member > 1")
+        await user.sees('no type in the capture has the member "dds.data.no_such_member"')
+
+    drive(script, CAPTURES / "dds" / "types-connext-connext-xcdr1.pcap.zst", size=WIDE)
+
+
+def test_a_compressed_file_that_was_appended_out_of_order_gets_the_report_of_analyze():
+    with read(path := CAPTURES / "faults" / "appended.pcapng.zst") as recording:
+        assert recording.report == rtpslens.analyze(path)

@@ -46,14 +46,19 @@ def _values(field: Field, report: Report | None) -> list[Offer]:
     return [Offer(literal(text) if field.form.family == "text" else text, "") for text in texts]
 
 
-def offers(before: str, report: Report | None) -> tuple[int, list[Offer]]:
-    """For the text before the cursor: where the word that is being typed starts, and what could take its place."""
+def offers(before: str, report: Report | None, members: Callable[[], list[str]] = list) -> tuple[int, list[Offer]]:
+    """Given the text before the cursor, return where its last word starts, and what could take the word's place.
+
+    `members` gives the names of the members of the capture's types.
+    """
     if (match := _VALUE.search(before)) and (field := find_field(match[1])):
         start, every = match.start(2), _values(field, report)
     elif (match := re.search(r"(?:^|[(!&|^]|\b(?:and|or|xor|not|any|all)\s)\s*([A-Za-z_][\w.]*)$", before)) and (
         '"' not in re.sub(f'{_STRING}"', "", before)
     ):
         start, every = match.start(1), [Offer(name, FIELDS[name].label) for name in sorted(FIELDS, key=len)]
+        if match[1].startswith(("ros.", "dds.")):
+            every += [Offer(name, "A member") for name in members()]
     else:
         return 0, []
     word = before[start:].lstrip('"').lower()

@@ -20,6 +20,8 @@ _MOST_OFFERS = 50
 
 
 class _Fault(Highlighter):
+    """Underlines the part of a filter that is wrong."""
+
     error: "FilterError | None" = None
 
     def highlight(self, text: Text) -> None:
@@ -73,8 +75,8 @@ class FilterBar(Input):
             self.value = printable(self.value)
         self.set_class(self._parsed() is not None, "-good")
         self.set_class(bool(self.error), "-bad")
-        before = self.value[: self.cursor_position]
-        self._start, found = offers(before, self._recording.report) if self.has_focus else (0, [])
+        before, recording = self.value[: self.cursor_position], self._recording
+        self._start, found = offers(before, recording.report, recording.member_names) if self.has_focus else (0, [])
         self._offer([] if [offer.text for offer in found] == [before[self._start :]] else found[:_MOST_OFFERS])
 
     def _offer(self, found: list[Offer]) -> None:

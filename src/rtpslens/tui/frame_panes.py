@@ -10,6 +10,7 @@ from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
+from ..packets.fields.members_prefixes import PREFIXES
 from ..packets.output.text import hex_dump
 from ..packets.output.tree import Detail, Node
 from ..report.lines import styled
@@ -25,6 +26,13 @@ def _key(parent: Hashable, node: Node, seen: "Counter[Hashable]") -> Hashable:
     return parent, kind, seen[kind]
 
 
+def _holds_members(node: Node) -> bool:
+    """Whether a sample's decoded members lie below a node that is none of them."""
+    if node.name.startswith(PREFIXES):
+        return False
+    return any(child.name.startswith(PREFIXES) or _holds_members(child) for child in node.children)
+
+
 def _items(nodes: Sequence[Node], parent: Hashable = None) -> list[Item]:
     items, seen = [], Counter[Hashable]()
     for node in nodes:
@@ -35,18 +43,20 @@ def _items(nodes: Sequence[Node], parent: Hashable = None) -> list[Item]:
             colour = "cyan" if node.size else "magenta"
             label = styled((node.label, "" if parent else "bold"), ": " if node.text else "", (node.text, colour))
         children = partial(_items, node.children, key) if node.children else None
-        items.append(Item(key, label, node, children, node.name == _RTPS))
+        items.append(Item(key, label, node, children, node.name == _RTPS or _holds_members(node)))
     return items
 
 
 class DetailTree(Outline):
     def show_frame(self, detail: Detail | None) -> None:
-        """Until the user picks a line, the cursor is on the last DATA, or else on the last submessage."""
+        """Until the user picks a line, the cursor is on the first member, the last DATA or the last submessage."""
         self.show(_items(detail.nodes if detail else ()))
         if not self.item or self.item.key != self._wanted:
             outer = [number for number, line in enumerate(self.lines) if line.depth < 2]
             with_data = [number for number in outer if self.lines[number].item.label.plain.startswith("DATA")]
-            self.cursor = max(with_data or outer, default=0)
+            members = (number for number, line in enumerate(self.lines) if line.item.value.name.startswith(PREFIXES))
+            self.cursor = next(members, max(with_data or outer, default=0))
+            self.set_top(max(min(self.cursor - 1, self.count - self.room), 0))
         self.place(self.cursor)
 
     def on_resize(self) -> None:

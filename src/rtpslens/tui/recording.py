@@ -181,7 +181,7 @@ class Recording:
             place = tempfile.gettempdir()
             self.problems.append(f"Stopped reading: {place}: {error.strerror}. TMPDIR names another folder.")
         with self.lock:
-            self.reader.analysis.scanner.run([])  # gives up on what is still unfinished, as `analyze` does
+            self.reader.analysis.finish()
             self._finish()
 
     def _index(self, done: int, total: int | None) -> None:
@@ -211,7 +211,9 @@ class Recording:
         self.problems += self.reader.problems()
         self.context.settle()
         analysis = self.reader.analysis
-        if self._span and not self.is_live:
+        # Only `Analysis.run` narrows to a span, and puts a file that was appended out of order in order.
+        is_disordered = isinstance(self.store, Archive) and any(file.setbacks for file in analysis.timeline.records)
+        if (self._span or is_disordered) and not self.is_live:
             analysis = Analysis(analysis.timeline.sources, analysis.mapping, self._advance, span=self._span)
             analysis.run(self._count)
         self._report(analysis)
@@ -236,6 +238,13 @@ class Recording:
         if not self._has_ros_types and any(row.ros_type for row in report.endpoints):
             self._has_ros_types = True
             self.spawn(self._load_ros_types)
+
+    def member_names(self) -> list[str]:
+        """Return the filter names of the members of the capture's types, or none while the model is busy."""
+        from ..packets.fields.members import member_names  # slow to load
+
+        with self.lock.at_once() as granted:
+            return member_names(self.context) if granted else []
 
     def _load_ros_types(self) -> None:
         """Load them ahead of need, so that the first move onto a message does not wait."""

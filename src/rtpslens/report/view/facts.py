@@ -113,7 +113,7 @@ def _node(index: ReportIndex, ref: Ref) -> Iterator[Fact]:
 def measures(row: Measures) -> Iterator[Fact]:
     """Yield the time measures of a writer or a topic."""
     yield Fact("rate", phrases.rate(row.rate))
-    yield Fact("jitter", phrases.seconds(row.jitter or None))
+    yield Fact("jitter", phrases.seconds(row.jitter) if row.rate else "")
     yield Fact("longest gap", phrases.longest_gap(row))
     yield Fact("last sample", "" if row.last_sample is None else f"at {phrases.moment(row.last_sample)}")
     yield Fact("held up by repairs", phrases.spread(row.held_up))

@@ -386,4 +386,13 @@ class ReportIndex:
         row = self.report.participants[self.participant_of(ref)]
         since = f"from {phrases.moment(row.first_seen)}"
         process = self.name(self.processes[row.process]) if row.process else ""
-        return [self.host_name(row.host), process, phrases.participant_id(row), self.place(row), since, row.guid_prefix]
+        host_names = self.report.hosts[self.hosts[row.host].number].names if row.host else []
+        return [
+            ", ".join(host_names),
+            self.host_name(row.host),
+            process,
+            phrases.participant_id(row),
+            self.place(row),
+            since,
+            row.guid_prefix,
+        ]

@@ -122,7 +122,7 @@ def _bar(index: ReportIndex, number: int) -> Bar:
 def participant_track(index: ReportIndex, number: int) -> Track:
     ref, row = Ref("participant", number), index.report.participants[number]
     successor = index.successors.get(row.guid_prefix)
-    marks = _event_marks(index, ref, lambda start: successor and max(successor.first_seen, start))
+    marks = _event_marks(index, ref, lambda start: max(successor.first_seen, start) if successor else None)
     return Track(ref, index.name(ref), index.process_name(row.process), marks, [_bar(index, number)])
 
 
