@@ -1,10 +1,10 @@
 """What all the batches of one reading share."""
 
 import time
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import scan
 from ..wire import PortMapping
@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from ..report.records import Finding
 
 #: What a reader can keep track of, each at a cost: who is who, copies and resends, topics in the order in which they
-#: were announced, fragmented samples, UDP and TCP conversations, and the findings, which need the names too.
+#: were announced, fragmented samples, and UDP and TCP conversations. `flows`, the analysis of all the traffic, and
+#: `findings` need the names too.
 #: `copies` is the first half of `history` alone.
-EVERYTHING = frozenset(("names", "history", "announcements", "samples", "streams", "findings"))
+EVERYTHING = frozenset(("names", "history", "announcements", "samples", "streams", "flows", "findings"))
+_MOST_REMEMBERED = 20_000
 
 
 class Announcement(NamedTuple):
@@ -27,6 +29,17 @@ class Announcement(NamedTuple):
     number: int
     topic: str
     type: str
+
+
+class Memo(dict[Any, Any]):
+    """Works out the value of a key that it lacks."""
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self._function = function
+
+    def __missing__(self, key: Any) -> Any:
+        value = self[key] = self._function(key)
+        return value
 
 
 class Context:
@@ -52,6 +65,18 @@ class Context:
         self._system: System | None = None
         self._known: dict[scan.ParticipantStats, Participant] = {}
         self._stale = 0.0
+        self._memos: dict[tuple[object, Analysis | None], Memo] = {}
+
+    def each(self, function: Callable[["Context", Any], Any], keys: Iterable[Any]) -> list[Any]:
+        """Return the function's value for each key. Once the names are all known, it is kept for later batches."""
+        memo = self._memos.get((function, self.analysis))
+        if memo is None or self.growing or len(memo) > _MOST_REMEMBERED:
+            memo = self._memos[function, self.analysis] = Memo(partial(function, self))
+        return list(map(memo.__getitem__, keys))
+
+    def announce(self, writer_guid: bytes, announcement: Announcement) -> None:
+        """Keep a writer's earliest announcement, in whatever order the capture is read."""
+        self.announced[writer_guid] = min(announcement, self.announced.get(writer_guid, announcement))
 
     def cited_name(self, file: int) -> str | None:
         """A finding names the file of a frame only if there are several."""
@@ -91,7 +116,7 @@ class Context:
 
     def settle(self) -> None:
         """Note that the reading has ended, so that the next System is the last."""
-        self.growing, self._system = False, None
+        self.growing, self._system, self._memos = False, None, {}
 
     @cached_property
     def types(self) -> "TypeLibrary":

@@ -82,7 +82,7 @@ class _Turns:
 
 def _print_share(reader: Reader, choose: Choice | None, output: Output, turns: _Turns, share: int) -> None:
     """Print every other batch, from the first or the second. Each is rendered while the other process writes."""
-    count = 0
+    count, reader.skips = 0, lambda index: index % 2 != share
     for count, whole in enumerate(reader.matching(None), 1):
         if (count - 1) % 2 == share:
             batch = choose(whole) if choose else whole

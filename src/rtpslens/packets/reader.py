@@ -1,5 +1,6 @@
 """The one way to read captures frame by frame: `packets`, `export`, `crosscheck`, the page and the inspector use it."""
 
+import itertools
 import tempfile
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -17,8 +18,7 @@ from ..capture.unwrap import Unwrapper
 from ..common.time_span import TimeSpan
 from ..wire import PortMapping
 from .batch import Batch
-from .context import EVERYTHING, Context
-from .fields.names import note_announcements
+from .context import EVERYTHING, Announcement, Context
 from .fields.streams import StreamTracker
 
 if TYPE_CHECKING:
@@ -67,6 +67,7 @@ class Reader:
 
     A stream's frames are handed on as soon as they come, unless `has_more` says that others are already waiting.
     `span` is the first and last second that `matching` lets through, counted from the first frame.
+    With `names_only`, the first pass is quicker and its analysis tells nothing of traffic, unless `needs` has `flows`.
     """
 
     def __init__(
@@ -82,6 +83,7 @@ class Reader:
         analysis: "Analysis | None" = None,
         gradual: bool = False,
         analyzes_first: bool = False,
+        names_only: bool = False,
         has_more: Callable[[], bool] = lambda: False,
     ) -> None:
         self.sources, self.needs, self.span, self.batch_bytes = list(sources), needs, span, BATCH_BYTES
@@ -89,7 +91,9 @@ class Reader:
         self._is_pipe = len(sources) == 1 and sources[0].size is None
         self._is_stream = gradual or (self._is_pipe and not analyzes_first)
         self._passes_done = self._first_time = 0
-        self._has_names = False
+        self._has_names, self._names_only = False, names_only and not {"flows", "findings"}.intersection(needs)
+        self.skips: Callable[[int], bool] = lambda index: False
+        """Says which batches the caller will not look at. They may then come empty, which is quicker."""
         self.timeline: Timeline | None = None
         self.context = Context([source.name for source in sources], mapping or PortMapping(), msg_paths)
         self.context.analysis = analysis
@@ -110,7 +114,9 @@ class Reader:
             spooled = _Spooled(self.sources[0]) if self._is_pipe and "names" in self.needs else None
             span = TimeSpan(*self.span) if self.span and self._analyzes_first else None
             sources = [spooled] if spooled else self.sources
-            analysis = Analysis(sources, self.context.mapping, self._show_progress, evicts=False, span=span)
+            analysis = Analysis(
+                sources, self.context.mapping, self._show_progress, evicts=False, span=span, names_only=self._names_only
+            )
             look_ahead = 0 if self._analyzes_first else LOOK_AHEAD
             self.context.analysis = analysis.run(self._count and self._count + look_ahead)
             self.sources, self._passes_done = [spooled.copy()] if spooled else analysis.timeline.sources, 1
@@ -161,7 +167,7 @@ class Reader:
         """Scan the frames of one batch, and return whether more may come."""
         limit, due = min(self._count or _NO_LIMIT, _NO_LIMIT), time.monotonic() + _GATHERING_SECONDS
         while more := collector.fill(scanner, companion, limit, self.batch_bytes, self._is_stream):
-            if collector.size() >= self.batch_bytes or time.monotonic() > due or not self._has_more():
+            if collector.size >= self.batch_bytes or time.monotonic() > due or not self._has_more():
                 break
         return more
 
@@ -184,31 +190,35 @@ class Reader:
         context, skipped = self.context, sum(capture.packets for capture in records)
         collector = scan.Collector("history" in needs, "copies" in needs, "samples" in needs)
         collector.reassembles = context.preferences.get("ip.defragment", True)
+        collector.notes_topics = "announcements" in needs and context.preferences.get("rtps.enable_topic_info", True)
         scanner = scan.Scanner(collector, unwrap)
         streams = StreamTracker() if "streams" in needs else None
         scanner.begin(sorted(records, key=lambda capture: capture.begins))
         bytes(8 * BATCH_BYTES)  # having freed this, glibc keeps a batch's memory for the next, which spares page faults
-        more, before = True, 0
-        while more:
+        can_pass_over, before = not streams and "samples" not in needs, 0
+        for index in itertools.count():
             first = skipped + scanner.frames
+            collector.passes_over = can_pass_over and index > 0 and self.skips(index)
             more = gather(collector, scanner)
             if skipped + scanner.frames == first:
                 break
             data, tables, faults, options = collector.take()
             batch = Batch(data, tables, faults, context, options)
-            times = batch.clock(batch.frames)
             if not first:
-                context.began = before = int(times[0])
+                context.began = before = int(batch.clock(batch.frames)[0])
                 file = next(capture for capture in records if capture.file == batch.frames.file[0])
                 context.digits = 6 if file.interfaces[batch.frames.interface[0]].tick >= 1000 else 9
                 self._first_time = int(batch.frames.time[0])
-            batch.first, batch.before, batch.shown_before, before = first, before, before, int(times[-1])
-            if "announcements" in needs:
-                note_announcements(batch)
+            batch.first, batch.before, batch.shown_before = first, before, before
+            before = scanner.now if len(context.files) > 1 else collector.last_stamp
+            for guid, position, number, topic, type_name in collector.topics.take():
+                context.announce(guid, Announcement(skipped + position, number, topic, type_name))
             if streams:
                 streams.feed(batch)
             batch.assembled = collector.samples.take_assembled()
             yield batch
+            if not more:
+                break
 
     def _in_span(self, batch: Batch) -> Batch:
         if self.span is None:

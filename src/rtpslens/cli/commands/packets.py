@@ -288,7 +288,7 @@ def command(
         file = cast("TextIO", stack.enter_context(written(None))).buffer
         write = stack.enter_context(_saved(save)) if save and str(save) != "-" else _to_standard_output
         # Findings are known only once all has been read, so a stream that is asked for them is printed at its end.
-        reader = open_reader(traffic, stack, msg_path, needs=needs, analyzes_first="findings" in asked)
+        reader = open_reader(traffic, stack, msg_path, needs=needs, names_only=True, analyzes_first="findings" in asked)
         reader.context.preferences, reader.context.time_format = preferred, time_format
         reader.batch_bytes = min(reader.batch_bytes, printer.batch_bytes or reader.batch_bytes)
         choose, output = _choice(reader, selection, tables, given), printing.Output(printer, file) if prints else None
@@ -303,6 +303,10 @@ def command(
         file.flush()
         for problem in reader.problems():
             note(f"rtpslens: {problem}")
+        if reader.context.growing and "samples" in reader.needs:
+            from ...packets.fields.members import check_members
+
+            check_members(reader.context)
         if not shown and (selection or participant) and reader.context.analysis:
             from ...report.narrow import unknown_names
 

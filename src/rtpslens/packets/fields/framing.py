@@ -90,7 +90,7 @@ def _from_port(pick: Callable[[Array, Array, Array], tuple[Array, Array]]) -> Fi
 
     def find(batch: Batch) -> Column:
         rows, mapping = messages(batch), batch.context.mapping
-        domain, rest = np.divmod(rows.port - mapping.base, mapping.domain_gain)
+        domain, rest = mapping.split(rows.port)
         is_user = (rest - mapping.d1) % mapping.participant_gain != 0
         index = np.trunc((rest - mapping.d1) / mapping.participant_gain).astype(np.int64)
         nature = np.select([rest == mapping.d0, rest == mapping.d2, is_user], [2, 1, 3])
@@ -215,9 +215,9 @@ READER, WRITER = (
 )
 SEQUENCE_NUMBER = define("rtps.sm.seqNumber", NUMBER, "writerSeqNumber", about="Every sequence number of a submessage")
 for _group in (DATA_KINDS, RELIABILITY_KINDS):
-    for (_id, _key, _kind), _role in ((READER, "reader_id"), (WRITER, "writer_id")):
+    for (_entity, _key, _kind), _role in ((READER, "reader_id"), (WRITER, "writer_id")):
         _at = at_of(_group[0], _role)
-        _id.place(2, number(parts(*_group), _at, 4))
+        _entity.place(2, number(parts(*_group), _at, 4))
         _key.place(3, number(parts(*_group), _at, 3, whole=_at + 4))
         _kind.place(3, number(parts(*_group), _at + 3, 1))
 

@@ -70,7 +70,7 @@ def protocol_chains(batch: Batch) -> Coded:
     return Coded.of(keys.astype(np.int64)[rows.frame] | rows.link % 0x8000 << 4 * _MOST_LAYERS, _text)
 
 
-FRAME_PROTOCOLS.place(1, of_frame(lambda batch, _: protocol_chains(batch).array()))
+FRAME_PROTOCOLS.place(None, of_frame(lambda batch, _: protocol_chains(batch).array()))
 nameless("data", PROTOCOL).place(0, undissected)
 define("data", BYTES, "Data", about="A payload that is not dissected, such as an IP fragment's").place(
     None, undissected

@@ -127,7 +127,7 @@ def _interface_names(batch: Batch, rows: Rows) -> Array:
 
 protocol("frame", "Frame", "frames")
 add("frame.number", NUMBER, "Frame Number", of_frame(lambda _, rows: rows.number), about="Within its own file")
-define("frame.file", TEXT, "File", shared=False).place(None, _file).place(1, _if_several).finders.pop()
+define("frame.file", TEXT, "File", shared=False).place(None, _file).show(1, _if_several)
 add("frame.interface_id", NUMBER, "Interface id", _in_pcapng(lambda _, rows: rows.interface))
 add("frame.interface_name", TEXT, "Interface name", _in_pcapng(_interface_names))
 define("frame.encap_type", NUMBER, "Encapsulation type", about="Wireshark's own number for the link").place(
@@ -169,7 +169,7 @@ add(
     shared=False,
     about="Present if the capture saw this transmission before; `analyze` leaves such frames out",
 )
-FRAME_PROTOCOLS = define("frame.protocols", TEXT, "Protocols in frame")
+FRAME_PROTOCOLS = define("frame.protocols", TEXT, "Protocols in frame").show(1)
 
 
 def _cooked(link: int) -> RowsOf:

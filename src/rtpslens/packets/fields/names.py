@@ -1,20 +1,17 @@
 """The fields that come from discovery rather than from the packet: who sent it, and on which topic."""
 
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cached_property
+from itertools import compress, repeat
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ... import wire
-from ...wire import Kind, Pid, entities, extensions, ros
-from ...wire.parameters import split_parameters
-from ...wire.primitives import ORDERS
-from ..batch import HAS_BYTES, Array, Batch, Column, Rows, column_of, factorised, merged, objects, remembered
+from ...wire import Kind, entities, extensions, ros
+from ..batch import Array, Batch, Column, Rows, column_of, factorised, merged, objects, remembered
 from ..context import Announcement, Context
 from . import framing, labels, values
-from .bodies import built_in_payloads
 from .field_types import BYTES, NUMBER, PROTOCOL, TEXT, Form
 from .framing import at_of
 from .registry import Field, Finder, define, nameless
@@ -35,10 +32,11 @@ _KEY = np.dtype(
     }
 )
 _NOBODY = bytes(12)
+_DEPENDS_ON_TIME = object()
 
 
 def _participant(context: Context, prefix: bytes, time: int = 0, sender: int | None = None) -> "Participant | None":
-    """Of a prefix's several lives, the latest that had begun; of those that ran at once, the one at that address."""
+    """Return the latest participant with this prefix that had begun; of several at once, the one at that address."""
     participants = context.participants(prefix)
     if len(participants) <= 1:
         return participants[0] if participants else None
@@ -54,29 +52,41 @@ def _participant(context: Context, prefix: bytes, time: int = 0, sender: int | N
     return (running or begun)[-1]
 
 
-def _resolved(
-    batch: Batch, keys: Array, frame: Array, sender: Array, resolve: Callable[..., Any]
-) -> tuple[list[Any], Array]:
-    """`resolve` of each key, which starts with a prefix or two. Returns the distinct results, and indices into them."""
-    context = batch.context
-    distinct, codes = factorised(keys)
-    results = [resolve(key, _participant(context, key[:12]), _participant(context, key[12:24])) for key in distinct]
-    unsure = np.array(
-        [max(len(context.participants(key[at : at + 12])) for at in (0, 12)) > 1 for key in distinct], bool
-    )
-    rows = unsure[codes].nonzero()[0]
-    known: dict[tuple[object, ...], int] = {}
-    codes = codes.copy()
-    for row, time, address in zip(
-        rows.tolist(), batch.all_frames.time[frame[rows]].tolist(), sender[rows].tolist(), strict=True
-    ):
-        key = distinct[codes[row]]
-        case = key, _participant(context, key[:12], time, address), _participant(context, key[12:24], time)
-        if case not in known:
-            known[case] = len(results)
-            results.append(resolve(*case))
-        codes[row] = known[case]
-    return results, codes
+class _Resolver:
+    """Calls `resolve` with each key, which starts with a prefix or two, and with the participants that had them."""
+
+    def __init__(self, resolve: Callable[[bytes, "Participant | None", "Participant | None"], Any]) -> None:
+        self._resolve = resolve
+
+    def _for_any_time(self, context: Context, key: bytes) -> Any:
+        if max(len(context.participants(key[at : at + 12])) for at in (0, 12)) > 1:
+            return _DEPENDS_ON_TIME
+        return self._resolve(key, _participant(context, key[:12]), _participant(context, key[12:24]))
+
+    def __call__(self, batch: Batch, keys: Array, frame: Array, sender: Array) -> tuple[list[Any], Array]:
+        """Return the distinct results, and for each key its index among them."""
+        context = batch.context
+        distinct, codes = factorised(keys)
+        results = context.each(self._for_any_time, distinct)
+        if _DEPENDS_ON_TIME not in results:
+            return results, codes
+        is_sure = np.array([result is not _DEPENDS_ON_TIME for result in results])
+        results, new_codes = list(compress(results, is_sure)), is_sure.cumsum()[codes] - 1
+        rows = (~is_sure[codes]).nonzero()[0]
+        known: dict[tuple[object, ...], int] = {}
+        for row, time, address in zip(
+            rows.tolist(), batch.all_frames.time[frame[rows]].tolist(), sender[rows].tolist(), strict=True
+        ):
+            key = distinct[codes[row]]
+            case = key, _participant(context, key[:12], time, address), _participant(context, key[12:24], time)
+            if case not in known:
+                known[case] = len(results)
+                results.append(self._resolve(*case))
+            new_codes[row] = known[case]
+        return results, new_codes
+
+
+_participants_of = _Resolver(lambda key, participant, _: participant)
 
 
 def _spread(frame: Array, at: Array, codes: Array, answers: list[list[Any]], form: Form) -> Column:
@@ -103,7 +113,7 @@ def _participants_at(
         rows = rows.where(rows.start + offset + 12 <= rows.end)
         sender = rows.sender if rows_of is framing.senders else np.zeros(len(rows), np.int64)
         keys = batch.raw(rows.start + offset, "V12")
-        return rows.frame, rows.start + offset + 11, *_resolved(batch, keys, rows.frame, sender, lambda _, a, b: a)
+        return rows.frame, rows.start + offset + 11, *_participants_of(batch, keys, rows.frame, sender)
 
     return find
 
@@ -129,7 +139,7 @@ def _of_participant(
 
         return find
 
-    options: dict[str, Any] = {"needs": ("names",), "shared": False}
+    options: dict[str, Any] = {"needs": ("names", "flows"), "shared": False}
     sender = define(f"rtps.{name}", form, label, about=about, **options)
     sender.place(2, finder(sending)).place(3, finder(_relayed)).inherited = True
     if form is TEXT:
@@ -223,6 +233,9 @@ class Conversation:
         return self.source.ros.node_of(entity) if self.source and entities.is_user(entity) else None
 
 
+_conversations_of = _Resolver(Conversation)
+
+
 @remembered
 def is_addressed(batch: Batch) -> Array:
     """Whether each submessage names a reader and a writer."""
@@ -241,7 +254,7 @@ def conversations(batch: Batch) -> tuple[Rows, list[Conversation], Array]:
         keys[side], keys[f"{side}_end"] = batch.raw(at, "u8") * known, batch.raw(at + 8, "u4") * known
     keys["ids"], keys["from_reader"] = batch.raw(rows.start + _IDS_AT[rows.kind], "u8"), _FROM_READER[rows.kind]
     sender = batch.all_messages.sender[rows.message]
-    return rows, *_resolved(batch, keys.view("V40"), rows.frame, sender, Conversation)
+    return rows, *_conversations_of(batch, keys.view("V40"), rows.frame, sender)
 
 
 #: The fields that follow from the conversation alone.
@@ -251,10 +264,14 @@ OF_CONVERSATION: dict[Field, Callable[[Conversation], object]] = {}
 def _of_conversation(field: Field, value: Callable[[Conversation], object], depth: int | None = 2) -> None:
     OF_CONVERSATION[field] = value
 
+    def value_of(_: Context, conversation: Conversation) -> object:
+        return value(conversation)
+
     def find(batch: Batch) -> Column:
         rows, distinct, codes = conversations(batch)
-        at = rows.start + _IDS_AT[rows.kind] + 7
-        return _spread(rows.frame, at, codes, [_listed(value(each)) for each in distinct], field.form)
+        answers = objects(batch.context.each(value_of, distinct))
+        column = column_of(rows.frame, rows.start + _IDS_AT[rows.kind] + 7, 0, answers[codes])
+        return column.where(np.not_equal(answers, np.array(None))[codes])
 
     field.place(depth, find)
 
@@ -272,43 +289,15 @@ _of_conversation(define("rtps.writer_guid", BYTES, "Writer GUID", shared=False),
 _of_conversation(define("rtps.reader_guid", BYTES, "Reader GUID", shared=False), lambda c: c.reader_guid, None)
 
 
-@lru_cache(maxsize=4096)
-def _announced_in(payload: bytes) -> tuple[bytes, str, str] | None:
-    """Return the GUID, topic and type in an endpoint's announcement, or in as much of one as there is."""
-    order = ORDERS[payload[1] & 1]
-    found = {
-        parameter.pid: decoded[1]
-        for parameter in split_parameters(payload[4:], order)[0]
-        if parameter.pid in _ANNOUNCED and (decoded := wire.decode_parameter(parameter, order, b""))
-    }
-    guid, topic, type_name = map(found.get, _ANNOUNCED)
-    return (guid, topic, type_name) if guid and topic and type_name else None
-
-
-def note_announcements(batch: Batch) -> None:
-    """Wireshark names a writer's topic only from its announcement on, and `rtps.param.topicName` does the same."""
-    rows, announced = built_in_payloads(batch), batch.context.announced
-    if not batch.context.preferences.get("rtps.enable_topic_info", True) or not len(rows):
-        return
-    rows = rows.where(np.isin(rows.writer, _ANNOUNCERS) & (rows.state & HAS_BYTES > 0))
-    firsts, _ = batch.distinct_spans(rows.start, rows.end - rows.start, np.zeros(len(rows), np.int64))
-    for frame, start, end in zip(
-        *(column[firsts].tolist() for column in (rows.frame, rows.start, rows.end)), strict=True
-    ):
-        if found := _announced_in(batch.data[start:end]):
-            guid, topic, type_name = found
-            if guid not in announced or announced[guid].position > batch.first + frame:
-                announced[guid] = Announcement(
-                    batch.first + frame, int(batch.all_frames.number[frame]), topic, type_name
-                )
-
-
 @remembered
 def announcements(batch: Batch) -> tuple[Column, list[Announcement]]:
-    """Return the submessages whose writer has been announced. Each value is an index into the announcements."""
+    """Return the submessages whose writer has been announced. Each value is an index into the announcements.
+
+    Wireshark names a writer's topic only from its announcement on, and `rtps.param.topicName` does the same.
+    """
     rows, distinct, codes = conversations(batch)
-    known = [batch.context.announced.get(each.writer_guid or b"", _UNANNOUNCED) for each in distinct]
-    since = np.array([each.position for each in known], np.int64)[codes]
+    known = list(map(batch.context.announced.get, map(attrgetter("writer_guid"), distinct), repeat(_UNANNOUNCED)))
+    since = np.fromiter(map(attrgetter("position"), known), np.int64, len(known))[codes]
     column = column_of(rows.frame, rows.start + _IDS_AT[rows.kind] + 7, 0, codes)
     return column.where((since <= batch.first + rows.frame) & ~_WITHOUT_TOPIC[rows.kind]), known
 
@@ -321,8 +310,6 @@ def _of_announcement(name: str, dtype: type) -> Finder:
     return find
 
 
-_ANNOUNCED = (Pid.ENDPOINT_GUID.value, Pid.TOPIC_NAME.value, Pid.TYPE_NAME.value)
-_ANNOUNCERS = (entities.PUBLICATIONS_WRITER, entities.SECURE_PUBLICATIONS_WRITER)
 _UNANNOUNCED = Announcement(1 << 62, 0, "", "")
 _WITHOUT_TOPIC = np.isin(range(256), (Kind.NACK_FRAG, extensions.APP_ACK))
 nameless("[Topic Information (from Discovery)]", PROTOCOL).place(2, lambda batch: announcements(batch)[0], hidden=True)

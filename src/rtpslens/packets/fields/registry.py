@@ -64,6 +64,11 @@ class Field:
             PLACES.append(Place(self, depth, finder, hidden))
         return self
 
+    def show(self, depth: int, finder: Finder | None = None) -> "Field":
+        """Put the field in the tree at this point: all its occurrences, or only those that `finder` finds."""
+        PLACES.append(Place(self, depth, finder or self.column, False))
+        return self
+
     def present(self, batch: Batch) -> Array:
         return batch.mask(np.concatenate([finder(batch).frame for finder in self.finders + self.decoders]))
 

@@ -1,5 +1,6 @@
 """The one line that the packet list gives a frame: with the names that the analysis found, or as Wireshark has it."""
 
+import sys
 import time
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -19,17 +20,19 @@ from ..batch import (
     Batch,
     Coded,
     cells,
+    factorised,
     lines,
     objects,
     remembered,
     text_lines,
 )
+from ..context import Context
 from . import field_types, framing, labels, lower_layers
 from .data import completed_samples
 from .descriptions import CUT, LAYERS
 from .expert import cut_short
 from .field_types import SECOND
-from .names import announcements, conversations, is_addressed, sending
+from .names import Conversation, announcements, conversations, is_addressed, sending
 from .registry import FIELDS, Field, define
 from .streams import is_quoted
 
@@ -80,70 +83,70 @@ def _marks(writer: int, status: int) -> str:
     return f"({letter}{state})" if letter or state else ""
 
 
-class _Case(NamedTuple):
-    """What decides the text of a submessage between a writer and a reader."""
-
-    conversation: int
-    kind: int
-    status: int
-    flag: int
+#: A case is a submessage's conversation, and its kind, status and variant in one number.
+_Case = tuple[Conversation, int]
+_PLAIN, _RESEND, _WITH_TOPIC, _CUT, _FRAGMENT, _COMPLETING, _COMPLETING_WITH_TOPIC = range(7)
 
 
-def _addressed_texts(batch: Batch, texts: Coded, flags: Array, text: Callable[[_Case], str]) -> Coded:
-    rows, _, codes = conversations(batch)
-    keys = codes << 13 | rows.kind << 5 | _statuses(batch) << 2 | flags
-    texts[is_addressed(batch)] = Coded.of(
-        keys, lambda key: text(_Case(key >> 13, key >> 5 & 0xFF, key >> 2 & 7, key & 3))
-    )
+def _unpacked(case: _Case) -> tuple[Conversation, int, int, int]:
+    conversation, number = case
+    return conversation, number >> 6, number >> 3 & 7, number & 7
+
+
+def _addressed_texts(batch: Batch, texts: Coded, variants: Array, text: Callable[[Context, _Case], str]) -> Coded:
+    """Replace the texts of the submessages between a writer and a reader."""
+    rows, distinct, codes = conversations(batch)
+    keys, key_codes = factorised(codes << 14 | rows.kind << 6 | _statuses(batch) << 3 | variants)
+    indices, numbers = np.divmod(np.array(keys, np.int64), 1 << 14)
+    cases = zip(map(distinct.__getitem__, indices.tolist()), numbers.tolist(), strict=True)
+    texts[is_addressed(batch)] = Coded(key_codes, batch.context.each(text, cases))
     return texts
+
+
+def _named_text(_: Context, case: _Case) -> str:
+    talk, kind, status, variant = _unpacked(case)
+    name = labels.KINDS[kind]
+    if kind == Kind.DATA:
+        name += _marks(talk.writer_id, status or _NO_STATUS)
+    if talk.endpoint and talk.topic and talk.writer_id not in labels.BUILT_IN:
+        name += f" -> {printable(talk.topic)}"
+    return f"{name} (resend)" if variant == _RESEND else name
 
 
 def _named_submessages(batch: Batch) -> Coded:
-    every = batch.rows("submessages")
-    rows, distinct, _ = conversations(batch)
-
-    def text(case: _Case) -> str:
-        talk = distinct[case.conversation]
-        name = labels.KINDS[case.kind]
-        if case.kind == Kind.DATA:
-            name += _marks(talk.writer_id, case.status or _NO_STATUS)
-        if talk.endpoint and talk.topic and talk.writer_id not in labels.BUILT_IN:
-            name += f" -> {printable(talk.topic)}"
-        return f"{name} (resend)" if case.flag else name
-
-    texts = _addressed_texts(batch, framing.submessage_names(batch), rows.state & IS_RESEND > 0, text)
+    every, (rows, _, _) = batch.rows("submessages"), conversations(batch)
+    variants = np.where(rows.state & IS_RESEND, _RESEND, _PLAIN)
+    texts = _addressed_texts(batch, framing.submessage_names(batch), variants, _named_text)
     is_cut = every.state & HAS_BYTES == 0
-    is_cut[is_cut] = ~batch.mask(list(batch.faults))[every.frame[is_cut]]
-    texts[is_cut] = [text + CUT for text in texts[is_cut].array()]
+    if is_cut.any():
+        is_cut[is_cut] = ~batch.mask(list(batch.faults))[every.frame[is_cut]]
+        texts[is_cut] = [text + CUT for text in texts[is_cut].array()]
     return texts
+
+
+def _wireshark_text(context: Context, case: _Case) -> str:
+    talk, kind, status, variant = _unpacked(case)
+    name, announcement = labels.KINDS[kind], context.announced.get(talk.writer_guid or b"")
+    topic = f" -> {printable(announcement.topic)}" if announcement else ""
+    if variant == _WITH_TOPIC:
+        name += topic
+    if kind in framing.DATA_KINDS and variant != _CUT:
+        name += _marks(talk.writer_id, status)
+    endings = {_FRAGMENT: " [RTPS fragment]", _COMPLETING: " [Reassembled]"}
+    return name + (endings[_COMPLETING] + topic if variant == _COMPLETING_WITH_TOPIC else endings.get(variant, ""))
 
 
 def _wireshark_submessages(batch: Batch) -> Coded:
     """Wireshark names a topic only on data, once it is announced, and of the vendors' submessages only Connext's."""
-    rows, distinct, _ = conversations(batch)
-    announced, known = announcements(batch)
+    (rows, _, _), (announced, _) = conversations(batch), announcements(batch)
+    is_announced = np.zeros(len(rows), bool)
+    is_announced[np.searchsorted(rows.start, announced.at) - 1] = True
     has_payload = (rows.kind == Kind.DATA) & (rows.flags & (submessages.HAS_DATA | submessages.HAS_KEY) > 0)
-    has_topic = np.zeros(len(rows), bool)
-    has_topic[np.searchsorted(rows.start, announced.at) - 1] = True
-    has_topic &= has_payload | (rows.kind == extensions.DATA_BATCH)
-    reassembles = batch.context.preferences.get("rtps.enable_rtps_reassembly")
-    plain, with_topic, completing, cut = range(4)
-    flags = np.where(has_topic, with_topic, plain)
-    if reassembles:
-        flags[np.isin(rows.start, completed_samples(batch).submessage)] = completing
-
-    def text(case: _Case) -> str:
-        name = labels.KINDS[case.kind]
-        if case.flag == with_topic:
-            name += f" -> {printable(known[case.conversation].topic)}"
-        if case.kind in framing.DATA_KINDS and case.flag != cut:
-            name += _marks(distinct[case.conversation].writer_id, case.status)
-        if case.kind == Kind.DATA_FRAG and reassembles:
-            name += " [Reassembled]" if case.flag == completing else " [RTPS fragment]"
-        if case.flag == completing and known[case.conversation].topic:
-            name += f" -> {printable(known[case.conversation].topic)}"
-        return name
-
+    variants = np.where(is_announced & (has_payload | (rows.kind == extensions.DATA_BATCH)), _WITH_TOPIC, _PLAIN)
+    if batch.context.preferences.get("rtps.enable_rtps_reassembly"):
+        completes = np.isin(rows.start, completed_samples(batch).submessage)
+        variants[rows.kind == Kind.DATA_FRAG] = _FRAGMENT
+        variants[completes] = np.where(is_announced[completes], _COMPLETING_WITH_TOPIC, _COMPLETING)
     texts = framing.submessage_names(batch)
     kinds = np.zeros(len(texts.texts), np.int64)
     kinds[texts.codes] = batch.rows("submessages").kind
@@ -151,7 +154,7 @@ def _wireshark_submessages(batch: Batch) -> Coded:
         name if name in extensions.SUBMESSAGE_NAMES and kind else f"Unknown[{kind:02x}]"
         for name, kind in zip(texts.texts, kinds.tolist(), strict=True)
     ]
-    return _addressed_texts(batch, texts, np.where(rows.state & HAS_BYTES, flags, cut), text)
+    return _addressed_texts(batch, texts, np.where(rows.state & HAS_BYTES, variants, _CUT), _wireshark_text)
 
 
 class _Described(NamedTuple):
@@ -226,8 +229,29 @@ def _addresses(batch: Batch, side: str, width: str = "") -> Coded:
     return texts[batch.frames.frame]
 
 
-def _sender(participant: "Participant | None") -> str:
+def _participant_label(_: Context, participant: "Participant | None") -> str:
     return f"  [{printable(participant.title)}]" if participant and participant.title else ""
+
+
+def _node_label(_: Context, conversation: Conversation) -> str:
+    """Return the sending node, if its participant has several. Equal labels are the same object."""
+    has_several = conversation.source and len(conversation.source.nodes) > 1
+    return sys.intern(f"  [{printable(conversation.node)}]") if has_several and conversation.node else ""
+
+
+def _senders(batch: Batch) -> Coded:
+    """Return for each of `all_frames` the node that sent all of its submessages, or else its participant."""
+    senders = Coded.all(len(batch.all_frames), "")
+    sent, _, participants, codes = sending(batch)
+    senders[sent[::-1]] = Coded(codes[::-1], batch.context.each(_participant_label, participants))
+    rows, distinct, codes = conversations(batch)
+    if any(found := batch.context.each(_node_label, distinct)):
+        nodes, of_frame = Coded.of(objects(found), str)[codes], np.zeros(len(batch.all_frames), np.int64)
+        of_frame[rows.frame] = nodes.codes
+        is_mixed = batch.mask(rows.frame[of_frame[rows.frame] != nodes.codes])
+        is_named = np.array(list(map(bool, nodes.texts)))[nodes.codes] & ~is_mixed[rows.frame]
+        senders[rows.frame[is_named]] = nodes[is_named]
+    return senders
 
 
 def _time(batch: Batch, time_format: str, after: str, width: int = 0) -> list[scan.Cells]:
@@ -257,9 +281,7 @@ def list_columns(batch: Batch, ending: str, as_wireshark: bool = False) -> list[
         *_info(batch, ending if as_wireshark else "", as_wireshark),
     ]
     if not as_wireshark:
-        sent, _, participants, codes = sending(batch)
-        first = np.append(True, sent[1:] != sent[:-1])[: len(sent)]
-        columns.append(cells(sent[first], Coded(codes[first], list(map(_sender, participants))), ending))
+        columns.append(cells(frames, _senders(batch)[frames], ending))
     return columns
 
 

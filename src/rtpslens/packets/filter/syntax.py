@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from importlib.util import cache_from_source
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
@@ -56,7 +57,8 @@ class FilterError(InputError):
 
 @cache
 def _parser() -> Lark:
-    return Lark(_GRAMMAR, start="either", parser="lalr", lexer="basic")
+    """Lark keeps the parser beside this module's bytecode, if it can write there."""
+    return Lark(_GRAMMAR, start="either", parser="lalr", lexer="basic", cache=f"{cache_from_source(__file__)}.lark")
 
 
 def parse(text: str) -> "Tree[Token] | Token":

@@ -12,6 +12,7 @@ if not cython.compiled:
     from ..samples.listing import SAMPLE_COLUMNS, SampleListing
     from ..scanner import Scanner
     from .resends import Resends
+    from .topics import AnnouncedTopics
 
 #: The columns of each table. `frame` is a row of the first, and places are offsets into the batch's bytes, where
 #: each frame is followed by whatever it completes: a reassembled datagram, or a message from a TCP stream.
@@ -31,12 +32,17 @@ STATES = (1, 2, 4)
 HAS_FIELDS = cython.declare(i64, STATES[0])
 HAS_BYTES = cython.declare(i64, STATES[1])
 IS_RESEND = cython.declare(i64, STATES[2])
+#: About what a frame takes in the tables.
+FRAME_ROWS_BYTES = cython.declare(cython.const[i64], 256)
 
 
 @cython.final
 @cython.cclass
 class Collector(Sink):
-    """With `remembers`, it also finds copies and resends, which costs time."""
+    """With `remembers`, it also finds copies and resends, which costs time.
+
+    While it `passes_over` frames it collects nothing, but still follows what later frames depend on.
+    """
 
     heap: Buffer
     frame_table: Buffer
@@ -51,6 +57,13 @@ class Collector(Sink):
     reassembles = cython.declare(cython.bint, visibility="public")  # IP datagrams
     samples = cython.declare(SampleListing, visibility="readonly")
     lists_samples: cython.bint
+    topics = cython.declare(AnnouncedTopics, visibility="readonly")
+    notes_topics = cython.declare(cython.bint, visibility="public")
+    passes_over = cython.declare(cython.bint, visibility="public")
+    size = cython.declare(i64, visibility="readonly")  # of the batch so far, whether it is collected or passed over
+    last_stamp = cython.declare(i64, visibility="readonly")
+    position: i64  # how many frames came before the one in hand
+    number: i64
     row: i64
     message_row: i64
     # The bytes that were last put on the heap, and what to add to a place in them.
@@ -68,39 +81,47 @@ class Collector(Sink):
         self.finds_copies = remembers or finds_copies
         self.heap, self.frame_table, self.message_table, self.submessage_table = Buffer(), Buffer(), Buffer(), Buffer()
         self.completed_table, self.layer_tables = Buffer(), [Buffer() for _ in LAYERS]
-        self.options, self.reassembles = {}, True
+        self.options, self.reassembles, self.passes_over = {}, True, False
+        self.topics, self.notes_topics = AnnouncedTopics(), False
+        self.size = self.last_stamp = self.position = self.number = 0
         self.faults, self.resends, self.row, self.message_row = {}, Resends() if remembers else None, 0, 0
 
     def fill(self, scanner: Scanner, companion: Scanner | None, limit: i64, size: i64, eager: cython.bint) -> bool:
-        """Scan until `scanner` has seen `limit` frames, or about `size` bytes are held. Returns whether more may come.
+        """Scan until `scanner` has seen `limit` frames, or the batch has about `size` bytes.
 
-        If `eager`, it returns rather than wait for a frame. `companion` gets every frame too.
+        Returns whether more may come. If `eager`, it returns rather than wait for a frame.
+        `companion` gets every frame too.
         """
         scanner.network.finds_copies, scanner.network.reassembles = self.finds_copies, self.reassembles
         packet: Packet = scanner.network.packet
         while scanner.frames < limit and scanner.advance():
             records: Records = scanner.current
-            start: i64 = self.hold(records.buffer, records.start, records.end)
+            start: i64 = 0 if self.passes_over else self.hold(records.buffer, records.start, records.end)
+            self.position, self.number, self.last_stamp = scanner.frames, records.number, records.stamp
             packet.follows, packet.unfinished = 0, False
             scanner.frame(records)
             if companion is not None:
                 companion.frame(records)
-            table: Buffer = self.frame_table
-            table.put4(self.row, start, start + records.end - records.start, records.length)
-            table.put4(records.file, records.number, records.passed + records.start, records.interface.number)
-            table.put4(records.interface.link, records.stamp, packet.time, packet.content)
-            table.put(packet.follows, packet.unfinished)
-            if records.packet_options is not None:
-                self.options[self.row] = records.packet_options  # type: ignore[assignment]
-            self.row += 1
-            if self.size() >= size or (eager and not records.has_next()):
+            if not self.passes_over:
+                self.note_frame(records, packet, start)
+            self.size += records.end - records.start + FRAME_ROWS_BYTES
+            if self.size >= size or (eager and not records.has_next()):
                 return True
         return False
 
-    @cython.ccall
-    @cython.exceptval(-1, check=False)
-    def size(self) -> i64:
-        return self.heap.filled + self.frame_table.filled + self.submessage_table.filled
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=True)
+    def note_frame(self, records: Records, packet: Packet, start: i64) -> i64:
+        table: Buffer = self.frame_table
+        table.put4(self.row, start, start + records.end - records.start, records.length)
+        table.put4(records.file, records.number, records.passed + records.start, records.interface.number)
+        table.put4(records.interface.link, records.stamp, packet.time, packet.content)
+        table.put(packet.follows, packet.unfinished)
+        if records.packet_options is not None:
+            self.options[self.row] = records.packet_options  # type: ignore[assignment]
+        self.row += 1
+        return 0
 
     def take(self) -> tuple[bytes, dict[str, bytes], dict[int, str], dict[int, list[tuple[int, bytes]]]]:
         """Return the batch's bytes, its tables as rows of little-endian words, and its frames' faults and options."""
@@ -114,7 +135,7 @@ class Collector(Sink):
         ]
         tables = {name: cython.cast(Buffer, table).emptied() for name, table in zip(TABLES, buffers, strict=True)}
         faults, self.faults, self.row, self.message_row = self.faults, {}, 0, 0
-        options, self.options = self.options, {}
+        options, self.options, self.size = self.options, {}, 0
         return self.heap.emptied(), tables, faults, options
 
     @cython.cfunc
@@ -146,6 +167,8 @@ class Collector(Sink):
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def header(self, layer: i64, data: Octets, start: i64, end: i64, wire_end: i64) -> i64:
+        if self.passes_over:
+            return 0
         table: Buffer = self.layer_tables[layer]
         at: i64 = self.place(data, start, end)
         return table.put4(self.row, at, end + self.shift, wire_end - start)
@@ -153,6 +176,8 @@ class Collector(Sink):
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def opened(self, packet: Packet, data: Octets, start: i64, end: i64) -> i64:
+        if self.passes_over:
+            return 0
         at: i64 = self.place(data, start, end)
         self.message_table.put4(self.row, at, end + self.shift, packet.target_port)
         self.message_table.put(packet.source_b, packet.quoted)
@@ -160,6 +185,11 @@ class Collector(Sink):
         self.message_row += 1
         self.origin_start = end  # a TCP stream's buffer may hold another message at the same place next
         return 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def message(self, packet: Packet, data: Octets, start: i64, end: i64) -> cython.bint:
+        return not self.passes_over or self.notes_topics or self.resends is not None
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
@@ -176,13 +206,13 @@ class Collector(Sink):
             and self.resends.see(packet, submessage)
         ):
             state |= IS_RESEND
-        if self.lists_samples and (submessage.kind == DATA or submessage.kind == DATA_FRAG):
+        if submessage.kind != DATA and submessage.kind != DATA_FRAG:
+            return self.note(submessage, submessage.end, state)
+        if self.lists_samples:
             self.samples.see(packet, submessage, self.row, self.shift)
-        return self.note(
-            submessage,
-            submessage.payload if submessage.kind == DATA or submessage.kind == DATA_FRAG else submessage.end,
-            state,
-        )
+        if self.notes_topics and submessage.whole:
+            self.topics.see(submessage, self.position, self.number)
+        return self.note(submessage, submessage.payload, state)
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
@@ -193,6 +223,8 @@ class Collector(Sink):
     @cython.inline
     @cython.exceptval(-1, check=True)
     def note(self, submessage: Submessage, payload: i64, state: i64) -> i64:
+        if self.passes_over:
+            return 0
         self.submessage_table.put4(
             self.row, submessage.start + self.shift, submessage.end + self.shift, self.message_row - 1
         )

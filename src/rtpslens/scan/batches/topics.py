@@ -44,7 +44,7 @@ class AnnouncedTopics:
             return 0
         parameters: InlineQos = self.parameters
         parameters.data, parameters.start, parameters.end = submessage.data, submessage.payload + 4, submessage.end
-        parameters.little = submessage.data.u8(submessage.payload + 1) & 1
+        parameters.little = submessage.data.u8(submessage.payload + 1) & 1 == 1
         at: i64 = parameters.find(PID_ENDPOINT_GUID, 16)
         if at < 0 or self.known.get(parameters.data.word(at), parameters.data.word(at + 8)) >= 0:
             return 0
