@@ -96,8 +96,12 @@ def test_a_user_s_own_profile_stays_in_force(host, tmp_path):
 
 
 @needs("ddsperf")
-def test_cyclone_runs_with_its_own_xml_in_the_private_network(host):
-    own = "<Discovery><ExternalDomainId>9</ExternalDomainId></Discovery>"
+def test_cyclone_keeps_its_own_xml_but_for_shared_memory(host, tmp_path):
+    own = f"file://{tmp_path}/own.xml"
+    (tmp_path / "own.xml").write_text(
+        """<CycloneDDS><Domain><Discovery><ExternalDomainId>9</ExternalDomainId></Discovery>
+        <SharedMemory><Enable>true</Enable></SharedMemory></Domain></CycloneDDS>"""
+    )
     command = ["analyze", "--run", "ddsperf -D1.5 sub & ddsperf -D1 pub 50Hz; wait", "--format", "json"]
     report = json.loads(host.run("env", f"CYCLONEDDS_URI={own}", *RTPSLENS, *command).stdout)
     assert [row["domain"] for row in report["participants"]] == [9, 9]
@@ -131,6 +135,14 @@ def test_a_command_that_fails_makes_check_fail_and_so_does_its_saved_file(host, 
 def test_a_command_that_we_stop_has_not_failed(host):
     done = host.run(*RTPSLENS, "analyze", "--run", "trap 'echo interrupted; exit 1' INT; sleep 60", "--duration", 0.5)
     assert "interrupted" in done.stderr and "--run" not in done.stdout
+
+
+def test_a_program_in_the_background_gets_ctrl_c_too(host):
+    program = "import time\ntry: print('running', flush=True); time.sleep(60)\nfinally: print('cleaned up')"
+    process = host.sniff("analyze", "--run", f"{shlex.join([sys.executable, '-c', program])} & wait")
+    wait_for("running", process.stderr)
+    process.terminate()
+    assert "cleaned up" in process.stderr.read()
 
 
 def is_running(pid):

@@ -102,7 +102,10 @@ class Command:
 
 
 def _arguments(command: str | Sequence[str]) -> list[str]:
-    """ROS 2's setup files are usually read with `source`, which needs bash."""
-    if isinstance(command, str):
-        return [shutil.which("bash") or "/bin/sh", "-c", command]
-    return ["/bin/sh", "-c", 'exec "$@"', "sh", *map(os.fspath, command)]  # the shell reports a missing program
+    if not isinstance(command, str):
+        return ["/bin/sh", "-c", 'exec "$@"', "sh", *map(os.fspath, command)]  # the shell reports a missing program
+    if not (bash := shutil.which("bash")):  # ROS 2's setup files are usually read with its `source`
+        return ["/bin/sh", "-c", command]
+    # Without job control, a program that `&` starts ignores SIGINT. With it, the program has a process group of its
+    # own, where only Linux lets the supervisor find it.
+    return [bash, "-c", f"set -m; {command}" if sys.platform == "linux" else command]

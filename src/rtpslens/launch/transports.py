@@ -1,6 +1,7 @@
 """The environment variables that make DDS programs send everything through the network, where it can be captured."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,7 +40,8 @@ def network_only(command: str, environment: Mapping[str, str], private_network: 
     for name, on, off in _LOCALHOST_MODES:
         if private_network and environment.get(name) == on:  # the whole network is this host
             variables[name] = off
-    if cyclone := environment.get("CYCLONEDDS_URI"):  # only XML can turn its shared memory on; a later setting wins
+    cyclone = environment.get("CYCLONEDDS_URI", "")
+    if _mentions_shared_memory(cyclone):  # a later setting wins
         variables["CYCLONEDDS_URI"] = f"{cyclone},{_CYCLONE_WITHOUT_SHARED_MEMORY}"
     if variables:
         notes.insert(
@@ -48,3 +50,12 @@ def network_only(command: str, environment: Mapping[str, str], private_network: 
             " --keep-transports leaves them alone.",
         )
     return Changes(variables, notes)
+
+
+def _mentions_shared_memory(cyclone_uri: str) -> bool:
+    """Only XML turns Cyclone's shared memory on, and a Cyclone that was built without it refuses the setting."""
+    texts = [cyclone_uri]
+    for name in cyclone_uri.split(","):
+        with suppress(OSError), Path(name.strip().removeprefix("file://")).open(errors="replace") as file:
+            texts.append(file.read(1 << 20))
+    return any("<sharedmemory" in text.lower() for text in texts)
