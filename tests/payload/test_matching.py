@@ -168,6 +168,7 @@ def test_a_partition_for_each_robot_gives_no_finding():
 SHAPES = {
     "partitions": lambda n: ({}, [(Pid.PARTITION, [f"robot{n}", f"own{n}"])], [(Pid.PARTITION, [f"robot{n}"])]),
     "patterns": lambda n: ({}, [(Pid.PARTITION, [f"robot{n}/a"])], [(Pid.PARTITION, [f"robot{n}/*"])]),
+    "monitors": lambda n: ({}, [(Pid.PARTITION, [f"robot{n}"])], [(Pid.PARTITION, ["*", f"own{n}"])]),
     "strays": lambda n: ({}, [(Pid.PARTITION, [f"a{n}"])], [(Pid.PARTITION, [f"b{n}"])]),
     "deadlines": lambda n: ({}, [(Pid.DEADLINE, 2.0 * n + 1)], [(Pid.DEADLINE, 2.0 * n + 2)]),
     "domains": lambda n: ({"domain": n}, [], []),
@@ -184,7 +185,7 @@ def test_comparisons_and_findings_grow_with_the_endpoints_and_not_the_pairs(monk
     obstacles = matching.obstacles
     monkeypatch.setattr(matching, "obstacles", lambda *pair: compared.append(pair) or obstacles(*pair))
     report = network.report()
-    assert count <= len(compared) <= 10 * count
+    assert len(compared) <= 10 * count
     assert len([each for each in report.findings if each.rule in ("partition-mismatch", "qos-incompatible")]) <= 1
     matched = sum(len(pair.writers) * len(pair.readers) for row in report.topics for pair in row.pairs if pair.match)
-    assert matched == {"strays": 0, "deadlines": count * (count + 1) // 2}.get(shape, count)
+    assert matched == {"strays": 0, "monitors": count * count, "deadlines": count * (count + 1) // 2}.get(shape, count)

@@ -84,7 +84,7 @@ def overlooked_policies(writer: Endpoint, reader: Endpoint) -> tuple[str, ...]:
     )
 
 
-def share_partition(writer: Endpoint, reader: Endpoint, judge: Endpoint) -> bool:
+def _shares_partition(writer: Endpoint, reader: Endpoint, judge: Endpoint) -> bool:
     assert writer.qos and reader.qos
     rules, data = rules_of(judge), judge.participant.data
     offered, requested = writer.qos.partitions, reader.qos.partitions
@@ -102,6 +102,10 @@ def share_partition(writer: Endpoint, reader: Endpoint, judge: Endpoint) -> bool
         return fnmatchcase(name, pattern if "[" in rules.wildcards else pattern.replace("[", "[[]"))
 
     return any(fits(a, b) or fits(b, a) for a in offered or ("",) for b in requested or ("",))
+
+
+def in_one_partition(writer: Endpoint, reader: Endpoint) -> bool:
+    return _shares_partition(writer, reader, writer) and _shares_partition(writer, reader, reader)
 
 
 def same_domain(writer: Endpoint, reader: Endpoint) -> bool | None:
@@ -132,7 +136,7 @@ def obstacles(writer: Endpoint, reader: Endpoint) -> tuple[str, ...] | None:
         return None
     if not same:
         return ("domain",)
-    if not (share_partition(writer, reader, writer) and share_partition(writer, reader, reader)):
+    if not in_one_partition(writer, reader):
         return ("partition",)
     plain = entities.is_user(writer.entity) and entities.is_user(reader.entity)
     other_key = plain and entities.is_keyed(writer.entity) != entities.is_keyed(reader.entity)

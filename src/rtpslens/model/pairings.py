@@ -8,13 +8,12 @@ import math
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from itertools import chain, islice, product
 from typing import NamedTuple, TypeVar
 
 from ..wire.discovery import DURATIONS
-from .matching import POLICIES, MatchEvidence, same_domain
-from .matching import obstacles as obstacles
+from .matching import POLICIES, MatchEvidence, in_one_partition, same_domain
 from .participants import Endpoint
 from .types import type_hash
 
@@ -59,8 +58,8 @@ def _domain(endpoint: Endpoint) -> _Domain:
     )
 
 
-def _partitions(endpoint: Endpoint) -> tuple[str, ...] | None:
-    return endpoint.qos.partitions if endpoint.qos else None
+def _partitions(endpoint: Endpoint) -> tuple[str, ...]:
+    return (endpoint.qos and endpoint.qos.partitions) or ("",)
 
 
 def _kind(endpoint: Endpoint) -> Hashable:
@@ -112,51 +111,71 @@ def _blocks(writers: Group, readers: Group) -> Iterable[tuple[Group, Group]]:
     return blocks
 
 
-class _PartitionIndex:
-    """Finds the lists of partitions that hold a name, or a name that starts and ends as a pattern does."""
+class _NameIndex:
+    """Finds the partition names that equal a name, or that start and end as a pattern does."""
 
-    def __init__(self, lists: Iterable[tuple[str, ...]]) -> None:
-        self.by_name: dict[str, list[tuple[str, ...]]] = defaultdict(list)
-        for names in lists:
-            for name in names or ("",):
-                self.by_name[name].append(names)
-        self.forwards, self.backwards = sorted(self.by_name), sorted(name[::-1] for name in self.by_name)
+    def __init__(self, names: set[str]) -> None:
+        self.names, self.forwards, self.backwards = names, sorted(names), sorted(name[::-1] for name in names)
 
-    def candidates(self, patterns: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-        for pattern in patterns or ("",):
-            pieces = _WILDCARDS.split(pattern)
-            if len(pieces) == 1:
-                yield from self.by_name.get(pattern, ())
-                continue
-            heads, tails = self._starting(self.forwards, pieces[0]), self._starting(self.backwards, pieces[-1][::-1])
-            names = (
-                (self.forwards[i] for i in heads)
-                if len(heads) < len(tails)
-                else (self.backwards[i][::-1] for i in tails)
-            )
-            middle = "" if "[" in pattern else max(pieces, key=len)
-            yield from (found for name in names if middle in name for found in self.by_name[name])
+    def candidates(self, pattern: str) -> list[str]:
+        pieces = _WILDCARDS.split(pattern)
+        if len(pieces) == 1:
+            return [pattern] if pattern in self.names else []
+        heads, tails = self._starting(self.forwards, pieces[0]), self._starting(self.backwards, pieces[-1][::-1])
+        if len(heads) <= len(tails):
+            names = [self.forwards[index] for index in heads]
+        else:
+            names = [self.backwards[index][::-1] for index in tails]
+        middle = "" if "[" in pattern else max(pieces, key=len)
+        return [name for name in names if middle in name]
 
     @staticmethod
     def _starting(names: list[str], start: str) -> range:
         return range(bisect_left(names, start), bisect_left(names, start + "\U0010ffff"))
 
 
-def _meetings(writers: Group, readers: Group) -> Iterator[tuple[Group, list[Group]]]:
-    """Yield the readers of each list of partitions, with the groups of writers that may share a partition with them."""
-    sending, receiving = _grouped(writers, _partitions), _grouped(readers, _partitions)
-    if len(sending) == len(receiving) == 1:
-        yield readers, [writers]
-        return
-    offered, requested = ([names for names in side if names is not None] for side in (sending, receiving))
-    of_writers, of_readers = _PartitionIndex(offered), _PartitionIndex(requested)
-    met = {names: dict.fromkeys(of_writers.candidates(names)) for names in requested}
-    for names in offered:
-        for candidate in of_readers.candidates(names):
-            met[candidate][names] = None
-    cut_short = [sending[None]] if None in sending else []
-    for wanted, group in receiving.items():
-        yield group, list(sending.values()) if wanted is None else [sending[names] for names in met[wanted]] + cut_short
+def _possible_partners(writers: Group, readers: Group) -> dict[str, set[str]]:
+    """Return for the readers' partition names those of the writers' that some vendor might match with them."""
+    offered, requested = (
+        _NameIndex({name for each in side for name in _partitions(each)}) for side in (writers, readers)
+    )
+    partners = {name: set(offered.candidates(name)) for name in requested.names}
+    for name in offered.names:
+        for candidate in requested.candidates(name):
+            partners[candidate].add(name)
+    return {name: found for name, found in partners.items() if found}
+
+
+def _by_partitions(endpoints: Group, relevant: Container[str]) -> dict[tuple[Hashable, tuple[str, ...]], Group]:
+    """Group endpoints by how they judge partitions, and by those of their partitions that anyone might share."""
+
+    def key(endpoint: Endpoint) -> tuple[Hashable, tuple[str, ...]]:
+        manner = endpoint.participant.stack, endpoint.qos and bool(endpoint.qos.partitions)
+        return manner, tuple(name for name in _partitions(endpoint) if name in relevant)
+
+    return _grouped(endpoints, key)
+
+
+def _meetings(writers: Group, readers: Group, evidence: MatchEvidence) -> Iterator[tuple[Group, Group]]:
+    """Yield writers, and the readers that share a partition with just those. Readers that share none get no writers."""
+    partners = _possible_partners(writers, readers)
+    sending = _by_partitions(writers, set().union(*partners.values()))
+    groups, with_name = list(sending.values()), defaultdict[str, list[int]](list)
+    for index, (_, names) in enumerate(sending):
+        for name in names:
+            with_name[name].append(index)
+    met: dict[tuple[int, ...], Group] = defaultdict(list)
+    for (_, names), group in _by_partitions(readers, partners).items():
+        candidates = sorted({index for name in names for partner in partners[name] for index in with_name[partner]})
+        sharing = tuple(index for index in candidates if in_one_partition(groups[index][0], group[0]))
+        # Whether a pattern takes in the default partition changes with versions that announcements do not give.
+        proved = [
+            groups[index] for index in set(candidates) - set(sharing) if evidence.have_matched(groups[index], group)
+        ]
+        yield from ((ours, group) for ours in proved)
+        if sharing or not proved:
+            met[sharing] += group
+    yield from (([writer for index in sharing for writer in groups[index]], group) for sharing, group in met.items())
 
 
 def _paired(writers: Group, readers: Group, evidence: MatchEvidence) -> Iterator[Pairing]:
@@ -166,14 +185,20 @@ def _paired(writers: Group, readers: Group, evidence: MatchEvidence) -> Iterator
 
 
 def _in_domain(writers: Group, readers: Group, evidence: MatchEvidence) -> Iterator[Pairing]:
-    for group, candidates in _meetings(writers, readers):
-        found = [pairing for ours in candidates for pairing in _paired(ours, group, evidence)]
-        sharing = [pairing for pairing in found if pairing.obstacles != ("partition",)]
-        if sharing:
-            yield from sharing
-        else:
-            for ours in _grouped(writers[:EXAMPLES], _partitions).values():
-                yield from _paired(ours, group, evidence)
+    """Nothing can be told of an endpoint whose announcement was cut short."""
+    offering, requesting = ([endpoint for endpoint in side if endpoint.qos] for side in (writers, readers))
+    if len(offering) < len(writers):
+        yield Pairing([writer for writer in writers if not writer.qos], readers, None)
+    if offering and len(requesting) < len(readers):
+        yield Pairing(offering, [reader for reader in readers if not reader.qos], None)
+    if not any(endpoint.qos and endpoint.qos.partitions for endpoint in (*offering, *requesting)):
+        yield from _paired(offering, requesting, evidence)
+        return
+    for ours, theirs in _meetings(offering, requesting, evidence):
+        if ours:
+            yield from _paired(ours, theirs, evidence)
+        elif offering:
+            yield Pairing(offering[:EXAMPLES], theirs, ("partition",))
 
 
 def pairings(writers: Group, readers: Group, evidence: MatchEvidence | None = None) -> list[Pairing]:
