@@ -28,6 +28,10 @@ class Unknown(LookupError):
     """No definition of a type, or of one of its parts, was found. The argument is that type's name."""
 
 
+def _kind(file: Path) -> str:
+    return file.suffix[1:].lower()
+
+
 def _files_under(root: Path) -> Iterator[Path]:
     visited = set()
     for folder, subfolders, names in os.walk(root, followlinks=True):
@@ -37,9 +41,11 @@ def _files_under(root: Path) -> Iterator[Path]:
             continue
         visited.add(real)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        for file in (Path(folder, name) for name in sorted(names) if name.endswith(_ENDINGS) and name[0] != "."):
+        for file in (
+            Path(folder, name) for name in sorted(names) if name.lower().endswith(_ENDINGS) and name[0] != "."
+        ):
             # A build generates an .idl from each of the others.
-            if file.suffix != ".idl" or all(f"{file.stem}.{kind}" not in names for kind in PARTS):
+            if _kind(file) != "idl" or all(f"{file.stem}.{kind}" not in names for kind in PARTS):
                 yield file
 
 
@@ -51,7 +57,7 @@ def _interface_name(file: Path) -> str:
         manifest = above / "package.xml"
         if manifest.is_file() and (name := re.search(r"<name>\s*(\w+)\s*</name>", read_text(manifest))):
             package = name[1]
-    return "/".join((re.sub(r"\W", "_", package), file.suffix[1:], file.stem))
+    return "/".join((re.sub(r"\W", "_", package), _kind(file), file.stem))
 
 
 class Definitions:
@@ -76,16 +82,18 @@ class Definitions:
     def _add(self, path: Path) -> None:
         if not path.exists():
             raise InputError(f"--msg-path: {path}: No such file or directory")
-        if not path.is_dir() and path.suffix not in _ENDINGS:
+        if not path.is_dir() and path.suffix.lower() not in _ENDINGS:
             raise InputError(f"--msg-path: {path} is not a folder, nor a .msg, .srv, .action or .idl file")
         if not (files := list(_files_under(path)) if path.is_dir() else [path]):
             raise InputError(f"--msg-path: {path} holds no .msg, .srv, .action or .idl file")
         for file in files:
-            (self._idl_files if file.suffix == ".idl" else self._interfaces[_interface_name(file)]).append(file)
+            (self._idl_files if _kind(file) == "idl" else self._interfaces[_interface_name(file)]).append(file)
 
     def _check(self, file: Path) -> None:
         """A file that the user names is needed, so its errors are told at once."""
-        if file.suffix == ".idl":
+        if _kind(file) == "idl":
+            if not read_text(file).strip():
+                raise InputError(f"--msg-path: {file} is empty")
             self._read_idl(file)
             return
         for name in self._texts(file, _interface_name(file)):

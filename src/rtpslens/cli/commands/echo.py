@@ -78,7 +78,7 @@ def _json_lines(entries: list["DecodedSample"], context: "Context") -> str:
 def _text_lines(entry: "DecodedSample", context: "Context") -> Iterator[str]:
     from ...payload import text, types
 
-    sample, talk, known = entry.sample, entry.sample.conversation, entry.writer_type
+    sample, talk = entry.sample, entry.sample.conversation
     topic = ros.ros_topic(talk.topic or "") or talk.topic or "(unknown topic)"
     half = " request" if ros.is_request(talk.topic) else " response" if ros.is_reply(talk.topic) else ""
     writer = talk.endpoint.owner if talk.endpoint else (talk.writer_guid or b"").hex()
@@ -86,12 +86,11 @@ def _text_lines(entry: "DecodedSample", context: "Context") -> Iterator[str]:
     if (kind := sample.qos.kind) != "write":
         key_hash = sample.qos.key_hash
         instance = f"the instance with hash {key_hash.hex()}" if key_hash else "an unknown instance"
-        heading += (
-            f"  {kind} {text.inline(entry.key, known.keys.type) if entry.key and known and known.keys else instance}"
-        )
+        key = text.inline(entry.key, entry.key_type) if entry.key and entry.key_type else instance
+        heading += f"  {kind} {key}"
     yield heading
-    if entry.value and known and known.definition:
-        yield from text.outline(entry.value, known.definition.type)
+    if entry.value and entry.type:
+        yield from text.outline(entry.value, entry.type)
     elif entry.problem and sample.has_data:
         yield f"  not decoded: {text.inline(sample.payload, types.OCTET)}"
 

@@ -54,7 +54,10 @@ def key_in(sample: Sample, known: WriterType) -> dict[str, Any] | None:
     if (keys := known.keys) is None:
         return None
     if sample.has_data:
-        return keys.of_value(known.decode(sample.payload, keys.wanted), sample.qos.key_hash)
+        value = known.decode(sample.payload, keys.wanted)
+        if known.keys is not keys:  # it fitted another of the definitions
+            return key_in(sample, known)
+        return keys.of_value(value, sample.qos.key_hash)
     return keys.of_change(sample.payload, sample.qos.key_hash)
 
 

@@ -52,8 +52,7 @@ def instances_in(samples: Iterable[DecodedSample]) -> list[Instance]:
         )
         identity = talk.topic or talk.writer_guid, domain, canonical(entry.key) if entry.key else hashed
         if identity not in found:
-            keys = entry.writer_type.keys if entry.writer_type else None
-            label = inline(entry.key, keys.type) if entry.key and keys else f"hash {hashed}"
+            label = inline(entry.key, entry.key_type) if entry.key and entry.key_type else f"hash {hashed}"
             found[identity] = Instance(talk.topic, entry.key, hashed, label, sample.time, sample.time)
         instance, kind = found[identity], sample.qos.kind
         instance.last, instance.writers[talk.endpoint] = sample.time, kind != "unregister"

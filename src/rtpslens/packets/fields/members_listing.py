@@ -10,6 +10,7 @@ from msgspec import Struct as Record
 from ...model.types import writer_type
 from ...payload.cdr import Misfit
 from ...payload.library import TypeLibrary, WriterType
+from ...payload.types import Type
 from ..batch import Batch
 from .members import key_in
 from .names import Conversation
@@ -22,7 +23,8 @@ _UNANNOUNCED = "its writer's announcement is not in the capture"
 class DecodedSample(Record):
     sample: Sample
     frame: int
-    writer_type: WriterType | None
+    type: Type | None = None
+    key_type: Type | None = None
     key: dict[str, Any] | None = None
     value: dict[str, Any] | None = None
     problem: str | None = None
@@ -70,22 +72,25 @@ def decoded_samples(
         decoded = []
         for sample in distinct_samples([batch], wanted, keys=True, seen=seen):
             known = writer_type(sample.conversation.endpoint, library)
-            decoded.append(entry := DecodedSample(sample, int(numbers[sample.row]), known))
+            decoded.append(entry := DecodedSample(sample, int(numbers[sample.row])))
             try:
-                _decode(entry, for_json, with_values)
+                _decode(entry, known, for_json, with_values)
             except Misfit as misfit:
                 entry.problem = str(misfit)
                 library.problems.setdefault(sample.conversation.topic or "a topic with no name", entry.problem)
         yield decoded
 
 
-def _decode(entry: DecodedSample, for_json: bool, with_values: bool) -> None:
-    sample, known = entry.sample, entry.writer_type
+def _decode(entry: DecodedSample, known: WriterType | None, for_json: bool, with_values: bool) -> None:
+    sample = entry.sample
     if known is None:
         raise Misfit(_UNANNOUNCED)
-    if not (sample.has_data and with_values):
+    if sample.has_data and with_values:
+        entry.value = known.decode(sample.payload, True, sample.header_size, for_json)
+        entry.type = known.definitions[0].type
+    else:
         entry.key = key_in(sample, known)
-        return
-    entry.value = known.decode(sample.payload, True, sample.header_size, for_json)
     if keys := known.keys:
-        entry.key = keys.of_value(entry.value, sample.qos.key_hash)
+        entry.key_type = keys.type
+        if entry.value is not None:
+            entry.key = keys.of_value(entry.value, sample.qos.key_hash)

@@ -5,6 +5,8 @@ _SET_PARAMETERS = "Parameter[] parameters\n---\n"
 
 STANDARD_SERVICES = {
     "action_msgs/srv/CancelGoal": "GoalInfo goal_info\n---\nint8 return_code\nGoalInfo[] goals_canceling",
+    "diagnostic_msgs/srv/AddDiagnostics": f"string load_namespace\n---\n{_RESULT}",
+    "diagnostic_msgs/srv/SelfTest": "---\nstring id\nbyte passed\nDiagnosticStatus[] status",
     "example_interfaces/srv/AddTwoInts": "int64 a\nint64 b\n---\nint64 sum",
     "lifecycle_msgs/srv/ChangeState": "Transition transition\n---\nbool success",
     "lifecycle_msgs/srv/GetAvailableStates": "---\nState[] available_states",
@@ -14,6 +16,8 @@ STANDARD_SERVICES = {
     "nav_msgs/srv/GetPlan": (
         "geometry_msgs/PoseStamped start\ngeometry_msgs/PoseStamped goal\nfloat32 tolerance\n---\nPath plan"
     ),
+    "nav_msgs/srv/LoadMap": "string map_url\n---\nOccupancyGrid map\nuint8 result",
+    "nav_msgs/srv/SetMap": "OccupancyGrid map\ngeometry_msgs/PoseWithCovarianceStamped initial_pose\n---\nbool success",
     "rcl_interfaces/srv/DescribeParameters": "string[] names\n---\nParameterDescriptor[] descriptors",
     "rcl_interfaces/srv/GetLoggerLevels": "string[] names\n---\nLoggerLevel[] levels",
     "rcl_interfaces/srv/GetParameterTypes": "string[] names\n---\nuint8[] types",
