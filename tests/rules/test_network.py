@@ -22,6 +22,9 @@ RECORDED = [
     ("large-datagrams-lost", "networks/vpn-mtu-data", "up to 556 bytes", "fragment-loss"),
     ("large-datagrams-lost", "networks/max-message-size-one-side", "stops /map", "situations/full-reader"),
     ("large-datagrams-lost", "networks/vpn-mtu-discovery-robot", "stalls the discovery", "blind-port-filter"),
+    ("large-datagrams-lost", "situations/later-fragments-dropped", "first IP fragments", "blind-port-filter"),
+    ("large-datagrams-lost", "situations/later-fragments-dropped-seen-by-robot", "asks for them", "lossy-link"),
+    ("unreachable-locator", "situations/duplicate-address-seen-by-base", "claims it too", "situations/one-way-outage"),
     ("multicast-blocked", "networks/docker-bridge", "Unicast passes", "networks/wrong-interface"),
     ("multicast-blocked", "networks/multicast-data-filtered", "/scan", "networks/multicast-one-way-working"),
     ("nobody-heard", "networks/router-no-peers", "TTL of 1", "no-discovery-server"),
@@ -153,3 +156,17 @@ def test_a_long_lease_excuses_a_long_wait_for_the_second_announcement(lease, exp
     peer = network.participant("10.0.0.2").live(0, 15)
     peer.send(1, peer.heartbeat(0x103, 1, 0), target=("10.0.0.1", 7411))
     assert alarms(network.report()) == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "code", "words"), [(1, 1, "a firewall prohibits it"), (1, 0, "no route"), (2, 0, None)]
+)
+def test_icmpv6_errors_about_a_locator(kind, code, words):
+    network = Network()
+    a, b = (network.participant(address).live(0, 10) for address in ("fd00::1", "fd00::2"))
+    a.send(1, a.data(0x103, 1), to=b, user=True)
+    quoted = network.frames[-1].data[ETHERNET:]
+    for time in (4, 5, 6):
+        network.add(time, "fd00::2", "fd00::1", 58, bytes((kind, code, 0, 0, 0, 0, 5, 0)) + quoted)
+    findings = found(network.report(), "unreachable-locator")
+    assert words in text_of(findings) if words else findings == []

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import rtpslens
-from recordings import CAPTURES, analyzed, frames_of, path_of, report_of
+from recordings import CAPTURES, alarms, analyzed, frames_of, path_of, report_of
 
 OUTCOMES = {
     path.name.removesuffix(".outcome.json"): json.loads(path.read_text())
@@ -36,8 +36,9 @@ def test_statuses_agree_with_the_programs_own_counts(name):
 
 
 @pytest.mark.parametrize("path", sorted((CAPTURES / "situations").glob("*-seen-by-*")), ids=lambda path: path.name)
-def test_both_sides_together_name_the_same_cause(path):
+def test_the_other_side_blames_nothing_else_and_both_together_name_the_cause(path):
     name = path.name.partition("-seen-by-")[0]
+    assert set(alarms(rtpslens.analyze(path))) <= {*OUTCOMES[name]["cause"].split("|"), *OUTCOMES[name]["may_warn"]}
     check_findings(rtpslens.analyze(path_of(f"situations/{name}"), path), OUTCOMES[name])
 
 

@@ -34,22 +34,31 @@ def _openssl(folder: Path, arguments: str) -> None:
 
 
 class Keystore:
-    """A CA that is named as sros2 names every one."""
+    """A CA. By default it has the name that sros2 gives every one."""
 
-    def __init__(self, owner: Host) -> None:
+    def __init__(self, owner: Host, name: str = "sros2CA") -> None:
         self.folder = owner.files / "ca"
         self.folder.mkdir()
         (self.folder / "index").touch()
         (self.folder / "ca.cnf").write_text(_CA_CONFIG)
-        _openssl(self.folder, f"req -x509 {_NEW_KEY} -keyout ca.key -out ca.pem -subj /CN=sros2CA -days 30")
+        _openssl(self.folder, f"req -x509 {_NEW_KEY} -keyout ca.key -out ca.pem -subj /CN={name} -days 30")
         self.program, source = self.folder / "secured", Path(__file__).with_name("secured.cpp")
         subprocess.run(["g++", source, "-o", self.program, "-lfastrtps", "-lfastcdr", "-pthread"], check=True)
 
-    def start(self, host: Host, seconds: int, protection: str = "SIGN", valid_for: int = 86400) -> None:
-        """Give a host an identity, and start a participant with it."""
+    def start(
+        self,
+        host: Host,
+        seconds: int,
+        protection: str = "SIGN",
+        valid_for: int = 86400,
+        signer: "Keystore | None" = None,
+    ) -> None:
+        """Give a host an identity, and start a participant with it. Another CA may be the `signer` of its documents."""
         own = host.files / "enclave"
         own.mkdir()
         shutil.copy(self.folder / "ca.pem", own)
+        signer = signer or self
+        shutil.copy(signer.folder / "ca.pem", own / "signer.pem")
         end = datetime.now(timezone.utc) + timedelta(seconds=valid_for)
         _openssl(own, f"req -new {_NEW_KEY} -keyout key.pem -out request.pem -subj /CN={host.name}")
         signing = (
@@ -60,6 +69,6 @@ class Keystore:
         for name, text in documents.items():
             (own / name).write_text(text)
             _openssl(
-                self.folder, f"smime -sign -text -signer ca.pem -inkey ca.key -in {own / name} -out {own / name}.p7s"
+                signer.folder, f"smime -sign -text -signer ca.pem -inkey ca.key -in {own / name} -out {own / name}.p7s"
             )
         host.start(self.program, seconds, own)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from pathlib import Path
 _AS_HOST = (
     'hostname "$0" && mount --bind "$1/shm" /dev/shm && mount --bind "$1/id" /etc/machine-id && shift && exec "$@"'
 )
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class Host:
@@ -128,7 +130,7 @@ class Lab:
     def finish(self) -> list[str]:
         """Wait for the programs, stop the captures, and return what the programs said."""
         said = [
-            f"{host}: {line}"
+            f"{host}: {_COLOUR.sub('', line)}"
             for program, host in self.programs.items()
             for line in program.communicate(timeout=120)[0].splitlines()
         ]

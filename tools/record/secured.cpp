@@ -1,5 +1,5 @@
 // A Fast DDS 2 participant with DDS Security and no endpoints. It prints how many peers it has authorised.
-//     secured SECONDS FOLDER    (FOLDER holds ca.pem, cert.pem, key.pem, governance.p7s and permissions.p7s)
+//     secured SECONDS FOLDER    (FOLDER holds the files that are named below)
 #include <fastdds/dds/domain/DomainParticipantFactory.hpp>
 #include <fastdds/dds/domain/DomainParticipantListener.hpp>
 
@@ -26,7 +26,7 @@ int main(int, char** argv) {
     properties.emplace_back("dds.sec.auth.builtin.PKI-DH.identity_certificate", folder + "cert.pem");
     properties.emplace_back("dds.sec.auth.builtin.PKI-DH.private_key", folder + "key.pem");
     properties.emplace_back("dds.sec.access.plugin", "builtin.Access-Permissions");
-    properties.emplace_back("dds.sec.access.builtin.Access-Permissions.permissions_ca", folder + "ca.pem");
+    properties.emplace_back("dds.sec.access.builtin.Access-Permissions.permissions_ca", folder + "signer.pem");
     properties.emplace_back("dds.sec.access.builtin.Access-Permissions.governance", folder + "governance.p7s");
     properties.emplace_back("dds.sec.access.builtin.Access-Permissions.permissions", folder + "permissions.p7s");
     properties.emplace_back("dds.sec.crypto.plugin", "builtin.AES-GCM-GMAC");

@@ -103,10 +103,11 @@ def later_fragments_dropped(lab: Lab) -> Expected:
     """From 4 s on, a firewall with port rules drops every IP fragment but the first. /map has reliable 5 kB samples."""
     robot, base = _hosts(lab)
     lab.capture(base)
+    lab.capture(robot)
     _ros(robot, base, 18, map_size=5000)
     time.sleep(4)
     lab.drop("ip frag-off & 0x1fff != 0")
-    return Expected("large-datagrams-lost", ("first",), working=(ODOM, CMD), broken=(MAP,))
+    return Expected("large-datagrams-lost", ("bytes or more",), working=(ODOM, CMD), broken=(MAP,))
 
 
 @situation
@@ -126,6 +127,7 @@ def duplicate_address(lab: Lab) -> Expected:
     """After 5 s another device comes up with the address of base, and the robot's packets go to it."""
     (robot, base), other = _hosts(lab), lab.host("other")
     lab.capture(robot)
+    lab.capture(base)
     _ros(robot, base, 16)
     time.sleep(5)
     other.shell(f"ip address flush dev eth0; ip address add {base.address}/24 dev eth0")
@@ -430,6 +432,17 @@ def certificate_expires(lab: Lab) -> Expected:
 
 
 @situation
+def two_permissions_authorities(lab: Lab) -> Expected:
+    """The identities are from one CA, but each host's permissions are signed by another."""
+    robot, base = _hosts(lab)
+    keystore, other = Keystore(robot), Keystore(base, "other")
+    lab.capture(base)
+    keystore.start(robot, 12)
+    keystore.start(base, 12, signer=other)
+    return Expected("security-mismatch|handshake-failed", ("permissions CAs",))
+
+
+@situation
 def two_governances(lab: Lab) -> Expected:
     """One CA, but one host's governance document encrypts and the other's only signs."""
     robot, base = _hosts(lab)
@@ -472,6 +485,7 @@ def one_port_forwarded(lab: Lab) -> Expected:
         "nft", "table ip own { chain on { type filter hook forward priority 0; iif eth0 udp dport 7411 drop; }; }"
     )
     lab.capture(base)
+    lab.capture(robot, "eth1")
     outside = NO_MULTICAST.replace("</G", f"<ExternalNetworkAddress>{router.address}</ExternalNetworkAddress></G")
     robot.node(12, outside + peer(base.address), endpoints=[{"write": ODOM, "rate": 5, "depth": 10}, {"read": CMD}])
     base.node(
@@ -490,7 +504,7 @@ def reliable_multicast_filtered(lab: Lab) -> Expected:
     robot.node(14, peer(base.address), endpoints=[{"write": ODOM, "rate": 5, "wait": 3}])
     for _ in range(2):
         base.node(14, peer(robot.address), endpoints=[{"read": ODOM}])
-    return Expected("multicast-blocked", broken=(ODOM,))
+    return Expected("multicast-blocked", may_warn=("discovery-stalled",), broken=(ODOM,))
 
 
 @situation

@@ -22,14 +22,16 @@ class BlockedPort(NamedTuple):
     last: Moment
     is_seen: bool
     """The packets for the port pass the capture point. Otherwise they are dropped before it."""
+    return_ports: list[int]
+    """The ports for its answers, if nothing from its host shows there either. Then those may be the blocked ones."""
+    unheard: list[Endpoint]
+    """Readers elsewhere whose answers this port drops."""
 
 
 class Refusal(NamedTuple):
     participant: Participant
     locator: Locator
     error: IcmpError
-    rival: tuple[str, Moment] | None
-    """Another MAC address that ARP has given the locator's address by then, and when."""
 
 
 class _Wait(NamedTuple):
@@ -40,7 +42,7 @@ class _Wait(NamedTuple):
     last: Moment
 
 
-def blocked_ports(system: System) -> Iterator[BlockedPort]:
+def blocked_ports(system: System) -> list[BlockedPort]:
     open_ports: set[tuple[Participant, object, int]] = set()
     waits: dict[tuple[Participant, object, int], list[_Wait]] = defaultdict(list)
     for deliveries in system.deliveries.values():
@@ -53,16 +55,31 @@ def blocked_ports(system: System) -> Iterator[BlockedPort]:
             elif wait := _wait(system, delivery):
                 for port in _ports(delivery):
                     waits[participant, host, port].append(wait)
+    found: list[BlockedPort] = []
     for key, unanswered in waits.items():
         participant, _, port = key
         discovery_ports = {locator.port for locator in participant.data.discovery_unicast} if participant.data else ()
         if key not in open_ports and port not in discovery_ports:
-            yield from filter(None, [_blocked(system, participant, port, unanswered)])
+            found += filter(None, [_blocked(system, participant, port, unanswered)])
+    # If a sender's own port gets nothing from a host, that alone explains why no answer comes from there.
+    deaf = {
+        (each.participant, each.port, sender): each for each in found if not each.is_seen for sender in each.senders
+    }
+    distinct = []
+    for blocked in found:
+        causes = (
+            deaf.get((sender, port, blocked.participant)) for sender in blocked.senders for port in blocked.return_ports
+        )
+        if cause := next(filter(None, causes), None):
+            cause.unheard.extend(blocked.readers)
+        else:
+            distinct.append(blocked)
+    return distinct
 
 
-def _locators(reader: Endpoint) -> list[Locator]:
-    own = reader.data.unicast if reader.data else ()
-    default = reader.participant.data.user_unicast if reader.participant.data else ()
+def _locators(endpoint: Endpoint) -> list[Locator]:
+    own = endpoint.data.unicast if endpoint.data else ()
+    default = endpoint.participant.data.user_unicast if endpoint.participant.data else ()
     return [locator for locator in own or default if locator.is_udp]
 
 
@@ -103,15 +120,20 @@ def _blocked(system: System, participant: Participant, port: int, waits: list[_W
     one_stack = participant.stack == senders[0].stack
     if len(waits) == 1 and not one_stack and not (deliveries[0].proxy and is_seen):
         return None
-    if not is_seen and any(
-        links_of(system).has_rtps(source, locator.ip or "", port)
-        for source in sources_of(senders[0])
-        for locator in _locators(deliveries[0].reader)
-    ):
+    writer, reader = deliveries[0].writer, deliveries[0].reader
+    if not is_seen and _reaches(system, writer.participant, reader):
         return None
+    is_ambiguous = is_seen and not _reaches(system, participant, writer)
+    return_ports = sorted({locator.port for locator in _locators(writer)}) if is_ambiguous else []
     readers = list(dict.fromkeys(delivery.reader for delivery in deliveries))
     first, last = min(wait.first for wait in waits), max(wait.last for wait in waits)
-    return BlockedPort(participant, port, readers, senders, first, last, is_seen)
+    return BlockedPort(participant, port, readers, senders, first, last, is_seen, return_ports, [])
+
+
+def _reaches(system: System, sender: Participant, endpoint: Endpoint) -> bool:
+    """Whether the capture holds any RTPS from a participant's addresses to an endpoint's locators."""
+    links, locators = links_of(system), _locators(endpoint)
+    return any(links.has_rtps(source, at.ip or "", at.port) for source in sources_of(sender) for at in locators)
 
 
 def refusals(system: System) -> Iterator[Refusal]:
@@ -129,11 +151,4 @@ def refusals(system: System) -> Iterator[Refusal]:
         for locator in participant.locators:
             for error in errors.get((locator.ip, locator.socket_port), ()):
                 if start < error.first.time < end or start < error.last < end or error.reason == "prohibited":
-                    yield Refusal(participant, locator, error, _rival(system, error, locator))
-
-
-def _rival(system: System, error: IcmpError, locator: Locator) -> tuple[str, Moment] | None:
-    links = links_of(system)
-    own = links.macs_of(locator.ip or "")
-    claims = links.arp_claims.get(locator.ip or "", {}) if own and error.reporter == locator.ip else {}
-    return next(((mac, first) for mac, first in claims.items() if mac not in own and first.time <= error.last), None)
+                    yield Refusal(participant, locator, error)

@@ -154,8 +154,9 @@ def _is_short(delivery: Delivery) -> bool:
 
 def _may_be_full(delivery: Delivery) -> bool:
     """A keep-all reader whose history is full also asks for the same samples for ever, whatever their size."""
-    qos, proxy = delivery.reader.qos, delivery.proxy
-    return bool(qos and qos.history != "keep_last" and proxy and proxy.confirmations and not proxy.fragment_requests)
+    reader, proxy = delivery.reader, delivery.proxy
+    history = (reader.qos and reader.qos.history) or ("keep_last" if reader.participant.is_ros else "unknown")
+    return bool(history != "keep_last" and proxy and proxy.confirmations and not proxy.fragment_requests)
 
 
 def _in_discovery(proxies: list[scan.ReaderProxy]) -> bool:

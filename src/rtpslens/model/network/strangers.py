@@ -96,7 +96,9 @@ def never_met(system: System, pair: Strangers) -> bool:
     # Two that met before the capture began may have nothing more to say. These two vendors repeat something regularly.
     chatty = {pair.a.vendor_id, pair.b.vendor_id} <= {vendors.FAST_DDS, vendors.CYCLONE}
     started = pair.a.stats.sent_initial_announcements or pair.b.stats.sent_initial_announcements
-    return started or (chatty and pair.overlap > 2 * max(pair.a.period, pair.b.period))
+    running = min(each.last.time + (0 if each.disposed else each.period) for each in (pair.a, pair.b))
+    watched = min(running, system.window.until(pair.a), system.window.until(pair.b)) - pair.since
+    return started or (chatty and watched > max(pair.a.period, pair.b.period) + SECOND)
 
 
 def uses_multicast(participant: Participant) -> bool:

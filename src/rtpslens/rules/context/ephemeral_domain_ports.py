@@ -15,17 +15,15 @@ range for domains 102 to 214, and that of Windows and macOS from 167.
 from collections.abc import Iterator
 
 from ...model import System
+from ...wire.ports import EPHEMERAL_RANGES
 from ..base import Problem, announcements, grouped
-
-#: Linux's net.ipv4.ip_local_port_range, and the IANA range that Windows and macOS use.
-RANGES = {"Linux": range(32768, 61000), "Windows and macOS": range(49152, 65536)}
 
 
 def check(system: System) -> Iterator[Problem]:
     for participants in grouped(system.participants, lambda participant: participant.domain):
         domain = participants[0].domain or 0
         port = system.mapping.port("discovery_multicast", domain)
-        if systems := [name for name, ports in RANGES.items() if port in ports]:
+        if systems := [name for name, ports in EPHEMERAL_RANGES.items() if port in ports]:
             message = f"Domain {domain} uses the ports from {port}, which other programs can get on"
             message += f" {', '.join(systems)}."
             frames, start = announcements(participants[:8]), participants[0].seen.time

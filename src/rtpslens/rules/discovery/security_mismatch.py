@@ -1,7 +1,7 @@
 """Participants of one domain differ on DDS Security.
 
 **On the wire.** Some announce an identity token and some do not, or secured ones announce different attributes from
-their governance documents. Neither kind answers the other.
+their governance documents or different permissions CAs. Neither kind answers the other.
 
 **Why it matters.** A secured participant ignores a plain one. The `ros2` command, started without the security
 variables, then lists nothing.
@@ -10,13 +10,14 @@ variables, then lists nothing.
 
 **Severity.** Warning.
 
-**Fix.** Give the plain participant an identity, or use one governance document everywhere.
+**Fix.** Give the plain participant an identity, or use one governance document and one CA everywhere.
 """
 
 from collections.abc import Iterator
 from operator import ne
 
 from ...model import Participant, System
+from ...model.network.handshakes import failed_handshakes
 from ...model.network.strangers import ANSWER_TIMEOUT, Strangers, have_talked, unlike_groups
 from ...wire import security
 from ..base import Problem, announcements, labels_of
@@ -27,9 +28,14 @@ def _protection(participant: Participant) -> tuple[bool, bytes | None] | None:
     return (data.secured, security.protection(data) if data.secured else None) if data and data.whole else None
 
 
+def _permissions_authority(participant: Participant) -> str | None:
+    return security.authorities(participant.data).get("permissions") if participant.data else None
+
+
 def check(system: System) -> Iterator[Problem]:
     if not any(participant.is_secured for participant in system.participants):
         return
+    yield from _two_authorities(system)
     for pair in unlike_groups(system.participants, _protection, ne):
         pair = pair if pair.a.is_secured else pair.swapped()
         if pair.overlap < ANSWER_TIMEOUT or not pair.a.together(pair.b) or have_talked(system, pair):
@@ -42,6 +48,18 @@ def check(system: System) -> Iterator[Problem]:
                 " never start a handshake."
             )
             yield _problem(pair, message, "Give all of them the same governance document.")
+
+
+def _two_authorities(system: System) -> Iterator[Problem]:
+    """These authenticate each other, and then each refuses the other's permissions."""
+    unfinished = {failure.sender for failure in failed_handshakes(system)}
+    for pair in unlike_groups(system.participants, _permissions_authority, ne):
+        if _shake_hands(pair) and unfinished.isdisjoint([*pair.here, *pair.there]) and not have_talked(system, pair):
+            message = (
+                f"{labels_of(pair.here)} and {labels_of(pair.there)} trust different permissions CAs,"
+                f" {_permissions_authority(pair.a)} and {_permissions_authority(pair.b)}, so each refuses the other."
+            )
+            yield _problem(pair, message, "Sign all permissions and governance documents with one CA.")
 
 
 def _shake_hands(pair: Strangers) -> bool:

@@ -6,7 +6,8 @@
   address, and from then on it answers nothing of a peer's.
 - One of its ports never answers, while another does.
 - It announces itself on the same link as others, from another subnet, and neither side sends the other anything.
-- One of its locators draws ICMP errors while it runs, perhaps from another device that has the same address.
+- One of its locators draws ICMP errors while it runs.
+- Its delivery stalls, or draws ICMP errors, once ARP gives its address to another device too.
 - Each sample goes to two addresses of one reader.
 
 **Why it matters.** Peers send to the announced address, never to the one that a packet came from. Behind NAT or after
@@ -28,6 +29,7 @@ from ...common.wording import counted, listed
 from ...model import Participant, System
 from ...model.addresses import is_container, is_loopback
 from ...model.network.calls import unanswered_calls
+from ...model.network.conflicts import address_conflicts
 from ...model.network.interfaces import on_other_subnets
 from ...model.network.links import links_of, sources_of
 from ...model.network.locators import WrongAddress, announced_addresses, doubled_samples, wrong_addresses
@@ -45,7 +47,7 @@ _ICMP = {
 
 def check(system: System) -> Iterator[Problem]:
     explained: set[Participant] = set()
-    for problem in (*_wrong_addresses(system), *_blocked_ports(system)):
+    for problem in (*_wrong_addresses(system), *_conflicts(system), *_blocked_ports(system)):
         explained.update(subject for subject in problem.subjects if isinstance(subject, Participant))
         yield problem
     yield from _other_subnets(system)
@@ -108,6 +110,18 @@ def _address_fix(system: System, wrong: WrongAddress) -> str:
     )
 
 
+def _conflicts(system: System) -> Iterator[Problem]:
+    for group in grouped(address_conflicts(system), lambda conflict: conflict.address):
+        first, participants = group[0], [conflict.participant for conflict in group]
+        message = (
+            f"{labels_of(participants)} has the address {first.address}. From {system.seconds(first.claimed.time):.1f}"
+            f" s another device, with the MAC address {first.mac}, claims it too, and packets for it go astray."
+        )
+        fix = f"Find the device with {first.mac}, and give it another address."
+        frames = [*announcements(participants[:1]), Evidence(first.claimed.frame, "ARP from the other device")]
+        yield Problem("error", participants, frames, message, fix, start=first.claimed.time, culprits=participants)
+
+
 def _blocked_ports(system: System) -> Iterator[Problem]:
     for group in grouped(blocked_ports(system), lambda blocked: system.host_of[blocked.participant]):
         participants, place = [each.participant for each in group], system.place_of(group[0].participant)
@@ -121,15 +135,22 @@ def _blocked_ports(system: System) -> Iterator[Problem]:
             f" {'never answers' if seen else 'gets nothing from'} {senders}, while another port answers. That"
             f" stops {listed(reader.topic_name or reader.label for reader in readers)}."
         )
+        fix = f"Let UDP port {ports} into {place}"
+        if return_ports := sorted({str(port) for each in group for port in each.return_ports}):
+            message += (
+                " Or its answers are dropped before the capture point: nothing of its reaches port"
+                f" {listed(return_ports)}."
+            )
+            fix += f", and port {listed(return_ports)} into {senders}"
         what = "HEARTBEAT to the port that gets no answer" if seen else "ACKNACK that calls for a HEARTBEAT in vain"
         yield Problem(
             "error",
             [*participants, *readers],
             [Evidence(first.frame, f"the first {what}"), Evidence(last.frame, f"the last {what}")],
             message,
-            f"Let UDP port {ports} into {place}. {firewall_command(participants)} prints all the rules.",
+            f"{fix}. {firewall_command(participants)} prints all the rules.",
             start=first.time,
-            culprits=readers,
+            culprits=[*readers, *(reader for each in group for reader in each.unheard)],
         )
 
 
@@ -150,7 +171,7 @@ def _refused(system: System, explained: set[Participant]) -> Iterator[Problem]:
     unexplained = [refusal for refusal in refusals(system) if refusal.participant not in explained]
     if unexplained:  # `one-way-discovery` reports a participant that nothing reaches at all
         deaf = {call.silent for call in unanswered_calls(system) if call.lives_on}
-        unexplained = [refusal for refusal in unexplained if refusal.participant not in deaf or refusal.rival]
+        unexplained = [refusal for refusal in unexplained if refusal.participant not in deaf]
     for group in grouped(unexplained, lambda refusal: (system.host_of.get(refusal.participant), refusal.error.reason)):
         participants, error = list(dict.fromkeys(refusal.participant for refusal in group)), group[0].error
         message = (
@@ -166,14 +187,6 @@ def _refused(system: System, explained: set[Participant]) -> Iterator[Problem]:
         problem = Problem("warning", participants, frames, message, fix, start=start)
         if error.reason != "no route":  # that is usual for a spare interface, and explains nothing
             problem.culprits = participants
-        if rival := group[0].rival:
-            mac, claimed = rival
-            problem.severity = "error"
-            problem.message += (
-                f" Another device, with the MAC address {mac}, claims {error.reporter} too and gets the packets."
-            )
-            problem.fix = f"Find the device with {mac}, and give it another address."
-            problem.frames = [Evidence(claimed.frame, "ARP gives the address another MAC address"), *frames]
         yield problem
 
 

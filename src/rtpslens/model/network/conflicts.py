@@ -1,0 +1,35 @@
+"""Addresses that a second device claims, with the harm that shows it to matter."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..participants import SECOND, Moment, Participant
+from ..system import System
+from .links import links_of, sources_of
+from .ports import refusals
+
+
+class AddressConflict(NamedTuple):
+    participant: Participant
+    address: str
+    mac: str
+    claimed: Moment
+    """The first ARP message that gives the address this other MAC address."""
+
+
+def address_conflicts(system: System) -> Iterator[AddressConflict]:
+    """A host with two interfaces on one link answers ARP from both, so a second MAC address alone is no fault."""
+    links = links_of(system)
+    if not any(len(claims) > 1 for claims in links.arp_claims.values()):
+        return
+    harmed = {refusal.participant: refusal.error.last for refusal in refusals(system)}
+    for path in system.paths.all:
+        if path.stall and path.stall.to_the_end:
+            harmed.update(dict.fromkeys((path.reader.participant, path.writer.participant), path.stall.start + SECOND))
+    for participant, since in harmed.items():
+        host = system.host_of.get(participant)
+        own = {mac for address in (host.addresses if host else ()) for mac in links.macs_of(address)}
+        for address in sorted(sources_of(participant)):
+            for mac, claimed in links.arp_claims.get(address, {}).items():
+                if own and mac not in own and participant.seen.time < claimed.time <= since:
+                    yield AddressConflict(participant, address, mac, claimed)
