@@ -1,5 +1,7 @@
 """The rules on rates, deadlines, liveliness and ownership, each beside its look-alikes."""
 
+from random import Random
+
 import pytest
 
 from recordings import found, report_of
@@ -45,9 +47,10 @@ class Pair:
 
 
 def test_a_pause_and_a_new_pace_in_real_ros():
-    findings = {f.message.split()[3]: f for f in found(report_of("ros2/rate-drop-gap"), "rate-changed")}
-    assert "from 10.0 Hz to 2.0 Hz" in findings["/robot1/scan"].message and findings["/robot1/scan"].end is None
-    assert findings["/robot1/odom"].end - findings["/robot1/odom"].start == pytest.approx(3.05, abs=0.01)
+    pause, pace = found(report_of("ros2/rate-drop-gap"), "rate-changed")
+    assert pause.message == "/robot1/base paused /robot1/odom and /tf for 3 s at 4.8 s."
+    assert pause.end - pause.start == pytest.approx(3.05, abs=0.01)
+    assert "/robot1/scan in /robot1/lidar went from 10.0 Hz to 2.0 Hz" in pace.message and pace.end is None
 
 
 @pytest.mark.parametrize("name", ["ros2/healthy-kilted", "dds/link-good", "dds/link-bad", "faults/clock-fwd"])
@@ -76,6 +79,15 @@ def test_only_a_flow_that_is_not_on_demand_stops(topic, rules):
 
 def test_bursts_are_no_steady_flow():
     assert Pair().flow(1, 2.5).flow(6, 7.5).flow(12, 13.5).rules() == []
+    assert Pair().flow(1, 2.5).flow(6, 7).rules() == []
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_events_that_come_by_chance_are_no_steady_flow(seed):
+    pair, random = Pair(end=30), Random(seed)
+    for time in sorted(random.uniform(1, 15) for _ in range(45)):
+        pair.write(time)
+    assert pair.rules() == []
 
 
 def test_a_flow_may_end_with_its_reader_or_in_a_shutdown():

@@ -87,18 +87,7 @@ def _steady_changes(name: str, old: Topic, new: Topic) -> Iterator[Change]:
         yield Change("size", message, _weight(5 * log2(_ratio(was, now))))
 
 
-def flow_changes(name: str, before: Flow, after: Flow) -> Iterator[Change]:
-    old, new = before.topic, after.topic
-    in_trouble = old.status in TROUBLE or new.status in TROUBLE
-    if in_trouble and old.status != new.status:
-        weight = TROUBLE.get(new.status, LEAST_WEIGHT)
-        yield Change("status", f"{name} was {old.status}, and is {new.status}. {new.steps[-1].text}", weight)
-    elif before.is_steady and new.status == "idle":
-        yield Change("rate", f"{name} had {old.rate:,.1f} Hz, and has no sample", TROUBLE["stopped"])
-    elif after.is_steady and old.status == "idle":
-        yield Change("rate", f"{name} had no sample, and has {new.rate:,.1f} Hz", LEAST_WEIGHT)
-    if not (before.is_steady or after.is_steady):
-        return
+def _measure_changes(name: str, old: Topic, new: Topic, in_trouble: bool) -> Iterator[Change]:
     yield from _steady_changes(name, old, new)
     for cause, before_delay, after_delay in (
         ("while samples waited for repairs", old.held_up, new.held_up),
@@ -110,3 +99,19 @@ def flow_changes(name: str, before: Flow, after: Flow) -> Iterator[Change]:
     if was is not None and now is not None and abs(now - was) > LEAST_LOSS:
         message = f"the loss of {name} {_verb(was, now)} from {was:.0%} to {now:.0%} of its samples"
         yield Change("loss", message, _weight(100 * abs(now - was)))
+
+
+def flow_changes(name: str, before: Flow, after: Flow) -> list[Change]:
+    old, new = before.topic, after.topic
+    in_trouble = old.status in TROUBLE or new.status in TROUBLE
+    found = list(_measure_changes(name, old, new, in_trouble)) if before.is_steady or after.is_steady else []
+    if found and {old.status, new.status} == {"ok", "degraded"}:  # the measures say how
+        return found
+    if in_trouble and old.status != new.status:
+        weight = TROUBLE.get(new.status, LEAST_WEIGHT)
+        found.append(Change("status", f"{name} was {old.status}, and is {new.status}. {new.steps[-1].text}", weight))
+    elif before.is_steady and new.status == "idle":
+        found.append(Change("rate", f"{name} had {old.rate:,.1f} Hz, and has no sample", TROUBLE["stopped"]))
+    elif after.is_steady and old.status == "idle":
+        found.append(Change("rate", f"{name} had no sample, and has {new.rate:,.1f} Hz", LEAST_WEIGHT))
+    return found

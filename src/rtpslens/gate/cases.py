@@ -70,7 +70,10 @@ def unread_parts(analysis: Analysis) -> Iterator[str]:
     for number, source in enumerate(timeline.sources):
         if problem := timeline.problem(number):
             yield f"{source.name} {problem}"
-    for limit in analysis.system().flow_tracker.overflows:
+    limits = list(analysis.system().flow_tracker.overflows)
+    if analysis.scanner.network.tcp.evicted:
+        limits.append("that on TCP streams")
+    for limit in limits:
         yield f"{timeline.sources[0].name} passes a limit, {limit}, so a part of it was left out"
 
 

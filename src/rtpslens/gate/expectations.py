@@ -10,44 +10,51 @@ from ..model import Participant, System
 from ..report.records import Report
 from ..rules.base import grouped
 from .flow_expectations import FlowJudge
-from .outcomes import MET, WHOLE_CAPTURE, Outcome, Verdict, failed, failed_if, gravest, unseen
+from .outcomes import MET, WHOLE_CAPTURE, Outcome, Verdict, failed, failed_if, gravest, how_to_record, unseen
 from .service_expectations import ServiceJudge
 from .settings import Expectations, Settings, vendor_named
 
 
 def outcomes(system: System, report: Report, settings: Settings) -> Iterator[Outcome]:
+    advice = how_to_record(system)
+    for expectation, verdict in _verdicts(system, report, settings):
+        message = f"{verdict.message} {advice}" if verdict.needs_better_capture else verdict.message
+        yield Outcome(expectation, verdict.status, message)
+
+
+def _verdicts(system: System, report: Report, settings: Settings) -> Iterator[tuple[str, Verdict]]:
     expect = settings.expect or Expectations()
     participants = [participant for participant in system.participants if not settings.ignores_participant(participant)]
     flows = FlowJudge(system, report, participants)
-    services = ServiceJudge(system, report, flows)
-    yield from _ParticipantJudge(system, participants).outcomes(expect)
+    services = ServiceJudge(report, flows)
+    yield from _ParticipantJudge(system, participants).verdicts(expect)
     for name in expect.topics:
-        yield Outcome(f"topic {name} exists", *flows.exists(name))
+        yield f"topic {name} exists", flows.exists(name)
     for name in expect.delivered:
-        yield Outcome(f"{name} is delivered", *flows.delivered(name))
+        yield f"{name} is delivered", flows.delivered(name)
     for name, rate in expect.min_rate.items():
-        yield Outcome(f"{name} has at least {rate:g} samples a second", *flows.min_rate(name, rate))
+        yield f"{name} has at least {rate:g} samples a second", flows.min_rate(name, rate)
     for name, seconds in expect.max_gap.items():
-        yield Outcome(f"{name} has no gap over {seconds:g} s", *flows.max_gap(name, seconds))
+        yield f"{name} has no gap over {seconds:g} s", flows.max_gap(name, seconds)
     for name, seconds in expect.max_delay.items():
-        yield Outcome(f"{name} is never later than {seconds:g} s", *flows.max_delay(name, seconds))
+        yield f"{name} is never later than {seconds:g} s", flows.max_delay(name, seconds)
     for name, amount in expect.max_bandwidth.items():
-        yield Outcome(f"{name} sends at most {size(amount)} a second", *flows.max_bandwidth(name, amount))
+        yield f"{name} sends at most {size(amount)} a second", flows.max_bandwidth(name, amount)
     for name in expect.served:
-        yield Outcome(f"{name} is served", *services.served(name))
+        yield f"{name} is served", services.served(name)
     for name in expect.answered:
-        yield Outcome(f"{name} is answered", *services.answered(name))
+        yield f"{name} is answered", services.answered(name)
     for name, seconds in expect.max_response_time.items():
-        yield Outcome(f"{name} is answered within {seconds:g} s", *services.answered(name, seconds))
+        yield f"{name} is answered within {seconds:g} s", services.answered(name, seconds)
 
 
 class _ParticipantJudge:
     def __init__(self, system: System, participants: list[Participant]) -> None:
         self._system, self._participants = system, participants
 
-    def outcomes(self, expect: Expectations) -> Iterator[Outcome]:
+    def verdicts(self, expect: Expectations) -> Iterator[tuple[str, Verdict]]:
         system = self._system
-        yield from (Outcome(f"node {name} exists", *self._node(name)) for name in expect.nodes)
+        yield from ((f"node {name} exists", self._node(name)) for name in expect.nodes)
         relations: list[tuple[list[list[str]], str, Mapping[Participant, object], bool]] = [
             (expect.same_process, "process", system.process_of, True),
             (expect.separate_processes, "process", system.process_of, False),
@@ -57,15 +64,15 @@ class _ParticipantJudge:
         for groups, noun, places, same in relations:
             for names in groups:
                 text = f"{listed(names, 9)} share {'a' if same else 'no'} {noun}"
-                yield Outcome(text, *self._sharing(names, noun, places, same))
+                yield text, self._sharing(names, noun, places, same)
         if expect.domains is not None:
-            yield Outcome(f"only domains {expect.domains}", *self._domains(expect.domains))
+            yield f"only domains {expect.domains}", self._domains(expect.domains)
         if expect.vendors is not None:
             allowed = set(map(vendor_named, expect.vendors))
             others = [f"{p.label} is {p.stack}" for p in self._participants if p.vendor_id not in allowed]
-            yield Outcome(f"only vendors {', '.join(expect.vendors)}", *failed_if(others))
+            yield f"only vendors {', '.join(expect.vendors)}", failed_if(others)
         if (most := expect.max_id_reuse) is not None:
-            yield Outcome(f"no id is reused more than {counted(most, 'time')}", *self._reuse(most))
+            yield f"no id is reused more than {counted(most, 'time')}", self._reuse(most)
 
     def _named(self, name: str) -> list[Participant]:
         return [p for p in self._participants if is_named(name, *p.nodes, p.own_name)]
@@ -74,9 +81,7 @@ class _ParticipantJudge:
         if self._named(name):
             return MET
         if unread := [p for p in self._participants if not self._shows_names(p)]:
-            return unseen(
-                self._system, f"The capture does not show the names of {counted(len(unread), 'participant')}."
-            )
+            return unseen(f"The capture does not show the names of {counted(len(unread), 'participant')}.")
         known = [name for p in self._participants for name in (*p.nodes, p.own_name) if name]
         return failed(f"There is no node {name}.{nearest(name, known)}")
 

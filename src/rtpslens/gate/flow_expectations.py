@@ -1,5 +1,6 @@
 """Judges what is expected of a topic's flow. An expectation holds for each topic that it names, in each domain."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import cached_property
 from operator import attrgetter
@@ -25,14 +26,9 @@ OVERDUE_SAMPLES = 3
 class _Flow:
     """One topic in one domain. `running_until` is the last time at which its system is known to have been running."""
 
-    def __init__(self, system: System, topic: Topic, running_until: Callable[[int | None], int]) -> None:
-        self.system, self.topic, self._running_until = system, topic, running_until
-        guids = set(topic.writers)
-        writers, _ = system.topics[topic.name]
-        self.writers: list[Endpoint] = [writer for writer in writers if writer.guid.hex() in guids]
-        self.cadences = system.timing.cadences_of(self.writers)
-        domains = {writer.participant.domain for writer in writers}
-        self.name = f"{topic.title} in domain {topic.domains[0]}" if len(domains) > 1 and topic.domains else topic.title
+    def __init__(self, system: System, topic: Topic, name: str, writers: list[Endpoint], running_until: int) -> None:
+        self.system, self.topic, self.name, self.writers = system, topic, name, writers
+        self.cadences, self._running_until = system.timing.cadences_of(writers), running_until
 
     def unless_doubted(self, verdict: Verdict, gap: Gap | None = None) -> Verdict:
         """Return the verdict, unless the capture may lack some of the topic's samples, at all or within a gap."""
@@ -41,7 +37,7 @@ class _Flow:
                 doubt_of_silence(self.system, writer, gap) if gap else self.system.coverage.doubt(writer.participant)
             )
             if doubt:
-                return unseen(self.system, f"Samples of {self.name} may be missing: {doubt}.")
+                return unseen(f"Samples of {self.name} may be missing: {doubt}.")
         return verdict
 
     def without_flow(self) -> Verdict:
@@ -50,7 +46,7 @@ class _Flow:
         if topic.status == "no reader":
             return self._no_reader("has no reader")
         if topic.status == "unknown":
-            return unseen(self.system, f"{self.name}: {step}")
+            return unseen(f"{self.name}: {step}")
         return self.unless_doubted(failed(f"{self.name} has {counted(topic.samples, 'sample')} in all. {step}"))
 
     def _no_reader(self, state: str) -> Verdict:
@@ -62,7 +58,7 @@ class _Flow:
         sending = [writer for writer in self.writers if writer in system.timing.cadences]
         writer = max(sending, key=lambda writer: system.timing.cadences[writer].last)
         last = system.timing.cadences[writer].last
-        end = min(self._running_until(writer.participant.domain), system.window.until(writer.participant))
+        end = min(self._running_until, system.window.until(writer.participant))
         limit = round(longest * SECOND)
         if writer.left and writer.left.time - last.time <= limit + SHUTDOWN_TIME:
             end -= STAGGER
@@ -86,7 +82,7 @@ class _Flow:
         verdicts = [self.goes_on(max(OVERDUE_SAMPLES / least, 1))]
         if round(mean, 2) < least:
             verdicts.append(self.unless_doubted(failed(f"{self.name} has {mean:,.2f} samples a second.")))
-        if len(self.cadences) == 1 and len(paces := self.cadences[0].paces) > 1:
+        if len(self.cadences) == 1 and (paces := self.cadences[0].paces):
             slowest = min(paces, key=attrgetter("rate"))
             if round(slowest.rate, 1) < least:
                 since = self.system.seconds(slowest.start.time)
@@ -108,7 +104,7 @@ class _Flow:
         if topic.status == "ok":
             return MET
         text = f"{self.name} is {topic.status}. {topic.steps[-1].text}"
-        return unseen(self.system, text) if topic.status == "unknown" else failed(text)
+        return unseen(text) if topic.status == "unknown" else failed(text)
 
     def max_delay(self, longest: float) -> Verdict:
         topic = self.topic
@@ -157,18 +153,28 @@ class FlowJudge:
         if not all(
             self._system.coverage.knows_all(kind, domain) for domain in domains for kind in ("writer", "reader")
         ):
-            return unseen(self._system, "The capture does not show every participant's endpoints.")
+            return unseen("The capture does not show every participant's endpoints.")
         return failed(f"There is no {noun} {name}.{nearest(name, known)}")
 
     def _each(self, name: str, judge: Callable[[_Flow], Verdict]) -> Verdict:
         topics = [topic for topic in self._report.topics if is_named(name, topic.name, ros.ros_topic(topic.name))]
         if not topics:
             return self.absent("topic", name, [topic.ros_name or topic.name for topic in self._report.topics])
+        domains = Counter(topic.name for topic in topics)
+        return gravest(judge(self._flow(topic, domains[topic.name] > 1)) for topic in topics)
 
-        def running_until(domain: int | None) -> int:
-            return self._last_signs.get(domain, self._system.window.ended)
+    @cached_property
+    def _by_guid(self) -> dict[str, list[Endpoint]]:
+        endpoints = defaultdict(list)
+        for endpoint in self._system.endpoints:
+            endpoints[endpoint.guid.hex()].append(endpoint)
+        return endpoints
 
-        return gravest(judge(_Flow(self._system, topic, running_until)) for topic in topics)
+    def _flow(self, topic: Topic, names_domain: bool) -> _Flow:
+        domain = next(iter(topic.domains), None)
+        name = f"{topic.title} in domain {domain}" if names_domain and domain is not None else topic.title
+        writers = [writer for guid in topic.writers for writer in self._by_guid[guid] if writer.topic == topic.name]
+        return _Flow(self._system, topic, name, writers, self._last_signs.get(domain, self._system.window.ended))
 
     def exists(self, name: str) -> Verdict:
         return self._each(name, lambda flow: MET)

@@ -16,6 +16,7 @@ WHOLE_CAPTURE = "start the capture before the nodes, on one of their hosts, with
 class Verdict(NamedTuple):
     status: Status
     message: str = ""
+    needs_better_capture: bool = False
 
 
 MET = Verdict("met")
@@ -39,12 +40,17 @@ def failed_if(reasons: list[str]) -> Verdict:
     return failed(f"{listed(reasons)}.") if reasons else MET
 
 
-def unseen(system: System, reason: str) -> Verdict:
-    """Return `undecided` for something that the capture does not show, with the way to record so that it does."""
+def unseen(reason: str) -> Verdict:
+    """Return `undecided` for something that a better capture would show."""
+    return Verdict("undecided", reason, needs_better_capture=True)
+
+
+def how_to_record(system: System) -> str:
+    """Return the sentence that tells how to make a capture that shows more of this system."""
     by_host = ([p for p in host.participants if p.offers_shared_memory] for host in system.hosts)
     sharing = [participant for local in by_host if len(local) > 1 for participant in local]
     cure = f"{without_shared_memory(sharing)}, and capture on `any`; --run does that" if sharing else WHOLE_CAPTURE
-    return Verdict("undecided", f"{reason} To decide it, {cure}.")
+    return f"To decide it, {cure}."
 
 
 def gravest(verdicts: Iterable[Verdict]) -> Verdict:

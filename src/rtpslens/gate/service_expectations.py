@@ -5,7 +5,6 @@ from collections.abc import Callable
 from ..common.selection import is_named
 from ..common.units import duration
 from ..common.wording import counted
-from ..model import System
 from ..model.participants import SECOND
 from ..report.records import Report
 from ..report.ros_records import Service
@@ -17,8 +16,8 @@ _GOOD = ("answered", "succeeded", "canceled")
 
 
 class ServiceJudge:
-    def __init__(self, system: System, report: Report, flows: FlowJudge) -> None:
-        self._system, self._report, self._flows = system, report, flows
+    def __init__(self, report: Report, flows: FlowJudge) -> None:
+        self._report, self._flows = report, flows
 
     def _each(self, name: str, judge: Callable[[Service], Verdict]) -> Verdict:
         if services := [service for service in self._report.services if is_named(name, service.name)]:
@@ -39,7 +38,7 @@ class ServiceJudge:
         if within is not None and service.slowest is not None and service.slowest > within:
             return failed(f"The slowest {noun} of {service.name} took {duration(service.slowest * SECOND)}.")
         if service.status == "unknown":
-            return unseen(self._system, f"The capture may not show every {noun} of {service.name}, or its end.")
+            return unseen(f"The capture may not show every {noun} of {service.name}, or its end.")
         for outcome, count in service.outcomes.items():
             if count and outcome not in (*_GOOD, "pending"):
                 return failed(f"{service.name} has {counted(service.calls, noun)}: {count:,} {outcome}.")

@@ -1,7 +1,8 @@
 """Rates, gaps and delays of writers and of whole topics. Times and durations are nanoseconds."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from heapq import nlargest
 from operator import attrgetter
 
@@ -24,6 +25,7 @@ ON_DEMAND = (
     "rt/*cmd_vel*",
     "rt/*tf_static",
 )
+_ON_DEMAND = re.compile("|".join(map(translate, ON_DEMAND)))
 #: A process that is told to stop may end its timers this long before it says goodbye.
 SHUTDOWN_TIME = 3 * SECOND
 #: A flow that has been silent for this many times as long as it ran was no finished job.
@@ -143,9 +145,13 @@ class Timing:
 
     def is_steady(self, writer: Endpoint) -> bool:
         """Whether the writer sent by a timer, so that its readers may expect it to go on."""
-        if writer not in self.cadences or not self.cadences[writer].is_steady or writer.topic is None:
+        cadence = self.cadences.get(writer)
+        if cadence is None or writer.topic is None or not cadence.is_steady or _ON_DEMAND.match(writer.topic):
             return False
-        return not any(fnmatchcase(writer.topic, pattern) for pattern in ON_DEMAND)
+        # One long rest between two bursts, and another after them, is no flow that paused and then stopped.
+        if 2 * sum(cadence.rests) > cadence.flowing and (final := self.final_gap(writer)):
+            return not cadence.is_pause(final.length, cadence.meter.last_interval)
+        return True
 
     def _presence(self, endpoint: Endpoint) -> int:
         """Return the time until which the endpoint is known or presumed to be there."""

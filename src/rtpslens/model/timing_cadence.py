@@ -20,6 +20,11 @@ LEAST_PAUSE = SECOND * 3 // 4
 #: A flow is steady once it has kept up this many periods, for this long.
 STEADY_PERIODS = 8
 STEADY_TIME = SECOND * 9 // 10
+#: A timer's gaps are within this factor of its period for this share of the time. Chance events reach half the share.
+ON_TIME = 4 / 3
+REGULAR_SHARE = 0.6
+#: Two seconds of a timer's flow have rates within this factor.
+SAME_RATE = 1.08
 #: A pace is kept while the rate of each second stays within this factor, and counts once it has been kept this long.
 PACE_TOLERANCE = 1.25
 LEAST_PACE = 2 * SECOND
@@ -114,13 +119,28 @@ class Cadence:
         return sorted(gap for gap, neighbour in candidates if self.is_pause(gap.length, neighbour))
 
     @cached_property
+    def flowing(self) -> int:
+        """The time from the first sample to the last, without the pauses."""
+        return self.span - sum(gap.length for gap in self.pauses)
+
+    @cached_property
+    def rests(self) -> list[int]:
+        """The lengths of the pauses in which the writer wrote nothing."""
+        return [gap.length for gap in self.pauses if not gap.missing]
+
+    @cached_property
     def is_steady(self) -> bool:
-        """Whether the samples came by a timer, and not in bursts with rests between them."""
-        paused = sum(gap.length for gap in self.pauses)
-        flowing = self.span - paused
-        rests = [gap for gap in self.pauses if not gap.missing]
-        in_bursts = len(rests) > 1 and sum(gap.length for gap in rests) > flowing
-        return bool(self.period) and not in_bursts and flowing >= max(STEADY_PERIODS * self.period, STEADY_TIME)
+        """Whether the samples came by a timer: neither by chance, nor in bursts with rests between them."""
+        if not self.period or self.flowing < max(STEADY_PERIODS * self.period, STEADY_TIME):
+            return False
+        if len(self.rests) > 1 and sum(self.rests) > self.flowing:
+            return False
+        on_time = self.meter.intervals.sum_between(self.period / ON_TIME, self.period * ON_TIME)
+        if on_time >= REGULAR_SHARE * self.flowing:
+            return True
+        # Loss, queues and a second pace blur the single gaps, but most seconds still have the rate of the one before.
+        alike = [not before.differs(after, SAME_RATE) for before, after in pairwise(self._seconds)]
+        return sum(alike) >= max(len(alike) / 2, 3)
 
     @cached_property
     def jitter(self) -> int | None:
@@ -136,14 +156,9 @@ class Cadence:
         return round(sqrt(max(squares / count - mean**2, 0)))
 
     @cached_property
-    def paces(self) -> list[Pace]:
-        """The even rates at which the writer wrote, each unlike the one before. Empty if it kept to one or none."""
-        if self.span < LEAST_PACE or not self.is_steady:
-            return []
-        seconds = self._seconds()
-        rates = [second.rate for second in seconds]
-        if not rates or max(rates) <= PACE_CHANGE * min(rates):
-            return []
+    def _even_runs(self) -> list[Pace]:
+        """The times in which the rate stayed even. Empty unless they make up two thirds of the flow."""
+        seconds = self._seconds
         runs: list[Pace] = []
         for second in seconds:
             if runs and not runs[-1].differs(second, PACE_TOLERANCE):
@@ -152,18 +167,27 @@ class Cadence:
                 runs.append(second)
         single = set(seconds)
         kept = [run for run in runs if run.length >= LEAST_PACE and run not in single]
-        if 3 * sum(run.length for run in kept) < 2 * sum(run.length for run in runs):
+        return kept if 3 * sum(run.length for run in kept) >= 2 * sum(run.length for run in runs) else []
+
+    @cached_property
+    def paces(self) -> list[Pace]:
+        """The even rates at which the writer wrote, each unlike the one before. Empty if there are not two."""
+        if self.span < 2 * LEAST_PACE or not self.is_steady:
+            return []
+        rates = [second.rate for second in self._seconds]
+        if not rates or max(rates) <= PACE_CHANGE * min(rates):
             return []
         paces: list[Pace] = []
-        for run in kept:
+        for run in self._even_runs:
             if paces and not paces[-1].differs(run, PACE_CHANGE):
                 paces[-1] = paces[-1].joined(run)
             else:
                 paces.append(run)
-        return paces
+        return paces if len(paces) > 1 else []
 
+    @cached_property
     def _seconds(self) -> list[Pace]:
-        """Cut the flow into pieces of a second or more. They count sequence numbers, so that loss is no new pace."""
+        """The flow in pieces of a second or more. They count sequence numbers, so that loss is no new pace."""
         breaks = [(gap.start.time, gap.end.time) for gap in self.pauses] + [(s.start, s.end) for s in self._steps]
         points = [*self.meter.points(), (*self.last, self.samples, self.meter.last_sn)]
         pieces = []

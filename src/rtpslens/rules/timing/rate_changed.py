@@ -18,10 +18,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ...common.units import duration
-from ...common.wording import counted, sentence
+from ...common.wording import listed, sentence
 from ...model import Endpoint, System
-from ...model.timing_cadence import PACE_CHANGE
-from ..base import Evidence, Problem
+from ...model.participants import SECOND
+from ...model.timing_cadence import PACE_CHANGE, Gap
+from ..base import Evidence, Problem, grouped
 
 FIX = "The writer wrote less or more, so look at what its program did at that time: its load, its input, its timer."
 BLOCKED_FIX = f"{FIX} A reliable writer may also wait for room in its history while a reader does not acknowledge."
@@ -33,21 +34,28 @@ def _fix(writer: Endpoint) -> str:
     return BLOCKED_FIX if writer.qos and writer.qos.reliability == "reliable" else FIX
 
 
-def _pauses(system: System, writer: Endpoint) -> Iterator[Problem]:
-    if not (pauses := [gap for gap in system.timing.pauses(writer) if not gap.missing]):
-        return
+def _paused(system: System, writers: list[Endpoint]) -> Problem:
+    """Return one problem for writers of one node that paused at the same times."""
+    first, pauses = writers[0], _pauses(system, writers[0])
     longest = max(pauses, key=lambda gap: gap.length)
-    times = [f"for {duration(gap.length)} at {system.seconds(gap.start.time):.1f} s" for gap in (longest, *pauses)]
-    message, details = f"{sentence(writer.label)} paused {times[0]}.", []
-    if len(pauses) > 1:
-        message = f"{sentence(writer.label)} paused {counted(len(pauses), 'time')}, the longest {times[0]}."
-        details = [f"It paused {when}." for when in times[1 : MOST_LISTED + 1]]
+
+    def when(gap: Gap) -> str:
+        return f"for {duration(gap.length)} at {system.seconds(gap.start.time):.1f} s"
+
+    topics = [writer.topic_name or "" for writer in writers]
+    often = f" {len(pauses)} times, the longest" if len(pauses) > 1 else ""
+    message = f"{first.owner} paused {listed(topics, MOST_LISTED)}{often} {when(longest)}."
+    details = [f"It paused {when(gap)}." for gap in pauses[:MOST_LISTED]] if often else []
     frames = [
-        Evidence(longest.start.frame, "the last sample before the pause"),
+        Evidence(longest.start.frame, f"the last sample of {first.topic_name} before the pause"),
         Evidence(longest.end.frame, "the first sample after it, with the next sequence number"),
     ]
     start, end = pauses[0].start.time, pauses[-1].end.time
-    yield Problem("info", [writer], frames, message, _fix(writer), details, start=start, end=end)
+    return Problem("info", writers, frames, message, _fix(first), details, start=start, end=end)
+
+
+def _pauses(system: System, writer: Endpoint) -> list[Gap]:
+    return [gap for gap in system.timing.pauses(writer) if not gap.missing]
 
 
 def _paces(system: System, writer: Endpoint) -> Iterator[Problem]:
@@ -69,6 +77,12 @@ def _paces(system: System, writer: Endpoint) -> Iterator[Problem]:
 
 
 def check(system: System) -> Iterator[Problem]:
-    for writer in filter(system.timing.is_steady, system.timing.cadences):
-        yield from _pauses(system, writer)
+    def occasion(writer: Endpoint) -> tuple[object, ...] | None:
+        ends = tuple(round(gap.end.time / SECOND) for gap in _pauses(system, writer))
+        return (writer.participant, writer.node, ends) if ends else None
+
+    steady = list(filter(system.timing.is_steady, system.timing.cadences))
+    for writers in grouped(steady, occasion):
+        yield _paused(system, writers)
+    for writer in steady:
         yield from _paces(system, writer)

@@ -199,6 +199,17 @@ class Distribution:
                 return words[index] if is_exact else min(bucket_middle(index), self.most)
         return self.most
 
+    def sum_between(self, low: float, high: float) -> float:
+        """Return the sum of the values that lie between two bounds."""
+        is_exact: cython.bint = self.count - self.zeros <= BUCKETS
+        words: list[int] = words_of(self.words) if self.words is not None else []
+        index: i64
+        total: float = 0
+        for index in range(len(words)):
+            if low <= (words[index] if is_exact else bucket_middle(index)) <= high:
+                total += weight_of(index, words[index], is_exact, True)
+        return total
+
 
 @cython.cfunc
 @cython.inline
