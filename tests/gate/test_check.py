@@ -327,3 +327,12 @@ def test_a_command_that_fails_fails_the_gate_and_the_fixture(tmp_path):
         "exited with status 3"
         in subprocess.run([sys.executable, "-m", "pytest"], capture_output=True, text=True).stdout
     )
+
+
+@needs("tcpreplay")
+def test_an_interface_that_vanishes_is_no_pass():
+    with two_hosts() as (here, there):
+        sniffer = here.sniff("check", "-i", "eth0", "--duration", 30)
+        there.run("tcpreplay", "-i", "eth0", "--topspeed", path_of("unnamed-fleet"))
+        here.run("ip", "link", "delete", "eth0")
+        assert sniffer.communicate(timeout=25)[0].startswith("unreadable") and sniffer.returncode == 2

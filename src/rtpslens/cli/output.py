@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -15,10 +15,6 @@ from ..errors import InputError
 def note(text: str) -> None:
     with suppress(OSError):  # after a hang-up there is no terminal, and a note must not cost the report
         print(printable(text), file=sys.stderr, flush=True)
-
-
-def refuse_overwriting(output: Path | None, inputs: Iterable[str | Path | None]) -> None:
-    Inputs(others=tuple(inputs)).protect(output, is_capture=True)
 
 
 @contextmanager
