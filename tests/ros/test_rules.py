@@ -140,3 +140,10 @@ def test_repeated_log_lines_are_counted_and_info_is_left_out():
     assert [(row.level, row.text, row.count, row.last_time) for row in network.report().logs] == [
         ("warning", "late at 1.0", 20, pytest.approx(2.9))
     ]
+
+
+def test_a_localizer_may_date_its_transform_ahead():
+    network, robot, _ = two_hosts()
+    robot.endpoint(0.1, 0x103, "rt/tf", type_name=TF)
+    flow(robot, 0x103, lambda time: transforms(EPOCH + time + 2, ("map", "odom")))
+    assert not found(network.report(), "stale-stamps")

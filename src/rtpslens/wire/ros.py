@@ -11,6 +11,7 @@ LOG_TOPIC = "rt/rosout"
 PARAMETER_TOPIC = "rt/parameter_events"
 TF_TOPIC = "rt/tf"
 STATIC_TF_TOPIC = "rt/tf_static"
+TF_TYPE = "tf2_msgs/msg/TFMessage"
 #: Every ROS 2 node has these, so they say nothing of which node it is.
 COMMON_TOPICS = (GRAPH_TOPIC, LOG_TOPIC, PARAMETER_TOPIC)
 #: The services that rclcpp and rclpy give a node.

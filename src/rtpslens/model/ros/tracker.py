@@ -21,7 +21,6 @@ MESSAGE_START = 64
 #: The same of one that asks for a change, and of any whose values are to be shown.
 CHANGE_SIZE = 64 << 10
 VALUES_SIZE = 16 << 20
-TF_TYPE = "tf2_msgs/msg/TFMessage"
 
 
 class RosTracker:
@@ -62,7 +61,7 @@ class RosTracker:
             return self._service_consumer(origin)
         if reader := self._message_reader(origin):
             return scan.SampleCallback(partial(reader, origin))
-        if ros.ros_type(origin.type or "") == TF_TYPE:
+        if ros.ros_type(origin.type or "") == ros.TF_TYPE:
             tree = self.trees.setdefault((origin.topic, origin.domain), scan.TransformTree())
             transforms = scan.TransformReader(tree, origin)
             self.stamps[origin] = transforms.stamps

@@ -6,7 +6,8 @@ near zero are simulated time, which is reported only if other topics carry the t
 
 **Why it matters.** TF look-ups for such a stamp fail with extrapolation errors, and message filters drop the message.
 
-**Not reported.** A system that is wholly on simulated time. Latched topics. Stamps that do not advance.
+**Not reported.** A system that is wholly on simulated time. Latched topics. Stamps that do not advance. Transforms
+that are dated ahead, as localizers do on purpose.
 
 **Severity.** Info.
 
@@ -21,6 +22,7 @@ from ...common.wording import listed
 from ...model import System
 from ...model.participants import SECOND
 from ...model.ros.transforms import Stamps
+from ...wire import ros
 from ..base import Evidence, Problem, grouped
 
 
@@ -31,9 +33,13 @@ def check(system: System) -> Iterator[Problem]:
         current = [each for each in domain if each.clock == "current"]
         if simulated and len(simulated) < len(domain):
             yield _mixed_clocks(simulated, current or [each for each in domain if each.clock != "simulated"])
-        off = (each for each in domain if each.clock in ("behind", "ahead"))
+        off = (each for each in domain if each.clock == "behind" or (each.clock == "ahead" and not _is_tf(each)))
         for same in grouped(off, lambda each: (each.writer.owner, each.clock)):
             yield _offset(same)
+
+
+def _is_tf(stamps: Stamps) -> bool:
+    return ros.ros_type(stamps.writer.type or "") == ros.TF_TYPE
 
 
 def _topics(stamps: list[Stamps]) -> str:
