@@ -180,17 +180,6 @@ class Participant(Record):
     replaces: str | None = None
     """The prefix of the participant whose restart this is."""
 
-    @property
-    def stack(self) -> str:
-        return f"{self.vendor} {self.version or ''}".strip()
-
-    @property
-    def use(self) -> str:
-        """Its participant id, and how often the process had used that before."""
-        if self.participant_id is None:
-            return ""
-        return f"id {self.participant_id}" + (f", reuse {self.reuse_counter}" if self.reuse_counter else "")
-
 
 class Endpoint(Measures):
     """A writer or a reader."""
