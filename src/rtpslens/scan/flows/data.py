@@ -63,7 +63,8 @@ def note_data(packet: Packet, submessage: Submessage, source: SourceAddress, des
     elif sn > destination.sent.end:
         note_jump(packet, destination, previous, previous_frame, sn - destination.sent.end)
     destination.sent.add(sn, sn + 1)
-    writer_state.resent.add(packet.time, packet.frame, resent, submessage.size)
+    if writer_state.reliable:
+        writer_state.resent.add(packet.time, packet.frame, resent, submessage.size)
     if is_fresh and not resent and submessage.stamp >= 0:
         writer_state.delays.add(packet.time, packet.frame, submessage.stamp)
     return 0
@@ -80,6 +81,16 @@ def note_jump(packet: Packet, destination: WriterDestination, previous: i64, pre
         destination.least_jump = sorted([skipped for *_, skipped in jumps])[MAX_JUMPS // 2]
         jumps[EVIDENCE:] = [(*jump, skipped) for *jump, skipped in jumps[EVIDENCE:] if skipped > destination.least_jump]
     jumps.append((previous, previous_frame, packet.time, packet.frame, destination.sent.end, count))
+    return 0
+
+
+@cython.cfunc
+def note_fragmented_sample(packet: Packet, writer_state: WriterState, size: i64, took: i64) -> i64:
+    """Keep the sample whose fragments came quickest, among those of about the largest size."""
+    kept: i64 = writer_state.quickest_size
+    is_quicker: cython.bint = 1.0 * took * kept < 1.0 * writer_state.quickest_time * size
+    if size > kept * 5 // 4 or (size >= kept * 4 // 5 and is_quicker):
+        writer_state.quickest_size, writer_state.quickest_time, writer_state.quickest_frame = size, took, packet.frame
     return 0
 
 

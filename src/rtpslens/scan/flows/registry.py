@@ -20,6 +20,8 @@ if not cython.compiled:
 DISCOVERY_WRITERS = frozenset(
     (entities.SPDP_WRITER, entities.SECURE_SPDP_WRITER, entities.HANDSHAKE_WRITER, *entities.SEDP_WRITERS)
 ) | frozenset(LOOKUP_REPLY_WRITERS)
+#: More than the records of one kind that a single submessage can add.
+MOST_NEW_RECORDS = cython.declare(cython.const[i64], 16)
 
 
 class LimitReached(Exception):
@@ -49,6 +51,7 @@ class Registry:
     proxy_index: HashTable
     made: i64
     crowded: cython.bint
+    is_nearly_full: cython.bint  # the next submessage may reach a limit
     most_participants = cython.declare(i64, visibility="public")
     most_flows: i64
     addresses: dict[bytes, bytes]  # so that records share one object for each
@@ -58,6 +61,7 @@ class Registry:
         self.writer_states, self.destinations, self.proxies = [], [], []
         self.participant_index, self.source_index, self.writer_index = HashTable(), HashTable(), HashTable()
         self.destination_index, self.proxy_index, self.addresses = HashTable(), HashTable(), {}
+        self.is_nearly_full = False
         self.made, self.crowded, self.most_participants, self.most_flows = 0, False, CROWD_OF_PREFIXES, CROWD_OF_FLOWS
 
     @cython.cfunc
@@ -69,6 +73,8 @@ class Registry:
         index.put(a, b, len(records))
         records.append(record)
         self.made += 1
+        if len(records) + MOST_NEW_RECORDS >= (MAX_PREFIXES if records is self.participants else MAX_FLOWS):
+            self.is_nearly_full = True
         self.crowded = self.crowded or len(records) > (
             self.most_participants if records is self.participants else self.most_flows
         )

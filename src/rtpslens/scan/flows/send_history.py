@@ -14,6 +14,9 @@ if not cython.compiled:
     from ..packet import Packet, Submessage
     from ..rtps.messages import ACKNACK, DATA_FRAG, NACK_FRAG
 
+#: A reliable writer sends a HEARTBEAT sooner than this.
+SAMPLES_BEFORE_HEARTBEAT = cython.declare(cython.const[i64], 256)
+
 
 @cython.final
 @cython.cclass
@@ -30,6 +33,13 @@ class SendHistory:
     def __init__(self) -> None:
         self.sent, self.asked, self.places = Ranges(), None, {}
         self.first, self.highest, self.heartbeat_count = 0, 0, -1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def is_best_effort(self) -> cython.bint:
+        """Whether so many samples have passed with no HEARTBEAT that keeping their history is a waste of time."""
+        return self.heartbeat_count < 0 and self.highest - self.first > SAMPLES_BEFORE_HEARTBEAT
 
     @cython.cfunc
     def place(self, packet: Packet, submessage: Submessage) -> Ranges:
@@ -58,6 +68,9 @@ class SendHistory:
     @cython.exceptval(-1, check=False)
     def is_resend(self, submessage: Submessage, place: Ranges) -> cython.bint:
         """Record a DATA or a DATA_FRAG, and return whether it is a resend."""
+        if self.is_best_effort():
+            self.highest = max(self.highest, submessage.sn)
+            return False
         piece: i64 = submessage.sn
         count: i64 = 1
         # A sample from the midst of those that were seen to leave was lost before it reached the capture.

@@ -132,6 +132,10 @@ class WriterState:
     resent_size = cython.declare(i64, visibility="readonly")
     resend_frame = cython.declare(i64, visibility="readonly")
     data_fragments = cython.declare(i64, visibility="readonly")
+    #: Of its largest fragmented samples, the one whose fragments came in the shortest time for its size.
+    quickest_size = cython.declare(i64, visibility="readonly")
+    quickest_time = cython.declare(i64, visibility="readonly")
+    quickest_frame = cython.declare(i64, visibility="readonly")
     burst = cython.declare(i64, visibility="readonly")  # the largest sample whose fragments came back to back
     burst_frame = cython.declare(i64, visibility="readonly")
     #: Frames at which it went on to a new sample and left one unfinished.

@@ -27,7 +27,7 @@ if not cython.compiled:
     )
     from ..samples.reassembly import PartialSample, fragments_size
     from ..samples.stream import SampleStream, WriterSamples
-    from .data import note_data
+    from .data import note_data, note_fragmented_sample
     from .datagrams import Datagrams
     from .neighbours import Neighbours
     from .participants import note_announcement, note_message
@@ -189,7 +189,7 @@ class FlowTracker(Sink):
         self.parsed += submessage.size
         if not packet.incomplete:
             self.kinds.set_word(8 * submessage.wire_kind, self.kinds.word(8 * submessage.wire_kind) + 1)
-        if kind == INFO_DST:
+        if kind == INFO_DST and self.destination is not None:
             self.destination = None
         if kind == INFO_DST or kind == INFO_TS:
             return 0
@@ -202,12 +202,15 @@ class FlowTracker(Sink):
             carries_data or ((ACKNACK <= kind <= GAP or kind == NACK_FRAG) and not packet.incomplete)
         ) and submessage.sn >= 0:
             self.is_builtin = self.is_builtin or submessage.writer & 0xC0 == 0xC0
-            return self.record(packet, submessage)
+            if self.registry.is_nearly_full:
+                return self.record(packet, submessage)
+            return self.flow(packet, submessage, self.source(packet, submessage))
         return 0
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def record(self, packet: Packet, submessage: Submessage) -> i64:
+        """As `flow`, where a limit may be reached. Being ready for the exception takes time."""
         try:
             self.flow(packet, submessage, self.source(packet, submessage))
         except LimitReached as limit:
@@ -274,7 +277,9 @@ class FlowTracker(Sink):
             destination.heartbeat_source = source
             return note_heartbeat(packet, submessage, destination)
         if submessage.sn >= writer_state.complete.end:
-            writer_state.newest_stamp, writer_state.newest_source = submessage.stamp, source
+            writer_state.newest_stamp = submessage.stamp
+            if writer_state.newest_source is not source:
+                writer_state.newest_source = source
         if writer_state.reliable and not packet.incomplete:
             self.datagrams.sent(packet, submessage, writer_state)
         if submessage.kind == DATA_FRAG:
@@ -358,6 +363,7 @@ class FlowTracker(Sink):
             self.overflow(f"more than {MAX_HELD} bytes of unfinished discovery samples and ROS 2 messages")
         if not partial.is_complete():
             return 0
+        note_fragmented_sample(packet, writer_state, partial.size, packet.time - partial.began)
         if partial.size > writer_state.burst and packet.time - partial.began < partial.size * BURST_PACE:
             writer_state.burst, writer_state.burst_frame = partial.size, packet.frame
         self.count(packet, writer_state, submessage.sn, partial.size, not submessage.flags & FRAGMENT_IS_KEY)
