@@ -3,7 +3,7 @@
 import pytest
 
 from recordings import Frame, alarms, analyzed, found, frames_of, pcap, report_of
-from rtpslens.capture import pcapng
+from rtpslens.capture import live_events, pcapng
 
 DROP_COUNT = 4  # the option of an Enhanced Packet Block
 RAW_IP = 101
@@ -90,3 +90,13 @@ def test_a_capture_of_one_sender_cannot_say_that_a_topic_has_no_reader():
     source = next(frame.data[26:30] for frame in frames if frame.data[42:46] == b"RTPS")
     topics = analyzed([frame for frame in frames if frame.data[26:30] == source]).topics
     assert topics and {topic.status for topic in topics}.isdisjoint({"no reader", "no writer"})
+
+
+@pytest.mark.parametrize(("down", "expected"), [((0, 2), ("error", None)), ((5, 19), ("info", "error"))])
+def test_an_interface_that_was_down_excuses_only_that_time(down, expected):
+    frames = frames_of("frozen-reader")
+    start, end = (int((frames[0].time + seconds) * 1e9) for seconds in down)
+    event = live_events.comment_of(live_events.LinkDown("eth1", start, end)).decode()
+    packets = b"".join(pcapng.packet(0, int(frame.time * 1e9), frame.data) for frame in frames)
+    report = analyzed(pcapng.section() + pcapng.interface(1) + packets + pcapng.statistics(0, end, None, [event]))
+    assert verdict(report, "reader-stalled") == expected

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from .. import scan
 from ..wire import vendors
 from .jumps import Jump, Silence, jumps_of, silences
-from .participants import SECOND, Endpoint, Moment, Participant
-from .spans import Span, extent, size_of, without
+from .participants import Endpoint, Moment, Participant
+from .spans import Span, TimeSpans, extent, size_of, without
 from .topology import Topology
 
 #: Fast DDS ends each message with a statistics submessage of this size. A cut that hides only that hides no traffic.
@@ -61,6 +61,8 @@ def _crosses_the_wire(topology: Topology, writer: Participant, reader: Participa
 class BlindSpots:
     def __init__(self, topology: Topology) -> None:
         self._topology = topology
+        #: How many frames the recorder may have dropped between two times.
+        self._dropped = TimeSpans((drop.start, drop.end, drop.frames) for drop in topology.window.drops).amount
 
     def doubt(
         self, sender: Participant, receiver: Participant | None = None, start: int | None = None, end: int | None = None
@@ -72,7 +74,9 @@ class BlindSpots:
             return reason
         if self._filters_fragments_of(sender):
             return FILTERED
-        is_lossy = self._dropped(start, end) or self._unseen_in(start, end) or self._unseen_share * BURSTINESS >= 0.1
+        is_lossy = (
+            self._dropped(start, end) or self._unseen_times.amount(start, end) or self._unseen_share * BURSTINESS >= 0.1
+        )
         return LOST_FRAMES if is_lossy else None
 
     def doubt_of_answers(self, sender: Participant, start: int, end: int, missing: int) -> str | None:
@@ -100,7 +104,7 @@ class BlindSpots:
             return FILTERED
         half = sum(count for _, _, count in spans) / 2
         dropped_then = sum(count for start, end, count in spans if self._dropped(start, end))
-        unseen_then = sum(count for start, end, count in spans if self._unseen_in(start, end))
+        unseen_then = sum(count for start, end, count in spans if self._unseen_times.amount(start, end))
         if (dropped_then >= half and self._dropped(start, end) >= lost / 2) or unseen_then >= half:
             return LOST_FRAMES
         return LOST_FRAMES if lost <= BURSTINESS * self._unseen_share * total else None
@@ -118,34 +122,29 @@ class BlindSpots:
         return [participant for participant in self._topology.participants if participant.stats.encrypted]
 
     def _unreadable(self, sender: Participant, start: int, end: int, missing: int = 1) -> str | None:
-        """Why most of so many submessages may stand in messages of the sender's that cannot be read whole."""
+        """Why most of so many submessages may have been sent where the capture could not read them."""
         stats = sender.stats
         trailer = STATISTICS_SIZE if sender.vendor_id == vendors.FAST_DDS else 0
         cuts = stats.cuts
-        if cuts is not None and stats.most_hidden > trailer and cuts.first <= end and start <= cuts.last:
-            return CUT if cuts.count >= missing / 2 else None
+        hidden = cuts.count if cuts is not None and stats.most_hidden > trailer else 0
+        if hidden >= max(missing / 2, 1) and cuts.first <= end and start <= cuts.last:
+            return CUT
+        for down in self._topology.window.link_downs:
+            overlap = min(end, down.end) - max(start, down.start)
+            if overlap > 0 and (missing == 1 or overlap >= (end - start) / 2):
+                return down.text
         if stats.encrypted:
             return "DDS Security encrypts messages"
         if self._topology.window.tcp_holes and any(source.over_tcp for source in sender.source_addresses):
             return LOST_FRAMES
         return None
 
-    def _dropped(self, start: int, end: int) -> int:
-        """How many frames the recorder may have dropped in this time."""
-        return sum(drop.frames for drop in self._topology.window.drops if drop.start <= end and start <= drop.end)
-
-    def _unseen_in(self, start: int, end: int) -> bool:
-        return any(since < end and start < until for since, until in self._unseen_times)
-
     @cached_property
-    def _unseen_times(self) -> list[tuple[int, int]]:
-        merged: list[tuple[int, int]] = []
-        for start, end in sorted((unseen.start, unseen.end) for unseen in self.unseen):
-            if merged and start <= merged[-1][1] + SECOND:
-                earlier_start, earlier_end = merged.pop()
-                start, end = earlier_start, max(end, earlier_end)
-            merged.append((start, end))
-        return merged
+    def _unseen_times(self) -> TimeSpans:
+        """Their ends are frames that the capture holds, so only what lies between can be missing."""
+        return TimeSpans(
+            (unseen.start + 1, max(unseen.end - 1, unseen.start + 1), unseen.samples) for unseen in self.unseen
+        )
 
     @cached_property
     def _acknowledging(self) -> list[scan.ReaderProxy]:
@@ -163,7 +162,8 @@ class BlindSpots:
     @cached_property
     def unseen(self) -> list[Unseen]:
         """What readers acknowledged and the capture lacks, for no reason that a cut or a filter gives."""
-        found: dict[scan.WriterState, Unseen] = {}
+        missed: dict[scan.WriterState, list[Span]] = {}
+        witnesses: dict[scan.WriterState, scan.ReaderProxy] = {}
         for proxy in self._acknowledging:
             state, writer = proxy.writer_state, self._topology.by_stats[proxy.writer_state.stats]
             if state.seen.count == state.seen.end - 1 >= proxy.base - 1:
@@ -174,10 +174,10 @@ class BlindSpots:
             first_sn, _ = extent(state.seen.spans())
             earlier = [(0, max(first_sn, proxy.received.blurred))]
             in_holes = self.in_holes(writer.endpoints.get(state.entity))
-            if missing := without(proxy.received.spans(), held.spans(), state.skipped.spans(), earlier, in_holes):
-                unseen = self._timed(proxy, size_of(missing), *extent(missing))
-                found[state] = max(found.get(state, unseen), unseen, key=attrgetter("samples"))
-        return list(found.values())
+            missing = without(proxy.received.spans(), held.spans(), state.skipped.spans(), earlier, in_holes)
+            if size_of(missing) > size_of(missed.get(state, [])):
+                missed[state], witnesses[state] = missing, proxy
+        return [self._timed(witnesses[state], size_of(spans), *extent(spans)) for state, spans in missed.items()]
 
     def _timed(self, proxy: scan.ReaderProxy, samples: int, first_sn: int, end_sn: int) -> Unseen:
         jumps = jumps_of(self._topology.destinations[proxy.writer_state])

@@ -17,6 +17,7 @@ NAMESAKES = 16
 class Contacts:
     def __init__(self, topology: Topology) -> None:
         self._topology, self.named = topology, topology.named
+        self._unnamed: dict[scan.WriterDestination, list[Participant]] = {}
 
     @cached_property
     def listeners(self) -> dict[tuple[str | None, int], list[Participant]]:
@@ -43,6 +44,11 @@ class Contacts:
         """Whom a writer's packets to one destination were for: by name, or else by who listened there at the time."""
         if destination.target is not None:
             return [participant] if (participant := self._topology.by_stats.get(destination.target)) else []
+        if destination not in self._unnamed:
+            self._unnamed[destination] = self._listening(destination)
+        return self._unnamed[destination]
+
+    def _listening(self, destination: scan.WriterDestination) -> list[Participant]:
         address, hosts = ip_text(destination.address), self._topology.host_of
         near = hosts.get(self._topology.by_stats[destination.writer_state.stats])
         place = address, destination.port

@@ -6,7 +6,7 @@ from .. import scan
 from ..wire import Locator
 from ..wire.primitives import ip_text
 from .contacts import Contacts
-from .participants import SECOND, Endpoint, Moment
+from .participants import SECOND, Endpoint, Moment, Participant
 from .spans import extent, size_of
 from .topology import Topology
 
@@ -120,14 +120,16 @@ def deliveries(topology: Topology, contacts: Contacts) -> dict[Endpoint, dict[En
     for writer in topology.endpoints:
         if writer.writer_state is None:
             continue
+        answering: dict[Participant, list[Endpoint]] = defaultdict(list)
         for proxy in topology.proxies[writer.writer_state]:
             if reader := topology.by_stats[proxy.reader].endpoints.get(proxy.entity):
                 delivery(writer, reader).proxy = proxy
+                if not (reader.topic and writer.topic):
+                    answering[reader.participant].append(reader)
         for destination in topology.destinations[writer.writer_state]:
             readers = readers_at(writer.topic, destination) if writer.topic else []
-            if not readers and not destination.multicast:  # without their announcements, only answers pair them
-                receivers = contacts.receivers(destination)
-                readers = [r for r in found[writer] if r.participant in receivers and not (r.topic and writer.topic)]
+            if answering and not readers:  # without their announcements, only answers pair them
+                readers = [reader for to in contacts.receivers(destination) for reader in answering.get(to, ())]
             for reader in readers:
                 delivery(writer, reader).add(destination)
     return found

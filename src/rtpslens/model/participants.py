@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from copy import copy
 from operator import attrgetter, itemgetter
 from typing import Literal, NamedTuple, TypeVar
 
 from .. import scan
 from ..payload.announced.catalogue import Catalogue
 from ..wire import EndpointData, Locator, ParticipantData, Prefix, Qos, entities, prefixes, ros, security, vendors
+from .derived import derived
 from .node_table import NodeTable
 from .timing_instances import InstanceTimes
 
@@ -43,6 +43,8 @@ class RestartEvidence(NamedTuple):
 class Endpoint:
     """A writer or a reader. It has no `data` if the capture shows only its traffic."""
 
+    is_snapshot = False
+
     def __init__(self, participant: "Participant", entity: int, kind: str, seen: Moment) -> None:
         self.participant, self.entity, self.kind, self.seen = participant, entity, kind, seen
         self.guid = entities.guid_of(participant.prefix, entity)
@@ -58,7 +60,7 @@ class Endpoint:
 
     def copy(self, participant: "Participant") -> "Endpoint":
         other = Endpoint.__new__(Endpoint)
-        vars(other).update(vars(self), participant=participant)
+        vars(other).update(vars(self), participant=participant, is_snapshot=True)
         return other
 
     @property
@@ -70,31 +72,34 @@ class Endpoint:
         """When it, or its participant, was deleted in good order."""
         return self.removed or self.participant.disposed
 
-    @property
+    @derived
     def label(self) -> str:
         return f"the {self.kind} of {self.topic_name or f'entity {self.entity:08x}'} in {self.owner}"
 
-    @property
+    @derived
     def owner(self) -> str:
         return self.node or self.participant.label
 
-    @property
+    @derived
     def node(self) -> str | None:
         return self.participant.ros.node_of(self.entity)
 
     def together(self, other: "Endpoint") -> bool:
-        gone = any(a.removed and a.removed.time <= b.seen.time for a, b in ((self, other), (other, self)))
-        return not gone and self.participant.together(other.participant)
+        if (self.removed and self.removed.time <= other.seen.time) or (
+            other.removed and other.removed.time <= self.seen.time
+        ):
+            return False
+        return self.participant.together(other.participant)
 
-    @property
+    @derived
     def topic(self) -> str | None:
         return self.data.topic if self.data else None
 
-    @property
+    @derived
     def type(self) -> str | None:
         return self.data.type if self.data else None
 
-    @property
+    @derived
     def qos(self) -> Qos | None:
         return self.data.qos if self.data else None
 
@@ -103,7 +108,7 @@ class Endpoint:
         """Whether it is announced as reliable."""
         return self.qos is not None and self.qos.reliability == "reliable"
 
-    @property
+    @derived
     def topic_name(self) -> str | None:
         """The topic's name as its users know it: the ROS 2 name, if it has one."""
         return self.topic and (ros.ros_topic(self.topic) or self.topic)
@@ -111,6 +116,8 @@ class Endpoint:
 
 class Participant:
     """A participant from its first sight to its end. A prefix that comes back, or is used twice, makes several."""
+
+    is_snapshot = False
 
     def __init__(
         self,
@@ -150,8 +157,10 @@ class Participant:
 
     def copy(self) -> "Participant":
         """Return a copy, with copies of its endpoints, that later announcements leave as it is."""
-        other = copy(self)
-        vars(other).update({name: copy(held) for name, held in vars(self).items() if isinstance(held, dict | list)})
+        other = Participant.__new__(Participant)
+        for name, held in vars(self).items():
+            setattr(other, name, held.copy() if type(held) in (dict, list) else held)
+        other.is_snapshot = True
         other.endpoints = {entity: endpoint.copy(other) for entity, endpoint in self.endpoints.items()}
         other.ros = self.ros.copy() if self.endpoints or self.ros.has_graph else _NO_NODES
         return other
@@ -165,12 +174,12 @@ class Participant:
         if self.lease is not None:
             self.stats.lease = self.lease
 
-    @property
+    @derived
     def last(self) -> Moment:
         """The last sign of it. What trails a disposal is no sign of life."""
         return self.disposed or max(self.seen, Moment(self.stats.last, self.stats.last_frame))
 
-    @property
+    @derived
     def lease(self) -> int | None:
         """The announced lease, or None if it is not known or never ends."""
         seconds = self.data.lease if self.data else None
@@ -194,7 +203,7 @@ class Participant:
     def readers(self, topic: str | None) -> list[Endpoint]:
         return self.by_topic.get(("reader", topic), [])
 
-    @property
+    @derived
     def is_ros(self) -> bool:
         return bool(
             self.ros.has_graph or self.nodes or (self.data and "enclave" in ros.user_data_fields(self.data.user_data))
@@ -204,11 +213,11 @@ class Participant:
     def is_secured(self) -> bool:
         return bool(self.data and self.data.secured)
 
-    @property
+    @derived
     def offers_shared_memory(self) -> bool:
         return self.vendor_id == vendors.FAST_DDS and any(map(prefixes.shared_memory_host_id, self.locators))
 
-    @property
+    @derived
     def uses_server(self) -> bool:
         return self.role not in (None, "SIMPLE")
 
@@ -241,7 +250,7 @@ class Participant:
         named = any("/_ros2cli_" in (endpoint.topic or "") for endpoint in self.endpoints.values())
         return named or bool(self.data and self.data.program in ("ros2", "_ros2_daemon"))
 
-    @property
+    @derived
     def stack(self) -> str:
         version = self.data.version if self.data else None
         return f"{vendors.name(self.vendor_id)} {version or ''}".strip()
@@ -252,20 +261,21 @@ class Participant:
         names = self.nodes or [self.own_name or (self.data and self.data.program) or ""]
         return f"{names[0]} +{len(names) - 1}" if len(names) > 1 else names[0]
 
-    @property
+    @derived
     def label(self) -> str:
         """How messages name the participant."""
         return f"{self.title} ({self.prefix.hex()})" if self.title else self.prefix.hex()
 
     def together(self, other: "Participant") -> bool:
         """Whether the capture shows both at one time. Between two announcements, a participant is alive."""
-        return self.clock == other.clock and self.seen.time <= other._until and other.seen.time <= self._until
+        return self.clock == other.clock and self.seen.time <= other.alive_until and other.seen.time <= self.alive_until
 
     @property
-    def _until(self) -> int:
+    def alive_until(self) -> int:
+        """Its last sign, or a period later if it is still alive."""
         return self.last.time + (self.period if self.state == "alive" else 0)
 
-    @property
+    @derived
     def period(self) -> int:
         """The longest that the participant may be expected to stay silent."""
         return max(self.stats.period, self.default_period)
@@ -285,8 +295,8 @@ _Timed = TypeVar("_Timed", Participant, Endpoint)
 
 def _alive_until(member: Participant | Endpoint) -> int:
     if isinstance(member, Participant):
-        return member._until
-    return min(member.last.time, member.participant._until) if member.removed else member.participant._until
+        return member.alive_until
+    return min(member.last.time, member.participant.alive_until) if member.removed else member.participant.alive_until
 
 
 def concurrent(members: Iterable[_Timed], side: Callable[[_Timed], Hashable]) -> list[_Timed]:

@@ -1,4 +1,8 @@
-"""Sets of sequence numbers as sorted lists of half-open spans."""
+"""Spans of sequence numbers, as sorted lists of half-open ranges, and spans of time."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from itertools import accumulate
 
 Span = tuple[int, int]
 
@@ -31,3 +35,18 @@ def extent(spans: list[Span]) -> Span:
     """From the lowest number to one past the highest. There must be a span."""
     (start, _), (_, end) = spans[0], spans[-1]
     return start, end
+
+
+class TimeSpans:
+    """Spans of time that each have an amount, such as the frames that were dropped in it. They may overlap."""
+
+    def __init__(self, spans: Iterable[tuple[int, int, int]]) -> None:
+        spans = list(spans)
+        by_start = sorted((start, amount) for start, _, amount in spans)
+        by_end = sorted((end, amount) for _, end, amount in spans)
+        self._starts, self._ends = ([time for time, _ in ordered] for ordered in (by_start, by_end))
+        self._begun, self._over = ([0, *accumulate(n for _, n in ordered)] for ordered in (by_start, by_end))
+
+    def amount(self, start: int, end: int) -> int:
+        """The total of the spans that touch this one."""
+        return self._begun[bisect_right(self._starts, end)] - self._over[bisect_left(self._ends, start)]

@@ -1,11 +1,12 @@
 """Readers that leave a writer's HEARTBEATs unmet, for user topics and for discovery alike."""
 
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from .. import scan
 from .contacts import Contacts
 from .coverage import CaptureCoverage
-from .participants import SECOND, Evidence, Participant
+from .participants import SECOND, Evidence, Moment, Participant
 from .topology import Topology
 
 #: Longer than any vendor's default HEARTBEAT period (Fast DDS's is 3 s), so that at least two went unmet.
@@ -38,6 +39,7 @@ class Stalls:
 
     def __init__(self, topology: Topology, contacts: Contacts, coverage: CaptureCoverage) -> None:
         self._topology, self._contacts, self._coverage = topology, contacts, coverage
+        self._heartbeats: dict[scan.WriterState, dict[Participant | None, Moment]] = {}
 
     def of_proxy(self, proxy: scan.ReaderProxy, least: int) -> Stall | None:
         """The stall of a reader that has answered before: the one that lasts, or else the longest."""
@@ -130,9 +132,12 @@ class Stalls:
         return Stall("never answered", start, length, True, frames, doubt)
 
     def _last_heartbeat(self, writer_state: scan.WriterState, reader: Participant, since: int) -> int | None:
-        """The frame of a HEARTBEAT that went to this reader since then."""
-        for to in self._topology.destinations[writer_state]:
-            is_recent = to.heartbeats and to.heartbeat_time >= since
-            if is_recent and (to.multicast or reader in self._contacts.receivers(to)):
-                return int(to.heartbeat_frame)
-        return None
+        """The frame of the last HEARTBEAT that went to this reader or to all, if it was since then."""
+        if writer_state not in self._heartbeats:
+            self._heartbeats[writer_state] = latest = {}
+            for to in sorted(self._topology.destinations[writer_state], key=attrgetter("heartbeat_time")):
+                if to.heartbeats:
+                    receivers = [None] if to.multicast and to.target is None else self._contacts.receivers(to)
+                    latest.update(dict.fromkeys(receivers, Moment(to.heartbeat_time, to.heartbeat_frame)))
+        last = max(filter(None, map(self._heartbeats[writer_state].get, (reader, None))), default=None)
+        return last.frame if last and last.time >= since else None

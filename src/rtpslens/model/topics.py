@@ -56,6 +56,8 @@ class Topic:
     @cached_property
     def deciding(self) -> Path | None:
         """The path that gives the topic its status. One that the capture cannot see counts only if no other does."""
+        if len(self.paths) < 2:
+            return self.paths[0] if self.paths else None
         carries = any(writer.writer_state and writer.writer_state.seen.count for writer in self.writers)
         order = [
             "failed",
@@ -152,8 +154,9 @@ class Paths:
         members, paired = set(pairing.readers), set[tuple[Endpoint, Endpoint]]()
         for writer in pairing.writers:
             deliveries = self._deliveries.get(writer, {})
-            for reader, delivery in deliveries.items():
-                if reader in members and (not pairing.obstacles or _both_matched(delivery)) and _overlap(delivery):
+            for reader in deliveries if len(deliveries) < len(members) else pairing.readers:
+                delivery = deliveries.get(reader) if reader in members else None
+                if delivery and (not pairing.obstacles or _both_matched(delivery)) and _overlap(delivery):
                     paired.add((writer, reader))
                     yield judge_path(self._facts, writer, reader, delivery, is_match)
             if is_match:

@@ -54,8 +54,8 @@ class Tracker:
         self.on_change: Callable[[Participant], None] = lambda participant: None
         self.crowded: Callable[[int], None] = lambda time: None
         self.forgotten = 0
-        self._listeners: dict[tuple[str | None, int], dict[bytes, None]] = {}
-        """The prefixes that have announced each unicast address and port."""
+        self._listeners: dict[tuple[str | None, int], dict[bytes, None]] | None = None
+        """The prefixes that have announced each unicast address and port. None until `addressee` needs them."""
         self.ros = RosTracker(lambda prefix: self.by_prefix.get(prefix, []))
         self._subscriptions: list[Callable[[Endpoint], scan.SampleConsumer | None]] = [self.ros.consumer]
         self.subscribe(follow_instances)
@@ -135,19 +135,24 @@ class Tracker:
     def retain(self, participants: list[Participant]) -> None:
         """Forget all participants but these."""
         self.forgotten += len(self.participants) - len(participants)
-        self.participants, self.by_prefix, self._listeners = participants, {}, {}
+        self.participants, self.by_prefix, self._listeners = participants, {}, None
         self.by_stats = {participant.stats: participant for participant in participants}
         for participant in participants:
             self.by_prefix.setdefault(participant.prefix, []).append(participant)
-            own = (endpoint.data.unicast for endpoint in participant.endpoints.values() if endpoint.data)
-            self._listen(participant.prefix, chain(participant.locators, *own))
 
     def _listen(self, prefix: bytes, locators: Iterable[wire.Locator]) -> None:
+        if self._listeners is None:
+            return
         for locator in locators:
             self._listeners.setdefault((locator.ip, locator.socket_port), {})[prefix] = None
 
     def addressee(self, address: bytes, port: int, writer: int) -> scan.ParticipantStats | None:
         """The participant that an ACKNACK with no INFO_DST is for: the only one at that port that has such a writer."""
+        if self._listeners is None:
+            self._listeners = {}
+            for participant in self.participants:
+                own = (endpoint.data.unicast for endpoint in participant.endpoints.values() if endpoint.data)
+                self._listen(participant.prefix, chain(participant.locators, *own))
         prefixes = self._listeners.get((ip_text(address), port), ())
         listeners = [self.by_prefix[prefix][-1] for prefix in prefixes]
         if len(listeners) > 1:

@@ -12,7 +12,7 @@ from ..wire import entities
 from ..wire.primitives import ip_text
 from .deliveries import Delivery
 from .participants import SECOND, Evidence, Moment, Participant
-from .spans import Span, extent, size_of, without
+from .spans import Span, TimeSpans, extent, size_of, without
 from .topology import Topology
 from .tracker import Tracker
 from .vantage import subnet_of
@@ -32,7 +32,7 @@ class CapturePoint:
         scanner = scan.Scanner(flow_tracker, timeline.unwrap)
         timeline.run(scanner)
         self.name, self.began, self.ended = timeline.sources[0].name, scanner.began, scanner.now
-        self.drops = timeline.drops()
+        self.drops = TimeSpans((drop.start, drop.end, drop.frames) for drop in timeline.drops())
         self.senders = {stats.prefix for stats in flow_tracker.registry.participants if stats.messages}
         self.unicast_senders: set[bytes] = set()
         self._destinations: dict[tuple[bytes, int], list[scan.WriterDestination]] = defaultdict(list)
@@ -107,8 +107,7 @@ class Transits:
 
 
 def _doubt(down: CapturePoint, start: int, end: int, lost: int) -> str | None:
-    dropped = sum(drop.frames for drop in down.drops if drop.start <= end and start <= drop.end)
-    return f"{down.name} itself lost frames" if dropped >= lost / 2 else None
+    return f"{down.name} itself lost frames" if down.drops.amount(start, end) >= lost / 2 else None
 
 
 def _announcements(sender: Participant, listener: Participant, up: CapturePoint, down: CapturePoint) -> Transit | None:

@@ -5,6 +5,7 @@ from heapq import nlargest
 
 from .. import scan
 from ..capture import Timeline
+from ..capture.live_events import LinkDown
 from .participants import Participant
 
 
@@ -20,6 +21,7 @@ class CaptureWindow:
         self.files = [source.name for source in timeline.sources]
         #: If the files come from several places: a timeline for each.
         self.capture_points = timeline.capture_points()
+        self.link_downs = [event for event in timeline.events() if isinstance(event, LinkDown)]
         self.truncated = timeline.truncated()
 
     def between(self, start: int, end: int) -> int:
@@ -28,6 +30,8 @@ class CaptureWindow:
         A time with no frames at all may be a quiet network, a hole or a step. The quiet of a network repeats, so the
         longest such time counts only for as long as the second longest.
         """
+        if not self.pauses:
+            return end - start
         longest, second = [*nlargest(2, (length for _, length in self.pauses_in(start, end))), 0, 0][:2]
         return end - start - (longest - second)
 

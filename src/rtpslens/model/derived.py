@@ -1,0 +1,19 @@
+"""A property that the tracker's objects work out each time, and that their copies in a snapshot remember."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+_T = TypeVar("_T")
+
+
+class derived(Generic[_T]):
+    """The object's `is_snapshot` says whether what the value derives from can still change."""
+
+    def __init__(self, find: Callable[[Any], _T]) -> None:
+        self._find, self._name, self.__doc__ = find, find.__name__, find.__doc__
+
+    def __get__(self, instance: Any, owner: object = None) -> _T:
+        value = self._find(instance)
+        if instance.is_snapshot:
+            setattr(instance, self._name, value)
+        return value
