@@ -1,6 +1,7 @@
 """A topic's status comes from its paths, and a stage that is refuted is reported."""
 
 import io
+from copy import copy
 
 import pytest
 
@@ -174,7 +175,7 @@ def test_building_a_system_writes_nothing_into_the_tracker():
     def state():
         return [
             (
-                {**vars(p), "endpoints": dict(p.endpoints), "by_topic": dict(p.by_topic)},
+                [copy(getattr(p, name)) for name in p.__slots__ if name not in ("stats", "ros", "types")],
                 *map(dict, map(vars, p.endpoints.values())),
             )
             for p in analysis.tracker.participants

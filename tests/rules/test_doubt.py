@@ -96,7 +96,7 @@ def test_a_capture_of_one_sender_cannot_say_that_a_topic_has_no_reader():
 def test_an_interface_that_was_down_excuses_only_that_time(down, expected):
     frames = frames_of("frozen-reader")
     start, end = (int((frames[0].time + seconds) * 1e9) for seconds in down)
-    event = live_events.comment_of(live_events.LinkDown("eth1", start, end)).decode()
+    event = live_events.comment_of(live_events.LinkDown("eth1", start, end))
     packets = b"".join(pcapng.packet(0, int(frame.time * 1e9), frame.data) for frame in frames)
     report = analyzed(pcapng.section() + pcapng.interface(1) + packets + pcapng.statistics(0, end, None, [event]))
     assert verdict(report, "reader-stalled") == expected

@@ -54,7 +54,7 @@ class Contacts:
         place = address, destination.port
         return [
             participant
-            for participant in self.listeners.get(place) or self._addressed_at.get(place, ())
+            for participant in self.listeners.get(place) or list(self._addressed_at.get(place, {}))
             if participant.seen.time <= destination.last + SECOND
             and (participant.state == "alive" or destination.first <= participant.last.time)
             if hosts.get(participant) is near or not is_loopback(address)
@@ -63,7 +63,7 @@ class Contacts:
     @cached_property
     def reached(self) -> dict[Participant, set[Participant]]:
         """For each sender: all to whom it sent unicast, by name or not."""
-        reached = defaultdict(set, {participant: set(to) for participant, to in self.named.items()})
+        reached = defaultdict(set, {participant: set(to) for participant, to in self.named.items() if to})
         for writer_state, destinations in self._topology.destinations.items():
             for destination in destinations:
                 if destination.target is None and not destination.multicast:

@@ -117,7 +117,13 @@ class Endpoint:
 class Participant:
     """A participant from its first sight to its end. A prefix that comes back, or is used twice, makes several."""
 
-    is_snapshot = False
+    # A capture can hold tens of thousands, and each System copies them.
+    __slots__ = (
+        "_last", "announced", "announcement_sn", "announcement_stamp", "by_topic", "clock", "data", "decoded",
+        "disposal_stamp", "disposed", "domain", "endpoints", "handshakes", "heard_directly", "locators",
+        "offers_shared_memory", "port_index", "prefix", "restart", "reverted", "ros", "seen", "source_addresses",
+        "state", "stats", "types", "vendor_id",
+    )  # fmt: skip
 
     def __init__(
         self,
@@ -139,6 +145,7 @@ class Participant:
         """It announced itself, and was not only passed on by a server or a relay."""
         self.locators: dict[Locator, None] = {}
         """Every unicast locator that it has announced."""
+        self.offers_shared_memory = False
         self.reverted: list[Moment] = []
         """Where it went back to locators that it had left."""
         self.source_addresses: list[scan.SourceAddress] = []
@@ -153,14 +160,16 @@ class Participant:
         self.domain: int | None = None
         self.port_index: int | None = None
         self.clock = 0
+        self._last: Moment | None = None
         self.by_topic: dict[tuple[str, str | None], list[Endpoint]] = {}
 
     def copy(self) -> "Participant":
         """Return a copy, with copies of its endpoints, that later announcements leave as it is."""
         other = Participant.__new__(Participant)
-        for name, held in vars(self).items():
+        for name in self.__slots__:
+            held = getattr(self, name)
             setattr(other, name, held.copy() if type(held) in (dict, list) else held)
-        other.is_snapshot = True
+        other._last = self.last
         other.endpoints = {entity: endpoint.copy(other) for entity, endpoint in self.endpoints.items()}
         other.ros = self.ros.copy() if self.endpoints or self.ros.has_graph else _NO_NODES
         return other
@@ -171,15 +180,18 @@ class Participant:
             self.decoded = prefixes.announced_prefix(self.prefix, data)
         self.announced = self.announced or at
         self.locators.update(dict.fromkeys(data.unicast))
+        self.offers_shared_memory = self.vendor_id == vendors.FAST_DDS and any(
+            map(prefixes.shared_memory_host_id, self.locators)
+        )
         if self.lease is not None:
             self.stats.lease = self.lease
 
-    @derived
+    @property
     def last(self) -> Moment:
         """The last sign of it. What trails a disposal is no sign of life."""
-        return self.disposed or max(self.seen, Moment(self.stats.last, self.stats.last_frame))
+        return self._last or self.disposed or max(self.seen, Moment(self.stats.last, self.stats.last_frame))
 
-    @derived
+    @property
     def lease(self) -> int | None:
         """The announced lease, or None if it is not known or never ends."""
         seconds = self.data.lease if self.data else None
@@ -203,7 +215,7 @@ class Participant:
     def readers(self, topic: str | None) -> list[Endpoint]:
         return self.by_topic.get(("reader", topic), [])
 
-    @derived
+    @property
     def is_ros(self) -> bool:
         return bool(
             self.ros.has_graph or self.nodes or (self.data and "enclave" in ros.user_data_fields(self.data.user_data))
@@ -213,11 +225,7 @@ class Participant:
     def is_secured(self) -> bool:
         return bool(self.data and self.data.secured)
 
-    @derived
-    def offers_shared_memory(self) -> bool:
-        return self.vendor_id == vendors.FAST_DDS and any(map(prefixes.shared_memory_host_id, self.locators))
-
-    @derived
+    @property
     def uses_server(self) -> bool:
         return self.role not in (None, "SIMPLE")
 
@@ -250,7 +258,7 @@ class Participant:
         named = any("/_ros2cli_" in (endpoint.topic or "") for endpoint in self.endpoints.values())
         return named or bool(self.data and self.data.program in ("ros2", "_ros2_daemon"))
 
-    @derived
+    @property
     def stack(self) -> str:
         version = self.data.version if self.data else None
         return f"{vendors.name(self.vendor_id)} {version or ''}".strip()
@@ -261,7 +269,7 @@ class Participant:
         names = self.nodes or [self.own_name or (self.data and self.data.program) or ""]
         return f"{names[0]} +{len(names) - 1}" if len(names) > 1 else names[0]
 
-    @derived
+    @property
     def label(self) -> str:
         """How messages name the participant."""
         return f"{self.title} ({self.prefix.hex()})" if self.title else self.prefix.hex()
@@ -275,7 +283,7 @@ class Participant:
         """Its last sign, or a period later if it is still alive."""
         return self.last.time + (self.period if self.state == "alive" else 0)
 
-    @derived
+    @property
     def period(self) -> int:
         """The longest that the participant may be expected to stay silent."""
         return max(self.stats.period, self.default_period)
@@ -318,7 +326,8 @@ def concurrent(members: Iterable[_Timed], side: Callable[[_Timed], Hashable]) ->
             rivals += [rival for key, (_, rival) in longest.items() if key != own]
             met: list[_Timed] = [rival for rival in rivals if rival.together(member)]
             if met:
-                found.update(dict.fromkeys([*met, member]))
+                found.update(dict.fromkeys(met))
+                found[member] = None
             run.append(member)
             longest[own] = max(longest.get(own, (0, member)), (_alive_until(member), member), key=itemgetter(0))
             if len(longest) > 2:
