@@ -56,7 +56,9 @@ def test_the_network_is_ruled_out_when_the_samples_reach_the_readers_host():
 
 def test_captures_that_share_no_packet():
     (finding,) = both("no-contact").findings
-    assert (finding.rule, finding.severity, len(finding.subjects)) == ("lost-in-transit", "warning", 2)
+    assert (finding.rule, finding.severity, len(finding.subjects)) == ("multicast-blocked", "warning", 2)
+    assert all(effect.startswith("lost-in-transit") and "never reached" in effect for effect in finding.effects)
+    assert len(finding.effects) == 2
 
 
 def test_captures_from_different_times_are_not_compared():
