@@ -8,8 +8,8 @@ import pytest
 from recordings import path_of, pcap
 from rtpslens import InputError
 from rtpslens.payload import standard, types
+from rtpslens.payload.announced.ros_descriptions import type_hash
 from rtpslens.payload.files import Definitions
-from rtpslens.payload.ros.descriptions import type_hash
 from rtpslens.wire import Pid
 from simulation import Network
 

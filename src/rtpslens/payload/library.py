@@ -7,13 +7,13 @@ from typing import Any
 from ..common.wording import listed
 from ..wire import EndpointData, ros, vendors
 from .announced.catalogue import Catalogue, Definition, ros_type_hash
+from .announced.ros_descriptions import type_hash
 from .cdr import Misfit, Span
 from .comparison import differences
 from .decoder import ROS_ENCODING, Decoder
 from .files import Definitions, Unknown
 from .keys import Keys
 from .members import Route, route
-from .ros.descriptions import type_hash
 from .types import Struct
 
 _RECENT_ENDPOINTS = 20_000

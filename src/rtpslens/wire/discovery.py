@@ -170,23 +170,39 @@ class Qos(Record, frozen=True, cache_hash=True):
     """An endpoint's policies, with the wire's defaults filled in. Durations are seconds; None is infinite."""
 
     reliability: str
+    """`best_effort` or `reliable`."""
     durability: str
+    """`volatile`, `transient_local`, `transient` or `persistent`."""
     deadline: float | None
+    """The longest time between two samples of an instance."""
     latency_budget: float | None
+    """The delay that is acceptable."""
     liveliness: str
+    """`automatic`, `manual_by_participant` or `manual_by_topic`."""
     liveliness_lease: float | None
+    """The longest time between two signs that a writer is alive."""
     ownership: str
+    """`shared` or `exclusive`."""
     destination_order: str
+    """`by_reception_timestamp` or `by_source_timestamp`."""
     access_scope: str
+    """The presentation's scope: `instance`, `topic` or `group`."""
     coherent_access: bool
+    """Whether changes are presented in coherent sets."""
     ordered_access: bool
+    """Whether changes are presented in their order."""
     representations: tuple[str, ...]
+    """`xcdr1`, `xcdr2` or `xml`. A writer uses its first."""
     partitions: tuple[str, ...]
+    """Names or patterns. Empty for the default partition."""
     lifespan: float | None
+    """How long a sample stays valid."""
     disable_positive_acks: bool
+    """Whether readers report only what they lack."""
     history: str | None
-    """History is no part of matching, and not every vendor announces it."""
+    """`keep_last` or `keep_all`. It is no part of matching, and not every vendor announces it."""
     depth: int | None
+    """How many samples of each instance `keep_last` keeps."""
 
 
 #: The fields of `Qos` that are durations and take part in matching.

@@ -28,6 +28,8 @@ from .samples import Sample, samples_in
 
 #: The level of a payload's heading in the tree.
 _DEPTH = 2
+#: The decoder reads a run of these at once, so the tree shows it on one line.
+_NUMBERS = (*types.INTEGERS, types.OCTET, types.FLOAT32, types.FLOAT64)
 _HEADING, _INTEGER, _DOUBLE, _FLOAT, _TEXT = range(5)
 _FORMS = (field_types.PROTOCOL, field_types.NUMBER, field_types.FLOAT, field_types.FLOAT, field_types.ANY)
 
@@ -51,8 +53,9 @@ def _numbers_text(kind: types.Type) -> Callable[[Any], str]:
         more = f", … ({count:,} in all)]" if count > len(shown) else "]"
         return inline(list(shown), kind).removesuffix("]") + more
 
-    is_flat = isinstance(types.parts(kind)[0], types.Primitive) and len(getattr(kind, "dimensions", "1")) == 1
-    return (lambda run: of_run(tuple(run[:SHOWN_ELEMENTS]), len(run))) if is_flat else lambda rows: inline(rows, kind)
+    if isinstance(kind, types.Array) and len(kind.dimensions) > 1:
+        return lambda rows: inline(rows, kind)
+    return lambda run: of_run(tuple(run[:SHOWN_ELEMENTS]), len(run))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -64,16 +67,12 @@ def _field(name: str, label: str, form: int) -> Field:
 @lru_cache(maxsize=1 << 14)
 def _member(path: Path, prefix: str | None) -> _Member:
     """With no prefix, the member is one that no filter can name."""
-    kind, text, is_named = path.type, None, prefix is not None
+    kind: Any = path.type
+    text, is_named = None, prefix is not None
     if isinstance(kind, (types.Struct, types.Union)):
         form, is_named = _HEADING, False
     elif isinstance(kind, (types.Sequence, types.Array, types.Map)) and not members.is_octets(kind):
-        is_numbers = not isinstance(kind, types.Map) and members.value_kind(kind.element) in (
-            "integer",
-            "uint64",
-            "float",
-        )
-        is_numbers = is_numbers and isinstance(kind.element, types.Primitive)
+        is_numbers = not isinstance(kind, types.Map) and kind.element in _NUMBERS
         form, text, is_named = _TEXT, _numbers_text(kind) if is_numbers else _count, is_named and is_numbers
     else:
         forms = {"bool": _INTEGER, "integer": _INTEGER, "float": _FLOAT if kind is types.FLOAT32 else _DOUBLE}

@@ -8,9 +8,9 @@ from ... import scan
 from ...wire import EndpointData, ros
 from .. import standard
 from ..cdr import Misfit
-from ..ros.descriptions import DescriptionBuilder, type_hash
 from ..types import Struct, Union, UnusableType, validated
 from .descriptions import Description, announced_type
+from .ros_descriptions import DescriptionBuilder, type_hash
 from .xtypes import Decoded, TypeObjectBuilder, identifier_bytes
 from .xtypes_layouts import COMPLETE
 

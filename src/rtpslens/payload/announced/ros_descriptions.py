@@ -4,9 +4,9 @@ import json
 from typing import Any
 
 from .. import types
-from ..announced.layouts import Builder
+from ..ros.interfaces import dds_name, ros_name
 from ..types import Array, Member, Sequence, String, Struct, Type, UnusableType
-from .interfaces import dds_name, ros_name
+from .layouts import Builder
 
 #: The ids of type_description_interfaces/msg/FieldType. A collection adds a multiple of `_COLLECTION` to them.
 _PRIMITIVES = dict(

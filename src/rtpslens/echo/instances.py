@@ -5,12 +5,12 @@ from typing import Any, Literal
 
 from msgspec import Struct as Record
 
-from ...model import Endpoint, System
-from ...payload.keys import canonical
-from ...payload.text import inline
-from ...wire import Parameters, Pid, entities
-from ...wire.primitives import ORDERS
-from .members_listing import DecodedSample
+from ..model import Endpoint, System
+from ..payload.keys import canonical
+from ..payload.text import inline
+from ..wire import Parameters, Pid, entities
+from ..wire.primitives import ORDERS
+from .samples import DecodedSample
 
 _DISPOSED = 1  # the bit of PID_STATUS_INFO
 
@@ -40,7 +40,7 @@ class Instance(Record):
 
 
 def instances_in(samples: Iterable[DecodedSample]) -> list[Instance]:
-    """Return the instances in the order of their first sight. One whose key cannot be decoded goes by its hash."""
+    """Return the instances by topic, then by first sight. One whose key cannot be decoded goes by its hash."""
     found: dict[tuple[object, ...], Instance] = {}
     for entry in samples:
         sample, talk, key_hash = entry.sample, entry.sample.conversation, entry.sample.qos.key_hash
@@ -60,4 +60,4 @@ def instances_in(samples: Iterable[DecodedSample]) -> list[Instance]:
             instance.samples, instance.is_disposed = instance.samples + 1, False
         elif Parameters(sample.qos.content, ORDERS[sample.qos.little], b"").get(Pid.STATUS_INFO, 0) & _DISPOSED:
             instance.is_disposed = True
-    return list(found.values())
+    return sorted(found.values(), key=lambda instance: instance.topic or "")

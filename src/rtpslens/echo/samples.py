@@ -7,14 +7,14 @@ from typing import Any
 
 from msgspec import Struct as Record
 
-from ...model.types import writer_type
-from ...payload.cdr import Misfit
-from ...payload.library import TypeLibrary, WriterType
-from ...payload.types import Type
-from ..batch import Batch
-from .members import key_in
-from .names import Conversation
-from .samples import Sample, Wanted, distinct_samples, samples_in
+from ..model.types import writer_type
+from ..packets.batch import Batch
+from ..packets.fields.members import key_in
+from ..packets.fields.names import Conversation
+from ..packets.fields.samples import Sample, Wanted, distinct_samples, samples_in
+from ..payload.cdr import Misfit
+from ..payload.library import TypeLibrary, WriterType
+from ..payload.types import Type
 
 Choice = Callable[[Batch], Batch]
 _UNANNOUNCED = "its writer's announcement is not in the capture"

@@ -1,0 +1,110 @@
+"""Samples and instances as text, and as lines of JSON."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from ..common.terminal import printable
+from ..packets.context import Context
+from ..payload import text, types
+from ..payload.keys import canonical
+from ..wire import ros
+from .instances import Instance
+from .samples import DecodedSample
+
+
+class _Line(msgspec.Struct, omit_defaults=True, gc=False):
+    """What `--format json` prints of a sample. docs/types.md explains the fields."""
+
+    time: float
+    topic: str | None
+    writer: str | None
+    sn: int
+    kind: str
+    key: dict[str, Any] | None
+    value: dict[str, Any] | None
+    frame: int
+    timestamp: int
+    source_timestamp: int | None
+    key_hash: str | None = None
+    error: str | None = None
+    payload: str | None = None
+
+
+def _seconds(time: int, context: Context) -> float:
+    return (time - context.began) / 1e9
+
+
+def _with_numbers(key: dict[str, Any] | None) -> Any:
+    """A key that came from a dispose holds octets as bytes, and JSON has them as numbers."""
+    return key and msgspec.Raw(canonical(key).encode())
+
+
+def json_lines(entries: list[DecodedSample], context: Context) -> str:
+    lines = []
+    for entry in entries:
+        sample, talk = entry.sample, entry.sample.conversation
+        line = _Line(
+            _seconds(sample.time, context),
+            talk.topic,
+            talk.writer_guid.hex() if talk.writer_guid else None,
+            sample.sn,
+            sample.qos.kind,
+            entry.key if sample.has_data else _with_numbers(entry.key),
+            entry.value,
+            entry.frame,
+            sample.time,
+            sample.source_time,
+        )
+        if entry.key is None and (key_hash := sample.qos.key_hash):
+            line.key_hash = key_hash.hex()
+        if entry.problem:
+            line.error, line.payload = entry.problem, sample.payload.hex()
+        lines.append(line)
+    return msgspec.json.Encoder().encode_lines(lines).decode()
+
+
+def text_lines(entry: DecodedSample, context: Context) -> Iterator[str]:
+    sample, talk = entry.sample, entry.sample.conversation
+    topic = ros.ros_topic(talk.topic or "") or talk.topic or "(unknown topic)"
+    half = " request" if ros.is_request(talk.topic) else " response" if ros.is_reply(talk.topic) else ""
+    writer = talk.endpoint.owner if talk.endpoint else (talk.writer_guid or b"").hex()
+    heading = printable(f"{_seconds(sample.time, context):.6f}  {topic}{half}  from {writer}  #{sample.sn}")
+    if (kind := sample.qos.kind) != "write":
+        key_hash = sample.qos.key_hash
+        instance = f"the instance with hash {key_hash.hex()}" if key_hash else "an unknown instance"
+        key = text.inline(entry.key, entry.key_type) if entry.key and entry.key_type else instance
+        heading += f"  {kind} {key}"
+    yield heading
+    if entry.value and entry.type:
+        yield from text.outline(entry.value, entry.type)
+    elif entry.problem and sample.has_data:
+        yield f"  not decoded: {text.inline(sample.payload, types.OCTET)}"
+
+
+def instance_json_lines(instances: list[Instance], context: Context) -> Iterator[str]:
+    for instance in instances:
+        row = {
+            "topic": instance.topic,
+            "key": _with_numbers(instance.key),
+            "key_hash": instance.key_hash,
+            "state": instance.state(context.system()),
+            "samples": instance.samples,
+            "writers": [writer.guid.hex() for writer in instance.writers if writer],
+            "first": _seconds(instance.first, context),
+            "last": _seconds(instance.last, context),
+        }
+        yield msgspec.json.encode(row).decode()
+
+
+def instance_table(instances: list[Instance], context: Context) -> Iterator[str]:
+    rows: list[tuple[str, ...]] = [("topic", "key", "state", "samples", "writers", "first", "last")]
+    for instance in instances:
+        counts = f"{instance.samples:,}", str(len(instance.writers))
+        times = (f"{_seconds(time, context):.3f}" for time in (instance.first, instance.last))
+        rows.append(
+            (printable(instance.topic or "?"), instance.label, instance.state(context.system()), *counts, *times)
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
