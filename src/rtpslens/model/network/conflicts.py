@@ -20,7 +20,7 @@ class AddressConflict(NamedTuple):
 def address_conflicts(system: System) -> Iterator[AddressConflict]:
     """A host with two interfaces on one link answers ARP from both, so a second MAC address alone is no fault."""
     links = links_of(system)
-    if not any(len(claims) > 1 for claims in links.arp_claims.values()):
+    if all(claims.keys() <= (links.macs_of(address) or claims.keys()) for address, claims in links.arp_claims.items()):
         return
     harmed = {refusal.participant: refusal.error.last for refusal in refusals(system)}
     for path in system.paths.all:

@@ -23,7 +23,7 @@ class BlockedPort(NamedTuple):
     is_seen: bool
     """The packets for the port pass the capture point. Otherwise they are dropped before it."""
     return_ports: list[int]
-    """The ports for its answers, if nothing from its host shows there either. Then those may be the blocked ones."""
+    """The sender's ports for the answers, if nothing shows there either. Then those may be the blocked ones."""
     unheard: list[Endpoint]
     """Readers elsewhere whose answers this port drops."""
 
@@ -43,6 +43,7 @@ class _Wait(NamedTuple):
 
 
 def blocked_ports(system: System) -> list[BlockedPort]:
+    """Return the user ports on which no reader has ever answered a host, though a reliable one should have."""
     open_ports: set[tuple[Participant, object, int]] = set()
     waits: dict[tuple[Participant, object, int], list[_Wait]] = defaultdict(list)
     for deliveries in system.deliveries.values():
@@ -61,7 +62,11 @@ def blocked_ports(system: System) -> list[BlockedPort]:
         discovery_ports = {locator.port for locator in participant.data.discovery_unicast} if participant.data else ()
         if key not in open_ports and port not in discovery_ports:
             found += filter(None, [_blocked(system, participant, port, unanswered)])
-    # If a sender's own port gets nothing from a host, that alone explains why no answer comes from there.
+    return _without_effects(found)
+
+
+def _without_effects(found: list[BlockedPort]) -> list[BlockedPort]:
+    """If a sender's own port gets nothing from a host, that alone explains why no answer comes from there."""
     deaf = {
         (each.participant, each.port, sender): each for each in found if not each.is_seen for sender in each.senders
     }

@@ -1,7 +1,7 @@
 """Size limits: from one address to another, small datagrams get through and large ones never do."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -90,28 +90,19 @@ def _limit(
 ) -> SizeLimit | None:
     source, target, first = ip_text(contrast.source), ip_text(contrast.target), min(loss.time for loss in losses)
     senders, receivers = residents[source], dict.fromkeys(residents[target])
-    proxies = list(dict.fromkeys(loss.proxy for loss in losses if loss.proxy and loss.proxy.reader in system.by_stats))
-    if not contrast.beyond:
-        proxies = [
-            proxy
-            for sender in senders
-            for writer_state in system.writer_states[sender].values()
-            for proxy in system.proxies[writer_state]
-            if system.by_stats[proxy.reader] in receivers and _is_wanting(proxy, first)
-        ]
+    if not senders or not receivers:
+        return None
+    if contrast.beyond:
+        asking = (loss.proxy for loss in losses if loss.proxy and loss.proxy.reader in system.by_stats)
+        proxies = list(dict.fromkeys(asking))
+    else:
+        proxies = [proxy for proxy in _proxies_between(system, senders, receivers) if _is_wanting(proxy, first)]
     deliveries = [
         delivery
-        for sender in senders
-        for writer in sender.endpoints.values()
-        for delivery in system.deliveries.get(writer, {}).values()
-        if delivery.reader.participant in receivers
-        and (delivery.proxy in proxies if delivery.proxy else not contrast.beyond and _is_short(delivery))
+        for delivery in _deliveries_between(system, senders, receivers)
+        if (delivery.proxy in proxies if delivery.proxy else not contrast.beyond and _is_short(delivery))
     ]
-    if (
-        not senders
-        or not receivers
-        or (contrast.beyond and all(map(_may_be_full, deliveries)) and not _in_discovery(proxies))
-    ):
+    if contrast.beyond and all(map(_may_be_full, deliveries)) and not _in_discovery(proxies):
         return None
     too_big = (error for error in links_of(system).icmp_errors.get(target, ()) if error.mtu > ALWAYS_FITS)
     served_since = max(max(loss.time for loss in losses) - LEAST_TIME, first)
@@ -133,6 +124,22 @@ def _limit(
         list(receivers),
         is_repaired,
     )
+
+
+def _proxies_between(
+    system: System, senders: list[Participant], receivers: Container[Participant]
+) -> Iterator[scan.ReaderProxy]:
+    writer_states = (state for sender in senders for state in system.writer_states[sender].values())
+    proxies = (proxy for state in writer_states for proxy in system.proxies[state])
+    return (proxy for proxy in proxies if system.by_stats[proxy.reader] in receivers)
+
+
+def _deliveries_between(
+    system: System, senders: list[Participant], receivers: Container[Participant]
+) -> Iterator[Delivery]:
+    endpoints = (endpoint for sender in senders for endpoint in sender.endpoints.values())
+    deliveries = (delivery for endpoint in endpoints for delivery in system.deliveries.get(endpoint, {}).values())
+    return (delivery for delivery in deliveries if delivery.reader.participant in receivers)
 
 
 def _is_served(proxy: scan.ReaderProxy, since: int) -> bool:

@@ -16,7 +16,7 @@ other's is. That holds for discovery, or for the data of two whose discovery wor
 from collections.abc import Iterator
 
 from ...model import Participant, System
-from ...model.network.strangers import Strangers, transports, unlike_groups
+from ...model.network.strangers import Strangers, have_talked, transports, unlike_groups
 from ...wire import vendors
 from ..base import Problem, announcements, labels_of
 
@@ -35,7 +35,12 @@ def check(system: System) -> Iterator[Problem]:
         for pair in unlike_groups(system.participants, offered, frozenset.isdisjoint):
             a, b = pair.a, pair.b
             share_memory = a.offers_shared_memory and b.offers_shared_memory and not system.remote(a, b)
-            if not a.together(b) or share_memory or reported >= {a, b}:
+            if (
+                not a.together(b)
+                or share_memory
+                or reported >= {a, b}
+                or (offered is _discovery and have_talked(system, pair))
+            ):
                 continue
             has_tried = _has_tried(system, pair)
             if has_tried or not (a.uses_server or b.uses_server):
@@ -51,11 +56,7 @@ def check(system: System) -> Iterator[Problem]:
 
 def _has_tried(system: System, pair: Strangers) -> bool:
     reached = system.contacts.reached
-    return any(
-        not set(others).isdisjoint(reached[participant])
-        for side, others in ((pair.here, [pair.b]), (pair.there, [pair.a]))
-        for participant in side
-    )
+    return any(pair.b in reached[each] for each in pair.here) or any(pair.a in reached[each] for each in pair.there)
 
 
 def _problem(pair: Strangers, message: str, has_tried: bool) -> Problem:

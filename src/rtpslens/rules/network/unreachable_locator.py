@@ -138,7 +138,7 @@ def _blocked_ports(system: System) -> Iterator[Problem]:
         fix = f"Let UDP port {ports} into {place}"
         if return_ports := sorted({str(port) for each in group for port in each.return_ports}):
             message += (
-                " Or its answers are dropped before the capture point: nothing of its reaches port"
+                " Or its answers are dropped before the capture point: nothing comes back to port"
                 f" {listed(return_ports)}."
             )
             fix += f", and port {listed(return_ports)} into {senders}"
