@@ -166,28 +166,29 @@ class Messages:
         following: i64 = end
         fault = ""
         while at + 4 <= end:
-            if data.u32(at, False) == RTPS_MAGIC and not packet.over_tcp:
+            header: i64 = data.u32(at, False)
+            if header == RTPS_MAGIC and not packet.over_tcp:
                 following = end = wire_end = at
                 break
-            submessage.kind = submessage.wire_kind = data.u8(at)
-            submessage.flags = data.u8(at + 1)
-            submessage.little = submessage.flags & 1 == 1
-            submessage.size = 4 + data.u16(at + 2, submessage.little)
-            if submessage.size == 4 and submessage.kind != PAD and submessage.kind != INFO_TS:
-                submessage.size = wire_end - at
-            submessage.start, submessage.end = at, min(at + submessage.size, end)
-            submessage.whole = at + submessage.size <= end
-            if at + submessage.size > wire_end:
+            kind: i64 = header >> 24
+            little: cython.bint = header & 0x10000 != 0
+            size: i64 = 4 + ((header & 0xFF) << 8 | header >> 8 & 0xFF if little else header & 0xFFFF)
+            if size == 4 and kind != PAD and kind != INFO_TS:
+                size = wire_end - at
+            submessage.kind = submessage.wire_kind = kind
+            submessage.flags, submessage.little, submessage.size = header >> 16 & 0xFF, little, size
+            submessage.start, submessage.end, submessage.whole = at, min(at + size, end), at + size <= end
+            if at + size > wire_end:
                 fault = f"{submessages.kind_name(submessage.kind)} runs past the end of the message"
                 break
-            if submessage.kind == INFO_SRC and submessage.end - at >= SOURCE_PREFIX_AT + 12:
+            if kind == INFO_SRC and submessage.end - at >= SOURCE_PREFIX_AT + 12:
                 self.change_source(packet, submessage, start)
             elif not self.fields(submessage, data):
                 if submessage.whole:
                     fault = f"{submessages.kind_name(submessage.wire_kind)} is too short for its fields"
                 break
             self.sink.on_submessage(packet, submessage)
-            at += submessage.size
+            at += size
         if self.dissects and at + 4 <= end:
             self.sink.broken(packet, submessage)
         if not fault and at < end == wire_end:
