@@ -46,7 +46,7 @@ def work(job: Job) -> Result:
         with job.member.opened() as source:
             analysis = Analysis([source], job.mapping, span=job.span).run(job.count)
         case, text = job.gate.judge(job.member.name, analysis)
-        seen = sightings(analysis.system()) if job.compared else []
+        seen = sightings(job.member.name, analysis.system()) if job.compared else []
     except InputError as error:
         return unreadable(job.member.name, str(error))
     except Exception as error:  # a fault of ours must not cost the other thousands their results

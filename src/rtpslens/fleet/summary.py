@@ -21,13 +21,14 @@ MOST_COMPARED = 64
 class Sighting(Record, frozen=True):
     """A participant, as much of it as can be compared with one in another capture."""
 
+    capture: str
     prefix: str
-    trace: HostEvidence
+    host: HostEvidence
     place: str
     process: tuple[object, ...]
     start: float
     end: float
-    fixed: bool
+    is_server: bool
     """A Discovery Server's prefix is meant to stay."""
 
 
@@ -56,9 +57,10 @@ class Summary(Record):
     across: list[Across]
 
 
-def sightings(system: System) -> list[Sighting]:
+def sightings(capture: str, system: System) -> list[Sighting]:
     return [
         Sighting(
+            capture,
             participant.prefix.hex(),
             host_evidence_of(participant),
             system.place_of(participant),
@@ -71,23 +73,20 @@ def sightings(system: System) -> list[Sighting]:
     ]
 
 
-_Seen = tuple[str, Sighting]
-
-
 def _clashes(
-    seen: list[_Seen], key: Callable[[Sighting], Hashable], clash: Callable[[Sighting, Sighting], bool]
-) -> Iterator[list[_Seen]]:
-    """For each value: the sightings that clash with another, unless one capture shows that by itself."""
-    for alike in grouped(seen, lambda item: key(item[1])):
-        distinct = list({(s.trace, s.process if key is _prefix else None): (name, s) for name, s in alike}.values())
-        pairs = [(a, b) for a, b in combinations(distinct[:MOST_COMPARED], 2) if clash(a[1], b[1])]
-        if any(a[0] != b[0] for a, b in pairs):
-            sides = list(dict.fromkeys(item for pair in pairs for item in pair))
-            yield sides + [item for item in distinct[MOST_COMPARED:] if clash(item[1], sides[0][1])]
+    seen: list[Sighting], key: Callable[[Sighting], Hashable], clash: Callable[[Sighting, Sighting], bool]
+) -> Iterator[list[Sighting]]:
+    """Yield, for each value of the key, the sightings that clash with another, unless one capture shows that alone."""
+    for alike in grouped(seen, key):
+        distinct = list({(s.host, s.process if key is _prefix else None): s for s in alike}.values())
+        pairs = [(a, b) for a, b in combinations(distinct[:MOST_COMPARED], 2) if clash(a, b)]
+        if any(a.capture != b.capture for a, b in pairs):
+            sides = list(dict.fromkeys(sighting for pair in pairs for sighting in pair))
+            yield sides + [sighting for sighting in distinct[MOST_COMPARED:] if clash(sighting, sides[0])]
 
 
 def _prefix(sighting: Sighting) -> str | None:
-    return None if sighting.fixed else sighting.prefix
+    return None if sighting.is_server else sighting.prefix
 
 
 def _overlap(a: Sighting, b: Sighting) -> bool:
@@ -95,42 +94,42 @@ def _overlap(a: Sighting, b: Sighting) -> bool:
 
 
 def _clones(a: Sighting, b: Sighting) -> bool:
-    """At different times it may be one machine with a new address, unless the two also have different names."""
-    x, y = a.trace, b.trace
+    """Whether two machines share a machine id. At different times and under one name, it may be one that moved."""
+    x, y = a.host, b.host
     other_id = differ(x.host_id, y.host_id) or x.host_id == OFFLINE_HOST_ID
     return other_id and apart(x, y) and (_overlap(a, b) or differ(x.host_name, y.host_name))
 
 
 def _two_users(a: Sighting, b: Sighting) -> bool:
-    x, y = a.trace, b.trace
+    x, y = a.host, b.host
     other_process = any(map(differ, a.process, b.process))
     return other_process or differ(x.machine_id, y.machine_id) or (apart(x, y) and _overlap(a, b))
 
 
-def _across(seen: list[_Seen]) -> Iterator[Across]:
-    def found(rule: str, sides: list[_Seen], what: str, fix: str) -> Across:
-        places = listed(f"{sighting.place} in {name}" for name, sighting in sides)
-        prefixes, names = sorted({s.prefix for _, s in sides}), sorted({name for name, _ in sides})
+def _across(seen: list[Sighting]) -> Iterator[Across]:
+    def found(rule: str, sides: list[Sighting], what: str, fix: str) -> Across:
+        places = listed(f"{sighting.place} in {sighting.capture}" for sighting in sides)
+        prefixes, names = sorted({s.prefix for s in sides}), sorted({s.capture for s in sides})
         return Across(rule, "warning", prefixes, names, f"{what}: {places}.", fix)
 
     for sides in _clashes(seen, _prefix, _two_users):
-        what = f"{counted(len(sides), 'participant')} use the prefix {sides[0][1].prefix}"
+        what = f"{counted(len(sides), 'participant')} use the prefix {sides[0].prefix}"
         yield found("guid-reused", sides, what, "Remove the configured prefix, or give each its own.")
-    for sides in _clashes(seen, lambda s: s.trace.host_id, lambda a, b: two_machines(a.trace, b.trace)):
-        what = f"Different machines have the Fast DDS host id {(sides[0][1].trace.host_id or b'').hex()}"
+    for sides in _clashes(seen, lambda s: s.host.host_id, lambda a, b: two_machines(a.host, b.host)):
+        what = f"Different machines have the Fast DDS host id {(sides[0].host.host_id or b'').hex()}"
         yield found("host-id-collision", sides, what, "If they ever share a network, change one's address.")
-    for sides in _clashes(seen, lambda s: s.trace.machine_id, _clones):
-        what = f"Different machines have the machine id {sides[0][1].trace.machine_id}"
+    for sides in _clashes(seen, lambda s: s.host.machine_id, _clones):
+        what = f"Different machines have the machine id {sides[0].host.machine_id}"
         yield found("machine-id-cloned", sides, what, "Give each its own: systemd-machine-id-setup.")
 
 
 def summarise(results: Sequence[tuple[str, Sequence[Finding] | None, list[Sighting]]]) -> Summary:
-    """Each result is a capture's name, its findings (None if it was unreadable) and its sightings."""
+    """Sum results up. Each is a capture's name, its findings (None if it was unreadable) and its sightings."""
     totals: dict[tuple[rules.Severity, str], Counter[str]] = defaultdict(Counter)
     for name, findings, _ in results:
         for finding in findings or ():
             totals[finding.severity, finding.rule][name] += 1
-    order = sorted(totals, key=lambda key: (rules.SEVERITIES.index(key[0]), rules.RULES.index(key[1])))
+    order = [(severity, rule) for severity in rules.SEVERITIES for rule in rules.RULES if (severity, rule) in totals]
     return Summary(
         captures=len(results),
         unreadable=[name for name, findings, _ in results if findings is None],
@@ -138,5 +137,5 @@ def summarise(results: Sequence[tuple[str, Sequence[Finding] | None, list[Sighti
             RuleTotal(rule, severity, totals[severity, rule].total(), list(totals[severity, rule]))
             for severity, rule in order
         ],
-        across=list(_across([(name, sighting) for name, _, seen in results for sighting in seen])),
+        across=list(_across([sighting for _, _, seen in results for sighting in seen])),
     )

@@ -123,11 +123,12 @@ def _seats(shape: Shape) -> list[list[list[Seat]]]:
 def match(old: Shape, new: Shape) -> Matching:
     """Match hosts, then their processes, then those processes' roles, so that an alike role stays in its place."""
     family = _families(roles_in(old), roles_in(new))
+    # Each role has three marks, from the closest likeness to the loosest: itself, its kind, and its kind's family.
     numbers: dict[Hashable, int] = {}
     marks = {
         role: [
             numbers.setdefault(key, len(numbers))
-            for key in (role, (1, role.kind), (2, family.get(role.kind, role.kind)))
+            for key in (role, ("kind", role.kind), ("family", family.get(role.kind, role.kind)))
         ]
         for role in {*roles_in(old), *roles_in(new)}
     }
@@ -142,7 +143,7 @@ def match(old: Shape, new: Shape) -> Matching:
     hosts, gone, come = pair_up(_seats(old), _seats(new), of_host, lambda host: traits(_flat(host)))
     loose = _flat(_flat(gone)), _flat(_flat(come))
     for before, after in hosts:
-        found.hosts.add((before[0][0].host, after[0][0].host))
+        found.hosts.add((_flat(before)[0].host, _flat(after)[0].host))
         processes, ended, started = pair_up(before, after, of_process, traits)
         here = _flat(ended), _flat(started)
         for was, now in processes:
@@ -154,6 +155,7 @@ def match(old: Shape, new: Shape) -> Matching:
 
 
 def _bag(key: Callable[[_T], Hashable]) -> Callable[[list[_T]], Hashable]:
+    """Return a key for a list that is equal for lists with the same keys in any order."""
     return lambda items: frozenset(Counter(map(key, items)).items())
 
 
@@ -165,6 +167,7 @@ _Sides = tuple[list[Seat], list[Seat]]
 
 
 def _settle(found: Matching, sides: _Sides, keys: Sequence[Callable[[Seat], int]], left_over: _Sides) -> None:
+    """Pair the old and the new seats of one place, and hand the rest on to the next wider one."""
     pairs, gone, new = pair_up(*sides, keys)
     found.pairs.extend(Pair(*pair) for pair in pairs)
     for rest, unmatched in zip(left_over, (gone, new), strict=True):

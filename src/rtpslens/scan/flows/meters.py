@@ -28,52 +28,6 @@ def zeroed(*classes: type) -> None:
 
 @cython.final
 @cython.cclass
-class BusyPeriod:
-    """The longest run of seconds in which `part` was over `least` and over a `share`th of `whole`."""
-
-    longest = cython.declare(i64, visibility="readonly")  # seconds
-    amount = cython.declare(i64, visibility="readonly")  # of `part` in them
-    start = cython.declare(i64, visibility="readonly")
-    start_frame = cython.declare(i64, visibility="readonly")
-    end_frame = cython.declare(i64, visibility="readonly")
-    least: i64
-    share: i64
-    second: i64  # when the current one began
-    frame: i64
-    part: i64
-    whole: i64
-    run: i64
-    run_amount: i64
-    run_start: i64
-    run_frame: i64
-
-    def __init__(self, least: i64, share: i64) -> None:
-        self.least, self.share = least, share
-
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(check=False)
-    def add(self, time: i64, frame: i64, part: i64, whole: i64) -> i64:
-        if time - self.second >= SECOND:
-            busy: cython.bint = self.part > self.least and self.part * self.share > self.whole
-            if busy:
-                if not self.run:
-                    self.run_start, self.run_frame, self.run_amount = self.second, self.frame, 0
-                self.run += 1
-                self.run_amount += self.part
-                if self.run > self.longest:
-                    self.longest, self.amount, self.end_frame = self.run, self.run_amount, frame
-                    self.start, self.start_frame = self.run_start, self.run_frame
-            if not busy or time - self.second >= 2 * SECOND:
-                self.run = 0
-            self.second, self.frame, self.part, self.whole = time, frame, 0, 0
-        self.part += part
-        self.whole += whole
-        return 0
-
-
-@cython.final
-@cython.cclass
 class Delays:
     """The capture's time less the writer's time stamp, for fresh samples. A jump starts a new level."""
 
@@ -250,4 +204,4 @@ def count_in_bucket(buckets: Octets, value: i64) -> i64:
 
 
 if not cython.compiled:
-    zeroed(BusyPeriod, Delays, Distribution)
+    zeroed(Delays, Distribution)
