@@ -17,7 +17,7 @@ from ...payload.encapsulation import HEADER_SIZE, is_compressed
 from ...payload.library import TypeLibrary, WriterType
 from ...payload.text import inline
 from ...wire import entities
-from ..batch import Array, Batch, factorised, objects
+from ..batch import Array, Batch, factorised, objects, repeated
 from . import field_types
 from .bodies import built_in_payload
 from .items import Decoded, Item, Lines, slot_of, unnamed
@@ -83,25 +83,26 @@ def _member(path: Path, prefix: str | None) -> _Member:
 
 
 class _Spans:
-    """The spans of a batch's samples, and the line that heads each sample."""
+    """The spans of a batch's samples. A sample that went to several readers is decoded once."""
 
     def __init__(self, prefix: str | None) -> None:
-        self.prefix, self.spans, self.kept = prefix, list[Span](), 0
-        self.places: list[tuple[int, int, bool, int]] = []
-        """For each sample: its frame, its offset, whether its bytes are there as they were decoded, and its spans."""
+        self.prefix, self.spans = prefix, list[Span]()
+        self.places: list[tuple[int, int, bool, int, int]] = []
+        """For each sample: its frame, its offset, whether it is in place, and its first span and count of spans."""
+        self._decoded: dict[tuple[object, bytes], tuple[int, int]] = {}
 
-    def keep(self, sample: Sample) -> None:
+    def keep(self, sample: Sample, kind: object, decode: Callable[[list[Span]], object]) -> None:
+        if (decoded := self._decoded.get((kind, sample.payload))) is None:
+            first = len(self.spans)
+            decode(self.spans)
+            decoded = self._decoded[kind, sample.payload] = first, len(self.spans) - first
         in_place = _is_in_place(sample)
-        at = sample.at if in_place else sample.at + sample.size - 1
-        self.places.append((sample.row, at, in_place, len(self.spans) - self.kept))
-        self.kept = len(self.spans)
+        self.places.append((sample.row, sample.at if in_place else sample.at + sample.size - 1, in_place, *decoded))
 
     def lines(self) -> Lines:
         def column(name: str, dtype: type) -> Array:
             return np.fromiter(map(attrgetter(name), self.spans), dtype, len(self.spans))
 
-        frame, offset, in_place, counts = np.array(self.places, np.int64).T
-        frame, offset, in_place = (np.repeat(each, counts) for each in (frame, offset, in_place))
         paths, which = factorised(column("path", object))
         shown = [_member(path, self.prefix) for path in paths]
         slots, forms = np.array([(member.slot, member.form) for member in shown], np.int64)[which].T
@@ -116,8 +117,11 @@ class _Spans:
             texts.setdefault(convert(value) if convert else value, len(texts))
             for convert, value in zip(converters.tolist(), values[forms == _TEXT].tolist(), strict=True)
         ]
-        size = (column("end", np.int64) - start) * in_place
-        return Lines(frame, offset + start * in_place, size, slots, numbers, list(texts))
+        frame, offset, in_place, firsts, counts = np.array(self.places, np.int64).T
+        sample, nth = repeated(counts)
+        span, in_place = firsts[sample] + nth, in_place[sample]
+        at, size = offset[sample] + start[span] * in_place, (column("end", np.int64) - start)[span] * in_place
+        return Lines(frame[sample], at, size, slots[span], numbers[span], list(texts))
 
 
 def _is_in_place(sample: Sample) -> bool:
@@ -135,8 +139,7 @@ def _decoded(sample: Sample, library: TypeLibrary, spans: dict[str | None, _Span
     talk = sample.conversation
     if not entities.is_user(talk.writer_id):
         if description := in_sample(talk.writer_id, sample.payload):
-            description.decode(spans[None].spans)
-            spans[None].keep(sample)
+            spans[None].keep(sample, description.form, description.decode)
             return "Type lookup", description.form
         return None
     known: WriterType | None = writer_type(talk.endpoint, library)
@@ -147,8 +150,7 @@ def _decoded(sample: Sample, library: TypeLibrary, spans: dict[str | None, _Span
     if not sample.has_data:
         return ("Instance", inline(key, keys.type)) if key and keys else None
     kept = spans[ROS_PREFIX if known.is_ros else DATA_PREFIX]
-    known.decode(sample.payload, skip=sample.header_size, spans=kept.spans)
-    kept.keep(sample)
+    kept.keep(sample, talk.endpoint, lambda found: known.decode(sample.payload, skip=sample.header_size, spans=found))
     assert known.definition
     return (
         ("ROS 2 message", known.name) if known.is_ros else ("Sample", f"{known.name}, from {known.definition.source}")
@@ -173,7 +175,7 @@ class Contents(NamedTuple):
 def contents(batch: Batch) -> Contents:
     spans = {prefix: _Spans(prefix) for prefix in (ROS_PREFIX, DATA_PREFIX, None)}
     headings = [heading for sample in samples_in(batch, keys=True) for heading in _headings(sample, batch, spans)]
-    return Contents(headings, [each.lines() for each in spans.values() if each.spans])
+    return Contents(headings, [each.lines() for each in spans.values() if each.places])
 
 
 def _headings(sample: Sample, batch: Batch, spans: dict[str | None, _Spans]) -> Iterator[tuple[int, int, Decoded]]:
