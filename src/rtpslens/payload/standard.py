@@ -12,7 +12,7 @@ from .ros.standard_services import STANDARD_SERVICES
 from .types import Struct, UnusableType
 
 #: A few standard types differ between releases under one name. These are modules of `rosbags.typesys.stores`.
-RELEASES = ("latest", "ros2_jazzy", "ros2_humble", "ros2_foxy")
+RELEASES = ("latest", "ros2_kilted", "ros2_jazzy", "ros2_iron", "ros2_humble", "ros2_foxy")
 #: What a report needs stands here, so that it need not wait for rosbags and NumPy to load.
 _MESSAGES = {
     "action_msgs/msg/GoalInfo": "unique_identifier_msgs/UUID goal_id\nbuiltin_interfaces/Time stamp",

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from ...common.wording import listed
 from ...errors import InputError
 from ...model.types import writer_type
 from ...payload import members, standard, types
@@ -16,6 +17,7 @@ from ...payload.library import WriterType
 from ...wire import entities
 from ..batch import Batch, Column, objects, placed
 from ..context import Context
+from .members_arithmetic import number
 from .members_prefixes import DATA_PREFIX, KEY_PREFIX, PREFIXES, ROS_PREFIX
 from .names import Conversation
 from .samples import Sample, samples_in
@@ -153,6 +155,27 @@ def check_members(context: Context) -> None:
             hint = f"did you mean {close[0]}?" if close else unknown or "`rtpslens types` shows the types"
             raise InputError(f'no type in the capture has the member "{name}"; {hint}')
         asked[name] = True
+
+
+def _refusal(leaf: types.Type, constant: str, is_equality: bool) -> str | None:
+    if isinstance(leaf, types.Enum) and is_equality and constant not in leaf.literals.values():
+        return f'has no value "{constant}"; it has {listed(leaf.literals.values(), 12)}'
+    try:
+        if members.value_kind(leaf) not in ("text", "bytes"):
+            number(constant)
+    except ValueError:
+        return f'is a number, and cannot be compared with "{constant}"'
+    return None
+
+
+def check_constant(name: str, constant: str, is_equality: bool, context: Context) -> None:
+    """Raise InputError if a member is compared with what it cannot be in any of the capture's types."""
+    refusal = None
+    for leaf in leaves_of(name, context):
+        if (refusal := _refusal(leaf, constant, is_equality)) is None:
+            return
+    if refusal:
+        raise InputError(f"{name} {refusal}")
 
 
 def _any_json(known: WriterType) -> _Reader | None:

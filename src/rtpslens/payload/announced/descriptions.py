@@ -11,7 +11,7 @@ from ...wire.type_information import LOOKUP_REPLY_WRITERS, LOOKUP_REQUEST_WRITER
 from ..cdr import Misfit, Span
 from ..decoder import Decoder
 from ..encapsulation import HEADER_SIZE, inflate
-from ..types import Struct, Union, UnusableType, validated
+from ..types import Sequence, String, Struct, Union, UnusableType, validated, walk
 from . import connext_type_code, connext_type_object, xtypes_layouts
 from .xtypes import TypeObjectBuilder
 
@@ -74,6 +74,14 @@ def in_parameter(parameter: TypeParameter) -> Description:
     return Description("Connext TypeObject", encapsulated(_XCDR1, value), -HEADER_SIZE)
 
 
+def _unbounded(whole: Struct | Union) -> Struct | Union:
+    """Fast DDS 2 announces these bounds for a string and a sequence that have none, and sends longer ones."""
+    for part in walk(whole):
+        if isinstance(part, (String, Sequence)) and part.bound == (255 if isinstance(part, String) else 100):
+            part.bound = 0
+    return whole
+
+
 @lru_cache(maxsize=256)
 def announced_type(parameter: TypeParameter) -> tuple[Struct | Union, str] | None:
     """Return the type that an announcement describes, and the form of the description. None if it is unusable."""
@@ -81,7 +89,7 @@ def announced_type(parameter: TypeParameter) -> tuple[Struct | Union, str] | Non
         description = in_parameter(parameter)
         decoded = description.decode()
         if description.form == "TypeObject":
-            return validated(TypeObjectBuilder({}).described(decoded, b"")), description.form
+            return _unbounded(validated(TypeObjectBuilder({}).described(decoded, b""))), description.form
         module = connext_type_code if description.form == "Connext TypeCode" else connext_type_object
         return validated(module.build(decoded)), description.form
     except (Misfit, UnusableType):
