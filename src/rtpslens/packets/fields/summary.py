@@ -290,6 +290,11 @@ def summaries(batch: Batch) -> list[str]:
     return text_lines(lines(batch, list_columns(batch, "\n")))
 
 
+def infos(batch: Batch) -> list[str]:
+    """Return the Info column of our own packet list, which names more than Wireshark's `_ws.col.Info`."""
+    return text_lines(lines(batch, _info(batch, "\n", as_wireshark=False)))
+
+
 def _text_column(names: str, value: Callable[[Batch], Array], needs: tuple[str, ...] = ()) -> None:
     """Wireshark 4.2 changed the columns' names to those after the first."""
     for name in names.split():
