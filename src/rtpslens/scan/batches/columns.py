@@ -6,7 +6,7 @@ from cython import ulonglong as u64
 
 if not cython.compiled:
     from ..containers.buffer import Buffer
-    from ..containers.octets import Octets, mix
+    from ..containers.octets import ALL_BITS, Octets, mix
     from ..containers.table import HashTable
 
 
@@ -131,7 +131,7 @@ def write_short(out: Buffer, word: u64, size: i64) -> i64:
 def write_decimal(out: Buffer, word: u64, decimals: i64, width: i64) -> i64:
     """Write a signed number with `decimals` of its digits after the point, padded on the left to `width`."""
     is_negative: cython.bint = word >> 63 == 1
-    rest: u64 = (~word & 0x7FFFFFFFFFFFFFFF) + 1 if is_negative else word
+    rest: u64 = (word ^ ALL_BITS) + 1 if is_negative else word
     digits: i64 = 1
     limit: u64 = 10
     while digits < 19 and rest >= limit:

@@ -33,6 +33,7 @@ SHOWN_SIZE = cython.declare(i64, SHOWN_BYTES)
 SLOT_SIZE = cython.declare(cython.const[i64], 24)
 #: The words of a node of one frame's tree: its slot, where its text is, the text's size, and the first node past it.
 NODE_SIZE = cython.declare(cython.const[i64], 32)
+LOW_HALF = cython.declare(cython.const[u64], 0xFFFFFFFF)  # as a literal, it would be a Python object
 MAX_INDENT = cython.declare(cython.const[i64], 1024)
 
 
@@ -138,7 +139,7 @@ class TreeText:
         if kind == HEX_LINE:
             return self.write_hex(out, value, code >> 8 & 0xFF)
         if kind == BYTES_LINE:
-            return self.write_bytes(out, value >> 32, value & 0xFFFFFFFF)
+            return self.write_bytes(out, value >> 32, value & LOW_HALF)
         if kind != DATE_LINE:
             return self.texts.write(out, value)
         self.texts.write(out, value >> 34)
@@ -207,9 +208,9 @@ class TreeText:
         at: i64 = 0
         while at < self.records.filled:
             head: u64 = self.records.cells.word(at)
-            nodes.put4((head >> 32) * SLOT_SIZE, at + 8, head & 0xFFFFFFFF, 0)
+            nodes.put4((head >> 32) * SLOT_SIZE, at + 8, head & LOW_HALF, 0)
             self.links.put(0, 0)
-            at += 8 + (head & 0xFFFFFFFF)
+            at += 8 + (head & LOW_HALF)
         count: i64 = nodes.filled // NODE_SIZE
         cells: Octets = nodes.cells
         node: i64
