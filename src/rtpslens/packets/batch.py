@@ -68,7 +68,12 @@ class Column(NamedTuple):
 
 
 def column_of(frame: Array, at: Array, size: "Array | int", values: Any = None) -> Column:
-    return Column(frame, at, np.broadcast_to(size, len(at)) if isinstance(size, int) else size, values)
+    if isinstance(size, int):  # as `np.broadcast_to`, which takes ten times as long
+        size = np.ndarray(len(at), "<i8", size.to_bytes(8, "little"), strides=(0,))
+    return Column(frame, at, size, values)
+
+
+NO_OCCURRENCES = Column(*[np.zeros(0, np.int64)] * 4)
 
 
 def placed(places: Sequence[tuple[int, int, int]], values: Array) -> Column:

@@ -33,6 +33,7 @@ class Output:
     def rendered(self, batch: Batch) -> Iterator[bytes]:
         if len(batch.frames):
             yield from self.printer.render(batch)
+        batch.memo.clear()  # the batch itself lives until the next is made
 
     def write(self, chunks: Iterator[bytes], frames: int) -> None:
         self.open()

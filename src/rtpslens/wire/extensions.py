@@ -31,9 +31,6 @@ from .submessages import INLINE_QOS, Kind, kind_name, submessage_body
 
 _Factory = Callable[[Types], Construct]
 
-#: What rmw_cyclonedds puts before a service's request or response.
-CYCLONE_SERVICE_HEADER = 16
-
 DATA_SESSION, ACKNACK_SESSION, HEARTBEAT_SESSION, APP_ACK, APP_ACK_CONF, HEARTBEAT_VIRTUAL = 0x14, *range(0x1A, 0x1F)
 #: The flags of HEARTBEAT_VIRTUAL.
 _SEVERAL_GUIDS, _SEVERAL_WRITERS, _NO_GUIDS = 0x02, 0x04, 0x08

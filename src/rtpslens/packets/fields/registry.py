@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...scan import SHOWN_BYTES
-from ..batch import Array, Batch, Column, Rows, column_of, mapped, merged
+from ..batch import NO_OCCURRENCES, Array, Batch, Column, Rows, column_of, mapped, merged
 from . import field_types
 from .field_types import Form
 
@@ -150,7 +150,8 @@ def number(
     """A big-endian number, or one that is `ordered` as its submessage says. The row must have `whole` bytes."""
 
     def find(batch: Batch) -> Column:
-        rows = rows_of(batch)
+        if not len(rows := rows_of(batch)):
+            return NO_OCCURRENCES
         rows = rows.where(rows.start + max(offset + size, whole) <= rows.end)
         at = rows.start + offset
         values = batch.numbers(at, size, rows.flags if ordered else None, signed)

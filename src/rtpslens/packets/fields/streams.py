@@ -1,5 +1,7 @@
 """UDP and TCP conversations and IP datagrams, followed from batch to batch under Wireshark's numbering."""
 
+from functools import lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -49,22 +51,24 @@ def is_quoted(batch: Batch, rows: Rows) -> Array:
     return rows.start > quotes[rows.frame]
 
 
+@lru_cache(maxsize=4096)
+def _flow(addresses: bytes, ports: int, layer: str) -> Flow:
+    source_port, target_port = divmod(ports, 1 << 16) if layer in ("udp", "tcp") else (None, None)
+    flow = Flow(addresses[: len(addresses) // 2], source_port, addresses[len(addresses) // 2 :], target_port)
+    return flow.reversed if layer == "eth" else flow
+
+
 def flows(batch: Batch, layer: str) -> Flows:
     """Group the headers of `eth`, `ip`, `ipv6`, `udp` or `tcp` by their addresses and ports."""
-    rows, has_ports = batch.rows(layer), layer in ("udp", "tcp")
-    at, size = (rows.start, np.full(len(rows), 12)) if layer == "eth" else address_spans(batch, rows.start)
-    ports = batch.numbers(rows.start, 4) if has_ports else np.zeros(len(rows), np.int64)
-    firsts, codes = batch.distinct_spans(at, size, ports)
-    distinct = []
-    for start, half, pair in zip(
-        at[firsts].tolist(), (size[firsts] // 2).tolist(), ports[firsts].tolist(), strict=True
-    ):
-        source_port, target_port = divmod(pair, 1 << 16) if has_ports else (None, None)
-        flow = Flow(
-            batch.data[start : start + half], source_port, batch.data[start + half : start + 2 * half], target_port
-        )
-        distinct.append(flow.reversed if layer == "eth" else flow)
-    return Flows(rows, distinct, codes, firsts)
+    if (flows, layer) not in batch.memo:
+        rows = batch.rows(layer)
+        at, size = (rows.start, np.full(len(rows), 12)) if layer == "eth" else address_spans(batch, rows.start)
+        ports = batch.numbers(rows.start, 4) if layer in ("udp", "tcp") else np.zeros(len(rows), np.int64)
+        firsts, codes = batch.distinct_spans(at, size, ports)
+        addresses = batch.slices(at[firsts], size[firsts]).tolist()
+        distinct = list(map(_flow, addresses, ports[firsts].tolist(), repeat(layer)))
+        batch.memo[flows, layer] = Flows(rows, distinct, codes, firsts)
+    return batch.memo[flows, layer]  # type: ignore[no-any-return]
 
 
 class _Conversation:

@@ -76,8 +76,13 @@ def _loosely(compare: _Compare, value: Any, text: Any) -> bool:
 def _against(subject: Operand, compare: _Compare, node: Node, flipped: bool = False) -> _Verdicts:
     subject, value = subnet(node, subject) or (subject, constant(node, subject))
     scalar = _scalar(compare, subject.form)
+    unchecked = [field for field in subject.fields if field.form is field_types.ANY and subject.column == field.column]
 
     def verdicts(batch: Batch) -> tuple[Array, Array]:
+        if unchecked and isinstance(value, str) and not batch.context.growing:  # the capture's types are known now
+            from ..fields.members import check_constant
+
+            check_constant(unchecked.pop().name, value, compare in (operator.eq, operator.ne), batch.context)
         frame, _, _, values = subject.column(batch)
         if subject.form.is_numeric:
             return frame, compare(value, values) if flipped else compare(values, value)

@@ -1,6 +1,8 @@
 """The first line of each layer in tshark's tree, which sums the layer up."""
 
 from collections.abc import Callable
+from functools import lru_cache
+from itertools import repeat
 
 from ...wire.primitives import ip_text
 from ..batch import Batch, Coded, cells, lines, text_lines
@@ -15,11 +17,16 @@ _DESCRIPTIONS: dict[str, Callable[[Flow], str]] = {
 }
 
 
+@lru_cache(maxsize=4096)
+def _description(layer: str, flow: Flow) -> str:
+    return _DESCRIPTIONS[layer](flow)
+
+
 def headings(batch: Batch, layer: str) -> Coded | None:
     """Return what follows the label of each occurrence of a protocol, if anything does."""
     if layer in _DESCRIPTIONS:
         found = flows(batch, layer)
-        return Coded(found.codes, list(map(_DESCRIPTIONS[layer], found.distinct)))
+        return Coded(found.codes, list(map(_description, repeat(layer), found.distinct)))
     if layer != "frame":
         return None
     rows = batch.frames
