@@ -144,13 +144,17 @@ def _deliveries_between(
 
 def _is_served(proxy: scan.ReaderProxy, since: int) -> bool:
     has_all = proxy.base > proxy.writer_state.offered and not entities.is_user(proxy.writer_state.entity)
-    return has_all or (not proxy.lost and proxy.confirmations is not None and proxy.confirmations.last > since)
+    return has_all or (proxy.losses is None and proxy.confirmations is not None and proxy.confirmations.last > since)
 
 
 def _is_wanting(proxy: scan.ReaderProxy, since: int) -> bool:
     """Whether a reader has asked for something since then, or has never got through its writer's announcements."""
     is_behind = proxy.writer_state.entity in entities.SEDP_WRITERS and proxy.base <= proxy.writer_state.offered
-    return proxy.last >= since and proxy.answered and (is_behind or proxy.lost > 0 or proxy.requests >= LEAST_LOSSES)
+    return (
+        proxy.last >= since
+        and proxy.answered
+        and (is_behind or proxy.losses is not None or proxy.requests >= LEAST_LOSSES)
+    )
 
 
 def _is_short(delivery: Delivery) -> bool:

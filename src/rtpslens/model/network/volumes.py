@@ -7,6 +7,9 @@ from ...wire.primitives import ip_text
 from ..participants import SECOND, Endpoint, Moment
 from ..system import System
 
+#: Nanoseconds a byte: 100 Mbit/s. Fragments that come more slowly are being paced, and the receiver can keep up.
+BURST_PACE = 80
+
 
 class Burst(NamedTuple):
     """A writer's largest sample whose fragments came back to back."""
@@ -23,7 +26,9 @@ class GroupTraffic(NamedTuple):
 
 def largest_burst(writer: Endpoint) -> Burst | None:
     state = writer.writer_state
-    return Burst(state.burst, state.burst_frame) if state and state.burst else None
+    if state is None or state.quickest_time >= state.quickest_size * BURST_PACE:
+        return None
+    return Burst(state.quickest_size, state.quickest_frame)
 
 
 def group_traffic(system: System, writer: Endpoint) -> Iterator[GroupTraffic]:
