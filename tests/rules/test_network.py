@@ -57,7 +57,7 @@ def test_a_size_limit_explains_its_symptoms():
 
 def test_the_link_is_kept_as_evidence():
     (finding,) = found(report_of("networks/docker-bridge"), "multicast-blocked")
-    assert "packets from 10.204.5.212 have MAC 62:e3:86:fe:17:b0, TTL 32, interface 2" in finding.details
+    assert "packets from 10.204.5.212 have MAC 62:e3:86:fe:17:b0, TTL 32, interface 2" in finding.details[0]
 
 
 def sides_of_wifi():

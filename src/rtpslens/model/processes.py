@@ -100,7 +100,7 @@ def _two_processes(a: Participant, b: Participant) -> bool:
 
 
 def _by_pid(host: Host, instances: list[list[Participant]]) -> list[Process]:
-    """One process can hold two vendors' libraries, or one library's instances for two domains."""
+    """Join the instances with one pid: a process can hold two vendors' libraries, or instances for two domains."""
     processes = [Process(host, participants) for participants in instances]
     by_pid: dict[int, list[Process]] = defaultdict(list)
     for process in processes:

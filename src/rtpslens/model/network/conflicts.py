@@ -18,7 +18,7 @@ class AddressConflict(NamedTuple):
 
 
 def address_conflicts(system: System) -> Iterator[AddressConflict]:
-    """A host with two interfaces on one link answers ARP from both, so a second MAC address alone is no fault."""
+    """Yield the claims that harm follows. A host with two interfaces on one link gives two MAC addresses too."""
     links = links_of(system)
     if all(claims.keys() <= (links.macs_of(address) or claims.keys()) for address, claims in links.arp_claims.items()):
         return
@@ -27,8 +27,9 @@ def address_conflicts(system: System) -> Iterator[AddressConflict]:
         if path.stall and path.stall.to_the_end:
             harmed.update(dict.fromkeys((path.reader.participant, path.writer.participant), path.stall.start + SECOND))
     for participant, since in harmed.items():
-        host = system.host_of.get(participant)
-        own = {mac for address in (host.addresses if host else ()) for mac in links.macs_of(address)}
+        if (host := system.host_of.get(participant)) is None:
+            continue
+        own = {mac for address in host.addresses for mac in links.macs_of(address)}
         for address in sorted(sources_of(participant)):
             for mac, claimed in links.arp_claims.get(address, {}).items():
                 if own and mac not in own and participant.seen.time < claimed.time <= since:

@@ -99,14 +99,16 @@ class Links:
     def describe(self, address: str) -> str | None:
         """Say how an address's RTPS arrived: its MAC address, TTL, VLAN and interface."""
         flows = [flow for flow in self._flows.get(address, ()) if flow.port]
+        # Unicast's TTL shows how many routers it has crossed. Multicast's is whatever the vendor sets.
+        unicast = [flow for flow in flows if not is_multicast(ip_text(flow.target))]
         facts: dict[str, set[str] | set[int]] = {
             "MAC": self.macs_of(address),
-            "TTL": {flow.ttl for flow in flows},
+            "TTL": {flow.ttl for flow in unicast or flows},
             "VLAN": {flow.vlan for flow in flows if flow.vlan},
             "interface": {flow.interface for flow in flows if flow.interface},
         }
-        shown = [f"{name} {'/'.join(map(str, sorted(values)[:4]))}" for name, values in facts.items() if values]
-        return f"packets from {address} have {', '.join(shown)}" if shown else None
+        shown = [f"{name} {' or '.join(map(str, sorted(values)[:4]))}" for name, values in facts.items() if values]
+        return f"To trace it in the network: packets from {address} have {', '.join(shown)}." if shown else None
 
 
 _LINKS: WeakKeyDictionary[System, Links] = WeakKeyDictionary()

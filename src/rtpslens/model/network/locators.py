@@ -73,7 +73,9 @@ def wrong_addresses(system: System) -> list[WrongAddress]:
 def _unanswered_heartbeats(system: System) -> Iterator[WrongAddress]:
     """Find those that send from an address which they do not announce, and answer nothing from then on."""
     strays = {participant: stray for participant in system.participants if (stray := _stray_source(participant))}
-    for peer, named in list(system.contacts.named.items()) if strays else ():
+    if not strays:
+        return
+    for peer, named in list(system.contacts.named.items()):
         for participant in strays.keys() & named.keys():
             if system.remote(participant, peer):
                 yield from filter(None, [_unreached(system, participant, peer, strays[participant])])

@@ -34,7 +34,7 @@ def points_of(system: System, participant: Participant) -> frozenset[CapturePoin
 
 
 def _listens_to_multicast(system: System, participant: Participant) -> bool:
-    """Such a participant also announces itself by multicast, at least once in each of its periods."""
+    """Whether a participant listens to a group, and was watched for long enough to have announced itself there."""
     watched = system.window.between(participant.seen.time, participant.last.time) > participant.period
     has_group = participant.data and (participant.data.discovery_multicast or participant.data.user_multicast)
     # Fast DDS keeps its discovery group to itself, and uses it unless it is told otherwise.
@@ -148,7 +148,7 @@ def _never_arrives(system: System, writer: Endpoint, readers: list[Endpoint]) ->
 
 
 def _asks_for_most(delivery: Delivery, samples: int) -> bool:
-    """A reliable reader that must ask for half of a group's samples is not getting them from the group."""
+    """Whether a reliable reader had to ask for half of the samples, and so is not getting them from the group."""
     asked = delivery.proxy.asked if delivery.proxy else None
     return asked is not None and 2 * asked.count >= samples >= LEAST_SAMPLES
 

@@ -66,7 +66,7 @@ def blocked_ports(system: System) -> list[BlockedPort]:
 
 
 def _without_effects(found: list[BlockedPort]) -> list[BlockedPort]:
-    """If a sender's own port gets nothing from a host, that alone explains why no answer comes from there."""
+    """Leave out each silent port whose answers would have gone to a port that gets nothing from its host."""
     deaf = {
         (each.participant, each.port, sender): each for each in found if not each.is_seen for sender in each.senders
     }
@@ -118,7 +118,7 @@ def _wait(system: System, delivery: Delivery) -> _Wait | None:
 
 
 def _blocked(system: System, participant: Participant, port: int, waits: list[_Wait]) -> BlockedPort | None:
-    """A single silent pair of two vendors may merely disagree on whether it matches, unless both keep calling."""
+    """Judge one port. A single silent pair of two vendors may merely disagree on whether it matches."""
     deliveries = [wait.delivery for wait in waits]
     senders = list(dict.fromkeys(delivery.writer.participant for delivery in deliveries))
     is_seen = any(delivery.destinations for delivery in deliveries)

@@ -34,6 +34,6 @@ def rediscoveries(system: System) -> Iterator[Rediscovery]:
 
 
 def _runs_on(system: System, participant: Participant, time: int) -> bool:
-    """A restart under the same prefix, a shutdown and a Discovery Server's news all make a reader start again too."""
+    """Whether no restart, shutdown or Discovery Server can have made the reader start again instead."""
     leaves = participant.disposed is not None and participant.disposed.time < time + SECOND
     return len(system.by_prefix[participant.prefix]) == 1 and not participant.uses_server and not leaves

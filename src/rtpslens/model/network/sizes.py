@@ -80,7 +80,7 @@ def _systematic_losses(system: System, contrast: scan.SizeContrast) -> list[_Los
 
 
 def _occasions(losses: list[_Loss]) -> int:
-    """One ACKNACK asks for many samples of one datagram, so losses that show at the same moment count once."""
+    """Count the moments at which losses show. One ACKNACK can ask for many samples of one datagram."""
     times = sorted(loss.time for loss in losses)
     return len(times[:1]) + sum(later - earlier > SECOND // 20 for earlier, later in pairwise(times))
 
@@ -164,7 +164,7 @@ def _is_short(delivery: Delivery) -> bool:
 
 
 def _may_be_full(delivery: Delivery) -> bool:
-    """A keep-all reader whose history is full also asks for the same samples for ever, whatever their size."""
+    """Whether the reader may have a full keep-all history, with which it also asks for ever, whatever the size."""
     reader, proxy = delivery.reader, delivery.proxy
     history = (reader.qos and reader.qos.history) or ("keep_last" if reader.participant.is_ros else "unknown")
     return bool(history != "keep_last" and proxy and proxy.confirmations and not proxy.fragment_requests)

@@ -51,7 +51,7 @@ def check(system: System) -> Iterator[Problem]:
 
 
 def _two_authorities(system: System) -> Iterator[Problem]:
-    """These authenticate each other, and then each refuses the other's permissions."""
+    """Report participants that authenticate each other, and then refuse each other's permissions."""
     unfinished = {failure.sender for failure in failed_handshakes(system)}
     for pair in unlike_groups(system.participants, _permissions_authority, ne):
         if _shake_hands(pair) and unfinished.isdisjoint([*pair.here, *pair.there]) and not have_talked(system, pair):
