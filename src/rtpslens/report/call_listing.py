@@ -115,6 +115,8 @@ def _cells(record: ros_records.Call) -> tuple[str, ...]:
     outcome = record.outcome
     if record.goal_id:
         outcome += f", {record.feedback} feedback, goal {record.goal_id[:8]}"
+    if record.began_earlier:
+        outcome += ", begun earlier"
     name, client, server = (printable(cell or "?") for cell in (record.name, record.client, record.server))
     return f"{record.start:.3f}", name, client, server, took, outcome
 

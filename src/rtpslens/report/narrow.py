@@ -47,7 +47,7 @@ def _hints(report: Report, kept: list[Topic]) -> Iterator[str]:
 
 
 def _findings(report: Report, selection: Selection, kept: list[Topic], own: set[str]) -> list[Finding]:
-    """Those on the `own` endpoints and participants, and on the other ends of their topics."""
+    """The findings on the `own` endpoints and participants, and on the other ends of their topics."""
     # Every node is on the common topics, so those make no one its peer.
     guids = _guids(topic for topic in kept if selection.topics or topic.name not in ros.COMMON_TOPICS)
     concerned = own | guids | {guid[:24] for guid in guids}

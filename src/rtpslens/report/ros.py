@@ -78,6 +78,7 @@ def call_record(system: System, call: Call, servers: Sequence[Endpoint] = ()) ->
         goal_id=call.goal_id.hex() if call.goal_id else None,
         feedback=call.feedback,
         frames=[_frame_number(moment.frame) for moment in (call.start, call.end) if moment],
+        began_earlier=not call.has_start,
     )
 
 

@@ -62,6 +62,8 @@ class Call(Record):
     """How many feedback messages a goal had."""
     frames: list[int]
     """Of the request, and of the reply or the result."""
+    began_earlier: bool = False
+    """Whether a goal was sent before the frames that were read. Its `start` is then its first sight."""
 
 
 class Service(Record):

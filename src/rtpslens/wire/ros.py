@@ -95,7 +95,7 @@ def is_stock(topic: str | None) -> bool:
 
 
 def is_stock_name(name: str) -> bool:
-    """The same test for the ROS 2 name of a topic or a service."""
+    """Whether a ROS 2 name is that of a stock topic or service."""
     return is_stock(f"rt{name}") or is_stock(service_topics(name)[0])
 
 

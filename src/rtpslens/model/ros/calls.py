@@ -89,7 +89,7 @@ class Sums(NamedTuple):
     aborted: deque[Call]
 
 
-class CallLedger:
+class CallSummary:
     """Sums up each call that has ended, in flat memory."""
 
     def __init__(self) -> None:

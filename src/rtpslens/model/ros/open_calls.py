@@ -1,12 +1,14 @@
 """Decides whether a call without a reply is unanswered, or may still be answered, or may have been unseen."""
 
+from collections.abc import Mapping
+from typing import Protocol
+
 from msgspec.structs import replace
 
 from ... import scan
-from ..coverage import CaptureCoverage
 from ..participants import SECOND, Endpoint, Participant
 from ..spans import without
-from ..topology import Topology
+from ..window import CaptureWindow
 from .calls import Call
 from .services import OpenCall, Service
 
@@ -19,13 +21,33 @@ FIRST_WAIT = 5 * SECOND
 REPLY_PACKETS = 3
 
 
+class Flows(Protocol):
+    """The part of `Topology` that is read here. `Topology` itself rests on this package's tracker."""
+
+    @property
+    def by_stats(self) -> Mapping[scan.ParticipantStats, Participant]: ...
+    @property
+    def proxies(self) -> Mapping[scan.WriterState, list[scan.ReaderProxy]]: ...
+    @property
+    def participants(self) -> list[Participant]: ...
+    @property
+    def window(self) -> CaptureWindow: ...
+
+
+class Doubts(Protocol):
+    """The part of `CaptureCoverage` that is read here."""
+
+    def doubt(self, sender: Participant, receiver: Participant, start: int) -> str | None: ...
+    def doubt_of_answers(self, sender: Participant, start: int, end: int, missing: int) -> str | None: ...
+
+
 def _lacks_any(state: scan.WriterState, start: int, end: int) -> bool:
     """Whether the capture lacks a sample with a number from `start` up to `end`, that no GAP skipped."""
     return start < end and bool(without([(start, end)], state.complete.spans(), state.skipped.spans()))
 
 
 class CallJudge:
-    def __init__(self, topology: Topology, coverage: CaptureCoverage) -> None:
+    def __init__(self, topology: Flows, coverage: Doubts) -> None:
         self._by_stats, self._proxies, self._window = topology.by_stats, topology.proxies, topology.window
         self._coverage = coverage
         self._lacks_replies: dict[Endpoint, bool] = {}

@@ -3,11 +3,9 @@
 from functools import cached_property
 from typing import cast
 
-from ..coverage import CaptureCoverage
 from ..participants import Endpoint
-from ..topology import Topology
 from .nodes import Node, nodes_of
-from .open_calls import CallJudge
+from .open_calls import CallJudge, Doubts, Flows
 from .origins import Origin, announced_domain
 from .services import Service, Totals, services_of
 from .tracker import RosTracker
@@ -17,11 +15,11 @@ from .transforms import Stamps, Transform, stamps_of
 class RosSystem:
     """What the tracker holds is copied at once, so that later samples do not change it."""
 
-    def __init__(self, tracker: RosTracker, topology: Topology, coverage: CaptureCoverage) -> None:
+    def __init__(self, tracker: RosTracker, topology: Flows, coverage: Doubts) -> None:
         self._participants, self._by_stats = topology.participants, topology.by_stats
         self._owners: dict[Origin | None, str | None] = {}
         self._judge = CallJudge(topology, coverage)
-        self._totals = {key: Totals.of(sums) for key, sums in tracker.ledger.sums.items()}
+        self._totals = {key: Totals.of(sums) for key, sums in tracker.summary.sums.items()}
         self._open_calls, self._open_goals = list(tracker.calls.open.values()), list(tracker.goals.open.values())
         self.logs = sorted(tracker.logs.by_source.values(), key=lambda log: log.first)
         self.errors = list(tracker.logs.errors)

@@ -8,7 +8,7 @@ from ... import scan
 from ...wire import ros
 from ..node_table import GraphSample
 from ..participants import Endpoint, Participant
-from .calls import Call, CallLedger, CallTracker
+from .calls import Call, CallSummary, CallTracker
 from .changes import ChangeTracker, asks_for_change
 from .goals import GoalTracker
 from .logs import LogTracker
@@ -31,8 +31,8 @@ class RosTracker:
         self._waiting_graphs: deque[GraphSample] = deque(maxlen=MAX_WAITING_GRAPHS)
         self.keeps_values = False
         """Requests and replies are kept whole, to be decoded."""
-        self.ledger, self.logs, self.changes = CallLedger(), LogTracker(), ChangeTracker()
-        self.goals = GoalTracker(self.ledger.add)
+        self.summary, self.logs, self.changes = CallSummary(), LogTracker(), ChangeTracker()
+        self.goals = GoalTracker(self.summary.add)
         self.calls = CallTracker(self._requested, self._call_ended)
         self.trees: dict[tuple[str, int | None], scan.TransformTree] = {}
         """By topic and announced domain."""
@@ -94,7 +94,7 @@ class RosTracker:
         if call.client and ros.action_name(call.client.topic):
             self.goals.answer(call)
             return
-        self.ledger.add(call)
+        self.summary.add(call)
         self.changes.call(call)
 
     def graph_consumer(self, sender: Participant) -> scan.SampleConsumer:

@@ -64,7 +64,7 @@ class Stamps(NamedTuple):
 
 
 def stamps_of(writer: Endpoint, seen: scan.HeaderStamps) -> Stamps | None:
-    """None unless the payloads start with a header whose stamp advances like a clock."""
+    """A writer's stamps, or None unless its payloads start with a header whose stamp advances like a clock."""
     if not seen.has_headers or seen.count < LEAST_STAMPS or 2 * seen.advances < seen.count:
         return None
     elapsed, advanced = seen.last - seen.first, seen.last_stamp - seen.first_stamp

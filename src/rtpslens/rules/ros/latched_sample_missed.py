@@ -43,7 +43,7 @@ def check(system: System) -> Iterator[Problem]:
 
 
 def _matching_readers(system: System, writer: Endpoint) -> Iterator[Endpoint]:
-    """Those that the writer sent anything to, or that answered it."""
+    """The volatile readers that a writer sent anything to, or that answered it."""
     for reader in system.deliveries[writer]:
         if reader.qos and reader.qos.durability == "volatile" and not reader.participant.is_tool:
             yield reader

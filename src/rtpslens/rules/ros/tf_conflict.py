@@ -53,7 +53,7 @@ def _span(edge: Transform) -> _Span:
 
 
 def _rivals(edges: list[Transform]) -> list[Transform]:
-    """Those of one child's edges that conflict with another."""
+    """The edges to one child frame that conflict with another of them."""
     found = {
         edge: None
         for edge in edges
