@@ -44,3 +44,9 @@ def test_what_changed_in_a_robot(run, after, kind, start):
 
 def test_a_capture_that_ends_early_is_named(run):
     assert "is damaged" in run("diff", path_of("faults/one-bit"), path_of("healthy")).stderr
+
+
+@pytest.mark.parametrize(("count", "cause"), [(1, "needs a second capture"), (3, "compares two captures")])
+def test_it_takes_two_captures(run, count, cause):
+    result = run("diff", *[path_of("healthy")] * count)
+    assert result.exit_code == 2 and cause in result.stderr

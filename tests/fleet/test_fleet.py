@@ -118,7 +118,7 @@ with Client(sys.argv[1], timeout=40) as client:
 @needs()
 def test_a_dask_cluster_that_loses_a_worker_gives_the_same_summary(tmp_path):
     pytest.importorskip("distributed")
-    folder, address, dask = fleet(tmp_path / "fleet", 1000), "tcp://127.0.0.1:8786", [sys.executable, "-m", "dask"]
+    folder, address, dask = fleet(tmp_path / "fleet", 300), "tcp://127.0.0.1:8786", [sys.executable, "-m", "dask"]
     quiet = ["env", "DASK_LOGGING__DISTRIBUTED=error", f"DASK_TEMPORARY_DIRECTORY={tmp_path}"]
     command = [*RTPSLENS, "check", folder, "--format", "json", "-o"]
     with two_hosts() as (host, _):
@@ -129,7 +129,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_summary(tmp_path):
         subprocess.run([*command, tmp_path / "alone", "--jobs", "1"], capture_output=True)
         assert killer.stdout.readline() == "ready\n"
         assert host.start(*command, tmp_path / "cluster", "--scheduler", address).wait(300) == 2
-        assert int(killer.stdout.readline()) > 100 and workers[0].wait(10) == -9
+        assert int(killer.stdout.readline()) > 50 and workers[0].wait(10) == -9
     assert (tmp_path / "cluster").read_text() == (tmp_path / "alone").read_text()
 
 

@@ -1,4 +1,6 @@
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import click
 from msgspec.structs import replace
@@ -14,6 +16,16 @@ from ..output import note, written
 from ..traffic import Traffic, traffic_options
 
 
+def _needs_after(command: options.Command) -> options.Command:
+    @wraps(command)
+    def checked(**given: Any) -> None:
+        if not (given["captures"] or given["named_interfaces"] or given["run"]):
+            raise InputError("diff needs a second capture after BEFORE, or -i INTERFACE or --run COMMAND")
+        command(**given)
+
+    return checked
+
+
 @click.command()
 @click.argument("before", metavar="BEFORE", type=click.Path(readable=False, allow_dash=True))
 @click.option(
@@ -21,6 +33,7 @@ from ..traffic import Traffic, traffic_options
 )
 @options.form()
 @options.output
+@_needs_after
 @traffic_options
 def command(traffic: Traffic, before: str, config: Path | None, form: str, output: Path | None) -> None:
     """Say what changed between two captures, the largest change first.
