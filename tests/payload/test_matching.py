@@ -48,7 +48,7 @@ def test_two_vendors_match_only_where_both_programs_said_so(name):
         ("dds/evolve-cyclone-cyclone", "only the writer has the member id_2"),
         ("dds/evolve-fast3-fast3", "only the reader has the member text, and Fast DDS 3.2.2 demands equal types"),
         ("dds/types-connext-cyclone-xcdr2", "Cyclone DDS 11.0.1 will misread what Connext 6.1.2 sends"),
-        ("dds/types-connext-fast3-xcdr1", "how XCDR1 ends the mutable type plant::Alarm"),
+        ("dds/types-connext-fast3-xcdr1", "counts padding in the length of member a_quartz (boolean)"),
     ],
 )
 def test_type_mismatch_names_what_differs(name, words):

@@ -154,3 +154,12 @@ def test_ros_messages_decode_and_a_wide_string_does_with_its_definition(run, tmp
     rows = echoed(run, "ros2/healthy-kilted", "--msg-path", tmp_path)
     assert len(rows) > 2000 and [row["error"] for row in rows if "error" in row] == []
     assert {row["value"]["wstring_value"] for row in rows if row["topic"] == "rt/robot2/label"} == {"Grüße ハロー"}
+
+
+@pytest.mark.parametrize(
+    ("test", "message"),
+    [("dds.data.mode == MAPEL", "it has JADE, MAPLE, EMBER and HERON"), ('dds.data.pos.x > "far"', "is a number")],
+)
+def test_a_member_cannot_be_compared_with_what_it_cannot_be(run, test, message):
+    result = run("packets", path_of("dds/types-connext-connext-xcdr2"), "-Y", test)
+    assert result.exit_code == 2 and message in result.stderr

@@ -130,7 +130,7 @@ class _Recorder:
         return self.channels[identity]
 
     def left_out(self) -> dict[str, Counter[str]]:
-        """For each cause, the samples of each topic."""
+        """Count the samples that the bag lacks, by cause and then by topic."""
         causes: dict[str, Counter[str]] = defaultdict(Counter)
         whole: Counter[Endpoint | None] = Counter()
         for (participant, entity, endpoint, route), count in self.tally.items():
@@ -148,7 +148,7 @@ class _Recorder:
         return causes
 
     def silent(self) -> list[str]:
-        """Topics that have writers and no sample. Services are not listed: most are never called."""
+        """Return the topics that have writers and no sample. Services are not listed: most are never called."""
         if self.reading.choose or self.reader.span:
             return []
         chosen = (

@@ -109,7 +109,7 @@ def in_one_partition(writer: Endpoint, reader: Endpoint) -> bool:
 
 
 def same_domain(writer: Endpoint, reader: Endpoint) -> bool | None:
-    """None if the capture cannot tell. A Discovery Server joins its clients whatever their domain ids."""
+    """Return whether a pair is in one domain, or None if unknown. A Discovery Server joins clients of any domain."""
     a, b = writer.participant, reader.participant
     if a.uses_server and b.uses_server:
         return True
@@ -187,13 +187,18 @@ class MatchEvidence:
         }
 
     def _has_refused(self, judge: Endpoint, writers: list[Endpoint], readers: list[Endpoint]) -> bool:
-        """A reliable endpoint greets each peer that it matches. The capture must show that on another topic."""
+        """A reliable endpoint sends a HEARTBEAT or an ACKNACK to each peer that it matches.
+
+        The capture must show that on another topic of the same two participants.
+        """
         writer, reader = writers[0], readers[0]
         together = min(writer.last, reader.last).time - max(writer.seen, reader.seen).time
         if not (reader.qos and reader.qos.reliability == "reliable" and together > SECOND):
             return False
-        greeted = any(each.destinations if judge is writer else each.proxy for each in self._between(writers, readers))
-        return not greeted and frozenset((writer.participant, reader.participant)) in self._talking
+        has_addressed_peer = any(
+            each.destinations if judge is writer else each.proxy for each in self._between(writers, readers)
+        )
+        return not has_addressed_peer and frozenset((writer.participant, reader.participant)) in self._talking
 
     def settled(self, writers: list[Endpoint], readers: list[Endpoint]) -> tuple[str, ...] | None:
         """Return the `obstacles` between endpoints that are alike, with the traffic deciding what they leave open."""

@@ -118,12 +118,12 @@ def misread(writer: Endpoint, reader: Endpoint) -> Dispute | None:
     if not (definition := definition_of(writer) or definition_of(reader)):
         return None
     xcdr2 = writer.qos.representations[0] == "xcdr2"
-    disputes = []
+    disputes: list[Dispute] = []
     for aggregate in reversed(list(types.walk(definition.type))):
         if isinstance(aggregate, (types.Struct, types.Union)):
             is_mutable = aggregate.extensibility == "mutable"
-            if is_mutable and not xcdr2 and sent.flags_list_end and not expected.reads_flagged_list_end:
-                disputes.append(Dispute(f"how XCDR1 ends the mutable type {aggregate.name}", drops=True))
+            if is_mutable and not xcdr2 and sent.pads_member_lengths and not expected.reads_padded_member_lengths:
+                disputes += filter(None, map(_padding_dispute, aggregate.members))
             disputes += filter(None, (_dispute(member, sent, expected, xcdr2) for member in aggregate.members))
     return max(disputes, key=lambda dispute: dispute.drops, default=None)
 
@@ -131,6 +131,15 @@ def misread(writer: Endpoint, reader: Endpoint) -> Dispute | None:
 def _encoding_of(endpoint: Endpoint) -> Encoding | None:
     vendor, data = vendors.of(endpoint.participant.vendor_id), endpoint.participant.data
     return vendor.encoding if data and vendor.encoding_known(data.version_numbers) else None
+
+
+def _padding_dispute(member: types.Member) -> Dispute | None:
+    """Only a member whose size is no multiple of four is followed by padding."""
+    is_small = [isinstance(part, types.Primitive) and part.size < 4 for part in types.walk(member.type)]
+    if not (any(is_small) or any(isinstance(part, types.String) for part in types.walk(member.type))):
+        return None
+    subject = f"whether XCDR1 counts padding in the length of member {member.name} ({types.spelling(member.type)})"
+    return Dispute(subject, drops=is_small == [True] and not member.optional)
 
 
 def _dispute(member: types.Member, sent: Encoding, expected: Encoding, xcdr2: bool) -> Dispute | None:

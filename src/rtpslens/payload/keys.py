@@ -93,7 +93,7 @@ class Keys:
 
     def of_change(self, payload: bytes, key_hash: bytes | None) -> dict[str, Any] | None:
         """Return the key of a dispose or an unregister. None if it has only the digest of a key that was not seen."""
-        for decoder in (self._serialized, self._whole) if payload else ():
+        for decoder in (self._serialized, self._whole):
             with suppress(Misfit):
                 return key_of(decoder.decode(payload), self.type)
         if key_hash is None or key_hash in self._by_hash:

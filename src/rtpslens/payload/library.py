@@ -33,12 +33,12 @@ class WriterType:
 
     @property
     def definition(self) -> Definition | None:
-        """The one that fitted last, or else the likeliest."""
+        """The definition that fitted last, or else the likeliest."""
         return self.definitions[0] if self.definitions else None
 
     @property
     def keys(self) -> Keys | None:
-        """None if the type is not known, or has no key."""
+        """The finder of its samples' keys. None if the type is not known, or has no key."""
         if (definition := self.definition) is None:
             return None
         keys = self._keys.get(definition) or self._keys.setdefault(definition, Keys(definition.type, self.encoding))

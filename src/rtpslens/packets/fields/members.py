@@ -135,7 +135,9 @@ def member_names(context: Context) -> list[str]:
 
 def _is_standard(name: str) -> bool:
     """A member of a standard message is no mistake, even in a capture that lacks that message."""
-    for message in standard.all_names() if name.startswith(ROS_PREFIX) else ():
+    if not name.startswith(ROS_PREFIX):
+        return False
+    for message in standard.all_names():
         with suppress(types.UnusableType):
             if members.route(standard.message_type(message), members.parse_path(name.removeprefix(ROS_PREFIX))):
                 return True

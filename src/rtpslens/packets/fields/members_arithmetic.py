@@ -11,7 +11,7 @@ from typing import Any
 
 
 def _divided(a: Any, b: Any) -> Any:
-    """As in C: whole numbers give a whole number, rounded towards zero."""
+    """Divide as C does: whole numbers give a whole number, rounded towards zero."""
     return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1) if isinstance(a + b, int) else a / b
 
 

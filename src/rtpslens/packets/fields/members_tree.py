@@ -66,7 +66,7 @@ def _field(name: str, label: str, form: int) -> Field:
 
 @lru_cache(maxsize=1 << 14)
 def _member(path: Path, prefix: str | None) -> _Member:
-    """With no prefix, the member is one that no filter can name."""
+    """Return how a member's lines are shown. With no prefix, it is one that no filter can name."""
     kind: Any = path.type
     text, is_named = None, prefix is not None
     if isinstance(kind, (types.Struct, types.Union)):

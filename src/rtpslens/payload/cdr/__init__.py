@@ -10,6 +10,7 @@ if COMPILED and not TYPE_CHECKING:
     from ._compiled import SHOWN_ELEMENTS, Misfit, Path, Plan, Reader, Span, plan_of
 else:
     from .plan import Plan, plan_of
-    from .reader import SHOWN_ELEMENTS, Misfit, Path, Reader, Span
+    from .reader import Misfit, Reader
+    from .spans import SHOWN_ELEMENTS, Path, Span
 
 __all__ = ["COMPILED", "SHOWN_ELEMENTS", "Misfit", "Path", "Plan", "Reader", "Span", "plan_of"]

@@ -6,7 +6,8 @@ of another Fast DDS 3. In every other case the names must be equal. Where the ca
 names the member that differs.
 
 Two vendors can also match and then encode one type differently: Connext 6 and the others disagree on sequences of
-structs or strings in XCDR2 and on wide strings, and Fast DDS cannot read Connext's mutable types in XCDR1.
+structs or strings in XCDR2 and on wide strings, and Fast DDS refuses the padded members of Connext's mutable
+types in XCDR1.
 
 **Why it matters.** The topic is listed and no message comes. With an encoding that is misread, the reader even
 acknowledges each sample, and then drops it or gets wrong values.
@@ -63,7 +64,7 @@ def _refused(system: System) -> Iterator[Problem]:
 def _reason(mismatch: Mismatch) -> str:
     verdict = type_verdict(mismatch.writers[0], mismatch.readers[0])
     assert verdict
-    refusal = f"their hashes differ, and the {verdict.judge.kind} never greets the other side"
+    refusal = f"their hashes differ, and the {verdict.judge.kind} never sends the other side anything"
     return verdict.reason or f"{refusal}; the capture does not describe both types"
 
 

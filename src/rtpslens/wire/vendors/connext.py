@@ -97,7 +97,7 @@ VENDOR = Vendor(
     matching=Matching(reads_foreign_types=False, compression=("zlib", "bzip2", "LZ4")),
     encoding_known=lambda version: version < (7,),
     encoding=Encoding(
-        flags_list_end=True,
+        pads_member_lengths=True,
         delimits_collections=False,
         restores_alignment=False,
         xcdr1_wchar_size=4,

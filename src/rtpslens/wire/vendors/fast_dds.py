@@ -68,7 +68,7 @@ VENDOR = Vendor(
     ),
     encoding=Encoding(
         enums_are_primitive=True,
-        reads_flagged_list_end=False,
+        reads_padded_member_lengths=False,
         xcdr1_wstring_counts_bytes=False,
         xcdr2_wstring_counts_bytes=False,
     ),

@@ -57,9 +57,9 @@ class Encoding(Record, frozen=True):
     """Enums and bitmasks count as primitive for that."""
     restores_alignment: bool = True
     """In XCDR1, alignment counts from the old origin again after an optional or a mutable member."""
-    flags_list_end: bool = False
-    """In XCDR1, the parameter that ends a mutable type has the must-understand bit."""
-    reads_flagged_list_end: bool = True
+    pads_member_lengths: bool = False
+    """In XCDR1, the length of a mutable type's member takes in the padding behind it."""
+    reads_padded_member_lengths: bool = True
     xcdr1_wchar_size: int = 2
     xcdr1_wstring_counts_bytes: bool = True
     xcdr2_wstring_counts_bytes: bool = True
