@@ -177,6 +177,11 @@ def _held_output() -> Iterator[tuple[list[str], IO[bytes]]]:
                 note(text)
 
 
+def _time(text: str) -> float:
+    """Read seconds, also as the report writes them: `4.5 s`."""
+    return float(text.removesuffix("s"))
+
+
 _TRAFFIC_OPTIONS = (
     click.argument("captures", metavar="CAPTURE...", nargs=-1, type=click.Path(readable=False, allow_dash=True)),
     click.option(
@@ -187,8 +192,8 @@ _TRAFFIC_OPTIONS = (
     click.option("--ask", is_flag=True, help="Join each domain briefly, to learn topics, nodes and types. This sends."),
     click.option("--duration", metavar="SECONDS", type=click.FloatRange(0.001), help="Stop sniffing after this long."),
     click.option("-c", "--count", metavar="COUNT", type=click.IntRange(1), help="Stop after this many frames."),
-    click.option("--from", "start", metavar="SECONDS", type=float, help="Only from this long after the first frame."),
-    click.option("--to", "end", metavar="SECONDS", type=float, help="Only up to this long after the first frame."),
+    click.option("--from", "start", metavar="SECONDS", type=_time, help="Only from this long after the first frame."),
+    click.option("--to", "end", metavar="SECONDS", type=_time, help="Only up to this long after the first frame."),
     click.option("-f", "--capture-filter", metavar="BPF", help="Sniff only this, and keep payloads that are not RTPS."),
     click.option("-w", "--write", metavar="FILE", type=options.PATH, help="Save what is sniffed, as pcapng."),
     click.option(
