@@ -50,11 +50,14 @@ def test_a_running_system_of_two_hosts_looks_as_it_does_from_the_start(tmp_path,
     assert ([node.name for node in report.nodes].count("/listener"), len(report.hosts)) == (1, 2)
     assert (report.findings, report.capture.notes) == ([], [])
     own_type = run("types", tmp_path / "late", "/own_type").stdout
-    assert "from a TypeLookup reply" in own_type and "float64_value" in own_type
-    # Cyclone's announcements are those of our participant: one reader, with no type description, and no writer.
+    assert "float64_value" in own_type
+    # Cyclone's announcements are ours, and describe no type. On Fast DDS 2, it calls the nodes' type service.
     ours = "rtps.vendorId == 0x0110 && rtps.param.topicName"
     fields = ["-Tfields", "-ertps.param.topicName"]
-    assert set(run("packets", tmp_path / "late", "-Y", ours, *fields).stdout.split()) == {"ros_discovery_info"}
+    topics = run("packets", tmp_path / "late", "-Y", ours, *fields).stdout.replace(",", " ").split()
+    assert {topic for topic in topics if "/get_type_description" not in topic} == {"ros_discovery_info"}
+    assert not run("calls", tmp_path / "late", "--format", "json").stdout
+    assert not any(row.samples for row in report.endpoints if "get_type_description" in row.topic)
     assert not run("packets", tmp_path / "late", "-Y", f"{ours} && rtps.param.id == 0x0075").stdout
     assert run("packets", tmp_path / "late", "-Y", "rtps.vendorId == 0x0110").stdout.count("DATA(p[UD])") > 0
 

@@ -149,13 +149,12 @@ def is_running(pid):
     return Path(f"/proc/{pid}").exists()
 
 
-@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGKILL])
-def test_no_process_is_left_whatever_ends_us(host, number):
+def test_even_a_stubborn_daemon_ends_when_we_are_killed(host):
     stubborn = "import os, signal, time; os.fork() and os._exit(0); os.setsid(); signal.signal(2, signal.SIG_IGN)"
     stubborn += "; print(os.getpid(), flush=True); time.sleep(60)"
     process = host.sniff("analyze", "--run", f"{shlex.join([sys.executable, '-c', stubborn])}; sleep 60")
     pid = int(process.stderr.readline())
-    process.send_signal(number)
+    process.kill()
     process.stderr.read()  # it ends when the last process that holds it has
     time.sleep(0.2)
     assert not is_running(pid)

@@ -22,11 +22,10 @@ from ..common.wording import counted, listed
 from ..errors import InputError
 from ..model import Participant, Tracker
 from ..model.domains import domain_of
-from ..payload.announced.xtypes_layouts import COMPLETE
-from ..wire import PortMapping, tool, vendors
+from ..wire import PortMapping, tool
 from ..wire.primitives import ip_text
-from .messages import Outcome, Peer, TypeSource, Visit
-from .type_client import IDENTIFIER_SIZE
+from .messages import Outcome, Peer, Visit
+from .wanted_types import WantedTypes, undescribed_types
 
 #: Every vendor announces itself within this time. What starts later shows its own discovery.
 LISTENING_SECONDS = 35.0
@@ -58,14 +57,13 @@ class Asker:
         self._received = b""
         self._visit: Visit | None = None
         """The visit that is under way."""
-        self._asked_types: set[bytes] = set()
+        self._wanted_types = WantedTypes()
         self._asked: set[bytes] = set()
         self._problems: list[str] = []
-        self._missing_types: list[str] = []
         self._visit_due: float | None = None
         self._leave_by: float | None = None
         self._began = time.monotonic()
-        self._tracker = Tracker()
+        self._tracker, self._tracker_lock = Tracker(), threading.Lock()
         self._blocks: SimpleQueue[bytes | None] = SimpleQueue()
         self._reader = threading.Thread(target=self._read_announcements, name="rtpslens-ask", daemon=True)
 
@@ -75,9 +73,17 @@ class Asker:
         self._process = subprocess.Popen(self.visitor, stdin=channel, stdout=channel, start_new_session=True)
 
     def _read_announcements(self) -> None:
-        timeline = Timeline([Chunks("the sniffed traffic", iter(self._blocks.get, None))])
-        with suppress(InputError):  # the capture's own reader reports it
+        timeline = Timeline([Chunks("the sniffed traffic", iter(self._next_blocks, None))])
+        with self._tracker_lock, suppress(InputError):  # the capture's own reader reports it
             timeline.run(scan.Scanner(self._tracker.flow_tracker, timeline.unwrap))
+
+    def _next_blocks(self) -> bytes | None:
+        """The tracker can be looked into only while its reader waits here."""
+        self._tracker_lock.release()
+        try:
+            return self._blocks.get()
+        finally:
+            self._tracker_lock.acquire()
 
     def advance(self, blocks: bytes, stopping: bool) -> Iterator[Event]:
         if self.has_ended:
@@ -115,9 +121,10 @@ class Asker:
             visit, self._received, self._visit = self._visit, b"", None
             self._asked.update(outcome.answered)
             self._problems += outcome.problems
-            self._missing_types += outcome.missing_types
-            if sources := list(self._type_sources(visit)):
-                self._begin_visit(msgspec.structs.replace(visit, peers=[], type_sources=sources))
+            with self._tracker_lock:
+                following = self._visit_for_types(visit)
+            if following:
+                self._begin_visit(following)
             else:
                 self._say(f"Left domain {visit.domain}.")
         return bool(received)
@@ -127,21 +134,18 @@ class Asker:
         with suppress(OSError):  # the visitor has gone, which the next `_receive` shows
             self._channel.sendall(msgspec.json.encode(visit) + b"\n")
 
-    def _type_sources(self, visit: Visit) -> Iterator[TypeSource]:
-        """Yield the Fast DDS participants of a domain that announce a type which has not been asked for."""
+    def _visit_for_types(self, earlier: Visit) -> Visit | None:
+        """Return a visit to the same domain for the types that are still wanted, if any are."""
+        visit = msgspec.structs.replace(earlier, peers=[], services=[], type_sources=[])
         for participant in self._heard():
-            if participant.vendor_id != vendors.FAST_DDS or self._obstacle(participant):
-                continue
-            announced = filter(None, (endpoint.data for endpoint in list(participant.endpoints.values())))
-            types = {
-                type_id: data.type or type_id.hex()
-                for data in announced
-                for type_id in data.type_ids - self._asked_types
-                if type_id[0] == COMPLETE and len(type_id) == IDENTIFIER_SIZE
-            }
-            if types and self._domain_of(participant) == visit.domain and (peer := _peer_of(participant)):
-                self._asked_types.update(types)
-                yield TypeSource(peer, participant.prefix, types)
+            peer = _peer_of(participant)
+            if peer and not self._obstacle(participant) and self._domain_of(participant) == visit.domain:
+                if source := self._wanted_types.from_lookup(participant, peer):
+                    visit.type_sources.append(source)
+                if services := self._wanted_types.from_nodes(participant):
+                    visit.services += services
+                    visit.peers.append(peer)
+        return visit if visit.type_sources or visit.services else None
 
     def _heard(self) -> list[Participant]:
         participants = list(self._tracker.participants)
@@ -198,8 +202,8 @@ class Asker:
             by_cause[cause].append(participant.prefix.hex())
         for cause, prefixes in by_cause.items():
             yield f"--ask learnt nothing of {counted(len(prefixes), 'participant')} ({listed(prefixes)}): {cause}"
-        if self._missing_types:
-            yield f"--ask got no description of the type {listed(self._missing_types)}"
+        if missing := undescribed_types(self._heard(), self._tracker.types):
+            yield f"--ask got no description of {counted(len(missing), 'type')} ({listed(missing)})"
         if self._problems:
             yield f"--ask could not join everywhere: {listed(self._problems)}"
 

@@ -17,12 +17,21 @@ class TypeSource(Record):
 
     peer: Peer
     prefix: bytes
-    types: dict[bytes, str]
-    """Their names, by their complete identifiers."""
+    type_ids: list[bytes]
+
+
+class DescriptionService(Record):
+    """A ROS 2 node's `get_type_description` service, and the types to ask it for."""
+
+    name: str
+    has_header: bool
+    """The node's middleware expects the request's identity before a request."""
+    types: dict[str, str]
+    """Their names, by ROS 2's hashes of them."""
 
 
 class Visit(Record):
-    """A request to join one domain, to greet `peers` or to ask `type_sources`.
+    """A request to join one domain, to greet `peers` and call their `services`, and to ask `type_sources`.
 
     Closing the channel asks the visitor to leave at once.
     """
@@ -33,6 +42,7 @@ class Visit(Record):
     sniffed_addresses: list[str]
     """This host's addresses on the interfaces that are sniffed. The visitor sends on no other network."""
     peers: list[Peer] = []
+    services: list[DescriptionService] = []
     type_sources: list[TypeSource] = []
 
 
@@ -41,6 +51,4 @@ class Outcome(Record):
 
     answered: list[bytes] = []
     """The GUID prefixes of the participants that announced an endpoint to it."""
-    missing_types: list[str] = []
-    """Types that were offered, but not given when asked for."""
     problems: list[str] = []

@@ -103,8 +103,8 @@ class TypeClient:
         self._send(_SPDP_WRITER, 1, submessages.HAS_DATA, payload=_PL_CDR_LE + parameters)
         return any(each.fields.get("writer_id") in (_REPLY_WRITER, _REQUEST_WRITER) for each in self._received())
 
-    def fetch(self, type_id: bytes) -> set[bytes] | None:
-        """Ask for one type. Return it and the types that it uses, or None if it is not given."""
+    def fetch(self, type_id: bytes) -> set[bytes]:
+        """Ask for one type. Return it and the types that it uses, or nothing if it is not given."""
         self._requests += 1
         request = {
             "writer": self._prefix + _REQUEST_WRITER,
@@ -120,7 +120,7 @@ class TypeClient:
                     reply = Description("TypeLookup reply", submessage.fields["payload"], 0).decode()
                     if type_id in (mentioned := set(_complete_types_in(reply))):
                         return mentioned
-        return None
+        return set()
 
     def close(self) -> None:
         """Leave the domain."""

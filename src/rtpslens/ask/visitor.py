@@ -1,7 +1,8 @@
 """The program that joins a domain, with Cyclone DDS. It reads each `Visit` as a line, and prints its `Outcome`.
 
 It has a process of its own, so that it can run in the network of `--run`, and a fault in a DDS stack loses no capture.
-It reads only the built-in topics and ROS 2's graph. It writes nothing: a newer graph can crash a node of Humble.
+It reads only the built-in topics and ROS 2's graph, and writes only requests for types. It publishes no graph, since a
+newer graph can crash a node of Humble.
 """
 
 import gc
@@ -24,12 +25,13 @@ from cyclonedds.dynamic import get_types_for_typeid
 
 from ..common.signals import interruptible
 from ..wire import ros, tool, vendors
-from .graph_reader import subscribe_to_graph
-from .messages import Outcome, Peer, Visit
+from .messages import DescriptionService, Outcome, Peer, Visit
+from .ros_endpoints import DescriptionClient, subscribe_to_graph
 from .type_client import TypeClient
 
 #: A visit ends when nothing new has come for the first of these, and at the latest after the second.
 QUIET_SECONDS, LONGEST_SECONDS = 1.5, 10.0
+MATCHING_SECONDS = 0.5
 TYPE_TIMEOUT_NANOSECONDS = 2 * 10**9
 _POLL_SECONDS = 0.05
 _TYPE_REQUESTS_AT_ONCE = 16
@@ -88,8 +90,9 @@ class _Guest:
         self._reads_graph = False
         self._requests = requests
         self._asked_types: set[Any] = set()
+        self._announced_topics: set[str] = set()
         self.answered: set[bytes] = set()
-        self.type_requests: dict[Future[Any], str] = {}
+        self.type_requests: list[Future[None]] = []
 
     def take_news(self) -> bool:
         """Act on what has come, and return whether anything has."""
@@ -102,6 +105,7 @@ class _Guest:
             has_news = True
             prefix = endpoint.participant_key.bytes[:12]
             self.answered.add(prefix)
+            self._announced_topics.add(endpoint.topic_name)
             if endpoint.topic_name == ros.GRAPH_TOPIC:
                 if not self._reads_graph:
                     self._reads_graph = True
@@ -110,20 +114,24 @@ class _Guest:
                 continue
             elif endpoint.type_id is not None and endpoint.type_id not in self._asked_types:
                 self._asked_types.add(endpoint.type_id)
-                arguments = self._participant, endpoint.type_id, TYPE_TIMEOUT_NANOSECONDS
-                self.type_requests[self._requests.submit(_is_type_given, *arguments)] = endpoint.type_name
+                self.type_requests.append(self._requests.submit(self._fetch_type, endpoint.type_id))
         return has_news
 
+    def _fetch_type(self, type_id: Any) -> None:
+        """Ask for a type and those that it uses. Only the replies in the capture matter, not the binding's class."""
+        with suppress(Exception):
+            get_types_for_typeid(self._participant, type_id, TYPE_TIMEOUT_NANOSECONDS)
 
-def _is_type_given(participant: Any, type_id: Any, timeout: int) -> bool:
-    """Ask for a type and those that it uses. It is the replies in the capture that matter."""
-    try:
-        get_types_for_typeid(participant, type_id, timeout)
-    except DDSException:
-        return False
-    except Exception:  # the type came, but the binding cannot make a Python class of it
-        return True
-    return True
+    def call(self, services: list[DescriptionService]) -> None:
+        """Call those of the services that are on this network, once they have had time to match our endpoints."""
+        served = (
+            service for service in services if self._announced_topics.issuperset(ros.service_topics(service.name))
+        )
+        if clients := [DescriptionClient(self._participant, service) for service in served]:
+            _is_called_back(MATCHING_SECONDS)
+            for client in clients:
+                client.call()
+            _is_called_back(QUIET_SECONDS)
 
 
 def _is_called_back(timeout: float) -> bool:
@@ -140,24 +148,22 @@ def _peers_by_local_address(visit: Visit, outcome: Outcome) -> dict[str, list[Pe
     return groups
 
 
-def _fetch_fast_dds_types(visit: Visit) -> Outcome:
+def _fetch_fast_dds_types(visit: Visit) -> None:
     """Ask for one type at a time, since Fast DDS sends each reply to every participant."""
-    outcome, asked = Outcome(), set[bytes]()
+    asked: set[bytes] = set()
     deadline = time.monotonic() + LONGEST_SECONDS
+
+    def has_time() -> bool:
+        return time.monotonic() < deadline and not _is_called_back(0)
+
     for source in visit.type_sources:
-        wanted = {type_id: name for type_id, name in source.types.items() if type_id not in asked}
-        address = _local_address(source.peer, visit)
-        if wanted and address and time.monotonic() < deadline and not _is_called_back(0):
+        wanted, address = set(source.type_ids) - asked, _local_address(source.peer, visit)
+        if wanted and address and has_time():
             with closing(TypeClient(visit, source, address)) as client:
                 is_greeted = client.greet()
-                while is_greeted and wanted and time.monotonic() < deadline and not _is_called_back(0):
-                    type_id, name = wanted.popitem()
-                    asked.add(type_id)
-                    if (parts := client.fetch(type_id)) is None:
-                        outcome.missing_types.append(name)
-                    wanted |= dict.fromkeys((parts or set()) - asked, name)
-        outcome.missing_types += wanted.values()
-    return outcome
+                while is_greeted and wanted and has_time():
+                    asked.add(type_id := wanted.pop())
+                    wanted |= client.fetch(type_id) - asked
 
 
 def _join(visit: Visit) -> Outcome:
@@ -180,8 +186,10 @@ def _join(visit: Visit) -> Outcome:
         requests.shutdown(cancel_futures=True)
     for guest in guests:
         outcome.answered += guest.answered
-        asked = guest.type_requests.items()
-        outcome.missing_types += [name for request, name in asked if request.cancelled() or not request.result()]
+        try:
+            guest.call(visit.services)
+        except DDSException as error:
+            outcome.problems.append(str(error))
     return outcome
 
 
@@ -189,7 +197,8 @@ def main() -> None:
     with interruptible(), suppress(KeyboardInterrupt, ConnectionError):
         for line in sys.stdin.buffer:
             visit = msgspec.json.decode(line, type=Visit)
-            outcome = _join(visit) if visit.peers else _fetch_fast_dds_types(visit)
+            _fetch_fast_dds_types(visit)
+            outcome = _join(visit)
             gc.collect()  # the binding deletes an entity with its last reference
             sys.stdout.buffer.write(msgspec.json.encode(outcome) + b"\n")
             sys.stdout.buffer.flush()

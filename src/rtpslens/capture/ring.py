@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 #: A block must hold the largest frame, which offloading can make larger than 64 kB.
 BLOCK_SIZE = 256 << 10
-BLOCKS = 128
+BLOCKS = 96
 #: The kernel hands over a block that is not full after this long.
 BLOCK_TIMEOUT_MS = 20
 
