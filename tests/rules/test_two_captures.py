@@ -78,3 +78,17 @@ def test_what_the_second_capture_dropped_itself_is_not_blamed_on_the_network():
     packets = b"".join(pcapng.packet(0, int(frame.time * 1e9), frame.data) for frame in base)
     report = analyzed(robot, pcapng.section() + pcapng.interface(1) + packets + pcapng.statistics(0, 0, 7))
     assert (alarms(report), scan_topic(report).lost) == ([], None)
+
+
+@pytest.mark.parametrize("order", [SIDES, ("robot",), ("base",)])
+def test_readers_that_come_and_go_or_are_on_a_third_host_are_no_fault(order):
+    report = both("ros2-healthy", order)
+    assert alarms(report) == ["machine-id-cloned"]
+    assert {topic.status for topic in report.topics}.isdisjoint({"failed", "stopped", "degraded"})
+
+
+@pytest.mark.parametrize("order", [SIDES, ("base",)])
+def test_ros_2_losses_are_close_to_the_subscribers_own_counts_and_never_above(order):
+    lost = {topic.ros_name: topic.lost for topic in both("ros2-lossy", order).topics}
+    for name, true in {"/fast": 1100 - 1017, "/scan": 219 - 178}.items():
+        assert 0.85 * true <= lost[name] <= true, name

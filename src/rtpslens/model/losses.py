@@ -1,5 +1,6 @@
 """The samples that never reached a reader, as far as the capture point shows."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ..wire import ros
@@ -50,12 +51,15 @@ def is_selective(reader: Endpoint) -> bool:
 
 def is_state(writer: Endpoint) -> bool:
     """Whether each sample replaces the one before, so that only the newest matters."""
-    qos = writer.qos
-    is_latched = qos is not None and qos.durability != "volatile" and qos.history == "keep_last" and qos.depth == 1
-    return writer.topic == ros.GRAPH_TOPIC or is_latched
+    qos, state = writer.qos, writer.writer_state
+    if qos is None or qos.durability == "volatile":
+        return writer.topic == ros.GRAPH_TOPIC
+    # Not every vendor announces the depth, but a durable writer's HEARTBEATs show how many samples it keeps.
+    return qos.depth == 1 or (state is not None and state.available >= state.offered > 1)
 
 
-def loss_of(delivery: Delivery, coverage: CaptureCoverage) -> Loss | None:
+def loss_of(delivery: Delivery, coverage: CaptureCoverage, link_loses: Callable[[], bool]) -> Loss | None:
+    """`link_loses` tells whether any reader of that participant has had to ask the writer's for a sample again."""
     writer, reader, proxy, state = delivery.writer, delivery.reader, delivery.proxy, delivery.writer.writer_state
     if state is None or (proxy and is_state(writer)):
         return None
@@ -79,20 +83,21 @@ def loss_of(delivery: Delivery, coverage: CaptureCoverage) -> Loss | None:
         return Loss(refused.count, total, refused.first, refused.last, evidence, True, jumps, doubt)
     if not missing or (proxy and doubt):  # what a reliable reader never asked for, the capture has more likely lost
         return None
-    if proxy and not proxy.requests:
+    if proxy and not link_loses():
         doubt = "the reader never asked for one"
     before, after = delivery.first_data or writer.seen, delivery.last_data or writer.last
     evidence = [Evidence(j.after.frame, f"skips {_numbers(j)}") for j in jumps]
     start, end = (jumps[0].before, jumps[-1].after) if jumps else (before, after)
     evidence = evidence or [Evidence(before.frame, "the first sample that went the reader's way")]
-    return Loss(missing, max(end_sn - first_sn, missing), start.time, end.time, evidence, bool(proxy), jumps, doubt)
+    total = max(size_of(without([(first_sn, end_sn)], _outside_life(reader, jumps_of(delivery.destinations)))), missing)
+    return Loss(missing, total, start.time, end.time, evidence, bool(proxy), jumps, doubt)
 
 
-def with_transit(loss: Loss | None, transit: Transit) -> Loss:
-    """Add the best-effort samples that were lost between two capture points to those lost before either."""
+def with_transit(loss: Loss | None, transit: Transit, is_reliable: bool) -> Loss:
+    """Add the samples that were lost between two capture points to those lost before either."""
     end = transit.end or transit.start
     if loss is None or loss.doubt:
-        return Loss(transit.lost, transit.total, transit.start, end, transit.evidence, False, [], transit.doubt)
+        return Loss(transit.lost, transit.total, transit.start, end, transit.evidence, is_reliable, [], transit.doubt)
     if transit.doubt:
         return loss
     start, end = min(loss.start, transit.start), max(loss.end, end)

@@ -34,13 +34,19 @@ class CapturePoint:
         self.name, self.began, self.ended = timeline.sources[0].name, scanner.began, scanner.now
         self.drops = TimeSpans((drop.start, drop.end, drop.frames) for drop in timeline.drops())
         self.senders = {stats.prefix for stats in flow_tracker.registry.participants if stats.messages}
-        self.unicast_senders: set[bytes] = set()
+        #: Each sender and receiver between which it holds unicast, and the addresses to which that goes.
+        self.unicast = {
+            (proxy.reader.prefix, proxy.writer_state.stats.prefix) for proxy in flow_tracker.registry.proxies
+        }
+        self.addresses: set[bytes] = set()
         self._destinations: dict[tuple[bytes, int], list[scan.WriterDestination]] = defaultdict(list)
         for destination in flow_tracker.registry.destinations:
             state = destination.writer_state
             self._destinations[state.stats.prefix, state.entity].append(destination)
             if not destination.multicast:
-                self.unicast_senders.add(state.stats.prefix)
+                self.addresses.add(destination.address)
+                if destination.target is not None:
+                    self.unicast.add((state.stats.prefix, destination.target.prefix))
 
     def sent(self, sender: Participant, entity: int) -> list[scan.WriterDestination]:
         return [to for to in self._destinations.get((sender.prefix, entity), ()) if to.data]
@@ -72,21 +78,31 @@ class Transits:
 
     def _pairs(self, delivery: Delivery) -> Iterator[tuple[CapturePoint, CapturePoint]]:
         """The second of each pair sees unicast both ways between the two, so the samples should pass it too."""
-        both = {delivery.writer.participant.prefix, delivery.reader.participant.prefix}
-        return ((up, down) for up, down in permutations(self.points, 2) if both <= down.unicast_senders)
+        ends = delivery.writer.participant.prefix, delivery.reader.participant.prefix
+        for up, down in permutations(self.points, 2):
+            on_its_network = any(
+                to.multicast or to.address in down.addresses for to in delivery.destinations if to.data
+            )
+            if on_its_network and ends in down.unicast and ends[::-1] in down.unicast:
+                yield up, down
 
-    def of_samples(self, delivery: Delivery) -> Transit | None:
+    def of_samples(self, delivery: Delivery, is_stalled: bool) -> Transit | None:
         """The most samples for this reader that one capture holds and another lacks."""
         if delivery.is_local or not self.points or delivery.writer.participant.restart:
             return None
-        found = filter(None, (_compare(delivery, up, down) for up, down in self._pairs(delivery)))
+        found = filter(
+            None, (_compare(delivery, up, down, _accounted(delivery, is_stalled)) for up, down in self._pairs(delivery))
+        )
         return max(found, key=lambda transit: transit.lost, default=None)
 
     def passed(self, delivery: Delivery, since: int) -> list[str]:
         """The capture points, if the writer's samples still pass each of them after this time."""
         writer = delivery.writer
         sent = [point.sent(writer.participant, writer.entity) for point in self.points]
-        passes = all(any(to.last_data > since + MARGIN for to in destinations) for destinations in sent)
+        passes = all(
+            any(to.last_data > since + MARGIN and (to.address, to.port) in delivery.places for to in destinations)
+            for destinations in sent
+        )
         return [point.name for point in self.points] if passes else []
 
     def of_announcements(self) -> Iterator[tuple[Participant, Participant, Transit]]:
@@ -135,10 +151,22 @@ def _announcements(sender: Participant, listener: Participant, up: CapturePoint,
 
 
 def _union(destinations: list[scan.WriterDestination], within: Span) -> list[Span]:
-    return without([within], without([within], *(to.sent.spans() for to in destinations if to.sent is not None)))
+    """The whole samples that went to any of one writer's destinations."""
+    if not destinations:
+        return []
+    unsent = without([within], *(to.sent.spans() for to in destinations if to.sent is not None))
+    return without([within], unsent, without([within], destinations[0].writer_state.complete.spans()))
 
 
-def _compare(delivery: Delivery, up: CapturePoint, down: CapturePoint) -> Transit | None:
+def _accounted(delivery: Delivery, is_stalled: bool) -> list[list[Span]]:
+    """The numbers that a reliable reader has acknowledged, or may yet get. If it has them, they took another way."""
+    if (proxy := delivery.proxy) is None:
+        return []
+    pending = [] if is_stalled else [(min(proxy.writer_state.available, proxy.base), proxy.writer_state.seen.end)]
+    return [proxy.received.spans() if proxy.received else [], pending]
+
+
+def _compare(delivery: Delivery, up: CapturePoint, down: CapturePoint, accounted: list[list[Span]]) -> Transit | None:
     writer, reader = delivery.writer, delivery.reader
     places = delivery.places
     left, arrived = (
@@ -163,7 +191,7 @@ def _compare(delivery: Delivery, up: CapturePoint, down: CapturePoint) -> Transi
     if final.time <= until:
         last, last_sn = final, left[0].writer_state.seen.end - 1
     sent, got = _union(left, (first_sn, last_sn + 1)), _union(arrived, (first_sn, last_sn + 1))
-    if not (missing := without(sent, got)):
+    if not (missing := without(sent, got, *accounted)):
         return None
     (_, got_end), (missing_from, missing_end) = extent(got or [(0, 0)]), extent(missing)
     tail = [at for at, sn in sendings if sn >= got_end]
@@ -173,7 +201,7 @@ def _compare(delivery: Delivery, up: CapturePoint, down: CapturePoint) -> Transi
     from_sn = got_end if has_stopped else missing_from
     start = next((at for at, sn in sendings if sn >= from_sn), last)
     end = None if has_stopped else next((at for at, sn in sendings if sn >= missing_end - 1), last).time
-    holes = [(at, sn) for at, sn in sendings if sn >= from_sn and not any(to.sent.has(sn) for to in arrived)]
+    holes = [(at, sn) for at, sn in sendings if sn >= from_sn and not without([(sn, sn + 1)], missing)]
     evidence = [Evidence(at.frame, f"sample {sn:,} leaves, and never arrives") for at, sn in holes[:3]]
     if has_stopped and arrived:
         evidence.append(Evidence(max(to.last_data_frame for to in arrived), "the last sample that arrives"))

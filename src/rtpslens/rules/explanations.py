@@ -8,13 +8,20 @@ from ..model import Endpoint, Participant, System
 from ..model.participants import SECOND
 from ..model.paths import STAGES, Path, Stage
 from .base import Problem, with_participants
+from .discovery import RULES as DISCOVERY_RULES
+from .network import RULES as NETWORK_RULES
+
+_BEFORE_DATA = frozenset((*NETWORK_RULES, *DISCOVERY_RULES))
 
 
 class Explanations:
     def __init__(self, found: Iterable[tuple[str, Problem]]) -> None:
         self._about: dict[Participant | Endpoint, list[tuple[str, Problem]]] = defaultdict(list)
         for rule, problem in found:
-            for subject in dict.fromkeys((*problem.subjects, *problem.affected, *problem.culprits)):
+            # A warning about a participant's clock or identity does not say why one of its topics stops.
+            can_stop = rule in _BEFORE_DATA or problem.severity == "error" or problem.lowered_from == "error"
+            subjects = [subject for subject in problem.subjects if can_stop or isinstance(subject, Endpoint)]
+            for subject in dict.fromkeys((*subjects, *problem.affected, *problem.culprits)):
                 self._about[subject].append((rule, problem))
 
     def of(self, endpoints: Iterable[Endpoint], notes: bool = False) -> list[tuple[str, Problem]]:

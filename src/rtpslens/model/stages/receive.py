@@ -1,15 +1,17 @@
 """The stage at which a reader gets the samples. Past the capture point, only its acknowledgements show that."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from ... import scan
 from ...common.units import duration
 from ...common.wording import counted
+from ...wire import entities
 from ...wire.primitives import ip_text, socket_text
 from ..deliveries import Delivery
 from ..fragmentation import Fragmentation, fragmentation_of
 from ..losses import is_state, loss_of, with_transit
-from ..participants import SECOND, Endpoint, Evidence, Moment
+from ..participants import SECOND, Endpoint, Evidence, Moment, Participant
 from ..paths import Break, Harm, Path
 from ..stalls import STALL_TIMEOUT, Stall
 from ..types import misread
@@ -24,12 +26,12 @@ def judge(facts: Facts, path: Path, delivery: Delivery) -> None:
     proxy, first, last = delivery.proxy, delivery.first_data, delivery.last_data
     if "send" in path.proofs and (confirmation := delivery.confirmation):
         path.prove("receive", confirmation.frame)
-    path.stall, path.loss = _stall(facts, path, delivery), loss_of(delivery, facts.coverage)
-    # A reliable reader says for itself what it has. If it lacks nothing, the samples took another way.
-    if not proxy or path.stall or path.loss:
-        path.transit = facts.transits.of_samples(delivery)
-    if path.transit and not proxy:
-        path.loss = with_transit(path.loss, path.transit)
+    path.stall = _stall(facts, path, delivery)
+    link_loses = partial(facts.once, _asks_again, path.reader.participant, path.writer.participant)
+    path.loss = loss_of(delivery, facts.coverage, link_loses)
+    path.transit = facts.transits.of_samples(delivery, path.stall is not None)
+    if path.transit and not (path.stall or (proxy and (path.loss or is_state(path.writer)))):
+        path.loss = with_transit(path.loss, path.transit, proxy is not None)
     path.breaks += _unacknowledged(facts, path, delivery)
     path.breaks += _lost(path)
     if proxy:
@@ -39,6 +41,11 @@ def judge(facts: Facts, path: Path, delivery: Delivery) -> None:
         path.breaks += _unusable(facts, path, first, last)
     if last and not proxy:
         path.breaks += _refused(facts, delivery, last)
+
+
+def _asks_again(facts: Facts, receiver: Participant, sender: Participant) -> bool:
+    flows = facts.topology.named[receiver].get(sender, ())
+    return any(isinstance(flow, scan.ReaderProxy) and flow.requests and entities.is_user(flow.entity) for flow in flows)
 
 
 def _stall(facts: Facts, path: Path, delivery: Delivery) -> Stall | None:

@@ -2,7 +2,7 @@
 
 from ...common.units import duration
 from ..losses import is_selective
-from ..participants import SECOND, Endpoint, Evidence
+from ..participants import SECOND, Endpoint, Evidence, Moment
 from ..paths import SAME_HOST, UNSEEN, Break, Harm, Path
 from ..stalls import STALL_TIMEOUT
 from .facts import GREETING_TIMEOUT, Facts
@@ -85,21 +85,23 @@ def _passed_over(facts: Facts, path: Path) -> Break | None:
     last = path.delivery and path.delivery.last_data
     if state is None or state.samples < LEAST_SAMPLES or (last and state.last - last.time < STALL_TIMEOUT):
         return None
-    since = last.time if last else _met(facts, path)
-    until = min(state.last, reader.last.time - SECOND)
-    if since is None or is_selective(reader) or facts.topology.window.between(since, until) < STALL_TIMEOUT:
+    since, until = last.time if last else _met(facts, path), reader.last.time - SECOND
+    if since is None or state.timing is None or is_selective(reader):
+        return None
+    skipped = [
+        Moment(time, frame) for time, frame, _, _ in state.timing.points() if since + SECOND // 10 < time < until
+    ]
+    if len(skipped) < LEAST_SAMPLES or facts.topology.window.between(skipped[0].time, skipped[-1].time) < STALL_TIMEOUT:
         return None
     proxy = path.delivery and path.delivery.proxy
     if proxy and proxy.last > since + SECOND:  # its answers tell more
         return None
-    if until < state.last - 2 * SECOND and not facts.timing.is_steady(writer):  # the samples may be from after it left
-        return None
     if any(to.multicast and to.last_data > since + SECOND for to in facts.topology.destinations[state]):
         return None
-    text = f"The writer sends to others, and has sent this reader nothing for {duration(until - since)}."
+    text = f"The writer sends to others, and has sent this reader nothing for {duration(skipped[-1].time - since)}."
     evidence = [Evidence(last.frame, "the last sample for this reader")] if last else []
-    evidence.append(Evidence(state.last_frame, "a later sample for another"))
-    doubt = facts.coverage.doubt_of_answers(writer.participant, since, until, LEAST_SAMPLES)
+    evidence.append(Evidence(skipped[-1].frame, "a later sample for another"))
+    doubt = facts.coverage.doubt_of_answers(writer.participant, since, until, len(skipped))
     return Break("send", "failed", text, since, None, evidence, doubt)
 
 
