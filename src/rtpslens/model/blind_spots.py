@@ -141,7 +141,7 @@ class BlindSpots:
 
     @cached_property
     def _unseen_times(self) -> TimeSpans:
-        """Their ends are frames that the capture holds, so only what lies between can be missing."""
+        """When the unseen samples were sent: strictly between two frames that the capture holds."""
         return TimeSpans(
             (unseen.start + 1, max(unseen.end - 1, unseen.start + 1), unseen.samples) for unseen in self.unseen
         )

@@ -10,7 +10,6 @@ from .blind_spots import BlindSpots
 from .contacts import announcer
 from .hosts import Host
 from .participants import Participant
-from .spans import size_of as size_of
 from .spans import without
 
 

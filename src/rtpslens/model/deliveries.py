@@ -89,7 +89,7 @@ def _by_group(readers: list[Endpoint]) -> dict[_Place, list[Endpoint]]:
 
 
 def _addressed(readers: list[Endpoint], destination: scan.WriterDestination) -> list[Endpoint]:
-    """Of one participant's readers of a topic, those that were there for these packets, at their port."""
+    """Return those of one participant's readers of a topic that were there for these packets, at their port."""
     readers = [r for r in readers if not r.removed or destination.first <= r.removed.time]
     if len(readers) > 1:
         readers = [r for r in readers if r.seen.time <= destination.last + SECOND] or readers
@@ -99,7 +99,7 @@ def _addressed(readers: list[Endpoint], destination: scan.WriterDestination) -> 
 
 
 def deliveries(topology: Topology, contacts: Contacts) -> dict[Endpoint, dict[Endpoint, Delivery]]:
-    """By writer, then by reader."""
+    """Return the deliveries by writer, then by reader."""
     found: dict[Endpoint, dict[Endpoint, Delivery]] = defaultdict(dict)
     groups: dict[str, dict[_Place, list[Endpoint]]] = {}
 

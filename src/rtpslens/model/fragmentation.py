@@ -5,7 +5,7 @@ from typing import NamedTuple
 from .blind_spots import CUT
 from .coverage import CaptureCoverage
 from .jumps import Jump
-from .participants import Endpoint, Evidence
+from .participants import SECOND, Endpoint, Evidence
 from .spans import extent, size_of, without
 from .topology import Topology
 
@@ -23,6 +23,10 @@ class Fragmentation(NamedTuple):
     evidence: tuple[Evidence, ...] = ()
     """The frames that show what is incomplete."""
     doubt: str | None = None
+    start: int | None = None
+    """When the writer first sent data."""
+    end: int | None = None
+    """When it last did, or None if it sends until it is last seen."""
 
     @property
     def is_fragmented(self) -> bool:
@@ -49,6 +53,9 @@ def fragmentation_of(topology: Topology, coverage: CaptureCoverage, writer: Endp
         proxies = topology.proxies[state]
         if any(proxy.confirmations for proxy in proxies) and not any(proxy.requests for proxy in proxies):
             doubt = doubt or "the readers acknowledge samples, and never ask for one again"
+    sending = [to for to in topology.destinations[state] if to.data]
+    start = min((to.first_data for to in sending), default=writer.seen.time)
+    end = max((to.last_data for to in sending), default=writer.last.time)
     return Fragmentation(
         state.seen.count,
         state.largest,
@@ -58,6 +65,8 @@ def fragmentation_of(topology: Topology, coverage: CaptureCoverage, writer: Endp
         state.incomplete_datagrams,
         evidence,
         doubt,
+        start,
+        end if writer.last.time - end > SECOND else None,
     )
 
 

@@ -69,7 +69,7 @@ class Endpoint:
 
     @property
     def left(self) -> Moment | None:
-        """When it, or its participant, was deleted in good order."""
+        """When the endpoint, or its participant, was deleted in good order."""
         return self.removed or self.participant.disposed
 
     @derived
@@ -105,7 +105,7 @@ class Endpoint:
 
     @property
     def is_reliable(self) -> bool:
-        """Whether it is announced as reliable."""
+        """Whether the endpoint is announced as reliable."""
         return self.qos is not None and self.qos.reliability == "reliable"
 
     @derived
@@ -188,7 +188,7 @@ class Participant:
 
     @property
     def last(self) -> Moment:
-        """The last sign of it. What trails a disposal is no sign of life."""
+        """The last sign of the participant. What trails a disposal is no sign of life."""
         return self._last or self.disposed or max(self.seen, Moment(self.stats.last, self.stats.last_frame))
 
     @property
@@ -280,7 +280,7 @@ class Participant:
 
     @property
     def alive_until(self) -> int:
-        """Its last sign, or a period later if it is still alive."""
+        """The time of the participant's last sign, or a period later if it is still alive."""
         return self.last.time + (self.period if self.state == "alive" else 0)
 
     @property

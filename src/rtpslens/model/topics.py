@@ -1,7 +1,7 @@
 """Each topic in each domain: its paths, and the status that follows from them."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 from operator import attrgetter
 
@@ -16,6 +16,7 @@ from .stages.receive import judge_by_neighbours
 
 #: The obstacles by which users keep endpoints apart on purpose.
 SEPARATIONS = frozenset(("domain", "partition"))
+_DIFFERENCES = {"qos": "QoS", "type-id": "the definition of the type", "announcement": "the parameters that they know"}
 _Deliveries = dict[Endpoint, dict[Endpoint, Delivery]]
 
 
@@ -27,7 +28,7 @@ class Topic:
         self.writers: list[Endpoint] = []
         self.readers: list[Endpoint] = []
         self.pairings: list[Pairing] = []
-        """Those of its readers, whose writers are in another domain only if the topic has no writer here."""
+        """The pairings of its readers. Their writers are in another domain only if the topic has no writer here."""
         self.paths: list[Path] = []
 
     @property
@@ -170,7 +171,7 @@ class Paths:
             yield self._rest(pairing, paired)
 
     def _in_touch(self, participant: Participant, readers: dict[Participant, list[Endpoint]]) -> Iterator[Endpoint]:
-        """Those of the readers that are on other hosts, and that this participant has addressed."""
+        """Yield the readers that are on other hosts, and whose participants this one has addressed."""
         named = self._topology.named.get(participant, {})
         for peer in named if len(named) < len(readers) else readers:
             if peer in named and peer in readers and self._topology.remote(participant, peer):
@@ -217,12 +218,17 @@ def _overlap(delivery: Delivery) -> bool:
     return bool(delivery.proxy) or delivery.writer.together(delivery.reader) or delivery.is_proved
 
 
+def differences(obstacles: Iterable[str]) -> str:
+    """Name the obstacles to a match as they fit after "they differ in"."""
+    return listed(_DIFFERENCES.get(obstacle, obstacle) for obstacle in obstacles)
+
+
 def _mismatch(pairing: Pairing, doubt: str | None = None) -> Iterator[Path]:
     met = concurrent([*pairing.writers, *pairing.readers], lambda endpoint: endpoint.kind)
     if met:
         path = Path([e for e in met if e.kind == "writer"], [e for e in met if e.kind == "reader"])
         sides = (path.writer, path.reader)
         evidence = [Evidence((side.announced or side.seen).frame, f"announces {side.label}") for side in sides]
-        text = f"They differ in {listed(pairing.obstacles or ())}."
+        text = f"They differ in {differences(pairing.obstacles or ())}."
         path.breaks.append(Break("match", "failed", text, max(side.seen.time for side in sides), None, evidence, doubt))
         yield path

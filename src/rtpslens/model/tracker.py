@@ -305,10 +305,11 @@ class Tracker:
     ) -> Participant:
         participant = self._begin(old.prefix, vendor_id, at, restart)
         # A sender that has come back on the same port has come back on its other ports too.
-        for known in list(old.source_addresses) if source.last_frame and source in old.source_addresses else ():
-            if known.stats is old.stats and known.address == source.address and known is not source:
-                self._move(known, participant)
-                known.announcement = 0
+        if source.last_frame and source in old.source_addresses:
+            for known in list(old.source_addresses):
+                if known.stats is old.stats and known.address == source.address and known is not source:
+                    self._move(known, participant)
+                    known.announcement = 0
         return participant
 
     def restarted(
@@ -331,7 +332,7 @@ class Tracker:
             return
         if time - old.seen.time < SECOND // 2:
             return
-        # The new process's sockets are those that opened after the old writer's last packet.
+        # The new process's source addresses are those that appeared after the old writer's last packet.
         fresh = [s for s in old.source_addresses if s is source or source is earlier or s.first > earlier.last]
         first = at if source is earlier else min(Moment(s.first, s.first_frame) for s in fresh)
         participant = self._begin(

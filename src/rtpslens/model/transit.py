@@ -67,7 +67,7 @@ class Transit(NamedTuple):
 
 
 class Transits:
-    """It costs one more reading of the files, and only if they come from several places."""
+    """Finds what was lost between capture points. It reads the files once more, if they come from several places."""
 
     def __init__(self, topology: Topology) -> None:
         self._topology = topology

@@ -43,5 +43,5 @@ class CaptureWindow:
         return min(self._ends.get(participant.prefix, self.ended), self.ended)
 
     def silence(self, participant: Participant) -> int:
-        """For how long it was watched after its last packet."""
+        """For how long the capture watched a participant after its last packet."""
         return self.between(participant.last.time, self.until(participant))

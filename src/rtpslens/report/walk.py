@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..common.wording import counted, listed
 from ..model import Endpoint, System
 from ..model.paths import Break, Path, Stage
-from ..model.topics import Topic
+from ..model.topics import Topic, differences
 from ..rules.explanations import Explanations
 from .topic_records import Step
 
@@ -47,7 +47,7 @@ class Walk:
     def _trouble(self, path: Path, at: Break) -> _Verdict:
         when = f"{self._system.seconds(at.start):.1f} s"
         when = f"since {when}" if at.end is None else f"{when} to {self._system.seconds(at.end):.1f} s"
-        text = f"From {_who(path.writers)} to {_who(path.readers)}, {when}: {at.text}"
+        text = f"From {_who(path.writers)} to {_who(path.readers)}, {when}. {at.text}"
         if at.doubt:
             text += f" This is not certain: {at.doubt}."
         if fine := sum(status == "ok" for status in self._topic.statuses.values()):
@@ -94,7 +94,7 @@ class Walk:
         reasons = [obstacle for pairing in topic.pairings for obstacle in pairing.obstacles or ()]
         if not reasons:
             return _Verdict("unknown", "The capture does not show them at the same time.")
-        return _Verdict("no match", f"No pair matches: they differ in {listed(reasons)}.")
+        return _Verdict("no match", f"No pair matches: they differ in {differences(reasons)}.")
 
     def _delivery(self) -> _Verdict:
         topic, path = self._topic, self._topic.deciding

@@ -1,7 +1,7 @@
 """What a rule gives back, and the ways of grouping that rules share."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Literal, TypeVar
 
 from msgspec import Struct as Record
@@ -83,10 +83,6 @@ def with_participants(subjects: Iterable[Participant | Endpoint]) -> list[Partic
     """The subjects, and the participant of each that is an endpoint."""
     subjects = list(subjects)
     return [*subjects, *(subject.participant for subject in subjects if isinstance(subject, Endpoint))]
-
-
-def first_frames(participants: Iterable[Participant | Endpoint]) -> Iterator[int]:
-    return ((participant.announced or participant.seen).frame for participant in participants)
 
 
 def announcements(subjects: Iterable[Participant | Endpoint]) -> list[Evidence]:

@@ -37,7 +37,7 @@ def check(system: System) -> Iterator[Problem]:
         message = f"{sentence(writer.label)} sends fragmented samples"
         message += f" of up to {size(pieces.largest)}." if pieces.largest else "."
         fix = f"Keep messages within the MTU{setting('message size', [writer.participant])}."
-        frames, start = list(pieces.evidence), writer.seen.time
+        frames, start, end = list(pieces.evidence), pieces.start, pieces.end
         if pieces.incomplete_samples:
             message += f" {pieces.incomplete_samples:,} of {counted(pieces.samples, 'sample')} never came whole."
             fix += " The pieces were lost before the capture point, so check the link and the sender's queues."
@@ -46,8 +46,8 @@ def check(system: System) -> Iterator[Problem]:
         for reader, stall in stuck[:1]:
             message += f" {sentence(reader.label)} keeps asking for pieces, and never gets one of them."
             fix += f" If they reach the reader's host, {larger_receive_buffer([reader.participant])}."
-            frames, start = [*stall.frames, *frames], stall.start
+            frames, start, end = [*stall.frames, *frames], stall.start, None
         subjects = [writer, *(reader for reader, _ in stuck)]
         yield Problem(
-            "error" if stuck else "warning", subjects, frames, message, fix, (), start, None, subjects, is_symptom=True
+            "error" if stuck else "warning", subjects, frames, message, fix, (), start, end, subjects, is_symptom=True
         ).unless(None if stuck else pieces.doubt)

@@ -37,7 +37,16 @@ def check(system: System) -> Iterator[Problem]:
             fix = f"Set the largest message to about 1,400 bytes{setting('message size', [writer.participant])}."
             fix += " On the receiver, raise net.ipv4.ipfrag_high_thresh and lower net.ipv4.ipfrag_time."
             yield Problem(
-                "warning", [writer], pieces.evidence[:1], message, fix, culprits=[writer], is_symptom=True
+                "warning",
+                [writer],
+                pieces.evidence[:1],
+                message,
+                fix,
+                (),
+                pieces.start,
+                pieces.end,
+                [writer],
+                is_symptom=True,
             ).unless(pieces.doubt)
         elif pieces.whole_datagram_frame:
             whole[writer] = Evidence(pieces.whole_datagram_frame, "the last IP fragment of a datagram")

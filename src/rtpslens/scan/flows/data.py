@@ -101,7 +101,6 @@ def note_fragmented(packet: Packet, writer_state: WriterState) -> i64:
     writer_state.fragmented_frame = packet.frame
     if packet.incomplete:
         writer_state.incomplete_datagrams += 1
-        writer_state.first_fragments_only += packet.fragments == 1
         writer_state.incomplete_datagram_frame = writer_state.incomplete_datagram_frame or packet.frame
     else:
         writer_state.ip_fragmented += 1

@@ -136,16 +136,12 @@ class WriterState:
     quickest_size = cython.declare(i64, visibility="readonly")
     quickest_time = cython.declare(i64, visibility="readonly")
     quickest_frame = cython.declare(i64, visibility="readonly")
-    burst = cython.declare(i64, visibility="readonly")  # the largest sample whose fragments came back to back
-    burst_frame = cython.declare(i64, visibility="readonly")
     #: Frames at which it went on to a new sample and left one unfinished.
     unfinished_frames = cython.declare(tuple, visibility="readonly")
     ip_fragmented = cython.declare(i64, visibility="readonly")  # datagrams that IP split, and that came whole
     ip_fragmented_frame = cython.declare(i64, visibility="readonly")
     incomplete_datagrams = cython.declare(i64, visibility="readonly")  # those that never came whole
     incomplete_datagram_frame = cython.declare(i64, visibility="readonly")
-    #: Those of them of which only the first IP fragment came.
-    first_fragments_only = cython.declare(i64, visibility="readonly")
     # A user's writer has these from its first data; otherwise they are None.
     resent = cython.declare(PerSecond, visibility="readonly")  # the bytes of its resends, and of all its data
     delays = cython.declare(Delays, visibility="readonly")
@@ -229,7 +225,6 @@ class ReaderProxy:
     count = cython.declare(i64, visibility="readonly")
     base = cython.declare(i64, visibility="readonly")  # it has everything below this
     progress = cython.declare(i64, visibility="readonly")  # when that last grew
-    repeated_base = cython.declare(i64, visibility="readonly")  # ACKNACKs since then
     #: For a discovery writer, each time that it grew: base, time, base, time...
     history = cython.declare(object, visibility="readonly")
     #: It has answered a HEARTBEAT, rather than only called for one. So the writer's packets reach it.
@@ -262,6 +257,7 @@ class ReaderProxy:
     reset_frame = cython.declare(i64, visibility="readonly")
     before_reset_frame = cython.declare(i64, visibility="readonly")
     asked = cython.declare(Ranges, visibility="readonly")  # None until it asks for something
+    repeated_base: i64  # the ACKNACKs since `progress`
     last_base: i64
     highest_arrived: i64  # beyond `base`
     settled: cython.bint  # `floor` is final: the capture has shown a HEARTBEAT and its answer
@@ -272,10 +268,6 @@ class ReaderProxy:
         self.asked = self.losses = self.confirmations = None  # type: ignore[assignment]
         self.unserved = self.longest_unserved = None  # type: ignore[assignment]
         self.received = self.timing = None  # type: ignore[assignment]
-
-    @property
-    def lost(self) -> int:
-        return 0 if self.losses is None else self.losses.count
 
 
 if not cython.compiled:

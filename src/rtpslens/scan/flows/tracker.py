@@ -39,8 +39,6 @@ if not cython.compiled:
     from .statistics import STATISTICS, Statistics
 
 SPDP_WRITER = cython.declare(i64, entities.SPDP_WRITER)
-#: Nanoseconds a byte: 100 Mbit/s. Fragments that come more slowly are being paced, and the receiver can keep up.
-BURST_PACE = cython.declare(cython.const[i64], 80)
 SEC_BODY = cython.declare(i64, submessages.Kind.SEC_BODY)
 
 
@@ -66,15 +64,13 @@ class FlowTracker(Sink):
     neighbours = cython.declare(Neighbours, visibility="readonly")
     datagrams = cython.declare(Datagrams, visibility="readonly")
     statistics = cython.declare(Statistics, visibility="readonly")
-    protected = cython.declare(i64, visibility="readonly")  # submessages that DDS Security made unreadable
     cut = cython.declare(i64, visibility="readonly")  # messages that the snap length cut short
-    cut_frame = cython.declare(i64, visibility="readonly")
     builtin_load = cython.declare(PerSecond, visibility="readonly")  # messages with built-in traffic
     began = cython.declare(i64, visibility="public")
     captured: i64  # the bytes of the message in hand that the capture holds
     parsed: i64  # and those, on the wire, of its header and the submessages that could be read
-    is_builtin: cython.bint  # the message in hand
-    encrypted: i64  # its submessages that are
+    is_builtin: cython.bint  # whether the message in hand has built-in traffic
+    encrypted: i64  # how many of its submessages DDS Security has made unreadable
     listener: Any
     kinds: Octets
     sender: SourceAddress | None  # of the message in hand
@@ -88,7 +84,7 @@ class FlowTracker(Sink):
         self.neighbours, self.is_builtin = Neighbours(), False
         self.datagrams = Datagrams()
         self.statistics = Statistics(self.datagrams)
-        self.protected = self.encrypted = self.cut = self.cut_frame = 0
+        self.encrypted = self.cut = 0
         self.began, self.destination, self.builtin_load, self.captured, self.parsed = -1, None, PerSecond(), 0, 0
 
     def submessage_counts(self) -> dict[str, int]:
@@ -172,12 +168,10 @@ class FlowTracker(Sink):
         note_message(packet, source, size, self.is_builtin)
         self.builtin_load.add(packet.time, packet.frame, self.is_builtin, 1)
         if size > self.captured and not packet.incomplete:
-            self.cut, self.cut_frame = self.cut + 1, self.cut_frame or packet.frame
+            self.cut += 1
             source.stats.cuts = occurred(source.stats.cuts, packet, 1)
             source.stats.most_hidden = max(source.stats.most_hidden, size - self.parsed)
-        if self.encrypted:
-            self.protected += self.encrypted
-            source.stats.encrypted += self.encrypted
+        source.stats.encrypted += self.encrypted
         self.is_builtin, self.encrypted = False, 0
         self.last_message = max(self.last_message, packet.time)
         return 0
@@ -364,8 +358,6 @@ class FlowTracker(Sink):
         if not partial.is_complete():
             return 0
         note_fragmented_sample(packet, writer_state, partial.size, packet.time - partial.began)
-        if partial.size > writer_state.burst and packet.time - partial.began < partial.size * BURST_PACE:
-            writer_state.burst, writer_state.burst_frame = partial.size, packet.frame
         self.count(packet, writer_state, submessage.sn, partial.size, not submessage.flags & FRAGMENT_IS_KEY)
         self.stream.sample.fill(packet, submessage, source)
         if not self.stream.reassembler.finish(samples.unfinished, self.stream.sample):
