@@ -9,6 +9,7 @@ from cython import longlong as i64
 if not cython.compiled:
     from .containers.octets import Octets, mix
     from .limits import FOREVER, REORDERING, SWEEP
+    from .network.copies import Copies
     from .network.layers import Network, Unwrap
     from .packet import CONTENTS, FRAME_BITS, OTHER, TCP, UDP, Packet, Sink
     from .pcap.records import Records
@@ -60,6 +61,7 @@ class Scanner:
         """Give up on the datagrams and TCP messages that are still unfinished."""
         self.sweep(FOREVER)
         self.network.tcp.finish()
+        self.network.copies = Copies()  # its tables take megabytes, which a second pass can use
 
     def begin(self, captures: Iterable[Records]) -> None:
         self.waiting = list(captures)[::-1]
