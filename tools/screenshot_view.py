@@ -10,7 +10,7 @@ from rtpslens.tui.app import Inspector
 from rtpslens.tui.recording import Recording
 
 ROOT = Path(__file__).parent.parent
-KEYS = "2 down down right up up g 2 1 2 enter tab right down down down down down down"
+KEYS = "6 down down right s r e s e t _ o d o m enter right enter"
 
 
 async def picture(recording: Recording, size: tuple[int, int], keys: list[str], theme: str, title: str) -> str:
@@ -28,9 +28,9 @@ async def picture(recording: Recording, size: tuple[int, int], keys: list[str], 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("capture", nargs="?", type=Path, default=ROOT / "captures" / "healthy.pcap")
+    parser.add_argument("capture", nargs="?", type=Path, default=ROOT / "captures" / "ros2" / "service-never.pcap.zst")
     parser.add_argument("-o", "--output", type=Path, default=ROOT / "docs" / "images" / "view.svg")
-    parser.add_argument("--size", default="140x36")
+    parser.add_argument("--size", default="150x40")
     parser.add_argument("--keys", default=KEYS, help="by their names in Textual, with spaces between")
     parser.add_argument("--theme", default="textual-dark")
     options = parser.parse_args()

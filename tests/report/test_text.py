@@ -108,6 +108,12 @@ def test_a_plain_dds_system_keeps_its_tree_and_has_no_timeline(run):
     assert "timeline" not in text
 
 
+def test_the_verdict_counts_topics_in_trouble_even_without_a_finding():
+    report = replace(rtpslens.analyze(CAPTURES / "dds" / "link-bad.pcap.zst"), findings=[])
+    assert printed(report).splitlines()[1] == "1 topic degraded"
+    assert line_of(printed(report), "Tracks").endswith(" 1.52 s")  # how long its samples were held up
+
+
 def test_a_topics_walk_says_where_it_stops_and_what_each_frame_proves(run):
     text = run("analyze", path_of("qos-mismatch"), "--topic", "/topic_0").stdout
     assert re.search(r"\n  discovery: ok.*\n  match: failed", text, re.DOTALL)

@@ -406,7 +406,8 @@ def test_it_reports_what_analyze_does_and_every_line_leads_to_frames(path):
         assert recording.report == rtpslens.analyze(path)
         trees = ReportTrees(ReportIndex(recording.report))
         assert all(item.value.about().plain for item in every([*trees.timeline(), *trees.ros()]))
-        for item in list(every([*trees.findings(), *trees.network(), *trees.topics()]))[:12]:
+        items = every([*trees.findings(), *trees.network(), *trees.topics()])
+        for item in [item for item in items if not item.label.plain.endswith(" stock")][:12]:
             found, finding = matches(recording, item.value.query()), item.value.finding
             assert item.value.about().plain
             assert found == sorted(set(finding.frames)) if finding and finding.frames else found, item.label

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from ...common.selection import Selection
-from ..lines import severity_counts, styled
+from ..lines import STATUS_STYLES, severity_counts, styled
 from ..records import Report
 from ..view import phrases
 from ..view.index import ReportIndex
@@ -42,7 +42,9 @@ def _verdict(layout: Layout) -> Iterator[Text]:
         headline += f": {phrases.population(report)}"
     yield from layout.wrapped(styled((headline, "bold")))
     if report.participants:
-        yield Text(", ").join(severity_counts(report)) or styled(("No findings.", "green"))
+        troubles = [styled((text, STATUS_STYLES[status])) for status, text in layout.index.troubled_counts().items()]
+        counts = filter(None, (Text(", ").join(parts) for parts in (severity_counts(report), troubles)))
+        yield Text("; ").join(counts) or styled(("No findings.", "green"))
     for note in report.capture.notes:
         yield from layout.wrapped(styled((note, "yellow")))
 

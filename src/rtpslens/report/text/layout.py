@@ -22,7 +22,7 @@ class Column(NamedTuple):
     style: str = ""
     is_number: bool = False
     dropped: int = 0
-    """In a narrow terminal, the column with the highest such number goes first. One with 0 stays."""
+    """In a narrow terminal, the highest such number goes first. 1 goes only if cutting cells will not do; 0 stays."""
     least: int | None = None
     """In a narrow terminal, its cells may be cut to this width."""
 
@@ -89,14 +89,14 @@ class Layout:
         ]
 
     def _narrow(self, columns: Sequence[Column], widths: dict[int, int]) -> None:
-        """Drop columns until cutting the others would do, and then cut the widest."""
+        """Drop columns, and then cut those that have most to spare."""
 
         def excess(sizes: dict[int, int]) -> int:
             return sum(sizes.values()) + _GUTTER * (len(sizes) - 1) - self.console.width
 
         least = {number: min(width, columns[number].least or width) for number, width in widths.items()}
         for number in sorted(widths, key=lambda number: -columns[number].dropped):
-            if columns[number].dropped and excess(least) > 0:
+            if columns[number].dropped and excess(least if columns[number].dropped == 1 else widths) > 0:
                 del widths[number], least[number]
         for _ in range(excess(widths)):
             if spare := [number for number in widths if widths[number] > least[number]]:

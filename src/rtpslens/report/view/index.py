@@ -1,12 +1,13 @@
 """Finds a report's records, says how they are related, and gives each its name."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
+from ...common.wording import counted
 from ...wire import ros
 from ..records import Participant, Report, Topic
 from ..ros import logs_beside
@@ -255,6 +256,11 @@ class ReportIndex:
         """Whether a topic or a service is broken. A client with no server is that only if a finding says so."""
         status = self.status(ref)
         return self.severity(ref) in ("error", "warning") if status == "no server" else status in TROUBLES
+
+    def troubled_counts(self) -> dict[str, str]:
+        """For each status of trouble that topics have, how many have it, in words. No finding need explain that."""
+        counts = Counter(map(self.status, self.topics))
+        return {status: f"{counted(counts[status], 'topic')} {status}" for status in TROUBLES if counts[status]}
 
     def is_stock(self, ref: Ref) -> bool:
         """Whether ROS 2 made this by itself, and it is neither broken nor a service that was called."""
