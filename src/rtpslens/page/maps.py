@@ -124,11 +124,10 @@ class _Drawer:
 
     def maps(self) -> Iterator[Map]:
         everyone = [ref for actors in self.actors.values() for ref in actors]
-        nodes = [ref for ref in everyone if not self.index.is_stock(ref)]
-        if self.index.is_ros and 0 < len(nodes) <= MOST_NODES and self.count_arrows(_ACTORS) <= MOST_NODE_ARROWS:
-            yield self.draw(_GRAPH, "Nodes and topics", self.flows, nodes, partial(self.place, depth=_ALONE))
+        if self.index.is_ros:
+            yield from self.graph([ref for ref in everyone if not self.index.is_stock(ref)])
         depth = self.finest_depth(everyone, MOST_BOXES)
-        while depth > _HOSTS and self.count_arrows(depth) > MOST_ARROWS:
+        while depth > _HOSTS and self.count_arrows(self.flows, depth) > MOST_ARROWS:
             depth -= 1
         if len(self.actors) == 1:
             depth = max(depth, _PROCESSES)
@@ -137,6 +136,19 @@ class _Drawer:
             self.own_maps = {host: f"map-{n}" for n, host in enumerate(ranked[:MOST_HOST_MAPS], 1)}
         yield self.draw("map-0", "All hosts", self.flows, everyone, partial(self.place, depth=depth))
         yield from (self.host_map(host) for host in self.actors if host in self.own_maps)
+
+    def graph(self, nodes: list[Ref]) -> Iterator[Map]:
+        """Yield the graph of nodes, if it can be read. A topic such as `/tf` can join most nodes to each other."""
+        pairs: Counter[Ref] = Counter()
+        for flow in self.flows:
+            pairs[flow.ref] += len(flow.sources) * len(flow.targets)
+        hubs = [ref for ref in pairs if pairs[ref] > MOST_ARROWS]
+        flows = [flow for flow in self.flows if flow.ref not in hubs or flow.style in ("broken", "troubled")]
+        if 0 < len(nodes) <= MOST_NODES and self.count_arrows(flows, _ACTORS) <= MOST_NODE_ARROWS:
+            drawn = self.draw(_GRAPH, "Nodes and topics", flows, nodes, partial(self.place, depth=_ALONE))
+            if hubs:
+                drawn.notes.append(f"Only the troubled arrows of {listed(map(self.index.name, hubs))} are drawn.")
+            yield drawn
 
     def host_map(self, host: str | None) -> Map:
         depth = max(self.finest_depth(self.actors[host], MOST_BOXES * 2 // 3), _PROCESSES)
@@ -152,9 +164,9 @@ class _Drawer:
             flows += [flow._replace(targets=targets)] if targets else []
         return self.draw(self.own_maps[host], self.index.host_name(host), flows, self.actors[host], place)
 
-    def count_arrows(self, depth: int) -> int:
+    def count_arrows(self, flows: list[_Flow], depth: int) -> int:
         pairs: set[tuple[_Place, _Place]] = set()
-        for flow in self.flows:
+        for flow in flows:
             tails, heads = ({self.place(actor, depth) for actor in side} for side in (flow.sources, flow.targets))
             pairs.update((tail, head) for tail, head in product(tails, heads) if tail != head)
         return len(pairs)

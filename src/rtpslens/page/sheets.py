@@ -69,7 +69,8 @@ class Sheets:
         facts, title = fact_sheet(index, ref), index.distinct_name(ref)
         kind = index.report.services[ref.number].kind if ref.kind == "service" else ref.kind
         shown = [(fact.name[0].upper() + fact.name[1:], _content(index, fact)) for fact in facts]
-        rows = self._tables.rows_of(Ref("endpoint", number) for number in index.endpoints_of[ref])
+        used = [each for refs in index.interfaces(ref).values() for each in refs] if ref.kind == "node" else []
+        rows = self._tables.rows_of([*used, *(Ref("endpoint", number) for number in index.endpoints_of[ref])])
         sheet = self.by_link[str(ref)] = Sheet(title, kind, shown, index.findings_of[ref], rows)
         if ref.kind == "participant":
             row = index.report.participants[ref.number]

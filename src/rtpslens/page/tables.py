@@ -203,7 +203,7 @@ class Tables:
 
     def rows_of(self, refs: Iterable[Ref]) -> dict[str, list[int]]:
         """The rows of these records, by the name of their table."""
-        found: dict[str, list[int]] = {}
-        for name, number in sorted(self.places[ref] for ref in refs):
-            found.setdefault(name, []).append(number)
-        return found
+        found: dict[str, list[int]] = {name: [] for name in self.by_name}
+        for name, number in sorted({self.places[ref] for ref in refs}):
+            found[name].append(number)
+        return {name: numbers for name, numbers in found.items() if numbers}

@@ -9,7 +9,8 @@ from ..packets.batch import IS_RESEND, Array, Batch
 from ..packets.fields import labels
 from ..packets.fields.expert import worst_notes
 from ..packets.fields.lookup import field_named
-from ..packets.fields.names import conversations
+from ..packets.fields.names import conversations, sending
+from ..packets.fields.summary import infos
 from ..wire import Kind
 
 _INFO, _WARNING, _ERROR = 1, 2, 3
@@ -65,12 +66,20 @@ def _firsts(batch: Batch, name: str) -> dict[int, str]:
     return dict(zip(column.frame[::-1].tolist(), map(printable, column.values[::-1]), strict=True))
 
 
+def _senders(batch: Batch) -> dict[int, str]:
+    """Name the node that owns each frame's sending endpoint, or else the participant."""
+    frames, _, participants, codes = sending(batch)
+    titles = [printable(participant.title) if participant else "" for participant in participants]
+    return {frame: titles[code] for frame, code in zip(frames.tolist(), codes, strict=True)} | _firsts(
+        batch, "ros.node"
+    )
+
+
 def rows_of(batch: Batch, chosen: Array) -> list[Row]:
     batch, context = batch.only(batch.mask(chosen)), batch.context
-    source, target, protocol, info = (
-        _firsts(batch, f"_ws.col.{name}") for name in ("Source", "Destination", "Protocol", "Info")
-    )
-    sender, colours = _firsts(batch, "rtps.participant") | _firsts(batch, "rtps.node"), _colours(batch)
+    source, target, protocol = (_firsts(batch, f"_ws.col.{name}") for name in ("Source", "Destination", "Protocol"))
+    info = dict(zip(batch.frames.frame.tolist(), map(printable, infos(batch)), strict=True))
+    sender, colours = _senders(batch), _colours(batch)
     times = (batch.clock(batch.frames) - context.began).tolist()
     return [
         Row(

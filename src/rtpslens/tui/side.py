@@ -77,7 +77,7 @@ class Side(Vertical):
         """Show a report. If its traffic `is_live` and still comes in, rates are the current ones."""
         if report and not (self._index and report is self._index.report and is_live == self._is_live):
             self._index, self._is_live = ReportIndex(report), is_live
-            self._tabs["findings"].update(Text(f"Findings {len(report.findings):,}"))
+            self._tabs["findings"].update(Text(f"Findings ({len(report.findings):,})"))
             self._tabs["ros"].display = self._index.is_ros
             self._fill()
 
