@@ -144,8 +144,13 @@ class _Drawer:
             pairs[flow.ref] += len(flow.sources) * len(flow.targets)
         hubs = [ref for ref in pairs if pairs[ref] > MOST_ARROWS]
         flows = [flow for flow in self.flows if flow.ref not in hubs or flow.style in ("broken", "troubled")]
-        if 0 < len(nodes) <= MOST_NODES and self.count_arrows(flows, _ACTORS) <= MOST_NODE_ARROWS:
-            drawn = self.draw(_GRAPH, "Nodes and topics", flows, nodes, partial(self.place, depth=_ALONE))
+        joined = {end for flow in flows for end in _ends(flow)}
+        shown = [ref for ref in nodes if ref in joined or self.trouble[ref] or len(nodes) <= MOST_BOXES]
+        if 0 < len(shown) <= MOST_NODES and self.count_arrows(flows, _ACTORS) <= MOST_NODE_ARROWS:
+            shown.sort(key=self.index.name, reverse=True)  # Graphviz stacks them from the bottom up
+            drawn = self.draw(_GRAPH, "Nodes and topics", flows, shown, partial(self.place, depth=_ALONE))
+            if len(shown) < len(nodes):
+                drawn.notes.append(f"It leaves out {counted(len(nodes) - len(shown), 'node')} that no arrow joins.")
             if hubs:
                 drawn.notes.append(f"Only the troubled arrows of {listed(map(self.index.name, hubs))} are drawn.")
             yield drawn

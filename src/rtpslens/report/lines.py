@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import groupby, pairwise
 from math import ceil
+from operator import itemgetter
 
 from rich.text import Text
 
@@ -102,7 +103,8 @@ def plot(track: Track, length: float, width: int) -> Text:
                 drawn, _ = cells[at]
                 if drawn in " ━─":  # what another writer sent, and a bar's end, stay in sight
                     cells[at] = (head if at == first else tail, style)
-    return Text.assemble(*cells)
+    runs = groupby(cells, key=itemgetter(1))
+    return Text.assemble(*(("".join(character for character, _ in run), style) for style, run in runs))
 
 
 def axis(length: float, width: int) -> str:

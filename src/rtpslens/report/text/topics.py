@@ -69,7 +69,7 @@ def names(layout: Layout, refs: list[Ref]) -> str:
     index = layout.index
     unique = list(dict.fromkeys(map(index.owner_name, sorted(refs, key=index.is_stock))))
     widths = accumulate(len(name) + 2 for name in unique)
-    shown = len(unique) if layout.verbose else max(sum(width <= layout.console.width // 4 for width in widths), 1)
+    shown = max(sum(width <= layout.console.width // 4 for width in widths), 1)
     return ", ".join(unique[:shown]) + (f" +{len(unique) - shown}" if unique[shown:] else "")
 
 
