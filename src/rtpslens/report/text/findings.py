@@ -13,6 +13,8 @@ from .layout import Layout, Section
 
 _LINES = 14
 _MOST_DETAILS = 4
+#: Nearly every ROS 2 system gets these as info.
+_ROUTINE = ("shm-unverified", "ip-fragmentation", "messages-lost")
 
 
 def _title(finding: Finding) -> Text:
@@ -32,7 +34,7 @@ def _in_full(layout: Layout, number: int) -> Section:
 def findings(layout: Layout) -> Section:
     """Show each rule's gravest finding before any rule's second. Of the others, each rule gets one line.
 
-    A ROS 2 system has much else to show, so there an info is shown in full only on request.
+    A ROS 2 system has much else to show, so there a routine info is shown in full only on request.
     """
     found, seen = layout.index.report.findings, Counter[str]()
     ranks = []
@@ -41,7 +43,7 @@ def findings(layout: Layout) -> Section:
         seen[finding.rule] += 1
     room, shown = _LINES, dict[int, Section]()
     for number in sorted(range(len(found)), key=ranks.__getitem__):
-        is_minor = layout.index.is_ros and found[number].severity == "info"
+        is_minor = layout.index.is_ros and found[number].severity == "info" and found[number].rule in _ROUTINE
         if layout.verbose or (room > 0 and not is_minor):
             shown[number] = _in_full(layout, number)
             room -= len(shown[number])
