@@ -131,7 +131,7 @@ def _path(edge: Any, height: float) -> str:
     return f"M{points[0]} C{' '.join(points[1:])}{tip}"
 
 
-def _trace(edge: Any, height: float) -> Iterator[complex]:
+def _points_along(edge: Any, height: float) -> Iterator[complex]:
     """Yield points along an edge's Bézier curves, a few pixels apart."""
     points = [complex(x, height - y) for x, y in map(_numbers, edge["pos"].removeprefix("e,").split())]
     points = points[1:] if edge["pos"].startswith("e,") else points
@@ -141,9 +141,9 @@ def _trace(edge: Any, height: float) -> Iterator[complex]:
             yield (1 - t) ** 3 * a + 3 * (1 - t) ** 2 * t * b + 3 * (1 - t) * t**2 * c + t**3 * d
 
 
-def _clear_name(box: Box, trace: list[complex]) -> None:
+def _clear_name(box: Box, arrow_points: list[complex]) -> None:
     """Slide a box's name along its top edge to where no arrow passes, if there is such a place."""
-    crossings = [point.real - box.x for point in trace if box.y <= point.imag <= box.y + LINE + _PADDING]
+    crossings = [point.real - box.x for point in arrow_points if box.y <= point.imag <= box.y + LINE + _PADDING]
     for indent in range(_PADDING, int(box.width) - box.name_width, 4):
         if not any(indent - 4 <= x <= indent + box.name_width + 4 for x in crossings):
             box.indent = indent
@@ -159,13 +159,13 @@ def arrange(boxes: list[Box], arrows: list[Arrow]) -> tuple[float, float]:
         placed = min(placed, _placed(statements, "TB" if arrows else "LR"), key=_overflow)
     _, _, width, height = _numbers(placed["bb"])
     objects = {found["name"]: found for found in placed["objects"]}
-    trace = [point for edge in placed.get("edges", ()) for point in _trace(edge, height)]
+    arrow_points = [point for edge in placed.get("edges", ()) for point in _points_along(edge, height)]
     for box in flattened(boxes):
         found = objects[_name(box, numbers)]
         if box.boxes:
             left, bottom, right, top = _numbers(found["bb"])
             box.x, box.y, box.width, box.height = left, height - top, right - left, top - bottom
-            _clear_name(box, trace)
+            _clear_name(box, arrow_points)
         else:
             box.width, box.height = float(found["width"]) * _POINTS, float(found["height"]) * _POINTS
             x, y = _numbers(found["pos"])

@@ -40,7 +40,7 @@ def chunk_from(chunks: list[_Chunk], position: int) -> int:
 
 
 class FrameStore(ABC, Generic[_Chunk]):
-    """One thread adds chunks, and any thread reads them."""
+    """The frames, in chunks. One thread adds chunks, and any thread reads them."""
 
     def __init__(self) -> None:
         self.chunks: list[_Chunk] = []

@@ -118,7 +118,7 @@ class Recording:
 
     @contextmanager
     def reading_frames(self) -> Iterator[None]:
-        """For the screen's thread: if the file can no longer be read, end with that error rather than a traceback."""
+        """Guard the screen's reading: a file that can no longer be read ends the inspector with that error."""
         try:
             yield
         except InputError as error:

@@ -32,7 +32,7 @@ class Subject(NamedTuple):
 
 
 class ReportTrees:
-    """`width` is the panel's. Of `is_live` traffic, the topics show their current rates, as `top` would."""
+    """The trees for a panel of this `width`. Of `is_live` traffic, topics show their current rates, as in `top`."""
 
     def __init__(self, index: ReportIndex, width: int = 40, is_live: bool = False) -> None:
         self.index, self.report, self._width, self._is_live = index, index.report, width, is_live
@@ -130,7 +130,7 @@ class ReportTrees:
         return [*nodes, *self._endpoints(ref)]
 
     def _endpoints(self, holder: Ref) -> list[Item]:
-        """Under a topic or a service they are named by their owners, and under an owner by their topics."""
+        """List endpoints: under a topic or a service by their owners, and under an owner by their topics."""
         index, rows = self.index, self.report.endpoints
 
         def item(ref: Ref) -> Item:
@@ -161,7 +161,7 @@ class ReportTrees:
         return item._replace(label=styled(f"{rate:>9} ", (f"{bandwidth:>9} ", FAINT)) + item.label)
 
     def topics(self) -> list[Item]:
-        """Those in trouble come first. Then come, live, the busiest, and else those with data by their names."""
+        """List the topics in trouble first. Then list, live, the busiest, and else those with data by their names."""
 
         def rank(ref: Ref) -> tuple[int, float, str]:
             topic = self.report.topics[ref.number]

@@ -62,6 +62,7 @@ def _colours(batch: Batch) -> Array:
 
 
 def _firsts(batch: Batch, name: str) -> dict[int, str]:
+    """Return each frame's first value of a text field, by its row."""
     column = field_named(name).column(batch)
     return dict(zip(column.frame[::-1].tolist(), map(printable, column.values[::-1]), strict=True))
 

@@ -10,7 +10,7 @@ _LINES = 6
 
 
 def _is_wanted(layout: Layout, track: Track) -> bool:
-    """The tree of a plain DDS system shows restarts itself."""
+    """Whether a track is shown without `-v`. The tree of a plain DDS system shows restarts itself."""
     if track.ref.kind == "topic":
         return bool(track.marks or layout.selection)
     return track.is_eventful and not layout.index.is_stock(track.ref) if layout.index.is_ros else bool(track.marks)

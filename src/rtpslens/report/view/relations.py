@@ -185,9 +185,9 @@ class Relations:
         """The events of each participant, and those of each topic's writers."""
         found = defaultdict(list)
         for event in self.report.events:
-            if lives := self.by_prefix.get(event.subject):
-                begun = [number for number in lives if self.report.participants[number].first_seen <= event.start]
-                found[Ref("participant", (begun or lives)[-1])].append(event)
+            if bearers := self.by_prefix.get(event.subject):
+                begun = [number for number in bearers if self.report.participants[number].first_seen <= event.start]
+                found[Ref("participant", (begun or bearers)[-1])].append(event)
             writers = (n for n in self._by_guid.get(event.subject, ()) if self.report.endpoints[n].topic == event.topic)
             for topic in filter(None, {self.topic_of[number] for number in writers}):
                 found[topic].append(event)
@@ -202,10 +202,10 @@ class Relations:
 
     @cached_property
     def logs(self) -> dict[str, list[Log]]:
-        """By the node's name."""
+        """The logged warnings and errors, by the node's name."""
         return _by_node(self.report.logs)
 
     @cached_property
     def node_events(self) -> dict[str, list[NodeEvent]]:
-        """By the node's name."""
+        """The changes of parameters and of lifecycle states, by the node's name."""
         return _by_node(self.report.node_events)
