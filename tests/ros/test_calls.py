@@ -193,3 +193,17 @@ def test_one_direction_alone_shows_no_missing_server():
     report = analyzed(from_client)
     assert not found(report, "service-no-server")
     assert {row.status for row in report.services if row.clients} == {"unknown"}
+
+
+def test_a_server_that_started_later_is_not_blamed_for_an_earlier_call(run):
+    """The capture lacks the announcements of the server before it, whose reply therefore cannot be read."""
+    adder = Adder()
+    adder.network.frames = [frame for frame in adder.network.frames if frame.data[26:30] == bytes([10, 0, 0, 1])]
+    adder.request(1, 1, acknowledged=False)
+    adder.server = later = adder.network.participant("10.0.0.2", vendor=vendors.CONNEXT, prefix=bytes(range(12)))
+    later.live(4, 12).endpoint(4.1, TAKER, "rq/addRequest", adder.client).endpoint(
+        4.1, ANSWERER, "rr/addReply", adder.client
+    )
+    adder.request(5, 2)
+    adder.reply(5.01, 1, related=2)
+    assert [row["outcome"] for row in adder.calls(run)] == ["pending", "answered"]

@@ -41,6 +41,12 @@ class Doubts(Protocol):
     def doubt_of_answers(self, sender: Participant, start: int, end: int, missing: int) -> str | None: ...
 
 
+def was_there(server: Endpoint, call: Call) -> bool:
+    """Whether a server can have been sent a request. Its own announcement may reach the capture later."""
+    has_left = server.left is not None and server.left < call.start
+    return server.participant.seen <= call.start and not has_left
+
+
 def _lacks_any(state: scan.WriterState, start: int, end: int) -> bool:
     """Whether the capture lacks a sample with a number from `start` up to `end`, that no GAP skipped."""
     return start < end and bool(without([(start, end)], state.complete.spans(), state.skipped.spans()))
@@ -55,7 +61,7 @@ class CallJudge:
 
     def open_call(self, service: Service, call: Call, client: Endpoint) -> OpenCall:
         acknowledgements, waited = self._acknowledgements(client, call), self._waited(client, call)
-        servers = list(acknowledgements) or [server for server in service.servers if server.together(client)]
+        servers = list(acknowledgements) or [server for server in service.servers if was_there(server, call)]
         beside = [service.reply_ends(server) for server in servers]
         writers = [writer for ends in beside for writer in ends]
         is_watched = bool(beside) and all(beside) and all(self._is_read(writer, call) for writer in writers)

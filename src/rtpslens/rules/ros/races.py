@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ...model import Endpoint, System
 from ...model.participants import SECOND
+from ...model.ros.open_calls import was_there
 from ...model.ros.services import OpenCall, Service
 
 #: The middleware waits this long for the reply's reader to match, and then gives the reply up.
@@ -31,7 +32,8 @@ def race_of(system: System, service: Service, waiting: OpenCall) -> Race | None:
     reader = min(readers, key=lambda reader: (reader.guid != named, abs(reader.entity - client.entity)))
     for server, delivery in system.deliveries[client].items():
         writers = service.reply_ends(server)
-        if not (writers and delivery.has_data and system.remote(client.participant, server.participant)):
+        was_asked = delivery.has_data and was_there(server, call)
+        if not (writers and was_asked and system.remote(client.participant, server.participant)):
             continue
         if (discovered := _discovered(system, writers[0], reader)) is None:
             continue
