@@ -14,9 +14,10 @@ from .primitives import ORDERS, Locator, Order
 from .type_information import type_ids
 
 DEFAULT_LEASE = 100.0
+_GUID_SIZE = 16
 _FRACTIONS_PER_NANOSECOND = 2**32 / 10**9
 _MUST_UNDERSTAND, _VENDOR_SPECIFIC = 0x4000, 0x8000  # bits of a parameter's id
-_STANDARD_PIDS = frozenset(Pid)
+_STANDARD_PIDS = frozenset(map(int, Pid))
 
 RELIABILITY = {1: "best_effort", 2: "reliable", 3: "reliable"}  # 3 is the number that RTPS 2.0 gave it
 DURABILITY = ("volatile", "transient_local", "transient", "persistent")
@@ -36,6 +37,7 @@ class Parameters:
         self.whole = end is not None
         self.order: Order = order
         self._by_pid = {item.pid: item for item in self.items}
+        self.ids = self._by_pid.keys()
         self.vendor: bytes = vendor
         self.vendor = self.get(Pid.VENDOR_ID) or vendor  # a relay's header names the relay's vendor
 
@@ -326,9 +328,12 @@ def _type_parameter(parameters: Parameters) -> TypeParameter | None:
     return None
 
 
-def _type_consistency(policy: Any) -> TypeConsistency:
-    if policy is None:
+@lru_cache(maxsize=64)
+def _type_consistency(value: bytes | None, order: Order) -> TypeConsistency:
+    decoded = decode_parameter(Parameter(Pid.TYPE_CONSISTENCY, value), order, b"") if value else None
+    if decoded is None:
         return TypeConsistency()
+    _, policy = decoded
     return TypeConsistency(
         allows_coercion=bool(policy.kind),
         ignores_sequence_bounds=bool(policy.ignore_sequence_bounds),
@@ -349,8 +354,8 @@ def _compression(parameters: Parameters) -> int:
 
 
 def _unknown_parameter(parameters: Parameters) -> int | None:
-    flagged = (item.pid for item in parameters.items if _MUST_UNDERSTAND <= item.pid < _VENDOR_SPECIFIC)
-    return next((pid for pid in flagged if pid not in _STANDARD_PIDS), None)
+    unknown = parameters.ids - _STANDARD_PIDS
+    return min((pid for pid in unknown if _MUST_UNDERSTAND <= pid < _VENDOR_SPECIFIC), default=None)
 
 
 def parse_endpoint(parameters: Parameters, is_writer: bool, participant: ParticipantData | None = None) -> EndpointData:
@@ -359,10 +364,11 @@ def parse_endpoint(parameters: Parameters, is_writer: bool, participant: Partici
     nanoseconds = vendor.nanosecond_durations and not (
         participant and participant.flags & vendor.standard_durations_flag
     )
+    guid = parameters.raw(Pid.ENDPOINT_GUID) or parameters.raw(Pid.KEY_HASH) or b""  # each differs, so none is cached
     content_filter = parameters.get(Pid.CONTENT_FILTER_PROPERTY)
     policies = tuple([item for item in parameters.items if item.pid in _POLICIES])
     return EndpointData(
-        guid=parameters.get(Pid.ENDPOINT_GUID) or parameters.get(Pid.KEY_HASH),
+        guid=guid[:_GUID_SIZE] if len(guid) >= _GUID_SIZE else None,
         topic=parameters.get(Pid.TOPIC_NAME),
         type=parameters.get(Pid.TYPE_NAME),
         qos=_qos(policies, parameters.order, vendor.id, is_writer, nanoseconds) if parameters.whole else None,
@@ -372,7 +378,7 @@ def parse_endpoint(parameters: Parameters, is_writer: bool, participant: Partici
         type_ids=type_ids(parameters.raw(Pid.TYPE_INFORMATION) or b"", parameters.order),
         has_type_information=Pid.TYPE_INFORMATION in parameters,
         type_parameter=_type_parameter(parameters),
-        type_consistency=_type_consistency(parameters.get(Pid.TYPE_CONSISTENCY)),
+        type_consistency=_type_consistency(parameters.raw(Pid.TYPE_CONSISTENCY), parameters.order),
         compression=_compression(parameters),
         nanosecond_durations=nanoseconds,
         unknown_parameter=_unknown_parameter(parameters),

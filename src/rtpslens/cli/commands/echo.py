@@ -14,16 +14,18 @@ from .packets import filter_of, open_reader
 
 
 def _with_keys(display_filter: str, keys: tuple[str, ...]) -> str:
-    from ...packets.filter.syntax import quoted
+    if not keys:
+        return display_filter
+    from ...packets.filter.syntax import quoted  # slow to load
 
     tests = []
     for name, equals, value in (key.partition("=") for key in keys):
         if not equals:
             raise InputError(f"--key {name}: write a key member and its value, as in --key id=3")
         tests.append(f"dds.key.{name.strip()} == {quoted(value)}")
-    if tests and display_filter.strip():
+    if display_filter.strip():
         tests.append(f"({display_filter})")
-    return " && ".join(tests) or display_filter
+    return " && ".join(tests)
 
 
 @click.command()
