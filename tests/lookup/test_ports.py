@@ -228,7 +228,7 @@ def test_no_rules_where_the_kernel_picks(refusal, config, text, setting):
         (CYCLONE.replace(">9000<", ">${RTPSLENS_UNSET}<"), "environment variable RTPSLENS_UNSET"),
         (CYCLONE.replace("> 1 <", ">20<"), "the last index is 19"),
         ("<launch/>", "is not the XML of"),
-        ("", "is not the XML of"),
+        ("", "is empty"),
         pytest.param("<a>" * 100, "nested more than", id="deep"),
         pytest.param("<a/>" * 20001, "more than 20000 elements", id="wide"),
         pytest.param(" " * (1 << 21), "larger than 1 MiB", id="large"),
