@@ -57,6 +57,8 @@ def judge(system: System) -> list[tuple[str, Problem]]:
         cause = next((c for who in involved for c in causes.get(who, ()) if _can_follow(problem, c)), None)
         if problem.start is None:
             problem.start = max((subject.seen.time for subject in problem.subjects), default=system.window.began)
+        if problem.end is not None:  # packets that were put together late, or reordered, can end before they start
+            problem.end = max(problem.end, problem.start)
         if cause:
             cause.effects = [*cause.effects, f"{rule}: {problem.message}"]
             cause.affected = [*cause.affected, *problem.subjects]
