@@ -1,17 +1,23 @@
 """Prints the frames of a reading. For a large file, a second process prints every other batch."""
 
 import os
+import pickle
 import signal
 import struct
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import IO
+from itertools import chain, islice
+from typing import IO, TYPE_CHECKING
 
 from ..errors import InputError
 from .batch import Batch
 from .output.printers import Printer
 from .reader import Choice, Reader
+
+if TYPE_CHECKING:
+    from ..api import Analysis
+    from ..report.records import Finding
 
 #: For less than this, a second process costs more than it saves.
 SHARED_BYTES = 8 << 20
@@ -87,12 +93,12 @@ def _print_share(reader: Reader, choose: Choice | None, output: Output, turns: _
     for count, whole in enumerate(reader.matching(None), 1):
         if (count - 1) % 2 == share:
             batch = choose(whole) if choose else whole
-            chunks = list(output.rendered(batch))
+            chunks = output.rendered(batch)
+            first = list(islice(chunks, 1))  # most of the work comes before it
             if count > 1:
                 output.shown = turns.wait()
-            output.write(iter(chunks), len(batch.frames))
+            output.write(chain(first, chunks), len(batch.frames))
             turns.hand_over(output.shown)
-            del chunks
     if share == 0 and count and count % 2 == 0:
         output.shown = turns.wait()
 
@@ -122,9 +128,25 @@ def _second_process(work: Callable[[_Turns], None]) -> Iterator[_Turns]:
         os.close(to_second)
 
 
+def _findings_apart(analysis: "Analysis") -> list["Finding"]:
+    """Have the report built in a process of its own, which takes the rules' memory with it when it ends."""
+    readable, writable = os.pipe()
+    if not (child := os.fork()):
+        try:
+            with os.fdopen(writable, "wb") as pipe:
+                pipe.write(pickle.dumps(analysis.report().findings))
+        finally:
+            os._exit(0)
+    os.close(writable)
+    with os.fdopen(readable, "rb") as pipe:
+        content = pipe.read()
+    os.waitpid(child, 0)
+    return pickle.loads(content) if content else analysis.report().findings  # which then fails in the open
+
+
 def print_shared(reader: Reader, choose: Choice | None, output: Output) -> None:
     """Print the whole reading in two processes. `can_share` must have agreed."""
-    reader.learn_names()
+    reader.learn_names(_findings_apart)
 
     def second_share(turns: _Turns) -> None:
         output.opening = b""

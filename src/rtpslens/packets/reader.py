@@ -3,7 +3,7 @@
 import itertools
 import tempfile
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,6 +23,7 @@ from .fields.streams import StreamTracker
 
 if TYPE_CHECKING:
     from ..api import Analysis
+    from ..report.records import Finding
 
 BATCH_BYTES = 2 << 20
 _GATHERING_SECONDS = 0.05
@@ -122,13 +123,13 @@ class Reader:
             self.sources, self._passes_done = [spooled.copy()] if spooled else analysis.timeline.sources, 1
         return self.context.analysis
 
-    def learn_names(self) -> None:
+    def learn_names(self, findings_of: Callable[["Analysis"], Iterable["Finding"]] | None = None) -> None:
         """Run the first pass now, if the needs call for one."""
         if "names" in self.needs and not self._has_names:
             analysis, self._has_names = self.analysis, True
             self.context.system()
             if "findings" in self.needs and not self.context.citations:
-                self.context.cite(analysis.report().findings)
+                self.context.cite(findings_of(analysis) if findings_of else analysis.report().findings)
 
     @property
     def expected_bytes(self) -> int:
@@ -194,7 +195,7 @@ class Reader:
         scanner = scan.Scanner(collector, unwrap)
         streams = StreamTracker() if "streams" in needs else None
         scanner.begin(sorted(records, key=lambda capture: capture.begins))
-        bytes(8 * BATCH_BYTES)  # having freed this, glibc keeps a batch's memory for the next, which spares page faults
+        bytes(4 * self.batch_bytes)  # having freed this, glibc keeps a batch's memory for the next, and so saves time
         can_pass_over, before = not streams and "samples" not in needs, 0
         for index in itertools.count():
             first = skipped + scanner.frames

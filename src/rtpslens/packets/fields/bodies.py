@@ -94,7 +94,7 @@ def _cached_payload(payload: bytes, tag: int) -> Decoded:
     return decode(payload, tag)
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=256)
 def _built_in_payload(payload: bytes, tag: int) -> Decoded:
     kind, body = int.from_bytes(payload[:2], "big"), payload[4:]
     order, vendor, writer = ORDERS[kind & 1], _vendor_in(tag), tag >> _WRITER_SHIFT

@@ -38,7 +38,7 @@ def _faulty(batch: Batch) -> Array:
 def _unreadable(batch: Batch) -> Array:
     """Wireshark notes a length that is too small, and calls a packet malformed only where it reads past the end."""
     frames = _faulty(batch)
-    return np.setdiff1d(frames, framing.bad_lengths(batch).frame) if len(frames) else frames
+    return frames[~batch.mask(framing.bad_lengths(batch).frame)[frames]]
 
 
 @remembered
@@ -55,9 +55,8 @@ def cut_short(batch: Batch) -> Array:
 
 
 def _cut_fragments(batch: Batch) -> Column:
-    frames = np.intersect1d(fragment_headers(batch).frame, batch.rows("messages").frame)
-    rows = batch.all_frames
-    frames = frames[(rows.end - rows.start < rows.length)[frames]]
+    rows, has_rtps = batch.all_frames, batch.mask(batch.rows("messages").frame)
+    frames = (batch.mask(fragment_headers(batch).frame) & has_rtps & (rows.end - rows.start < rows.length)).nonzero()[0]
     return _same_text(batch, frames, "Unreassembled fragment (change preferences to enable reassembly)")
 
 

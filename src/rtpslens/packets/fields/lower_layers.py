@@ -272,11 +272,11 @@ def _reassembly(layer: str) -> None:
         headers = headers.where(batch.numbers(headers.start, 1) >> 4 == (4 if layer == "ip" else 6))
         frames, firsts = np.unique(completed.frame, return_index=True)
         column = column_of(frames, completed.start[firsts], (completed.end - completed.start)[firsts])
-        return column.where(np.isin(frames, headers.frame))
+        return column.where(batch.mask(headers.frame)[frames])
 
     def numbers(batch: Batch) -> Column:
         rows, whole = batch.rows("ip_fragments"), datagrams(batch)
-        rows = rows.where(np.isin(rows.frame, whole.frame))
+        rows = rows.where(batch.mask(whole.frame)[rows.frame])
         return column_of(rows.frame, whole.at[np.searchsorted(whole.frame, rows.frame)] - 1, 0, rows.number)
 
     def counts(batch: Batch) -> Column:

@@ -51,7 +51,7 @@ def is_quoted(batch: Batch, rows: Rows) -> Array:
     return rows.start > quotes[rows.frame]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def _flow(addresses: bytes, ports: int, layer: str) -> Flow:
     source_port, target_port = divmod(ports, 1 << 16) if layer in ("udp", "tcp") else (None, None)
     flow = Flow(addresses[: len(addresses) // 2], source_port, addresses[len(addresses) // 2 :], target_port)

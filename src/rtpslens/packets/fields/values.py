@@ -290,7 +290,7 @@ OF_EVERY_PARAMETER = (PID, _LENGTH, _PARAMETER_DATA, TOO_SMALL)
 TOPIC_NAME, TYPE_NAME = own("param.topicName", TEXT, "topic"), own("param.typeName", TEXT)
 
 
-@lru_cache(maxsize=4096)  # discovery repeats itself
+@lru_cache(maxsize=1024)  # discovery repeats itself
 def _parameter(parameter: Parameter, order: Order, vendor: bytes, inline: bool, depth: int) -> Decoded:
     name, schema = extensions.any_parameter(parameter.pid, order, vendor, inline)
     size = len(parameter.value)

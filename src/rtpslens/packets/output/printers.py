@@ -15,7 +15,7 @@ from ..fields.summary import LIST_NEEDS, WIRESHARK_LIST_NEEDS, list_columns
 from . import text
 
 #: The trees of a batch take many times its size.
-_TREE_BATCH_BYTES = 600 << 10
+_TREE_BATCH_BYTES = 700 << 10
 _MESSAGE_WIDTH = 200
 _SETTINGS = {
     "header": ("y", "n"),

@@ -20,7 +20,7 @@ from .headings import headings
 _TEXT, _DECIMAL, _HEX, _DATE, _BYTES, _BLOCK = map(
     scan.LINE_FORMATS.index, ("text", "decimal", "hex", "date", "bytes", "block")
 )
-_CHUNK_BYTES = 1 << 20
+_CHUNK_BYTES = 1 << 18
 #: A line's place is sorted together with its index, which takes these lower bits.
 _INDEX_BITS = 30
 _ANY_VALUE = nameless("", field_types.ANY)
@@ -46,7 +46,7 @@ class Style:
 
     def texts(self, field: Field, values: list[Any]) -> list[bytes]:
         known = self._texts.setdefault(field, {})
-        if len(known) > 4096:
+        if len(known) > 1024:
             known.clear()
         return [known.get(value) or known.setdefault(value, self.text(field, value).encode()) for value in values]
 
@@ -184,13 +184,17 @@ class _Gathered:
             values[is_float] = index + self.held(_float_texts(np.array(distinct, np.int64).view(np.float64)))
         self._add(lines.at, lines.slot << 16 | codes, values)
 
-    def table(self, columns: "list[Array | int]") -> bytearray:
-        content = bytearray(8 * sum(map(len, self.at)))
-        cells, end = np.frombuffer(content, "<i8"), 0
-        for at, column in zip(self.at, columns, strict=True):
-            start, end = end, end + len(at)
-            cells[start:end] = column
-        return content
+    def tables(self) -> list[bytearray]:
+        """Return the codes, the values and the places of all the lines. The columns are given up to make room."""
+        ends = np.cumsum([len(at) for at in self.at]).tolist()
+        tables = []
+        for columns in (self.codes, self.values, self.at):
+            tables.append(bytearray(8 * ends[-1]))
+            cells = np.frombuffer(tables[-1], "<i8")
+            for start, end, column in zip([0, *ends], ends, columns, strict=False):
+                cells[start:end] = column
+            columns.clear()
+        return tables
 
 
 def _number_code(form: field_types.Form) -> int:
@@ -228,7 +232,8 @@ def _written(
     batch: Batch, style: Style, before: Coded, after: Coded, protocols: Collection[str] | None
 ) -> Iterator[bytes]:
     found = _Gathered(batch, style)
-    codes, values, order = found.table(found.codes), found.table(found.values), found.table(list(found.at))
+    batch.memo.clear()
+    codes, values, order = found.tables()
     keys = np.frombuffer(order, "<i8")
     keys <<= _INDEX_BITS
     keys |= np.arange(len(keys))
