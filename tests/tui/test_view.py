@@ -501,7 +501,8 @@ def test_live_topics_show_their_current_rates_the_busiest_first():
         for sn, time_ in enumerate(times, 1):
             writer.send(time_ / 100, writer.data(entity, sn), user=True)
     index = ReportIndex(network.report())
-    late, early = (item.label.plain.split() for item in ReportTrees(index, is_live=True).topics())
+    late, early = (item.label.plain.split() for item in ReportTrees(index, pace="flowing").topics())
+    assert not any("Hz" in item.label.plain for item in ReportTrees(index, pace="quiet").topics())
     assert (float(late[0]), late[4], early[0]) == (pytest.approx(10, abs=1), "late", "early")
 
 

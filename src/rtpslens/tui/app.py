@@ -132,7 +132,7 @@ class Inspector(App[None]):
         if empty != self.packets.empty or self._listed_names != recording.names_version:
             self.packets.empty, self._listed_names = empty, recording.names_version
             self.packets.refresh()
-        self.side.show(recording.report, recording.is_live and recording.is_reading)
+        self.side.show(recording.report, recording.pace)
         self._show_frame()
         self._show_status()
         if recording.lock.is_user_idle and gc.get_count()[2] >= 5:  # a full collection between two keys would be felt

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Literal
 from weakref import WeakSet
 
 from ..api import Analysis
@@ -25,6 +26,9 @@ from .frame_store import AnyStore, Chunk
 from .lock import Cancelled, PriorityLock
 
 KEPT_BYTES = 500 * 10**6
+_QUIET_SECONDS = 2
+#: Where the traffic stands: all read, coming in, or live but with no frame for a while.
+Pace = Literal["ended", "flowing", "quiet"]
 
 
 class Recording:
@@ -59,7 +63,7 @@ class Recording:
         self.on_loaded: Callable[[], None] = lambda: None
         """Called when the first screen stands, and again when the ROS 2 types have loaded."""
         self._report_due, self._reported_frames, self._has_ros_types = 0.0, 0, False
-        self._count, self._span = count, span
+        self._count, self._span, self._last_arrival = count, span, 0.0
         self._threads = WeakSet[threading.Thread]()
         self._feed = Feed(sources[0], stop, self._wait) if self.is_live else None
         self.reader = Reader(
@@ -96,6 +100,13 @@ class Recording:
     def dropped(self) -> int:
         chunks = self.chunks
         return chunks[0].first if chunks else 0
+
+    @property
+    def pace(self) -> Pace:
+        """The report's clock stands still while no frame comes, so its recent rates alone would never fall to 0."""
+        if not (self.is_live and self.is_reading):
+            return "ended"
+        return "quiet" if time.monotonic() - self._last_arrival > _QUIET_SECONDS else "flowing"
 
     # Threads
 
@@ -155,6 +166,7 @@ class Recording:
                 self._report_if_due()
 
     def _after_chunk(self) -> None:
+        self._last_arrival = time.monotonic()
         if not self.begun.is_set():
             self.store.recall(self.store.chunks[0])  # the first frame sets the clock that the list shows
             self.begun.set()

@@ -9,7 +9,7 @@ from rich.text import Text
 from ..common.terminal import SEVERITY_STYLES
 from ..common.wording import counted
 from ..report.lines import FAINT, STATUS_STYLES, axis, fact_line, finding_paragraphs, plot, styled, track_note
-from ..report.records import Finding
+from ..report.records import Finding, Topic
 from ..report.timing import Measures
 from ..report.view import phrases, timeline
 from ..report.view.facts import fact_sheet
@@ -17,6 +17,7 @@ from ..report.view.index import Ref, ReportIndex, gravity
 from ..report.view.transforms import frame_tree
 from . import queries
 from .lines import Item
+from .recording import Pace
 
 #: With more participants than this, hosts start closed.
 _FEW = 24
@@ -32,10 +33,10 @@ class Subject(NamedTuple):
 
 
 class ReportTrees:
-    """The trees for a panel of this `width`. Of `is_live` traffic, topics show their current rates, as in `top`."""
+    """The trees for a panel of this `width`. Of live traffic, topics show their current rates, as in `top`."""
 
-    def __init__(self, index: ReportIndex, width: int = 40, is_live: bool = False) -> None:
-        self.index, self.report, self._width, self._is_live = index, index.report, width, is_live
+    def __init__(self, index: ReportIndex, width: int = 40, pace: Pace = "ended") -> None:
+        self.index, self.report, self._width, self._pace = index, index.report, width, pace
 
     def _about(self, ref: Ref) -> Text:
         index = self.index
@@ -149,15 +150,18 @@ class ReportTrees:
     # Topics
 
     def _rate(self, row: Measures) -> float | None:
-        return row.recent_rate if self._is_live else row.rate
+        return {"ended": row.rate, "flowing": row.recent_rate, "quiet": None}[self._pace]
+
+    def _load(self, topic: Topic) -> float:
+        return (self._rate(topic) or 0) * (topic.sample_size or 0)
 
     def _topic(self, ref: Ref) -> Item:
         topic = self.report.topics[ref.number]
         item = self._item(ref, _status(topic.status), partial(self._endpoints, ref))
         rate = phrases.rate(self._rate(topic))
-        if not self._is_live:
+        if self._pace == "ended":
             return item._replace(label=item.label + _faint(rate))
-        bandwidth = phrases.bandwidth((topic.recent_rate or 0) * (topic.sample_size or 0))
+        bandwidth = phrases.bandwidth(self._load(topic))
         return item._replace(label=styled(f"{rate:>9} ", (f"{bandwidth:>9} ", FAINT)) + item.label)
 
     def topics(self) -> list[Item]:
@@ -165,7 +169,7 @@ class ReportTrees:
 
         def rank(ref: Ref) -> tuple[int, float, str]:
             topic = self.report.topics[ref.number]
-            load = (topic.recent_rate or 0) * (topic.sample_size or 0) if self._is_live else bool(topic.samples)
+            load = bool(topic.samples) if self._pace == "ended" else self._load(topic)
             return gravity(topic.status), -load, topic.name
 
         return self._with_stock_apart("topics", sorted(self.index.topics, key=rank), self._topic)

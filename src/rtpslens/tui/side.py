@@ -11,6 +11,7 @@ from ..report.lines import styled
 from ..report.records import Report
 from ..report.view.index import ReportIndex
 from .lines import Lines, Outline
+from .recording import Pace
 from .report_trees import ReportTrees, Subject
 
 #: By the name of the method of `ReportTrees` that fills each tab: its title, and what it says when it is empty.
@@ -49,7 +50,7 @@ class Side(Vertical):
         self._tabs = {name: _Tab(title, name=name, classes="tab") for name, (title, _) in TABS.items()}
         self._about = Static(id="about")
         self._index: ReportIndex | None = None
-        self._is_live = False
+        self._pace: Pace = "ended"
 
     @property
     def outline(self) -> SubjectTree:
@@ -73,10 +74,9 @@ class Side(Vertical):
             self._tabs[name].set_class(name == tab, "-current")
         self._fill()
 
-    def show(self, report: Report | None, is_live: bool) -> None:
-        """Show a report. If its traffic `is_live` and still comes in, rates are the current ones."""
-        if report and not (self._index and report is self._index.report and is_live == self._is_live):
-            self._index, self._is_live = ReportIndex(report), is_live
+    def show(self, report: Report | None, pace: Pace) -> None:
+        if report and not (self._index and report is self._index.report and pace == self._pace):
+            self._index, self._pace = ReportIndex(report), pace
             self._tabs["findings"].update(Text(f"Findings ({len(report.findings):,})"))
             self._tabs["ros"].display = self._index.is_ros
             self._fill()
@@ -96,7 +96,7 @@ class Side(Vertical):
     def _fill(self) -> None:
         if self._index:
             _, empty = TABS[self.tab]
-            self.outline.show(getattr(ReportTrees(self._index, self.size.width, self._is_live), self.tab)(), empty)
+            self.outline.show(getattr(ReportTrees(self._index, self.size.width, self._pace), self.tab)(), empty)
             self._describe()
 
     def _describe(self) -> None:
