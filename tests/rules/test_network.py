@@ -170,3 +170,19 @@ def test_icmpv6_errors_about_a_locator(kind, code, words):
         network.add(time, "fd00::2", "fd00::1", 58, bytes((kind, code, 0, 0, 0, 0, 5, 0)) + quoted)
     findings = found(network.report(), "unreachable-locator")
     assert words in text_of(findings) if words else findings == []
+
+
+def test_messages_that_the_snap_length_cut_are_not_lost():
+    frames = [frame._replace(data=frame.data[:600]) for frame in frames_of("situations/spare-interfaces")]
+    assert found(analyzed(frames), "messages-lost") == []
+
+
+def test_a_step_of_the_captures_clock_between_two_writers_is_no_skew():
+    network = Network()
+    for address, start in (("10.0.0.1", 0), ("10.0.0.2", 3605)):
+        participant = network.participant(address)
+        participant.clock = -3600 if start else 0
+        participant.live(start, start + 4)
+        for sn in range(1, 20):
+            participant.send(start + sn / 5, participant.data(0x103, sn), user=True)
+    assert found(network.report(), "clock-skew") == []

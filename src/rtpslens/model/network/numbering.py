@@ -36,8 +36,10 @@ class Translation(NamedTuple):
 
 
 def message_losses(system: System) -> Iterator[MessageLoss]:
+    """Yield the gaps in the count. A message that the capture holds only in part lacks its number, and proves none."""
     for flow in system.flow_tracker.statistics.flows:
-        if flow.lost > 0 and (senders := system.by_prefix.get(flow.prefix)):
+        senders = system.by_prefix.get(flow.prefix)
+        if flow.lost > 0 and senders and senders[-1].stats.cuts is None and not system.coverage.filters_fragments:
             yield MessageLoss(
                 senders[-1],
                 ip_text(flow.source),

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 
 from ...common.units import duration
 from ...model import Host, System
-from ...model.clocks import levels
+from ...model.clocks import Level, levels
 from ...model.participants import SECOND
 from ..base import Evidence, Problem
 
@@ -40,7 +40,9 @@ def check(system: System) -> Iterator[Problem]:
         return
     reference = min(latest, key=lambda host: abs(latest[host].ahead))
     for host, level in latest.items():
-        if abs(skew := level.ahead - latest[reference].ahead) <= TOLERANCE:
+        if abs(skew := level.ahead - latest[reference].ahead) <= TOLERANCE or _across_a_step(
+            system, level, latest[reference]
+        ):
             continue
         message = f"The clock of {host.label} is {duration(abs(skew))} {'ahead of' if skew > 0 else 'behind'}"
         message += f" that of {reference.label}."
@@ -55,6 +57,13 @@ def check(system: System) -> Iterator[Problem]:
         ]
         participants = [writer.participant for writer in by_host[host]]
         yield Problem("warning" if topic else "info", participants, frames, message, FIX, start=level.first)
+
+
+def _across_a_step(system: System, one: Level, other: Level) -> bool:
+    """Whether the capture's own clock may have stepped by their difference, between the times of two levels."""
+    start, end = min(one.last, other.last), max(one.first, other.first)
+    unwatched = end - start - system.window.between(start, end) if start < end else 0
+    return unwatched > abs(one.ahead - other.ahead) / 2
 
 
 def _expiring(system: System, behind: Host, ahead: Host, skew: int) -> str | None:

@@ -7,7 +7,8 @@ discovery too.
 **Why it matters.** It measures the link, whatever the topics and their QoS. A message can also be lost in the sender,
 whose socket was full, or by the capture.
 
-**Not reported.** Multicast, TCP, and a sender that uses several sockets, whose numbers are not consecutive on any one.
+**Not reported.** Multicast, TCP, a capture that cuts messages short, and a sender that uses several sockets, whose
+numbers are not consecutive on any one.
 
 **Severity.** Info.
 
