@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from recordings import CAPTURES, path_of, truth_of
+from recordings import CAPTURES, frames_of, path_of, pcap, truth_of
 from rtpslens.payload.comparison import differences
 from rtpslens.payload.files import Definitions
 
@@ -163,3 +163,15 @@ def test_ros_messages_decode_and_a_wide_string_does_with_its_definition(run, tmp
 def test_a_member_cannot_be_compared_with_what_it_cannot_be(run, test, message):
     result = run("packets", path_of("dds/types-connext-connext-xcdr2"), "-Y", test)
     assert result.exit_code == 2 and message in result.stderr
+
+
+def test_the_tree_of_a_message_with_no_members(run):
+    tree = run("packets", path_of("ros2/service-never"), "-Y", "frame.number == 586", "-V").stdout
+    assert tree.rstrip().count("ROS 2 message: std_srvs/srv/Trigger_Request") == 1 and "structure_needs" not in tree
+
+
+def test_names_from_a_capture_stay_text(run):
+    hostile = pcap(frames_of("dds/types-connext-typecode")).replace(b"p_int16", b"\x1b[2J\n};")
+    for command in (("echo", "-"), ("types", "-"), ("packets", "-", "-V")):
+        result = run(*command, stdin=hostile)
+        assert result.exit_code == 0 and "2J" in result.stdout and "\x1b" not in result.stdout

@@ -154,8 +154,10 @@ def validated(whole: Type) -> Struct | Union:
             raise UnusableType(f"{spelling(part.key)} cannot be the key of a map")
         if isinstance(part, Union) and not isinstance(part.discriminator, (Primitive, Enum, Bitmask)):
             raise UnusableType(f"{spelling(part.discriminator)} cannot be the discriminator of {part.name}")
-        if isinstance(part, (Struct, Union)) and len({member.name for member in part.members}) < len(part.members):
-            raise UnusableType(f"two members of {part.name} have one name")
+        if isinstance(part, (Struct, Union)):
+            names = [member.name for member in members_of(part)]
+            if len({*names, ""}) <= len(names) or (isinstance(part, Union) and "_d" in names):
+                raise UnusableType(f"two members of {part.name} have one name, or one has none")
     if not isinstance(whole, (Struct, Union)):
         raise UnusableType(f"{spelling(whole)} is neither a struct nor a union")
     return whole

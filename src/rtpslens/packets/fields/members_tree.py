@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...common.terminal import printable
 from ...common.wording import counted
 from ...errors import InputError
 from ...model.types import writer_type
@@ -77,7 +78,7 @@ def _member(path: Path, prefix: str | None) -> _Member:
     else:
         forms = {"bool": _INTEGER, "integer": _INTEGER, "float": _FLOAT if kind is types.FLOAT32 else _DOUBLE}
         form = forms.get(members.value_kind(kind), _TEXT)
-    names: tuple[str, ...] = path.names
+    names = [printable(name) for name in path.names]
     field = _field(f"{prefix}{'.'.join(names)}" if is_named else "", names[-1], form)
     return _Member(slot_of(field, _DEPTH + 1 + path.depth), form, text)
 
@@ -175,7 +176,7 @@ class Contents(NamedTuple):
 def contents(batch: Batch) -> Contents:
     spans = {prefix: _Spans(prefix) for prefix in (ROS_PREFIX, DATA_PREFIX, None)}
     headings = [heading for sample in samples_in(batch, keys=True) for heading in _headings(sample, batch, spans)]
-    return Contents(headings, [each.lines() for each in spans.values() if each.places])
+    return Contents(headings, [each.lines() for each in spans.values() if each.spans])
 
 
 def _headings(sample: Sample, batch: Batch, spans: dict[str | None, _Spans]) -> Iterator[tuple[int, int, Decoded]]:
