@@ -96,3 +96,20 @@ def test_a_rate_that_the_captures_own_losses_lower_is_undecided(run, tmp_path):
     (tmp_path / "rtpslens.toml").write_text('[expect]\nmin-rate = { "/chatter" = 49 }')
     result = run("check", path_of("blind-dropped-frames"), "--to", 11)
     assert result.exit_code == 1 and "undecided: /chatter has at least 49" in result.stdout
+
+
+@pytest.mark.parametrize(("reader_stays", "status"), [(False, "met"), (True, "failed")])
+def test_only_a_time_with_a_reader_counts_against_a_flow(run, tmp_path, reader_stays, status):
+    network = Network()
+    writer = network.participant("10.0.0.1").live(0, 15).endpoint(0.1, 0x103, "x", reliable=False)
+    first = network.participant("10.0.0.2").live(0, 15 if reader_stays else 4).endpoint(0.1, 0x104, "x", reliable=False)
+    second = network.participant("10.0.0.3").live(10, 15).endpoint(10, 0x104, "x", reliable=False)
+    if not reader_stays:
+        first.dispose(4.05)
+    for sn in (*range(10, 40), *range(101, 151)):
+        writer.send(sn / 10, writer.data(0x103, sn), to=first if sn < 40 else second, user=True)
+    assert network.report().topics[0].rate == pytest.approx(10)
+    (tmp_path / "a.pcap").write_bytes(pcap(network.capture()))
+    (tmp_path / "rtpslens.toml").write_text("[expect]\nmin-rate = { x = 9 }\nmax-gap = { x = 1 }")
+    (case,) = json.loads(run("check", "a.pcap", "--format", "json").stdout)["cases"]
+    assert [outcome["status"] for outcome in case["expectations"]] == [status, status]

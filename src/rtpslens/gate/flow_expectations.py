@@ -77,8 +77,10 @@ class _Flow:
         if not self.topic.rate:
             return self.without_flow()
         first, last = min(cadence.first for cadence in self.cadences), max(cadence.last for cadence in self.cadences)
-        # Unlike the topic's rate, this counts the time between one writer's end and the next one's start.
-        mean = sum(cadence.following for cadence in self.cadences) * SECOND / timing.elapsed(first.time, last.time)
+        # Unlike the topic's rate, this counts pauses and the time between writers, as long as a reader was waiting.
+        unread = max(sum(gap.length for gap in timing.unread_gaps(writer)) for writer in self.writers)
+        waited = max(timing.elapsed(first.time, last.time) - unread, 1)
+        mean = min(sum(cadence.following for cadence in self.cadences) * SECOND / waited, self.topic.rate)
         verdicts = [self.goes_on(max(OVERDUE_SAMPLES / least, 1))]
         if round(mean, 2) < least:
             verdicts.append(self.unless_doubted(failed(f"{self.name} has {mean:,.2f} samples a second.")))

@@ -107,21 +107,23 @@ class Timing:
         return elapsed(start, end, self.steps)
 
     def rate(self, writers: Iterable[Endpoint]) -> float | None:
-        """Return these writers' samples a second, over the time in which any of them had begun and not yet ended."""
+        """Return these writers' samples a second while they flowed. Rates add up for as long as they overlap."""
         cadences = sorted(self.cadences_of(writers), key=attrgetter("first"))
         span = reached = 0
         for cadence in cadences:
             span += self.elapsed(max(cadence.first.time, reached), cadence.last.time)
             reached = max(reached, cadence.last.time)
-        count = sum(cadence.following for cadence in cadences)
+        count = sum(cadence.rate * cadence.span / SECOND if cadence.span else cadence.following for cadence in cadences)
         return count * SECOND / span if count and span > LEAST_SPAN else None
 
-    def longest_gap(self, writers: Iterable[Endpoint]) -> Gap | None:
-        """Return the longest time between two samples of these writers."""
+    def longest_gap(self, writers: Sequence[Endpoint]) -> Gap | None:
+        """Return the longest time between two samples of these writers, but for those without a reader."""
         cadences = self.cadences_of(writers)
+        unread = {gap.start for writer in writers for gap in self.unread_gaps(writer)}
         if len(cadences) == 1:
-            return next(iter(cadences[0].gaps), None)
-        gaps = [gap._replace(length=self.elapsed(gap.start.time, gap.end.time)) for gap in silences(cadences)]
+            return next((gap for gap in cadences[0].gaps if gap.start not in unread), None)
+        awaited = (gap for gap in silences(cadences) if gap.start not in unread)
+        gaps = [gap._replace(length=self.elapsed(gap.start.time, gap.end.time)) for gap in awaited]
         # Where the writers cover each other's longest gaps, the busiest one's period is the best that is known.
         busiest = max(cadences, key=attrgetter("following"), default=None)
         if busiest and not gaps:
@@ -176,6 +178,11 @@ class Timing:
         if writer not in self.cadences or not self.cadences[writer].pauses or not self.is_steady(writer):
             return ()
         return [gap for gap in self.cadences[writer].pauses if self.is_awaited(writer, gap)]
+
+    def unread_gaps(self, writer: Endpoint) -> list[Gap]:
+        """Return the pauses in which the writer wrote on, but sent nothing since it had no reader."""
+        outages = self.cadences[writer].outages if writer in self.cadences else ()
+        return [gap for gap in outages if not self.is_awaited(writer, gap)]
 
     def final_gap(self, writer: Endpoint) -> Gap | None:
         """Return the time after the writer's last sample in which it had a reader and had not begun to shut down."""

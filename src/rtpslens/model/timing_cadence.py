@@ -124,6 +124,22 @@ class Cadence:
         return self.span - sum(gap.length for gap in self.pauses)
 
     @cached_property
+    def outages(self) -> list[Gap]:
+        """The pauses in which the writer wrote on at about its pace, and its samples did not pass the capture point."""
+        return [gap for gap in self.pauses if 2 * gap.missing * self.period >= gap.length]
+
+    @cached_property
+    def rate(self) -> float:
+        """The samples a second while they flowed: without the outages, and without what was written in those."""
+        span = self.span - sum(gap.length for gap in self.outages)
+        if not self.outages or span <= LEAST_SPAN:
+            return self.following * SECOND / max(self.span, 1)
+        (_, _, _, first_sn), *_ = self.meter.points()
+        never_seen = max(self.meter.last_sn - first_sn - self.following, 0)
+        sent_later = max(sum(gap.missing for gap in self.outages) - never_seen, 0)
+        return max(self.following - len(self.outages) - sent_later, 0) * SECOND / span
+
+    @cached_property
     def rests(self) -> list[int]:
         """The lengths of the pauses in which the writer wrote nothing."""
         return [gap.length for gap in self.pauses if not gap.missing]
