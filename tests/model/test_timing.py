@@ -129,3 +129,8 @@ def test_a_span_has_names_that_come_only_after_it():
 def test_an_empty_span_is_refused(run, span, cause):
     result = run("check", path_of("healthy"), *span.split())
     assert result.exit_code == 2 and cause in result.stderr
+
+
+def test_samples_that_the_writer_gave_up_have_no_delay():
+    topic = topic_of(report_of("networks/vpn-mtu-data-robot"), "rt/map")
+    assert (topic.held_up, topic.time_to_ack) == (None, None)

@@ -70,14 +70,19 @@ def worst(spreads: Iterable[Spread | None]) -> Spread | None:
     return Spread(*map(max, zip(*known, strict=True))) if known else None
 
 
+def _has_received(proxy: scan.ReaderProxy) -> bool:
+    """Whether a reader got any sample. It also acknowledges those that the writer gave up, which have no delay."""
+    return proxy.timing is not None and (proxy.confirmations is not None or not proxy.requests)
+
+
 def held_up(proxy: scan.ReaderProxy | None) -> Spread | None:
     """Return how long the samples that a reader acknowledged waited for their own repair or an earlier sample's."""
-    return spread_of(proxy.timing.held_up) if proxy is not None and proxy.timing is not None else None
+    return spread_of(proxy.timing.held_up) if proxy is not None and _has_received(proxy) else None
 
 
 def acknowledgement_time(proxy: scan.ReaderProxy | None) -> Spread | None:
     """Return how long it took from a sample's first sending until a reader acknowledged it."""
-    return spread_of(proxy.timing.acknowledged) if proxy is not None and proxy.timing is not None else None
+    return spread_of(proxy.timing.acknowledged) if proxy is not None and _has_received(proxy) else None
 
 
 class Timing:
