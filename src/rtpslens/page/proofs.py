@@ -21,7 +21,7 @@ _CLUES = {
     r"type.hash": "PID_USER_DATA",
     r"\btypes?\b": "PID_TYPE_NAME",
     r"\bkey(ed)?\b": "PID_ENDPOINT_GUID",
-    r"domain.mismatch|domain tag": "PID_DOMAIN_TAG PID_DOMAIN_ID udp.dstport",
+    r"domain.mismatch|domain tag": "PID_DOMAIN_TAG PID_DOMAIN_ID PID_TOPIC_NAME udp.dstport",
     r"machine.id": "PID_MACHINE_ID",
     r"\blease": "PID_PARTICIPANT_LEASE_DURATION",
     r"locator|shared memory|transport": "PID_METATRAFFIC_UNICAST_LOCATOR PID_DEFAULT_UNICAST_LOCATOR",
@@ -31,7 +31,7 @@ _CLUES = {
     r"prefix|guid|host.id|participant.id|restart": "rtps.guidPrefix.src",
 }
 #: Without such a word, a submessage proves a finding by these: what it asks for, what it is about, or which it is.
-_FALLBACKS = "rtps.missing PID_STATUS_INFO PID_TOPIC_NAME PID_PARTICIPANT_GUID rtps.sm.seqNumber"
+_FALLBACKS = "rtps.missing PID_STATUS_INFO PID_TOPIC_NAME PID_PARTICIPANT_GUID lastSeqNumber rtps.sm.seqNumber"
 _SUBMESSAGE = "rtps.sm.id"
 
 
