@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from ..wire.extensions import SPDP2_WRITERS
+
 #: One frame's values, by field. Wireshark's are text.
 Values = dict[str, list[Any]]
 _ABOVE_TRANSPORT = ("rtps.", "data.", "_ws.", "frame.protocols")
@@ -52,6 +54,8 @@ def _of_the_frame(mismatch: Mismatch) -> str | None:
         return f"Only Wireshark dissects {last}" if last not in ("data", "udp", "arp", "igmp", "icmp") else None
     if "udp.length" in ours and len(ours.get("rtps.magic", ())) > len(theirs["rtps.magic"]):
         return "Wireshark reads only the first message of a segmented UDP datagram"
+    if set(ours.get("rtps.sm.wrEntityId", ())) & set(SPDP2_WRITERS) and "rtps.data.member_id" in theirs:
+        return "This Wireshark is too old to know Connext's SPDP2"
     if starts_alike and "rtps.malformed" in ours:
         return "Each side stops at a different place in a malformed message"
     if starts_alike and "_ws.malformed.expert" in theirs:
@@ -65,6 +69,10 @@ def _of_the_field(mismatch: Mismatch) -> str | None:
         return "Wireshark reads a compression mask past the end of PID_DATA_REPRESENTATION"
     if name == "rtps.param.compressed_serialized_typeobject":
         return "Wireshark reads four bytes past the end of a compressed type object"
+    if name == "rtps.data_batch.octets_to_sl_encap_id":
+        return "Wireshark reads octetsToSLEncapsulationId in an encoding that depends on its value"
+    if name == "rtps.virtual_heartbeat.num_writers" and 1 in ours.get(name, ()):
+        return "Wireshark takes numWriters from the next field where the submessage leaves it out"
     if name == "rtps.issueData" and "rtps.param.uncompressed_serialized_length" in ours:
         return "Wireshark cuts an uncompressed sample to its compressed size"
     is_of_note = name.startswith("_ws.expert") or name == "rtps.parameter_value_too_small"

@@ -220,8 +220,9 @@ def _service_request(t: Types) -> Struct:
 
 
 _SERVICE_WRITER, _PING_WRITER = CONNEXT_MESSAGE_WRITERS = 0x00020082, 0x00020182
-#: With the three writers of SPDP2, whose payloads are parameter lists.
-CONNEXT_WRITERS = (*CONNEXT_MESSAGE_WRITERS, 0x00010082, 0x00010182, 0xFF010182)
+#: The writers of Connext's second form of participant discovery, whose payloads are parameter lists.
+SPDP2_WRITERS = (0x00010082, 0x00010182, 0xFF010182)
+CONNEXT_WRITERS = (*CONNEXT_MESSAGE_WRITERS, *SPDP2_WRITERS)
 #: The built-in writers whose payloads are plain CDR.
 MESSAGES: dict[int, tuple[str, _Factory]] = {
     **dict.fromkeys((0x000200C2, 0xFF0200C2), ("LIVELINESS_MESSAGE", _participant_message)),

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from ...packets.statistics import Table
 
 
-_FORMS = ("text", "fields", "json", "ek", "pdml")
+_FORMS = ("text", "tabs", "fields", "json", "ek", "pdml")
 _TIME_FORMATS = ("r", "d", "dd", "e", "a", "ad", "adoy", "u", "ud", "udoy")
 
 

@@ -171,6 +171,20 @@ def compression_items(payload: bytes, depth: int) -> tuple[list[Item], bytes | N
     return [Item(UNCOMPRESSED_SIZE, size, 4, 4, depth), rest] if payload[8:] else [], content
 
 
+def _session_payload(leaf: Leaf, body: bytes, depth: int) -> list[Item]:
+    if len(payload := leaf.value) < 4:
+        return []
+    items = [
+        Item(data.ENCAPSULATION, int.from_bytes(payload[:2], "big"), 0, 2, depth),
+        Item(data.OPTIONS, int.from_bytes(payload[2:4], "big"), 2, 2, depth),
+        Item(data.SERIALIZED, payload[4:], 4, len(payload) - 4, depth),
+    ]
+    return moved(items, leaf.start)
+
+
+reads("DATA_SESSION.payload", LeafReader(_session_payload, (data.ENCAPSULATION, data.OPTIONS, data.SERIALIZED)))
+
+
 def _batch_payload(leaf: Leaf, body: bytes, depth: int) -> list[Item]:
     """One encapsulation header, and then the samples in the sizes that their descriptions gave."""
     payload, at = leaf.value, 0

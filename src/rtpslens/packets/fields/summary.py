@@ -49,6 +49,7 @@ _ELAPSED = {
 _DATES = {"a": "", "ad": "%Y-%m-%d ", "adoy": "%Y/%j ", "u": "", "ud": "%Y-%m-%d ", "udoy": "%Y/%j "}
 LIST_NEEDS, WIRESHARK_LIST_NEEDS = ("names", "history"), ("announcements",)
 _NO_STATUS = 4
+_RENAMED = {"UDP_WAN_BINDING_PING": "RTI_BINDING_PING"}
 
 
 def moment_text(second: int, time_format: str) -> str:
@@ -151,7 +152,7 @@ def _wireshark_submessages(batch: Batch) -> Coded:
     kinds = np.zeros(len(texts.texts), np.int64)
     kinds[texts.codes] = batch.rows("submessages").kind
     texts.texts = [
-        name if name in extensions.SUBMESSAGE_NAMES and kind else f"Unknown[{kind:02x}]"
+        _RENAMED.get(name, name) if name in extensions.SUBMESSAGE_NAMES and kind else f"Unknown[{kind:02x}]"
         for name, kind in zip(texts.texts, kinds.tolist(), strict=True)
     ]
     return _addressed_texts(batch, texts, np.where(rows.state & HAS_BYTES, variants, _CUT), _wireshark_text)
@@ -265,19 +266,19 @@ def _time(batch: Batch, time_format: str, after: str, width: int = 0) -> list[sc
     return [cells(rows.frame, starts, ""), cells(rows.frame, nanoseconds // tick, after, decimals=digits)]
 
 
-def list_columns(batch: Batch, ending: str, as_wireshark: bool = False) -> list[scan.Cells]:
+def list_columns(batch: Batch, ending: str, as_wireshark: bool = False, gap: str = " ") -> list[scan.Cells]:
     """Return tshark's columns, and unless they are to be `as_wireshark` has them, the sender's name."""
     rows, context = batch.frames, batch.context
     frames = rows.frame
     files = [cells(frames, Coded(rows.file, list(map(printable, context.files))), ":")] if context.files[1:] else []
     columns = [
         *files,
-        cells(frames, rows.number, " ", width=5),
-        *_time(batch, context.time_format, " ", width=10),
-        cells(frames, _addresses(batch, "src", ">12"), " → "),
-        cells(frames, _addresses(batch, "dst", "12"), " "),
-        cells(frames, _described(batch).protocols[frames], " "),
-        cells(frames, rows.length, " "),
+        cells(frames, rows.number, gap, width=5),
+        *_time(batch, context.time_format, gap, width=10),
+        cells(frames, _addresses(batch, "src", ">12"), f"{gap}→{gap}"),
+        cells(frames, _addresses(batch, "dst", "12"), gap),
+        cells(frames, _described(batch).protocols[frames], gap),
+        cells(frames, rows.length, gap),
         *_info(batch, ending if as_wireshark else "", as_wireshark),
     ]
     if not as_wireshark:

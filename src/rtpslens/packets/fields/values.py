@@ -88,8 +88,8 @@ def entity(fields: list[Field], offset: int = 0, deeper: int = 0) -> LeafReader:
 
     def read(leaf: Leaf, data: bytes, depth: int) -> list[Item]:
         at, depth = leaf.start + offset, depth + deeper
-        (whole,) = words([id_field], data, at, depth)
-        key, kind = divmod(whole.value, 256)
+        entity_id = int.from_bytes(leaf.value[offset : offset + 4], "big")  # a computed leaf has no bytes of its own
+        whole, (key, kind) = Item(id_field, entity_id, at, 4, depth), divmod(entity_id, 256)
         return [whole, Item(key_field, key, at, 3, depth + 1), Item(kind_field, kind, at + 3, 1, depth + 1)]
 
     return LeafReader(read, tuple(fields))

@@ -83,15 +83,17 @@ def _shortened(json: str) -> str:
 
 
 def _list(request: Request) -> Printer:
+    gap = "\t" if request.form == "tabs" else " "
+
     def with_messages(batch: Batch) -> list[bytes]:
         column = MESSAGE.column(batch)
         messages = cells(column.frame, Coded.of(column.values, _shortened), "\n")
-        return [lines(batch, [*list_columns(batch, ""), messages])]
+        return [lines(batch, [*list_columns(batch, "", gap=gap), messages])]
 
     if request.with_messages:
         return Printer(with_messages, {*LIST_NEEDS, *MESSAGE.needs})
     needs = WIRESHARK_LIST_NEEDS if request.as_wireshark else LIST_NEEDS
-    return Printer(lambda batch: [lines(batch, list_columns(batch, "\n", request.as_wireshark))], needs)
+    return Printer(lambda batch: [lines(batch, list_columns(batch, "\n", request.as_wireshark, gap))], needs)
 
 
 def _text(request: Request) -> Printer:
@@ -135,9 +137,9 @@ def printer_for(request: Request) -> Printer:
     fields = [field_named(name) for name in request.names]
     needs = frozenset[str]().union(*(field.needs for field in fields)) if fields else EVERYTHING | {"displayed"}
     _settings(request.settings)
-    if fields and request.form in ("text", "pdml"):
+    if fields and request.form in ("text", "tabs", "pdml"):
         raise InputError("-e needs -T fields, -T json or -T ek")
-    if request.form == "text":
+    if request.form in ("text", "tabs"):
         return _text(request)
     if request.dump:
         raise InputError("-x does not go with -T; ask for the bytes with -e udp.payload")
