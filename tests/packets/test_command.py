@@ -197,6 +197,36 @@ def test_bad_usage(run, options, words):
     assert words in result.stderr
 
 
+@pytest.mark.parametrize(
+    "options", ["-o http.ports:80", "-o ipv6.defragment:FALSE", "-d udp.port==53,dns", "-z sip,stat"]
+)
+def test_what_only_tshark_can_do_is_refused_by_name(run, options):
+    result = run("packets", path_of("healthy"), *options.split())
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert options.split()[1].partition(":")[0] in result.stderr
+
+
+def test_from_and_to_narrow_the_list_and_an_export(run, tmp_path):
+    path, span, number = path_of("healthy"), ("--from", 1, "--to", 2), ("-Tfields", "-eframe.time_epoch")
+    expected = run("packets", path, "-Y", "frame.time_relative >= 1 && frame.time_relative <= 2", *number).stdout
+    assert 0 < len(expected.split()) < 295
+    assert run("packets", path, *span, *number).stdout == expected
+    assert run("export", path, *span, "-o", tmp_path / "part.pcapng").exit_code == 0
+    assert run("packets", tmp_path / "part.pcapng", *number).stdout == expected
+
+
+def test_the_list_names_the_node_that_owns_a_frame(run):
+    lines = run("packets", path_of("ros2/calls-fastrtps"), "--topic", "/robot/camera/change_state").stdout.splitlines()
+    replies = [line for line in lines if "DATA -> rr/" in line]
+    assert replies
+    assert all("STATISTICS  [/robot/camera]" in line for line in replies)
+
+
+def test_fast_dds_statistics_have_fields(rows):
+    found = rows("ros2/calls-fastrtps", "rtps.sm.name", "rtps.statistics.messages", where="frame.number == 1")
+    assert found == [("INFO_TS,DATA,STATISTICS", "2")]
+
+
 def test_a_bad_filter_gets_a_caret(run):
     result = run("packets", path_of("healthy"), "--topic", "x", "-Y", "udp && rtps.topik")
     assert result.exit_code == 2
@@ -232,7 +262,9 @@ def test_a_pipe_is_listed_as_it_comes_and_a_closed_one_ends_it_quietly():
         assert (process.communicate(pcap(frames[200:210])[24:], 20)[1], process.returncode) == (b"", 0)
 
 
-@pytest.mark.parametrize("options", ["", "-Tfields -eframe.time_delta -ertps.sm.seqNumber -ertps.topic -Equote=d"])
+@pytest.mark.parametrize(
+    "options", ["", "-Tfields -eframe.time_delta -ertps.sm.seqNumber -ertps.topic -Equote=d", "-c40 -V", "-c40 -Tjson"]
+)
 def test_the_uncompiled_scanner_prints_the_same(run, options):
     arguments = ["packets", str(path_of("tcp-fastdds")), *options.split()]
     environment = {**os.environ, "RTPSLENS_UNCOMPILED": "1"}

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from recordings import pcap
 from rtpslens.capture import source_of
 from rtpslens.packets import Filter, FilterError, Reader
+from rtpslens.packets.filter import evaluator
 from simulation import Network, udp
 
 
@@ -28,6 +29,10 @@ def batch():
     [
         ("rtps", "1234"),
         ("not rtps", "5"),
+        ("ip.src#1 == 10.0.1.2", "4"),
+        ("ip.src#2", ""),
+        ("max(rtps.sm.seqNumber) == 5", "3"),
+        ("min(udp.srcport, udp.dstport) < 7400", "5"),
         ("rtps.sm.id == 0x15", "123"),
         ("rtps.sm.id eq ACKNACK", "4"),
         ('rtps.sm.id == "heartbeat"', "23"),
@@ -135,3 +140,12 @@ def test_any_filter_is_refused_or_evaluated(batch, text):
         assert 0 <= error.start < error.end <= len(text) + 1
     else:
         assert set(choose(batch).frames.number) <= {1, 2, 3, 4, 5}
+
+
+def test_a_pattern_that_runs_away_is_stopped(monkeypatch):
+    monkeypatch.setattr(evaluator, "PATTERN_SECONDS", 0.05)
+    network = Network()
+    network.participant("10.0.0.1", name="a" * 60 + "!").announce(0)
+    (batch,) = Reader([source_of(pcap(network.capture()))])
+    with pytest.raises(FilterError, match="was stopped"):
+        Filter('rtps.participant matches "^(a|aa)+$"')(batch)

@@ -38,34 +38,34 @@ def field_options(names):
 def values_in(path):
     found = {}
     for batch in Reader([source_of(path)]):
-        for field in (field for field in shared_fields() if field.form is not field_types.NOTE):
+        for field in (field for field in shared_fields() if field.type is not field_types.NOTE):
             found.setdefault(field.name, set()).update(field.column(batch).values.tolist())
     return {name: sorted(values) for name, values in found.items() if values and not UNFIT.search(name)}
 
 
 def written(field, value):
-    if field.form is field_types.TEXT:
+    if field.type is field_types.TEXT:
         return quoted(value)
-    return value[:40].hex(":") if field.form is field_types.BYTES else field.form.text(value)
+    return value[:40].hex(":") if field.type is field_types.BYTES else field.type.text(value)
 
 
 @st.composite
 def relations(draw, path):
     known = values_in(path)
     field = FIELDS[draw(st.sampled_from(sorted(known)))]
-    name, form, values = field.name, field.form, st.sampled_from(known[field.name])
+    name, field_type, values = field.name, field.type, st.sampled_from(known[field.name])
     value, sign = draw(values), draw(st.sampled_from(ORDERINGS))
     low, high = (written(field, each) for each in sorted(draw(st.tuples(values, values))))
     choices = [name, f"count({name}) {sign} {draw(st.integers(1, 3))}", f"{name} == {low}", f"{name} != {low}"]
-    if form is not field_types.BOOLEAN:
+    if field_type is not field_types.BOOLEAN:
         quantifier = draw(st.sampled_from(["", "", "any ", "all "]))
         choices += [f"{quantifier}{name} {sign} {low}", f"{name} in {{{low}, {high}}}", f"{name} not in {{{low}}}"]
-    if form.family == "number" and form is not field_types.BOOLEAN:
+    if field_type.family == "number" and field_type is not field_types.BOOLEAN:
         mask = draw(st.integers(1, 127))
         choices += [f"{name} & {mask}", f"{name} & {mask} == {value & mask}", f"{name} in {{{low} .. {high}}}"]
-    if form is field_types.IPV4 or form is field_types.IPV6:
+    if field_type is field_types.IPV4 or field_type is field_types.IPV6:
         choices.append(f"{name} {draw(st.sampled_from(['==', '!=']))} {low}/{draw(st.integers(1, 32))}")
-    if form.family in ("bytes", "text") and value:
+    if field_type.family in ("bytes", "text") and value:
         data = value if isinstance(value, bytes) else value.encode()
         start = draw(st.integers(0, min(len(data), 20) - 1))
         part = data[start : start + 3]
@@ -75,9 +75,9 @@ def relations(draw, path):
             f"{name}[-1] == {data[-1]:02x}",
             f"len({name}) {sign} {len(data)}",
         ]
-        if form is field_types.TEXT and part.isalnum():
+        if field_type is field_types.TEXT and part.isalnum():
             choices += [f'{name} contains "{part.decode()}"', f'{name} matches "^.*{part.decode().upper()}"']
-        elif form is field_types.BYTES:
+        elif field_type is field_types.BYTES:
             choices.append(f"{name} contains {part.hex(':')}")
     return draw(st.sampled_from(choices[::-1]))
 

@@ -30,13 +30,13 @@ def _arrow_type(info: Any) -> Any:
 
 
 def _in_matching_frames(reading: Reading, name: str) -> list[Any]:
-    """The findings that cite a frame which the filter matches, or those who take part in such a frame."""
+    """Return the findings that cite a frame which the filter matches, or those who take part in such a frame."""
     reader = reading.reader({"names"})
     report, guids, topics, cited = reading.report, set[bytes | None](), set[str | None](), set[int]()
     reader.context.cite(report.findings)
     for batch in reader.matching(reading.choose):
         cited.update(id(finding) for findings in findings_in(batch).values() for finding in findings)
-        for talk in conversations(batch)[1]:
+        for talk in conversations(batch).distinct:
             guids.update((talk.writer_guid, talk.reader_guid, talk.source.prefix if talk.source else None))
             topics.add(talk.topic)
     seen = {guid.hex()[:digits] for guid in guids if guid for digits in (24, 32)}

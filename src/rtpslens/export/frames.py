@@ -25,7 +25,7 @@ def _comment(findings: Sequence[Finding]) -> str:
 
 
 def _host_names(report: Report) -> dict[bytes, str]:
-    """A host with no name of its own goes by its id in the report and by what it runs. A shared address has none."""
+    """Name each address that one host owns. A host with no name goes by its id in the report and by what it runs."""
     owners = Counter(address for host in report.hosts for address in host.addresses)
     bearers = Counter(name for host in report.hosts for name in host.names)
     runs = {row.host: row.ros_nodes[0] for row in reversed(report.participants) if row.ros_nodes and not row.is_tool}
@@ -40,7 +40,7 @@ def _host_names(report: Report) -> dict[bytes, str]:
 
 
 def _narrowed(reading: Reading, batch: Batch) -> Batch:
-    """A topic's announcements stay with it: Wireshark learns its name from them."""
+    """Return the selected frames and their topics' announcements, from which Wireshark learns the names."""
     names = TOPIC_NAME.column(batch)
     announces = np.fromiter(
         map({topic.name for topic in reading.report.topics}.__contains__, names.values), bool, len(names.at)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Reading:
-    """`choose` picks frames; `topics` and `nodes` also pick among the submessages of a frame.
+    """The source of an export. `choose` picks frames, and `topics` and `nodes` also pick among a frame's submessages.
 
     The reader must have been made with `analyzes_first`, and with no needs.
     """
@@ -43,9 +43,11 @@ class Reading:
 
     def reader(self, needs: Collection[str]) -> Reader:
         """Return the reader for the second pass. Call this before asking for the report, so that a pipe is kept."""
-        self._reader.needs = set(needs).union(
-            self.choose.needs if self.choose else (), Selected.needs if self.is_narrowed else ()
-        )
+        self._reader.needs = all_needs = set(needs)
+        if self.choose:
+            all_needs |= self.choose.needs
+        if self.is_narrowed:
+            all_needs |= Selected.needs
         return self._reader
 
     def batches(self, needs: Collection[str]) -> Iterator[Batch]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from ..packets import Batch, Field, field_named
 from ..packets.batch import Array, factorised
 from ..packets.fields import field_types
-from ..packets.fields.lower_layers import COPY
+from ..packets.fields.frame_fields import COPY
 from ..packets.fields.members import leaves_of
 from ..packets.fields.members_prefixes import PREFIXES
 from ..packets.fields.per_submessage import by_submessage
@@ -37,7 +37,7 @@ _BY_FORM = {
 
 
 def _member_type(field: Field, reader: Reader) -> Any:
-    """A number if it is one in every type that the capture's topics have."""
+    """Return a numeric type if the member is a number in every type that the capture's topics have."""
     _ = reader.analysis  # the types come from the first pass
     kinds = {value_kind(leaf) for leaf in leaves_of(field.name, reader.context)}
     if len(kinds) == 1 and (only := {"bool": pa.bool_(), "uint64": pa.uint64(), "bytes": pa.binary()}.get(*kinds)):
@@ -52,7 +52,7 @@ def _type(field: Field, reader: Reader) -> Any:
         return _member_type(field, reader)
     if field.name in _PAYLOADS:
         return pa.binary()
-    return TEXT if field.names else _BY_FORM.get(field.form.name, TEXT)
+    return TEXT if field.names else _BY_FORM.get(field.type.name, TEXT)
 
 
 def _bits(flags: Array) -> Any:
@@ -84,14 +84,14 @@ def _coded(field: Field, values: Array) -> tuple[Array, Any]:
 
 
 def _array(field: Field, kind: Any, batch: Batch, kept: "Array | slice") -> Any:
-    """Made from buffers: `pa.array` loads pandas where that is installed, which takes longer than many an export."""
+    """Build an array from buffers, since `pa.array` loads pandas, which takes longer than many an export."""
     present, values, spread = by_submessage(field, batch)
-    if kind != TEXT and not field.form.is_numeric:
+    if kind != TEXT and not field.type.is_numeric:
         return pa.array(spread(values)[kept].tolist(), kind, None if present is None else ~present[kept])
     if kind == TEXT:
         values, texts = _coded(field, values)
-    elif field.form in (field_types.BOOLEAN, field_types.SECONDS):
-        values = values != 0 if field.form is field_types.BOOLEAN else values / field_types.SECOND
+    elif field.type in (field_types.BOOLEAN, field_types.SECONDS):
+        values = values != 0 if field.type is field_types.BOOLEAN else values / field_types.SECOND
     cells = np.ascontiguousarray(spread(values)[kept])
     buffers = [
         None if present is None else _bits(present[kept]),
@@ -103,7 +103,7 @@ def _array(field: Field, kind: Any, batch: Batch, kept: "Array | slice") -> Any:
 
 
 def _kept(batch: Batch, reading: Reading, with_copies: bool) -> "Array | slice":
-    """Not what ICMP quotes, nor what the capture saw twice."""
+    """Leave out what ICMP quotes, and what the capture saw twice."""
     messages = batch.all_messages
     is_sent = (messages.quoted == 0) & (with_copies | (batch.all_frames.content[messages.frame] != COPY))
     if is_sent.all() and not reading.is_narrowed:
@@ -112,7 +112,7 @@ def _kept(batch: Batch, reading: Reading, with_copies: bool) -> "Array | slice":
 
 
 def submessage_table(reading: Reading, names: Sequence[str]) -> tuple[Any, Iterator[Any]]:
-    """Its schema and its record batches. They hold the submessages that `analyze` counts."""
+    """Return the schema and the record batches of the submessages that `analyze` counts."""
     if not names:
         names = ("frame.file", *DEFAULT_COLUMNS) if len(reading.files) > 1 else DEFAULT_COLUMNS
     names = list(dict.fromkeys(names))

@@ -42,7 +42,7 @@ def _groups(batches: Iterable[Any]) -> Iterator[Any]:
 
 
 def write_parquet(schema: Any, batches: Iterable[Any], file: IO[bytes]) -> int:
-    """Without Arrow's own schema in the file, coded texts are read back as plain ones."""
+    """Write Parquet without Arrow's own schema, so that coded texts are read back as plain ones."""
     from pyarrow import parquet
 
     options = {
@@ -79,7 +79,7 @@ def _cells(column: Any) -> Any:
 
 
 def write_csv(schema: Any, batches: Iterable[Any], file: IO[bytes]) -> int:
-    """Lists become JSON, and bytes hexadecimal."""
+    """Write CSV, with lists as JSON and bytes in hexadecimal."""
     from pyarrow import csv
 
     flat = pa.schema([field if _is_plain(field.type) else field.with_type(pa.string()) for field in schema])

@@ -38,7 +38,7 @@ def check_columns(name: str, columns: Sequence[str]) -> None:
 
 
 def table_parts(reading: "Reading", name: str, columns: Sequence[str]) -> tuple[Any, Iterator[Any]]:
-    """A table's schema, and its record batches as they are read."""
+    """Return a table's schema, and its record batches as they are read."""
     if name == "submessages":
         from .submessages import submessage_table
 
@@ -64,7 +64,7 @@ def to_arrow(
     port_mapping: PortMapping | str | None = None,
     msg_path: "str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None" = None,
 ) -> "pyarrow.Table":
-    """What `rtpslens export` writes as Parquet, for pandas or Polars. It takes captures as `analyze` does.
+    """Return what `rtpslens export` writes as Parquet, for pandas or Polars. It takes captures as `analyze` does.
 
     `table` is `submessages`, whose `columns` are any fields of the display filter, or one of `participants`,
     `endpoints`, `topics`, `findings`, `hosts` and `processes`. Raises `InputError` for whatever cannot be read.

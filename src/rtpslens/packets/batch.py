@@ -34,19 +34,19 @@ def objects(values: Sequence[object]) -> Array:
 
 
 def factorised(values: Array) -> tuple[list[Any], Array]:
-    """The distinct values, and for each value its index among them. Python objects are told apart by identity."""
+    """Return the distinct values, and each value's index among them. Python objects are told apart by identity."""
     firsts, codes = scan.number_distinct(bytearray(values.tobytes()), values.itemsize)
     return values[np.frombuffer(firsts, "<i8")].tolist(), np.frombuffer(codes, "<i8")
 
 
 def mapped(function: Callable[[Any], object], values: Array, dtype: type = object) -> Array:
-    """`function` of each value, called once for each distinct one."""
+    """Return `function` of each value. It is called once for each distinct one."""
     distinct, codes = factorised(values)
     return np.fromiter(map(function, distinct), dtype, len(distinct))[codes]
 
 
 def repeated(counts: Array) -> tuple[Array, Array]:
-    """Each index as often as its count says, and beside it which repetition that is."""
+    """Return each index as often as its count says, and beside it which repetition that is."""
     index = np.repeat(np.arange(len(counts)), counts)
     return index, np.arange(len(index)) - (counts.cumsum() - counts)[index]
 
@@ -77,7 +77,7 @@ NO_OCCURRENCES = Column(*[np.zeros(0, np.int64)] * 4)
 
 
 def placed(places: Sequence[tuple[int, int, int]], values: Array) -> Column:
-    """From each occurrence's frame, offset and size."""
+    """Make a column from each occurrence's frame, offset and size."""
     frame, at, size = np.array(places, np.int64).reshape(-1, 3).T
     return Column(frame, at, size, values)
 
@@ -110,7 +110,7 @@ class Rows:
 
 
 def _table(name: str, content: bytes, octets: Array) -> Rows:
-    """Submessages also have the columns `kind` and `flags`."""
+    """Return the rows of a table that the scanner made. Submessages also get the columns `kind` and `flags`."""
     names = TABLES[name]
     cells = np.frombuffer(content, "<i8").reshape(-1, len(names))
 
@@ -173,7 +173,7 @@ class Batch:
         return batch
 
     def only(self, mask: Array) -> "Batch":
-        """The frames for which `mask`, which is as long as `all_frames`, is true."""
+        """Return the frames for which `mask`, which is as long as `all_frames`, is true."""
         narrowed = object.__new__(Batch)
         narrowed.__dict__.update(self.__dict__, memo={}, chosen=mask if self.chosen is None else mask & self.chosen)
         narrowed.__dict__.pop("frames", None)
@@ -185,7 +185,7 @@ class Batch:
         return mask
 
     def pieces(self, count: int) -> Iterator["Batch"]:
-        """The same frames, at most `count` at a time."""
+        """Yield the same frames, at most `count` at a time."""
         for start in range(0, len(self.frames), count):
             yield self.only(self.mask(self.frames.frame[start : start + count]))
 
@@ -194,7 +194,7 @@ class Batch:
         return self.rows("frames")
 
     def rows(self, table: str) -> Rows:
-        """One of the tables that `TABLES` describes."""
+        """Return the chosen frames' rows in one of the `TABLES`."""
         if table not in self.memo:
             if table not in self._whole:
                 self._whole[table] = _table(table, self.tables.get(table, b""), self.octets)
@@ -202,20 +202,20 @@ class Batch:
             self.memo[table] = whole if self.chosen is None else whole.where(self.chosen[whole.frame])
         return self.memo[table]  # type: ignore[no-any-return]
 
-    def parts(self, *kinds: int) -> Rows:
-        """The submessages of these kinds."""
+    def submessages(self, *kinds: int) -> Rows:
+        """Return the submessages of these kinds."""
         if kinds not in self.memo:
             rows = self.rows("submessages")
             self.memo[kinds] = rows.where(_kind_table(kinds)[rows.kind])
         return self.memo[kinds]  # type: ignore[no-any-return]
 
     def raw(self, at: Array, dtype: str) -> Array:
-        """Values of one NumPy type, from any offsets."""
+        """Read values of one NumPy type at any offsets."""
         count = max(len(self.data) - np.dtype(dtype).itemsize + 1, 0)
         return np.ndarray((count,), dtype, self.data, strides=(1,))[at]
 
     def numbers(self, at: Array, size: int, flags: "Array | None" = None, signed: bool = False) -> Array:
-        """Big-endian, or in the byte order that each submessage's flags give."""
+        """Read numbers that are big-endian, or in the byte order that each submessage's flags give."""
         if size == 8:  # the high half comes first in either order
             return self.numbers(at, 4, flags, signed) << 32 | self.numbers(at + 4, 4, flags)  # type: ignore[no-any-return]
         if size == 3:
@@ -247,18 +247,18 @@ class Batch:
         return np.frombuffer(firsts, "<i8"), np.frombuffer(codes, "<i8")
 
     def sources(self, row: int) -> list[tuple[int, ...]]:
-        """Where a frame's bytes start and end, then those of each datagram or TCP message that it completes."""
+        """Return where a frame's bytes start and end, then those of each datagram or TCP message that it completes."""
         completed = self.rows("completed")
         own = int(self.all_frames.start[row]), int(self.all_frames.end[row])
         return [own, *completed.where(completed.frame == row).each("start", "end")]
 
     def clock(self, rows: Rows) -> Array:
-        """Frames' times: as the file has them, or on the one timeline that several files make."""
+        """Return the frames' times: as the file has them, or on the one timeline that several files make."""
         return rows.time if len(self.context.files) > 1 else rows.stamp
 
 
 def remembered(function: Callable[[Batch], _T]) -> Callable[[Batch], _T]:
-    """Works it out once for each batch."""
+    """Have a function of a batch run only once for each batch."""
 
     @wraps(function)
     def recall(batch: Batch) -> _T:
@@ -326,14 +326,14 @@ def cells(
     width: int = 0,
     decimals: int = 0,
 ) -> scan.Cells:
-    """A column for `lines`. An array is printed as decimal numbers."""
+    """Return a column for `lines`. An array is printed as decimal numbers."""
     codes, texts = (values.codes, values.texts) if isinstance(values, Coded) else (values, [])
     marks = [mark.encode(errors="replace") for mark in (between, around, after)]
     return scan.Cells(words(frame), words(codes), list(map(str.encode, texts)), marks, width, decimals)
 
 
 def lines(batch: Batch, columns: list[scan.Cells]) -> bytes:
-    """In UTF-8: for each of the batch's frames, its cell of each column."""
+    """Return, in UTF-8, each frame's cell of each column."""
     return scan.compose_lines(words(batch.frames.frame), columns)
 
 

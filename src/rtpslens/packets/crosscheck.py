@@ -29,12 +29,12 @@ class Difference(NamedTuple):
 
 
 def shared_fields() -> list[Field]:
-    return [field for field in FIELDS.values() if field.shared and field.form is not field_types.PROTOCOL]
+    return [field for field in FIELDS.values() if field.shared and field.type is not field_types.PROTOCOL]
 
 
 def is_compared(field: Field) -> bool:
     """PDML has no value for a protocol, and Wireshark counts these four among them."""
-    return field.shared and field.form is not field_types.PROTOCOL and field.name not in _LIKE_PROTOCOLS
+    return field.shared and field.type is not field_types.PROTOCOL and field.name not in _LIKE_PROTOCOLS
 
 
 def _ours(path: Path, name: str, count: int | None) -> Iterator[Values]:
@@ -95,13 +95,13 @@ def _theirs(path: Path, count: int | None) -> Iterator[Values]:
 def _same(field: Field, value: Any, text: str | None) -> bool:
     """Releases of Wireshark print some values differently, and a note has no value."""
     try:
-        return field.form is field_types.NOTE or field.form.text(value) == text or field.form.parse(text or "") == value
+        return field.type is field_types.NOTE or field.type.text(value) == text or field.type.parse(text or "") == value
     except ValueError:
         return False
 
 
 class Comparison:
-    """Iterate over it for the differences. The counts are whole after that."""
+    """Our values beside Wireshark's. Iterate over it for the differences; the counts are whole after that."""
 
     def __init__(self, path: Path, name: str, count: int | None = None) -> None:
         self._path, self._name, self._count = path, name, count
@@ -137,5 +137,5 @@ class Comparison:
             ):
                 causes.add(cause)
             else:
-                yield Difference(number, name, ",".join(map(field.form.text, values)), ",".join(map(str, texts)))
+                yield Difference(number, name, ",".join(map(field.type.text, values)), ",".join(map(str, texts)))
         self.explained.update(causes)

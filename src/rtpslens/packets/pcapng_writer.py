@@ -83,7 +83,7 @@ class PcapngWriter:
         self._section_comments: list[str] | None = None
 
     def add(self, batch: Batch, comments: Mapping[int, str] | None = None) -> None:
-        """`comments` are findings, by a frame's row in the batch. They replace those of an earlier export."""
+        """Write a batch's frames. `comments` are findings, by a frame's row, and replace those of an earlier export."""
         self._describe_recording()
         chosen, every = batch.mask(batch.frames.frame), batch.all_frames
         rows = every.where(chosen | batch.mask(list(batch.options)) | (every.unfinished != 0) | (every.follows != 0))

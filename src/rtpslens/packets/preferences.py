@@ -5,9 +5,10 @@ from collections.abc import Iterable
 
 from ..errors import InputError
 
+REASSEMBLY = "rtps.enable_rtps_reassembly"
 #: Each changes what is dissected, as in Wireshark.
 _FOLLOWED = (
-    *("rtps.enable_topic_info", "rtps.enable_rtps_reassembly", "ip.defragment"),
+    *("rtps.enable_topic_info", REASSEMBLY, "ip.defragment"),
     *("ip.check_checksum", "udp.check_checksum", "tcp.check_checksum"),
 )
 #: We always look for RTPS first and show whole samples, so these have nothing to change.

@@ -60,7 +60,7 @@ class _Spooled(Source):
 
 
 class Reader:
-    """Iterate over it once for the batches. `needs` is the union of those of the fields and filters that will be used.
+    """Yields the batches of some captures, once. `needs` is the union of those of the fields and filters in use.
 
     Files are analysed first if names are needed, unless `analysis` already holds them. A stream, or with `gradual`
     a file too, is analysed along the way: batches come at once, and names as the reading finds them. With

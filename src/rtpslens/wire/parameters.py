@@ -123,12 +123,12 @@ class Parameter(Record, frozen=True, gc=False):
 
 @cache
 def parameter_header(order: Order) -> Packed:
-    """A parameter's id and the length of its value."""
+    """Return the schema of a parameter's id and the length of its value."""
     return Packed(f"{order}HH")
 
 
 def split_parameters(data: bytes, order: Order) -> tuple[list[Parameter], int | None]:
-    """The whole parameters at the start of `data`, and the offset after the sentinel: None if there is none."""
+    """Return the whole parameters at the start of `data`, and the offset after the sentinel, if there is one."""
     header = parameter_header(order).layout
     unpack, header_size, sentinel, size, at = header.unpack_from, header.size, int(Pid.SENTINEL), len(data), 0
     parameters: list[Parameter] = []
@@ -268,14 +268,14 @@ def _limits(t: Types) -> list[Construct]:
 
 @lru_cache(maxsize=1024)
 def parameter_schema(pid: int, order: Order, vendor: bytes) -> tuple[str, Construct] | None:
-    """A parameter's name and the schema of its value; None where the value is kept as bytes."""
+    """Return a parameter's name and the schema of its value; None where the value is kept as bytes."""
     known = _STANDARD.get(pid) or vendors.of(vendor).parameters.get(pid)
     return (known[0], known[1](types(order))) if known else None
 
 
 @lru_cache(maxsize=4096)  # discovery repeats itself
 def decode_parameter(parameter: Parameter, order: Order, vendor: bytes) -> tuple[str, Any] | None:
-    """A parameter's name and value. None if it is unknown, or does not fit its schema."""
+    """Return a parameter's name and value. None if it is unknown, or does not fit its schema."""
     if (known := parameter_schema(parameter.pid, order, vendor)) is None:
         return None
     try:
@@ -285,6 +285,6 @@ def decode_parameter(parameter: Parameter, order: Order, vendor: bytes) -> tuple
 
 
 def encode_parameter(pid: int, value: object, order: Order = "<", vendor: bytes = b"") -> Parameter:
-    """A parameter from its value. That of an unknown id must be bytes."""
+    """Make a parameter from its value. The value of an unknown id must be bytes."""
     known = parameter_schema(pid, order, vendor)
     return Parameter(pid, known[1].build(value) if known else value)  # type: ignore[arg-type]

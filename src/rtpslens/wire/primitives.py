@@ -64,7 +64,7 @@ class Locator(Record, frozen=True):
 
 @lru_cache(maxsize=4096)
 def ip_text(packed: bytes) -> str:
-    """An address of 4 or 16 bytes as people write it. An IPv4-mapped address is written as IPv4."""
+    """Return an address of 4 or 16 bytes as people write it. An IPv4-mapped address is written as IPv4."""
     if len(packed) == 4 or packed.startswith(bytes(10) + b"\xff\xff"):
         return ".".join(map(str, packed[-4:]))
     return str(ipaddress.IPv6Address(packed))
@@ -181,6 +181,6 @@ types = cache(Types)
 
 
 def offset(schema: Struct, name: str) -> int:
-    """Where a field starts in a schema whose earlier fields have fixed sizes."""
+    """Return where a field starts in a schema whose earlier fields have fixed sizes."""
     names = [field.name for field in schema.subcons]
     return sum(field.sizeof() for field in schema.subcons[: names.index(name)])

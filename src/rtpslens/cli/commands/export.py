@@ -23,7 +23,7 @@ _ENDINGS = (".mcap", *_TABLE_ENDINGS, ".pcapng")
 
 
 def _write(reading: "Reading", output: Path, draft: Path, table: str, columns: tuple[str, ...]) -> list[str]:
-    """Returns what was written, then what was left out."""
+    """Return what was written, and then what was left out."""
     ending = output.suffix.lower()
     if ending == ".mcap":
         from ...export.bag import write_bag

@@ -88,7 +88,7 @@ def filter_of(text: str, participants: tuple[str, ...] = ()) -> "Filter | None":
 def _choice(
     reader: "Reader", selection: Selection, tables: Sequence["Table"], given: "Filter | None"
 ) -> "Choice | None":
-    """As in tshark, the tables count every frame, whatever the display filter says."""
+    """Return what narrows a batch. As in tshark, the tables count every frame, whatever the display filter says."""
     if not selection and not tables:
         return given
     from ...packets.filter.selected import Selected
@@ -280,10 +280,12 @@ def command(
         raise InputError("-w - takes standard output, which must be a pipe or a file, so nothing can be printed")
 
     asked = {need for each in (given, *tables) if each for need in each.needs}
-    asked.update(printer.needs if prints and request.names else ())
-    needs = asked | {*(printer.needs if prints else ()), *(["names"] if selection else ())}
-    needs.update(["displayed"] if time_format == "dd" else ())
-    needs.update(["samples"] if preferred.get("rtps.enable_rtps_reassembly") else ())
+    if prints and request.names:
+        asked.update(printer.needs)
+    implied = {"names": selection, "displayed": time_format == "dd", "samples": preferred.get(preferences.REASSEMBLY)}
+    needs = asked | {need for need, is_implied in implied.items() if is_implied}
+    if prints:
+        needs.update(printer.needs)
     with ExitStack() as stack:
         file = cast("TextIO", stack.enter_context(written(None))).buffer
         write = stack.enter_context(_saved(save)) if save and str(save) != "-" else _to_standard_output

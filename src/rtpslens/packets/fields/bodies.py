@@ -12,7 +12,7 @@ from ...wire.parameters import PL_CDR_BE, PL_CDR_LE, member_header
 from ...wire.primitives import ORDERS
 from ..batch import HAS_BYTES, Array, Batch, Column, Rows, remembered
 from . import connext_types, data, framing, labels, values  # noqa: F401 (the first adds to the readers)
-from .data import data_number, data_parts, has_known_layout, payloads
+from .data import data_number, data_submessages, has_known_layout, payloads
 from .field_types import BOOLEAN, BYTES, NUMBER, hexadecimal
 from .items import HIDDEN, Decoded, Item, Pieces, distinct_pieces, found_in, in_tree, moved, unnamed
 from .leaves import Leaf
@@ -63,7 +63,7 @@ def _inline_qos(content: bytes, tag: int) -> Decoded:
 
 @in_tree
 def inline_qos(batch: Batch) -> Pieces:
-    rows = batch.parts(*framing.DATA_KINDS)
+    rows = batch.submessages(*framing.DATA_KINDS)
     rows = rows.where((rows.flags & submessages.INLINE_QOS > 0) & (rows.start + 8 <= rows.end))
     start = rows.start + 8 + data_number(batch, rows, "octets_to_inline_qos", 2)
     rows, start = rows.where(start < rows.payload), start[start < rows.payload]
@@ -120,8 +120,8 @@ def _built_in_payload(payload: bytes, tag: int) -> Decoded:
 
 @remembered
 def built_in_payloads(batch: Batch) -> Rows:
-    """Their frames are found first, by the last byte of the writer's id: most often they are few."""
-    rows = data_parts(batch)
+    """Return the built-in writers' payloads. Their frames are found first, since most often they are few."""
+    rows = data_submessages(batch)
     kinds = batch.octets.take(rows.start + framing.at_of(Kind.DATA, "writer_id") + 3)
     rows = payloads(batch.only(batch.mask(rows.frame[kinds >= 0x80])))
     return rows.where(has_known_layout(rows.writer) & (rows.start + 4 < rows.end))
@@ -180,15 +180,15 @@ _RARE_KINDS = tuple(kind for kind in range(256) if kind not in framing.COMMON_KI
 
 @in_tree
 def _rare(batch: Batch) -> Pieces:
-    rows = batch.parts(*_RARE_KINDS)
+    rows = batch.submessages(*_RARE_KINDS)
     rows = rows.where((rows.kind < _FIRST_VENDOR_KIND) | (_vendors(batch, rows) == _CONNEXT))
     return distinct_pieces(batch, rows.frame, rows.start, rows.end, _vendors(batch, rows), _submessage)
 
 
 @in_tree
 def _of_other_vendors(batch: Batch) -> Pieces:
-    """These are frequent, and have none of Wireshark's fields."""
-    rows = batch.parts(*range(_FIRST_VENDOR_KIND, 0x100))
+    """Decode the submessages of vendors other than RTI. They are frequent, and have none of Wireshark's fields."""
+    rows = batch.submessages(*range(_FIRST_VENDOR_KIND, 0x100))
     rows = rows.where(~is_statistics(batch, rows) & (_vendors(batch, rows) != _CONNEXT))
     return distinct_pieces(batch, rows.frame, rows.start, rows.end, _vendors(batch, rows), _submessage)
 
@@ -238,7 +238,7 @@ def _mutable_samples(batch: Batch) -> Pieces:
 
 
 def _coherent_set_starts(batch: Batch) -> Column:
-    column, rows = COHERENT_SET.column(batch), data_parts(batch)
+    column, rows = COHERENT_SET.column(batch), data_submessages(batch)
     if not len(rows):
         return column.where(np.zeros(len(column.at), bool))
     numbers = data_number(batch, rows, "sn", 8)[np.searchsorted(rows.start, column.at) - 1]

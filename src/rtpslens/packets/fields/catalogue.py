@@ -19,7 +19,7 @@ class Entry(NamedTuple):
 
 def entries(words: Sequence[str] = ()) -> list[Entry]:
     every = [
-        Entry(f.name, f.form.name, ". ".join(filter(None, (f.label, f.about))), f.shared, dict(f.names))
+        Entry(f.name, f.type.name, ". ".join(filter(None, (f.label, f.about))), f.shared, dict(f.names))
         for f in FIELDS.values()
     ]
     every += [Entry(f"{prefix}MEMBER", "any", meaning, False, {}) for prefix, meaning in MEANINGS.items()]
@@ -31,8 +31,13 @@ def entries(words: Sequence[str] = ()) -> list[Entry]:
 
 def table(listed: Sequence[Entry]) -> str:
     width = max(len(entry.name) for entry in listed)
-    rows = (f"{e.name:{width}} {' *'[not e.in_wireshark]} {e.type:12}  {e.meaning.replace('`', '')}" for e in listed)
-    return "\n".join([*rows, *(["", "* not as in Wireshark"] if not all(e.in_wireshark for e in listed) else [])])
+    rows = [
+        f"{entry.name:{width}} {' ' if entry.in_wireshark else '*'} {entry.type:12}  {entry.meaning.replace('`', '')}"
+        for entry in listed
+    ]
+    if not all(entry.in_wireshark for entry in listed):
+        rows += ["", "* not as in Wireshark"]
+    return "\n".join(rows)
 
 
 def markdown(listed: Sequence[Entry]) -> str:

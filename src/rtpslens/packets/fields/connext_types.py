@@ -128,7 +128,8 @@ def _type_code(code: _Description, shown_as: str = "datatype", is_bitfield: bool
     elif form in ("struct", "enum", "union"):
         yield _CODE["union" if form == "union" else "struct"], described["name"]
         name = described["name"] if shown_as == "sequence" else "}"
-        for member in described["members"] if shown_as != "sequence" else ():
+        members = [] if shown_as == "sequence" else described["members"]
+        for member in members:
             if form == "enum":
                 yield _CODE["member_name"], member["name"]
                 continue

@@ -8,7 +8,8 @@ import numpy as np
 from ..batch import Batch, Column, Rows, column_of, placed, remembered
 from .checksums import checksum
 from .field_types import IPV4, MAC, NUMBER, PROTOCOL, hexadecimal
-from .lower_layers import ETHER_TYPES, add, protocol
+from .layers import add, protocol
+from .network_layers import ETHER_TYPES
 from .registry import Finder, define, number, span
 
 ICMP_TYPES = {

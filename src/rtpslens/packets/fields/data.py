@@ -7,6 +7,7 @@ import numpy as np
 
 from ...wire import Kind, extensions, submessages
 from ..batch import HAS_BYTES, HAS_FIELDS, IS_RESEND, Array, Batch, Column, Rows, column_of, remembered, repeated
+from ..preferences import REASSEMBLY
 from . import labels
 from .field_types import BOOLEAN, BYTES, NUMBER, PROTOCOL, hexadecimal
 from .framing import DATA_KINDS, at_of
@@ -16,14 +17,14 @@ _COMPRESSION_BITS = 0x1C
 
 
 def data_number(batch: Batch, rows: Rows, name: str, size: int) -> Array:
-    """A field of DATA or DATA_FRAG submessages that have their fixed fields."""
+    """Read a field of DATA or DATA_FRAG submessages that have their fixed fields."""
     at = rows.start + at_of(Kind.DATA_FRAG, name)
     return batch.numbers(at, size, None if name.endswith("_id") else rows.flags, signed=size == 8)
 
 
 @remembered
-def data_parts(batch: Batch) -> Rows:
-    rows = batch.parts(*DATA_KINDS)
+def data_submessages(batch: Batch) -> Rows:
+    rows = batch.submessages(*DATA_KINDS)
     return rows.where(rows.state & HAS_FIELDS > 0)
 
 
@@ -38,19 +39,19 @@ def has_known_layout(writers: Array) -> Array:
 
 @remembered
 def _unfragmented(batch: Batch) -> Rows:
-    rows = data_parts(batch)
+    rows = data_submessages(batch)
     return rows.where((rows.kind == Kind.DATA) & (rows.flags & (submessages.HAS_DATA | submessages.HAS_KEY) > 0))
 
 
 @remembered
 def _fragmented(batch: Batch) -> Rows:
-    rows = data_parts(batch)
+    rows = data_submessages(batch)
     return rows.where((rows.kind == Kind.DATA_FRAG) & (rows.state & HAS_BYTES > 0))
 
 
 @remembered
 def _fragments(batch: Batch) -> tuple[Rows, Array, Array, Array, Array]:
-    """For each fragment: which of the rows it is in, its start and end, and whether it is its sample's first."""
+    """Return the DATA_FRAGs, and each fragment's row, start and end, and whether it is its sample's first."""
     rows = _fragmented(batch)
     layout = (("first_fragment", 4), ("fragments", 2), ("fragment_size", 2), ("sample_size", 4))
     first, count, step, total = (data_number(batch, rows, *field) for field in layout)
@@ -62,7 +63,7 @@ def _fragments(batch: Batch) -> tuple[Rows, Array, Array, Array, Array]:
 
 @remembered
 def payloads(batch: Batch) -> Rows:
-    """Each DATA's payload and each sample's first fragment, from its encapsulation header on."""
+    """Return each DATA's payload and each sample's first fragment, from its encapsulation header on."""
     whole, (parts, index, at, end, is_first) = _unfragmented(batch), _fragments(batch)
     columns = {"start": (whole.payload, at[is_first]), "end": (whole.end, end[is_first])}
 
@@ -134,7 +135,7 @@ def completed_samples(batch: Batch) -> Rows:
     """Return the samples that a DATA_FRAG completes, if `-o rtps.enable_rtps_reassembly` asks for them."""
     rows = batch.rows("samples")
     is_completed = (rows.assembled >= 0) & (batch.octets[rows.submessage] == Kind.DATA_FRAG)
-    return rows.where(is_completed & batch.context.preferences.get("rtps.enable_rtps_reassembly", False))
+    return rows.where(is_completed & batch.context.preferences.get(REASSEMBLY, False))
 
 
 def _reassembled(part: Callable[[bytes], Any], dtype: type = object) -> Finder:
@@ -153,13 +154,13 @@ def _later_fragments(batch: Batch) -> Column:
 
 
 def _cut_short(batch: Batch) -> Column:
-    rows = data_parts(batch)
+    rows = data_submessages(batch)
     rows = rows.where((rows.state & HAS_BYTES == 0) & (rows.payload < rows.end))
     return column_of(rows.frame, rows.payload, rows.end - rows.payload)
 
 
 def _resends(batch: Batch) -> Column:
-    rows = data_parts(batch)
+    rows = data_submessages(batch)
     at = rows.start + at_of(Kind.DATA, "sn") + 7
     return column_of(rows.frame, at, 0, (rows.state & IS_RESEND) // IS_RESEND)
 

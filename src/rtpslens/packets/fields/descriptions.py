@@ -8,7 +8,7 @@ from ...wire import submessages
 from ...wire.primitives import ip_text
 from .control_layers import ICMP_TYPES, IGMP_V3_REPORT, group_records, igmp_version
 from .field_types import ipv4_text
-from .lower_layers import IP_PROTOCOLS
+from .network_layers import IP_PROTOCOLS
 
 CUT = "[Packet size limited during capture]"
 _UNREACHABLE = {0: "Network unreachable", 1: "Host unreachable", 3: "Port unreachable", 4: "Fragmentation needed"}

@@ -14,7 +14,7 @@ SECOND = 10**9
 Family = Literal["number", "time", "text", "bytes", "ipv4", "ipv6", "any"]
 
 
-class Form(NamedTuple):
+class FieldType(NamedTuple):
     name: str
     family: Family
     text: Callable[[Any], str]
@@ -54,7 +54,8 @@ def _mac(text: str) -> bytes:
 
 
 def seconds_text(nanoseconds: int) -> str:
-    return "%s%d.%09d" % ("-" * (nanoseconds < 0), *divmod(abs(nanoseconds), SECOND))  # noqa: UP031 (the fastest)
+    whole, fraction = divmod(abs(nanoseconds), SECOND)
+    return f"{'-' if nanoseconds < 0 else ''}{whole}.{fraction:09}"
 
 
 def _seconds(text: str) -> int:
@@ -80,24 +81,27 @@ def _date(local: bool) -> Callable[[int], str]:
 
 
 def _moment(text: str) -> int:
-    """As it is printed, or ISO 8601. With no zone it is local time."""
+    """Parse a date as it is printed, or in ISO 8601. With no zone it is local time."""
     from datetime import datetime
 
     if fraction := re.search(r"\.\d+", text):
         text = text.replace(fraction[0], "")
     text = re.sub(r"\s*(UTC|Z)$", "+00:00", text)
     if text[:1].isalpha():
-        moment = datetime.strptime(text, "%b %d, %Y %H:%M:%S" + "%z" * text.endswith("+00:00"))
+        zone = "%z" if text.endswith("+00:00") else ""
+        moment = datetime.strptime(text, f"%b %d, %Y %H:%M:%S{zone}")
     else:
         moment = datetime.fromisoformat(text)
     return int(moment.timestamp()) * SECOND + (_seconds(fraction[0]) if fraction else 0)
 
 
 @cache
-def hexadecimal(digits: int) -> Form:
+def hexadecimal(digits: int) -> FieldType:
     if digits < 16:
-        return Form("number", "number", f"0x{{:0{digits}x}}".format, _integer, digits)
-    return Form("number", "number", lambda value: f"0x{value % (1 << 64):016x}", lambda text: signed(int(text, 0)), 16)
+        return FieldType("number", "number", f"0x{{:0{digits}x}}".format, _integer, digits)
+    return FieldType(
+        "number", "number", lambda value: f"0x{value % (1 << 64):016x}", lambda text: signed(int(text, 0)), 16
+    )
 
 
 def signed(value: int) -> int:
@@ -117,21 +121,21 @@ def _any_text(value: object) -> str:
     return value.hex() if isinstance(value, bytes) else printable(str(int(value) if isinstance(value, bool) else value))
 
 
-NUMBER = Form("number", "number", str, _integer)
-BOOLEAN = Form("boolean", "number", str, _boolean)
-SECONDS = Form("seconds", "time", seconds_text, _seconds)
-LOCAL_DATE = Form("date", "time", _date(local=True), _moment)
-UTC_DATE = Form("date", "time", _date(local=False), _moment)
-TEXT = Form("text", "text", printable, str)
-BYTES = Form("bytes", "bytes", bytes.hex, _octets)
-MAC = Form("MAC address", "bytes", lambda value: value.hex(":"), _mac)
-IPV4 = Form("IPv4 address", "ipv4", ipv4_text, lambda text: int(ipaddress.IPv4Address(text)))
-IPV6 = Form("IPv6 address", "ipv6", ipv6_text, lambda text: ipaddress.IPv6Address(text).packed)
+NUMBER = FieldType("number", "number", str, _integer)
+BOOLEAN = FieldType("boolean", "number", str, _boolean)
+SECONDS = FieldType("seconds", "time", seconds_text, _seconds)
+LOCAL_DATE = FieldType("date", "time", _date(local=True), _moment)
+UTC_DATE = FieldType("date", "time", _date(local=False), _moment)
+TEXT = FieldType("text", "text", printable, str)
+BYTES = FieldType("bytes", "bytes", bytes.hex, _octets)
+MAC = FieldType("MAC address", "bytes", lambda value: value.hex(":"), _mac)
+IPV4 = FieldType("IPv4 address", "ipv4", ipv4_text, lambda text: int(ipaddress.IPv4Address(text)))
+IPV6 = FieldType("IPv6 address", "ipv6", ipv6_text, lambda text: ipaddress.IPv6Address(text).packed)
 #: Its value is its bytes, and all that follows them.
-PROTOCOL = Form("protocol", "bytes", bytes.hex, _octets)
+PROTOCOL = FieldType("protocol", "bytes", bytes.hex, _octets)
 #: An expert note. Its value is its message, and as a column it only says that it is there.
-NOTE = Form("note", "text", lambda message: "1", str)
+NOTE = FieldType("note", "text", lambda message: "1", str)
 #: Only for lines of the tree, where it is given as the bits of a float64.
-FLOAT = Form("number", "any", repr, float)
+FLOAT = FieldType("number", "any", repr, float)
 #: A member of a ROS 2 message: a number, text or bytes, as each message has it.
-ANY = Form("any", "any", _any_text, str)
+ANY = FieldType("any", "any", _any_text, str)

@@ -11,7 +11,7 @@ from ..batch import HAS_FIELDS, Array, Batch, Coded, Column, Rows, column_of, ma
 from . import labels
 from .field_types import BOOLEAN, BYTES, NUMBER, PROTOCOL, SECOND, TEXT, UTC_DATE, hexadecimal
 from .notes import note
-from .registry import FIELDS, Field, Finder, Parts, RowsOf, define, derived, nameless, number, span
+from .registry import FIELDS, Field, Finder, OfKinds, RowsOf, define, derived, nameless, number, span
 
 HEADER_SIZE: int = submessages.Header.sizeof()
 VENDOR_AT = primitives.offset(submessages.Header, "vendor_id")
@@ -24,12 +24,12 @@ COMMON_KINDS = (*DATA_KINDS, *RELIABILITY_KINDS, Kind.INFO_TS, Kind.INFO_DST, Ki
 
 @cache
 def at_of(kind: int, name: str) -> int:
-    """Where a field starts, counted from its submessage's header."""
+    """Return where a field starts, counted from its submessage's header."""
     return 4 + primitives.offset(extensions.any_submessage(kind, "<", b"")[1], name)
 
 
-def parts(*kinds: int) -> RowsOf:
-    return Parts(kinds)
+def of_kinds(*kinds: int) -> RowsOf:
+    return OfKinds(kinds)
 
 
 def messages(batch: Batch) -> Rows:
@@ -42,12 +42,12 @@ def _all_parts(batch: Batch) -> Rows:
 
 @remembered
 def senders(batch: Batch) -> Rows:
-    """The messages with a whole header, which leaves out pings."""
+    """Return the messages with a whole header, which leaves out pings."""
     return messages(batch).where(messages(batch).start + HEADER_SIZE <= messages(batch).end)
 
 
 def _own(kind: int, name: str, size: int, signed: bool = False, beyond: int = 0, also: tuple[int, ...] = ()) -> Finder:
-    return number(parts(kind, *also), at_of(kind, name) + beyond, size, ordered=True, signed=signed)
+    return number(of_kinds(kind, *also), at_of(kind, name) + beyond, size, ordered=True, signed=signed)
 
 
 define("rtps", PROTOCOL, "Real-Time Publish-Subscribe Wire Protocol").place(0, span(messages))
@@ -74,7 +74,7 @@ def _prefix(field: Field, rows_of: RowsOf, at: int, depth: int) -> None:
 
 
 def _origin(rows_of: RowsOf, at: int, depth: int) -> None:
-    """A version and a vendor, as the header and INFO_SRC have them."""
+    """Define the fields of a version and a vendor, as the header and INFO_SRC have them."""
     VERSION.place(depth, number(rows_of, at, 2))
     MAJOR.place(depth + 1, number(rows_of, at, 1, whole=at + 2))
     MINOR.place(depth + 1, number(rows_of, at + 1, 1))
@@ -145,14 +145,14 @@ def flag_field(name: str) -> Field:
 
 RESERVED = flag_field("-")
 #: Wireshark reads the header of all but the three submessages that it has from Connext alone.
-_with_header = parts(*(kind for kind in range(256) if kind not in labels.CONNEXT_FLAGS))
+_with_header = of_kinds(*(kind for kind in range(256) if kind not in labels.CONNEXT_FLAGS))
 define("rtps.sm.flags", hexadecimal(2), "Flags").place(2, number(_with_header, 1, 1))
 for _bit in reversed(range(8)):
     _users: dict[str, list[int]] = {}
     for _kind, _names in labels.SUBMESSAGE_FLAGS.items():
         _users.setdefault(f"endianness {_names} - - - - - - -".split()[_bit], []).append(_kind)
     for _name, _kinds_with_it in _users.items():
-        flag_field(_name).place(None if _name == "-" else 3, number(parts(*_kinds_with_it), 1, 1, mask=1 << _bit))
+        flag_field(_name).place(None if _name == "-" else 3, number(of_kinds(*_kinds_with_it), 1, 1, mask=1 << _bit))
 LENGTH = define("rtps.sm.octetsToNextHeader", NUMBER, "octetsToNextHeader")
 LENGTH.place(2, number(_with_header, 2, 2, ordered=True))
 
@@ -178,13 +178,13 @@ note("rtps.sm.octetsToNextHeader.error", "Warning", "Protocol", "RTPS", "A subme
 )
 
 define("rtps.info_src.unused", hexadecimal(8), "Unused").place(2, _own(Kind.INFO_SRC, "unused", 4))
-_origin(parts(Kind.INFO_SRC), at_of(Kind.INFO_SRC, "version"), 2)
-_prefix(SOURCE, parts(Kind.INFO_SRC), at_of(Kind.INFO_SRC, "guid_prefix"), 2)
-_prefix(TARGET, parts(Kind.INFO_DST), at_of(Kind.INFO_DST, "guid_prefix"), 2)
+_origin(of_kinds(Kind.INFO_SRC), at_of(Kind.INFO_SRC, "version"), 2)
+_prefix(SOURCE, of_kinds(Kind.INFO_SRC), at_of(Kind.INFO_SRC, "guid_prefix"), 2)
+_prefix(TARGET, of_kinds(Kind.INFO_DST), at_of(Kind.INFO_DST, "guid_prefix"), 2)
 
 
 def _stamped(batch: Batch) -> Rows:
-    rows = batch.parts(Kind.INFO_TS)
+    rows = batch.submessages(Kind.INFO_TS)
     return rows.where(rows.flags & submessages.INVALIDATE == 0)
 
 
@@ -195,7 +195,7 @@ def nanoseconds(words: Array) -> Array:
 TIMESTAMP = define("rtps.info_ts.timestamp", UTC_DATE, "Timestamp")
 TIMESTAMP.place(2, derived(number(_stamped, 4, 8, ordered=True), nanoseconds))
 
-EXTRA_FLAGS = define("rtps.extra_flags", hexadecimal(4), "Extra flags").place(2, number(parts(*DATA_KINDS), 4, 2))
+EXTRA_FLAGS = define("rtps.extra_flags", hexadecimal(4), "Extra flags").place(2, number(of_kinds(*DATA_KINDS), 4, 2))
 TO_INLINE_QOS = define("rtps.octets_to_inline_qos", NUMBER, "Octets to inline QoS")
 TO_INLINE_QOS.place(2, _own(Kind.DATA, "octets_to_inline_qos", 2, also=(Kind.DATA_FRAG,)))
 
@@ -215,11 +215,11 @@ READER, WRITER = (
 )
 SEQUENCE_NUMBER = define("rtps.sm.seqNumber", NUMBER, "writerSeqNumber", about="Every sequence number of a submessage")
 for _group in (DATA_KINDS, RELIABILITY_KINDS):
-    for (_entity, _key, _kind), _role in ((READER, "reader_id"), (WRITER, "writer_id")):
+    for (_whole, _key, _kind_field), _role in ((READER, "reader_id"), (WRITER, "writer_id")):
         _at = at_of(_group[0], _role)
-        _entity.place(2, number(parts(*_group), _at, 4))
-        _key.place(3, number(parts(*_group), _at, 3, whole=_at + 4))
-        _kind.place(3, number(parts(*_group), _at + 3, 1))
+        _whole.place(2, number(of_kinds(*_group), _at, 4))
+        _key.place(3, number(of_kinds(*_group), _at, 3, whole=_at + 4))
+        _kind_field.place(3, number(of_kinds(*_group), _at + 3, 1))
 
 
 def _sequence_number(label: str, finder: Finder) -> None:
@@ -245,7 +245,7 @@ for _name, _label, _wire, _size in (
 
 
 def runs_text(members: tuple[int, ...]) -> str:
-    """`3-5, 9`"""
+    """Return numbers as runs, such as `3-5, 9`."""
     runs = ([member for _, member in run] for _, run in groupby(enumerate(members), lambda pair: pair[1] - pair[0]))
     return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
@@ -268,8 +268,8 @@ def _number_set(kind: int, name: str, base_size: int, bits: Field, members: Fiel
 
     @remembered
     def sets(batch: Batch) -> tuple[Rows, Array, Array]:
-        """The submessages that hold a whole set, and the start and size of each one's bitmap."""
-        rows = batch.parts(kind).where(batch.parts(kind).state & HAS_FIELDS > 0)
+        """Return the submessages that hold a whole set, and the start and size of each one's bitmap."""
+        rows = batch.submessages(kind).where(batch.submessages(kind).state & HAS_FIELDS > 0)
         at = rows.start + (start + base_size)
         return rows, at + 4, (batch.numbers(at, 4, rows.flags) + 31) // 32 * 4
 
@@ -315,7 +315,7 @@ def _analysis(is_first: bool) -> Finder:
     """An ACKNACK with the base 0 that also has a bitmap gets two values."""
 
     def find(batch: Batch) -> Column:
-        rows = batch.parts(Kind.ACKNACK)
+        rows = batch.submessages(Kind.ACKNACK)
         rows = rows.where(rows.state & HAS_FIELDS > 0)
         at = rows.start + at_of(Kind.ACKNACK, "state")
         has_base, has_bits = batch.raw(at, "u8") > 0, batch.raw(at + 8, "u4") > 0

@@ -128,19 +128,24 @@ def found_in(source: Group, *fields: Field) -> None:
             pieces = source(batch)
             column, items = expanded(pieces, [decoded.named(field.name) for decoded in pieces.decoded])
             values = [item.value for item in items]
-            table = np.array(values, np.int64) if field.form.is_numeric else objects(values)
+            table = np.array(values, np.int64) if field.type.is_numeric else objects(values)
             return column._replace(values=table[column.values])
 
         field.decoders.append(find)
 
 
-#: Each kind of line that a tree has had: its field and its depth. Lines refer to these by number.
-SLOTS: list[tuple[Field, int]] = []
+class Slot(NamedTuple):
+    field: Field
+    depth: int
+
+
+#: Each kind of line that a tree has had. Lines refer to these by number.
+SLOTS: list[Slot] = []
 
 
 @cache
 def slot_of(field: Field, depth: int) -> int:
-    SLOTS.append((field, depth))
+    SLOTS.append(Slot(field, depth))
     return len(SLOTS) - 1
 
 

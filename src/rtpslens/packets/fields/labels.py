@@ -122,7 +122,7 @@ def _pairs(subjects: str, first: str, second: str) -> str:
 
 
 def _mask(prefix: str, names: str, valid: str) -> str:
-    """A mask of DDS Security, whose highest bit says that it is valid."""
+    """Name the bits of a mask of DDS Security, whose highest bit says that it is valid."""
     bits = [f"security.info.{prefix}{name}" for name in names.split()]
     return " ".join([*bits, *["."] * (31 - len(bits)), f"security.info.{valid}"])
 
@@ -159,7 +159,6 @@ FLAGS = {
         " rtps_origin_encrypted discovery_origin_encrypted liveliness_origin_encrypted",
         "plugin_participant_mask_valid",
     ),
-    "flag.typeflags": "typeflags.final typeflags.mutable typeflags.nested",
 }
 SAMPLE_FLAGS = "timestamp_present inline_qos offsetsn_present data_present invalid_sample serialize_key" + " -" * 10
 #: The flags of each submessage, from the bit above its endianness. The bits above these are reserved.

@@ -6,9 +6,12 @@ import numpy as np
 
 from ..batch import Array, Batch, Coded, Column, column_of, remembered
 from .field_types import BYTES, NUMBER, PROTOCOL
-from .lower_layers import COOKED_LINKS, FRAME_PROTOCOLS, RAW_LINKS, of_frame, tcp_payload
+from .frame_fields import FRAME_PROTOCOLS
+from .layers import of_frame
+from .network_layers import COOKED_LINKS, RAW_LINKS
 from .registry import define, nameless
 from .streams import fragment_headers
+from .transport_layers import tcp_payload
 
 _TABLES = ("eth", "vlan", "ip", "ipv6", "udp", "tcp", "icmp", "icmpv6", "igmp", "arp", "messages")
 #: What Wireshark's list of protocols has for each of those, and then for three more.
@@ -26,7 +29,7 @@ _MOST_LAYERS = 12
 
 @remembered
 def _innermost(batch: Batch) -> Array:
-    """For each of `all_frames`, where its last header or message starts."""
+    """Return where the last header or message of each of `all_frames` starts."""
     last = np.full(len(batch.all_frames), -1)
     for rows in map(batch.rows, _TABLES):
         last[rows.frame] = np.maximum(last[rows.frame], rows.start)

@@ -33,7 +33,7 @@ def leaves(schema: Construct, data: bytes, **parameters: object) -> Iterator[Lea
 
 
 def _walk(schema: Construct, stream: BytesIO, origin: int, context: Container, path: tuple[str, ...]) -> Any:
-    """A generator that also returns the value, since later fields depend on earlier ones."""
+    """Yield the leaves, and return the value, since later fields depend on earlier ones."""
     if len(path) > _MAX_DEPTH:
         raise construct.ConstructError("nested too deeply")
     while (chosen := _chosen(schema, context)) is not schema:

@@ -1,7 +1,8 @@
 """Finds a field by its name. Importing this fills the registry, in the order in which the tree shows things."""
 
 # isort: off
-from . import lower_layers, control_layers, layer_chain, framing, data, bodies, names, payloads, expert, summary  # noqa: F401
+from . import frame_fields, network_layers, transport_layers, control_layers, layer_chain  # noqa: F401
+from . import framing, data, bodies, names, payloads, expert, summary  # noqa: F401
 
 # isort: on
 from ...errors import InputError

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 from itertools import compress, repeat
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ...wire import Kind, entities, extensions, ros
 from ..batch import Array, Batch, Column, Rows, column_of, factorised, merged, objects, remembered
 from ..context import Announcement, Context
 from . import framing, labels, values
-from .field_types import BYTES, NUMBER, PROTOCOL, TEXT, Form
+from .field_types import BYTES, NUMBER, PROTOCOL, TEXT, FieldType
 from .framing import at_of
 from .registry import Field, Finder, define, nameless
 
@@ -89,13 +89,13 @@ class _Resolver:
 _participants_of = _Resolver(lambda key, participant, _: participant)
 
 
-def _spread(frame: Array, at: Array, codes: Array, answers: list[list[Any]], form: Form) -> Column:
-    """A column in which each row has as many occurrences as its answer has values."""
-    columns = [column_of(frame[:0], at[:0], 0, np.zeros(0, np.int64 if form.is_numeric else object))]
+def _spread(frame: Array, at: Array, codes: Array, answers: list[list[Any]], field_type: FieldType) -> Column:
+    """Return a column in which each row has as many occurrences as its answer has values."""
+    columns = [column_of(frame[:0], at[:0], 0, np.zeros(0, np.int64 if field_type.is_numeric else object))]
     counts = np.array([len(answer) for answer in answers], np.int64)[codes]
     for index in range(max(map(len, answers), default=0)):
         nth = [answer[index] if index < len(answer) else 0 for answer in answers]
-        table = np.array(nth, np.int64) if form.is_numeric else objects(nth)
+        table = np.array(nth, np.int64) if field_type.is_numeric else objects(nth)
         columns.append(column_of(frame, at, 0, table[codes]).where(counts > index))
     return merged(columns)
 
@@ -119,12 +119,12 @@ def _participants_at(
 
 
 sending = _participants_at(framing.senders, framing.PREFIX_AT)
-_relayed = _participants_at(framing.parts(Kind.INFO_SRC), at_of(Kind.INFO_SRC, "guid_prefix"))
-_addressed = _participants_at(framing.parts(Kind.INFO_DST), at_of(Kind.INFO_DST, "guid_prefix"))
+_relayed = _participants_at(framing.of_kinds(Kind.INFO_SRC), at_of(Kind.INFO_SRC, "guid_prefix"))
+_addressed = _participants_at(framing.of_kinds(Kind.INFO_DST), at_of(Kind.INFO_DST, "guid_prefix"))
 
 
 def _of_participant(
-    name: str, form: Form, label: str, about: str, value: Callable[[Context, "Participant"], object]
+    name: str, field_type: FieldType, label: str, about: str, value: Callable[[Context, "Participant"], object]
 ) -> None:
     def finder(participants_at: Callable[[Batch], tuple[Array, Array, list[Any], Array]]) -> Finder:
         def find(batch: Batch) -> Column:
@@ -134,16 +134,18 @@ def _of_participant(
                 at,
                 codes,
                 [_listed(participant and value(batch.context, participant)) for participant in participants],
-                form,
+                field_type,
             )
 
         return find
 
     options: dict[str, Any] = {"needs": ("names", "flows"), "shared": False}
-    sender = define(f"rtps.{name}", form, label, about=about, **options)
+    sender = define(f"rtps.{name}", field_type, label, about=about, **options)
     sender.place(2, finder(sending)).place(3, finder(_relayed)).inherited = True
-    if form is TEXT:
-        target = define(f"rtps.dst.{name}", form, label, about="The same, of the participant in INFO_DST", **options)
+    if field_type is TEXT:
+        target = define(
+            f"rtps.dst.{name}", field_type, label, about="The same, of the participant in INFO_DST", **options
+        )
         target.place(3, finder(_addressed)).inherited = True
 
 
@@ -244,9 +246,16 @@ def is_addressed(batch: Batch) -> Array:
     return (at > 0) & (rows.start + at + 8 <= rows.end)
 
 
+class Conversations(NamedTuple):
+    rows: Rows
+    """The submessages between a writer and a reader."""
+    distinct: list[Conversation]
+    codes: Array
+    """For each row, its index into `distinct`."""
+
+
 @remembered
-def conversations(batch: Batch) -> tuple[Rows, list[Conversation], Array]:
-    """The submessages between a writer and a reader, the distinct conversations, and which of them each is in."""
+def conversations(batch: Batch) -> Conversations:
     rows = batch.rows("submessages").where(is_addressed(batch))
     keys = np.empty(len(rows), _KEY)
     for side, at in (("source", rows.source), ("target", rows.target)):
@@ -254,7 +263,7 @@ def conversations(batch: Batch) -> tuple[Rows, list[Conversation], Array]:
         keys[side], keys[f"{side}_end"] = batch.raw(at, "u8") * known, batch.raw(at + 8, "u4") * known
     keys["ids"], keys["from_reader"] = batch.raw(rows.start + _IDS_AT[rows.kind], "u8"), _FROM_READER[rows.kind]
     sender = batch.all_messages.sender[rows.message]
-    return rows, *_conversations_of(batch, keys.view("V40"), rows.frame, sender)
+    return Conversations(rows, *_conversations_of(batch, keys.view("V40"), rows.frame, sender))
 
 
 #: The fields that follow from the conversation alone.
@@ -312,7 +321,7 @@ def _of_announcement(name: str, dtype: type) -> Finder:
 
 _UNANNOUNCED = Announcement(1 << 62, 0, "", "")
 _WITHOUT_TOPIC = np.isin(range(256), (Kind.NACK_FRAG, extensions.APP_ACK))
-nameless("[Topic Information (from Discovery)]", PROTOCOL).place(2, lambda batch: announcements(batch)[0], hidden=True)
+nameless("[Topic Information (from Discovery)]", PROTOCOL).place(2, _of_announcement("number", np.int64), hidden=True)
 for _name, _field in (("topic", values.TOPIC_NAME), ("type", values.TYPE_NAME)):
     _field.place(3, _of_announcement(_name, object), hidden=True).needs = frozenset(("announcements",))
     _field.about = "In an announcement, and on the writer's traffic after it"

@@ -167,7 +167,7 @@ reads(
 
 
 def _bytes_of(*fields: Field, deeper: int = 1) -> LeafReader:
-    """One field for each byte of a version."""
+    """Give each byte of a version a field."""
 
     def read(leaf: Leaf, data: bytes, depth: int) -> list[Item]:
         numbers = enumerate(zip(fields, leaf.value, strict=True), leaf.start)

@@ -16,7 +16,7 @@ _NOWHERE = 1 << 40
 
 @remembered
 def _bounds(batch: Batch) -> tuple[Array, Array, Array]:
-    """Where the submessages start and end, and for each frame how many there are up to its own end."""
+    """Return where the submessages start and end, and for each frame how many there are up to its own end."""
     rows = batch.rows("submessages")
     through = np.bincount(rows.frame, minlength=len(batch.all_frames)).cumsum()
     return np.ascontiguousarray(rows.start), np.ascontiguousarray(rows.end), through
@@ -48,7 +48,7 @@ def _scatter(count: int, rows: Array) -> Spread:
 
 
 def _own(batch: Batch, column: Column) -> tuple["Array | None", Array, Spread]:
-    """The first value within each submessage."""
+    """Take the first value within each submessage."""
     starts, ends, _ = _bounds(batch)
     if len(column.at) == len(starts) and (column.at >= starts).all() and (column.at < ends).all():
         return None, column.values, lambda items: items
@@ -60,18 +60,18 @@ def _own(batch: Batch, column: Column) -> tuple["Array | None", Array, Spread]:
 
 @cache
 def _layout(field: Field) -> tuple[Array, int, bool, bool] | None:
-    """If it is one sort of number at fixed places: the first of them in each kind of submessage, and how to read it."""
+    """Return a field's first offset in each kind of submessage and its format, if it is a number at fixed places."""
     places = [FIXED[finder] for finder in field.finders if finder in FIXED]
-    if field.inherited or len(places) < len(field.finders) or len({sort for *_, sort in places}) != 1:
+    if field.inherited or len(places) < len(field.finders) or len({place.format for place in places}) != 1:
         return None
     offsets = np.full(256, _NOWHERE)
     for kinds, offset, _ in places:
         offsets[list(kinds)] = np.minimum(offsets[list(kinds)], offset)
-    return offsets, *places[0][2]
+    return offsets, *places[0].format
 
 
 def _fixed(batch: Batch, offsets: Array, size: int, ordered: bool, signed: bool) -> tuple[Array, Array, Spread]:
-    """One look at each submessage, where the finders would take one for each kind and then be merged."""
+    """Read a field with one look at each submessage, where its finders would take one for each kind."""
     rows, (starts, ends, _) = batch.rows("submessages"), _bounds(batch)
     at = starts + offsets.take(rows.kind)
     present = at + size <= ends
@@ -81,21 +81,21 @@ def _fixed(batch: Batch, offsets: Array, size: int, ordered: bool, signed: bool)
 
 
 @remembered
-def _talks(batch: Batch) -> Array:
-    """For each submessage, its conversation counted from 1; or 0."""
+def _conversation_numbers(batch: Batch) -> Array:
+    """Return each submessage's conversation, counted from 1, or 0 if it is in none."""
     cells = np.zeros(len(batch.rows("submessages")), np.intp)
-    cells[is_addressed(batch)] = conversations(batch)[2] + 1
+    cells[is_addressed(batch)] = conversations(batch).codes + 1
     return cells
 
 
 def by_submessage(field: Field, batch: Batch) -> tuple["Array | None", Array, Spread]:
-    """Which of `batch.rows("submessages")` have a value (None if all do), the values, and how to spread them."""
+    """Return which submessages have a value (None if all do), the values, and how to spread them."""
     if value_of := OF_CONVERSATION.get(field):
-        answers, talks = [None, *map(value_of, conversations(batch)[1])], _talks(batch)
+        answers, numbers = [None, *map(value_of, conversations(batch).distinct)], _conversation_numbers(batch)
         has = np.array([answer is not None for answer in answers])
         spread = _scatter(len(has), has.nonzero()[0])
-        present = has.take(talks) if has.any() else np.zeros(len(talks), bool)
-        return present, objects(answers)[has], lambda items: spread(items).take(talks)
+        present = has.take(numbers) if has.any() else np.zeros(len(numbers), bool)
+        return present, objects(answers)[has], lambda items: spread(items).take(numbers)
     if (layout := _layout(field)) and not any(len(decoder(batch).at) for decoder in field.decoders):
         return _fixed(batch, *layout)
     column = merged(field.filled(batch, f(batch)) for f in field.finders) if field.inherited else field.column(batch)

@@ -9,33 +9,45 @@ import numpy as np
 from ...scan import SHOWN_BYTES
 from ..batch import NO_OCCURRENCES, Array, Batch, Column, Rows, column_of, mapped, merged
 from . import field_types
-from .field_types import Form
+from .field_types import FieldType
 
 Finder = Callable[[Batch], Column]
 RowsOf = Callable[[Batch], Rows]
 
 
-class Parts:
+class OfKinds:
     """The submessages of some kinds."""
 
     def __init__(self, kinds: tuple[int, ...]) -> None:
         self.kinds = kinds
 
     def __call__(self, batch: Batch) -> Rows:
-        return batch.parts(*self.kinds)
+        return batch.submessages(*self.kinds)
 
 
-#: The finders of plain numbers in submessages: their kinds, offset, and (size, ordered, signed).
-FIXED: dict[Finder, tuple[tuple[int, ...], int, tuple[int, bool, bool]]] = {}
+class NumberFormat(NamedTuple):
+    size: int
+    ordered: bool
+    signed: bool
+
+
+class FixedPlace(NamedTuple):
+    kinds: tuple[int, ...]
+    offset: int
+    format: NumberFormat
+
+
+#: The finders of plain numbers in submessages.
+FIXED: dict[Finder, FixedPlace] = {}
 
 
 class Field:
-    """`needs` names what the reader must keep track of for it; see `context.EVERYTHING`."""
+    """A field of packets. `needs` names what the reader must keep track of for it; see `context.EVERYTHING`."""
 
     def __init__(
         self,
         name: str,
-        form: Form,
+        field_type: FieldType,
         label: str,
         *,
         names: Mapping[int, str] | None = None,
@@ -43,7 +55,8 @@ class Field:
         about: str = "",
         shared: bool = True,
     ) -> None:
-        self.name, self.form, self.label, self.about = name, form, label, about
+        self.name, self.type, self.label, self.about = name, field_type, label, about
+        self.form = field_type
         self.names, self.needs = names or {}, frozenset(needs)
         self.shared = shared
         """Wireshark has it too, with the same values."""
@@ -81,23 +94,23 @@ class Field:
         return column._replace(values=batch.slices(column.at, column.size)) if column.values is None else column
 
     def text(self, value: Any) -> str:
-        """As `-T fields` prints it."""
-        return self.name if self.form is field_types.PROTOCOL else self.form.text(value)
+        """Return a value as `-T fields` prints it."""
+        return self.name if self.type is field_types.PROTOCOL else self.type.text(value)
 
     def texts(self, values: Array) -> Array:
         return mapped(self.text, values)
 
     def shown(self, value: Any) -> str:
-        """As the tree shows it."""
-        if self.form is field_types.BOOLEAN:
+        """Return a value as the tree shows it."""
+        if self.type is field_types.BOOLEAN:
             return "Set" if value else "Not set"
-        if self.form is field_types.PROTOCOL:
+        if self.type is field_types.PROTOCOL:
             return ""
-        if self.form is field_types.NOTE:
+        if self.type is field_types.NOTE:
             return field_types.TEXT.text(value)
         if type(value) is bytes and len(value) > SHOWN_BYTES:
             return f"{value[:SHOWN_BYTES].hex()}… ({len(value)} bytes)"
-        text = self.form.text(value)
+        text = self.type.text(value)
         return f"{self.names[value]} ({text})" if self.names and value in self.names else text
 
 
@@ -113,20 +126,20 @@ FIELDS: dict[str, Field] = {}
 PLACES: list[Place] = []
 
 
-def define(name: str, form: Form, label: str, **options: Any) -> Field:
+def define(name: str, field_type: FieldType, label: str, **options: Any) -> Field:
     assert name not in FIELDS, name
-    FIELDS[name] = Field(name, form, label, **options)
+    FIELDS[name] = Field(name, field_type, label, **options)
     return FIELDS[name]
 
 
 @cache
-def nameless(label: str, form: Form = field_types.TEXT) -> Field:
-    """A line of the tree that no filter can name."""
-    return Field("", form, label, shared=False)
+def nameless(label: str, field_type: FieldType = field_types.TEXT) -> Field:
+    """Return the field for a line of the tree that no filter can name."""
+    return Field("", field_type, label, shared=False)
 
 
 def span(rows_of: RowsOf, offset: int = 0, size: int | None = None) -> Finder:
-    """Bytes at a fixed offset of each row that holds them; with no size, all the rest."""
+    """Find the bytes at a fixed offset of each row that holds them; with no size, all the rest."""
 
     def find(batch: Batch) -> Column:
         rows = rows_of(batch)
@@ -147,7 +160,7 @@ def number(
     signed: bool = False,
     whole: int = 0,
 ) -> Finder:
-    """A big-endian number, or one that is `ordered` as its submessage says. The row must have `whole` bytes."""
+    """Find a big-endian number, or one that is `ordered` as its submessage says. The row must have `whole` bytes."""
 
     def find(batch: Batch) -> Column:
         if not len(rows := rows_of(batch)):
@@ -159,8 +172,8 @@ def number(
             values = (values & mask) // (mask & -mask) * scale
         return column_of(rows.frame, at, size, values)
 
-    if isinstance(rows_of, Parts) and not mask and whole <= offset + size:
-        FIXED[find] = rows_of.kinds, offset, (size, ordered, signed)
+    if isinstance(rows_of, OfKinds) and not mask and whole <= offset + size:
+        FIXED[find] = FixedPlace(rows_of.kinds, offset, NumberFormat(size, ordered, signed))
     return find
 
 

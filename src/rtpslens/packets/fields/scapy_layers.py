@@ -14,7 +14,7 @@ from ...capture.unwrap import scapy_layer
 from ..batch import Batch
 from . import field_types
 from .items import Decoded, Item, group
-from .lower_layers import COOKED_LINKS, RAW_LINKS
+from .network_layers import COOKED_LINKS, RAW_LINKS
 from .registry import FIELDS, nameless
 
 _OURS = ("eth", "vlan", "ip", "ipv6", "udp", "tcp", "arp", "icmp", "igmp", "messages")

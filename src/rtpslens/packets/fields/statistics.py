@@ -16,7 +16,7 @@ _AT = {field.name: 4 + primitives.offset(_SCHEMA, field.name) for field in _SCHE
 
 
 def is_statistics(batch: Batch, rows: Rows) -> Array:
-    """The whole, little-endian ones. Any other is decoded as the rare submessages are."""
+    """Whether each is a whole, little-endian statistics submessage. Others are decoded as rare submessages are."""
     from_fast_dds = batch.raw(rows.source - 2, "S2") == vendors.FAST_DDS
     fits = (rows.flags & 1 == 1) & (rows.start + 4 + _SCHEMA.sizeof() <= rows.end)
     return (rows.kind == _KIND) & from_fast_dds & fits  # type: ignore[no-any-return]
@@ -24,7 +24,7 @@ def is_statistics(batch: Batch, rows: Rows) -> Array:
 
 @remembered
 def _rows(batch: Batch) -> Rows:
-    return batch.parts(_KIND).where(is_statistics(batch, batch.parts(_KIND)))
+    return batch.submessages(_KIND).where(is_statistics(batch, batch.submessages(_KIND)))
 
 
 def _name(batch: Batch) -> Column:
@@ -48,12 +48,12 @@ def _count(name: str, batch: Batch) -> Column:
 
 
 NAME_LINE.place(2, _name)
-for _field, _form, _finder, _about in (
+for _field, _type, _finder, _about in (
     ("destination", TEXT, _destination, "The locator that the message was sent to"),
     ("time", UTC_DATE, derived(number(_rows, _AT["time"], 8, ordered=True), nanoseconds), "When it was sent"),
     ("messages", NUMBER, partial(_count, "messages"), "How many its sender has sent to that locator"),
     ("bytes", NUMBER, partial(_count, "bytes"), "And how many bytes"),
 ):
-    define(f"rtps.statistics.{_field}", _form, _field, shared=False, about=f"{_about}, by Fast DDS's STATISTICS").place(
+    define(f"rtps.statistics.{_field}", _type, _field, shared=False, about=f"{_about}, by Fast DDS's STATISTICS").place(
         2, _finder
     )

@@ -186,7 +186,7 @@ reads("DATA_SESSION.payload", LeafReader(_session_payload, (data.ENCAPSULATION, 
 
 
 def _batch_payload(leaf: Leaf, body: bytes, depth: int) -> list[Item]:
-    """One encapsulation header, and then the samples in the sizes that their descriptions gave."""
+    """Read one encapsulation header, and then the samples in the sizes that their descriptions gave."""
     payload, at = leaf.value, 0
     if len(payload) < 4:
         return []

@@ -27,11 +27,13 @@ from ..batch import (
     text_lines,
 )
 from ..context import Context
-from . import field_types, framing, labels, lower_layers
+from ..preferences import REASSEMBLY
+from . import field_types, frame_fields, framing, labels
 from .data import completed_samples
 from .descriptions import CUT, LAYERS
 from .expert import cut_short
 from .field_types import SECOND
+from .layers import of_frame
 from .names import Conversation, announcements, conversations, is_addressed, sending
 from .registry import FIELDS, Field, define
 from .streams import is_quoted
@@ -41,9 +43,9 @@ if TYPE_CHECKING:
 
 #: These two have the formats that tshark's `-t` takes.
 _ELAPSED = {
-    "r": lower_layers.since_first,
-    "d": lower_layers.since_previous,
-    "dd": lower_layers.since_displayed,
+    "r": frame_fields.since_first,
+    "d": frame_fields.since_previous,
+    "dd": frame_fields.since_displayed,
     "e": Batch.clock,
 }
 _DATES = {"a": "", "ad": "%Y-%m-%d ", "adoy": "%Y/%j ", "u": "", "ud": "%Y-%m-%d ", "udoy": "%Y/%j "}
@@ -66,7 +68,7 @@ def _status(inline_qos: bytes, little: int) -> int:
 
 @remembered
 def _statuses(batch: Batch) -> Array:
-    """The status info of each row of `conversations`. An application's writer sends it only without data."""
+    """Return the status info of each row of `conversations`. An application's writer sends it only without data."""
     rows, distinct, codes = conversations(batch)
     is_built_in = np.array([talk.writer_id in labels.BUILT_IN for talk in distinct], bool)[codes]
     may_have = (rows.kind == Kind.DATA) & (rows.flags & submessages.INLINE_QOS > 0) & (rows.state & HAS_FIELDS > 0)
@@ -144,7 +146,7 @@ def _wireshark_submessages(batch: Batch) -> Coded:
     is_announced[np.searchsorted(rows.start, announced.at) - 1] = True
     has_payload = (rows.kind == Kind.DATA) & (rows.flags & (submessages.HAS_DATA | submessages.HAS_KEY) > 0)
     variants = np.where(is_announced & (has_payload | (rows.kind == extensions.DATA_BATCH)), _WITH_TOPIC, _PLAIN)
-    if batch.context.preferences.get("rtps.enable_rtps_reassembly"):
+    if batch.context.preferences.get(REASSEMBLY):
         completes = np.isin(rows.start, completed_samples(batch).submessage)
         variants[rows.kind == Kind.DATA_FRAG] = _FRAGMENT
         variants[completes] = np.where(is_announced[completes], _COMPLETING_WITH_TOPIC, _COMPLETING)
@@ -159,7 +161,7 @@ def _wireshark_submessages(batch: Batch) -> Coded:
 
 
 class _Described(NamedTuple):
-    """For each of `all_frames`."""
+    """What the list says of each of `all_frames`."""
 
     protocols: Coded
     infos: Coded
@@ -300,7 +302,7 @@ def _text_column(names: str, value: Callable[[Batch], Array], needs: tuple[str, 
     """Wireshark 4.2 changed the columns' names to those after the first."""
     for name in names.split():
         field = define(f"_ws.col.{name}", field_types.TEXT, f"{names.split()[0]} column", needs=needs, shared=False)
-        field.place(None, lower_layers.of_frame(lambda batch, _: value(batch))).costly = True
+        field.place(None, of_frame(lambda batch, _: value(batch))).costly = True
 
 
 def _composed(columns: Callable[[Batch], list[scan.Cells]]) -> Callable[[Batch], Array]:

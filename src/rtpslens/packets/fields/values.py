@@ -13,7 +13,7 @@ from ...wire import Locator, NumberSet, Parameter, ParameterList, Pid, extension
 from ...wire.parameters import parameter_header, split_parameters
 from ...wire.primitives import Order
 from . import field_types, framing, labels
-from .field_types import BOOLEAN, BYTES, IPV4, IPV6, NUMBER, PROTOCOL, TEXT, Form, hexadecimal
+from .field_types import BOOLEAN, BYTES, IPV4, IPV6, NUMBER, PROTOCOL, TEXT, FieldType, hexadecimal
 from .items import HIDDEN, Decoded, Item
 from .items import moved as moved
 from .leaves import Leaf, leaves
@@ -49,20 +49,20 @@ def reads(paths: str, reader: LeafReader | Field | Read) -> None:
             SOURCES[field].add(path.removeprefix(CONNEXT).partition(".")[0])
 
 
-def own(name: str, form: Form, label: str = "", **options: Any) -> Field:
+def own(name: str, field_type: FieldType, label: str = "", **options: Any) -> Field:
     """Return the field `rtps.NAME`, and define it if it is new."""
     if f"rtps.{name}" not in FIELDS:
         label = label or name.rpartition(".")[2]
-        define(f"rtps.{name}", form, label, names=labels.VALUES.get(name), **options).costly = True
+        define(f"rtps.{name}", field_type, label, names=labels.VALUES.get(name), **options).costly = True
     return FIELDS[f"rtps.{name}"]
 
 
 def _item(field: Field, leaf: Leaf, depth: int) -> Item:
     value = leaf.value
-    if field.form.is_numeric:
+    if field.type.is_numeric:
         value = int.from_bytes(value, "big") if isinstance(value, bytes) else int(value)
-        if field.form.digits:
-            value &= (1 << 4 * max(field.form.digits, 8)) - 1
+        if field.type.digits:
+            value &= (1 << 4 * max(field.type.digits, 8)) - 1
         value = field_types.signed(value)
     return Item(field, value, leaf.start, leaf.end - leaf.start, depth)
 
@@ -83,7 +83,7 @@ def words(fields: list[Field], data: bytes, at: int, depth: int) -> list[Item]:
 
 
 def entity(fields: list[Field], offset: int = 0, deeper: int = 0) -> LeafReader:
-    """`fields` are an entity id, its key and its kind."""
+    """Read an entity id into `fields`, which are the id, its key and its kind."""
     id_field, key_field, kind_field = fields
 
     def read(leaf: Leaf, data: bytes, depth: int) -> list[Item]:
@@ -125,7 +125,7 @@ _SEQUENCE_SIZE = own("sequence_size", NUMBER, "sequenceSize")
 
 
 def octets(field: Field, size_field: Field = _SEQUENCE_SIZE) -> LeafReader:
-    """A length, and then that many bytes."""
+    """Read a length, and then that many bytes."""
 
     def read(leaf: Leaf, data: bytes, depth: int) -> list[Item]:
         size, at = len(leaf.value), leaf.end - len(leaf.value)
@@ -136,7 +136,7 @@ def octets(field: Field, size_field: Field = _SEQUENCE_SIZE) -> LeafReader:
 
 
 def flags(field: Field, names: str) -> LeafReader:
-    """`names` are those of `rtps.flag.*`, from the lowest bit up. `-` is a reserved bit, and `.` one to pass over."""
+    """Read the flags `rtps.flag.NAME`, from the lowest bit up. `-` is a reserved bit, and `.` one to pass over."""
     bits = [(1 << bit, framing.flag_field(name)) for bit, name in enumerate(names.split()) if name != "."]
 
     def read(leaf: Leaf, data: bytes, depth: int) -> list[Item]:
@@ -159,11 +159,11 @@ _FORMS = {"number": NUMBER, "boolean": BOOLEAN, "text": TEXT, "ipv4": IPV4, "dat
 
 
 def table(rows: str, prefix: str = "") -> None:
-    """Each row has paths, a field's name after `rtps.`, its type, and perhaps a label, between double spaces."""
+    """Define fields by rows of paths, a name after `rtps.`, a type and perhaps a label, between double spaces."""
     for row in rows.strip().splitlines():
         paths, name, kind, *label = re.split(" {2,}", row.strip())
-        form = hexadecimal(int(kind[3:])) if kind.startswith("hex") else _FORMS.get(kind, BYTES)
-        field = own(name, form, *label)
+        field_type = hexadecimal(int(kind[3:])) if kind.startswith("hex") else _FORMS.get(kind, BYTES)
+        field = own(name, field_type, *label)
         if name in labels.FLAGS:
             reader = flags(field, labels.FLAGS[name])
         else:
@@ -237,7 +237,7 @@ def locators(paths: str) -> None:
 
 def for_the_tree(leaf: Leaf, data: bytes, depth: int) -> list[Item]:
     """Show a leaf that is no field of Wireshark's."""
-    value, form = leaf.value, BYTES if isinstance(leaf.value, bytes) else TEXT
+    value, field_type = leaf.value, BYTES if isinstance(leaf.value, bytes) else TEXT
     if isinstance(value, float):
         value = "infinite" if value == math.inf else f"{value:g} s"
     elif isinstance(value, list):
@@ -247,11 +247,11 @@ def for_the_tree(leaf: Leaf, data: bytes, depth: int) -> list[Item]:
     elif isinstance(value, Locator):
         value = str(value)
     elif any(leaf.schema is primitives.types(order).time for order in primitives.ORDERS):
-        form = field_types.UTC_DATE
+        field_type = field_types.UTC_DATE
     if value is None or value == b"":
         return []
-    field = nameless(".".join(leaf.path[1:][-2:]) or "value", form)
-    return [Item(field, str(value) if form is TEXT else value, leaf.start, leaf.end - leaf.start, depth)]
+    field = nameless(".".join(leaf.path[1:][-2:]) or "value", field_type)
+    return [Item(field, str(value) if field_type is TEXT else value, leaf.start, leaf.end - leaf.start, depth)]
 
 
 @lru_cache(maxsize=4096)

@@ -52,11 +52,11 @@ class _Test(NamedTuple):
         return any(field.costly for field in self.fields)
 
 
-def _scalar(compare: _Compare, form: field_types.Form) -> _Compare:
-    """The comparison of two values that are not numbers."""
-    if form.family == "any":
+def _scalar(compare: _Compare, field_type: field_types.FieldType) -> _Compare:
+    """Return the comparison of two values that are not numbers."""
+    if field_type.family == "any":
         return lambda a, b: _loosely(compare, a, b)
-    if form.family == "bytes" and compare is not operator.contains:  # the shorter is the lesser
+    if field_type.family == "bytes" and compare is not operator.contains:  # the shorter is the lesser
         return lambda a, b: compare((len(a), a), (len(b), b))
     return compare
 
@@ -75,8 +75,8 @@ def _loosely(compare: _Compare, value: Any, text: Any) -> bool:
 
 def _against(subject: Operand, compare: _Compare, node: Node, flipped: bool = False) -> _Verdicts:
     subject, value = subnet(node, subject) or (subject, constant(node, subject))
-    scalar = _scalar(compare, subject.form)
-    unchecked = [field for field in subject.fields if field.form is field_types.ANY and subject.column == field.column]
+    scalar = _scalar(compare, subject.type)
+    unchecked = [field for field in subject.fields if field.type is field_types.ANY and subject.column == field.column]
 
     def verdicts(batch: Batch) -> tuple[Array, Array]:
         if unchecked and isinstance(value, str) and not batch.context.growing:  # the capture's types are known now
@@ -84,7 +84,7 @@ def _against(subject: Operand, compare: _Compare, node: Node, flipped: bool = Fa
 
             check_constant(unchecked.pop().name, value, compare in (operator.eq, operator.ne), batch.context)
         frame, _, _, values = subject.column(batch)
-        if subject.form.is_numeric:
+        if subject.type.is_numeric:
             return frame, compare(value, values) if flipped else compare(values, value)
         return frame, mapped(lambda found: scalar(value, found) if flipped else scalar(found, value), values, bool)
 
@@ -94,9 +94,9 @@ def _against(subject: Operand, compare: _Compare, node: Node, flipped: bool = Fa
 def _between(a: Operand, compare: _Compare, b: Operand) -> _Verdicts:
     def verdicts(batch: Batch) -> tuple[Array, Array]:
         column, others = pairs(a.column(batch), b.column(batch))
-        if a.form.is_numeric:
+        if a.type.is_numeric:
             return column.frame, compare(column.values, others)
-        return column.frame, np.fromiter(map(_scalar(compare, a.form), column.values, others), bool, len(others))
+        return column.frame, np.fromiter(map(_scalar(compare, a.type), column.values, others), bool, len(others))
 
     return verdicts
 
@@ -108,7 +108,7 @@ def _matching(subject: Operand, node: Node) -> _Verdicts:
     import regex  # type: ignore[import-untyped]
 
     source = unquoted(node)
-    is_bytes = subject.form.family == "bytes"
+    is_bytes = subject.type.family == "bytes"
     try:
         pattern: Any = regex.compile(source if is_bytes else source.decode(errors="replace"), regex.IGNORECASE)
     except (regex.error, OverflowError, RecursionError) as error:
@@ -149,20 +149,20 @@ def _compare(quantifier: Any, left: Node, comparison: "Tree[Token]", right: Node
     if flipped and isinstance(left, Token) and re.fullmatch(r"[a-z]\w*(\.\w+)+", left):
         operand(left)  # a misspelt field, most likely
     subject = operand(right if flipped else left)
-    if compare in (operator.contains, re.search) and subject.form.family not in ("text", "bytes", "any"):
-        raise FilterError.at(comparison, f"{sign} works on text and bytes, not on a field of type {subject.form.name}")
-    if compare is operator.contains and subject.form is field_types.MAC:
-        subject = subject._replace(form=field_types.BYTES)
+    if compare in (operator.contains, re.search) and subject.type.family not in ("text", "bytes", "any"):
+        raise FilterError.at(comparison, f"{sign} works on text and bytes, not on a field of type {subject.type.name}")
+    if compare is operator.contains and subject.type is field_types.MAC:
+        subject = subject._replace(type=field_types.BYTES)
     if compare is re.search:
         return _quantified(_matching(subject, right), for_all, quantifier, subject.fields)
     if flipped or is_constant(right):
         verdicts = _against(subject, compare, left if flipped else right, flipped)
         return _quantified(verdicts, for_all, quantifier, subject.fields)
     other = operand(right)
-    if field_types.ANY in (subject.form, other.form):
+    if field_types.ANY in (subject.type, other.type):
         subject, other = as_member(subject), as_member(other)
-    if other.form.family != subject.form.family:
-        raise FilterError.at(right, f"a field of type {subject.form.name} cannot be compared with {other.form.name}")
+    if other.type.family != subject.type.family:
+        raise FilterError.at(right, f"a field of type {subject.type.name} cannot be compared with {other.type.name}")
     return _quantified(_between(subject, compare, other), for_all, quantifier, subject.fields + other.fields)
 
 
@@ -211,7 +211,7 @@ def _existence(node: Node) -> _Test:
         frame, _, _, values = subject.column(batch)
         if node.data != "arithmetic":
             return frame, np.ones(len(frame), bool)
-        return frame, values != 0 if subject.form.is_numeric else mapped(lambda v: any(as_bytes(v)), values, bool)
+        return frame, values != 0 if subject.type.is_numeric else mapped(lambda v: any(as_bytes(v)), values, bool)
 
     return _quantified(verdicts, False, None, subject.fields)
 
@@ -227,7 +227,7 @@ def _test(node: Node) -> _Test:
 
 
 class Filter:
-    """Raises `FilterError` if the text is no filter."""
+    """A display filter. Making one raises `FilterError` if the text is no filter."""
 
     def __init__(self, text: str) -> None:
         level = [tree := parse(text)]
@@ -239,5 +239,5 @@ class Filter:
         self.needs: frozenset[str] = frozenset().union(*(field.needs for field in self._test.fields))
 
     def __call__(self, batch: Batch) -> Batch:
-        """The frames that match."""
+        """Return the frames that match."""
         return batch.only(self._test.mask(batch))

@@ -12,7 +12,7 @@ from lark import Token, Tree
 
 from ..batch import TABLES, Array, Batch, Column, column_of, mapped, objects, repeated
 from ..fields import field_types, members_arithmetic
-from ..fields.field_types import ANY, BYTES, NUMBER, TEXT, Form
+from ..fields.field_types import ANY, BYTES, NUMBER, TEXT, FieldType
 from ..fields.lookup import find_field, no_such_field
 from ..fields.registry import Field
 from .syntax import FilterError, unquoted
@@ -31,7 +31,7 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
 
 
 class Operand(NamedTuple):
-    form: Form
+    type: FieldType
     column: Callable[[Batch], Column]
     fields: tuple[Field, ...]
     names: dict[str, int] = {}
@@ -45,76 +45,78 @@ def is_constant(node: Node) -> bool:
 
 def constant(node: Node, like: Operand) -> Any:
     """A constant has no type of its own: it is read as what it is compared with."""
-    form = like.form
-    if isinstance(node, Tree) and form is ANY and is_constant(node):
+    field_type = like.type
+    if isinstance(node, Tree) and field_type is ANY and is_constant(node):
         left, sign, right = node.children
         return members_arithmetic.calculated(str(sign), _member_number(left, like), _member_number(right, like))
     if isinstance(node, Tree):
-        if not is_constant(node) or form.family != "number":
+        if not is_constant(node) or field_type.family != "number":
             raise FilterError.at(node, "a constant is needed here")
         a, b = (constant(node.children[index], like) for index in (0, 2))
         if not b and node.children[1] in ("/", "%"):
             raise FilterError.at(node, "this divides by zero")
-        return form.parse(str(int(_ARITHMETIC[str(node.children[1])](a, b))))
+        return field_type.parse(str(int(_ARITHMETIC[str(node.children[1])](a, b))))
     text = str(node)
     if node.type == "STRING":
         content = unquoted(node)
-        if form in (BYTES, field_types.PROTOCOL):
+        if field_type in (BYTES, field_types.PROTOCOL):
             return content
-        if node.startswith("'") and len(content) == 1 and form.family == "number":
+        if node.startswith("'") and len(content) == 1 and field_type.family == "number":
             return content[0]
         text = content.decode(errors="replace")
     if text.lower() in like.names:
         return like.names[text.lower()]
     try:
-        return form.parse(text)
+        return field_type.parse(text)
     except (ValueError, OverflowError):
         if re.fullmatch(r"[a-z]\w*(\.\w+)+", node):
             raise FilterError.at(node, no_such_field(node)) from None
-        article = "" if form.name in ("bytes", "seconds") else "an " if form.name[0] == "I" else "a "
-        raise FilterError.at(node, f"{node} cannot be read as {article}{form.name}") from None
+        article = "" if field_type.name in ("bytes", "seconds") else "an " if field_type.name[0] == "I" else "a "
+        raise FilterError.at(node, f"{node} cannot be read as {article}{field_type.name}") from None
 
 
 def subnet(node: Node, like: Operand) -> tuple[Operand, Any] | None:
-    """For `10.0.0.0/8`: the operand and the constant, each with the host's bits cleared."""
-    if like.form.family not in ("ipv4", "ipv6") or not isinstance(node, Token) or "/" not in node:
+    """Return the operand and a constant such as `10.0.0.0/8`, each with the host's bits cleared."""
+    if like.type.family not in ("ipv4", "ipv6") or not isinstance(node, Token) or "/" not in node:
         return None
-    is_v4 = like.form.family == "ipv4"
+    is_v4 = like.type.family == "ipv4"
     try:
         network = (ipaddress.IPv4Network if is_v4 else ipaddress.IPv6Network)(node.strip('"'), strict=False)
     except ValueError:
         raise FilterError.at(node, f"{node} cannot be read as a subnet") from None
     if is_v4:
-        return changed(like, like.form, lambda values: values & int(network.netmask)), int(network.network_address)
+        return changed(like, like.type, lambda values: values & int(network.netmask)), int(network.network_address)
     return _masked(like, network.netmask.packed), network.network_address.packed
 
 
-def changed(inner: Operand, form: Form, change: Callable[[Array], Array]) -> Operand:
-    """An occurrence that becomes None is dropped."""
+def changed(inner: Operand, field_type: FieldType, change: Callable[[Array], Array]) -> Operand:
+    """Apply a change to an operand's values. An occurrence that becomes None is dropped."""
 
     def column(batch: Batch) -> Column:
         found = inner.column(batch)
         found = found._replace(values=change(found.values))
-        return found if form.is_numeric else found.where(np.not_equal(found.values, None))  # type: ignore[call-overload]
+        return found if field_type.is_numeric else found.where(np.not_equal(found.values, None))  # type: ignore[call-overload]
 
-    return Operand(form, column, inner.fields)
+    return Operand(field_type, column, inner.fields)
 
 
-def _each(inner: Operand, form: Form, function: Callable[[Any], object]) -> Operand:
-    return changed(inner, form, lambda values: mapped(function, values, np.int64 if form.is_numeric else object))
+def _each(inner: Operand, field_type: FieldType, function: Callable[[Any], object]) -> Operand:
+    return changed(
+        inner, field_type, lambda values: mapped(function, values, np.int64 if field_type.is_numeric else object)
+    )
 
 
 def _masked(inner: Operand, mask: bytes) -> Operand:
-    return _each(inner, inner.form, lambda value: bytes(map(operator.and_, value, mask)))
+    return _each(inner, inner.type, lambda value: bytes(map(operator.and_, value, mask)))
 
 
 def as_bytes(value: Any) -> bytes:
-    """Of the numbers, only an IPv4 address comes here."""
+    """Return a value's bytes. Of the numbers, only an IPv4 address comes here."""
     return value if isinstance(value, bytes) else value.encode() if isinstance(value, str) else value.to_bytes(4, "big")
 
 
 def pairs(a: Column, b: Column) -> tuple[Column, Array]:
-    """Each occurrence of `a` once for each of `b` in the same frame, and the values of those."""
+    """Return each occurrence of `a` once for each of `b` in the same frame, and the values of those."""
     first, last = (np.searchsorted(b.frame, a.frame, side) for side in ("left", "right"))
     index, nth = repeated(last - first)
     return a.where(index), b.values[first[index] + nth]
@@ -136,7 +138,7 @@ class _Range(NamedTuple):
 
 
 def _ranges(token: Token) -> list[_Range]:
-    """`[i:length]`, `[i-last]`, `[i]`, `[:length]` and `[i:]`, and several of them with commas between."""
+    """Parse `[i:length]`, `[i-last]`, `[i]`, `[:length]` and `[i:]`, and several of them with commas between."""
     ranges = []
     for part in token.strip("#[]").split(","):
         match = re.fullmatch(rf"({_INDEX})?(?:([:-])({_INDEX})?)?", part.strip())
@@ -166,9 +168,9 @@ def _in_layers(inner: Operand, token: Token) -> Operand:
 
 
 def _slice(inner: Operand, token: Token) -> Operand:
-    if inner.form.family in ("number", "time"):
+    if inner.type.family in ("number", "time"):
         raise FilterError.at(token, "only bytes, text and addresses can be sliced")
-    if inner.form.family == "any":
+    if inner.type.family == "any":
         inner = _each(inner, ANY, lambda value: value if isinstance(value, (bytes, str)) else None)
     ranges = _ranges(token)
 
@@ -188,7 +190,7 @@ def _extreme(name: Token, arguments: list[Node]) -> Operand:
     operands = [operand(node) for node in arguments if not is_constant(node)] or [operand(arguments[0])]
     first, reduce = operands[0], (np.minimum if name == "min" else np.maximum).reduceat
     constants = [constant(node, first) for node in arguments if is_constant(node)]
-    if first.form.family == "any" or any(each.form.family != first.form.family for each in operands):
+    if first.type.family == "any" or any(each.type.family != first.type.family for each in operands):
         raise FilterError.at(name, f"{name}() takes fields of one type")
 
     def column(batch: Batch) -> Column:
@@ -201,7 +203,7 @@ def _extreme(name: Token, arguments: list[Node]) -> Operand:
         frame, starts = np.unique(frame[order], return_index=True)
         return column_of(frame, frame, 0, reduce(values, starts) if len(starts) else values)
 
-    return Operand(first.form, column, tuple(field for each in operands for field in each.fields), first.names)
+    return Operand(first.type, column, tuple(field for each in operands for field in each.fields), first.names)
 
 
 def _call(name: Token, arguments: list[Node]) -> Operand:
@@ -215,12 +217,12 @@ def _call(name: Token, arguments: list[Node]) -> Operand:
         frame, counts = np.unique(inner.column(batch).frame, return_counts=True)
         return column_of(frame, frame, 0, counts)
 
-    family = inner.form.family
+    family = inner.type.family
     if name == "count":
         return Operand(NUMBER, counted, inner.fields)
     if name == "string":
         return _each(
-            inner, TEXT, str if family == "number" else field_types.MAC.text if family == "bytes" else inner.form.text
+            inner, TEXT, str if family == "number" else field_types.MAC.text if family == "bytes" else inner.type.text
         )
     if family == "any" and name in members_arithmetic.FUNCTIONS:
         return _each(inner, ANY, members_arithmetic.FUNCTIONS[name])
@@ -229,9 +231,9 @@ def _call(name: Token, arguments: list[Node]) -> Operand:
     if name in ("upper", "lower") and family == "text":
         return _each(inner, TEXT, getattr(str, name))
     if name == "abs" and family in ("number", "time"):
-        return changed(inner, inner.form, np.abs)
+        return changed(inner, inner.type, np.abs)
     if name in ("len", "upper", "lower", "abs"):
-        raise FilterError.at(name, f"{name}() does not take a field of type {inner.form.name}")
+        raise FilterError.at(name, f"{name}() does not take a field of type {inner.type.name}")
     raise FilterError.at(
         name, f'there is no function "{name}"; there are abs, count, len, lower, max, min, string and upper'
     )
@@ -239,9 +241,9 @@ def _call(name: Token, arguments: list[Node]) -> Operand:
 
 def as_member(inner: Operand) -> Operand:
     """Return an operand whose values are Python's own, as those of members are. A time becomes seconds."""
-    if inner.form.family == "time":
+    if inner.type.family == "time":
         return _each(inner, ANY, lambda nanoseconds: nanoseconds / field_types.SECOND)
-    return _each(inner, ANY, lambda value: value) if inner.form.is_numeric else inner._replace(form=ANY)
+    return _each(inner, ANY, lambda value: value) if inner.type.is_numeric else inner._replace(type=ANY)
 
 
 def _member_number(node: Node, like: Operand) -> Any:
@@ -271,13 +273,13 @@ def _arithmetic(node: "Tree[Token]") -> Operand:
     function, is_and = _ARITHMETIC[str(sign)], _ARITHMETIC[str(sign)] is operator.and_
     inner = operand(right if is_constant(left) else left)
     other = None if is_constant(left) or is_constant(right) else operand(right)
-    if inner.form is ANY or (other and other.form is ANY):
+    if inner.type is ANY or (other and other.type is ANY):
         return _member_arithmetic(left, str(sign), right, inner, other)
-    if is_and and inner.form.family in ("bytes", "ipv6") and is_constant(right):
+    if is_and and inner.type.family in ("bytes", "ipv6") and is_constant(right):
         return _masked(inner, constant(right, inner))
-    if not inner.form.is_numeric:
-        raise FilterError.at(node, f"{sign} does not work on a field of type {inner.form.name}")
-    like = inner._replace(form=NUMBER) if inner.form.family == "time" and sign in ("*", "/") else inner
+    if not inner.type.is_numeric:
+        raise FilterError.at(node, f"{sign} does not work on a field of type {inner.type.name}")
+    like = inner._replace(type=NUMBER) if inner.type.family == "time" and sign in ("*", "/") else inner
 
     def column(batch: Batch) -> Column:
         found = inner.column(batch)
@@ -286,11 +288,11 @@ def _arithmetic(node: "Tree[Token]") -> Operand:
         defined = b != 0 if sign in ("/", "%") else slice(None)
         return found.where(defined)._replace(values=function(a[defined], b[defined]))  # type: ignore[arg-type]
 
-    if other and not other.form.is_numeric:
-        raise FilterError.at(right, f"{sign} does not work on a field of type {other.form.name}")
+    if other and not other.type.is_numeric:
+        raise FilterError.at(right, f"{sign} does not work on a field of type {other.type.name}")
     fixed = 0 if other else constant(left if is_constant(left) else right, like)
-    form = field_types.SECONDS if other and inner.form.family == "time" else inner.form
-    return Operand(form, column, inner.fields + (other.fields if other else ()))
+    field_type = field_types.SECONDS if other and inner.type.family == "time" else inner.type
+    return Operand(field_type, column, inner.fields + (other.fields if other else ()))
 
 
 def operand(node: Node) -> Operand:
@@ -299,7 +301,7 @@ def operand(node: Node) -> Operand:
             raise FilterError.at(node, f"a field is needed here, not {node}")
         if (field := find_field(node)) is None:
             raise FilterError.at(node, no_such_field(node))
-        return Operand(field.form, field.column, (field,), {name.lower(): value for value, name in field.names.items()})
+        return Operand(field.type, field.column, (field,), {name.lower(): value for value, name in field.names.items()})
     children: list[Any] = node.children
     if node.data == "slice":
         return _slice(operand(children[0]), children[1])

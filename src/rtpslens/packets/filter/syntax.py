@@ -75,7 +75,7 @@ def parse(text: str) -> "Tree[Token] | Token":
 
 
 def unquoted(token: str) -> bytes:
-    """An escape that C does not have is kept, so that a pattern's `\\d` works."""
+    """Return a quoted string's bytes. An escape that C does not have is kept, so that a pattern's `\\d` works."""
     if token.startswith("r"):
         return token[2:-1].replace('\\"', '"').encode(errors="surrogateescape")
 

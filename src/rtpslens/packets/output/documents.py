@@ -27,7 +27,7 @@ def _chosen_fields(batch: Batch, fields: Sequence[Field], separator: str) -> _La
     layers: _Layers = {row: {} for row in batch.frames.frame.tolist()}
     for field in dict.fromkeys(fields):
         column, key = field.column(batch), field.name.replace(".", separator)
-        texts = column.values if field.form is field_types.TEXT else field.texts(column.values)
+        texts = column.values if field.type is field_types.TEXT else field.texts(column.values)
         for row, text in zip(column.frame.tolist(), texts.tolist(), strict=True):
             layers[row].setdefault(key, []).append(text)
     return layers
@@ -41,15 +41,15 @@ def json_fields(batch: Batch, fields: Sequence[Field]) -> Iterator[bytes]:
 
 
 def _ek_value(field: Field, value: Any) -> Any:
-    if field.form is field_types.BOOLEAN:
+    if field.type is field_types.BOOLEAN:
         return bool(value)
-    if field.form.name == "date":
+    if field.type.name == "date":
         return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(value // SECOND)) + f".{value % SECOND:09}Z"
-    return None if field.form is field_types.NOTE else json_text(field, value)
+    return None if field.type is field_types.NOTE else json_text(field, value)
 
 
 def _all_fields(batch: Batch, protocols: Collection[str] | None) -> _Layers:
-    """Each layer has its fields side by side. One that comes twice has a list."""
+    """Return each layer with its fields side by side. A field that comes twice has a list."""
     layers: _Layers = {row: {} for row in batch.frames.frame.tolist()}
     for name, field in FIELDS.items():
         layer, _, rest = name.partition(".")
@@ -106,7 +106,7 @@ def _pdml_elements(batch: Batch, lines: list[Line], titles: dict[str, Iterator[s
     for (_, at, size, field, depth, value), following in zip(lines, [*lines[1:], None], strict=True):
         tag, indent = "field" if depth else "proto", "  " * (depth + 1)
         place = f'size="{size}" pos="{at - max(start for start in starts if start <= at)}"'
-        if field.form is field_types.PROTOCOL:
+        if field.type is field_types.PROTOCOL:
             title = _attribute(field.label + next(titles.get(field.name, iter(())), ""))
             text = (
                 f'name="{field.name}" showname="{title}" {place}' if field.name else f'name="" show="{title}" {place}'

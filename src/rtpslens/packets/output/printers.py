@@ -28,7 +28,7 @@ _SETTINGS = {
 
 
 class Printer(NamedTuple):
-    """Its output is UTF-8. `opening` comes before the first frame, but only once the capture has proved readable."""
+    """Renders batches in UTF-8. `opening` comes before the first frame, once the capture has proved readable."""
 
     render: Callable[[Batch], Iterable[bytes]]
     needs: Collection[str]
@@ -70,7 +70,7 @@ def _settings(given: Sequence[str]) -> dict[str, str]:
 def _protocols(given: str | None) -> set[str] | None:
     if given is None:
         return None
-    known = [name for name, field in FIELDS.items() if field.form is field_types.PROTOCOL] + ["data", "ros", "dds"]
+    known = [name for name, field in FIELDS.items() if field.type is field_types.PROTOCOL] + ["data", "ros", "dds"]
     names = {name.partition(".")[0] for name in given.replace(",", " ").split()}
     if unknown := sorted(names.difference(known)):
         raise InputError(f'there is no protocol "{unknown[0]}"; there are {", ".join(known)}')

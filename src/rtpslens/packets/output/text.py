@@ -45,7 +45,7 @@ class Layout(NamedTuple):
 
 
 def _for_a_spreadsheet(field: Field, quote: str, value: Any) -> str:
-    """It would run text that starts like a formula."""
+    """Return a cell's text, guarded if a spreadsheet would run it as a formula."""
     text = field.text(value).replace(quote, 2 * quote)
     return f"'{text}" if isinstance(value, str) and text.startswith(("=", "+", "-", "@")) else text
 
@@ -55,14 +55,14 @@ def field_lines(batch: Batch, fields: Sequence[Field], layout: Layout) -> bytes:
     is_csv = layout.quote or layout.separator in (",", ";")
     for index, field in enumerate(fields, 1):
         column = field.column(batch)
-        if field.form is field_types.PROTOCOL and (titles := headings(batch, field.name)):
+        if field.type is field_types.PROTOCOL and (titles := headings(batch, field.name)):
             column = column._replace(values=Coded(titles.codes, [field.label + text for text in titles.texts]).array())
             field = nameless(field.label)
         if layout.occurrence != "a" and len(column.at):
             changes = column.frame[1:] != column.frame[:-1]
             column = column.where(np.append(True, changes) if layout.occurrence == "f" else np.append(changes, True))
         text = partial(_for_a_spreadsheet, field, layout.quote) if is_csv else field.text
-        is_decimal = field.form in (field_types.NUMBER, field_types.BOOLEAN, field_types.SECONDS)
+        is_decimal = field.type in (field_types.NUMBER, field_types.BOOLEAN, field_types.SECONDS)
         texts = None if is_decimal else Coded.of(column.values, text)
         if texts and field.name == "rtps.sm.flags":  # those of a sample in a batch have two bytes
             texts[column.size == 2] = Coded.of(column.values[column.size == 2], field_types.hexadecimal(4).text)
@@ -73,7 +73,7 @@ def field_lines(batch: Batch, fields: Sequence[Field], layout: Layout) -> bytes:
                 layout.separator if index < len(fields) else "\n",
                 between=layout.aggregator,
                 around=layout.quote,
-                decimals=9 if field.form is field_types.SECONDS else 0,
+                decimals=9 if field.type is field_types.SECONDS else 0,
             )
         )
     return lines(batch, columns)

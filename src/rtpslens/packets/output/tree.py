@@ -22,9 +22,9 @@ class Line(NamedTuple):
 
 def _value(lines: Lines, slot: int, value: int) -> Any:
     field, _ = SLOTS[slot]
-    if field.form is field_types.FLOAT:
+    if field.type is field_types.FLOAT:
         return float(np.int64(value).view(np.float64))
-    return value if field.form.is_numeric or field.form is field_types.PROTOCOL else lines.texts[value]
+    return value if field.type.is_numeric or field.type is field_types.PROTOCOL else lines.texts[value]
 
 
 def outline(batch: Batch, with_hidden: bool = False) -> Iterator[Line]:
@@ -32,7 +32,7 @@ def outline(batch: Batch, with_hidden: bool = False) -> Iterator[Line]:
     parts: list[tuple[Array, ...]] = []
     for field, depth, finder, is_hidden in PLACES:
         if (with_hidden or not is_hidden) and (count := len((column := finder(batch)).at)):
-            is_heading = field.form is field_types.PROTOCOL
+            is_heading = field.type is field_types.PROTOCOL
             values = np.full(count, b"", object) if is_heading else field.filled(batch, column).values.astype(object)
             parts.append((column.frame, column.at, column.size, np.full(count, slot_of(field, depth)), values))
     for group in GROUPS:

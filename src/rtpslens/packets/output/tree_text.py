@@ -42,7 +42,7 @@ class Style:
 
     def shows_number(self, field: Field) -> bool:
         """Whether a numeric field is shown as its number alone."""
-        return not field.names and field.form is not field_types.BOOLEAN
+        return not field.names and field.type is not field_types.BOOLEAN
 
     def texts(self, field: Field, values: list[Any]) -> list[bytes]:
         known = self._texts.setdefault(field, {})
@@ -57,7 +57,7 @@ class Style:
 
     def add_slot(self, field: Field, depth: int) -> None:
         label = "    " * depth + field_types.TEXT.text(field.label)
-        self.labels.append((label if field.form is field_types.PROTOCOL else f"{label}: ").encode())
+        self.labels.append((label if field.type is field_types.PROTOCOL else f"{label}: ").encode())
 
     def line(self, slot: int, text: bytes) -> bytes:
         if slot >= self._known_slots:
@@ -75,9 +75,9 @@ class Style:
 
 def json_text(field: Field, value: Any) -> str:
     """Return a value as tshark's JSON, EK and PDML have it."""
-    if isinstance(value, bytes) and field.form is not field_types.IPV6:
+    if isinstance(value, bytes) and field.type is not field_types.IPV6:
         return value.hex(":")
-    return value if isinstance(value, str) else field.form.text(value)
+    return value if isinstance(value, str) else field.type.text(value)
 
 
 class JsonStyle(Style):
@@ -88,7 +88,7 @@ class JsonStyle(Style):
         self._keys: dict[str, int] = {}
 
     def text(self, field: Field, value: Any) -> str:
-        return "" if field.form is field_types.PROTOCOL else _escaped(json_text(field, value))
+        return "" if field.type is field_types.PROTOCOL else _escaped(json_text(field, value))
 
     def shows_number(self, field: Field) -> bool:
         return True
@@ -101,7 +101,7 @@ class JsonStyle(Style):
 
     def add_slot(self, field: Field, depth: int) -> None:
         name = field.name or field.label
-        if field.form is field_types.PROTOCOL:
+        if field.type is field_types.PROTOCOL:
             self.slots += struct.pack("<3q", depth, 0, self._key(name))
         else:
             self.slots += struct.pack("<3q", depth, self._key(name) + 1, self._key(f"{name}_tree"))
@@ -155,31 +155,31 @@ class _Gathered:
         return len(self.texts) - len(texts)
 
     def _of_column(self, field: Field, column: Column) -> tuple[int, "Array | int"]:
-        form = field.form
-        if form is field_types.PROTOCOL:
+        field_type = field.type
+        if field_type is field_types.PROTOCOL:
             found = None if self.style.is_json else headings(self.batch, field.name)
             return _TEXT, 0 if found is None else found.codes + self.held(list(map(str.encode, found.texts)))
-        if column.values is None and form is field_types.BYTES:
+        if column.values is None and field_type is field_types.BYTES:
             return _BYTES, column.at << 32 | column.size
-        if form.name == "date":
+        if field_type.name == "date":
             tens, nanoseconds = np.divmod(column.values, 10 * SECOND)
             distinct, codes = factorised(tens)
-            texts = [part.encode() for ten in distinct for part in _around_seconds(form.text(ten * 10 * SECOND))]
+            texts = [part.encode() for ten in distinct for part in _around_seconds(field_type.text(ten * 10 * SECOND))]
             return _DATE, (2 * codes + self.held(texts)) << 34 | nanoseconds
-        if (code := _number_code(form)) and self.style.shows_number(field):
+        if (code := _number_code(field_type)) and self.style.shows_number(field):
             return code, column.values
         distinct, codes = factorised(field.filled(self.batch, column).values)
         return _TEXT, codes + self.held(self.style.texts(field, distinct))
 
     def _add_lines(self, lines: Lines) -> None:
         slots, which = factorised(lines.slot)
-        forms = [SLOTS[slot][0].form for slot in slots]
-        codes = np.array([_number_code(form) for form in forms], np.int64)[which]
+        kinds = [SLOTS[slot].field.type for slot in slots]
+        codes = np.array(list(map(_number_code, kinds)), np.int64)[which]
         texts = [self.style.text(_ANY_VALUE, value).encode() for value in lines.texts]
         values = np.where(codes == _TEXT, lines.value + self.held(texts), lines.value)
-        values[np.array([form is field_types.PROTOCOL for form in forms], bool)[which]] = 0
-        if field_types.FLOAT in forms:
-            is_float = np.array([form is field_types.FLOAT for form in forms], bool)[which]
+        values[np.array([kind is field_types.PROTOCOL for kind in kinds], bool)[which]] = 0
+        if field_types.FLOAT in kinds:
+            is_float = np.array([kind is field_types.FLOAT for kind in kinds], bool)[which]
             distinct, index = factorised(lines.value[is_float])
             values[is_float] = index + self.held(_float_texts(np.array(distinct, np.int64).view(np.float64)))
         self._add(lines.at, lines.slot << 16 | codes, values)
@@ -197,12 +197,12 @@ class _Gathered:
         return tables
 
 
-def _number_code(form: field_types.Form) -> int:
-    if form.digits:
-        return form.digits << 8 | _HEX
-    if form is field_types.SECONDS:
+def _number_code(field_type: field_types.FieldType) -> int:
+    if field_type.digits:
+        return field_type.digits << 8 | _HEX
+    if field_type is field_types.SECONDS:
         return 9 << 8 | _DECIMAL
-    return _DECIMAL if form is field_types.NUMBER or form is field_types.BOOLEAN else _TEXT
+    return _DECIMAL if field_type is field_types.NUMBER or field_type is field_types.BOOLEAN else _TEXT
 
 
 def _around_seconds(date: str) -> tuple[str, str]:

@@ -19,7 +19,7 @@ class Table(Protocol):
 
 
 def table_for(request: str) -> Table:
-    """Raises `InputError` for a table that we do not have, or for a bad filter in it."""
+    """Return the table that `-z` names. Raises `InputError` for one that we lack, or for a bad filter in it."""
     kind, _, rest = request.partition(",")
     detail, _, arguments = rest.partition(",")
     if kind == "expert":

@@ -40,7 +40,7 @@ def _address(packed: bytes) -> str:
 
 
 def _size(count: int) -> str:
-    """A unit is used from ten of it on."""
+    """Return a size as tshark prints it: a unit is used from ten of it on."""
     for power, unit in ((12, "TB"), (9, "GB"), (6, "MB"), (3, "kB")):
         if count >= 10 ** (power + 1):
             return f"{count // 10**power} {unit}"

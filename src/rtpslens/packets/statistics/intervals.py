@@ -38,7 +38,7 @@ class _Column(Filtered):
             raise InputError("-z io,stat has no LOAD; it has FRAMES, BYTES, COUNT, SUM, MIN, MAX and AVG")
         if self.function not in ("", "FRAMES", "BYTES") and not self.field:
             raise InputError(f"-z io,stat: {self.function} needs a field, as in {self.function}(frame.len)frame.len")
-        if self.field and self.function != "COUNT" and self.field.form.name not in ("number", "seconds"):
+        if self.field and self.function != "COUNT" and self.field.type.name not in ("number", "seconds"):
             raise InputError(f"-z io,stat: {self.function} needs a number or a time, and {match[2]} is neither")
         self.counts: Counter[int] = Counter()
         self.totals: dict[int, int] = {}
@@ -69,13 +69,13 @@ class _Column(Filtered):
             return [(self.function, len(self.function), list(map(str, counts)))]
         if self.function == "AVG":
             totals = [total // max(count, 1) for total, count in zip(totals, counts, strict=True)]
-        if self.field and self.field.form is field_types.SECONDS:
+        if self.field and self.field.type is field_types.SECONDS:
             return [(self.function, 8, [field_types.seconds_text(total + 500)[:-3] for total in totals])]
         return [(self.function, len(self.function), list(map(str, totals)))]
 
 
 class IoStatistics:
-    """Times are whole microseconds. An interval of 0 stands for the whole capture."""
+    """The table of `-z io,stat`. Times are whole microseconds, and an interval of 0 stands for the whole capture."""
 
     def __init__(self, arguments: str) -> None:
         interval, _, filters = arguments.partition(",")
