@@ -43,7 +43,7 @@ def _values(field: Field, report: Report | None) -> list[Offer]:
         ]
     seen = (values(report) for names, values in _SEEN.items() if report and field.name in names.split())
     texts = sorted({text for found in seen for text in found if text})
-    return [Offer(literal(text) if field.form.family == "text" else text, "") for text in texts]
+    return [Offer(literal(text) if field.type.family == "text" else text, "") for text in texts]
 
 
 def offers(before: str, report: Report | None, members: Callable[[], list[str]] = list) -> tuple[int, list[Offer]]:

@@ -105,21 +105,25 @@ def to_follow(batch: Batch, row: int) -> dict[str, str]:
         for prefix in filter(any, FIELDS[name].column(batch).values):
             label = next((participant.label for participant in batch.context.participants(prefix)), prefix.hex())
             found[f"{title} {label}"] = f"rtps.guidPrefix == {prefix.hex()}"
-    for talk in conversations(batch)[1]:
-        if talk.topic:
-            found[f"Topic {talk.topic}"] = of_topics([talk.topic])
-        if guid := talk.writer_guid and talk.writer_guid.hex():
-            query = f"rtps.writer_guid == {guid}" if talk.writer_id in labels.BUILT_IN else of_endpoint("writer", guid)
-            found[f"Writer {guid[24:]} of {talk.topic or 'an unknown topic'}, and its readers"] = query
+    for conversation in conversations(batch).distinct:
+        if conversation.topic:
+            found[f"Topic {conversation.topic}"] = of_topics([conversation.topic])
+        if guid := conversation.writer_guid and conversation.writer_guid.hex():
+            query = (
+                f"rtps.writer_guid == {guid}"
+                if conversation.writer_id in labels.BUILT_IN
+                else of_endpoint("writer", guid)
+            )
+            found[f"Writer {guid[24:]} of {conversation.topic or 'an unknown topic'}, and its readers"] = query
     return found
 
 
 def _value(field: Field, value: Any) -> str | None:
-    if field.form is field_types.PROTOCOL or (isinstance(value, bytes) and not 0 < len(value) <= _LONGEST_BYTES):
+    if field.type is field_types.PROTOCOL or (isinstance(value, bytes) and not 0 < len(value) <= _LONGEST_BYTES):
         return None
     if isinstance(value, str):
         return literal(value)
-    return literal(field.text(value)) if field.form.name == "date" else field.text(value)
+    return literal(field.text(value)) if field.type.name == "date" else field.text(value)
 
 
 def of_node(batch: Batch, row: int, node: Node) -> str:

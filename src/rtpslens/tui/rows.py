@@ -43,7 +43,7 @@ class Row(NamedTuple):
 def _colours(batch: Batch) -> Array:
     rows, distinct, codes = conversations(batch)
     is_data = np.isin(rows.kind, (Kind.DATA, Kind.DATA_FRAG))
-    is_built_in = np.array([talk.writer_id in labels.BUILT_IN for talk in distinct], bool)[codes]
+    is_built_in = np.array([conversation.writer_id in labels.BUILT_IN for conversation in distinct], bool)[codes]
     copies, messages = field_named("frame.copy").column(batch), batch.rows("messages")
     is_original = batch.mask(messages.frame) & ~batch.mask(copies.frame[copies.values != 0])
     notes = worst_notes(batch)
