@@ -223,3 +223,11 @@ def test_a_plain_dds_topic_comes_with_its_idl_and_decompressed(run, tmp_path):
         (b"\0\1\0\0", value["id"], value["n"]) for value in written
     ]
     assert all(b"struct Track" in schema.data for schema, _, _ in found)
+
+
+def test_plain_dds_topics_stay_out_of_a_ros_bag_so_that_rosbags_reads_it(run, tmp_path):
+    captures = path_of("dds/types-connext-connext-xcdr1"), path_of("healthy")
+    assert "needs a file of its own" in run("export", *captures, "-o", tmp_path / "ros.mcap").stderr
+    assert {topic[0] for topic, _ in decoded(tmp_path / "ros.mcap")} == {"/"}
+    run("export", *captures, "--topic", "Pump*", "-o", tmp_path / "dds.mcap")
+    assert Counter(channel.topic for _, channel, _ in records(tmp_path / "dds.mcap")) == {"PumpTopic": 6}

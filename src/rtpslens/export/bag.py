@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from ..common.wording import counted, listed
@@ -26,6 +26,8 @@ from .reading import Reading
 
 _PLAIN_CDR = (b"\0\0", b"\0\1")
 _NOT_CDR = "they are not plain CDR, which is all that ROS 2 reads"
+#: rosbags refuses a whole file for one schema that ROS 2 could not have.
+_NOT_BESIDE_ROS = "they are plain DDS, which needs a file of its own; choose them with --topic"
 _MISALIGNED = "their service header leaves their members unaligned"
 _NAME = re.compile(r"(/[A-Za-z_]\w*)+", re.ASCII)
 
@@ -71,6 +73,20 @@ class _Recorder:
         self.chosen: set[bytes | None] = set()
         """The GUIDs of the writers in the frames that were asked for."""
 
+    @cached_property
+    def topics(self) -> dict[str, bool]:
+        """The selected topics that have writers, and whether any of those sent a sample."""
+        selected = {row.name for row in self.reading.report.topics} if self.reading.is_narrowed else self.system.topics
+        return {
+            name: any(writer.writer_state and writer.writer_state.seen.count for writer in writers)
+            for name, (writers, _) in sorted(self.system.topics.items())
+            if writers and name in selected
+        }
+
+    @cached_property
+    def holds_ros(self) -> bool:
+        return any(sent and _bag_topic(name) for name, sent in self.topics.items())
+
     def batches(self) -> Iterator[Batch]:
         for batch in self.reader.matching(self.reading.choose):
             _, talks, _ = conversations(batch)
@@ -111,6 +127,8 @@ class _Recorder:
             problem = str(misfit)
         if not is_ros and (problem or known.is_ros):
             return "they are not of a ROS 2 topic and type" + (f", and {problem}" if problem else "")
+        if not is_ros and self.holds_ros:
+            return _NOT_BESIDE_ROS
         if sample.header_size % 8 and (problem or not _decodes_to(known, sample.message, value)):
             return _MISALIGNED
         own = _schema(known.name, is_ros, None if problem else known.definition)
@@ -151,16 +169,8 @@ class _Recorder:
         """Return the topics that have writers and no sample. Services are not listed: most are never called."""
         if self.reading.choose or self.reader.span:
             return []
-        chosen = (
-            {topic.name for topic in self.reading.report.topics} if self.reading.is_narrowed else self.system.topics
-        )
         return [
-            ros.ros_topic(name) or name
-            for name, (writers, _) in sorted(self.system.topics.items())
-            if writers
-            and name in chosen
-            and not ros.is_service(name)
-            and not any(writer.writer_state and writer.writer_state.seen.spans() for writer in writers)
+            ros.ros_topic(name) or name for name, sent in self.topics.items() if not sent and not ros.is_service(name)
         ]
 
     def notes(self) -> Iterator[str]:
