@@ -60,6 +60,8 @@ def _as_tshark(command: options.Command) -> options.Command:
             if not (match := re.fullmatch(r"duration:(\d+\.?\d*)|packets:([1-9]\d*)", condition)):
                 raise InputError(f"-a {condition} is not supported; duration:SECONDS and packets:COUNT are")
             given |= {"duration": float(match[1])} if match[1] else {"count": int(match[2])}
+        if given["ring_size"] or given["ring_files"]:
+            raise InputError("packets saves one file; `rtpslens analyze -i NAME -w FILE --ring-size MB` records a ring")
         given |= {"captures": read_file + captures, "save": given["write"], "write": None}
         command(as_wireshark=bool(read_file), **given)
 
@@ -319,3 +321,5 @@ def command(
 for _parameter in command.params:
     if isinstance(_parameter, click.Option) and _parameter.name == "write":
         _parameter.help = "Save the frames that match as pcapng, with the fragments that they need."
+    elif isinstance(_parameter, click.Option) and _parameter.name in ("ring_size", "ring_files"):
+        _parameter.hidden = True
