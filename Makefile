@@ -10,6 +10,7 @@ COMPILED := $(EXTENSIONS) $(foreach pyx,$(EXTENSIONS),$(addprefix $(dir $(pyx)),
 .PHONY: ros demo test lint runtime install clean docs pins fuzz
 
 demo: runtime
+	$(BIN)/rtpslens analyze captures/ros2/service-never.pcap.zst
 	$(BIN)/rtpslens analyze captures/id-reuse.pcap
 
 test: install
@@ -53,12 +54,12 @@ docs: runtime
 
 # Needs uv.
 pins:
-	uv pip compile --quiet --universal --python-version 3.10 --all-extras --no-header --no-annotate \
+	uv pip compile --quiet --universal --python-version 3.10 --extra dev --no-header --no-annotate \
 		pyproject.toml --output-file requirements-dev.txt
 
 # Needs clang. Each target is NAME:INPUTS, a million in all. A crash leaves its input in build/fuzz.
-FUZZ ?= frames:450000 records:200000 payloads:170000 messages:60000 descriptions_of_types:50000 filters:30000 \
-	reports:20000 idl:10000 copies:5000 trees:5000
+FUZZ ?= frames:450000 records:200000 payloads:185000 messages:60000 descriptions_of_types:50000 filters:30000 \
+	reports:10000 idl:10000 copies:4000 trees:1000
 
 fuzz: install
 	$(PIP) atheris

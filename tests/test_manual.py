@@ -75,11 +75,19 @@ def test_every_help_has_examples_that_work(run, in_a_copy, name):
         try_out(run, words)
 
 
-def test_the_readme_shows_real_output(run, monkeypatch):
+@pytest.mark.parametrize("example", blocks(ROOT / "README.md", "console"))
+def test_the_readme_shows_real_output(run, monkeypatch, example):
     monkeypatch.chdir(ROOT)
-    command, _, shown = blocks(ROOT / "README.md", "console")[0].partition("\n")
+    command, _, shown = example.partition("\n")
     printed = " ".join(run(*next(commands(command))).stdout.split())
     assert [part for part in shown.split("…\n") if " ".join(part.split()) not in printed] == []
+
+
+def test_the_commands_in_the_readmes_table(run, in_a_copy):
+    listed = re.findall(r"\| `((?:sudo )?rtpslens .*?)` \|", (ROOT / "README.md").read_text(encoding="utf-8"))
+    assert listed
+    for words in commands("\n".join(line for line in listed if "--baseline" not in line)):
+        try_out(run, words)
 
 
 def test_the_python_examples(in_a_copy, capsys):
