@@ -10,7 +10,7 @@ import pytest
 
 import namespaces
 import rtpslens
-from namespaces import needs, two_hosts, wait_for
+from namespaces import RTPSLENS, needs, two_hosts, wait_for
 from recordings import path_of
 from ros import needs_ros, ros_nodes
 
@@ -104,3 +104,9 @@ def test_it_asks_within_the_private_network_of_run():
         sniffer.terminate()
         assert "string crop;" in sniffer.stdout.read()
         assert host.run("cat", "/sys/class/net/lo/statistics/tx_packets").stdout == "0\n"
+
+
+def test_nothing_is_sent_where_no_one_is_heard():
+    with two_hosts() as (host, _):
+        assert "heard no participant" in host.run(*RTPSLENS, "analyze", "-i", "any", "--ask", "--duration", 1).stdout
+        assert {line.split()[10] for line in host.run("cat", "/proc/net/dev").stdout.splitlines()[2:]} == {"0"}

@@ -313,7 +313,6 @@ def test_no_command_sends_a_packet(hosts, tmp_path):
         ["check", capture, path_of("healthy")],
         ["packets", "-V", capture],
         ["packets", *live],
-        ["analyze", *live, "--ask"],  # it hears no one
         ["export", capture, "-o", tmp_path / "out.pcapng"],
         ["guid", "010fbd213930aabb03000200", "--addresses", "10.99.0.2"],
         ["ports", "--capture", capture],
