@@ -336,3 +336,14 @@ def test_an_interface_that_vanishes_is_no_pass():
         there.run("tcpreplay", "-i", "eth0", "--topspeed", path_of("unnamed-fleet"))
         here.run("ip", "link", "delete", "eth0")
         assert sniffer.communicate(timeout=25)[0].startswith("unreadable") and sniffer.returncode == 2
+
+
+@pytest.mark.parametrize("name", ["faults/snap96", "blind-snap-length"])
+def test_announcements_that_are_cut_leave_the_case_undecided_until_that_is_accepted(run, name):
+    assert any(text.startswith("undecided warning capture-loss") for text in failures(run, path_of(name)))
+    run("check", path_of(name), "--baseline", "b.toml", "--update")
+    assert failures(run, path_of(name), "--baseline", "b.toml") == []
+
+
+def test_a_strangers_cut_announcement_decides_nothing(run):
+    assert not any("capture-loss" in text for text in failures(run, path_of("faults/one-cut-frame")))

@@ -15,6 +15,7 @@ from ..model import Endpoint, Participant, System
 from ..report.build import finding
 from ..report.capture import capture_record
 from ..report.records import Finding
+from ..wire import entities
 from .accepted import AcceptedFindings, as_accepted, is_as_grave, still_relevant
 from .baseline import Baseline, baseline_text, read_baseline
 from .change import Change
@@ -33,11 +34,13 @@ class Judged(Finding, kw_only=True):
     accepted: bool
     fails: bool
     undecided: bool = False
-    """The finding would fail the case if it were certain, and doubt about the capture lowered it."""
+    """Doubt lowered a finding that would fail the case, or the finding is that the announcements cannot be read."""
 
     @property
     def heading(self) -> str:
-        return f"undecided {self.lowered_from} {self.rule}" if self.undecided else f"{self.severity} {self.rule}"
+        if self.undecided:
+            return f"undecided {self.lowered_from or self.severity} {self.rule}"
+        return f"{self.severity} {self.rule}"
 
     @property
     def text(self) -> str:
@@ -75,6 +78,24 @@ def unread_parts(analysis: Analysis) -> Iterator[str]:
         limits.append("that on TCP streams")
     for limit in limits:
         yield f"{timeline.sources[0].name} passes a limit, {limit}, so a part of it was left out"
+
+
+def _has_cut_announcements(system: System, settings: Settings) -> bool:
+    """Whether the snap length hides who a participant is or what it offers, so that no match can be judged.
+
+    A lone participant that talks to nobody is a stranger to the system.
+    """
+
+    def is_hidden(participant: Participant) -> bool:
+        if participant.stats.cuts is None or settings.ignores_participant(participant):
+            return False
+        is_whole = participant.data and participant.data.whole and all(e.qos for e in participant.endpoints.values())
+        announcers = (system.writer_states[participant].get(entity) for entity in entities.SEDP_WRITERS)
+        return not is_whole or any(state and state.seen.count > state.complete.count for state in announcers)
+
+    hidden = list(filter(is_hidden, system.participants))
+    is_stranger = len(hidden) == 1 < len(system.participants) and not system.named.get(hidden[0])
+    return bool(hidden) and not is_stranger
 
 
 def wanted_findings(judged: _Problems, settings: Settings) -> _Problems:
@@ -130,8 +151,9 @@ class Gate:
         accepted, text = self._hold_to_baseline(case, system, problems), None
         if self.update and not case.failures:
             accepted, text, case.updated = [True] * len(problems), self._new_baseline(system, problems), True
+        is_blind = _has_cut_announcements(system, settings)
         for (rule, problem), is_accepted in zip(problems, accepted, strict=True):
-            case.findings.append(self._judged(finding(rule, problem, analysis.timeline), is_accepted))
+            case.findings.append(self._judged(finding(rule, problem, analysis.timeline), is_accepted, is_blind))
         if settings.expect:
             case.expectations = list(outcomes(system, analysis.report(), settings))
         failing = ("failed", "undecided") if settings.undecided == "fail" else ("failed",)
@@ -141,9 +163,10 @@ class Gate:
         case.status = "failed" if case.failures else "passed"
         return case, text
 
-    def _judged(self, found: Finding, accepted: bool) -> Judged:
+    def _judged(self, found: Finding, accepted: bool, is_blind: bool) -> Judged:
         grave = is_as_grave(found.severity, self.settings.fail_on)
-        undecided = not grave and is_as_grave(found.lowered_from or found.severity, self.settings.fail_on)
+        might_be_grave = is_as_grave(found.lowered_from or found.severity, self.settings.fail_on)
+        undecided = not grave and (might_be_grave or (is_blind and found.rule == "capture-loss"))
         fails = not accepted and (grave or (undecided and self.settings.undecided == "fail"))
         return Judged(**asdict(found), accepted=accepted, fails=fails, undecided=undecided)
 

@@ -1,7 +1,7 @@
 """Judges what is expected of a topic's flow. An expectation holds for each topic that it names, in each domain."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from operator import attrgetter
 
@@ -13,6 +13,7 @@ from ..model.participants import SECOND, Moment
 from ..model.timing import SHUTDOWN_TIME
 from ..model.timing_cadence import Gap
 from ..report.records import Report, Topic
+from ..report.timing import Bandwidth
 from ..rules.timing.doubt import doubt_of_silence
 from ..wire import ros
 from .outcomes import MET, Verdict, failed, gravest, unseen
@@ -158,9 +159,11 @@ class FlowJudge:
             return unseen("The capture does not show every participant's endpoints.")
         return failed(f"There is no {noun} {name}.{nearest(name, known)}")
 
+    def _topics(self, name: str) -> list[Topic]:
+        return [topic for topic in self._report.topics if is_named(name, topic.name, ros.ros_topic(topic.name))]
+
     def _each(self, name: str, judge: Callable[[_Flow], Verdict]) -> Verdict:
-        topics = [topic for topic in self._report.topics if is_named(name, topic.name, ros.ros_topic(topic.name))]
-        if not topics:
+        if not (topics := self._topics(name)):
             return self.absent("topic", name, [topic.ros_name or topic.name for topic in self._report.topics])
         domains = Counter(topic.name for topic in topics)
         return gravest(judge(self._flow(topic, domains[topic.name] > 1)) for topic in topics)
@@ -194,4 +197,24 @@ class FlowJudge:
         return self._each(name, lambda flow: flow.max_delay(longest))
 
     def max_bandwidth(self, name: str, most: float) -> Verdict:
-        return self._each(name, lambda flow: flow.max_bandwidth(most))
+        """Judge the topics with this name, or if there is none, the nodes and hosts."""
+        if self._topics(name) or not (senders := list(self._senders(name))):
+            return self._each(name, lambda flow: flow.max_bandwidth(most))
+        for label, row, _ in senders:
+            if (amount := row.data + row.repairs + row.discovery + row.other) > most:
+                return failed(f"{label} sends {size(amount)} a second.")
+        doubts = (self._system.coverage.doubt(p) for _, _, participants in senders for p in participants)
+        return (
+            unseen(f"Messages of {name} may be missing: {doubt}.")
+            if (doubt := next(filter(None, doubts), None))
+            else MET
+        )
+
+    def _senders(self, name: str) -> Iterator[tuple[str, Bandwidth, list[Participant]]]:
+        """Yield the label, the bandwidth and the participants of each node and host with this name or address."""
+        hosts = {host.id: host for host in self._system.hosts}
+        for row in self._report.bandwidth:
+            if row.kind == "node" and is_named(name, row.name):
+                yield row.name, row, [p for p in self._participants if row.name in p.nodes]
+            elif row.kind == "host" and is_named(name, *(host := hosts[row.name]).names, *host.addresses):
+                yield host.label, row, list(host.participants)
