@@ -241,7 +241,6 @@ def test_sniff(rtps):
 """
         )
         assert "1 passed" in here.run(sys.executable, "-m", "pytest").stdout
-        sniffer.terminate()
         assert sniffer.communicate(timeout=30)[0].startswith("passed   eth0")
 
 
@@ -347,3 +346,14 @@ def test_announcements_that_are_cut_leave_the_case_undecided_until_that_is_accep
 
 def test_a_strangers_cut_announcement_decides_nothing(run):
     assert not any("capture-loss" in text for text in failures(run, path_of("faults/one-cut-frame")))
+
+
+@needs("tcpreplay")
+@pytest.mark.parametrize(("limit", "code"), [([], 0), (["--duration", 60], 2)])
+def test_a_signal_before_the_end_that_was_asked_for_is_no_pass(tmp_path, limit, code):
+    with two_hosts() as (here, there):
+        sniffer = here.sniff("check", "-i", "eth0", *limit, "--baseline", tmp_path / "b.toml", "--update")
+        there.run("tcpreplay", "-i", "eth0", "--topspeed", path_of("unnamed-fleet"))
+        sniffer.terminate()
+        sniffer.communicate(timeout=25)
+    assert (sniffer.returncode, (tmp_path / "b.toml").exists()) == (code, code == 0)

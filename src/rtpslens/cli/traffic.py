@@ -52,6 +52,8 @@ class Traffic(Record, kw_only=True):
     ring_files: int | None = None
     mapping: PortMapping = PortMapping()
     dds_config: Path | None = None
+    was_interrupted: bool = False
+    """A signal ended the sniffing of `analyzed`."""
 
     def __post_init__(self) -> None:
         if bool(self.captures) == bool(self.interfaces):
@@ -147,7 +149,12 @@ class Traffic(Record, kw_only=True):
         live = self.live()
         analysis = Analysis([live], self.mapping, prepare=prepare)
         live.idle = Narrator(analysis).tick
-        with on_interrupt(live.stop):
+
+        def interrupt() -> None:
+            self.was_interrupted = True
+            live.stop()
+
+        with on_interrupt(interrupt):
             note(f"Listening on {live.name}. Ctrl-C ends it and prints the report.")
             return analysis.run()
 
@@ -214,7 +221,7 @@ def traffic_options(command: options.Command) -> options.Command:
             note("rtpslens stays root, because only root can read its installation.")
         given["mapping"] = options.mapping_from(port_mapping, given["dds_config"])
         given["span"] = time_span(given.pop("start"), given.pop("end"))
-        traffic = Traffic(**{name: given.pop(name) for name in Traffic.__struct_fields__})
+        traffic = Traffic(**{name: given.pop(name) for name in Traffic.__struct_fields__ if name in given})
         command(traffic=traffic, **given)
 
     decorated: options.Command = with_traffic

@@ -90,6 +90,9 @@ def command(
         else:
             gate = Gate(settings, paths[0], update)
             case, text = gate.judge(traffic.live_name, traffic.analyzed())
+            if traffic.was_interrupted and (traffic.duration or traffic.count or traffic.run):
+                case.status, case.updated, text = "unreadable", False, None
+                case.failures.insert(0, f"{case.name} was interrupted before its end")
             results = [Result(case, [], text)]
         for member, path, result in zip(cases, paths, results, strict=True):
             if path and result.baseline:
