@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 #: `findings` need the names too.
 #: `copies` is the first half of `history` alone.
 EVERYTHING = frozenset(("names", "history", "announcements", "samples", "streams", "flows", "findings"))
-_MOST_REMEMBERED = 2048
+_MOST_REMEMBERED = 8192
 
 
 class Announcement(NamedTuple):

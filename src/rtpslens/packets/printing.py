@@ -7,6 +7,7 @@ import struct
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import chain, islice
 from typing import IO, TYPE_CHECKING
 
@@ -128,8 +129,20 @@ def _second_process(work: Callable[[_Turns], None]) -> Iterator[_Turns]:
         os.close(to_second)
 
 
-def _findings_apart(analysis: "Analysis") -> list["Finding"]:
-    """Have the report built in a process of its own, which takes the rules' memory with it when it ends."""
+def _load_types(reader: Reader) -> None:
+    from ..model.types import writer_type
+
+    for participant in reader.analysis.tracker.participants:
+        for endpoint in participant.endpoints.values():
+            if endpoint.kind == "writer":
+                writer_type(endpoint, reader.context.types)
+
+
+def _findings_apart(reader: Reader, analysis: "Analysis") -> list["Finding"]:
+    """Have the report built in a process of its own, which takes the rules' memory with it when it ends.
+
+    Meanwhile this one loads the types, which both printing processes would otherwise do.
+    """
     readable, writable = os.pipe()
     if not (child := os.fork()):
         try:
@@ -139,6 +152,9 @@ def _findings_apart(analysis: "Analysis") -> list["Finding"]:
             os._exit(0)
     os.close(writable)
     with os.fdopen(readable, "rb") as pipe:
+        if "samples" in reader.needs:
+            with suppress(InputError):  # it comes again with the sample that needs that type
+                _load_types(reader)
         content = pipe.read()
     os.waitpid(child, 0)
     return pickle.loads(content) if content else analysis.report().findings  # which then fails in the open
@@ -146,7 +162,7 @@ def _findings_apart(analysis: "Analysis") -> list["Finding"]:
 
 def print_shared(reader: Reader, choose: Choice | None, output: Output) -> None:
     """Print the whole reading in two processes. `can_share` must have agreed."""
-    reader.learn_names(_findings_apart)
+    reader.learn_names(partial(_findings_apart, reader))
 
     def second_share(turns: _Turns) -> None:
         output.opening = b""

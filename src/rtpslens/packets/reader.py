@@ -190,6 +190,8 @@ class Reader:
     ) -> Iterator[Batch]:
         context, skipped = self.context, sum(capture.packets for capture in records)
         collector = scan.Collector("history" in needs, "copies" in needs, "samples" in needs)
+        if self._has_names and "copies" not in self.analysis.scanner.contents() and not context.growing:
+            collector.finds_copies = False  # the first pass has looked
         collector.reassembles = context.preferences.get("ip.defragment", True)
         collector.notes_topics = "announcements" in needs and context.preferences.get("rtps.enable_topic_info", True)
         scanner = scan.Scanner(collector, unwrap)

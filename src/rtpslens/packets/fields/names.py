@@ -1,7 +1,7 @@
 """The fields that come from discovery rather than from the packet: who sent it, and on which topic."""
 
+import struct
 from collections.abc import Callable
-from functools import cached_property
 from itertools import compress, repeat
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -31,6 +31,7 @@ _KEY = np.dtype(
         "formats": ("u8", "u4", "u8", "u4", "u8", "<u8"),
     }
 )
+_KEY_FIELDS = struct.Struct(">12s12sII?7x")
 _NOBODY = bytes(12)
 _DEPENDS_ON_TIME = object()
 
@@ -59,9 +60,10 @@ class _Resolver:
         self._resolve = resolve
 
     def _for_any_time(self, context: Context, key: bytes) -> Any:
-        if max(len(context.participants(key[at : at + 12])) for at in (0, 12)) > 1:
+        sources, targets = context.participants(key[:12]), context.participants(key[12:24])
+        if len(sources) > 1 or len(targets) > 1:
             return _DEPENDS_ON_TIME
-        return self._resolve(key, _participant(context, key[:12]), _participant(context, key[12:24]))
+        return self._resolve(key, sources[0] if sources else None, targets[0] if targets else None)
 
     def __call__(self, batch: Batch, keys: Array, frame: Array, sender: Array) -> tuple[list[Any], Array]:
         """Return the distinct results, and for each key its index among them."""
@@ -193,30 +195,31 @@ _of_participant(
 _of_participant("domain", NUMBER, "Domain", "The sender's, as `analyze` finds it", _domain)
 
 
+def _named(participant: "Participant | None", entity: int) -> "Endpoint | None":
+    endpoint = participant.endpoints.get(entity) if participant else None
+    return endpoint if endpoint and endpoint.topic is not None else None
+
+
 class Conversation:
     """The two ends of a submessage."""
 
-    def __init__(self, key: bytes, source: "Participant | None", target: "Participant | None") -> None:
-        self.from_reader = bool(key[32])
-        prefixes, participants = (key[:12], key[12:24]), (source, target)
-        writers, readers = self.from_reader, not self.from_reader
-        self.writer_id, self.reader_id = int.from_bytes(key[28:32], "big"), int.from_bytes(key[24:28], "big")
-        self.writer_guid = None if prefixes[writers] == _NOBODY else prefixes[writers] + key[28:32]
-        self.reader_guid = (
-            None if prefixes[readers] == _NOBODY or not self.reader_id else prefixes[readers] + key[24:28]
-        )
-        self.writer_participant, self.reader_participant, self.source = (
-            participants[writers],
-            participants[readers],
-            source,
-        )
+    __slots__ = (
+        *("endpoint", "from_reader", "source"),
+        *("reader_guid", "reader_id", "reader_participant", "writer_guid", "writer_id", "writer_participant"),
+    )
 
-    @cached_property
-    def endpoint(self) -> "Endpoint | None":
+    def __init__(self, key: bytes, source: "Participant | None", target: "Participant | None") -> None:
+        writer_prefix, reader_prefix, self.reader_id, self.writer_id, self.from_reader = _KEY_FIELDS.unpack(key)
+        self.source, self.writer_participant, self.reader_participant = source, source, target
+        if self.from_reader:
+            writer_prefix, reader_prefix = reader_prefix, writer_prefix
+            self.writer_participant, self.reader_participant = target, source
+        self.writer_guid = None if writer_prefix == _NOBODY else writer_prefix + key[28:32]
+        self.reader_guid = None if reader_prefix == _NOBODY or not self.reader_id else reader_prefix + key[24:28]
+        self.endpoint = _named(self.writer_participant, self.writer_id) or _named(
+            self.reader_participant, self.reader_id
+        )
         """The writer, or else the reader, which has the same topic and type."""
-        ends = ((self.writer_participant, self.writer_id), (self.reader_participant, self.reader_id))
-        found = (participant.endpoints.get(entity) for participant, entity in ends if participant)
-        return next((endpoint for endpoint in found if endpoint and endpoint.topic is not None), None)
 
     @property
     def topic(self) -> str | None:

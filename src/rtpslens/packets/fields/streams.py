@@ -45,13 +45,15 @@ def address_spans(batch: Batch, at: Array) -> tuple[Array, Array]:
 
 def is_quoted(batch: Batch, rows: Rows) -> Array:
     """Whether each of these headers lies within an ICMP message."""
+    if not len(batch.rows("icmp")) and not len(batch.rows("icmpv6")):
+        return np.zeros(len(rows), bool)
     quotes = np.full(len(batch.all_frames), len(batch.data))
     for icmp in (batch.rows("icmp"), batch.rows("icmpv6")):
         quotes[icmp.frame[::-1]] = icmp.start[::-1]
     return rows.start > quotes[rows.frame]
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def _flow(addresses: bytes, ports: int, layer: str) -> Flow:
     source_port, target_port = divmod(ports, 1 << 16) if layer in ("udp", "tcp") else (None, None)
     flow = Flow(addresses[: len(addresses) // 2], source_port, addresses[len(addresses) // 2 :], target_port)

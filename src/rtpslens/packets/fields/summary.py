@@ -70,8 +70,10 @@ def _status(inline_qos: bytes, little: int) -> int:
 def _statuses(batch: Batch) -> Array:
     """Return the status info of each row of `conversations`. An application's writer sends it only without data."""
     rows, distinct, codes = conversations(batch)
-    is_built_in = np.array([talk.writer_id in labels.BUILT_IN for talk in distinct], bool)[codes]
     may_have = (rows.kind == Kind.DATA) & (rows.flags & submessages.INLINE_QOS > 0) & (rows.state & HAS_FIELDS > 0)
+    if not may_have.any():
+        return np.full(len(rows), _NO_STATUS)
+    is_built_in = np.array([talk.writer_id in labels.BUILT_IN for talk in distinct], bool)[codes]
     may_have &= is_built_in | (rows.flags & submessages.HAS_DATA == 0)
     statuses, at = np.full(len(rows), _NO_STATUS), framing.at_of(Kind.DATA, "extension")
     places = rows.where(may_have).each("start", "payload", "flags")
@@ -79,6 +81,7 @@ def _statuses(batch: Batch) -> Array:
     return statuses
 
 
+@lru_cache(maxsize=4096)
 def _marks(writer: int, status: int) -> str:
     """Return what follows DATA: the letter of a built-in writer, and whether it unregisters and disposes."""
     letter = labels.BUILT_IN[writer].letter if writer in labels.BUILT_IN else ""
@@ -218,7 +221,7 @@ def _addresses(batch: Batch, side: str, width: str = "") -> Coded:
     texts, latest = Coded.all(count, format("", width)), np.full(count, -1)
     for layer in ("ip", "ipv6", "eth"):
         rows = batch.rows(layer)
-        if (is_inner := (rows.start > latest[rows.frame]) & ~is_quoted(batch, rows)).any():
+        if len(rows) and (is_inner := (rows.start > latest[rows.frame]) & ~is_quoted(batch, rows)).any():
             field = FIELDS[f"{layer}.{side}"]
             column = field.filled(batch, field.finders[0](batch).where(is_inner))
             texts[column.frame], latest[column.frame] = (

@@ -17,7 +17,7 @@ _DESCRIPTIONS: dict[str, Callable[[Flow], str]] = {
 }
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def _description(layer: str, flow: Flow) -> str:
     return _DESCRIPTIONS[layer](flow)
 

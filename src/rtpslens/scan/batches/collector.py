@@ -53,7 +53,7 @@ class Collector(Sink):
     faults: dict[int, str]
     options: dict[int, list[tuple[int, bytes]]]
     resends: Resends | None
-    finds_copies: cython.bint
+    finds_copies = cython.declare(cython.bint, visibility="public")
     reassembles = cython.declare(cython.bint, visibility="public")  # IP datagrams
     samples = cython.declare(SampleListing, visibility="readonly")
     lists_samples: cython.bint
