@@ -33,10 +33,16 @@ def objects(values: Sequence[object]) -> Array:
     return np.fromiter(values, object, len(values))
 
 
+def first_of_each(values: Array) -> tuple[Array, Array]:
+    """Return where each distinct value first is, and for each value which of those it equals."""
+    firsts, codes = scan.number_distinct(bytearray(values.tobytes()), values.itemsize)
+    return np.frombuffer(firsts, "<i8"), np.frombuffer(codes, "<i8")
+
+
 def factorised(values: Array) -> tuple[list[Any], Array]:
     """Return the distinct values, and each value's index among them. Python objects are told apart by identity."""
-    firsts, codes = scan.number_distinct(bytearray(values.tobytes()), values.itemsize)
-    return values[np.frombuffer(firsts, "<i8")].tolist(), np.frombuffer(codes, "<i8")
+    firsts, codes = first_of_each(values)
+    return values[firsts].tolist(), codes
 
 
 def mapped(function: Callable[[Any], object], values: Array, dtype: type = object) -> Array:

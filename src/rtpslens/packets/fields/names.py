@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ...wire import Kind, entities, extensions, ros
-from ..batch import Array, Batch, Column, Rows, column_of, factorised, merged, objects, remembered
+from ..batch import Array, Batch, Column, Rows, column_of, factorised, first_of_each, merged, objects, remembered
 from ..context import Announcement, Context
 from . import framing, labels, values
 from .field_types import BYTES, NUMBER, PROTOCOL, TEXT, FieldType
@@ -65,10 +65,11 @@ class _Resolver:
             return _DEPENDS_ON_TIME
         return self._resolve(key, sources[0] if sources else None, targets[0] if targets else None)
 
-    def __call__(self, batch: Batch, keys: Array, frame: Array, sender: Array) -> tuple[list[Any], Array]:
-        """Return the distinct results, and for each key its index among them."""
+    def __call__(
+        self, batch: Batch, distinct: list[bytes], codes: Array, frame: Array, sender: Array
+    ) -> tuple[list[Any], Array]:
+        """Given the distinct keys and each row's index into them, return the same of the results."""
         context = batch.context
-        distinct, codes = factorised(keys)
         results = context.each(self._for_any_time, distinct)
         if _DEPENDS_ON_TIME not in results:
             return results, codes
@@ -115,7 +116,7 @@ def _participants_at(
         rows = rows.where(rows.start + offset + 12 <= rows.end)
         sender = rows.sender if rows_of is framing.senders else np.zeros(len(rows), np.int64)
         keys = batch.raw(rows.start + offset, "V12")
-        return rows.frame, rows.start + offset + 11, *_participants_of(batch, keys, rows.frame, sender)
+        return rows.frame, rows.start + offset + 11, *_participants_of(batch, *factorised(keys), rows.frame, sender)
 
     return find
 
@@ -260,13 +261,15 @@ class Conversations(NamedTuple):
 @remembered
 def conversations(batch: Batch) -> Conversations:
     rows = batch.rows("submessages").where(is_addressed(batch))
-    keys = np.empty(len(rows), _KEY)
-    for side, at in (("source", rows.source), ("target", rows.target)):
+    firsts, alike = first_of_each(rows.ends)
+    start, kind, keys = rows.start[firsts], rows.kind[firsts], np.empty(len(firsts), _KEY)
+    for side, at in (("source", rows.source[firsts]), ("target", rows.target[firsts])):
         known = at >= 0
         keys[side], keys[f"{side}_end"] = batch.raw(at, "u8") * known, batch.raw(at + 8, "u4") * known
-    keys["ids"], keys["from_reader"] = batch.raw(rows.start + _IDS_AT[rows.kind], "u8"), _FROM_READER[rows.kind]
+    keys["ids"], keys["from_reader"] = batch.raw(start + _IDS_AT[kind], "u8"), _FROM_READER[kind]
+    distinct, codes = factorised(keys.view("V40"))
     sender = batch.all_messages.sender[rows.message]
-    return Conversations(rows, *_conversations_of(batch, keys.view("V40"), rows.frame, sender))
+    return Conversations(rows, *_conversations_of(batch, distinct, codes[alike], rows.frame, sender))
 
 
 #: The fields that follow from the conversation alone.

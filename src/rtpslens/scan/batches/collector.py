@@ -2,13 +2,14 @@
 
 import cython
 from cython import longlong as i64
+from cython import ulonglong as u64
 
 if not cython.compiled:
     from ..containers.buffer import Buffer
-    from ..containers.octets import Octets
+    from ..containers.octets import Octets, mix
     from ..packet import COPY, LAYERS, Packet, Sink, Submessage
     from ..pcap.records import Records
-    from ..rtps.messages import DATA, DATA_FRAG, INFO_DST, INFO_SRC, PREFIX_AT, SOURCE_PREFIX_AT
+    from ..rtps.messages import ACKNACK, DATA, DATA_FRAG, HEARTBEAT, INFO_DST, INFO_SRC, PREFIX_AT, SOURCE_PREFIX_AT
     from ..samples.listing import SAMPLE_COLUMNS, SampleListing
     from ..scanner import Scanner
     from .resends import Resends
@@ -16,13 +17,14 @@ if not cython.compiled:
 
 #: The columns of each table. `frame` is a row of the first, and places are offsets into the batch's bytes, where
 #: each frame is followed by whatever it completes: a reassembled datagram, or a message from a TCP stream.
+#: Submessages with equal `ends` have the same sender, receiver, writer and reader.
 TABLES = {
     "frames": (
         *("frame", "start", "end", "length", "file", "number", "offset", "interface", "link"),
         *("stamp", "time", "content", "follows", "unfinished"),
     ),
     "messages": ("frame", "start", "end", "port", "sender", "quoted"),
-    "submessages": ("frame", "start", "end", "message", "source", "target", "payload", "state"),
+    "submessages": ("frame", "start", "end", "message", "source", "target", "payload", "state", "ends"),
     "completed": ("frame", "start", "end"),
     "samples": SAMPLE_COLUMNS,
     **dict.fromkeys(LAYERS, ("frame", "start", "end", "size")),
@@ -228,7 +230,17 @@ class Collector(Sink):
         self.submessage_table.put4(
             self.row, submessage.start + self.shift, submessage.end + self.shift, self.message_row - 1
         )
-        return self.submessage_table.put4(self.source, self.target, payload + self.shift, state)
+        self.submessage_table.put4(self.source, self.target, payload + self.shift, state)
+        kind: i64 = submessage.kind
+        ends: u64 = submessage.start + self.shift  # equal to no other, for a kind that is rare or is not read
+        if state and (kind == DATA or kind == HEARTBEAT or kind == ACKNACK or kind == DATA_FRAG):
+            ends = mix(
+                mix(mix(kind == ACKNACK, submessage.source_a), submessage.target_a),
+                submessage.source_b << 32 | submessage.target_b,
+            )
+            ends = mix(ends, submessage.reader << 32 | submessage.writer)
+        at: i64 = self.submessage_table.claim(8)
+        return self.submessage_table.cells.set_word(at, ends)
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
