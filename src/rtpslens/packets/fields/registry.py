@@ -56,7 +56,6 @@ class Field:
         shared: bool = True,
     ) -> None:
         self.name, self.type, self.label, self.about = name, field_type, label, about
-        self.form = field_type
         self.names, self.needs = names or {}, frozenset(needs)
         self.shared = shared
         """Wireshark has it too, with the same values."""
