@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from typing import IO, TYPE_CHECKING
 
 from ..errors import InputError
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 #: For less than this, a second process costs more than it saves.
 SHARED_BYTES = 8 << 20
+_HELD_BYTES = 3 << 20
 #: What one process hands to the other with the turn to write: the frames shown so far, and the size of an error.
 _TURN = struct.Struct("qq")
 
@@ -88,6 +89,15 @@ class _Turns:
             os.write(self._outgoing, _TURN.pack(shown, len(error.encode())) + error.encode())
 
 
+def _first_chunks(chunks: Iterator[bytes]) -> list[bytes]:
+    """Render as much as may be held while it is the other process's turn to write."""
+    taken, size = [], 0
+    while size < _HELD_BYTES and (chunk := next(chunks, None)) is not None:
+        taken.append(chunk)
+        size += len(chunk)
+    return taken
+
+
 def _print_share(reader: Reader, choose: Choice | None, output: Output, turns: _Turns, share: int) -> None:
     """Print every other batch, from the first or the second. Each is rendered while the other process writes."""
     count, reader.skips = 0, lambda index: index % 2 != share
@@ -95,7 +105,7 @@ def _print_share(reader: Reader, choose: Choice | None, output: Output, turns: _
         if (count - 1) % 2 == share:
             batch = choose(whole) if choose else whole
             chunks = output.rendered(batch)
-            first = list(islice(chunks, 1))  # most of the work comes before it
+            first = _first_chunks(chunks)
             if count > 1:
                 output.shown = turns.wait()
             output.write(chain(first, chunks), len(batch.frames))

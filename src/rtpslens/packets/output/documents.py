@@ -1,7 +1,9 @@
 """The forms of output that are made of Python objects: JSON of chosen fields, Elasticsearch's bulk JSON, and PDML."""
 
 import time
-from collections.abc import Collection, Iterator, Sequence
+from bisect import bisect
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
@@ -100,28 +102,35 @@ def _general_information(number: int, length: int, captured: int, stamp: int) ->
     yield "  </proto>"
 
 
-def _pdml_elements(batch: Batch, lines: list[Line], titles: dict[str, Iterator[str]]) -> Iterator[str]:
-    starts = [start for start, _ in batch.sources(lines[0].frame)]
-    closings: list[tuple[int, str]] = []
-    for (_, at, size, field, depth, value), following in zip(lines, [*lines[1:], None], strict=True):
-        tag, indent = "field" if depth else "proto", "  " * (depth + 1)
-        place = f'size="{size}" pos="{at - max(start for start in starts if start <= at)}"'
+def _element(field: Field, depth: int, value: Any) -> tuple[str, str]:
+    """Return what stands before an element's place, and after it. A protocol's value is its title."""
+    start = f'{"  " * (depth + 1)}<{"field" if depth else "proto"} name="{field.name}"'
+    if field.type is field_types.PROTOCOL:
+        return f'{start} {"showname" if field.name else "show"}="{_attribute(field.label + value)}"', ""
+    shown = _attribute(f"{field.label}: {field.shown(value)}")
+    return f'{start} showname="{shown}"', f' show="{_attribute(json_text(field, value))}"'
+
+
+def _pdml_elements(
+    batch: Batch, lines: list[Line], titles: dict[str, Iterator[str]], element: Callable[..., tuple[str, str]]
+) -> Iterator[str]:
+    starts, data = [start for start, _ in batch.sources(lines[0].frame)], batch.data
+    open_depths: list[int] = []
+    for (_, at, size, field, depth, value), next_depth in zip(
+        lines, [*(line.depth for line in lines[1:]), 0], strict=True
+    ):
         if field.type is field_types.PROTOCOL:
-            title = _attribute(field.label + next(titles.get(field.name, iter(())), ""))
-            text = (
-                f'name="{field.name}" showname="{title}" {place}' if field.name else f'name="" show="{title}" {place}'
-            )
+            before, after = element(field, depth, next(titles[field.name], "") if field.name in titles else "")
         else:
-            text = f'name="{field.name}" showname="{_attribute(f"{field.label}: {field.shown(value)}")}" {place}'
-            text += f' show="{_attribute(json_text(field, value))}"'
-            if size:
-                text += f' value="{batch.data[at : at + size].hex()}"'
-        next_depth = following.depth if following else 0
-        yield f"{indent}<{tag} {text}{'>' if next_depth > depth else '/>'}"
+            before, after = element(field, depth, value)
+            after = f'{after} value="{data[at : at + size].hex()}"' if size else after
+        position = at - starts[bisect(starts, at) - 1]
+        yield f'{before} size="{size}" pos="{position}"{after}{">" if next_depth > depth else "/>"}'
         if next_depth > depth:
-            closings.append((depth, f"{indent}</{tag}>"))
-        while closings and closings[-1][0] >= next_depth:
-            yield closings.pop()[1]
+            open_depths.append(depth)
+        while open_depths and open_depths[-1] >= next_depth:
+            depth = open_depths.pop()
+            yield f"{'  ' * (depth + 1)}</{'field' if depth else 'proto'}>"
 
 
 def pdml_packets(batch: Batch, protocols: Collection[str] | None) -> Iterator[bytes]:
@@ -129,15 +138,14 @@ def pdml_packets(batch: Batch, protocols: Collection[str] | None) -> Iterator[by
         found = {name: headings(piece, name) for name in ("frame", "eth", "ip", "ipv6", "udp", "tcp")}
         titles = {name: iter(texts.array()) for name, texts in found.items() if texts}
         frames = piece.frames.each("number", "length", "start", "end", "stamp")
-        texts: list[str] = []
+        element = lru_cache(maxsize=None, typed=True)(_element)
         for (number, length, start, end, stamp), (_, lines) in zip(
             frames, groupby(outline(piece, with_hidden=True), attrgetter("frame")), strict=True
         ):
-            texts += _general_information(number, length, end - start, stamp)
+            texts = list(_general_information(number, length, end - start, stamp))
             if chosen := list(lines if protocols is None else _of_protocols(lines, protocols)):
-                texts += _pdml_elements(piece, chosen, titles)
-            texts.append("</packet>\n\n")
-        yield "\n".join([*texts, ""]).encode()
+                texts += _pdml_elements(piece, chosen, titles, element)
+            yield "\n".join([*texts, "</packet>\n\n\n"]).encode()
 
 
 def _of_protocols(lines: Iterator[Line], protocols: Collection[str]) -> Iterator[Line]:

@@ -10,6 +10,8 @@ from ..fields import field_types, lookup, scapy_layers  # noqa: F401 (they fill 
 from ..fields.items import GROUPS, HIDDEN, LINE_SOURCES, SLOTS, Lines, expanded, slot_of
 from ..fields.registry import PLACES, Field
 
+_LINES_AT_ONCE = 4096
+
 
 class Line(NamedTuple):
     frame: int
@@ -45,11 +47,10 @@ def outline(batch: Batch, with_hidden: bool = False) -> Iterator[Line]:
         parts.append((lines.frame, lines.at, lines.size, lines.slot, objects([_value(lines, *pair) for pair in pairs])))
     frames, at, sizes, slots, values = (np.concatenate(column) for column in zip(*parts, strict=True))
     order = at.argsort(kind="stable")
-    for frame, start, size, slot, value in zip(
-        *(c[order].tolist() for c in (frames, at, sizes, slots, values)), strict=True
-    ):
-        field, depth = SLOTS[slot]
-        yield Line(frame, start, size, field, depth, value)
+    fields, depths = objects([slot.field for slot in SLOTS]), np.array([slot.depth for slot in SLOTS])
+    for some in np.array_split(order, len(order) // _LINES_AT_ONCE + 1):
+        columns = frames[some], at[some], sizes[some], fields[slots[some]], depths[slots[some]], values[some]
+        yield from map(Line, *(column.tolist() for column in columns))
 
 
 class Node(NamedTuple):
