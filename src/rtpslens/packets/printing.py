@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 #: For less than this, a second process costs more than it saves.
 SHARED_BYTES = 8 << 20
-_HELD_BYTES = 3 << 20
+_HELD_BYTES = 1 << 20
 #: What one process hands to the other with the turn to write: the frames shown so far, and the size of an error.
 _TURN = struct.Struct("qq")
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..batch import Batch, Column, Rows, column_of, placed, remembered
+from . import transport_layers as _earlier  # noqa: F401 (see `registry.PLACES`)
 from .checksums import checksum
 from .field_types import IPV4, MAC, NUMBER, PROTOCOL, hexadecimal
 from .layers import add, protocol

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..batch import HAS_BYTES, Array, Batch, Column, column_of, merged, objects, remembered
 from . import framing
+from . import payloads as _earlier  # noqa: F401 (see `registry.PLACES`)
 from .field_types import NUMBER, PROTOCOL, TEXT
 from .notes import GROUPS, NOTES, SEVERITIES, note
 from .registry import Field, Finder, define, nameless

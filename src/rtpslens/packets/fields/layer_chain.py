@@ -5,6 +5,7 @@ from itertools import groupby
 import numpy as np
 
 from ..batch import Array, Batch, Coded, Column, column_of, remembered
+from . import control_layers as _earlier  # noqa: F401 (see `registry.PLACES`)
 from .field_types import BYTES, NUMBER, PROTOCOL
 from .frame_fields import FRAME_PROTOCOLS
 from .layers import of_frame

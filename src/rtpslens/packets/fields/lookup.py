@@ -1,11 +1,7 @@
-"""Finds a field by its name. Importing this fills the registry, in the order in which the tree shows things."""
+"""Finds a field by its name. Importing this fills the registry."""
 
-# isort: off
-from . import frame_fields, network_layers, transport_layers, control_layers, layer_chain  # noqa: F401
-from . import framing, data, bodies, names, payloads, expert, summary  # noqa: F401
-
-# isort: on
 from ...errors import InputError
+from . import payloads, summary  # noqa: F401 (the second imports all the modules that define fields)
 from .registry import FIELDS, Field
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from ...wire import Kind, entities, extensions, ros
 from ..batch import Array, Batch, Column, Rows, column_of, factorised, first_of_each, merged, objects, remembered
 from ..context import Announcement, Context
+from . import bodies as _earlier  # noqa: F401 (see `registry.PLACES`)
 from . import framing, labels, values
 from .field_types import BYTES, NUMBER, PROTOCOL, TEXT, FieldType
 from .framing import at_of

@@ -9,6 +9,7 @@ from ..batch import (
     column_of,
     remembered,
 )
+from . import frame_fields as _earlier  # noqa: F401 (see `registry.PLACES`)
 from .checksums import checksum
 from .field_types import BOOLEAN, BYTES, IPV4, IPV6, MAC, NUMBER, PROTOCOL, hexadecimal
 from .layers import add, either_end, host_names, noted, protocol

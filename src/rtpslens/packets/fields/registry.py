@@ -121,7 +121,8 @@ class Place(NamedTuple):
 
 
 FIELDS: dict[str, Field] = {}
-#: What the tree shows. Of two that start at one byte, the earlier here comes first.
+#: What the tree shows. Of two that start at one byte, the earlier here comes first. So that this order does not
+#: depend on what is loaded first, each module of fields imports the one that comes before it.
 PLACES: list[Place] = []
 
 

@@ -7,6 +7,7 @@ from ..batch import (
     column_of,
     merged,
 )
+from . import network_layers as _earlier  # noqa: F401 (see `registry.PLACES`)
 from .checksums import checksum
 from .field_types import BOOLEAN, BYTES, NUMBER, SECONDS, hexadecimal
 from .layers import add, either_end, noted, protocol
