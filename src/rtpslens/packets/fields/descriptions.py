@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from ...wire import submessages
@@ -40,11 +41,15 @@ def _arp(data: bytes, _: int) -> str:
     return f"Who has {ip_text(target)}? " + (f"Tell {ip_text(sender)}" if any(sender) else "(ARP Probe)")
 
 
+@lru_cache(maxsize=256)
+def _fragment(protocol: int, offset: int) -> str:
+    return f"Fragmented IP protocol (proto={IP_PROTOCOLS.get(protocol, 'Unknown')} {protocol}, off={offset}"
+
+
 def _ip(data: bytes, _: int) -> str:
-    name, place = f"{IP_PROTOCOLS.get(data[9], 'Unknown')} {data[9]}", (data[6] & 0x3F) << 8 | data[7]
-    if place:
-        return f"Fragmented IP protocol (proto={name}, off={(place & 0x1FFF) * 8}, ID={data[4:6].hex()})"
-    return f"Protocol {name}"
+    if place := (data[6] & 0x3F) << 8 | data[7]:
+        return f"{_fragment(data[9], (place & 0x1FFF) * 8)}, ID={data[4:6].hex()})"
+    return f"Protocol {IP_PROTOCOLS.get(data[9], 'Unknown')} {data[9]}"
 
 
 def _ipv6(data: bytes, _: int) -> str:

@@ -37,7 +37,7 @@ def messages(batch: Batch) -> Rows:
     return batch.rows("messages")
 
 
-def _all_parts(batch: Batch) -> Rows:
+def _all_submessages(batch: Batch) -> Rows:
     return batch.rows("submessages")
 
 
@@ -115,19 +115,28 @@ define("rtps.traffic_nature", NUMBER, "Traffic, by the port", names=labels.NATUR
 
 
 def _kinds(batch: Batch) -> Column:
-    rows = _all_parts(batch)
+    rows = _all_submessages(batch)
     return column_of(rows.frame, rows.start, rows.end - rows.start, rows.kind)
 
 
 define("rtps.sm.id", hexadecimal(2), "submessageId", names=labels.KINDS).place(1, _kinds)
 NAME_LINE = nameless("Name")
+_COMMON_NAMES = [extensions.CONNEXT_KINDS.get(kind) or submessages.kind_name(kind) for kind in range(0x80)]
+
+
+def _vendors_name(key: int) -> str:
+    vendor, kind = divmod(key, 256)
+    name, _ = extensions.any_submessage(kind, "<", vendor.to_bytes(2, "big"))
+    return name
 
 
 def submessage_names(batch: Batch) -> Coded:
     """Return the name of each submessage. From 0x80 on, an id means something else to each vendor."""
-    rows = _all_parts(batch)
-    keys = rows.kind | np.where(rows.kind >= 0x80, batch.numbers(rows.source - 2, 2) << 8, 0)
-    return Coded.of(keys, lambda key: extensions.any_submessage(key & 0xFF, "<", (key >> 8).to_bytes(2, "big"))[0])
+    rows = _all_submessages(batch)
+    names, own = Coded(rows.kind.copy(), _COMMON_NAMES), (rows.kind >= len(_COMMON_NAMES)).nonzero()[0]
+    if len(own):
+        names[own] = Coded.of(batch.numbers(rows.source[own] - 2, 2) << 8 | rows.kind[own], _vendors_name)
+    return names
 
 
 define("rtps.sm.name", TEXT, "Submessage name", shared=False, about="Vendors' own too, such as STATISTICS").place(
@@ -162,7 +171,7 @@ _LEAST_LENGTH[list(labels.LEAST_LENGTHS)] = list(labels.LEAST_LENGTHS.values())
 
 
 def bad_lengths(batch: Batch) -> Column:
-    rows = _all_parts(batch)
+    rows = _all_submessages(batch)
     least, length = _LEAST_LENGTH[rows.kind], batch.numbers(rows.start + 2, 2, rows.flags)
     least[(rows.kind == Kind.INFO_TS) & (rows.flags & submessages.INVALIDATE > 0)] = 0
     is_bad = np.where(_IS_EXACT[rows.kind], length != least, length < least) & (

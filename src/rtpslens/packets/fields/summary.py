@@ -51,6 +51,8 @@ _ELAPSED = {
 _DATES = {"a": "", "ad": "%Y-%m-%d ", "adoy": "%Y/%j ", "u": "", "ud": "%Y-%m-%d ", "udoy": "%Y/%j "}
 LIST_NEEDS, WIRESHARK_LIST_NEEDS = ("names", "history"), ("announcements",)
 _NO_STATUS = 4
+#: To look for equal rows among no more than these takes longer than to describe each.
+_FEW_ROWS = 500
 _RENAMED = {"UDP_WAN_BINDING_PING": "RTI_BINDING_PING"}
 
 
@@ -178,17 +180,22 @@ def _described(batch: Batch) -> _Described:
     protocols, infos, undecided = Coded.all(count, "Unknown"), Coded.all(count, ""), batch.mask(frames)
     lists_submessages = batch.mask(batch.rows("submessages").frame)
     for table, layer in reversed(LAYERS.items()):
-        rows = batch.rows(table)
+        if not len(rows := batch.rows(table)) or not undecided.any():
+            continue
         if not len(rows := rows.where(undecided[rows.frame])):
             continue
         undecided[rows.frame] = False
         if table == "messages":
             protocols[rows.frame] = "RTPS"
-            rows = rows.where(~lists_submessages[rows.frame])
+            if not len(rows := rows.where(~lists_submessages[rows.frame])):
+                continue
         lists_submessages[rows.frame] = False
         captured = np.minimum(rows.end - rows.start, layer.needed_bytes)
         sizes = captured if table == "messages" else rows.size
-        firsts, codes = batch.distinct_spans(rows.start, captured, sizes)
+        if len(rows) > _FEW_ROWS:
+            firsts, codes = batch.distinct_spans(rows.start, captured, sizes)
+        else:
+            firsts = codes = np.arange(len(rows))
         heads = batch.slices(rows.start[firsts], captured[firsts]).tolist()
         protocols[rows.frame] = Coded(codes, list(map(layer.protocol, heads)))
         infos[rows.frame] = Coded(codes, list(map(layer.info, heads, sizes[firsts].tolist())))
