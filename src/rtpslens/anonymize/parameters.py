@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from construct import ConstructError
 
-from ..wire import extensions, prefixes, sensitivity, vendors
+from ..wire import extensions, prefixes, security, sensitivity, vendors
 from ..wire.parameters import Pid, parameter_header, split_parameters
 from ..wire.primitives import TCP_V4, Locator, Order, ip_text, types
 from ..wire.type_information import type_ids
@@ -25,6 +25,7 @@ _LOCATOR_SIZE = 24
 _HASHED_TYPE_KINDS, _TYPE_ID_SIZE = (0xF1, 0xF2), 15
 #: Where the text of PID 0x8007 starts in Cyclone DDS and OpenSplice: host/version/build host/target.
 _VERSION_TEXT_AT = 20
+_AUTHORITY_KEYS: dict[int, bytes] = {pid: key.encode() for pid, key in security.AUTHORITY_PROPERTIES.values()}
 _TYPE_HASH = re.compile(rb"(?<==)(RIHS\w\w_)?(\w+)")
 
 
@@ -71,6 +72,8 @@ class ParameterRewriter:
             out[:16] = self._guids.guid(value[:16]) if is_discovery and len(value) >= 16 else self._drawn(value[:16])
         elif _TYPE_DESCRIPTIONS.search(name):
             pid = Pid.PAD
+        elif not is_inline and pid in _AUTHORITY_KEYS:
+            out[:] = self._token(value, order, _AUTHORITY_KEYS[pid])
         else:
             with suppress(ConstructError):
                 for start, end, kind in sensitivity.value_spans(name, value, order):
@@ -107,13 +110,27 @@ class ParameterRewriter:
             return with_strings(value, 4, order, names.plain)
         if name == "VERSION_INFO":
             return with_strings(value, _VERSION_TEXT_AT, order, self._version_text)
-        if name.endswith("_TOKEN"):  # the class of a plugin
-            return with_strings(value, 0, order, lambda text: text if text.startswith(b"DDS:") else names.plain(text))
         if name == "CONTENT_FILTER_PROPERTY":
             return with_strings(value, 0, order, names.topic, names.topic, names.plain)
         return with_strings(
             value, 0, order, {"TOPIC_NAME": names.topic, "TYPE_NAME": names.type}.get(name, names.plain)
         )
+
+    def _token(self, value: bytes, order: Order, authority_key: bytes) -> bytes:
+        """Keep the plugin's class, and a stand-in for each part of the CA's name, so that unlike CAs stay unlike."""
+        plugin = next(strings_in(value, 0, order), None)
+        if plugin is None:
+            return bytes(len(value))
+        count_at = plugin.stop + 1 + -(plugin.stop + 1) % 4
+        plain = self._names.plain
+        out = with_strings(value[:count_at], 0, order, lambda text: text if text.startswith(b"DDS:") else plain(text))
+        texts = [value[text] for text in strings_in(value, count_at + 4, order)]
+        if authority := dict(zip(texts[::2], texts[1::2], strict=False)).get(authority_key):
+            stand_in = re.sub(rb"[^/,\s](?:[^/,]*[^/,\s])?", lambda part: plain(part[0]), authority)
+            out += struct.pack(f"{order}L", 1)
+            for text in (authority_key, stand_in):
+                out += bytes(-len(out) % 4) + struct.pack(f"{order}L", len(text) + 1) + text + b"\0"
+        return out[: len(value)].ljust(len(value), b"\0")
 
     def _version_text(self, text: bytes) -> bytes:
         parts = text.split(b"/")

@@ -55,11 +55,17 @@ def _announced(data: ParticipantData, pid: int) -> Any:
     return next((value for _, value in filter(None, decoded)), None)
 
 
+#: The token and the property in it that name the CA for each purpose.
+AUTHORITY_PROPERTIES = {
+    "identity": (Pid.IDENTITY_TOKEN, "dds.ca.sn"),
+    "permissions": (Pid.PERMISSIONS_TOKEN, "dds.perm_ca.sn"),
+}
+
+
 def authorities(data: ParticipantData) -> dict[str, str]:
     """Return the names of the CAs that a participant trusts for `identity` and `permissions`, if it announces them."""
-    tokens = {"identity": (Pid.IDENTITY_TOKEN, "dds.ca.sn"), "permissions": (Pid.PERMISSIONS_TOKEN, "dds.perm_ca.sn")}
     names = {}
-    for purpose, (pid, key) in tokens.items():
+    for purpose, (pid, key) in AUTHORITY_PROPERTIES.items():
         token = _announced(data, pid)
         if name := dict(map(tuple, token.properties if token else ())).get(key):
             names[purpose] = ", ".join(sorted(filter(None, map(str.strip, re.split("[/,]", name)))))
