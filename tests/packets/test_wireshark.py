@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from recordings import CAPTURES, frames_of, path_of, pcap
 from rtpslens import wire
+from rtpslens.capture import pcapng
 from rtpslens.packets import FIELDS
 from rtpslens.packets.crosscheck import shared_fields
 from rtpslens.wire import Kind, NumberSet, Pid, entities
@@ -134,6 +135,18 @@ def test_crosscheck_exits_with_1_only_on_a_difference_with_no_known_cause(run, t
     result = run("crosscheck", tmp_path / "low-port.pcap")
     assert result.exit_code == 1
     assert "frame 1: rtps.heartbeat_count is 7150; Wireshark has " in result.stdout
+
+
+@needs_tshark
+def test_crosscheck_compares_an_odd_file_as_far_as_both_sides_read_it(run, tmp_path):
+    pytest.importorskip("pyshark")
+    custom_block = struct.pack("<4L", 0xBAD, 16, 32473, 16)
+    packets = [pcapng.packet(0, 10**18 + index, frame.data) for index, frame in enumerate(frames_of("healthy")[:5])]
+    whole = pcapng.section() + pcapng.interface(1, "two\r\nlines") + custom_block + b"".join(packets)
+    (tmp_path / "odd.pcapng").write_bytes(whole[:-20])
+    result = run("crosscheck", tmp_path / "odd.pcapng")
+    assert result.exit_code == 0 and result.stdout.startswith("4 frames, ")
+    assert "counts from 1970" in result.stdout and "both sides stop" in result.stdout
 
 
 def test_crosscheck_says_how_to_get_tshark(run, monkeypatch, tmp_path):

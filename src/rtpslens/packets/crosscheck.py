@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import shutil
 from collections import Counter
 from collections.abc import Iterator
@@ -19,6 +20,12 @@ from .known_differences import Mismatch, Values, known_cause
 from .reader import Reader
 
 _LIKE_PROTOCOLS = ("data", "_ws.expert", "_ws.malformed", "_ws.short")
+#: An XML parser makes a space of each of these in PDML's attributes (XML 1.0, section 3.3.3).
+_XML_SPACES = re.compile(r"\r\n|[\r\n\t]")
+
+
+class _TsharkStopped(InputError):
+    pass
 
 
 class Difference(NamedTuple):
@@ -89,12 +96,14 @@ def _theirs(path: Path, count: int | None) -> Iterator[Values]:
                             values.setdefault(name, []).extend(f.show for f in layer._all_fields[name].all_fields)
                     yield values
         except TSharkCrashException as error:
-            raise InputError("tshark cannot read the capture to its end; `tshark -r` on it says why") from error
+            raise _TsharkStopped("tshark cannot read the capture to its end; `tshark -r` on it says why") from error
 
 
 def _same(field: Field, value: Any, text: str | None) -> bool:
     """Releases of Wireshark print some values differently, and a note has no value."""
     try:
+        if isinstance(value, str) and _XML_SPACES.sub(" ", value) == text:
+            return True
         return field.type is field_types.NOTE or field.type.text(value) == text or field.type.parse(text or "") == value
     except ValueError:
         return False
@@ -111,15 +120,26 @@ class Comparison:
         """For each known cause of a difference, the number of frames."""
 
     def __iter__(self) -> Iterator[Difference]:
+        our_frames = _ours(self._path, self._name, self._count)
         with closing(_theirs(self._path, self._count)) as wireshark:  # type: ignore[type-var]
-            packets = (values for values in wireshark if "frame.encap_type" in values)  # other blocks are numbered too
-            for ours, theirs in zip_longest(_ours(self._path, self._name, self._count), packets, fillvalue=Values()):
-                self.frames += 1
-                yield from self.compared(ours, theirs)
+            try:
+                for theirs, ours in zip_longest(self._packets(wireshark), our_frames, fillvalue=Values()):
+                    self.frames += 1
+                    yield from self.compared(ours, theirs)
+            except _TsharkStopped:
+                if next(our_frames, None) is not None:
+                    raise
+                self.explained["The file is damaged here, and both sides stop"] += 1
+
+    def _packets(self, records: Iterator[Values]) -> Iterator[Values]:
+        """Leave out the other blocks of a pcapng file, which Wireshark numbers too."""
+        for values in records:
+            self._lacks_times |= "frame.time" not in values
+            if "frame.encap_type" in values:
+                yield values
 
     def compared(self, ours: Values, theirs: Values) -> Iterator[Difference]:
         number, causes = int((ours or theirs)["frame.number"][0]), set()
-        self._lacks_times |= "frame.time" not in theirs
         for name in (
             [name for name in FIELDS if name in ours or name in theirs] if ours and theirs else ["frame.number"]
         ):

@@ -22,7 +22,7 @@ class Mismatch(NamedTuple):
     starts_alike: bool
     """One side only has more occurrences than the other."""
     lacks_times: bool
-    """This frame or an earlier one has no time stamp."""
+    """This frame or an earlier block has no time stamp."""
 
 
 def known_cause(mismatch: Mismatch) -> str | None:
@@ -35,7 +35,7 @@ def _of_the_frame(mismatch: Mismatch) -> str | None:
     chain = "".join(theirs.get("frame.protocols", ()))
     last = chain.rpartition(":")[2]
     if lacks_times and ".time" in name and not name.startswith("rtps."):
-        return "A packet that has no time stamp gets that of the packet before it here"
+        return "Wireshark counts from 1970 after a block that has no time stamp"
     if name.startswith("frame.interface") and theirs.get("frame.section_number", ["1"]) != ["1"]:
         return "Wireshark numbers the interfaces of each section from 0"
     if "exported_pdu" in chain and not name.startswith("rtps."):
