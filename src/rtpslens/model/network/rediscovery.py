@@ -26,8 +26,9 @@ def rediscoveries(system: System) -> Iterator[Rediscovery]:
     found = {}
     for proxy in system.flow_tracker.registry.proxies:
         if proxy.reset and proxy.writer_state.entity in entities.SEDP_WRITERS:
-            dropped, peer = system.by_stats[proxy.writer_state.stats], system.by_stats[proxy.reader]
-            if all(_runs_on(system, each, proxy.reset) for each in (dropped, peer)):
+            # A participant that is only addressed, and the one that `--ask` made, are not in the system.
+            dropped, peer = system.by_stats.get(proxy.writer_state.stats), system.by_stats.get(proxy.reader)
+            if dropped and peer and all(_runs_on(system, each, proxy.reset) for each in (dropped, peer)):
                 again = Moment(proxy.reset, proxy.reset_frame)
                 found[dropped, peer] = Rediscovery(dropped, peer, proxy.before_reset_frame, again)
     yield from found.values()

@@ -115,9 +115,14 @@ class Relations:
         return found
 
     def owners_of(self, guids: Iterable[str], topic: Topic) -> list[Ref]:
-        """The nodes or participants that had these endpoints of a topic."""
-        endpoints = (n for guid in guids for n in self._by_guid[guid] if self.report.endpoints[n].topic == topic.name)
-        return list(dict.fromkeys(self.owners[number] for number in endpoints))
+        """The nodes or participants that had these endpoints of a topic.
+
+        A reused GUID can be an endpoint of several topics. A reader may answer a writer of another topic.
+        """
+        numbers: list[int] = []
+        for holders in (self._by_guid[guid] for guid in guids):
+            numbers += [number for number in holders if self.report.endpoints[number].topic == topic.name] or holders
+        return list(dict.fromkeys(self.owners[number] for number in numbers))
 
     @cached_property
     def topic_of(self) -> list[Ref | None]:
