@@ -89,7 +89,10 @@ class Topology:
             earlier = self.by_prefix[participant.prefix][0].endpoints.get(entity)
             if earlier and participant.restart and participant.restart.cause != "disposed":
                 endpoint.data, endpoint.announced = earlier.data, earlier.announced
-        return participant.endpoints[entity]
+        endpoint = participant.endpoints[entity]
+        if flow.first < endpoint.seen.time - OVERLAP:  # a late capture may hold its announcement only for a newcomer
+            endpoint.seen = Moment(flow.first, flow.first_frame)
+        return endpoint
 
     def destinations_of(self, participant: Participant, entity: int) -> list[scan.WriterDestination]:
         writer_state = self.writer_states[participant].get(entity)
