@@ -12,6 +12,7 @@ OUTCOMES = {
     for path in sorted((CAPTURES / "situations").glob("*.outcome.json"))
 }
 HEALTHY = [name for name, outcome in OUTCOMES.items() if not outcome["cause"]]
+NOT_ETHERNET = ("same-internal-address", "second-network-unplugged", "slow-second-link")
 #: One capture can only suggest these.
 ONLY_INFO = ("nobody-heard", "localhost-only", "multicast-blocked")
 
@@ -42,7 +43,7 @@ def test_the_other_side_blames_nothing_else_and_both_together_name_the_cause(pat
     check_findings(rtpslens.analyze(path_of(f"situations/{name}"), path), OUTCOMES[name])
 
 
-@pytest.mark.parametrize("name", [name for name in HEALTHY if name != "same-internal-address"])  # not Ethernet
+@pytest.mark.parametrize("name", [name for name in HEALTHY if name not in NOT_ETHERNET])
 def test_no_part_of_a_healthy_situation_blames_the_system(name):
     frames = frames_of(f"situations/{name}")
     for cut in (len(frames) * tenth // 10 for tenth in range(1, 10)):

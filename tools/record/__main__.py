@@ -3,7 +3,8 @@
     sudo ROS_PYTHON=/path/to/python python tools/record FOLDER [SCENARIO...]
 
 Needs PyPI's `cyclonedds`, and iproute2, nftables, tcpdump, ping and zstd. The scenarios with ROS 2 nodes need
-ROS_PYTHON, an interpreter that has rclpy on Fast DDS. Those of `situations.py` also get a file with their outcome.
+ROS_PYTHON, an interpreter that has rclpy on Fast DDS. Those with a delay need vde-switch and vde-wirefilter.
+Those of `situations.py` also get a file with their outcome.
 """
 
 import json

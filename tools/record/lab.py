@@ -80,6 +80,7 @@ class Lab:
         self.hosts: dict[str, Host] = {}
         self.programs: dict[subprocess.Popen, str] = {}
         self.sniffers: dict[Path, subprocess.Popen] = {}
+        self.wires: list[subprocess.Popen] = []
         self.switch = Host(self, "switch")
         self.switch.run("ip", "link", "add", "br0", "up", "type", "bridge", "mcast_snooping", 0)
 
@@ -116,6 +117,19 @@ class Lab:
         chain = f"chain loss {{ type filter hook forward priority 0; {match} drop; }};"
         self.switch.run("nft", f"table bridge lab {{ {chain} }}")
 
+    def delay(self, host: Host, milliseconds: int, jitter: int = 0, reorders: bool = False) -> None:
+        """Delay a host's link in both directions. It takes VDE's wirefilter, which needs no netem in the kernel."""
+        hub = self.switch.files / "hub"
+        self.switch.shell(
+            "ip link add br1 up type bridge mcast_snooping 0; ip tuntap add near mode tap; ip tuntap add far mode tap;"
+            f" ip link set {host.name} master br1; ip link set near up master br1; ip link set far up master br0"
+        )
+        wire = ["wirefilter", "-v", f"{hub}:tap://far", "-d", f"{milliseconds}+{jitter}", *(["-N"] if reorders else [])]
+        for argv in (["vde_switch", "--hub", "--tap", "near", "--sock", hub], wire):
+            command = self.switch.command(*argv)  # each runs for as long as its input is open
+            self.wires.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL))
+            time.sleep(1)
+
     def mend(self) -> None:
         self.switch.run("nft", "delete table bridge lab")
 
@@ -142,7 +156,7 @@ class Lab:
         return said
 
     def close(self) -> None:
-        for program in [*self.programs, *self.sniffers.values()]:
+        for program in [*self.programs, *self.sniffers.values(), *self.wires]:
             program.kill()
         for host in self.hosts.values():
             subprocess.run(["ip", "netns", "delete", host.namespace], check=False)

@@ -8,13 +8,15 @@ from collections import Counter
 
 import rclpy
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_msgs.msg import String
 
 
 def add_endpoint(node: Node, spec: dict, counts: Counter, start: float) -> None:
     reliability = ReliabilityPolicy.RELIABLE if spec.get("reliable", True) else ReliabilityPolicy.BEST_EFFORT
     qos = QoSProfile(depth=spec.get("depth", 10), reliability=reliability)
+    if spec.get("durable"):
+        qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
     key = ("took", spec["read"]) if "read" in spec else ("wrote", spec["write"])
     counts[key] = 0
     if "read" in spec:

@@ -536,3 +536,195 @@ def lossy_link_with_large_samples(lab: Lab) -> Expected:
     lab.capture(robot)
     _cyclone(robot, base, 15, size=6000)
     return Expected(may_warn=("retransmission-storm", "ip-fragmentation"), working=(ODOM, CMD, MAP))
+
+
+# Each of the following is modelled on the public bug report that it names, as a GitHub repository and issue.
+
+LOSSES = ("sample-loss", "retransmission-storm", "reader-stalled", "network-outage")
+OUTAGES = ("lease-expired", "participant-silent", *LOSSES)
+
+
+@situation
+def latency_spikes(lab: Lab) -> Expected:
+    """Wi-Fi delays best-effort samples by up to 60 ms, and keeps their order. None is lost (eProsima/Fast-DDS#157)."""
+    robot, base = _hosts(lab)
+    lab.delay(robot, 30, 30)
+    lab.capture(base)
+    robot.ros_node(10, "driver", [{"write": "odom", "rate": 50, "reliable": False}])
+    base.ros_node(11, "viewer", [{"read": "odom", "reliable": False}])
+    return Expected(working=(ODOM,))
+
+
+@situation
+def reordered_best_effort(lab: Lab) -> Expected:
+    """Samples arrive out of order, and a best-effort reader drops those (eclipse-cyclonedds/cyclonedds#1774)."""
+    robot, base = _hosts(lab)
+    lab.delay(robot, 50, 45, reorders=True)
+    lab.capture(base)
+    robot.node(10, endpoints=[{"write": ODOM, "rate": 50, "reliable": False, "wait": 2}])
+    base.node(11, endpoints=[{"read": ODOM, "reliable": False}])
+    return Expected("sample-loss", ("order",), working=(ODOM,))
+
+
+@situation
+def reordered_reliable(lab: Lab) -> Expected:
+    """The link reorders packets, and reliable readers put them right. Nothing is lost (asked in ros2/rmw#201)."""
+    robot, base = _hosts(lab)
+    lab.delay(robot, 50, 45, reorders=True)
+    lab.capture(base)
+    robot.ros_node(12, "driver", [{"write": "odom", "rate": 30, "depth": 100}, {"read": "cmd", "depth": 100}])
+    base.node(13, endpoints=[{"read": ODOM}, {"write": CMD, "rate": 30, "wait": 3, "count": 240}])
+    return Expected(working=(ODOM, CMD))
+
+
+@situation
+def satellite_link(lab: Lab) -> Expected:
+    """A round trip takes 1.5 s, as in tylertreat/comcast#14 (no DDS report). All arrives after discovery."""
+    robot, base = _hosts(lab)
+    lab.delay(robot, 750)
+    lab.capture(robot)
+    _ros(robot, base, 18)
+    return Expected(working=(ODOM, CMD))
+
+
+@situation
+def heavy_loss_deep_history(lab: Lab) -> Expected:
+    """The link loses 30%. Reliable samples with a history of 300 come seconds late, in bursts (ros2/ros2#540)."""
+    robot, base = _hosts(lab)
+    lab.capture(base)
+    robot.ros_node(25, "driver", [{"write": "odom", "rate": 2, "depth": 300}])
+    base.ros_node(25, "viewer", [{"read": "odom", "depth": 300}])
+    time.sleep(4)
+    lab.drop("ip protocol udp numgen random mod 10 < 3")
+    return Expected("|".join(LOSSES), may_warn=LOSSES, broken=(ODOM,))
+
+
+@situation
+def firewalls_on_both(lab: Lab) -> Expected:
+    """Ping works and each host's capture shows the other's multicast, yet nothing matches (ros2/rmw_fastrtps#561).
+
+    Here the cause is a firewall on each host.
+    """
+    robot, base = _hosts(lab)
+    for host in (robot, base):
+        host.drop_input("iif eth0 ip protocol udp")
+    lab.capture(base)
+    _ros(robot, base, 12)
+    base.run("ping", "-c", 2, robot.address)
+    return Expected("one-way-discovery", broken=(ODOM, CMD))
+
+
+@situation
+def one_of_two_viewers_isolated(lab: Lab) -> Expected:
+    """A wired viewer works, while one on Wi-Fi and the robot lose each other's multicast (ros2/rmw_fastrtps#315)."""
+    (robot, base), laptop = _hosts(lab), lab.host("laptop")
+    lab.drop("iifname { robot, laptop } oifname { robot, laptop } ip daddr 224.0.0.0/4")
+    lab.capture(lab.switch, "any")
+    _ros(robot, base, 12)
+    laptop.ros_node(12, "rviz", [{"read": "odom"}])
+    laptop.run("ping", "-c", 2, robot.address)
+    return Expected("one-way-discovery|multicast-blocked", working=(CMD,), broken=(ODOM,))
+
+
+@situation
+def outage_between_two_leases(lab: Lab) -> Expected:
+    """A 15 s outage outlasts Cyclone's lease and not that of Fast DDS (eProsima/Fast-DDS#3472)."""
+    robot, base = _hosts(lab)
+    lab.capture(base)
+    robot.ros_node(32, "driver", [{"write": "odom"}])
+    base.node(32, endpoints=[{"read": ODOM}])
+    time.sleep(6)
+    lab.switch.shell("ip link set robot down; sleep 15; ip link set robot up")
+    return Expected("lease-expired|network-outage", may_warn=OUTAGES)
+
+
+@situation
+def server_client_drops_out(lab: Lab) -> Expected:
+    """A client of a Discovery Server is off the network for longer than its lease (eProsima/Fast-DDS#4111)."""
+    robot, base = _hosts(lab)
+    lab.capture(base)
+    server, client = _discovery_server(base)
+    _ros(robot, base, 42, **client)
+    time.sleep(6)
+    lab.switch.shell("ip link set robot down; sleep 25; ip link set robot up; sleep 12")
+    server.kill()
+    return Expected("lease-expired|network-outage", may_warn=OUTAGES)
+
+
+@situation
+def best_effort_dropout(lab: Lab) -> Expected:
+    """Wi-Fi drops all from the writer of best-effort samples for 23 s, past its lease (eProsima/Fast-DDS#514)."""
+    robot, base = _hosts(lab)
+    lab.capture(base)
+    robot.ros_node(38, "driver", [{"write": "odom", "rate": 10, "size": 600, "reliable": False}])
+    base.ros_node(38, "viewer", [{"read": "odom", "reliable": False}])
+    time.sleep(6)
+    lab.drop(f"ip saddr {robot.address}")
+    time.sleep(23)
+    lab.mend()
+    return Expected("lease-expired", may_warn=OUTAGES)
+
+
+@situation
+def second_network_unplugged(lab: Lab) -> Expected:
+    """Two hosts share two networks, and one is unplugged after 5 s. The other carries all (ros2/rmw_fastrtps#609)."""
+    robot, base = _hosts(lab)
+    lab.cable(robot, base, "eth1", "10.55.0")
+    lab.capture(robot, "any")
+    _ros(robot, base, 16)
+    time.sleep(5)
+    base.run("nft", "table netdev own { chain in { type filter hook ingress device eth1 priority 0; drop; }; }")
+    base.run("nft", "table netdev own { chain out { type filter hook egress device eth1 priority 0; drop; }; }")
+    return Expected(may_warn=("unreachable-locator",), working=(ODOM, CMD))
+
+
+@situation
+def slow_second_link(lab: Lab) -> Expected:
+    """Each sample goes by cable, and again 400 ms later by Wi-Fi. All arrive (the set-up of ros2/ros2#1750)."""
+    robot, base = _hosts(lab)
+    lab.cable(robot, base, "eth1", "10.55.0")
+    lab.delay(robot, 400, 50)
+    lab.capture(base, "any")
+    robot.ros_node(12, "driver", [{"write": "odom", "rate": 10, "reliable": False}, {"read": "cmd"}])
+    base.ros_node(12, "viewer", [{"read": "odom", "reliable": False}, {"write": "cmd"}])
+    return Expected(working=(ODOM, CMD))
+
+
+@situation
+def switch_loses_a_few(lab: Lab) -> Expected:
+    """A switch loses one best-effort sample in about 80 (eclipse-cyclonedds/cyclonedds#1244)."""
+    robot, base = _hosts(lab)
+    lab.drop("udp dport 7411 numgen inc mod 80 == 40")
+    lab.capture(base)
+    robot.node(14, INDEXED, endpoints=[{"write": ODOM, "reliable": False}])
+    base.node(14, INDEXED, endpoints=[{"read": ODOM, "reliable": False}])
+    return Expected("sample-loss", working=(ODOM,))
+
+
+# These two are healthy look-alikes of a reader that never answers, for captures that begin late.
+
+
+@situation
+def best_effort_viewer(lab: Lab) -> Expected:
+    """Reliable writers, some durable or also read on the robot, send HEARTBEATs to best-effort readers on base."""
+    robot, base = _hosts(lab)
+    lab.capture(base)
+    writers = [{"write": "odom", "rate": 10}, {"write": "map", "durable": True}, {"write": "cmd", "depth": 1}]
+    robot.ros_node(20, "driver", writers)
+    robot.ros_node(20, "planner", [{"read": "odom"}])
+    base.ros_node(20, "viewer", [{"read": each["write"], "reliable": False} for each in writers])
+    return Expected(working=(ODOM, CMD, MAP))
+
+
+@situation
+def best_effort_viewer_cyclone(lab: Lab) -> Expected:
+    """Cyclone asks a reliable reader behind a slow link for answers, and the best-effort one on base sees it ask."""
+    (robot, base), cloud = _hosts(lab), lab.host("cloud")
+    lab.delay(cloud, 300)
+    lab.capture(base)
+    unicast = "<General><AllowMulticast>spdp</AllowMulticast></General>"
+    writers = [{"write": ODOM, "rate": 2, "depth": 10}, {"write": MAP, "rate": 10, "depth": 10, "durable": True}]
+    robot.node(20, unicast, endpoints=writers)
+    cloud.node(20, unicast, endpoints=[{"read": ODOM}, {"read": MAP}])
+    base.node(20, unicast, endpoints=[{"read": ODOM, "reliable": False}, {"read": MAP, "reliable": False}])
+    return Expected(working=(ODOM, MAP))

@@ -1,7 +1,7 @@
 """What the capture could have shown. A finding that rests on a missing packet asks here first."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from ..wire import entities
@@ -34,10 +34,14 @@ class CaptureCoverage(BlindSpots):
         a, b = self._topology.host_of.get(sender), self._topology.host_of.get(receiver)
         return self._paths[a].get(b) if a and b else None
 
+    def hosts_in_sight(self, sender: Participant) -> Collection[Host]:
+        """The other hosts, and perhaps its own, to which the capture sees unicast from a participant's host."""
+        return self._paths[host] if (host := self._topology.host_of.get(sender)) else ()
+
     def host_pairs(self) -> Iterator[tuple[Host, Host]]:
-        """Each two hosts whose unicast the capture sees in both directions."""
+        """Each two hosts whose unicast the capture sees, in one direction at least."""
         for a, receivers in list(self._paths.items()):
-            yield from ((a, b) for b in receivers if a.id < b.id and a in self._paths[b])
+            yield from ((a, b) for b in receivers if a.id < b.id or a not in self._paths[b])
 
     @cached_property
     def sees_unicast(self) -> bool:
@@ -76,7 +80,7 @@ class CaptureCoverage(BlindSpots):
             or participant.uses_server
         ):
             return False
-        offered = [(max(state.available, 1), state.offered + 1)]
+        offered = [(max(state.available, 1), state.offered + 1 if state.available else state.seen.end)]
         return not without(offered, state.complete.spans(), state.skipped.spans())
 
     @cached_property

@@ -22,20 +22,28 @@ def lapses(topology: Topology, participant: Participant) -> list[Lapse]:
     if lease is None or not participant.heard_directly:
         return []
 
+    # Where the whole capture was quiet for a small part of a silence, the missed announcements still prove it.
+    least_watched = min(lease, max(3 * lease // 4, 4 * participant.default_period))
+
     def ended(gaps: list[tuple[int, int, int, int]]) -> list[Lapse]:
         found = [
             Lapse(Moment(start, start_frame), Moment(end, end_frame), end - start)
             for start, start_frame, end, end_frame in gaps
-            if end <= last.time and window.between(start, end) > lease
+            if end <= last.time and window.between(start, end) > least_watched
         ]
         # With unicast discovery, it may only have had nobody here to talk to.
         return (
             found
-            if found and (participant.stats.last_multicast or topology.would_be_heard(participant, last.time))
+            if found
+            and (participant.stats.last_multicast or topology.would_be_heard(participant, found[0].start.time + lease))
             else []
         )
 
-    found = ended(participant.stats.silences)
+    # A silence that came before the capture's first announcement of the lease is only among the longest ones.
+    announced_at = participant.announced.time if participant.announced else 0
+    early = (gap for gap in participant.stats.longest_silences if gap.start < announced_at)
+    too_long = {(gap.start, gap.start_frame, gap.end, gap.end_frame) for gap in early if gap.end - gap.start > lease}
+    found = ended(sorted(too_long.union(participant.stats.silences)))
     if participant.state == "expired":
         following = topology.successor(participant)
         until = following.seen.time if following else window.until(participant)

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..wire import ros
+from .. import scan
+from ..wire import ros, vendors
 from .coverage import CaptureCoverage
 from .deliveries import Delivery
 from .jumps import Jump, jumps_of
 from .participants import SECOND, Endpoint, Evidence
 from .spans import Span, extent, size_of, without
+from .stalls import STALL_TIMEOUT
 from .transit import Transit
 
 #: Best effort means that some loss is expected. Below either of these it is only noted.
@@ -30,6 +32,8 @@ class Loss(NamedTuple):
     """The samples left the writer's history before they could be sent again."""
     jumps: list[Jump]
     doubt: str | None
+    reordered: int = 0
+    """How many of them did come, but after a later one, so that a best-effort reader drops them."""
 
     @property
     def is_few(self) -> bool:
@@ -81,16 +85,40 @@ def loss_of(delivery: Delivery, coverage: CaptureCoverage, link_loses: Callable[
         doubt = coverage.doubt_of_answers(writer.participant, refused.first - SECOND, refused.last, refused.count)
         total = max(end_sn - first_sn, refused.count)
         return Loss(refused.count, total, refused.first, refused.last, evidence, True, jumps, doubt)
+    late = _overtaken(delivery)
+    if late and (doubt or not missing):
+        missing, jumps, doubt = 0, [], None
+    reordered = sum(jump.skipped for jump in late)
+    missing, jumps = missing + reordered, sorted(jumps + late)
     if not missing or (proxy and doubt):  # what a reliable reader never asked for, the capture has more likely lost
         return None
-    if proxy and not link_loses():
+    # After an outage a reader has nothing to ask for: the writer's next HEARTBEAT no longer offers it.
+    is_outage = any(
+        jump.skipped >= FEW_SAMPLES and jump.after.time - jump.before.time > STALL_TIMEOUT for jump in jumps
+    )
+    if proxy and not is_outage and not link_loses():
         doubt = "the reader never asked for one"
     before, after = delivery.first_data or writer.seen, delivery.last_data or writer.last
     evidence = [Evidence(j.after.frame, f"skips {_numbers(j)}") for j in jumps]
     start, end = (jumps[0].before, jumps[-1].after) if jumps else (before, after)
     evidence = evidence or [Evidence(before.frame, "the first sample that went the reader's way")]
     total = max(size_of(without([(first_sn, end_sn)], _outside_life(reader, jumps_of(delivery.destinations)))), missing)
-    return Loss(missing, total, start.time, end.time, evidence, bool(proxy), jumps, doubt)
+    return Loss(missing, total, start.time, end.time, evidence, bool(proxy), jumps, doubt, reordered)
+
+
+def loss_to_unknown_readers(writer: Endpoint, way: scan.WriterDestination, coverage: CaptureCoverage) -> Loss | None:
+    """What a best-effort flow lost, in a capture that began too late to hold its readers' announcements."""
+    state = way.writer_state
+    # A writer sends nothing while it has no reader, so only short jumps count.
+    jumps = [j for j in jumps_of([way]) if j.after.time - j.before.time < SECOND or j.skipped < FEW_SAMPLES]
+    if state.reliable or not (jumps := [jump for jump in jumps if not state.seen.has(jump.first_sn)]):
+        return None
+    lost, total = sum(jump.skipped for jump in jumps), size_of([extent(way.sent.spans())])
+    doubt = coverage.doubt_of_loss(writer, jumps, lost, total)
+    if writer.participant.vendor_id != vendors.CYCLONE:  # its writers filter nothing
+        doubt = doubt or "the capture lacks the reader's announcement, and its filter would skip numbers too"
+    evidence = [Evidence(jump.after.frame, f"skips {_numbers(jump)}") for jump in jumps]
+    return Loss(lost, total, jumps[0].before.time, jumps[-1].after.time, evidence, False, jumps, doubt)
 
 
 def with_transit(loss: Loss | None, transit: Transit, is_reliable: bool) -> Loss:
@@ -133,6 +161,20 @@ def _never_sent(delivery: Delivery, coverage: CaptureCoverage) -> tuple[int, lis
         return 0, []
     starts = {start for start, _ in holes}
     return size_of(holes) + forgotten, [jump for jump in jumps if jump.first_sn in starts]
+
+
+def _overtaken(delivery: Delivery) -> list[Jump]:
+    """The jumps over samples that came afterwards, which a best-effort reader must drop (RTPS 2.5, 8.4.12.1)."""
+    reader, state = delivery.reader, delivery.writer.writer_state
+    if state is None or not (reader.qos and reader.qos.reliability == "best_effort"):
+        return []
+    if state.resends or state.incomplete_datagrams:  # what is salvaged from a broken datagram is counted late
+        return []
+    ways = [to for to in delivery.destinations if to.sent is not None]
+    if len(ways) != 1 or not ways[0].jumps:  # by another way, they may have come in time
+        return []
+    sent = ways[0].sent.spans()
+    return [jump for jump in jumps_of(ways) if not without([jump.span], sent)]
 
 
 def _outside_life(reader: Endpoint, jumps: list[Jump]) -> list[Span]:

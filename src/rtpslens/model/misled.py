@@ -15,12 +15,12 @@ def misled_peers(
     announces_anew = new.restart is not None and new.restart.cause == "process" and not coverage.doubt(new)
     for entity, state in topology.writer_states[new].items():
         before = topology.writer_states[old].get(entity)
-        if before is None or not (before.seen.count or before.offered):
+        if not (entities.is_user(entity) or (before and (before.seen.count or before.offered))):
             continue
         is_unsent = announces_anew and entity in entities.SEDP_WRITERS and state.offered and not state.seen.count
         for proxy in topology.proxies[state]:
             peer = topology.by_stats[proxy.reader]
             frame = proxy.ahead_frame or (proxy.last_frame if is_unsent and proxy.base > 1 else 0)
-            if frame and peer.seen.time <= old.last.time:
+            if frame and peer.seen < new.seen:
                 misled.setdefault(peer, Evidence(frame, f"{peer.label} acknowledges the old participant's numbers"))
     return misled

@@ -77,7 +77,7 @@ class Stalls:
         if proxy.last < start + length // 2:
             doubt = self._coverage.doubt_of_answers(reader, start, end, len(unmet))
             return Stall("fell silent", start, length, True, frames, doubt, acknowledged)
-        is_asking = proxy.unserved is not None and proxy.unserved.last >= start + length // 2
+        is_asking = proxy.requests and proxy.last_request >= start + length // 2
         return Stall("asks in vain" if is_asking else "repeats itself", start, length, True, frames, None, acknowledged)
 
     def _unserved(self, proxy: scan.ReaderProxy, least: int) -> Stall | None:
@@ -85,6 +85,8 @@ class Stalls:
         for requests in (proxy.unserved, proxy.longest_unserved):
             if requests is None or (length := self._topology.window.between(requests.first, requests.last)) < least:
                 continue
+            if not proxy.writer_state.available and proxy.progress > requests.first:
+                continue  # with no HEARTBEAT in the capture, nothing shows that the writer gave any sample up
             if requests.count >= max(LEAST_REQUESTS, length // least):
                 frames = [
                     Evidence(requests.first_frame, "the reader asks for a sample again"),

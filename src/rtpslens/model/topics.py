@@ -3,16 +3,19 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
+from itertools import islice
 from operator import attrgetter
 
 from ..common.wording import listed
 from .deliveries import Delivery
+from .hosts import Host
 from .pairings import Pairing
 from .participants import SECOND, Endpoint, Evidence, Participant, concurrent
 from .paths import SAME_HOST, UNSEEN, Break, Path
 from .stages import judge_path
 from .stages.facts import Facts
 from .stages.receive import judge_by_neighbours
+from .stages.send import LEAST_SAMPLES
 
 #: The obstacles by which users keep endpoints apart on purpose.
 SEPARATIONS = frozenset(("domain", "partition"))
@@ -152,6 +155,9 @@ class Paths:
         readers: dict[Participant, list[Endpoint]] = defaultdict(list)
         for reader in pairing.readers:
             readers[reader.participant].append(reader)
+        by_host: dict[Host | None, list[Endpoint]] = defaultdict(list)
+        for reader in pairing.readers:
+            by_host[self._topology.host_of.get(reader.participant)].append(reader)
         members, paired = set(pairing.readers), set[tuple[Endpoint, Endpoint]]()
         for writer in pairing.writers:
             deliveries = self._deliveries.get(writer, {})
@@ -161,7 +167,7 @@ class Paths:
                     paired.add((writer, reader))
                     yield judge_path(self._facts, writer, reader, delivery, is_match)
             if is_match:
-                for reader in self._in_touch(writer.participant, readers):
+                for reader in (*self._in_touch(writer.participant, readers), *self._ignored(writer, by_host)):
                     if reader not in deliveries and writer.together(reader):
                         paired.add((writer, reader))
                         yield judge_path(self._facts, writer, reader, None, True)
@@ -176,6 +182,15 @@ class Paths:
         for peer in named if len(named) < len(readers) else readers:
             if peer in named and peer in readers and self._topology.remote(participant, peer):
                 yield from readers[peer]
+
+    def _ignored(self, writer: Endpoint, readers: dict[Host | None, list[Endpoint]]) -> Iterator[Endpoint]:
+        """Yield one reader of each host that a busy writer's participant never addresses, where that would show."""
+        if writer.writer_state and writer.writer_state.samples >= LEAST_SAMPLES:
+            hosts, ignores = self._facts.coverage.hosts_in_sight(writer.participant), self._facts.contacts.ignores
+            for host in hosts if len(hosts) < len(readers) else readers:
+                if host in hosts and host is not self._topology.host_of[writer.participant]:
+                    ignored = (each for each in readers.get(host, ()) if ignores(writer.participant, each.participant))
+                    yield from islice(filter(writer.together, ignored), 1)
 
     def _rest(self, pairing: Pairing, paired: set[tuple[Endpoint, Endpoint]]) -> Path:
         """One path for the pairs that have none of their own."""

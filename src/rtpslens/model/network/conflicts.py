@@ -7,6 +7,7 @@ from ..participants import SECOND, Moment, Participant
 from ..system import System
 from .links import links_of, sources_of
 from .ports import refusals
+from .unanswered import unanswered_writers
 
 
 class AddressConflict(NamedTuple):
@@ -26,6 +27,8 @@ def address_conflicts(system: System) -> Iterator[AddressConflict]:
     for path in system.paths.all:
         if path.stall and path.stall.to_the_end:
             harmed.update(dict.fromkeys((path.reader.participant, path.writer.participant), path.stall.start + SECOND))
+    for writer, receiver, _, stall in unanswered_writers(system):
+        harmed.update(dict.fromkeys((receiver, writer.participant), stall.start + SECOND))
     for participant, since in harmed.items():
         if (host := system.host_of.get(participant)) is None:
             continue

@@ -22,8 +22,18 @@ from .strangers import (
 )
 
 
+def _small_subnet(ip: str) -> str:
+    """The /24 of an IPv4 address, which is the commonest size of a subnet."""
+    return usual_subnet(ip) if ":" in ip else ip.rpartition(".")[0]
+
+
 def _subnets(participant: Participant) -> frozenset[str]:
-    return frozenset(map(usual_subnet, sources_of(participant)))
+    return frozenset(map(_small_subnet, sources_of(participant)))
+
+
+def may_share_subnet(pair: Strangers) -> bool:
+    """Whether a mask that is usual for their addresses would put the two in one subnet."""
+    return not set(map(usual_subnet, sources_of(pair.a))).isdisjoint(map(usual_subnet, sources_of(pair.b)))
 
 
 def _unmet(system: System, pair: Strangers) -> bool:
@@ -46,7 +56,13 @@ def on_wrong_interface(system: System) -> Iterator[tuple[Strangers, str | None]]
             for participant in pair.here
             for peer in system.contacts.named[participant]
         )
-        own_address = next((address for address in sorted(local) if usual_subnet(address) in _subnets(pair.b)), None)
+        if may_share_subnet(pair) and not _interfaces_differ(system, pair):
+            continue
+        peers, others = sources_of(pair.b), sorted(local - sources_of(pair.a))
+        nearest = (
+            own for subnet in (_small_subnet, usual_subnet) for own in others if subnet(own) in map(subnet, peers)
+        )
+        own_address = next(nearest, None)
         elsewhere = own_address or all(map(is_container, sources_of(pair.a))) or _interfaces_differ(system, pair)
         if elsewhere and not has_peers and not all(map(is_container, sources_of(pair.b))) and _unmet(system, pair):
             yield pair, own_address
@@ -81,6 +97,7 @@ def on_other_subnets(system: System) -> Iterator[Strangers]:
         pair
         for pair in unlike_groups(calling, _subnets, frozenset.isdisjoint)
         if not (system.coverage.path(pair.a, pair.b) and system.coverage.path(pair.b, pair.a))
+        if links_of(system).local_addresses or not may_share_subnet(pair)  # a third host sees no unicast anyway
         if system.remote(pair.a, pair.b) and not _interfaces_differ(system, pair) and _unmet(system, pair)
     )
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...wire import Locator
+from ...wire import Locator, entities
 from ..deliveries import Delivery
 from ..participants import SECOND, Endpoint, Moment, Participant
 from ..system import System
@@ -111,10 +111,21 @@ def _wait(system: System, delivery: Delivery) -> _Wait | None:
     # Each must know of the other's endpoint: both call, or both have acknowledged the other's announcement.
     learnt = system.contacts.learnt(reader.participant, writer), system.contacts.learnt(writer.participant, reader)
     both_call = asked and proxy and system.contacts.has_answered(reader.participant, writer.participant)
-    if None in learnt and not both_call:
+    # In a late capture neither is announced. A reader calls only a writer that it knows.
+    is_late = (
+        proxy and not (reader.data or writer.data) and _has_settled(system, reader.participant, writer.participant)
+    )
+    if None in learnt and not both_call and not is_late:
         return None
     start, end = max([first.time, *filter(None, learnt)]), min(last.time, reader.last.time, writer.last.time)
     return _Wait(delivery, first, last) if system.window.between(start, end) >= ANSWER_TIMEOUT else None
+
+
+def _has_settled(system: System, caller: Participant, called: Participant) -> bool:
+    """Whether endpoint discovery between them is over, and the capture would show what the called one sends back."""
+    states = (system.writer_states[side].get(entity) for side in (caller, called) for entity in entities.SEDP_WRITERS)
+    is_busy = any(state and len(state.demands) >= LEAST_CALLS for state in states)
+    return not is_busy and system.coverage.path(called, caller) is not None
 
 
 def _blocked(system: System, participant: Participant, port: int, waits: list[_Wait]) -> BlockedPort | None:

@@ -86,6 +86,9 @@ def _passed_over(facts: Facts, path: Path) -> Break | None:
     if state is None or state.samples < LEAST_SAMPLES or (last and state.last - last.time < STALL_TIMEOUT):
         return None
     since, until = last.time if last else _met(facts, path), reader.last.time - SECOND
+    is_ignored = not path.delivery and facts.contacts.ignores(writer.participant, reader.participant)
+    if is_ignored:
+        since = max(writer.seen, reader.seen).time
     if since is None or state.timing is None or is_selective(reader):
         return None
     skipped = [
@@ -102,7 +105,9 @@ def _passed_over(facts: Facts, path: Path) -> Break | None:
     evidence = [Evidence(last.frame, "the last sample for this reader")] if last else []
     evidence.append(Evidence(skipped[-1].frame, "a later sample for another"))
     doubt = facts.coverage.doubt_of_answers(writer.participant, since, until, len(skipped))
-    return Break("send", "failed", text, since, None, evidence, doubt)
+    if is_ignored:
+        text += " Its participant never addresses the reader's."
+    return Break("reach" if is_ignored else "send", "failed", text, since, None, evidence, doubt)
 
 
 def _why_hidden(facts: Facts, path: Path) -> str | None:

@@ -1,7 +1,8 @@
 """Two hosts' clocks differ.
 
 **On the wire.** The time stamps of fresh samples, less the shortest delay seen, differ steadily between hosts by more
-than 100 ms. The host that is furthest from the capture's clock is named.
+than 100 ms. The host that is furthest from the capture's clock is named. If its link may be slow enough to
+explain the difference, the finding says so.
 
 **Why it matters.** Latencies come out negative, transforms are rejected, and a sample with a lifespan expires at once.
 
@@ -14,6 +15,7 @@ than 100 ms. The host that is furthest from the capture's clock is named.
 
 from collections.abc import Iterator
 
+from ... import scan
 from ...common.units import duration
 from ...model import Host, System
 from ...model.clocks import Level, levels
@@ -46,8 +48,16 @@ def check(system: System) -> Iterator[Problem]:
             continue
         message = f"The clock of {host.label} is {duration(abs(skew))} {'ahead of' if skew > 0 else 'behind'}"
         message += f" that of {reference.label}."
+        fix = FIX
         if level.last + level.ahead < YEAR:
             message = f"The clock of {host.label} counts from its boot, or from 1970: it was never set."
+        elif skew < 0 and (round_trip := _quickest_answer(system, host)) > -skew:
+            message = (
+                f"The samples of {host.label} pass the capture point {duration(-skew)} after their time stamps. Its"
+                f" link may be that slow, since its quickest acknowledgement took {duration(round_trip)}, or its clock"
+                f" is behind that of {reference.label}."
+            )
+            fix = f"Measure the round trip with `ping`. If that is short: {FIX}"
         behind, ahead = (reference, host) if skew > 0 else (host, reference)
         if topic := _expiring(system, behind, ahead, abs(skew)):
             message += f" That is more than the lifespan on {topic}, so its samples expire as they arrive."
@@ -56,7 +66,14 @@ def check(system: System) -> Iterator[Problem]:
             Evidence(latest[reference].frame, f"a fresh time stamp of {reference.label}"),
         ]
         participants = [writer.participant for writer in by_host[host]]
-        yield Problem("warning" if topic else "info", participants, frames, message, FIX, start=level.first)
+        yield Problem("warning" if topic else "info", participants, frames, message, fix, start=level.first)
+
+
+def _quickest_answer(system: System, host: Host) -> int:
+    """The shortest time from a sample to its acknowledgement by this host, which no delay of its link exceeds; or 0."""
+    peers = (flows for participant in host.participants for flows in system.named[participant].values())
+    timings = (flow.timing for flows in peers for flow in flows if isinstance(flow, scan.ReaderProxy))
+    return min((each.acknowledged.quantile(0) for each in timings if each and each.acknowledged.count), default=0)
 
 
 def _across_a_step(system: System, one: Level, other: Level) -> bool:

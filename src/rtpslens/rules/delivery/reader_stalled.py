@@ -2,7 +2,8 @@
 
 **On the wire.** For 5 s of HEARTBEATs, the reader's ACKNACKs stay at or below the writer's last sample, or it sends
 none. A matching reader that never answers at all counts too, and so does one that keeps asking for samples and moves on
-only when the writer gives them up.
+only when the writer gives them up. In a capture that began too late to hold the reader's announcement, the
+writer's repeated HEARTBEATs show that a reliable reader is there.
 
 **Why it matters.** That subscriber gets nothing new, and a keep-all writer blocks once its history is full.
 
@@ -19,18 +20,40 @@ from collections.abc import Iterator
 
 from ...common.units import duration
 from ...common.wording import listed, sentence
-from ...model import System
+from ...model import Endpoint, Participant, System
+from ...model.network.unanswered import unanswered_writers
 from ...model.participants import SECOND
 from ...model.paths import Path
 from ...model.stalls import Stall
 from ..advice import setting
-from ..base import Problem, grouped
+from ..base import Problem, grouped, labels_of
 from ..explanations import ruled_out, working_topics
 
 _TAKE = "Check that the application takes its samples: a reader whose history or queue is full accepts no more."
 
 
 def check(system: System) -> Iterator[Problem]:
+    yield from _known_readers(system)
+    yield from _unknown_readers(system)
+
+
+def _unknown_readers(system: System) -> Iterator[Problem]:
+    for group in grouped(unanswered_writers(system), lambda each: (each.receiver, each.stall.doubt)):
+        writers, (_, receiver, port, stall) = [each.writer for each in group], group[0]
+        message = (
+            f"For {duration(stall.length)}, no reader in {receiver.label} on {system.place_of(receiver)} has answered"
+            f" the HEARTBEATs that go to its port {port} from {labels_of(writers)}."
+        )
+        fix = (
+            f"Check that port {port} is open, and the ports for its answers, and that the process is not blocked. A"
+            " capture on both hosts that starts before the programs tells which."
+        )
+        subjects: list[Participant | Endpoint] = [receiver, *writers]
+        problem = Problem("warning", subjects, stall.frames, message, fix, start=stall.start, is_symptom=True)
+        yield problem.unless(stall.doubt)
+
+
+def _known_readers(system: System) -> Iterator[Problem]:
     stalled = [(path, path.stall) for path in system.paths.all if path.stall]
 
     def reader_of(item: tuple[Path, Stall]) -> object:

@@ -1,14 +1,14 @@
 """Samples never reach a reader.
 
-**On the wire.** For a best-effort reader: holes in the writer's sequence numbers, up to the capture point. For a
-reliable one: a GAP or a HEARTBEAT tells it that a sample which it lacks is gone. With a capture from each host: samples
-that one holds and the other lacks.
+**On the wire.** For a best-effort reader: holes in the writer's sequence numbers, up to the capture point, or samples
+that come after a later one. For a reliable one: a GAP or a HEARTBEAT tells it that a sample which it lacks is gone.
+With a capture from each host: samples that one holds and the other lacks.
 
 **Why it matters.** Messages are skipped. Loss beyond the capture point cannot be seen, so no best-effort sample is
 ever known to have been delivered.
 
-**Not reported.** Late joiners, content and time filters, replies meant for another client, holes that are filled
-later, a hole in the capture, a reader that is shutting down. Nor a reliable topic such as `ros_discovery_info` that
+**Not reported.** Late joiners, content and time filters, replies meant for another client, holes that a resend
+fills, a hole in the capture, a reader that is shutting down. Nor a reliable topic such as `ros_discovery_info` that
 keeps only its newest sample, where each replaces the one before.
 
 **Severity.** Warning. Info for a few best-effort samples.
@@ -17,13 +17,15 @@ keeps only its newest sample, where each replaces the one before.
 """
 
 from collections.abc import Hashable, Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 from ...common.units import duration
 from ...common.wording import counted, listed, sentence
 from ...model import Endpoint, System
-from ...model.losses import Loss
+from ...model.losses import Loss, loss_to_unknown_readers
 from ...model.transit import Transit
+from ...wire.primitives import ip_text, socket_text
 from ..base import Problem, Severity, grouped
 
 
@@ -38,7 +40,8 @@ class _WriterLoss(NamedTuple):
     def __str__(self) -> str:
         lost, total = self.loss.lost, self.loss.total
         share = f"{lost:,} of {counted(total, 'sample')} ({lost / total:.1%})"
-        if self.loss.is_reliable:  # a reader does not ask for what is gone by the time that it hears of it
+        # A reliable reader does not ask for what is gone by the time that it hears of it, and not every jump is kept.
+        if self.loss.is_reliable or self.loss.reordered:
             share = f"at least {share}"
         return f"{sentence(self.writer.label)} lost {share} on the way to {listed(r.owner for r in self.readers)}."
 
@@ -52,6 +55,26 @@ def _losses(system: System) -> Iterator[_WriterLoss]:
 
 
 def check(system: System) -> Iterator[Problem]:
+    yield from _known_readers(system)
+    yield from _unknown_readers(system)
+
+
+def _unknown_readers(system: System) -> Iterator[Problem]:
+    for writer in system.endpoints:
+        if writer.writer_state is None or system.deliveries.get(writer):
+            continue
+        way = max(system.destinations[writer.writer_state], key=attrgetter("data"), default=None)
+        if way and way.jumps and (loss := loss_to_unknown_readers(writer, way, system.coverage)) and not loss.is_few:
+            message = f"{sentence(writer.label)} lost at least {loss.lost:,} of {counted(loss.total, 'sample')} on the"
+            message += f" way to {socket_text(ip_text(way.address), way.port)}."
+            fix = _fix(loss, None)
+            problem = Problem(
+                "warning", [writer], loss.evidence, message, fix, (), loss.start, loss.end, is_symptom=True
+            )
+            yield problem.unless(loss.doubt)
+
+
+def _known_readers(system: System) -> Iterator[Problem]:
     def cause(item: _WriterLoss) -> Hashable:
         """The topics that lose in one way between two hosts have one cause. A writer that fragments has its own."""
         if system.fragmentation(item.writer).is_fragmented:
@@ -63,6 +86,8 @@ def check(system: System) -> Iterator[Problem]:
         loss, message = group[0].loss, str(group[0])
         if loss.is_reliable:
             message += " They left the writer's history before they could be sent again."
+        if loss.reordered:
+            message += f" {loss.reordered:,} came out of order, and a best-effort reader drops those."
         if stretch := loss.stretch:
             length = duration(stretch.after.time - stretch.before.time)
             message += f" {min(stretch.skipped, loss.lost):,} fell into one stretch of {length}"
@@ -82,6 +107,10 @@ def check(system: System) -> Iterator[Problem]:
 
 
 def _fix(loss: Loss, transit: Transit | None) -> str:
+    if 2 * loss.reordered > loss.lost:
+        return (
+            "Find what reorders packets, such as bonded links or several routes, or use reliable QoS, which sorts them."
+        )
     if loss.stretch:
         return "Find what cut the link or blocked this flow for that time. No buffer bridges so long a gap."
     if loss.is_reliable:

@@ -82,7 +82,7 @@ def _dropped(system: System, group: list[Rediscovery]) -> Problem:
         message += f" Its own lease is {duration(peer_lease)}, so it was not dropped in turn."
         fix = f"Find why the link was down, and give both sides the same lease{setting('lease', dropped)}."
     frames = [
-        Evidence(first.before_frame, "the peer has acknowledged its endpoints"),
+        Evidence(first.before_frame, "the peer knows its endpoints"),
         Evidence(first.again.frame, "the peer asks for all its endpoints again"),
     ]
     return Problem("warning", dropped, frames, message, fix, start=first.since, end=first.again.time, culprits=dropped)

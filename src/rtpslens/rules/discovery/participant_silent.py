@@ -1,7 +1,8 @@
 """A participant has missed several announcements, though its lease has not run out.
 
 **On the wire.** Nothing at all comes from it for three of its own announcement periods, up to the end of the capture,
-while others are heard. It sent no disposal.
+while others are heard. It sent no disposal. If the capture began too late to hold its announcement: a peer's built-in
+writer asks it in vain for an answer for 10 s.
 
 **Why it matters.** It has probably crashed, frozen or lost its link. Its peers do not know yet, so its nodes and topics
 are still listed.
@@ -21,9 +22,12 @@ from ...common.units import duration
 from ...common.wording import listed
 from ...model import Participant, System
 from ...model.network.announcements import MISSED_PERIODS, is_overdue
+from ...model.network.unanswered import vanished_peers
 from ...model.restarts import predecessors
 from ...wire import ros
 from ..base import Evidence, Problem, grouped, labels_of
+
+_FIX = "See whether its process has crashed or frozen, and whether its host still has its link."
 
 
 def _only_stalled_readers(system: System) -> set[Participant]:
@@ -36,6 +40,18 @@ def _only_stalled_readers(system: System) -> set[Participant]:
 
 
 def check(system: System) -> Iterator[Problem]:
+    yield from _announced(system)
+    for silent, peer, stall in vanished_peers(system):
+        message = (
+            f"{silent.label} on {system.place_of(silent)} has sent nothing since {system.seconds(silent.last.time):.1f}"
+            f" s, and no disposal, though {peer.label} has asked it for an answer for {duration(stall.length)}."
+        )
+        frames = [Evidence(silent.last.frame, "its last packet"), *stall.frames]
+        problem = Problem("warning", [silent], frames, message, _FIX, start=silent.last.time, is_symptom=True)
+        yield problem.unless(stall.doubt)
+
+
+def _announced(system: System) -> Iterator[Problem]:
     overdue = [participant for participant in system.participants if is_overdue(system, participant)]
     if not overdue:
         return
@@ -48,7 +64,7 @@ def check(system: System) -> Iterator[Problem]:
             f" {system.seconds(first.last.time):.1f} s, for {duration(system.window.silence(first))}, though it"
             f" announced itself every {duration(first.period)}. It sent no disposal, and its lease still runs."
         )
-        fix = "See whether its process has crashed or frozen, and whether its host still has its link."
+        fix = _FIX
         if host and any(other.last.time > silent[-1].last.time + first.period for other in host.participants):
             message += " Others on its host go on."
             fix = "See whether its process has crashed or frozen."

@@ -21,7 +21,7 @@ from collections.abc import Iterator
 from ...common.wording import listed
 from ...model import Endpoint, Participant, System
 from ...model.network.links import links_of
-from ...model.network.sizes import SizeLimit, size_limits, unheard_writers, victims
+from ...model.network.sizes import LEAST_LOSSES, SizeLimit, size_limits, unheard_writers, victims
 from ..advice import setting
 from ..base import Evidence, Problem, labels_of
 
@@ -71,7 +71,8 @@ def check(system: System) -> Iterator[Problem]:
             culprits=subjects,
         )
         # A reader that asks again proves the loss, whatever the capture itself has dropped.
-        yield problem.unless(None if limit.proxies else system.coverage.doubt(limit.senders[0], start=limit.first))
+        doubt = system.coverage.doubt_of_answers(limit.senders[0], limit.first, system.window.ended, LEAST_LOSSES)
+        yield problem.unless(None if limit.proxies else doubt)
 
 
 def _cause(limit: SizeLimit) -> tuple[str, str]:

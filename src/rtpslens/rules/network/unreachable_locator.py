@@ -30,7 +30,7 @@ from ...model import Participant, System
 from ...model.addresses import is_container, is_loopback
 from ...model.network.calls import unanswered_calls
 from ...model.network.conflicts import address_conflicts
-from ...model.network.interfaces import on_other_subnets
+from ...model.network.interfaces import may_share_subnet, on_other_subnets
 from ...model.network.links import links_of, sources_of
 from ...model.network.locators import WrongAddress, announced_addresses, doubled_samples, wrong_addresses
 from ...model.network.ports import blocked_ports, refusals
@@ -132,7 +132,7 @@ def _blocked_ports(system: System) -> Iterator[Problem]:
         seen = any(each.is_seen for each in group)
         message = (
             f"UDP port {ports} of {labels_of(participants)} on {place}"
-            f" {'never answers' if seen else 'gets nothing from'} {senders}, while another port answers. That"
+            f" {'never answers' if seen else 'gets nothing from'} {senders}, while discovery works. That"
             f" stops {listed(reader.topic_name or reader.label for reader in readers)}."
         )
         fix = f"Let UDP port {ports} into {place}"
@@ -143,6 +143,7 @@ def _blocked_ports(system: System) -> Iterator[Problem]:
             )
             fix += f", and port {listed(return_ports)} into {senders}"
         what = "HEARTBEAT to the port that gets no answer" if seen else "ACKNACK that calls for a HEARTBEAT in vain"
+        unheard = [reader for each in group for reader in each.unheard]
         yield Problem(
             "error",
             [*participants, *readers],
@@ -150,7 +151,7 @@ def _blocked_ports(system: System) -> Iterator[Problem]:
             message,
             f"{fix}. {firewall_command(participants)} prints all the rules.",
             start=first.time,
-            culprits=[*readers, *(reader for each in group for reader in each.unheard)],
+            culprits=[*readers, *unheard, *(reader.participant for reader in readers if not reader.data)],
         )
 
 
@@ -164,7 +165,8 @@ def _other_subnets(system: System) -> Iterator[Problem]:
         fix = "Give the hosts addresses in one subnet, or each a route to the other's."
         subjects = [*pair.here, *pair.there]
         frames = announcements([pair.a, pair.b])
-        yield Problem("warning", subjects, frames, message, fix, start=pair.since, culprits=subjects)
+        problem = Problem("warning", subjects, frames, message, fix, start=pair.since, culprits=subjects)
+        yield problem.unless("a mask shorter than /24 may put them in one subnet" if may_share_subnet(pair) else None)
 
 
 def _refused(system: System, explained: set[Participant]) -> Iterator[Problem]:
