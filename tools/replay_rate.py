@@ -28,9 +28,10 @@ def main(capture: str, rates: list[str]) -> None:
                 host.run("ip", "link", "set", "eth0", "mtu", 65535, check=True)
             saving, report = ["-w", Path(scratch, "saved")] if saves else [], Path(scratch, "report")
             sniffer = listener.sniff("analyze", "-i", "eth0", "--format", "json", *saving, "-o", report)
-            # tcpreplay's default timer spins on one core; sending in bursts leaves it time for the reader.
-            speed = ["--pps", rate, "--pps-multi", 100, "--timer", "nano"] if int(rate) else ["--topspeed"]
-            sent = sender.run("tcpreplay", "-i", "eth0", "-K", "--loop", LOOPS, *speed, capture, check=True).stdout
+            speed = ["--pps", rate] if int(rate) else ["--topspeed"]
+            sent = sender.run(
+                "taskset", "-c", "0", "tcpreplay", "-i", "eth0", "-K", "--loop", LOOPS, *speed, capture, check=True
+            ).stdout
             peak = next(
                 line for line in Path(f"/proc/{sniffer.pid}/status").read_text().splitlines() if "VmHWM" in line
             )
