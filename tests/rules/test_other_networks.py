@@ -1,6 +1,7 @@
 """Delay, reordering, other addresses and other capture points."""
 
 from ipaddress import ip_address
+from random import Random
 
 from recordings import alarms, analyzed, found, frames_of, pcap, report_of
 
@@ -36,5 +37,17 @@ def test_the_wrong_interface_is_named_when_both_networks_are_in_one_private_bloc
 
 def test_requests_do_not_look_like_a_stall_when_only_the_readers_direction_is_captured():
     base = ip_address("10.99.0.2").packed
-    frames = [f for f in frames_of("situations/lossy-link-with-large-samples") if f.data[26:30] == base]
+    frames = frames_of("situations/lossy-link-with-large-samples")
+    frames = [frame for frame in frames if frame.data[26:30] == base or ip_address(frame.data[30:34]).is_multicast]
     assert alarms(analyzed(frames)) == []
+
+
+def test_loss_at_random_is_no_blocked_port():
+    chance = Random(26)
+    frames = [frame for frame in frames_of("ros2/stale-stamps") if chance.random() > 0.2]
+    assert found(analyzed(frames), "unreachable-locator") == []
+
+
+def test_a_few_broken_datagrams_among_whole_ones_are_no_size_limit():
+    """A healthy ROS 2 recording, from which six frames were removed at random."""
+    assert alarms(report_of("situations/healthy-less-six-frames")) == []

@@ -1,13 +1,17 @@
 """What Fast DDS's statistics submessage proves: how many messages were lost, and whether a NAT redirected them."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 from ...wire.primitives import ip_text, socket_text, types
 from ..participants import Moment, Participant
 from ..system import System
+
+#: A large system has thousands of flows, so in one of them something this unlikely happens by chance.
+CHANCE = 1e-4
 
 
 class MessageLoss(NamedTuple):
@@ -59,6 +63,22 @@ def messages_sent(system: System) -> Counter[tuple[str, str]]:
     for flow in system.flow_tracker.statistics.flows:
         sent[ip_text(flow.source), ip_text(flow.target)] += flow.arrived + flow.lost
     return sent
+
+
+class RandomLoss:
+    """How many messages each address loses to each other. A pattern of loss must stand out from that."""
+
+    def __init__(self, system: System) -> None:
+        self._sent = messages_sent(system)
+        self._lost: Counter[tuple[str, str]] = Counter()
+        for loss in message_losses(system):
+            self._lost[loss.source, loss.target] += loss.lost
+
+    def share(self, sources: Iterable[str], targets: Iterable[str], apart_from: int = 0) -> float:
+        """At most a half: more than that is no loss at random, but the fault itself."""
+        pairs = list(product(sources, targets))
+        lost, sent = (sum(counts[pair] for pair in pairs) for counts in (self._lost, self._sent))
+        return min(max(lost - apart_from, 0) / max(sent, 1), 0.5)
 
 
 def translations(system: System) -> Iterator[Translation]:

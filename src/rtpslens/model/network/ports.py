@@ -10,6 +10,7 @@ from ..participants import SECOND, Endpoint, Moment, Participant
 from ..system import System
 from .calls import LEAST_CALLS
 from .links import IcmpError, links_of, sources_of
+from .numbering import CHANCE, RandomLoss
 from .strangers import ANSWER_TIMEOUT
 
 
@@ -56,13 +57,25 @@ def blocked_ports(system: System) -> list[BlockedPort]:
             elif wait := _wait(system, delivery):
                 for port in _ports(delivery):
                     waits[participant, host, port].append(wait)
+    if not waits:
+        return []
     found: list[BlockedPort] = []
+    random_loss = RandomLoss(system)
     for key, unanswered in waits.items():
         participant, _, port = key
         discovery_ports = {locator.port for locator in participant.data.discovery_unicast} if participant.data else ()
-        if key not in open_ports and port not in discovery_ports:
+        if key not in open_ports and port not in discovery_ports and not _may_be_chance(random_loss, unanswered):
             found += filter(None, [_blocked(system, participant, port, unanswered)])
     return _without_effects(found)
+
+
+def _may_be_chance(random_loss: RandomLoss, waits: list[_Wait]) -> bool:
+    """Whether the loss that the two hosts show anyway may have taken each of so few packets, or its answer."""
+    deliveries = [wait.delivery for wait in waits]
+    here, there = (sources_of(side.participant) for side in (deliveries[0].writer, deliveries[0].reader))
+    heartbeats = sum(len(to.writer_state.demands) for delivery in deliveries for to in delivery.destinations)
+    calls = sum(delivery.proxy.count for delivery in deliveries if delivery.proxy)
+    return (random_loss.share(here, there) + random_loss.share(there, here)) ** max(heartbeats, calls, 1) > CHANCE
 
 
 def _without_effects(found: list[BlockedPort]) -> list[BlockedPort]:

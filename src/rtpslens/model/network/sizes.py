@@ -12,6 +12,7 @@ from ..deliveries import Delivery
 from ..participants import SECOND, Endpoint, Participant
 from ..system import System
 from .links import IcmpError, links_of, sources_of
+from .numbering import CHANCE, RandomLoss
 
 #: Every IPv4 path carries a UDP payload of this size whole (RFC 791).
 ALWAYS_FITS = 548
@@ -60,11 +61,25 @@ def size_limits(system: System) -> Iterator[SizeLimit]:
     for participant in system.participants:
         for address in sources_of(participant) | {locator.ip for locator in participant.locators}:
             residents[address].append(participant)
-    done = set()
+    done, random_loss = set(), RandomLoss(system)
     for contrast, losses in suspects.items():
+        source, target = ip_text(contrast.source), ip_text(contrast.target)
+        if not contrast.beyond:
+            whole_until = _split_datagrams_pass_until(system, residents[source], contrast.target)
+            losses = [loss for loss in losses if loss.time > whole_until]
+            share = random_loss.share([source], [target], apart_from=len(losses))
+            if _occasions(losses) < LEAST_LOSSES or share ** len(losses) > CHANCE:
+                continue
         if (contrast.source, contrast.target) not in done and (limit := _limit(system, residents, contrast, losses)):
             done.add((contrast.source, contrast.target))
             yield limit
+
+
+def _split_datagrams_pass_until(system: System, senders: list[Participant], target: bytes) -> int:
+    """A broken datagram is counted only once it is given up, so whole ones may have passed since it was sent."""
+    states = (state for sender in senders for state in system.writer_states[sender].values())
+    mostly_whole = (state for state in states if state.ip_fragmented > LEAST_LOSSES * state.incomplete_datagrams > 0)
+    return max((s.last for s in mostly_whole if any(to.address == target for to in system.destinations[s])), default=0)
 
 
 def _systematic_losses(system: System, contrast: scan.SizeContrast) -> list[_Loss]:
