@@ -16,7 +16,6 @@ from ros import needs_ros, ros_nodes
 from rtpslens.launch.transports import network_only
 
 pytestmark = needs("setpriv")
-NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 #: A user with no privilege, who can still read a Python that is installed in root's home.
 PLAIN_USER = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
 
@@ -176,9 +175,9 @@ def test_a_system_that_forbids_a_private_network_gets_the_way_out(host, tmp_path
     assert (done.returncode, "-i any" in done.stderr, list(tmp_path.iterdir())) == (2, True, [])
 
 
-def test_nobody_gets_a_private_network(host):
-    done = host.run(*NOBODY, *RTPSLENS, "analyze", "--run", "id -u; ip -o link", cwd="/")
-    assert done.returncode == 0 and "65534\n1: lo" in done.stderr and "eth0" not in done.stderr
+def test_a_plain_user_gets_a_private_network(host):
+    done = host.run(*PLAIN_USER, *RTPSLENS, "analyze", "--run", "id -u; ip -o link", cwd="/")
+    assert done.returncode == 0 and "1000\n1: lo" in done.stderr and "eth0" not in done.stderr
 
 
 def test_the_api_runs_a_list_of_words(host):
