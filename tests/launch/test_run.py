@@ -15,7 +15,7 @@ from namespaces import RTPSLENS, needs, two_hosts, wait_for
 from ros import needs_ros, ros_nodes
 from rtpslens.launch.transports import network_only
 
-pytestmark = needs("setpriv")
+pytestmark = needs("unshare")
 #: A user with no privilege, who can still read a Python that is installed in root's home.
 PLAIN_USER = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
 
