@@ -64,3 +64,13 @@ def test_a_reader_that_answers_a_writer_of_another_topic(run, tmp_path):
         old, new = name.encode() + b"\0", name.encode()[:-1] + b"X\0"
         renamed = [f._replace(data=f.data.replace(old, new)) if f.data[SOURCE_ADDRESS] == first else f for f in frames]
         assert_reported(run, tmp_path, renamed)
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "rule"),
+    [("custom-prefixes", 400, "host-id-changed"), ("ros2/large-data-one-side", 200, "one-way-discovery")],
+)
+def test_no_cause_is_sure_that_a_cut_announcement_could_refute(name, size, rule):
+    findings = found(analyzed([frame._replace(data=frame.data[:size]) for frame in frames_of(name)]), rule)
+    assert {finding.severity for finding in findings} == {"info"}
+    assert all("snap length" in finding.message for finding in findings)

@@ -1,6 +1,6 @@
 """What the capture lacks although it was sent, and which flows and times that can touch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
@@ -78,6 +78,11 @@ class BlindSpots:
             self._dropped(start, end) or self._unseen_times.amount(start, end) or self._unseen_share * BURSTINESS >= 0.1
         )
         return LOST_FRAMES if is_lossy else None
+
+    @staticmethod
+    def doubt_of_announcements(participants: Iterable[Participant]) -> str | None:
+        """Why another cause may be hidden in what these participants announced, such as their locators."""
+        return CUT if any(each.data and not each.data.whole for each in participants) else None
 
     def doubt_of_answers(self, sender: Participant, start: int, end: int, missing: int) -> str | None:
         """Why the capture may lack each of so many small answers, although it holds what they answer."""

@@ -52,4 +52,5 @@ def check(system: System) -> Iterator[Problem]:
             )
             domains = grouped(participants, lambda participant: (participant.domain,))
             severity: Severity = "warning" if any(len(set(map(_host_id, domain))) > 1 for domain in domains) else "info"
-            yield Problem(severity, participants, announcements(firsts), message, FIX, start=firsts[1].seen.time)
+            problem = Problem(severity, participants, announcements(firsts), message, FIX, start=firsts[1].seen.time)
+            yield problem.unless(system.coverage.doubt_of_announcements(firsts))  # a prefix may be a configured one

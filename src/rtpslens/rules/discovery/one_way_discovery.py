@@ -63,7 +63,9 @@ def _one_way(system: System) -> Iterator[Problem]:
         ]
         start = min(call.first.time for call in group)
         problem = Problem("error", [*deaf, *callers], frames, message, fix, start=start, culprits=deaf, is_symptom=True)
-        yield problem.unless(doubt_of(system, first))
+        yield problem.unless(
+            doubt_of(system, first) or system.coverage.doubt_of_announcements((first.caller, first.silent))
+        )
 
 
 def _no_contact(system: System) -> Iterator[Problem]:
