@@ -8,6 +8,7 @@ import pytest
 from recordings import alarms, analyzed, found, frames_of, path_of, pcap, report_of
 from rtpslens import rules
 from rtpslens.api import Analysis, sources_of
+from rtpslens.model.spans import covers
 from rtpslens.rules.delivery import sample_loss
 from rtpslens.wire import Pid, tool, vendors
 from simulation import Network
@@ -249,3 +250,10 @@ def test_a_best_effort_topic_is_not_ok_behind_a_port_that_answers_nothing():
         a.send(second, a.data(WRITER, second), a.heartbeat(WRITER, 1, second), to=b, user=True)
         a.send(second, a.data(OTHER_WRITER, second), to=b, user=True)
     assert [(row.name, row.status) for row in network.report().topics] == [("scan", "unknown"), ("t", "failed")]
+
+
+@pytest.mark.parametrize(
+    ("span", "is_covered"), [((1, 3), True), ((6, 9), True), ((0, 2), False), ((2, 6), False), ((8, 10), False)]
+)
+def test_a_span_is_covered_only_by_one_that_holds_all_of_it(span, is_covered):
+    assert covers([(1, 3), (5, 9)], span) is is_covered

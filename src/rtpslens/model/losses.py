@@ -9,7 +9,7 @@ from .coverage import CaptureCoverage
 from .deliveries import Delivery
 from .jumps import Jump, jumps_of
 from .participants import SECOND, Endpoint, Evidence
-from .spans import Span, extent, size_of, without
+from .spans import Span, covers, extent, size_of, without
 from .stalls import STALL_TIMEOUT
 from .transit import Transit
 
@@ -174,7 +174,7 @@ def _overtaken(delivery: Delivery) -> list[Jump]:
     if len(ways) != 1 or not ways[0].jumps:  # by another way, they may have come in time
         return []
     sent = ways[0].sent.spans()
-    return [jump for jump in jumps_of(ways) if not without([jump.span], sent)]
+    return [jump for jump in jumps_of(ways) if covers(sent, jump.span)]
 
 
 def _outside_life(reader: Endpoint, jumps: list[Jump]) -> list[Span]:

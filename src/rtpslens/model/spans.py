@@ -27,6 +27,13 @@ def without(spans: list[Span], *others: list[Span]) -> list[Span]:
     return spans
 
 
+def covers(spans: list[Span], span: Span) -> bool:
+    """Whether one of these spans, which must not overlap, holds all of `span`."""
+    start, end = span
+    after = bisect_left(spans, (start + 1,))
+    return after > 0 and end <= spans[after - 1][1]
+
+
 def size_of(spans: list[Span]) -> int:
     return sum(end - start for start, end in spans)
 
