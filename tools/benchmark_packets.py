@@ -12,13 +12,22 @@ import sys
 import time
 from pathlib import Path
 
-CASES = {
+TOPIC = """-Y 'rtps.param.topicName contains "scan"' -T fields -e frame.number"""
+#: The arguments that both programs take.
+ALIKE = {
+    "list": "",
     "filter": "-Y 'rtps.sm.id == 0x06 && udp.dstport > 7000' -T fields -e frame.number",
     "fields": "-T fields -e frame.number -e rtps.guidPrefix.src -e rtps.sm.seqNumber",
-    "list": "",
-    "tree": "-V -c 40000",
-    "json": "-T json -c 40000",
+    "names": "-T fields -e frame.number -e rtps.param.topicName -e rtps.sm.seqNumber",
+    "topic": TOPIC,
+    "tree": "-V -c 150000",
+    "json": "-T json -c 100000",
     "first": "-c 10",
+}
+#: Our arguments and tshark's. tshark cannot decode a ROS 2 message, so in the last two it does the nearest thing.
+CASES = {name: (f"packets {arguments}", arguments) for name, arguments in ALIKE.items()} | {
+    "member": ("""packets -Y 'ros.msg.header.frame_id == "robot1/imu"' -T fields -e frame.number""", TOPIC),
+    "echo": ("echo --topic /tf --format json", """-Y 'rtps.param.topicName == "rt/tf"' -T fields -e rtps.issueData"""),
 }
 
 
@@ -35,13 +44,14 @@ def measure(command: list[str]) -> tuple[float, float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("capture")
-    parser.add_argument("cases", nargs="*", default=list(CASES))
+    parser.add_argument("cases", nargs="*", default=list(ALIKE), help=", ".join(CASES))
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_intermixed_args()
-    programs = [str(Path(sys.executable).with_name("rtpslens")), "packets"], ["tshark"]
+    rtpslens = str(Path(sys.executable).with_name("rtpslens"))
     for case in options.cases:
-        arguments = ["-n", "-r", options.capture, *shlex.split(CASES[case])]
-        ours, theirs = (min(measure([*program, *arguments]) for _ in range(options.runs)) for program in programs)
+        our_arguments, their_arguments = map(shlex.split, CASES[case])
+        ours = min(measure([rtpslens, *our_arguments, options.capture]) for _ in range(options.runs))
+        theirs = measure(["tshark", "-n", *their_arguments, "-r", options.capture])
         figures = "   tshark ".join("{:6.2f} s {:6.2f} s CPU {:4.0f} MB".format(*result) for result in (ours, theirs))
         print(f"{case:7}{figures}   {theirs[0] / ours[0]:5.1f}x", flush=True)
 
