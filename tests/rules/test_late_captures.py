@@ -2,7 +2,7 @@
 
 import pytest
 
-from recordings import alarms, analyzed, found, frames_of
+from recordings import alarms, analyzed, found, frames_of, report_of
 
 
 def late(name, seconds):
@@ -38,3 +38,8 @@ def test_a_reader_that_may_be_best_effort_is_only_noted():
 
 def test_heartbeats_for_a_slow_reader_elsewhere_are_no_stall():
     assert found(late("situations/best-effort-viewer-cyclone", 4), "reader-stalled") == []
+
+
+def test_endpoints_that_met_just_before_the_capture_owe_no_greeting():
+    report = report_of("ros2/asked-just-after-discovery")
+    assert report.findings == [] and "failed" not in {topic.status for topic in report.topics}

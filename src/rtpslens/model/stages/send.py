@@ -64,6 +64,9 @@ def _no_greeting(facts: Facts, path: Path) -> Break | None:
         return None
     if min(writer.last, reader.last).time - met < GREETING_TIMEOUT:
         return None
+    is_calling = path.delivery and path.delivery.proxy
+    if not is_calling and any(side.announced and side.announced.time > met for side in (writer, reader)):
+        return None  # they met before the capture began, and a writer with nothing new has no more to say
     doubt = facts.coverage.doubt(writer.participant, reader.participant, met, met + GREETING_TIMEOUT)
     # With one host id, Fast DDS sends all user traffic into shared memory, and that explains its absence.
     is_same_host_id = writer.participant.decoded.host_id == reader.participant.decoded.host_id is not None
