@@ -24,7 +24,12 @@ from simulation import ip_frame, udp
 EVERY = sorted(str(path.relative_to(CAPTURES)).split(".")[0] for path in CAPTURES.rglob("*.pcap*"))
 #: Every main recording, and every third of the others.
 NAMES = [name for index, name in enumerate(EVERY) if "/" not in name or (index % 3 == 0 and "partitions" not in name)]
-ALWAYS = ("networks/wrong-interface", "ros2/calls-cyclonedds", "situations/two-permissions-authorities")
+ALWAYS = (
+    "networks/wrong-interface",
+    "ros2/calls-cyclonedds",
+    "ros2/asked-just-after-discovery",
+    "situations/two-permissions-authorities",
+)
 NAMES += [name for name in ALWAYS if name not in NAMES]
 #: In these, whether two endpoints match follows from descriptions of their types, which the copy lacks.
 JUDGED_BY_TYPES = ("dds/evolve-", "dds/types-connext-cyclone", "dds/types-connext-fast3", "scenarios/distro-mix")

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from construct import ConstructError
 
-from ..wire import extensions, prefixes, security, sensitivity, vendors
+from ..wire import extensions, prefixes, security, sensitivity, tool, vendors
 from ..wire.parameters import Pid, parameter_header, split_parameters
 from ..wire.primitives import TCP_V4, Locator, Order, ip_text, types
 from ..wire.type_information import type_ids
@@ -149,6 +149,8 @@ class ParameterRewriter:
         return self._names.plain(text)
 
     def _user_data(self, kind: sensitivity.Sensitivity, entry: bytes) -> bytes:
+        if tool.is_tool(entry):
+            return entry
         key, equals, value = entry.partition(b"=")
         if kind is sensitivity.NAME:
             return key + equals + self._names.plain(value[:-1]) + value[-1:]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from construct import ConstructError, RawCopy
 
-from . import entities, extensions
+from . import entities, extensions, tool
 from .discovery import Parameters
 from .parameters import PL_CDR_BE, PL_CDR_LE, Pid, split_parameters
 from .primitives import ORDERS, Order, types
@@ -189,6 +189,8 @@ def value_spans(name: str | None, value: bytes, order: Order) -> Iterator[Span]:
     elif name == "USER_DATA":
         content = schemas.octets.parse(value)
         yield Span(0, _WORD, HARMLESS)
+        if tool.is_tool(content):
+            yield Span(0, len(content), HARMLESS).shifted(_WORD)
         for entry in re.finditer(rb"(?:^|(?<=;))(\w+)=[\w/]*;", content):
             if (key := entry[1].decode()) in USER_DATA:
                 yield Span(*entry.span(), USER_DATA[key]).shifted(_WORD)
