@@ -25,17 +25,20 @@ ANALYZE = [RTPSLENS, "analyze", "--format", "json"]
 SENDERS = ["tshark", "-n", "-Y", "rtps.sm.wrEntityId == 0x000100c2", "-T", "fields", "-e", "rtps.guidPrefix.src", "-r"]
 
 
+def run_once(*command: object) -> tuple[float, float, float]:
+    """Wall seconds, processor seconds and peak megabytes."""
+    start = time.perf_counter()
+    child = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"failed: {command}")
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
 def measure(*command: object, runs: int = 3) -> tuple[float, float]:
-    """Seconds and megabytes."""
-    results = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        child = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        if os.waitstatus_to_exitcode(status):
-            sys.exit(f"failed: {command}")
-        results.append((time.perf_counter() - start, usage.ru_maxrss / 1024))
-    return min(results)
+    """The seconds and megabytes of the quickest run."""
+    seconds, _, megabytes = min(run_once(*command) for _ in range(runs))
+    return seconds, megabytes
 
 
 def show(name: str, result: tuple[float, float], more: str = "") -> None:

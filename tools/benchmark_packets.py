@@ -5,12 +5,9 @@ benchmark_packets.py CAPTURE [--runs 3] [CASE...]
 """
 
 import argparse
-import os
 import shlex
-import subprocess
-import sys
-import time
-from pathlib import Path
+
+from benchmark import RTPSLENS, run_once
 
 TOPIC = """-Y 'rtps.param.topicName contains "scan"' -T fields -e frame.number"""
 #: The arguments that both programs take.
@@ -31,27 +28,16 @@ CASES = {name: (f"packets {arguments}", arguments) for name, arguments in ALIKE.
 }
 
 
-def measure(command: list[str]) -> tuple[float, float, float]:
-    """Wall seconds, processor seconds and peak megabytes."""
-    start = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"failed: {shlex.join(command)}")
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("capture")
     parser.add_argument("cases", nargs="*", default=list(ALIKE), help=", ".join(CASES))
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_intermixed_args()
-    rtpslens = str(Path(sys.executable).with_name("rtpslens"))
     for case in options.cases:
         our_arguments, their_arguments = map(shlex.split, CASES[case])
-        ours = min(measure([rtpslens, *our_arguments, options.capture]) for _ in range(options.runs))
-        theirs = measure(["tshark", "-n", *their_arguments, "-r", options.capture])
+        ours = min(run_once(RTPSLENS, *our_arguments, options.capture) for _ in range(options.runs))
+        theirs = run_once("tshark", "-n", *their_arguments, "-r", options.capture)
         figures = "   tshark ".join("{:6.2f} s {:6.2f} s CPU {:4.0f} MB".format(*result) for result in (ours, theirs))
         print(f"{case:7}{figures}   {theirs[0] / ours[0]:5.1f}x", flush=True)
 
