@@ -19,6 +19,7 @@ from .fields.registry import FIELDS, Field
 from .known_differences import Mismatch, Values, known_cause
 from .reader import Reader
 
+#: Wireshark counts these fields among the protocols.
 _LIKE_PROTOCOLS = ("data", "_ws.expert", "_ws.malformed", "_ws.short")
 #: An XML parser makes a space of each of these in PDML's attributes (XML 1.0, section 3.3.3).
 _XML_SPACES = re.compile(r"\r\n|[\r\n\t]")
@@ -35,13 +36,13 @@ class Difference(NamedTuple):
     theirs: str
 
 
+def _has_shared_value(field: Field) -> bool:
+    """PDML has no value for a protocol."""
+    return field.shared and field.type is not field_types.PROTOCOL
+
+
 def shared_fields() -> list[Field]:
-    return [field for field in FIELDS.values() if field.shared and field.type is not field_types.PROTOCOL]
-
-
-def is_compared(field: Field) -> bool:
-    """PDML has no value for a protocol, and Wireshark counts these four among them."""
-    return field.shared and field.type is not field_types.PROTOCOL and field.name not in _LIKE_PROTOCOLS
+    return list(filter(_has_shared_value, FIELDS.values()))
 
 
 def _ours(path: Path, name: str, count: int | None) -> Iterator[Values]:
@@ -125,7 +126,7 @@ class Comparison:
             try:
                 for theirs, ours in zip_longest(self._packets(wireshark), our_frames, fillvalue=Values()):
                     self.frames += 1
-                    yield from self.compared(ours, theirs)
+                    yield from self._compared(ours, theirs)
             except _TsharkStopped:
                 if next(our_frames, None) is not None:
                     raise
@@ -138,13 +139,13 @@ class Comparison:
             if "frame.encap_type" in values:
                 yield values
 
-    def compared(self, ours: Values, theirs: Values) -> Iterator[Difference]:
+    def _compared(self, ours: Values, theirs: Values) -> Iterator[Difference]:
         number, causes = int((ours or theirs)["frame.number"][0]), set()
         for name in (
             [name for name in FIELDS if name in ours or name in theirs] if ours and theirs else ["frame.number"]
         ):
             field, values, texts = FIELDS[name], ours.get(name, []), theirs.get(name, [])
-            if not is_compared(field):
+            if not _has_shared_value(field) or name in _LIKE_PROTOCOLS:
                 continue
             self.values += len(values)
             starts_alike = all(map(partial(_same, field), values, texts))

@@ -205,7 +205,7 @@ def nanoseconds(words: Array) -> Array:
 TIMESTAMP = define("rtps.info_ts.timestamp", UTC_DATE, "Timestamp")
 TIMESTAMP.place(2, derived(number(_stamped, 4, 8, ordered=True), nanoseconds))
 
-EXTRA_FLAGS = define("rtps.extra_flags", hexadecimal(4), "Extra flags").place(2, number(of_kinds(*DATA_KINDS), 4, 2))
+define("rtps.extra_flags", hexadecimal(4), "Extra flags").place(2, number(of_kinds(*DATA_KINDS), 4, 2))
 TO_INLINE_QOS = define("rtps.octets_to_inline_qos", NUMBER, "Octets to inline QoS")
 TO_INLINE_QOS.place(2, _own(Kind.DATA, "octets_to_inline_qos", 2, also=(Kind.DATA_FRAG,)))
 
