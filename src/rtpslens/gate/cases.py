@@ -89,7 +89,7 @@ def _has_cut_announcements(system: System, settings: Settings) -> bool:
     def is_hidden(participant: Participant) -> bool:
         if participant.stats.cuts is None or settings.ignores_participant(participant):
             return False
-        is_whole = participant.data and participant.data.whole and all(e.qos for e in participant.endpoints.values())
+        is_whole = participant.has_whole_announcement and all(e.qos for e in participant.endpoints.values())
         announcers = (system.writer_states[participant].get(entity) for entity in entities.SEDP_WRITERS)
         return not is_whole or any(state and state.seen.count > state.complete.count for state in announcers)
 

@@ -87,9 +87,7 @@ class _ParticipantJudge:
 
     @staticmethod
     def _shows_names(participant: Participant) -> bool:
-        return bool(participant.data and participant.data.whole) and (
-            participant.ros.has_graph or not participant.is_ros
-        )
+        return participant.has_whole_announcement and (participant.ros.has_graph or not participant.is_ros)
 
     def _sharing(self, names: list[str], noun: str, places: Mapping[Participant, object], same: bool) -> Verdict:
         if (present := gravest(map(self._node, names))) != MET:

@@ -175,7 +175,7 @@ class Participant:
         return other
 
     def announce(self, data: ParticipantData, at: Moment) -> None:
-        if data.whole or not (self.data and self.data.whole):
+        if data.whole or not self.has_whole_announcement:
             self.data, self.vendor_id = data, data.vendor_id
             self.decoded = prefixes.announced_prefix(self.prefix, data)
         self.announced = self.announced or at
@@ -220,6 +220,11 @@ class Participant:
         return bool(
             self.ros.has_graph or self.nodes or (self.data and "enclave" in ros.user_data_fields(self.data.user_data))
         )
+
+    @property
+    def has_whole_announcement(self) -> bool:
+        """Whether the capture holds an announcement of it that no snap length has cut."""
+        return self.data is not None and self.data.whole
 
     @property
     def is_secured(self) -> bool:

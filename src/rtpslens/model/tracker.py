@@ -268,7 +268,7 @@ class Tracker:
     def _overtaken(sample: scan.Sample, participant: Participant) -> bool:
         """Whether an announcement that arrives after the disposal was sent before it."""
         assert participant.disposed
-        if participant.data and participant.data.whole and min(sample.stamp, participant.disposal_stamp) >= 0:
+        if participant.has_whole_announcement and min(sample.stamp, participant.disposal_stamp) >= 0:
             return participant.announcement_stamp <= sample.stamp <= participant.disposal_stamp
         return sample.time - participant.disposed.time < OVERTAKEN
 

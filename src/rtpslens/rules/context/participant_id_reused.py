@@ -29,7 +29,7 @@ def check(system: System) -> Iterator[Problem]:
     for process in system.processes:
         for participants in grouped(process.participants, lambda participant: participant.decoded.participant_id):
             counters = [participant.decoded.reuse_counter or 0 for participant in participants]
-            surely_generated = participants[0].data is not None and participants[0].data.whole
+            surely_generated = participants[0].has_whole_announcement
             was_reused = len(set(counters)) > 1 or (counters[0] and surely_generated)
             if was_reused and all(earlier.precedes(later) for earlier, later in pairwise(participants)):
                 yield _problem(system, process, participants, counters)
