@@ -6,9 +6,8 @@ from pathlib import Path
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
-# Cython's error handling makes every function look large, so GCC would stop inlining early. Clang ignores these.
-INLINING = ("inline-unit-growth=300", "max-inline-insns-single=400", "large-function-growth=400")
-flags = [f"--param={limit}" for limit in INLINING] if sys.platform == "linux" else []
+# Cython's error handling makes every function look large, so the C compiler would not inline those that ask for it.
+flags = [] if sys.platform == "win32" else ["-DCYTHON_INLINE=inline __attribute__((always_inline))"]
 
 modules = cythonize(
     [

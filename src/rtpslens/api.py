@@ -7,6 +7,7 @@ from functools import cache
 
 from . import rules, scan
 from .capture import Input, Source, Timeline, source_of
+from .capture.relayed import RelayFailed
 from .capture.timeline import Progress
 from .common.time_span import TimeSpan, time_span
 from .errors import InputError
@@ -23,6 +24,10 @@ def _say_if_uncompiled() -> None:
     if not scan.COMPILED:
         advice = "For full speed, install a C compiler and Python's headers, then install rtpslens again."
         print(f"rtpslens: the scanner is not compiled, so large captures are slow. {advice}", file=sys.stderr)
+
+
+def _give_up_relay(now: int) -> None:
+    raise RelayFailed
 
 
 class Analysis:
@@ -69,14 +74,25 @@ class Analysis:
         self._system = None
 
     def run(self, count: int | None = None) -> "Analysis":
-        self.timeline.run(self.scanner, count)
+        self._scan(count)
         if count is None and self.timeline.reorder():
             self._begin()
-            self.timeline.run(self.scanner)
+            self._scan(None)
         if self.span:
             self._narrow(self.span, count)
         self._system = None
         return self
+
+    def _scan(self, count: int | None) -> None:
+        """Making room needs a snapshot in mid-file, so a crowded capture is read again in one process."""
+        if count is None and self.timeline.can_relay():
+            if self._evicts:
+                self.tracker.crowded = _give_up_relay
+            try:
+                return self.timeline.relay(self.scanner)
+            except RelayFailed:
+                self._begin()
+        return self.timeline.run(self.scanner, count)
 
     def finish(self) -> None:
         """End a pass that a reader of batches has driven, as `run` ends its own."""

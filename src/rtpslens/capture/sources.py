@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, TypeAlias
@@ -18,13 +18,14 @@ from . import shm_dump
 Input: TypeAlias = "str | os.PathLike[str] | IO[bytes] | Iterable[Any] | Source"
 
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
-_COMPRESSIONS = {
+COMPRESSIONS = {
     b"\x1f\x8b": "gzip",
     b"BZh": "bz2",
     b"\xfd7zXZ": "lzma",
     b"\x28\xb5\x2f\xfd": _ZSTD,
     b"\x50\x2a\x4d\x18": _ZSTD,  # pzstd starts with a frame to skip
 }
+_EXCERPTS, _EXCERPT_BYTES = 32, 4096
 _CONVERT = "; convert it with `editcap -F pcapng`"
 _RECORD = ", which holds messages, not packets; record the network with tcpdump or `rtpslens analyze -i`"
 _FOREIGN = {
@@ -72,6 +73,10 @@ class Source:
     def twin(self) -> "Source | None":
         """A source of the same bytes with a position of its own, if there can be one."""
         return None
+
+    def excerpts(self) -> bytes:
+        """Some bytes from all over, if this is a file with a name. Else none."""
+        return b""
 
     def not_a_capture(self) -> InputError:
         if not self.head:
@@ -173,6 +178,13 @@ class Stream(Source):
             return None
         return Stream(self.name, self._origin if isinstance(self._origin, Path) else _Cursor(self._origin, self._start))
 
+    def excerpts(self) -> bytes:
+        if self.size and isinstance(self._origin, Path):
+            with suppress(OSError), self._origin.open("rb", buffering=0) as file:
+                places = range(0, self.size, self.size // _EXCERPTS + 1)
+                return b"".join(os.pread(file.fileno(), _EXCERPT_BYTES, place) for place in places)
+        return b""
+
     def _open(self) -> Callable[[memoryview], int]:
         stream = self._origin
         if isinstance(stream, Path):
@@ -181,7 +193,7 @@ class Stream(Source):
             stream.seek(self._start)
         self._raw = _Rejoined(stream)
         self.head = b""
-        for magic, module in _COMPRESSIONS.items():
+        for magic, module in COMPRESSIONS.items():
             if self._raw.head.startswith(magic):
                 # `readinto1` hands over all that comes before a cut. xopen's faster readers lose their last buffer.
                 return self._stack.enter_context(import_module(module).open(self._raw)).readinto1  # type: ignore[no-any-return]

@@ -7,8 +7,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from .. import scan
+from ..common.forking import has_spare_core
 from . import live_events
 from .alignment import CounterSpan, Landmark, Outline, Placement, is_continued, place
+from .relayed import RelayFailed, relay_pays, relayed
 from .sources import Source
 from .unwrap import Unwrapper
 
@@ -62,7 +64,10 @@ class Timeline:
             self._records_of(piece, at, outline.first + at.offset if outline else 0)
             for piece, at, outline in zip(self._pieces, self._placements, self._outlines, strict=True)
         ]
-        # A file's last piece is read through all the others, so its totals are the file's.
+        self._index()
+
+    def _index(self) -> None:
+        """A file's last piece is read through all the others, so its totals are the file's."""
         last = [index for index, piece in enumerate(self._pieces) if piece.end is None]
         self.records = [self._records[index] for index in last]
         self.placements = [self._placements[index] for index in last]
@@ -101,10 +106,13 @@ class Timeline:
         count = source.read(view)
         if not count:
             source.close()  # a ring buffer can have more files than a process may hold open
-        self._done += max(source.consumed - before, 0)
-        if self._progress:
-            self._progress(self._done, self._total)
+        self._advance(self._done + max(source.consumed - before, 0))
         return count
+
+    def _advance(self, done: int) -> None:
+        self._done = done
+        if self._progress:
+            self._progress(done, self._total)
 
     def _survey(self, piece: _Piece, counts: bool = False) -> Outline | None:
         survey, records = scan.Survey(counts), self._records_of(piece, Placement(), 0)
@@ -121,6 +129,34 @@ class Timeline:
     def run(self, scanner: scan.Scanner, count: int | None = None) -> None:
         self._run(scanner, self._pieces, self._records, count)
         self._is_read = count is None
+
+    def can_relay(self) -> bool:
+        """Whether `relay` can be used, and would be quicker than `run`."""
+        return scan.COMPILED and has_spare_core() and relay_pays(self.sources)
+
+    def relay(self, scanner: scan.Scanner) -> None:
+        """Do as `run`, with a second process. After `RelayFailed`, `scanner` is spoilt, and the timeline is unread."""
+
+        def read(sink: scan.Relay) -> object:
+            self._progress, reader = None, scan.Scanner(sink, self.unwrap)
+            reader.since, reader.until = scanner.since, scanner.until
+            self.run(reader)
+            for capture in self._records:
+                capture.close()
+            ends = [(source.problem, source.consumed) for source in self.sources]
+            return reader.totals(), self._records, self.unwrap, ends
+
+        done = self._done
+        try:
+            totals, self._records, self.unwrap, ends = relayed(read, lambda: self._done, scanner, self._advance)
+        except RelayFailed:
+            self._done = done
+            raise
+        scanner.adopt(totals)
+        for source, end in zip(self.sources, ends, strict=True):
+            source.problem, source.consumed = end
+        self._index()
+        self._is_read = True
 
     @staticmethod
     def _run(scanner: scan.Scanner, pieces: list[_Piece], records: list[scan.Records], count: int | None) -> None:

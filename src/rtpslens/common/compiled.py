@@ -22,6 +22,7 @@ _PLAIN_CYTHON = SimpleNamespace(
     declare=lambda kind, value=None, visibility=None: value,
     cast=lambda kind, value: value,
     exceptval=lambda *value, check=False: _unchanged,
+    auto_pickle=lambda wanted: _unchanged,
     **dict.fromkeys(("cclass", "cfunc", "ccall", "inline", "final"), _unchanged),
 )
 
@@ -29,9 +30,9 @@ _PLAIN_CYTHON = SimpleNamespace(
 def is_compiled(package: str) -> bool:
     """Whether to import the package's `_compiled` extension. If not, its source can be imported after this call.
 
-    Setting RTPSLENS_UNCOMPILED=1 chooses the source, for debugging.
+    Setting RTPSLENS_UNCOMPILED=1 chooses the source, for debugging. The extensions need a little-endian machine.
     """
-    if not os.environ.get("RTPSLENS_UNCOMPILED") and find_spec(f"{package}._compiled"):
+    if not os.environ.get("RTPSLENS_UNCOMPILED") and sys.byteorder == "little" and find_spec(f"{package}._compiled"):
         return True
     if "cython" not in sys.modules and not find_spec("cython"):
         sys.modules["cython"] = _PLAIN_CYTHON  # type: ignore[assignment]

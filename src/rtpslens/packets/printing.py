@@ -1,16 +1,14 @@
 """Prints the frames of a reading. For a large file, a second process prints every other batch."""
 
-import os
 import pickle
-import signal
 import struct
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from typing import IO, TYPE_CHECKING
 
+from ..common.forking import Pipes, has_spare_core, second_process
 from ..errors import InputError
 from .batch import Batch
 from .output.printers import Printer
@@ -62,7 +60,7 @@ class Output:
 
 def can_share(reader: Reader, file: IO[bytes], is_filtered: bool) -> bool:
     """Whether two processes can print this reading. Each reads the files itself, and filters only its own batches."""
-    if sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2 or (is_filtered and "displayed" in reader.needs):
+    if not has_spare_core() or (is_filtered and "displayed" in reader.needs):
         return False
     with suppress(OSError):
         return file.fileno() >= 0 and reader.expected_bytes >= SHARED_BYTES
@@ -70,23 +68,22 @@ def can_share(reader: Reader, file: IO[bytes], is_filtered: bool) -> bool:
 
 
 class _Turns:
-    """One end of the two pipes by which the processes take turns to write."""
+    """The processes take turns to write."""
 
-    def __init__(self, incoming: int, outgoing: int) -> None:
-        self._incoming, self._outgoing = incoming, outgoing
+    def __init__(self, pipes: Pipes) -> None:
+        self._pipes = pipes
 
     def wait(self) -> int:
         """Return the count of frames shown so far. Raises what the other process ended with."""
-        if len(turn := os.read(self._incoming, _TURN.size)) < _TURN.size:
+        if len(turn := self._pipes.incoming.read(_TURN.size)) < _TURN.size:
             raise InputError("the second process that was printing has ended early")
         shown, size = _TURN.unpack(turn)
         if shown < 0:
-            raise InputError(os.read(self._incoming, size).decode()) if size else BrokenPipeError()
+            raise InputError(self._pipes.incoming.read(size).decode()) if size else BrokenPipeError()
         return shown  # type: ignore[no-any-return]
 
     def hand_over(self, shown: int, error: str = "") -> None:
-        with suppress(BrokenPipeError):  # the other has no batch left, or will say why it ended
-            os.write(self._outgoing, _TURN.pack(shown, len(error.encode())) + error.encode())
+        self._pipes.send(_TURN.pack(shown, len(error.encode())) + error.encode())
 
 
 def _first_chunks(chunks: Iterator[bytes]) -> list[bytes]:
@@ -114,31 +111,6 @@ def _print_share(reader: Reader, choose: Choice | None, output: Output, turns: _
         output.shown = turns.wait()
 
 
-@contextmanager
-def _second_process(work: Callable[[_Turns], None]) -> Iterator[_Turns]:
-    (from_first, to_second), (from_second, to_first) = os.pipe(), os.pipe()
-    if not (child := os.fork()):
-        turns = _Turns(from_first, to_first)
-        try:
-            os.close(to_second)
-            work(turns)
-        except BrokenPipeError:
-            turns.hand_over(-1)
-        except Exception as error:
-            turns.hand_over(-1, str(error)[:1000] or type(error).__name__)
-        finally:
-            os._exit(0)
-    os.close(from_first)
-    os.close(to_first)
-    try:
-        yield _Turns(from_second, to_second)
-    finally:
-        os.kill(child, signal.SIGKILL)  # it has written all that it had to, unless this process has failed
-        os.waitpid(child, 0)
-        os.close(from_second)
-        os.close(to_second)
-
-
 def _load_types(reader: Reader) -> None:
     from ..model.types import writer_type
 
@@ -153,20 +125,11 @@ def _findings_apart(reader: Reader, analysis: "Analysis") -> list["Finding"]:
 
     Meanwhile this one loads the types, which both printing processes would otherwise do.
     """
-    readable, writable = os.pipe()
-    if not (child := os.fork()):
-        try:
-            with os.fdopen(writable, "wb") as pipe:
-                pipe.write(pickle.dumps(analysis.report().findings))
-        finally:
-            os._exit(0)
-    os.close(writable)
-    with os.fdopen(readable, "rb") as pipe:
+    with second_process(lambda pipes: pipes.send(pickle.dumps(analysis.report().findings))) as pipes:
         if "samples" in reader.needs:
             with suppress(InputError):  # it comes again with the sample that needs that type
                 _load_types(reader)
-        content = pipe.read()
-    os.waitpid(child, 0)
+        content = pipes.incoming.read()
     return pickle.loads(content) if content else analysis.report().findings  # which then fails in the open
 
 
@@ -174,9 +137,14 @@ def print_shared(reader: Reader, choose: Choice | None, output: Output) -> None:
     """Print the whole reading in two processes. `can_share` must have agreed."""
     reader.learn_names(partial(_findings_apart, reader))
 
-    def second_share(turns: _Turns) -> None:
-        output.opening = b""
-        _print_share(reader, choose, output, turns, 1)
+    def second_share(pipes: Pipes) -> None:
+        output.opening, turns = b"", _Turns(pipes)
+        try:
+            _print_share(reader, choose, output, turns, 1)
+        except BrokenPipeError:
+            turns.hand_over(-1)
+        except Exception as error:
+            turns.hand_over(-1, str(error)[:1000] or type(error).__name__)
 
-    with _second_process(second_share) as turns:
-        _print_share(reader, choose, output, turns, 0)
+    with second_process(second_share) as pipes:
+        _print_share(reader, choose, output, _Turns(pipes), 0)

@@ -36,7 +36,7 @@ def capture_record(timeline: Timeline, scanner: scan.Scanner, system: System) ->
     capture = records.Capture(
         frames=scanner.frames,
         rtps_messages=scanner.network.messages.count,
-        submessages=flow_tracker.submessage_counts(),
+        submessages=scanner.network.messages.submessage_counts(),
         start=scanner.began / 1e9 if scanner.frames else None,
         duration=round((scanner.now - scanner.began) / 1e9, 6),
         contents=contents,

@@ -46,6 +46,10 @@ else:
     from .packet import CONTENTS as CONTENTS
     from .packet import split_frame as split_frame
     from .pcap.records import Records as Records
+    from .relay import RELAY_MEMORY as RELAY_MEMORY
+    from .relay import RELAY_SLOTS as RELAY_SLOTS
+    from .relay import Relay as Relay
+    from .relay import Replay as Replay
     from .rewrite.frames import FrameRewriter as FrameRewriter
     from .rewrite.messages import FragmentedSamples as FragmentedSamples
     from .samples.inline_qos import InlineQos as InlineQos

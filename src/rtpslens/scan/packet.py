@@ -71,6 +71,10 @@ class Packet:
     source_b: u64
     target_a: u64
     target_b: u64
+    source_hash: u64
+    target_hash: u64
+    addresses: u64  # a hash of both
+    is_multicast: cython.bint
     source_port: i64
     target_port: i64
     ip_id: i64  # 0 if there is none
@@ -88,10 +92,11 @@ class Packet:
     quoted: cython.bint  # inside an ICMP error
     follows: i64  # the frame with the previous piece of its datagram or TCP message; 0 if there is none
     unfinished: cython.bint  # a later frame may follow it
+    end_of_fields: i64  # `Relay` copies all that lies between `frame` and this
 
     def __init__(self) -> None:
         self.frame = self.time = self.stamp = self.lane = self.point = self.content = 0
-        self.source_a = self.source_b = self.target_a = self.target_b = 0
+        self.set_addresses(0, 0, 0, 0)
         self.source_port = self.target_port = self.ip_id = self.fragments = self.follows = 0
         self.ttl = self.vlan = self.source_mac = self.interface = self.size = self.framing = self.tcp_sequence = 0
         self.outgoing = self.over_tcp = self.incomplete = self.lone_point = self.quoted = self.unfinished = False
@@ -101,25 +106,20 @@ class Packet:
         other: Packet = Packet()
         other.frame, other.time, other.stamp = self.frame, self.time, self.stamp
         other.lane, other.point, other.ip_id, other.over_tcp = self.lane, self.point, self.ip_id, self.over_tcp
-        other.source_a, other.source_b, other.source_port = self.source_a, self.source_b, self.source_port
-        other.target_a, other.target_b, other.target_port = self.target_a, self.target_b, self.target_port
+        other.set_addresses(self.source_a, self.source_b, self.target_a, self.target_b)
+        other.source_port, other.target_port = self.source_port, self.target_port
         other.ttl, other.vlan, other.source_mac, other.interface = self.ttl, self.vlan, self.source_mac, self.interface
         return other
 
     @cython.cfunc
     @cython.inline
     @cython.exceptval(check=False)
-    def addresses(self) -> u64:
-        """A hash of both addresses."""
-        return mix(mix(mix(mix(1, self.source_a), self.source_b), self.target_a), self.target_b)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(check=False)
-    def is_multicast(self) -> cython.bint:
-        if self.target_a:
-            return self.target_a & 0xFF == 0xFF
-        return (self.target_b >> 32) & 0xF0 == 0xE0
+    def set_addresses(self, source_a: u64, source_b: u64, target_a: u64, target_b: u64) -> i64:
+        self.source_a, self.source_b, self.target_a, self.target_b = source_a, source_b, target_a, target_b
+        self.source_hash, self.target_hash = mix(mix(1, source_a), source_b), mix(mix(1, target_a), target_b)
+        self.addresses = mix(mix(1, self.source_hash), self.target_hash)
+        self.is_multicast = target_a & 0xFF == 0xFF if target_a else (target_b >> 32) & 0xF0 == 0xE0
+        return 0
 
 
 def split_frame(reference: i64) -> tuple[int, int]:
@@ -142,6 +142,8 @@ class Submessage:
     source_a: u64
     source_b: u64
     vendor: i64
+    #: Grows with each message, INFO_SRC and INFO_DST. While it stays, so do the source and the target.
+    context: i64
     relayed: cython.bint  # INFO_SRC named someone other than the sender
     target_a: u64
     target_b: u64
@@ -180,8 +182,8 @@ class Submessage:
 class Sink:
     """Takes what the scanner finds. Each method returns a number only because that is quicker to call than None.
 
-    One that `dissects` sees frames as Wireshark does: copies and what ICMP quotes are not left out, and `header`,
-    `opened` and `broken` are called.
+    One that `dissects` sees frames as Wireshark does: copies, what ICMP quotes, INFO_TS and INFO_DST are not left out,
+    and `header`, `opened` and `broken` are called.
     """
 
     @cython.cfunc
@@ -214,7 +216,7 @@ class Sink:
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def message(self, packet: Packet, data: Octets, start: i64, end: i64) -> cython.bint:
+    def message(self, packet: Packet, data: Octets, start: i64, end: i64, wire_end: i64) -> cython.bint:
         """An RTPS message starts. Returns whether its submessages are wanted."""
         return True
 
@@ -225,8 +227,11 @@ class Sink:
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def sender_done(self, packet: Packet, submessage: Submessage, size: i64) -> i64:
-        """The message ends, or INFO_SRC is about to name another source."""
+    def sender_done(self, packet: Packet, submessage: Submessage, size: i64, hidden: i64) -> i64:
+        """The message ends, or INFO_SRC is about to name another source.
+
+        `hidden` is -1 unless a snap length cut the message. Then it counts the bytes of the submessages not read.
+        """
         return 0
 
     @cython.cfunc

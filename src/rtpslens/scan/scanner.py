@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
+from typing import Any
 
 import cython
 from cython import longlong as i64
@@ -111,7 +112,7 @@ class Scanner:
         packet.interface, packet.outgoing = records.interface.number, False
         network.depth, network.missing = 0, records.length - (records.end - records.start)
         network.link(records.interface.link, records.buffer, records.start, records.end)
-        self.tally(self.content_counts, packet.content)
+        self.content_counts.add_to_word(8 * packet.content, 1)
         if not network.messages.count and (packet.content == UDP or packet.content == TCP):
             key = "UDP" if packet.content == UDP else "TCP", min(packet.source_port, packet.target_port)
             self.port_counts[key] = self.port_counts.get(key, 0) + 1
@@ -121,16 +122,21 @@ class Scanner:
         return 0
 
     @cython.cfunc
-    @cython.inline
-    @cython.exceptval(-1, check=True)
-    def tally(self, counts: Octets, index: i64) -> i64:
-        return counts.set_word(8 * index, counts.word(8 * index) + 1)
-
-    @cython.cfunc
     def sweep(self, sweeps: i64) -> None:
         self.next_sweep = self.now + SWEEP
         self.network.fragments.expire(sweeps)
         self.network.salvage()
+
+    def totals(self) -> tuple[object, ...]:
+        """What the frames have shown below RTPS, for `adopt`."""
+        tcp, counts = (self.network.tcp.holes, self.network.tcp.evicted), self.content_counts.data
+        return self.frames, self.began, self.now, self.pauses, self.port_counts, counts, tcp
+
+    def adopt(self, totals: Any) -> None:
+        """Take on the totals of the scanner that read the frames in this one's place."""
+        self.frames, self.began, self.now, self.pauses, self.port_counts, counts, tcp = totals
+        self.content_counts = Octets(counts)
+        self.network.tcp.holes, self.network.tcp.evicted = tcp
 
     def quiet_times(self) -> list[tuple[int, int]]:
         return list(self.pauses)

@@ -45,7 +45,7 @@ class Survey(Sink):
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def message(self, packet: Packet, data: Octets, start: i64, end: i64) -> cython.bint:
+    def message(self, packet: Packet, data: Octets, start: i64, end: i64, wire_end: i64) -> cython.bint:
         a: u64 = data.word(start + PREFIX_AT)
         b: u64 = data.u32(start + PREFIX_AT + 8, True)
         if self.known.get(a, b) < 0 and self.known.count < MAX_PREFIXES:
@@ -58,7 +58,7 @@ class Survey(Sink):
         if digest in self.landmarks:
             self.landmarks[digest] = None
             return self.counts
-        self.landmarks[digest] = (packet.time, packet.addresses())
+        self.landmarks[digest] = (packet.time, packet.addresses)
         heappush(self.kept, -digest)
         if len(self.kept) > LANDMARKS:
             del self.landmarks[-heappop(self.kept)]

@@ -190,7 +190,7 @@ class Collector(Sink):
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def message(self, packet: Packet, data: Octets, start: i64, end: i64) -> cython.bint:
+    def message(self, packet: Packet, data: Octets, start: i64, end: i64, wire_end: i64) -> cython.bint:
         return not self.passes_over or self.notes_topics or self.resends is not None
 
     @cython.cfunc

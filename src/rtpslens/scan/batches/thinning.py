@@ -5,10 +5,9 @@ from cython import longlong as i64
 from cython import ulonglong as u64
 
 if not cython.compiled:
-    from ..containers.octets import Octets
     from ..containers.table import HashTable
     from ..packet import Packet, Sink, Submessage
-    from ..rtps.messages import ACKNACK, DATA, DATA_FRAG, GAP, INFO_DST
+    from ..rtps.messages import ACKNACK, DATA, DATA_FRAG, GAP
     from ..samples.stream import OWN_ENTITY
 
 #: Of a sender's messages that hold only the application's traffic, one is passed on in each 2**24 ns.
@@ -30,14 +29,7 @@ class NamesOnly(Sink):
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def message(self, packet: Packet, data: Octets, start: i64, end: i64) -> cython.bint:
-        return self.tracker.message(packet, data, start, end)
-
-    @cython.cfunc
-    @cython.exceptval(-1, check=True)
     def on_submessage(self, packet: Packet, submessage: Submessage) -> i64:
-        if submessage.kind == INFO_DST:
-            return self.tracker.on_submessage(packet, submessage)
         has_data: cython.bint = submessage.kind == DATA or submessage.kind == DATA_FRAG
         if not has_data and not ACKNACK <= submessage.kind <= GAP:
             return 0
@@ -62,11 +54,11 @@ class NamesOnly(Sink):
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def sender_done(self, packet: Packet, submessage: Submessage, size: i64) -> i64:
+    def sender_done(self, packet: Packet, submessage: Submessage, size: i64, hidden: i64) -> i64:
         sender: u64 = submessage.source_b << 32 | packet.source_port
         period: i64 = max(packet.time, 0) >> THINNING_BITS
         if self.is_passed_on or self.last_heard.get(submessage.source_a, sender) != period:
             self.is_passed_on = False
             self.last_heard.put(submessage.source_a, sender, period)
-            return self.tracker.sender_done(packet, submessage, size)
+            return self.tracker.sender_done(packet, submessage, size, hidden)
         return 0

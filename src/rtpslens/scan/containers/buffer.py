@@ -44,11 +44,7 @@ class Buffer:
     @cython.exceptval(-1, check=True)
     def put4(self, a: i64, b: i64, c: i64, d: i64) -> i64:
         at: i64 = self.claim(32)
-        cells: Octets = self.cells
-        cells.set_word(at, a)
-        cells.set_word(at + 8, b)
-        cells.set_word(at + 16, c)
-        return cells.set_word(at + 24, d)
+        return self.cells.set_words(at, a, b, c, d)
 
     @cython.cfunc
     def emptied(self) -> bytes:

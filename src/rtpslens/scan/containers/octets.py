@@ -4,7 +4,11 @@ import cython
 from cython import longlong as i64
 from cython import ulonglong as u64
 
+if cython.compiled:
+    from cython.cimports.libc.string import memmove, memset
+
 ALL_BITS = cython.declare(cython.const[u64], 0xFFFFFFFFFFFFFFFF)
+LOWER_HALF = cython.declare(cython.const[u64], 0xFFFFFFFF)
 GOLDEN = cython.declare(cython.const[u64], 0x9E3779B97F4A7C15)
 
 
@@ -24,6 +28,18 @@ def out_of_bounds() -> i64:
     raise IndexError("read past the end of a buffer")
 
 
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def put_bytes(p: cython.p_uchar, i: i64, value: u64, size: i64) -> i64:
+    """Write a number, little-endian, at a place that `Octets` has checked."""
+    if cython.compiled:  # only for little-endian machines
+        memmove(p + i, cython.address(value), size)
+    else:
+        p[i : i + size] = (value & ALL_BITS).to_bytes(8, "little")[:size]
+    return 0
+
+
 @cython.final
 @cython.cclass
 class Octets:
@@ -40,6 +56,13 @@ class Octets:
         self.data = data
         self.at = data
         self.size, self.roomy = len(data), max(len(data) - 7, 0)
+
+    @cython.cfunc
+    def share(self, memory: object) -> None:
+        """Become a view of mapped memory, in place of `data`. Only compiled code can."""
+        cells: cython.uchar[::1] = memory  # type: ignore[type-arg, valid-type]
+        self.view, self.at = memoryview(memory), cython.address(cells[0])  # type: ignore[arg-type]
+        self.size, self.roomy = len(cells), max(len(cells) - 7, 0)
 
     @cython.cfunc
     @cython.inline
@@ -100,6 +123,16 @@ class Octets:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
+    def halves(self, i: i64, little: cython.bint) -> u64:
+        """Read two numbers of four bytes into one word, with the first in its lower half."""
+        if little:
+            return self.word(i)
+        second: u64 = self.u32(i + 4, False)
+        return second << 32 | self.u32(i, False)
+
+    @cython.cfunc
+    @cython.inline
     @cython.exceptval(check=False)
     def checked_word(self, i: i64) -> u64:
         """Read eight bytes that have been checked. The C compiler makes one load, but only from constant indices."""
@@ -128,37 +161,60 @@ class Octets:
     @cython.cfunc
     @cython.inline
     @cython.exceptval(-1, check=False)
-    def set_word(self, i: i64, value: u64) -> i64:
-        self.check_short(i, 8)
-        p: cython.p_uchar = self.at
-        if cython.compiled:
-            p, i = p + i, 0
-        n: i64
-        for n in range(8):
-            p[i + n] = (value >> (8 * n)) & 0xFF
+    def set_u32(self, i: i64, value: i64) -> i64:
+        self.check_short(i, 4)
+        put_bytes(self.at, i, value, 4)
         return 0
 
     @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def set_word(self, i: i64, value: u64) -> i64:
+        self.check_short(i, 8)
+        put_bytes(self.at, i, value, 8)
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def add_to_word(self, i: i64, amount: u64) -> i64:
+        self.check_short(i, 8)
+        put_bytes(self.at, i, self.checked_word(i) + amount, 8)
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def set_words(self, i: i64, a: u64, b: u64, c: u64, d: u64) -> i64:
+        self.check(i, 32)
+        p: cython.p_uchar = self.at
+        put_bytes(p, i, a, 8)
+        put_bytes(p, i + 8, b, 8)
+        put_bytes(p, i + 16, c, 8)
+        put_bytes(p, i + 24, d, 8)
+        return 0
+
+    @cython.cfunc
+    @cython.inline
     @cython.exceptval(-1, check=False)
     def copy(self, to: i64, source: "Octets", start: i64, count: i64) -> i64:
-        """Copy bytes from another buffer, or from further on in this one."""
+        """Copy bytes from another buffer, or from elsewhere in this one."""
         self.check(to, count)
         source.check(start, count)
-        target: cython.p_uchar = self.at
-        origin: cython.p_uchar = source.at
-        n: i64
-        for n in range(count):
-            target[to + n] = origin[start + n]
+        if cython.compiled:
+            memmove(self.at + to, source.at + start, count)
+        else:
+            self.at[to : to + count] = source.at[start : start + count]
         return 0
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
     def clear(self, start: i64, count: i64) -> i64:
         self.check(start, count)
-        target: cython.p_uchar = self.at
-        n: i64
-        for n in range(count):
-            target[start + n] = 0
+        if cython.compiled:
+            memset(self.at + start, 0, count)
+        else:
+            self.at[start : start + count] = bytes(count)
         return 0
 
     @cython.cfunc

@@ -32,12 +32,12 @@ class Ranges:
     @cython.exceptval(-1, check=False)
     def add(self, start: i64, end: i64) -> i64:
         """Add the numbers from `start` up to `end`. Returns how many were new."""
-        if self.count and self.start <= start <= self.end:
-            new: i64 = max(end - self.end, 0)
-            self.end += new
-            self.count += new
-            return new
-        return self.insert(start, end)
+        if start != self.end:
+            return 0 if self.start <= start and end <= self.end else self.insert(start, end)
+        new: i64 = max(end - start, 0)
+        self.end = start + new
+        self.count += new
+        return new
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
@@ -46,6 +46,10 @@ class Ranges:
         if not self.count or not new:
             if new:
                 self.start, self.end, self.count = start, end, new
+            return new
+        if self.start <= start < self.end:
+            new, self.end = end - self.end, end
+            self.count += new
             return new
         if self.lower is NO_BOUNDS:
             self.lower = Buffer(64)
@@ -108,7 +112,8 @@ class Ranges:
         return lower.cells.set_word(8 * first + 8, end)
 
     @cython.ccall
-    @cython.exceptval(-1, check=True)
+    @cython.inline
+    @cython.exceptval(-1, check=False)
     def has(self, number: i64) -> cython.bint:
         if number >= self.start:
             return number < self.end

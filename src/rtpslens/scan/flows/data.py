@@ -18,8 +18,14 @@ MAX_JUMPS = cython.declare(cython.const[i64], 128)
 
 @cython.cfunc
 @cython.inline
-def note_data(packet: Packet, submessage: Submessage, source: SourceAddress, destination: WriterDestination) -> i64:
-    writer_state: WriterState = destination.writer_state
+@cython.exceptval(-1, check=False)
+def note_data(
+    packet: Packet,
+    submessage: Submessage,
+    source: SourceAddress,
+    destination: WriterDestination,
+    writer_state: WriterState,
+) -> i64:
     sn: i64 = submessage.sn
     previous: i64 = destination.last_data
     previous_frame: i64 = destination.last_data_frame
@@ -29,15 +35,11 @@ def note_data(packet: Packet, submessage: Submessage, source: SourceAddress, des
     destination.size += submessage.size
     if packet.time >= previous:
         destination.last_data, destination.last_data_frame = packet.time, packet.frame
-    if packet.fragments:
+    if packet.fragments and packet.frame != writer_state.fragmented_frame:
         note_fragmented(packet, writer_state)
     if writer_state.asked is not None and writer_state.repaired is not None and writer_state.asked.has(sn):
         writer_state.repaired.add(sn, sn + 1)
-    if (
-        destination.place is None
-        or destination.place_source is not source
-        or destination.place_reader != submessage.reader
-    ):
+    if destination.place_source is not source or destination.place_reader != submessage.reader:
         destination.place = writer_state.history.place(packet, submessage)
         destination.place_source, destination.place_reader = source, submessage.reader
     resent: i64 = 0
@@ -46,11 +48,8 @@ def note_data(packet: Packet, submessage: Submessage, source: SourceAddress, des
         writer_state.resends += 1
         writer_state.resent_size += resent
     is_fresh: cython.bint = sn >= writer_state.seen.end
-    if (
-        is_fresh
-        and writer_state.complete.end < writer_state.seen.end
-        and len(writer_state.unfinished_frames) < EVIDENCE
-    ):
+    leaves_unfinished: cython.bint = is_fresh and writer_state.complete.end < writer_state.seen.end
+    if leaves_unfinished and len(writer_state.unfinished_frames) < EVIDENCE:
         writer_state.unfinished_frames = (*writer_state.unfinished_frames, packet.frame)
     time_data(packet, submessage, writer_state)
     writer_state.seen.add(sn, sn + 1)
@@ -96,8 +95,6 @@ def note_fragmented_sample(packet: Packet, writer_state: WriterState, size: i64,
 
 @cython.cfunc
 def note_fragmented(packet: Packet, writer_state: WriterState) -> i64:
-    if packet.frame == writer_state.fragmented_frame:
-        return 0
     writer_state.fragmented_frame = packet.frame
     if packet.incomplete:
         writer_state.incomplete_datagrams += 1

@@ -19,7 +19,7 @@ if not cython.compiled:
 #: How many recently sent samples are remembered. A newer one takes the slot of an older one that hashes alike.
 RECENT_SAMPLES = cython.declare(cython.const[i64], 4096)
 #: A slot holds the sample's hash, then the size of its datagram and a flag, then its frame.
-RECENT_SLOT = cython.declare(cython.const[i64], 24)
+RECENT_SLOT = cython.declare(cython.const[i64], 32)
 #: The reader has answered for that datagram, so the sample's next one is a new try.
 SETTLED = cython.declare(cython.const[i64], 1 << 32)
 
@@ -27,8 +27,8 @@ SETTLED = cython.declare(cython.const[i64], 1 << 32)
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
-def sample_key(writer_state: WriterState, sn: i64, address_a: u64, address_b: u64) -> u64:
-    return mix(mix(mix(mix(1, writer_state.number), sn), address_a), address_b)
+def sample_key(writer_state: WriterState, sn: i64, address_hash: u64) -> u64:
+    return mix(mix(address_hash, writer_state.number), sn)
 
 
 @cython.final
@@ -67,9 +67,13 @@ class SizeContrast:
         if size > self.passed:
             self.passed, self.passed_frame = size, frame
         if size >= self.smallest:
-            self.losses = [loss for loss in self.losses if loss[0] > size]
-            self.smallest = min([loss[0] for loss in self.losses], default=FOREVER)
+            self.forget_losses(size)
         return 0
+
+    @cython.cfunc
+    def forget_losses(self, size: i64) -> None:
+        self.losses = [loss for loss in self.losses if loss[0] > size]
+        self.smallest = min([loss[0] for loss in self.losses], default=FOREVER)
 
 
 @cython.final
@@ -86,14 +90,18 @@ class Datagrams:
     @cython.inline
     def contrast(self, packet: Packet, beyond: cython.bint, create: cython.bint) -> SizeContrast | None:
         """The record of a packet's addresses. Loss beyond the capture point shows in packets that go the other way."""
-        found: i64 = self.index.get(packet.addresses(), beyond)
+        found: i64 = self.index.get(packet.addresses, beyond)
         if found >= 0:
             return cython.cast(SizeContrast, self.contrasts[found])
-        if not create or len(self.contrasts) >= MAX_PREFIXES:
+        return self.new_contrast(packet, beyond) if create else None
+
+    @cython.cfunc
+    def new_contrast(self, packet: Packet, beyond: cython.bint) -> SizeContrast | None:
+        if len(self.contrasts) >= MAX_PREFIXES:
             return None
         source = packed_words(packet.source_a, packet.source_b, 16)
         target = packed_words(packet.target_a, packet.target_b, 16)
-        self.index.put(packet.addresses(), beyond, len(self.contrasts))
+        self.index.put(packet.addresses, beyond, len(self.contrasts))
         self.contrasts.append(SizeContrast(target, source, True) if beyond else SizeContrast(source, target, False))
         return cython.cast(SizeContrast, self.contrasts[-1])
 
@@ -102,8 +110,10 @@ class Datagrams:
     @cython.exceptval(-1, check=True)
     def arrived(self, packet: Packet) -> i64:
         """A whole RTPS datagram has reached the capture point."""
-        contrast: SizeContrast | None = self.contrast(packet, False, False) if self.contrasts else None
-        return 0 if contrast is None or packet.over_tcp else contrast.add_pass(packet.size, packet.time, packet.frame)
+        found: i64 = self.index.get(packet.addresses, False) if self.index.count else -1
+        if found < 0 or packet.over_tcp:
+            return 0
+        return cython.cast(SizeContrast, self.contrasts[found]).add_pass(packet.size, packet.time, packet.frame)
 
     @cython.cfunc
     def missing(self, packet: Packet, size: i64, sign: str) -> None:
@@ -125,7 +135,7 @@ class Datagrams:
     @cython.exceptval(-1, check=True)
     def sent(self, packet: Packet, submessage: Submessage, writer_state: WriterState) -> i64:
         """Remember the largest datagram that has carried a reliable sample, or a piece, since it was last asked for."""
-        key: u64 = sample_key(writer_state, submessage.sn, packet.target_a, packet.target_b)
+        key: u64 = sample_key(writer_state, submessage.sn, packet.target_hash)
         at: i64 = (key & (RECENT_SAMPLES - 1)) * RECENT_SLOT
         size: i64 = packet.size
         if packet.over_tcp:
@@ -134,9 +144,7 @@ class Datagrams:
             size = max(size, min(submessage.fragment_size, submessage.sample_size))  # if only a short last piece came
             if self.recent.word(at) == key and size <= cython.cast(i64, self.recent.word(at + 8)) < SETTLED:
                 return 0
-        self.recent.set_word(at, key)
-        self.recent.set_word(at + 8, size)
-        return self.recent.set_word(at + 16, packet.frame)
+        return self.recent.set_words(at, key, size, packet.frame, 0)
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
@@ -158,10 +166,11 @@ class Datagrams:
         return 0
 
     @cython.cfunc
-    @cython.exceptval(-1, check=True)
+    @cython.inline
+    @cython.exceptval(-1, check=False)
     def settle(self, packet: Packet, proxy: ReaderProxy, sn: i64, has_passed: cython.bint, again: cython.bint) -> i64:
         """Note the fate of a sample's latest datagram: once, unless `again` says that a later answer counts too."""
-        key: u64 = sample_key(proxy.writer_state, sn, packet.source_a, packet.source_b)
+        key: u64 = sample_key(proxy.writer_state, sn, packet.source_hash)
         at: i64 = (key & (RECENT_SAMPLES - 1)) * RECENT_SLOT
         size: i64 = self.recent.word(at + 8)
         if self.recent.word(at) != key or not size or (size & SETTLED and not again):

@@ -1,6 +1,6 @@
 """Measures of traffic over time, each in constant memory."""
 
-from typing import Any
+from struct import unpack_from
 
 import cython
 from cython import longlong as i64
@@ -8,15 +8,19 @@ from cython import longlong as i64
 if not cython.compiled:
     from ..containers.buffer import Buffer
     from ..containers.octets import Octets
-    from ..limits import EVIDENCE, SECOND
+    from ..limits import EVIDENCE
 
 BINS = cython.declare(cython.const[i64], 64)
 FIRST_SHIFT = cython.declare(cython.const[i64], 24)  # bins start 2**24 ns wide: 17 ms
 #: A delay that changes by this much at once is a clock that was set, not a queue.
-CLOCK_JUMP = cython.declare(i64, SECOND)
+CLOCK_JUMP = cython.declare(cython.const[i64], 10**9)
 
 #: A `Distribution` keeps this many values as they are, and then as many buckets.
 BUCKETS = cython.declare(cython.const[i64], 256)
+#: The bucket of each duration below 4,096 units of 1,024 ns. The first 16 have one each.
+FIRST_BUCKETS = cython.declare(
+    Octets, Octets(bytearray(b"".join([bytes([index]) * (1 << max(index // 8 - 1, 0)) for index in range(80)])))
+)
 
 
 def zeroed(*classes: type) -> None:
@@ -46,15 +50,17 @@ class Delays:
     @cython.exceptval(-1, check=False)
     def add(self, time: i64, frame: i64, stamp: i64) -> i64:
         delay: i64 = time - stamp
-        if self.count and not -CLOCK_JUMP < delay - self.least < CLOCK_JUMP:
-            if self.count > 1 and len(self.earlier) < EVIDENCE:
-                self.earlier.append((self.least, self.count, self.first, self.last, self.frame))
-            self.count = 0
-        if not self.count:
-            self.least, self.first, self.frame = delay, time, frame
+        if not self.count or not -CLOCK_JUMP < delay - self.least < CLOCK_JUMP:
+            self.begin_level(time, frame, delay)
         self.least, self.last = min(self.least, delay), time
         self.count += 1
         return 0
+
+    @cython.cfunc
+    def begin_level(self, time: i64, frame: i64, delay: i64) -> None:
+        if self.count > 1 and len(self.earlier) < EVIDENCE:
+            self.earlier.append((self.least, self.count, self.first, self.last, self.frame))
+        self.count, self.least, self.first, self.frame = 0, delay, time, frame
 
     def levels(self) -> list[tuple[int, int, int, int, int]]:
         """Return each level's least delay, its count, its first and last time, and its first frame."""
@@ -77,12 +83,17 @@ class Histogram:
     @cython.exceptval(-1, check=False)
     def add(self, elapsed: i64, size: i64) -> i64:
         while elapsed >> self.shift >= BINS:
-            self.shift += 1
-            n: i64
-            for n in range(BINS):
-                self.bins.set_word(8 * n, self.bins.word(16 * n) + self.bins.word(16 * n + 8) if 2 * n < BINS else 0)
-        at: i64 = 8 * (max(elapsed, 0) >> self.shift)
-        return self.bins.set_word(at, self.bins.word(at) + size)
+            self.widen()
+        return self.bins.add_to_word(8 * (max(elapsed, 0) >> self.shift), size)
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def widen(self) -> i64:
+        self.shift += 1
+        n: i64
+        for n in range(BINS):
+            self.bins.set_word(8 * n, self.bins.word(16 * n) + self.bins.word(16 * n + 8) if 2 * n < BINS else 0)
+        return 0
 
     def until(self, elapsed: i64) -> tuple[int, list[int]]:
         """Return the bins' width and contents, for a capture of this length."""
@@ -102,11 +113,13 @@ class Distribution:
     zeros = cython.declare(i64, visibility="readonly")
     most = cython.declare(i64, visibility="readonly")
     words: Buffer | None  # the values that are not 0, or the buckets' counts
+    buckets: Octets | None  # the cells of `words`, once they are counts
 
     def __init__(self) -> None:
-        self.words = None
+        self.words = self.buckets = None
 
     @cython.ccall
+    @cython.inline
     @cython.exceptval(-1, check=False)
     def add(self, value: i64) -> i64:
         self.count += 1
@@ -114,9 +127,9 @@ class Distribution:
             self.zeros += 1
             return 0
         self.most = max(self.most, value)
-        if self.words is None or self.count - self.zeros <= BUCKETS + 1:
+        if self.buckets is None:
             return self.keep(value)
-        return count_in_bucket(self.words.cells, value)
+        return self.buckets.add_to_word(bucket_of(value), 1)
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
@@ -130,9 +143,9 @@ class Distribution:
             return words.cells.set_word(at, value)
         buckets: Octets = Octets(bytearray(8 * BUCKETS))
         for at in range(BUCKETS):
-            count_in_bucket(buckets, words.cells.word(8 * at))
-        words.cells = buckets
-        return count_in_bucket(buckets, value)
+            buckets.add_to_word(bucket_of(words.cells.word(8 * at)), 1)
+        self.buckets = words.cells = buckets
+        return buckets.add_to_word(bucket_of(value), 1)
 
     def quantile(self, share: float, by_time: cython.bint = False) -> int:
         """Return the value that this share of all are not above. `by_time` weighs each by its own length."""
@@ -184,23 +197,22 @@ def weight_of(index: i64, word: i64, is_exact: cython.bint, by_time: cython.bint
 
 @cython.cfunc
 def words_of(buffer: Buffer) -> list[int]:
-    view: Any = buffer.cells.view
-    words: list[int] = view[: buffer.filled].cast("q").tolist()
-    return words
+    return list(unpack_from(f"<{buffer.filled >> 3}q", buffer.cells.data))
 
 
 @cython.cfunc
 @cython.inline
 @cython.exceptval(-1, check=False)
-def count_in_bucket(buckets: Octets, value: i64) -> i64:
+def bucket_of(value: i64) -> i64:
+    """The place of a duration's count. Each eight doublings lie 64 buckets further on."""
     units: i64 = value >> 10
-    index: i64 = 0
-    while units >= 256:
-        units, index = units >> 4, index + 32
-    while units >= 16:
-        units, index = units >> 1, index + 8
-    at: i64 = 8 * min(index + units, BUCKETS - 1)
-    return buckets.set_word(at, buckets.word(at) + 1)
+    if units < 4096:
+        return 8 * FIRST_BUCKETS.u8(units)
+    if units < 4096 << 8:
+        return 8 * (64 + FIRST_BUCKETS.u8(units >> 8))
+    if units < 4096 << 16:
+        return 8 * (128 + FIRST_BUCKETS.u8(units >> 16))
+    return 8 * min(192 + FIRST_BUCKETS.u8(min(units >> 24, 4095)), BUCKETS - 1)
 
 
 if not cython.compiled:

@@ -89,9 +89,8 @@ class Neighbours:
         if not RTPS <= packet.content <= ICMP and packet.content != COPY:
             return 0
         port: i64 = packet.target_port if packet.content == RTPS or packet.content == COPY else 0
-        pair: u64 = packet.addresses()
         place: u64 = mix(packet.point, port << 12 | packet.vlan)
-        found: i64 = self.index.get(pair, place)
+        found: i64 = self.index.get(packet.addresses, place)
         if found < 0 and (found := self.new_flow(packet, port, place)) == MAX_PREFIXES:
             return 0
         flow: IpFlow = cython.cast(IpFlow, self.flows[found])
@@ -104,11 +103,11 @@ class Neighbours:
     def new_flow(self, packet: Packet, port: i64, place: u64) -> i64:
         """Return the new flow's number, or MAX_PREFIXES if there is no room for it."""
         flow: IpFlow = IpFlow(packet, port)
-        if not packet.is_multicast() and len(self.paths) < MAX_PREFIXES:
+        if not packet.is_multicast and len(self.paths) < MAX_PREFIXES:
             self.paths.setdefault((flow.source, flow.target), packet.frame)
         if len(self.flows) == MAX_PREFIXES:
             return MAX_PREFIXES
-        self.index.put(packet.addresses(), place, len(self.flows))
+        self.index.put(packet.addresses, place, len(self.flows))
         self.flows.append(flow)
         return len(self.flows) - 1
 

@@ -18,12 +18,12 @@ def note_message(packet: Packet, source: SourceAddress, size: i64, is_builtin: c
     time_message(packet, stats)
     if not stats.first_frame:
         stats.first, stats.first_frame = packet.time, packet.frame
-    elif packet.time - stats.last > stats.lease and stats.messages and packet.lane == stats.last_lane:
+    elif packet.time - stats.last > stats.lease and stats.messages and (packet.lane == stats.last_lane):
         stats.silences.append((stats.last, stats.last_frame, packet.time, packet.frame))
         del stats.silences[EVIDENCE:-EVIDENCE]
     if packet.time >= stats.last:  # what is salvaged from a broken datagram comes late
         stats.last, stats.last_frame, stats.last_lane = packet.time, packet.frame, packet.lane
-        if packet.is_multicast():
+        if packet.is_multicast:
             stats.last_multicast = packet.time
     if packet.time >= source.last:
         source.last, source.last_frame = packet.time, packet.frame

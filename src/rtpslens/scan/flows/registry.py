@@ -121,7 +121,10 @@ class Registry:
     @cython.cfunc
     def new_stats(self, a: u64, b: u64) -> ParticipantStats:
         stats: ParticipantStats = ParticipantStats(self.made, packed_words(a, b, 12))
+        earlier: i64 = self.participant_index.get(a, b)
         self.enter(self.participant_index, self.participants, a, b, stats)
+        if earlier >= 0:
+            cython.cast(ParticipantStats, self.participants[earlier]).is_replaced = True
         return stats
 
     @cython.cfunc
@@ -135,10 +138,14 @@ class Registry:
     def source(self, packet: Packet, submessage: Submessage) -> SourceAddress:
         """The sender's address. One that is new has no `last_frame`."""
         where: u64 = packet.source_port << 2 | packet.over_tcp << 1 | submessage.relayed | submessage.source_b << 32
-        where = mix(mix(mix(1, where), packet.source_a), packet.source_b)
+        where ^= packet.source_hash
         found: i64 = self.source_index.get(submessage.source_a, where)
         if found >= 0:
             return cython.cast(SourceAddress, self.source_addresses[found])
+        return self.new_source(packet, submessage, where)
+
+    @cython.cfunc
+    def new_source(self, packet: Packet, submessage: Submessage, where: u64) -> SourceAddress:
         stats: ParticipantStats = self.stats(submessage.source_a, submessage.source_b)
         source: SourceAddress = SourceAddress(stats, self.address(packet.source_a, packet.source_b), packet.source_port)
         source.vendor, source.relayed, source.lane = submessage.vendor, submessage.relayed, packet.lane
@@ -160,18 +167,31 @@ class Registry:
 
     @cython.cfunc
     @cython.inline
-    def destination(
-        self, writer_state: WriterState, target: ParticipantStats | None, packet: Packet
-    ) -> WriterDestination:
-        who: u64 = writer_state.number << 32 | (0 if target is None else target.number + 1)
-        where: u64 = mix(mix(mix(1, packet.target_port), packet.target_a), packet.target_b)
+    def target(self, submessage: Submessage) -> ParticipantStats | None:
+        is_addressed: cython.bint = submessage.target_a != 0 or submessage.target_b != 0
+        return self.stats(submessage.target_a, submessage.target_b) if is_addressed else None
+
+    @cython.cfunc
+    @cython.inline
+    def destination(self, packet: Packet, submessage: Submessage, source: SourceAddress) -> WriterDestination:
+        who: u64 = source.stats.number << 32 | submessage.writer
+        where: u64 = mix(packet.target_hash ^ packet.target_port ^ submessage.target_b << 32, submessage.target_a)
         found: i64 = self.destination_index.get(who, where)
         if found >= 0:
-            return cython.cast(WriterDestination, self.destinations[found])
-        destination: WriterDestination = WriterDestination(writer_state)
+            destination: WriterDestination = cython.cast(WriterDestination, self.destinations[found])
+            if destination.target is None or not destination.target.is_replaced:
+                return destination
+        return self.new_destination(packet, submessage, source, who, where)
+
+    @cython.cfunc
+    def new_destination(
+        self, packet: Packet, submessage: Submessage, source: SourceAddress, who: u64, where: u64
+    ) -> WriterDestination:
+        target: ParticipantStats | None = self.target(submessage)
+        destination: WriterDestination = WriterDestination(self.writer_state(source.stats, submessage.writer))
         destination.target = target  # type: ignore[assignment]
         destination.address, destination.port = self.address(packet.target_a, packet.target_b), packet.target_port
-        destination.multicast = packet.is_multicast()
+        destination.multicast = packet.is_multicast
         destination.first, destination.first_frame = packet.time, packet.frame
         self.enter(self.destination_index, self.destinations, who, where, destination)
         return destination

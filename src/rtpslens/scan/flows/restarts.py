@@ -24,9 +24,12 @@ def heartbeat_digest(packet: Packet, submessage: Submessage) -> u64:
 @cython.inline
 @cython.exceptval(-1, check=True)
 def has_restarted(
-    packet: Packet, submessage: Submessage, source: SourceAddress, destination: WriterDestination
+    packet: Packet,
+    submessage: Submessage,
+    source: SourceAddress,
+    destination: WriterDestination,
+    writer_state: WriterState,
 ) -> cython.bint:
-    writer_state: WriterState = destination.writer_state
     if submessage.kind != HEARTBEAT:
         # A writer that resends nothing gives an old number to a newer sample only after a restart.
         if (

@@ -45,7 +45,7 @@ class SendHistory:
     def place(self, packet: Packet, submessage: Submessage) -> Ranges:
         """The pieces that went between the same two sockets as this submessage, for the same reader."""
         ports: u64 = submessage.reader << 31 ^ packet.source_port << 16 ^ packet.target_port
-        key: u64 = mix(mix(mix(packet.addresses(), ports), submessage.target_a), submessage.target_b)
+        key: u64 = mix(mix(mix(packet.addresses, ports), submessage.target_a), submessage.target_b)
         pieces: Ranges | None = self.places.get(key)
         if pieces is None:
             pieces = self.places[key] = Ranges()

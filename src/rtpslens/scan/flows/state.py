@@ -73,6 +73,7 @@ class ParticipantStats:
     most_hidden = cython.declare(i64, visibility="readonly")
     encrypted = cython.declare(i64, visibility="readonly")  # submessages that DDS Security made unreadable
     number: i64
+    is_replaced: cython.bint  # a later participant has its prefix
 
     def __init__(self, number: i64, prefix: bytes) -> None:
         self.number, self.prefix, self.lease, self.silences = number, prefix, FOREVER, []
@@ -196,7 +197,7 @@ class WriterDestination:
     heartbeat_frame = cython.declare(i64, visibility="readonly")
     heartbeat_time = cython.declare(i64, visibility="readonly")
     least_jump: i64  # a jump must be longer to be kept
-    place: Ranges | None  # from the writer's history, for the latest source and reader
+    place: Ranges  # from the writer's history, for the latest source and reader
     place_source: SourceAddress | None
     place_reader: i64
     heartbeat_count: i64
@@ -206,7 +207,7 @@ class WriterDestination:
     echoed: cython.bint
 
     def __init__(self, writer_state: WriterState) -> None:
-        self.writer_state, self.heartbeat_source, self.place, self.place_source = writer_state, None, None, None
+        self.writer_state, self.heartbeat_source, self.place_source = writer_state, None, None
         self.sent = self.jumps = None  # type: ignore[assignment]
 
 

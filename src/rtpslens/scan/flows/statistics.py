@@ -7,7 +7,6 @@ from cython import ulonglong as u64
 from rtpslens.wire import extensions, primitives, vendors
 
 if not cython.compiled:
-    from ..containers.octets import mix
     from ..containers.table import HashTable
     from ..limits import MAX_PREFIXES
     from ..packet import Packet, Submessage, packed_words
@@ -78,14 +77,14 @@ class Statistics:
         at: i64 = submessage.start
         if submessage.vendor != STATISTICS_VENDOR or submessage.end - at < STATISTICS_SIZE or not submessage.little:
             return 0
-        if packet.over_tcp or packet.is_multicast():
+        if packet.over_tcp or packet.is_multicast:
             return 0
-        ports: u64 = mix(submessage.source_a, submessage.source_b << 32 | packet.source_port << 16 | packet.target_port)
-        found: i64 = self.index.get(packet.addresses(), ports)
+        ports: u64 = submessage.source_b << 32 | packet.source_port << 16 | packet.target_port
+        found: i64 = self.index.get(packet.addresses ^ ports, submessage.source_a)
         if found < 0:
             if (found := len(self.flows)) == MAX_PREFIXES:
                 return 0
-            self.index.put(packet.addresses(), ports, found)
+            self.index.put(packet.addresses ^ ports, submessage.source_a, found)
             self.flows.append(NumberedMessages(packet, submessage))
         flow: NumberedMessages = cython.cast(NumberedMessages, self.flows[found])
         number: i64 = submessage.data.word(at + MESSAGES_AT) & COUNT_MASK

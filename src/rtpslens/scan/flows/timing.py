@@ -115,13 +115,13 @@ class WriterTiming:
     curve: Buffer
     curve_step: i64
     curve_due: i64
-    sendings: Octets | None  # a ring, by sequence number
-    ring_size: i64
+    sendings: Octets  # a ring, by sequence number
+    ring_size: i64  # 0 until there is one
 
     def __init__(self) -> None:
         self.intervals, self.delays, self.ages = Distribution(), Distribution(), Distribution()
         self.gaps, self.curve, self.curve_step = [], Buffer(4 * CURVE_POINT), SECOND // 16
-        self.open_gap = self.sendings = None
+        self.open_gap = None
 
     def sum_of_squares(self) -> float:
         """The sum of the intervals' squares."""
@@ -133,13 +133,14 @@ class WriterTiming:
         return list(zip(words[0::4], words[1::4], words[2::4], words[3::4], strict=True))
 
     @cython.cfunc
+    @cython.inline
     @cython.exceptval(-1, check=False)
     def first_sending(self, packet: Packet, submessage: Submessage, samples: i64) -> i64:
         """Note a sample with a higher number than any before. The capture holds `samples` before it."""
         time: i64 = packet.time
         interval: i64 = max(time - self.last, 0)
-        if not self.first_frame or (
-            not self.intervals.count and (interval < BACK_TO_BACK or submessage.stamp - self.stamp > 4 * interval)
+        if not self.intervals.count and (
+            not self.first_frame or interval < BACK_TO_BACK or submessage.stamp - self.stamp > 4 * interval
         ):
             self.first, self.first_frame, self.first_sn, self.history = time, packet.frame, submessage.sn, samples
             self.recent = self.next_recent = self.curve_due = time
@@ -192,9 +193,14 @@ class WriterTiming:
     def note_stamps(self, time: i64, submessage: Submessage) -> i64:
         self.delays.add(time - submessage.stamp)
         self.early += time < submessage.stamp
+        return 0 if self.ages is None else self.note_age(submessage)
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def note_age(self, submessage: Submessage) -> i64:
         at: i64 = submessage.payload
         is_start: cython.bint = submessage.kind != DATA_FRAG or submessage.first_fragment == 1
-        if self.ages is None or not is_start or at + 12 > submessage.end:
+        if not is_start or at + 12 > submessage.end:
             return 0
         little: cython.bint = submessage.data.u8(at + 1) & 1 == 1
         nanoseconds: i64 = submessage.data.u32(at + 8, little)
@@ -230,24 +236,27 @@ class WriterTiming:
         return (sn & (self.ring_size - 1)) * SENDING
 
     @cython.cfunc
+    @cython.inline
     @cython.exceptval(-1, check=False)
     def remember(self, sn: i64, time: i64) -> i64:
         """Note when a reliable sample was first sent, to time its acknowledgements."""
-        if self.sendings is None:
+        if self.ring_size < MAX_SENDINGS:
+            self.make_room(sn, time)
+        holder: i64 = self.sendings.word(self.slot(sn))
+        return self.sendings.set_words(self.slot(sn), sn, time, 0, 0) if holder < sn else 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def make_room(self, sn: i64, time: i64) -> i64:
+        """Double the ring if a sample would take the slot of one that is still needed."""
+        if not self.ring_size:
             self.sendings, self.ring_size = Octets(bytearray(8 * SENDING)), 8
-        ring: Octets = self.sendings
         at: i64 = self.slot(sn)
-        holder: i64 = ring.word(at)
-        sent: i64 = ring.word(at + 8)
-        is_needed: cython.bint = holder > 0 and self.slot(holder) == at and time - sent < SENDING_MEMORY
-        if is_needed and self.ring_size < MAX_SENDINGS:
+        holder: i64 = self.sendings.word(at)
+        sent: i64 = self.sendings.word(at + 8)
+        if holder > 0 and self.slot(holder) == at and time - sent < SENDING_MEMORY:
             # In a ring of twice the size, each entry stands in one of its two copies.
-            self.sendings, self.ring_size = Octets(ring.data * 2), self.ring_size * 2
-            ring, at = self.sendings, self.slot(sn)
-        if holder < sn:
-            ring.set_word(at, sn)
-            ring.set_word(at + 8, time)
-            ring.set_word(at + 16, 0)
+            self.sendings, self.ring_size = Octets(self.sendings.data * 2), self.ring_size * 2
         return 0
 
     @cython.cfunc
@@ -257,7 +266,7 @@ class WriterTiming:
         self.history += is_new and submessage.sn < self.first_sn
         if is_new and min(submessage.stamp, self.stamp) >= 0 and submessage.sn > self.first_sn:
             self.remember(submessage.sn, max(self.first, self.last - max(self.stamp - submessage.stamp, 0)))
-        if self.sendings is not None:
+        if self.ring_size:
             at: i64 = self.slot(submessage.sn)
             holder: i64 = self.sendings.word(at)
             if holder == submessage.sn:
@@ -269,7 +278,7 @@ class WriterTiming:
     @cython.exceptval(-1, check=False)
     def acknowledge(self, reader: ReaderTiming, start: i64, end: i64, time: i64) -> i64:
         """Time the samples from `start` up to `end`, which a reader has just acknowledged."""
-        if self.sendings is None:
+        if not self.ring_size:
             return 0
         ring: Octets = self.sendings
         sn: i64

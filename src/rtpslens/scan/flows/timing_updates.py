@@ -29,17 +29,16 @@ def time_data(packet: Packet, submessage: Submessage, writer_state: WriterState)
         return 0
     if writer_state.timing is None:
         writer_state.timing = WriterTiming()
-    timing: WriterTiming = writer_state.timing
     sn: i64 = submessage.sn
     if sn < writer_state.seen.end:
-        return timing.later_sending(packet, submessage, not writer_state.seen.has(sn))
+        return writer_state.timing.later_sending(packet, submessage, not writer_state.seen.has(sn))
     if writer_state.reliable:
-        timing.remember(sn, packet.time)
+        writer_state.timing.remember(sn, packet.time)
     has_data: i64 = ~submessage.flags & FRAGMENT_IS_KEY if submessage.kind == DATA_FRAG else submessage.flags & HAS_DATA
     if has_data:
-        return timing.first_sending(packet, submessage, writer_state.samples)
-    timing.last_sn += 1  # a dispose takes a number, and is no missing sample
-    return timing.assert_liveliness(packet.time)
+        return writer_state.timing.first_sending(packet, submessage, writer_state.samples)
+    writer_state.timing.last_sn += 1  # a dispose takes a number, and is no missing sample
+    return writer_state.timing.assert_liveliness(packet.time)
 
 
 @cython.cfunc
@@ -83,7 +82,7 @@ def time_progress(packet: Packet, proxy: ReaderProxy, base: i64) -> i64:
 @cython.exceptval(-1, check=False)
 def time_message(packet: Packet, stats: ParticipantStats) -> i64:
     """Keep a participant's longest silences, before a message becomes its last."""
-    if packet.time - stats.last > LEAST_SILENCE and stats.messages and packet.lane == stats.last_lane:
+    if packet.time - stats.last > LEAST_SILENCE and stats.messages and (packet.lane == stats.last_lane):
         gap: SampleGap = SampleGap()
         gap.start, gap.start_frame, gap.end, gap.end_frame = stats.last, stats.last_frame, packet.time, packet.frame
         keep_if_long(stats.longest_silences, gap)

@@ -19,10 +19,7 @@ if not cython.compiled:
         FRAGMENT_IS_KEY,
         GAP,
         HAS_DATA,
-        HEADER_SIZE,
         HEARTBEAT,
-        INFO_DST,
-        INFO_TS,
         NACK_FRAG,
     )
     from ..samples.reassembly import PartialSample, fragments_size
@@ -67,29 +64,23 @@ class FlowTracker(Sink):
     cut = cython.declare(i64, visibility="readonly")  # messages that the snap length cut short
     builtin_load = cython.declare(PerSecond, visibility="readonly")  # messages with built-in traffic
     began = cython.declare(i64, visibility="public")
-    captured: i64  # the bytes of the message in hand that the capture holds
-    parsed: i64  # and those, on the wire, of its header and the submessages that could be read
     is_builtin: cython.bint  # whether the message in hand has built-in traffic
     encrypted: i64  # how many of its submessages DDS Security has made unreadable
     listener: Any
-    kinds: Octets
     sender: SourceAddress | None  # of the message in hand
-    destination: WriterDestination | None  # of its latest submessage, as the next often has the same
+    destination: WriterDestination  # of the latest submessage, as the next often has the same
+    context: i64  # of that submessage
     stream: SampleStream
 
     def __init__(self, listener: Any) -> None:
         self.listener, self.registry, self.faults, self.overflows = listener, Registry(), {}, {}
-        self.kinds, self.sender, self.last_message = Octets(bytearray(8 * 256)), None, 0
+        self.sender, self.last_message = None, 0
         self.stream = SampleStream(listener)
         self.neighbours, self.is_builtin = Neighbours(), False
         self.datagrams = Datagrams()
         self.statistics = Statistics(self.datagrams)
         self.encrypted = self.cut = 0
-        self.began, self.destination, self.builtin_load, self.captured, self.parsed = -1, None, PerSecond(), 0, 0
-
-    def submessage_counts(self) -> dict[str, int]:
-        counts = {submessages.kind_name(kind): self.kinds.word(8 * kind) for kind in range(256)}
-        return {name: count for name, count in counts.items() if count}
+        self.began, self.context, self.builtin_load = -1, 0, PerSecond()
 
     def writer_announced(self, stats: ParticipantStats, entity: i64) -> None:
         """Hand on the samples that came before a writer's announcement."""
@@ -138,39 +129,31 @@ class FlowTracker(Sink):
         return self.datagrams.incomplete(packet, size, has_first)
 
     @cython.cfunc
-    @cython.exceptval(-1, check=True)
-    def message(self, packet: Packet, data: Octets, start: i64, end: i64) -> cython.bint:
-        self.captured, self.parsed = end - start, HEADER_SIZE
-        return True
-
-    @cython.cfunc
     @cython.inline
-    def source(self, packet: Packet, submessage: Submessage) -> SourceAddress:
-        source: SourceAddress | None = self.sender
-        if source is None:
-            source = self.sender = self.registry.source(packet, submessage)
-            if not source.last_frame:
-                self.listener.new_source(source)
-        return source
+    @cython.exceptval(-1, check=False)
+    def find_sender(self, packet: Packet, submessage: Submessage) -> i64:
+        source: SourceAddress = self.registry.source(packet, submessage)
+        self.sender = source
+        if not source.last_frame:
+            self.listener.new_source(source)
+        return 0
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def sender_done(self, packet: Packet, submessage: Submessage, size: i64) -> i64:
+    def sender_done(self, packet: Packet, submessage: Submessage, size: i64, hidden: i64) -> i64:
         """Count the message last, so that a restarted participant's first is not credited to its predecessor."""
+        if self.sender is None:
+            self.within_limits(packet, submessage, False)
         source: SourceAddress | None = self.sender
         if source is None:
-            try:
-                source = self.source(packet, submessage)
-            except LimitReached as limit:
-                self.overflow(str(limit))
-                return 0
-        self.sender = self.destination = None
+            return 0
+        self.sender = None
         note_message(packet, source, size, self.is_builtin)
         self.builtin_load.add(packet.time, packet.frame, self.is_builtin, 1)
-        if size > self.captured and not packet.incomplete:
+        if hidden >= 0 and not packet.incomplete:
             self.cut += 1
             source.stats.cuts = occurred(source.stats.cuts, packet, 1)
-            source.stats.most_hidden = max(source.stats.most_hidden, size - self.parsed)
+            source.stats.most_hidden = max(source.stats.most_hidden, hidden)
         source.stats.encrypted += self.encrypted
         self.is_builtin, self.encrypted = False, 0
         self.last_message = max(self.last_message, packet.time)
@@ -180,51 +163,36 @@ class FlowTracker(Sink):
     @cython.exceptval(-1, check=True)
     def on_submessage(self, packet: Packet, submessage: Submessage) -> i64:
         kind: i64 = submessage.kind
-        self.parsed += submessage.size
-        if not packet.incomplete:
-            self.kinds.set_word(8 * submessage.wire_kind, self.kinds.word(8 * submessage.wire_kind) + 1)
-        if kind == INFO_DST and self.destination is not None:
-            self.destination = None
-        if kind == INFO_DST or kind == INFO_TS:
+        if kind != DATA and kind != DATA_FRAG:
+            if kind == STATISTICS:
+                return self.statistics.add(packet, submessage)
+            self.encrypted += kind == SEC_BODY
+            # What is salvaged from a broken datagram comes late, and never reached its reader.
+            if packet.incomplete or not (ACKNACK <= kind <= GAP or kind == NACK_FRAG):
+                return 0
+        if submessage.sn < 0:
             return 0
-        if kind == STATISTICS:
-            return self.statistics.add(packet, submessage)
-        carries_data: cython.bint = kind == DATA or kind == DATA_FRAG
-        self.encrypted += kind == SEC_BODY
-        # What is salvaged from a broken datagram comes late, and never reached its reader.
-        if (
-            carries_data or ((ACKNACK <= kind <= GAP or kind == NACK_FRAG) and not packet.incomplete)
-        ) and submessage.sn >= 0:
-            self.is_builtin = self.is_builtin or submessage.writer & 0xC0 == 0xC0
-            if self.registry.is_nearly_full:
-                return self.record(packet, submessage)
-            return self.flow(packet, submessage, self.source(packet, submessage))
-        return 0
+        if submessage.writer & 0xC0 == 0xC0:
+            self.is_builtin = True
+        if self.registry.is_nearly_full:
+            return self.within_limits(packet, submessage, True)
+        return self.flow(packet, submessage)
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def record(self, packet: Packet, submessage: Submessage) -> i64:
-        """As `flow`, where a limit may be reached. Being ready for the exception takes time."""
+    def within_limits(self, packet: Packet, submessage: Submessage, follows: cython.bint) -> i64:
+        """Find the sender, and with `follows` the flow, where a limit may be reached. That takes more time."""
         try:
-            self.flow(packet, submessage, self.source(packet, submessage))
+            return self.flow(packet, submessage) if follows else self.find_sender(packet, submessage)
         except LimitReached as limit:
             self.overflow(str(limit))
         return 0
 
     @cython.cfunc
-    @cython.inline
-    def target(self, submessage: Submessage) -> ParticipantStats | None:
-        return (
-            self.registry.stats(submessage.target_a, submessage.target_b)
-            if submessage.target_a or submessage.target_b
-            else None
-        )
-
-    @cython.cfunc
     @cython.exceptval(-1, check=True)
     def answer(self, packet: Packet, submessage: Submessage, source: SourceAddress) -> i64:
         """Record what a reader says to a writer."""
-        writer: ParticipantStats | None = self.target(submessage)
+        writer: ParticipantStats | None = self.registry.target(submessage)
         if writer is None:
             address = packed_words(packet.target_a, packet.target_b, 16)
             writer = self.listener.addressee(address, packet.target_port, submessage.writer)
@@ -240,32 +208,35 @@ class FlowTracker(Sink):
         return note_request(packet, proxy, submessage.sn, True)
 
     @cython.cfunc
-    @cython.exceptval(-1, check=True)
-    def flow(self, packet: Packet, submessage: Submessage, source: SourceAddress) -> i64:
-        if submessage.kind == ACKNACK or submessage.kind == NACK_FRAG:
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def flow(self, packet: Packet, submessage: Submessage) -> i64:
+        if self.sender is None:
+            self.find_sender(packet, submessage)
+        source: SourceAddress = cython.cast(SourceAddress, self.sender)
+        kind: i64 = submessage.kind
+        if kind == ACKNACK or kind == NACK_FRAG:
             return self.answer(packet, submessage, source)
-        if submessage.kind == DATA and submessage.writer == SPDP_WRITER:
+        if submessage.writer == SPDP_WRITER and kind == DATA:
             self.announcement(packet, submessage, source)
-        destination: WriterDestination | None = self.destination
         if (
-            destination is None
-            or destination.writer_state.entity != submessage.writer
-            or destination.writer_state.stats is not source.stats
+            self.context != submessage.context
+            or self.destination.writer_state.entity != submessage.writer
+            or self.destination.writer_state.stats is not source.stats
         ):
-            target: ParticipantStats | None = self.target(submessage)
-            destination = self.destination = self.registry.destination(
-                self.registry.writer_state(source.stats, submessage.writer), target, packet
-            )
+            self.destination = self.registry.destination(packet, submessage, source)
+            self.context = submessage.context
+        destination: WriterDestination = self.destination
         writer_state: WriterState = destination.writer_state
         if packet.time >= destination.last:
             destination.last, destination.last_frame = packet.time, packet.frame
-        if submessage.kind == GAP:
+        if kind == GAP:
             return note_gap(submessage, writer_state)
-        if has_restarted(packet, submessage, source, destination) and self.begins_participant(
+        if has_restarted(packet, submessage, source, destination, writer_state) and self.begins_participant(
             packet, submessage, source, destination
         ):
-            return self.flow(packet, submessage, source)
-        if submessage.kind == HEARTBEAT:
+            return self.within_limits(packet, submessage, True)
+        if kind == HEARTBEAT:
             if not destination.heartbeats:
                 destination.first_heartbeat = heartbeat_digest(packet, submessage)
             destination.heartbeat_source = source
@@ -276,9 +247,9 @@ class FlowTracker(Sink):
                 writer_state.newest_source = source
         if writer_state.reliable and not packet.incomplete:
             self.datagrams.sent(packet, submessage, writer_state)
-        if submessage.kind == DATA_FRAG:
+        if kind == DATA_FRAG:
             return self.fragment(packet, submessage, source, destination)
-        note_data(packet, submessage, source, destination)
+        note_data(packet, submessage, source, destination, writer_state)
         size: i64 = submessage.end - submessage.payload
         is_new: cython.bint = submessage.whole and self.count(
             packet, writer_state, submessage.sn, size, submessage.batched or submessage.flags & HAS_DATA != 0
@@ -287,13 +258,13 @@ class FlowTracker(Sink):
             if (is_new or not submessage.whole) and submessage.writer != SPDP_WRITER:
                 self.stream.sample.fill(packet, submessage, source)
                 self.listener.sample(self.stream.sample.copy())
-        elif is_new and self.sample_state(writer_state).wanted:
+        elif is_new and (writer_state.sample_state is None or writer_state.sample_state.wanted):
             self.stream.take_data(self.sample_state(writer_state), packet, submessage, source)
         return 0
 
     @cython.cfunc
     @cython.inline
-    @cython.exceptval(-1, check=True)
+    @cython.exceptval(-1, check=False)
     def count(self, packet: Packet, writer_state: WriterState, sn: i64, size: i64, samples: i64) -> cython.bint:
         """Count a complete number, which stands for no sample if it is a key's and for several if it is a batch's."""
         if not writer_state.complete.add(sn, sn + 1):
@@ -342,7 +313,7 @@ class FlowTracker(Sink):
         writer_state.data_fragments += 1
         is_complete: cython.bint = writer_state.complete.has(submessage.sn) and submessage.writer != SPDP_WRITER
         if is_complete or not submessage.whole:
-            return note_data(packet, submessage, source, destination)
+            return note_data(packet, submessage, source, destination, writer_state)
         samples: WriterSamples = self.sample_state(writer_state)
         partial: PartialSample = self.stream.reassembler.partial(samples.unfinished, packet, submessage, samples.wanted)
         if partial.size != submessage.sample_size:
@@ -351,7 +322,7 @@ class FlowTracker(Sink):
             self.stream.reassembler.release(partial)
             self.overflow(f"a discovery sample of more than {MAX_DISCOVERY_SAMPLE} bytes")
         self.stream.reassembler.add(partial, packet, submessage)
-        note_data(packet, submessage, source, destination)
+        note_data(packet, submessage, source, destination, writer_state)
         if self.stream.reassembler.given_up:
             self.stream.reassembler.given_up = 0
             self.overflow(f"more than {MAX_HELD} bytes of unfinished discovery samples and ROS 2 messages")

@@ -133,9 +133,9 @@ class HeaderFinder(Sink):
         if packet.quoted:
             return False
         if offset:
-            self.continues, self.addresses, self.ip_id = True, packet.addresses(), packet.ip_id
+            self.continues, self.addresses, self.ip_id = True, packet.addresses, packet.ip_id
         else:
-            self.first_fragments.append((packet.addresses(), packet.ip_id))
+            self.first_fragments.append((packet.addresses, packet.ip_id))
         return False
 
     @cython.cfunc
@@ -146,5 +146,5 @@ class HeaderFinder(Sink):
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def message(self, packet: Packet, data: Octets, start: i64, end: i64) -> cython.bint:
+    def message(self, packet: Packet, data: Octets, start: i64, end: i64, wire_end: i64) -> cython.bint:
         return False

@@ -26,22 +26,13 @@ TP_STATUS_VLAN_VALID = cython.declare(cython.const[i64], 1 << 4)
 
 @cython.cfunc
 @cython.exceptval(-1, check=True)
-def put_u32(data: Octets, at: i64, value: i64) -> i64:
-    n: i64
-    for n in range(4):
-        data.set_u8(at + n, value >> 8 * n & 0xFF)
-    return 0
-
-
-@cython.cfunc
-@cython.exceptval(-1, check=True)
 def close_block(data: Octets, at: i64, frame_end: i64) -> i64:
     """End the packet block that starts at `at` after `frame_end`, and return the block's end."""
     trailer: i64 = (frame_end + 3) & ~3
-    put_u32(data, frame_end, 0)
-    put_u32(data, at + 20, frame_end - at - EPB_HEAD)
-    put_u32(data, at + 4, trailer + 4 - at)
-    put_u32(data, trailer, trailer + 4 - at)
+    data.set_u32(frame_end, 0)
+    data.set_u32(at + 20, frame_end - at - EPB_HEAD)
+    data.set_u32(at + 4, trailer + 4 - at)
+    data.set_u32(trailer, trailer + 4 - at)
     return trailer + 4
 
 
@@ -120,11 +111,11 @@ class FramePacker:
             size, length = size + 4, length + 4
         else:
             data.copy(frame, source, start, size)
-        put_u32(data, at, 6)
-        put_u32(data, at + 8, interface)
-        put_u32(data, at + 12, time >> 32)
-        put_u32(data, at + 16, time)
-        put_u32(data, at + 24, length)
+        data.set_u32(at, 6)
+        data.set_u32(at + 8, interface)
+        data.set_u32(at + 12, time >> 32)
+        data.set_u32(at + 16, time)
+        data.set_u32(at + 24, length)
         end: i64 = frame + size
         finder: HeaderFinder | None = self.finder
         if finder is not None:

@@ -5,17 +5,16 @@ from cython import longlong as i64
 from cython import ulonglong as u64
 
 if not cython.compiled:
-    from ..containers.octets import Octets, mix
-    from ..containers.table import SPARSE, HashTable
+    from ..containers.octets import LOWER_HALF, Octets, mix
     from ..limits import COPY_WINDOW, COPY_WINDOW_ONE_POINT, COPY_WINDOW_UNNUMBERED
     from ..packet import Packet
 
 #: With an IP id to tell packets apart, this much of the payload is enough, and any usual snap length holds it.
 ID_SAMPLE = cython.declare(cython.const[i64], 96)
-#: Packets remembered in one window. At a higher rate the window shrinks, so that memory does not grow.
-GENERATION = cython.declare(cython.const[i64], (1 << 17) - 1)
-POINT_BITS = cython.declare(cython.const[i64], 20)
-POINT_MASK = cython.declare(cython.const[i64], (1 << 20) - 1)
+#: At a rate that puts more packets than this in a window, the window shrinks, so that memory does not grow.
+MOST_REMEMBERED = cython.declare(cython.const[i64], 1 << 17)
+REMEMBERED_SIZE = cython.declare(cython.const[i64], 32)
+BUCKETS_EACH = cython.declare(cython.const[i64], 8)
 
 
 @cython.cfunc
@@ -23,48 +22,91 @@ POINT_MASK = cython.declare(cython.const[i64], (1 << 20) - 1)
 def datagram_digest(packet: Packet, data: Octets, start: i64, end: i64, wire_end: i64) -> u64:
     """Hash a UDP datagram so that its copies hash alike. Hops change link headers, TTL and checksums."""
     numbers: u64 = packet.source_port << 16 | packet.target_port | (wire_end - start) << 32
-    state: u64 = mix(mix(packet.addresses(), numbers), packet.ip_id)
+    state: u64 = mix(mix(packet.addresses, numbers), packet.ip_id)
     return data.digest(start, min(end, start + ID_SAMPLE) if packet.ip_id else end, state)
 
 
 @cython.final
 @cython.cclass
 class Copies:
-    """Remembers recent packets in two generations: for each digest, when and at which capture point it was seen."""
+    """Remembers recent packets in a ring, in the order in which they came.
 
-    young: HashTable
-    old: HashTable
-    epoch: i64
-    old_epoch: i64
+    Packets are numbered, and each links to the one before it that falls in the same bucket. Most buckets name only a
+    packet that is too old, so a new packet costs one look, and nothing is ever cleared.
+    """
+
+    ring: Octets  # for each packet: its digest, its time, its capture point and that link
+    buckets: Octets  # for each, the lower half of its latest packet's number
+    capacity: i64
+    count: i64  # the next packet's number
+    oldest: i64  # packets with lower numbers are forgotten
+    epoch: i64  # when the current window began, with the packet `epoch_count`
+    epoch_count: i64
 
     def __init__(self) -> None:
-        self.young, self.old, self.epoch, self.old_epoch = HashTable(), HashTable(), 0, 0
+        self.count, self.oldest, self.epoch, self.epoch_count = 1, 1, 0, 1
+        self.allocate(64)
+
+    @cython.cfunc
+    def allocate(self, capacity: i64) -> None:
+        self.ring, self.capacity = Octets(bytearray(REMEMBERED_SIZE * capacity)), capacity
+        self.buckets = Octets(bytearray(4 * BUCKETS_EACH * capacity))
 
     @cython.cfunc
     @cython.inline
-    @cython.exceptval(-1, check=True)
+    @cython.exceptval(-1, check=False)
     def seen(self, packet: Packet, digest: u64, numbered: cython.bint) -> cython.bint:
         """Whether this packet is a copy. `numbered` says that its sender gives each packet an IP id."""
-        window: i64 = COPY_WINDOW_ONE_POINT if packet.lone_point else COPY_WINDOW
-        if packet.time - self.epoch > window or self.young.count >= GENERATION:
-            self.rotate(packet.time)
-        point: i64 = packet.point & POINT_MASK
-        epoch: i64 = self.epoch
-        entry: i64 = self.young.get(digest, 0)
-        if entry < 0:
-            entry, epoch = self.old.get(digest, 0), self.old_epoch
-        if entry >= 0:
-            age: i64 = packet.time - epoch - (entry >> POINT_BITS)
-            at_one_point: i64 = COPY_WINDOW_ONE_POINT if numbered else COPY_WINDOW_UNNUMBERED
-            if age <= (at_one_point if entry & POINT_MASK == point else COPY_WINDOW):
-                return True
-        self.young.put(digest, 0, (packet.time - self.epoch) << POINT_BITS | point)
+        if packet.time - self.epoch > (COPY_WINDOW_ONE_POINT if packet.lone_point else COPY_WINDOW):
+            self.oldest, self.epoch, self.epoch_count = max(self.oldest, self.epoch_count), packet.time, self.count
+        number: i64 = self.latest(digest)
+        while number >= self.oldest:
+            at: i64 = (number & (self.capacity - 1)) * REMEMBERED_SIZE
+            if self.ring.word(at) == digest:
+                age: i64 = packet.time - cython.cast(i64, self.ring.word(at + 8))
+                at_one_point: i64 = COPY_WINDOW_ONE_POINT if numbered else COPY_WINDOW_UNNUMBERED
+                if age <= (at_one_point if self.ring.word(at + 16) == packet.point else COPY_WINDOW):
+                    return True
+                break
+            number = self.ring.word(at + 24)
+        if self.count - self.oldest == self.capacity:
+            self.make_room()
+        self.remember(digest, packet.time, packet.point)
         return False
 
     @cython.cfunc
-    def rotate(self, now: i64) -> None:
-        capacity: i64 = 64
-        while capacity < max(2 * self.young.count, min(8 * self.young.count, SPARSE)):
-            capacity *= 2
-        self.old, self.old_epoch = self.young, self.epoch
-        self.young, self.epoch = HashTable(capacity), now
+    @cython.inline
+    @cython.exceptval(check=False)
+    def bucket(self, digest: u64) -> i64:
+        return 4 * cython.cast(i64, digest >> 32 & (BUCKETS_EACH * self.capacity - 1))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def latest(self, digest: u64) -> i64:
+        """The number of the latest packet in the digest's bucket."""
+        last: i64 = self.count - 1
+        return last - cython.cast(i64, (last - self.buckets.u32(self.bucket(digest), True)) & LOWER_HALF)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def remember(self, digest: u64, time: i64, point: u64) -> i64:
+        at: i64 = (self.count & (self.capacity - 1)) * REMEMBERED_SIZE
+        self.ring.set_words(at, digest, time, point, self.latest(digest))
+        self.buckets.set_u32(self.bucket(digest), self.count & LOWER_HALF)
+        self.count += 1
+        return 0
+
+    @cython.cfunc
+    def make_room(self) -> None:
+        if self.capacity == MOST_REMEMBERED:
+            self.oldest += 1
+            return
+        ring: Octets = self.ring
+        self.allocate(2 * self.capacity)
+        end: i64 = self.count
+        self.count = self.oldest
+        while self.count < end:
+            at: i64 = self.count * REMEMBERED_SIZE % ring.size
+            self.remember(ring.word(at), ring.word(at + 8), ring.word(at + 16))

@@ -66,7 +66,7 @@ class Fragments:
         packet.content = FRAGMENT
         if offset + size > MAX_DATAGRAM or not size:
             return None
-        key: u64 = mix(packet.addresses(), packet.ip_id << 8 | protocol)
+        key: u64 = mix(packet.addresses, packet.ip_id << 8 | protocol)
         sample: i64 = start if offset else min(start + 8, end)  # past the UDP checksum
         digest: u64 = data.digest(sample, min(end, start + FRAGMENT_SAMPLE), mix(key, offset))
         copied: cython.bint = self.copies.seen(packet, digest, True)

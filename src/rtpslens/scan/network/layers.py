@@ -208,9 +208,7 @@ class Network:
             return 0
         self.header(IP_LAYER, data, at, end, wire_end)
         addresses: u64 = data.word(at + 12)
-        packet.source_a = packet.target_a = 0
-        packet.source_b = addresses << 32 & ALL_BITS | IPV4_MAPPED
-        packet.target_b = addresses >> 32 << 32 | IPV4_MAPPED
+        packet.set_addresses(0, addresses << 32 & ALL_BITS | IPV4_MAPPED, 0, addresses >> 32 << 32 | IPV4_MAPPED)
         packet.ip_id, packet.ttl = data.u16(at + 4, False), data.u8(at + 8)
         place: i64 = data.u16(at + 6, False)
         if place & 0x3FFF:
@@ -224,8 +222,7 @@ class Network:
         size: i64 = data.u16(at + 4, False)
         wire_end: i64 = at + 40 + size if size else end + self.missing
         self.header(IPV6_LAYER, data, at, min(end, wire_end), wire_end)
-        packet.source_a, packet.source_b = data.word(at + 8), data.word(at + 16)
-        packet.target_a, packet.target_b = data.word(at + 24), data.word(at + 32)
+        packet.set_addresses(data.word(at + 8), data.word(at + 16), data.word(at + 24), data.word(at + 32))
         packet.ip_id, packet.ttl = 0, data.u8(at + 7)
         return self.transport(data.u8(at + 6), data, at + 40, min(end, wire_end), wire_end)
 
@@ -353,8 +350,8 @@ class Network:
     @cython.exceptval(-1, check=True)
     def is_copy(self, packet: Packet, data: Octets, start: i64, end: i64, wire_end: i64) -> cython.bint:
         if packet.ip_id >= 0xFF00 and not packet.source_a and self.numbering.count < 4096:
-            self.numbering.put(packet.addresses(), 0, 1)
-        numbered: cython.bint = packet.ip_id != 0 or self.numbering.get(packet.addresses(), 0) > 0
+            self.numbering.put(packet.addresses, 0, 1)
+        numbered: cython.bint = packet.ip_id != 0 or self.numbering.get(packet.addresses, 0) > 0
         return self.copies.seen(packet, datagram_digest(packet, data, start, end, wire_end), numbered)
 
     @cython.cfunc

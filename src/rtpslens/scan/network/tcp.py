@@ -139,8 +139,8 @@ class Tcp:
         flags: i64 = data.u8(at + 13)
         size: i64 = wire_end - at - (data.u8(at + 12) >> 4) * 4
         start: i64 = min(wire_end - size, end)
-        source: u64 = mix(mix(packet.source_a, packet.source_b), packet.source_port)
-        target: u64 = mix(mix(packet.target_a, packet.target_b), packet.target_port)
+        source: u64 = mix(packet.source_hash, packet.source_port)
+        target: u64 = mix(packet.target_hash, packet.target_port)
         found: i64 = self.index.get(target, source)
         direction: TcpStream
         if found >= 0 and flags & 0x10:

@@ -34,6 +34,7 @@ def comments_in(options: list[tuple[int, bytes]]) -> list[str]:
 
 
 @cython.final
+@cython.auto_pickle(True)
 @cython.cclass
 class Interface:
     name = cython.declare(object, visibility="readonly")
@@ -79,6 +80,7 @@ class Interface:
 
 
 @cython.final
+@cython.auto_pickle(True)
 @cython.cclass
 class Records:
     """Reads one capture. After `advance`, the fields describe its next packet.
@@ -138,6 +140,11 @@ class Records:
     def only(self, first: i64, end: int | None) -> None:
         """Give only the packets from `first` up to `end`, counted from 0."""
         self.skipped, self.limit = first, FOREVER if end is None else end
+
+    def close(self) -> None:
+        """Let go of the capture's bytes. What has been learnt of it stays, and can be pickled."""
+        self.read = self.buffer = None  # type: ignore[assignment]
+        self.limit = 0
 
     def next_offset(self) -> int:
         """Where in the uncompressed capture the next record starts."""

@@ -283,7 +283,7 @@ class FrameRewriter(Sink):
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def message(self, packet: Packet, data: Octets, start: i64, end: i64) -> cython.bint:
+    def message(self, packet: Packet, data: Octets, start: i64, end: i64, wire_end: i64) -> cython.bint:
         """Fill a message from a TCP stream into the segments that carried it."""
         if not packet.over_tcp:
             return False
@@ -373,4 +373,4 @@ def holds_rtps(data: Octets, udp: i64, end: i64) -> cython.bint:
 
 @cython.cfunc
 def stream_key(packet: Packet, source_port: i64, target_port: i64) -> u64:
-    return mix(packet.addresses(), source_port << 16 | target_port)
+    return mix(packet.addresses, source_port << 16 | target_port)

@@ -9,7 +9,7 @@ from rtpslens.wire.parameters import Pid
 from rtpslens.wire.submessages import Kind
 
 if not cython.compiled:
-    from ..containers.octets import Octets
+    from ..containers.octets import LOWER_HALF, Octets
     from ..limits import SECOND
     from ..packet import Packet, Sink, Submessage
 
@@ -26,6 +26,7 @@ def field_at(kind: int, name: str) -> int:
 
 RTPS_MAGIC = cython.declare(i64, int.from_bytes(submessages.MAGICS[0], "big"))
 RTPX_MAGIC = cython.declare(i64, int.from_bytes(submessages.MAGICS[1], "big"))
+NEXT_MESSAGE = cython.declare(i64, int.from_bytes(submessages.MAGICS[0], "little"))  # as a submessage's header
 PING_WORD = cython.declare(u64, int.from_bytes(submessages.PING, "little"))
 HEADER_SIZE = cython.declare(i64, submessages.Header.sizeof())
 VERSION_AT = cython.declare(i64, primitives.offset(submessages.Header, "version"))
@@ -89,7 +90,8 @@ def is_magic(word: i64) -> cython.bint:
 @cython.exceptval(-2, check=False)
 def time_at(data: Octets, at: i64, little: cython.bint) -> i64:
     """Nanoseconds since 1970, from seconds and a binary fraction."""
-    return data.u32(at, little) * SECOND + (data.u32(at + 4, little) * SECOND >> 32)
+    halves: u64 = data.halves(at, little)
+    return (halves & LOWER_HALF) * SECOND + ((halves >> 32) * SECOND >> 32)
 
 
 @cython.cfunc
@@ -109,22 +111,28 @@ def parameters_end(data: Octets, at: i64, end: i64, little: cython.bint) -> i64:
 @cython.exceptval(-2, check=False)
 def sequence_number(data: Octets, at: i64, little: cython.bint) -> i64:
     """Read a sequence number. One that is negative, or so large that sums could overflow, becomes -1."""
-    high: i64 = data.u32(at, little)
-    return high << 32 | data.u32(at + 4, little) if high < 1 << 29 else -1
+    halves: u64 = data.halves(at, little)
+    high: i64 = halves & LOWER_HALF
+    low: i64 = halves >> 32
+    return high << 32 | low if high < 1 << 29 else -1
 
 
 @cython.final
 @cython.cclass
 class Messages:
     count = cython.declare(i64, visibility="readonly")
-    pings = cython.declare(i64, visibility="readonly")
     sink: Sink
     submessage: Submessage
     dissects: cython.bint
+    kinds: Octets  # a count for each
 
     def __init__(self, sink: Sink) -> None:
-        self.sink, self.submessage, self.count, self.pings = sink, Submessage(), 0, 0
-        self.dissects = sink.dissects()
+        self.sink, self.submessage, self.count, self.kinds = sink, Submessage(), 0, Octets(bytearray(8 * 256))
+        self.dissects, self.submessage.context = sink.dissects(), 0
+
+    def submessage_counts(self) -> dict[str, int]:
+        counts = {submessages.kind_name(kind): self.kinds.word(8 * kind) for kind in range(256)}
+        return {name: count for name, count in counts.items() if count}
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
@@ -145,99 +153,110 @@ class Messages:
         if self.dissects:
             self.sink.opened(packet, data, start, end)
         if end - start < HEADER_SIZE:
-            if end - start >= PREFIX_AT + 8 and data.word(start + PREFIX_AT) == PING_WORD:
-                self.pings += 1
-            elif end == wire_end:
+            is_ping: cython.bint = end - start >= PREFIX_AT + 8 and data.word(start + PREFIX_AT) == PING_WORD
+            if end == wire_end and not is_ping:
                 self.sink.malformed(packet, "the message is shorter than an RTPS header")
             return end
         if data.u8(start + VERSION_AT) != 2:
             self.sink.malformed(packet, "the protocol's major version is not 2")
             return end
         self.count += not packet.incomplete
-        if not self.sink.message(packet, data, start, end):
+        if not self.sink.message(packet, data, start, end, wire_end):
             return end
         submessage: Submessage = self.submessage
-        submessage.data = data
+        if submessage.context == 0 or submessage.data is not data:
+            submessage.data = data
         submessage.source_a, submessage.source_b = data.word(start + PREFIX_AT), data.u32(start + PREFIX_AT + 8, True)
         submessage.vendor = data.u16(start + VENDOR_AT, False)
         submessage.target_a = submessage.target_b = 0
         submessage.relayed, submessage.stamp, submessage.bits = False, -1, 0
+        submessage.context += 1
         at: i64 = start + HEADER_SIZE
-        following: i64 = end
-        fault = ""
         while at + 4 <= end:
-            header: i64 = data.u32(at, False)
-            if header == RTPS_MAGIC and not packet.over_tcp:
-                following = end = wire_end = at
-                break
-            kind: i64 = header >> 24
-            little: cython.bint = header & 0x10000 != 0
-            size: i64 = 4 + ((header & 0xFF) << 8 | header >> 8 & 0xFF if little else header & 0xFFFF)
+            header: i64 = data.u32(at, True)
+            kind: i64 = header & 0xFF
+            little: cython.bint = header & 0x100 != 0
+            size: i64 = 4 + (header >> 16 if little else header >> 24 | header >> 8 & 0xFF00)
+            if header == NEXT_MESSAGE and not packet.over_tcp:
+                self.sink.sender_done(packet, submessage, at - start, -1)
+                return at
             if size == 4 and kind != PAD and kind != INFO_TS:
                 size = wire_end - at
-            submessage.kind = submessage.wire_kind = kind
-            submessage.flags, submessage.little, submessage.size = header >> 16 & 0xFF, little, size
-            submessage.start, submessage.end, submessage.whole = at, min(at + size, end), at + size <= end
+            is_handed_on: cython.bint = (kind != INFO_TS and kind != INFO_DST) or self.dissects
+            if is_handed_on:
+                submessage.kind = submessage.wire_kind = kind
+                submessage.flags, submessage.little, submessage.size = header >> 8 & 0xFF, little, size
+                submessage.start, submessage.end, submessage.whole = at, min(at + size, end), at + size <= end
             if at + size > wire_end:
-                fault = f"{submessages.kind_name(submessage.kind)} runs past the end of the message"
-                break
-            if kind == INFO_SRC and submessage.end - at >= SOURCE_PREFIX_AT + 12:
-                self.change_source(packet, submessage, start)
-            elif not self.fields(submessage, data):
-                if submessage.whole:
-                    fault = f"{submessages.kind_name(submessage.wire_kind)} is too short for its fields"
-                break
-            self.sink.on_submessage(packet, submessage)
+                return self.stop(packet, start, at, end, wire_end, kind, "runs past the end of the message")
+            if not self.fields(packet, submessage, data, header, at, min(size, end - at), start):
+                fault = "is too short for its fields" if at + size <= end else ""
+                return self.stop(packet, start, at, end, wire_end, kind, fault)
+            self.kinds.add_to_word(8 * kind, not packet.incomplete)
+            if is_handed_on:
+                self.sink.on_submessage(packet, submessage)
             at += size
-        if self.dissects and at + 4 <= end:
-            self.sink.broken(packet, submessage)
-        if not fault and at < end == wire_end:
-            fault = "stray bytes follow the last submessage"
-        if not fault or at > start + HEADER_SIZE:  # a header with rubbish behind it proves no sender
-            self.sink.sender_done(packet, submessage, wire_end - start)
-        if fault:
-            self.sink.malformed(packet, fault)
-        return following
+        if at < end == wire_end:
+            return self.stop(packet, start, at, end, wire_end, -1, "stray bytes follow the last submessage")
+        self.sink.sender_done(packet, submessage, wire_end - start, wire_end - at if wire_end > end else -1)
+        return end
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
-    def change_source(self, packet: Packet, submessage: Submessage, message: i64) -> i64:
+    def stop(self, packet: Packet, start: i64, at: i64, end: i64, wire_end: i64, kind: i64, fault: str) -> i64:
+        """End a message at a submessage that cannot be read, or with a `kind` of -1 at bytes that are none."""
+        if self.dissects and kind >= 0:
+            self.sink.broken(packet, self.submessage)
+        if not fault or at > start + HEADER_SIZE:  # a header with rubbish behind it proves no sender
+            self.sink.sender_done(packet, self.submessage, wire_end - start, wire_end - at if wire_end > end else -1)
+        if fault:
+            self.sink.malformed(packet, f"{submessages.kind_name(kind)} {fault}" if kind >= 0 else fault)
+        return end
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def change_source(self, packet: Packet, submessage: Submessage, message: i64) -> cython.bint:
         data: Octets = submessage.data
         a: u64 = data.word(submessage.start + SOURCE_PREFIX_AT)
         b: u64 = data.u32(submessage.start + SOURCE_PREFIX_AT + 8, True)
         if a != submessage.source_a or b != submessage.source_b:
-            self.sink.sender_done(packet, submessage, 0)
+            self.sink.sender_done(packet, submessage, 0, -1)
+            submessage.context += 1
             submessage.source_a, submessage.source_b = a, b
             submessage.vendor = data.u16(submessage.start + SOURCE_VENDOR_AT, False)
             sender_b: u64 = data.u32(message + PREFIX_AT + 8, True)
             submessage.relayed = a != data.word(message + PREFIX_AT) or b != sender_b
         submessage.stamp = -1
-        return 0
+        return True
 
     @cython.cfunc
     @cython.inline
     @cython.exceptval(-1, check=True)
-    def fields(self, submessage: Submessage, data: Octets) -> cython.bint:
-        """Read the submessage's fixed fields, and return whether it holds them all."""
-        at: i64 = submessage.start
-        room: i64 = submessage.end - at
-        if submessage.kind == INFO_TS:
-            submessage.stamp = -1
-            if not submessage.flags & INVALIDATE:
-                if room < 12:
-                    return False
-                submessage.stamp = time_at(data, at + 4, submessage.little)
-        elif submessage.kind == DATA or submessage.kind == DATA_FRAG:
-            return self.data_fields(submessage, data)
-        elif submessage.kind == INFO_DST:
+    def fields(
+        self, packet: Packet, submessage: Submessage, data: Octets, header: i64, at: i64, room: i64, message: i64
+    ) -> cython.bint:
+        """Read a submessage's fixed fields, and return whether its `room` bytes hold them all."""
+        kind: i64 = header & 0xFF
+        if kind == INFO_TS:
+            has_time: cython.bint = not header >> 8 & INVALIDATE
+            if not has_time or room < 12:
+                submessage.stamp = -1
+                return not has_time
+            submessage.stamp = time_at(data, at + 4, header & 0x100 != 0)
+        elif kind == INFO_DST:
             if room < 16:
                 return False
             submessage.target_a, submessage.target_b = data.word(at + 4), data.u32(at + 12, True)
-        elif ACKNACK <= submessage.kind <= GAP or submessage.kind == NACK_FRAG or submessage.kind == HEARTBEAT_FRAG:
+            submessage.context += 1
+        elif kind == DATA or kind == DATA_FRAG:
+            return self.data_fields(submessage, data)
+        elif ACKNACK <= kind <= GAP or kind == NACK_FRAG or kind == HEARTBEAT_FRAG:
             return room >= SECOND_FIELD_AT + 8 and self.reliability_fields(submessage, data)
-        elif ACKNACK_BATCH <= submessage.kind <= HEARTBEAT_BATCH:
+        elif ACKNACK_BATCH <= kind <= HEARTBEAT_BATCH:
             return self.batch_fields(submessage, data)
-        return submessage.kind != INFO_SRC
+        elif kind == INFO_SRC:
+            return room >= SOURCE_PREFIX_AT + 12 and self.change_source(packet, submessage, message)
+        return True
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
@@ -266,10 +285,8 @@ class Messages:
         fixed_end: i64 = at + (FIRST_FRAGMENT_AT if submessage.kind == DATA else DATA_FRAG_SIZE)
         if fixed_end > submessage.end:
             return False
-        submessage.reader, submessage.writer = (
-            data.u32(at + DATA_READER_AT, False),
-            data.u32(at + DATA_WRITER_AT, False),
-        )
+        submessage.reader = data.u32(at + DATA_READER_AT, False)
+        submessage.writer = data.u32(at + DATA_WRITER_AT, False)
         submessage.sn = sequence_number(data, at + DATA_SN_AT, submessage.little)
         if submessage.kind == DATA_FRAG:
             submessage.first_fragment = data.u32(at + FIRST_FRAGMENT_AT, submessage.little)

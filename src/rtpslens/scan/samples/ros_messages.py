@@ -67,6 +67,7 @@ class HeaderStamps(SampleConsumer):
     def take(self, sample: Sample) -> i64:
         if self.has_headers and sample.is_plain_cdr():
             self.has_headers = frame_id_end(sample, sample.start + 12) >= 0 and self.note(sample, sample.start + 4)
+            self.wanted = self.wanted if self.has_headers else 0
         return 0
 
     @cython.cfunc

@@ -95,7 +95,8 @@ class Sample:
         other.vendor, other.writer, other.sn = self.vendor, self.writer, self.sn
         other.stamp, other.time, other.frame = self.stamp, self.time, self.frame
         other.size, other.whole, other.has_data = self.size, self.whole, self.has_data
-        other.data, other.start, other.end = Octets(self.data.data[self.start : self.end]), 0, self.end - self.start
+        other.data = Octets(bytearray(self.data.take(self.start, self.end)))
+        other.start, other.end = 0, self.end - self.start
         other.qos = InlineQos(self.qos.content, self.qos.little) if self.qos.end > self.qos.start else NO_INLINE_QOS
         return other
 
@@ -121,6 +122,7 @@ class SampleConsumer:
     """Is given each complete sample of one writer, once. A compiled subclass makes no Python object for a sample."""
 
     #: How many of a payload's first bytes it reads. No more than these are held of a fragmented sample.
+    #: A consumer that has seen enough sets it to 0.
     wanted = cython.declare(i64, visibility="public")
 
     @cython.cfunc

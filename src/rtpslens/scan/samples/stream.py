@@ -73,10 +73,11 @@ class SampleStream:
         self.sample, self.reassembler = Sample(), Reassembler(MAX_HELD)
 
     @cython.cfunc
-    @cython.inline
     @cython.exceptval(-1, check=True)
     def take_data(self, writer: WriterSamples, packet: Packet, submessage: Submessage, source: Any) -> i64:
         """Hand on the sample of a DATA that is new, or each sample of a DATA_BATCH."""
+        if not writer.wanted:
+            return 0
         self.sample.fill(packet, submessage, source)
         if not submessage.batched:
             return self.hand_on(writer, self.sample)
@@ -112,8 +113,10 @@ class SampleStream:
         if writer.consumers is None:
             return self.hold(writer, sample)
         consumer: SampleConsumer
+        writer.wanted = 0
         for consumer in writer.consumers:
             consumer.take(sample)
+            writer.wanted = max(writer.wanted, consumer.wanted)
         return 0
 
     @cython.cfunc
