@@ -25,7 +25,7 @@ class Landmark(NamedTuple):
     """A hash of its source and its destination."""
 
 
-class CounterSpan(NamedTuple):
+class CounterSpan(Record, frozen=True):
     first: int
     last: int
 

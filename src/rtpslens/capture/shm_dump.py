@@ -10,7 +10,9 @@ import re
 import struct
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import IO, NamedTuple
+from typing import IO
+
+from msgspec import Struct as Record
 
 from ..wire import submessages
 from . import pcapng
@@ -29,7 +31,7 @@ _LATE_BY_AT_MOST = 5 * _SECOND
 _DATING_MESSAGES = 100
 
 
-class _Message(NamedTuple):
+class _Message(Record, frozen=True):
     time_of_day: int
     was_received: bool
     port: int

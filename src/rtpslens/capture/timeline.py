@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+
+from msgspec import Struct as Record
+from msgspec.structs import replace
 
 from .. import scan
 from ..common.forking import has_spare_core
@@ -18,7 +20,7 @@ from .unwrap import Unwrapper
 Progress = Callable[[int, int | None], None]
 
 
-class Drop(NamedTuple):
+class Drop(Record, frozen=True):
     """Frames that a recorder says it lost, at some time within a span of the merged clock."""
 
     file: int
@@ -27,7 +29,7 @@ class Drop(NamedTuple):
     frames: int
 
 
-class _Piece(NamedTuple):
+class _Piece(Record, frozen=True):
     """A file, or one of the captures that were appended to make it: its packets from `first` up to `end`."""
 
     file: int
@@ -95,7 +97,7 @@ class Timeline:
         part = copy(self)
         chosen = [index for index, at in enumerate(self._placements) if at.lane == lane and self._outlines[index]]
         pieces = (self._pieces[index] for index in chosen)
-        part._pieces = [piece._replace(source=piece.source.twin() or piece.source) for piece in pieces]
+        part._pieces = [replace(piece, source=piece.source.twin() or piece.source) for piece in pieces]
         part._placements, part._outlines = [self._placements[i] for i in chosen], [self._outlines[i] for i in chosen]
         part.sources, part._progress = [piece.source for piece in part._pieces], None
         part._open()

@@ -5,10 +5,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 
-class User(NamedTuple):
+class User(Record, frozen=True):
     uid: int
     gid: int
     groups: list[int]

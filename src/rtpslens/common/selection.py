@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from .wording import listed
 
@@ -22,7 +23,7 @@ def nearest(name: str, known: Sequence[str]) -> str:
     return f" The nearest: {listed(alike)}." if alike else ""
 
 
-class Owner(NamedTuple):
+class Owner(Record, frozen=True):
     """The names by which `--node` can mean a participant or some of its endpoints."""
 
     prefix: str

@@ -1,12 +1,13 @@
 """The part of a capture that `--from` and `--to` select."""
 
 import math
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from ..errors import InputError
 
 
-class TimeSpan(NamedTuple):
+class TimeSpan(Record, frozen=True):
     """Seconds since the capture's first frame. Both ends belong to the span."""
 
     start: float = 0.0

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from operator import attrgetter
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from .. import scan
 from ..wire import vendors
@@ -24,7 +25,7 @@ CUT = "the snap length cut messages short"
 FILTERED = "the capture lacks IP fragments"
 
 
-class Unseen(NamedTuple):
+class Unseen(Record, frozen=True):
     """One writer's samples that a reader acknowledged, as in this frame, and that the capture does not hold."""
 
     frame: int
@@ -33,7 +34,7 @@ class Unseen(NamedTuple):
     end: int
 
 
-class Cuts(NamedTuple):
+class Cuts(Record, frozen=True):
     """The messages that the snap length cut short."""
 
     messages: int
@@ -41,7 +42,7 @@ class Cuts(NamedTuple):
     last: Moment
 
 
-class FilteredFragments(NamedTuple):
+class FilteredFragments(Record, frozen=True):
     """Datagrams of which a filter kept one IP fragment: a port filter keeps the first, a display filter the last."""
 
     kept: str

@@ -1,7 +1,8 @@
 """Each host's clock against the capture's, from the time stamps on fresh samples."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from .. import scan
 from .hosts import Host
@@ -13,7 +14,7 @@ STEADY_SAMPLES = 5
 STEADY_TIME = SECOND // 2
 
 
-class Level(NamedTuple):
+class Level(Record, frozen=True):
     """For a time, a writer's stamps were `ahead` of the capture's clock, less the shortest delay on the way."""
 
     ahead: int
@@ -22,7 +23,7 @@ class Level(NamedTuple):
     frame: int
 
 
-class ClockStep(NamedTuple):
+class ClockStep(Record, frozen=True):
     """The capture's own clock was set forward by `size`, somewhere between `start` and `end`."""
 
     start: int

@@ -1,6 +1,6 @@
 """How one writer's samples and datagrams are split, and how many never came whole."""
 
-from typing import NamedTuple
+from msgspec import Struct as Record
 
 from .blind_spots import CUT
 from .coverage import CaptureCoverage
@@ -10,7 +10,7 @@ from .spans import extent, size_of, without
 from .topology import Topology
 
 
-class Fragmentation(NamedTuple):
+class Fragmentation(Record, frozen=True):
     samples: int = 0
     largest: int = 0
     """The size of the largest whole sample."""

@@ -1,7 +1,8 @@
 """Where a writer's sequence numbers skip, and the times in which the whole capture was silent while they did."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from .. import scan
 from .participants import SECOND, Endpoint, Moment
@@ -13,7 +14,7 @@ LEAST_SILENCE = SECOND
 LEAST_SKIPPED = 3
 
 
-class Jump(NamedTuple):
+class Jump(Record, frozen=True, order=True):
     """The packets before and after the skipped numbers."""
 
     before: Moment
@@ -26,7 +27,7 @@ class Jump(NamedTuple):
         return self.first_sn, self.first_sn + self.skipped
 
 
-class Silence(NamedTuple):
+class Silence(Record, frozen=True):
     """A time with no frame at all, during which these writers went on numbering samples."""
 
     start: int

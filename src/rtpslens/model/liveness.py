@@ -1,13 +1,14 @@
 """The times in which a participant failed to renew its lease."""
 
-from typing import NamedTuple
+from msgspec import Struct as Record
+from msgspec.structs import replace
 
 from ..wire import vendors
 from .participants import Moment, Participant
 from .topology import Topology
 
 
-class Lapse(NamedTuple):
+class Lapse(Record, frozen=True):
     """`start` is the last renewal, and `end` the next if there was one."""
 
     start: Moment
@@ -54,7 +55,7 @@ def lapses(topology: Topology, participant: Participant) -> list[Lapse]:
         announced = Moment(participant.stats.announced, participant.stats.announced_frame)
         if participant.stats.last_multicast and announced.frame and window.between(announced.time, last.time) > lease:
             found.append(Lapse(announced, None, last.time - announced.time))
-        return [lapse._replace(announcements_only=True) for lapse in found]
+        return [replace(lapse, announcements_only=True) for lapse in found]
     return found
 
 

@@ -1,7 +1,9 @@
 """The samples that never reached a reader, as far as the capture point shows."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+
+from msgspec import Struct as Record
+from msgspec.structs import replace
 
 from .. import scan
 from ..wire import ros, vendors
@@ -22,7 +24,7 @@ SHUTDOWN_TIME = SECOND
 _BEYOND = 1 << 62
 
 
-class Loss(NamedTuple):
+class Loss(Record, frozen=True):
     lost: int
     total: int
     start: int
@@ -129,7 +131,7 @@ def with_transit(loss: Loss | None, transit: Transit, is_reliable: bool) -> Loss
     if transit.doubt:
         return loss
     start, end = min(loss.start, transit.start), max(loss.end, end)
-    return loss._replace(lost=loss.lost + transit.lost, start=start, end=end, evidence=transit.evidence + loss.evidence)
+    return replace(loss, lost=loss.lost + transit.lost, start=start, end=end, evidence=transit.evidence + loss.evidence)
 
 
 def _numbers(jump: Jump) -> str:

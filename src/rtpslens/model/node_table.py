@@ -3,7 +3,9 @@
 from collections import Counter
 from copy import copy
 from functools import cache
-from typing import NamedTuple
+
+from msgspec import Struct as Record
+from msgspec.structs import replace
 
 from ..payload.cdr import Misfit
 from ..payload.decoder import ROS_ENCODING, Decoder
@@ -32,7 +34,7 @@ _ENTITY = {"entity": True}
 _WANTED = {"nodes": {"namespace": True, "name": True, "readers": _ENTITY, "writers": _ENTITY}}
 
 
-class ListedNode(NamedTuple):
+class ListedNode(Record, frozen=True):
     name: str
     """With its namespace: `/robot/planner`."""
     entities: list[bytes]
@@ -57,7 +59,7 @@ def _packed(entity: int) -> bytes:
     return entity.to_bytes(4, "big")
 
 
-class GraphSample(NamedTuple):
+class GraphSample(Record, frozen=True):
     """A sample of `ros_discovery_info`."""
 
     payload: bytes
@@ -66,7 +68,7 @@ class GraphSample(NamedTuple):
     frame: int
 
 
-class Listing(NamedTuple):
+class Listing(Record, frozen=True):
     """When `ros_discovery_info` first listed a node, and when it ceased to."""
 
     time: int
@@ -139,10 +141,10 @@ class NodeTable:
         now, counts = Listing(sample.time, sample.frame), Counter(node.name for node in nodes)
         for name, listing in self.listed.items():
             if name not in counts and listing.until is None:
-                self.listed[name] = listing._replace(until=sample.time)
+                self.listed[name] = replace(listing, until=sample.time)
         for node in nodes:
             if self.listed.setdefault(node.name, now).until is not None:
-                self.listed[node.name] = self.listed[node.name]._replace(until=None)
+                self.listed[node.name] = replace(self.listed[node.name], until=None)
             self._listed_owners.update(dict.fromkeys(node.entities, node.name))
             if counts[node.name] > 1:
                 self.listed_twice.setdefault(node.name, now)

@@ -10,7 +10,9 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from itertools import chain, islice, product
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
+
+from msgspec import Struct as Record
 
 from ..wire.discovery import DURATIONS
 from .matching import POLICIES, MatchEvidence, in_one_partition, same_domain
@@ -26,7 +28,7 @@ _Key = TypeVar("_Key", bound=Hashable)
 Group = list[Endpoint]
 
 
-class Pairing(NamedTuple):
+class Pairing(Record, frozen=True):
     """Each of the writers stands to each of the readers in the same way."""
 
     writers: Group
@@ -45,7 +47,7 @@ def _grouped(endpoints: Iterable[Endpoint], key: Callable[[Endpoint], _Key]) -> 
     return groups
 
 
-class _Domain(NamedTuple):
+class _Domain(Record, frozen=True):
     id: int | None
     tag: str | None
     uses_server: bool

@@ -5,6 +5,8 @@ from collections.abc import Callable, Hashable, Iterable
 from operator import attrgetter, itemgetter
 from typing import Literal, NamedTuple, TypeVar
 
+from msgspec import Struct as Record
+
 from .. import scan
 from ..payload.announced.catalogue import Catalogue
 from ..wire import EndpointData, Locator, ParticipantData, Prefix, Qos, entities, prefixes, ros, security, vendors
@@ -33,7 +35,7 @@ class Evidence(NamedTuple):
     proves: str
 
 
-class RestartEvidence(NamedTuple):
+class RestartEvidence(Record, frozen=True):
     """Why a known prefix was taken for a new participant, and the frames that show it."""
 
     cause: Literal["disposed", "process", "locators", "numbers"]

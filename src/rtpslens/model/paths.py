@@ -1,7 +1,9 @@
 """The way from a writer to a reader, as stages that the capture proves, refutes or leaves unknown."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct as Record
 
 from .deliveries import Delivery
 from .losses import Loss
@@ -27,7 +29,7 @@ SAME_HOST = "They share a host, and the capture does not show what passes betwee
 UNSEEN = "The capture holds no traffic between them."
 
 
-class Break(NamedTuple):
+class Break(Record, frozen=True):
     """A stage that does not hold from `start` until `end`, or until the path's end if that is None."""
 
     stage: Stage

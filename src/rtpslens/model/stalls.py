@@ -1,7 +1,10 @@
 """Readers that leave a writer's HEARTBEATs unmet, for user topics and for discovery alike."""
 
 from operator import attrgetter
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct as Record
+from msgspec.structs import replace
 
 from .. import scan
 from .contacts import Contacts
@@ -16,7 +19,7 @@ DISCOVERY_TIMEOUT = 10 * SECOND
 LEAST_REQUESTS = 3
 
 
-class Stall(NamedTuple):
+class Stall(Record, frozen=True):
     behaviour: Literal["never answered", "fell silent", "repeats itself", "asks in vain"]
     """What the reader did meanwhile."""
     start: int
@@ -48,7 +51,7 @@ class Stalls:
         stalls = (self._unmet(proxy, least), self._unserved(proxy, least), self._ended(proxy, least))
         stall = max(filter(None, stalls), key=lambda stall: (stall.to_the_end, stall.length), default=None)
         if stall and stall.to_the_end and stall.behaviour != "fell silent" and proxy.fragment_requests:
-            return stall._replace(lacks_fragments=True)
+            return replace(stall, lacks_fragments=True)
         return stall
 
     def _unmet(self, proxy: scan.ReaderProxy, least: int) -> Stall | None:

@@ -6,6 +6,8 @@ from fnmatch import translate
 from heapq import nlargest
 from operator import attrgetter
 
+from msgspec.structs import replace
+
 from .. import scan
 from ..wire import entities, ros
 from .clocks import capture_clock_steps, elapsed
@@ -128,7 +130,7 @@ class Timing:
         if len(cadences) == 1:
             return next((gap for gap in cadences[0].gaps if gap.start not in unread), None)
         awaited = (gap for gap in silences(cadences) if gap.start not in unread)
-        gaps = [gap._replace(length=self.elapsed(gap.start.time, gap.end.time)) for gap in awaited]
+        gaps = [replace(gap, length=self.elapsed(gap.start.time, gap.end.time)) for gap in awaited]
         # Where the writers cover each other's longest gaps, the busiest one's period is the best that is known.
         busiest = max(cadences, key=attrgetter("following"), default=None)
         if busiest and not gaps:

@@ -8,6 +8,9 @@ from itertools import pairwise
 from math import sqrt
 from typing import NamedTuple
 
+from msgspec import Struct as Record
+from msgspec.structs import replace
+
 from .. import scan
 from .clocks import ClockStep, elapsed
 from .participants import SECOND, Moment
@@ -40,7 +43,7 @@ class Spread(NamedTuple):
     max: int
 
 
-class Gap(NamedTuple):
+class Gap(Record, frozen=True, order=True):
     """A time in which the capture shows no new sample."""
 
     start: Moment
@@ -52,7 +55,7 @@ class Gap(NamedTuple):
     """Samples that the writer wrote meanwhile, and that did not pass the capture point then."""
 
 
-class Pace(NamedTuple):
+class Pace(Record, frozen=True):
     """A time in which a writer wrote its samples at an even rate."""
 
     start: Moment
@@ -225,7 +228,7 @@ class Cadence:
         """Return the longest gaps, each with the length of its longest part without an assertion of liveliness."""
         gaps = [(self._gap(gap), gap.unasserted) for gap in self.meter.gaps]
         gaps.append((Gap(self.last, self.asserted, self.meter.unasserted), self.meter.unasserted))
-        return [gap._replace(length=min(gap.length, length)) for gap, length in gaps]
+        return [replace(gap, length=min(gap.length, length)) for gap, length in gaps]
 
     def curve(self) -> list[tuple[int, int]]:
         """Return points (time, samples sent until then). Between two points, the samples came evenly."""

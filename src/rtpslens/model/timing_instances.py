@@ -1,6 +1,6 @@
 """Follows the instances of a keyed writer, since a deadline and an owner belong to each instance."""
 
-from typing import NamedTuple
+from msgspec import Struct as Record
 
 from .. import scan
 
@@ -10,7 +10,7 @@ MAX_INSTANCES = 10_000
 DEADLINE_MARGIN = 1.1
 
 
-class Lapse(NamedTuple):
+class Lapse(Record, frozen=True):
     """A time in which one instance was not written. `end_frame` is 0 if no sample ends it."""
 
     start: int

@@ -6,6 +6,8 @@ from functools import cached_property
 from itertools import islice
 from operator import attrgetter
 
+from msgspec.structs import replace
+
 from ..common.wording import listed
 from .deliveries import Delivery
 from .hosts import Host
@@ -219,7 +221,7 @@ class Paths:
                     served.update(readers)
                     is_sure = self._facts.coverage.knows_all("writer", readers[0].participant.domain)
                     doubt = None if is_sure else "the capture does not hold every participant's writers"
-                    yield from _mismatch(pairing._replace(readers=readers), doubt)
+                    yield from _mismatch(replace(pairing, readers=readers), doubt)
 
 
 def _both_matched(delivery: Delivery) -> bool:

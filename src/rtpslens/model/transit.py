@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import permutations
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from .. import scan
 from ..capture import Timeline
@@ -52,7 +53,7 @@ class CapturePoint:
         return [to for to in self._destinations.get((sender.prefix, entity), ()) if to.data]
 
 
-class Transit(NamedTuple):
+class Transit(Record, frozen=True):
     """Packets that passed the capture point `upstream`, and never the one `downstream`."""
 
     upstream: str

@@ -1,6 +1,8 @@
 """The types of endpoints: what the capture describes, and whether each vendor takes a writer's for a reader's."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct as Record
 
 from ..payload import types
 from ..payload.announced.catalogue import Definition, ros_type_hash
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 _MINIMAL = 0xF1
 
 
-class TypeVerdict(NamedTuple):
+class TypeVerdict(Record, frozen=True):
     """Why one side's vendor refuses a pair for its types, or may refuse it."""
 
     obstacle: str | None
@@ -100,7 +102,7 @@ def _are_equal(written: EndpointData, read: EndpointData) -> bool:
     return same_object or not written.type_ids.isdisjoint(read.type_ids)
 
 
-class Dispute(NamedTuple):
+class Dispute(Record, frozen=True):
     """What two vendors encode differently."""
 
     subject: str

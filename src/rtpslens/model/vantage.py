@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Hashable
 from itertools import pairwise
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from .. import scan
 from ..wire import vendors
@@ -14,7 +15,7 @@ from .participants import OVERLAP, Participant, concurrent
 from .topology import Topology
 
 
-class HiddenDirection(NamedTuple):
+class HiddenDirection(Record, frozen=True):
     """The reader answers HEARTBEATs of the writer's that the capture lacks."""
 
     reader: Participant

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from ..wire import vendors
 from .participants import Participant
 
 
-class Verdict(NamedTuple):
+class Verdict(Record, frozen=True):
     relation: str
     """`host` or `process`."""
     test: str

@@ -1,7 +1,8 @@
 """How two types differ, and whether that keeps one from being assignable to the other (XTypes 1.3, section 7.2.4)."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from ..wire.discovery import TypeConsistency
 from . import types
@@ -10,7 +11,7 @@ from .types import Array, Bitmask, Enum, Map, Member, Primitive, Sequence, Strin
 _BYTES = (types.OCTET, types.INT8, types.UINT8)
 
 
-class Difference(NamedTuple):
+class Difference(Record, frozen=True):
     text: str
     breaks: bool
     """It keeps the reader's type from being assignable from the writer's."""

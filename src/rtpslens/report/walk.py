@@ -1,7 +1,8 @@
 """A topic's walk from discovery to match to delivery, told from its paths."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from ..common.wording import counted, listed
 from ..model import Endpoint, System
@@ -23,7 +24,7 @@ STEP_OF: dict[Stage, str] = {
 Cite = Callable[[Iterable[int]], tuple[list[int], list[str] | None]]
 
 
-class _Verdict(NamedTuple):
+class _Verdict(Record, frozen=True):
     status: str
     text: str
     frames: Iterable[int] = ()

@@ -1,7 +1,9 @@
 """The setting to change, in the terms of the vendor and the version that the capture shows."""
 
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct as Record
 
 from ..model import Participant
 from ..model.network.links import sources_of
@@ -24,7 +26,7 @@ Subject = Literal[
 ]
 
 
-class _Setting(NamedTuple):
+class _Setting(Record, frozen=True):
     """A setting that a vendor has in the versions from `since` and before `until`."""
 
     vendor_id: bytes

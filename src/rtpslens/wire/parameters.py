@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from enum import IntEnum
 from functools import cache, lru_cache
 from io import BytesIO
-from typing import Any, NamedTuple
+from typing import Any
 
 from construct import (
     Bytes,
@@ -164,7 +164,7 @@ class ParameterList(Construct):  # type: ignore[misc]
         return obj
 
 
-class MemberHeader(NamedTuple):
+class MemberHeader(Record, frozen=True):
     id: int | None
     """None for the end of the list."""
     start: int

@@ -1,9 +1,9 @@
 """The UDP tunnels that may carry RTPS. The scanner, Scapy's unwrapping and the capture filter read this table."""
 
-from typing import NamedTuple
+from msgspec import Struct as Record
 
 
-class Tunnel(NamedTuple):
+class Tunnel(Record, frozen=True):
     name: str
     scapy_layer: str | None = None
     """The module and class that unwrap it, unless the scanner does."""

@@ -1,7 +1,8 @@
 """Where a participant sends its announcements, and so whom it can find."""
 
 from collections import defaultdict
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from ...wire import entities
 from ...wire.primitives import ip_text
@@ -17,7 +18,7 @@ LEAST_CALLS = 4
 MISSED_PERIODS = 3
 
 
-class Probe(NamedTuple):
+class Probe(Record, frozen=True):
     """A participant's announcements to one address and port."""
 
     address: str

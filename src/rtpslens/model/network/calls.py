@@ -1,7 +1,8 @@
 """Discovery that goes unanswered: one participant keeps addressing another, which never addresses it."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from ... import scan
 from ...wire import entities
@@ -15,7 +16,7 @@ LEAST_CALLS = 3
 BUSY_ANSWER_TIMEOUT = 15 * SECOND
 
 
-class Call(NamedTuple):
+class Call(Record, frozen=True):
     """`caller` has heard `silent` and keeps addressing it, and `silent` never names `caller`."""
 
     caller: Participant

@@ -1,7 +1,8 @@
 """Addresses that a second device claims, with the harm that shows it to matter."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from ..participants import SECOND, Moment, Participant
 from ..system import System
@@ -10,7 +11,7 @@ from .ports import refusals
 from .unanswered import unanswered_writers
 
 
-class AddressConflict(NamedTuple):
+class AddressConflict(Record, frozen=True):
     participant: Participant
     address: str
     mac: str

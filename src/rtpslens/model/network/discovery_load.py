@@ -1,6 +1,6 @@
 """The longest time in which discovery and other built-in traffic was heavy."""
 
-from typing import NamedTuple
+from msgspec import Struct as Record
 
 from ...wire import entities
 from ..load import BusyPeriod, longest_busy_period
@@ -8,7 +8,7 @@ from ..participants import SECOND, Participant
 from ..system import System
 
 
-class DiscoveryLoad(NamedTuple):
+class DiscoveryLoad(Record, frozen=True):
     period: BusyPeriod
     joins: int
     resends: int

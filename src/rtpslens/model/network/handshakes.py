@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timezone
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from ...wire import entities, security
 from ...wire.primitives import ip_text
@@ -13,7 +14,7 @@ from .links import links_of, sources_of
 from .strangers import ANSWER_TIMEOUT
 
 
-class FailedHandshake(NamedTuple):
+class FailedHandshake(Record, frozen=True):
     """`sender` repeats a message of the handshake, and `refuser` never sends the next."""
 
     sender: Participant
@@ -27,7 +28,7 @@ class FailedHandshake(NamedTuple):
     is_fragmented: bool
 
 
-class Reason(NamedTuple):
+class Reason(Record, frozen=True):
     text: str
     fix: str
 

@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import product
-from typing import NamedTuple
 from weakref import WeakKeyDictionary
+
+from msgspec import Struct as Record
 
 from ... import scan
 from ...wire.primitives import ip_text
@@ -13,13 +14,13 @@ from ..participants import Moment, Participant
 from ..system import System
 
 
-class CapturePoint(NamedTuple):
+class CapturePoint(Record, frozen=True):
     lane: int
     interface: int
     vlan: int
 
 
-class IcmpError(NamedTuple):
+class IcmpError(Record, frozen=True):
     """The errors of one kind about the UDP datagrams to one address and port."""
 
     reason: str

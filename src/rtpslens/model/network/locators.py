@@ -1,7 +1,8 @@
 """Participants that announce an address at which their peers do not reach them."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from ... import scan
 from ...wire.primitives import ip_text
@@ -14,7 +15,7 @@ from .numbering import translations
 from .strangers import ANSWER_TIMEOUT
 
 
-class WrongAddress(NamedTuple):
+class WrongAddress(Record, frozen=True):
     participant: Participant
     peer: Participant
     reason: str
@@ -27,7 +28,7 @@ class WrongAddress(NamedTuple):
     """It did send from an announced address at first."""
 
 
-class DoubledSamples(NamedTuple):
+class DoubledSamples(Record, frozen=True):
     participant: Participant
     first_copies: dict[str, Moment]
     """The first sample to each of its addresses."""
@@ -76,8 +77,8 @@ def _unanswered_heartbeats(system: System) -> Iterator[WrongAddress]:
     if not strays:
         return
     for peer, named in list(system.contacts.named.items()):
-        for participant in strays.keys() & named.keys():
-            if system.remote(participant, peer):
+        for participant in list(named):
+            if participant in strays and system.remote(participant, peer):
                 yield from filter(None, [_unreached(system, participant, peer, strays[participant])])
 
 

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from ...wire import vendors
 from ...wire.primitives import ip_text
@@ -17,7 +18,7 @@ from .strangers import ANSWER_TIMEOUT, uses_multicast
 LEAST_SAMPLES = 5
 
 
-class LostMulticast(NamedTuple):
+class LostMulticast(Record, frozen=True):
     """A writer whose samples go to a group, and readers on a host that the writer's multicast does not share."""
 
     writer: Endpoint

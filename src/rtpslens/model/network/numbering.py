@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import product
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from ...wire.primitives import ip_text, socket_text, types
 from ..participants import Moment, Participant
@@ -14,7 +15,7 @@ from ..system import System
 CHANCE = 1e-4
 
 
-class MessageLoss(NamedTuple):
+class MessageLoss(Record, frozen=True):
     """The messages from one participant to one address and port that never reached the capture point."""
 
     sender: Participant
@@ -28,7 +29,7 @@ class MessageLoss(NamedTuple):
     last_gap: Moment
 
 
-class Translation(NamedTuple):
+class Translation(Record, frozen=True):
     """Messages that arrive at another address or port than their sender gave them."""
 
     sender: Participant

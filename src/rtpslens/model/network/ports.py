@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from ...wire import Locator, entities
 from ..deliveries import Delivery
@@ -14,7 +15,7 @@ from .numbering import CHANCE, RandomLoss
 from .strangers import ANSWER_TIMEOUT
 
 
-class BlockedPort(NamedTuple):
+class BlockedPort(Record, frozen=True):
     participant: Participant
     port: int
     readers: list[Endpoint]
@@ -29,13 +30,13 @@ class BlockedPort(NamedTuple):
     """Readers elsewhere whose answers this port drops."""
 
 
-class Refusal(NamedTuple):
+class Refusal(Record, frozen=True):
     participant: Participant
     locator: Locator
     error: IcmpError
 
 
-class _Wait(NamedTuple):
+class _Wait(Record, frozen=True):
     """A time for which a reliable reader answered no HEARTBEAT of a writer, or called for one in vain."""
 
     delivery: Delivery

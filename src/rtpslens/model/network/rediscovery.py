@@ -1,7 +1,8 @@
 """Leases that ran out at a peer, as that peer's own ACKNACKs show."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from ... import scan
 from ...wire import entities
@@ -9,7 +10,7 @@ from ..participants import SECOND, Moment, Participant
 from ..system import System
 
 
-class Rediscovery(NamedTuple):
+class Rediscovery(Record, frozen=True):
     """`peer` had acknowledged the endpoints of `dropped`, and later asked for them all again."""
 
     dropped: Participant

@@ -5,6 +5,8 @@ from collections.abc import Container, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from msgspec import Struct as Record
+
 from ... import scan
 from ...wire import entities
 from ...wire.primitives import ip_text
@@ -31,7 +33,7 @@ class _Loss(NamedTuple):
     proxy: scan.ReaderProxy | None
 
 
-class SizeLimit(NamedTuple):
+class SizeLimit(Record, frozen=True):
     source: str
     target: str
     smallest_lost: int

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import combinations
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
+
+from msgspec import Struct as Record
 
 from ...wire import Locator, vendors
 from ..participants import SECOND, Participant
@@ -17,7 +19,7 @@ _MOST_GROUPS = 32
 _Key = TypeVar("_Key", bound=Hashable)
 
 
-class Strangers(NamedTuple):
+class Strangers(Record, frozen=True):
     """Two groups between which nothing passes. `a` and `b` are the longest-lived of `here` and of `there`."""
 
     here: list[Participant]

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ... import scan
 from ...wire import entities, vendors
 from ..participants import SECOND, Endpoint, Participant
@@ -42,7 +44,7 @@ def unanswered_writers(system: System) -> Iterator[Unanswered]:
                 doubt = doubt or "the capture lacks the reader's announcement, and a best-effort reader owes no answer"
             if not system.coverage.path(receiver, writer.participant):
                 doubt = doubt or "the capture shows no unicast of any kind from that host to the writer's"
-            yield Unanswered(writer, receiver, destinations[0].port, stall._replace(doubt=doubt))
+            yield Unanswered(writer, receiver, destinations[0].port, replace(stall, doubt=doubt))
 
 
 def vanished_peers(system: System) -> Iterator[tuple[Participant, Participant, Stall]]:

@@ -1,7 +1,8 @@
 """How much a writer sends at once, and how much of it goes to multicast groups."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from ...wire.primitives import ip_text
 from ..participants import SECOND, Endpoint, Moment
@@ -11,14 +12,14 @@ from ..system import System
 BURST_PACE = 80
 
 
-class Burst(NamedTuple):
+class Burst(Record, frozen=True):
     """A writer's largest sample whose fragments came back to back."""
 
     size: int
     frame: int
 
 
-class GroupTraffic(NamedTuple):
+class GroupTraffic(Record, frozen=True):
     group: str
     bytes_a_second: float
     first: Moment

@@ -2,7 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Callable
-from typing import Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Literal, TypeAlias, TypeVar
 
 from msgspec import Struct as Record
 from msgspec.structs import replace
@@ -80,7 +80,7 @@ class Call(Record, frozen=True, gc=False):
         return self.kind, self.name, self.domain
 
 
-class Sums(NamedTuple):
+class Sums(Record, frozen=True):
     """The calls of one service, or the goals of one action, that are no longer followed."""
 
     outcomes: Counter[str]

@@ -1,6 +1,6 @@
 """Who sent what the trackers of ROS 2's topics collect, in a form that outlasts a snapshot of the model."""
 
-from typing import NamedTuple
+from msgspec import Struct as Record
 
 from ... import scan
 from ...wire import PortMapping, ros
@@ -18,7 +18,7 @@ def announced_domain(participant: Participant) -> int | None:
     return next(domains, None)
 
 
-class Origin(NamedTuple):
+class Origin(Record, frozen=True):
     """A writer, as it was when it first sent a sample."""
 
     stats: scan.ParticipantStats

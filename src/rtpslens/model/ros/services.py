@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct as Record
 
 from ...wire import ros
 from ..participants import Endpoint, Participant
@@ -11,7 +13,7 @@ from ..timing_cadence import Spread, spread_of
 from .calls import Call, Sums
 
 
-class Totals(NamedTuple):
+class Totals(Record, frozen=True):
     """An unchanging copy of `Sums`."""
 
     outcomes: Mapping[str, int] = {}
@@ -24,7 +26,7 @@ class Totals(NamedTuple):
         return cls(dict(sums.outcomes), spread_of(sums.durations), tuple(sums.recent), tuple(sums.aborted))
 
 
-class OpenCall(NamedTuple):
+class OpenCall(Record, frozen=True):
     """A request to which the capture holds no reply."""
 
     call: Call

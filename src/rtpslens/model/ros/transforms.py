@@ -1,6 +1,8 @@
 """The edges of the TF tree, and the stamps in message headers, as records of a snapshot."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct as Record
 
 from ... import scan
 from ..participants import SECOND, Endpoint, Moment
@@ -11,7 +13,7 @@ WALL_CLOCK_START = 10**9 * SECOND
 LEAST_STAMPS = 5
 
 
-class Transform(NamedTuple):
+class Transform(Record, frozen=True):
     """The transforms from one parent frame to one child that one writer sent."""
 
     parent: str
@@ -50,7 +52,7 @@ class Transform(NamedTuple):
         return (self.samples - 1) * SECOND / span if span > SECOND // 10 and not self.is_static else None
 
 
-class Stamps(NamedTuple):
+class Stamps(Record, frozen=True):
     """How one writer's `header.stamp` stands to the clock of its own host."""
 
     writer: Endpoint

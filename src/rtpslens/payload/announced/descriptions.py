@@ -3,7 +3,9 @@
 import struct
 from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct as Record
 
 from ...wire import Pid, vendors
 from ...wire.discovery import TypeParameter
@@ -29,7 +31,7 @@ _LAYOUTS: dict[str, Callable[[], Struct | Union]] = {
 }
 
 
-class Description(NamedTuple):
+class Description(Record, frozen=True):
     """Bytes that describe types."""
 
     form: str

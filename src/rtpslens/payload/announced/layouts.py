@@ -2,12 +2,13 @@
 
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from ..types import MAX_DEPTH, Extensibility, Member, Struct, Type, Union, UnusableType
 
 
-class Optional(NamedTuple):
+class Optional(Record, frozen=True):
     type: Type
 
 

@@ -17,7 +17,8 @@ and no port filter: `tcpdump -i any -s 0 -B 65536 -w run.pcap`.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from ...common.units import duration
 from ...common.wording import counted
@@ -30,7 +31,7 @@ _LARGER_BUFFER = "Give the capture a larger buffer (tcpdump -B 65536), and write
 _WHOLE_FRAMES = "Capture whole frames: -s 0."
 
 
-class _Spot(NamedTuple):
+class _Spot(Record, frozen=True):
     message: str
     fix: str
     frames: Sequence[Evidence] = ()

@@ -18,7 +18,8 @@ keeps only its newest sample, where each replaces the one before.
 
 from collections.abc import Hashable, Iterator
 from operator import attrgetter
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from ...common.units import duration
 from ...common.wording import counted, listed, sentence
@@ -29,7 +30,7 @@ from ...wire.primitives import ip_text, socket_text
 from ..base import Problem, Severity, grouped
 
 
-class _WriterLoss(NamedTuple):
+class _WriterLoss(Record, frozen=True):
     """What one writer lost on the way to the reader that lost most, which is the first."""
 
     writer: Endpoint

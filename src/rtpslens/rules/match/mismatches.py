@@ -1,7 +1,8 @@
 """What the rules on endpoints that do not match have in common."""
 
 from collections.abc import Callable, Hashable, Iterator
-from typing import NamedTuple
+
+from msgspec import Struct as Record
 
 from ...common.wording import listed
 from ...model import Endpoint, System
@@ -10,7 +11,7 @@ from ...model.pairings import Pairing
 from ..base import Problem, Severity, announcements, concurrent, grouped
 
 
-class Mismatch(NamedTuple):
+class Mismatch(Record, frozen=True):
     """Writers and readers of one topic that were alive together. The first of each are a pair that shows the fault."""
 
     writers: list[Endpoint]

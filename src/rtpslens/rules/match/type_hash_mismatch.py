@@ -13,6 +13,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from ...model import System
 from ...model.host_evidence import differ
 from ...model.pairings import Pairing
@@ -33,4 +35,4 @@ def check(system: System) -> Iterator[Problem]:
             message = f"were built from different definitions of {ros.ros_type(writer.type or '') or writer.type}."
             details = [f"{side.kind}: {type_hash(side)}" for side in (writer, reader)]
             fix = "Rebuild both from one version of the interface package."
-            yield mismatch._replace(talking=False).problem("warning", message, fix, details)
+            yield replace(mismatch, talking=False).problem("warning", message, fix, details)

@@ -22,6 +22,8 @@ shows the difference. ROS 2 names a type `pkg::msg::dds_::Name_`.
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from ...model import Endpoint, System
 from ...model.matching import same_domain
 from ...model.pairings import Pairing
@@ -88,7 +90,7 @@ def _misread(system: System) -> Iterator[Problem]:
         assert dispute
         outcome = "drops them" if dispute.drops else "gets wrong values, or drops them"
         message += f" they disagree on {dispute.subject}. The reader acknowledges such samples, and then {outcome}."
-        problem = mismatch._replace(talking=False).problem("warning", message, FIX_ENCODING)
+        problem = replace(mismatch, talking=False).problem("warning", message, FIX_ENCODING)
         problem.is_risk = not dispute.drops
         yield problem
 

@@ -1,6 +1,6 @@
 """Tells whether a call was made before the way back for its reply had been discovered."""
 
-from typing import NamedTuple
+from msgspec import Struct as Record
 
 from ...model import Endpoint, System
 from ...model.participants import SECOND
@@ -13,7 +13,7 @@ MATCH_WAIT = SECOND // 10
 REPLY_TIMEOUT = 2 * SECOND
 
 
-class Race(NamedTuple):
+class Race(Record, frozen=True):
     waiting: OpenCall
     server: Endpoint
     reply_writer: Endpoint
