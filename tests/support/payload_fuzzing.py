@@ -57,7 +57,7 @@ def descriptions_of_types(data: bytes) -> None:
     """A parameter that describes a type, or a TypeLookup reply."""
     for name in PARAMETERS:
         if announced := descriptions.announced_type(TypeParameter(name, data, "<")):
-            _use(announced[0], b"\0\1\0\0" + bytes(200))
+            _use(announced.type, b"\0\1\0\0" + bytes(200))
     catalogue = Catalogue()
     catalogue.add_lookup_reply(data)
     for hashed in re.findall(rb"(?s)[\xf1\xf2].{14}", data)[:4]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ..model import Participant
 from ..payload import standard
-from ..payload.announced.catalogue import Catalogue, ros_type_hash
+from ..payload.announced.catalogue import Catalogue
 from ..payload.announced.xtypes_layouts import COMPLETE
 from ..wire import EndpointData, ros, vendors
 from .messages import DescriptionService, Peer, TypeSource
@@ -45,7 +45,7 @@ class WantedTypes:
         has_header = vendors.of(participant.vendor_id).service_headers[0] == (16, 16)
         services: dict[str, DescriptionService] = {}
         for node, data in _announced(participant):
-            name, type_hash = f"{node}/get_type_description", ros_type_hash(data)
+            name, type_hash = f"{node}/get_type_description", ros.type_hash(data.user_data)
             is_served = node and topics.issuperset(ros.service_topics(name)) and not ros.is_service(data.topic)
             if is_served and type_hash and type_hash not in self._asked and not _complete_ids(data):
                 self._asked.add(type_hash)

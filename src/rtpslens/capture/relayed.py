@@ -1,7 +1,5 @@
 """Has a second process read the frames, down to their RTPS messages, while this one follows the messages."""
 
-import mmap
-import pickle
 import struct
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -42,6 +40,9 @@ def relayed(
 
     Now and then, `advance` is called in this process with what `done` gives in the other.
     """
+    import mmap
+    import pickle
+
     try:
         memory = mmap.mmap(-1, scan.RELAY_MEMORY)
     except OSError as error:

@@ -38,11 +38,6 @@ class _Message(Record, frozen=True):
     content: bytes
 
 
-def is_dump(head: bytes) -> bool:
-    """Whether a file's first eight bytes are those of a dump."""
-    return re.match(rb"\d\d:\d\d:\d\d", head) is not None
-
-
 def _messages(text: IO[bytes]) -> Iterator[_Message]:
     """Raises ValueError at a message that is damaged or cut off."""
     lines: list[bytes] = []

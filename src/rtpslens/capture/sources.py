@@ -12,7 +12,6 @@ from typing import IO, Any, TypeAlias
 
 from ..common.files import CAPTURE_STARTS
 from ..errors import InputError
-from . import shm_dump
 
 #: A path, `-` for standard input, a binary file, a Scapy reader, or any iterable of Scapy packets.
 Input: TypeAlias = "str | os.PathLike[str] | IO[bytes] | Iterable[Any] | Source"
@@ -197,7 +196,9 @@ class Stream(Source):
             if self._raw.head.startswith(magic):
                 # `readinto1` hands over all that comes before a cut. xopen's faster readers lose their last buffer.
                 return self._stack.enter_context(import_module(module).open(self._raw)).readinto1  # type: ignore[no-any-return]
-        if shm_dump.is_dump(self._raw.head):
+        if self._raw.head[2::3] == b"::" and self._raw.head.replace(b":", b"").isdigit():  # a time of day
+            from . import shm_dump
+
             return Chunks(self.name, shm_dump.pcapng_blocks(io.BufferedReader(self._raw))).read
         return self._raw.readinto
 

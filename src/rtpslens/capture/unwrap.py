@@ -1,7 +1,6 @@
 """Finds the IP packet in the link types and tunnels that the scanner does not know."""
 
 import importlib
-import pkgutil
 from functools import cache
 from typing import Any
 
@@ -13,6 +12,7 @@ from . import exported_pdus
 def scapy_layer(kind: int) -> Any:
     """Scapy's class for a link type, or for a tunnel's UDP port, which the scanner passes negated."""
     import logging
+    import pkgutil
 
     logging.getLogger("scapy").setLevel(logging.ERROR)
     for name in ("inet", "inet6", "ppp", "dot11", "ppi", "pflog"):

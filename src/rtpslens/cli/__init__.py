@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 
 from .. import __version__
+from ..common.deferring import deferred
 from ..common.signals import interruptible
 from ..common.terminal import printable
 from ..errors import InputError
@@ -87,6 +88,10 @@ def _reserve_standard_descriptors() -> None:
 def main() -> None:
     _reserve_standard_descriptors()
     gc.set_threshold(2_000_000)  # nearly everything that is made stays in use, so collecting early only costs time
+    # These take a tenth of a short run, and only Construct's debugger and compiler and msgspec's schemas use them.
+    with deferred("hashlib", "pdb", "pickle", "textwrap", "traceback"):
+        import_module("construct")
+        import_module("msgspec")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

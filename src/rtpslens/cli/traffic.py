@@ -2,7 +2,6 @@
 
 import math
 import os
-import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -170,6 +169,7 @@ def _other_files(context: click.Context) -> Iterator[str | Path | None]:
 @contextmanager
 def _held_output() -> Iterator[tuple[list[str], IO[bytes]]]:
     """Yield a list for notes and a file for a command's output. Both go to standard error after the block."""
+    import shutil
     import tempfile
 
     notes: list[str] = []

@@ -4,9 +4,11 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
+
+from msgspec import Struct as Record
+from msgspec.structs import replace
 
 from ..errors import InputError
 from .privileges import hand_over
@@ -48,8 +50,7 @@ def _holds_capture(path: Path) -> bool:
     return start.startswith(CAPTURE_STARTS + _COMPRESSED_STARTS) or bool(CAPTURE_ENDING.search(path.name))
 
 
-@dataclass(frozen=True)
-class Inputs:
+class Inputs(Record, frozen=True):
     """The files that one run reads."""
 
     captures: tuple[FileName, ...] = ()

@@ -1,7 +1,6 @@
 """What `--topic` and `--node` select. Every command that has these options asks a `Selection`."""
 
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from msgspec import Struct as Record
@@ -18,6 +17,8 @@ def is_named(pattern: str, *names: str | None) -> bool:
 
 def nearest(name: str, known: Sequence[str]) -> str:
     """A sentence that suggests which known name was meant, or nothing."""
+    from difflib import get_close_matches
+
     alike = [other for other in known if other.rpartition("/")[2] == name.rpartition("/")[2] and other != name]
     alike = alike or get_close_matches(name, [other for other in known if other != name], 2, 0.7)
     return f" The nearest: {listed(alike)}." if alike else ""

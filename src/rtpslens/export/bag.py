@@ -13,13 +13,12 @@ from ..model.spans import size_of
 from ..model.types import type_hash, writer_type
 from ..packets import Batch, Sample, distinct_samples
 from ..packets.fields.names import conversations
-from ..payload.announced.catalogue import Definition
 from ..payload.cdr import Misfit
 from ..payload.encapsulation import decompressed
 from ..payload.idl.writer import IdlWriter
 from ..payload.library import WriterType
 from ..payload.ros.interfaces import message_text
-from ..payload.types import Struct
+from ..payload.types import Definition, Struct
 from ..wire import entities, ros
 from .bag_file import Bag, Schema
 from .reading import Reading

@@ -50,11 +50,13 @@ class Contacts:
 
     def _listening(self, destination: scan.WriterDestination) -> list[Participant]:
         address, hosts = ip_text(destination.address), self._topology.host_of
-        near = hosts.get(self._topology.by_stats[destination.writer_state.stats])
         place = address, destination.port
+        if not (listeners := self.listeners.get(place) or self._addressed_at.get(place)):
+            return []
+        near = hosts.get(self._topology.by_stats[destination.writer_state.stats])
         return [
             participant
-            for participant in self.listeners.get(place) or list(self._addressed_at.get(place, {}))
+            for participant in listeners
             if participant.seen.time <= destination.last + SECOND
             and (participant.state == "alive" or destination.first <= participant.last.time)
             if hosts.get(participant) is near or not is_loopback(address)

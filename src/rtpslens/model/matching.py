@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Protocol
 
 from .. import scan
-from ..wire import discovery, entities, vendors
+from ..wire import Qos, discovery, entities, vendors
 from ..wire.vendors import Matching
 from .participants import SECOND, Endpoint, Participant
 from .types import type_verdict
@@ -37,6 +37,12 @@ POLICIES: dict[str, Callable[[Any, Any], bool]] = {
     "representations": lambda offered, requested: offered[0] in requested,
     "disable_positive_acks": lambda offered, requested: offered >= requested,
 }
+
+
+@lru_cache(maxsize=1024)
+def _unmet(offered: Qos | None, requested: Qos | None) -> list[str]:
+    """Return the policies that the standard holds against a pair. No vendor is stricter."""
+    return [name for name, is_met in POLICIES.items() if not is_met(getattr(offered, name), getattr(requested, name))]
 
 
 def rules_of(endpoint: Endpoint) -> Matching:
@@ -70,18 +76,16 @@ def broken_policies(writer: Endpoint, reader: Endpoint) -> tuple[str, ...]:
     """Return the policies for which either vendor refuses the pair: fields of `Qos`, and `compression`."""
     assert writer.data and reader.data
     judges = (writer,) if writer.participant.vendor_id == reader.participant.vendor_id else (writer, reader)
-    broken = [name for name in POLICIES if any(_refuses(judge, writer, reader, name) for judge in judges)]
+    is_read_alike = writer.data.nanosecond_durations == reader.data.nanosecond_durations
+    suspects = _unmet(writer.qos, reader.qos) if is_read_alike else POLICIES
+    broken = [name for name in suspects if any(_refuses(judge, writer, reader, name) for judge in judges)]
     return (*broken, "compression") if writer.data.compression & ~reader.data.compression else tuple(broken)
 
 
 def overlooked_policies(writer: Endpoint, reader: Endpoint) -> tuple[str, ...]:
     """Return the standard policies that the pair breaks, and that neither vendor tests."""
     untested = rules_of(writer).untested_policies & rules_of(reader).untested_policies - {"disable_positive_acks"}
-    return tuple(
-        name
-        for name, is_met in POLICIES.items()
-        if name in untested and not is_met(getattr(writer.qos, name), getattr(reader.qos, name))
-    )
+    return tuple(name for name in _unmet(writer.qos, reader.qos) if name in untested)
 
 
 def _shares_partition(writer: Endpoint, reader: Endpoint, judge: Endpoint) -> bool:

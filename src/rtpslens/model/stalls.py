@@ -101,10 +101,11 @@ class Stalls:
 
     def _ended(self, proxy: scan.ReaderProxy, least: int) -> Stall | None:
         reader = self._topology.by_stats[proxy.reader]
-        if not proxy.stall or not self._last_heartbeat(proxy.writer_state, reader, 0):
+        if not proxy.stall:
             return None
         span, start, first_frame, last_frame, heartbeats, answers = proxy.stall
-        if (length := self._topology.window.between(start, start + span)) < least:
+        length = self._topology.window.between(start, start + span)
+        if length < least or not self._last_heartbeat(proxy.writer_state, reader, 0):
             return None
         frames = [Evidence(first_frame, "a HEARTBEAT that goes unmet"), Evidence(last_frame, "the reader goes on")]
         if answers >= heartbeats / 2:

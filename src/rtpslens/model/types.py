@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from msgspec import Struct as Record
 
 from ..payload import types
-from ..payload.announced.catalogue import Definition, ros_type_hash
 from ..payload.comparison import differences, digest
-from ..wire import EndpointData, vendors
+from ..payload.types import Definition
+from ..wire import EndpointData, ros, vendors
 from ..wire.vendors import Encoding
 from .participants import Endpoint
 
@@ -39,7 +39,7 @@ def writer_type(endpoint: Endpoint | None, library: "TypeLibrary") -> "WriterTyp
 
 
 def type_hash(endpoint: Endpoint) -> str | None:
-    return ros_type_hash(endpoint.data) if endpoint.data else None
+    return ros.type_hash(endpoint.data.user_data) if endpoint.data else None
 
 
 def type_digest(endpoint: Endpoint) -> str | None:

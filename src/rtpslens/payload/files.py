@@ -12,12 +12,11 @@ from pathlib import Path
 
 from ..errors import InputError
 from . import standard
-from .announced.catalogue import Definition
 from .comparison import digest
 from .ros import interfaces
 from .ros.interfaces import PARTS, Text
 from .text_files import read_text
-from .types import MAX_DEPTH, Struct, Type, Union, UnusableType, validated
+from .types import MAX_DEPTH, Definition, Struct, Type, Union, UnusableType, validated
 
 _ENDINGS = tuple(f".{kind}" for kind in (*PARTS, "idl"))
 _IGNORE_MARKERS = {"COLCON_IGNORE", "AMENT_IGNORE", "CATKIN_IGNORE"}

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..common.wording import listed
 from ..wire import EndpointData, ros, vendors
-from .announced.catalogue import Catalogue, Definition, ros_type_hash
+from .announced.catalogue import Catalogue
 from .announced.ros_descriptions import type_hash
 from .cdr import Misfit, Span
 from .comparison import differences
@@ -14,7 +14,7 @@ from .decoder import ROS_ENCODING, Decoder
 from .files import Definitions, Unknown
 from .keys import Keys
 from .members import Route, route
-from .types import Struct
+from .types import Definition, Struct
 
 _RECENT_ENDPOINTS = 20_000
 _MOST_NOTES = 5
@@ -99,7 +99,7 @@ class TypeLibrary:
         return known
 
     def _chosen(self, endpoint: EndpointData, vendor_id: bytes, catalogue: Catalogue) -> WriterType:
-        announced, hashed = catalogue.definition(endpoint), ros_type_hash(endpoint)
+        announced, hashed = catalogue.definition(endpoint), ros.type_hash(endpoint.user_data)
         key = endpoint.type, vendor_id, announced, hashed
         if key not in self._types:
             ros_name = ros.ros_type(endpoint.type or "")

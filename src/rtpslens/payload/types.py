@@ -4,7 +4,7 @@ Aliases are resolved away. Types compare by identity, since they can be recursiv
 """
 
 from collections.abc import Iterator
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct as Record
 
@@ -197,3 +197,13 @@ def spelling(kind: Type) -> str:
 def hashed_id(name: str) -> int:
     """Return the member id that @hashid or @autoid(HASH) derives from a name."""
     return int.from_bytes(name_hash(name), "little") & 0x0FFFFFFF
+
+
+class Definition(NamedTuple):
+    type: Struct | Union
+    source: str
+    """Where it came from, in words."""
+
+    @property
+    def has_names(self) -> bool:
+        return not any(member.name_hash for member in self.type.members)

@@ -7,7 +7,7 @@ from ..capture import Timeline
 from ..common.wording import listed
 from ..model.restarts import predecessors
 from ..model.verdicts import Verdict, fast_dds_verdicts
-from ..wire import prefixes, ros, sensitivity, vendors
+from ..wire import prefixes, ros, vendors
 from ..wire.primitives import Locator
 from . import records
 from .capture import MOST_FRAMES, capture_record, cited
@@ -126,6 +126,12 @@ def _participant(
     )
 
 
+def _masked(expression: str) -> str:
+    from ..wire.sensitivity import masked_expression  # few captures have a content filter
+
+    return masked_expression(expression)
+
+
 def _endpoints(system: model.System, participant: model.Participant, number: int) -> Iterable[records.Endpoint]:
     for _, endpoint in sorted(participant.endpoints.items()):
         data = endpoint.data
@@ -143,7 +149,7 @@ def _endpoints(system: model.System, participant: model.Participant, number: int
             samples=writer_state.samples if writer_state else nothing,
             bytes=writer_state.size if writer_state else nothing,
             removed=endpoint.removed is not None,
-            content_filter=sensitivity.masked_expression(data.content_filter) if data and data.content_filter else None,
+            content_filter=_masked(data.content_filter) if data and data.content_filter else None,
             ownership_strength=data.ownership_strength if data else None,
             **measures(system, [endpoint]),
         )

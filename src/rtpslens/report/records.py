@@ -289,7 +289,7 @@ class Report(Record):
 
 def to_json(value: object) -> str:
     """Encode as JSON, escaping also the C1 controls and the marks that reorder text, which a terminal would obey."""
-    encoded = msgspec.json.format(msgspec.json.encode(value))
-    if encoded.isascii() and b"\x7f" not in encoded:  # much quicker than the search
-        return encoded.decode()
-    return _UNSAFE.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), encoded).decode()
+    encoded = msgspec.json.encode(value)
+    if _UNSAFE.search(encoded.translate(None, bytes(range(0x7F)))):  # much quicker than a search of all of it
+        encoded = _UNSAFE.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), encoded)
+    return msgspec.json.format(encoded).decode()

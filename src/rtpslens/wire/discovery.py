@@ -53,12 +53,6 @@ class Parameters:
         decoded = decode_parameter(item, self.order, self.vendor)
         return decoded[1] if decoded else default
 
-    def all(self, pid: int) -> tuple[Any, ...]:
-        if pid not in self._by_pid:
-            return ()
-        decoded = (decode_parameter(item, self.order, self.vendor) for item in self.items if item.pid == pid)
-        return tuple(entry[1] for entry in decoded if entry)
-
     def named(self, name: str) -> Any:
         """Return the value of a vendor's own parameter. Each vendor has other ids, so it is found by its name."""
         pid = _vendor_pids(self.vendor).get(name)
@@ -68,11 +62,16 @@ class Parameters:
         """Return the locators at which something listens, in the standard's terms."""
         if pid not in self._by_pid:
             return ()
-        vendor = vendors.of(self.vendor)
-        found = tuple(map(vendor.standard_locator, self.all(pid)))
-        if vendor.placeholder_locator:
-            return tuple(locator for locator in found if str(locator) != vendor.placeholder_locator)
-        return found
+        pid = int(pid)  # a plain number is quicker to compare
+        return _locators(tuple([item for item in self.items if item.pid == pid]), self.order, self.vendor)
+
+
+@lru_cache(maxsize=1024)  # a participant's endpoints mostly share theirs
+def _locators(items: tuple[Parameter, ...], order: Order, vendor_id: bytes) -> tuple[Locator, ...]:
+    vendor = vendors.of(vendor_id)
+    decoded = filter(None, (decode_parameter(item, order, vendor_id) for item in items))
+    found = (vendor.standard_locator(locator) for _, locator in decoded)
+    return tuple(at for at in found if not vendor.placeholder_locator or str(at) != vendor.placeholder_locator)
 
 
 @lru_cache(maxsize=64)
@@ -354,8 +353,8 @@ def _compression(parameters: Parameters) -> int:
 
 
 def _unknown_parameter(parameters: Parameters) -> int | None:
-    unknown = parameters.ids - _STANDARD_PIDS
-    return min((pid for pid in unknown if _MUST_UNDERSTAND <= pid < _VENDOR_SPECIFIC), default=None)
+    unknown = [pid for pid in parameters.ids - _STANDARD_PIDS if _MUST_UNDERSTAND <= pid < _VENDOR_SPECIFIC]
+    return min(unknown) if unknown else None
 
 
 def parse_endpoint(parameters: Parameters, is_writer: bool, participant: ParticipantData | None = None) -> EndpointData:

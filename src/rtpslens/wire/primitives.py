@@ -13,10 +13,9 @@ from construct import (
     ConstructError,
     ExprAdapter,
     FormatField,
-    GreedyBytes,
-    Prefixed,
     PrefixedArray,
     Struct,
+    stream_read,
     this,
 )
 from msgspec import Struct as Record
@@ -136,6 +135,22 @@ class Aligned(Construct):  # type: ignore[misc]
         return self.field._build(obj, stream, context, path)
 
 
+class Octets(Construct):  # type: ignore[misc]
+    """A sequence of octets, as `Prefixed(Aligned(4, u32), GreedyBytes)` but in one step. Names are read with it."""
+
+    def __init__(self, order: Order) -> None:
+        super().__init__()
+        self.length = struct.Struct(f"{order}L")
+
+    def _parse(self, stream: Any, context: object, path: str) -> Any:
+        (size,) = self.length.unpack(stream_read(stream, -stream.tell() % 4 + 4, path)[-4:])
+        return stream_read(stream, size, path)
+
+    def _build(self, obj: bytes, stream: Any, context: object, path: str) -> bytes:
+        stream.write(bytes(-stream.tell() % 4) + self.length.pack(len(obj)) + obj)
+        return obj
+
+
 class Types:
     """The primitive schemas of one byte order. Get one from `types`."""
 
@@ -162,7 +177,7 @@ class Types:
         self.sequence_set = _number_set(self.sequence_number, self.u32)
         self.fragment_set = _number_set(self.u32, self.u32)
         self.length = Aligned(4, self.u32)
-        self.octets = Prefixed(self.length, GreedyBytes)
+        self.octets = Octets(order)
         self.string = ExprAdapter(
             self.octets, lambda v, _: v.partition(b"\0")[0].decode(errors="replace"), lambda v, _: v.encode() + b"\0"
         )

@@ -1,6 +1,7 @@
 """How ROS 2 maps its names onto DDS, and what its middlewares put before a service's messages."""
 
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Literal
 
@@ -12,6 +13,7 @@ PARAMETER_TOPIC = "rt/parameter_events"
 TF_TOPIC = "rt/tf"
 STATIC_TF_TOPIC = "rt/tf_static"
 TF_TYPE = "tf2_msgs/msg/TFMessage"
+TYPE_DESCRIPTION_REPLY = "type_description_interfaces/srv/GetTypeDescription_Response"
 #: Every ROS 2 node has these, so they say nothing of which node it is.
 COMMON_TOPICS = (GRAPH_TOPIC, LOG_TOPIC, PARAMETER_TOPIC)
 #: The services that rclcpp and rclpy give a node.
@@ -63,6 +65,7 @@ def service_topics(service: str) -> tuple[str, str]:
     return f"rq{service}Request", f"rr{service}Reply"
 
 
+@lru_cache(maxsize=16384)
 def action_name(topic: str | None) -> str | None:
     """The action whose part a topic is. An action is three services and two topics under `NAME/_action/`."""
     name, found, part = (ros_topic(topic or "") or "").rpartition("/_action/")
@@ -84,6 +87,7 @@ def lifecycle_node(topic: str | None) -> str | None:
     return _node_before(LIFECYCLE_NAMES, topic)
 
 
+@lru_cache(maxsize=16384)
 def _node_before(endings: frozenset[str], topic: str | None) -> str | None:
     node, _, last = (ros_topic(topic or "") or "").rpartition("/")
     return node if node and last in endings else None
@@ -148,13 +152,21 @@ def ros_topic(topic: str) -> str | None:
     return None
 
 
+@lru_cache(maxsize=4096)
 def ros_type(type_name: str) -> str | None:
     """`pkg::msg::dds_::Name_` is `pkg/msg/Name`."""
     match = re.fullmatch(r"(\w+)::(\w+)::dds_::(\w+)_", type_name)
     return "/".join(match.groups()) if match else None
 
 
-def user_data_fields(user_data: bytes) -> dict[str, str]:
+@lru_cache(maxsize=4096)
+def user_data_fields(user_data: bytes) -> Mapping[str, str]:
     """ROS 2 writes `key=value;` pairs into user data: `enclave`, `typehash` and others."""
     pairs = (item.partition("=") for item in user_data.rstrip(b"\0").decode(errors="replace").split(";"))
     return {key: value for key, equals, value in pairs if equals}
+
+
+def type_hash(user_data: bytes) -> str | None:
+    """Return ROS 2's hash of an endpoint's message definition, if it is of the first version and is set."""
+    value = user_data_fields(user_data).get("typehash", "")
+    return value if value.startswith("RIHS01_") and value[7:].strip("0") else None

@@ -1,8 +1,9 @@
 """The parts of the model from which the stages of a path are judged."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
+
+from msgspec import Struct as Record
 
 from ..contacts import Contacts
 from ..coverage import CaptureCoverage
@@ -20,15 +21,14 @@ TOO_SOON = "the capture ends too soon to tell"
 _T = TypeVar("_T")
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(Record, frozen=True):
     topology: Topology
     contacts: Contacts
     coverage: CaptureCoverage
     stalls: Stalls
     timing: Timing
     transits: Transits
-    _known: dict[Hashable, Any] = field(default_factory=dict)
+    _known: dict[Hashable, Any] = {}
 
     def once(self, find: Callable[..., _T], *about: Hashable) -> _T:
         """Return `find(self, *about)`, which is worked out once for the many paths that share a writer or a peer."""

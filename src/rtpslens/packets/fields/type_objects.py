@@ -15,8 +15,7 @@ def _as_idl(parameter: TypeParameter) -> Iterator[tuple[str, str]]:
     from ...payload.idl.writer import IdlWriter
 
     if announced := announced_type(parameter):
-        kind, _ = announced
-        yield from (("IDL", line) for line in IdlWriter().lines(kind))
+        yield from (("IDL", line) for line in IdlWriter().lines(announced.type))
 
 
 def _as_hashes(parameter: TypeParameter) -> Iterator[tuple[str, str]]:

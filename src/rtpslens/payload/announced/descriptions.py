@@ -13,7 +13,7 @@ from ...wire.type_information import LOOKUP_REPLY_WRITERS, LOOKUP_REQUEST_WRITER
 from ..cdr import Misfit, Span
 from ..decoder import Decoder
 from ..encapsulation import HEADER_SIZE, inflate
-from ..types import Sequence, String, Struct, Union, UnusableType, validated, walk
+from ..types import Definition, Sequence, String, Struct, Union, UnusableType, validated, walk
 from . import connext_type_code, connext_type_object, xtypes_layouts
 from .xtypes import TypeObjectBuilder
 
@@ -85,14 +85,14 @@ def _unbounded(whole: Struct | Union) -> Struct | Union:
 
 
 @lru_cache(maxsize=256)
-def announced_type(parameter: TypeParameter) -> tuple[Struct | Union, str] | None:
-    """Return the type that an announcement describes, and the form of the description. None if it is unusable."""
+def announced_type(parameter: TypeParameter) -> Definition | None:
+    """Return the type that an announcement describes. None if it is unusable."""
     try:
         description = in_parameter(parameter)
-        decoded = description.decode()
+        decoded, source = description.decode(), f"the {description.form} in its announcement"
         if description.form == "TypeObject":
-            return _unbounded(validated(TypeObjectBuilder({}).described(decoded, b""))), description.form
+            return Definition(_unbounded(validated(TypeObjectBuilder({}).described(decoded, b""))), source)
         module = connext_type_code if description.form == "Connext TypeCode" else connext_type_object
-        return validated(module.build(decoded)), description.form
+        return Definition(validated(module.build(decoded)), source)
     except (Misfit, UnusableType):
         return None

@@ -4,6 +4,7 @@ from struct import unpack_from
 
 import cython
 from cython import longlong as i64
+from cython import ulonglong as u64
 
 if not cython.compiled:
     from ..containers.buffer import Buffer
@@ -151,24 +152,27 @@ class Distribution:
         """Return the value that this share of all are not above. `by_time` weighs each by its own length."""
         if self.words is None:
             return 0
-        is_exact: cython.bint = self.count - self.zeros <= BUCKETS
-        words: list[int] = sorted(words_of(self.words)) if is_exact else words_of(self.words)
+        is_exact: cython.bint = self.buckets is None
+        words: Octets = self.words.cells
+        size: i64 = self.words.filled >> 3
+        if is_exact:
+            sort_words(words, size)
         index: i64
         total: float = 0 if by_time else self.zeros
         reached: float = total
-        for index in range(len(words)):
-            total += weight_of(index, words[index], is_exact, by_time)
+        for index in range(size):
+            total += weight_of(index, words.word(8 * index), is_exact, by_time)
         if reached > 0 and reached >= share * total:
             return 0
-        for index in range(len(words)):
-            reached += weight_of(index, words[index], is_exact, by_time)
+        for index in range(size):
+            reached += weight_of(index, words.word(8 * index), is_exact, by_time)
             if reached > 0 and reached >= share * total:
-                return words[index] if is_exact else min(bucket_middle(index), self.most)
+                return words.word(8 * index) if is_exact else min(bucket_middle(index), self.most)
         return self.most
 
     def sum_between(self, low: float, high: float) -> float:
         """Return the sum of the values that lie between two bounds."""
-        is_exact: cython.bint = self.count - self.zeros <= BUCKETS
+        is_exact: cython.bint = self.buckets is None
         words: list[int] = words_of(self.words) if self.words is not None else []
         index: i64
         total: float = 0
@@ -193,6 +197,21 @@ def weight_of(index: i64, word: i64, is_exact: cython.bint, by_time: cython.bint
     """What one of a `Distribution`'s words adds to a quantile: one value, or a bucket's count of them."""
     times: float = 1 if is_exact else word
     return times * (word if is_exact else bucket_middle(index)) if by_time else times
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=False)
+def sort_words(words: Octets, size: i64) -> i64:
+    """An insertion sort, in place: the words are few, and already in order each time but the first."""
+    index: i64
+    for index in range(1, size):
+        word: u64 = words.word(8 * index)
+        at: i64 = 8 * index
+        while at and words.word(at - 8) > word:
+            words.set_word(at, words.word(at - 8))
+            at -= 8
+        words.set_word(at, word)
+    return 0
 
 
 @cython.cfunc
