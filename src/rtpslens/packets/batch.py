@@ -35,7 +35,7 @@ def objects(values: Sequence[object]) -> Array:
 
 def first_of_each(values: Array) -> tuple[Array, Array]:
     """Return where each distinct value first is, and for each value which of those it equals."""
-    firsts, codes = scan.number_distinct(bytearray(values.tobytes()), values.itemsize)
+    firsts, codes = scan.number_distinct(values.tobytes(), values.itemsize)
     return np.frombuffer(firsts, "<i8"), np.frombuffer(codes, "<i8")
 
 
@@ -154,7 +154,6 @@ class Batch:
             _table(name, tables[name], self.octets) for name in ("frames", "messages")
         )
         self._whole = {"frames": self.all_frames, "messages": self.all_messages}
-        self._buffer = bytearray()
         self.chosen: Array | None = None
         self.picked_samples: set[tuple[int, int]] | None = None
         """If set, only these samples count, each by its `at` and its sequence number."""
@@ -238,18 +237,11 @@ class Batch:
         data = self.data
         return objects([data[start:end] for start, end in zip(at.tolist(), (at + size).tolist(), strict=True)])
 
-    @property
-    def buffer(self) -> bytearray:
-        """The bytes in the form that compiled code takes. The copy is made once, for all that is narrowed from it."""
-        if not self._buffer:
-            self._buffer += self.data
-        return self._buffer
-
     def distinct_spans(self, at: Array, size: Array, tags: Array) -> tuple[Array, Array]:
         """Return where each distinct pair of bytes and tag first is, and for each span which of those it equals."""
         if not len(at):
             return at, at
-        firsts, codes = scan.number_spans(self.buffer, words(np.column_stack((at, size, tags))))
+        firsts, codes = scan.number_spans(self.data, words(np.column_stack((at, size, tags))))
         return np.frombuffer(firsts, "<i8"), np.frombuffer(codes, "<i8")
 
     def sources(self, row: int) -> list[tuple[int, ...]]:
@@ -284,9 +276,9 @@ def merged(columns: Iterable[Column]) -> Column:
     return joined.where(joined.at.argsort(kind="stable"))
 
 
-def words(values: Array) -> bytearray:
+def words(values: Array) -> Array:
     """Return numbers in the form that compiled code takes."""
-    return bytearray(np.ascontiguousarray(values, "<i8").ravel().data)
+    return np.ascontiguousarray(values, "<i8").ravel()
 
 
 class Coded:
@@ -298,7 +290,7 @@ class Coded:
     @classmethod
     def of(cls, values: Array, text: Callable[[Any], str]) -> "Coded":
         distinct, codes = factorised(values)
-        return cls(codes.copy(), list(map(text, distinct)))
+        return cls(codes, list(map(text, distinct)))
 
     @classmethod
     def all(cls, count: int, text: str) -> "Coded":

@@ -13,7 +13,7 @@ from cython import longlong as i64
 if cython.compiled:
     from cython.cimports.libc.string import memcmp, memmove
 else:
-    from .containers.octets import Octets
+    from .containers.octets import Octets, octets_over
     from .limits import MAX_RECORD, MAX_TCP_MESSAGE
     from .packet import Packet, Sink
     from .rtps.messages import Messages
@@ -61,8 +61,7 @@ class Relay(Sink):
     latest: i64  # where the latest event of the frame in hand starts, or -1
 
     def __init__(self, memory: object, hand_over: Callable[[int, int], None]) -> None:
-        self.memory, self.hand_over = Octets(bytearray()), hand_over
-        self.memory.share(memory)
+        self.memory, self.hand_over = octets_over(memory), hand_over
         self.slot, self.at, self.latest = 0, 0, -1
 
     def flush(self) -> None:
@@ -127,8 +126,7 @@ class Replay:
     packet: Packet
 
     def __init__(self, memory: object, scanner: Scanner) -> None:
-        self.memory, self.messages, self.packet = Octets(bytearray()), scanner.network.messages, Packet()
-        self.memory.share(memory)
+        self.memory, self.messages, self.packet = octets_over(memory), scanner.network.messages, Packet()
 
     def take(self, at: i64, slot_end: i64) -> None:
         memory: Octets = self.memory

@@ -184,13 +184,12 @@ class _Gathered:
             values[is_float] = index + self.held(_float_texts(np.array(distinct, np.int64).view(np.float64)))
         self._add(lines.at, lines.slot << 16 | codes, values)
 
-    def tables(self) -> list[bytearray]:
+    def tables(self) -> list[Array]:
         """Return the codes, the values and the places of all the lines. The columns are given up to make room."""
         ends = np.cumsum([len(at) for at in self.at]).tolist()
         tables = []
         for columns in (self.codes, self.values, self.at):
-            tables.append(bytearray(8 * ends[-1]))
-            cells = np.frombuffer(tables[-1], "<i8")
+            tables.append(cells := np.empty(ends[-1], "<i8"))
             for start, end, column in zip([0, *ends], ends, columns, strict=False):
                 cells[start:end] = column
             columns.clear()
@@ -233,21 +232,19 @@ def _written(
 ) -> Iterator[bytes]:
     found = _Gathered(batch, style)
     batch.memo.clear()
-    codes, values, order = found.tables()
-    keys = np.frombuffer(order, "<i8")
+    codes, values, keys = found.tables()
     keys <<= _INDEX_BITS
     keys |= np.arange(len(keys))
     keys.sort()
     if protocols is not None:
-        in_order = np.frombuffer(codes, "<i8")[keys & (1 << _INDEX_BITS) - 1]
-        order = words(keys[_within_protocols(in_order, protocols, not style.is_json)])
-        keys = np.frombuffer(order, "<i8")
+        in_order = codes[keys & (1 << _INDEX_BITS) - 1]
+        keys = keys[_within_protocols(in_order, protocols, not style.is_json)]
     ends = np.append(np.searchsorted(keys, batch.frames.start[1:] << _INDEX_BITS), len(keys))
     keys &= (1 << _INDEX_BITS) - 1
     around = [each.codes + found.held(list(map(str.encode, each.texts))) for each in (before, after)]
     style.learn_slots()
     frames = words(np.column_stack((ends, *around)))
-    writer = scan.TreeText(batch.buffer, codes, values, order, frames, found.texts, style.labels, style.slots[:])
+    writer = scan.TreeText(batch.data, codes, values, keys, frames, found.texts, style.labels, style.slots[:])
     del found
     while chunk := writer.more(_CHUNK_BYTES):
         yield chunk

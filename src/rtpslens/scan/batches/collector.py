@@ -95,6 +95,7 @@ class Collector(Sink):
         `companion` gets every frame too.
         """
         scanner.network.finds_copies, scanner.network.reassembles = self.finds_copies, self.reassembles
+        scanner.network.messages.hands_on_all = not self.passes_over
         packet: Packet = scanner.network.packet
         while scanner.frames < limit and scanner.advance():
             records: Records = scanner.current

@@ -6,62 +6,80 @@ from cython import ulonglong as u64
 
 if not cython.compiled:
     from ..containers.buffer import Buffer
-    from ..containers.octets import ALL_BITS, Octets, mix
+    from ..containers.octets import ALL_BITS, Octets, mix, octets_over
     from ..containers.table import HashTable
 
 
-def number_distinct(content: bytearray, size: i64) -> tuple[bytes, bytes]:
+@cython.final
+@cython.cclass
+class Numbering:
+    """Gives equal pieces of some bytes one number, in the order in which they first come."""
+
+    data: Octets
+    known: HashTable
+    pieces: Buffer  # for each number: the start, the size and the tag of its first piece, and that piece's index
+    codes: Octets
+
+    def __init__(self, data: Octets, count: i64) -> None:
+        self.data, self.known, self.pieces, self.codes = data, HashTable(1024), Buffer(), Octets(bytearray(8 * count))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def add(self, index: i64, start: i64, size: i64, tag: u64) -> i64:
+        is_word: cython.bint = size == 8 and not tag  # then the digest is the piece itself
+        digest: u64 = self.data.word(start) if is_word else self.data.digest(start, start + size, mix(size, tag))
+        attempt: u64 = not is_word
+        code: i64 = self.known.get(digest, attempt)
+        while code >= 0 and not is_word and not self.is_piece(32 * code, start, size, tag):
+            attempt += 1
+            code = self.known.get(digest, attempt)
+        if code < 0:
+            code = self.known.count
+            self.pieces.put4(start, size, tag, index)
+            self.known.put(digest, attempt, code)
+        return self.codes.set_word(8 * index, code)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def is_piece(self, at: i64, start: i64, size: i64, tag: u64) -> cython.bint:
+        if self.pieces.cells.word(at + 8) != cython.cast(u64, size) or self.pieces.cells.word(at + 16) != tag:
+            return False
+        return same_key(self.data, start, self.pieces.cells.word(at), size)
+
+    @cython.cfunc
+    def result(self) -> tuple[bytearray, bytearray]:
+        firsts: Octets = Octets(bytearray(8 * self.known.count))
+        code: i64
+        for code in range(self.known.count):
+            firsts.set_word(8 * code, self.pieces.cells.word(32 * code + 24))
+        return firsts.data, self.codes.data
+
+
+def number_distinct(content: object, size: i64) -> tuple[bytearray, bytearray]:
     """For keys of one size: where each distinct one first is, and for each key which of those it equals."""
-    keys: Octets = Octets(content)
-    codes: Octets = Octets(bytearray(keys.size // size * 8))
-    firsts: Buffer = Buffer()
-    known: HashTable = HashTable(1024)
+    keys: Octets = octets_over(content)
+    numbering: Numbering = Numbering(keys, keys.size // size)
     index: i64
     for index in range(keys.size // size):
-        at: i64 = index * size
-        if index and size != 8 and same_key(keys, at, at - size, size):  # runs are common, and need no search
-            codes.set_word(8 * index, codes.word(8 * index - 8))
-            continue
-        digest: u64 = keys.word(at) if size == 8 else keys.digest(at, at + size, 1)
-        attempt: u64 = 0
-        code: i64 = known.get(digest, attempt)
-        while code >= 0 and size != 8 and not same_key(keys, at, firsts.cells.word(8 * code) * size, size):
-            attempt += 1
-            code = known.get(digest, attempt)
-        if code < 0:
-            code = firsts.claim(8) // 8
-            firsts.cells.set_word(8 * code, index)
-            known.put(digest, attempt, code)
-        codes.set_word(8 * index, code)
-    return firsts.emptied(), codes.take(0, codes.size)
+        if size == 8:
+            numbering.add(index, 8 * index, 8, 0)
+        elif index and same_key(keys, index * size, (index - 1) * size, size):  # runs are common, and need no search
+            numbering.codes.set_word(8 * index, numbering.codes.word(8 * index - 8))
+        else:
+            numbering.add(index, index * size, size, 0)
+    return numbering.result()
 
 
-def number_spans(content: bytearray, spans: bytearray) -> tuple[bytes, bytes]:
+def number_spans(content: object, spans: object) -> tuple[bytearray, bytearray]:
     """Do as `number_distinct` for pieces of `content`. Each span is a start, a size, and a tag that must agree too."""
-    data: Octets = Octets(content)
-    places: Octets = Octets(spans)
-    codes: Octets = Octets(bytearray(places.size // 3))
-    firsts: Buffer = Buffer()
-    known: HashTable = HashTable(1024)
+    places: Octets = octets_over(spans)
+    numbering: Numbering = Numbering(octets_over(content), places.size // 24)
     index: i64
     for index in range(places.size // 24):
-        start: i64 = places.word(24 * index)
-        size: i64 = places.word(24 * index + 8)
-        digest: u64 = data.digest(start, start + size, mix(size, places.word(24 * index + 16)))
-        attempt: u64 = 0
-        code: i64 = known.get(digest, attempt)
-        while code >= 0:
-            first: i64 = 24 * firsts.cells.word(8 * code)
-            if same_key(places, 24 * index + 8, first + 8, 16) and same_key(data, start, places.word(first), size):
-                break
-            attempt += 1
-            code = known.get(digest, attempt)
-        if code < 0:
-            code = firsts.claim(8) // 8
-            firsts.cells.set_word(8 * code, index)
-            known.put(digest, attempt, code)
-        codes.set_word(8 * index, code)
-    return firsts.emptied(), codes.take(0, codes.size)
+        numbering.add(index, places.word(24 * index), places.word(24 * index + 8), places.word(24 * index + 16))
+    return numbering.result()
 
 
 @cython.cfunc
@@ -105,15 +123,7 @@ def write_text(out: Buffer, source: Octets, start: i64, size: i64) -> i64:
     """Copy too much of a short text, which is quicker than just enough. 32 more bytes must follow it in `source`."""
     at: i64 = out.claim(size + 32)
     out.filled -= 32
-    cells: Octets = out.cells
-    if size > 32:
-        return cells.copy(at, source, start, size)
-    cells.set_word(at, source.word(start))
-    cells.set_word(at + 8, source.word(start + 8))
-    if size > 16:
-        cells.set_word(at + 16, source.word(start + 16))
-        cells.set_word(at + 24, source.word(start + 24))
-    return 0
+    return out.cells.copy(at, source, start, size) if size > 32 else out.cells.copy(at, source, start, 32)
 
 
 @cython.cfunc
@@ -174,10 +184,10 @@ class Cells:
     is_bare: cython.bint  # nothing stands around the values
 
     def __init__(
-        self, frames: bytearray, values: bytearray, texts: list[bytes], marks: list[bytes], width: i64, decimals: i64
+        self, frames: object, values: object, texts: list[bytes], marks: list[bytes], width: i64, decimals: i64
     ) -> None:
         _, around, after = marks
-        self.frames, self.values, self.count = Octets(frames), Octets(values), len(texts)
+        self.frames, self.values, self.count = octets_over(frames), octets_over(values), len(texts)
         self.width, self.decimals, self.position = width, decimals, 0
         self.ending, self.ending_size, self.is_bare = int.from_bytes(after[:8], "little"), len(after), not around
         self.texts = TextTable(texts + marks)
@@ -203,11 +213,11 @@ class Cells:
         return write_short(out, self.ending, self.ending_size)
 
 
-def compose_lines(frames: bytearray, columns: list[Cells]) -> bytes:
+def compose_lines(frames: object, columns: list[Cells]) -> bytes:
     """For each of these frames, its cell of each column."""
-    rows: Octets = Octets(frames)
+    rows: Octets = octets_over(frames)
     out: Buffer = Buffer()
-    out.grow(8 * rows.size)
+    out.grow(12 * rows.size)
     cells: Cells
     index: i64
     for index in range(rows.size // 8):

@@ -7,7 +7,7 @@ from cython import ulonglong as u64
 if not cython.compiled:
     from ..containers.table import HashTable
     from ..packet import Packet, Sink, Submessage
-    from ..rtps.messages import ACKNACK, DATA, DATA_FRAG, GAP
+    from ..rtps.messages import DATA, DATA_FRAG, HEARTBEAT
     from ..samples.stream import OWN_ENTITY
 
 #: Of a sender's messages that hold only the application's traffic, one is passed on in each 2**24 ns.
@@ -17,7 +17,7 @@ THINNING_BITS = cython.declare(cython.const[i64], 24)
 @cython.final
 @cython.cclass
 class NamesOnly(Sink):
-    """Passes on the built-in writers' traffic, ROS 2's lists of nodes, and enough messages to show who is there."""
+    """Passes on what built-in writers send, ROS 2's lists of nodes, and enough messages to show who is there."""
 
     tracker: Sink
     graph_writers: HashTable
@@ -31,7 +31,7 @@ class NamesOnly(Sink):
     @cython.exceptval(-1, check=True)
     def on_submessage(self, packet: Packet, submessage: Submessage) -> i64:
         has_data: cython.bint = submessage.kind == DATA or submessage.kind == DATA_FRAG
-        if not has_data and not ACKNACK <= submessage.kind <= GAP:
+        if not has_data and submessage.kind != HEARTBEAT:  # which can show a restart
             return 0
         if submessage.writer & 0xC0 == 0xC0 or (has_data and self.is_of_graph(submessage)):
             self.is_passed_on = True

@@ -10,7 +10,7 @@ from cython import ulonglong as u64
 
 if not cython.compiled:
     from ..containers.buffer import Buffer
-    from ..containers.octets import Octets
+    from ..containers.octets import Octets, octets_over
     from .columns import TextTable, write_decimal, write_short, write_text
 
 #: How a line's value is written. A code is `slot << 16 | digits << 8 | index into this`.
@@ -76,22 +76,18 @@ class TreeText:
 
     def __init__(
         self,
-        data: bytearray,
-        codes: bytearray,
-        values: bytearray,
-        order: bytearray,
-        frames: bytearray,
+        data: bytes,
+        codes: object,
+        values: object,
+        order: object,
+        frames: object,
         texts: list[bytes],
         labels: list[bytes],
         slots: bytearray,
     ) -> None:
-        self.data, self.codes, self.values, self.order = Octets(data), Octets(codes), Octets(values), Octets(order)
-        self.frames, self.slots, self.texts, self.labels = (
-            Octets(frames),
-            Octets(slots),
-            TextTable(texts),
-            TextTable(labels),
-        )
+        self.data, self.codes, self.values = octets_over(data), octets_over(codes), octets_over(values)
+        self.order, self.frames, self.slots = octets_over(order), octets_over(frames), Octets(slots)
+        self.texts, self.labels = TextTable(texts), TextTable(labels)
         self.marks = TextTable(["\N{HORIZONTAL ELLIPSIS} (".encode(), b" bytes)"])
         self.indent = Octets(bytearray(b"\n" + b" " * (MAX_INDENT + 32)))
         self.out, self.records, self.nodes, self.links = Buffer(), Buffer(), Buffer(), Buffer()

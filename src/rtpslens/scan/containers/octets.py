@@ -1,5 +1,7 @@
 """The one place where captured bytes are touched. Every access is checked against the buffer's bounds."""
 
+from typing import Any
+
 import cython
 from cython import longlong as i64
 from cython import ulonglong as u64
@@ -56,13 +58,6 @@ class Octets:
         self.data = data
         self.at = data
         self.size, self.roomy = len(data), max(len(data) - 7, 0)
-
-    @cython.cfunc
-    def share(self, memory: object) -> None:
-        """Become a view of mapped memory, in place of `data`. Only compiled code can."""
-        cells: cython.uchar[::1] = memory  # type: ignore[type-arg, valid-type]
-        self.view, self.at = memoryview(memory), cython.address(cells[0])  # type: ignore[arg-type]
-        self.size, self.roomy = len(cells), max(len(cells) - 7, 0)
 
     @cython.cfunc
     @cython.inline
@@ -235,3 +230,22 @@ class Octets:
             state = mix(state, self.u32(start, True) if start + 4 <= end else self.u8(start))
             start += 4 if start + 4 <= end else 1
         return state
+
+
+@cython.cfunc
+def octets_over(memory: Any) -> Octets:
+    """Return a view of the bytes of an array, of `bytes` or of mapped memory. It has no `data`.
+
+    Only memory that is writable may be written through it.
+    """
+    octets: Octets = Octets(bytearray())
+    view: Any = memoryview(memory)
+    if view.nbytes:
+        octets.view = view = view.cast("B")
+        cells: cython.const[cython.uchar][::1] = view  # type: ignore[valid-type]
+        if cython.compiled:
+            octets.at = cython.cast(cython.p_uchar, cython.address(cells[0]))
+        else:
+            octets.at = cells
+        octets.size, octets.roomy = view.nbytes, max(view.nbytes - 7, 0)
+    return octets

@@ -124,5 +124,9 @@ class Ranges:
         return [*lower, (self.start, self.end)] if self.count else []
 
     def __init__(self) -> None:
+        self.clear()
+
+    @cython.cfunc
+    def clear(self) -> None:
         self.count = self.start = self.end = self.blurred = 0
         self.lower = NO_BOUNDS

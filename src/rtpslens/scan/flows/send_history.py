@@ -18,6 +18,15 @@ if not cython.compiled:
 SAMPLES_BEFORE_HEARTBEAT = cython.declare(cython.const[i64], 256)
 
 
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def place_key(packet: Packet, submessage: Submessage) -> u64:
+    """A hash of a submessage's two sockets and its reader."""
+    ports: u64 = submessage.reader << 31 ^ packet.source_port << 16 ^ packet.target_port
+    return mix(mix(mix(packet.addresses, ports), submessage.target_a), submessage.target_b)
+
+
 @cython.final
 @cython.cclass
 class SendHistory:
@@ -31,8 +40,17 @@ class SendHistory:
     heartbeat_count: i64  # -1 for a writer that has sent no HEARTBEAT, and so resends nothing
 
     def __init__(self) -> None:
-        self.sent, self.asked, self.places = Ranges(), None, {}
+        self.places = {}
+        self.start_again()
+
+    @cython.cfunc
+    def start_again(self) -> None:
+        """Forget what was sent, as a writer does that has restarted."""
+        self.sent, self.asked = Ranges(), None
         self.first, self.highest, self.heartbeat_count = 0, 0, -1
+        pieces: Ranges
+        for pieces in self.places.values():
+            pieces.clear()
 
     @cython.cfunc
     @cython.inline
@@ -43,9 +61,8 @@ class SendHistory:
 
     @cython.cfunc
     def place(self, packet: Packet, submessage: Submessage) -> Ranges:
-        """The pieces that went between the same two sockets as this submessage, for the same reader."""
-        ports: u64 = submessage.reader << 31 ^ packet.source_port << 16 ^ packet.target_port
-        key: u64 = mix(mix(mix(packet.addresses, ports), submessage.target_a), submessage.target_b)
+        """The pieces that went to the same place as this submessage."""
+        key: u64 = place_key(packet, submessage)
         pieces: Ranges | None = self.places.get(key)
         if pieces is None:
             pieces = self.places[key] = Ranges()

@@ -124,11 +124,13 @@ class Messages:
     sink: Sink
     submessage: Submessage
     dissects: cython.bint
+    hands_on_all: cython.bint  # INFO_TS and INFO_DST too, which only set the context of what follows
     kinds: Octets  # a count for each
 
     def __init__(self, sink: Sink) -> None:
         self.sink, self.submessage, self.count, self.kinds = sink, Submessage(), 0, Octets(bytearray(8 * 256))
-        self.dissects, self.submessage.context = sink.dissects(), 0
+        self.dissects = self.hands_on_all = sink.dissects()
+        self.submessage.context = 0
 
     def submessage_counts(self) -> dict[str, int]:
         counts = {submessages.kind_name(kind): self.kinds.word(8 * kind) for kind in range(256)}
@@ -182,7 +184,7 @@ class Messages:
                 return at
             if size == 4 and kind != PAD and kind != INFO_TS:
                 size = wire_end - at
-            is_handed_on: cython.bint = (kind != INFO_TS and kind != INFO_DST) or self.dissects
+            is_handed_on: cython.bint = (kind != INFO_TS and kind != INFO_DST) or self.hands_on_all
             if is_handed_on:
                 submessage.kind = submessage.wire_kind = kind
                 submessage.flags, submessage.little, submessage.size = header >> 8 & 0xFF, little, size
