@@ -1,5 +1,6 @@
 """The command line."""
 
+import atexit
 import gc
 import io
 import os
@@ -94,8 +95,25 @@ def main() -> None:
         import_module("msgspec")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    with interruptible():
+        cli(prog_name="rtpslens")
+
+
+def run() -> None:
+    """Run `main`, and end without taking the interpreter apart: the system takes the memory back much sooner."""
+    status: list[int] = []
+
+    def leave() -> None:
+        with suppress(OSError, ValueError):  # Python then reports it in its own way
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                stream.flush()
+            if status:
+                os._exit(*status)
+
+    atexit.register(leave)  # the first to be registered is the last to run
     try:
-        with interruptible():
-            cli(prog_name="rtpslens")
-    finally:
-        gc.freeze()  # the system takes the memory back sooner than the collector would
+        main()
+    except SystemExit as end:
+        if isinstance(end.code, int):
+            status.append(end.code)
+        raise

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, TextIO, cast
 
 from ..common.files import Inputs, replaced
 from ..common.terminal import printable
@@ -15,6 +15,14 @@ from ..errors import InputError
 def note(text: str) -> None:
     with suppress(OSError):  # after a hang-up there is no terminal, and a note must not cost the report
         print(printable(text), file=sys.stderr, flush=True)
+
+
+def print_json(value: object, file: IO[str]) -> None:
+    """Print in UTF-8, which JSON must be, whatever the terminal's encoding."""
+    from ..report.records import json_bytes
+
+    file.flush()
+    cast("TextIO", file).buffer.writelines((json_bytes(value), b"\n"))
 
 
 @contextmanager

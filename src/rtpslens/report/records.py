@@ -288,8 +288,12 @@ class Report(Record):
 
 
 def to_json(value: object) -> str:
-    """Encode as JSON, escaping also the C1 controls and the marks that reorder text, which a terminal would obey."""
+    return json_bytes(value).decode()
+
+
+def json_bytes(value: object) -> bytes:
+    """Encode as JSON in UTF-8, escaping also the C1 controls and the marks that reorder text: a terminal obeys them."""
     encoded = msgspec.json.encode(value)
     if _UNSAFE.search(encoded.translate(None, bytes(range(0x7F)))):  # much quicker than a search of all of it
         encoded = _UNSAFE.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), encoded)
-    return msgspec.json.format(encoded).decode()
+    return msgspec.json.format(encoded)

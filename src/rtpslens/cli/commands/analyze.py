@@ -7,7 +7,7 @@ from ...common.selection import Selection
 from ...common.terminal import console_for
 from .. import options
 from ..each import each_option
-from ..output import note, written
+from ..output import note, print_json, written
 from ..traffic import Traffic, traffic_options
 
 
@@ -45,7 +45,7 @@ def command(
             chosen = narrowed(report, topics, nodes)
             report = chosen if form == "json" else with_peers(chosen, report)
         if form == "json":
-            print(report.to_json(), file=file)
+            print_json(report, file)
         elif form == "html":
             from ... import page
 
