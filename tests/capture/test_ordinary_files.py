@@ -12,6 +12,7 @@ from encapsulations import as_pcapng
 from recordings import Frame, analyzed, answer, frames_of, path_of, pcap, report_of, shifted
 from rtpslens.api import Analysis, sources_of
 from rtpslens.capture import pcapng
+from rtpslens.capture.timeline import Drop
 
 
 def rules_of(report):
@@ -83,7 +84,7 @@ def test_drops_are_placed_between_two_statistics():
     blocks = [frames[0], pcapng.statistics(0, 10**9, 0), frames[1], pcapng.statistics(0, 2 * 10**9, 0)]
     blocks += [frames[2], pcapng.statistics(0, 3 * 10**9, 7), frames[3], pcapng.statistics(0, 4 * 10**9, 7)]
     timeline = Analysis(sources_of([pcapng.section() + pcapng.interface(1) + b"".join(blocks)])).run().timeline
-    assert timeline.drops() == [(0, 2 * 10**9, 3 * 10**9, 7)] and timeline.dropped() == 7
+    assert timeline.drops() == [Drop(0, 2 * 10**9, 3 * 10**9, 7)] and timeline.dropped() == 7
 
 
 @pytest.mark.skipif(not shutil.which("tshark"), reason="needs tshark")

@@ -183,3 +183,10 @@ def test_a_plain_user_gets_a_private_network(host):
 def test_the_api_runs_a_list_of_words(host):
     script = "import rtpslens; print(rtpslens.sniff(run=['sh', '-c', 'exit 4']).capture.notes)"
     assert "status 4" in host.run(sys.executable, "-c", script).stdout
+
+
+@pytest.mark.parametrize("command", ["packets", "echo"])
+def test_the_command_inherits_no_setting_of_our_libraries(host, command):
+    environment = {name: value for name, value in os.environ.items() if name != "OPENBLAS_NUM_THREADS"}
+    done = host.run(*RTPSLENS, command, "--run", 'echo "[$OPENBLAS_NUM_THREADS]"', env=environment)
+    assert "[]" in done.stderr

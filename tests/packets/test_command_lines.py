@@ -1,6 +1,7 @@
 """Whole command lines, against what tshark prints for them."""
 
 import json
+import re
 import shlex
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -78,3 +79,11 @@ def test_only_the_chosen_protocol_is_opened(run):
     ]
     assert "Source Port:" not in ours
     assert ours.count("        lastSeqNumber: ") == theirs.count("        lastSeqNumber: ") > 0
+
+
+@pytest.mark.parametrize("form", ["pdml", "ek"])
+def test_the_time_since_the_displayed_frame_holds_through_a_long_file(run, form):
+    line = "scenarios/join-storm -c 1200"
+    expected = tshark(*arguments(f"{line} -T fields -e frame.time_delta_displayed")).split()
+    text = run("packets", *arguments(f"{line} -T {form} -J frame")).stdout
+    assert re.findall(r'time_delta_displayed"(?::|.* show=)"([\d.]+)"', text) == expected

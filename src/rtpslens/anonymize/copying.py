@@ -1,5 +1,6 @@
 """The passes of `anonymize`: learn who is who, write the copy, and compare the copy's diagnosis with the original's."""
 
+import gc
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -83,12 +84,15 @@ def write_copy(
         policy.keep_slip(one, other)
     with path.open("wb") as file:
         foreign = _write(source, policy, "DATA_FRAG" in original.capture.submessages, file, progress)
+    kept_topics, capture, findings = policy.kept_topics, original.capture, original.findings
+    del policy, original
+    gc.collect()  # the copy's analysis can use their memory
     copied = Analysis([source_of(path)], mapping, progress).run().report().findings
     return Outcome(
-        frames=original.capture.frames,
+        frames=capture.frames,
         foreign_frames=foreign,
-        kept_topics=policy.kept_topics,
-        problem=original.capture.files[0].problem,
-        lost_findings=_beyond(original.findings, copied),
-        new_findings=_beyond(copied, original.findings),
+        kept_topics=kept_topics,
+        problem=capture.files[0].problem,
+        lost_findings=_beyond(findings, copied),
+        new_findings=_beyond(copied, findings),
     )

@@ -118,7 +118,6 @@ def submessage_table(reading: Reading, names: Sequence[str]) -> tuple[Any, Itera
     names = list(dict.fromkeys(names))
     fields = [field_named(name) for name in names]
     reader = reading.reader({"copies"}.union(*(field.needs for field in fields)))
-    reader.batch_bytes *= 3  # each column has a fixed cost in each batch
     schema = pa.schema([(name, _type(field, reader)) for name, field in zip(names, fields, strict=True)])
 
     def batches() -> Iterator[Any]:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from ..common.terminal import printable
 
 #: Of Arrow's memory, for one row group.
-GROUP_BYTES = 8 << 20
+GROUP_BYTES = 4 << 20
 #: Where a spreadsheet would start a formula. Those of many languages split a line at semicolons, even within quotes.
 _FORMULA = re.compile(r'(^|;)(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])')
 

@@ -157,6 +157,8 @@ class Batch:
         self.chosen: Array | None = None
         self.picked_samples: set[tuple[int, int]] | None = None
         """If set, only these samples count, each by its `at` and its sequence number."""
+        self.wants_every_field = False
+        """Decoded items are then sorted by their fields once, and not searched for each."""
         self.memo: dict[Hashable, Any] = {}
         # The reader fills these in.
         self.first = 0
@@ -188,11 +190,6 @@ class Batch:
         mask = np.zeros(len(self.all_frames), bool)
         mask[rows] = True
         return mask
-
-    def pieces(self, count: int) -> Iterator["Batch"]:
-        """Yield the same frames, at most `count` at a time."""
-        for start in range(0, len(self.frames), count):
-            yield self.only(self.mask(self.frames.frame[start : start + count]))
 
     @cached_property
     def frames(self) -> Rows:
@@ -323,10 +320,11 @@ def cells(
     around: str = "",
     width: int = 0,
     decimals: int = 0,
+    key: str = "",
 ) -> scan.Cells:
-    """Return a column for `lines`. An array is printed as decimal numbers."""
+    """Return a column for `lines`. An array is printed as decimal numbers. With a `key`, it is a member in JSON."""
     codes, texts = (values.codes, values.texts) if isinstance(values, Coded) else (values, [])
-    marks = [mark.encode(errors="replace") for mark in (between, around, after)]
+    marks = [mark.encode(errors="replace") for mark in (between, around, after, key and f'"{key}":')]
     return scan.Cells(words(frame), words(codes), list(map(str.encode, texts)), marks, width, decimals)
 
 

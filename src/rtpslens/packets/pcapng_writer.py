@@ -6,11 +6,14 @@ The copy keeps what its original says about the recording: comments, interfaces 
 import re
 from collections import deque
 from collections.abc import Callable, Mapping
+from itertools import pairwise
 from typing import Any
+
+import numpy as np
 
 from .. import scan
 from ..capture import pcapng
-from .batch import COMMENT_OPTION, DROP_COUNT_OPTION, Batch
+from .batch import COMMENT_OPTION, DROP_COUNT_OPTION, Array, Batch, Rows, factorised
 from .reader import Reader
 
 #: A fragment waits this long, in the capture's time, to learn whether it is needed.
@@ -76,9 +79,10 @@ class PcapngWriter:
         self._reader, self._write, self._host_names = reader, write, host_names or {}
         self._interfaces: dict[tuple[int, int], _Interface] = {}
         self._with_statistics: list[_Interface] = []
-        self._waiting: deque[_Frame] = deque()
+        self._waiting: deque[_Frame | bytes] = deque()
         self._unfinished: dict[tuple[int, int], _Frame] = {}
         self._held = self._last_stamp = 0
+        self._has_drop_counts = False
         self._blocks: list[bytes] = []
         self._section_comments: list[str] | None = None
 
@@ -86,13 +90,19 @@ class PcapngWriter:
         """Write a batch's frames. `comments` are findings, by a frame's row, and replace those of an earlier export."""
         self._describe_recording()
         chosen, every = batch.mask(batch.frames.frame), batch.all_frames
-        rows = every.where(chosen | batch.mask(list(batch.options)) | (every.unfinished != 0) | (every.follows != 0))
+        is_special = batch.mask([*batch.options, *(comments or ())]) | (every.unfinished != 0) | (every.follows != 0)
+        self._has_drop_counts |= any(DROP_COUNT_OPTION in dict(options) for options in batch.options.values())
+        if self._with_statistics or self._has_drop_counts:
+            is_special |= chosen  # a count of drops may have to go before any of them
+        rows, plain = every.where(is_special), every.where(chosen & ~is_special)
+        runs = iter(self._runs(batch, plain, rows.frame))
         places = rows.each(
             "frame", "start", "end", "length", "file", "number", "interface", "time", "follows", "unfinished"
         )
         for (row, start, end, length, file, number, interface, time, follows, unfinished), stamp, is_chosen in zip(
             places, batch.clock(rows).tolist(), chosen[rows.frame].tolist(), strict=True
         ):
+            self._add_run(next(runs))
             frame = _Frame(
                 (file, number), self._interfaces[file, interface], time, stamp, batch.data[start:end], length
             )
@@ -106,8 +116,22 @@ class PcapngWriter:
                 self._unfinished[frame.key] = frame
             if is_chosen or not unfinished:
                 self._settle(frame, is_chosen)
+        self._add_run(next(runs))
         self._last_stamp = int(batch.clock(every)[-1])
         self._flush(int(every.time[-1]) - REASSEMBLY_TIMEOUT)
+
+    def _runs(self, batch: Batch, rows: Rows, cuts: Array) -> list[bytes]:
+        """Return the blocks of frames that need no other frame and no option, split before each of the rows `cuts`."""
+        keys, codes = factorised(rows.file << 32 | rows.interface)
+        indices = np.array([self._interfaces[divmod(key, 1 << 32)].index for key in keys], np.int64)[codes]
+        table = np.column_stack((rows.start, rows.end, rows.length, indices, batch.clock(rows)))
+        ends = [0, *np.searchsorted(rows.frame, cuts).tolist(), len(rows)]
+        return [scan.packet_blocks(batch.data, table[a:b]) if a < b else b"" for a, b in pairwise(ends)]
+
+    def _add_run(self, blocks: bytes) -> None:
+        if blocks:
+            self._waiting.append(blocks)
+            self._held += len(blocks)
 
     def close(self) -> None:
         self._describe_recording()
@@ -150,8 +174,15 @@ class PcapngWriter:
 
     def _flush(self, too_old: int) -> None:
         waiting = self._waiting
-        while waiting and (waiting[0].wanted is not None or waiting[0].time < too_old or self._held > MAX_WAITING):
-            frame = waiting.popleft()
+        while waiting:
+            if isinstance(frame := waiting[0], bytes):
+                self._held -= len(frame)
+                self._blocks.append(frame)
+                waiting.popleft()
+                continue
+            if frame.wanted is None and frame.time >= too_old and self._held <= MAX_WAITING:
+                break
+            waiting.popleft()
             self._held -= len(frame.data)
             self._unfinished.pop(frame.key, None)
             for interface in self._with_statistics:

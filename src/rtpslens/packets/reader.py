@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ..api import Analysis
     from ..report.records import Finding
 
-BATCH_BYTES = 2 << 20
+BATCH_BYTES = 1400 << 10
 _GATHERING_SECONDS = 0.05
 _NO_LIMIT = 1 << 62
 _USUAL_FRAME_BYTES = 500
@@ -77,7 +77,7 @@ class Reader:
         *,
         needs: Collection[str] = EVERYTHING,
         count: int | None = None,
-        span: tuple[float, float] | None = None,
+        span: TimeSpan | None = None,
         mapping: PortMapping | None = None,
         msg_paths: Sequence[Path] = (),
         progress: Progress | None = None,
@@ -113,7 +113,7 @@ class Reader:
 
         if self.context.analysis is None:
             spooled = _Spooled(self.sources[0]) if self._is_pipe and "names" in self.needs else None
-            span = TimeSpan(*self.span) if self.span and self._analyzes_first else None
+            span = self.span if self._analyzes_first else None
             sources = [spooled] if spooled else self.sources
             analysis = Analysis(
                 sources, self.context.mapping, self._show_progress, evicts=False, span=span, names_only=self._names_only
@@ -226,9 +226,8 @@ class Reader:
     def _in_span(self, batch: Batch) -> Batch:
         if self.span is None:
             return batch
-        start, end = self.span
         seconds = (batch.all_frames.time - self._first_time) / 1e9
-        return batch.only((seconds >= start) & (seconds <= end))
+        return batch.only((seconds >= self.span.start) & (seconds <= self.span.end))
 
     def matching(self, choose: Choice | None) -> Iterator[Batch]:
         """Yield the batches, each narrowed to the span and by a `Filter`. Some may be empty."""

@@ -34,6 +34,7 @@ def cited_packets(findings: list[Finding], analysis: Analysis, sources: Sequence
         return Packets(excuse=_READ_ONCE)
     packets = Packets(excuse=f"A page holds at most {MOST_PACKETS:,} packets." if cited[MOST_PACKETS:] else "")
     reader = Reader(sources, needs=("history",), mapping=analysis.mapping, analysis=analysis)
+    reader.batch_bytes //= 8  # few of the frames are looked at, and the page needs the memory
     try:
         for place, batch, row in reader.frames_at(cited[:MOST_PACKETS]):
             packets.places[place] = len(packets.found)

@@ -21,8 +21,11 @@ else:
     from .batches.columns import compose_lines as compose_lines
     from .batches.columns import number_distinct as number_distinct
     from .batches.columns import number_spans as number_spans
+    from .batches.hex_text import hex_dump as hex_dump
     from .batches.resends import SequenceNumberSet as SequenceNumberSet
     from .batches.thinning import NamesOnly as NamesOnly
+    from .batches.tree_json import TreeJson as TreeJson
+    from .batches.tree_pdml import TreePdml as TreePdml
     from .batches.tree_text import LINE_FORMATS as LINE_FORMATS
     from .batches.tree_text import SHOWN_BYTES as SHOWN_BYTES
     from .batches.tree_text import TreeText as TreeText
@@ -52,6 +55,7 @@ else:
     from .relay import Replay as Replay
     from .rewrite.frames import FrameRewriter as FrameRewriter
     from .rewrite.messages import FragmentedSamples as FragmentedSamples
+    from .rewrite.output import packet_blocks as packet_blocks
     from .samples.inline_qos import InlineQos as InlineQos
     from .samples.ros_messages import HeaderStamps as HeaderStamps
     from .samples.ros_messages import TransformEdge as TransformEdge

@@ -11,9 +11,9 @@ from textual.message import Message
 from textual.strip import Strip
 
 from ..packets.fields.members_prefixes import PREFIXES
-from ..packets.output.text import hex_dump
 from ..packets.output.tree import Detail, Node
 from ..report.lines import styled
+from ..scan import hex_dump
 from .lines import Item, Lines, Outline
 
 _RTPS = "rtps"

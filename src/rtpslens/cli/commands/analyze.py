@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import click
@@ -53,6 +54,8 @@ def command(
                 [source_of(traffic.write)] if traffic.write and not traffic.ring_size else analysis.timeline.sources
             )
             packets = page.cited_packets(report.findings, analysis, sources)
+            del analysis
+            gc.collect()  # the page can use the model's memory
             print(page.render(report, packets, [*topics, *nodes]), file=file)
             if not page.can_draw_map():
                 note(page.NO_MAP)

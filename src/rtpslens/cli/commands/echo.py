@@ -1,4 +1,3 @@
-import os
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
@@ -8,6 +7,7 @@ import click
 from ...common.selection import Selection
 from ...errors import InputError
 from .. import options
+from ..libraries import load_numpy
 from ..output import note, written
 from ..traffic import Traffic, traffic_options
 from .packets import filter_of, open_reader
@@ -59,7 +59,7 @@ def command(
       rtpslens echo plant.pcap --instances
       rtpslens echo -i eth0 --topic /diagnostics
     """
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or loading NumPy starts a thread for each core
+    load_numpy()
     from ...echo import lines
     from ...echo.instances import instances_in
     from ...echo.samples import decoded_samples

@@ -1,4 +1,3 @@
-import os
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +10,7 @@ from ...common.wording import counted
 from ...errors import InputError
 from ...export.tables import TABLES, check_columns, need_arrow, table_parts
 from .. import options
+from ..libraries import load_arrow, load_numpy
 from ..output import note
 from ..traffic import Traffic, end_standard_input, progress_bar, traffic_options
 from .packets import filter_of, open_reader
@@ -71,11 +71,12 @@ def command(
       rtpslens export robot.pcap -o endpoints.csv --table endpoints
       rtpslens export robot.pcap -o commented.pcapng
     """
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    load_numpy()
     if output.suffix.lower() not in _ENDINGS:
         raise InputError(f"the ending of {output} picks the format, and must be one of {', '.join(_ENDINGS)}")
     if output.suffix.lower() in _TABLE_ENDINGS:
         need_arrow()
+        load_arrow()
     elif table or columns:
         raise InputError(f"{'--table' if table else '-e'} is for {' and '.join(_TABLE_ENDINGS)}, not {output.suffix}")
     from ...export.reading import Reading

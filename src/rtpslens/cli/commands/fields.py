@@ -1,9 +1,9 @@
 import json
-import os
 
 import click
 
 from .. import options
+from ..libraries import load_numpy
 from ..output import written
 
 
@@ -18,7 +18,7 @@ def command(words: tuple[str, ...], form: str) -> None:
       rtpslens fields
       rtpslens fields topic
     """
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    load_numpy()
     from ...packets.fields import catalogue
 
     entries = catalogue.entries(words)

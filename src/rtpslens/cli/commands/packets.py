@@ -17,6 +17,7 @@ from ...common.signals import on_interrupt
 from ...common.terminal import printable
 from ...errors import InputError
 from .. import options
+from ..libraries import load_numpy
 from ..output import note, written
 from ..traffic import Traffic, traffic_options
 
@@ -265,7 +266,7 @@ def command(
       rtpslens packets robot.pcap --node /planner -w planner.pcapng
       rtpslens packets -i eth0 -Y 'rtps.sm.id == ACKNACK && rtps.missing'
     """
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or loading NumPy starts a thread for each core
+    load_numpy()
     from ...packets import preferences, printing
     from ...packets.output.printers import Request, printer_for
 

@@ -12,6 +12,7 @@ from ...capture.sources import Stream
 from ...common.signals import on_interrupt
 from ...errors import InputError
 from .. import options
+from ..libraries import load_numpy, load_textual
 from ..output import note
 from ..traffic import Traffic, traffic_options
 
@@ -62,8 +63,8 @@ def command(traffic: Traffic, display_filter: str, light: bool, keep: int, msg_p
       rtpslens view -i eth0 -w run.pcapng
       ssh robot sudo tcpdump -i eth0 -U -w - not port 22 | rtpslens view -
     """
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or loading NumPy starts a thread for each core
-    os.environ.setdefault("TEXTUAL_FPS", "200")  # a key waits up to one frame to be drawn
+    load_numpy()
+    load_textual()
     from ... import packets
     from ...tui.recording import Recording
 

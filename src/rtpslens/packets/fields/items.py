@@ -1,12 +1,13 @@
 """Fields that have no fixed place. They are decoded once for each distinct piece of bytes, as lists of items."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..batch import Array, Batch, Column, factorised, objects, remembered, repeated
+from ..batch import NO_OCCURRENCES, Array, Batch, Column, factorised, objects, remembered, repeated
 from .registry import Field, nameless
 
 #: The depth of an item that filters and columns see, and the tree does not.
@@ -58,6 +59,13 @@ class Decoded:
     @property
     def items(self) -> list[Item]:
         return self._items + [item for at, part in self.parts() for item in moved(part.items, at)]
+
+    def by_field(self) -> dict[str, list[Item]]:
+        if Decoded.by_field not in self.memo:
+            found = self.memo[Decoded.by_field] = defaultdict(list)
+            for item in self.items:
+                found[item.field.name].append(item)
+        return self.memo[Decoded.by_field]  # type: ignore[no-any-return]
 
     def named(self, name: str) -> list[Item]:
         """Return the items of one field."""
@@ -121,15 +129,34 @@ def expanded(pieces: Pieces, lists: Sequence[list[Item]]) -> tuple[Column, list[
     return Column(pieces.frame[piece], pieces.start[piece] + at, size, index), items
 
 
+def _occurrences(field: Field, pieces: Pieces, lists: Sequence[list[Item]]) -> Column:
+    column, items = expanded(pieces, lists)
+    values = [item.value for item in items]
+    table = np.array(values, np.int64) if field.type.is_numeric else objects(values)
+    return column._replace(values=table[column.values])
+
+
+def _by_field(batch: Batch, source: Group) -> dict[str, list[list[Item]]]:
+    """Return for each field that occurs its items in each of the distinct pieces."""
+    if (_by_field, source) not in batch.memo:
+        decoded = source(batch).decoded
+        found: dict[str, list[list[Item]]] = defaultdict(lambda: [_NO_ITEMS] * len(decoded))
+        for code, each in enumerate(decoded):
+            for name, items in each.by_field().items():
+                found[name][code] = items
+        batch.memo[_by_field, source] = found
+    return batch.memo[_by_field, source]  # type: ignore[no-any-return]
+
+
 def found_in(source: Group, *fields: Field) -> None:
     for field in fields:
 
         def find(batch: Batch, field: Field = field) -> Column:
             pieces = source(batch)
-            column, items = expanded(pieces, [decoded.named(field.name) for decoded in pieces.decoded])
-            values = [item.value for item in items]
-            table = np.array(values, np.int64) if field.type.is_numeric else objects(values)
-            return column._replace(values=table[column.values])
+            if not batch.wants_every_field:
+                return _occurrences(field, pieces, [decoded.named(field.name) for decoded in pieces.decoded])
+            lists = _by_field(batch, source).get(field.name)
+            return _occurrences(field, pieces, lists) if lists else NO_OCCURRENCES
 
         field.decoders.append(find)
 

@@ -327,6 +327,8 @@ class ParameterListing(Decoded):
     def parts(self, name: str | None = None) -> Iterable[tuple[int, Decoded]]:
         field = FIELDS[name] if name else PID
         sources = None if field in OF_EVERY_PARAMETER else SOURCES.get(field, set())
+        if sources == set():
+            return
         parameters, end = split_parameters(self._data, self._order)
         # A relay's header names the relay's vendor.
         announced = (p.value[:2] for p in parameters if p.pid == _VENDOR_ID and p.value[:2] in vendors.NAMES)

@@ -1,28 +1,25 @@
-"""The forms of output that are made of Python objects: JSON of chosen fields, Elasticsearch's bulk JSON, and PDML."""
+"""The forms of output that have fields and no tree: JSON of chosen fields, and Elasticsearch's bulk JSON."""
 
 import time
-from bisect import bisect
-from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import lru_cache
-from itertools import groupby
-from operator import attrgetter
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache, partial
 from typing import Any
-from xml.sax.saxutils import escape
 
 import msgspec
+import numpy as np
 
-from ...common.terminal import printable
-from ..batch import Batch, mapped
+from ... import scan
+from ..batch import Batch, Coded, Column, cells, words
 from ..fields import field_types
 from ..fields.field_types import SECOND
 from ..fields.registry import FIELDS, Field
-from .headings import headings
-from .tree import Line, outline
-from .tree_text import index_names, json_text
+from .styles import json_text
+from .tree_text import index_names
 
 _Layers = dict[int, dict[str, Any]]
-#: Frames whose lines are Python objects at one time.
-_FRAMES_AT_ONCE = 512
+#: The documents of a batch take twenty times its size, so they are written a few at a time.
+_FRAMES_AT_ONCE = 128
 
 
 def _chosen_fields(batch: Batch, fields: Sequence[Field], separator: str) -> _Layers:
@@ -42,115 +39,60 @@ def json_fields(batch: Batch, fields: Sequence[Field]) -> Iterator[bytes]:
     yield b"," + msgspec.json.format(msgspec.json.encode(documents), indent=2)[1:-2]
 
 
-def _ek_value(field: Field, value: Any) -> Any:
+def _ek_value(field: Field, value: Any) -> str:
+    """Return a value as JSON."""
     if field.type is field_types.BOOLEAN:
-        return bool(value)
+        return "true" if value else "false"
     if field.type.name == "date":
-        return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(value // SECOND)) + f".{value % SECOND:09}Z"
-    return None if field.type is field_types.NOTE else json_text(field, value)
+        return f'"{_ek_second(value // SECOND)}.{value % SECOND:09}Z"'
+    return "null" if field.type is field_types.NOTE else msgspec.json.encode(json_text(field, value)).decode()
 
 
-def _all_fields(batch: Batch, protocols: Collection[str] | None) -> _Layers:
-    """Return each layer with its fields side by side. A field that comes twice has a list."""
-    layers: _Layers = {row: {} for row in batch.frames.frame.tolist()}
+@lru_cache(maxsize=256)
+def _ek_second(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second))
+
+
+def _ek_member(key: str, field: Field, column: Column) -> scan.Cells:
+    if field.type is field_types.NUMBER or field.type is field_types.SECONDS:
+        decimals = 9 if field.type is field_types.SECONDS else 0
+        return cells(column.frame, column.values, "", between='","', around='"', decimals=decimals, key=key)
+    return cells(column.frame, Coded.of(column.values, partial(_ek_value, field)), "", between=",", key=key)
+
+
+def _all_fields(batch: Batch, protocols: Collection[str] | None) -> Iterator[scan.Cells]:
+    """Yield each layer with its fields side by side. A field that comes twice has a list."""
+    batch.wants_every_field = True
+    layers: dict[str, dict[Field, Column]] = defaultdict(dict)
     for name, field in FIELDS.items():
         layer, _, rest = name.partition(".")
-        if not rest or layer == "_ws" or (protocols is not None and layer not in protocols):
-            continue
-        column, key = field.column(batch), f"{layer}_{name.replace('.', '_')}"
-        values = mapped(lambda value, field=field: _ek_value(field, value), column.values)  # type: ignore[misc]
-        for row, value in zip(column.frame.tolist(), values.tolist(), strict=True):
-            found = layers[row].setdefault(layer, {})
-            if key not in found:
-                found[key] = value
-            elif isinstance(found[key], list):
-                found[key].append(value)
-            else:
-                found[key] = [found[key], value]
-    return layers
+        is_wanted = rest and layer != "_ws" and (protocols is None or layer in protocols)
+        if is_wanted and len((column := field.column(batch)).at):
+            layers[layer][field] = column
+    for layer, columns in layers.items():
+        (frames,) = batch.mask(np.concatenate([column.frame for column in columns.values()])).nonzero()
+        yield cells(frames, Coded.all(len(frames), "{"), "", key=layer)
+        for field, column in columns.items():
+            yield _ek_member(f"{layer}_{field.name.replace('.', '_')}", field, column)
+        yield cells(frames, Coded.all(len(frames), "}"), "")
 
 
 def ek_lines(batch: Batch, fields: Sequence[Field], protocols: Collection[str] | None) -> Iterator[bytes]:
     """Yield two lines for each frame: the action, and the document."""
-    for piece in batch.pieces(len(batch.frames) if fields else _FRAMES_AT_ONCE):
-        layers = _chosen_fields(piece, fields, "_") if fields else _all_fields(piece, protocols)
-        lines: list[object] = []
-        stamps = (piece.frames.stamp // 10**6).tolist()
-        for name, stamp, each in zip(index_names(piece).array(), stamps, layers.values(), strict=True):
-            lines += {"index": {"_index": name, "_type": "doc"}}, {"timestamp": str(stamp), "layers": each}
-        yield msgspec.json.Encoder().encode_lines(lines)
-
-
-def _attribute(text: str) -> str:
-    return escape(printable(text), {'"': "&quot;"})
-
-
-def pdml_opening(file: str) -> str:
-    attributes = f'creator="rtpslens" time="{time.asctime()}" capture_file="{_attribute(file)}"'
-    return f'<?xml version="1.0" encoding="utf-8"?>\n<pdml version="0" {attributes}>\n'
-
-
-def _general_information(number: int, length: int, captured: int, stamp: int) -> Iterator[str]:
-    yield f'<packet>\n  <proto name="geninfo" pos="0" showname="General information" size="{length}">'
-    for name, label, shown, value in (
-        ("num", "Number", number, f"{number:x}"),
-        ("len", "Frame Length", length, f"{length:x}"),
-        ("caplen", "Captured Length", captured, f"{captured:x}"),
-        ("timestamp", "Captured Time", field_types.LOCAL_DATE.text(stamp), field_types.seconds_text(stamp)),
-    ):
-        yield f'    <field name="{name}" pos="0" show="{shown}" showname="{label}" value="{value}" size="{length}"/>'
-    yield "  </proto>"
-
-
-def _element(field: Field, depth: int, value: Any) -> tuple[str, str]:
-    """Return what stands before an element's place, and after it. A protocol's value is its title."""
-    start = f'{"  " * (depth + 1)}<{"field" if depth else "proto"} name="{field.name}"'
-    if field.type is field_types.PROTOCOL:
-        return f'{start} {"showname" if field.name else "show"}="{_attribute(field.label + value)}"', ""
-    shown = _attribute(f"{field.label}: {field.shown(value)}")
-    return f'{start} showname="{shown}"', f' show="{_attribute(json_text(field, value))}"'
-
-
-def _pdml_elements(
-    batch: Batch, lines: list[Line], titles: dict[str, Iterator[str]], element: Callable[..., tuple[str, str]]
-) -> Iterator[str]:
-    starts, data = [start for start, _ in batch.sources(lines[0].frame)], batch.data
-    open_depths: list[int] = []
-    for (_, at, size, field, depth, value), next_depth in zip(
-        lines, [*(line.depth for line in lines[1:]), 0], strict=True
-    ):
-        if field.type is field_types.PROTOCOL:
-            before, after = element(field, depth, next(titles[field.name], "") if field.name in titles else "")
-        else:
-            before, after = element(field, depth, value)
-            after = f'{after} value="{data[at : at + size].hex()}"' if size else after
-        position = at - starts[bisect(starts, at) - 1]
-        yield f'{before} size="{size}" pos="{position}"{after}{">" if next_depth > depth else "/>"}'
-        if next_depth > depth:
-            open_depths.append(depth)
-        while open_depths and open_depths[-1] >= next_depth:
-            depth = open_depths.pop()
-            yield f"{'  ' * (depth + 1)}</{'field' if depth else 'proto'}>"
-
-
-def pdml_packets(batch: Batch, protocols: Collection[str] | None) -> Iterator[bytes]:
-    for piece in batch.pieces(_FRAMES_AT_ONCE):
-        found = {name: headings(piece, name) for name in ("frame", "eth", "ip", "ipv6", "udp", "tcp")}
-        titles = {name: iter(texts.array()) for name, texts in found.items() if texts}
-        frames = piece.frames.each("number", "length", "start", "end", "stamp")
-        element = lru_cache(maxsize=None, typed=True)(_element)
-        for (number, length, start, end, stamp), (_, lines) in zip(
-            frames, groupby(outline(piece, with_hidden=True), attrgetter("frame")), strict=True
-        ):
-            texts = list(_general_information(number, length, end - start, stamp))
-            if chosen := list(lines if protocols is None else _of_protocols(lines, protocols)):
-                texts += _pdml_elements(piece, chosen, titles, element)
-            yield "\n".join([*texts, "</packet>\n\n\n"]).encode()
-
-
-def _of_protocols(lines: Iterator[Line], protocols: Collection[str]) -> Iterator[Line]:
-    is_chosen = False
-    for line in lines:
-        is_chosen = line.field.name in protocols if line.depth == 0 else is_chosen
-        if is_chosen:
-            yield line
+    frames = batch.frames.frame
+    if fields:
+        layers = map(msgspec.json.encode, _chosen_fields(batch, fields, "_").values())
+        members = [cells(frames, Coded.each([each[1:-1].decode() for each in layers]), "")]
+    else:
+        members = list(_all_fields(batch, protocols))
+    nothing = frames[:0]
+    columns = [
+        cells(nothing, nothing, '{"index":{"_index":"'),
+        cells(frames, index_names(batch), '","_type":"doc"}}\n{"timestamp":"'),
+        cells(frames, batch.frames.stamp // 10**6, '","layers":{'),
+        *members,
+        cells(nothing, nothing, "}}\n"),
+    ]
+    batch.memo.clear()
+    for start in range(0, len(frames), _FRAMES_AT_ONCE):
+        yield scan.compose_lines(words(frames[start : start + _FRAMES_AT_ONCE]), columns)

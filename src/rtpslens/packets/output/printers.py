@@ -151,8 +151,8 @@ def printer_for(request: Request) -> Printer:
     if request.form == "ek":
         return Printer(partial(documents.ek_lines, fields=fields, protocols=protocols), needs, batch_bytes=size)
     if request.form == "pdml":
-        render = partial(documents.pdml_packets, protocols=protocols)
-        return Printer(render, needs, documents.pdml_opening(request.file), "</pdml>\n", batch_bytes=size)
+        render = partial(tree_text.pdml_trees, protocols=protocols)
+        return Printer(render, needs, tree_text.pdml_opening(request.file), "</pdml>\n", batch_bytes=size)
     render = (
         partial(documents.json_fields, fields=fields) if fields else partial(tree_text.json_trees, protocols=protocols)
     )

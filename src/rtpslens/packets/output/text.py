@@ -6,18 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ... import scan
 from ..batch import Batch, Coded, cells, lines
 from ..fields import field_types
 from ..fields.registry import FIELDS, Field, nameless
 from .headings import headings
-
-_PRINTABLE = bytes(byte if 32 <= byte < 127 else ord(".") for byte in range(256))
-
-
-def hex_dump(data: bytes) -> str:
-    digits, characters = data.hex(" "), data.translate(_PRINTABLE).decode()
-    rows = range(0, len(data), 16)
-    return "".join([f"{at:04x}  {digits[3 * at : 3 * at + 47]:47}   {characters[at : at + 16]}\n" for at in rows])
 
 
 def hex_dumps(batch: Batch) -> list[str]:
@@ -29,9 +22,11 @@ def hex_dumps(batch: Batch) -> list[str]:
             frame, *completed = (batch.data[first:last] for first, last in batch.sources(row))
             title = "Reassembled IPv4" if row in datagrams else "Reassembled"
             titled = [("Frame", frame), *((title, content) for content in completed)]
-            dumps.append("".join(f"{name} ({len(content)} bytes):\n{hex_dump(content)}" for name, content in titled))
+            dumps.append(
+                "".join(f"{name} ({len(content)} bytes):\n{scan.hex_dump(content)}" for name, content in titled)
+            )
         else:
-            dumps.append(hex_dump(batch.data[start:end]))
+            dumps.append(scan.hex_dump(batch.data[start:end]))
     return dumps
 
 

@@ -29,11 +29,11 @@ def _value(lines: Lines, slot: int, value: int) -> Any:
     return value if field.type.is_numeric or field.type is field_types.PROTOCOL else lines.texts[value]
 
 
-def outline(batch: Batch, with_hidden: bool = False) -> Iterator[Line]:
+def outline(batch: Batch) -> Iterator[Line]:
     """Yield the lines of the trees of the batch's frames, in order."""
     parts: list[tuple[Array, ...]] = []
     for field, depth, finder, is_hidden in PLACES:
-        if (with_hidden or not is_hidden) and (count := len((column := finder(batch)).at)):
+        if not is_hidden and (count := len((column := finder(batch)).at)):
             is_heading = field.type is field_types.PROTOCOL
             values = np.full(count, b"", object) if is_heading else field.filled(batch, column).values.astype(object)
             parts.append((column.frame, column.at, column.size, np.full(count, slot_of(field, depth)), values))

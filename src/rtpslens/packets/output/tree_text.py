@@ -1,10 +1,8 @@
-"""The detail tree as text and as JSON. The lines are gathered here as columns, and `scan.TreeText` writes them."""
+"""The detail tree as text, JSON and PDML. The lines are gathered here as columns, and compiled code writes them."""
 
-import struct
 import time
 from collections.abc import Collection, Iterator
 from functools import cache
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -13,9 +11,10 @@ from ... import scan
 from ..batch import Array, Batch, Coded, Column, factorised, words
 from ..fields import field_types, lookup, scapy_layers  # noqa: F401 (they fill the registry)
 from ..fields.field_types import SECOND
-from ..fields.items import GROUPS, HIDDEN, LINE_SOURCES, SLOTS, Decoded, Lines, slot_of
+from ..fields.items import GROUPS, LINE_SOURCES, SLOTS, Lines, slot_of
 from ..fields.registry import PLACES, Field, nameless
 from .headings import headings
+from .styles import JSON_STYLE, PDML_STYLE, TEXT_STYLE, Style, attribute
 
 _TEXT, _DECIMAL, _HEX, _DATE, _BYTES, _BLOCK = map(
     scan.LINE_FORMATS.index, ("text", "decimal", "hex", "date", "bytes", "block")
@@ -24,103 +23,6 @@ _CHUNK_BYTES = 1 << 18
 #: A line's place is sorted together with its index, which takes these lower bits.
 _INDEX_BITS = 30
 _ANY_VALUE = nameless("", field_types.ANY)
-
-
-class Style:
-    """How values are put into words. It remembers the texts of values that come again."""
-
-    is_json = False
-
-    def __init__(self) -> None:
-        self.labels: list[bytes] = []
-        self.slots = bytearray()
-        self._known_slots = 0
-        self._texts: dict[Field, dict[Any, bytes]] = {}
-
-    def text(self, field: Field, value: Any) -> str:
-        return field.shown(value)
-
-    def shows_number(self, field: Field) -> bool:
-        """Whether a numeric field is shown as its number alone."""
-        return not field.names and field.type is not field_types.BOOLEAN
-
-    def texts(self, field: Field, values: list[Any]) -> list[bytes]:
-        known = self._texts.setdefault(field, {})
-        if len(known) > 1024:
-            known.clear()
-        return [known.get(value) or known.setdefault(value, self.text(field, value).encode()) for value in values]
-
-    def learn_slots(self) -> None:
-        for field, depth in SLOTS[self._known_slots :]:
-            self.add_slot(field, depth)
-        self._known_slots = len(SLOTS)
-
-    def add_slot(self, field: Field, depth: int) -> None:
-        label = "    " * depth + field_types.TEXT.text(field.label)
-        self.labels.append((label if field.type is field_types.PROTOCOL else f"{label}: ").encode())
-
-    def line(self, slot: int, text: bytes) -> bytes:
-        if slot >= self._known_slots:
-            self.learn_slots()
-        return b"%b%b\n" % (self.labels[slot], text)
-
-    def block(self, decoded: Decoded) -> bytes:
-        """Return the lines of decoded items, in the form that `scan.TreeText` takes for a block."""
-        if (block := decoded.memo.get(self)) is None:
-            shown = (item for item in decoded.own_items if item.depth != HIDDEN)
-            own = [self.line(slot_of(i.field, i.depth), self.text(i.field, i.value).encode()) for i in shown]
-            block = decoded.memo[self] = b"".join([*own, *(self.block(part) for _, part in decoded.parts())])
-        return block
-
-
-def json_text(field: Field, value: Any) -> str:
-    """Return a value as tshark's JSON, EK and PDML have it."""
-    if isinstance(value, bytes) and field.type is not field_types.IPV6:
-        return value.hex(":")
-    return value if isinstance(value, str) else field.type.text(value)
-
-
-class JsonStyle(Style):
-    is_json = True
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._keys: dict[str, int] = {}
-
-    def text(self, field: Field, value: Any) -> str:
-        return "" if field.type is field_types.PROTOCOL else _escaped(json_text(field, value))
-
-    def shows_number(self, field: Field) -> bool:
-        return True
-
-    def _key(self, name: str) -> int:
-        if name not in self._keys:
-            self._keys[name] = len(self.labels)
-            self.labels.append(f'"{_escaped(name)}": '.encode())
-        return self._keys[name]
-
-    def add_slot(self, field: Field, depth: int) -> None:
-        name = field.name or field.label
-        if field.type is field_types.PROTOCOL:
-            self.slots += struct.pack("<3q", depth, 0, self._key(name))
-        else:
-            self.slots += struct.pack("<3q", depth, self._key(name) + 1, self._key(f"{name}_tree"))
-
-    def line(self, slot: int, text: bytes) -> bytes:
-        return struct.pack("<II", len(text), slot) + text
-
-
-def _escaped(text: str) -> str:
-    """Anything but ASCII is escaped too, so that captured text cannot drive a terminal."""
-    if text.isascii() and text.isprintable() and '"' not in text and "\\" not in text:
-        return text
-    import json
-
-    return json.dumps(text)[1:-1].replace("\x7f", "\\u007f")
-
-
-#: Blocks are remembered by their style, so there is one of each.
-TEXT_STYLE, JSON_STYLE = Style(), JsonStyle()
 
 
 class _Gathered:
@@ -132,22 +34,25 @@ class _Gathered:
         self.at: list[Array] = []
         self.codes: list[Array | int] = []
         self.values: list[Array | int] = []
+        self.sizes: list[Array | int] = []
         for field, depth, finder, is_hidden in PLACES:
-            if (style.is_json or not is_hidden) and len((column := finder(batch)).at):
+            if (style.is_for_programs or not is_hidden) and len((column := finder(batch)).at):
                 code, values = self._of_column(field, column)
-                self._add(column.at, slot_of(field, depth) << 16 | code, values)
+                self._add(column.at, column.size, slot_of(field, depth) << 16 | code, values)
         for group in GROUPS:
             if len((pieces := group(batch)).start):
                 at = pieces.start + np.array([each.start for each in pieces.decoded])[pieces.codes]
-                self._add(at, _BLOCK, pieces.codes + self.held(list(map(style.block, pieces.decoded))))
+                self._add(at, pieces.start, _BLOCK, pieces.codes + self.held(list(map(style.block, pieces.decoded))))
         for source in LINE_SOURCES:
             for lines in source(batch):
                 self._add_lines(lines)
 
-    def _add(self, at: Array, codes: "Array | int", values: "Array | int") -> None:
+    def _add(self, at: Array, sizes: Array, codes: "Array | int", values: "Array | int") -> None:
         self.at.append(at)
         self.codes.append(codes)
         self.values.append(values)
+        if self.style is PDML_STYLE:
+            self.sizes.append(sizes)
 
     def held(self, texts: list[bytes]) -> int:
         """Keep these texts, and return the index of the first."""
@@ -157,7 +62,7 @@ class _Gathered:
     def _of_column(self, field: Field, column: Column) -> tuple[int, "Array | int"]:
         field_type = field.type
         if field_type is field_types.PROTOCOL:
-            found = None if self.style.is_json else headings(self.batch, field.name)
+            found = None if self.style is JSON_STYLE else headings(self.batch, field.name)
             return _TEXT, 0 if found is None else found.codes + self.held(list(map(str.encode, found.texts)))
         if column.values is None and field_type is field_types.BYTES:
             return _BYTES, column.at << 32 | column.size
@@ -182,14 +87,14 @@ class _Gathered:
             is_float = np.array([kind is field_types.FLOAT for kind in kinds], bool)[which]
             distinct, index = factorised(lines.value[is_float])
             values[is_float] = index + self.held(_float_texts(np.array(distinct, np.int64).view(np.float64)))
-        self._add(lines.at, lines.slot << 16 | codes, values)
+        self._add(lines.at, lines.size, lines.slot << 16 | codes, values)
 
     def tables(self) -> list[Array]:
-        """Return the codes, the values and the places of all the lines. The columns are given up to make room."""
+        """Return the lines' codes, values, places and sizes. The columns are given up to make room."""
         ends = np.cumsum([len(at) for at in self.at]).tolist()
         tables = []
-        for columns in (self.codes, self.values, self.at):
-            tables.append(cells := np.empty(ends[-1], "<i8"))
+        for columns in (self.codes, self.values, self.at, self.sizes):
+            tables.append(cells := np.empty(ends[-1] if columns else 0, "<i8"))
             for start, end, column in zip([0, *ends], ends, columns, strict=False):
                 cells[start:end] = column
             columns.clear()
@@ -232,19 +137,22 @@ def _written(
 ) -> Iterator[bytes]:
     found = _Gathered(batch, style)
     batch.memo.clear()
-    codes, values, keys = found.tables()
+    codes, values, keys, sizes = found.tables()
+    places = keys.copy() if style is PDML_STYLE else None
     keys <<= _INDEX_BITS
     keys |= np.arange(len(keys))
     keys.sort()
     if protocols is not None:
         in_order = codes[keys & (1 << _INDEX_BITS) - 1]
-        keys = keys[_within_protocols(in_order, protocols, not style.is_json)]
+        keys = keys[_within_protocols(in_order, protocols, not style.is_for_programs)]
     ends = np.append(np.searchsorted(keys, batch.frames.start[1:] << _INDEX_BITS), len(keys))
     keys &= (1 << _INDEX_BITS) - 1
     around = [each.codes + found.held(list(map(str.encode, each.texts))) for each in (before, after)]
     style.learn_slots()
     frames = words(np.column_stack((ends, *around)))
-    writer = scan.TreeText(batch.data, codes, values, keys, frames, found.texts, style.labels, style.slots[:])
+    writer = style.writer(batch.data, codes, values, keys, frames, found.texts, style.labels, style.slots[:])
+    if isinstance(writer, scan.TreePdml):
+        writer.locate(places, sizes, np.sort(np.concatenate((batch.frames.start, batch.rows("completed").start))))
     del found
     while chunk := writer.more(_CHUNK_BYTES):
         yield chunk
@@ -285,3 +193,28 @@ def json_trees(batch: Batch, protocols: Collection[str] | None = None) -> Iterat
     )
     before = Coded(names.codes, list(map(opening.format, names.texts)))
     return _written(batch, JSON_STYLE, before, Coded.all(len(batch.frames), "\n    }\n  }"), protocols)
+
+
+def _general_information(number: int, length: int, captured: int, stamp: int) -> str:
+    fields = (
+        f'    <field name="{name}" pos="0" show="{shown}" showname="{label}" value="{value}" size="{length}"/>\n'
+        for name, label, shown, value in (
+            ("num", "Number", number, f"{number:x}"),
+            ("len", "Frame Length", length, f"{length:x}"),
+            ("caplen", "Captured Length", captured, f"{captured:x}"),
+            ("timestamp", "Captured Time", field_types.LOCAL_DATE.text(stamp), field_types.seconds_text(stamp)),
+        )
+    )
+    opening = f'<packet>\n  <proto name="geninfo" pos="0" showname="General information" size="{length}">\n'
+    return f"{opening}{''.join(fields)}  </proto>\n"
+
+
+def pdml_opening(file: str) -> str:
+    attributes = f'creator="rtpslens" time="{time.asctime()}" capture_file="{attribute(file)}"'
+    return f'<?xml version="1.0" encoding="utf-8"?>\n<pdml version="0" {attributes}>\n'
+
+
+def pdml_trees(batch: Batch, protocols: Collection[str] | None = None) -> Iterator[bytes]:
+    frames = batch.frames.each("number", "length", "start", "end", "stamp")
+    before = [_general_information(number, length, end - start, stamp) for number, length, start, end, stamp in frames]
+    return _written(batch, PDML_STYLE, Coded.each(before), Coded.all(len(before), "</packet>\n\n\n"), protocols)

@@ -169,7 +169,8 @@ class Cells:
     """One column of text. `frames` is in order, and says on which line each value goes.
 
     With `texts`, a value is an index into them. Without, it is a number, with `decimals` of its digits after the
-    point, and padded on the left to `width`. `marks` are what stands between two values, around them, and after them.
+    point, and padded on the left to `width`. `marks` are what stands between two values, around them, and after them,
+    and a key. With a key, the cell is a member of a JSON object: absent if it has no value, and a list if several.
     """
 
     frames: Octets
@@ -181,12 +182,14 @@ class Cells:
     position: i64
     ending: u64  # the last mark, if it fits a word
     ending_size: i64
+    is_member: cython.bint
     is_bare: cython.bint  # nothing stands around the values
 
     def __init__(
         self, frames: object, values: object, texts: list[bytes], marks: list[bytes], width: i64, decimals: i64
     ) -> None:
-        _, around, after = marks
+        _, around, after, key = marks
+        self.is_member = bool(key)
         self.frames, self.values, self.count = octets_over(frames), octets_over(values), len(texts)
         self.width, self.decimals, self.position = width, decimals, 0
         self.ending, self.ending_size, self.is_bare = int.from_bytes(after[:8], "little"), len(after), not around
@@ -195,9 +198,26 @@ class Cells:
     @cython.cfunc
     @cython.inline
     @cython.exceptval(-1, check=True)
+    def belongs(self, position: i64, frame: u64) -> cython.bint:
+        return position < self.frames.size and self.frames.word(position) == frame
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def write_member(self, out: Buffer, frame: u64) -> i64:
+        if out.cells.u8(out.filled - 1) != 123:  # "{"
+            write_short(out, 44, 1)  # ","
+        self.texts.write(out, self.count + 3)
+        is_list: cython.bint = self.belongs(self.position + 8, frame)
+        write_short(out, 91, is_list)  # "["
+        self.write(out, frame)
+        return write_short(out, 93, is_list)  # "]"
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=True)
     def write(self, out: Buffer, frame: u64) -> i64:
         mark: i64 = self.count + 1
-        while self.position < self.frames.size and self.frames.word(self.position) == frame:
+        while self.belongs(self.position, frame):
             if mark == self.count or not self.is_bare:
                 self.texts.write(out, mark)
             if self.count:
@@ -221,6 +241,10 @@ def compose_lines(frames: object, columns: list[Cells]) -> bytes:
     cells: Cells
     index: i64
     for index in range(rows.size // 8):
+        frame: u64 = rows.word(8 * index)
         for cells in columns:
-            cells.write(out, rows.word(8 * index))
+            if not cells.is_member:
+                cells.write(out, frame)
+            elif cells.belongs(cells.position, frame):
+                cells.write_member(out, frame)
     return out.emptied()

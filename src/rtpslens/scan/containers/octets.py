@@ -119,6 +119,15 @@ class Octets:
     @cython.cfunc
     @cython.inline
     @cython.exceptval(-1, check=True)
+    def signed_word(self, i: i64) -> i64:
+        value: i64 = self.word(i)
+        if not cython.compiled:
+            value -= value >> 63 << 64
+        return value
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=True)
     def halves(self, i: i64, little: cython.bint) -> u64:
         """Read two numbers of four bytes into one word, with the first in its lower half."""
         if little:

@@ -63,7 +63,7 @@ class Copies:
         while number >= self.oldest:
             at: i64 = (number & (self.capacity - 1)) * REMEMBERED_SIZE
             if self.ring.word(at) == digest:
-                age: i64 = packet.time - cython.cast(i64, self.ring.word(at + 8))
+                age: i64 = packet.time - self.ring.signed_word(at + 8)
                 at_one_point: i64 = COPY_WINDOW_ONE_POINT if numbered else COPY_WINDOW_UNNUMBERED
                 if age <= (at_one_point if self.ring.word(at + 16) == packet.point else COPY_WINDOW):
                     return True

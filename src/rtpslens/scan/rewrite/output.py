@@ -9,7 +9,7 @@ from cython import ulonglong as u64
 
 if not cython.compiled:
     from ..containers.buffer import Buffer
-    from ..containers.octets import Octets
+    from ..containers.octets import LOWER_HALF, Octets, octets_over
 
 #: So many bytes are held at least. A datagram or a TCP message whose pieces lie further apart stays blank.
 HELD_OUTPUT = cython.declare(cython.const[i64], 2 << 20)
@@ -77,8 +77,8 @@ class Output:
         out.set_word(at + size - 8, size << 32)
         out.set_word(at, size << 32 | 6)
         out.set_word(at + 8, stamp >> 32 << 32 | interface)
-        out.set_word(at + 16, captured << 32 | stamp & 0xFFFFFFFF)
-        out.set_word(at + 20, (length & 0xFFFFFFFF) << 32 | captured)
+        out.set_word(at + 16, captured << 32 | stamp & LOWER_HALF)
+        out.set_word(at + 20, (length & LOWER_HALF) << 32 | captured)
         return at + 28
 
     @cython.cfunc
@@ -94,3 +94,17 @@ class Output:
         self.write(view[:size])
         view[:kept] = view[size : size + kept]
         self.held.filled, self.written = kept, self.written + size
+
+
+def packet_blocks(content: bytes, frames: object) -> bytes:
+    """Return a block for each frame of `content`. Each has five words: its start, end, length, interface and stamp."""
+    data: Octets = octets_over(content)
+    rows: Octets = octets_over(frames)
+    output: Output = Output(len)
+    output.held.grow((rows.word(rows.size - 32) - rows.word(0) if rows.size else 0) + rows.size)
+    at: i64
+    for at in range(0, rows.size, 40):
+        size: i64 = rows.word(at + 8) - rows.word(at)
+        start: i64 = output.packet(rows.word(at + 24), rows.word(at + 32), size, rows.word(at + 16))
+        output.held.cells.copy(start, data, rows.word(at), size)
+    return output.held.emptied()
