@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from msgspec import Struct as Record
 
-from ..model import Endpoint, System
+from ..model import Endpoint
+from ..model.topology import Roster
 from ..payload.keys import canonical
 from ..payload.text import inline
 from ..wire import Parameters, Pid, entities
@@ -28,9 +29,9 @@ class Instance(Record):
     writers: dict[Endpoint | None, bool] = {}
     """Whether each writer still has it registered."""
 
-    def state(self, system: System) -> Literal["alive", "disposed", "no writers"]:
+    def state(self, roster: Roster) -> Literal["alive", "disposed", "no writers"]:
         def is_running(writer: Endpoint | None) -> bool:
-            owner = system.by_stats.get(writer.participant.stats) if writer else None
+            owner = roster.by_stats.get(writer.participant.stats) if writer else None
             return not (writer and writer.removed) and not (owner and owner.state in ("disposed", "expired"))
 
         if self.is_disposed:

@@ -89,7 +89,7 @@ def instance_json_lines(instances: list[Instance], context: Context) -> Iterator
             "topic": instance.topic,
             "key": _with_numbers(instance.key),
             "key_hash": instance.key_hash,
-            "state": instance.state(context.system()),
+            "state": instance.state(context.roster()),
             "samples": instance.samples,
             "writers": [writer.guid.hex() for writer in instance.writers if writer],
             "first": _seconds(instance.first, context),
@@ -104,7 +104,7 @@ def instance_table(instances: list[Instance], context: Context) -> Iterator[str]
         counts = f"{instance.samples:,}", str(len(instance.writers))
         times = (f"{_seconds(time, context):.3f}" for time in (instance.first, instance.last))
         rows.append(
-            (printable(instance.topic or "?"), instance.label, instance.state(context.system()), *counts, *times)
+            (printable(instance.topic or "?"), instance.label, instance.state(context.roster()), *counts, *times)
         )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

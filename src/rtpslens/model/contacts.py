@@ -1,12 +1,14 @@
 """Who has shown that they heard whom."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from functools import cached_property
 
 from .. import scan
 from ..wire import entities
 from ..wire.primitives import ip_text
 from .addresses import is_loopback
+from .hosts import Host
 from .participants import SECOND, Endpoint, Participant
 from .topology import Topology
 
@@ -93,6 +95,16 @@ class Contacts:
         return any(
             isinstance(flow, scan.ReaderProxy) and flow.answered for flow in self.named[participant].get(other, ())
         )
+
+    def quickest_answer(self, host: Host) -> int:
+        """The shortest time from a sample to this host's acknowledgement, which no delay of its link exceeds; or 0."""
+        peers = (flows for participant in host.participants for flows in self.named[participant].values())
+        timings = (flow.timing for flows in peers for flow in flows if isinstance(flow, scan.ReaderProxy))
+        return min((each.acknowledged.quantile(0) for each in timings if each and each.acknowledged.count), default=0)
+
+    def addressed_by(self, participant: Participant) -> Collection[Participant]:
+        """Those to whom the participant sent anything by name."""
+        return self.named[participant].keys()
 
     @cached_property
     def _discovery_proxies(self) -> dict[tuple[scan.ParticipantStats, scan.ParticipantStats, int], scan.ReaderProxy]:

@@ -8,6 +8,7 @@ from ..wire.primitives import ip_text
 from .contacts import Contacts
 from .participants import SECOND, Endpoint, Moment, Participant
 from .spans import extent, size_of
+from .timing import RepairWait, longest_wait
 from .topology import Topology
 
 #: A reliable reader that leaves more HEARTBEATs than this unanswered does not take the writer for a match.
@@ -68,6 +69,10 @@ class Delivery:
         """How many numbers the writer skipped on the way to this reader, for whatever reason."""
         sent = [to.sent for to in self.destinations if to.sent is not None]
         return min((size_of([extent(numbers.spans())]) - numbers.count for numbers in sent), default=0)
+
+    @property
+    def longest_wait(self) -> RepairWait | None:
+        return longest_wait(self.proxy)
 
     @property
     def may_use_shared_memory(self) -> bool:

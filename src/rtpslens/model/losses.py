@@ -1,18 +1,20 @@
 """The samples that never reached a reader, as far as the capture point shows."""
 
 from collections.abc import Callable
+from operator import attrgetter
 
 from msgspec import Struct as Record
 from msgspec.structs import replace
 
-from .. import scan
 from ..wire import ros, vendors
+from ..wire.primitives import ip_text, socket_text
 from .coverage import CaptureCoverage
 from .deliveries import Delivery
 from .jumps import Jump, jumps_of
 from .participants import SECOND, Endpoint, Evidence
 from .spans import Span, covers, extent, size_of, without
 from .stalls import STALL_TIMEOUT
+from .topology import Topology
 from .transit import Transit
 
 #: Best effort means that some loss is expected. Below either of these it is only noted.
@@ -108,9 +110,17 @@ def loss_of(delivery: Delivery, coverage: CaptureCoverage, link_loses: Callable[
     return Loss(missing, total, start.time, end.time, evidence, bool(proxy), jumps, doubt, reordered)
 
 
-def loss_to_unknown_readers(writer: Endpoint, way: scan.WriterDestination, coverage: CaptureCoverage) -> Loss | None:
-    """What a best-effort flow lost, in a capture that began too late to hold its readers' announcements."""
-    state = way.writer_state
+class LossToSocket(Record, frozen=True):
+    loss: Loss
+    socket: str
+
+
+def loss_to_unknown_readers(topology: Topology, writer: Endpoint, coverage: CaptureCoverage) -> LossToSocket | None:
+    """What a writer's busiest best-effort flow lost, in a capture too late to hold its readers' announcements."""
+    state = writer.writer_state
+    way = max(topology.destinations[state], key=attrgetter("data"), default=None) if state else None
+    if not (state and way and way.jumps):
+        return None
     # A writer sends nothing while it has no reader, so only short jumps count.
     jumps = [j for j in jumps_of([way]) if j.after.time - j.before.time < SECOND or j.skipped < FEW_SAMPLES]
     if state.reliable or not (jumps := [jump for jump in jumps if not state.seen.has(jump.first_sn)]):
@@ -120,7 +130,8 @@ def loss_to_unknown_readers(writer: Endpoint, way: scan.WriterDestination, cover
     if writer.participant.vendor_id != vendors.CYCLONE:  # its writers filter nothing
         doubt = doubt or "the capture lacks the reader's announcement, and its filter would skip numbers too"
     evidence = [Evidence(jump.after.frame, f"skips {_numbers(jump)}") for jump in jumps]
-    return Loss(lost, total, jumps[0].before.time, jumps[-1].after.time, evidence, False, jumps, doubt)
+    loss = Loss(lost, total, jumps[0].before.time, jumps[-1].after.time, evidence, False, jumps, doubt)
+    return LossToSocket(loss, socket_text(ip_text(way.address), way.port))
 
 
 def with_transit(loss: Loss | None, transit: Transit, is_reliable: bool) -> Loss:

@@ -62,7 +62,8 @@ class Endpoint:
 
     def copy(self, participant: "Participant") -> "Endpoint":
         other = Endpoint.__new__(Endpoint)
-        vars(other).update(vars(self), participant=participant, is_snapshot=True)
+        instances = self.instances and self.instances.copy()
+        vars(other).update(vars(self), participant=participant, is_snapshot=True, instances=instances)
         return other
 
     @property
@@ -73,6 +74,20 @@ class Endpoint:
     def left(self) -> Moment | None:
         """When the endpoint, or its participant, was deleted in good order."""
         return self.removed or self.participant.disposed
+
+    @property
+    def has_traffic(self) -> bool:
+        """Whether it is a writer that sent anything, or that a reader addressed."""
+        return self.writer_state is not None
+
+    @property
+    def samples(self) -> int:
+        """How many distinct and complete samples of it the capture holds."""
+        return self.writer_state.samples if self.writer_state else 0
+
+    @property
+    def has_incomplete_datagrams(self) -> bool:
+        return bool(self.writer_state and self.writer_state.incomplete_datagrams)
 
     @derived
     def label(self) -> str:

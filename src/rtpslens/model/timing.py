@@ -6,6 +6,7 @@ from fnmatch import translate
 from heapq import nlargest
 from operator import attrgetter
 
+from msgspec import Struct as Record
 from msgspec.structs import replace
 
 from .. import scan
@@ -80,6 +81,23 @@ def _has_received(proxy: scan.ReaderProxy) -> bool:
 def held_up(proxy: scan.ReaderProxy | None) -> Spread | None:
     """Return how long the samples that a reader acknowledged waited for their own repair or an earlier sample's."""
     return spread_of(proxy.timing.held_up) if proxy is not None and _has_received(proxy) else None
+
+
+class RepairWait(Record, frozen=True):
+    """A reader's longest wait for a repair, and the time in which any of its samples waited."""
+
+    length: int
+    frame: int
+    """Of the repair that ended it."""
+    first_held: int
+    last_repair: int
+
+
+def longest_wait(proxy: scan.ReaderProxy | None) -> RepairWait | None:
+    if proxy is None or not (wait := held_up(proxy)):
+        return None
+    meter = proxy.timing
+    return RepairWait(wait.max, meter.worst_frame, meter.first_held, meter.repaired)
 
 
 def acknowledgement_time(proxy: scan.ReaderProxy | None) -> Spread | None:

@@ -37,6 +37,11 @@ class InstanceTimes:
         self.longest: Lapse | None = None
         self.latest: Lapse | None = None
 
+    def copy(self) -> "InstanceTimes":
+        other = InstanceTimes(self._deadline)
+        vars(other).update(vars(self), written=dict(self.written))
+        return other
+
     def take(self, sample: scan.Sample) -> None:
         if (key := sample.qos.key_hash) is None:
             return

@@ -4,23 +4,35 @@ from collections import defaultdict
 from functools import cached_property
 from itertools import pairwise
 from operator import attrgetter
+from typing import Protocol
 
 from .. import scan
 from ..wire import PortMapping, entities, tool
 from ..wire.primitives import ip_text
 from .domains import domain_of, port_index_of
-from .hosts import group_hosts
+from .hosts import Host, group_hosts
 from .participants import OVERLAP, Endpoint, Moment, Participant, State
-from .processes import group_processes
+from .processes import Process, group_processes
 from .tracker import Tracker
 from .window import CaptureWindow
 
 Flow = scan.WriterDestination | scan.ReaderProxy
 
 
+class Roster(Protocol):
+    """The part of a snapshot that is worked out at once, and so may be kept while the scanner goes on."""
+
+    participants: list[Participant]
+    by_prefix: dict[bytes, list[Participant]]
+    by_stats: dict[scan.ParticipantStats, Participant]
+    host_of: dict[Participant, Host]
+    process_of: dict[Participant, Process]
+
+
 class Topology:
     """A snapshot, which holds copies of the tracker's participants and endpoints and writes nothing back.
 
+    It shares the scanner's flow records, so all but its `Roster` must be read before the next frame is scanned.
     The participant that `--ask` makes is left out, with its flows.
     """
 

@@ -11,7 +11,8 @@ from ..wire import PortMapping
 
 if TYPE_CHECKING:
     from ..api import Analysis
-    from ..model import Participant, System
+    from ..model import Participant
+    from ..model.topology import Roster
     from ..payload.library import TypeLibrary
     from ..report.records import Finding
 
@@ -62,7 +63,7 @@ class Context:
         """Those of Wireshark's that `-o` has set."""
         self.citations: dict[tuple[str | None, int], list[Finding]] = {}
         """The findings that each frame proves, by its file's `cited_name` and its number."""
-        self._system: System | None = None
+        self._roster: Roster | None = None
         self._known: dict[scan.ParticipantStats, Participant] = {}
         self._stale = 0.0
         self._memos: dict[tuple[object, Analysis | None], Memo] = {}
@@ -93,30 +94,30 @@ class Context:
         """Return the participants that have had this prefix, in order."""
         if self.analysis is None:
             return []
-        known = self.analysis.tracker if self.growing else self.system()
+        known = self.analysis.tracker if self.growing else self.roster()
         return known.by_prefix.get(prefix, [])
 
-    def system(self, participant: "Participant | None" = None) -> "System":
-        """Return a System that includes this participant. A growing one gets a tenth of the time for its updates."""
+    def roster(self, participant: "Participant | None" = None) -> "Roster":
+        """Return a roster that includes this participant. A growing one gets a tenth of the time for its updates."""
         assert self.analysis
-        if self._system is None or (self.growing and participant and self._is_outdated(participant)):
+        if self._roster is None or (self.growing and participant and self._is_outdated(participant)):
             start = time.monotonic()
-            self._system = self.analysis.system()
+            self._roster = self.analysis.system()
             self._stale = start + 10 * (time.monotonic() - start)
-            self._known = {known.stats: known for known in self._system.participants}
-        return self._system
+            self._known = {known.stats: known for known in self._roster.participants}
+        return self._roster
 
     def _is_outdated(self, participant: "Participant") -> bool:
         return time.monotonic() >= self._stale or participant.stats not in self._known
 
-    def in_system(self, participant: "Participant") -> "Participant":
-        """Return the System's own copy of a participant, which has its domain and is the key to its host."""
-        self.system(participant)
+    def in_roster(self, participant: "Participant") -> "Participant":
+        """Return the roster's own copy of a participant, which has its domain and is the key to its host."""
+        self.roster(participant)
         return self._known.get(participant.stats, participant)
 
     def settle(self) -> None:
-        """Note that the reading has ended, so that the next System is the last."""
-        self.growing, self._system, self._memos = False, None, {}
+        """Note that the reading has ended, so that the next roster is the last."""
+        self.growing, self._roster, self._memos = False, None, {}
 
     @cached_property
     def types(self) -> "TypeLibrary":

@@ -127,7 +127,7 @@ class Reader:
         """Run the first pass now, if the needs call for one."""
         if "names" in self.needs and not self._has_names:
             analysis, self._has_names = self.analysis, True
-            self.context.system()
+            self.context.roster()
             if "findings" in self.needs and not self.context.citations:
                 self.context.cite(findings_of(analysis) if findings_of else analysis.report().findings)
 

@@ -100,7 +100,7 @@ class Walk:
     def _delivery(self) -> _Verdict:
         topic, path = self._topic, self._topic.deciding
         assert path
-        samples = sum(writer.writer_state.samples for writer in topic.writers if writer.writer_state)
+        samples = sum(writer.samples for writer in topic.writers)
         passed = f"{counted(samples, 'sample')} passed the capture point"
         if not self._carrying:
             if samples:

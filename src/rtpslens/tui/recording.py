@@ -229,7 +229,7 @@ class Recording:
             analysis = Analysis(analysis.timeline.sources, analysis.mapping, self._advance, span=self._span)
             analysis.run(self._count)
         self._report(analysis)
-        self.context.system()  # or the next move would wait for it
+        self.context.roster()  # or the next move would wait for it
         self.is_reading = False
 
     def _report_if_due(self) -> None:

@@ -52,6 +52,10 @@ class SizeLimit(Record, frozen=True):
     is_repaired: bool
     """Every reader that asked has got its samples, in smaller datagrams."""
 
+    @property
+    def is_asked_for_again(self) -> bool:
+        return bool(self.proxies)
+
 
 def size_limits(system: System) -> Iterator[SizeLimit]:
     """Yield one limit for each two addresses. Loss that shows before the capture point says more, so it goes first."""

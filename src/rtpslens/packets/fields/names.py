@@ -154,17 +154,17 @@ def _of_participant(
 
 
 def _host(context: Context, participant: "Participant") -> str | None:
-    known = context.in_system(participant)
-    return host.label if (host := context.system().host_of.get(known)) else None
+    known = context.in_roster(participant)
+    return host.label if (host := context.roster().host_of.get(known)) else None
 
 
 def _process(context: Context, participant: "Participant") -> str | None:
-    known = context.in_system(participant)
-    return process.label if (process := context.system().process_of.get(known)) else None
+    known = context.in_roster(participant)
+    return process.label if (process := context.roster().process_of.get(known)) else None
 
 
 def _domain(context: Context, participant: "Participant") -> int | None:
-    return context.in_system(participant).domain
+    return context.in_roster(participant).domain
 
 
 _of_participant("host", TEXT, "Host", "The sender's machine, as `analyze` names it", _host)

@@ -15,7 +15,6 @@ explain the difference, the finding says so.
 
 from collections.abc import Iterator
 
-from ... import scan
 from ...common.units import duration
 from ...model import Host, System
 from ...model.clocks import Level, levels
@@ -51,7 +50,7 @@ def check(system: System) -> Iterator[Problem]:
         fix = FIX
         if level.last + level.ahead < YEAR:
             message = f"The clock of {host.label} counts from its boot, or from 1970: it was never set."
-        elif skew < 0 and (round_trip := _quickest_answer(system, host)) > -skew:
+        elif skew < 0 and (round_trip := system.contacts.quickest_answer(host)) > -skew:
             message = (
                 f"The samples of {host.label} pass the capture point {duration(-skew)} after their time stamps. Its"
                 f" link may be that slow, since its quickest acknowledgement took {duration(round_trip)}, or its clock"
@@ -67,13 +66,6 @@ def check(system: System) -> Iterator[Problem]:
         ]
         participants = [writer.participant for writer in by_host[host]]
         yield Problem("warning" if topic else "info", participants, frames, message, fix, start=level.first)
-
-
-def _quickest_answer(system: System, host: Host) -> int:
-    """The shortest time from a sample to its acknowledgement by this host, which no delay of its link exceeds; or 0."""
-    peers = (flows for participant in host.participants for flows in system.named[participant].values())
-    timings = (flow.timing for flows in peers for flow in flows if isinstance(flow, scan.ReaderProxy))
-    return min((each.acknowledged.quantile(0) for each in timings if each and each.acknowledged.count), default=0)
 
 
 def _across_a_step(system: System, one: Level, other: Level) -> bool:

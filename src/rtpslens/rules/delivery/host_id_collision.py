@@ -74,6 +74,6 @@ def _effect(system: System, participants: list[Participant]) -> tuple[Severity, 
         for alike in grouped(participants, lambda participant: (participant.domain,))
     ):
         return "info", "They share no domain, so it does no harm yet.", []
-    if not any(peer in members for participant in participants for peer in system.named[participant]):
+    if not any(peer in members for participant in participants for peer in system.contacts.addressed_by(participant)):
         return "info", "They have not heard of each other, so it does no harm yet.", []
     return "warning", "Each may look for the other in its own shared memory, and then no data arrives.", []

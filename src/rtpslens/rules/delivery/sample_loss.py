@@ -17,7 +17,6 @@ keeps only its newest sample, where each replaces the one before.
 """
 
 from collections.abc import Hashable, Iterator
-from operator import attrgetter
 
 from msgspec import Struct as Record
 
@@ -26,7 +25,6 @@ from ...common.wording import counted, listed, sentence
 from ...model import Endpoint, System
 from ...model.losses import Loss, loss_to_unknown_readers
 from ...model.transit import Transit
-from ...wire.primitives import ip_text, socket_text
 from ..base import Problem, Severity, grouped
 
 
@@ -62,12 +60,10 @@ def check(system: System) -> Iterator[Problem]:
 
 def _unknown_readers(system: System) -> Iterator[Problem]:
     for writer in system.endpoints:
-        if writer.writer_state is None or system.deliveries.get(writer):
-            continue
-        way = max(system.destinations[writer.writer_state], key=attrgetter("data"), default=None)
-        if way and way.jumps and (loss := loss_to_unknown_readers(writer, way, system.coverage)) and not loss.is_few:
+        found = None if system.deliveries.get(writer) else loss_to_unknown_readers(system, writer, system.coverage)
+        if found and not (loss := found.loss).is_few:
             message = f"{sentence(writer.label)} lost at least {loss.lost:,} of {counted(loss.total, 'sample')} on the"
-            message += f" way to {socket_text(ip_text(way.address), way.port)}."
+            message += f" way to {found.socket}."
             fix = _fix(loss, None)
             problem = Problem(
                 "warning", [writer], loss.evidence, message, fix, (), loss.start, loss.end, is_symptom=True

@@ -72,7 +72,7 @@ def check(system: System) -> Iterator[Problem]:
         )
         # A reader that asks again proves the loss, whatever the capture itself has dropped.
         doubt = system.coverage.doubt_of_answers(limit.senders[0], limit.first, system.window.ended, LEAST_LOSSES)
-        yield problem.unless(None if limit.proxies else doubt)
+        yield problem.unless(None if limit.is_asked_for_again else doubt)
 
 
 def _cause(limit: SizeLimit) -> tuple[str, str]:

@@ -52,7 +52,7 @@ def _suggestion(service: Service, services: list[Service]) -> str:
 
 def is_unserved(system: System, service: Service) -> bool:
     """Whether the capture proves that there is no server. A client sends nothing until it has found one."""
-    if service.servers or any(client.writer_state for client in service.clients):
+    if service.servers or any(client.has_traffic for client in service.clients):
         return False
     return system.coverage.knows_all("reader", service.domain)
 

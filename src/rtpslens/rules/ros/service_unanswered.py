@@ -20,10 +20,10 @@ from ...common.units import duration
 from ...common.wording import counted, listed
 from ...model import Endpoint, System
 from ...model.participants import SECOND
+from ...model.races import race_of
 from ...model.ros.services import OpenCall, Service
 from ..base import Evidence, Problem, grouped
 from .logged import errors_between, log_evidence, quoted
-from .races import race_of
 
 FIX = (
     "See whether {server} is being spun, and whether one of its callbacks blocks."

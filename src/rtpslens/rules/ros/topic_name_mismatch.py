@@ -36,7 +36,7 @@ def check(system: System) -> Iterator[Problem]:
     wanted_types, lone_writers = {readers[0].type for readers in lone_readers}, defaultdict(list)
     for same in topics:
         # A writer that has sent anything has a reader, even if the capture lacks its announcement.
-        if same[0].type in wanted_types and all(end.kind == "writer" and not end.writer_state for end in same):
+        if same[0].type in wanted_types and all(end.kind == "writer" and not end.has_traffic for end in same):
             for key in _keys(same[0], own="full", shortened="short"):
                 lone_writers[key].append(same)
     for readers in lone_readers:

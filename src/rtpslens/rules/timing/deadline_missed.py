@@ -21,7 +21,6 @@ from ...common.units import duration
 from ...common.wording import counted, sentence
 from ...model import Endpoint, System
 from ...model.participants import SECOND, Moment
-from ...model.timing import held_up
 from ...model.timing_cadence import Gap
 from ...model.timing_instances import DEADLINE_MARGIN, Lapse
 from ..base import Evidence, Problem, announcements
@@ -91,14 +90,13 @@ def _of_writer(system: System, writer: Endpoint, deadline: int) -> Iterator[Prob
 def _of_readers(system: System, writer: Endpoint) -> Iterator[Problem]:
     for reader, delivery in system.deliveries[writer].items():
         deadline = (reader.qos.deadline or 0) * SECOND if reader.qos else 0
-        if deadline and delivery.proxy and (wait := held_up(delivery.proxy)) and wait.max > deadline * DEADLINE_MARGIN:
-            meter = delivery.proxy.timing
+        if deadline and (wait := delivery.longest_wait) and wait.length > deadline * DEADLINE_MARGIN:
             message = (
-                f"{sentence(reader.label)} waited {duration(wait.max)} for a repair,"
+                f"{sentence(reader.label)} waited {duration(wait.length)} for a repair,"
                 f" and its deadline is {duration(deadline)}."
             )
-            frames = [*announcements([reader]), Evidence(meter.worst_frame, "the repair that ended the longest wait")]
-            start, end = meter.first_held, meter.repaired
+            frames = [*announcements([reader]), Evidence(wait.frame, "the repair that ended the longest wait")]
+            start, end = wait.first_held, wait.last_repair
             yield Problem("warning", [writer, reader], frames, message, LOSS_FIX, start=start, end=end, is_symptom=True)
 
 

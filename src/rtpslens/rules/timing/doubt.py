@@ -14,5 +14,6 @@ def doubt_of_silence(system: System, writer: Endpoint, gap: Gap) -> str | None:
     if doubt is None or cadence is None or not cadence.period:
         return doubt
     missing = gap.missing or max(gap.length // cadence.period - 1, 1)
-    is_fragmented = writer.writer_state is not None and writer.writer_state.incomplete_datagrams
-    return doubt if is_fragmented else coverage.doubt_of_answers(participant, gap.start.time, gap.end.time, missing)
+    if writer.has_incomplete_datagrams:
+        return doubt
+    return coverage.doubt_of_answers(participant, gap.start.time, gap.end.time, missing)

@@ -2,10 +2,10 @@
 
 from msgspec import Struct as Record
 
-from ...model import Endpoint, System
-from ...model.participants import SECOND
-from ...model.ros.open_calls import was_there
-from ...model.ros.services import OpenCall, Service
+from .participants import SECOND, Endpoint
+from .ros.open_calls import was_there
+from .ros.services import OpenCall, Service
+from .system import System
 
 #: The middleware waits this long for the reply's reader to match, and then gives the reply up.
 MATCH_WAIT = SECOND // 10
