@@ -168,6 +168,7 @@ def test_a_partition_for_each_robot_gives_no_finding():
 SHAPES = {
     "partitions": lambda n: ({}, [(Pid.PARTITION, [f"robot{n}", f"own{n}"])], [(Pid.PARTITION, [f"robot{n}"])]),
     "patterns": lambda n: ({}, [(Pid.PARTITION, [f"robot{n}/a"])], [(Pid.PARTITION, [f"robot{n}/*"])]),
+    "middles": lambda n: ({}, [(Pid.PARTITION, [f"a/r{n}x/b"])], [(Pid.PARTITION, [f"*r{n}x*"])]),
     "monitors": lambda n: ({}, [(Pid.PARTITION, [f"robot{n}"])], [(Pid.PARTITION, ["*", f"own{n}"])]),
     "strays": lambda n: ({}, [(Pid.PARTITION, [f"a{n}"])], [(Pid.PARTITION, [f"b{n}"])]),
     "deadlines": lambda n: ({}, [(Pid.DEADLINE, 2.0 * n + 1)], [(Pid.DEADLINE, 2.0 * n + 2)]),
@@ -189,3 +190,20 @@ def test_comparisons_and_findings_grow_with_the_endpoints_and_not_the_pairs(monk
     assert len([each for each in report.findings if each.rule in ("partition-mismatch", "qos-incompatible")]) <= 1
     matched = sum(len(pair.writers) * len(pair.readers) for row in report.topics for pair in row.pairs if pair.match)
     assert matched == {"strays": 0, "monitors": count * count, "deadlines": count * (count + 1) // 2}.get(shape, count)
+
+
+@pytest.mark.parametrize("read", ["T{}", "T0", "other{}"])
+def test_a_crowd_of_types_on_one_topic_is_compared_by_examples(monkeypatch, read):
+    network, count, compared = Network(), 100, []
+    robots = [network.participant(f"10.0.0.{number + 1}").announce(0, 3) for number in range(count)]
+    for number, robot in enumerate(robots):
+        robot.endpoint(1, 0x103, "t", type_name=f"T{number}").endpoint(1, 0x104, "t", type_name=read.format(number))
+    robots[90].send(2, robots[90].data(0x103, 1), to=robots[95], user=True)
+    obstacles = matching.obstacles
+    monkeypatch.setattr(matching, "obstacles", lambda *pair: compared.append(pair) or obstacles(*pair))
+    report = network.report()
+    pairs = {(w, r): p.match for p in report.topics[0].pairs for w in p.writers for r in p.readers}
+    assert len(compared) <= 3 * count and "more than 32 types on t" in report.capture.notes[0]
+    assert sum(pairs.values()) == (0 if read == "other{}" else count) and len({r for _, r in pairs}) == count
+    assert pairs[f"{robots[90].hex}00000103", f"{robots[95].hex}00000104"] is False
+    assert found(report, "type-mismatch")

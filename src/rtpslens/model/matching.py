@@ -1,7 +1,7 @@
 """Whether a writer and a reader match (DDS 1.4, section 2.2.3). Each side's vendor judges, and both must agree."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from typing import Any, Protocol
@@ -173,6 +173,10 @@ class MatchEvidence:
         wanted = set(readers)
         sent = (self._deliveries.get(writer, {}) for writer in writers)
         return [to[reader] for to in sent for reader in to.keys() & wanted]
+
+    def readers_of(self, writer: Endpoint) -> Iterable[Endpoint]:
+        """Return the readers that a writer has traffic with."""
+        return self._deliveries.get(writer, ())
 
     def have_matched(self, writers: list[Endpoint], readers: list[Endpoint], reader_may_refuse: bool = False) -> bool:
         """Return whether a pair matched. Data that was sent proves the writer's side, and an answer both."""

@@ -9,6 +9,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator
+from functools import cached_property
 from itertools import chain, islice, product
 from typing import TypeVar
 
@@ -21,6 +22,8 @@ from .types import type_hash
 
 #: Readers that are cut off from every writer are paired with this many of them, as examples.
 EXAMPLES = 8
+#: On a topic with up to this many definitions of its type, each is compared with each.
+MOST_TYPES = 32
 _DISCRETE_POLICIES = [name for name in POLICIES if name not in DURATIONS]
 _WILDCARDS = re.compile(r"[*?\[\]]")
 
@@ -64,14 +67,20 @@ def _partitions(endpoint: Endpoint) -> tuple[str, ...]:
     return (endpoint.qos and endpoint.qos.partitions) or ("",)
 
 
+def _type(endpoint: Endpoint) -> Hashable:
+    data = endpoint.data
+    assert data
+    return data.type, data.type_ids, data.type_parameter, type_hash(endpoint)
+
+
 def _kind(endpoint: Endpoint) -> Hashable:
     """Return all that matching depends on, but for the partitions and the durations."""
     data = endpoint.data
     assert data
     return (
         (_domain(endpoint), endpoint.participant.stack, endpoint.entity & 0xFF, data.unknown_parameter),
-        (data.type, data.type_ids, data.has_type_information, data.type_parameter, data.type_consistency),
-        (type_hash(endpoint), data.compression, data.nanosecond_durations),
+        (_type(endpoint), data.has_type_information, data.type_consistency),
+        (data.compression, data.nanosecond_durations),
         data.qos and tuple([getattr(data.qos, name) for name in _DISCRETE_POLICIES]),
     )
 
@@ -113,8 +122,12 @@ def _blocks(writers: Group, readers: Group) -> Iterable[tuple[Group, Group]]:
     return blocks
 
 
+def _triples(text: str) -> set[str]:
+    return {text[at : at + 3] for at in range(len(text) - 2)}
+
+
 class _NameIndex:
-    """Finds the partition names that equal a name, or that start and end as a pattern does."""
+    """Finds the partition names that equal a name, or that start, end and go on as a pattern does."""
 
     def __init__(self, names: set[str]) -> None:
         self.names, self.forwards, self.backwards = names, sorted(names), sorted(name[::-1] for name in names)
@@ -124,12 +137,23 @@ class _NameIndex:
         if len(pieces) == 1:
             return [pattern] if pattern in self.names else []
         heads, tails = self._starting(self.forwards, pieces[0]), self._starting(self.backwards, pieces[-1][::-1])
-        if len(heads) <= len(tails):
+        middle = "" if "[" in pattern else max(pieces, key=len)
+        if len(middle) >= 3 and len(heads) == len(tails) == len(self.names):
+            names = min((self._with_triple.get(triple, []) for triple in _triples(middle)), key=len)
+        elif len(heads) <= len(tails):
             names = [self.forwards[index] for index in heads]
         else:
             names = [self.backwards[index][::-1] for index in tails]
-        middle = "" if "[" in pattern else max(pieces, key=len)
         return [name for name in names if middle in name]
+
+    @cached_property
+    def _with_triple(self) -> dict[str, list[str]]:
+        """The names in which each run of three characters stands."""
+        found = defaultdict(list)
+        for name in self.forwards:
+            for triple in _triples(name):
+                found[triple].append(name)
+        return found
 
     @staticmethod
     def _starting(names: list[str], start: str) -> range:
@@ -181,6 +205,29 @@ def _meetings(writers: Group, readers: Group, evidence: MatchEvidence) -> Iterat
 
 
 def _paired(writers: Group, readers: Group, evidence: MatchEvidence) -> Iterator[Pairing]:
+    """Past MOST_TYPES, pairs of two types are compared only as examples, and where the capture has their traffic."""
+    if not has_too_many_types([*writers, *readers]):
+        yield from _paired_by_kind(writers, readers, evidence)
+        return
+    sending, members = _grouped(writers, _type), set(readers)
+    paired: set[tuple[Endpoint, Endpoint]] = set()
+    for index, (own, group) in enumerate(_grouped(readers, _type).items()):
+        yield from _paired_by_kind(sending.get(own, []), group, evidence)
+        others = (ours[0] for kind, ours in sending.items() if kind != own)
+        examples = list(islice(others, EXAMPLES if index < EXAMPLES else own not in sending))
+        paired.update(product(examples, group))
+        yield from _paired_by_kind(examples, group, evidence)
+    for writer in writers:
+        for reader in evidence.readers_of(writer):
+            if reader in members and _type(reader) != _type(writer) and (writer, reader) not in paired:
+                yield from _paired_by_kind([writer], [reader], evidence)
+
+
+def has_too_many_types(endpoints: Group) -> bool:
+    return len(endpoints) > MOST_TYPES and len({_type(each) for each in endpoints if each.data}) > MOST_TYPES
+
+
+def _paired_by_kind(writers: Group, readers: Group, evidence: MatchEvidence) -> Iterator[Pairing]:
     for theirs, ours in product(_grouped(readers, _kind).values(), _grouped(writers, _kind).values()):
         for offering, requesting in _blocks(ours, theirs):
             yield Pairing(offering, requesting, evidence.settled(offering, requesting))

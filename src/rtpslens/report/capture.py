@@ -8,6 +8,7 @@ from ..capture import Timeline
 from ..capture.live_events import LinkDown, Stopped
 from ..common.wording import counted, listed, sentence
 from ..model import System
+from ..model.pairings import MOST_TYPES, has_too_many_types
 from . import records
 
 MOST_FRAMES = 8
@@ -58,6 +59,11 @@ def capture_record(timeline: Timeline, scanner: scan.Scanner, system: System) ->
     if system.forgotten:
         capture.notes.append(
             f"To keep memory flat, {counted(system.forgotten, 'participant')} that ended long ago are left out."
+        )
+    if crowded := [name for name, (writers, readers) in system.topics.items() if has_too_many_types(writers + readers)]:
+        capture.notes.append(
+            f"There are more than {MOST_TYPES} types on {listed(crowded)}. Of the writers and readers whose types"
+            " differ, only some are compared."
         )
     return capture
 
