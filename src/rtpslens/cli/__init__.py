@@ -1,7 +1,5 @@
 """The command line."""
 
-import atexit
-import gc
 import io
 import os
 import sys
@@ -20,7 +18,8 @@ from ..errors import InputError
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(path.stem for path in Path(__file__).with_name("commands").glob("[a-z]*.py"))
+        files = os.listdir(Path(__file__).with_name("commands"))  # noqa: PTH208 (a pattern takes time to compile)
+        return sorted(name.removesuffix(".py") for name in files if name.endswith(".py") and name[0] != "_")
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
@@ -88,7 +87,6 @@ def _reserve_standard_descriptors() -> None:
 
 def main() -> None:
     _reserve_standard_descriptors()
-    gc.set_threshold(2_000_000)  # nearly everything that is made stays in use, so collecting early only costs time
     # These take a tenth of a short run, and only Construct's debugger and compiler and msgspec's schemas use them.
     with deferred("hashlib", "pdb", "pickle", "textwrap", "traceback"):
         import_module("construct")
@@ -97,23 +95,3 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     with interruptible():
         cli(prog_name="rtpslens")
-
-
-def run() -> None:
-    """Run `main`, and end without taking the interpreter apart: the system takes the memory back much sooner."""
-    status: list[int] = []
-
-    def leave() -> None:
-        with suppress(OSError, ValueError):  # Python then reports it in its own way
-            for stream in filter(None, (sys.stdout, sys.stderr)):
-                stream.flush()
-            if status:
-                os._exit(*status)
-
-    atexit.register(leave)  # the first to be registered is the last to run
-    try:
-        main()
-    except SystemExit as end:
-        if isinstance(end.code, int):
-            status.append(end.code)
-        raise

@@ -2,57 +2,15 @@
 
 from collections import Counter
 from copy import copy
-from functools import cache
+from typing import TYPE_CHECKING
 
 from msgspec import Struct as Record
 from msgspec.structs import replace
 
-from ..payload.cdr import Misfit
-from ..payload.decoder import ROS_ENCODING, Decoder
-from ..payload.ros.interfaces import Text, parse_message
-from ..payload.types import Struct
 from ..wire import ros
 
-
-@cache
-def _decoder(gid_size: int) -> Decoder:
-    """A decoder of `ParticipantEntitiesInfo` that splits each Gid into its GUID's prefix, entity id and padding."""
-    padding = f"\nuint8[{gid_size - 16}] padding" if gid_size > 16 else ""
-    texts = {
-        "Gid": f"uint8[12] prefix\nuint8[4] entity{padding}",
-        "Node": "string namespace\nstring name\nGid[] readers\nGid[] writers",
-        "Participant": "Gid gid\nNode[] nodes",
-    }
-
-    def named(name: str) -> Struct:
-        return parse_message(Text(texts[name.rpartition("/")[2]]), name, named)
-
-    return Decoder(named("rmw_dds_common/msg/Participant"), ROS_ENCODING)
-
-
-_ENTITY = {"entity": True}
-_WANTED = {"nodes": {"namespace": True, "name": True, "readers": _ENTITY, "writers": _ENTITY}}
-
-
-class ListedNode(Record, frozen=True):
-    name: str
-    """With its namespace: `/robot/planner`."""
-    entities: list[bytes]
-
-
-def listed_nodes(payload: bytes, gid_size: int) -> list[ListedNode] | None:
-    """The nodes in a sample of `ros_discovery_info`, or None if it does not fit this size of Gid."""
-    try:
-        nodes = _decoder(gid_size).decode(payload, _WANTED)["nodes"]
-    except Misfit:
-        return None
-    return [
-        ListedNode(
-            f"{node['namespace'].rstrip('/')}/{node['name']}",
-            [gid["entity"] for gid in node["readers"] + node["writers"]],
-        )
-        for node in nodes
-    ]
+if TYPE_CHECKING:
+    from .node_lists import ListedNode
 
 
 def _packed(entity: int) -> bytes:
@@ -131,13 +89,15 @@ class NodeTable:
             self._decode(sample)
 
     def _decode(self, sample: GraphSample) -> None:
+        from .node_lists import listed_nodes  # with the decoder of payloads, which only ROS 2 needs here
+
         for gid_size in (self.gid_size,) if self.gid_size else ros.GID_SIZES:
             if (nodes := listed_nodes(sample.payload, gid_size)) is not None:
                 self.gid_size, self.frame, self._names = gid_size, sample.frame, None
                 self._note_nodes(nodes, sample)
                 return
 
-    def _note_nodes(self, nodes: list[ListedNode], sample: GraphSample) -> None:
+    def _note_nodes(self, nodes: list["ListedNode"], sample: GraphSample) -> None:
         now, counts = Listing(sample.time, sample.frame), Counter(node.name for node in nodes)
         for name, listing in self.listed.items():
             if name not in counts and listing.until is None:

@@ -12,10 +12,10 @@ from msgspec import Struct as Record
 from msgspec.structs import replace
 
 from ... import scan
-from ...payload import standard
 from ...wire import ros
 from ..participants import SECOND, Moment
 from .calls import Call, Message
+from .messages import decoded
 from .origins import Origin
 
 #: The latest changes of each kind are kept, this many.
@@ -70,7 +70,7 @@ def asks_for_change(writer: Origin) -> bool:
 
 
 def _decoded(message: Message) -> dict[str, Any]:
-    return standard.decode(ros.ros_type(message.writer.type or "") or "", message.payload, message.header_size) or {}
+    return decoded(ros.ros_type(message.writer.type or "") or "", message.payload, message.header_size) or {}
 
 
 class ChangeTracker:
@@ -100,7 +100,7 @@ class ChangeTracker:
     def parameter_event(self, writer: Origin, sample: scan.Sample) -> None:
         """New parameters are left out: each node declares its own as it starts."""
         payload = sample.payload
-        event = standard.decode("rcl_interfaces/msg/ParameterEvent", payload) or {}
+        event = decoded("rcl_interfaces/msg/ParameterEvent", payload) or {}
         at = Moment(sample.time, sample.frame)
         for member, is_deletion in (("changed_parameters", False), ("deleted_parameters", True)):
             for parameter in event.get(member, ()):
@@ -110,7 +110,7 @@ class ChangeTracker:
                 _add(self.parameters, change)
 
     def transition_event(self, writer: Origin, sample: scan.Sample) -> None:
-        event = standard.decode("lifecycle_msgs/msg/TransitionEvent", sample.payload)
+        event = decoded("lifecycle_msgs/msg/TransitionEvent", sample.payload)
         if event and (passing := TRANSITION_STATES.get(event["start_state"]["label"])):
             name, aim = passing
             node, at = ros.lifecycle_node(writer.topic) or writer.name, Moment(sample.time, sample.frame)

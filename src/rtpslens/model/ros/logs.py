@@ -6,9 +6,9 @@ from msgspec import Struct as Record
 from msgspec.structs import replace
 
 from ... import scan
-from ...payload import standard
 from ..participants import Moment
 from .calls import put_bounded
+from .messages import decoded
 from .origins import Origin
 
 WARNING, ERROR, FATAL = 30, 40, 50
@@ -49,7 +49,7 @@ class LogTracker:
         payload = sample.payload
         if len(payload) <= LEVEL_AT or payload[LEVEL_AT] < WARNING:
             return
-        if (message := standard.decode("rcl_interfaces/msg/Log", payload)) is None:
+        if (message := decoded("rcl_interfaces/msg/Log", payload)) is None:
             return
         at = Moment(sample.time, sample.frame)
         log = Log(writer, message["level"], message["name"], message["msg"][:LONGEST_TEXT], at, at)

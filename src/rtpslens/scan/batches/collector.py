@@ -75,6 +75,8 @@ class Collector(Sink):
     shift: i64
     source: i64
     target: i64
+    context: i64  # of the latest submessage that has `ends`
+    parties: u64  # a hash of its sender and its receiver
 
     def __init__(
         self, remembers: cython.bint, finds_copies: cython.bint = False, lists_samples: cython.bint = False
@@ -85,7 +87,7 @@ class Collector(Sink):
         self.completed_table, self.layer_tables = Buffer(), [Buffer() for _ in LAYERS]
         self.options, self.reassembles, self.passes_over = {}, True, False
         self.topics, self.notes_topics = AnnouncedTopics(), False
-        self.size = self.last_stamp = self.position = self.number = 0
+        self.size = self.last_stamp = self.position = self.number = self.context = 0
         self.faults, self.resends, self.row, self.message_row = {}, Resends() if remembers else None, 0, 0
 
     def fill(self, scanner: Scanner, companion: Scanner | None, limit: i64, size: i64, eager: cython.bint) -> bool:
@@ -228,20 +230,20 @@ class Collector(Sink):
     def note(self, submessage: Submessage, payload: i64, state: i64) -> i64:
         if self.passes_over:
             return 0
-        self.submessage_table.put4(
-            self.row, submessage.start + self.shift, submessage.end + self.shift, self.message_row - 1
-        )
-        self.submessage_table.put4(self.source, self.target, payload + self.shift, state)
+        start: i64 = submessage.start + self.shift
         kind: i64 = submessage.kind
-        ends: u64 = submessage.start + self.shift  # equal to no other, for a kind that is rare or is not read
+        ends: u64 = start  # equal to no other, for a kind that is rare or is not read
         if state and (kind == DATA or kind == HEARTBEAT or kind == ACKNACK or kind == DATA_FRAG):
-            ends = mix(
-                mix(mix(kind == ACKNACK, submessage.source_a), submessage.target_a),
-                submessage.source_b << 32 | submessage.target_b,
-            )
-            ends = mix(ends, submessage.reader << 32 | submessage.writer)
-        at: i64 = self.submessage_table.claim(8)
-        return self.submessage_table.cells.set_word(at, ends)
+            if self.context != submessage.context:
+                self.context = submessage.context
+                self.parties = mix(mix(1, submessage.source_a), submessage.source_b << 32 | submessage.target_b)
+                self.parties = mix(self.parties, submessage.target_a)
+            ends = mix(mix(self.parties, kind == ACKNACK), submessage.reader << 32 | submessage.writer)
+        at: i64 = self.submessage_table.claim(72)
+        cells: Octets = self.submessage_table.cells
+        cells.set_words(at, self.row, start, submessage.end + self.shift, self.message_row - 1)
+        cells.set_words(at + 32, self.source, self.target, payload + self.shift, state)
+        return cells.set_word(at + 64, ends)
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
