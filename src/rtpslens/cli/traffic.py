@@ -1,5 +1,6 @@
 """Reads traffic for a command: files with a progress bar, or interfaces with their events as they happen."""
 
+import gc
 import math
 import os
 import sys
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
 
 #: Work that is done sooner than this gets no progress bar.
 PROGRESS_DELAY_SECONDS = 0.5
+#: A stream has no end, and each snapshot of it leaves cycles behind, so its garbage must be collected as it comes.
+_STREAM_GC_THRESHOLDS = 20_000, 1, 1
 
 
 class Traffic(Record, kw_only=True):
@@ -85,6 +88,11 @@ class Traffic(Record, kw_only=True):
     def interfaces(self) -> tuple[str, ...]:
         """The interfaces that are sniffed. The private network of --run has only loopback."""
         return self.named_interfaces or (("lo",) if self.run is not None else ())
+
+    @property
+    def is_stream(self) -> bool:
+        """Whether the traffic comes from an interface or a pipe."""
+        return bool(self.interfaces) or not all(map(os.path.isfile, self.captures))
 
     @property
     def live_name(self) -> str:
@@ -222,6 +230,8 @@ def traffic_options(command: options.Command) -> options.Command:
         given["mapping"] = options.mapping_from(port_mapping, given["dds_config"])
         given["span"] = time_span(given.pop("start"), given.pop("end"))
         traffic = Traffic(**{name: given.pop(name) for name in Traffic.__struct_fields__ if name in given})
+        if traffic.is_stream:
+            gc.set_threshold(*_STREAM_GC_THRESHOLDS)
         command(traffic=traffic, **given)
 
     decorated: options.Command = with_traffic
