@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import select
 import signal
 import stat
 import subprocess
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -263,13 +265,19 @@ def test_a_pipe_is_listed_as_it_comes_and_a_closed_one_ends_it_quietly():
 
 
 @pytest.mark.parametrize(
-    "options", ["", "-Tfields -eframe.time_delta -ertps.sm.seqNumber -ertps.topic -Equote=d", "-c40 -V", "-c40 -Tjson"]
+    "options",
+    [
+        "",
+        "-Tfields -eframe.time_delta -ertps.sm.seqNumber -ertps.topic -Equote=d",
+        *(f"-c40 {form}" for form in ("-V", "-x", "-Tjson", "-Tek", "-Tpdml")),
+    ],
 )
 def test_the_uncompiled_scanner_prints_the_same(run, options):
     arguments = ["packets", str(path_of("tcp-fastdds")), *options.split()]
     environment = {**os.environ, "RTPSLENS_UNCOMPILED": "1"}
     uncompiled = subprocess.run([*RTPSLENS, *arguments], env=environment, capture_output=True, check=True, timeout=60)
-    assert uncompiled.stdout == run(*arguments).stdout_bytes
+    timeless = partial(re.sub, rb'(<pdml .*) time="[^"]*"', rb"\1")
+    assert timeless(uncompiled.stdout) == timeless(run(*arguments).stdout_bytes)
 
 
 @needs("ddsperf")
