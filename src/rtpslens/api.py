@@ -71,7 +71,7 @@ class Analysis:
         )
         blamed = {(subject.participant if isinstance(subject, Endpoint) else subject).stats for subject in subjects}
         evict(self.tracker, now, blamed)
-        self._system = None
+        self.drop_snapshot()
 
     def run(self, count: int | None = None) -> "Analysis":
         self._scan(count)
@@ -80,7 +80,7 @@ class Analysis:
             self._scan(None)
         if self.span:
             self._narrow(self.span, count)
-        self._system = None
+        self.drop_snapshot()
         return self
 
     def _scan(self, count: int | None) -> None:
@@ -97,7 +97,7 @@ class Analysis:
     def finish(self) -> None:
         """End a pass that a reader of batches has driven, as `run` ends its own."""
         self.scanner.finish()
-        self._system = None
+        self.drop_snapshot()
 
     def _narrow(self, span: TimeSpan, count: int | None) -> None:
         """Scan only the span's frames again, with the names that the whole capture gave."""
@@ -117,6 +117,9 @@ class Analysis:
             window = CaptureWindow(self.timeline, self.scanner)
             self._system, self._frames_in_system = System(self.tracker, window, self.mapping), self.scanner.frames
         return self._system
+
+    def drop_snapshot(self) -> None:
+        self._system = None
 
     def report(self, topics: Sequence[str] = (), nodes: Sequence[str] = ()) -> Report:
         report = build_report(self.system(), self.timeline, self.scanner)

@@ -15,7 +15,7 @@ from rtpslens.api import Analysis
 def report(analysis, *_):
     snapshots, most = weakref.WeakSet(), 0
     for _ in range(300):
-        analysis._system = None
+        analysis.drop_snapshot()
         snapshots.add(system := analysis.system())
         list(rules.judge(system))
         most = max(most, len(snapshots))

@@ -71,7 +71,11 @@ def render(report: Report, packets: Packets, scope: list[str]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    # Each record is converted as it is written, since a copy of them all would double the memory.
+    environment.policies["json.dumps_kwargs"] = {
+        "separators": (",", ":"),
+        "default": lambda record: _visible(msgspec.to_builtins(record)),
+    }
     index, length = ReportIndex(report), report.capture.duration
     environment.filters.update(
         counted=counted,
@@ -85,7 +89,7 @@ def render(report: Report, packets: Packets, scope: list[str]) -> str:
     drawn, tables = maps.maps(index) if can_draw_map() else [], Tables(index)
     sheets = Sheets(index, tables, drawn)
     data = {"tables": tables.by_name, "sheets": sheets.by_link, "findable": sheets.findable, "packets": packets.found}
-    page = environment.get_template("page.html").render(
+    pieces = environment.get_template("page.html").generate(
         report=report,
         index=index,
         phrases=phrases,
@@ -105,13 +109,13 @@ def render(report: Report, packets: Packets, scope: list[str]) -> str:
         traffic=plots.traffic(index),
         tf_frames=list(frame_tree(report.transforms)),
         tables={name: table for name, table in tables.by_name.items() if table.rows},
-        data=_visible(msgspec.to_builtins(data)),
+        data=_visible(data),
         style=style,
         script=script,
         policy=f"default-src 'none'; style-src {style_hash}; script-src {script_hash}; img-src data:; "
         "base-uri 'none'; form-action 'none'",
     )
-    return page.encode("ascii", "xmlcharrefreplace").decode()
+    return "".join(piece.encode("ascii", "xmlcharrefreplace").decode() for piece in pieces)
 
 
 def _date(seconds: float) -> str | None:

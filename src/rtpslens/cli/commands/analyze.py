@@ -48,6 +48,8 @@ def command(
         if form == "json":
             print_json(report, file)
         elif form == "html":
+            analysis.drop_snapshot()
+            gc.collect()  # the page's libraries and packets can use the rules' memory
             from ... import page
 
             sources = (
