@@ -58,7 +58,7 @@ pins:
 		pyproject.toml --output-file requirements-dev.txt
 
 # Needs clang. Each target is NAME:INPUTS, a million in all. A crash leaves its input in build/fuzz.
-FUZZ ?= frames:450000 records:200000 payloads:185000 messages:60000 descriptions_of_types:50000 filters:30000 \
+FUZZ ?= frames:400000 relayed:50000 records:200000 payloads:185000 messages:60000 descriptions_of_types:50000 filters:30000 \
 	reports:10000 idl:10000 copies:4000 trees:1000
 
 fuzz: install

@@ -4,6 +4,7 @@ python tools/fuzz.py TARGET CORPUS [libFuzzer's flags]
 """
 
 import io
+import mmap
 import struct
 import sys
 import tempfile
@@ -15,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "support"))
 
 # The scanner has its own coverage counters, and Python's would only slow its targets down.
 with atheris.instrument_imports(
-    include=["none" if sys.argv[1] in ("records", "frames") else "rtpslens"], enable_loader_override=False
+    include=["none" if sys.argv[1] in ("records", "frames", "relayed") else "rtpslens"], enable_loader_override=False
 ):
     import payload_fuzzing
     from rtpslens import InputError, packets, rules, scan, wire
@@ -69,6 +70,17 @@ def records(data: bytes) -> None:
 
 def frames(data: bytes) -> None:
     records(as_capture(data))
+
+
+RELAY_MEMORY = mmap.mmap(-1, scan.RELAY_MEMORY)
+
+
+def relayed(data: bytes) -> None:
+    """Both ends of the relay run in this process."""
+    replay = scan.Replay(RELAY_MEMORY, scan.Scanner(scan.FlowTracker(Deaf()), lambda kind, frame: None))
+    relay = scan.Relay(RELAY_MEMORY, replay.take)
+    scan.Scanner(relay, lambda kind, frame: None).run([scan.Records(io.BytesIO(as_capture(data)).readinto)])
+    relay.flush()
 
 
 def reports(data: bytes) -> None:
