@@ -22,7 +22,7 @@ else:
 #: A slot is handed over once it holds this much. It has room for the largest message too, which is seldom touched.
 SLOT_FILL = cython.declare(cython.const[i64], 1 << 20)
 RELAY_SLOT_SIZE = cython.declare(i64, 2 * SLOT_FILL + max(MAX_RECORD, MAX_TCP_MESSAGE))
-RELAY_SLOTS = 8
+RELAY_SLOTS = 4
 RELAY_MEMORY = RELAY_SLOTS * RELAY_SLOT_SIZE
 
 #: An event's first word has its kind, and this flag if it is the last of its frame.
