@@ -19,7 +19,14 @@ ALIKE = {
     "topic": TOPIC,
     "tree": "-V -c 150000",
     "json": "-T json -c 100000",
+    "pdml": "-T pdml -c 20000",
+    "ek": "-T ek -c 20000",
+    "bytes": "-x -c 100000",
+    "protocol": "-O rtps -c 50000",
+    "expert": "-q -z expert",
+    "save": "-w -",
     "first": "-c 10",
+    "first-tree": "-V -c 10",
 }
 #: Our arguments and tshark's. tshark cannot decode a ROS 2 message, so in the last two it does the nearest thing.
 CASES = {name: (f"packets {arguments}", arguments) for name, arguments in ALIKE.items()} | {
@@ -39,7 +46,7 @@ def main() -> None:
         ours = min(run_once(RTPSLENS, *our_arguments, options.capture) for _ in range(options.runs))
         theirs = run_once("tshark", "-n", *their_arguments, "-r", options.capture)
         figures = "   tshark ".join("{:6.2f} s {:6.2f} s CPU {:4.0f} MB".format(*result) for result in (ours, theirs))
-        print(f"{case:7}{figures}   {theirs[0] / ours[0]:5.1f}x", flush=True)
+        print(f"{case:11}{figures}   {theirs[0] / ours[0]:5.1f}x", flush=True)
 
 
 if __name__ == "__main__":
