@@ -23,7 +23,10 @@ else:
 SLOT_FILL = cython.declare(cython.const[i64], 1 << 20)
 RELAY_SLOT_SIZE = cython.declare(i64, 2 * SLOT_FILL + max(MAX_RECORD, MAX_TCP_MESSAGE))
 RELAY_SLOTS = 4
-RELAY_MEMORY = RELAY_SLOTS * RELAY_SLOT_SIZE
+RELAY_MEMORY = (1 + RELAY_SLOTS) * RELAY_SLOT_SIZE
+#: Events are written to a draft, which lies before the slots, and is moved to one when it holds this much. Between
+#: cores that share no cache, small writes to memory that the other core has read would double the time.
+DRAFT_FILL = cython.declare(cython.const[i64], 1 << 14)
 
 #: An event's first word has its kind, and this flag if it is the last of its frame.
 ENDS_FRAME = cython.declare(cython.const[i64], 0x10)
@@ -57,24 +60,32 @@ class Relay(Sink):
     memory: Octets
     hand_over: Any
     slot: i64  # where the one in hand starts
-    at: i64
-    latest: i64  # where the latest event of the frame in hand starts, or -1
+    end: i64  # where its events end
+    at: i64  # where those of the draft end
+    latest: i64  # where in the draft the latest event of the frame in hand starts, or -1
 
     def __init__(self, memory: object, hand_over: Callable[[int, int], None]) -> None:
         self.memory, self.hand_over = octets_over(memory), hand_over
-        self.slot, self.at, self.latest = 0, 0, -1
+        self.slot, self.end, self.at, self.latest = RELAY_SLOT_SIZE, RELAY_SLOT_SIZE, 0, -1
 
     def flush(self) -> None:
-        self.hand_over(self.slot, self.at)
-        self.slot = self.at = (self.slot + RELAY_SLOT_SIZE) % self.memory.size
-        self.latest = -1
+        self.move_draft()
+        self.hand_over(self.slot, self.end)
+        self.slot = self.end = self.slot % (self.memory.size - RELAY_SLOT_SIZE) + RELAY_SLOT_SIZE
+
+    @cython.cfunc
+    def move_draft(self) -> None:
+        self.memory.copy(self.end, self.memory, 0, self.at)
+        self.end, self.at, self.latest = self.end + self.at, 0, -1
 
     @cython.cfunc
     @cython.inline
     @cython.exceptval(-1, check=False)
     def add(self, kind: i64, packet: Packet, data: Octets, start: i64, end: i64, a: i64, b: i64) -> i64:
-        if self.at - self.slot >= SLOT_FILL:
-            self.flush()
+        if self.at >= DRAFT_FILL:
+            self.move_draft()
+            if self.end - self.slot >= SLOT_FILL:
+                self.flush()
         at: i64 = self.at + EVENT_SIZE + fields_size(packet)
         self.memory.set_words(self.at, kind, end - start, a, b)
         self.memory.copy(at, data, start, end - start)
