@@ -11,11 +11,11 @@ import cython
 from cython import longlong as i64
 
 if cython.compiled:
-    from cython.cimports.libc.string import memcmp, memmove
+    from cython.cimports.libc.string import memmove
 else:
     from .containers.octets import Octets, octets_over
     from .limits import MAX_RECORD, MAX_TCP_MESSAGE
-    from .packet import Packet, Sink
+    from .packet import RTPS, Packet, Sink
     from .rtps.messages import Messages
     from .scanner import Scanner
 
@@ -62,7 +62,7 @@ class Relay(Sink):
     slot: i64  # where the one in hand starts
     end: i64  # where its events end
     at: i64  # where those of the draft end
-    latest: i64  # where in the draft the latest event of the frame in hand starts, or -1
+    latest: i64  # where in the draft the latest event of the frame in hand starts, if it is a message; else -1
 
     def __init__(self, memory: object, hand_over: Callable[[int, int], None]) -> None:
         self.memory, self.hand_over = octets_over(memory), hand_over
@@ -90,7 +90,8 @@ class Relay(Sink):
         self.memory.set_words(self.at, kind, end - start, a, b)
         self.memory.copy(at, data, start, end - start)
         memmove(self.memory.at + self.at + EVENT_SIZE, fields_of(packet), fields_size(packet))  # between those two
-        self.latest, self.at = self.at, at + ((end - start + 7) & ~7)
+        self.latest = self.at if kind == MESSAGE_EVENT and not packet.incomplete else -1
+        self.at = at + ((end - start + 7) & ~7)
         return 0
 
     @cython.cfunc
@@ -118,9 +119,9 @@ class Relay(Sink):
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def frame_done(self, packet: Packet) -> i64:
-        latest: i64 = self.latest
-        if latest >= 0 and not memcmp(fields_of(packet), self.memory.at + latest + EVENT_SIZE, fields_size(packet)):
-            self.memory.add_to_word(latest, ENDS_FRAME)
+        """A UDP datagram's message is the last that is read of its frame, so its event can end the frame too."""
+        if self.latest >= 0 and packet.content == RTPS and not packet.over_tcp:
+            self.memory.set_word(self.latest, MESSAGE_EVENT | ENDS_FRAME)
         else:
             self.add(ENDS_FRAME, packet, self.memory, 0, 0, 0, 0)
         self.latest = -1
