@@ -180,3 +180,12 @@ def test_standard_output_closed_gets_one_line(words):
     command = ["sh", "-c", '"$@" >&-', "sh", sys.executable, "-m", "rtpslens", *arguments]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (2, "rtpslens: standard output is closed\n")
+
+
+@pytest.mark.parametrize("command", [["analyze"], ["analyze", "--each"], ["diff", "café.pcap"]])
+def test_json_is_utf_8_whatever_the_terminal_takes(tmp_path, command):
+    (tmp_path / "café.pcap").write_bytes(path_of("healthy").read_bytes())
+    arguments = [sys.executable, "-m", "rtpslens", *command, "café.pcap", "--format", "json"]
+    done = subprocess.run(arguments, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    assert "café.pcap" in str(json.loads(done.stdout))

@@ -16,8 +16,8 @@ from ..fleet.members import Member
 from ..fleet.spread import cores, spread
 from ..fleet.summary import Summary, summarise
 from ..gate.cases import Case, Gate
-from ..report.records import SCHEMA, to_json
-from .output import note
+from ..report.records import SCHEMA
+from .output import note, print_json
 from .traffic import Traffic, progress_bar
 
 #: With more captures than this, only those that did not pass get lines of their own.
@@ -118,7 +118,10 @@ def _lines(outcome: Outcome, gating: bool) -> Iterator[str]:
 
 
 def print_outcome(outcome: Outcome, form: str, file: IO[str], gating: bool) -> None:
-    print(to_json(outcome) if form == "json" else "\n".join(_lines(outcome, gating)), file=file)
+    if form == "json":
+        print_json(outcome, file)
+    else:
+        print("\n".join(_lines(outcome, gating)), file=file)
 
 
 def finish(outcome: Outcome, gating: bool) -> None:

@@ -10,9 +10,8 @@ from ...common.wording import counted
 from ...diff.comparison import compare
 from ...errors import InputError
 from ...gate.settings import find_settings, read_settings
-from ...report.records import to_json
 from .. import options
-from ..output import note, written
+from ..output import note, print_json, written
 from ..traffic import Traffic, traffic_options
 
 
@@ -57,7 +56,7 @@ def command(traffic: Traffic, before: str, config: Path | None, form: str, outpu
     with written(output, inputs.plus(before, config)) as file:
         comparison = compare(earlier.analyzed(), traffic.analyzed(), settings)
         if form == "json":
-            print(to_json(comparison), file=file)
+            print_json(comparison, file)
         else:
             count = counted(len(comparison.changes), "change") if comparison.changes else "No change"
             print(printable(f"{count} from {comparison.before} to {comparison.after}"), file=file)

@@ -2,9 +2,8 @@ import click
 
 from ...capture.live_interfaces import interfaces
 from ...common.terminal import printable
-from ...report.records import to_json
 from .. import options
-from ..output import written
+from ..output import print_json, written
 
 
 @click.command()
@@ -19,7 +18,7 @@ def command(form: str) -> None:
     found = interfaces()
     with written(None) as file:
         if form == "json":
-            print(to_json(found), file=file)
+            print_json(found, file)
             return
         width = max((len(interface.name) for interface in found), default=0)
         for interface in found:

@@ -5,9 +5,8 @@ import click
 from ... import rules
 from ...common.terminal import console_for
 from ...errors import InputError
-from ...report.records import to_json
 from .. import options
-from ..output import written
+from ..output import print_json, written
 
 
 @click.command()
@@ -29,7 +28,7 @@ def command(rule: str | None, form: str) -> None:
     pages = {name: rules.page(name) for name in ([rule] if rule else rules.RULES)}
     with written(None) as file:
         if form == "json":
-            print(to_json([{"rule": name, "page": page} for name, page in pages.items()]), file=file)
+            print_json([{"rule": name, "page": page} for name, page in pages.items()], file)
         elif rule:
             from rich.markdown import Markdown
 
