@@ -46,7 +46,7 @@ def announced_plan(system: "System", domain: int | None) -> Plan:
         remedy = vendors.of(vendor).ports.how_to_fix
         plan.obstacles.append(f"the kernel picked the ports of {vendors.name(vendor)} participant {who}: {remedy}")
     plan.unannounced = [
-        participant.prefix.hex() for participant in participants if not (participant.data and participant.data.whole)
+        participant.prefix.hex() for participant in participants if not participant.has_whole_announcement
     ]
     if plan.unannounced:
         plan.notes.append(f"Ports may be missing: no whole announcement of {some_of(plan.unannounced)} was captured.")

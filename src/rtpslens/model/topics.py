@@ -155,10 +155,9 @@ class Paths:
     def _paths_of(self, pairing: Pairing) -> Iterator[Path]:
         is_match = pairing.obstacles == ()
         readers: dict[Participant, list[Endpoint]] = defaultdict(list)
-        for reader in pairing.readers:
-            readers[reader.participant].append(reader)
         by_host: dict[Host | None, list[Endpoint]] = defaultdict(list)
         for reader in pairing.readers:
+            readers[reader.participant].append(reader)
             by_host[self._topology.host_of.get(reader.participant)].append(reader)
         members, paired = set(pairing.readers), set[tuple[Endpoint, Endpoint]]()
         for writer in pairing.writers:

@@ -18,7 +18,7 @@ def note_message(packet: Packet, source: SourceAddress, size: i64, is_builtin: c
     time_message(packet, stats)
     if not stats.first_frame:
         stats.first, stats.first_frame = packet.time, packet.frame
-    elif packet.time - stats.last > stats.lease and stats.messages and (packet.lane == stats.last_lane):
+    elif packet.time - stats.last > stats.lease and stats.messages and packet.lane == stats.last_lane:
         stats.silences.append((stats.last, stats.last_frame, packet.time, packet.frame))
         del stats.silences[EVIDENCE:-EVIDENCE]
     if packet.time >= stats.last:  # what is salvaged from a broken datagram comes late

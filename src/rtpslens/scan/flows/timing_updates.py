@@ -82,7 +82,7 @@ def time_progress(packet: Packet, proxy: ReaderProxy, base: i64) -> i64:
 @cython.exceptval(-1, check=False)
 def time_message(packet: Packet, stats: ParticipantStats) -> i64:
     """Keep a participant's longest silences, before a message becomes its last."""
-    if packet.time - stats.last > LEAST_SILENCE and stats.messages and (packet.lane == stats.last_lane):
+    if packet.time - stats.last > LEAST_SILENCE and stats.messages and packet.lane == stats.last_lane:
         gap: SampleGap = SampleGap()
         gap.start, gap.start_frame, gap.end, gap.end_frame = stats.last, stats.last_frame, packet.time, packet.frame
         keep_if_long(stats.longest_silences, gap)
