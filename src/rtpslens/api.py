@@ -12,8 +12,8 @@ from .capture.timeline import Progress
 from .common.time_span import TimeSpan, time_span
 from .errors import InputError
 from .model import Endpoint, System, Tracker
-from .model.eviction import evict
-from .model.window import CaptureWindow
+from .model.basics.window import CaptureWindow
+from .model.discovery.eviction import evict
 from .report.build import build_report
 from .report.records import Report
 from .wire import PortMapping

@@ -13,7 +13,7 @@ from recordings import CAPTURES, path_of, pcap
 from ros_messages import graph
 from rtpslens.gate.baseline import read_baseline
 from rtpslens.gate.changes import changes
-from rtpslens.model.coverage import CaptureCoverage
+from rtpslens.model.coverage.doubt import CaptureCoverage
 from rtpslens.rules.timing import rate_changed
 from rtpslens.wire import Pid, ros
 from simulation import Network, fast_prefix, udp

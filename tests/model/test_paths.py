@@ -8,7 +8,7 @@ import pytest
 from recordings import alarms, analyzed, found, frames_of, path_of, pcap, report_of
 from rtpslens import rules
 from rtpslens.api import Analysis, sources_of
-from rtpslens.model.spans import covers
+from rtpslens.model.basics.spans import covers
 from rtpslens.rules.delivery import sample_loss
 from rtpslens.wire import Pid, tool, vendors
 from simulation import Network

@@ -6,7 +6,7 @@ from recordings import found, path_of, report_of, truth_of
 from rtpslens import api
 from rtpslens.capture import source_of
 from rtpslens.model import matching
-from rtpslens.model.types import type_digest
+from rtpslens.model.matching.types import type_digest
 from rtpslens.wire import Pid, vendors
 from rtpslens.wire.vendors import CONNEXT, CYCLONE, DUST, FAST_DDS, OPENDDS
 from simulation import Network

@@ -10,8 +10,8 @@ import rtpslens
 from rtpslens.anonymize.copying import write_copy
 from rtpslens.anonymize.key import Key
 from rtpslens.capture import source_of
-from rtpslens.model.addresses import is_container, is_stock
-from rtpslens.model.hosts import STOCK_HOST_NAMES
+from rtpslens.model.basics.addresses import is_container, is_stock
+from rtpslens.model.identity.hosts import STOCK_HOST_NAMES
 from rtpslens.wire import ros
 
 #: These rest on the contents of samples, or on descriptions of types.

@@ -7,7 +7,7 @@ in its class: a private one is still private, and a multicast group is still a g
 from functools import lru_cache
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 
-from ..model.addresses import STOCK_NETWORKS
+from ..model.basics.addresses import STOCK_NETWORKS
 from ..wire.primitives import ip_text
 from .key import Key
 

@@ -10,7 +10,7 @@ from ipaddress import IPv4Address
 from itertools import permutations
 
 from ..model import Participant
-from ..model.host_evidence import MOST_ORDERED, host_evidence_of
+from ..model.identity.host_evidence import MOST_ORDERED, host_evidence_of
 from ..wire import prefixes, vendors
 from ..wire.primitives import ip_text
 from .addresses import Addresses, scrambled_bits

@@ -9,7 +9,7 @@ import string
 from functools import lru_cache
 from os.path import commonprefix
 
-from ..model.hosts import STOCK_HOST_NAMES
+from ..model.identity.hosts import STOCK_HOST_NAMES
 from ..wire import ros, vendors
 from .key import Key
 

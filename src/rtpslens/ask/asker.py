@@ -21,7 +21,7 @@ from ..capture.sources import Chunks
 from ..common.wording import counted, listed
 from ..errors import InputError
 from ..model import Participant, Tracker
-from ..model.domains import domain_of
+from ..model.identity.domains import domain_of
 from ..wire import PortMapping, tool
 from ..wire.primitives import ip_text
 from .messages import Outcome, Peer, Visit

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..common.units import duration, size
 from ..gate.change import Change
-from ..model.participants import SECOND
+from ..model.basics.participants import SECOND
 from ..report.records import Topic
 from ..report.timing import Spread
 

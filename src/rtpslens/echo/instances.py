@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct as Record
 
 from ..model import Endpoint
-from ..model.topology import Roster
+from ..model.discovery.topology import Roster
 from ..payload.keys import canonical
 from ..payload.text import inline
 from ..wire import Parameters, Pid, entities

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct as Record
 
-from ..model.types import writer_type
+from ..model.matching.types import writer_type
 from ..packets.batch import Batch
 from ..packets.fields.members import key_in
 from ..packets.fields.names import Conversation

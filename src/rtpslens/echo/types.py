@@ -6,7 +6,7 @@ from ..common.selection import Selection
 from ..common.terminal import printable
 from ..common.wording import listed
 from ..model import Endpoint, System
-from ..model.types import writer_type
+from ..model.matching.types import writer_type
 from ..payload.comparison import differences, digest
 from ..payload.idl.writer import IdlWriter
 from ..payload.library import TypeLibrary, WriterType

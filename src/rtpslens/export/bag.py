@@ -9,8 +9,8 @@ from pathlib import Path
 from ..common.wording import counted, listed
 from ..errors import InputError
 from ..model import Endpoint, Participant
-from ..model.spans import size_of
-from ..model.types import type_hash, writer_type
+from ..model.basics.spans import size_of
+from ..model.matching.types import type_hash, writer_type
 from ..packets import Batch, Sample, distinct_samples
 from ..packets.fields.names import conversations
 from ..payload.cdr import Misfit

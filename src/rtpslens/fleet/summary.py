@@ -9,7 +9,7 @@ from msgspec import Struct as Record
 from .. import rules
 from ..common.wording import counted, listed
 from ..model import System
-from ..model.host_evidence import HostEvidence, apart, differ, host_evidence_of, two_machines
+from ..model.identity.host_evidence import HostEvidence, apart, differ, host_evidence_of, two_machines
 from ..report.records import Finding
 from ..rules.base import grouped
 from ..wire.prefixes import OFFLINE_HOST_ID

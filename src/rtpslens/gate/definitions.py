@@ -7,7 +7,7 @@ from msgspec import Struct as Record
 
 from ..common.wording import listed
 from ..model import Endpoint
-from ..model.types import definition_of, type_digest
+from ..model.matching.types import definition_of, type_digest
 from ..payload import types
 from ..wire import ros
 

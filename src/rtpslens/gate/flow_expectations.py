@@ -9,9 +9,9 @@ from ..common.selection import is_named, nearest
 from ..common.units import duration, size
 from ..common.wording import counted
 from ..model import Endpoint, Participant, System
-from ..model.participants import SECOND, Moment
-from ..model.timing import SHUTDOWN_TIME
-from ..model.timing_cadence import Gap
+from ..model.basics.participants import SECOND, Moment
+from ..model.timing.cadence import Gap
+from ..model.timing.measures import SHUTDOWN_TIME
 from ..report.records import Report, Topic
 from ..report.timing import Bandwidth
 from ..rules.timing.doubt import doubt_of_silence

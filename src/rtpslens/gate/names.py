@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Container, Sequence
 
 from ..model import Participant
-from ..model.processes import CONTAINER_PIDS
+from ..model.identity.processes import CONTAINER_PIDS
 
 Mask = Callable[[str], str]
 #: Gives the mask for the names that one participant announces.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ..common.selection import is_named
 from ..common.units import duration
 from ..common.wording import counted
-from ..model.participants import SECOND
+from ..model.basics.participants import SECOND
 from ..report.records import Report
 from ..report.ros_records import Service
 from .flow_expectations import FlowJudge

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import asdict, replace
 
 from ..model import Endpoint, Participant, System
-from ..model.restarts import has_ended
+from ..model.contrasts.restarts import has_ended
 from ..rules.base import grouped
 from ..wire import Qos, vendors
 from .definitions import Definition, definitions_of

@@ -1,9 +1,9 @@
 """Participants, endpoints, processes and hosts, inferred from what the scanner reports."""
 
-from .hosts import Host
-from .participants import Endpoint, Evidence, Moment, Participant
-from .processes import Process
+from .basics.participants import Endpoint, Evidence, Moment, Participant
+from .discovery.tracker import Tracker
+from .identity.hosts import Host
+from .identity.processes import Process
 from .system import System
-from .tracker import Tracker
 
 __all__ = ["Endpoint", "Evidence", "Host", "Moment", "Participant", "Process", "System", "Tracker"]

@@ -3,23 +3,23 @@
 from functools import cached_property
 
 from ..wire import PortMapping
-from .contacts import Contacts
-from .coverage import CaptureCoverage
-from .deliveries import Delivery, deliveries
-from .fragmentation import Fragmentation, fragmentation_of
-from .liveness import Lapse, lapses
-from .matching import MatchEvidence
-from .pairings import Pairing, pairings
-from .participants import Endpoint, Participant
+from .basics.participants import Endpoint, Participant
+from .basics.window import CaptureWindow
+from .coverage.doubt import CaptureCoverage
+from .delivery.deliveries import Delivery, deliveries
+from .delivery.fragmentation import Fragmentation, fragmentation_of
+from .delivery.stalls import Stalls
+from .delivery.transit import Transits
+from .discovery.contacts import Contacts
+from .discovery.liveness import Lapse, lapses
+from .discovery.topology import Topology
+from .discovery.tracker import Tracker
+from .matching.judgement import MatchEvidence
+from .matching.pairings import Pairing, pairings
+from .paths.facts import Facts
+from .paths.topics import Paths
 from .ros.system import RosSystem
-from .stages.facts import Facts
-from .stalls import Stalls
-from .timing import Timing
-from .topics import Paths
-from .topology import Topology
-from .tracker import Tracker
-from .transit import Transits
-from .window import CaptureWindow
+from .timing.measures import Timing
 
 
 class System(Topology):

@@ -12,7 +12,7 @@ from ..wire import PortMapping
 if TYPE_CHECKING:
     from ..api import Analysis
     from ..model import Participant
-    from ..model.topology import Roster
+    from ..model.discovery.topology import Roster
     from ..payload.library import TypeLibrary
     from ..report.records import Finding
 

@@ -112,7 +112,7 @@ def _print_share(reader: Reader, choose: Choice | None, output: Output, turns: _
 
 
 def _load_types(reader: Reader) -> None:
-    from ..model.types import writer_type
+    from ..model.matching.types import writer_type
 
     for participant in reader.analysis.tracker.participants:
         for endpoint in participant.endpoints.values():

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from .. import model, rules, scan
 from ..capture import Timeline
 from ..common.wording import listed
-from ..model.restarts import predecessors
-from ..model.verdicts import Verdict, fast_dds_verdicts
+from ..model.contrasts.restarts import predecessors
+from ..model.identity.fast_dds_tests import Verdict, fast_dds_verdicts
 from ..wire import prefixes, ros, vendors
 from ..wire.primitives import Locator
 from . import records

@@ -10,9 +10,9 @@ import msgspec
 from ..common.selection import Selection
 from ..common.terminal import printable
 from ..model import Endpoint, System
+from ..model.matching.types import writer_type
 from ..model.ros.calls import Call, Message
 from ..model.ros.nodes import owner_names
-from ..model.types import writer_type
 from ..payload import text
 from ..payload.cdr import Misfit
 from ..payload.library import TypeLibrary

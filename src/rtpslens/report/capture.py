@@ -8,7 +8,7 @@ from ..capture import Timeline
 from ..capture.live_events import LinkDown, Stopped
 from ..common.wording import counted, listed, sentence
 from ..model import System
-from ..model.pairings import MOST_TYPES, has_too_many_types
+from ..model.matching.pairings import MOST_TYPES, has_too_many_types
 from . import records
 
 MOST_FRAMES = 8

@@ -11,9 +11,11 @@ from msgspec import Struct as Record
 
 from .. import scan
 from ..common.units import duration
-from ..model import Endpoint, Participant, System, timing, timing_cadence
-from ..model.participants import SECOND, Moment
-from ..model.timing_cadence import Gap
+from ..model import Endpoint, Participant, System
+from ..model.basics.participants import SECOND, Moment
+from ..model.timing import cadence as timing_cadence
+from ..model.timing import measures as timing
+from ..model.timing.cadence import Gap
 from ..wire import entities, ros
 
 EventKind = Literal["joined", "left", "silent", "paused", "stopped", "pace"]

@@ -5,7 +5,9 @@ from collections.abc import Hashable, Iterable
 from itertools import zip_longest
 
 from .. import rules, scan
-from ..model import Endpoint, System, paths, topics
+from ..model import Endpoint, System
+from ..model.paths import path as paths
+from ..model.paths import topics
 from ..rules.explanations import Explanations
 from ..wire import ros
 from .timing import measures, rates_over_time

@@ -6,8 +6,8 @@ from msgspec import Struct as Record
 
 from ..common.wording import counted, listed
 from ..model import Endpoint, System
-from ..model.paths import Break, Path, Stage
-from ..model.topics import Topic, differences
+from ..model.paths.path import Break, Path, Stage
+from ..model.paths.topics import Topic, differences
 from ..rules.explanations import Explanations
 from .topic_records import Step
 

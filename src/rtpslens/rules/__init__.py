@@ -6,7 +6,7 @@ from importlib import import_module
 from types import ModuleType
 
 from ..model import Endpoint, Participant, System
-from ..model.participants import SECOND
+from ..model.basics.participants import SECOND
 from .base import SEVERITIES, Evidence, Problem, Severity, with_participants
 from .fallback.rule_failed import failure
 

@@ -6,8 +6,8 @@ from typing import Literal
 from msgspec import Struct as Record
 
 from ..model import Participant
-from ..model.network.links import sources_of
-from ..model.network.strangers import uses_multicast
+from ..model.contrasts.links import sources_of
+from ..model.contrasts.strangers import uses_multicast
 from ..wire import ros, vendors
 from ..wire.vendors import CONNEXT, CYCLONE, FAST_DDS, OPENDDS
 

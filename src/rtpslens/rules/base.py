@@ -9,7 +9,7 @@ from msgspec import Struct as Record
 from ..common.wording import listed
 from ..model import Endpoint, Participant
 from ..model import Evidence as Evidence
-from ..model.participants import concurrent as concurrent
+from ..model.basics.participants import concurrent as concurrent
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from ..common.wording import listed
 from ..model import Endpoint, Participant, System
-from ..model.participants import SECOND
-from ..model.paths import STAGES, Path, Stage
+from ..model.basics.participants import SECOND
+from ..model.paths.path import STAGES, Path, Stage
 from .base import Problem, with_participants
 from .discovery import RULES as DISCOVERY_RULES
 from .network import RULES as NETWORK_RULES

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ... import scan
 from ...wire import ros
-from ..participants import Moment
+from ..basics.participants import Moment
 from .origins import Origin
 
 #: Calls, or goals, that are followed at once. Past it, the oldest is counted as it stands.

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from ... import scan
 from ...wire import ros
-from ..participants import SECOND, Moment
+from ..basics.participants import SECOND, Moment
 from .calls import Call, Message
 from .messages import decoded
 from .origins import Origin

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from ... import scan
 from ...wire import ros
-from ..participants import Moment
+from ..basics.participants import Moment
 from .calls import MAX_OPEN_CALLS, Call, Message, put_bounded
 from .origins import Origin
 

@@ -6,7 +6,7 @@ from msgspec import Struct as Record
 from msgspec.structs import replace
 
 from ... import scan
-from ..participants import Moment
+from ..basics.participants import Moment
 from .calls import put_bounded
 from .messages import decoded
 from .origins import Origin

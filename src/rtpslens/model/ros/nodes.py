@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ...common.selection import Owner
 from ...wire import ros
-from ..participants import Endpoint, Moment, Participant
+from ..basics.participants import Endpoint, Moment, Participant
 
 
 class Node:

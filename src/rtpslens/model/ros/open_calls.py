@@ -6,9 +6,9 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from ... import scan
-from ..participants import SECOND, Endpoint, Participant
-from ..spans import without
-from ..window import CaptureWindow
+from ..basics.participants import SECOND, Endpoint, Participant
+from ..basics.spans import without
+from ..basics.window import CaptureWindow
 from .calls import Call
 from .services import OpenCall, Service
 

@@ -4,7 +4,7 @@ from msgspec import Struct as Record
 
 from ... import scan
 from ...wire import PortMapping, ros
-from ..participants import Endpoint, Participant
+from ..basics.participants import Endpoint, Participant
 
 _DEFAULT_PORTS = PortMapping()
 

@@ -8,8 +8,8 @@ from typing import Literal
 from msgspec import Struct as Record
 
 from ...wire import ros
-from ..participants import Endpoint, Participant
-from ..timing_cadence import Spread, spread_of
+from ..basics.participants import Endpoint, Participant
+from ..timing.cadence import Spread, spread_of
 from .calls import Call, Sums
 
 

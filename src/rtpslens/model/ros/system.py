@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import cast
 
-from ..participants import Endpoint
+from ..basics.participants import Endpoint
 from .nodes import Node, nodes_of
 from .open_calls import CallJudge, Doubts, Flows
 from .origins import Origin, announced_domain

@@ -6,8 +6,8 @@ from functools import partial
 
 from ... import scan
 from ...wire import ros
-from ..node_table import GraphSample
-from ..participants import Endpoint, Participant
+from ..basics.node_table import GraphSample
+from ..basics.participants import Endpoint, Participant
 from .calls import Call, CallSummary, CallTracker
 from .changes import ChangeTracker, asks_for_change
 from .goals import GoalTracker

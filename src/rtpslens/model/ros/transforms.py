@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct as Record
 
 from ... import scan
-from ..participants import SECOND, Endpoint, Moment
+from ..basics.participants import SECOND, Endpoint, Moment
 
 #: A stamp below this, in September 2001, does not count from 1970. Simulated time starts near zero.
 WALL_CLOCK_START = 10**9 * SECOND

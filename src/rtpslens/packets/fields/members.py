@@ -9,7 +9,7 @@ import msgspec
 
 from ...common.wording import listed
 from ...errors import InputError
-from ...model.types import writer_type
+from ...model.matching.types import writer_type
 from ...payload import members, standard, types
 from ...payload.cdr import Misfit
 from ...payload.keys import canonical

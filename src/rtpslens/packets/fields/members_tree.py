@@ -10,7 +10,7 @@ import numpy as np
 from ...common.terminal import printable
 from ...common.wording import counted
 from ...errors import InputError
-from ...model.types import writer_type
+from ...model.matching.types import writer_type
 from ...payload import members, types
 from ...payload.announced.descriptions import in_sample
 from ...payload.cdr import SHOWN_ELEMENTS, Misfit, Path, Span

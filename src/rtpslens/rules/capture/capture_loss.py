@@ -23,7 +23,7 @@ from msgspec import Struct as Record
 from ...common.units import duration
 from ...common.wording import counted
 from ...model import Evidence, System
-from ...model.vantage import hidden_direction, multicast_only
+from ...model.coverage.vantage import hidden_direction, multicast_only
 from ..base import Problem, announcements
 
 _ELSEWHERE = "Capture on one of the hosts that talk, or on a mirror port that copies both directions."

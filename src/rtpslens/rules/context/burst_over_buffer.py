@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from ...common.units import size
 from ...common.wording import listed, sentence
 from ...model import Endpoint, System
-from ...model.network.volumes import largest_burst
+from ...model.contrasts.volumes import largest_burst
 from ..advice import larger_receive_buffer
 from ..base import Evidence, Problem
 

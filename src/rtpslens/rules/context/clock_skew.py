@@ -17,8 +17,8 @@ from collections.abc import Iterator
 
 from ...common.units import duration
 from ...model import Host, System
-from ...model.clocks import Level, levels
-from ...model.participants import SECOND
+from ...model.basics.participants import SECOND
+from ...model.timing.clocks import Level, levels
 from ..base import Evidence, Problem
 
 #: NTP on a LAN or on Wi-Fi does far better than this.

@@ -18,8 +18,8 @@ from itertools import pairwise
 
 from ...common.units import duration
 from ...model import System
-from ...model.clocks import Level, levels
-from ...model.participants import SECOND
+from ...model.basics.participants import SECOND
+from ...model.timing.clocks import Level, levels
 from ..base import Evidence, Problem
 
 #: Two writers saw the same step if they agree on its size this closely.

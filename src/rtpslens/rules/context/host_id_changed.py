@@ -19,7 +19,7 @@ from collections.abc import Iterator
 
 from ...common.wording import listed
 from ...model import Host, Participant, System
-from ...model.addresses import names_a_machine
+from ...model.basics.addresses import names_a_machine
 from ..base import Problem, Severity, announcements, concurrent, grouped
 
 FIX = "Restart all Fast DDS processes on this machine once its interfaces (VPN, Docker, Wi-Fi) are up and stable."

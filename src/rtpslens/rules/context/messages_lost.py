@@ -20,7 +20,7 @@ from collections.abc import Iterator
 from ...common.units import size
 from ...common.wording import counted
 from ...model import System
-from ...model.network.numbering import message_losses, messages_sent
+from ...model.contrasts.numbering import message_losses, messages_sent
 from ..base import Evidence, Problem, grouped
 
 FIX = "Look at the link, and at `ip -s link` and `nstat UdpSndbufErrors` on the sender."

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from ...common.units import size
 from ...common.wording import counted, sentence
 from ...model import System
-from ...model.network.volumes import group_traffic
+from ...model.contrasts.volumes import group_traffic
 from ..advice import setting
 from ..base import Evidence, Problem
 

@@ -21,7 +21,7 @@ from collections.abc import Iterator
 from ...common.units import duration
 from ...common.wording import counted, listed
 from ...model import Evidence, Participant, System
-from ...model.misled import misled_peers
+from ...model.delivery.misled import misled_peers
 from ..base import SEVERITIES, Problem
 
 

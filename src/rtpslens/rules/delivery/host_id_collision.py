@@ -20,7 +20,7 @@ from collections.abc import Iterator
 
 from ...common.wording import counted, listed
 from ...model import Evidence, Participant, System
-from ...model.host_evidence import two_machines
+from ...model.identity.host_evidence import two_machines
 from ...wire.prefixes import OFFLINE_HOST_ID
 from ..advice import without_shared_memory
 from ..base import Problem, Severity, announcements, concurrent, grouped

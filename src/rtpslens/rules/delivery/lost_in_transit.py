@@ -21,7 +21,7 @@ from collections.abc import Iterator
 
 from ...common.wording import listed
 from ...model import System
-from ...model.transit import Transit
+from ...model.delivery.transit import Transit
 from ..base import Problem, grouped, labels_of
 from ..explanations import ruled_out
 

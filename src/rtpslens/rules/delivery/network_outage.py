@@ -20,7 +20,7 @@ from collections.abc import Iterator
 from ...common.units import duration
 from ...common.wording import counted, listed
 from ...model import Evidence, System
-from ...model.jumps import Silence
+from ...model.coverage.jumps import Silence
 from ..base import Problem
 
 

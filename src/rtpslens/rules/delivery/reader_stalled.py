@@ -21,10 +21,10 @@ from collections.abc import Iterator
 from ...common.units import duration
 from ...common.wording import listed, sentence
 from ...model import Endpoint, Participant, System
-from ...model.network.unanswered import unanswered_writers
-from ...model.participants import SECOND
-from ...model.paths import Path
-from ...model.stalls import Stall
+from ...model.basics.participants import SECOND
+from ...model.contrasts.unanswered import unanswered_writers
+from ...model.delivery.stalls import Stall
+from ...model.paths.path import Path
 from ..advice import setting
 from ..base import Problem, grouped, labels_of
 from ..explanations import ruled_out, working_topics

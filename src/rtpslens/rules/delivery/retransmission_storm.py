@@ -19,8 +19,8 @@ from collections.abc import Iterator
 from ...common.units import size
 from ...common.wording import listed, sentence
 from ...model import Evidence, System
-from ...model.load import resend_storm
-from ...model.participants import SECOND
+from ...model.basics.participants import SECOND
+from ...model.delivery.load import resend_storm
 from ..advice import larger_receive_buffer, setting
 from ..base import Problem
 

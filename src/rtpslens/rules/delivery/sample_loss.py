@@ -23,8 +23,8 @@ from msgspec import Struct as Record
 from ...common.units import duration
 from ...common.wording import counted, listed, sentence
 from ...model import Endpoint, System
-from ...model.losses import Loss, loss_to_unknown_readers
-from ...model.transit import Transit
+from ...model.delivery.losses import Loss, loss_to_unknown_readers
+from ...model.delivery.transit import Transit
 from ..base import Problem, Severity, grouped
 
 

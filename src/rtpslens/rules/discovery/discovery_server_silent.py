@@ -19,8 +19,8 @@ from collections.abc import Iterator
 from ...common.units import duration
 from ...common.wording import listed
 from ...model import Participant, System
-from ...model.network.announcements import calls_to_servers
-from ...model.network.links import links_of
+from ...model.contrasts.announcements import calls_to_servers
+from ...model.contrasts.links import links_of
 from ...wire.primitives import socket_text
 from ..base import Evidence, Problem, announcements, cite, concurrent, grouped, labels_of
 

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 
 from ...common.units import duration
 from ...model import System
-from ...model.network.endpoint_discovery import stalled_discoveries
+from ...model.contrasts.endpoint_discovery import stalled_discoveries
 from ..advice import firewall_command, setting
 from ..base import Problem, Severity, grouped, labels_of
 

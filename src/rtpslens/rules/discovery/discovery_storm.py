@@ -17,7 +17,7 @@ from collections.abc import Iterator
 
 from ...common.wording import counted, listed
 from ...model import System
-from ...model.network.discovery_load import heaviest_discovery
+from ...model.contrasts.discovery_load import heaviest_discovery
 from ..base import Evidence, Problem
 
 #: Built-in messages a second. Wi-Fi sends multicast at its lowest rate, and is full at about this many.

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 
 from ...common.wording import counted
 from ...model import System
-from ...model.network.handshakes import failed_handshakes, reasons
+from ...model.contrasts.handshakes import failed_handshakes, reasons
 from ..base import Evidence, Problem, announcements, grouped, labels_of
 
 _UNKNOWN = "Its documents show no reason. Two CAs can have one name, as those of two sros2 keystores do."

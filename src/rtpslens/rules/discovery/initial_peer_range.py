@@ -18,9 +18,9 @@ from collections.abc import Iterator
 
 from ...common.wording import listed
 from ...model import Participant, System
-from ...model.network.announcements import probed_ports
-from ...model.network.strangers import by_domain, uses_multicast
-from ...model.participants import SECOND
+from ...model.basics.participants import SECOND
+from ...model.contrasts.announcements import probed_ports
+from ...model.contrasts.strangers import by_domain, uses_multicast
 from ..advice import setting
 from ..base import Problem, announcements, labels_of
 

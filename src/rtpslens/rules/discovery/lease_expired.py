@@ -19,10 +19,10 @@ from collections.abc import Iterator
 from ...common.units import duration
 from ...common.wording import counted
 from ...model import Participant, System
-from ...model.liveness import Lapse
-from ...model.network.locators import wrong_addresses
-from ...model.network.rediscovery import Rediscovery, rediscoveries
-from ...model.network.strangers import uses_multicast
+from ...model.contrasts.locators import wrong_addresses
+from ...model.contrasts.rediscovery import Rediscovery, rediscoveries
+from ...model.contrasts.strangers import uses_multicast
+from ...model.discovery.liveness import Lapse
 from ..advice import setting
 from ..base import Evidence, Problem, grouped, labels_of
 

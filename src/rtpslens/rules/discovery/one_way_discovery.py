@@ -20,9 +20,9 @@ from collections.abc import Iterator
 
 from ...common.wording import listed
 from ...model import System
-from ...model.network.calls import LEAST_CALLS, doubt_of, rejection_of, unanswered_calls
-from ...model.network.interfaces import heard_together_in_vain, never_connected
-from ...model.network.locators import address_fault
+from ...model.contrasts.calls import LEAST_CALLS, doubt_of, rejection_of, unanswered_calls
+from ...model.contrasts.interfaces import heard_together_in_vain, never_connected
+from ...model.contrasts.locators import address_fault
 from ..advice import firewall_command, setting
 from ..base import Evidence, Problem, announcements, grouped, labels_of
 

@@ -21,9 +21,9 @@ from collections.abc import Iterator
 from ...common.units import duration
 from ...common.wording import listed
 from ...model import Participant, System
-from ...model.network.announcements import MISSED_PERIODS, is_overdue
-from ...model.network.unanswered import vanished_peers
-from ...model.restarts import predecessors
+from ...model.contrasts.announcements import MISSED_PERIODS, is_overdue
+from ...model.contrasts.restarts import predecessors
+from ...model.contrasts.unanswered import vanished_peers
 from ...wire import ros
 from ..base import Evidence, Problem, grouped, labels_of
 

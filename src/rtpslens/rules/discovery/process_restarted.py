@@ -19,7 +19,7 @@ from collections.abc import Iterator
 from ...common.units import duration
 from ...common.wording import counted
 from ...model import Participant, System
-from ...model.restarts import restart_chains
+from ...model.contrasts.restarts import restart_chains
 from ..base import Evidence, Problem, announcements, grouped, labels_of
 
 

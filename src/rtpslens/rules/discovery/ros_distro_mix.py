@@ -16,7 +16,7 @@ even if they share no topic of their own.
 from collections.abc import Iterator
 
 from ...model import System
-from ...model.network.strangers import by_domain
+from ...model.contrasts.strangers import by_domain
 from ..base import Evidence, Problem, concurrent, labels_of
 
 FIX = "Use one distribution in each domain, or give each its own ROS_DOMAIN_ID."

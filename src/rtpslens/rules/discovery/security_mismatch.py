@@ -17,8 +17,8 @@ from collections.abc import Iterator
 from operator import ne
 
 from ...model import Participant, System
-from ...model.network.handshakes import failed_handshakes
-from ...model.network.strangers import ANSWER_TIMEOUT, Strangers, have_talked, unlike_groups
+from ...model.contrasts.handshakes import failed_handshakes
+from ...model.contrasts.strangers import ANSWER_TIMEOUT, Strangers, have_talked, unlike_groups
 from ...wire import security
 from ..base import Problem, announcements, labels_of
 

@@ -18,7 +18,7 @@ from collections.abc import Hashable, Iterator
 
 from ...common.wording import counted, listed
 from ...model import System
-from ...model.paths import Path, Stage
+from ...model.paths.path import Path, Stage
 from ..base import Problem, Severity, grouped
 from ..explanations import Explanations, ruled_out
 

@@ -14,7 +14,7 @@
 from collections.abc import Iterator
 
 from ...model import System
-from ...model.matching import rejected_announcement
+from ...model.matching.judgement import rejected_announcement
 from ..base import Problem
 from .mismatches import blocked_by, mismatches
 

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 
 from ...common.wording import listed
 from ...model import Participant, System
-from ...model.pairings import Pairing
+from ...model.matching.pairings import Pairing
 from ...wire import ros
 from ..base import Problem, announcements, concurrent, grouped
 from .mismatches import mismatches, starved

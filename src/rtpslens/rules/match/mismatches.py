@@ -6,8 +6,8 @@ from msgspec import Struct as Record
 
 from ...common.wording import listed
 from ...model import Endpoint, System
-from ...model.matching import MatchEvidence
-from ...model.pairings import Pairing
+from ...model.matching.judgement import MatchEvidence
+from ...model.matching.pairings import Pairing
 from ..base import Problem, Severity, announcements, concurrent, grouped
 
 

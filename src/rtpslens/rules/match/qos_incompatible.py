@@ -20,8 +20,8 @@ from collections.abc import Hashable, Iterator
 
 from ...common.wording import listed
 from ...model import Endpoint, System
-from ...model.matching import POLICIES, broken_policies, overlooked_policies, rules_of
-from ...model.pairings import Pairing
+from ...model.matching.judgement import POLICIES, broken_policies, overlooked_policies, rules_of
+from ...model.matching.pairings import Pairing
 from ...wire import Pid, vendors
 from ...wire.discovery import DURATIONS
 from ..base import Problem

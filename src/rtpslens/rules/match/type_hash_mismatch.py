@@ -16,9 +16,9 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ...model import System
-from ...model.host_evidence import differ
-from ...model.pairings import Pairing
-from ...model.types import type_hash
+from ...model.identity.host_evidence import differ
+from ...model.matching.pairings import Pairing
+from ...model.matching.types import type_hash
 from ...wire import ros
 from ..base import Problem
 from .mismatches import mismatches

@@ -25,9 +25,9 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ...model import Endpoint, System
-from ...model.matching import same_domain
-from ...model.pairings import Pairing
-from ...model.types import misread, type_verdict
+from ...model.matching.judgement import same_domain
+from ...model.matching.pairings import Pairing
+from ...model.matching.types import misread, type_verdict
 from ...wire import ros
 from ..base import Problem
 from .mismatches import Mismatch, blocked_by, mismatches

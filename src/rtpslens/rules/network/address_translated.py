@@ -16,7 +16,7 @@ address, and only on the ports that are forwarded.
 from collections.abc import Iterator
 
 from ...model import System
-from ...model.network.numbering import translations
+from ...model.contrasts.numbering import translations
 from ..advice import setting
 from ..base import Evidence, Problem, grouped, labels_of
 

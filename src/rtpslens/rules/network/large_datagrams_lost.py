@@ -20,8 +20,8 @@ from collections.abc import Iterator
 
 from ...common.wording import listed
 from ...model import Endpoint, Participant, System
-from ...model.network.links import links_of
-from ...model.network.sizes import LEAST_LOSSES, SizeLimit, size_limits, unheard_writers, victims
+from ...model.contrasts.links import links_of
+from ...model.contrasts.sizes import LEAST_LOSSES, SizeLimit, size_limits, unheard_writers, victims
 from ..advice import setting
 from ..base import Evidence, Problem, labels_of
 

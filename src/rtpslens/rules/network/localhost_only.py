@@ -16,8 +16,8 @@ A process that started before the network was up needs a restart.
 from collections.abc import Iterator
 
 from ...model import System
-from ...model.network.announcements import stays_on_its_host
-from ...model.network.strangers import by_domain, have_talked, strangers
+from ...model.contrasts.announcements import stays_on_its_host
+from ...model.contrasts.strangers import by_domain, have_talked, strangers
 from ..advice import setting
 from ..base import Problem, announcements, labels_of
 

@@ -20,10 +20,10 @@ from collections.abc import Iterator
 
 from ...common.wording import listed, sentence
 from ...model import System
-from ...model.addresses import is_container
-from ...model.network.interfaces import heard_apart
-from ...model.network.links import links_of, sources_of
-from ...model.network.multicast import lost_multicast, points_of, unheard_groups
+from ...model.basics.addresses import is_container
+from ...model.contrasts.interfaces import heard_apart
+from ...model.contrasts.links import links_of, sources_of
+from ...model.contrasts.multicast import lost_multicast, points_of, unheard_groups
 from ..advice import setting
 from ..base import Evidence, Problem, announcements, grouped, labels_of
 

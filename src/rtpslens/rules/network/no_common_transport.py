@@ -16,7 +16,7 @@ other's is. That holds for discovery, or for the data of two whose discovery wor
 from collections.abc import Iterator
 
 from ...model import Participant, System
-from ...model.network.strangers import Strangers, have_talked, transports, unlike_groups
+from ...model.contrasts.strangers import Strangers, have_talked, transports, unlike_groups
 from ...wire import vendors
 from ..base import Problem, announcements, labels_of
 

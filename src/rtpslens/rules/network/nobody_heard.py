@@ -18,10 +18,10 @@ from collections.abc import Iterator
 from ...common.units import duration
 from ...common.wording import listed
 from ...model import System
-from ...model.addresses import is_loopback
-from ...model.network.announcements import probes, stays_on_its_host, undeliverable_peers
-from ...model.network.links import links_of
-from ...model.participants import SECOND
+from ...model.basics.addresses import is_loopback
+from ...model.basics.participants import SECOND
+from ...model.contrasts.announcements import probes, stays_on_its_host, undeliverable_peers
+from ...model.contrasts.links import links_of
 from ..advice import setting
 from ..base import Evidence, Problem, labels_of
 

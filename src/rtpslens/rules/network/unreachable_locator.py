@@ -27,13 +27,13 @@ from collections.abc import Iterator
 
 from ...common.wording import counted, listed
 from ...model import Participant, System
-from ...model.addresses import is_container, is_loopback
-from ...model.network.calls import unanswered_calls
-from ...model.network.conflicts import address_conflicts
-from ...model.network.interfaces import may_share_subnet, on_other_subnets
-from ...model.network.links import links_of, sources_of
-from ...model.network.locators import WrongAddress, announced_addresses, doubled_samples, wrong_addresses
-from ...model.network.ports import blocked_ports, refusals
+from ...model.basics.addresses import is_container, is_loopback
+from ...model.contrasts.calls import unanswered_calls
+from ...model.contrasts.conflicts import address_conflicts
+from ...model.contrasts.interfaces import may_share_subnet, on_other_subnets
+from ...model.contrasts.links import links_of, sources_of
+from ...model.contrasts.locators import WrongAddress, announced_addresses, doubled_samples, wrong_addresses
+from ...model.contrasts.ports import blocked_ports, refusals
 from ..advice import firewall_command, setting
 from ..base import Evidence, Problem, announcements, cite, grouped, labels_of
 

@@ -17,8 +17,8 @@ from collections.abc import Iterator
 
 from ...common.wording import listed
 from ...model import System
-from ...model.network.interfaces import on_wrong_interface
-from ...model.network.links import links_of, sources_of
+from ...model.contrasts.interfaces import on_wrong_interface
+from ...model.contrasts.links import links_of, sources_of
 from ..advice import setting
 from ..base import Problem, announcements, labels_of
 

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 
 from ...common.wording import listed
 from ...model import System
-from ...model.participants import OVERLAP
+from ...model.basics.participants import OVERLAP
 from ...model.ros.nodes import Node
 from ..base import Evidence, Problem, grouped
 

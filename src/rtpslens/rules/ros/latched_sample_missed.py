@@ -18,7 +18,7 @@ from collections.abc import Iterator
 
 from ...common.wording import counted, listed
 from ...model import System
-from ...model.durability import missed_history
+from ...model.contrasts.durability import missed_history
 from ...wire import ros
 from ..base import Evidence, Problem, announcements
 

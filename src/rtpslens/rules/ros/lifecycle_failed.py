@@ -17,7 +17,7 @@ from shlex import quote
 
 from ...common.wording import counted
 from ...model import System
-from ...model.participants import SECOND
+from ...model.basics.participants import SECOND
 from ..base import Evidence, Problem, grouped
 from .logged import errors_between, log_evidence, quoted
 

@@ -1,7 +1,7 @@
 """Quotes what a node logged at the time of a problem."""
 
 from ...model import Endpoint, System
-from ...model.participants import SECOND
+from ...model.basics.participants import SECOND
 from ...model.ros.logs import Log
 from ..base import Evidence
 

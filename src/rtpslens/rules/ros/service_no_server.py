@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from ...common.selection import nearest
 from ...common.wording import listed
 from ...model import System
-from ...model.participants import SECOND
+from ...model.basics.participants import SECOND
 from ...model.ros.services import Service
 from ..base import Problem, announcements, grouped
 

@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from ...common.units import duration
 from ...common.wording import counted
 from ...model import System
-from ...model.races import race_of
+from ...model.contrasts.races import race_of
 from ..base import Evidence, Problem, announcements, grouped
 
 FIX = "Wait for the service before the first call, and retry with a timeout."

@@ -19,8 +19,8 @@ from collections.abc import Iterator
 from ...common.units import duration
 from ...common.wording import counted, listed
 from ...model import Endpoint, System
-from ...model.participants import SECOND
-from ...model.races import race_of
+from ...model.basics.participants import SECOND
+from ...model.contrasts.races import race_of
 from ...model.ros.services import OpenCall, Service
 from ..base import Evidence, Problem, grouped
 from .logged import errors_between, log_evidence, quoted

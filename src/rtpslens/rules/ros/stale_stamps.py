@@ -20,7 +20,7 @@ from collections.abc import Iterator
 from ...common.units import duration
 from ...common.wording import listed
 from ...model import System
-from ...model.participants import SECOND
+from ...model.basics.participants import SECOND
 from ...model.ros.transforms import Stamps
 from ...wire import ros
 from ..base import Evidence, Problem, grouped

@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 from ...common.wording import listed
 from ...model import System
-from ...model.participants import OVERLAP, SECOND
+from ...model.basics.participants import OVERLAP, SECOND
 from ...model.ros.transforms import Transform
 from ..base import Evidence, Problem, grouped
 

@@ -20,9 +20,9 @@ from typing import NamedTuple
 from ...common.units import duration
 from ...common.wording import counted, sentence
 from ...model import Endpoint, System
-from ...model.participants import SECOND, Moment
-from ...model.timing_cadence import Gap
-from ...model.timing_instances import DEADLINE_MARGIN, Lapse
+from ...model.basics.instances import DEADLINE_MARGIN, Lapse
+from ...model.basics.participants import SECOND, Moment
+from ...model.timing.cadence import Gap
 from ..base import Evidence, Problem, announcements
 from .doubt import doubt_of_silence
 

@@ -1,7 +1,7 @@
 """Whether a writer's silence may be the capture's fault."""
 
 from ...model import Endpoint, System
-from ...model.timing_cadence import Gap
+from ...model.timing.cadence import Gap
 
 
 def doubt_of_silence(system: System, writer: Endpoint, gap: Gap) -> str | None:

@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from ...common.units import duration
 from ...common.wording import sentence
 from ...model import System
-from ...model.participants import SECOND
+from ...model.basics.participants import SECOND
 from ..base import Evidence, Problem, announcements
 
 MANUAL_FIX = "Write, or call assert_liveliness, more often than the lease; or offer a longer lease."

@@ -16,8 +16,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ...model import Endpoint, System
-from ...model.participants import SECOND, Moment
-from ...model.timing_instances import DEADLINE_MARGIN
+from ...model.basics.instances import DEADLINE_MARGIN
+from ...model.basics.participants import SECOND, Moment
 from ..base import Evidence, Problem, announcements, grouped
 
 #: Writers that begin or end within this long of each other do so together.

@@ -20,8 +20,8 @@ from itertools import pairwise
 from ...common.units import duration
 from ...common.wording import listed, sentence
 from ...model import Endpoint, System
-from ...model.participants import SECOND
-from ...model.timing_cadence import PACE_CHANGE, Gap
+from ...model.basics.participants import SECOND
+from ...model.timing.cadence import PACE_CHANGE, Gap
 from ..base import Evidence, Problem, grouped
 
 FIX = "The writer wrote less or more, so look at what its program did at that time: its load, its input, its timer."

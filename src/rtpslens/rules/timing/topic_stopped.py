@@ -18,8 +18,8 @@ from collections.abc import Iterator
 from ...common.units import duration
 from ...common.wording import listed
 from ...model import Endpoint, System
-from ...model.participants import SECOND
-from ...model.timing_cadence import Gap
+from ...model.basics.participants import SECOND
+from ...model.timing.cadence import Gap
 from ..base import Evidence, Problem, Severity, grouped
 from .doubt import doubt_of_silence
 

@@ -1,0 +1,155 @@
+"""Which ROS 2 nodes one participant carries, and which of its endpoints each owns."""
+
+from collections import Counter
+from copy import copy
+from typing import TYPE_CHECKING
+
+from msgspec import Struct as Record
+from msgspec.structs import replace
+
+from ...wire import ros
+
+if TYPE_CHECKING:
+    from .node_lists import ListedNode
+
+
+def _packed(entity: int) -> bytes:
+    return entity.to_bytes(4, "big")
+
+
+class GraphSample(Record, frozen=True):
+    """A sample of `ros_discovery_info`."""
+
+    payload: bytes
+    sn: int
+    time: int
+    frame: int
+
+
+class Listing(Record, frozen=True):
+    """When `ros_discovery_info` first listed a node, and when it ceased to."""
+
+    time: int
+    frame: int
+    until: int | None = None
+
+
+class NodeTable:
+    """The nodes that `ros_discovery_info` lists, and those that only their stock services show.
+
+    A participant sends its whole list again for each endpoint that it adds or removes. Only the lists that can hold
+    something which the next one lacks are decoded.
+    """
+
+    def __init__(self) -> None:
+        self.gid_size: int | None = None
+        self.frame = 0
+        """Of the latest list that was decoded, or 0 if there is none."""
+        self.listed: dict[str, Listing] = {}
+        self.listed_twice: dict[str, Listing] = {}
+        """The names that two of its nodes had at once."""
+        self._listed_owners: dict[bytes, str] = {}
+        self._service_owners: dict[int, str] = {}
+        self._lifecycle_owners: dict[int, str] = {}
+        self._loggers: set[int] = set()
+        self._unowned: set[int] = set()
+        self._latest: GraphSample | None = None
+        self._undecoded: GraphSample | None = None
+        self._names: list[str] | None = None
+
+    def copy(self) -> "NodeTable":
+        self._decode_pending()
+        other = copy(self)
+        vars(other).update({name: copy(held) for name, held in vars(self).items() if isinstance(held, dict | set)})
+        return other
+
+    def learn(self, sample: GraphSample) -> None:
+        before = self._latest
+        if before and sample.sn <= before.sn:
+            return
+        self._latest = sample
+        if not before or sample.sn != before.sn + 1 or not self._same_nodes(before, sample):
+            self._decode_pending()
+            self._decode(sample)
+        elif len(sample.payload) >= len(before.payload):
+            self._undecoded = sample  # it has every endpoint of the one before
+        else:
+            self._decode_pending()
+
+    def _same_nodes(self, before: GraphSample, after: GraphSample) -> bool:
+        """Whether two lists in a row have as many nodes, and so differ only by endpoints that came or went."""
+        if self.gid_size is None:
+            return False
+        count_end = 4 + self.gid_size + 4
+        return before.payload[:count_end] == after.payload[:count_end]
+
+    def _decode_pending(self) -> None:
+        if sample := self._undecoded:
+            self._undecoded = None
+            self._decode(sample)
+
+    def _decode(self, sample: GraphSample) -> None:
+        from .node_lists import listed_nodes  # with the decoder of payloads, which only ROS 2 needs here
+
+        for gid_size in (self.gid_size,) if self.gid_size else ros.GID_SIZES:
+            if (nodes := listed_nodes(sample.payload, gid_size)) is not None:
+                self.gid_size, self.frame, self._names = gid_size, sample.frame, None
+                self._note_nodes(nodes, sample)
+                return
+
+    def _note_nodes(self, nodes: list["ListedNode"], sample: GraphSample) -> None:
+        now, counts = Listing(sample.time, sample.frame), Counter(node.name for node in nodes)
+        for name, listing in self.listed.items():
+            if name not in counts and listing.until is None:
+                self.listed[name] = replace(listing, until=sample.time)
+        for node in nodes:
+            if self.listed.setdefault(node.name, now).until is not None:
+                self.listed[node.name] = replace(self.listed[node.name], until=None)
+            self._listed_owners.update(dict.fromkeys(node.entities, node.name))
+            if counts[node.name] > 1:
+                self.listed_twice.setdefault(node.name, now)
+
+    def note_endpoint(self, entity: int, kind: str, topic: str | None) -> None:
+        """Learn what an announced endpoint's name says of its node."""
+        if topic == ros.GRAPH_TOPIC:
+            self._unowned.add(entity)
+        elif topic == ros.LOG_TOPIC and kind == "writer":
+            self._loggers.add(entity)
+        elif (kind == "reader") == ros.is_request(topic):  # a server's side of a service, or a publisher
+            if node := ros.stock_service_node(topic):
+                self._service_owners[entity], self._names = node, None
+            elif node := ros.lifecycle_node(topic):
+                self._lifecycle_owners[entity] = node
+
+    def forget(self, entity: int) -> None:
+        self._listed_owners.pop(_packed(entity), None)
+        self._lifecycle_owners.pop(entity, None)
+
+    @property
+    def has_graph(self) -> bool:
+        return self.frame != 0
+
+    @property
+    def names(self) -> list[str]:
+        """Every node that it has carried, sorted. At shutdown it says that it has none."""
+        self._decode_pending()
+        if self._names is None:
+            unlisted = {
+                node for entity, node in self._service_owners.items() if _packed(entity) not in self._listed_owners
+            }
+            self._names = sorted(unlisted.union(self.listed))
+        return self._names
+
+    @property
+    def knows_owners(self) -> bool:
+        """Whether each endpoint's node is known. A node without stock services still shows by its own logger."""
+        return self.has_graph or (len(self.names) == 1 and len(self._loggers) <= 1)
+
+    def node_of(self, entity: int) -> str | None:
+        """The node that owns an endpoint, also after the node has gone."""
+        names = self.names
+        if node := self._listed_owners.get(_packed(entity)) or self._service_owners.get(entity):
+            return node
+        if (node := self._lifecycle_owners.get(entity)) in names:
+            return node
+        return names[0] if len(names) == 1 and len(self._loggers) <= 1 and entity not in self._unowned else None

@@ -1,0 +1,357 @@
+"""Participants and their endpoints. Times are nanoseconds on the capture's clock."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from operator import attrgetter, itemgetter
+from typing import Literal, NamedTuple, TypeVar
+
+from msgspec import Struct as Record
+
+from ... import scan
+from ...payload.announced.catalogue import Catalogue
+from ...wire import EndpointData, Locator, ParticipantData, Prefix, Qos, entities, prefixes, ros, security, vendors
+from .derived import derived
+from .instances import InstanceTimes
+from .node_table import NodeTable
+
+SECOND = 10**9
+#: Packets that left together can arrive this far apart, so a shorter overlap does not show two things at once.
+OVERLAP = SECOND // 2
+#: Shared by the copies of participants that have no endpoints, to save memory. Nothing is put in it.
+_NO_NODES = NodeTable()
+
+State = Literal["alive", "disposed", "expired"]
+
+
+class Moment(NamedTuple):
+    time: int
+    frame: int
+
+
+class Evidence(NamedTuple):
+    """A cited frame and what it proves, as a phrase such as "the reader's last ACKNACK"."""
+
+    frame: int
+    proves: str
+
+
+class RestartEvidence(Record, frozen=True):
+    """Why a known prefix was taken for a new participant, and the frames that show it."""
+
+    cause: Literal["disposed", "process", "locators", "numbers"]
+    frames: tuple[int, ...]
+
+
+class Endpoint:
+    """A writer or a reader. It has no `data` if the capture shows only its traffic."""
+
+    is_snapshot = False
+
+    def __init__(self, participant: "Participant", entity: int, kind: str, seen: Moment) -> None:
+        self.participant, self.entity, self.kind, self.seen = participant, entity, kind, seen
+        self.guid = entities.guid_of(participant.prefix, entity)
+        self.data: EndpointData | None = None
+        self.announced: Moment | None = None
+        self.removed: Moment | None = None
+        self.revision: tuple[object, int] = (None, 0)
+        """Who sent the latest news of it, and under which sequence number."""
+        self.first_sn = 0
+        """The sequence number of its own participant's first announcement of it."""
+        self.writer_state: scan.WriterState | None = None
+        self.instances: InstanceTimes | None = None
+
+    def copy(self, participant: "Participant") -> "Endpoint":
+        other = Endpoint.__new__(Endpoint)
+        instances = self.instances and self.instances.copy()
+        vars(other).update(vars(self), participant=participant, is_snapshot=True, instances=instances)
+        return other
+
+    @property
+    def last(self) -> Moment:
+        return self.removed or self.participant.last
+
+    @property
+    def left(self) -> Moment | None:
+        """When the endpoint, or its participant, was deleted in good order."""
+        return self.removed or self.participant.disposed
+
+    @property
+    def has_traffic(self) -> bool:
+        """Whether it is a writer that sent anything, or that a reader addressed."""
+        return self.writer_state is not None
+
+    @property
+    def samples(self) -> int:
+        """How many distinct and complete samples of it the capture holds."""
+        return self.writer_state.samples if self.writer_state else 0
+
+    @property
+    def has_incomplete_datagrams(self) -> bool:
+        return bool(self.writer_state and self.writer_state.incomplete_datagrams)
+
+    @derived
+    def label(self) -> str:
+        return f"the {self.kind} of {self.topic_name or f'entity {self.entity:08x}'} in {self.owner}"
+
+    @derived
+    def owner(self) -> str:
+        return self.node or self.participant.label
+
+    @derived
+    def node(self) -> str | None:
+        return self.participant.ros.node_of(self.entity)
+
+    def together(self, other: "Endpoint") -> bool:
+        if (self.removed and self.removed.time <= other.seen.time) or (
+            other.removed and other.removed.time <= self.seen.time
+        ):
+            return False
+        return self.participant.together(other.participant)
+
+    @derived
+    def topic(self) -> str | None:
+        return self.data.topic if self.data else None
+
+    @derived
+    def type(self) -> str | None:
+        return self.data.type if self.data else None
+
+    @derived
+    def qos(self) -> Qos | None:
+        return self.data.qos if self.data else None
+
+    @property
+    def is_reliable(self) -> bool:
+        """Whether the endpoint is announced as reliable."""
+        return self.qos is not None and self.qos.reliability == "reliable"
+
+    @derived
+    def topic_name(self) -> str | None:
+        """The topic's name as its users know it: the ROS 2 name, if it has one."""
+        return self.topic and (ros.ros_topic(self.topic) or self.topic)
+
+
+class Participant:
+    """A participant from its first sight to its end. A prefix that comes back, or is used twice, makes several."""
+
+    # A capture can hold tens of thousands, and each System copies them.
+    __slots__ = (
+        "_last", "announced", "announcement_sn", "announcement_stamp", "by_topic", "clock", "data", "decoded",
+        "disposal_stamp", "disposed", "domain", "endpoints", "handshakes", "heard_directly", "locators",
+        "offers_shared_memory", "port_index", "prefix", "restart", "reverted", "ros", "seen", "source_addresses",
+        "state", "stats", "types", "vendor_id",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        stats: scan.ParticipantStats,
+        vendor_id: bytes,
+        seen: Moment,
+        restart: RestartEvidence | None = None,
+        types: Catalogue | None = None,
+    ) -> None:
+        self.stats, self.vendor_id, self.seen, self.restart = stats, vendor_id, seen, restart
+        self.types = types or Catalogue()
+        """The types that the capture describes, which all its participants share."""
+        self.prefix: bytes = stats.prefix
+        self.decoded: Prefix = prefixes.decode_prefix(self.prefix, vendor_id)
+        self.data: ParticipantData | None = None
+        self.announced: Moment | None = None
+        self.announcement_sn = self.announcement_stamp = -1
+        self.heard_directly = False
+        """It announced itself, and was not only passed on by a server or a relay."""
+        self.locators: dict[Locator, None] = {}
+        """Every unicast locator that it has announced."""
+        self.offers_shared_memory = False
+        self.reverted: list[Moment] = []
+        """Where it went back to locators that it had left."""
+        self.source_addresses: list[scan.SourceAddress] = []
+        self.endpoints: dict[int, Endpoint] = {}
+        self.ros = NodeTable()
+        self.handshakes: dict[tuple[bytes, str], tuple[security.Handshake, Moment]] = {}
+        """Its first DDS Security handshake message of each kind to each prefix."""
+        self.disposed: Moment | None = None
+        self.disposal_stamp = -1
+        # Only the copy in a `System` has these.
+        self.state: State | None = None
+        self.domain: int | None = None
+        self.port_index: int | None = None
+        self.clock = 0
+        self._last: Moment | None = None
+        self.by_topic: dict[tuple[str, str | None], list[Endpoint]] = {}
+
+    def copy(self) -> "Participant":
+        """Return a copy, with copies of its endpoints, that later announcements leave as it is."""
+        other = Participant.__new__(Participant)
+        for name in self.__slots__:
+            held = getattr(self, name)
+            setattr(other, name, held.copy() if type(held) in (dict, list) else held)
+        other._last = self.last
+        other.endpoints = {entity: endpoint.copy(other) for entity, endpoint in self.endpoints.items()}
+        other.ros = self.ros.copy() if self.endpoints or self.ros.has_graph else _NO_NODES
+        return other
+
+    def announce(self, data: ParticipantData, at: Moment) -> None:
+        if data.whole or not self.has_whole_announcement:
+            self.data, self.vendor_id = data, data.vendor_id
+            self.decoded = prefixes.announced_prefix(self.prefix, data)
+        self.announced = self.announced or at
+        self.locators.update(dict.fromkeys(data.unicast))
+        self.offers_shared_memory = self.vendor_id == vendors.FAST_DDS and any(
+            map(prefixes.shared_memory_host_id, self.locators)
+        )
+        if self.lease is not None:
+            self.stats.lease = self.lease
+
+    @property
+    def last(self) -> Moment:
+        """The last sign of the participant. What trails a disposal is no sign of life."""
+        return self._last or self.disposed or max(self.seen, Moment(self.stats.last, self.stats.last_frame))
+
+    @property
+    def lease(self) -> int | None:
+        """The announced lease, or None if it is not known or never ends."""
+        seconds = self.data.lease if self.data else None
+        return int(seconds * SECOND) if seconds and 0 < seconds < 2**31 else None
+
+    @property
+    def name(self) -> str | None:
+        return self.data.name if self.data else None
+
+    @property
+    def own_name(self) -> str | None:
+        """A name that says which program this is. ROS 2 uses the enclave, which many nodes share."""
+        enclave = ros.user_data_fields(self.data.user_data).get("enclave") if self.data else None
+        return None if self.name in ("/", *vendors.of(self.vendor_id).stock_names, enclave) else self.name
+
+    @property
+    def nodes(self) -> list[str]:
+        """Every ROS 2 node that it has carried: at shutdown it says that it has none."""
+        return self.ros.names
+
+    def readers(self, topic: str | None) -> list[Endpoint]:
+        return self.by_topic.get(("reader", topic), [])
+
+    @property
+    def is_ros(self) -> bool:
+        return bool(
+            self.ros.has_graph or self.nodes or (self.data and "enclave" in ros.user_data_fields(self.data.user_data))
+        )
+
+    @property
+    def has_whole_announcement(self) -> bool:
+        """Whether the capture holds an announcement of it that no snap length has cut."""
+        return self.data is not None and self.data.whole
+
+    @property
+    def is_secured(self) -> bool:
+        return bool(self.data and self.data.secured)
+
+    @property
+    def uses_server(self) -> bool:
+        return self.role not in (None, "SIMPLE")
+
+    @property
+    def pid(self) -> int | None:
+        return (self.data.pid if self.data else None) or self.decoded.pid
+
+    @property
+    def pid_low16(self) -> int | None:
+        return self.decoded.pid_low16
+
+    @property
+    def machine_id(self) -> str | None:
+        return self.data.machine_id if self.data else None
+
+    @property
+    def role(self) -> str | None:
+        """Fast DDS's part in discovery: SIMPLE, CLIENT, SUPER_CLIENT, SERVER or BACKUP."""
+        return self.data.properties.get("PARTICIPANT_TYPE") if self.data else None
+
+    @property
+    def is_server(self) -> bool:
+        return self.role in ("SERVER", "BACKUP") or self.prefix[3:] == b"_EPROSIMA"
+
+    @property
+    def is_tool(self) -> bool:
+        """The `ros2` command, its daemon, and the like, which come and go. ROS 2 hides nodes that start with `_`."""
+        if self.nodes:
+            return all(node.rpartition("/")[2].startswith(("_", "launch_ros_")) for node in self.nodes)
+        named = any("/_ros2cli_" in (endpoint.topic or "") for endpoint in self.endpoints.values())
+        return named or bool(self.data and self.data.program in ("ros2", "_ros2_daemon"))
+
+    @property
+    def stack(self) -> str:
+        version = self.data.version if self.data else None
+        return f"{vendors.name(self.vendor_id)} {version or ''}".strip()
+
+    @property
+    def title(self) -> str:
+        """The participant's first ROS 2 node, else its own name, else its program. Empty if it has none of those."""
+        names = self.nodes or [self.own_name or (self.data and self.data.program) or ""]
+        return f"{names[0]} +{len(names) - 1}" if len(names) > 1 else names[0]
+
+    @property
+    def label(self) -> str:
+        """How messages name the participant."""
+        return f"{self.title} ({self.prefix.hex()})" if self.title else self.prefix.hex()
+
+    def together(self, other: "Participant") -> bool:
+        """Whether the capture shows both at one time. Between two announcements, a participant is alive."""
+        return self.clock == other.clock and self.seen.time <= other.alive_until and other.seen.time <= self.alive_until
+
+    @property
+    def alive_until(self) -> int:
+        """The time of the participant's last sign, or a period later if it is still alive."""
+        return self.last.time + (self.period if self.state == "alive" else 0)
+
+    @property
+    def period(self) -> int:
+        """The longest that the participant may be expected to stay silent."""
+        return max(self.stats.period, self.default_period)
+
+    @property
+    def default_period(self) -> int:
+        """The vendor's time between announcements."""
+        usual = vendors.of(self.vendor_id).announcement_period * SECOND
+        return min(usual, (self.lease or usual) * 4 // 5)
+
+    def precedes(self, other: "Participant") -> bool:
+        return self.clock == other.clock and self.seen < other.seen and self.last.time <= other.seen.time + OVERLAP
+
+
+_Timed = TypeVar("_Timed", Participant, Endpoint)
+
+
+def _alive_until(member: Participant | Endpoint) -> int:
+    if isinstance(member, Participant):
+        return member.alive_until
+    return min(member.last.time, member.participant.alive_until) if member.removed else member.participant.alive_until
+
+
+def concurrent(members: Iterable[_Timed], side: Callable[[_Timed], Hashable]) -> list[_Timed]:
+    """The participants or endpoints that were alive together with one of another side.
+
+    Each is compared with just two of other sides: the earlier one that lasted longest, and the next one to start.
+    """
+    by_clock: dict[int, list[_Timed]] = defaultdict(list)
+    for member in sorted(members, key=attrgetter("seen")):
+        by_clock[member.participant.clock if isinstance(member, Endpoint) else member.clock].append(member)
+    found: dict[_Timed, None] = {}
+    for ordered in by_clock.values():
+        longest: dict[Hashable, tuple[int, _Timed]] = {}  # of the two sides that lasted longest so far
+        run: list[_Timed] = []  # the latest members, all of one side
+        for member in ordered:
+            own, rivals = side(member), []
+            if run and side(run[0]) != own:
+                rivals, run = run, []
+            rivals += [rival for key, (_, rival) in longest.items() if key != own]
+            met: list[_Timed] = [rival for rival in rivals if rival.together(member)]
+            if met:
+                found.update(dict.fromkeys(met))
+                found[member] = None
+            run.append(member)
+            longest[own] = max(longest.get(own, (0, member)), (_alive_until(member), member), key=itemgetter(0))
+            if len(longest) > 2:
+                del longest[min(longest, key=lambda key: longest[key][0])]
+    return sorted(found, key=attrgetter("seen"))

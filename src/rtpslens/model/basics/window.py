@@ -1,0 +1,47 @@
+"""When the capture was watching, so that a hole in it or a step of its clock is not taken for silence."""
+
+from bisect import bisect_left
+from heapq import nlargest
+
+from ... import scan
+from ...capture import Timeline
+from ...capture.live_events import LinkDown
+from .participants import Participant
+
+
+class CaptureWindow:
+    def __init__(self, timeline: Timeline, scanner: scan.Scanner) -> None:
+        self.began, self.ended, self.frames = scanner.began, scanner.now, scanner.frames
+        #: Where `--from` made the watch begin. Times are still counted from `began`.
+        self.watched_from = self.began + scanner.since
+        #: The times in which the capture held no frame at all: (start, length).
+        self.pauses = scanner.quiet_times()
+        self.clocks, self._ends, self.dropped = timeline.lane_clocks(), timeline.ends(), timeline.dropped()
+        self.drops, self.tcp_holes, self.contents = timeline.drops(), scanner.network.tcp.holes, scanner.contents()
+        self.files = [source.name for source in timeline.sources]
+        #: If the files come from several places: a timeline for each.
+        self.capture_points = timeline.capture_points()
+        self.link_downs = [event for event in timeline.events() if isinstance(event, LinkDown)]
+        self.truncated = timeline.truncated()
+
+    def between(self, start: int, end: int) -> int:
+        """How much of this time the capture is known to have watched.
+
+        A time with no frames at all may be a quiet network, a hole or a step. The quiet of a network repeats, so the
+        longest such time counts only for as long as the second longest.
+        """
+        if not self.pauses:
+            return end - start
+        longest, second = [*nlargest(2, (length for _, length in self.pauses_in(start, end))), 0, 0][:2]
+        return end - start - (longest - second)
+
+    def pauses_in(self, start: int, end: int) -> list[tuple[int, int]]:
+        return self.pauses[bisect_left(self.pauses, (start, 0)) : bisect_left(self.pauses, (end, 0))]
+
+    def until(self, participant: Participant) -> int:
+        """The end of the last file that was made where this participant could be seen."""
+        return min(self._ends.get(participant.prefix, self.ended), self.ended)
+
+    def silence(self, participant: Participant) -> int:
+        """For how long the capture watched a participant after its last packet."""
+        return self.between(participant.last.time, self.until(participant))

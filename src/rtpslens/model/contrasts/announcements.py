@@ -1,0 +1,108 @@
+"""Where a participant sends its announcements, and so whom it can find."""
+
+from collections import defaultdict
+
+from msgspec import Struct as Record
+
+from ...wire import entities
+from ...wire.primitives import ip_text
+from ..basics.addresses import is_loopback
+from ..basics.participants import SECOND, Moment, Participant
+from ..system import System
+from .links import links_of, sources_of
+
+#: A client calls every 450 ms, and a running Discovery Server answers the first call.
+SERVER_TIMEOUT = 2 * SECOND
+LEAST_CALLS = 4
+#: Wi-Fi loses one multicast announcement often, and two now and then.
+MISSED_PERIODS = 3
+
+
+class Probe(Record, frozen=True):
+    """A participant's announcements to one address and port."""
+
+    address: str
+    port: int
+    multicast: bool
+    times: int
+    first: Moment
+    last: Moment
+
+
+def probes(system: System, participant: Participant) -> list[Probe]:
+    return [
+        Probe(
+            ip_text(each.address),
+            each.port,
+            each.multicast,
+            each.data,
+            Moment(each.first, each.first_frame),
+            Moment(each.last, each.last_frame),
+        )
+        for each in system.destinations_of(participant, entities.SPDP_WRITER)
+    ]
+
+
+def probed_ports(system: System, participant: Participant) -> dict[str, set[int]]:
+    """Return the unicast ports that a participant announces itself to, by address."""
+    ports: dict[str, set[int]] = defaultdict(set)
+    for probe in probes(system, participant):
+        if not probe.multicast:
+            ports[probe.address].add(probe.port)
+    return dict(ports)
+
+
+def undeliverable_peers(system: System, participant: Participant) -> list[str]:
+    """Return the peers to which a participant's announcements never left its host, which only ICMP shows."""
+    first_port = system.mapping.port("discovery_unicast", participant.domain or 0)
+    return [
+        address
+        for address, errors in links_of(system).icmp_errors.items()
+        if any(error.reason == "no route" and error.port == first_port for error in errors)
+    ]
+
+
+def multicast_ceased(system: System, participant: Participant) -> bool:
+    """Whether a participant has missed two multicast announcements, while its unicast went on."""
+    announced = max((probe.last.time for probe in probes(system, participant) if probe.multicast), default=0)
+    watched, last = system.window.between, participant.last.time
+    if not announced or watched(announced, last) <= 2 * participant.period:
+        return False
+    return watched(participant.stats.last_multicast, last) > participant.period
+
+
+def stays_on_its_host(system: System, participant: Participant) -> bool:
+    """Whether none of a participant's announcements leaves its host."""
+    own, sent = sources_of(participant), probes(system, participant)
+    stay = (not own if to.multicast else to.address in own or is_loopback(to.address) for to in sent)
+    return participant.heard_directly and bool(sent) and all(stay)
+
+
+def calls_to_servers(system: System, client: Participant) -> list[Probe]:
+    """Return a Discovery Server client's repeated announcements, if it has never answered a peer."""
+    contacts = system.contacts
+    if any(contacts.has_answered(client, other) for other in contacts.named[client]):
+        return []
+    return [
+        probe
+        for probe in probes(system, client)
+        if not probe.multicast and probe.times >= LEAST_CALLS
+        if system.window.between(probe.first.time, probe.last.time) >= SERVER_TIMEOUT
+    ]
+
+
+def is_overdue(system: System, participant: Participant) -> bool:
+    """Whether a participant has missed several announcements that the capture would have shown, within its lease."""
+    # Until the capture has shown its period, a long lease suggests that it announces itself seldom.
+    period = (
+        participant.period
+        if participant.stats.period > SECOND
+        else max(participant.period, (participant.lease or 0) // 6)
+    )
+    overdue = MISSED_PERIODS * period
+    return (
+        participant.state == "alive"
+        and system.window.silence(participant) > overdue
+        and system.would_be_heard(participant, participant.last.time + overdue)
+        and system.flow_tracker.last_message > participant.last.time + overdue - period
+    )

@@ -1,0 +1,138 @@
+"""Participants that never meet because their announcements travel on different interfaces, VLANs or subnets."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from operator import is_not
+
+from ..basics.addresses import is_container, usual_subnet
+from ..basics.participants import Participant
+from ..identity.hosts import Host
+from ..system import System
+from .links import links_of, sources_of
+from .multicast import points_of
+from .strangers import (
+    Strangers,
+    by_domain,
+    cannot_talk,
+    never_met,
+    strangers,
+    transports,
+    unlike_groups,
+    uses_multicast,
+)
+
+
+def _small_subnet(ip: str) -> str:
+    """The /24 of an IPv4 address, which is the commonest size of a subnet."""
+    return usual_subnet(ip) if ":" in ip else ip.rpartition(".")[0]
+
+
+def _subnets(participant: Participant) -> frozenset[str]:
+    return frozenset(map(_small_subnet, sources_of(participant)))
+
+
+def may_share_subnet(pair: Strangers) -> bool:
+    """Whether a mask that is usual for their addresses would put the two in one subnet."""
+    return not set(map(usual_subnet, sources_of(pair.a))).isdisjoint(map(usual_subnet, sources_of(pair.b)))
+
+
+def _unmet(system: System, pair: Strangers) -> bool:
+    return not cannot_talk(pair.a, pair.b) and never_met(system, pair)
+
+
+def on_wrong_interface(system: System) -> Iterator[tuple[Strangers, str | None]]:
+    """Yield participants of the capturing host as `here`, with the host's address on the peers' subnet, if it shows."""
+    local = links_of(system).local_addresses
+
+    def side(participant: Participant) -> tuple[bool, frozenset[str]] | None:
+        sources = sources_of(participant)
+        return (sources <= local, _subnets(participant)) if sources else None
+
+    calling = [each for each in system.participants if local and uses_multicast(each)]
+    for pair in unlike_groups(calling, side, lambda one, other: one[0] != other[0] and one[1].isdisjoint(other[1])):
+        pair = pair if sources_of(pair.a) <= local else pair.swapped()
+        has_peers = any(
+            system.remote(participant, peer) and not any(map(is_container, sources_of(peer)))
+            for participant in pair.here
+            for peer in system.contacts.named[participant]
+        )
+        if may_share_subnet(pair) and not _interfaces_differ(system, pair):
+            continue
+        peers, others = sources_of(pair.b), sorted(local - sources_of(pair.a))
+        nearest = (
+            own for subnet in (_small_subnet, usual_subnet) for own in others if subnet(own) in map(subnet, peers)
+        )
+        own_address = next(nearest, None)
+        elsewhere = own_address or all(map(is_container, sources_of(pair.a))) or _interfaces_differ(system, pair)
+        if elsewhere and not has_peers and not all(map(is_container, sources_of(pair.b))) and _unmet(system, pair):
+            yield pair, own_address
+
+
+def _each_group_once(pairs: Iterable[Strangers]) -> Iterator[Strangers]:
+    """Leave out each pair whose two groups have both been in an earlier one, so that N groups give fewer than N."""
+    named: set[Participant] = set()
+    for pair in pairs:
+        if not named >= {pair.a, pair.b}:
+            named |= {pair.a, pair.b}
+            yield pair
+
+
+def _interfaces_differ(system: System, pair: Strangers) -> bool:
+    return points_of(system, pair.a).isdisjoint(points_of(system, pair.b))
+
+
+def heard_apart(system: System) -> Iterator[Strangers]:
+    """Yield groups whose multicast announcements no capture point sees both of."""
+    misplaced = {participant for pair, _ in on_wrong_interface(system) for participant in pair.here}
+    calling = [each for each in system.participants if uses_multicast(each) and each not in misplaced]
+    pairs = unlike_groups(calling, lambda participant: points_of(system, participant), frozenset.isdisjoint)
+    return _each_group_once(pair for pair in pairs if system.remote(pair.a, pair.b) and _unmet(system, pair))
+
+
+def on_other_subnets(system: System) -> Iterator[Strangers]:
+    """Yield groups that announce themselves on one link, from addresses that have no subnet in common."""
+    misplaced = {participant for pair, _ in on_wrong_interface(system) for participant in pair.here}
+    calling = [each for each in system.participants if uses_multicast(each) and each not in misplaced]
+    return _each_group_once(
+        pair
+        for pair in unlike_groups(calling, _subnets, frozenset.isdisjoint)
+        if not (system.coverage.path(pair.a, pair.b) and system.coverage.path(pair.b, pair.a))
+        if links_of(system).local_addresses or not may_share_subnet(pair)  # a third host sees no unicast anyway
+        if system.remote(pair.a, pair.b) and not _interfaces_differ(system, pair) and _unmet(system, pair)
+    )
+
+
+def heard_together_in_vain(system: System) -> Iterator[Strangers]:
+    """Yield the participants of two hosts that never meet, though one point sees the multicast and unicast of both."""
+    calling: dict[Host | None, dict[int, list[Participant]]] = defaultdict(lambda: defaultdict(list))
+    for number, domain in enumerate(by_domain(filter(uses_multicast, system.participants))):
+        for participant in domain:
+            calling[system.host_of.get(participant)][number].append(participant)
+    host_of = system.host_of.get
+    in_contact = {
+        (host_of(sender), host_of(receiver), sender.domain)
+        for sender, receivers in system.contacts.reached.items()
+        for receiver in receivers
+    }
+    for one, other in system.coverage.host_pairs():
+        for number in sorted(calling[one].keys() & calling[other].keys()):
+            here, there = calling[one][number], calling[other][number]
+            if in_contact.isdisjoint({(one, other, here[0].domain), (other, one, here[0].domain)}):
+                pair = strangers(here, there)
+                is_udp = not (_is_tcp_only(pair.a) and _is_tcp_only(pair.b))
+                if is_udp and pair.a.together(pair.b) and not _interfaces_differ(system, pair) and _unmet(system, pair):
+                    yield pair
+
+
+def _is_tcp_only(participant: Participant) -> bool:
+    offered = transports(participant.data.discovery_unicast if participant.data else ())
+    return bool(offered) and offered <= {"TCPv4", "TCPv6"}
+
+
+def never_connected(system: System) -> Iterator[Strangers]:
+    """Yield hosts that announce only TCP locators and exchange no RTPS, in a capture that sees their unicast."""
+    calling = (each for each in system.participants if uses_multicast(each) and _is_tcp_only(each))
+    for pair in unlike_groups(calling, system.host_of.get, is_not):
+        is_watched = system.coverage.path(pair.a, pair.b) or system.coverage.path(pair.b, pair.a)
+        if is_watched and not _interfaces_differ(system, pair) and _unmet(system, pair):
+            yield pair

@@ -1,0 +1,136 @@
+"""What the layers below RTPS show: where each address's packets were seen, and what ARP and ICMP reported."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import product
+from weakref import WeakKeyDictionary
+
+from msgspec import Struct as Record
+
+from ... import scan
+from ...wire.primitives import ip_text
+from ..basics.addresses import is_multicast, names_a_machine
+from ..basics.participants import Moment, Participant
+from ..system import System
+
+
+class CapturePoint(Record, frozen=True):
+    lane: int
+    interface: int
+    vlan: int
+
+
+class IcmpError(Record, frozen=True):
+    """The errors of one kind about the UDP datagrams to one address and port."""
+
+    reason: str
+    """`port closed`, `no route`, `prohibited`, `too big` or `TTL exceeded`."""
+    reporter: str
+    source: str
+    port: int
+    mtu: int
+    times: int
+    first: Moment
+    last: int
+
+
+class Links:
+    def __init__(self, neighbours: scan.Neighbours) -> None:
+        self._flows: dict[str, list[scan.IpFlow]] = defaultdict(list)
+        self._multicast: dict[str, list[scan.IpFlow]] = defaultdict(list)
+        self._rtps: dict[tuple[str, str], list[scan.IpFlow]] = defaultdict(list)
+        for flow in neighbours.flows:
+            source, target = ip_text(flow.source), ip_text(flow.target)
+            self._flows[source].append(flow)
+            if flow.port:
+                (self._multicast[source] if is_multicast(target) else self._rtps[source, target]).append(flow)
+        self.local_addresses = {
+            address
+            for address, flows in self._flows.items()
+            if names_a_machine(address) and all(flow.outgoing for flow in _first_sightings(flows))
+        }
+        """The capturing host's addresses, if the capture says which way its packets went."""
+        self.senders = {ip_text(source) for source, _ in neighbours.paths}
+        """The addresses from which the capture holds unicast of any kind."""
+        self.unanswered_arp = {
+            ip_text(address): Moment(requests.first, requests.first_frame)
+            for address, requests in neighbours.arp_requests.items()
+        }
+        self.arp_claims: dict[str, dict[str, Moment]] = defaultdict(dict)
+        """For each address, the MAC addresses that ARP gave it, and when each first did."""
+        for (address, mac), claims in neighbours.arp_claims.items():
+            self.arp_claims[ip_text(address)][mac.hex(":")] = Moment(claims.first, claims.first_frame)
+        self.icmp_errors: dict[str, list[IcmpError]] = defaultdict(list)
+        """By the address that the dropped datagrams were for."""
+        for (reason, reporter, source, target, port, mtu), repeats in neighbours.icmp_errors.items():
+            first = Moment(repeats.first, repeats.first_frame)
+            error = IcmpError(reason, ip_text(reporter), ip_text(source), port, mtu, repeats.count, first, repeats.last)
+            self.icmp_errors[ip_text(target)].append(error)
+
+    def multicast_points(self, addresses: Iterable[str]) -> frozenset[CapturePoint]:
+        """Return where RTPS multicast from any of these addresses was seen."""
+        flows = (flow for address in addresses for flow in self._multicast.get(address, ()))
+        return frozenset(CapturePoint(flow.lane, flow.interface, flow.vlan) for flow in flows)
+
+    def multicast_ttl(self, address: str) -> int | None:
+        return max((flow.ttl for flow in self._multicast.get(address, ())), default=None)
+
+    def has_rtps(self, source: str, target: str, port: int) -> bool:
+        return any(flow.port == port for flow in self._rtps.get((source, target), ()))
+
+    def macs_of(self, address: str) -> set[str]:
+        """Return the MAC addresses from which an address's RTPS first came."""
+        return {_mac_text(flow.source_mac) for flow in self._flows.get(address, ()) if flow.port and flow.source_mac}
+
+    def outermost_source(self, sources: Iterable[str], targets: Iterable[str]) -> str | None:
+        """Return the source with which RTPS reached the targets: past a NAT, the packet has the lower TTL."""
+        flows = (flow for pair in product(sorted(sources), targets) for flow in self._rtps.get(pair, ()))
+        last = min(flows, key=lambda flow: flow.ttl, default=None)
+        return ip_text(last.source) if last else None
+
+    def packets_by_capture(self, source: str, target: str) -> list[int]:
+        """Return how many packets between two addresses each capture that saw any holds, the most first."""
+        counts: Counter[tuple[int, int]] = Counter()
+        for flow in self._flows.get(source, ()):
+            if ip_text(flow.target) == target:
+                counts[flow.lane, flow.interface] += flow.count
+        by_lane = {lane: count for (lane, _), count in reversed(counts.most_common())}
+        return sorted(by_lane.values(), reverse=True)
+
+    def describe(self, address: str) -> str | None:
+        """Say how an address's RTPS arrived: its MAC address, TTL, VLAN and interface."""
+        flows = [flow for flow in self._flows.get(address, ()) if flow.port]
+        # Unicast's TTL shows how many routers it has crossed. Multicast's is whatever the vendor sets.
+        unicast = [flow for flow in flows if not is_multicast(ip_text(flow.target))]
+        facts: dict[str, set[str] | set[int]] = {
+            "MAC": self.macs_of(address),
+            "TTL": {flow.ttl for flow in unicast or flows},
+            "VLAN": {flow.vlan for flow in flows if flow.vlan},
+            "interface": {flow.interface for flow in flows if flow.interface},
+        }
+        shown = [f"{name} {' or '.join(map(str, sorted(values)[:4]))}" for name, values in facts.items() if values]
+        return f"To trace it in the network: packets from {address} have {', '.join(shown)}." if shown else None
+
+
+_LINKS: WeakKeyDictionary[System, Links] = WeakKeyDictionary()
+
+
+def links_of(system: System) -> Links:
+    if system not in _LINKS:
+        _LINKS[system] = Links(system.flow_tracker.neighbours)
+    return _LINKS[system]
+
+
+def _mac_text(mac: int) -> str:
+    return mac.to_bytes(6, "little").hex(":")
+
+
+def _first_sightings(flows: list[scan.IpFlow]) -> Iterable[scan.IpFlow]:
+    """Return the first flow to each target. A packet that is only forwarded comes in before it goes out."""
+    return {flow.target: flow for flow in reversed(flows)}.values()
+
+
+def sources_of(participant: Participant) -> set[str]:
+    """Return the addresses that a participant's own packets came from, but for loopback."""
+    sources = (ip_text(source.address) for source in participant.source_addresses if not source.relayed)
+    return set(filter(names_a_machine, sources))

@@ -1,0 +1,59 @@
+"""Tells whether a call was made before the way back for its reply had been discovered."""
+
+from msgspec import Struct as Record
+
+from ..basics.participants import SECOND, Endpoint
+from ..ros.open_calls import was_there
+from ..ros.services import OpenCall, Service
+from ..system import System
+
+#: The middleware waits this long for the reply's reader to match, and then gives the reply up.
+MATCH_WAIT = SECOND // 10
+#: A call is not judged before it is this old.
+REPLY_TIMEOUT = 2 * SECOND
+
+
+class Race(Record, frozen=True):
+    waiting: OpenCall
+    server: Endpoint
+    reply_writer: Endpoint
+    reply_reader: Endpoint
+    lead: int
+    """By how long the request came before each of the reply's endpoints knew the other."""
+
+
+def race_of(system: System, service: Service, waiting: OpenCall) -> Race | None:
+    client, call = waiting.client, waiting.call
+    readers = service.reply_ends(client)
+    if not readers or not waiting.is_watched or waiting.waited < REPLY_TIMEOUT:
+        return None
+    # A client's two endpoints are made one after the other, and rmw_fastrtps names the reader in the request.
+    named = call.request.related_guid if call.request else None
+    reader = min(readers, key=lambda reader: (reader.guid != named, abs(reader.entity - client.entity)))
+    for server, delivery in system.deliveries[client].items():
+        writers = service.reply_ends(server)
+        was_asked = delivery.has_data and was_there(server, call)
+        if not (writers and was_asked and system.remote(client.participant, server.participant)):
+            continue
+        if (discovered := _discovered(system, writers[0], reader)) is None:
+            continue
+        # Within its wait, a reply is not given up. Then only an answer to another call shows that the server works.
+        lead = discovered - call.start.time
+        if lead > (0 if service.totals.outcomes else MATCH_WAIT):
+            return Race(waiting, server, writers[0], reader, lead)
+    return None
+
+
+def _discovered(system: System, writer: Endpoint, reader: Endpoint) -> int | None:
+    """By when each of a reply's endpoints knew the other, if the capture shows that.
+
+    An acknowledgement of an announcement can come seconds after it. A message from one to the other is a sooner sign.
+    """
+    by_server = [system.contacts.learnt(writer.participant, reader)]
+    by_client = [system.contacts.learnt(reader.participant, writer)]
+    if delivery := system.deliveries[writer].get(reader):
+        by_server += [max(to.first, reader.seen.time) for to in delivery.destinations if to.target is not None]
+        by_client.append(delivery.proxy.first if delivery.proxy else None)
+    if not (any(by_server) and any(by_client)):
+        return None
+    return max(min(filter(None, by_server)), min(filter(None, by_client)))

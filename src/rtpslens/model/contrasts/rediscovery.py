@@ -1,0 +1,57 @@
+"""Leases that ran out at a peer, as that peer's own ACKNACKs show."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct as Record
+
+from ... import scan
+from ...wire import entities
+from ..basics.participants import SECOND, Moment, Participant
+from ..system import System
+
+
+class Rediscovery(Record, frozen=True):
+    """`peer` had acknowledged the endpoints of `dropped`, and later asked for them all again."""
+
+    dropped: Participant
+    peer: Participant
+    before_frame: int
+    again: Moment
+
+    @property
+    def since(self) -> int:
+        """When the peer last heard of it, at the latest."""
+        return self.again.time - (self.dropped.lease or 0)
+
+
+def rediscoveries(system: System) -> Iterator[Rediscovery]:
+    found = {}
+    for proxy in system.flow_tracker.registry.proxies:
+        if proxy.writer_state.entity not in entities.SEDP_WRITERS:
+            continue
+        dropped, peer = system.by_stats.get(proxy.writer_state.stats), system.by_stats.get(proxy.reader)
+        if dropped and peer and (before := proxy.before_reset_frame or _earlier_traffic(system, proxy, dropped, peer)):
+            again = Moment(proxy.reset, proxy.reset_frame) if proxy.reset else Moment(proxy.first, proxy.first_frame)
+            if all(_runs_on(system, each, again.time) for each in (dropped, peer)):
+                found[dropped, peer] = Rediscovery(dropped, peer, before, again)
+    yield from found.values()
+
+
+def _earlier_traffic(system: System, proxy: scan.ReaderProxy, dropped: Participant, peer: Participant) -> int:
+    """In a late capture: a frame that shows the peer to know an endpoint, a lease before it asks for them all."""
+    long_before = proxy.first - (dropped.lease or proxy.first)
+    if peer.seen.time > long_before or not proxy.history:
+        return 0
+    _, first_acknowledged, *_ = list(proxy.history)  # type: ignore[call-overload]
+    if first_acknowledged == proxy.first:
+        return 0
+    is_of_writers = proxy.writer_state.entity == entities.PUBLICATIONS_WRITER
+    flows = (flow for flow in system.named[peer][dropped] if isinstance(flow, scan.ReaderProxy) == is_of_writers)
+    known = (flow for flow in flows if entities.is_user(flow.writer_state.entity) and flow.first < long_before)
+    return next((flow.first_frame for flow in known), 0)
+
+
+def _runs_on(system: System, participant: Participant, time: int) -> bool:
+    """Whether no restart, shutdown or Discovery Server can have made the reader start again instead."""
+    leaves = participant.disposed is not None and participant.disposed.time < time + SECOND
+    return len(system.by_prefix[participant.prefix]) == 1 and not participant.uses_server and not leaves

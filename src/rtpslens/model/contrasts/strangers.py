@@ -1,0 +1,123 @@
+"""Participants of one domain that never make contact, and what their announcements show to stand between them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from itertools import combinations
+from typing import TypeVar
+
+from msgspec import Struct as Record
+
+from ...wire import Locator, vendors
+from ..basics.participants import SECOND, Participant
+from ..system import System
+
+#: A peer answers within milliseconds, and every vendor repeats its call at least three times in this long.
+ANSWER_TIMEOUT = 5 * SECOND // 2
+#: Of more groups than this in one domain, only the largest are compared with each other.
+_MOST_GROUPS = 32
+
+_Key = TypeVar("_Key", bound=Hashable)
+
+
+class Strangers(Record, frozen=True):
+    """Two groups between which nothing passes. `a` and `b` are the longest-lived of `here` and of `there`."""
+
+    here: list[Participant]
+    there: list[Participant]
+    a: Participant
+    b: Participant
+
+    def swapped(self) -> "Strangers":
+        return Strangers(self.there, self.here, self.b, self.a)
+
+    @property
+    def since(self) -> int:
+        return max(self.a.seen, self.b.seen).time
+
+    @property
+    def overlap(self) -> int:
+        return min(self.a.last, self.b.last).time - self.since
+
+
+def by_domain(participants: Iterable[Participant]) -> list[list[Participant]]:
+    """Group the announced participants by domain id and tag."""
+    groups: dict[tuple[int, str], list[Participant]] = defaultdict(list)
+    for participant in participants:
+        if participant.data and participant.domain is not None:
+            groups[participant.domain, participant.data.domain_tag].append(participant)
+    return list(groups.values())
+
+
+def unlike_groups(
+    participants: Iterable[Participant],
+    key: Callable[[Participant], _Key | None],
+    clash: Callable[[_Key, _Key], object],
+) -> Iterator[Strangers]:
+    """Yield each two groups of one domain whose keys clash. Participants whose key is false are left out."""
+    for domain in by_domain(participants):
+        groups: dict[_Key, list[Participant]] = defaultdict(list)
+        for participant in domain:
+            if value := key(participant):
+                groups[value].append(participant)
+        largest = sorted(groups, key=lambda value: -len(groups[value]))[:_MOST_GROUPS]
+        longest_lived = {value: _longest_lived(groups[value]) for value in largest} if len(largest) > 1 else {}
+        for one, other in combinations(largest, 2):
+            if clash(one, other):
+                yield Strangers(groups[one], groups[other], longest_lived[one], longest_lived[other])
+
+
+def strangers(here: list[Participant], there: list[Participant]) -> Strangers:
+    return Strangers(here, there, _longest_lived(here), _longest_lived(there))
+
+
+def _longest_lived(participants: list[Participant]) -> Participant:
+    return max(participants, key=lambda participant: participant.last.time - participant.seen.time)
+
+
+def _directions(pair: Strangers) -> Iterator[tuple[Participant, set[Participant]]]:
+    for side, others in ((pair.here, set(pair.there)), (pair.there, set(pair.here))):
+        yield from ((participant, others) for participant in side)
+
+
+def have_talked(system: System, pair: Strangers) -> bool:
+    """Whether one of either group has answered a HEARTBEAT from the other group."""
+    contacts = system.contacts
+    return any(
+        contacts.has_answered(participant, other)
+        for participant, others in _directions(pair)
+        for other in others.intersection(contacts.named[participant])
+    )
+
+
+def never_met(system: System, pair: Strangers) -> bool:
+    """Whether neither group ever sent the other anything, though the capture watched both for long enough."""
+    if pair.overlap < ANSWER_TIMEOUT:
+        return False
+    if any(not others.isdisjoint(system.contacts.reached[participant]) for participant, others in _directions(pair)):
+        return False
+    # Two that met before the capture began may have nothing more to say. These two vendors repeat something regularly.
+    chatty = {pair.a.vendor_id, pair.b.vendor_id} <= {vendors.FAST_DDS, vendors.CYCLONE}
+    started = pair.a.stats.sent_initial_announcements or pair.b.stats.sent_initial_announcements
+    running = min(each.last.time + (0 if each.disposed else each.period) for each in (pair.a, pair.b))
+    watched = min(running, system.window.until(pair.a), system.window.until(pair.b)) - pair.since
+    return started or (chatty and watched > max(pair.a.period, pair.b.period) + SECOND)
+
+
+def uses_multicast(participant: Participant) -> bool:
+    """Whether the capture shows a participant looking for peers by multicast."""
+    return bool(participant.data and participant.stats.last_multicast and not participant.uses_server)
+
+
+def transports(locators: Iterable[Locator]) -> frozenset[str]:
+    """Return the network transports of some locators, such as `UDPv4`. Shared memory is none."""
+    return frozenset(
+        f"{'UDP' if locator.is_udp else 'TCP'}v{6 if ':' in ip else 4}" for locator in locators if (ip := locator.ip)
+    )
+
+
+def cannot_talk(a: Participant, b: Participant) -> bool:
+    """Whether two announcements rule contact out, by their transports or because only one is secured."""
+    if a.data is None or b.data is None:
+        return False
+    here, there = transports(a.data.discovery_unicast), transports(b.data.discovery_unicast)
+    return a.is_secured != b.is_secured or bool(here and there and here.isdisjoint(there))

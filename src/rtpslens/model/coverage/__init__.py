@@ -1,0 +1,1 @@
+"""What the capture could see, and so what a missing packet proves."""

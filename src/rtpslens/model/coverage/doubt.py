@@ -1,0 +1,107 @@
+"""What the capture could have shown. A finding that rests on a missing packet asks here first."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from functools import cached_property
+
+from ...wire import entities
+from ...wire.primitives import ip_text
+from ..basics.participants import Participant
+from ..basics.spans import without
+from ..discovery.contacts import announcer
+from ..identity.hosts import Host
+from .blind_spots import BlindSpots
+
+
+class CaptureCoverage(BlindSpots):
+    """Between which hosts the capture sees unicast, and whose endpoints it knows, besides its blind spots."""
+
+    @cached_property
+    def _paths(self) -> dict[Host, dict[Host, int]]:
+        owners: dict[str, list[Host]] = defaultdict(list)
+        for host in self._topology.hosts:
+            for address in {ip for evidence in host.host_evidence for ip in evidence.sources | evidence.own}:
+                owners[address].append(host)
+        paths: dict[Host, dict[Host, int]] = defaultdict(dict)
+        for (source, target), frame in self._topology.flow_tracker.neighbours.paths.items():
+            for sender in owners.get(ip_text(source), ()):
+                for receiver in owners.get(ip_text(target), ()):
+                    paths[sender].setdefault(receiver, frame)
+        return paths
+
+    def path(self, sender: Participant, receiver: Participant) -> int | None:
+        """A frame that shows that the capture sees unicast from the one's host to the other's."""
+        a, b = self._topology.host_of.get(sender), self._topology.host_of.get(receiver)
+        return self._paths[a].get(b) if a and b else None
+
+    def hosts_in_sight(self, sender: Participant) -> Collection[Host]:
+        """The other hosts, and perhaps its own, to which the capture sees unicast from a participant's host."""
+        return self._paths[host] if (host := self._topology.host_of.get(sender)) else ()
+
+    def host_pairs(self) -> Iterator[tuple[Host, Host]]:
+        """Each two hosts whose unicast the capture sees, in one direction at least."""
+        for a, receivers in list(self._paths.items()):
+            yield from ((a, b) for b in receivers if a.id < b.id or a not in self._paths[b])
+
+    @cached_property
+    def sees_unicast(self) -> bool:
+        return any(a is not b for a, receivers in self._paths.items() for b in receivers)
+
+    @cached_property
+    def _user_traffic(self) -> set[frozenset[Host | None]]:
+        host_of = self._topology.host_of.get
+        return {
+            frozenset((host_of(sender), host_of(receiver)))
+            for sender, named in self._topology.named.items()
+            for receiver, flows in named.items()
+            if any(entities.is_user(flow.writer_state.entity) for flow in flows)
+        }
+
+    def sees_user_traffic(self, a: Participant, b: Participant) -> bool:
+        """Whether the capture holds more than discovery between the hosts of two participants."""
+        return frozenset(map(self._topology.host_of.get, (a, b))) in self._user_traffic
+
+    @cached_property
+    def _losing_addresses(self) -> set[bytes]:
+        contrasts = self._topology.flow_tracker.datagrams.contrasts
+        return {contrast.source for contrast in contrasts if not contrast.beyond and len(contrast.losses) > 1}
+
+    def lacks_datagrams(self, sender: Participant) -> bool:
+        """Whether datagrams of some size from the sender's address have lately all failed to reach the capture."""
+        return any(source.address in self._losing_addresses for source in sender.source_addresses)
+
+    def knows(self, kind: str, participant: Participant) -> bool:
+        """Whether the capture holds every announcement of a writer, or of a reader, that this participant has made."""
+        state = self._topology.writer_states[participant].get(announcer(kind))
+        if (
+            state is None
+            or not (state.available or state.seen.count)
+            or participant.is_secured
+            or participant.uses_server
+        ):
+            return False
+        offered = [(max(state.available, 1), state.offered + 1 if state.available else state.seen.end)]
+        return not without(offered, state.complete.spans(), state.skipped.spans())
+
+    @cached_property
+    def _half_known(self) -> set[tuple[str, int | None]]:
+        return {
+            (kind, participant.domain)
+            for participant in self._topology.participants
+            for kind in ("writer", "reader")
+            if participant in self._topology.address_strangers
+            or not self.knows(kind, participant)
+            or self._may_hide_announcements(participant, kind)
+        }
+
+    def _may_hide_announcements(self, participant: Participant, kind: str) -> bool:
+        """Whether an announcement may be missing that no later HEARTBEAT or acknowledgement would betray."""
+        state = self._topology.writer_states[participant][announcer(kind)]
+        if any(proxy.base > max(state.offered + 1, state.seen.end) for proxy in self._topology.proxies[state]):
+            return True
+        heartbeats = (destination.heartbeat_time for destination in self._topology.destinations[state])
+        return self.doubt(participant, None, max(heartbeats, default=participant.seen.time)) is not None
+
+    def knows_all(self, kind: str, domain: int | None) -> bool:
+        """Whether the capture holds every announcement of a writer, or of a reader, in this domain."""
+        return self._half_known.isdisjoint({(kind, domain), (kind, None)})

@@ -1,0 +1,65 @@
+"""Where a writer's sequence numbers skip, and the times in which the whole capture was silent while they did."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct as Record
+
+from ... import scan
+from ..basics.participants import SECOND, Endpoint, Moment
+from ..basics.spans import Span
+from ..discovery.topology import Topology
+
+#: A shorter silence, or one that fewer samples fell into, is ordinary loss in sparse traffic.
+LEAST_SILENCE = SECOND
+LEAST_SKIPPED = 3
+
+
+class Jump(Record, frozen=True, order=True):
+    """The packets before and after the skipped numbers."""
+
+    before: Moment
+    after: Moment
+    first_sn: int
+    skipped: int
+
+    @property
+    def span(self) -> Span:
+        return self.first_sn, self.first_sn + self.skipped
+
+
+class Silence(Record, frozen=True):
+    """A time with no frame at all, during which these writers went on numbering samples."""
+
+    start: int
+    end: int
+    jumps: dict[Endpoint, Jump]
+    """For each writer whose samples of that time never passed."""
+    repaired: list[Endpoint]
+    """The writers that sent theirs again afterwards."""
+
+
+def jumps_of(destinations: Iterable[scan.WriterDestination]) -> list[Jump]:
+    """The jumps in order of time. Of very many, only the first, the longest and the last are known."""
+    return sorted(
+        Jump(Moment(before, before_frame), Moment(after, after_frame), first_sn, skipped)
+        for destination in destinations
+        for before, before_frame, after, after_frame, first_sn, skipped in destination.jumps or ()
+    )
+
+
+def silences(topology: Topology) -> list[Silence]:
+    found: dict[int, Silence] = {}
+    for writer in topology.endpoints:
+        if (writer_state := writer.writer_state) is None:
+            continue
+        for jump in jumps_of(topology.destinations[writer_state]):
+            if jump.skipped < LEAST_SKIPPED or writer_state.skipped.has(jump.first_sn):
+                continue
+            for start, length in topology.window.pauses_in(jump.before.time, jump.after.time):
+                if length >= max(LEAST_SILENCE, (jump.after.time - jump.before.time) // 2):
+                    silence = found.setdefault(start, Silence(start, start + length, {}, []))
+                    if writer_state.seen.has(jump.first_sn):
+                        silence.repaired.append(writer)
+                    else:
+                        silence.jumps[writer] = jump
+    return [found[start] for start in sorted(found) if found[start].jumps]

@@ -1,0 +1,1 @@
+"""What each writer sent towards each reader, and what was acknowledged, repaired or lost."""

@@ -1,0 +1,56 @@
+"""Runs of seconds in which some kind of traffic was heavy."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Protocol
+
+from ..basics.participants import SECOND, Endpoint, Moment
+from .deliveries import Delivery
+
+
+class Series(Protocol):
+    def seconds(self) -> list[tuple[int, int, int, int, int]]:
+        """Each second's start, first frame, last frame, amount and total."""
+
+
+class BusyPeriod(NamedTuple):
+    seconds: int
+    amount: int
+    start: Moment
+    end: Moment
+
+
+def longest_busy_period(series: Series | None, is_busy: Callable[[int, int], bool]) -> BusyPeriod | None:
+    """The longest run of seconds for whose amount and total `is_busy` holds."""
+    periods: list[BusyPeriod] = []
+    if series is None:
+        return None
+    for start, first_frame, last_frame, amount, total in series.seconds():
+        if is_busy(amount, total):
+            period = BusyPeriod(1, amount, Moment(start, first_frame), Moment(start + SECOND, last_frame))
+            if periods and start - periods[-1].end.time < SECOND:
+                earlier = periods.pop()
+                period = BusyPeriod(earlier.seconds + 1, earlier.amount + amount, earlier.start, period.end)
+            periods.append(period)
+    return max(periods, default=None)
+
+
+class ResendStorm(NamedTuple):
+    period: BusyPeriod
+    """Its `amount` is the bytes that were resent."""
+    readers: list[Endpoint]
+    """Those that kept asking for the same samples."""
+    is_lost_beyond: bool
+    """What they asked for had passed the capture point the first time, so it was lost between there and the reader."""
+
+
+def resend_storm(
+    writer: Endpoint, deliveries: Iterable[Delivery], least_share: float, least_repeats: int
+) -> ResendStorm | None:
+    """The longest time in which more than a share of a writer's bytes were resends that readers asked for again."""
+    state = writer.writer_state
+    asking = [d for d in deliveries if d.proxy and d.proxy.repeats >= least_repeats]
+    if state is None or not asking:
+        return None
+    period = longest_busy_period(state.resent, lambda resent, total: resent > least_share * total)
+    lacks_nothing = not state.unfinished_frames and not any(to.jumps for d in asking for to in d.destinations)
+    return period and ResendStorm(period, [delivery.reader for delivery in asking], lacks_nothing)

@@ -1,0 +1,149 @@
+"""Readers that leave a writer's HEARTBEATs unmet, for user topics and for discovery alike."""
+
+from operator import attrgetter
+from typing import Literal
+
+from msgspec import Struct as Record
+from msgspec.structs import replace
+
+from ... import scan
+from ..basics.participants import SECOND, Evidence, Moment, Participant
+from ..coverage.doubt import CaptureCoverage
+from ..discovery.contacts import Contacts
+from ..discovery.topology import Topology
+
+#: Longer than any vendor's default HEARTBEAT period (Fast DDS's is 3 s), so that at least two went unmet.
+STALL_TIMEOUT = 5 * SECOND
+#: Discovery under load can take seconds, and vendors back off their HEARTBEATs to as much as 8 s.
+DISCOVERY_TIMEOUT = 10 * SECOND
+LEAST_REQUESTS = 3
+
+
+class Stall(Record, frozen=True):
+    behaviour: Literal["never answered", "fell silent", "repeats itself", "asks in vain"]
+    """What the reader did meanwhile."""
+    start: int
+    length: int
+    to_the_end: bool
+    frames: list[Evidence]
+    doubt: str | None
+    acknowledged: int = 0
+    """The last sample that the reader acknowledged, if the stall lasts."""
+    lacks_fragments: bool = False
+    """It lasts, and the reader still asks for pieces of a sample."""
+
+    @property
+    def end(self) -> int | None:
+        return None if self.to_the_end else self.start + self.length
+
+
+class Stalls:
+    """Each method returns a stall only if it lasted at least `least` nanoseconds."""
+
+    def __init__(self, topology: Topology, contacts: Contacts, coverage: CaptureCoverage) -> None:
+        self._topology, self._contacts, self._coverage = topology, contacts, coverage
+        self._heartbeats: dict[scan.WriterState, dict[Participant | None, Moment]] = {}
+
+    def of_proxy(self, proxy: scan.ReaderProxy, least: int) -> Stall | None:
+        """The stall of a reader that has answered before: the one that lasts, or else the longest."""
+        if proxy.base > proxy.writer_state.offered and not proxy.stall and not proxy.requests:
+            return None
+        stalls = (self._unmet(proxy, least), self._unserved(proxy, least), self._ended(proxy, least))
+        stall = max(filter(None, stalls), key=lambda stall: (stall.to_the_end, stall.length), default=None)
+        if stall and stall.to_the_end and stall.behaviour != "fell silent" and proxy.fragment_requests:
+            return replace(stall, lacks_fragments=True)
+        return stall
+
+    def _unmet(self, proxy: scan.ReaderProxy, least: int) -> Stall | None:
+        """HEARTBEATs have gone to the reader, and its acknowledgements have not moved, until the end."""
+        window, reader = self._topology.window, self._topology.by_stats[proxy.reader]
+        endpoint = reader.endpoints.get(proxy.entity)
+        left = endpoint.left if endpoint else reader.disposed
+        until = left.time if left else window.until(reader)
+        unmet = [(time, frame) for time, frame, _ in scan.unmet_demands(proxy) if time <= until]
+        if not unmet:
+            return None
+        (start, first_frame), (end, _) = unmet[0], unmet[-1]
+        if (length := window.between(start, end)) < least:
+            return None
+        if not (last_heartbeat := self._last_heartbeat(proxy.writer_state, reader, start + least)):
+            return None
+        acknowledged = max(proxy.base - 1, 0)
+        frames = [
+            Evidence(proxy.last_frame, f"the reader's last ACKNACK, up to sample {acknowledged:,}"),
+            Evidence(first_frame, "a HEARTBEAT that offers more"),
+            Evidence(last_heartbeat, "the last HEARTBEAT to the reader"),
+        ]
+        if not proxy.answered:  # it only calls for a HEARTBEAT
+            doubt = self._coverage.doubt_of_answers(reader, start, end, len(unmet))
+            return Stall("never answered", start, length, True, frames, doubt)
+        if proxy.last < start + length // 2:
+            doubt = self._coverage.doubt_of_answers(reader, start, end, len(unmet))
+            return Stall("fell silent", start, length, True, frames, doubt, acknowledged)
+        is_asking = proxy.requests and proxy.last_request >= start + length // 2
+        return Stall("asks in vain" if is_asking else "repeats itself", start, length, True, frames, None, acknowledged)
+
+    def _unserved(self, proxy: scan.ReaderProxy, least: int) -> Stall | None:
+        """The reader kept asking, and moved on only when the writer gave a sample up."""
+        for requests in (proxy.unserved, proxy.longest_unserved):
+            if requests is None or (length := self._topology.window.between(requests.first, requests.last)) < least:
+                continue
+            if not proxy.writer_state.available and proxy.progress > requests.first:
+                continue  # with no HEARTBEAT in the capture, nothing shows that the writer gave any sample up
+            if requests.count >= max(LEAST_REQUESTS, length // least):
+                frames = [
+                    Evidence(requests.first_frame, "the reader asks for a sample again"),
+                    Evidence(requests.last_frame, "it still asks, and has acknowledged none in between"),
+                ]
+                lasts = requests is proxy.unserved and requests.last > proxy.writer_state.last - least
+                return Stall("asks in vain", requests.first, length, lasts, frames, None)
+        return None
+
+    def _ended(self, proxy: scan.ReaderProxy, least: int) -> Stall | None:
+        reader = self._topology.by_stats[proxy.reader]
+        if not proxy.stall:
+            return None
+        span, start, first_frame, last_frame, heartbeats, answers = proxy.stall
+        length = self._topology.window.between(start, start + span)
+        if length < least or not self._last_heartbeat(proxy.writer_state, reader, 0):
+            return None
+        frames = [Evidence(first_frame, "a HEARTBEAT that goes unmet"), Evidence(last_frame, "the reader goes on")]
+        if answers >= heartbeats / 2:
+            return Stall("repeats itself", start, length, False, frames, None)
+        doubt = self._coverage.doubt_of_answers(reader, start, start + span, heartbeats)
+        return Stall("fell silent", start, length, False, frames, doubt)
+
+    def unanswered(
+        self, destinations: list[scan.WriterDestination], reader: Participant, since: int, until: int, least: int
+    ) -> Stall | None:
+        """One writer's HEARTBEATs that wanted an answer went to a reader in this time, and it has never sent one."""
+        asked = [to for to in destinations if to.heartbeats > 1 and not to.multicast]
+        if not asked:
+            return None
+        latest = max(asked, key=lambda to: to.heartbeat_time)
+        state = latest.writer_state
+        since, until = max(since, min(to.first for to in asked)), min(until, latest.heartbeat_time)
+        unmet = [(time, frame) for time, frame, _ in state.demands if since <= time <= until]
+        if not unmet:
+            return None
+        (start, first_frame), (end, _) = unmet[0], unmet[-1]
+        start = min(start, max(since, state.demanding_since))
+        if (length := self._topology.window.between(start, end)) < least:
+            return None
+        frames = [
+            Evidence(first_frame, "a HEARTBEAT that wants an answer"),
+            Evidence(latest.heartbeat_frame, "the last HEARTBEAT, still with no answer"),
+        ]
+        doubt = self._coverage.doubt_of_answers(reader, start, end, len(unmet))
+        return Stall("never answered", start, length, True, frames, doubt)
+
+    def _last_heartbeat(self, writer_state: scan.WriterState, reader: Participant, since: int) -> int | None:
+        """The frame of the last HEARTBEAT that went to this reader or to all, if it was since then."""
+        if writer_state not in self._heartbeats:
+            self._heartbeats[writer_state] = latest = {}
+            for to in sorted(self._topology.destinations[writer_state], key=attrgetter("heartbeat_time")):
+                if to.heartbeats:
+                    receivers = [None] if to.multicast and to.target is None else self._contacts.receivers(to)
+                    latest.update(dict.fromkeys(receivers, Moment(to.heartbeat_time, to.heartbeat_frame)))
+        last = max(filter(None, map(self._heartbeats[writer_state].get, (reader, None))), default=None)
+        return last.frame if last and last.time >= since else None

@@ -1,0 +1,1 @@
+"""Follows discovery, and takes snapshots of who is on the network and who has heard whom."""

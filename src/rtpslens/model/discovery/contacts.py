@@ -1,0 +1,134 @@
+"""Who has shown that they heard whom."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from functools import cached_property
+
+from ... import scan
+from ...wire import entities
+from ...wire.primitives import ip_text
+from ..basics.addresses import is_loopback
+from ..basics.participants import SECOND, Endpoint, Participant
+from ..identity.hosts import Host
+from .topology import Topology
+
+#: How many of the latest participants with one prefix count as the same to their peers.
+NAMESAKES = 16
+
+
+class Contacts:
+    def __init__(self, topology: Topology) -> None:
+        self._topology, self.named = topology, topology.named
+        self._unnamed: dict[scan.WriterDestination, list[Participant]] = {}
+
+    @cached_property
+    def listeners(self) -> dict[tuple[str | None, int], list[Participant]]:
+        """Who announced each unicast address and port, for itself or for one of its endpoints."""
+        listeners: dict[tuple[str | None, int], list[Participant]] = defaultdict(list)
+        for participant in self._topology.participants:
+            own = {at for endpoint in participant.endpoints.values() if endpoint.data for at in endpoint.data.unicast}
+            for place in {(at.ip, at.socket_port) for at in own.union(participant.locators) if at.ip}:
+                listeners[place].append(participant)
+        return listeners
+
+    @cached_property
+    def _addressed_at(self) -> dict[tuple[str, int], dict[Participant, None]]:
+        """Who was addressed by name at each unicast address and port, which loopback and NAT make unannounced."""
+        addressed: dict[tuple[bytes, int], dict[Participant, None]] = defaultdict(dict)
+        for named in self.named.values():
+            for receiver, flows in named.items():
+                for flow in flows:
+                    if isinstance(flow, scan.WriterDestination) and not flow.multicast:
+                        addressed[flow.address, flow.port][receiver] = None
+        return {(ip_text(address), port): receivers for (address, port), receivers in addressed.items()}
+
+    def receivers(self, destination: scan.WriterDestination) -> list[Participant]:
+        """Whom a writer's packets to one destination were for: by name, or else by who listened there at the time."""
+        if destination.target is not None:
+            return [participant] if (participant := self._topology.by_stats.get(destination.target)) else []
+        if destination not in self._unnamed:
+            self._unnamed[destination] = self._listening(destination)
+        return self._unnamed[destination]
+
+    def _listening(self, destination: scan.WriterDestination) -> list[Participant]:
+        address, hosts = ip_text(destination.address), self._topology.host_of
+        place = address, destination.port
+        if not (listeners := self.listeners.get(place) or self._addressed_at.get(place)):
+            return []
+        near = hosts.get(self._topology.by_stats[destination.writer_state.stats])
+        return [
+            participant
+            for participant in listeners
+            if participant.seen.time <= destination.last + SECOND
+            and (participant.state == "alive" or destination.first <= participant.last.time)
+            if hosts.get(participant) is near or not is_loopback(address)
+        ]
+
+    @cached_property
+    def reached(self) -> dict[Participant, set[Participant]]:
+        """For each sender: all to whom it sent unicast, by name or not."""
+        reached = defaultdict(set, {participant: set(to) for participant, to in self.named.items() if to})
+        for writer_state, destinations in self._topology.destinations.items():
+            for destination in destinations:
+                if destination.target is None and not destination.multicast:
+                    reached[self._topology.by_stats[writer_state.stats]].update(self.receivers(destination))
+        return reached
+
+    def has_heard(self, participant: Participant, other: Participant) -> bool:
+        """Whether the participant named the other's prefix, as only one can that has heard of it."""
+        by_prefix = self._topology.by_prefix
+        return any(
+            b in self.named[a]
+            for a in by_prefix[participant.prefix][-NAMESAKES:]
+            for b in (other, *by_prefix[other.prefix][-NAMESAKES:])
+        )
+
+    def ignores(self, participant: Participant, other: Participant) -> bool:
+        """Whether the participant never sent anything to another host's, although both announce themselves here."""
+        if not all(side.heard_directly and not side.uses_server for side in (participant, other)):
+            return False
+        is_addressed = other in self.reached[participant] or self.has_heard(participant, other)
+        return not is_addressed and self._topology.remote(participant, other)
+
+    def has_answered(self, participant: Participant, other: Participant) -> bool:
+        """Whether the participant answered a HEARTBEAT of the other's, which proves that its packets arrive."""
+        return any(
+            isinstance(flow, scan.ReaderProxy) and flow.answered for flow in self.named[participant].get(other, ())
+        )
+
+    def quickest_answer(self, host: Host) -> int:
+        """The shortest time from a sample to this host's acknowledgement, which no delay of its link exceeds; or 0."""
+        peers = (flows for participant in host.participants for flows in self.named[participant].values())
+        timings = (flow.timing for flows in peers for flow in flows if isinstance(flow, scan.ReaderProxy))
+        return min((each.acknowledged.quantile(0) for each in timings if each and each.acknowledged.count), default=0)
+
+    def addressed_by(self, participant: Participant) -> Collection[Participant]:
+        """Those to whom the participant sent anything by name."""
+        return self.named[participant].keys()
+
+    @cached_property
+    def _discovery_proxies(self) -> dict[tuple[scan.ParticipantStats, scan.ParticipantStats, int], scan.ReaderProxy]:
+        return {
+            (proxy.reader, writer_state.stats, writer_state.entity): proxy
+            for writer_state, proxies in self._topology.proxies.items()
+            if writer_state.entity in entities.SEDP_WRITERS
+            for proxy in proxies
+        }
+
+    def discovery_proxy(self, receiver: Participant, sender: Participant, kind: str) -> scan.ReaderProxy | None:
+        """What the receiver said to the discovery writer that announces the sender's writers, or its readers."""
+        return self._discovery_proxies.get((receiver.stats, sender.stats, announcer(kind)))
+
+    def learnt(self, participant: Participant, endpoint: Endpoint) -> int | None:
+        """When the participant acknowledged the endpoint's announcement, if the capture shows that."""
+        proxy = self.discovery_proxy(participant, endpoint.participant, endpoint.kind)
+        if proxy is None or not 0 < endpoint.first_sn < proxy.base:
+            return None
+        history: list[int] = list(proxy.history)  # type: ignore[call-overload]
+        steps = zip(history[::2], history[1::2], strict=True)
+        return next((time for base, time in steps if base > endpoint.first_sn), proxy.progress)
+
+
+def announcer(kind: str) -> int:
+    """The entity id of the discovery writer that announces writers, or readers."""
+    return entities.PUBLICATIONS_WRITER if kind == "writer" else entities.SUBSCRIPTIONS_WRITER

@@ -1,0 +1,1 @@
+"""Which host, process and domain each participant belongs to."""

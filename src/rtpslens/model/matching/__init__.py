@@ -1,0 +1,1 @@
+"""Whether writers and readers match, by their QoS and their types."""

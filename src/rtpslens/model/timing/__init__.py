@@ -1,0 +1,1 @@
+"""Rates, gaps, delays and clocks."""

@@ -1,0 +1,248 @@
+"""How regularly one writer sent its samples: its rate, its gaps, its pauses and its changes of pace.
+
+Everything comes from first sendings. Times and durations are nanoseconds on the capture's clock.
+"""
+
+from functools import cached_property
+from itertools import pairwise
+from math import sqrt
+from typing import NamedTuple
+
+from msgspec import Struct as Record
+from msgspec.structs import replace
+
+from ... import scan
+from ..basics.participants import SECOND, Moment
+from .clocks import ClockStep, elapsed
+
+#: Samples that all come within this long are one burst, and have no rate.
+LEAST_SPAN = SECOND // 10
+#: A silence is a pause once it lasts this many of the writer's periods, and this long.
+PAUSE_PERIODS = 5
+LEAST_PAUSE = SECOND * 3 // 4
+#: A flow is steady once it has kept up this many periods, for this long.
+STEADY_PERIODS = 8
+STEADY_TIME = SECOND * 9 // 10
+#: A timer's gaps are within this factor of its period for this share of the time. Chance events reach half the share.
+ON_TIME = 4 / 3
+REGULAR_SHARE = 0.6
+#: Two seconds of a timer's flow have rates within this factor.
+SAME_RATE = 1.08
+#: A pace is kept while the rate of each second stays within this factor, and counts once it has been kept this long.
+PACE_TOLERANCE = 1.25
+LEAST_PACE = 2 * SECOND
+#: A rate that changes by this factor is another pace.
+PACE_CHANGE = 1.5
+
+
+class Spread(NamedTuple):
+    """The median, the 99th percentile and the largest of some durations."""
+
+    median: int
+    p99: int
+    max: int
+
+
+class Gap(Record, frozen=True, order=True):
+    """A time in which the capture shows no new sample."""
+
+    start: Moment
+    end: Moment
+    """Its frame is 0 if no sample ends the gap."""
+    length: int
+    """Without any step of the capture's clock."""
+    missing: int = 0
+    """Samples that the writer wrote meanwhile, and that did not pass the capture point then."""
+
+
+class Pace(Record, frozen=True):
+    """A time in which a writer wrote its samples at an even rate."""
+
+    start: Moment
+    end: Moment
+    samples: int
+    length: int
+
+    @property
+    def rate(self) -> float:
+        return self.samples * SECOND / self.length
+
+    def joined(self, later: "Pace") -> "Pace":
+        return Pace(self.start, later.end, self.samples + later.samples, self.length + later.length)
+
+    def differs(self, other: "Pace", factor: float) -> bool:
+        return max(self.rate, other.rate) > factor * min(self.rate, other.rate)
+
+
+def spread_of(distribution: scan.Distribution | None) -> Spread | None:
+    if distribution is None or not distribution.count:
+        return None
+    return Spread(distribution.quantile(0.5), distribution.quantile(0.99), distribution.most)
+
+
+class Cadence:
+    """The first sendings of one writer that has sent data."""
+
+    def __init__(self, writer_state: scan.WriterState, steps: list[ClockStep]) -> None:
+        self.meter, self._steps = writer_state.timing, steps
+        self.first = Moment(self.meter.first, self.meter.first_frame)
+        self.last = Moment(self.meter.last, self.meter.last_frame)
+        self.span = elapsed(self.first.time, self.last.time, steps)
+        self.samples = writer_state.samples
+        #: The complete samples after the one at `first`. A sample that came only as a repair counts too.
+        self.following = max(writer_state.samples - self.meter.history - 1, 0)
+
+    def _gap(self, gap: scan.SampleGap) -> Gap:
+        length = elapsed(gap.start, gap.end, self._steps)
+        return Gap(Moment(gap.start, gap.start_frame), Moment(gap.end, gap.end_frame), length, gap.missing)
+
+    @cached_property
+    def gaps(self) -> list[Gap]:
+        """The longest gaps between two samples, the longest first."""
+        return sorted(map(self._gap, self.meter.gaps), key=lambda gap: -gap.length)
+
+    @cached_property
+    def period(self) -> int:
+        """The usual time from one sample, or one batch of them, to the next: half the time lies in shorter gaps.
+
+        The three longest gaps do not count, so that a long pause does not become the usual thing.
+        """
+        usual = self.meter.intervals.quantile(0.5, by_time=True)
+        longest = sorted((elapsed(gap.start, gap.end, self._steps) for gap in self.meter.gaps), reverse=True)
+        return min([usual, *longest[:4]])
+
+    def is_pause(self, length: int, neighbour: int) -> bool:
+        """Whether a silence stands out from the period, and from the gaps beside it, which may show a slower pace."""
+        return length > max(PAUSE_PERIODS * self.period, LEAST_PAUSE, 3 * neighbour)
+
+    @cached_property
+    def pauses(self) -> list[Gap]:
+        """The gaps that stand out, in order of time."""
+        candidates = ((self._gap(gap), gap.neighbour) for gap in self.meter.gaps if gap.end - gap.start > LEAST_PAUSE)
+        return sorted(gap for gap, neighbour in candidates if self.is_pause(gap.length, neighbour))
+
+    @cached_property
+    def flowing(self) -> int:
+        """The time from the first sample to the last, without the pauses."""
+        return self.span - sum(gap.length for gap in self.pauses)
+
+    @cached_property
+    def outages(self) -> list[Gap]:
+        """The pauses in which the writer wrote on at about its pace, and its samples did not pass the capture point."""
+        return [gap for gap in self.pauses if 2 * gap.missing * self.period >= gap.length]
+
+    @cached_property
+    def rate(self) -> float:
+        """The samples a second while they flowed: without the outages, and without what was written in those."""
+        span = self.span - sum(gap.length for gap in self.outages)
+        if not self.outages or span <= LEAST_SPAN:
+            return self.following * SECOND / max(self.span, 1)
+        (_, _, _, first_sn), *_ = self.meter.points()
+        never_seen = max(self.meter.last_sn - first_sn - self.following, 0)
+        sent_later = max(sum(gap.missing for gap in self.outages) - never_seen, 0)
+        return max(self.following - len(self.outages) - sent_later, 0) * SECOND / span
+
+    @cached_property
+    def rests(self) -> list[int]:
+        """The lengths of the pauses in which the writer wrote nothing."""
+        return [gap.length for gap in self.pauses if not gap.missing]
+
+    @cached_property
+    def is_steady(self) -> bool:
+        """Whether the samples came by a timer: neither by chance, nor in bursts with rests between them."""
+        if not self.period or self.flowing < max(STEADY_PERIODS * self.period, STEADY_TIME):
+            return False
+        if len(self.rests) > 1 and sum(self.rests) > self.flowing:
+            return False
+        on_time = self.meter.intervals.sum_between(self.period / ON_TIME, self.period * ON_TIME)
+        if on_time >= REGULAR_SHARE * self.flowing:
+            return True
+        # Loss, queues and a second pace blur the single gaps, but most seconds still have the rate of the one before.
+        alike = [not before.differs(after, SAME_RATE) for before, after in pairwise(self._seconds)]
+        return sum(alike) >= max(len(alike) / 2, 3)
+
+    @cached_property
+    def jitter(self) -> int | None:
+        """The standard deviation of the gaps between samples, without the pauses."""
+        left_out = {gap.start: gap.end.time - gap.start.time for gap in self.pauses}
+        if self._steps:
+            left_out |= {gap.start: raw for gap in self.gaps if (raw := gap.end.time - gap.start.time) != gap.length}
+        count = self.meter.intervals.count - len(left_out)
+        if count < 2:
+            return None
+        mean = (self.last.time - self.first.time - sum(left_out.values())) / count
+        squares = self.meter.sum_of_squares() - sum(float(length) ** 2 for length in left_out.values())
+        return round(sqrt(max(squares / count - mean**2, 0)))
+
+    @cached_property
+    def _even_runs(self) -> list[Pace]:
+        """The times in which the rate stayed even. Empty unless they make up two thirds of the flow."""
+        seconds = self._seconds
+        runs: list[Pace] = []
+        for second in seconds:
+            if runs and not runs[-1].differs(second, PACE_TOLERANCE):
+                runs[-1] = runs[-1].joined(second)
+            else:
+                runs.append(second)
+        single = set(seconds)
+        kept = [run for run in runs if run.length >= LEAST_PACE and run not in single]
+        return kept if 3 * sum(run.length for run in kept) >= 2 * sum(run.length for run in runs) else []
+
+    @cached_property
+    def paces(self) -> list[Pace]:
+        """The even rates at which the writer wrote, each unlike the one before. Empty if there are not two."""
+        if self.span < 2 * LEAST_PACE or not self.is_steady:
+            return []
+        rates = [second.rate for second in self._seconds]
+        if not rates or max(rates) <= PACE_CHANGE * min(rates):
+            return []
+        paces: list[Pace] = []
+        for run in self._even_runs:
+            if paces and not paces[-1].differs(run, PACE_CHANGE):
+                paces[-1] = paces[-1].joined(run)
+            else:
+                paces.append(run)
+        return paces if len(paces) > 1 else []
+
+    @cached_property
+    def _seconds(self) -> list[Pace]:
+        """The flow in pieces of a second or more. They count sequence numbers, so that loss is no new pace."""
+        breaks = [(gap.start.time, gap.end.time) for gap in self.pauses] + [(s.start, s.end) for s in self._steps]
+        points = [*self.meter.points(), (*self.last, self.samples, self.meter.last_sn)]
+        pieces = []
+        start, start_frame, _, start_sn = points[0]
+        for (before, _, _, _), (time, frame, _, sn) in pairwise(points):
+            if breaks and any(before < end and begin < time for begin, end in breaks):
+                start, start_frame, start_sn = time, frame, sn
+            elif time - start >= SECOND * 0.95 and sn > start_sn:
+                pieces.append(Pace(Moment(start, start_frame), Moment(time, frame), sn - start_sn, time - start))
+                start, start_frame, start_sn = time, frame, sn
+        return pieces
+
+    @property
+    def asserted(self) -> Moment:
+        """The writer's last sample or assertion of liveliness. The frame is that of the sample."""
+        return Moment(self.meter.asserted, self.last.frame)
+
+    def unasserted(self) -> list[Gap]:
+        """Return the longest gaps, each with the length of its longest part without an assertion of liveliness."""
+        gaps = [(self._gap(gap), gap.unasserted) for gap in self.meter.gaps]
+        gaps.append((Gap(self.last, self.asserted, self.meter.unasserted), self.meter.unasserted))
+        return [replace(gap, length=min(gap.length, length)) for gap, length in gaps]
+
+    def curve(self) -> list[tuple[int, int]]:
+        """Return points (time, samples sent until then). Between two points, the samples came evenly."""
+        points = [(time, before + 1) for time, _, before, _ in self.meter.points()]
+        starts = {gap.start.time for gap in self.pauses}
+        for gap in self.meter.gaps:
+            if gap.start in starts:
+                points += [(gap.start, gap.samples), (gap.end - self.period, gap.samples), (gap.end, gap.samples + 1)]
+        return sorted([*points, (self.last.time, max(self.samples, *(count for _, count in points)))])
+
+    def recent_rate(self, now: int) -> float:
+        """Return the samples a second of about the last two seconds before `now`."""
+        silence = now - self.last.time
+        if silence > max(2 * SECOND, 2 * self.meter.last_interval):
+            return 0.0
+        length = self.last.time - self.meter.recent + max(silence - self.meter.last_interval, 0)
+        return max(self.samples - self.meter.recent_samples - 1, 0) * SECOND / max(length, LEAST_SPAN)
