@@ -11,7 +11,8 @@ which may answer through shared memory.
 **Severity.** Error if ICMP says that the port is closed. Otherwise a warning, or info if the capture sees nothing
 from that address.
 
-**Fix.** Start the server (`fastdds discovery`), and check `ROS_DISCOVERY_SERVER` on every host.
+**Fix.** Start the server (`fastdds discovery -i 0`), and check `ROS_DISCOVERY_SERVER` on every host. Before Fast DDS 3,
+`-i` is required, and must be the server's place in that list, counted from 0.
 """
 
 from collections.abc import Iterator
@@ -24,7 +25,7 @@ from ...model.contrasts.links import links_of
 from ...wire.primitives import socket_text
 from ..base import Evidence, Problem, announcements, cite, concurrent, grouped, labels_of
 
-FIX = "Start the server (`fastdds discovery`), or correct ROS_DISCOVERY_SERVER."
+FIX = "Start the server (`fastdds discovery -i 0`), or correct ROS_DISCOVERY_SERVER."
 
 
 def _is_client(participant: Participant) -> bool:
