@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct as Record
 
 from ... import scan
+from ..basics.batches import sample_spans
 from ..basics.participants import SECOND, Endpoint, Moment
 from ..basics.spans import Span
 from ..discovery.topology import Topology
@@ -21,6 +22,9 @@ class Jump(Record, frozen=True, order=True):
     after: Moment
     first_sn: int
     skipped: int
+    first_sample: int
+    samples: int
+    """These differ from `first_sn` and `skipped` only if each sequence number stands for a batch of samples."""
 
     @property
     def span(self) -> Span:
@@ -40,11 +44,15 @@ class Silence(Record, frozen=True):
 
 def jumps_of(destinations: Iterable[scan.WriterDestination]) -> list[Jump]:
     """The jumps in order of time. Of very many, only the first, the longest and the last are known."""
-    return sorted(
-        Jump(Moment(before, before_frame), Moment(after, after_frame), first_sn, skipped)
-        for destination in destinations
-        for before, before_frame, after, after_frame, first_sn, skipped in destination.jumps or ()
-    )
+    jumps = []
+    for destination in destinations:
+        noted = destination.jumps or ()
+        samples = sample_spans(destination.writer_state, ((sn, sn + skipped) for *_, sn, skipped in noted))
+        for (before, before_frame, after, after_frame, *numbers), (first, end) in zip(noted, samples, strict=True):
+            first_sn, skipped = numbers
+            moments = Moment(before, before_frame), Moment(after, after_frame)
+            jumps.append(Jump(*moments, first_sn, skipped, first, end - first))
+    return sorted(jumps)
 
 
 def silences(topology: Topology) -> list[Silence]:

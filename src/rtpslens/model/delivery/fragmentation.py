@@ -47,7 +47,7 @@ def fragmentation_of(topology: Topology, coverage: CaptureCoverage, writer: Endp
     )
     doubt = None
     if missing := max(incomplete, state.incomplete_datagrams):
-        cuts, sometime = writer.participant.stats.cuts, Jump(writer.seen, writer.last, 0, missing)
+        cuts, sometime = writer.participant.stats.cuts, Jump(writer.seen, writer.last, 0, missing, 0, missing)
         is_cut = cuts is not None and incomplete and cuts.count >= missing / 2
         doubt = CUT if is_cut else coverage.doubt_of_loss(writer, [sometime], missing, state.seen.count)
         proxies = topology.proxies[state]

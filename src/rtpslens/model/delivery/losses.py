@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ...wire import ros, vendors
 from ...wire.primitives import ip_text, socket_text
+from ..basics.batches import samples_in, samples_like
 from ..basics.participants import SECOND, Endpoint, Evidence
 from ..basics.spans import Span, covers, extent, size_of, without
 from ..coverage.doubt import CaptureCoverage
@@ -46,8 +47,8 @@ class Loss(Record, frozen=True):
     @property
     def stretch(self) -> Jump | None:
         """The one long stretch into which most of the lost samples fell, if there is one."""
-        longest = max(self.jumps, key=lambda jump: jump.skipped, default=None)
-        if longest and longest.skipped >= max(self.lost / 2, FEW_SAMPLES):
+        longest = max(self.jumps, key=lambda jump: jump.samples, default=None)
+        if longest and longest.samples >= self.lost / 2 and longest.skipped >= FEW_SAMPLES:
             return longest if longest.after.time - longest.before.time >= SECOND else None
         return None
 
@@ -78,7 +79,7 @@ def loss_of(delivery: Delivery, coverage: CaptureCoverage, link_loses: Callable[
         left and left.time - refused.first < SHUTDOWN_TIME for left in (reader.left, writer.left)
     ):
         refused = None
-    missing, jumps = _never_sent(delivery, coverage)
+    missing, holes, jumps = _never_sent(delivery, coverage)
     doubt = coverage.doubt_of_loss(writer, jumps, missing, end_sn - first_sn) if missing else None
     if proxy and refused is not None and (doubt or refused.count >= missing):
         evidence = [
@@ -87,13 +88,14 @@ def loss_of(delivery: Delivery, coverage: CaptureCoverage, link_loses: Callable[
             Evidence(refused.last_frame, "the reader last moves past such samples"),
         ]
         doubt = coverage.doubt_of_answers(writer.participant, refused.first - SECOND, refused.last, refused.count)
-        total = max(end_sn - first_sn, refused.count)
-        return Loss(refused.count, total, refused.first, refused.last, evidence, True, jumps, doubt)
+        lost = samples_like(state, refused.count, holes or [(first_sn, end_sn)])
+        total = max(samples_in(state, [(first_sn, end_sn)]), lost)
+        return Loss(lost, total, refused.first, refused.last, evidence, True, jumps, doubt)
     late = _overtaken(delivery)
     if late and (doubt or not missing):
         missing, jumps, doubt = 0, [], None
-    reordered = sum(jump.skipped for jump in late)
-    missing, jumps = missing + reordered, sorted(jumps + late)
+    reordered = sum(jump.samples for jump in late)
+    missing, jumps = samples_like(state, missing, holes) + reordered, sorted(jumps + late)
     if not missing or (proxy and doubt):  # what a reliable reader never asked for, the capture has more likely lost
         return None
     # After an outage a reader has nothing to ask for: the writer's next HEARTBEAT no longer offers it.
@@ -106,7 +108,8 @@ def loss_of(delivery: Delivery, coverage: CaptureCoverage, link_loses: Callable[
     evidence = [Evidence(j.after.frame, f"skips {_numbers(j)}") for j in jumps]
     start, end = (jumps[0].before, jumps[-1].after) if jumps else (before, after)
     evidence = evidence or [Evidence(before.frame, "the first sample that went the reader's way")]
-    total = max(size_of(without([(first_sn, end_sn)], _outside_life(reader, jumps_of(delivery.destinations)))), missing)
+    in_its_life = without([(first_sn, end_sn)], _outside_life(reader, jumps_of(delivery.destinations)))
+    total = max(samples_in(state, in_its_life), missing)
     return Loss(missing, total, start.time, end.time, evidence, bool(proxy), jumps, doubt, reordered)
 
 
@@ -125,8 +128,9 @@ def loss_to_unknown_readers(topology: Topology, writer: Endpoint, coverage: Capt
     jumps = [j for j in jumps_of([way]) if j.after.time - j.before.time < SECOND or j.skipped < FEW_SAMPLES]
     if state.reliable or not (jumps := [jump for jump in jumps if not state.seen.has(jump.first_sn)]):
         return None
-    lost, total = sum(jump.skipped for jump in jumps), size_of([extent(way.sent.spans())])
-    doubt = coverage.doubt_of_loss(writer, jumps, lost, total)
+    whole = [extent(way.sent.spans())]
+    doubt = coverage.doubt_of_loss(writer, jumps, sum(jump.skipped for jump in jumps), size_of(whole))
+    lost, total = sum(jump.samples for jump in jumps), samples_in(state, whole)
     if writer.participant.vendor_id != vendors.CYCLONE:  # its writers filter nothing
         doubt = doubt or "the capture lacks the reader's announcement, and its filter would skip numbers too"
     evidence = [Evidence(jump.after.frame, f"skips {_numbers(jump)}") for jump in jumps]
@@ -146,22 +150,22 @@ def with_transit(loss: Loss | None, transit: Transit, is_reliable: bool) -> Loss
 
 
 def _numbers(jump: Jump) -> str:
-    last = jump.first_sn + jump.skipped - 1
-    return f"samples {jump.first_sn:,} to {last:,}" if jump.skipped > 1 else f"sample {last:,}"
+    last = jump.first_sample + jump.samples - 1
+    return f"samples {jump.first_sample:,} to {last:,}" if jump.samples > 1 else f"sample {last:,}"
 
 
-def _never_sent(delivery: Delivery, coverage: CaptureCoverage) -> tuple[int, list[Jump]]:
-    """How many numbers never went the reader's way while it was there, and the jumps that skipped them."""
+def _never_sent(delivery: Delivery, coverage: CaptureCoverage) -> tuple[int, list[Span], list[Jump]]:
+    """How many numbers never went the reader's way while it was there, which, and the jumps that skipped them."""
     writer, reader, proxy, state = delivery.writer, delivery.reader, delivery.proxy, delivery.writer.writer_state
     destinations = [destination for destination in delivery.destinations if destination.sent is not None]
     if state is None or not any(destination.jumps for destination in destinations):
-        return 0, []
+        return 0, [], []
     if is_selective(reader) or delivery.may_use_shared_memory:
-        return 0, []
+        return 0, [], []
     if proxy and writer.qos and writer.qos.history == "keep_all":
-        return 0, []
+        return 0, [], []
     if not proxy and not (reader.qos and reader.qos.reliability == "best_effort"):
-        return 0, []
+        return 0, [], []
     sent = [destination.sent.spans() for destination in destinations]
     whole = [(min(start for start, _ in map(extent, sent)), max(end for _, end in map(extent, sent)))]
     jumps = jumps_of(destinations)
@@ -171,9 +175,9 @@ def _never_sent(delivery: Delivery, coverage: CaptureCoverage) -> tuple[int, lis
         pending = [(0, proxy.floor), (max(min(state.available, proxy.base), proxy.floor), _BEYOND)]
         holes, forgotten = without(holes, pending, proxy.received.spans() if proxy.received else []), 0
     if not holes:
-        return 0, []
+        return 0, [], []
     starts = {start for start, _ in holes}
-    return size_of(holes) + forgotten, [jump for jump in jumps if jump.first_sn in starts]
+    return size_of(holes) + forgotten, holes, [jump for jump in jumps if jump.first_sn in starts]
 
 
 def _overtaken(delivery: Delivery) -> list[Jump]:

@@ -11,6 +11,7 @@ from ... import scan
 from ...capture import Timeline
 from ...wire import entities
 from ...wire.primitives import ip_text
+from ..basics.batches import samples_in
 from ..basics.participants import SECOND, Evidence, Moment, Participant
 from ..basics.spans import Span, TimeSpans, extent, size_of, without
 from ..coverage.vantage import subnet_of
@@ -207,6 +208,6 @@ def _compare(delivery: Delivery, up: CapturePoint, down: CapturePoint, accounted
     if has_stopped and arrived:
         evidence.append(Evidence(max(to.last_data_frame for to in arrived), "the last sample that arrives"))
     evidence = evidence or [Evidence(start.frame, "a sample that leaves at about that time")]
-    lost = size_of(missing)
-    doubt = _doubt(down, start.time, end or last.time, lost)
-    return Transit(up.name, down.name, lost, size_of(sent), start.time, end, evidence, doubt)
+    doubt = _doubt(down, start.time, end or last.time, size_of(missing))
+    lost, total = (samples_in(left[0].writer_state, spans) for spans in (missing, sent))
+    return Transit(up.name, down.name, lost, total, start.time, end, evidence, doubt)

@@ -35,7 +35,7 @@ def check(system: System) -> Iterator[Problem]:
         if (lease := _lease(outage)) is None:
             continue
         writers, jump = list(outage.jumps), next(iter(outage.jumps.values()))
-        skipped = sum(jump.skipped for jump in outage.jumps.values())
+        skipped = sum(jump.samples for jump in outage.jumps.values())
         message = f"An outage: nothing passed the capture point for {duration(outage.end - outage.start)} from"
         message += f" {system.seconds(outage.start):.1f} s, while {counted(skipped, 'sample')} of"
         message += f" {listed(writer.topic_name or writer.label for writer in writers)} were written."

@@ -87,7 +87,7 @@ def _known_readers(system: System) -> Iterator[Problem]:
             message += f" {loss.reordered:,} came out of order, and a best-effort reader drops those."
         if stretch := loss.stretch:
             length = duration(stretch.after.time - stretch.before.time)
-            message += f" {min(stretch.skipped, loss.lost):,} fell into one stretch of {length}"
+            message += f" {min(stretch.samples, loss.lost):,} fell into one stretch of {length}"
             message += f" from {system.seconds(stretch.before.time):.1f} s."
         if transit := group[0].transit:
             message += f" {transit.lost:,} left {transit.upstream}, the first at {system.seconds(transit.start):.1f} s,"

@@ -5,8 +5,10 @@ from cython import longlong as i64
 
 if not cython.compiled:
     from ..containers.ranges import Ranges
-    from ..limits import EVIDENCE
+    from ..limits import EVIDENCE, FOREVER, MAX_RANGES
     from ..packet import Packet, Submessage
+    from ..rtps.batched_samples import FIRST_SAMPLE_SN_AT
+    from ..rtps.messages import sequence_number
     from .meters import Delays, Histogram
     from .per_second import PerSecond
     from .state import SourceAddress, WriterDestination, WriterState
@@ -61,11 +63,32 @@ def note_data(
             writer_state.resent, writer_state.delays, writer_state.traffic = PerSecond(), Delays(), Histogram()
     elif sn > destination.sent.end:
         note_jump(packet, destination, previous, previous_frame, sn - destination.sent.end)
+    if submessage.batched:
+        note_batch(submessage, destination, writer_state)
     destination.sent.add(sn, sn + 1)
     if writer_state.reliable:
         writer_state.resent.add(packet.time, packet.frame, resent, submessage.size)
     if is_fresh and not resent and submessage.stamp >= 0:
         writer_state.delays.add(packet.time, packet.frame, submessage.stamp)
+    return 0
+
+
+@cython.cfunc
+def note_batch(submessage: Submessage, destination: WriterDestination, writer_state: WriterState) -> i64:
+    """Note where the batches on both sides of a hole begin, which tells how many samples the hole stands for."""
+    sn: i64 = submessage.sn
+    first: i64 = max(sequence_number(submessage.data, submessage.start + FIRST_SAMPLE_SN_AT, submessage.little), 0)
+    end: i64 = min(first, FOREVER) + submessage.batched
+    if writer_state.batch_starts is None:
+        writer_state.batch_starts = {sn: first}
+    if sn != destination.sent.end and len(writer_state.batch_starts) < MAX_RANGES:
+        writer_state.batch_starts.update({sn: first, sn + 1: end})
+        if destination.next_sample:
+            writer_state.batch_starts[destination.sent.end] = destination.next_sample
+    if sn >= destination.sent.end:
+        destination.next_sample = end
+    if sn >= writer_state.next_batch:
+        writer_state.next_batch, writer_state.next_sample = sn + 1, end
     return 0
 
 

@@ -143,6 +143,10 @@ class WriterState:
     ip_fragmented_frame = cython.declare(i64, visibility="readonly")
     incomplete_datagrams = cython.declare(i64, visibility="readonly")  # those that never came whole
     incomplete_datagram_frame = cython.declare(i64, visibility="readonly")
+    #: The number of the first sample in some of Connext's batches, by the batch's number. None without batches.
+    batch_starts = cython.declare(dict, visibility="readonly")
+    next_batch = cython.declare(i64, visibility="readonly")  # one past the highest, and where it will begin
+    next_sample = cython.declare(i64, visibility="readonly")
     # A user's writer has these from its first data; otherwise they are None.
     resent = cython.declare(PerSecond, visibility="readonly")  # the bytes of its resends, and of all its data
     delays = cython.declare(Delays, visibility="readonly")
@@ -164,7 +168,7 @@ class WriterState:
         self.number, self.stats, self.entity = number, stats, entity
         self.complete, self.seen, self.skipped = Ranges(), Ranges(), Ranges()
         self.history, self.demands, self.unfinished_frames, self.newest_stamp = SendHistory(), [], (), -1
-        self.resent = self.delays = self.traffic = self.timing = None  # type: ignore[assignment]
+        self.resent = self.delays = self.traffic = self.timing = self.batch_starts = None  # type: ignore[assignment]
         self.sample_state = self.asked = self.repaired = self.newest_source = None
 
 
@@ -197,6 +201,7 @@ class WriterDestination:
     heartbeat_frame = cython.declare(i64, visibility="readonly")
     heartbeat_time = cython.declare(i64, visibility="readonly")
     least_jump: i64  # a jump must be longer to be kept
+    next_sample: i64  # the number of the sample after the highest batch in `sent`
     place: Ranges  # from the writer's history, for the latest source and reader
     place_source: SourceAddress | None
     place_reader: i64
