@@ -67,7 +67,15 @@ def open_live(
         tasks: list[Task] = [task for task in (command, asker) if task]
         path = Path(write) if write else None
         live = Live(
-            ", ".join(names) or PRIVATE_NETWORK, tap, duration=duration, write=path, ring=ring, tasks=tasks, say=say
+            ", ".join(names) or PRIVATE_NETWORK,
+            tap,
+            duration=duration,
+            write=path,
+            ring=ring,
+            tasks=tasks,
+            command=command,
+            hides_nothing=bool(command and command.hides_nothing and not capture_filter),
+            say=say,
         )
         stack.pop_all()
     return live
@@ -96,7 +104,7 @@ def _command(
     if private_network and sys.platform != "linux":
         raise InputError("only Linux can give --run a private network; name an interface with -i, such as lo0")
     from .launch.command import Command
-    from .launch.transports import Changes, network_only
+    from .launch.transports import OUR_PROFILES, Changes, network_only
 
     changes = Changes({}, []) if keep_transports else network_only(str(run), os.environ, private_network)
     guest = asker if private_network else None
@@ -108,6 +116,7 @@ def _command(
         helper=guest.visitor if guest else (),
         helper_channel=guest.visitor_channel if guest else None,
     )
+    command.hides_nothing = private_network and str(OUR_PROFILES) in changes.variables.values()
     for note in changes.notes:
         say(note)
     return command

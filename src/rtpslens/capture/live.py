@@ -10,7 +10,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Protocol
 
-from .live_events import Event, Stopped
+from .live_events import Event, Notice, Recording, Stopped
 from .live_taps import Tap
 from .recorder import Encoder, Piece, Recorder, Ring
 from .sources import Chunks
@@ -54,12 +54,20 @@ class Live(Chunks):
         write: Path | None = None,
         ring: Ring | None = None,
         tasks: Sequence[Task] = (),
+        command: Task | None = None,
+        hides_nothing: bool = False,
         say: Callable[[str], None] = lambda text: None,
     ) -> None:
-        """Closing the source closes the tap and the tasks. `say` is told of each event as it happens."""
+        """Closing the source closes the tap and the tasks. `say` is told of each event as it happens.
+
+        `command` is the task that runs the user's command. For `hides_nothing`, see `Recording`.
+        """
         super().__init__(name, self._blocks())
         self.idle: Callable[[], None] = lambda: None
         self._tap, self._duration, self._tasks, self._say = tap, duration, tasks, say
+        self._command, self._hides_nothing = command, hides_nothing
+        self._stopped: int | None = None
+        self._ended_itself = False
         interfaces = tap.new_interfaces().blocks
         self._encoder = Encoder(interfaces, tap.counts_drops)
         self._recorder = Recorder(write, interfaces, tap.counts_drops, ring) if write else None
@@ -101,13 +109,18 @@ class Live(Chunks):
 
     def _capture(self) -> None:
         try:
+            packer = self._tap.packer
+            began, wanted = time.time_ns(), packer.left
             self._capture_until_stopped()
-            self._tap.packer.until = time.time_ns()
+            packer.until = time.time_ns()
             handed_over = time.monotonic() + _HANDOVER_SECONDS
             while time.monotonic() < handed_over:
                 self._pass_on(self._tap.read(POLL_SECONDS))
             self._pass_on(self._tap.read(0))  # in case this thread was kept waiting
             self._pass_on(self._tap.finish())
+            if not self.problem:
+                ended, frames = packer.until if packer.left else packer.last_time, wanted - packer.left
+                self._pass_on([Recording(began, ended, frames, self._stopped, self._ended_itself, self._hides_nothing)])
         except Exception as error:  # the reader raises it
             self._queue.put(error)
         finally:
@@ -120,10 +133,13 @@ class Live(Chunks):
             is_over = time.monotonic() >= deadline or not self._tap.packer.left or self._tap.is_exhausted
             if is_over or any(task.ends_capture for task in self._tasks):
                 self.stop()
+            is_stopping = self._is_stopping
+            if is_stopping and self._command and self._stopped is None:
+                self._stopped, self._ended_itself = time.time_ns(), self._command.ends_capture
             blocks, self._unseen_by_tasks = b"".join(self._unseen_by_tasks), []
             for task in self._tasks:
-                self._pass_on(task.advance(blocks, self._is_stopping))
-            if self._is_stopping and all(task.has_ended for task in self._tasks):
+                self._pass_on(task.advance(blocks, is_stopping))
+            if is_stopping and all(task.has_ended for task in self._tasks):
                 return
             if self._bytes_queued - self._bytes_taken > BACKLOG_BYTES:
                 time.sleep(POLL_SECONDS)
@@ -132,7 +148,7 @@ class Live(Chunks):
 
     def _pass_on(self, pieces: Iterable[Piece]) -> None:
         for piece in pieces:
-            if isinstance(piece, Event):
+            if isinstance(piece, Notice):
                 self._say(piece.text)
             if isinstance(piece, Stopped):
                 self.problem = self.problem or piece.text

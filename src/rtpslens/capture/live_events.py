@@ -50,7 +50,24 @@ class Remark(Record, frozen=True, tag="remark"):
     text: str
 
 
-Event = LinkDown | Stopped | CommandFailed | Remark
+class Recording(Record, frozen=True, tag="recording"):
+    """When a recording ran, in nanoseconds since 1970. It is the last thing that a whole recording holds."""
+
+    began: int
+    ended: int
+    frames: int
+    """How many frames it holds. This record does not apply to a part or a filtered copy, which has fewer."""
+    stopped: int | None = None
+    """When `--run` began to stop the command, or what the command left behind."""
+    ended_itself: bool = False
+    """The command of `--run` exited before it was told to stop."""
+    hides_nothing: bool = False
+    """The command had a private network and no shared memory, and no filter was given."""
+
+
+Notice = LinkDown | Stopped | CommandFailed | Remark
+"""An event that the user is told of."""
+Event = Notice | Recording
 
 
 def comment_of(event: Event) -> str:

@@ -38,6 +38,10 @@ class _Piece(Record, frozen=True):
     end: int | None = None
 
 
+def _events_in(capture: scan.Records) -> list[live_events.Event | None]:
+    return [live_events.parse(remark) for face in capture.interfaces for remark in face.remarks]
+
+
 class Timeline:
     """`sources`, `records` and `placements` have one entry for each file."""
 
@@ -218,11 +222,27 @@ class Timeline:
             drops.append(Drop(0, min(r.first_time for r in self._records), max(r.time for r in self._records), lost))
         return drops
 
-    def events(self, file: int | None = None) -> list[live_events.Event]:
+    def events(self, file: int | None = None) -> list[live_events.Notice]:
         """What the recorder of one file, or of each, noted besides the frames."""
         captures = self.records if file is None else [self.records[file]]
-        remarks = (remark for capture in captures for face in capture.interfaces for remark in face.remarks)
-        return [event for event in map(live_events.parse, remarks) if event]
+        return [event for capture in captures for event in _events_in(capture) if isinstance(event, live_events.Notice)]
+
+    def recording(self) -> live_events.Recording | None:
+        """The recorder's own account, on the merged clock, if the files are one whole recording of ours."""
+        found = [(e, file) for file in self.records for e in _events_in(file) if isinstance(e, live_events.Recording)]
+        if len(found) != 1 or found[0][0].frames != sum(file.packets for file in self.records):
+            return None
+        recording, last = found[0]
+        first = min(self.records, key=lambda file: file.first_time)
+        if not recording.began - 10**9 <= last.stamp <= recording.ended:  # a tool has shifted the frames' times
+            return None
+        shift = last.time - last.stamp
+        return replace(
+            recording,
+            began=min(recording.began + first.first_time - first.first_stamp, first.first_time),
+            ended=recording.ended + shift,
+            stopped=recording.stopped and recording.stopped + shift,
+        )
 
     def problem(self, file: int) -> str | None:
         """Why a file ends before it should."""

@@ -25,6 +25,9 @@ _WAY_OUT = (
 class Command:
     """A command that is ready to run. It starts at the first `advance`, and nothing of it outlives `close`."""
 
+    hides_nothing = False
+    """It has a private network, and settings that keep its samples out of shared memory."""
+
     def __init__(
         self,
         command: str | Sequence[str],

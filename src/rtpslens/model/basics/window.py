@@ -11,9 +11,20 @@ from .participants import Participant
 
 class CaptureWindow:
     def __init__(self, timeline: Timeline, scanner: scan.Scanner) -> None:
+        #: The times of the first frame and of the last.
         self.began, self.ended, self.frames = scanner.began, scanner.now, scanner.frames
         #: Where `--from` made the watch begin. Times are still counted from `began`.
         self.watched_from = self.began + scanner.since
+        #: What our own recorder says of the capture. Other tools' files, and parts or filtered copies, have none.
+        self.recording = recording = timeline.recording()
+        #: Where the watch ends: when `--run` began to stop its command, else when the recording ended, else at the last
+        #: frame. Silence up to then counts, although no frame may follow it. What comes later is the shutdown.
+        self.watched_until = self.ended
+        if recording:
+            end = min(recording.stopped or recording.ended, recording.ended)
+            self.watched_until = end if recording.frames == self.frames else min(end, self.ended)
+        #: Whether every sample that left a process is in the capture, as in the private network of `--run`.
+        self.hides_nothing = bool(recording and recording.hides_nothing)
         #: The times in which the capture held no frame at all: (start, length).
         self.pauses = scanner.quiet_times()
         self.clocks, self._ends, self.dropped = timeline.lane_clocks(), timeline.ends(), timeline.dropped()
@@ -39,9 +50,10 @@ class CaptureWindow:
         return self.pauses[bisect_left(self.pauses, (start, 0)) : bisect_left(self.pauses, (end, 0))]
 
     def until(self, participant: Participant) -> int:
-        """The end of the last file that was made where this participant could be seen."""
-        return min(self._ends.get(participant.prefix, self.ended), self.ended)
+        """The end of the watch, or of the last file that was made where this participant could be seen."""
+        end = self._ends.get(participant.prefix, self.ended)
+        return self.watched_until if end >= self.ended else min(end, self.watched_until)
 
     def silence(self, participant: Participant) -> int:
         """For how long the capture watched a participant after its last packet."""
-        return self.between(participant.last.time, self.until(participant))
+        return max(self.between(participant.last.time, self.until(participant)), 0)

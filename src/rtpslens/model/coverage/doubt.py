@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
-from ...wire import entities
+from ...wire import entities, vendors
 from ...wire.primitives import ip_text
-from ..basics.participants import Participant
+from ..basics.participants import Endpoint, Participant
 from ..basics.spans import without
 from ..discovery.contacts import announcer
 from ..identity.hosts import Host
@@ -60,6 +60,19 @@ class CaptureCoverage(BlindSpots):
     def sees_user_traffic(self, a: Participant, b: Participant) -> bool:
         """Whether the capture holds more than discovery between the hosts of two participants."""
         return frozenset(map(self._topology.host_of.get, (a, b))) in self._user_traffic
+
+    def sees_all_samples(self, writer: Endpoint, reader: Endpoint) -> bool:
+        """Whether `--run` left the writer no way to the reader but its private network, so that silence is real.
+
+        The command may have turned shared memory on again. Within a process, only Fast DDS can be made to send packets.
+        """
+        sender, receiver, process_of = writer.participant, reader.participant, self._topology.process_of
+        if not self._topology.window.hides_nothing or receiver.offers_shared_memory:
+            return False
+        if writer.data and reader.data and writer.data.data_sharing & reader.data.data_sharing:
+            return False
+        is_one_process = process_of.get(sender, sender) is process_of.get(receiver, receiver)
+        return not is_one_process or sender.vendor_id == vendors.FAST_DDS
 
     @cached_property
     def _losing_addresses(self) -> set[bytes]:

@@ -116,7 +116,9 @@ def _passed_over(facts: Facts, path: Path) -> Break | None:
 def _why_hidden(facts: Facts, path: Path) -> str | None:
     """Why a path on which the capture holds no whole sample may have carried some."""
     writer, reader, delivery = path.writer.participant, path.reader.participant, path.delivery
-    if delivery.may_use_shared_memory if delivery else not facts.topology.remote(writer, reader):
+    is_in_sight = facts.coverage.sees_all_samples(path.writer, path.reader)
+    is_local = delivery.may_use_shared_memory if delivery else not facts.topology.remote(writer, reader)
+    if is_local and not is_in_sight:
         return SAME_HOST
     if delivery and (delivery.has_data or (delivery.confirmation and not is_selective(path.reader))):
         return "The capture holds no whole sample, although some were sent."
@@ -124,4 +126,4 @@ def _why_hidden(facts: Facts, path: Path) -> str | None:
         return f"The capture holds no sample, but {doubt}."
     if facts.coverage.lacks_datagrams(writer):
         return "The capture holds no sample, but datagrams from the writer's host never came whole."
-    return None if delivery or facts.coverage.path(writer, reader) else UNSEEN
+    return None if delivery or is_in_sight or facts.coverage.path(writer, reader) else UNSEEN

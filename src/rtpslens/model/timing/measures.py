@@ -302,7 +302,7 @@ class Timing:
         """Return the times in which a participant was silent for far longer than its announcements allow."""
         least = 1.5 * participant.default_period
         longest = max((gap.end - gap.start for gap in participant.stats.longest_silences), default=0)
-        if not participant.heard_directly or max(longest, self._window.ended - participant.last.time) <= least:
+        if not participant.heard_directly or max(longest, self._window.silence(participant)) <= least:
             return []
         gaps = self.quiet_times(participant)
         # A silence that recurs shows a longer period than the vendor's.
