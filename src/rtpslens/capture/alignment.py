@@ -1,28 +1,26 @@
 """Puts several files on one clock: the parts of a ring buffer, and one network as several hosts saw it."""
 
 from collections import defaultdict
+from collections.abc import Callable, Sequence
+from heapq import heappop, heappush
 from itertools import combinations, pairwise
-from typing import NamedTuple
 
 from msgspec import Struct as Record
 
-SECOND = 10**9
-#: Shared packets agree on an offset if they are this close: a network's delay and some drift.
-AGREEMENT = SECOND // 2
-#: Fewer shared packets than this could be chance: IP ids repeat, and so do announcements.
-LEAST_SHARED = 3
+from . import clocks
+from .clocks import AGREEMENT, LEAST_SHARED, SECOND, Correction, Landmark
+
 #: Between two parts of a ring buffer that share no sender, as when one of them holds no RTPS.
 ROTATION = 5 * SECOND
 #: So many of the counters may go back between two packets, because old samples are sent again.
 RESENT_SHARE = 0.1
+#: Each further pass narrows the place of a clock's step about a thousand times.
+MOST_CLOSER_LOOKS = 2
+#: The reasons to put two files on one clock, the best first.
+_SHARE_PACKETS, _FOLLOW_ONE_ANOTHER, _SAME_FILE = range(3)
 
-
-class Landmark(NamedTuple):
-    """A packet that two files can be aligned by."""
-
-    time: int
-    addresses: int
-    """A hash of its source and its destination."""
+#: Given a file's index and some spans of its frames, each from its first to its last, it finds landmarks in them.
+CloserLook = Callable[[int, list[tuple[int, int]]], dict[int, Landmark]]
 
 
 class CounterSpan(Record, frozen=True):
@@ -43,31 +41,76 @@ class Outline(Record):
     """The first and the last value of each sender's counters, where those were asked for."""
     stamps: dict[object, int]
     """Likewise, the latest time stamp that each sender wrote."""
+    pauses: list[tuple[int, int]]
+    """The times without any frame: (start, length)."""
 
 
 class Placement(Record):
     offset: int = 0
+    """What is added to the time of the file's first frame."""
     lane: int = 0
     """The capture point. Files that follow one another, as those of a ring buffer do, share a lane."""
     clock: int = 0
     """Files whose order is known share a clock."""
+    corrections: list[Correction] = []
+    """How the offset changes later, where a clock drifts or steps."""
 
 
-def _offset(a: Outline, b: Outline, shared: list[int]) -> int | None:
-    """Return what to add to b's times to get a's, or None unless the two files saw the same packets."""
-    differences = sorted(a.landmarks[digest].time - b.landmarks[digest].time for digest in shared)
-    offset = differences[len(differences) // 2]
-    agreeing = sum(abs(difference - offset) <= AGREEMENT for difference in differences)
-    if agreeing < min(LEAST_SHARED, len(a.landmarks), len(b.landmarks)):
-        return None
+def _overlap(a: Outline, b: Outline) -> bool:
+    """Whether two files saw the same packets."""
+    shared = clocks.shared_packets(a.landmarks, b.landmarks)
+    if not shared or len(shared) < min(LEAST_SHARED, len(a.landmarks), len(b.landmarks)):
+        return False
     # While both ran, they must share most of what either saw between the same addresses. Mere resends do not.
-    pairs, ceiling = {a.landmarks[digest].addresses for digest in shared}, min(max(a.landmarks), max(b.landmarks))
-    start, end = max(a.first, b.first + offset), min(a.last, b.last + offset)
-    expected = min(
-        sum(d <= ceiling and pair in pairs and start <= time + shift <= end for d, (time, pair) in o.landmarks.items())
-        for o, shift in ((a, 0), (b, offset))
-    )
-    return offset if 2 * agreeing >= expected else None
+    pairs, ceiling = {packet.own.addresses for packet in shared}, min(max(a.landmarks), max(b.landmarks))
+
+    def seen_while_both_ran(own: Outline, other: Outline, sign: int) -> int:
+        start, end = other.first - sign * shared[0].difference, other.last - sign * shared[-1].difference
+        return sum(
+            digest <= ceiling and mark.addresses in pairs and start <= mark.time <= end
+            for digest, mark in own.landmarks.items()
+        )
+
+    return 2 * len(shared) >= min(seen_while_both_ran(a, b, 1), seen_while_both_ran(b, a, -1))
+
+
+def _overlapping(outlines: list[Outline]) -> dict[int, list[int]]:
+    """For each file, those that saw some of the same packets."""
+    holders: dict[int, list[int]] = defaultdict(list)
+    for number, outline in enumerate(outlines):
+        for digest in outline.landmarks:
+            holders[digest].append(number)
+    found: dict[int, list[int]] = {number: [] for number in range(len(outlines))}
+    for a, b in sorted({pair for numbers in holders.values() for pair in combinations(numbers, 2)}):
+        if _overlap(outlines[a], outlines[b]):
+            found[a].append(b)
+            found[b].append(a)
+    return found
+
+
+def _look_closer(outlines: list[Outline], overlapping: dict[int, list[int]], look: CloserLook) -> bool:
+    """Find more landmarks around the steps of clocks. Returns whether there were any."""
+    spans: dict[int, set[tuple[int, int]]] = defaultdict(set)
+    for a, others in overlapping.items():
+        for b in (other for other in others if other > a):
+            shared = clocks.shared_packets(outlines[a].landmarks, outlines[b].landmarks)
+            for before, after in clocks.sudden_changes(shared):
+                if after.own.frame - before.own.frame > 1:
+                    spans[a].add((before.own.frame, after.own.frame))
+                    spans[b].add((before.other.frame, after.other.frame))
+    known = sum(len(outline.landmarks) for outline in outlines)
+    for number, frames in spans.items():
+        outlines[number].landmarks = look(number, sorted(frames)) | outlines[number].landmarks
+    return sum(len(outline.landmarks) for outline in outlines) > known
+
+
+def _own_steps(outline: Outline, others: Sequence[Outline]) -> list[Correction]:
+    """The corrections for the steps of a file's own clock, as the other files show them."""
+    steps: list[Correction] = []
+    for other in others:
+        shared = clocks.shared_packets(clocks.corrected(outline.landmarks, 0, steps), other.landmarks)
+        steps = sorted([*steps, *clocks.own_steps(shared, outline.pauses)])
+    return steps
 
 
 def is_continued(before: Outline, after: Outline) -> bool:
@@ -83,37 +126,12 @@ def is_continued(before: Outline, after: Outline) -> bool:
     return sum(step < 0 for step in steps) <= len(steps) * RESENT_SHARE
 
 
-def place(outlines: list[Outline]) -> list[Placement]:
-    """Place each file on a clock and in a lane. Files that are put on one clock take that of the first named."""
-    placements = [Placement(0, number, number) for number in range(len(outlines))]
-    members = {number: [placement] for number, placement in enumerate(placements)}
-
-    def join(a: int, b: int, offset: int) -> None:
-        if placements[b].clock < placements[a].clock:
-            a, b, offset = b, a, -offset
-        if (clock := placements[a].clock) != placements[b].clock:
-            shift = placements[a].offset + offset - placements[b].offset
-            for moved in members.pop(placements[b].clock):
-                moved.offset, moved.clock = moved.offset + shift, clock
-                members[clock].append(moved)
-
-    holders: dict[int, list[int]] = defaultdict(list)
-    for number, outline in enumerate(outlines):
-        for digest in outline.landmarks:
-            holders[digest].append(number)
-    shared: dict[tuple[int, int], list[int]] = defaultdict(list)
-    for digest, numbers in holders.items():
-        for pair in combinations(numbers, 2):
-            shared[pair].append(digest)
-    overlapping = set()
-    for (a, b), digests in sorted(shared.items(), key=lambda item: -len(item[1])):
-        if (offset := _offset(outlines[a], outlines[b], digests)) is not None:
-            join(a, b, offset)
-            overlapping |= {(a, b), (b, a)}
-
+def _successions(outlines: list[Outline], overlapping: dict[int, list[int]]) -> list[tuple[int, int]]:
+    """The pairs of files in which the second follows the first, as in a ring buffer, in order of time."""
+    pairs = []
     ends: list[int] = []  # the latest file of each lane
     for b in sorted(range(len(outlines)), key=lambda number: (outlines[number].first, outlines[number].last)):
-        gaps = {a: outlines[b].first - outlines[a].last_stamp for a in ends if (a, b) not in overlapping}
+        gaps = {a: outlines[b].first - outlines[a].last_stamp for a in ends if a not in overlapping[b]}
         before = [
             a
             for a, gap in gaps.items()
@@ -121,17 +139,71 @@ def place(outlines: list[Outline]) -> list[Placement]:
         ]
         if before:
             a = min(before, key=lambda number: abs(gaps[number]))
-            join(a, b, outlines[a].last - outlines[a].last_stamp)
-            placements[b].lane = placements[a].lane
+            pairs.append((a, b))
             outlines[b].senders = outlines[b].senders or outlines[a].senders
             ends.remove(a)
         ends.append(b)
-    # Pieces of one file that share no packet were made by one recorder, and only appended in the wrong order.
-    for a, b in pairwise(range(len(outlines))):
-        if outlines[a].file == outlines[b].file and placements[a].clock != placements[b].clock:
-            join(a, b, 0)
-            lane = placements[b].lane
-            for placement in placements:
-                placement.lane = placements[a].lane if placement.lane == lane else placement.lane
+    return pairs
+
+
+def _offset_at_end(outline: Outline, placement: Placement) -> int:
+    """What is added to the stamp of a file's last frame."""
+    changes = sum(correction.change for correction in placement.corrections)
+    return placement.offset + changes + outline.last - outline.last_stamp
+
+
+def place(outlines: list[Outline], look: CloserLook) -> list[Placement]:
+    """Place each file on a clock and in a lane. Files that are put on one clock take that of the first named."""
+    overlapping = _overlapping(outlines)
+    for _ in range(MOST_CLOSER_LOOKS):
+        if not _look_closer(outlines, overlapping, look):
+            break
+    placements = [
+        Placement(0, number, number, _own_steps(outline, [outlines[other] for other in overlapping[number]]))
+        for number, outline in enumerate(outlines)
+    ]
+    links = {a: [(_SHARE_PACKETS, b, a) for b in others] for a, others in overlapping.items()}
+    successions = _successions(outlines, overlapping)
+    same_file = [(a, b) for a, b in pairwise(range(len(outlines))) if outlines[a].file == outlines[b].file]
+    for reason, pairs in ((_FOLLOW_ONE_ANOTHER, successions), (_SAME_FILE, same_file)):
+        for a, b in pairs:
+            links[a].append((reason, b, a))
+            links[b].append((reason, a, b))
+    for a, b in successions:
+        placements[b].lane = placements[a].lane
+
+    placed: dict[int, dict[int, Landmark]] = {}  # the landmarks of each file that has its place, on the merged clock
+    for first in range(len(outlines)):
+        waiting = [(_SAME_FILE, first, first)]
+        while waiting:
+            reason, number, neighbour = heappop(waiting)
+            if number in placed:
+                continue
+            outline, placement, known = outlines[number], placements[number], placements[neighbour]
+            if reason == _SHARE_PACKETS:
+                _follow(outline, placement, [placed[other] for other in overlapping[number] if other in placed])
+            elif reason == _SAME_FILE:  # its pieces were made by one recorder, and only appended in the wrong order
+                placement.offset = known.offset
+                for moved in [other for other in placements if other.lane == placement.lane]:
+                    moved.lane = known.lane
+            elif (neighbour, number) in successions:
+                placement.offset = _offset_at_end(outlines[neighbour], known)
+            else:
+                placement.offset = known.offset - _offset_at_end(outline, placement)
+            placement.clock = first
+            placed[number] = clocks.corrected(outline.landmarks, placement.offset, placement.corrections)
+            for link in links[number]:
+                heappush(waiting, link)
     lanes = {lane: number for number, lane in enumerate(sorted({placement.lane for placement in placements}))}
-    return [Placement(placement.offset, lanes[placement.lane], placement.clock) for placement in placements]
+    for placement in placements:
+        placement.lane = lanes[placement.lane]
+    return placements
+
+
+def _follow(outline: Outline, placement: Placement, references: list[dict[int, Landmark]]) -> None:
+    """Put a file on the clock of some that it shares packets with."""
+    reference = {digest: mark for landmarks in reversed(references) for digest, mark in landmarks.items()}
+    shared = clocks.shared_packets(clocks.corrected(outline.landmarks, 0, placement.corrections), reference)
+    if shared:
+        placement.offset = clocks.starting_offset(shared)
+        placement.corrections = sorted(placement.corrections + clocks.corrections_to_follow(shared))

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from .. import scan
 from ..common.forking import has_spare_core
 from . import live_events
-from .alignment import CounterSpan, Landmark, Outline, Placement, is_continued, place
+from .alignment import CounterSpan, Outline, Placement, is_continued, place
+from .clocks import Landmark
 from .relayed import RelayFailed, relay_pays, relayed
 from .sources import Source
 from .unwrap import Unwrapper
@@ -60,7 +61,14 @@ class Timeline:
         """Put the pieces on one clock, by a first pass over each."""
         self._pieces = pieces
         self._outlines = [self._survey(piece) for piece in pieces] if len(pieces) > 1 else [None]
-        placed = iter(place([outline for outline in self._outlines if outline]))
+        surveyed = [piece for piece, outline in zip(pieces, self._outlines, strict=True) if outline]
+
+        def look_closer(index: int, spans: list[tuple[int, int]]) -> dict[int, Landmark]:
+            self._total = None
+            outline = self._survey(surveyed[index], spans=spans)
+            return outline.landmarks if outline else {}
+
+        placed = iter(place([outline for outline in self._outlines if outline], look_closer))
         self._placements = [next(placed) if outline else Placement() for outline in self._outlines]
         self._open()
 
@@ -81,6 +89,9 @@ class Timeline:
     def _records_of(self, piece: _Piece, at: Placement, begins: int) -> scan.Records:
         records = scan.Records(partial(self._read, piece.source), piece.file, at.lane, at.offset, begins)
         records.only(piece.first, piece.end)
+        records.correct_by(
+            (scan.split_frame(frame)[1], time + at.offset, change) for frame, time, change in at.corrections
+        )
         return records
 
     def again(self, progress: Progress | None = None) -> "Timeline":
@@ -120,17 +131,17 @@ class Timeline:
         if self._progress:
             self._progress(done, self._total)
 
-    def _survey(self, piece: _Piece, counts: bool = False) -> Outline | None:
-        survey, records = scan.Survey(counts), self._records_of(piece, Placement(), 0)
-        self._run(scan.Scanner(survey, Unwrapper()), [piece], [records], None)
+    def _survey(self, piece: _Piece, counts: bool = False, spans: Sequence[tuple[int, int]] = ()) -> Outline | None:
+        survey, records = scan.Survey(counts, spans), self._records_of(piece, Placement(), 0)
+        scanner = scan.Scanner(survey, Unwrapper())
+        self._run(scanner, [piece], [records], None)
         if not records.packets:
             return None
         landmarks = {digest: Landmark(*mark) for digest, mark in survey.landmarks.items() if mark}
         counters = {key: CounterSpan(*values) for key, values in survey.counters.items()}
-        senders = set(survey.senders)
-        return Outline(
-            piece.file, records.first_stamp, records.time, records.stamp, landmarks, senders, counters, survey.stamps
-        )
+        times = records.first_stamp, records.time, records.stamp
+        senders, pauses = set(survey.senders), scanner.quiet_times()
+        return Outline(piece.file, *times, landmarks, senders, counters, survey.stamps, pauses)
 
     def run(self, scanner: scan.Scanner, count: int | None = None) -> None:
         self._run(scanner, self._pieces, self._records, count)

@@ -1,5 +1,6 @@
 """A first pass over a file that is one of several, to learn where it belongs among them."""
 
+from collections.abc import Sequence
 from heapq import heappop, heappush
 
 import cython
@@ -11,7 +12,7 @@ from rtpslens.wire import entities
 if not cython.compiled:
     from .containers.octets import ALL_BITS, Octets
     from .containers.table import HashTable
-    from .limits import MAX_PREFIXES
+    from .limits import FOREVER, MAX_PREFIXES
     from .network.copies import datagram_digest
     from .packet import Packet, Sink, Submessage
     from .rtps.messages import ACKNACK, DATA, DATA_FRAG, HEARTBEAT, PREFIX_AT
@@ -23,9 +24,13 @@ ANNOUNCER = cython.declare(i64, entities.SPDP_WRITER)
 @cython.final
 @cython.cclass
 class Survey(Sink):
-    """Keeps the messages with the lowest digests, so two files pick the same ones of those that they share."""
+    """Keeps the messages with the lowest digests, so two files pick the same ones of those that they share.
 
-    #: For each digest: its time and a hash of its addresses. None if it came twice, and so marks no moment.
+    With `spans`, which are sorted pairs of a first and a last frame, it looks only at the frames in them.
+    """
+
+    #: For each digest: its frame, time and stamp, and a hash of its addresses. None if it came twice, and so marks no
+    #: moment.
     landmarks = cython.declare(dict, visibility="readonly")
     senders = cython.declare(list, visibility="readonly")
     #: For each (prefix, writer, reader, kind, destination): the first and the last count of its HEARTBEATs or ACKNACKs,
@@ -38,14 +43,22 @@ class Survey(Sink):
     kept: list[int]  # a heap of the digests, negated
     ceiling: u64
     digest: u64
+    spans: list[tuple[int, int]]  # those that are still to come, the next last
+    first_frame: i64
+    last_frame: i64
 
-    def __init__(self, counts: cython.bint = False) -> None:
+    def __init__(self, counts: cython.bint = False, spans: Sequence[tuple[int, int]] = ()) -> None:
+        self.spans, self.first_frame, self.last_frame = list(spans)[::-1], 0, -1 if spans else FOREVER
         self.counts, self.counters, self.stamps = counts, {}, {}
         self.landmarks, self.senders, self.known, self.kept, self.ceiling = {}, [], HashTable(), [], ALL_BITS
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def message(self, packet: Packet, data: Octets, start: i64, end: i64, wire_end: i64) -> cython.bint:
+        while packet.frame > self.last_frame:
+            self.first_frame, self.last_frame = self.spans.pop() if self.spans else (FOREVER, FOREVER)
+        if packet.frame < self.first_frame:
+            return False
         a: u64 = data.word(start + PREFIX_AT)
         b: u64 = data.u32(start + PREFIX_AT + 8, True)
         if self.known.get(a, b) < 0 and self.known.count < MAX_PREFIXES:
@@ -58,7 +71,7 @@ class Survey(Sink):
         if digest in self.landmarks:
             self.landmarks[digest] = None
             return self.counts
-        self.landmarks[digest] = (packet.time, packet.addresses)
+        self.landmarks[digest] = (packet.frame, packet.time, packet.stamp, packet.addresses)
         heappush(self.kept, -digest)
         if len(self.kept) > LANDMARKS:
             del self.landmarks[-heappop(self.kept)]

@@ -1,6 +1,6 @@
 """Reads pcap and pcapng (draft-ietf-opsawg-pcap, draft-ietf-opsawg-pcapng), one record at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import cython
@@ -110,6 +110,14 @@ class Records:
     number = cython.declare(i64, visibility="readonly")
     read: Callable[[memoryview], int]
     offset: i64
+    #: Those that are still to come, the next last: (frame number, its time before any correction, change).
+    corrections: list[tuple[int, int, int]]
+    is_corrected: cython.bint
+    correction_number: i64  # of the next
+    correction_time: i64  # what that frame's time will be
+    changes: i64  # the sum of those that have been made
+    latest: i64  # the latest time before any correction
+    correction: i64  # what the current frame's time has had added
     skipped: i64
     limit: i64
     first_time = cython.declare(i64, visibility="readonly")
@@ -133,6 +141,8 @@ class Records:
         self.position = self.filled = self.passed = self.record_header = self.section = self.first_time = 0
         self.interfaces, self.drops, self.comments, self.setbacks, self.packet_options = [], [], [], [], None
         self.skipped, self.limit = 0, FOREVER
+        self.changes = self.latest = self.correction = 0
+        self.correct_by(())
         self.recognised = False
         self.problem = ""
         self.buffer = Octets(bytearray())
@@ -140,6 +150,32 @@ class Records:
     def only(self, first: i64, end: int | None) -> None:
         """Give only the packets from `first` up to `end`, counted from 0."""
         self.skipped, self.limit = first, FOREVER if end is None else end
+
+    def correct_by(self, corrections: Iterable[tuple[int, int, int]]) -> None:
+        """Keep the times on another capture's clock: each is a frame's number, its time, and a change of the offset."""
+        self.corrections = list(corrections)[::-1]
+        self.is_corrected = bool(self.corrections)
+        self.await_correction()
+
+    @cython.cfunc
+    def await_correction(self) -> None:
+        number, time, change = self.corrections[-1] if self.corrections else (FOREVER, FOREVER, 0)
+        self.correction_number, self.correction_time = number, max(0, min(time + self.changes + change, FOREVER))
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def correct(self) -> i64:
+        """Add the corrections to the time. A step forward is taken out early, at the frame at which it shows."""
+        self.latest = max(self.latest, self.time)
+        while self.corrections and (
+            self.number >= self.correction_number or self.latest + self.changes > self.correction_time
+        ):
+            *_, change = self.corrections.pop()
+            self.changes += change
+            self.await_correction()
+        self.correction = max(0, min(self.latest + self.changes, FOREVER)) - self.time
+        self.time += self.correction
+        return 0
 
     def close(self) -> None:
         """Let go of the capture's bytes. What has been learnt of it stays, and can be pickled."""
@@ -275,9 +311,11 @@ class Records:
         if self.packets == self.skipped + 1:
             self.first_stamp, self.first_time = stamp, min(stamp + self.offset, FOREVER)
         if stamp + self.offset < self.interface.last - REORDERING:
-            self.offset = self.time - stamp
+            self.offset = self.time - self.correction - stamp
             self.steps += 1
         self.time = self.interface.last = min(stamp + self.offset, FOREVER)
+        if self.is_corrected:
+            self.correct()
         return True
 
     @cython.cfunc
@@ -382,7 +420,7 @@ class Records:
         if len(interface.statistics) > 1 and interface.statistics[-2][1] == total:
             interface.statistics.pop()  # of a run of equal counts, the first and the last say all
         interface.statistics.append((stamp, total))
-        time: i64 = min(stamp + self.offset, FOREVER) if stamp >= self.first_stamp else self.time
+        time: i64 = min(stamp + self.offset + self.changes, FOREVER) if stamp >= self.first_stamp else self.time
         since: i64 = interface.statistics_time or self.first_time or time
         self.add_drop(min(since, time), time, max(total - max(interface.dropped, 0), 0))
         interface.statistics_time = time
