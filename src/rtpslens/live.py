@@ -1,6 +1,7 @@
 """Opens a live capture with all that it may need: the interfaces, the command to run, and the participant that asks."""
 
 import os
+import shlex
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
@@ -104,13 +105,16 @@ def _command(
     if private_network and sys.platform != "linux":
         raise InputError("only Linux can give --run a private network; name an interface with -i, such as lo0")
     from .launch.command import Command
-    from .launch.transports import OUR_PROFILES, Changes, network_only
+    from .launch.settings import dds_settings_before_sudo
+    from .launch.transports import OUR_PROFILES, changes_for
 
-    changes = Changes({}, []) if keep_transports else network_only(str(run), os.environ, private_network)
+    environment = {**dds_settings_before_sudo(), **os.environ}
+    text = run if isinstance(run, str) else shlex.join(map(os.fspath, run))
+    changes = changes_for(text, environment, private_network, keep_transports)
     guest = asker if private_network else None
     command = Command(
         run,
-        {**os.environ, **changes.variables},
+        {**environment, **changes.variables},
         private_network=private_network,
         output=output,
         helper=guest.visitor if guest else (),

@@ -13,7 +13,6 @@ import pytest
 
 from namespaces import RTPSLENS, needs, two_hosts, wait_for
 from ros import needs_ros, ros_nodes
-from rtpslens.launch.transports import network_only
 
 pytestmark = needs("unshare")
 #: A user with no privilege, who can still read a Python that is installed in root's home.
@@ -108,14 +107,93 @@ def test_cyclone_keeps_its_own_xml_but_for_shared_memory(host, tmp_path):
     assert max(row["samples"] or 0 for row in report["endpoints"]) > 20
 
 
-def test_localhost_mode_is_never_switched_off_on_a_real_network():
-    environment = {"ROS_LOCALHOST_ONLY": "1", "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
-    assert not environment.keys() & network_only("ros2 run a b", environment, private_network=False).variables.keys()
+@needs_ros
+def test_a_system_on_shared_memory_alone_stays_off_the_network(host, tmp_path):
+    environment = {"FASTDDS_BUILTIN_TRANSPORTS": "SHM"}
+    process = start_nodes(host, tmp_path, [["talker"], ["listener"]], "-i", "any", environment=environment)
+    wait_for("ready", process.stderr)
+    stop_nodes(process)
+    assert host.run("cat", "/sys/class/net/eth0/statistics/tx_packets").stdout == "0\n"
 
 
-def test_a_profile_that_the_command_names_gets_no_rival():
-    changes = network_only("FASTRTPS_DEFAULT_PROFILES_FILE=own.xml ros2 run a b", {}, private_network=True)
-    assert changes.variables == {"FASTDDS_BUILTIN_TRANSPORTS": "UDPv4"}
+@needs_ros
+def test_a_profile_that_a_script_names_keeps_its_system_off_the_network(host, tmp_path):
+    (tmp_path / "own.xml").write_text(
+        """<dds xmlns="http://www.eprosima.com"><profiles><participant profile_name="own" is_default_profile="true">
+        <rtps><builtinTransports>SHM</builtinTransports></rtps></participant></profiles></dds>"""
+    )
+    (tmp_path / "start").write_text(
+        f"FASTRTPS_DEFAULT_PROFILES_FILE=own.xml {shlex.join(ros_nodes('talker', 'listener'))}"
+    )
+    process = host.sniff(
+        "analyze", "-i", "any", "--run", "sh start", cwd=tmp_path, env={**os.environ, "HOME": tmp_path}
+    )
+    wait_for("ready", process.stderr)
+    assert host.run("cat", "/sys/class/net/eth0/statistics/tx_packets").stdout == "0\n"
+
+
+@needs_ros
+def test_clients_of_a_discovery_server_meet_in_the_private_network(host, tmp_path):
+    environment = {"ROS_DISCOVERY_SERVER": "10.99.0.2:11811"}
+    process = start_nodes(host, tmp_path, [["talker"], ["listener"]], environment=environment)
+    wait_for("ready", process.stderr)
+    report, counts = stop_nodes(process)
+    assert chatter(report) == [counts["talker"]]
+
+
+@needs("ddsperf")
+@pytest.mark.parametrize(
+    "interface",
+    [
+        '<Interfaces><NetworkInterface name="eth0" multicast="default"/></Interfaces>',
+        "<NetworkInterfaceAddress>10.99.0.1</NetworkInterfaceAddress><AllowMulticast>false</AllowMulticast>",
+    ],
+)
+def test_cyclone_whose_xml_names_an_interface_runs_in_the_private_network(host, tmp_path, interface):
+    (tmp_path / "own.xml").write_text(
+        f"""<?xml version="1.0" ?>\n<!-- a, b -->\n<CycloneDDS xmlns="https://cdds.io/config"><Domain Id="any">
+        <General>{interface}</General><Discovery><ExternalDomainId>9</ExternalDomainId></Discovery></Domain></CycloneDDS>"""
+    )
+    command = ["analyze", "--run", "ddsperf -D2 sub & ddsperf -D2 pub 50Hz; wait", "--format", "json"]
+    report = json.loads(host.run("env", f"CYCLONEDDS_URI=file://{tmp_path}/own.xml", *RTPSLENS, *command).stdout)
+    assert [row["domain"] for row in report["participants"]] == [9, 9]
+    assert max(row["samples"] or 0 for row in report["endpoints"]) > 20
+
+
+#: Writes how many times SIGINT came. It takes a while to end, so that a second signal would be counted.
+NODE = """import signal, time
+count = []
+signal.signal(signal.SIGINT, lambda *_: count.append(1))
+print("running", flush=True)
+while not count: time.sleep(0.01)
+time.sleep(0.5)
+with open("n", "w") as file: print(len(count), file=file)"""
+LAUNCHER = """import signal, subprocess, sys, time
+node = subprocess.Popen([sys.executable, "node.py"])
+signal.signal(signal.SIGINT, lambda *_: sys.argv[1] == "launch" and (time.sleep(0.2), node.send_signal(signal.SIGINT)))
+node.wait()"""
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["{} ros2 launch", "true && {} ros2 launch | cat", "{} ros2 launch & wait", "{} ros2 run", "{} ros2 deaf"],
+)
+def test_a_node_gets_sigint_once_whether_or_not_its_launcher_passes_it_on(host, tmp_path, command):
+    (tmp_path / "node.py").write_text(NODE)
+    (tmp_path / "ros2").write_text(LAUNCHER)
+    process = host.sniff("analyze", "--run", command.format(shlex.quote(sys.executable)), cwd=tmp_path)
+    wait_for("running", process.stderr)
+    process.terminate()
+    process.stderr.read()
+    assert (tmp_path / "n").read_text() == "1\n"
+
+
+def test_the_dds_settings_that_sudo_clears_reach_the_command(host, tmp_path):
+    (tmp_path / "sudo").symlink_to("/bin/sh")
+    as_sudo_does = ["-c", 'env -i SUDO_UID=65534 SUDO_GID=65534 PATH="$PATH" "$@"; true', "sudo"]
+    command = [*RTPSLENS, "analyze", "-i", "eth0", "--run", 'echo "[$ROS_LOCALHOST_ONLY][$UNRELATED]"']
+    done = host.run("env", "ROS_LOCALHOST_ONLY=1", "UNRELATED=1", tmp_path / "sudo", *as_sudo_does, *command)
+    assert "[1][]" in done.stderr
 
 
 def test_the_output_goes_to_standard_error_and_an_option_leaves_the_transports(host):

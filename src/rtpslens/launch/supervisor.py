@@ -18,13 +18,18 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 READY, START, STOP = b"ready", b"+", b"-"
-#: Each signal, and how many seconds the processes get to obey it. `ros2 launch` allows its nodes as long.
-ESCALATION = ((signal.SIGINT, 5.0), (signal.SIGTERM, 5.0), (signal.SIGKILL, 5.0))
+#: How long the processes get to obey a signal. `ros2 launch` allows its nodes as long.
+_PATIENCE_SECONDS = 5.0
+#: How long the command gets to end its own children. It ends before a launcher that never sent SIGINT sends SIGTERM.
+_HEAD_START_SECONDS = 4.5
+_SHELLS = ("sh", "bash", "dash", "ash", "zsh", "ksh")
 _POLL_SECONDS = 0.02
 
 _CLONE_NEWNS, _CLONE_NEWUSER, _CLONE_NEWNET = 0x00020000, 0x10000000, 0x40000000
@@ -87,7 +92,19 @@ def _route_multicast_to_loopback(control: socket.socket) -> None:
     fcntl.ioctl(control, _SIOCADDRT, rtentry)
 
 
-def _descendants() -> list[int]:
+def _leaves_ctrl_c_to_the_terminal(process: int) -> bool:
+    """Whether a process is known not to pass SIGINT on, since a terminal would send it to its children too."""
+    with suppress(OSError):
+        words = [Path(word).name for word in os.fsdecode(Path(f"/proc/{process}/cmdline").read_bytes()).split("\0")]
+        return words[0] in _SHELLS or ("ros2", "run") in pairwise(words[:4])
+    return False
+
+
+def _processes(command: int, descend: Callable[[int], bool] | None = None) -> list[int]:
+    """List what the command started, parents first. With `descend`, only the children of those that it accepts."""
+    if sys.platform != "linux":  # only Linux can find the processes that left the command's group
+        target = command if descend else -command
+        return [target] if _signal([target], 0) else []
     children = defaultdict(list)
     for status in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError, ValueError):
@@ -95,16 +112,17 @@ def _descendants() -> list[int]:
             children[int(parent)].append(int(status.parent.name))
     found = list(children[os.getpid()])
     for process in found:
-        found += children[process]
+        if descend is None or descend(process):
+            found += children[process]
     return found
 
 
-def _signal_all(number: int, group: int) -> bool:
-    """Signal every process that the command started. Only Linux can find those that left its group."""
+def _signal(processes: list[int], number: int) -> bool:
+    """Return whether the signal reached any of the processes."""
     reached = False
-    for target in _descendants() if sys.platform == "linux" else [-group]:
+    for process in processes:
         with suppress(OSError):
-            os.kill(target, number)
+            os.kill(process, number)
             reached = True
     return reached
 
@@ -121,15 +139,41 @@ def _reap() -> dict[int, int]:
     return ended
 
 
-def _end_all(group: int) -> None:
-    for number, patience in ESCALATION:
-        _signal_all(number, group)
-        deadline = time.monotonic() + patience
-        while time.monotonic() < deadline:
-            _reap()
-            if not _signal_all(number if number == signal.SIGKILL else 0, group):
-                return
-            time.sleep(2 * _POLL_SECONDS)
+def _runs_until(command: int, deadline: float) -> bool:
+    """Wait a moment. Return whether any process is left, and there is time to wait for it."""
+    _reap()
+    if not _signal(_processes(command), 0):
+        return False
+    time.sleep(2 * _POLL_SECONDS)
+    return time.monotonic() < deadline
+
+
+def _interrupt(command: int) -> None:
+    """Send SIGINT to each process at most once, and to the command first.
+
+    `ros2 launch` passes the signal on, and an rclcpp node that gets a second one dies without its goodbye. So a process
+    gets it from us only if its parent does not pass signals on, has ended, or has had its time.
+    """
+    interrupted: set[int] = set()
+    began = last_sent = time.monotonic()
+    while True:
+        is_early = time.monotonic() < began + _HEAD_START_SECONDS
+        due = _processes(command, _leaves_ctrl_c_to_the_terminal if is_early else None)
+        if _signal([process for process in due if process not in interrupted], signal.SIGINT):
+            last_sent = min(time.monotonic(), began + _HEAD_START_SECONDS)
+        interrupted.update(due)
+        if not _runs_until(command, last_sent + _PATIENCE_SECONDS):
+            return
+
+
+def _end_all(command: int) -> None:
+    _interrupt(command)
+    _signal(_processes(command), signal.SIGTERM)
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while _runs_until(command, deadline):
+        pass
+    while _signal(_processes(command), signal.SIGKILL) and _runs_until(command, deadline + _PATIENCE_SECONDS):
+        pass
 
 
 def _supervise(plan: Plan, channel: socket.socket) -> None:
