@@ -52,19 +52,17 @@ def open_live(
         raise InputError("there is nothing to listen to: give an interface, or a command to run")
     scapy_settings()  # before root is taken back, since loading Scapy may write its cache
     with ExitStack() as stack:
-        asker = stack.enter_context(closing(_asker(names, mapping or PortMapping(), say))) if ask else None
         command = None
         with raised_once():
             if run is not None:
-                command = _command(run, not names, keep_transports, asker, say, output)
+                command = _command(run, not names, keep_transports, say, output)
                 stack.enter_context(closing(command))
             if command and command.packet_socket:
                 tap: Tap = RingTap(["lo"], capture_filter, count, command.packet_socket)
             else:
                 tap = open_tap(names, capture_filter, count)
             stack.callback(tap.close)
-        if asker and names:
-            asker.start_visitor()
+        asker = _asker(names, command, mapping or PortMapping(), say) if ask else None
         tasks: list[Task] = [task for task in (command, asker) if task]
         path = Path(write) if write else None
         live = Live(
@@ -82,19 +80,22 @@ def open_live(
     return live
 
 
-def _asker(names: Sequence[str], mapping: PortMapping, say: Callable[[str], None]) -> "Asker":
+def _asker(
+    names: Sequence[str], command: "Command | None", mapping: PortMapping, say: Callable[[str], None]
+) -> "Asker":
+    from .ask.addresses import HostNetwork, PrivateNetwork
     from .ask.asker import Asker
 
+    if command and command.udp_socket:
+        return Asker(mapping, PrivateNetwork(command.udp_socket), say)
     sniffed = [interface for interface in interfaces() if interface.name in names or ANY in names]
-    addresses = [address for interface in sniffed for address in interface.addresses] if names else ["127.0.0.1"]
-    return Asker(mapping, addresses, say)
+    return Asker(mapping, HostNetwork([address for interface in sniffed for address in interface.addresses]), say)
 
 
 def _command(
     run: str | Sequence[str],
     private_network: bool,
     keep_transports: bool,
-    asker: "Asker | None",
     say: Callable[[str], None],
     output: IO[bytes] | None,
 ) -> "Command":
@@ -111,15 +112,7 @@ def _command(
     environment = {**dds_settings_before_sudo(), **os.environ}
     text = run if isinstance(run, str) else shlex.join(map(os.fspath, run))
     changes = changes_for(text, environment, private_network, keep_transports)
-    guest = asker if private_network else None
-    command = Command(
-        run,
-        {**environment, **changes.variables},
-        private_network=private_network,
-        output=output,
-        helper=guest.visitor if guest else (),
-        helper_channel=guest.visitor_channel if guest else None,
-    )
+    command = Command(run, {**environment, **changes.variables}, private_network=private_network, output=output)
     command.hides_nothing = private_network and str(OUR_PROFILES) in changes.variables.values()
     for note in changes.notes:
         say(note)

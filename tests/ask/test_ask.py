@@ -14,7 +14,8 @@ from namespaces import RTPSLENS, needs, two_hosts, wait_for
 from recordings import path_of
 from ros import needs_ros, ros_nodes
 
-pytestmark = [needs(), pytest.mark.skipif(not find_spec("cyclonedds"), reason="needs the cyclonedds package")]
+pytestmark = needs()
+needs_cyclone = pytest.mark.skipif(not find_spec("cyclonedds"), reason="needs the cyclonedds package")
 CYCLONE = [sys.executable, Path(namespaces.__file__).with_name("cyclone_program.py")]
 
 
@@ -51,15 +52,15 @@ def test_a_running_system_of_two_hosts_looks_as_it_does_from_the_start(tmp_path,
     assert (report.findings, report.capture.notes) == ([], [])
     own_type = run("types", tmp_path / "late", "/own_type").stdout
     assert "float64_value" in own_type
-    # Cyclone's announcements are ours, and describe no type. On Fast DDS 2, it calls the nodes' type service.
-    ours = "rtps.vendorId == 0x0110 && rtps.param.topicName"
+    # Our announcements have no vendor, and describe no type. On Fast DDS 2, the nodes' type service is called.
+    ours = "rtps.vendorId == 0 && rtps.param.topicName"
     fields = ["-Tfields", "-ertps.param.topicName"]
     topics = run("packets", tmp_path / "late", "-Y", ours, *fields).stdout.replace(",", " ").split()
     assert {topic for topic in topics if "/get_type_description" not in topic} == {"ros_discovery_info"}
     assert not run("calls", tmp_path / "late", "--format", "json").stdout
     assert not any(row.samples for row in report.endpoints if "get_type_description" in row.topic)
     assert not run("packets", tmp_path / "late", "-Y", f"{ours} && rtps.param.id == 0x0075").stdout
-    assert run("packets", tmp_path / "late", "-Y", "rtps.vendorId == 0x0110").stdout.count("DATA(p[UD])") > 0
+    assert run("packets", tmp_path / "late", "-Y", "rtps.vendorId == 0").stdout.count("DATA(p[UD])") > 0
 
 
 @needs_ros
@@ -72,6 +73,7 @@ def test_localhost_mode_is_reached_without_leaving_the_host(tmp_path):
     assert sorted(node.name for node in report.nodes) == ["/listener", "/talker"]
 
 
+@needs_cyclone
 def test_a_cyclone_program_s_own_type_is_decoded_with_no_idl(tmp_path, run):
     with two_hosts() as hosts:
         often = ["env", "CYCLONEDDS_URI=<Discovery><SPDPInterval>1s</SPDPInterval></Discovery>"]
@@ -96,6 +98,7 @@ def test_those_who_cannot_answer_are_named_and_not_greeted(name, cause):
     assert any(cause in note for note in json.loads(output)["capture"]["notes"]) and "Joining" not in errors
 
 
+@needs_cyclone
 def test_it_asks_within_the_private_network_of_run():
     with two_hosts() as (host, _):
         programs = " & ".join(f"{CYCLONE[0]} {CYCLONE[1]} {role}" for role in ("writer", "reader"))

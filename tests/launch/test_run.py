@@ -70,7 +70,6 @@ def test_localhost_mode_shows_every_sample_and_stays_on_the_host(host, tmp_path)
 
 @needs_ros
 def test_nodes_of_one_process_are_seen_talking(host, tmp_path):
-    pytest.importorskip("cyclonedds")
     process = start_nodes(host, tmp_path, [["talker", "listener"]], "--ask")  # alone, it would announce no endpoint
     wait_for("Left domain 0", process.stderr)
     report, counts = stop_nodes(process)

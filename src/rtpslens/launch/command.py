@@ -35,10 +35,8 @@ class Command:
         *,
         private_network: bool,
         output: IO[bytes] | None = None,
-        helper: Sequence[str] = (),
-        helper_channel: socket.socket | None = None,
     ) -> None:
-        """A string goes to the shell. `output` takes the place of standard error. For the rest, see `Plan`."""
+        """A string goes to the shell. `output` takes the place of standard error."""
         self.has_ended = self.ends_capture = self._is_started = self._is_stopped = False
         self._channel, theirs = socket.socketpair()
         user = privileges.sudo_user()
@@ -48,8 +46,6 @@ class Command:
             private_network=private_network,
             user=user.uid if user else None,
             groups=user.groups if user else [],
-            helper=list(helper),
-            helper_channel=helper_channel.fileno() if helper_channel else -1,
         )
         with theirs:
             self._supervisor = subprocess.Popen(
@@ -60,12 +56,14 @@ class Command:
                 stdin=subprocess.DEVNULL,
                 stdout=output or 2,
                 stderr=output or 2,
-                pass_fds=[descriptor for descriptor in (plan.channel, plan.helper_channel) if descriptor >= 0],
+                pass_fds=[plan.channel],
                 start_new_session=True,  # Ctrl-C reaches the command once, from the supervisor
             )
-        reply, descriptors, _flags, _address = socket.recv_fds(self._channel, 1024, 1)
+        reply, descriptors, _flags, _address = socket.recv_fds(self._channel, 1024, 2)
         self.packet_socket = socket.socket(fileno=descriptors[0]) if descriptors else None
         """A socket on the private network's loopback."""
+        self.udp_socket = socket.socket(fileno=descriptors[1]) if descriptors else None
+        """An unbound socket that sends and receives in the private network."""
         if reply != supervisor.READY:
             self.close()
             cause = reply.decode() or "its supervisor did not start"
@@ -99,8 +97,8 @@ class Command:
 
     def close(self) -> None:
         self._channel.close()
-        if self.packet_socket:
-            self.packet_socket.close()
+        for inside in filter(None, (self.packet_socket, self.udp_socket)):
+            inside.close()
         self._supervisor.wait()
 
 

@@ -1,7 +1,7 @@
 """The parent of the user's command: a program of its own, so that it can end the command even if rtpslens is killed.
 
 It is run by its path, possibly as root, and imports only the standard library. Its argument is a `Plan` as JSON. On the
-plan's channel it sends READY, with a packet socket if the network is private, or else the reason why it failed. After
+plan's channel it sends READY, with two sockets if the network is private, or else the reason why it failed. After
 START it runs the command, and sends the exit status if the command ends by itself. After STOP, or if the channel
 closes, it ends every process that the command started, and exits.
 """
@@ -47,10 +47,6 @@ class Plan(NamedTuple):
     """Whom to run the command as, if not as ourselves."""
     groups: list[int]
     """That user's groups, the primary one first."""
-    helper: list[str]
-    """A program of ours to run in the same network, if any."""
-    helper_channel: int
-    """The helper's standard input and output."""
 
 
 def _system_call(name: str, *arguments: object) -> None:
@@ -59,8 +55,8 @@ def _system_call(name: str, *arguments: object) -> None:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
-def _enter_private_network() -> socket.socket:
-    """Move to a network that has only loopback, and return a packet socket on it."""
+def _enter_private_network() -> list[int]:
+    """Move to a network that has only loopback. Return a packet socket on it, and a UDP socket for `--ask`."""
     try:
         _system_call("unshare", _CLONE_NEWNET | _CLONE_NEWNS)
     except PermissionError:  # in a user namespace, anyone may
@@ -77,7 +73,7 @@ def _enter_private_network() -> socket.socket:
         _route_multicast_to_loopback(control)
     packets = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
     packets.bind(("lo", _ETH_P_ALL))
-    return packets
+    return [packets.detach(), socket.socket(socket.AF_INET, socket.SOCK_DGRAM).detach()]
 
 
 def _route_multicast_to_loopback(control: socket.socket) -> None:
@@ -181,12 +177,9 @@ def _supervise(plan: Plan, channel: socket.socket) -> None:
         signal.signal(number, lambda *_: channel.shutdown(socket.SHUT_RD))
     if sys.platform == "linux":  # a process whose parent ends becomes our child
         _system_call("prctl", _PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1), 0, 0, 0)
-    children = [subprocess.Popen(plan.command, stdin=subprocess.DEVNULL, start_new_session=True)]
-    command = children[0].pid
+    child = subprocess.Popen(plan.command, stdin=subprocess.DEVNULL, start_new_session=True)
+    command = child.pid
     try:
-        if plan.helper:
-            with os.fdopen(plan.helper_channel, "rb") as both_ways:
-                children.append(subprocess.Popen(plan.helper, stdin=both_ways, stdout=both_ways))
         while True:
             is_stopped = select.select([channel], [], [], _POLL_SECONDS)[0]
             status = _reap().get(command)
@@ -201,7 +194,7 @@ def _supervise(plan: Plan, channel: socket.socket) -> None:
 def main(plan: Plan) -> None:
     with socket.socket(fileno=plan.channel) as channel, suppress(ConnectionError):
         try:
-            packets = [_enter_private_network().detach()] if plan.private_network else []
+            sockets = _enter_private_network() if plan.private_network else []
             if plan.user is not None:
                 os.setgroups(plan.groups)
                 os.setgid(plan.groups[0])
@@ -209,8 +202,8 @@ def main(plan: Plan) -> None:
         except OSError as error:
             channel.sendall(str(error.strerror).encode())
             return
-        socket.send_fds(channel, [READY], packets)
-        for descriptor in packets:
+        socket.send_fds(channel, [READY], sockets)
+        for descriptor in sockets:
             os.close(descriptor)
         if channel.recv(1) == START:
             _supervise(plan, channel)

@@ -107,6 +107,8 @@ class ParticipantData(Record, frozen=True):
     pid: int | None
     program: str | None
     secured: bool
+    builtin_endpoints: int
+    """A bit for each built-in endpoint that it has."""
     receive_buffer: int | None
     flags: int
     """The vendor's own."""
@@ -158,6 +160,7 @@ def parse_participant(parameters: Parameters) -> ParticipantData:
         pid=int(pid) if pid.isascii() and pid.isdigit() and len(pid) <= 10 else None,
         program=program.replace("\\", "/").rpartition("/")[2] if program else None,
         secured=Pid.IDENTITY_TOKEN in parameters,
+        builtin_endpoints=parameters.get(Pid.BUILTIN_ENDPOINT_SET, 0),
         receive_buffer=parameters.named("RECEIVE_BUFFER_SIZE"),
         flags=parameters.named("PARTICIPANT_FLAGS") or 0,
         parameters=parameters.items,

@@ -60,6 +60,10 @@ def guid_of(prefix: bytes, entity: int) -> bytes:
     return prefix + entity.to_bytes(4, "big")
 
 
+def builtin_reader_of(writer: int) -> int:
+    return next(reader for known, reader in _PAIRS if known == writer)
+
+
 def is_user(entity: int) -> bool:
     """Whether the application made the entity, which is then neither built in nor a vendor's own."""
     return entity & 0xFF in (0x02, 0x03, 0x04, 0x07)
