@@ -76,8 +76,9 @@ def test_exporting_twice_does_not_repeat_the_findings(run, tmp_path):
 @SAVING
 def test_a_copy_is_no_more_readable_than_a_private_capture(run, tmp_path, command):
     original, copy = tmp_path / "original", tmp_path / "copy.pcapng"
+    original.write_bytes(path_of("healthy").read_bytes())
+    save(run, command, original, copy)
     for path, mode in ((original, 0o600), (copy, 0o644)):
-        path.write_bytes(path_of("healthy").read_bytes())
         path.chmod(mode)
     assert stat.S_IMODE(save(run, command, original, copy).stat().st_mode) == 0o600
 

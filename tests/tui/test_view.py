@@ -14,6 +14,7 @@ import sys
 import time
 from collections import defaultdict
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -599,7 +600,7 @@ def test_it_ends_when_its_terminal_is_gone(tmp_path):
 def test_closing_gives_up_a_save_and_leaves_no_file(tmp_path):
     with read(path_of("healthy")) as recording, recording.lock:  # holds up the save's filter
         recording.spawn(Save(FrameSelection(recording, Filter("rtps")), tmp_path / "shown.pcapng").run)
-        while not list(tmp_path.iterdir()):
+        while not any(str(tmp_path) in os.path.realpath(file) for file in Path("/proc/self/fd").iterdir()):
             time.sleep(0.005)
         recording.is_closed = True
     assert list(tmp_path.iterdir()) == []

@@ -57,7 +57,7 @@ def _write(source: Source, policy: Policy, has_fragments: bool, file: IO[bytes],
     if has_fragments:
         timeline = Timeline([source], progress)
         timeline.run(scan.Scanner(fragmented, timeline.unwrap))
-    file.write(pcapng.section())
+    file.write(pcapng.section(command="anonymize"))
     timeline, rewriter = Timeline([source], progress), scan.FrameRewriter(policy, fragmented.rewritten, file.write)
     rewriter.run(scan.Scanner(rewriter, timeline.unwrap), timeline.records[0])
     return rewriter.foreign

@@ -10,7 +10,8 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Protocol
 
-from .live_events import Event, Notice, Recording, Stopped
+from ..common.growing_file import COMMAND_START_SECONDS
+from .live_events import CommandFailed, Event, Notice, Recording, Stopped
 from .live_taps import Tap
 from .recorder import Encoder, Piece, Recorder, Ring
 from .sources import Chunks
@@ -20,6 +21,8 @@ BACKLOG_BYTES = 256 << 20
 POLL_SECONDS = 0.05
 #: The kernel has handed over every frame by this long after it came.
 _HANDOVER_SECONDS = 0.1
+#: A shell's exit status for a program that it cannot run, and for one that it cannot find.
+_NOT_STARTED = (126, 127)
 
 
 class Task(Protocol):
@@ -68,9 +71,15 @@ class Live(Chunks):
         self._command, self._hides_nothing = command, hides_nothing
         self._stopped: int | None = None
         self._ended_itself = False
+        self._exit_status = 0
+        self.command_never_ran = False
+        """The shell could not start the command, or it failed before any frame. Known once the source has ended."""
+        self.kept_earlier_file = False
+        """For that reason, the file of `write` is still the one from before."""
         interfaces = tap.new_interfaces().blocks
         self._encoder = Encoder(interfaces, tap.counts_drops)
-        self._recorder = Recorder(write, interfaces, tap.counts_drops, ring) if write else None
+        patience = COMMAND_START_SECONDS if command else 0
+        self._recorder = Recorder(write, interfaces, tap.counts_drops, ring, patience) if write else None
         self._stack = ExitStack()
         for owned in filter(None, (tap, self._recorder, *tasks)):
             self._stack.enter_context(closing(owned))
@@ -118,6 +127,8 @@ class Live(Chunks):
                 self._pass_on(self._tap.read(POLL_SECONDS))
             self._pass_on(self._tap.read(0))  # in case this thread was kept waiting
             self._pass_on(self._tap.finish())
+            is_empty = packer.left == wanted
+            self.command_never_ran = self._exit_status in _NOT_STARTED or (is_empty and bool(self._exit_status))
             if not self.problem:
                 ended, frames = packer.until if packer.left else packer.last_time, wanted - packer.left
                 self._pass_on([Recording(began, ended, frames, self._stopped, self._ended_itself, self._hides_nothing)])
@@ -125,7 +136,15 @@ class Live(Chunks):
             self._queue.put(error)
         finally:
             self._writer.shutdown()
+            self._save(self._finish_file)
             self._queue.put(None)
+
+    def _finish_file(self, recorder: Recorder) -> None:
+        self.kept_earlier_file = self.command_never_ran and recorder.file.holds_earlier
+        if self.kept_earlier_file:
+            self._say(f"The command did not run, so {recorder.name} is left as it was.")
+        else:
+            recorder.file.commit()
 
     def _capture_until_stopped(self) -> None:
         deadline = time.monotonic() + (self._duration or sys.float_info.max)
@@ -150,6 +169,8 @@ class Live(Chunks):
         for piece in pieces:
             if isinstance(piece, Notice):
                 self._say(piece.text)
+            if isinstance(piece, CommandFailed):
+                self._exit_status = piece.status
             if isinstance(piece, Stopped):
                 self.problem = self.problem or piece.text
             if blocks := self._encoder.encode(piece):
@@ -159,14 +180,17 @@ class Live(Chunks):
                     self._unseen_by_tasks.append(blocks)
 
     def _save_and_queue(self, piece: Piece, blocks: bytes) -> None:
-        """A failed write ends the capture."""
         try:
-            if self._recorder:
-                self._recorder.write(piece)
-        except OSError as error:
-            assert self._recorder
-            self.problem = Stopped(f"cannot write {self._recorder.name}: {error.strerror}").text
-            self._recorder = None
-            self.stop()
+            self._save(lambda recorder: recorder.write(piece))
         finally:
             self._queue.put(blocks)
+
+    def _save(self, write: Callable[[Recorder], None]) -> None:
+        """A failed write ends the capture."""
+        if self._recorder:
+            try:
+                write(self._recorder)
+            except OSError as error:
+                self.problem = Stopped(f"cannot write {self._recorder.name}: {error.strerror}").text
+                self._recorder = None
+                self.stop()

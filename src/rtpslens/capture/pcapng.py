@@ -3,6 +3,8 @@
 import struct
 from collections.abc import Iterable
 
+from ..common.files import signature
+
 #: Each a code and its value.
 Options = Iterable[tuple[int, bytes]]
 _PACKET = struct.Struct("<7I")
@@ -28,8 +30,11 @@ def _comments(comments: Iterable[str]) -> list[tuple[int, bytes]]:
     return [(1, comment.encode()[:0xFFFF]) for comment in comments]
 
 
-def section(comments: Iterable[str] = ()) -> bytes:
-    return _block(0x0A0D0D0A, struct.pack("<IHHq", 0x1A2B3C4D, 1, 0, -1), [*_comments(comments), (4, b"rtpslens")])
+def section(comments: Iterable[str] = (), command: str | None = None) -> bytes:
+    """Return a Section Header Block, whose first option names the `command` of ours that writes it."""
+    application = signature(command) if command else "rtpslens"
+    header = struct.pack("<IHHq", 0x1A2B3C4D, 1, 0, -1)
+    return _block(0x0A0D0D0A, header, [(4, application.encode()), *_comments(comments)])
 
 
 def interface(

@@ -1,16 +1,11 @@
 """Saves live traffic: to one file, or to a ring buffer of them. At any moment, what is on disk can be read."""
 
-import os
-import stat
 import time
 from collections import deque
-from contextlib import suppress
-from io import FileIO
 from pathlib import Path
 from typing import NamedTuple
 
-from ..common.files import PRIVATE
-from ..common.privileges import hand_over
+from ..common.growing_file import GrowingFile
 from ..errors import InputError
 from . import pcapng
 from .live_events import Event, comment_of
@@ -63,7 +58,11 @@ class Ring(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, path: Path, interfaces: bytes, counts_drops: bool, ring: Ring | None = None) -> None:
+    def __init__(
+        self, path: Path, interfaces: bytes, counts_drops: bool, ring: Ring | None = None, patience: float = 0
+    ) -> None:
+        """For `patience`, see `GrowingFile`."""
+        self._patience = patience
         self._path, self._interfaces, self._counts_drops, self._ring = path, interfaces, counts_drops, ring
         self._parts: deque[Path] = deque()
         self._number = 0
@@ -77,7 +76,7 @@ class Recorder:
         if self._ring:  # named as dumpcap names them, so that no earlier run's part is written over
             self._number += 1
             path = path.with_name(f"{path.stem}_{self._number:05}_{time.strftime('%Y%m%d%H%M%S')}{path.suffix}")
-        self._file = _private_file(path, must_be_new=bool(self._ring))
+        self.file = GrowingFile(path, self._patience, must_be_new=bool(self._ring))
         self._encoder = Encoder(self._interfaces, self._counts_drops)
         self.name, self._size, self._has_frames = str(path), 0, False
         self._append(self._encoder.header)
@@ -92,39 +91,14 @@ class Recorder:
             self._interfaces += piece.blocks
         elif isinstance(piece, Frames) and piece.blocks:
             if self._ring and self._has_frames and self._size + len(piece.blocks) > self._ring.size:
-                self._file.close()
+                self.file.close()
                 self._begin_file()
             self._has_frames = True
         self._append(self._encoder.encode(piece))
 
     def _append(self, blocks: bytes) -> None:
-        rest = memoryview(blocks)
-        try:
-            while rest:
-                rest = rest[self._file.write(rest) :]
-        except OSError:
-            with suppress(OSError):
-                self._file.truncate(self._size)
-            raise
+        self.file.write(blocks)
         self._size += len(blocks)
 
     def close(self) -> None:
-        self._file.close()
-
-
-def _private_file(path: Path, must_be_new: bool) -> FileIO:
-    """Open an empty file that only its owner can read, since a capture can hold other people's traffic."""
-    is_new = not path.exists()
-    file = FileIO(path, "x" if must_be_new else "a", opener=lambda name, flags: os.open(name, flags, PRIVATE))
-    status = os.fstat(file.fileno())
-    if is_new:
-        hand_over(path)
-    elif stat.S_ISREG(status.st_mode):
-        try:
-            path.chmod(PRIVATE)
-        except PermissionError:
-            if status.st_uid != os.geteuid():  # else the file system has no modes
-                file.close()
-                raise InputError(f"{path} belongs to another user, so it cannot be made private") from None
-        file.truncate(0)
-    return file
+        self.file.close()

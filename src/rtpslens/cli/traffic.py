@@ -56,6 +56,8 @@ class Traffic(Record, kw_only=True):
     dds_config: Path | None = None
     was_interrupted: bool = False
     """A signal ended the sniffing of `analyzed`."""
+    sniffed: "Live | None" = None
+    """What `live` returned."""
 
     def __post_init__(self) -> None:
         if bool(self.captures) == bool(self.interfaces):
@@ -118,7 +120,7 @@ class Traffic(Record, kw_only=True):
             return Analysis(sources, self.mapping, progress, prepare=prepare, span=self.span).run(self.count)
 
     def live(self, hold_output: bool = False) -> "Live":
-        """Begin to listen. Call it once all options are checked, since it empties the file of -w.
+        """Begin to listen. Call it once all options are checked, since it may empty the file of -w.
 
         With `hold_output`, notes and the output of --run wait for the end, as they must while the screen is in use.
         """
@@ -147,6 +149,7 @@ class Traffic(Record, kw_only=True):
             output=output,
         )
         context.call_on_close(live.close)
+        self.sniffed = live
         return live
 
     def _sniffed(self, prepare: Callable[["Tracker"], None]) -> "Analysis":
@@ -163,7 +166,10 @@ class Traffic(Record, kw_only=True):
 
         with on_interrupt(interrupt):
             note(f"Listening on {live.name}. Ctrl-C ends it and prints the report.")
-            return analysis.run()
+            analysis.run()
+        if live.kept_earlier_file:  # its packets are not those of this report
+            self.write = None
+        return analysis
 
 
 def _other_files(context: click.Context) -> Iterator[str | Path | None]:

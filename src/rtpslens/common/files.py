@@ -2,8 +2,9 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -21,7 +22,13 @@ CAPTURE_ENDING = re.compile(r"\.(pcapng|pcap|cap|ntar)(\d*)(\.(gz|zst|xz|bz2))?$
 DEFINITION_ENDINGS = (".msg", ".srv", ".action", ".idl")
 #: The mode of a file that only its owner may use.
 PRIVATE = 0o600
-_COMPRESSED_STARTS = (b"\x1f\x8b", b"BZh", b"\xfd7zX", b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
+#: A dump of Fast DDS's shared memory starts with a time of day and a line of hex.
+_SHM_DUMP_START = re.compile(rb"\d\d:\d\d:\d\d\.\d+\s+000000 ")
+_COMPRESSED_STARTS = (b"\x1f\x8b", b"BZh", b"\xfd7zX", b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18", b"\x04\x22\x4d\x18")
+_BAG_STARTS = (b"\x89MCAP", b"SQLite format", b"#ROSBAG")
+#: A pcapng or MCAP file of ours names the command that wrote it within this many bytes.
+_START_SIZE = 64
+_OPEN_FILES = Path("/proc/self/fd")
 
 FileName = str | os.PathLike[str]
 
@@ -40,14 +47,22 @@ def _is_same(output: Path, other: FileName) -> bool:
     return os.path.realpath(output) == os.path.realpath(other)
 
 
-def _holds_capture(path: Path) -> bool:
-    """Whether an existing file may be a capture. No report is compressed, so any compressed file counts."""
+def signature(command: str) -> str:
+    """How a capture or a bag names the command that wrote it, so that this command may replace it later."""
+    return f"rtpslens {command}"
+
+
+def _start_of_recording(path: Path) -> bytes | None:
+    """The first bytes of an existing file that may be a capture or a bag, and else None.
+
+    No report is compressed, so any compressed file counts.
+    """
     start = b""
     with suppress(OSError), path.open("rb") as file:
-        start = file.read(4)
-        if not start:
-            return False
-    return start.startswith(CAPTURE_STARTS + _COMPRESSED_STARTS) or bool(CAPTURE_ENDING.search(path.name))
+        if not (start := file.read(_START_SIZE)):
+            return None
+    is_recording = start.startswith(CAPTURE_STARTS + _COMPRESSED_STARTS + _BAG_STARTS)
+    return start if is_recording or _SHM_DUMP_START.match(start) or CAPTURE_ENDING.search(path.name) else None
 
 
 class Inputs(Record, frozen=True):
@@ -61,16 +76,27 @@ class Inputs(Record, frozen=True):
     def plus(self, *others: FileName | None) -> "Inputs":
         return replace(self, others=self.others + others)
 
-    def protect(self, output: Path | None, is_capture: bool = False) -> None:
-        """Raise `InputError` if `output` is an input, or if it would put something else in the place of a capture."""
+    def protect(self, output: Path | None, is_capture: bool = False, command: str | None = None) -> None:
+        """Raise `InputError` if `output` is an input, or if it would replace a capture or a bag.
+
+        The output of a `command` may replace an earlier output of that command: after `-o *.pcapng`, the shell has
+        made the first of the user's captures the output. One that `is_capture` may replace any capture.
+        """
         if output is None or str(output) == "-" or _is_special(output):
             return
         is_definition = output.suffix in DEFINITION_ENDINGS and _status(output) is not None
         for given in filter(None, self.captures + self.others):
             if _is_same(output, given) or (is_definition and Path(given).resolve() in output.resolve().parents):
                 raise InputError(f"{output} is also an input of this run; choose another name for the output")
-        if not is_capture and _status(output) and _holds_capture(output):
+        if is_capture or not _status(output) or (start := _start_of_recording(output)) is None:
+            return
+        if command is None:
             raise InputError(f"{output} is a capture, and this output would replace it; choose another name")
+        if signature(command).encode() not in start:
+            raise InputError(
+                f"{output} is a capture that `{signature(command)}` did not write, and this output would replace it;"
+                " choose another name, or delete it first"
+            )
 
     def widest_mode(self, group: int) -> int:
         """The permissions that every capture allows for a file of this group. Sniffed traffic is private."""
@@ -90,36 +116,66 @@ def _is_special(path: Path) -> bool:
     return _status(path) is not None and not path.is_file()
 
 
+def _make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        _make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        hand_over(folder)
+
+
+@contextmanager
+def _draft_of(target: Path, mode: int) -> Iterator[Path]:
+    """Yield a new file that takes the place of `target` if the block ends well.
+
+    Where the system can, the file has no name until then, so that even SIGKILL leaves nothing behind.
+    """
+    named = target.with_name(f".{target.name[:50]}.{os.getpid()}.tmp")
+    with ExitStack() as stack:
+        descriptor = None
+        if sys.platform == "linux" and _OPEN_FILES.is_dir():
+            with suppress(OSError):  # not every file system has such files
+                descriptor = os.open(target.parent, os.O_TMPFILE | os.O_WRONLY, mode)
+                stack.callback(os.close, descriptor)
+        if descriptor is None:
+            named.touch(mode, exist_ok=False)
+        stack.callback(named.unlink, missing_ok=True)
+        draft = named if descriptor is None else _OPEN_FILES / str(descriptor)
+        hand_over(named if descriptor is None else descriptor)
+        yield draft
+        if descriptor is not None:
+            os.link(draft, named, src_dir_fd=descriptor)  # with a descriptor, Python has the link in /proc followed
+        named.replace(target)
+
+
 @contextmanager
 def drafted(
-    path: Path, inputs: Inputs | None = None, *, is_capture: bool = False, make_folder: bool = False
+    path: Path,
+    inputs: Inputs | None = None,
+    *,
+    is_capture: bool = False,
+    command: str | None = None,
+    make_folder: bool = False,
 ) -> Iterator[Path]:
-    """Yield an empty file beside `path`, which takes its place if the block ends well.
+    """Yield an empty file, which takes the place of `path` if the block ends well and `Inputs.protect` allows it.
 
     A device or a pipe is written in place. Without `inputs`, only the file's owner may read it.
     """
     inputs = inputs or Inputs()
-    inputs.protect(path, is_capture)
+    inputs.protect(path, is_capture, command)
     try:
         if _is_special(path):
             yield path
             return
         target = Path(os.path.realpath(path))
         if make_folder:
-            target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{target.name[:50]}.{os.getpid()}.tmp")
-        draft.touch(inputs.widest_mode(os.getegid() if hasattr(os, "getegid") else 0), exist_ok=False)
-        try:
-            hand_over(draft)
+            _make_folder(target.parent)
+        with _draft_of(target, inputs.widest_mode(os.getegid() if hasattr(os, "getegid") else 0)) as draft:
             status, earlier = draft.stat(), _status(target)
             mode = (earlier.st_mode | PRIVATE if earlier else status.st_mode) & inputs.widest_mode(status.st_gid)
             if mode != status.st_mode & 0o777:
                 with suppress(PermissionError):  # a file system may have no modes
                     draft.chmod(mode)
             yield draft
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from error
 

@@ -62,8 +62,8 @@ def raised_once() -> Iterator[None]:
         os.setuid(user.uid)
 
 
-def hand_over(new_file: Path) -> None:
-    """Give a file that root has just made to the user who ran sudo."""
+def hand_over(new_file: Path | int) -> None:
+    """Give a file or a folder that root has just made, or its descriptor, to the user who ran sudo."""
     if (user := sudo_user()) and os.geteuid() == 0:
         with suppress(OSError):  # a file system may have no owners
-            os.chown(new_file, user.uid, user.gid, follow_symlinks=False)
+            os.chown(new_file, user.uid, user.gid, follow_symlinks=isinstance(new_file, int))

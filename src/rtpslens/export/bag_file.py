@@ -8,6 +8,7 @@ from typing import Any, BinaryIO, NamedTuple
 from mcap.writer import CompressionType, Writer
 
 from .. import __version__
+from ..common.files import signature
 from ..errors import InputError
 from ..wire import Qos
 
@@ -54,7 +55,7 @@ class Bag:
         self._schemas: dict[Schema, int] = {}
         self._topics: dict[int, dict[str, str]] = {}
         self._start, self._end = _INFINITE, 0
-        self._writer.start("ros2", f"rtpslens {__version__}")
+        self._writer.start("ros2", f"{signature('export')} {__version__}")
 
     def channel(self, topic: str, schema: Schema, offers: Iterable[Qos], type_hash: str) -> int:
         if len(self._topics) == MAX_CHANNELS:

@@ -51,7 +51,7 @@ def _narrowed(reading: Reading, batch: Batch) -> Batch:
 def write_pcapng(reading: Reading, file: IO[bytes]) -> list[str]:
     reader = reading.reader({"names"})
     reader.context.cite(reading.whole_report.findings)
-    writer, shown = PcapngWriter(reader, file.write, _host_names(reading.whole_report)), set[int]()
+    writer, shown = PcapngWriter(reader, file.write, _host_names(reading.whole_report), "export"), set[int]()
     for matching in reader.matching(reading.choose):
         batch = _narrowed(reading, matching) if reading.is_narrowed else matching
         found = findings_in(batch)

@@ -74,8 +74,13 @@ class PcapngWriter:
     """Give it every batch of `reader.matching`, in order, and then close it. `host_names` are by packed address."""
 
     def __init__(
-        self, reader: Reader, write: Callable[[bytes], object], host_names: dict[bytes, str] | None = None
+        self,
+        reader: Reader,
+        write: Callable[[bytes], object],
+        host_names: dict[bytes, str] | None = None,
+        command: str | None = None,
     ) -> None:
+        self._command = command
         self._reader, self._write, self._host_names = reader, write, host_names or {}
         self._interfaces: dict[tuple[int, int], _Interface] = {}
         self._with_statistics: list[_Interface] = []
@@ -154,7 +159,7 @@ class PcapngWriter:
         """Write the section's header at first, and then each interface that the reading has come upon."""
         if self._section_comments is None:
             self._section_comments = self._comments()
-            self._blocks += pcapng.section(self._section_comments), pcapng.host_names(self._host_names)
+            self._blocks += pcapng.section(self._section_comments, self._command), pcapng.host_names(self._host_names)
         timeline = self._reader.timeline
         for file, capture in enumerate(self._reader.context.records):
             for number, original in enumerate(capture.interfaces):

@@ -60,7 +60,7 @@ def command(
     Inputs((capture,), (output, dds_config)).protect(key_path)
     key = read_key(key_path) if key_path else new_key()
     with (
-        drafted(output, Inputs((capture,), (key_path, dds_config)), is_capture=True) as draft,
+        drafted(output, Inputs((capture,), (key_path, dds_config)), command="anonymize") as draft,
         progress_bar() as progress,
     ):
         outcome = write_copy(

@@ -86,7 +86,7 @@ def command(
         check_columns(table, columns)
     with ExitStack() as stack:
         inputs = traffic.inputs.plus(*msg_path)
-        draft = stack.enter_context(drafted(output, inputs, is_capture=output.suffix.lower() == ".pcapng"))
+        draft = stack.enter_context(drafted(output, inputs, command="export"))
         if traffic.captures == ("-",):
             stack.enter_context(on_interrupt(end_standard_input))
         progress = stack.enter_context(progress_bar())

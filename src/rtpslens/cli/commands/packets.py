@@ -1,17 +1,16 @@
-import os
 import re
 import select
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from functools import partial, wraps
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO, cast
 
 import click
 
 from ...capture import source_of
-from ...common.files import PRIVATE
+from ...common.growing_file import COMMAND_START_SECONDS, GrowingFile
 from ...common.selection import Selection
 from ...common.signals import on_interrupt
 from ...common.terminal import printable
@@ -132,33 +131,20 @@ def open_reader(traffic: Traffic, stack: ExitStack, msg_paths: Sequence[Path], *
 
 
 @contextmanager
-def _saved(path: Path) -> Iterator[Callable[[bytes], None]]:
-    """Yield a function that writes in place, so that the file can be read while it grows.
-
-    An earlier file is emptied only when there is something for it. The new one is for its owner alone, since a capture
-    can hold other people's traffic.
-    """
-    is_new, is_started = not path.exists(), False
+def _saved(path: Path, traffic: Traffic) -> Iterator[Callable[[bytes], None]]:
+    """Yield a function that writes to the file of -w."""
 
     def write(data: bytes) -> None:
-        nonlocal is_started
         with _failing_as_input(path):
-            if not is_started and path.is_file():
-                file.truncate(0)
-                with suppress(PermissionError):  # a file system may have no modes
-                    path.chmod(PRIVATE)
-            is_started, rest = True, memoryview(data)
-            while rest:
-                rest = rest[file.write(rest) :]
+            file.write(data)
 
     with _failing_as_input(path):
-        file = open(path, "ab", 0, opener=partial(os.open, mode=PRIVATE))  # noqa: SIM115
-    try:
+        file = GrowingFile(path, 0 if traffic.run is None else COMMAND_START_SECONDS)
+    with closing(file):
         yield write
-    finally:
-        file.close()
-        if is_new and not is_started:
-            path.unlink()
+        if not (traffic.sniffed and traffic.sniffed.command_never_ran):
+            with _failing_as_input(path):
+                file.commit()
 
 
 @contextmanager
@@ -185,7 +171,7 @@ def _tables(requests: Sequence[str]) -> list["Table"]:
 def _writer(reader: "Reader", write: Callable[[bytes], None]) -> "PcapngWriter":
     from ...packets import PcapngWriter
 
-    return PcapngWriter(reader, write)
+    return PcapngWriter(reader, write, command="packets")
 
 
 def _pass_through(
@@ -270,7 +256,7 @@ def command(
     from ...packets import preferences, printing
     from ...packets.output.printers import Request, printer_for
 
-    traffic.inputs.plus(*msg_path).protect(save, is_capture=True)
+    traffic.inputs.plus(*msg_path).protect(save, command="packets")
     preferences.check_decode_as(decode_as)
     preferences.check_disabled(disabled)
     preferred, selection = preferences.preferences_from(settings_of_wireshark), Selection(topic, node)
@@ -291,7 +277,7 @@ def command(
         needs.update(printer.needs)
     with ExitStack() as stack:
         file = cast("TextIO", stack.enter_context(written(None))).buffer
-        write = stack.enter_context(_saved(save)) if save and str(save) != "-" else _to_standard_output
+        write = stack.enter_context(_saved(save, traffic)) if save and str(save) != "-" else _to_standard_output
         # Findings are known only once all has been read, so a stream that is asked for them is printed at its end.
         reader = open_reader(traffic, stack, msg_path, needs=needs, names_only=True, analyzes_first="findings" in asked)
         reader.context.preferences, reader.context.time_format = preferred, time_format
