@@ -243,8 +243,9 @@ class Timeline:
         found = [(e, file) for file in self.records for e in _events_in(file) if isinstance(e, live_events.Recording)]
         if len(found) != 1 or found[0][0].frames != sum(file.packets for file in self.records):
             return None
-        recording, last = found[0]
-        first = min(self.records, key=lambda file: file.first_time)
+        recording, _ = found[0]
+        last = max(self.records, key=lambda file: file.time)
+        first = min(self.records, key=lambda file: (not file.packets, file.first_time))
         if not recording.began - 10**9 <= last.stamp <= recording.ended:  # a tool has shifted the frames' times
             return None
         shift = last.time - last.stamp

@@ -54,7 +54,12 @@ def capture_record(timeline: Timeline, scanner: scan.Scanner, system: System) ->
             for source, file, placement in zip(timeline.sources, timeline.records, timeline.placements, strict=True)
         ],
         notes=[],
+        clock_speed=system.ros.clock_speed and round(system.ros.clock_speed, 6),
     )
+    if (recording := system.window.recording) and scanner.frames:
+        stopped = None if recording.stopped is None else timeline.seconds(recording.stopped)
+        began, ended = timeline.seconds(recording.began), timeline.seconds(recording.ended)
+        capture.recording = records.Recording(began, ended, stopped, recording.ended_itself)
     capture.notes = list(_notes(capture, timeline, scanner, flow_tracker))
     if system.forgotten:
         capture.notes.append(

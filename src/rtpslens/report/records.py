@@ -47,6 +47,19 @@ class Malformed(Record):
     """With several files, the one that each frame is in."""
 
 
+class Recording(Record):
+    """When rtpslens's own recorder ran, in seconds since the first frame."""
+
+    began: float
+    """When it began to listen. This is 0 or less."""
+    ended: float
+    """When it ceased to listen."""
+    stopped: float | None
+    """When `--run` began to stop its command, or what the command left behind."""
+    ended_itself: bool
+    """Whether the command of `--run` exited before it was told to stop."""
+
+
 class Capture(Record):
     """The capture itself."""
 
@@ -76,6 +89,10 @@ class Capture(Record):
     """The captures that were read."""
     notes: list[str]
     """What a reader of the report should know about the capture."""
+    recording: Recording | None = None
+    """None unless the files are one whole recording by rtpslens."""
+    clock_speed: float | None = None
+    """Under ROS 2's simulated time: the seconds that `/clock` advances in a real second."""
 
 
 class Host(Record):

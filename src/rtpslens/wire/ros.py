@@ -10,6 +10,7 @@ from . import vendors
 GRAPH_TOPIC = "ros_discovery_info"
 LOG_TOPIC = "rt/rosout"
 PARAMETER_TOPIC = "rt/parameter_events"
+CLOCK_TOPIC = "rt/clock"
 TF_TOPIC = "rt/tf"
 STATIC_TF_TOPIC = "rt/tf_static"
 TF_TYPE = "tf2_msgs/msg/TFMessage"

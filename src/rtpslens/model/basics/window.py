@@ -15,6 +15,8 @@ class CaptureWindow:
         self.began, self.ended, self.frames = scanner.began, scanner.now, scanner.frames
         #: Where `--from` made the watch begin. Times are still counted from `began`.
         self.watched_from = self.began + scanner.since
+        #: Whether `--from` or `--to` left frames out.
+        self.is_narrowed = self.frames < sum(file.packets for file in timeline.records)
         #: What our own recorder says of the capture. Other tools' files, and parts or filtered copies, have none.
         self.recording = recording = timeline.recording()
         #: Where the watch ends: when `--run` began to stop its command, else when the recording ended, else at the last
@@ -22,7 +24,7 @@ class CaptureWindow:
         self.watched_until = self.ended
         if recording:
             end = min(recording.stopped or recording.ended, recording.ended)
-            self.watched_until = end if recording.frames == self.frames else min(end, self.ended)
+            self.watched_until = min(end, self.began + scanner.until) if self.is_narrowed else end
         #: Whether every sample that left a process is in the capture, as in the private network of `--run`.
         self.hides_nothing = bool(recording and recording.hides_nothing)
         #: The times in which the capture held no frame at all: (start, length).

@@ -3,13 +3,14 @@
 from functools import cached_property
 from typing import cast
 
+from ...wire import ros
 from ..basics.participants import Endpoint
 from .nodes import Node, nodes_of
 from .open_calls import CallJudge, Doubts, Flows
 from .origins import Origin, announced_domain
 from .services import Service, Totals, services_of
 from .tracker import RosTracker
-from .transforms import Stamps, Transform, stamps_of
+from .transforms import Stamps, Transform, clock_speed, stamps_of
 
 
 class RosSystem:
@@ -34,8 +35,13 @@ class RosSystem:
         self.stamps: list[Stamps] = [
             stamps
             for origin, seen in tracker.stamps.items()
+            if origin.topic != ros.CLOCK_TOPIC
             if (writer := self.endpoint(origin)) and (stamps := stamps_of(writer, seen))
         ]
+        self.clock_speed = clock_speed(
+            seen for origin, seen in tracker.stamps.items() if origin.topic == ros.CLOCK_TOPIC
+        )
+        """The simulated seconds that `/clock` advances in a real second, or None if it does not advance."""
 
     def endpoint(self, origin: Origin | None) -> Endpoint | None:
         """The writer in this snapshot, or None if it has been evicted."""

@@ -66,7 +66,7 @@ class RosTracker:
             transforms = scan.TransformReader(tree, origin)
             self.stamps[origin] = transforms.stamps
             return transforms
-        return self.stamps.setdefault(origin, scan.HeaderStamps())
+        return self.stamps.setdefault(origin, scan.HeaderStamps(origin.topic == ros.CLOCK_TOPIC))
 
     def _message_reader(self, writer: Origin) -> Callable[[Origin, scan.Sample], None] | None:
         if writer.topic == ros.LOG_TOPIC:

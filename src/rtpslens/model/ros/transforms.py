@@ -1,5 +1,6 @@
 """The edges of the TF tree, and the stamps in message headers, as records of a snapshot."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct as Record
@@ -63,6 +64,14 @@ class Stamps(Record, frozen=True):
     first_age: int
     last_age: int
     last_stamp: int
+
+
+def clock_speed(clocks: Iterable[scan.HeaderStamps]) -> float | None:
+    """Return how fast the busiest of these writers of `/clock` advanced."""
+    seen = max(clocks, key=lambda seen: seen.count, default=None)
+    if seen is None or seen.last - seen.first < SECOND or seen.last_stamp <= seen.first_stamp:
+        return None
+    return (seen.last_stamp - seen.first_stamp) / (seen.last - seen.first)
 
 
 def stamps_of(writer: Endpoint, seen: scan.HeaderStamps) -> Stamps | None:

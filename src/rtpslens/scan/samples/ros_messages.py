@@ -51,9 +51,10 @@ class HeaderStamps(SampleConsumer):
     last_stamp = cython.declare(i64, visibility="readonly")
     last_age = cython.declare(i64, visibility="readonly")
     ages: Octets  # a count for each step
+    is_bare: cython.bint  # each payload is a time with no frame's name after it, as on `/clock`
 
-    def __init__(self) -> None:
-        self.wanted, self.has_headers = 16 + MAX_FRAME_ID, True
+    def __init__(self, is_bare: bool = False) -> None:
+        self.wanted, self.has_headers, self.is_bare = 16 + MAX_FRAME_ID, True, is_bare
         self.count = self.advances = self.last_stamp = 0
         self.ages = Octets(bytearray(16 * AGE_STEPS))
 
@@ -66,7 +67,9 @@ class HeaderStamps(SampleConsumer):
     @cython.exceptval(-1, check=True)
     def take(self, sample: Sample) -> i64:
         if self.has_headers and sample.is_plain_cdr():
-            self.has_headers = frame_id_end(sample, sample.start + 12) >= 0 and self.note(sample, sample.start + 4)
+            at: i64 = sample.start + 12
+            self.has_headers = at <= sample.end if self.is_bare else frame_id_end(sample, at) >= 0
+            self.has_headers = self.has_headers and self.note(sample, sample.start + 4)
             self.wanted = self.wanted if self.has_headers else 0
         return 0
 
