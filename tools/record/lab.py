@@ -15,27 +15,28 @@ from pathlib import Path
 _AS_HOST = (
     'hostname "$0" && mount --bind "$1/shm" /dev/shm && mount --bind "$1/id" /etc/machine-id && shift && exec "$@"'
 )
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class Host:
-    def __init__(self, lab: "Lab", name: str, address: str = "") -> None:
-        self.lab, self.name, self.address = lab, name, address
+    def __init__(self, lab: "Lab", name: str, address: str = "", interface: str = "eth0") -> None:
+        self.lab, self.name, self.address, self.interface = lab, name, address, interface
         self.namespace = f"{os.environ.get('RECORD_PREFIX', 'record')}-{os.getpid()}-{len(lab.hosts)}"
         self.files = Path(lab.scratch.name) / name
         (self.files / "shm").mkdir(parents=True)
         (self.files / "id").write_text(uuid.uuid4().hex + "\n")
         subprocess.run(["ip", "netns", "add", self.namespace], check=True)
         lab.hosts[name] = self
-        self.run("sysctl", "-qw", "net.ipv6.conf.default.disable_ipv6=1")
-        self.run("ip", "link", "set", "lo", "up")
+        self.shell("sysctl -qw net.ipv6.conf.default.disable_ipv6=1; ip link set lo up")
 
     def command(self, *argv: object) -> list[str]:
         isolated = ["unshare", "--uts", "--ipc", "sh", "-c", _AS_HOST, self.name, str(self.files)]
         return ["ip", "netns", "exec", self.namespace, *isolated, *map(str, argv)]
 
     def run(self, *argv: object) -> None:
-        subprocess.run(self.command(*argv), check=True, stdout=subprocess.DEVNULL)
+        """Run a command that needs only the host's network."""
+        command = ["nsenter", f"--net=/run/netns/{self.namespace}", *map(str, argv)]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
     def shell(self, script: str) -> None:
         self.run("sh", "-ec", script)
@@ -81,7 +82,7 @@ class Lab:
         self.programs: dict[subprocess.Popen, str] = {}
         self.sniffers: dict[Path, subprocess.Popen] = {}
         self.wires: list[subprocess.Popen] = []
-        self.switch = Host(self, "switch")
+        self.switch = Host(self, "switch", interface="br0")
         self.switch.run("ip", "link", "add", "br0", "up", "type", "bridge", "mcast_snooping", 0)
 
     def cable(self, a: Host, b: Host, name: str, network: str) -> None:
@@ -99,7 +100,7 @@ class Lab:
     def behind_router(self, name: str, nat: bool = False, forwards: bool = True) -> tuple[Host, Host]:
         """Add a router and a host behind it. A NAT that `forwards` passes all its ports on to that host."""
         outside = [host for host in self.hosts.values() if host.address]
-        router, host = self.host("router"), Host(self, name, "10.77.0.2")
+        router, host = self.host("router"), Host(self, name, "10.77.0.2", "eth1")
         self.cable(router, host, "eth1", "10.77.0")
         router.run("sysctl", "-qw", "net.ipv4.ip_forward=1")
         host.shell("ip route add 10.99.0.0/24 via 10.77.0.1; ip route add 224.0.0.0/4 dev eth1")
@@ -136,7 +137,7 @@ class Lab:
     def capture(self, host: Host, interface: str = "eth0") -> None:
         """Start a capture. A second one goes to a file that is named after its host."""
         path = self.output.with_stem(f"{self.output.stem}-seen-by-{host.name}") if self.sniffers else self.output
-        command = host.command("tcpdump", "-Z", "root", "-U", "-B", 65536, "-i", interface, "-w", path)
+        command = host.command("tcpdump", "-Z", "root", "-B", 16384, "-i", interface, "-w", path)
         sniffer = self.sniffers[path] = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
         while "listening" not in (sniffer.stderr.readline() or "listening"):
             pass
@@ -144,20 +145,24 @@ class Lab:
     def finish(self) -> list[str]:
         """Wait for the programs, stop the captures, and return what the programs said."""
         said = [
-            f"{host}: {_COLOUR.sub('', line)}"
+            f"{host}: {COLOUR.sub('', line)}"
             for program, host in self.programs.items()
             for line in program.communicate(timeout=120)[0].splitlines()
         ]
         time.sleep(1.2)  # the kernel hands frames to tcpdump once a second
+        self.stop_captures()
+        return said
+
+    def stop_captures(self) -> None:
         for sniffer in self.sniffers.values():
             sniffer.send_signal(signal.SIGINT)
             if "\n0 packets dropped" not in (statistics := sniffer.communicate()[1]):
                 raise RuntimeError(statistics)
-        return said
 
     def close(self) -> None:
         for program in [*self.programs, *self.sniffers.values(), *self.wires]:
             program.kill()
+            program.wait()
         for host in self.hosts.values():
             subprocess.run(["ip", "netns", "delete", host.namespace], check=False)
         self.scratch.cleanup()

@@ -1,0 +1,68 @@
+"""Which rules give a true account of each family of mutations. The labels are model-labelled.
+
+Some names belong to no rule yet. A rule that only describes a symptom is judged by the programs' counts, in `scoring`.
+"""
+
+from typing import NamedTuple
+
+
+class Account(NamedTuple):
+    causes: str = ""
+    """The rules that name the cause, if samples were lost or held up."""
+    always: str = ""
+    """The rules that are true of it even if every sample arrives."""
+    announced: bool = False
+    """The cause can be read from the two endpoints' announcements."""
+    isolates: bool = False
+    """The setting exists to keep participants apart, so two that do not meet are no sign of a fault."""
+
+
+_GONE = "lease-expired participant-silent"
+_FRAGMENTS = "large-datagrams-lost fragment-loss ip-fragmentation"
+_LOSS = "sample-loss fragment-loss ip-fragmentation messages-lost retransmission-storm"
+
+UNNAMED = Account()  # No rule names the cause, so `path-broken` is the best answer.
+
+# Endpoints
+QOS = Account("qos-incompatible", announced=True)
+DURABILITY = Account("qos-incompatible latched-sample-missed written-before-match", announced=True)
+DEADLINE = Account("qos-incompatible", "deadline-missed", announced=True)
+LIVELINESS = Account("qos-incompatible", "liveliness-lost", announced=True)
+LIFESPAN = Account("lifespan-expired", announced=True)
+HISTORY = Account("reader-history-full latched-history-short burst-over-depth sample-loss")
+PARTITION = Account("partition-mismatch", announced=True)
+TYPE = Account("type-mismatch payload-mismatch type-hash-mismatch", announced=True)
+KEY = Account("key-mismatch type-mismatch payload-mismatch", announced=True)
+NAME = Account("topic-name-mismatch ros-name-mangling")
+
+# Discovery
+DOMAIN = Account("domain-mismatch", announced=True, isolates=True)
+LOCALHOST = Account("localhost-only started-offline wrong-interface", isolates=True)
+SERVER = Account("server-id-mismatch not-super-client", "discovery-server-silent", isolates=True)
+MULTICAST = Account(f"multicast-blocked one-way-discovery initial-peer-range nobody-heard {_GONE}", "multicast-blocked")
+PORTS = Account("initial-peer-range port-mismatch domain-mismatch")
+TRANSPORT = Account("no-common-transport")
+LEASE = Account(always="lease-expired")
+PREFIX = Account(always="guid-conflict guid-reused")
+SHARED_MEMORY = Account("shm-unverified", "host-id-collision machine-id-cloned host-id-changed")
+
+# Addresses and routes
+INTERFACE = Account("wrong-interface unreachable-locator overlapping-subnets localhost-only")
+LOCATOR = Account("wrong-interface address-translated", "unreachable-locator dead-locator-blocks")
+ROUTE = Account(f"unreachable-locator wrong-interface overlapping-subnets lost-in-transit {_GONE}")
+ADDRESS = Account(f"started-offline {_GONE}", "unreachable-locator host-id-changed")
+
+# The network
+FIREWALL = Account(f"one-way-discovery unreachable-locator lost-in-transit {_GONE}")
+OUTAGE = Account(f"network-outage lost-in-transit sample-loss {_GONE}")
+SIZE = Account(f"{_FRAGMENTS} reassembly-full burst-over-buffer payload-mismatch", "large-datagrams-lost")
+LOSS = Account("lost-in-transit lease-expired reassembly-full", _LOSS)
+SLOW = Account(f"link-saturated needless-multicast {_LOSS}")
+RESENDS = Account(always="retransmission-storm")
+
+# Processes and clocks
+PROCESS = Account("reader-stalled node-exited", _GONE)
+PAUSE = Account("reader-stalled rate-changed lease-expired")
+RESTART = Account(_GONE, "process-restarted")
+EXIT = Account(always="node-exited")
+CLOCK = Account("lifespan-expired", "clock-skew clock-step")

@@ -1,0 +1,48 @@
+"""A ROS 2 node for generated systems. Its QoS comes from Fast DDS's XML profiles, which are named after each topic."""
+
+import os
+import threading
+
+import rclpy
+import std_msgs.msg
+from common import Endpoint, run_until_interrupted, say, start_writing, took, wait_for_start
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import qos_profile_system_default
+from rclpy.signals import SignalHandlerOptions
+
+
+def create(node: Node, endpoint: Endpoint) -> None:
+    kind = getattr(std_msgs.msg, endpoint.type.split("::")[-1].rstrip("_"))
+    topic = endpoint.topic.removeprefix("rt")
+    if endpoint.role == "writer":
+        publisher = node.create_publisher(kind, topic, qos_profile_system_default)
+        start_writing(endpoint, lambda text: publisher.publish(kind(data=text)), RuntimeError)
+        known = node.get_publishers_info_by_topic(topic)
+    else:
+        node.create_subscription(kind, topic, lambda message: took(endpoint, message.data), qos_profile_system_default)
+        known = node.get_subscriptions_info_by_topic(topic)
+    own = next(info for info in known if info.node_name == node.get_name())
+    say("guid", endpoint.label, bytes(own.endpoint_gid[:16]).hex())
+
+
+def main() -> None:
+    endpoints = wait_for_start()
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    node, executor = Node(os.environ["NODE"], start_parameter_services=False), SingleThreadedExecutor()
+    for endpoint in endpoints:
+        create(node, endpoint)
+    executor.add_node(node)
+    threading.Thread(target=executor.spin, daemon=True).start()
+
+    def leave() -> None:
+        executor.shutdown()
+        node.destroy_node()
+        rclpy.shutdown()
+        node.context.destroy()
+
+    run_until_interrupted(leave)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,123 @@
+"""Decides whether the packets show that a pair is dead. It searches the capture's bytes, without rtpslens."""
+
+import re
+import socket
+import struct
+from typing import NamedTuple
+
+from .kinds import KINDS
+from .oracle import Pair
+from .records import Truth
+
+#: Milliseconds. Cyclone's lease is 10 s, and Fast DDS announces itself three times in that time.
+SILENCE = 10_500
+#: What was under way when a pair died has passed by then.
+SETTLED = 2500
+_LINK_HEADER_SIZES = {1: 14, 276: 20}  # Ethernet, and Linux's cooked header 2
+_ICMP = 1
+
+
+class Packet(NamedTuple):
+    time: int
+    destination: str | None
+    """An IPv4 address."""
+    data: bytes
+
+
+def read_packets(pcap: bytes, truth: Truth) -> list[Packet]:
+    """Return the frames of one of our own captures, except ICMP, which quotes other packets."""
+    packets, at, link_header = [], 24, _LINK_HEADER_SIZES[struct.unpack_from("<I", pcap, 20)[0]]
+    while at < len(pcap):
+        seconds, microseconds, size = struct.unpack_from("<III", pcap, at)
+        data, at = pcap[at + 16 + link_header : at + 16 + size], at + 16 + size
+        ipv4 = data[0] >> 4 == 4
+        if not ipv4 or data[9] != _ICMP:
+            time = round((seconds + microseconds / 1e6 - truth.origin) * 1000)
+            packets.append(Packet(time, socket.inet_ntoa(data[16:20]) if ipv4 else None, data))
+    return packets
+
+
+class Evidence:
+    """What a capture holds of one pair."""
+
+    def __init__(self, pair: Pair, truth: Truth, packets: list[Packet]) -> None:
+        self._packets = packets
+        self.end = packets[-1].time if packets else 0
+        writer, reader = (bytes.fromhex(side.guids[-1]) for side in (pair.writer, pair.reader))
+        # PID_ENDPOINT_GUID, as an endpoint's announcement has it.
+        self.announced = all(self._find(re.escape(b"\x5a\x00\x10\x00" + guid)) for guid in (writer, reader))
+        self.writer_heard, self.reader_heard = ([p.time for p, _ in self._find(_sent_by(g))] for g in (writer, reader))
+        elsewhere = {address for host, address in truth.addresses.items() if host != pair.reader.program.host}
+        marks = self._find(b"@%s@\\d+;" % pair.writer.endpoint.label.encode())
+        #: When each sample first passed, unless it was for another host.
+        self.samples = sorted({mark[0]: p.time for p, mark in marks[::-1] if p.destination not in elsewhere}.values())
+        acknack = b"\x06...%s\0\0\0\0(....)" % re.escape(reader[12:] + writer[12:])
+        found = self._find(_sent_by(reader) + b".*?" + re.escape(writer[:12]) + b".*?" + acknack)
+        self.acknacks = [(packet.time, int.from_bytes(match[1], "little")) for packet, match in found]
+
+    def _find(self, pattern: bytes) -> list[tuple[Packet, re.Match[bytes]]]:
+        search = re.compile(pattern, re.DOTALL).search
+        return [(packet, match) for packet in self._packets if (match := search(packet.data))]
+
+
+def _sent_by(guid: bytes) -> bytes:
+    return b"RTPS\x02..." + re.escape(guid[:12])
+
+
+def why_hidden(pair: Pair, truth: Truth, packets: list[Packet]) -> str | None:
+    """Return why the packets do not show that this pair is dead, or None if they do."""
+    system, seen = truth.system, Evidence(pair, truth, packets)
+    programs = pair.writer.program, pair.reader.program
+    accounts = [
+        KINDS[mutation.kind].account
+        for mutation in system.mutations
+        if mutation.program in (program.name for program in programs)
+        and mutation.label in (None, pair.writer.endpoint.label)
+    ]
+    if pair.reader.endpoint.topic != pair.writer.endpoint.topic:
+        return _why_renaming_hidden(pair, truth, seen)
+    if seen.announced and any(account.announced for account in accounts):
+        return None
+    hosts = {program.host for program in programs}
+    if len(hosts) == 1 and all(program.stack != "cyclone" for program in programs) and not seen.samples:
+        return "shared memory"
+    on_their_host = system.capture_host in hosts
+    if not (
+        on_their_host and system.capture_any if len(hosts) == 1 else on_their_host or system.capture_host == "switch"
+    ):
+        return "their traffic does not pass the capture point"
+    if pair.last_taken is not None or seen.announced:
+        return _why_delivery_hidden(pair, seen)
+    if system.late:
+        asks_in_vain = len(seen.acknacks) > 3 and len({number for _, number in seen.acknacks}) == 1 and seen.samples
+        return None if asks_in_vain else "dead before the capture began"
+    if any(account.isolates for account in accounts):
+        return "kept apart by a setting that is meant for that"
+    return None if seen.writer_heard and seen.reader_heard else "one of the two is never heard"
+
+
+def _why_renaming_hidden(pair: Pair, truth: Truth, seen: Evidence) -> str | None:
+    """Two names look like a slip only if neither has a partner."""
+    if not seen.announced:
+        return "the names differ, and the capture lacks an announcement"
+    endpoints = [endpoint for program in truth.system.programs for endpoint in program.endpoints]
+    if any(e.role == "reader" and e.topic == pair.writer.endpoint.topic for e in endpoints):
+        return "the names differ, and the writer has another reader"
+    return None
+
+
+def _why_delivery_hidden(pair: Pair, seen: Evidence) -> str | None:
+    died = max(pair.last_taken or 0, 0) + SETTLED
+    before, after = [at for at in seen.samples if at < died], [at for at in seen.samples if at >= died]
+    if seen.end < died + SETTLED:
+        return "the capture holds nothing from after it died"
+    if len(before) >= 4 and not after:
+        return None  # a steady flow ceased
+    if pair.last_taken is not None and seen.reader_heard and seen.reader_heard[-1] < seen.end - SILENCE:
+        return None
+    if not pair.reader.endpoint.qos["reliable"]:
+        return "best effort, lost past the capture point" if after else "best effort, and it looks like an idle writer"
+    acknowledged = [number for at, number in seen.acknacks if at >= died or not pair.writer.endpoint.rate]
+    if len(set(acknowledged)) > 1:
+        return "the reader acknowledges what its program never gets"
+    return None if seen.announced or seen.acknacks else "nothing shows that the reader is reliable"
