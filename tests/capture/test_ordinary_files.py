@@ -4,6 +4,7 @@ import io
 import shutil
 import struct
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
@@ -34,6 +35,36 @@ def test_parts_appended_out_of_order(name, order):
     assert report.capture.duration == pytest.approx(report_of(name).capture.duration, abs=1e-5)
     assert [file.frames for file in report.capture.files] == [len(frames_of(name))]
     assert report.capture.notes == report_of(name).capture.notes
+
+
+class Pipe(io.BytesIO):
+    def seekable(self):
+        return False
+
+
+def appended_pipe():
+    early, late = parts_of("healthy", 2)
+    return Pipe(pcap(late + early))
+
+
+def test_parts_appended_out_of_order_in_a_pipe():
+    report = rtpslens.analyze(appended_pipe())
+    assert answer(report) == answer(report_of("healthy")) and report.capture.notes == []
+
+
+def test_a_pipe_that_cannot_be_put_in_order_says_so(monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=1000))
+    assert "lacks the room to put it in order" in rtpslens.analyze(appended_pipe()).capture.files[0].problem
+    assert answer(rtpslens.analyze(Pipe(pcap(frames_of("healthy"))))) == answer(report_of("healthy"))
+
+
+def test_a_live_pipe_is_not_copied_for_ever(monkeypatch):
+    frames = frames_of("healthy")
+    monkeypatch.setattr("rtpslens.capture.timeline._LIVE_BYTES", 1000)
+    monkeypatch.setattr("rtpslens.capture.timeline.time", SimpleNamespace(time=lambda: frames[0].time + 5))
+    analysis = Analysis(sources_of([Pipe(pcap(frames))])).run()
+    assert analysis.timeline.sources[0].twin() is None
+    assert answer(analysis.report()) == answer(report_of("healthy"))
 
 
 def test_sections_appended_out_of_order_keep_wiresharks_frame_numbers(tmp_path):

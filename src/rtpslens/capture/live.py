@@ -48,6 +48,8 @@ class Live(Chunks):
     between batches.
     """
 
+    is_recorder = True
+
     def __init__(
         self,
         name: str,

@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, TypeAlias
@@ -50,6 +50,8 @@ class Source:
     problem: str | None = None
     """Why the bytes ended early."""
     head = b""
+    is_recorder = False
+    """Its frames are being recorded now, so they cannot be captures that were appended."""
 
     def read(self, view: memoryview) -> int:
         raise NotImplementedError
@@ -59,15 +61,10 @@ class Source:
 
     def keep(self) -> "Source":
         """A source with the same bytes that can be read more than once."""
-        import tempfile
-
-        spool, view = tempfile.TemporaryFile(), memoryview(bytearray(1 << 20))  # noqa: SIM115
-        while count := self.read(view):
-            spool.write(view[:count])
-        spool.seek(0)
-        kept = Stream(self.name, spool)
-        kept.problem = self.problem
-        return kept
+        kept, view = Spooled(self), memoryview(bytearray(1 << 20))
+        while kept.read(view):
+            pass
+        return kept.twin() or kept
 
     def twin(self) -> "Source | None":
         """A source of the same bytes with a position of its own, if there can be one."""
@@ -132,7 +129,7 @@ class _Rejoined(io.RawIOBase):
         return count
 
 
-class _Cursor(io.RawIOBase):
+class Cursor(io.RawIOBase):
     """A position of one's own in a stream that others read too."""
 
     def __init__(self, stream: Any, position: int) -> None:
@@ -153,7 +150,7 @@ class _Cursor(io.RawIOBase):
 
 
 class Stream(Source):
-    def __init__(self, name: str, origin: Path | IO[bytes] | _Cursor) -> None:
+    def __init__(self, name: str, origin: Path | IO[bytes] | Cursor) -> None:
         self.name, self._origin, self._stack = name, origin, ExitStack()
         self._read: Callable[[memoryview], int] | None = None
         self._start: int | None = None  # where to start again, if that can be done
@@ -175,7 +172,7 @@ class Stream(Source):
     def twin(self) -> Source | None:
         if self._start is None:
             return None
-        return Stream(self.name, self._origin if isinstance(self._origin, Path) else _Cursor(self._origin, self._start))
+        return Stream(self.name, self._origin if isinstance(self._origin, Path) else Cursor(self._origin, self._start))
 
     def excerpts(self) -> bytes:
         if self.size and isinstance(self._origin, Path):
@@ -226,6 +223,59 @@ class Stream(Source):
     def close(self) -> None:
         self._stack.close()
         self._read = None
+
+
+class Spooled(Source):
+    """Copies a pipe to a temporary file as it is read. After `close`, it reads that copy from the first byte.
+
+    Unless `is_needed`, the copy is made only in case: it is given up before it fills half of the free disk space.
+    """
+
+    def __init__(self, source: Source, is_needed: bool = True) -> None:
+        import shutil
+        import tempfile
+
+        self.name, self._source, self._is_needed = source.name, source, is_needed
+        self._spool: IO[bytes] = io.BytesIO()
+        self._is_copying, self._room, self.ran_out_of_room = True, 0, False
+        with nullcontext() if is_needed else suppress(OSError):  # there may be no temporary folder at all
+            self._spool = tempfile.TemporaryFile()  # noqa: SIM115
+            self._room = shutil.disk_usage(tempfile.gettempdir()).free // 2
+
+    def read(self, view: memoryview) -> int:
+        count = self._source.read(view)
+        self.head, self.problem, self.consumed = self._source.head, self._source.problem, self._source.consumed
+        if self._is_copying:
+            self._copy(view[:count])
+        return count
+
+    def _copy(self, chunk: memoryview) -> None:
+        try:
+            self._spool.write(chunk)
+        except OSError:
+            if self._is_needed:
+                raise
+            self._room = 0
+        if not self._is_needed and self._spool.tell() > self._room:
+            self.ran_out_of_room = True
+            self.drop_copy()
+
+    def drop_copy(self) -> None:
+        self._is_copying = False
+        with suppress(OSError):  # closing writes what is still buffered
+            self._spool.close()
+
+    def twin(self) -> Source | None:
+        if self._spool.closed:
+            return None
+        twin = Stream(self.name, Cursor(self._spool, 0))
+        twin.problem = self.problem
+        return twin
+
+    def close(self) -> None:
+        self._source.close()
+        if self._is_copying:
+            self._is_copying, self._source = False, self.twin() or self._source
 
 
 def source_of(given: Input) -> Source:

@@ -1,5 +1,6 @@
 """Runs the scanner over one or more sources, as one timeline."""
 
+import time
 from collections.abc import Callable, Sequence
 from copy import copy
 from functools import partial
@@ -14,11 +15,13 @@ from . import live_events
 from .alignment import CounterSpan, Outline, Placement, is_continued, place
 from .clocks import Landmark
 from .relayed import RelayFailed, relay_pays, relayed
-from .sources import Source
+from .sources import Source, Spooled
 from .unwrap import Unwrapper
 
 #: Given the bytes done, and the total if it is known.
 Progress = Callable[[int, int | None], None]
+#: A pipe counts as live if it has brought this many bytes, and its latest frame is at most this many seconds old.
+_LIVE_BYTES, _LIVE_SECONDS = 32 << 20, 10
 
 
 class Drop(Record, frozen=True):
@@ -48,10 +51,18 @@ class Timeline:
 
     def __init__(self, sources: Sequence[Source], progress: Progress | None = None) -> None:
         self._progress, self._done = progress, 0
+        self._pipe: Spooled | None = None
         several = len(sources) > 1
         self.sources = [source.keep() if several else source for source in sources]
         self._total = self._size(passes=2 if several else 1)
         self._arrange([_Piece(file, source) for file, source in enumerate(self.sources)])
+
+    def copy_pipe(self) -> None:
+        """Before a run: have a pipe copied, since `reorder` may find that it must be read again."""
+        if len(self.sources) == 1 and not (self.sources[0].is_recorder or self.sources[0].twin()):
+            self._pipe = Spooled(self.sources[0], is_needed=False)
+            self.sources = [self._pipe]
+            self._arrange([_Piece(0, self._pipe)])
 
     def _size(self, passes: int) -> int | None:
         sizes = [source.size for source in self.sources]
@@ -124,7 +135,14 @@ class Timeline:
         if not count:
             source.close()  # a ring buffer can have more files than a process may hold open
         self._advance(self._done + max(source.consumed - before, 0))
+        if self._pipe and count and self._is_live():
+            self._pipe.drop_copy()  # it may go on for days
         return count
+
+    def _is_live(self) -> bool:
+        records = self._records[0]
+        is_recent = abs(time.time() - records.stamp / 1e9) < _LIVE_SECONDS
+        return is_recent and records.next_offset() > _LIVE_BYTES and not records.setbacks
 
     def _advance(self, done: int) -> None:
         self._done = done
@@ -188,6 +206,9 @@ class Timeline:
 
     def reorder(self) -> bool:
         """After a run, split each file that was appended out of order. Returns whether to run again."""
+        pipe, self._pipe = self._pipe, None
+        if pipe and pipe.ran_out_of_room and self.records[0].steps:
+            pipe.problem = "goes back in time, and the temporary folder (TMPDIR) lacks the room to put it in order"
         pieces = [piece for file in range(len(self.sources)) for piece in self._appended_pieces(file)]
         if len(pieces) == len(self._pieces):
             return False
@@ -266,10 +287,10 @@ class Timeline:
         faces = (face for capture in self.records for face in capture.interfaces)
         return sum(face.truncated for face in faces if live_events.HEADERS_ONLY not in face.comments)
 
-    def seconds(self, time: int) -> float:
+    def seconds(self, moment: int) -> float:
         """A time on the merged clock, as seconds since the first frame."""
-        began = min((capture.first_time for capture in self._records if capture.packets), default=time)
-        return round((time - began) / 1e9, 6)
+        began = min((capture.first_time for capture in self._records if capture.packets), default=moment)
+        return round((moment - began) / 1e9, 6)
 
     def lane_clocks(self) -> dict[int, int]:
         return {

@@ -1,7 +1,6 @@
 """The one way to read captures frame by frame: `packets`, `export`, `crosscheck`, the page and the inspector use it."""
 
 import itertools
-import tempfile
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
@@ -12,7 +11,7 @@ import numpy as np
 
 from .. import scan
 from ..capture import Source, Timeline
-from ..capture.sources import Stream
+from ..capture.sources import Spooled
 from ..capture.timeline import Progress
 from ..capture.unwrap import Unwrapper
 from ..common.time_span import TimeSpan
@@ -35,28 +34,6 @@ LOOK_AHEAD = 20_000
 Place = tuple[str | None, int]
 #: Narrows a batch, as a `Filter` does.
 Choice = Callable[[Batch], Batch]
-
-
-class _Spooled(Source):
-    """Copies a pipe or an interface to a temporary file, as far as it is read."""
-
-    def __init__(self, source: Source) -> None:
-        self.name, self._source, self._spool = source.name, source, tempfile.TemporaryFile()  # noqa: SIM115
-
-    def read(self, view: memoryview) -> int:
-        count = self._source.read(view)
-        self._spool.write(view[:count])
-        self.head, self.problem, self.consumed = self._source.head, self._source.problem, self._source.consumed
-        return count
-
-    def close(self) -> None:
-        self._source.close()
-
-    def copy(self) -> Source:
-        self._spool.seek(0)
-        kept = Stream(self.name, self._spool)
-        kept.problem = self.problem
-        return kept
 
 
 class Reader:
@@ -112,15 +89,14 @@ class Reader:
         from ..api import Analysis
 
         if self.context.analysis is None:
-            spooled = _Spooled(self.sources[0]) if self._is_pipe and "names" in self.needs else None
             span = self.span if self._analyzes_first else None
-            sources = [spooled] if spooled else self.sources
+            sources = [Spooled(self.sources[0])] if self._is_pipe and "names" in self.needs else self.sources
             analysis = Analysis(
                 sources, self.context.mapping, self._show_progress, evicts=False, span=span, names_only=self._names_only
             )
             look_ahead = 0 if self._analyzes_first else LOOK_AHEAD
             self.context.analysis = analysis.run(self._count and self._count + look_ahead)
-            self.sources, self._passes_done = [spooled.copy()] if spooled else analysis.timeline.sources, 1
+            self.sources, self._passes_done = analysis.timeline.sources, 1
         return self.context.analysis
 
     def learn_names(self, findings_of: Callable[["Analysis"], Iterable["Finding"]] | None = None) -> None:
