@@ -1,5 +1,6 @@
 """The public functions, and the analysis that they and the commands share."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -13,7 +14,7 @@ from .common.time_span import TimeSpan, time_span
 from .errors import InputError
 from .model import Endpoint, System, Tracker
 from .model.basics.window import CaptureWindow
-from .model.discovery.eviction import evict
+from .model.discovery.eviction import Blame, evict
 from .report.build import build_report
 from .report.records import Report
 from .wire import PortMapping
@@ -66,14 +67,23 @@ class Analysis:
             self.tracker.crowded = self._make_room
 
     def _make_room(self, now: int) -> None:
-        subjects = (
-            s for _, problem in rules.judge(self.system()) if problem.severity != "info" for s in problem.subjects
-        )
-        blamed = {(subject.participant if isinstance(subject, Endpoint) else subject).stats for subject in subjects}
-        evict(self.tracker, now, blamed)
+        evict(self.tracker, now, self._blamed())
         self.drop_snapshot()
+        gc.collect()  # the snapshot and the participants are full of cycles, and the command line rarely collects
+
+    def _blamed(self) -> list[Blame]:
+        return [
+            Blame(rule, problem.severity, subject.participant.stats, subject.entity)
+            if isinstance(subject, Endpoint)
+            else Blame(rule, problem.severity, subject.stats, None)
+            for rule, problem in rules.judge(self.system())
+            if problem.severity != "info"
+            for subject in problem.subjects
+        ]
 
     def run(self, count: int | None = None) -> "Analysis":
+        if count is None:
+            self.timeline.copy_pipe()
         self._scan(count)
         if count is None and self.timeline.reorder():
             self._begin()
@@ -92,6 +102,7 @@ class Analysis:
                 return self.timeline.relay(self.scanner)
             except RelayFailed:
                 self._begin()
+            gc.collect()  # the first try's participants
         return self.timeline.run(self.scanner, count)
 
     def finish(self) -> None:

@@ -177,8 +177,19 @@ def test_calls_that_are_no_longer_followed_still_count(monkeypatch):
     adder = Adder()
     for sn in range(1, 11):
         adder.request(1 + sn / 100, sn)
-    (service,) = adder.network.report().services
-    assert (service.calls, service.status) == (10, "failed")
+    report = adder.network.report()
+    assert [(row.outcomes, row.status) for row in report.services] == [({"unanswered": 10}, "failed")]
+
+
+def test_a_late_reply_finds_a_call_that_is_only_counted(monkeypatch, run):
+    monkeypatch.setattr("rtpslens.model.ros.calls.MAX_OPEN_CALLS", 5)
+    adder = Adder()
+    for sn in range(1, 21):
+        adder.request(1 + sn / 100, sn)
+    for number, sn in enumerate((3, 3, 7), 1):
+        adder.reply(1.3 + number / 100, number, related=sn)
+    assert adder.network.report().services[0].outcomes == {"answered": 2, "unanswered": 18}
+    assert len(listed(run, "-", stdin=pcap(adder.network.capture()))) == 20
 
 
 @pytest.mark.parametrize("name", RECORDED[:2])

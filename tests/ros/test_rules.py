@@ -2,7 +2,7 @@
 
 import pytest
 
-from recordings import found, report_of
+from recordings import found, pcap, report_of
 from ros_messages import graph, header, log, transforms
 from rtpslens.wire import Pid, ros
 from simulation import EPOCH, Network
@@ -140,6 +140,20 @@ def test_repeated_log_lines_are_counted_and_info_is_left_out():
     assert [(row.level, row.text, row.count, row.last_time) for row in network.report().logs] == [
         ("warning", "late at 1.0", 20, pytest.approx(2.9))
     ]
+
+
+@pytest.mark.parametrize("fatal_at", [1, 700])
+@pytest.mark.parametrize("noise", [30, 40])
+def test_the_only_fatal_line_outlasts_a_flood(fatal_at, noise, run):
+    network, robot, _ = two_hosts()
+    robot.endpoint(0.1, 0x103, ros.LOG_TOPIC)
+    robot.endpoint(0.1, 0x204, "rq/robot/get_parametersRequest")
+    for sn in range(1, 1301):
+        line = log(50, "on fire", sn) if sn == fatal_at else log(noise, "noise", sn)
+        robot.send(1 + sn / 1000, robot.data(0x103, sn, line), user=True)
+    report = network.report()
+    assert [row.text for row in report.logs if row.level == "fatal"] == ["on fire"]
+    assert "on fire" in run("analyze", "-", stdin=pcap(network.capture())).stdout
 
 
 def test_a_localizer_may_date_its_transform_ahead():

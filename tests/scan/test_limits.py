@@ -1,5 +1,6 @@
 """Past each limit, the rest is refused or dropped, the report says so, and memory stays under a cap."""
 
+import gc
 import io
 import json
 import signal
@@ -12,6 +13,7 @@ import pytest
 from recordings import Frame, alarms, frames_of, pcap, read_frames
 from rtpslens.api import Analysis
 from rtpslens.capture import pcapng, source_of
+from rtpslens.model import Participant
 from simulation import EPOCH, Network, fast_prefix, ip_frame, udp
 
 resource = pytest.importorskip("resource")
@@ -100,6 +102,42 @@ def test_the_oldest_that_have_ended_are_forgotten_and_their_findings_are_not():
     report = analysis.run().report()
     assert "49 participants that ended long ago" in report.capture.notes[0]
     assert (len(report.participants), len(report.topics), alarms(report)) == (202 - 49, 200 - 49, ["lease-expired"])
+
+
+def test_a_crash_loop_does_not_push_out_another_finding(monkeypatch):
+    monkeypatch.setattr("rtpslens.model.discovery.eviction.MOST_BLAMED", 10)
+    network = Network()
+    steady = network.participant("10.0.0.9", name="steady").live(0, 150)
+    steady.endpoint(0.1, 0x104, "t")
+    for n in range(200):
+        node = network.participant("10.0.0.1", prefix=fast_prefix("10.0.0.1", 1000 + n), lease=1)
+        node.live(n / 2, n / 2 + 1, 0.5)
+        if n == 25:
+            node.endpoint(n / 2, 0x103, "t", to=steady, reliable=False).dispose(n / 2 + 1.1)
+    analysis = Analysis([source_of(io.BytesIO(pcap(network.capture())))])
+    analysis.tracker.flow_tracker.registry.most_participants = 100
+    report = analysis.run().report()
+    assert "ended long ago" in report.capture.notes[0] and "qos-incompatible" in alarms(report)
+
+
+def test_forgotten_participants_are_freed_though_garbage_is_rarely_collected():
+    network = Network()
+    for n in range(200):
+        network.participant("10.0.0.1", prefix=fast_prefix("10.0.0.1", 1000 + n)).announce(n).dispose(n + 0.1)
+    analysis = Analysis([source_of(io.BytesIO(pcap(network.capture())))])
+    analysis.tracker.flow_tracker.registry.most_participants = 190
+
+    def participants():
+        return sum(isinstance(each, Participant) for each in gc.get_objects())
+
+    gc.collect()
+    before = participants()
+    gc.disable()
+    try:
+        analysis.run()
+        assert participants() - before == len(analysis.tracker.participants) < 120
+    finally:
+        gc.enable()
 
 
 def test_a_file_s_first_frames_keep_their_names_however_many_come_later(run, tmp_path):

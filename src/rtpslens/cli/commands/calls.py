@@ -51,6 +51,7 @@ def command(
 
     def prepare(tracker: Tracker) -> None:
         ended.clear()
+        tracker.ros.calls.keeps_each_call = True
         tracker.ros.keeps_values, tracker.ros.summary.on_call = library is not None, keep
 
     with written(output, traffic.inputs.plus(*msg_path)) as file:

@@ -1,7 +1,11 @@
 """Pairs the requests of ROS 2's services with their replies, and sums the calls up."""
 
-from collections import Counter, deque
+import itertools
+from array import array
+from bisect import bisect_left
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Literal, TypeAlias, TypeVar
 
 from msgspec import Struct as Record
@@ -10,10 +14,13 @@ from msgspec.structs import replace
 from ... import scan
 from ...wire import ros
 from ..basics.participants import Moment
+from ..basics.retention import most_telling, with_room
 from .origins import Origin
 
-#: Calls, or goals, that are followed at once. Past it, the oldest is counted as it stands.
+#: Calls, or goals, that are followed one by one. Past it, the older calls of the busiest services are kept as a count.
 MAX_OPEN_CALLS = 20_000
+#: The ids of those calls are kept for a late reply, in this many groups of up to some thousands.
+MAX_ID_GROUPS = 256
 #: Replies that wait for their request, whose writer may be announced later than theirs.
 MAX_EARLY_REPLIES = 1024
 RECENT_CALLS = 5
@@ -28,10 +35,11 @@ _K = TypeVar("_K")
 _V = TypeVar("_V")
 
 
-def put_bounded(held: dict[_K, _V], key: _K, value: _V, most: int) -> _V | None:
-    """Add an entry. If that makes more than `most`, remove the oldest and return it."""
+def put_bounded(held: dict[_K, _V], key: _K, value: _V, most: int) -> None:
+    """Add an entry. If that makes more than `most`, remove the oldest."""
     held[key] = value
-    return held.pop(next(iter(held))) if len(held) > most else None
+    if len(held) > most:
+        del held[next(iter(held))]
 
 
 class Message(Record, frozen=True, gc=False):
@@ -70,6 +78,8 @@ class Call(Record, frozen=True, gc=False):
     feedback: int | None = None
     has_start: bool = True
     """False for a goal that was sent before the capture began. Its `start` is then its first sight."""
+    count: int = 1
+    """If it is more than 1, this stands for so many calls of one client that have no reply, and is the last of them."""
 
     @property
     def duration(self) -> int | None:
@@ -111,10 +121,17 @@ class CallSummary:
 
 
 class CallTracker:
-    """`on_request` is told of each request, and `on_end` of each call that is answered or no longer followed."""
+    """`on_request` is told of each request, and `on_end` of each call that is answered."""
 
     def __init__(self, on_request: Callable[[Call], None], on_end: Callable[[Call], None]) -> None:
         self.open: dict[RequestId, Call] = {}
+        self.keeps_each_call = False
+        """There is no limit on `open`."""
+        self._counted: dict[Origin | None, Call] = {}
+        """For each client, the calls that were taken out of `open` to keep it small."""
+        self._counted_ids: deque[tuple[Origin | None, array[int]]] = deque(maxlen=MAX_ID_GROUPS)
+        """Sorted hashes of their ids."""
+        self._unused_numbers = itertools.count(-1, -1)
         self._on_request, self._on_end = on_request, on_end
         self._early_replies: dict[RequestId, Message] = {}
         self._request_writers: dict[bytes, bytes] = {}
@@ -137,9 +154,41 @@ class CallTracker:
         if reply and reply.at >= request.at:
             self._answer(call, reply)
             return
-        earlier = self.open.pop(identity, None)  # of a client that has restarted under the same GUID
-        if dropped := put_bounded(self.open, identity, call, MAX_OPEN_CALLS) or earlier:
-            self._on_end(dropped)
+        if earlier := self.open.pop(identity, None):  # of a client that has restarted under the same GUID
+            self.open[guid, next(self._unused_numbers)] = earlier
+        self.open[identity] = call
+        if len(self.open) > MAX_OPEN_CALLS and not self.keeps_each_call:
+            self._make_room()
+
+    def _make_room(self) -> None:
+        """Keep only a count of the older calls of the busiest services, so that they are still judged at the end."""
+        entries, ids = list(self.open.items()), defaultdict(list)
+        self.open = dict(most_telling(entries, with_room(MAX_OPEN_CALLS), lambda entry: entry[1].service_key))
+        for identity, call in entries:
+            if identity not in self.open:
+                earlier = self._counted.get(call.client)
+                self._counted[call.client] = replace(call, count=earlier.count + 1) if earlier else call
+                ids[call.client].append(hash(identity))
+        self._counted_ids.extend((client, array("q", sorted(hashes))) for client, hashes in ids.items())
+
+    def _take_counted(self, identity: RequestId, name: str) -> Call | None:
+        """Take the call that a late reply names out of its client's count. When it began is no longer known."""
+        digest = hash(identity)
+        for client, hashes in self._counted_ids:
+            at, counted = bisect_left(hashes, digest), self._counted.get(client)
+            if counted and counted.name == name and digest in hashes[at : at + 1]:
+                del hashes[at]
+                self._counted[client] = replace(counted, count=counted.count - 1)
+                return replace(counted, count=1, request=None, has_start=False)
+        return None
+
+    def without_reply(self) -> list[Call]:
+        """Return the calls that have had no reply, in order of time."""
+        counted = (call for call in self._counted.values() if call.count)
+        return sorted([*self.open.values(), *counted], key=attrgetter("start"))
+
+    def retain(self, is_kept: Callable[[Origin], bool]) -> None:
+        self._counted = {client: call for client, call in self._counted.items() if client and is_kept(client)}
 
     def reply(self, writer: Origin, kept: int, sample: scan.Sample) -> None:
         if not sample.has_data:
@@ -155,6 +204,8 @@ class CallTracker:
         call = self.open.get(identity)
         if call and call.name == writer.name:
             self._answer(self.open.pop(identity), reply)
+        elif counted := self._take_counted(identity, writer.name):
+            self._answer(counted, reply)
         else:
             put_bounded(self._early_replies, identity, reply, MAX_EARLY_REPLIES)
 

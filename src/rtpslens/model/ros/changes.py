@@ -4,8 +4,8 @@ A change shows in the call that asks for it, in the event that the node publishe
 an event is sent only if someone subscribes, and a node can change itself.
 """
 
-from collections import deque
 from itertools import islice
+from operator import attrgetter
 from typing import Any, Literal
 
 from msgspec import Struct as Record
@@ -14,11 +14,12 @@ from msgspec.structs import replace
 from ... import scan
 from ...wire import ros
 from ..basics.participants import SECOND, Moment
+from ..basics.retention import most_telling, with_room
 from .calls import Call, Message
 from .messages import decoded
 from .origins import Origin
 
-#: The latest changes of each kind are kept, this many.
+#: So many changes of parameters are kept, and as many transitions. Failures are the last to be dropped.
 MAX_CHANGES = 500
 #: A call's reply and an event that come this close together tell of one change.
 SAME_CHANGE = SECOND // 2
@@ -75,8 +76,9 @@ def _decoded(message: Message) -> dict[str, Any]:
 
 class ChangeTracker:
     def __init__(self) -> None:
-        self.parameters: deque[Change] = deque(maxlen=MAX_CHANGES)
-        self.transitions: deque[Change] = deque(maxlen=MAX_CHANGES)
+        self.parameters: list[Change] = []
+        self.transitions: list[Change] = []
+        self.left_out = 0
 
     def call(self, call: Call) -> None:
         """Take a call that has ended, of any service."""
@@ -90,12 +92,12 @@ class ChangeTracker:
         if "transition" in request and "success" in reply:
             transition = request["transition"]  # rcl_lifecycle goes by the label, if there is one
             name = transition["label"] or TRANSITIONS.get(transition["id"], f"transition {transition['id']}")
-            _add(self.transitions, Change("lifecycle", node, name, reply["success"], at, witness, call.request))
+            self._add(self.transitions, Change("lifecycle", node, name, reply["success"], at, witness, call.request))
         parameters = request.get("parameters", [])
         results = [reply["result"]] * len(parameters) if "result" in reply else reply.get("results", [])
         for parameter, result in zip(parameters, results, strict=False):
             change = Change("parameter", node, parameter["name"], result["successful"], at, witness, call.request)
-            _add(self.parameters, change)
+            self._add(self.parameters, change)
 
     def parameter_event(self, writer: Origin, sample: scan.Sample) -> None:
         """New parameters are left out: each node declares its own as it starts."""
@@ -107,7 +109,7 @@ class ChangeTracker:
                 change = Change(
                     "parameter", event["node"], parameter["name"], True, at, writer, None, True, is_deletion
                 )
-                _add(self.parameters, change)
+                self._add(self.parameters, change)
 
     def transition_event(self, writer: Origin, sample: scan.Sample) -> None:
         event = decoded("lifecycle_msgs/msg/TransitionEvent", sample.payload)
@@ -115,16 +117,22 @@ class ChangeTracker:
             name, aim = passing
             node, at = ros.lifecycle_node(writer.topic) or writer.name, Moment(sample.time, sample.frame)
             succeeded = event["goal_state"]["label"] == aim
-            _add(self.transitions, Change("lifecycle", node, name, succeeded, at, writer, has_event=True))
+            self._add(self.transitions, Change("lifecycle", node, name, succeeded, at, writer, has_event=True))
 
-
-def _add(changes: deque[Change], new: Change) -> None:
-    """Add a change, or complete the one that the other kind of message has told of already."""
-    for back, old in enumerate(islice(reversed(changes), 64), 1):
-        is_other_half = old.request is None if new.request else not old.has_event
-        is_same = (old.node, old.name, old.succeeded) == (new.node, new.name, new.succeeded)
-        if is_other_half and is_same and abs(new.at.time - old.at.time) < SAME_CHANGE:
-            is_deletion = old.is_deletion or new.is_deletion
-            changes[-back] = replace(old, request=old.request or new.request, has_event=True, is_deletion=is_deletion)
-            return
-    changes.append(new)
+    def _add(self, changes: list[Change], new: Change) -> None:
+        """Add a change, or complete the one that the other kind of message has told of already."""
+        for back, old in enumerate(islice(reversed(changes), 64), 1):
+            is_other_half = old.request is None if new.request else not old.has_event
+            is_same = (old.node, old.name, old.succeeded) == (new.node, new.name, new.succeeded)
+            if is_other_half and is_same and abs(new.at.time - old.at.time) < SAME_CHANGE:
+                is_deletion = old.is_deletion or new.is_deletion
+                changes[-back] = replace(
+                    old, request=old.request or new.request, has_event=True, is_deletion=is_deletion
+                )
+                return
+        changes.append(new)
+        if len(changes) > MAX_CHANGES:
+            kind = attrgetter("node", "name", "succeeded")
+            kept = most_telling(changes, with_room(MAX_CHANGES), kind, gravity=lambda change: not change.succeeded)
+            self.left_out += len(changes) - len(kept)
+            changes[:] = kept

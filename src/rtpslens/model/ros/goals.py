@@ -6,12 +6,14 @@ result with `status`.
 """
 
 from collections.abc import Callable
+from operator import attrgetter
 
 from msgspec.structs import replace
 
 from ... import scan
 from ...wire import ros
 from ..basics.participants import Moment
+from ..basics.retention import most_telling, with_room
 from .calls import MAX_OPEN_CALLS, Call, Message, put_bounded
 from .origins import Origin
 
@@ -95,8 +97,18 @@ class GoalTracker:
         return Call("action", name, writer.domain, at, None, None, goal_id=goal_id, feedback=0, has_start=False)
 
     def _keep(self, goal: Call) -> None:
-        if oldest := put_bounded(self.open, goal.goal_id or b"", goal, MAX_OPEN_CALLS):
-            self._close(oldest)
+        self.open[goal.goal_id or b""] = goal
+        if len(self.open) > MAX_OPEN_CALLS:
+            self._make_room()
+
+    def _make_room(self) -> None:
+        """Count some goals as they stand: first those that have an outcome, and whose result nobody has fetched."""
+        goals = list(self.open.values())
+        kept = most_telling(goals, with_room(MAX_OPEN_CALLS), attrgetter("service_key"), lambda goal: not goal.end)
+        self.open = {goal.goal_id or b"": goal for goal in kept}
+        for goal in goals:
+            if goal.goal_id not in self.open:
+                self._close(goal)
 
     def _end(self, goal: Call, reply: Message, outcome: str) -> None:
         del self.open[goal.goal_id or b""]

@@ -100,7 +100,10 @@ class Service:
 
     @property
     def outcomes(self) -> Counter[str]:
-        return Counter(self.totals.outcomes) + Counter(call.outcome for call in self.unfinished)
+        outcomes = Counter(self.totals.outcomes)
+        for call in self.unfinished:
+            outcomes[call.outcome] += call.count
+        return outcomes
 
     @property
     def slowest(self) -> int | None:

@@ -21,10 +21,11 @@ class RosSystem:
         self._owners: dict[Origin | None, str | None] = {}
         self._judge = CallJudge(topology, coverage)
         self._totals = {key: Totals.of(sums) for key, sums in tracker.summary.sums.items()}
-        self._open_calls, self._open_goals = list(tracker.calls.open.values()), list(tracker.goals.open.values())
+        self._open_calls, self._open_goals = tracker.calls.without_reply(), list(tracker.goals.open.values())
         self.logs = sorted(tracker.logs.by_source.values(), key=lambda log: log.first)
         self.errors = list(tracker.logs.errors)
-        """The latest errors on `/rosout`, one by one."""
+        """Errors on `/rosout`, one by one."""
+        self.logs_left_out, self.changes_left_out = tracker.logs.left_out, tracker.changes.left_out
         self.changes = sorted([*tracker.changes.parameters, *tracker.changes.transitions], key=lambda change: change.at)
         self.transforms = [
             Transform.of(edge, writer)

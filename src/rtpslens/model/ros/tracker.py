@@ -40,11 +40,12 @@ class RosTracker:
 
     def retain(self, kept: Mapping[scan.ParticipantStats, Participant]) -> None:
         """Drop what is held for writers that have been evicted."""
-        self.stamps = {
-            writer: stamps
-            for writer, stamps in self.stamps.items()
-            if writer.stats in kept and writer.entity in kept[writer.stats].endpoints
-        }
+
+        def is_kept(writer: Origin) -> bool:
+            return writer.stats in kept and writer.entity in kept[writer.stats].endpoints
+
+        self.stamps = {writer: stamps for writer, stamps in self.stamps.items() if is_kept(writer)}
+        self.calls.retain(is_kept)
 
     def announced(self, endpoint: Endpoint) -> None:
         endpoint.participant.ros.note_endpoint(endpoint.entity, endpoint.kind, endpoint.topic)

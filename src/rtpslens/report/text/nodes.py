@@ -14,6 +14,7 @@ from .layout import Column, Layout, Section
 from .topics import names
 
 _SERVICE_LINES = 7
+_GRAVEST_FIRST = ("fatal", "error", "warning")
 _LOG_LINES = 3
 _SERVICE_COLUMNS = (
     Column("service or action", "magenta", least=32),
@@ -93,7 +94,9 @@ def logs(layout: Layout) -> Section:
         return [line for _, text in sorted(timed) for line in layout.wrapped(styled(text))]
     grave = (number for number, finding in enumerate(report.findings) if finding.severity != "info")
     beside = {id(log) for number in grave for log in index.logs_beside(number)}
-    others = sorted((log for log in report.logs if id(log) not in beside), key=lambda log: log.level == "warning")
+    others = sorted(
+        (log for log in report.logs if id(log) not in beside), key=lambda log: _GRAVEST_FIRST.index(log.level)
+    )
     shown = layout.first(others, _LOG_LINES)
     return layout.cut([styled(phrases.log_line(log)) for log in shown]) + layout.more(
         len(others), len(shown), "log line"
