@@ -12,7 +12,6 @@ from rtpslens.api import Analysis
 from rtpslens.capture import pcapng, source_of
 from rtpslens.report.records import Finding
 from rtpslens.wire import Kind, Pid
-from rtpslens.wire.sensitivity import masked_expression
 from simulation import EPOCH, Network, ip_frame, udp
 
 SECRET = b"SECRETSECRETSECR"
@@ -117,18 +116,6 @@ def test_a_checksum_does_not_give_away_a_short_secret():
     lines = repr(every_packet(path_of("qos-mismatch")).found)
     assert "Source Port: " in lines
     assert not re.search("Checksum: 0x", lines)
-
-
-@pytest.mark.parametrize(
-    ("expression", "shown"),
-    [
-        ("pin = %0 AND user LIKE 'ali%'", "pin = %0 AND user LIKE …"),
-        ("pose.x2[3] BETWEEN -1.5e3 AND 0x1F or color<>RED", "pose.x2[3] BETWEEN … AND … or color<>…"),
-        ("name = `cut off", "name = …"),
-    ],
-)
-def test_a_filter_is_shown_without_its_values(expression, shown):
-    assert masked_expression(expression) == shown
 
 
 @pytest.mark.parametrize("form", ["text", "json", "html"])

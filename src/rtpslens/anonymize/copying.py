@@ -18,12 +18,15 @@ from ..report.records import Finding, Report
 from ..wire import PortMapping
 from .key import Key
 from .policy import Policy
+from .writers import Writers
 
 
 class Outcome(Record):
     frames: int
     foreign_frames: int
     kept_topics: list[str]
+    partly_kept_topics: list[str]
+    """Those of them whose writer shared its GUID with another topic's."""
     problem: str | None
     """Why the original could not be read to its end."""
     lost_findings: list[Finding]
@@ -78,20 +81,28 @@ def write_copy(
     original = analysis.report()
     if unknown := list(unknown_names(original, kept_topics, ())):
         raise InputError(f"--keep: {unknown[0]}")
-    policy = Policy(analysis.system(), key, keeps_topic_names, kept_topics)
+    system, distrusted = analysis.system(), set[bytes]()
     del analysis
-    for one, other in _mistaken_names(original):
-        policy.keep_slip(one, other)
-    with path.open("wb") as file:
-        foreign = _write(source, policy, "DATA_FRAG" in original.capture.submessages, file, progress)
-    kept_topics, capture, findings = policy.kept_topics, original.capture, original.findings
-    del policy, original
+    while True:  # twice, if the copying finds that a writer whose payloads it kept had another topic too
+        writers = Writers(system, kept_topics, distrusted)
+        policy = Policy(system, key, keeps_topic_names, writers)
+        for one, other in _mistaken_names(original):
+            policy.keep_slip(one, other)
+        with path.open("wb") as file:
+            foreign = _write(source, policy, "DATA_FRAG" in original.capture.submessages, file, progress)
+        if not writers.misnamed:
+            break
+        distrusted |= writers.misnamed
+    kept_topics, partly_kept = sorted({each.topic or "" for each in writers.kept}), sorted(writers.partly_kept)
+    capture, findings = original.capture, original.findings
+    del policy, writers, system, original
     gc.collect()  # the copy's analysis can use their memory
     copied = Analysis([source_of(path)], mapping, progress).run().report().findings
     return Outcome(
         frames=capture.frames,
         foreign_frames=foreign,
         kept_topics=kept_topics,
+        partly_kept_topics=partly_kept,
         problem=capture.files[0].problem,
         lost_findings=_beyond(findings, copied),
         new_findings=_beyond(copied, findings),

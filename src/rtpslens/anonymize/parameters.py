@@ -25,6 +25,11 @@ _LOCATOR_SIZE = 24
 _HASHED_TYPE_KINDS, _TYPE_ID_SIZE = (0xF1, 0xF2), 15
 #: Where the text of PID 0x8007 starts in Cyclone DDS and OpenSplice: host/version/build host/target.
 _VERSION_TEXT_AT = 20
+_VERSION = re.compile(rb"V?\d+(\.\d+)+(p\d+)?(OSS)?")
+#: The class of a token of the builtin security plugins, such as `DDS:Auth:PKI-DH:1.0+Req`.
+STANDARD_CLASS = re.compile(
+    r"DDS:(Auth:PKI-DH|Access:Permissions|Crypto:AES.GCM.GMAC)[:.\d]*(\+(Req|Reply|Final|AuthReq))?"
+)
 _AUTHORITY_KEYS: dict[int, bytes] = {pid: key.encode() for pid, key in security.AUTHORITY_PROPERTIES.values()}
 _TYPE_HASH = re.compile(rb"(?<==)(RIHS\w\w_)?(\w+)")
 
@@ -123,7 +128,12 @@ class ParameterRewriter:
             return bytes(len(value))
         count_at = plugin.stop + 1 + -(plugin.stop + 1) % 4
         plain = self._names.plain
-        out = with_strings(value[:count_at], 0, order, lambda text: text if text.startswith(b"DDS:") else plain(text))
+        out = with_strings(
+            value[:count_at],
+            0,
+            order,
+            lambda text: text if STANDARD_CLASS.fullmatch(text.decode("latin-1")) else plain(text),
+        )
         texts = [value[text] for text in strings_in(value, count_at + 4, order)]
         if authority := dict(zip(texts[::2], texts[1::2], strict=False)).get(authority_key):
             stand_in = re.sub(rb"[^/,\s](?:[^/,]*[^/,\s])?", lambda part: plain(part[0]), authority)
@@ -133,8 +143,10 @@ class ParameterRewriter:
         return out[: len(value)].ljust(len(value), b"\0")
 
     def _version_text(self, text: bytes) -> bytes:
-        parts = text.split(b"/")
-        return b"/".join(part if index == 1 else self._names.plain(part) for index, part in enumerate(parts))
+        return b"/".join(
+            part if index == 1 and _VERSION.fullmatch(part) else self._names.plain(part)
+            for index, part in enumerate(text.split(b"/"))
+        )
 
     def _property(self, kind: sensitivity.Sensitivity, value: bytes, order: Order) -> bytes:
         if kind is sensitivity.HARMLESS:

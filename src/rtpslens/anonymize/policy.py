@@ -1,25 +1,23 @@
 """What the compiled rewriter asks: the stand-in for each thing that it meets, and what to do with each writer."""
 
 import struct
-from collections.abc import Sequence
 from contextlib import suppress
 
 from construct import ConstructError
 
 from ..capture import pcapng
-from ..common.selection import Selection
-from ..model import Endpoint, System
+from ..model import System
 from ..wire import entities, extensions, ros, sensitivity, vendors
-from ..wire.parameters import PL_CDR_BE, PL_CDR_LE
-from ..wire.primitives import ORDERS, Order
+from ..wire.parameters import PL_CDR_BE, PL_CDR_LE, Pid, split_parameters
+from ..wire.primitives import ORDERS, Order, types
 from ..wire.submessages import Kind
 from .addresses import Addresses
 from .guids import Guids
 from .key import Key
 from .names import Names
-from .parameters import ParameterRewriter, strings_in
+from .parameters import STANDARD_CLASS, ParameterRewriter, strings_in
+from .writers import Writers
 
-_REWRITTEN_WRITERS = {*entities.DISCOVERY_WRITERS, *entities.LIVELINESS_WRITERS, entities.HANDSHAKE_WRITER}
 #: The start of a payload that was removed: an encapsulation that does not exist.
 _REMOVED = b"\0\xff"
 _ENCAPSULATION_SIZE = 4
@@ -31,33 +29,14 @@ def _writer_of(context: int) -> tuple[Order, bytes, int]:
     return ORDERS[context >> 48], (context >> 32 & 0xFFFF).to_bytes(2, "big"), context & 0xFFFFFFFF
 
 
-def _starts_with_request_id(endpoint: Endpoint) -> bool:
-    """Whether each of a writer's samples is known to start with the header that relates a reply to its request."""
-    headers = vendors.of(endpoint.participant.vendor_id).service_headers
-    sizes = {size for request_and_reply in headers for size in request_and_reply}
-    return ros.is_service(endpoint.topic) and endpoint.participant.is_ros and sizes == {ros.SHORT_SERVICE_HEADER}
-
-
 class Policy:
-    """`kept_topics` are patterns, for the topics whose names, types and payloads stay."""
-
-    def __init__(self, system: System, key: Key, keeps_topic_names: bool, kept_topics: Sequence[str]) -> None:
-        selection = Selection(kept_topics)
-        named = [endpoint for endpoint in system.endpoints if endpoint.topic is not None]
-        self._graph_writers = {endpoint.guid for endpoint in named if endpoint.topic == ros.GRAPH_TOPIC}
-        kept = [
-            e
-            for e in named
-            if selection and selection.has_topic(ros.topic_names(e.topic)) and e.guid not in self._graph_writers
-        ]
-        self._kept_writers = {endpoint.guid for endpoint in kept}
-        self._request_id_writers = {endpoint.guid for endpoint in named if _starts_with_request_id(endpoint)}
-        self.kept_topics = sorted({endpoint.topic or "" for endpoint in kept})
+    def __init__(self, system: System, key: Key, keeps_topic_names: bool, writers: Writers) -> None:
+        self._writers, self.treatment = writers, writers.treatment
         self.ports = {
             locator.socket_port for participant in system.participants for locator in participant.locators if locator.ip
         }
 
-        kept_names = {name.encode() for endpoint in kept for name in (endpoint.topic, endpoint.type) if name}
+        kept_names = {name.encode() for endpoint in writers.kept for name in (endpoint.topic, endpoint.type) if name}
         self._addresses, self._names = Addresses(key), Names(key, keeps_topic_names, kept_names)
         self._guids = Guids(key, self._addresses, system.participants)
         self._parameters = ParameterRewriter(key, self._addresses, self._guids, self._names)
@@ -94,14 +73,6 @@ class Policy:
         spans = sensitivity.submessage_spans(submessage, vendor_id)
         return max(span.end for span in spans if has_stand_ins or span.sensitivity is sensitivity.HARMLESS)
 
-    def treatment(self, prefix: bytes, entity: int) -> str:
-        guid = entities.guid_of(prefix, entity)
-        if entity in _REWRITTEN_WRITERS or guid in self._graph_writers:
-            return "rewrite"
-        if guid in self._kept_writers:
-            return "keep"
-        return "request id" if guid in self._request_id_writers else "remove"
-
     def client_id(self, client_id: bytes, _: int) -> bytes:
         return self._key.draw("client", client_id, len(client_id))
 
@@ -116,6 +87,8 @@ class Policy:
         order, rewritten = ORDERS[encapsulation & 1], None
         if writer in entities.DISCOVERY_WRITERS and encapsulation in (PL_CDR_BE, PL_CDR_LE):
             rewritten = self._parameters.rewrite(body, order, vendor, False, True)
+            if entities.SEDP_WRITERS.get(writer) == "writer":
+                self._note_topic(body, order)
         elif encapsulation < PL_CDR_BE:
             with suppress(ConstructError, struct.error, StopIteration):
                 if writer == entities.HANDSHAKE_WRITER:
@@ -127,6 +100,13 @@ class Policy:
         result = _REMOVED if rewritten is None else payload[:_ENCAPSULATION_SIZE] + rewritten
         return result[: len(payload)].ljust(len(payload), b"\0")
 
+    def _note_topic(self, announcement: bytes, order: Order) -> None:
+        values = {item.pid: item.value for item in split_parameters(announcement, order)[0]}
+        guid, name = values.get(Pid.ENDPOINT_GUID) or values.get(Pid.KEY_HASH), values.get(Pid.TOPIC_NAME)
+        if guid and name:
+            with suppress(ConstructError):
+                self._writers.announced(guid[:16], types(order).string.parse(name))
+
     def _handshake(self, body: bytes, order: Order) -> bytes:
         """Keep who asks whom, and the kind of each token. Certificates, permissions and keys go."""
         schema = extensions.generic_message(order)
@@ -135,8 +115,8 @@ class Policy:
             message[name] = self._guids.guid(message[name])
         for token in message.holder:
             token.property, token.binary_property = [], []
-            token.class_id = token.class_id if token.class_id.startswith("DDS:") else ""
-        if not message.message_class_id.startswith("dds.sec."):
+            token.class_id = token.class_id if STANDARD_CLASS.fullmatch(token.class_id) else ""
+        if message.message_class_id not in ("dds.sec.auth", "dds.sec.auth_request"):
             message.message_class_id = ""
         return bytes(schema.build(message))
 

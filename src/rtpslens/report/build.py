@@ -127,7 +127,7 @@ def _participant(
 
 
 def _masked(expression: str) -> str:
-    from ..wire.sensitivity import masked_expression  # few captures have a content filter
+    from ..wire.masking import masked_expression  # few captures have a content filter
 
     return masked_expression(expression)
 

@@ -136,7 +136,7 @@ class Log(Record):
     node: str
     """The node, or else the logger's name written as a node's."""
     text: str
-    """The first 400 characters of the first message."""
+    """The first 400 characters of the first message, with `…` for whatever may be a secret."""
     count: int
     """How many messages the line sent."""
     participant: str

@@ -39,6 +39,7 @@ class Span(NamedTuple):
 
 
 HARMLESS, NAME, ADDRESS, GUID = Sensitivity
+_ANY_NAME = rb"[^\0]*"
 
 
 def _each(sensitivity: Sensitivity, names: str) -> dict[str, Sensitivity]:
@@ -77,21 +78,27 @@ PARAMETERS = {
         RELATED_SOURCE_GUID ASSOCIATED_WRITER DATA_SHARING""",
     ),
 }
-#: The entries of a property list that may be shown. Any other is withheld with its name.
+#: The entries of a property list that may be shown, and the form that the value must have, since a program can set any
+#: property to any text. Any other entry is withheld with its name.
 PROPERTIES = {
-    **_each(
-        HARMLESS,
-        """PARTICIPANT_TYPE DS_VERSION __Pid fastdds.physical_data.process dds.sys_info.process_id dds.sys_info.target
-        dds.sys_info.creation_timestamp dds.sys_info.execution_timestamp""",
+    "PARTICIPANT_TYPE": (HARMLESS, rb"NONE|SIMPLE|EXTERNAL|CLIENT|SUPER_CLIENT|SERVER|BACKUP"),
+    "DS_VERSION": (HARMLESS, rb"\d{1,3}(\.\d{1,3})*"),
+    **dict.fromkeys(("__Pid", "fastdds.physical_data.process", "dds.sys_info.process_id"), (HARMLESS, rb"\d{1,10}")),
+    **dict.fromkeys(
+        ("dds.sys_info.creation_timestamp", "dds.sys_info.execution_timestamp"),
+        (HARMLESS, rb"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\dZ?"),
     ),
-    **_each(
-        NAME,
-        "__Hostname __ProcessName fastdds.physical_data.host dds.sys_info.hostname dds.sys_info.executable_filepath",
+    **dict.fromkeys(
+        ("__Hostname", "fastdds.physical_data.host", "dds.sys_info.hostname", "dds.sys_info.target"), (NAME, _ANY_NAME)
     ),
-    "PID_PERSISTENCE_GUID": GUID,
+    **dict.fromkeys(("__ProcessName", "dds.sys_info.executable_filepath"), (NAME, _ANY_NAME)),
+    "PID_PERSISTENCE_GUID": (GUID, rb"[0-9a-fA-F.|]+"),
 }
-#: The `key=value;` entries of user data that may be shown. ROS 2 writes these.
-USER_DATA = {"enclave": NAME, "typehash": HARMLESS, "sertypehash": HARMLESS}
+#: The `key=value;` entries of user data that may be shown, likewise. ROS 2 writes these.
+USER_DATA = {
+    "enclave": (NAME, rb"[\w/]*"),
+    **dict.fromkeys(("typehash", "sertypehash"), (HARMLESS, rb"RIHS\d\d_[0-9a-f]{64}")),
+}
 #: The submessages whose fields may all be shown. DATA and DATA_FRAG are taken apart instead.
 SUBMESSAGES = {
     **_each(
@@ -181,8 +188,9 @@ def value_spans(name: str | None, value: bytes, order: Order) -> Iterator[Span]:
         yield Span(0, _WORD, HARMLESS)
         for _ in range(count):
             key, text = (RawCopy(schemas.string).parse_stream(stream) for _ in range(2))
-            if key.value in PROPERTIES:
-                yield Span(key.offset1, text.offset2, PROPERTIES[key.value])
+            key_bytes, text_bytes = (_string_in(value, each.offset1, each.offset2) for each in (key, text))
+            if kind := _vetted(PROPERTIES, key_bytes, text_bytes):
+                yield Span(key.offset1, text.offset2, kind)
             else:  # the two lengths stay, so that the entries after this one can still be found
                 for start in (key.offset1, text.offset1):
                     yield Span(start, start + -start % _WORD + _WORD, HARMLESS)
@@ -191,15 +199,16 @@ def value_spans(name: str | None, value: bytes, order: Order) -> Iterator[Span]:
         yield Span(0, _WORD, HARMLESS)
         if tool.is_tool(content):
             yield Span(0, len(content), HARMLESS).shifted(_WORD)
-        for entry in re.finditer(rb"(?:^|(?<=;))(\w+)=[\w/]*;", content):
-            if (key := entry[1].decode()) in USER_DATA:
-                yield Span(*entry.span(), USER_DATA[key]).shifted(_WORD)
+        for entry in re.finditer(rb"(?:^|(?<=;))(\w+)=([^;]*);", content):
+            if kind := _vetted(USER_DATA, entry[1], entry[2]):
+                yield Span(*entry.span(), kind).shifted(_WORD)
 
 
-#: In a content filter: a quoted string, a number, or a bare word to the right of a comparison.
-_LITERAL = re.compile(r"""['`"][^'"]*['"]?|(?<![\w%\[.])[-+]?\.?\d[\w.]*|(?:(?<=[=<>])|(?<=[=<>] ))\s*[^\W\d][\w.]*""")
+def _string_in(data: bytes, start: int, end: int) -> bytes:
+    """The bytes of a CDR string, without its padding, its length and its last NUL."""
+    return data[start + -start % _WORD + _WORD : end].removesuffix(b"\0")
 
 
-def masked_expression(expression: str) -> str:
-    """Return a content filter's expression with `…` for each value. Its members, operators and `%0` stay."""
-    return _LITERAL.sub("…", expression)
+def _vetted(table: dict[str, tuple[Sensitivity, bytes]], key: bytes, value: bytes) -> Sensitivity | None:
+    entry = table.get(key.decode("latin-1"))
+    return entry[0] if entry and re.fullmatch(entry[1], value) else None

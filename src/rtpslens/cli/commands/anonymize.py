@@ -89,6 +89,9 @@ def _account(outcome: "Outcome", output: Path, key_path: Path | None, keeps_topi
         yield "Kept as asked: the names of topics, types and nodes."
     if outcome.kept_topics:
         yield f"Kept as asked: the names, types and payloads of {listed(outcome.kept_topics, 10)}."
+    if outcome.partly_kept_topics:
+        shared = listed(outcome.partly_kept_topics, 10)
+        yield f"The GUID of a writer of {shared} was used again. Payloads that may be another topic's are removed."
     yield "Every other address, GUID prefix and name has a stand-in of the same length. All else is zeros."
     if key_path:
         yield f"{key_path} translates the stand-ins back. Do not post it."

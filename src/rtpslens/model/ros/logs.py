@@ -62,8 +62,10 @@ class LogTracker:
             return
         if (message := decoded("rcl_interfaces/msg/Log", payload)) is None:
             return
+        from ...wire.masking import masked_log  # few captures have a warning
+
         at, line = Moment(sample.time, sample.frame), (message["file"], message["line"])
-        log = Log(writer, message["level"], message["name"], line, message["msg"][:LONGEST_TEXT], at, at)
+        log = Log(writer, message["level"], message["name"], line, masked_log(message["msg"], LONGEST_TEXT), at, at)
         if log.level >= ERROR:
             self.errors.append(log)
             if len(self.errors) > MAX_ERRORS:

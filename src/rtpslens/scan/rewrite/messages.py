@@ -49,29 +49,32 @@ REMOVED_ENCAPSULATION = cython.declare(cython.const[i64], 0xFF)
 @cython.final
 @cython.cclass
 class Treatments:
-    """Asks `policy.treatment(prefix, entity)` once for each writer."""
+    """Asks `policy.treatment(prefix, entity, frame)` once for each writer, and again at the frame that it names."""
 
     policy: Any
-    known: HashTable
+    known: HashTable  # that frame, with the treatment in the two lowest bits
+    frame: i64
 
     def __init__(self, policy: Any) -> None:
-        self.policy, self.known = policy, HashTable()
+        self.policy, self.known, self.frame = policy, HashTable(), 0
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def of(self, submessage: Submessage) -> i64:
         writer: u64 = submessage.source_b << 32 | submessage.writer
-        treatment: i64 = self.known.get(submessage.source_a, writer)
-        if treatment < 0:
+        answer: i64 = self.known.get(submessage.source_a, writer)
+        if answer < 0 or answer >> 2 <= self.frame:
             prefix = packed_words(submessage.source_a, submessage.source_b, 12)
-            treatment = TREATMENTS.index(self.policy.treatment(prefix, submessage.writer))
+            name, until = self.policy.treatment(prefix, submessage.writer, self.frame)
+            answer = until << 2 | TREATMENTS.index(name)
             if self.known.count >= MAX_FLOWS // 16:
                 self.known = HashTable()
-            self.known.put(submessage.source_a, writer, treatment)
+            self.known.put(submessage.source_a, writer, answer)
+        treatment: i64 = answer & 3
         # A capture that starts late has no topic for ROS 2's graph, whose samples start with their sender's prefix.
         at: i64 = submessage.payload + 4
         if treatment == REMOVE and at + 8 <= submessage.end and submessage.data.word(at) == submessage.source_a:
-            self.known.put(submessage.source_a, writer, REWRITE)
+            self.known.put(submessage.source_a, writer, answer | REWRITE)
             return REWRITE
         return treatment
 
@@ -109,6 +112,7 @@ class FragmentedSamples(Sink):
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def on_submessage(self, packet: Packet, submessage: Submessage) -> i64:
+        self.treatments.frame = packet.frame
         if submessage.kind != DATA_FRAG or self.treatments.of(submessage) != REWRITE:
             return 0
         key = fragmented_key(submessage)
@@ -132,7 +136,7 @@ class FragmentedSamples(Sink):
 class MessageRewriter(Sink):
     """The policy has `prefix`, `locator`, `inline_qos`, `payload` and `client_id` for `Replacements`, and these:
 
-    - `treatment(prefix, entity)`, one of TREATMENTS;
+    - `treatment(prefix, entity, frame)`, one of TREATMENTS and the frame up to which it holds;
     - `shown_size(submessage, vendor)`, how many of its first bytes hold nothing secret but for a prefix or a locator.
     """
 
@@ -159,7 +163,7 @@ class MessageRewriter(Sink):
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def rewrite(self, packet: Packet, data: Octets, start: i64, end: i64, wire_end: i64, out: Octets, at: i64) -> i64:
-        self.out, self.shift = out, at - start
+        self.out, self.shift, self.treatments.frame = out, at - start, packet.frame
         return self.walker.walk(packet, data, start, end, wire_end)
 
     @cython.cfunc
