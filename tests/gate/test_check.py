@@ -81,7 +81,8 @@ def test_ros_tools_break_neither_a_baseline_nor_the_gate(run):
         ("firewall", [], 1),
         ("lossy-link", [], 0),
         ("lossy-link", ["--fail-on", "warning"], 1),
-        ("one-host-shm", ["--fail-on", "warning"], 0),
+        ("one-host-shm", [], 1),
+        ("id-reuse", [], 0),
         ("id-reuse", ["--fail-on", "info"], 1),
     ],
 )
@@ -102,7 +103,7 @@ def test_a_capture_with_no_rtps_never_passes_and_is_never_recorded(run, tmp_path
     [
         (None, "does not exist"),
         (b"", "has no version"),
-        (b"version = 3\n", "upgrade rtpslens"),
+        (b"version = 4\n", "upgrade rtpslens"),
         (b"version = 2\n[[host]]\nprocess = []\n", "no participant"),
         (b"version = 1\n[[host]]\n", "missing required field `process`"),
         (b"version = 1\n<<<<<<< HEAD\n", "merge conflict"),
@@ -148,7 +149,10 @@ def test_an_accepted_finding_may_come_and_go_even_across_an_update(run, tmp_path
     strict = ("--baseline", "b.toml", "--fail-on", "warning")
     crashed, whole = system(tmp_path, "crashed", crash=True), system(tmp_path, "whole")
     run("check", whole, *strict, "--update")
-    assert [text.split(":")[0] for text in failures(run, crashed, *strict)] == ["warning lease-expired"]
+    assert [text.split(":")[0] for text in failures(run, crashed, *strict)] == [
+        "/x/planner and /x/transform_listener_impl_* fell silent at 5.0 s, 35 s before the end. Before, they stayed.",
+        "warning lease-expired",
+    ]
     run("check", crashed, *strict, "--update")
     assert failures(run, whole, *strict) == []
     run("check", whole, *strict, "--update")

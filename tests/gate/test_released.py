@@ -19,7 +19,7 @@ def test_a_baseline_passes_and_can_be_updated(run, name):
     for arguments in ([], ["--update"], []):
         result = run("check", path_of(name), "--baseline", "b.toml", "--fail-on", "warning", *arguments)
         assert result.exit_code == 0 and "recorded" not in result.stdout, result.stdout
-    assert "version = 2" in Path("b.toml").read_text()
+    assert "version = 3" in Path("b.toml").read_text()
 
 
 def test_the_settings_are_met(run):

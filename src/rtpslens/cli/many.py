@@ -16,6 +16,7 @@ from ..fleet.members import Member
 from ..fleet.spread import cores, spread
 from ..fleet.summary import Summary, summarise
 from ..gate.cases import Case, Gate
+from ..gate.markdown import check_summary
 from ..report.records import SCHEMA
 from .output import note, print_json
 from .traffic import Traffic, progress_bar
@@ -77,10 +78,10 @@ def run_each(
 
 
 def _case_lines(case: Case, gating: bool) -> Iterator[str]:
-    status = "updated" if case.updated and case.status == "passed" else case.status
-    yield f"{status:8} {case.name}" if gating or case.status == "unreadable" else case.name
+    yield f"{case.heading:8} {case.name}" if gating or case.status == "unreadable" else case.name
     yield from (f"  {failure}" for failure in case.own_failures)
-    yield from (f"  {'recorded' if case.updated else 'changed'}: {change.message}" for change in case.changes)
+    for change in case.changes:
+        yield f"  {'recorded' if case.updated else 'undecided' if change.undecided else 'changed'}: {change.message}"
     yield from (f"  {outcome.text}" for outcome in case.expectations if outcome.status != "met")
     for finding in case.findings:
         if not finding.accepted:
@@ -120,6 +121,8 @@ def _lines(outcome: Outcome, gating: bool) -> Iterator[str]:
 def print_outcome(outcome: Outcome, form: str, file: IO[str], gating: bool) -> None:
     if form == "json":
         print_json(outcome, file)
+    elif form == "markdown":
+        file.write(check_summary(outcome.cases))
     else:
         print("\n".join(_lines(outcome, gating)), file=file)
 

@@ -25,6 +25,7 @@ def form(*others: str) -> Callable[[Command], Command]:
 
     def by_ending(context: click.Context, _: click.Parameter, given: str | None) -> str:
         ending = Path(context.params.get("output") or "").suffix[1:].lower()
+        ending = "markdown" if ending == "md" else ending
         return given or (ending if ending in choices.choices else "text")
 
     about = "The form of the output.  [default: by its file's ending, else text]"

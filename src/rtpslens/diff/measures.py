@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from math import inf, log2, log10
-from typing import NamedTuple
 
 from ..common.units import duration, size
 from ..gate.change import Change
+from ..gate.flows import Flow
 from ..model.basics.participants import SECOND
 from ..report.records import Topic
 from ..report.timing import Spread
@@ -24,12 +24,9 @@ TROUBLE = {"failed": 90, "no match": 90, "stopped": 88, "degraded": 55}
 LEAST_WEIGHT, MOST_WEIGHT = 50, 84
 
 
-class Flow(NamedTuple):
-    """A topic in one capture."""
-
-    topic: Topic
-    is_steady: bool
-    """One of its writers sent by a timer. The rates and gaps of other topics depend on what was being done."""
+def _is_steady(flow: Flow) -> bool:
+    """Whether one of its writers sent by a timer. The rates and gaps of other topics depend on what was being done."""
+    return bool(flow.topic.rate) and any(map(flow.system.timing.is_steady, flow.writers))
 
 
 def _weight(excess: float) -> int:
@@ -101,17 +98,17 @@ def _measure_changes(name: str, old: Topic, new: Topic, in_trouble: bool) -> Ite
         yield Change("loss", message, _weight(100 * abs(now - was)))
 
 
-def flow_changes(name: str, before: Flow, after: Flow) -> list[Change]:
-    old, new = before.topic, after.topic
+def flow_changes(before: Flow, after: Flow) -> list[Change]:
+    name, old, new = after.name, before.topic, after.topic
     in_trouble = old.status in TROUBLE or new.status in TROUBLE
-    found = list(_measure_changes(name, old, new, in_trouble)) if before.is_steady or after.is_steady else []
+    found = list(_measure_changes(name, old, new, in_trouble)) if _is_steady(before) or _is_steady(after) else []
     if found and {old.status, new.status} == {"ok", "degraded"}:  # the measures say how
         return found
     if in_trouble and old.status != new.status:
         weight = TROUBLE.get(new.status, LEAST_WEIGHT)
         found.append(Change("status", f"{name} was {old.status}, and is {new.status}. {new.steps[-1].text}", weight))
-    elif before.is_steady and new.status == "idle":
+    elif _is_steady(before) and new.status == "idle":
         found.append(Change("rate", f"{name} had {old.rate:,.1f} Hz, and has no sample", TROUBLE["stopped"]))
-    elif after.is_steady and old.status == "idle":
+    elif _is_steady(after) and old.status == "idle":
         found.append(Change("rate", f"{name} had no sample, and has {new.rate:,.1f} Hz", LEAST_WEIGHT))
     return found

@@ -114,6 +114,22 @@ def _shown(location: str) -> str:
     return location.encode(errors="replace").decode()
 
 
+def is_folder(name: str) -> bool:
+    """Whether a path or a URL names a whole folder, and neither one capture nor those that fit a pattern."""
+    if not _URL.match(name):
+        return Path(name).is_dir()
+    with _named_errors(name):
+        system, root = _fsspec().core.url_to_fs(name)
+        return "*" not in root and bool(system.isdir(root))
+
+
+def baselines_in(folder: Path) -> Iterator[Path]:
+    """Yield the baselines in a folder and below it, but for hidden ones."""
+    for path in folder.rglob(f"*{BASELINE_SUFFIX}"):
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts):
+            yield path
+
+
 def members(given: Sequence[str]) -> list[Member]:
     found: list[Member] = []
     for name in given:

@@ -1,7 +1,7 @@
 """The findings that a team has accepted, named so that they are known again in the next run."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from msgspec import Struct as Record
 
@@ -9,6 +9,9 @@ from .. import rules
 from ..model import Endpoint, Participant
 from .roles import EndpointSpec, endpoint_label, labels
 from .topology import Topology
+
+#: A node died or froze, or a steady flow stopped for good. Their warnings fail a case whatever `fail-on` says.
+FATAL_RULES = frozenset(("participant-silent", "lease-expired", "process-restarted", "topic-stopped"))
 
 
 class Accepted(Record, frozen=True, order=True, forbid_unknown_fields=True):
@@ -36,8 +39,8 @@ class AcceptedFindings:
         return any(is_as_grave(e.severity, found.severity) and set(found.about) <= set(e.about) for e in entries)
 
 
-def as_accepted(problems: Iterable[tuple[str, rules.Problem]], topology: Topology) -> list[Accepted]:
-    """Return each problem as a baseline would accept it. One that doubt lowered has the severity that it might have."""
+def _namer(topology: Topology) -> Callable[[Participant | Endpoint], str | None]:
+    """Return what names a finding's subject. One that the topology leaves out has no name."""
     label = labels(topology.roles.values())
 
     def name(subject: Participant | Endpoint) -> str | None:
@@ -48,6 +51,19 @@ def as_accepted(problems: Iterable[tuple[str, rules.Problem]], topology: Topolog
             return label(role)
         topic = topology.mask_for(participant)(subject.topic or "an unknown topic")
         return endpoint_label(EndpointSpec(subject.kind, topic, "", ()), role, label)
+
+    return name
+
+
+def may_end(entries: Iterable[Accepted], topology: Topology) -> Callable[[Participant | Endpoint], bool]:
+    """Return what tells whether the team has accepted that a participant dies, or that a writer's flow stops."""
+    name, names = _namer(topology), {about for entry in entries if entry.rule in FATAL_RULES for about in entry.about}
+    return lambda subject: name(subject) in names
+
+
+def as_accepted(problems: Iterable[tuple[str, rules.Problem]], topology: Topology) -> list[Accepted]:
+    """Return each problem as a baseline would accept it. One that doubt lowered has the severity that it might have."""
+    name = _namer(topology)
 
     def entry(rule: str, problem: rules.Problem) -> Accepted:
         about = sorted(set(filter(None, map(name, problem.subjects))))

@@ -1,28 +1,36 @@
-"""The baseline file: TOML, sorted, with one line for each endpoint."""
+"""The baseline file: TOML, sorted, with one line for each endpoint and for each thing that the system does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from math import inf
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct as Record
 from msgspec import field
-from msgspec.structs import asdict
+from msgspec.structs import asdict, fields
 
 from ..errors import InputError
 from .accepted import Accepted
+from .behaviour import Behaviour
 from .definitions import Definition
 from .documents import converted, read_toml
 from .roles import DEFAULT_QOS, EndpointSpec, Role, Shape, sorted_endpoints
 from .upgrade import upgraded
 
-VERSION = 2
+VERSION = 3
 _HEADER = "# What `rtpslens check` expects. To accept a change, run it again with --update.\n"
+_MEANINGS = {
+    "nodes": "These live to the end.",
+    "topics": "These carry samples. A rate is in samples a second.",
+    "services": "These answer, or their goals succeed, within so many seconds.",
+}
 
 
 class Baseline(Record):
     shape: Shape
     accepted: list[Accepted]
     definitions: list[Definition] = []
+    behaviour: Behaviour = Behaviour()
     version: int = VERSION
     """Of the file that it was read from."""
 
@@ -49,6 +57,7 @@ class _Host(Record, forbid_unknown_fields=True):
 
 class _File(Record, forbid_unknown_fields=True):
     version: int
+    behaviour: Behaviour = Behaviour()
     accepted: list[Accepted] = []
     hosts: list[_Host] = field(name="host", default_factory=list)
     definitions: list[Definition] = field(name="type", default_factory=list)
@@ -60,14 +69,15 @@ def _endpoint(row: dict[str, Any], path: Path) -> EndpointSpec:
         raise InputError(f"{path}: an endpoint has the unknown key {min(unknown)!r}")
     if not all(isinstance(text, str) for text in (row.get(kind), row.get("type"), row.get("node", ""))):
         raise InputError(f"{path}: an endpoint needs a writer or a reader, and a type, as text")
-    qos = tuple((name, row[name]) for name, default in DEFAULT_QOS.items() if row.get(name, default) != default)
+    given = {name: None if value == inf else value for name, value in row.items()}
+    qos = tuple((name, given[name]) for name, default in DEFAULT_QOS.items() if given.get(name, default) != default)
     return EndpointSpec(kind, row[kind], row["type"], qos, row.get("node"))
 
 
 def _role(row: _Participant, path: Path) -> Role:
     endpoints = sorted_endpoints(_endpoint(endpoint, path) for endpoint in row.endpoints)
-    fields: dict[str, Any] = asdict(row) | {"nodes": tuple(sorted(row.nodes)), "endpoints": endpoints}
-    return Role(**fields)
+    values: dict[str, Any] = asdict(row) | {"nodes": tuple(sorted(row.nodes)), "endpoints": endpoints}
+    return Role(**values)
 
 
 def read_baseline(path: Path) -> Baseline:
@@ -87,10 +97,12 @@ def read_baseline(path: Path) -> Baseline:
     if not all(host and all(host) for host in shape):
         raise InputError(f"{path} is damaged: it has a host or a process with no participant")
     shape, accepted = upgraded(shape, file.accepted) if file.version == 1 else (shape, file.accepted)
-    return Baseline(shape, accepted, file.definitions, file.version)
+    return Baseline(shape, accepted, file.definitions, file.behaviour, file.version)
 
 
 def _value(value: object) -> str:
+    if value is None:  # TOML has no such value, and in a policy it stands for an infinite duration
+        return "inf"
     if isinstance(value, tuple):
         return f"[{', '.join(map(_value, value))}]"
     if not isinstance(value, str):
@@ -101,6 +113,27 @@ def _value(value: object) -> str:
     return f'"{plain}"'
 
 
+def _row(pairs: Iterable[tuple[str, object]]) -> str:
+    return f"  {{ {', '.join(f'{key} = {_value(value)}' for key, value in pairs)} }},"
+
+
+def _given(record: Record) -> Iterator[tuple[str, Any]]:
+    """Yield the fields that do not have their defaults. A whole number is written without a decimal point."""
+    for each in fields(record):
+        if (value := getattr(record, each.name)) != each.default:
+            yield each.name, int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _behaviour_lines(behaviour: Behaviour) -> Iterator[str]:
+    yield "[behaviour]"
+    for name, value in _given(behaviour):
+        if isinstance(value, tuple):
+            yield from (f"{name} = [  # {_MEANINGS[name]}", *(_row(_given(entry)) for entry in value), "]")
+        else:
+            yield f"{name} = {_value(value)}"
+    yield ""
+
+
 def _role_lines(role: Role) -> Iterator[str]:
     yield "[[host.process.participant]]"
     for name, value in asdict(role).items():
@@ -109,8 +142,7 @@ def _role_lines(role: Role) -> Iterator[str]:
     yield "endpoints = ["
     for endpoint in role.endpoints:
         owner = [("node", endpoint.node)] if endpoint.node and len(role.nodes) > 1 else []
-        pairs = [(endpoint.kind, endpoint.topic), *owner, ("type", endpoint.type), *endpoint.qos]
-        yield f"  {{ {', '.join(f'{key} = {_value(value)}' for key, value in pairs)} }},"
+        yield _row([(endpoint.kind, endpoint.topic), *owner, ("type", endpoint.type), *endpoint.qos])
     yield "]\n"
 
 
@@ -136,4 +168,5 @@ def baseline_text(baseline: Baseline) -> str:
     )
     hosts = sorted("[[host]]\n" + "\n".join(sorted(map(process, processes))) for processes in baseline.shape)
     types = ("\n".join(_definition_lines(definition)) for definition in baseline.definitions)
-    return "\n".join([f"{_HEADER}version = {VERSION}\n", *accepted, *hosts, *types])
+    behaviour = "\n".join(_behaviour_lines(baseline.behaviour))
+    return "\n".join([f"{_HEADER}version = {VERSION}\n", behaviour, *accepted, *hosts, *types])

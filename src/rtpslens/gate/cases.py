@@ -1,6 +1,7 @@
 """One capture's verdict."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -16,18 +17,24 @@ from ..report.build import finding
 from ..report.capture import capture_record
 from ..report.records import Finding
 from ..wire import entities
-from .accepted import AcceptedFindings, as_accepted, is_as_grave, still_relevant
-from .baseline import Baseline, baseline_text, read_baseline
+from .accepted import FATAL_RULES, AcceptedFindings, as_accepted, is_as_grave, may_end, still_relevant
+from .baseline import VERSION, Baseline, baseline_text, read_baseline
+from .behaviour import Behaviour, Observed
+from .behaviour_changes import with_behaviour_changes
 from .change import Change
 from .changes import changes
 from .definitions import uncompared_types
 from .expectations import outcomes
-from .outcomes import Outcome
+from .learning import learnt
+from .outcomes import Outcome, how_to_record
+from .roles import roles_in
+from .run import Run
 from .settings import Settings
-from .topology import build_topology
-from .upgrade import accepted_by_version_1, version_1_mask
+from .topology import build_topology, shows_endpoints
+from .upgrade import accepted_earlier, earlier_masks
 
 _Problems = list[tuple[str, rules.Problem]]
+NO_ENDPOINTS = "The capture shows participants, but the announcement of no endpoint."
 
 
 class Judged(Finding, kw_only=True):
@@ -60,9 +67,13 @@ class Case(Record):
     notes: list[str] = []
 
     @property
+    def heading(self) -> str:
+        return "updated" if self.updated and self.status == "passed" else self.status
+
+    @property
     def own_failures(self) -> list[str]:
         """The failures that are no change, expectation or finding."""
-        others = {change.message for change in self.changes} | {outcome.text for outcome in self.expectations}
+        others = {change.text for change in self.changes} | {outcome.text for outcome in self.expectations}
         others |= {found.text for found in self.findings}
         return [failure for failure in self.failures if failure not in others]
 
@@ -119,10 +130,24 @@ def _is_aside(problem: rules.Problem, settings: Settings) -> bool:
     return len(kept) < 2 and not set(kept) & set(problem.culprits)
 
 
+def _what_an_update_adds(version: int, behaviour: Behaviour) -> str:
+    amounts = (
+        ("that {} must stay", "node", len(behaviour.nodes)),
+        ("that {} must flow", "topic", len(behaviour.topics)),
+        ("{}", "steady rate", sum(topic.rate is not None for topic in behaviour.topics)),
+        ("{}", "lifecycle state", sum(node.state is not None for node in behaviour.nodes)),
+        ("that {} must answer", "service", len(behaviour.services)),
+    )
+    parts = [phrase.format(counted(count, noun)) for phrase, noun, count in amounts if count]
+    added = "; ".join(parts) or "none from this capture"
+    return f"The baseline is of version {version}, and holds no behaviour. --update would add {added}."
+
+
 class Gate:
     """Judges captures. It reads its baseline at once, so that a wrong one costs no capture, or raises `InputError`.
 
-    A gate that is not `strict` only lists the findings of what could be read, as `analyze --each` does.
+    A gate that is not `strict` takes what it is given for a stretch of a run, or for the part that could be read, as
+    `watch` and `analyze --each` do. It does not fail that for what it lacks.
     """
 
     def __init__(
@@ -148,47 +173,76 @@ class Gate:
         if self.strict and (crashes := [problem.message for rule, problem in judged if rule == "rule-failed"]):
             return Case(name, "unreadable", [f"{name}: {message}" for message in crashes], case.baseline), None
         problems = wanted_findings(judged, settings)
-        accepted, text = self._hold_to_baseline(case, system, problems), None
+        run = cache(lambda: Run(system, analysis.report(), settings))  # only some cases need the report
+        is_cut = _has_cut_announcements(system, settings)
+        if self.strict and not shows_endpoints(system, settings):
+            self._object_to_blindness(case, system, problems, is_cut)
+        accepted, text = self._hold_to_baseline(case, system, run, problems), None
         if self.update and not case.failures:
-            accepted, text, case.updated = [True] * len(problems), self._new_baseline(system, problems), True
-        is_blind = _has_cut_announcements(system, settings)
+            accepted, text, case.updated = [True] * len(problems), self._new_baseline(run(), problems), True
         for (rule, problem), is_accepted in zip(problems, accepted, strict=True):
-            case.findings.append(self._judged(finding(rule, problem, analysis.timeline), is_accepted, is_blind))
+            case.findings.append(self._judged(finding(rule, problem, analysis.timeline), is_accepted, is_cut))
         if settings.expect:
-            case.expectations = list(outcomes(system, analysis.report(), settings))
+            case.expectations = list(outcomes(run()))
         failing = ("failed", "undecided") if settings.undecided == "fail" else ("failed",)
-        case.failures += [change.message for change in case.changes if not case.updated]
+        if not case.updated:
+            case.failures += [change.text for change in case.changes if not change.undecided or "undecided" in failing]
         case.failures += [outcome.text for outcome in case.expectations if outcome.status in failing]
         case.failures += [found.text for found in case.findings if found.fails]
         case.status = "failed" if case.failures else "passed"
         return case, text
 
-    def _judged(self, found: Finding, accepted: bool, is_blind: bool) -> Judged:
-        grave = is_as_grave(found.severity, self.settings.fail_on)
-        might_be_grave = is_as_grave(found.lowered_from or found.severity, self.settings.fail_on)
-        undecided = not grave and (might_be_grave or (is_blind and found.rule == "capture-loss"))
+    def _object_to_blindness(self, case: Case, system: System, problems: _Problems, is_cut: bool) -> None:
+        """Leave a case undecided for want of endpoints, unless its baseline has none either.
+
+        `--update` writes such a baseline only together with an alarm that a reviewer will see, such as one for
+        participants that never meet. If the announcements are cut, `capture-loss` leaves the case undecided.
+        """
+        if self.update:
+            is_accepted = any(problem.severity != "info" for _, problem in problems)
+        else:
+            is_accepted = bool(self.baseline and not any(role.endpoints for role in roles_in(self.baseline.shape)))
+        text = f"{NO_ENDPOINTS} {how_to_record(system)}"
+        if is_accepted or is_cut or self.settings.undecided == "pass":
+            case.notes.append(text)
+        else:
+            case.failures.append(f"undecided: {text}" + (" No baseline was written." if self.update else ""))
+
+    def _judged(self, found: Finding, accepted: bool, is_cut: bool) -> Judged:
+        is_fatal = found.rule in FATAL_RULES and self.settings.fail_on == "error"
+        fail_on: rules.Severity = "warning" if is_fatal else self.settings.fail_on
+        grave = is_as_grave(found.severity, fail_on)
+        might_be_grave = is_as_grave(found.lowered_from or found.severity, fail_on)
+        undecided = not grave and (might_be_grave or (is_cut and found.rule == "capture-loss"))
         fails = not accepted and (grave or (undecided and self.settings.undecided == "fail"))
         return Judged(**asdict(found), accepted=accepted, fails=fails, undecided=undecided)
 
-    def _hold_to_baseline(self, case: Case, system: System, problems: _Problems) -> list[bool]:
+    def _hold_to_baseline(self, case: Case, system: System, run: Callable[[], Run], problems: _Problems) -> list[bool]:
         """Put the changes in the case, and return for each problem whether the baseline accepts it."""
         if (baseline := self.baseline) is None:
             return [False] * len(problems)
-        topology = build_topology(system, self.settings, version_1_mask if baseline.version == 1 else None)
+        topology = build_topology(system, self.settings, earlier_masks(baseline.version, system, self.settings))
         case.changes = changes(baseline.shape, topology.shape, baseline.definitions, topology.definitions)
+        if baseline.version == VERSION:
+            behaviour = baseline.behaviour if self.strict else baseline.behaviour.at_all_times()
+            case.changes = with_behaviour_changes(case.changes, behaviour, Observed(run(), topology.mask_for))
+        elif self.strict and not self.update:
+            case.notes.append(_what_an_update_adds(baseline.version, learnt(Observed(run(), topology.mask_for))))
         if unknown := sum(not role.kind for role in topology.roles.values()):
             case.notes.append(f"The capture shows no name or endpoint of {counted(unknown, 'participant')}.")
         if names := uncompared_types(baseline.definitions, topology.definitions):
             case.notes.append(
                 f"The members of {listed(names)} are hashed another way now. --update compares them again."
             )
-        if baseline.version == 1:
-            return accepted_by_version_1(baseline.accepted, problems, topology)
+        if baseline.version < VERSION:
+            return accepted_earlier(baseline.version, baseline.accepted, problems, topology)
         return list(map(AcceptedFindings(baseline.accepted).cover, as_accepted(problems, topology)))
 
-    def _new_baseline(self, system: System, problems: _Problems) -> str:
-        topology = build_topology(system, self.settings)
+    def _new_baseline(self, run: Run, problems: _Problems) -> str:
+        topology = build_topology(run.system, self.settings)
         earlier = still_relevant(self.baseline.accepted, topology) if self.baseline else []
+        known = self.baseline.behaviour if self.baseline else None
+        behaviour = learnt(Observed(run, topology.mask_for), known, may_end(earlier, topology))
         return baseline_text(
-            Baseline(topology.shape, [*as_accepted(problems, topology), *earlier], topology.definitions)
+            Baseline(topology.shape, [*as_accepted(problems, topology), *earlier], topology.definitions, behaviour)
         )

@@ -1,4 +1,4 @@
-"""One difference between two topologies."""
+"""One difference between two runs of a system."""
 
 from enum import IntEnum
 
@@ -9,11 +9,16 @@ class Weight(IntEnum):
     """How grave each sort of change is."""
 
     PARTICIPANT_GONE = 100
+    RUN_ENDED = 98
+    NODE_ENDED = 97
     DOMAIN = 95
     ENDPOINT_GONE = 85
     TYPE = 80
     QOS = 70
-    BEHAVIOUR = 60
+    STATE = 69
+    FLOW = 68
+    CALL = 67
+    IDENTITY = 60
     PARTICIPANT_NEW = 50
     ENDPOINT_NEW = 45
     PLACE = 40
@@ -22,7 +27,16 @@ class Weight(IntEnum):
 
 class Change(Record, frozen=True):
     kind: str
-    """`participant`, `endpoint`, `type`, `qos`, `host` or `process`. `rtpslens diff` has more."""
+    """Of structure: `participant`, `endpoint`, `type`, `qos`, `host` or `process`. Of behaviour: `run`, `node`,
+    `state`, `flow`, `rate` or `call`. `rtpslens diff` has more."""
     message: str
     weight: int
     """From 0 to 100. The gravest change has the most."""
+    undecided: bool = False
+    """The capture does not show whether the system still behaves as it did."""
+    subject: str = ""
+    """For a change of behaviour: the node, the topic or the service. Its message may differ between two snapshots."""
+
+    @property
+    def text(self) -> str:
+        return f"undecided: {self.message}" if self.undecided else self.message

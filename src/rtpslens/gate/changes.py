@@ -53,7 +53,7 @@ def _of_domains(pairs: list[Pair], label: Labeller) -> Iterator[Change]:
 
 
 def _of_role(old: Role, new: Role, who: str) -> Iterator[Change]:
-    def said(text: str, weight: Weight = Weight.BEHAVIOUR) -> Change:
+    def said(text: str, weight: Weight = Weight.IDENTITY) -> Change:
         return Change("participant", f"{who} {text}", weight)
 
     if not old.nodes and not new.nodes and old.name != new.name:
@@ -105,7 +105,7 @@ def _of_members(matching: Matching, label: Labeller) -> Iterator[Change]:
         if before.role != after.role:
             names = _renamed_nodes(before.role, after.role, everywhere)
             for was, now in names.items():
-                yield Change("participant", f"the node {was} is now named {now}", Weight.BEHAVIOUR)
+                yield Change("participant", f"the node {was} is now named {now}", Weight.IDENTITY)
             same, gone, come = same_endpoints(owned_by(before), owned_by(after))
             renamed, gone, come = renamed_endpoints(gone, come)
             shown = before.role.nodes and after.role.nodes  # a capture may not show the nodes, which is no change

@@ -15,6 +15,7 @@ _T = TypeVar("_T")
 #: What merging, pasting and word processors leave in a file, and is hard to see at the place of the error.
 _PASTED = {
     r"^(<{7}|>{7}) ": ", since it has an unresolved merge conflict",
+    r"latency_budget = none": ", since rtpslens 0.2 wrote `none` in it, which should be `inf`",
     r"^```": ", since it is inside a Markdown fence",
     r"\r(?!\n)": ", since its lines end in a carriage return alone",
     r"^[^#\n]*[\u2018\u2019\u201c\u201d]": ", and it has curly quotes",

@@ -6,28 +6,25 @@ from itertools import combinations
 from ..common.selection import is_named, nearest
 from ..common.units import size
 from ..common.wording import counted, listed
-from ..model import Participant, System
-from ..report.records import Report
+from ..model import Participant
 from ..rules.base import grouped
 from .flow_expectations import FlowJudge
-from .outcomes import MET, WHOLE_CAPTURE, Outcome, Verdict, failed, failed_if, gravest, how_to_record, unseen
+from .outcomes import MET, WHOLE_CAPTURE, Outcome, Verdict, failed, failed_if, gravest, unseen
+from .run import Run, names_of
 from .service_expectations import ServiceJudge
-from .settings import Expectations, Settings, vendor_named
+from .settings import Expectations, vendor_named
 
 
-def outcomes(system: System, report: Report, settings: Settings) -> Iterator[Outcome]:
-    advice = how_to_record(system)
-    for expectation, verdict in _verdicts(system, report, settings):
-        message = f"{verdict.message} {advice}" if verdict.needs_better_capture else verdict.message
-        yield Outcome(expectation, verdict.status, message)
+def outcomes(run: Run) -> Iterator[Outcome]:
+    """Yield the outcome of each expectation in the run's settings."""
+    for expectation, verdict in _verdicts(run):
+        yield Outcome(expectation, verdict.status, verdict.explained(run.system))
 
 
-def _verdicts(system: System, report: Report, settings: Settings) -> Iterator[tuple[str, Verdict]]:
-    expect = settings.expect or Expectations()
-    participants = [participant for participant in system.participants if not settings.ignores_participant(participant)]
-    flows = FlowJudge(system, report, participants)
-    services = ServiceJudge(report, flows)
-    yield from _ParticipantJudge(system, participants).verdicts(expect)
+def _verdicts(run: Run) -> Iterator[tuple[str, Verdict]]:
+    expect, flows = run.settings.expect or Expectations(), FlowJudge(run)
+    services = ServiceJudge(run, flows)
+    yield from _ParticipantJudge(run).verdicts(expect)
     for name in expect.topics:
         yield f"topic {name} exists", flows.exists(name)
     for name in expect.delivered:
@@ -49,12 +46,12 @@ def _verdicts(system: System, report: Report, settings: Settings) -> Iterator[tu
 
 
 class _ParticipantJudge:
-    def __init__(self, system: System, participants: list[Participant]) -> None:
-        self._system, self._participants = system, participants
+    def __init__(self, run: Run) -> None:
+        self._run, self._system, self._participants = run, run.system, run.participants
 
     def verdicts(self, expect: Expectations) -> Iterator[tuple[str, Verdict]]:
         system = self._system
-        yield from ((f"node {name} exists", self._node(name)) for name in expect.nodes)
+        yield from ((f"node {name} exists", self._stays(name)) for name in expect.nodes)
         relations: list[tuple[list[list[str]], str, Mapping[Participant, object], bool]] = [
             (expect.same_process, "process", system.process_of, True),
             (expect.separate_processes, "process", system.process_of, False),
@@ -84,6 +81,15 @@ class _ParticipantJudge:
             return unseen(f"The capture does not show the names of {counted(len(unread), 'participant')}.")
         known = [name for p in self._participants for name in (*p.nodes, p.own_name) if name]
         return failed(f"There is no node {name}.{nearest(name, known)}")
+
+    def _stays(self, pattern: str) -> Verdict:
+        """Judge whether there is such a node, and whether each name that fits is still there at the end."""
+        nodes = [(p, name) for p in self._named(pattern) for name in names_of(p) if is_named(pattern, name)]
+        for alike in grouped(nodes, lambda node: node[1]):
+            departures = [departure for node in alike if (departure := self._run.departure(*node))]
+            if len(departures) == len(alike):
+                return failed(f"{alike[0][1]} {max(departures).text}.")
+        return self._node(pattern)
 
     @staticmethod
     def _shows_names(participant: Participant) -> bool:

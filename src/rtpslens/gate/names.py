@@ -1,7 +1,7 @@
 """Masks the parts of names that are known to change from run to run."""
 
 import re
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 
 from ..model import Participant
 from ..model.identity.processes import CONTAINER_PIDS
@@ -15,6 +15,8 @@ _GENERATED = re.compile(
     r"(transform_listener_impl_|_private_|\bmoveit_|interactive_marker_display_|\brviz2?_|\brqt_gui_cpp_node_)"
     r"[0-9a-f]{8,}(?![0-9a-z])"
 )
+#: Launch's `AnonName` adds its host's name, its pid and a random number, which on a 64-bit host is this long.
+_ANONYMOUS = re.compile(r"(?<![^/])([^_/]+)_\w{1,256}?_\d{1,7}_\d{14,19}(?!\d)")
 _GUID = re.compile(r"(?<![0-9a-f])[0-9a-f]{8}(?:[_.:-]?[0-9a-f]{8}){2,3}(?![0-9a-f])")
 _NUMBER = re.compile(r"(?<!\d)\d{3,7}(?!\d)")
 
@@ -36,7 +38,15 @@ def own_numbers(participant: Participant, number: re.Pattern[str] = _NUMBER) -> 
     return mask
 
 
-def masks(prefixes: Container[bytes], variable_parts: Sequence[str]) -> Masks:
+def anonymous_names(participants: Iterable[Participant]) -> Mask:
+    """Return a mask for what `AnonName` adds. Unless the host's name is announced, only the first word stays."""
+    hosts = {re.sub("[.:-]", "_", p.data.host_name) for p in participants if p.data and p.data.host_name}
+    spellings = "|".join(map(re.escape, sorted(hosts, key=len, reverse=True))) or "(?!)"
+    with_host = re.compile(rf"_(?:{spellings})_\d{{1,7}}_\d{{6,19}}(?!\d)")
+    return lambda name: _ANONYMOUS.sub(r"\1_*", with_host.sub("_*", name))
+
+
+def masks(prefixes: Container[bytes], variable_parts: Sequence[str], without_anonymous: Mask = str) -> Masks:
     """Put `*` for a pid, a GUID with one of these prefixes, a library's generated number, and the user's patterns."""
 
     def without_guid(match: re.Match[str]) -> str:
@@ -48,7 +58,7 @@ def masks(prefixes: Container[bytes], variable_parts: Sequence[str]) -> Masks:
         def mask(name: str) -> str:
             for pattern in variable_parts:
                 name = re.sub(pattern, "*", name)
-            return without_own(_GENERATED.sub(r"\1*", _GUID.sub(without_guid, name)))
+            return without_own(_GENERATED.sub(r"\1*", _GUID.sub(without_guid, without_anonymous(name))))
 
         return mask
 

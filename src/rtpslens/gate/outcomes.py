@@ -17,6 +17,14 @@ class Verdict(NamedTuple):
     status: Status
     message: str = ""
     needs_better_capture: bool = False
+    is_of_absence: bool = False
+    """The verdict only says that a node or an endpoint is not there."""
+    time: int = 0
+    """When the trouble began, on the capture's clock. 0 if it was always there."""
+
+    def explained(self, system: System) -> str:
+        """Return the message, and how to make a better capture if one would decide it."""
+        return f"{self.message} {how_to_record(system)}" if self.needs_better_capture else self.message
 
 
 MET = Verdict("met")
@@ -34,6 +42,10 @@ class Outcome(Record):
 
 def failed(message: str) -> Verdict:
     return Verdict("failed", message)
+
+
+def absent(message: str) -> Verdict:
+    return Verdict("failed", message, is_of_absence=True)
 
 
 def failed_if(reasons: list[str]) -> Verdict:

@@ -17,6 +17,9 @@ from ..wire import ros, vendors
 from .documents import converted, read_toml, suggestion
 
 _Group = Annotated[list[str], Meta(min_length=2)]
+#: The upper bounds keep out `inf`, and numbers so large that times in nanoseconds overflow.
+Positive = Annotated[float, Meta(ge=1e-9, le=1e15)]
+Tolerance = Annotated[float, Meta(gt=1, le=1e6)]
 _Limits = dict[str, Annotated[float, Meta(gt=0)]]
 
 
@@ -48,6 +51,8 @@ class Settings(Record, rename="kebab"):
     ignore_topics: list[str] = []
     variable_parts: list[str] = []
     undecided: Literal["fail", "pass"] = "fail"
+    tolerance: Tolerance = 2.0
+    start_up: Annotated[float, Meta(ge=0, le=1e9)] | None = None
     expect: Expectations | None = None
 
     def wants(self, rule: str) -> bool:

@@ -12,7 +12,7 @@ from ..model.contrasts.restarts import has_ended
 from ..rules.base import grouped
 from ..wire import Qos, vendors
 from .definitions import Definition, definitions_of
-from .names import Mask, Masks, masks
+from .names import Mask, Masks, anonymous_names, masks
 from .roles import DEFAULT_QOS, EndpointSpec, Role, Shape, Value, sorted_endpoints
 from .settings import Settings
 
@@ -22,6 +22,14 @@ class Topology(NamedTuple):
     roles: dict[Participant, Role]
     definitions: list[Definition]
     mask_for: Masks
+
+
+def shows_endpoints(system: System, settings: Settings) -> bool:
+    """Whether the capture holds any endpoint's announcement, or else shows that there is none to announce."""
+    members = [each for each in system.participants if not settings.ignores_participant(each)]
+    if endpoints := [endpoint for each in members for endpoint in each.endpoints.values()]:
+        return any(endpoint.topic for endpoint in endpoints)
+    return any(system.coverage.knows("writer", each) and system.coverage.knows("reader", each) for each in members)
 
 
 @lru_cache(maxsize=1024)
@@ -99,7 +107,7 @@ def _runs(system: System, alike: list[Participant]) -> list[list[Participant]]:
 
 def build_topology(system: System, settings: Settings, mask_for: Masks | None = None) -> Topology:
     """Leave out tools, stock endpoints, what the settings ignore, and whatever came and went without a name."""
-    mask_for = mask_for or masks(system.by_prefix, settings.variable_parts)
+    mask_for = mask_for or masks(system.by_prefix, settings.variable_parts, anonymous_names(system.participants))
     roles: dict[Participant, Role] = {}
     endpoints: list[Endpoint] = []
     for participant in system.participants:

@@ -1,6 +1,7 @@
-"""Reads a baseline of version 1 as the present version would have written it.
+"""Reads a baseline of an earlier version as the present version would have written it.
 
 Version 1 holds the stock endpoints of ROS 2, names no node that only its services show, and masks more of each name.
+Version 2 does not mask what launch's `AnonName` adds. Neither holds any behaviour.
 """
 
 import re
@@ -8,12 +9,13 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from ..model import Participant
+from ..model import Participant, System
 from ..rules import Problem
 from ..wire import ros
 from .accepted import Accepted, AcceptedFindings, as_accepted, is_as_grave, names_of
-from .names import Mask, own_numbers
+from .names import Mask, Masks, masks, own_numbers
 from .roles import Role, Shape, endpoint_label, labels, roles_in
+from .settings import Settings
 from .topology import Topology
 
 _LONG_NUMBER = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<![0-9A-Za-z])[0-9a-fA-F]{8,}(?![0-9a-z])")
@@ -29,7 +31,12 @@ _RULES = frozenset(
 )
 
 
-def version_1_mask(participant: Participant) -> Mask:
+def earlier_masks(version: int, system: System, settings: Settings) -> Masks | None:
+    """Return the masks that a baseline of this version was written with, or None if they are the present ones."""
+    return {1: _version_1_mask, 2: masks(system.by_prefix, settings.variable_parts)}.get(version)
+
+
+def _version_1_mask(participant: Participant) -> Mask:
     """Return the mask that version 1 applied. What it hid cannot be recovered, so a capture is masked likewise."""
     without_host = own_numbers(participant, re.compile("(?!)"))
     without_pid = own_numbers(participant, _SHORT_NUMBER)
@@ -58,7 +65,17 @@ def upgraded(shape: Shape, accepted: list[Accepted]) -> tuple[Shape, list[Accept
     return [[[roles[role] for role in process] for process in host] for host in shape], list(map(renamed, accepted))
 
 
-def accepted_by_version_1(
+def accepted_earlier(
+    version: int, accepted: list[Accepted], problems: list[tuple[str, Problem]], topology: Topology
+) -> list[bool]:
+    """Return for each problem whether a baseline of an earlier version accepts it. A flow that stops was info then."""
+    if version == 1:
+        return _accepted_by_version_1(accepted, problems, topology)
+    stops = [replace(entry, severity="warning") for entry in accepted if entry.rule == "topic-stopped"]
+    return list(map(AcceptedFindings([*accepted, *stops]).cover, as_accepted(problems, topology)))
+
+
+def _accepted_by_version_1(
     accepted: list[Accepted], problems: list[tuple[str, Problem]], topology: Topology
 ) -> list[bool]:
     """Return for each problem whether a baseline of version 1 accepts it.

@@ -1,4 +1,5 @@
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -8,8 +9,8 @@ from msgspec.structs import replace
 from ...common.files import replaced
 from ...errors import InputError
 from ...fleet.jobs import Result
-from ...fleet.members import Member, members
-from ...gate.cases import Gate
+from ...fleet.members import Member, baselines_in, is_folder, members
+from ...gate.cases import Case, Gate
 from ...gate.settings import find_settings, read_settings
 from ...rules import SEVERITIES, Severity
 from .. import options
@@ -22,7 +23,7 @@ def _baselines(given: str | None, found: list[Member], traffic: Traffic, update:
     if given is None:
         return [None] * len(found)
     path = Path(given)
-    from_folder = len(found) != 1 or any(Path(name).is_dir() for name in traffic.captures)
+    from_folder = len(found) != 1 or any(map(is_folder, traffic.captures))
     if path.is_dir() or given.endswith(("/", "\\")) or (from_folder and not path.exists() and not path.suffix):
         paths = [member.baseline_in(path) for member in found]
         if twice := [shared for shared, count in Counter(paths).items() if count > 1]:
@@ -35,6 +36,14 @@ def _baselines(given: str | None, found: list[Member], traffic: Traffic, update:
     return [path] * len(found)
 
 
+def _without_captures(given: str | None, paths: list[Path | None], traffic: Traffic) -> Iterator[Result]:
+    """Yield a failed case for each baseline of a folder that no capture of the given folders maps to."""
+    if given and Path(given).is_dir() and any(map(is_folder, traffic.captures)):
+        for path in sorted(set(baselines_in(Path(given))).difference(paths)):
+            reason = "this baseline has no capture; record it again, or delete the baseline"
+            yield Result(Case(str(path), "failed", [reason], str(path)))
+
+
 @click.command()
 @click.option(
     "--baseline", metavar="FILE", type=click.Path(readable=False), help="Fail on any change from this; or a folder."
@@ -45,7 +54,7 @@ def _baselines(given: str | None, found: list[Member], traffic: Traffic, update:
     "--config", metavar="FILE", type=options.PATH, help="Settings, instead of rtpslens.toml or pyproject.toml."
 )
 @click.option("--junit", metavar="FILE", type=options.PATH, help="Also write JUnit XML.")
-@options.form()
+@options.form("markdown")
 @options.output
 @options.workers
 @traffic_options
@@ -98,7 +107,7 @@ def command(
             if path and result.baseline:
                 with replaced(path, inputs_of(traffic, [member] if found else []), make_folder=True) as saved:
                     saved.write(result.baseline)
-        outcome = outcome_of(results)
+        outcome = outcome_of([*results, *_without_captures(baseline, paths, traffic)])
         if xml:
             from ...gate.junit import junit as junit_text
 

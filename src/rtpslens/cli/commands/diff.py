@@ -9,6 +9,7 @@ from ...common.terminal import printable
 from ...common.wording import counted
 from ...diff.comparison import compare
 from ...errors import InputError
+from ...gate.markdown import diff_summary
 from ...gate.settings import find_settings, read_settings
 from .. import options
 from ..output import note, print_json, written
@@ -30,15 +31,15 @@ def _needs_after(command: options.Command) -> options.Command:
 @click.option(
     "--config", metavar="FILE", type=options.PATH, help="Settings, instead of rtpslens.toml or pyproject.toml."
 )
-@options.form()
+@options.form("markdown")
 @options.output
 @_needs_after
 @traffic_options
 def command(traffic: Traffic, before: str, config: Path | None, form: str, output: Path | None) -> None:
     """Say what changed between two captures, the largest change first.
 
-    It compares structure, QoS, types, rates, delays and findings. New GUIDs, pids and addresses are no change. The
-    second capture may be live. Exits 0 whatever it finds.
+    It compares structure, QoS, types, behaviour, rates, delays and findings. New GUIDs, pids and addresses are no
+    change. The second capture may be live. Exits 0 whatever it finds.
 
     \b
     Examples:
@@ -57,9 +58,11 @@ def command(traffic: Traffic, before: str, config: Path | None, form: str, outpu
         comparison = compare(earlier.analyzed(), traffic.analyzed(), settings)
         if form == "json":
             print_json(comparison, file)
+        elif form == "markdown":
+            file.write(diff_summary(comparison.before, comparison.after, comparison.changes, comparison.notes))
         else:
             count = counted(len(comparison.changes), "change") if comparison.changes else "No change"
             print(printable(f"{count} from {comparison.before} to {comparison.after}"), file=file)
-            file.writelines(printable(f"{change.kind:12} {change.message}") + "\n" for change in comparison.changes)
+            file.writelines(printable(f"{change.kind:12} {change.text}") + "\n" for change in comparison.changes)
     for text in comparison.notes:
         note(text)
