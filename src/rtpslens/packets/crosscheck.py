@@ -147,6 +147,8 @@ class Comparison:
             field, values, texts = FIELDS[name], ours.get(name, []), theirs.get(name, [])
             if not _has_shared_value(field) or name in _LIKE_PROTOCOLS:
                 continue
+            if field.type is field_types.BYTES:  # Wireshark lists a value of no bytes, and we do not
+                values, texts = list(filter(None, values)), list(filter(None, texts))
             self.values += len(values)
             starts_alike = all(map(partial(_same, field), values, texts))
             if len(values) == len(texts) and starts_alike:

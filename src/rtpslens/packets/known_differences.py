@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from ..wire import Kind
 from ..wire.extensions import SPDP2_WRITERS
 
 #: One frame's values, by field. Wireshark's are text.
@@ -9,6 +10,7 @@ Values = dict[str, list[Any]]
 _ABOVE_TRANSPORT = ("rtps.", "data.", "_ws.", "frame.protocols")
 _BY_PORT = ("rtps.domain_id", "rtps.participant_idx", "rtps.traffic_nature")
 _OF_LOCATORS = ("rtps.locator.port", "rtps.locator.ipv6")
+_OF_THE_WRITER = ("rtps.param.topicName", "rtps.param.typeName", "rtps.dcps_publication_data_frame_number")
 _TCP_V6 = 8
 _TUNNELS = (":vxlan", ":gre", ":geneve", ":mpls", ":ppp", ":gtp", ":l2tp", ":tzsp", ":llc", "exported_pdu")
 
@@ -67,6 +69,8 @@ def _of_the_field(mismatch: Mismatch) -> str | None:
     name, ours, theirs = mismatch.name, mismatch.ours, mismatch.theirs
     if "compression_id" in name and len(theirs.get(name, ())) > len(ours.get(name, ())):
         return "Wireshark reads a compression mask past the end of PID_DATA_REPRESENTATION"
+    if name in _OF_THE_WRITER and Kind.INFO_SRC in ours.get("rtps.sm.id", ()):
+        return "Wireshark looks a writer up by the header's prefix, where INFO_SRC has named another"
     if name == "rtps.param.compressed_serialized_typeobject":
         return "Wireshark reads four bytes past the end of a compressed type object"
     if name == "rtps.data_batch.octets_to_sl_encap_id":
