@@ -3,24 +3,28 @@
 import re
 
 from ..errors import InputError
-from ..wire import vendors
+from ..wire import entities, vendors
 
 #: Several times the longest form, which is a 24-byte Gid as a list.
 MAX_LENGTH = 400
 ACCEPTED = (
     "give 12, 16 or 24 bytes, as in 01.0f.bd.21.39.30.aa.bb.03.00.02.00|0.0.1.c1 (Fast DDS), "
     "110b2d2:ef55130d:74cc0ce6:1c1 (Cyclone), 0x0101BD21,0x3930AABB,0x03000200:0x000001C1 (Connext), "
-    "010fbd213930aabb03000200 (Wireshark), or bytes parted by dots, colons or spaces (ROS 2)"
+    "1065924113:720:1:449 (OpenSplice), 010fbd213930aabb03000200 (Wireshark), "
+    "or bytes parted by dots, colons or spaces (ROS 2)"
 )
 _LABEL = re.compile(r"^[a-z_. ]*(guid|gid|prefix|handle)[a-z_. ]*[:= ]")
 _WRAPPING = " \t\r\n\ufeff\"'`“”‘’()[]{}<>,;."  # noqa: RUF001
 #: How much of a log's line is searched.
 MAX_LINE = 10_000
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+#: OpenSplice's serial counts how often a local id was used before.
+_LARGEST_SERIAL = 9999
 _BYTE, _WORD = "[0-9a-f]{1,2}", "[0-9a-f]{1,8}"
 _PUNCTUATED_FORMS = (
     rf"{_BYTE}(?:\.{_BYTE}){{11,}}(?:\|{_BYTE}(?:\.{_BYTE}){{3}})?",
     rf"{_BYTE}(?::{_BYTE}){{11,}}",
+    r"[0-9]{5,10}(?::[0-9]{1,10}){3}",
     rf"[0-9a-f]{{7,8}}(?::{_WORD}){{3}}",
     rf"0x{_WORD}(?:, ?0x{_WORD}){{2}}(?:[:,] ?0x{_WORD})?",
     r"[0-9a-f]{8}(?:[. ][0-9a-f]{8}){2,3}",
@@ -84,6 +88,8 @@ def _read(text: str) -> bytes | None:
     text = _LABEL.sub("", text.lower().strip(_WRAPPING)).strip(_WRAPPING + ":=")
     if re.fullmatch(r"(0|[1-9][0-9]*)([\s,]+(0|[1-9][0-9]*)){11,}", text):
         return _read_decimals(text)
+    if words := _decimal_words(text):
+        return words
     before, bar, after = text.partition("|")
     head = _joined(_groups(before))
     if not bar:
@@ -91,6 +97,27 @@ def _read(text: str) -> bytes | None:
     groups = _groups(after)
     entity = _padded(groups, 1 if len(groups) == 4 else 4)
     return head + entity if head and entity and (len(head), len(entity)) == (12, 4) else None
+
+
+def _decimal_words(text: str) -> bytes | None:
+    """Read OpenSplice's form, which is Cyclone's in decimal: a system id, a local id, a serial and an entity id.
+
+    Eight digits or fewer could be hex. They are if the third word is random, or if only hex gives an entity's kind.
+    """
+    if not re.fullmatch(r"[1-9][0-9]{4,9}(:(0|[1-9][0-9]{0,9})){2,3}", text):
+        return None
+    words = [int(word) for word in text.split(":")]
+    has_hex_kind = (
+        len(words) == 4 and entities.is_user(int(text[-2:].lstrip(":"), 16)) and not entities.is_user(words[3])
+    )
+    is_hex = text.index(":") <= 8 and (words[2] > _LARGEST_SERIAL or has_hex_kind)
+    return None if is_hex or max(words) >> 32 else b"".join(word.to_bytes(4, "big") for word in words)
+
+
+def vendor_by_form(guid: bytes, text: str) -> bytes | None:
+    """Return the vendor that the way in which a text prints a GUID gives away. Only OpenSplice prints decimal words."""
+    words = ":".join(str(int.from_bytes(guid[at : at + 4], "big")) for at in range(0, 12, 4))
+    return vendors.OPENSPLICE if words in text else None
 
 
 def _read_decimals(text: str) -> bytes | None:

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from ...common.wording import listed
 from ...errors import InputError
 from ...lookup import guids, sightings
-from ...lookup.guid_text import ACCEPTED, find_guids
+from ...lookup.guid_text import ACCEPTED, find_guids, vendor_by_form
 from ...lookup.relations import Relation, relate
 from ...wire import PortMapping
 from .. import options
@@ -40,7 +40,7 @@ def command(
 ) -> None:
     """Decode a GUID, a prefix or an instance handle, or relate two.
 
-    Paste it as Fast DDS, Cyclone, Connext, ROS 2 or Wireshark printed it, or the log's whole line.
+    Paste it as Fast DDS, Cyclone, Connext, OpenSplice, ROS 2 or Wireshark printed it, or the log's whole line.
     Quote one that has a | or spaces.
 
     \b
@@ -63,7 +63,8 @@ def command(
     for raw in given:
         found = sightings.find(raw, report) if report else []
         seen = next((sighting.participant for sighting in found if sighting.match == "exact"), None)
-        guid = guids.explain(raw, bytes.fromhex(seen.vendor_id), seen.layout) if seen else guids.explain(raw, vendor_id)
+        maker = bytes.fromhex(seen.vendor_id) if seen else vendor_id or vendor_by_form(raw, " ".join(texts))
+        guid = guids.explain(raw, maker, seen.layout if seen else None)
         explained.append(guid)
         rows.append(asdict(guid) | ({"found": found} if report else {}))
         blocks.append(list(_drawing(raw, guid)))
