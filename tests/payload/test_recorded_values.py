@@ -11,7 +11,9 @@ from recordings import CAPTURES, frames_of, path_of, pcap, truth_of
 from rtpslens.payload.comparison import differences
 from rtpslens.payload.files import Definitions
 
-NAMES = sorted(f"dds/{path.stem}" for path in CAPTURES.glob("dds/*.idl"))
+NAMES = sorted(
+    f"{folder}/{path.stem}" for folder in ("dds", "interop", "vendors") for path in (CAPTURES / folder).glob("*.idl")
+)
 ON_THE_WIRE = [name for name in NAMES if truth_of(name)["types_on_wire"]]
 
 
@@ -56,7 +58,7 @@ def test_values_and_keys_by_the_types_on_the_wire(run, name):
 def test_printed_idl_means_what_the_programs_idl_does(run, tmp_path, name):
     run("types", path_of(name), "-o", tmp_path / "printed.idl")
     printed, original = Definitions([tmp_path / "printed.idl"]), Definitions([CAPTURES / f"{name}.idl"])
-    type_names = re.findall(r"// Type (plant::\w+)", (tmp_path / "printed.idl").read_text())
+    type_names = re.findall(r"// Type (plant::\w+|ShapeType)", (tmp_path / "printed.idl").read_text())
     assert type_names
     for type_name in type_names:
         found = differences(next(printed.find(type_name)).type, next(original.find(type_name)).type)

@@ -31,11 +31,15 @@ def paired(truth, report):
 
 
 def test_participants(case):
+    truth, _ = case
     for expected, row in paired(*case):
         assert row.vendor.split()[0] == expected["stack"].split()[0]
         for key in {"domain", "participant_id", "reuse_counter", "port_index"} & expected.keys():
             assert getattr(row, key) == expected[key], key
         assert "ended" not in expected or row.state == STATES[expected["ended"]]
+        if truth.get("partial_view") and row.vendor == "OpenSplice":  # it tells its pid only to other OpenSplice peers
+            assert row.pid in (None, expected["pid"])
+            continue
         assert row.pid == expected["pid"] or (row.pid is None and row.pid_low16 == expected["pid"] & 0xFFFF)
 
 

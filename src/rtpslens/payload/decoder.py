@@ -21,7 +21,8 @@ class Decoder:
     def __init__(self, kind: Struct | Union, encoding: Encoding, lenient: bool = False) -> None:
         self.type, self._plan, self._lenient = kind, plan_of(kind), lenient
         self._encodings = tuple(dict.fromkeys((encoding, *_ENCODINGS)))
-        self._readers: dict[tuple[bytes, bool, int], list[Reader]] = {}
+        self._origins = (HEADER_SIZE, 0) if encoding.may_align_from_header else (HEADER_SIZE,)
+        self._readers: dict[tuple[bytes, bool, int], list[tuple[Reader, int]]] = {}
 
     def decode(
         self,
@@ -42,10 +43,10 @@ class Decoder:
         key = payload[:2], for_json, threading.get_ident()
         readers = self._readers.get(key) or self._readers.setdefault(key, self._readers_for(payload, for_json))
         first_misfit, earlier_spans = None, len(spans or ())
-        for reader in readers:
+        for reader, origin in readers:
             try:
                 value: dict[str, Any] = reader.read(
-                    self._plan, payload, HEADER_SIZE, HEADER_SIZE + skip, wanted, whole, spans
+                    self._plan, payload, origin, HEADER_SIZE + skip, wanted, whole, spans
                 )
                 return value
             except Misfit as misfit:
@@ -55,15 +56,16 @@ class Decoder:
         assert first_misfit
         raise first_misfit
 
-    def _readers_for(self, payload: bytes, for_json: bool) -> list[Reader]:
-        """Return the ways to read payloads with this header, the likeliest first."""
+    def _readers_for(self, payload: bytes, for_json: bool) -> list[tuple[Reader, int]]:
+        """Return the ways to read payloads with this header, the likeliest first, each with its origin of alignment."""
         xcdr2, sent = representation_of(payload)
         declared = self.type.extensibility
         if not self._lenient and ((sent == "mutable") != (declared == "mutable")):
             raise Misfit(f"the sample is {sent or 'not mutable'}, and the type is {declared or 'not mutable'}")
         defaults = (sent != "final", sent == "final") if xcdr2 else (False,)
         return [
-            Reader(encoding, bool(payload[1] & 1), xcdr2, appendable, self._lenient, for_json)
+            (Reader(encoding, bool(payload[1] & 1), xcdr2, appendable, self._lenient, for_json), origin)
             for encoding in self._encodings
+            for origin in self._origins
             for appendable in defaults
         ]

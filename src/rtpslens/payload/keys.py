@@ -2,33 +2,58 @@
 
 import json
 import math
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from ..wire.vendors import Encoding
 from .cdr import Misfit
 from .decoder import Decoder
-from .types import MAX_DEPTH, Array, Bitmask, Enum, Member, Primitive, String, Struct, Type, Union, unsigned_of
+from .encapsulation import representation_of
+from .types import (
+    MAX_DEPTH,
+    Array,
+    Bitmask,
+    Enum,
+    Member,
+    Primitive,
+    String,
+    Struct,
+    Type,
+    Union,
+    member_at,
+    unsigned_of,
+)
 
 KEY_HASH_SIZE = 16
 #: How many instances of one type are remembered by their hashes.
 MAX_INSTANCES = 100_000
 #: A key that is its own hash is big-endian XCDR2.
 _HASH_HEADER = b"\0\x06\0\0"
+_AS_JSON = json.JSONEncoder(default=list, ensure_ascii=False, separators=(",", ":")).encode
 
 
-def key_type(whole: Struct | Union, as_hash: bool = False, depth: int = 0) -> Struct | Union:
+def key_type(
+    whole: Struct | Union, as_hash: bool = False, depth: int = 0, keylist: Iterable[str] = ()
+) -> Struct | Union:
     """Return a type with the key members alone, as a dispose carries it. It has no members if the topic has no key.
 
     With `as_hash`, it is the type of a key hash that is not a digest: final, and in the order of the ids.
+    `keylist` is the part of an outer type's keylist that leads into this one.
     """
     if isinstance(whole, Union):
         return whole if depth else Struct(whole.name, [Member("_d", whole.discriminator)] if whole.keyed else [])
-    keys = [member for member in whole.all_members if member.key] or (whole.all_members if depth else [])
+    paths = [path.partition(".") for path in (keylist if depth else whole.keylist)]
+    listed = {name for name, _, _ in paths}
+    keys = [member for member in whole.all_members if (member.name in listed if listed else member.key)]
+    keys = keys or (whole.all_members if depth else [])
     members = []
     for member in sorted(keys, key=lambda member: member.id) if as_hash else keys:
         is_nested = isinstance(member.type, Struct) and depth < MAX_DEPTH // 8
-        kind = key_type(member.type, as_hash, depth + 1) if is_nested else member.type  # type: ignore[arg-type]
+        inner = [rest for name, _, rest in paths if name == member.name and rest]
+        kind = key_type(member.type, as_hash, depth + 1, inner) if is_nested else member.type  # type: ignore[arg-type]
         members.append(Member(member.name, kind, member.id, key=True))
     return Struct(whole.name, members, "final" if as_hash else whole.extensibility)
 
@@ -76,28 +101,37 @@ class Keys:
         self.wanted = dict.fromkeys((member.name for member in self.type.members), True)
         """What the decoder must build of a sample for its key. Empty if the type has no key."""
         self._serialized, self._hashed = Decoder(self.type, encoding), Decoder(key_type(whole, as_hash=True), encoding)
+        self._listed = Decoder(_as_listed(whole), encoding) if isinstance(whole, Struct) and whole.keylist else None
         self._whole = Decoder(whole, encoding)
         self._is_short = fits_in_hash(self._hashed.type)
         self._by_hash: dict[bytes, dict[str, Any]] = {}
         self._written: set[str] = set()
+        self._undigested: list[dict[str, Any]] = []
+        """The keys that were written, and whose digests nobody has needed yet."""
 
     def knows(self, key_hash: bytes | None) -> bool:
-        return key_hash is None or key_hash in self._by_hash
+        return key_hash in self._by_hash
 
     def of_value(self, value: dict[str, Any], key_hash: bytes | None) -> dict[str, Any]:
         key = key_of(value, self.type)
-        if key_hash and not self.knows(key_hash) and len(self._by_hash) < MAX_INSTANCES:
-            self._by_hash[key_hash] = key
-            self._written.add(canonical(key))
+        if not self.knows(key_hash) and len(self._written) < MAX_INSTANCES:
+            if key_hash and len(self._by_hash) < MAX_INSTANCES:
+                self._by_hash[key_hash] = key
+            if (identity := canonical(key)) not in self._written:
+                self._written.add(identity)
+                self._undigested.append(key)
         return key
 
     def of_change(self, payload: bytes, key_hash: bytes | None) -> dict[str, Any] | None:
         """Return the key of a dispose or an unregister. None if it has only the digest of a key that was not seen."""
-        for decoder in (self._serialized, self._whole):
-            with suppress(Misfit):
-                return key_of(decoder.decode(payload), self.type)
-        if key_hash is None or key_hash in self._by_hash:
-            return self._by_hash.get(key_hash or b"")
+        if readings := list(self._readings(payload)):
+            return next((key for key in readings if canonical(key) in self._written), readings[0])
+        if key_hash is None:
+            return None
+        if not self.knows(key_hash) and not self._is_short:
+            self._digest_written()
+        if self.knows(key_hash):
+            return self._by_hash[key_hash]
         # Fast DDS also sends a longer key as it is when it happens to fit, with stray bytes for padding.
         try:
             key = key_of(self._hashed.decode(_HASH_HEADER + key_hash, whole=False), self.type)
@@ -105,7 +139,50 @@ class Keys:
             return None
         return key if self._is_short or canonical(key) in self._written else None
 
+    def _readings(self, payload: bytes) -> Iterator[dict[str, Any]]:
+        """Yield the keys that a payload can stand for, the likeliest first."""
+        if self._listed:
+            with suppress(Misfit):
+                yield key_of(_nested(self._listed.decode(payload)), self.type)
+        forms = [(self._serialized, payload), (self._whole, payload)]
+        with suppress(Misfit):
+            if representation_of(payload).xcdr2:  # Cyclone 0.10 sends a final key, under the header of the whole type
+                forms.append((self._hashed, bytes([0, _HASH_HEADER[1] | payload[1] & 1]) + payload[2:]))
+        for decoder, serialized in forms:
+            with suppress(Misfit):
+                yield key_of(decoder.decode(serialized), self.type)
+
+    def _digest_written(self) -> None:
+        from .key_digests import digests_of  # hashlib is slow to load, and seldom needed
+
+        while self._undigested:
+            key = self._undigested.pop()
+            digests = digests_of(self._hashed.type, key)
+            if self._listed and None not in key.values():
+                listed = {member.name: _value_at(key, member.name) for member in self._listed.type.members}
+                digests |= digests_of(self._listed.type, listed)
+            self._by_hash.update(dict.fromkeys(digests, key))
+
+
+def _as_listed(whole: Struct) -> Struct:
+    """Return a key as the vendors with a keylist send it: the members that it names, in its order."""
+    listed = ((path, member_at(whole, path)) for path in whole.keylist)
+    return Struct(whole.name, [Member(path, member.type) for path, member in listed if member], "final")
+
+
+def _nested(listed: dict[str, Any]) -> dict[str, Any]:
+    """Turn `{"place.x": 1}` into `{"place": {"x": 1}}`."""
+    key: dict[str, Any] = {}
+    for path, value in listed.items():
+        *outer, name = path.split(".")
+        reduce(lambda members, step: members.setdefault(step, {}), outer, key)[name] = value
+    return key
+
+
+def _value_at(key: dict[str, Any], path: str) -> Any:
+    return reduce(getitem, path.split("."), key)
+
 
 def canonical(key: dict[str, Any]) -> str:
     """Return a key as JSON, with octets as numbers."""
-    return json.dumps(key, default=list, ensure_ascii=False, separators=(",", ":"))
+    return _AS_JSON(key)

@@ -3,7 +3,7 @@
 Aliases are resolved away. Types compare by identity, since they can be recursive; `comparison` compares their contents.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct as Record
@@ -97,6 +97,8 @@ class Struct(Record, eq=False):
     base: "Struct | None" = None
     constants: tuple[str, ...] = ()
     """The lines of a ROS 2 message that define constants."""
+    keylist: tuple[str, ...] = ()
+    """Its keys in their own order, where a list names them, as in `#pragma keylist`. A nested one is `place.x`."""
 
     @property
     def all_members(self) -> list[Member]:
@@ -161,6 +163,25 @@ def validated(whole: Type) -> Struct | Union:
     if not isinstance(whole, (Struct, Union)):
         raise UnusableType(f"{spelling(whole)} is neither a struct nor a union")
     return whole
+
+
+def member_at(struct: Struct, path: str) -> Member | None:
+    """Return the member that a key's path leads to."""
+    member = Member("", struct)
+    for name in path.split(".", MAX_DEPTH):
+        members = member.type.all_members if isinstance(member.type, Struct) else []
+        if (inner := next((each for each in members if each.name == name), None)) is None:
+            return None
+        member = inner
+    return member
+
+
+def add_keys(struct: Struct, paths: Iterable[str]) -> None:
+    """Make keys of the members that a keylist names. A name that the type lacks is passed over."""
+    struct.keylist = tuple(path for path in dict.fromkeys((*struct.keylist, *paths)) if member_at(struct, path))
+    outermost = {path.partition(".")[0] for path in struct.keylist}
+    for member in struct.members:
+        member.key |= member.name in outermost
 
 
 def name_hash(name: str) -> bytes:

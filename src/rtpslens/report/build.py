@@ -133,7 +133,10 @@ def _masked(expression: str) -> str:
 
 
 def _endpoints(system: model.System, participant: model.Participant, number: int) -> Iterable[records.Endpoint]:
-    for _, endpoint in sorted(participant.endpoints.items()):
+    """Of a vendor's own endpoints, only those on the applications' topics are listed."""
+    for entity, endpoint in sorted(participant.all_endpoints.items()):
+        if entity in participant.stock_endpoints and endpoint.topic not in system.topics:
+            continue
         data = endpoint.data
         writer_state, nothing = endpoint.writer_state, 0 if endpoint.kind == "writer" else None
         yield records.Endpoint(

@@ -18,6 +18,11 @@ _GUID_SIZE = 16
 _FRACTIONS_PER_NANOSECOND = 2**32 / 10**9
 _MUST_UNDERSTAND, _VENDOR_SPECIFIC = 0x4000, 0x8000  # bits of a parameter's id
 _STANDARD_PIDS = frozenset(map(int, Pid))
+_MULTICAST_PIDS: dict[int, int] = {
+    Pid.UNICAST_LOCATOR: Pid.MULTICAST_LOCATOR,
+    Pid.DEFAULT_UNICAST_LOCATOR: Pid.DEFAULT_MULTICAST_LOCATOR,
+    Pid.METATRAFFIC_UNICAST_LOCATOR: Pid.METATRAFFIC_MULTICAST_LOCATOR,
+}
 
 RELIABILITY = {1: "best_effort", 2: "reliable", 3: "reliable"}  # 3 is the number that RTPS 2.0 gave it
 DURABILITY = ("volatile", "transient_local", "transient", "persistent")
@@ -62,6 +67,12 @@ class Parameters:
         """Return the locators at which something listens, in the standard's terms."""
         if pid not in self._by_pid:
             return ()
+        if _MULTICAST_PIDS.get(pid) in self._by_pid:  # OpenDDS lists its groups among its unicast locators too
+            groups = self.locators(_MULTICAST_PIDS[pid])
+            return tuple(at for at in self._all_locators(pid) if at not in groups)
+        return self._all_locators(pid)
+
+    def _all_locators(self, pid: int) -> tuple[Locator, ...]:
         pid = int(pid)  # a plain number is quicker to compare
         return _locators(tuple([item for item in self.items if item.pid == pid]), self.order, self.vendor)
 
@@ -112,6 +123,8 @@ class ParticipantData(Record, frozen=True):
     receive_buffer: int | None
     flags: int
     """The vendor's own."""
+    is_service: bool
+    """The vendor made it, and not an application."""
     parameters: list[Parameter]
 
     @property
@@ -125,6 +138,7 @@ class ParticipantData(Record, frozen=True):
 
 
 def parse_participant(parameters: Parameters) -> ParticipantData:
+    """Read an SPDP announcement, or OpenSplice's description of a participant, which has parameters of that kind."""
     properties = dict(map(tuple, parameters.get(Pid.PROPERTY_LIST, ())))
     machine_id = parameters.named("MACHINE_ID")
     host_name = properties.get("__Hostname") or properties.get("dds.sys_info.hostname")
@@ -137,14 +151,16 @@ def parse_participant(parameters: Parameters) -> ParticipantData:
     if (info := parameters.named("VERSION_INFO")) and "/" in info.text:
         node, version = info.text.split("/")[:2]
         host_name = host_name or node
-    pid = next(filter(None, map(properties.get, _PID_PROPERTIES)), "")
-    program = properties.get("__ProcessName") or properties.get("dds.sys_info.executable_filepath")
+    pid = next(filter(None, map(properties.get, _PID_PROPERTIES)), "") or str(parameters.named("PROCESS_ID"))
+    program = next(filter(None, map(properties.get, _PROGRAM_PROPERTIES)), None) or parameters.named("EXECUTABLE")
+    name, flags = parameters.get(Pid.ENTITY_NAME), info.flags if info else parameters.named("PARTICIPANT_FLAGS") or 0
+    services = vendors.of(parameters.vendor).services
     guid = parameters.get(Pid.PARTICIPANT_GUID)
     return ParticipantData(
         guid_prefix=guid[:12] if guid else None,
         vendor_id=parameters.vendor,
         whole=parameters.whole,
-        name=parameters.get(Pid.ENTITY_NAME) or None,
+        name=name or None,
         version=version,
         domain=parameters.get(Pid.DOMAIN_ID),
         domain_tag=parameters.get(Pid.DOMAIN_TAG, ""),
@@ -162,12 +178,16 @@ def parse_participant(parameters: Parameters) -> ParticipantData:
         secured=Pid.IDENTITY_TOKEN in parameters,
         builtin_endpoints=parameters.get(Pid.BUILTIN_ENDPOINT_SET, 0),
         receive_buffer=parameters.named("RECEIVE_BUFFER_SIZE"),
-        flags=parameters.named("PARTICIPANT_FLAGS") or 0,
+        flags=flags,
+        is_service=bool(
+            parameters.named("SERVICE_TYPE") or flags & services.network_flag or name in services.participant_names
+        ),
         parameters=parameters.items,
     )
 
 
 _PID_PROPERTIES = ("__Pid", "fastdds.physical_data.process", "dds.sys_info.process_id")
+_PROGRAM_PROPERTIES = ("__ProcessName", "dds.sys_info.executable_filepath")
 
 
 class Qos(Record, frozen=True, cache_hash=True):
@@ -260,6 +280,8 @@ class EndpointData(Record, frozen=True):
     """Fast DDS passes samples through shared memory between endpoints that have one of these ids in common."""
     filtered: bool
     """A reader with a content or time filter, which is not sent every sample."""
+    is_stock: bool
+    """It is one of the vendor's own, which no application asked for."""
     parameters: list[Parameter]
 
 
@@ -360,6 +382,16 @@ def _unknown_parameter(parameters: Parameters) -> int | None:
     return min(unknown) if unknown else None
 
 
+def _is_stock(parameters: Parameters, participant: ParticipantData | None) -> bool:
+    """Besides its own topics, OpenSplice makes up a reader for each transient topic, to fill its own store."""
+    services = vendors.of(parameters.vendor).services
+    if not services.types:
+        return False
+    promises_id = participant is not None and participant.flags & services.endpoint_id_flag
+    is_made_up = promises_id and parameters.whole and parameters.named("ENDPOINT_GID") is None
+    return bool(is_made_up or parameters.get(Pid.TYPE_NAME, "").startswith(services.types))
+
+
 def parse_endpoint(parameters: Parameters, is_writer: bool, participant: ParticipantData | None = None) -> EndpointData:
     """`participant` is the announcement of the endpoint's owner, which can say how durations are written."""
     vendor = vendors.of(parameters.vendor)
@@ -388,6 +420,7 @@ def parse_endpoint(parameters: Parameters, is_writer: bool, participant: Partici
         ownership_strength=parameters.get(Pid.OWNERSHIP_STRENGTH),
         data_sharing=frozenset(parameters.named("DATA_SHARING") or ()),
         filtered=Pid.CONTENT_FILTER_PROPERTY in parameters or bool(parameters.get(Pid.TIME_BASED_FILTER)),
+        is_stock=_is_stock(parameters, participant),
         parameters=parameters.items,
     )
 

@@ -39,6 +39,8 @@ class Prefix(Record, frozen=True):
     host_key: bytes | None = None
     """Equal on one host, by the vendor's own recipe."""
     process_key: bytes | None = None
+    shared_by: str = "one process"
+    """Who has this `process_key`, in words."""
 
 
 def decode_prefix(prefix: bytes, vendor_id: bytes) -> Prefix:
@@ -64,6 +66,7 @@ def decode_prefix(prefix: bytes, vendor_id: bytes) -> Prefix:
             address=ip_text(address) if any(address) else None,
             host_key=fields.get("host_id") or fields.get("mac") or fields.get("system_id") or fields.get("address"),
             process_key=prefix[: layout.process_bytes] if layout.process_bytes else None,
+            shared_by=layout.shared_by,
         )
     return Prefix("configured" if vendor_id == vendors.FAST_DDS else "opaque")
 

@@ -24,7 +24,7 @@ def is_multicast(ip: str) -> bool:
 
 
 def names_a_machine(ip: str) -> bool:
-    return not is_loopback(ip) and not _parsed(ip).is_unspecified
+    return not (is_loopback(ip) or is_multicast(ip) or _parsed(ip).is_unspecified)
 
 
 def is_link_local(ip: str) -> bool:

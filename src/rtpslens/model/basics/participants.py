@@ -1,11 +1,13 @@
 """Participants and their endpoints. Times are nanoseconds on the capture's clock."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from operator import attrgetter, itemgetter
+from types import MappingProxyType
 from typing import Literal, NamedTuple, TypeVar
 
 from msgspec import Struct as Record
+from msgspec.structs import replace
 
 from ... import scan
 from ...payload.announced.catalogue import Catalogue
@@ -19,6 +21,7 @@ SECOND = 10**9
 OVERLAP = SECOND // 2
 #: Shared by the copies of participants that have no endpoints, to save memory. Nothing is put in it.
 _NO_NODES = NodeTable()
+_NO_ENDPOINTS: Mapping[int, "Endpoint"] = MappingProxyType({})
 
 State = Literal["alive", "disposed", "expired"]
 
@@ -137,9 +140,9 @@ class Participant:
     # A capture can hold tens of thousands, and each System copies them.
     __slots__ = (
         "_last", "announced", "announcement_sn", "announcement_stamp", "by_topic", "clock", "data", "decoded",
-        "disposal_stamp", "disposed", "domain", "endpoints", "handshakes", "heard_directly", "locators",
-        "offers_shared_memory", "port_index", "prefix", "restart", "reverted", "ros", "seen", "source_addresses",
-        "state", "stats", "types", "vendor_id",
+        "description", "disposal_stamp", "disposed", "domain", "domain_group", "endpoints", "handshakes",
+        "heard_directly", "locators", "offers_shared_memory", "port_index", "prefix", "restart", "reverted", "ros",
+        "seen", "source_addresses", "state", "stats", "stock_endpoints", "types", "vendor_id",
     )  # fmt: skip
 
     def __init__(
@@ -156,6 +159,8 @@ class Participant:
         self.prefix: bytes = stats.prefix
         self.decoded: Prefix = prefixes.decode_prefix(self.prefix, vendor_id)
         self.data: ParticipantData | None = None
+        self.description: ParticipantData | None = None
+        """What OpenSplice says of it apart from SPDP. `data` includes that."""
         self.announced: Moment | None = None
         self.announcement_sn = self.announcement_stamp = -1
         self.heard_directly = False
@@ -175,6 +180,10 @@ class Participant:
         # Only the copy in a `System` has these.
         self.state: State | None = None
         self.domain: int | None = None
+        self.domain_group: int | None = None
+        """If its domain is not known: a number that it shares with all that exchange endpoints with it."""
+        self.stock_endpoints: Mapping[int, Endpoint] = _NO_ENDPOINTS
+        """The vendor's own endpoints. They are left out of `endpoints`, so that they are neither listed nor judged."""
         self.port_index: int | None = None
         self.clock = 0
         self._last: Moment | None = None
@@ -188,6 +197,8 @@ class Participant:
             setattr(other, name, held.copy() if type(held) in (dict, list) else held)
         other._last = self.last
         other.endpoints = {entity: endpoint.copy(other) for entity, endpoint in self.endpoints.items()}
+        if stock := [entity for entity, endpoint in self.endpoints.items() if endpoint.data and endpoint.data.is_stock]:
+            other.stock_endpoints = {entity: other.endpoints.pop(entity) for entity in stock}
         other.ros = self.ros.copy() if self.endpoints or self.ros.has_graph else _NO_NODES
         return other
 
@@ -195,6 +206,8 @@ class Participant:
         if data.whole or not self.has_whole_announcement:
             self.data, self.vendor_id = data, data.vendor_id
             self.decoded = prefixes.announced_prefix(self.prefix, data)
+            if self.description:
+                self.describe(self.description)
         self.announced = self.announced or at
         self.locators.update(dict.fromkeys(data.unicast))
         self.offers_shared_memory = self.vendor_id == vendors.FAST_DDS and any(
@@ -202,6 +215,23 @@ class Participant:
         )
         if self.lease is not None:
             self.stats.lease = self.lease
+
+    def describe(self, description: ParticipantData) -> None:
+        """Add what SPDP does not carry. The description may come before the announcement or after it."""
+        self.description = description
+        if self.data:
+            self.data = replace(
+                self.data,
+                name=description.name,
+                pid=description.pid,
+                program=description.program,
+                is_service=self.data.is_service or description.is_service,
+            )
+
+    @property
+    def all_endpoints(self) -> dict[int, Endpoint]:
+        """The application's endpoints, and the vendor's own."""
+        return {**self.endpoints, **self.stock_endpoints}
 
     @property
     def last(self) -> Moment:
@@ -221,8 +251,16 @@ class Participant:
     @property
     def own_name(self) -> str | None:
         """A name that says which program this is. ROS 2 uses the enclave, which many nodes share."""
-        enclave = ros.user_data_fields(self.data.user_data).get("enclave") if self.data else None
-        return None if self.name in ("/", *vendors.of(self.vendor_id).stock_names, enclave) else self.name
+        if self.data is None or self.data.is_service:
+            return None
+        enclave = ros.user_data_fields(self.data.user_data).get("enclave")
+        made_up = f"{self.data.program} <{self.data.pid}>"  # by OpenSplice
+        return None if self.name in ("/", *vendors.of(self.vendor_id).stock_names, enclave, made_up) else self.name
+
+    @property
+    def is_service(self) -> bool:
+        """Whether it only serves the vendor. With SquashParticipants, a service has the applications' endpoints."""
+        return not self.endpoints and bool(self.stock_endpoints or (self.data and self.data.is_service))
 
     @property
     def nodes(self) -> list[str]:
@@ -288,6 +326,8 @@ class Participant:
     @property
     def title(self) -> str:
         """The participant's first ROS 2 node, else its own name, else its program. Empty if it has none of those."""
+        if self.is_service:
+            return self.name or "service"
         names = self.nodes or [self.own_name or (self.data and self.data.program) or ""]
         return f"{names[0]} +{len(names) - 1}" if len(names) > 1 else names[0]
 

@@ -1,6 +1,7 @@
 """Who is on the network at one moment, on which host, and which flows run between them."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 from operator import attrgetter
@@ -11,9 +12,10 @@ from ...wire import PortMapping, entities, tool
 from ...wire.primitives import ip_text
 from ..basics.participants import OVERLAP, Endpoint, Moment, Participant, State
 from ..basics.window import CaptureWindow
-from ..identity.domains import domain_of, port_index_of
+from ..identity.domains import domain_of, port_index_of, share_domains
 from ..identity.hosts import Host, group_hosts
 from ..identity.processes import Process, group_processes
+from .services import end_services
 from .tracker import Tracker
 
 Flow = scan.WriterDestination | scan.ReaderProxy
@@ -59,6 +61,8 @@ class Topology:
             participant.domain = domain_of(participant, announced_to, mapping)
             for endpoint in participant.endpoints.values():
                 participant.by_topic.setdefault((endpoint.kind, endpoint.topic), []).append(endpoint)
+        share_domains(self.participants, self._exchanges)
+        end_services(self.participants, window)
         for participant in self.participants:
             if participant.domain is None and not participant.data:
                 participant.domain = self._peers_domain(participant)
@@ -79,7 +83,7 @@ class Topology:
                     self.named[reader][writer].append(proxy)
                 else:
                     self.address_strangers.add(reader)
-                if entities.is_user(proxy.entity):
+                if entities.is_user(proxy.entity) and proxy.entity not in reader.stock_endpoints:
                     self._endpoint(reader, proxy.entity, "reader", proxy)
         for destination in registry.destinations:
             if (writer := participant_of(destination.writer_state.stats)) and destination.target not in left_out:
@@ -89,6 +93,8 @@ class Topology:
         for writer_state in registry.writer_states:
             if participant := participant_of(writer_state.stats):
                 self.writer_states[participant][writer_state.entity] = writer_state
+                if writer_state.entity in participant.stock_endpoints:
+                    continue
                 flows = self.destinations.get(writer_state) or self.proxies.get(writer_state)
                 if flows and (entities.is_user(writer_state.entity) or writer_state.entity in participant.endpoints):
                     self._endpoint(participant, writer_state.entity, "writer", flows[0]).writer_state = writer_state
@@ -109,6 +115,12 @@ class Topology:
     def destinations_of(self, participant: Participant, entity: int) -> list[scan.WriterDestination]:
         writer_state = self.writer_states[participant].get(entity)
         return self.destinations[writer_state] if writer_state else []
+
+    def _exchanges(self) -> Iterator[tuple[Participant, Participant]]:
+        """Yield each participant with those whose announcements of endpoints it has asked for or acknowledged."""
+        for writer_state, proxies in self.proxies.items():
+            if writer_state.entity in entities.SEDP_WRITERS and (writer := self.by_stats.get(writer_state.stats)):
+                yield from ((self.by_stats[proxy.reader], writer) for proxy in proxies)
 
     def _peers_domain(self, participant: Participant) -> int | None:
         """A participant that was never announced is in the domain of those that it talks to."""

@@ -95,12 +95,12 @@ class Tracker:
             participant = self._begin(
                 lender.prefix, lender.vendor_id, max(lender.seen, Moment(start, lender.seen.frame))
             )
-            participant.ros = lender.ros.copy()
+            participant.ros, participant.description = lender.ros.copy(), lender.description
             if lender.data and lender.announced:
                 participant.announce(lender.data, lender.announced)
             # An endpoint that was announced only after `end` was there before if the capture began too late to tell.
             is_late = not lender.stats.sent_initial_announcements
-            for entity, known_endpoint in lender.endpoints.items():
+            for entity, known_endpoint in lender.all_endpoints.items():
                 is_gone = known_endpoint.removed and known_endpoint.removed.time < start
                 if (known_endpoint.seen.time <= end or is_late) and not is_gone:
                     seen = (
@@ -175,6 +175,10 @@ class Tracker:
         if parameters and sample.whole and not parameters.whole:
             self.flow_tracker.fault("a discovery sample's parameter list is broken", sample.frame)
             return False
+        if sample.writer in (entities.CM_PARTICIPANT_WRITER, entities.TOPICS_WRITER):
+            if parameters and sample.whole and sample.qos.kind == "write":
+                self._describe(sample, sender, parameters)
+            return False
         kind = entities.SEDP_WRITERS.get(sample.writer)
         if sample.qos.kind != "write":
             if key := sample.qos.key_hash or wire.serialized_key(parameters) or (None if kind else sender.prefix):
@@ -192,6 +196,13 @@ class Tracker:
         elif parameters and not kind:
             return self._announce(sample, sender, wire.parse_participant(parameters))
         return False
+
+    def _describe(self, sample: scan.Sample, sender: Participant, parameters: wire.Parameters) -> None:
+        """Take what OpenSplice tells its own kind of a topic's type, or of a participant."""
+        if sample.writer == entities.TOPICS_WRITER:
+            self.types.add_topic(sender.prefix, parameters)
+        elif (description := wire.parse_participant(parameters)).guid_prefix and description.pid is not None:
+            self._owner(sample, sender, description.guid_prefix).describe(description)
 
     def _owner(
         self, sample: scan.Sample, sender: Participant, prefix: bytes, vendor_id: bytes | None = None

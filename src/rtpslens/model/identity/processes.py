@@ -52,7 +52,7 @@ class Process:
                     else "prefix"
                 )
                 vendor = vendors.name(participant.vendor_id)
-                found[f"{hidden} starts {key.hex()}, which {vendor} keeps for one process"] = None
+                found[f"{hidden} starts {key.hex()}, which {vendor} keeps for {participant.decoded.shared_by}"] = None
             if participant.data and participant.data.pid is not None:
                 found[f"announces pid {participant.data.pid}"] = None
             elif participant.pid is not None:
@@ -95,7 +95,7 @@ def _two_processes(a: Participant, b: Participant) -> bool:
     if a.data and b.data and (differ(a.data.program, b.data.program) or differ(a.data.host_name, b.data.host_name)):
         return True
     if a.vendor_id == b.vendor_id and differ(a.decoded.process_key, b.decoded.process_key):
-        return a.vendor_id != vendors.CYCLONE or (a.domain == b.domain and a.together(b))
+        return not vendors.of(a.vendor_id).instance_for_each_domain or (a.domain == b.domain and a.together(b))
     return differ(a.pid, b.pid) or (a.prefix == b.prefix and not (a.disposed or b.disposed))
 
 

@@ -118,7 +118,8 @@ def same_domain(writer: Endpoint, reader: Endpoint) -> bool | None:
     if a.uses_server and b.uses_server:
         return True
     if a.domain is None or b.domain is None:
-        return None
+        is_one_group = a.domain_group is not None and a.domain_group == b.domain_group
+        return True if is_one_group else None
     return a.domain == b.domain and not (a.data and b.data and a.data.domain_tag != b.data.domain_tag)
 
 

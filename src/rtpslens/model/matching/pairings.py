@@ -52,15 +52,15 @@ def _grouped(endpoints: Iterable[Endpoint], key: Callable[[Endpoint], _Key]) -> 
 
 class _Domain(Record, frozen=True):
     id: int | None
+    group: int | None
     tag: str | None
     uses_server: bool
 
 
 def _domain(endpoint: Endpoint) -> _Domain:
     participant = endpoint.participant
-    return _Domain(
-        participant.domain, participant.data.domain_tag if participant.data else None, participant.uses_server
-    )
+    tag = participant.data.domain_tag if participant.data else None
+    return _Domain(participant.domain, participant.domain_group, tag, participant.uses_server)
 
 
 def _partitions(endpoint: Endpoint) -> tuple[str, ...]:

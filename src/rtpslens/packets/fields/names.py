@@ -198,7 +198,7 @@ _of_participant("domain", NUMBER, "Domain", "The sender's, as `analyze` finds it
 
 
 def _named(participant: "Participant | None", entity: int) -> "Endpoint | None":
-    endpoint = participant.endpoints.get(entity) if participant else None
+    endpoint = participant and (participant.endpoints.get(entity) or participant.stock_endpoints.get(entity))
     return endpoint if endpoint and endpoint.topic is not None else None
 
 

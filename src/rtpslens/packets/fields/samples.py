@@ -66,6 +66,7 @@ def _listed(batch: Batch, wanted: Wanted | None, keys: bool) -> tuple[Rows, list
 
 
 def _samples(batch: Batch, rows: Rows, distinct: list[Conversation], codes: Array) -> list[Sample]:
+    """A DATA with no data that neither disposes nor unregisters is left out. It ends a coherent set, or registers."""
     data, found = batch.data, []
     times = batch.clock(batch.all_frames)[rows.frame].tolist()
     places = rows.each(*scan.TABLES["samples"])
@@ -73,6 +74,8 @@ def _samples(batch: Batch, rows: Rows, distinct: list[Conversation], codes: Arra
         row, submessage, qos_at, start, end, sn, stamp, has_data, assembled = place
         payload, inline_qos = (data[start:end], data[qos_at:start]) if assembled < 0 else batch.assembled[assembled]
         qos = scan.InlineQos(inline_qos, data[submessage + 1] & 1 == 1) if inline_qos else _NO_QOS
+        if not has_data and qos.kind == "write":
+            continue
         source_time = stamp if stamp >= 0 else None
         found.append(
             Sample(distinct[code], sn, time, source_time, payload, row, start, end - start, has_data != 0, qos)

@@ -25,6 +25,12 @@ class Selected:
         self._topics_read: dict[Participant | None, set[str | None]] = {}
 
     def wants(self, talk: Conversation) -> bool:
+        """A vendor's own topics are wanted only if `--topic` asks for them."""
+        is_stock = (
+            talk.endpoint and talk.endpoint.data and talk.endpoint.data.is_stock and talk.endpoint.kind == "writer"
+        )
+        if is_stock and not self.selection.topics:
+            return False
         return self._has_topic(talk.topic) and self._has_node(talk)
 
     def submessages(self, batch: Batch) -> Array:

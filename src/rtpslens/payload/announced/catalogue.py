@@ -1,9 +1,10 @@
 """The types that a capture describes."""
 
+import sys
 from typing import TYPE_CHECKING
 
 from ... import scan
-from ...wire import EndpointData, ros
+from ...wire import EndpointData, Parameters, Pid, ros
 
 if TYPE_CHECKING:
     from ..types import Definition
@@ -11,6 +12,10 @@ if TYPE_CHECKING:
 
 #: The bytes of replies that may wait to be decoded.
 MAX_WAITING = 4 << 20
+#: How many of OpenSplice's descriptions of topics are kept. Past it, the oldest is dropped.
+MAX_TOPICS = 50_000
+#: The leading bytes of a GUID that name an OpenSplice federation, in which a topic has one type.
+_FEDERATION = slice(4)
 
 
 class Catalogue:
@@ -23,6 +28,18 @@ class Catalogue:
         self._descriptions: dict[tuple[bytes, int], None] = {}
         self._waiting = 0
         self._replies: Replies | None = None
+        self._topics: dict[tuple[bytes, str | None], tuple[str, tuple[str, ...]]] = {}
+        """The XML and the keys of each federation's topics."""
+
+    def add_topic(self, sender: bytes, topic: Parameters) -> None:
+        """Take the announcement of a topic, in which OpenSplice describes its type."""
+        if xml := topic.named("TYPE_DESCRIPTION"):
+            keylist = topic.named("SUBSCRIPTION_KEYS")
+            keys = tuple(keylist.names) if keylist else ()
+            self._topics[sender[_FEDERATION], topic.get(Pid.TOPIC_NAME)] = sys.intern(xml), keys
+            self.revision += 1
+            if len(self._topics) > MAX_TOPICS:
+                del self._topics[next(iter(self._topics))]
 
     def add_lookup_reply(self, payload: bytes) -> None:
         self._lookups[payload[:4] + bytes(24) + payload[28:]] = None  # answers to several requests are alike
@@ -69,6 +86,11 @@ class Catalogue:
 
             if announced := announced_type(endpoint.type_parameter):
                 return announced
+        if self._topics and (described := self._topics.get(((endpoint.guid or b"")[_FEDERATION], endpoint.topic))):
+            from .opensplice_xml import described_type
+
+            xml, keys = described
+            return described_type(xml, endpoint.type or "", keys)
         if self._waiting:
             self._decode_replies()
         return self._replies.definition(endpoint) if self._replies else None

@@ -107,7 +107,7 @@ class Preprocessed:
         elif directive == "undef":
             self._macros.pop(argument, None)
         elif directive == "pragma" and (keys := re.fullmatch(r'(?:keylist|DCPS_DATA_KEY)\s+"?([^"]*)"?', argument)):
-            names = re.sub(r"\.\S+|,", " ", keys[1])  # of a nested key, the outermost member
+            names = re.sub(r"\[\w*\]|,", " ", keys[1]).replace(".", "::")  # an element stands for its whole array
             self._emit(f"#keylist {names};", place)
 
     def _expanded(self, line: str, place: Place) -> str:

@@ -89,8 +89,7 @@ class _Reader(Scopes):
     def keylist(self, name: Any, *keys: str) -> None:
         if not isinstance(struct := self.find(name), Struct):
             raise self.undeclared(name)
-        for member in struct.members:
-            member.key |= member.name in keys
+        types.add_keys(struct, (".".join(map(identifier, key.split("::"))) for key in keys))
 
     def const(self, _: Annotations, kind: Any, name: str, expression: Any) -> None:
         self.declared[self.qualified(name)] = self.value(expression)

@@ -87,15 +87,16 @@ class IdlWriter:
             heading += f"struct {name} : {self.name(kind.base)}" if kind.base else f"struct {name}"
             inherited = kind.base.all_members if kind.base else []
             next_id = inherited[-1].id + 1 if inherited else 0
-        lines = []
+        lines, keylist = [], kind.keylist if isinstance(kind, Struct) else ()
         for member in _in_order(kind):
             shows_id = member.id != next_id and (isinstance(kind, Struct) or kind.extensibility == "mutable")
-            notes = {"@key": member.key, "@optional": member.optional, f"@id({member.id})": shows_id}
+            notes = {"@key": member.key and not keylist, "@optional": member.optional, f"@id({member.id})": shows_id}
             notes["@external"] = member.type in pending
             words = [*self._labels(kind, member), *(note for note, holds in notes.items() if holds)]
             lines.append(f"  {' '.join([*words, self._declarator(member.type, member.name, typedefs)])};")
             next_id = member.id + 1
-        return [*typedefs, f"{heading} {{", *lines, "};"]
+        keys = " ".join(".".join(map(_identifier, path.split("."))) for path in keylist)
+        return [*typedefs, f"{heading} {{", *lines, "};", *([f"#pragma keylist {name} {keys}"] if keys else [])]
 
     def _labels(self, kind: Struct | Union, member: Member) -> Iterator[str]:
         if member.is_default:

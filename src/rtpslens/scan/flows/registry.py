@@ -17,9 +17,9 @@ if not cython.compiled:
     from ..packet import Packet, Submessage, packed_words
     from .state import ParticipantStats, ReaderProxy, SourceAddress, WriterDestination, WriterState
 
-DISCOVERY_WRITERS = frozenset(
-    (entities.SPDP_WRITER, entities.SECURE_SPDP_WRITER, entities.HANDSHAKE_WRITER, *entities.SEDP_WRITERS)
-) | frozenset(LOOKUP_REPLY_WRITERS)
+DISCOVERY_WRITERS = entities.DISCOVERY_WRITERS.union(
+    LOOKUP_REPLY_WRITERS, (entities.HANDSHAKE_WRITER, entities.TOPICS_WRITER, entities.CM_PARTICIPANT_WRITER)
+)
 #: More than the records of one kind that a single submessage can add.
 MOST_NEW_RECORDS = cython.declare(cython.const[i64], 16)
 

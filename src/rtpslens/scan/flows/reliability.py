@@ -17,6 +17,8 @@ if not cython.compiled:
 #: How many of a writer's HEARTBEATs that want an answer are kept, and the longest time between two of one series.
 DEMANDS = cython.declare(cython.const[i64], 16)
 LONGEST_HEARTBEAT_PERIOD = cython.declare(i64, 10 * SECOND)
+#: A writer that waits for an answer asks again sooner than this, unless it sends nothing at all in between.
+LONGEST_PATIENCE = cython.declare(i64, 4 * SECOND)
 #: The words kept of a reader's progress on a discovery writer.
 HISTORY = cython.declare(cython.const[i64], 128)
 
@@ -33,12 +35,15 @@ def note_heartbeat(packet: Packet, submessage: Submessage, destination: WriterDe
     writer_state.history.heartbeat_count = submessage.count
     writer_state.offered = max(writer_state.offered, submessage.last_sn)
     writer_state.available = max(writer_state.available, submessage.sn)
-    if (
-        not submessage.flags & FINAL
-        and submessage.sn <= submessage.last_sn
-        and packet.time - writer_state.demanded >= SECOND * 9 // 10
-    ):
-        if packet.time - writer_state.demanded > LONGEST_HEARTBEAT_PERIOD:
+    waited: i64 = packet.time - writer_state.demanded
+    if submessage.flags & FINAL:
+        writer_state.waived = packet.time
+    elif submessage.sn <= submessage.last_sn and waited >= SECOND * 9 // 10:
+        # A final HEARTBEAT wants no answer, and a reader answers only the latest that it has.
+        was_waived: cython.bint = waited > LONGEST_PATIENCE and writer_state.waived > writer_state.demanded
+        if was_waived:
+            del writer_state.demands[-1:]
+        if was_waived or waited > LONGEST_HEARTBEAT_PERIOD:
             writer_state.demanding_since = packet.time
         writer_state.demanded = packet.time
         writer_state.demands.append((packet.time, packet.frame, submessage.last_sn))

@@ -159,6 +159,7 @@ class WriterState:
     asked: Ranges | None
     repaired: Ranges | None
     demanded: i64
+    waived: i64  # the time of its latest final HEARTBEAT
     fragmented_frame: i64  # the latest that was counted, as a datagram can hold many samples
     sent_by_heartbeat: i64  # `seen.end` at the latest HEARTBEAT
     newest_stamp: i64

@@ -4,7 +4,7 @@ import cython
 from cython import longlong as i64
 from cython import ulonglong as u64
 
-from rtpslens.wire import batches, primitives, submessages
+from rtpslens.wire import batches, primitives, submessages, vendors
 from rtpslens.wire.parameters import Pid
 from rtpslens.wire.submessages import Kind
 
@@ -32,6 +32,8 @@ HEADER_SIZE = cython.declare(i64, submessages.Header.sizeof())
 VERSION_AT = cython.declare(i64, primitives.offset(submessages.Header, "version"))
 VENDOR_AT = cython.declare(i64, primitives.offset(submessages.Header, "vendor_id"))
 PREFIX_AT = cython.declare(i64, primitives.offset(submessages.Header, "guid_prefix"))
+#: The vendors that pack what several participants of one process send into one message.
+PACKING_VENDORS = frozenset(int.from_bytes(each.id, "big") for each in vendors.KNOWN if each.instance_for_each_domain)
 SENTINEL = cython.declare(i64, Pid.SENTINEL)
 MAX_BITS = cython.declare(i64, primitives.MAX_SET_BITS)
 
@@ -228,6 +230,8 @@ class Messages:
             submessage.vendor = data.u16(submessage.start + SOURCE_VENDOR_AT, False)
             sender_b: u64 = data.u32(message + PREFIX_AT + 8, True)
             submessage.relayed = a != data.word(message + PREFIX_AT) or b != sender_b
+            if a & LOWER_HALF == data.u32(message + PREFIX_AT, True) and submessage.vendor in PACKING_VENDORS:
+                submessage.relayed = False
         submessage.stamp = -1
         return True
 

@@ -44,6 +44,7 @@ KNOWN = (
     Vendor(b"\x01\x18", "Bell DDS"),
     Vendor(b"\x01\x19", "int2DDS"),
     Vendor(b"\x01\x20", "Vortex Cloud"),
+    Vendor(b"\x01\x23", "zzdds"),
     Vendor(b"\x01\xaa", "HDDS"),
     Vendor(b"\x0d\x25", "embeddedRTPS", sends_info_dst=False),
 )

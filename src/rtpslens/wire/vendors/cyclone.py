@@ -11,11 +11,11 @@ _ID = b"\x01\x10"
 VENDOR = Vendor(
     _ID,
     "Cyclone DDS",
-    # A process draws `instance` anew for each of its domains.
     prefix_layouts=(
         PrefixLayout("cyclone", Struct("vendor" / Const(_ID), "instance" / Bytes(2), "random" / Bytes(8)), 4),
         PrefixLayout("cyclone-0.8", Struct("instance" / Bytes(2), "vendor" / Const(_ID[::-1]), "random" / Bytes(8)), 4),
     ),
+    instance_for_each_domain=True,
     parameters={
         **opensplice.VENDOR.parameters,
         0x8019: ("RECEIVE_BUFFER_SIZE", lambda t: t.u32),

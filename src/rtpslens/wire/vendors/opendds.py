@@ -3,7 +3,7 @@
 from construct import Bytes, Const, Flag, Int16ub, Struct
 
 from ..primitives import Guid
-from .vendor import Matching, Ports, PrefixLayout, Vendor, opaque_parameters
+from .vendor import Encoding, Matching, Ports, PrefixLayout, Vendor, opaque_parameters
 
 _ID = b"\x01\x03"
 
@@ -31,6 +31,7 @@ VENDOR = Vendor(
     matching=Matching(
         untested_policies=frozenset({"destination_order", "disable_positive_acks"}), any_representation=True
     ),
+    encoding=Encoding(may_align_from_header=True),  # before 3.14
     ports=Ports(
         in_each_domain={2: "OpenDDS's SEDP multicast"},
         how_to_fix="set SpdpPortMode, SedpPortMode and PortMode to probe",

@@ -20,6 +20,8 @@ class PrefixLayout(Record, frozen=True):
     schema: Struct
     process_bytes: int | None = None
     """How many leading bytes the participants of one process share."""
+    shared_by: str = "one process"
+    """Who shares those bytes, in words."""
 
 
 class Matching(Record, frozen=True):
@@ -60,6 +62,8 @@ class Encoding(Record, frozen=True):
     pads_member_lengths: bool = False
     """In XCDR1, the length of a mutable type's member takes in the padding behind it."""
     reads_padded_member_lengths: bool = True
+    may_align_from_header: bool = False
+    """In XCDR1, some of its versions count alignment from the encapsulation header, and not from behind it."""
     xcdr1_wchar_size: int = 2
     xcdr1_wstring_counts_bytes: bool = True
     xcdr2_wstring_counts_bytes: bool = True
@@ -81,6 +85,21 @@ class Ports(Record, frozen=True):
     """What to change so that the kernel picks no port."""
 
 
+class Services(Record, frozen=True):
+    """The participants and topics that a vendor adds to an application's."""
+
+    types: tuple[str, ...] = ()
+    """How the type names of its own topics start."""
+    participant_names: tuple[str, ...] = ()
+    """Its own participants that announce no service type."""
+    network_flag: int = 0
+    """The bit of a participant's flags that marks the service which sends for all the others."""
+    endpoint_id_flag: int = 0
+    """The bit by which a participant promises an ENDPOINT_GID for each endpoint that it did not make up itself."""
+    shutdown_time: int = 0
+    """For how many seconds its services may outlive the last application. They then end with no disposal."""
+
+
 class Vendor(Record, frozen=True):
     """A DDS implementation."""
 
@@ -90,6 +109,8 @@ class Vendor(Record, frozen=True):
 
     prefix_layouts: tuple[PrefixLayout, ...] = ()
     """In the order in which to try them."""
+    instance_for_each_domain: bool = False
+    """A process draws the leading bytes anew for each domain, and packs that domain's participants into one message."""
     parameters: Layouts = {}
     inline_parameters: Layouts = {}
     """Ids that mean something else in inline QoS than in discovery data."""
@@ -115,6 +136,7 @@ class Vendor(Record, frozen=True):
     sends_info_dst: bool = True
     """It names the participant that an ACKNACK is for."""
 
+    services: Services = Services()
     ports: Ports = Ports()
     matching: Matching = Matching()
     encoding: Encoding = Encoding()
