@@ -5,7 +5,7 @@ import pytest
 from recordings import found, path_of, report_of, truth_of
 from rtpslens import api
 from rtpslens.capture import source_of
-from rtpslens.model import matching
+from rtpslens.model.matching import judgement
 from rtpslens.model.matching.types import type_digest
 from rtpslens.wire import Pid, vendors
 from rtpslens.wire.vendors import CONNEXT, CYCLONE, DUST, FAST_DDS, OPENDDS
@@ -183,8 +183,8 @@ def test_comparisons_and_findings_grow_with_the_endpoints_and_not_the_pairs(monk
         options, offered, requested = SHAPES[shape](number)
         robot = network.participant(f"10.0.0.{number + 1}", **options).announce(0, 3)
         robot.endpoint(1, 0x103, "t", extra=offered).endpoint(1, 0x104, "t", extra=requested)
-    obstacles = matching.obstacles
-    monkeypatch.setattr(matching, "obstacles", lambda *pair: compared.append(pair) or obstacles(*pair))
+    obstacles = judgement.obstacles
+    monkeypatch.setattr(judgement, "obstacles", lambda *pair: compared.append(pair) or obstacles(*pair))
     report = network.report()
     assert len(compared) <= 10 * count
     assert len([each for each in report.findings if each.rule in ("partition-mismatch", "qos-incompatible")]) <= 1
@@ -199,8 +199,8 @@ def test_a_crowd_of_types_on_one_topic_is_compared_by_examples(monkeypatch, read
     for number, robot in enumerate(robots):
         robot.endpoint(1, 0x103, "t", type_name=f"T{number}").endpoint(1, 0x104, "t", type_name=read.format(number))
     robots[90].send(2, robots[90].data(0x103, 1), to=robots[95], user=True)
-    obstacles = matching.obstacles
-    monkeypatch.setattr(matching, "obstacles", lambda *pair: compared.append(pair) or obstacles(*pair))
+    obstacles = judgement.obstacles
+    monkeypatch.setattr(judgement, "obstacles", lambda *pair: compared.append(pair) or obstacles(*pair))
     report = network.report()
     pairs = {(w, r): p.match for p in report.topics[0].pairs for w in p.writers for r in p.readers}
     assert len(compared) <= 3 * count and "more than 32 types on t" in report.capture.notes[0]
