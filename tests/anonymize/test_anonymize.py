@@ -29,6 +29,7 @@ ALWAYS = (
     "ros2/calls-cyclonedds",
     "ros2/asked-just-after-discovery",
     "situations/two-permissions-authorities",
+    "vendors/opensplice-restart",
 )
 NAMES += [name for name in ALWAYS if name not in NAMES]
 #: In these, whether two endpoints match follows from descriptions of their types, which the copy lacks.

@@ -12,8 +12,9 @@ from rtpslens.anonymize.key import Key
 from rtpslens.capture import source_of
 from rtpslens.model.basics.addresses import is_container, is_stock
 from rtpslens.model.identity.hosts import STOCK_HOST_NAMES
-from rtpslens.wire import ros
+from rtpslens.wire import ros, vendors
 
+STOCK_NAMES = {name for vendor in vendors.KNOWN for name in (*vendor.stock_names, *vendor.services.participant_names)}
 #: These rest on the contents of samples, or on descriptions of types.
 PAYLOAD_RULES = {"tf-conflict", "stale-stamps", "action-aborted", "lifecycle-failed"}
 
@@ -58,7 +59,7 @@ def secrets_of(report):
     """The bytes by which the original names anyone."""
     words = [name for host in report.hosts for name in (*host.names, *host.machine_ids) if name not in STOCK_HOST_NAMES]
     words += [process.program for process in report.processes if process.program not in ros.TOOL_PROGRAMS]
-    words += [row.name for row in report.participants if row.name not in ("RTPSParticipant", "[ENTITY]")]
+    words += [row.name for row in report.participants if row.name not in STOCK_NAMES]
     words += [
         node
         for row in report.participants

@@ -33,8 +33,9 @@ _ROS_TYPE = re.compile(
     rb"(\w+)(::(?:msg|srv|action)::dds_::)(\w+?)((?:_SendGoal|_GetResult)?(?:_Request|_Response|_Event|_FeedbackMessage)?_)"
 )
 _STOCK_NAMES = {name.encode() for name in (*STOCK_HOST_NAMES, *ros.TOOL_PROGRAMS)} | {
-    name.encode() for vendor_id in vendors.NAMES for name in vendors.of(vendor_id).stock_names
+    name.encode() for vendor in vendors.KNOWN for name in (*vendor.stock_names, *vendor.services.participant_names)
 }
+_STOCK_TYPES = tuple(start.encode() for vendor in vendors.KNOWN for start in vendor.services.types)
 
 
 class Names:
@@ -122,7 +123,7 @@ class Names:
         return name[:start] + self.ros_name(ros_name.encode("latin-1")) + name[start + len(ros_name) :]
 
     def type(self, name: bytes) -> bytes:
-        if self._keeps_topics or name in self._kept or _ROS_PACKAGES.match(name):
+        if self._keeps_topics or name in self._kept or _ROS_PACKAGES.match(name) or name.startswith(_STOCK_TYPES):
             return name
         if parts := _ROS_TYPE.fullmatch(name):
             package, middle, message, ending = parts.groups()

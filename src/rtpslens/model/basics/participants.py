@@ -254,8 +254,9 @@ class Participant:
         if self.data is None or self.data.is_service:
             return None
         enclave = ros.user_data_fields(self.data.user_data).get("enclave")
-        made_up = f"{self.data.program} <{self.data.pid}>"  # by OpenSplice
-        return None if self.name in ("/", *vendors.of(self.vendor_id).stock_names, enclave, made_up) else self.name
+        if self.name and self.name.startswith(f"{self.data.program} <"):  # OpenSplice's default: the program and pid
+            return None
+        return None if self.name in ("/", *vendors.of(self.vendor_id).stock_names, enclave) else self.name
 
     @property
     def is_service(self) -> bool:

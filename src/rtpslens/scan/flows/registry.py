@@ -18,7 +18,7 @@ if not cython.compiled:
     from .state import ParticipantStats, ReaderProxy, SourceAddress, WriterDestination, WriterState
 
 DISCOVERY_WRITERS = entities.DISCOVERY_WRITERS.union(
-    LOOKUP_REPLY_WRITERS, (entities.HANDSHAKE_WRITER, entities.TOPICS_WRITER, entities.CM_PARTICIPANT_WRITER)
+    LOOKUP_REPLY_WRITERS, (entities.HANDSHAKE_WRITER, entities.TOPICS_WRITER)
 )
 #: More than the records of one kind that a single submessage can add.
 MOST_NEW_RECORDS = cython.declare(cython.const[i64], 16)

@@ -62,7 +62,7 @@ VENDOR = Vendor(
             *("kernelModule::", "q_osplserModule::", "NetworkingBridge::ServiceStatus"),
             *("durabilityModule2::", "DDS::DurabilityState", "DDS::HistoricalData"),
         ),
-        participant_names=("Built-in participant",),
+        participant_names=("Built-in participant", "splicedaemon", "ddsi2", "durability"),
         network_flag=0x10,
         endpoint_id_flag=0x02,
         shutdown_time=10,  # the default of Domain/ServiceTerminatePeriod

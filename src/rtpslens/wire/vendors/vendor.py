@@ -91,7 +91,7 @@ class Services(Record, frozen=True):
     types: tuple[str, ...] = ()
     """How the type names of its own topics start."""
     participant_names: tuple[str, ...] = ()
-    """Its own participants that announce no service type."""
+    """The usual names of its own participants. Not all of them announce a service type."""
     network_flag: int = 0
     """The bit of a participant's flags that marks the service which sends for all the others."""
     endpoint_id_flag: int = 0
