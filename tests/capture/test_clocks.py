@@ -82,6 +82,14 @@ def test_ring_buffers_on_two_hosts_whose_clocks_drift_and_step():
     assert_same(analyzed(*parts), analyzed(frames))
 
 
+@pytest.mark.parametrize("step", [-3600, -25, -17.1, -3, 3600])
+def test_a_ring_buffer_whose_clock_steps(step):
+    frames = healthy_flow(60, 0.5)
+    stepped = stamped(frames, lambda t: t + step * (t > 31.2))
+    parts = [stepped[at : at + 40] for at in range(0, len(frames), 40)]
+    assert answer(analyzed(*reversed(parts))) == answer(analyzed(frames))
+
+
 def test_a_queue_in_one_direction_is_not_taken_for_a_clock():
     frames, chance = healthy_flow(60, 0.02), random.Random(1)
     far_end = [

@@ -14,6 +14,7 @@ from recordings import Frame, analyzed, answer, frames_of, path_of, pcap, report
 from rtpslens.api import Analysis, sources_of
 from rtpslens.capture import pcapng
 from rtpslens.capture.timeline import Drop
+from simulation import Network
 
 
 def rules_of(report):
@@ -35,6 +36,16 @@ def test_parts_appended_out_of_order(name, order):
     assert report.capture.duration == pytest.approx(report_of(name).capture.duration, abs=1e-5)
     assert [file.frames for file in report.capture.files] == [len(frames_of(name))]
     assert report.capture.notes == report_of(name).capture.notes
+
+
+def test_a_file_of_too_many_parts_out_of_order_is_refused_and_not_misread():
+    network = Network()
+    writer = network.participant("10.0.0.1").announce(0)
+    for sn in range(1, 400):
+        writer.send(sn, writer.data(0x103, sn), user=True)
+    frames = network.capture()
+    with pytest.raises(rtpslens.InputError, match="out of order at more than 64 places; sort it with `reordercap`"):
+        analyzed([frame for at in reversed(range(0, 400, 5)) for frame in frames[at : at + 5]])
 
 
 class Pipe(io.BytesIO):

@@ -359,6 +359,18 @@ def test_live_follows_pauses_and_drops():
         drive(script, pipe, keep=100_000)
 
 
+def test_the_last_report_puts_a_pipe_that_was_appended_out_of_order_in_order():
+    frames, (reading, writing) = frames_of("healthy"), os.pipe()
+    with os.fdopen(reading, "rb", buffering=0) as pipe, closing(Recording([pipe])) as recording:
+        recording.proceed.set()
+        with os.fdopen(writing, "wb") as sender:
+            sender.write(pcap(frames[150:] + frames[:150]))
+        deadline = time.monotonic() + 60
+        while recording.is_reading and not recording.failure and time.monotonic() < deadline:
+            time.sleep(0.01)
+        assert [row.rule for row in recording.report.findings] == [row.rule for row in report_of("healthy").findings]
+
+
 def test_a_filter_takes_in_frames_whose_name_came_later(small_batches):
     network = Network()
     writer = network.participant("10.0.0.1").announce(0)

@@ -1,7 +1,8 @@
 """Puts several files on one clock: the parts of a ring buffer, and one network as several hosts saw it."""
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from heapq import heappop, heappush
 from itertools import combinations, pairwise
 
@@ -12,6 +13,8 @@ from .clocks import AGREEMENT, LEAST_SHARED, SECOND, Correction, Landmark
 
 #: Between two parts of a ring buffer that share no sender, as when one of them holds no RTPS.
 ROTATION = 5 * SECOND
+#: Of the files that start after one has ended, so many are tried as its next part.
+MOST_CAPTURE_POINTS = 64
 #: So many of the counters may go back between two packets, because old samples are sent again.
 RESENT_SHARE = 0.1
 #: Each further pass narrows the place of a clock's step about a thousand times.
@@ -113,6 +116,11 @@ def _own_steps(outline: Outline, others: Sequence[Outline]) -> list[Correction]:
     return steps
 
 
+def _counter_steps(before: Outline, after: Outline) -> list[int]:
+    shared = before.counters.keys() & after.counters.keys()
+    return [after.counters[key].first - before.counters[key].last for key in shared]
+
+
 def is_continued(before: Outline, after: Outline) -> bool:
     """Whether the senders go on from where they were, or nothing shows that they do not."""
     # A sender that restarts counts from 1 again, but its own clock goes on.
@@ -120,29 +128,44 @@ def is_continued(before: Outline, after: Outline) -> bool:
     shared = before.landmarks.keys() & after.landmarks.keys()
     if later and min(later) >= 0 and max(later) > 0 and len(shared) < LEAST_SHARED:
         return True
-    steps = [
-        after.counters[key].first - before.counters[key].last for key in before.counters.keys() & after.counters.keys()
-    ]
+    steps = _counter_steps(before, after)
     return sum(step < 0 for step in steps) <= len(steps) * RESENT_SHARE
 
 
+def _gaps(outlines: list[Outline]) -> Iterator[tuple[int, int, int]]:
+    """Yield the time from a file's end to the start of each that may follow it, and the two files."""
+    order = sorted(range(len(outlines)), key=lambda number: (outlines[number].first, outlines[number].last))
+    starts = [outlines[number].first for number in order]
+    for rank, a in enumerate(order):
+        end = outlines[a].last_stamp
+        nearest = bisect_right(starts, end - AGREEMENT)
+        if end == outlines[a].last:  # its clock was not set back, so the next file starts later than it does
+            nearest = max(nearest, rank + 1)
+        yield from ((abs(outlines[b].first - end), a, b) for b in order[nearest : nearest + MOST_CAPTURE_POINTS])
+
+
 def _successions(outlines: list[Outline], overlapping: dict[int, list[int]]) -> list[tuple[int, int]]:
-    """The pairs of files in which the second follows the first, as in a ring buffer, in order of time."""
-    pairs = []
-    ends: list[int] = []  # the latest file of each lane
-    for b in sorted(range(len(outlines)), key=lambda number: (outlines[number].first, outlines[number].last)):
-        gaps = {a: outlines[b].first - outlines[a].last_stamp for a in ends if a not in overlapping[b]}
-        before = [
-            a
-            for a, gap in gaps.items()
-            if gap > -AGREEMENT and (gap < ROTATION or outlines[a].senders & outlines[b].senders)
-        ]
-        if before:
-            a = min(before, key=lambda number: abs(gaps[number]))
-            pairs.append((a, b))
-            outlines[b].senders = outlines[b].senders or outlines[a].senders
-            ends.remove(a)
-        ends.append(b)
+    """The pairs of files in which the second follows the first, as in a ring buffer, in their order."""
+    chains = {number: [number] for number in range(len(outlines))}  # for each file, all the files of its lane
+
+    def doubt(candidate: tuple[int, int, int]) -> tuple[bool, int, int]:
+        """After a clock was set back, two files can start at one time. The senders' counters tell which is next."""
+        gap, a, b = candidate
+        skips = sorted(map(abs, _counter_steps(outlines[a], outlines[b]))) if gap < ROTATION else []
+        return gap >= ROTATION, max(skips[len(skips) // 2], 1) if skips else 1, gap
+
+    for gap, a, b in sorted(_gaps(outlines), key=doubt):
+        before, after = chains[a], chains[b]
+        if before is after or before[-1] != a or after[0] != b:
+            continue
+        senders = next((outlines[number].senders for number in reversed(before) if outlines[number].senders), set())
+        ran_together = any(chains[other] is before for number in after for other in overlapping[number])
+        if not ran_together and (gap < ROTATION or senders & outlines[b].senders):
+            before += after
+            chains.update(dict.fromkeys(after, before))
+    pairs = [pair for number, chain in chains.items() if chain[0] == number for pair in pairwise(chain)]
+    for a, b in pairs:
+        outlines[b].senders = outlines[b].senders or outlines[a].senders
     return pairs
 
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from .. import scan
 from ..common.forking import has_spare_core
+from ..errors import InputError
 from . import live_events
 from .alignment import CounterSpan, Outline, Placement, is_continued, place
 from .clocks import Landmark
@@ -72,6 +73,9 @@ class Timeline:
         """Put the pieces on one clock, by a first pass over each."""
         self._pieces = pieces
         self._outlines = [self._survey(piece) for piece in pieces] if len(pieces) > 1 else [None]
+        if len(pieces) > 2 and any(outline and outline.last != outline.last_stamp for outline in self._outlines):
+            self._total = None  # a clock was set back, so times alone cannot give the order
+            self._outlines = [self._survey(piece, counts=True) for piece in pieces]
         surveyed = [piece for piece, outline in zip(pieces, self._outlines, strict=True) if outline]
 
         def look_closer(index: int, spans: list[tuple[int, int]]) -> dict[int, Landmark]:
@@ -220,16 +224,26 @@ class Timeline:
         """Where time goes back, either a clock was set or another capture begins. The senders' counters tell which."""
         source, setbacks = self.sources[file], self.records[file].setbacks
         starts = [0]
-        if 0 < len(setbacks) <= scan.SETBACKS_FOLLOWED and source.twin():
-            runs = [
-                _Piece(file, source, first, end) for first, end in zip([0, *setbacks], [*setbacks, None], strict=True)
-            ]
-            outlines = [self._survey(run, counts=True) for run in runs]
-            for start, (before, after) in zip(setbacks, pairwise(outlines), strict=True):
-                if before and after and not is_continued(before, after):
-                    starts.append(start)
+        if setbacks and source.twin():
+            if len(setbacks) <= scan.SETBACKS_FOLLOWED:
+                starts += self._appended_at(file, [0, *setbacks, None])
+            elif self.records[file].steps > scan.SETBACKS_FOLLOWED // 2 and self._appended_at(file, [0, *setbacks[:4]]):
+                advice = "sort it with `reordercap`, or give its parts as separate files"
+                raise InputError(
+                    f"{source.name} is out of order at more than {scan.SETBACKS_FOLLOWED} places; {advice}"
+                )
         earlier = [_Piece(file, source.twin() or source, first, end) for first, end in pairwise(starts)]
         return [*earlier, _Piece(file, source, starts[-1])]
+
+    def _appended_at(self, file: int, bounds: Sequence[int | None]) -> list[int]:
+        """Return those of the bounds between runs of a file's packets at which the senders do not go on."""
+        runs = [_Piece(file, self.sources[file], first or 0, end) for first, end in pairwise(bounds)]
+        outlines = pairwise(self._survey(run, counts=True) for run in runs)
+        return [
+            run.first
+            for run, (before, after) in zip(runs[1:], outlines, strict=True)
+            if before and after and not is_continued(before, after)
+        ]
 
     def ends(self) -> dict[bytes, int]:
         """For each sender in several files: the end of the last one made where that sender could be seen."""

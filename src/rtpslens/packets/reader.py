@@ -68,6 +68,7 @@ class Reader:
         self._count, self._progress, self._has_more, self._analyzes_first = count, progress, has_more, analyzes_first
         self._is_pipe = len(sources) == 1 and sources[0].size is None
         self._is_stream = gradual or (self._is_pipe and not analyzes_first)
+        self._copies_pipe = gradual  # the inspector's last report puts an appended capture in order
         self._passes_done = self._first_time = 0
         self._has_names, self._names_only = False, names_only and not {"flows", "findings"}.intersection(needs)
         self.skips: Callable[[int], bool] = lambda index: False
@@ -119,6 +120,8 @@ class Reader:
             from ..api import Analysis
 
             analysis = self.context.analysis = Analysis(self.sources, self.context.mapping, self._show_progress)
+            if self._copies_pipe:
+                analysis.timeline.copy_pipe()
             self.timeline, companion, self.context.growing = analysis.timeline, analysis.scanner, True
             companion.begin(self.timeline.records)
         else:

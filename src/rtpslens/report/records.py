@@ -29,7 +29,7 @@ class File(Record):
     frames: int
     """The frames that were read from it."""
     clock_offset: float
-    """Seconds added to the file's times to put it on the first file's clock."""
+    """Seconds added to the file's first time to put it on the first file's clock."""
     problem: str | None
     """Why the file could not be read to its end."""
 

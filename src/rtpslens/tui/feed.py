@@ -22,6 +22,7 @@ class Feed(Source):
         self, source: Source, stop: Callable[[], None] | None, wait: Callable[[Callable[[], bool]], None]
     ) -> None:
         self.name, self._source, self._stop, self._wait = source.name, source, stop, wait
+        self.is_recorder = source.is_recorder
         self._waiting, self._changed = bytearray(), threading.Condition()
         self._ended = self._closed = False
         self._error: InputError | None = None

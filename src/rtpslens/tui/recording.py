@@ -225,7 +225,8 @@ class Recording:
         analysis = self.reader.analysis
         # Only `Analysis.run` narrows to a span, and puts a file that was appended out of order in order.
         is_disordered = isinstance(self.store, Archive) and any(file.setbacks for file in analysis.timeline.records)
-        if (self._span or is_disordered) and not self.is_live:
+        can_read_again = all(source.twin() for source in analysis.timeline.sources)
+        if (is_disordered and can_read_again) or (self._span and not self.is_live):
             analysis = Analysis(analysis.timeline.sources, analysis.mapping, self._advance, span=self._span)
             analysis.run(self._count)
         self._report(analysis)
