@@ -153,7 +153,17 @@ def test_the_only_fatal_line_outlasts_a_flood(fatal_at, noise, run):
         robot.send(1 + sn / 1000, robot.data(0x103, sn, line), user=True)
     report = network.report()
     assert [row.text for row in report.logs if row.level == "fatal"] == ["on fire"]
+    assert f"leaves out {1300 - len(report.logs)} log messages" in report.capture.notes[0]
     assert "on fire" in run("analyze", "-", stdin=pcap(network.capture())).stdout
+
+
+def test_edges_past_the_limit_are_noted():
+    network, robot, _ = two_hosts()
+    robot.endpoint(0.1, 0x103, "rt/tf", type_name=TF)
+    for sn in range(1, 202):
+        edges = (("map", f"marker{sn}_{n}") for n in range(100))
+        robot.send(1 + sn / 100, robot.data(0x103, sn, transforms(EPOCH, *edges)), user=True)
+    assert "leaves out 100 transforms" in network.report().capture.notes[0]
 
 
 def test_a_localizer_may_date_its_transform_ahead():

@@ -68,6 +68,8 @@ def capture_record(timeline: Timeline, scanner: scan.Scanner, system: System) ->
     for count, what in ((system.ros.logs_left_out, "log message"), (system.ros.changes_left_out, "node event")):
         if count:
             capture.notes.append(f"To keep memory flat, the report leaves out {counted(count, what)}, the least grave.")
+    if count := system.ros.transforms_left_out:
+        capture.notes.append(f"A TF topic has too many edges, so the report leaves out {counted(count, 'transform')}.")
     if crowded := [name for name, (writers, readers) in system.topics.items() if has_too_many_types(writers + readers)]:
         capture.notes.append(
             f"There are more than {MOST_TYPES} types on {listed(crowded)}. Of the writers and readers whose types"

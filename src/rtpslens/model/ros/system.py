@@ -26,6 +26,7 @@ class RosSystem:
         self.errors = list(tracker.logs.errors)
         """Errors on `/rosout`, one by one."""
         self.logs_left_out, self.changes_left_out = tracker.logs.left_out, tracker.changes.left_out
+        self.transforms_left_out = sum(tree.left_out for tree in tracker.trees.values())
         self.changes = sorted([*tracker.changes.parameters, *tracker.changes.transitions], key=lambda change: change.at)
         self.transforms = [
             Transform.of(edge, writer)

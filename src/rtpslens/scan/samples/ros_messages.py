@@ -128,11 +128,12 @@ class TransformTree:
     """The edges that all the writers of one `/tf` topic have sent."""
 
     edges = cython.declare(list, visibility="readonly")
+    left_out = cython.declare(i64, visibility="readonly")  # transforms whose edge found no room
     children: dict[str, int]
     latest: list[TransformEdge]  # for each child, by its number
 
     def __init__(self) -> None:
-        self.edges, self.children, self.latest = [], {}, []
+        self.edges, self.children, self.latest, self.left_out = [], {}, [], 0
 
     @cython.cfunc
     def add(self, edge: TransformEdge) -> None:
@@ -209,6 +210,7 @@ class TransformReader(SampleConsumer):
         if found < 0:
             found = len(self.tree.edges)
             if found >= MAX_EDGES:
+                self.tree.left_out += 1
                 return None
             parent, child = frame_name(data, parent_at + 4, parent_end), frame_name(data, child_at + 4, child_end)
             self.tree.add(TransformEdge(parent, child, self.writer, sample))
