@@ -14,8 +14,9 @@ from ..capture.sources import Chunks
 from ..common.wording import counted, listed
 from ..errors import InputError
 from ..model import Participant, Tracker
+from ..model.basics.asker import is_asker
 from ..model.identity.domains import domain_of
-from ..wire import PortMapping, tool
+from ..wire import PortMapping
 from .addresses import Destination, HostNetwork, discovery_destination
 from .visit import Place, Visit
 from .wanted_types import WantedTypes, undescribed_types
@@ -126,7 +127,7 @@ class Asker:
             self._say(f"Left domain {visit.place.domain}.")
 
     def _heard(self) -> list[Participant]:
-        return [each for each in self._tracker.participants if not each.disposed and not _is_ours(each)]
+        return [each for each in self._tracker.participants if not each.disposed and not is_asker(each)]
 
     def _local_address(self, peer: Destination) -> str | None:
         if peer.address not in self._local_addresses:
@@ -171,7 +172,3 @@ class Asker:
             yield f"--ask got no description of {counted(len(missing), 'type')} ({listed(missing)})"
         if self._problems:
             yield f"--ask could not join everywhere: {listed(self._problems)}"
-
-
-def _is_ours(participant: Participant) -> bool:
-    return bool(participant.data and tool.is_tool(participant.data.user_data))

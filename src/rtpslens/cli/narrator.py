@@ -5,8 +5,8 @@ import time
 from .. import rules
 from ..api import Analysis
 from ..model import Participant
+from ..model.basics.asker import is_asker
 from ..report.build import finding
-from ..wire import tool
 from .output import note
 
 
@@ -21,7 +21,7 @@ class Narrator:
         note(f"{(self.analysis.scanner.now - self.analysis.scanner.began) / 1e9:8.2f} s  {text}")
 
     def changed(self, participant: Participant) -> None:
-        if participant.data and tool.is_tool(participant.data.user_data):
+        if is_asker(participant):
             return
         where = next((f" at {locator.ip}" for locator in participant.locators if locator.ip), "")
         self.say(

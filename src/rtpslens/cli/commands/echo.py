@@ -72,7 +72,12 @@ def command(
         file = stack.enter_context(written(output, traffic.inputs.plus(*msg_path)))
         reader = open_reader(traffic, stack, msg_path, needs={*NEEDS, *(choose.needs if choose else ())})
         context, wanted = reader.context, Selected(Selection(topics, nodes), reader.context).wants
-        batches = decoded_samples(reader.matching(None), wanted, choose, form == "json", with_values=not instances)
+        frames = reader.matching(None)
+        if traffic.ask:
+            from ...echo.holding import held_for_types
+
+            frames = held_for_types(frames, wanted)
+        batches = decoded_samples(frames, wanted, choose, form == "json", with_values=not instances)
         if instances and (found := instances_in(chain.from_iterable(batches))):
             context.settle()
             shown, show = len(found), lines.instance_json_lines if form == "json" else lines.instance_table
