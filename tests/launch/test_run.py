@@ -146,6 +146,8 @@ def test_clients_of_a_discovery_server_meet_in_the_private_network(host, tmp_pat
     [
         '<Interfaces><NetworkInterface name="eth0" multicast="default"/></Interfaces>',
         "<NetworkInterfaceAddress>10.99.0.1</NetworkInterfaceAddress><AllowMulticast>false</AllowMulticast>",
+        '<AllowMulticast>false</AllowMulticast></General><Discovery><Peers><Peer Address="10.99.0.1"/></Peers>'
+        "</Discovery><General>",
     ],
 )
 def test_cyclone_whose_xml_names_an_interface_runs_in_the_private_network(host, tmp_path, interface):

@@ -13,8 +13,9 @@ _SERVER_VARIABLES = ("ROS_DISCOVERY_SERVER", "ROS2_EASY_MODE")
 _STARTS_SERVER = re.compile(r"fastdds\s+discovery|fast-discovery-server")
 _LOOPBACK = re.compile(r"(?<![\w.:-])(lo|localhost|127(\.\d+){3}|::1)(?![\w.-])|(?<=:\[)127\.")
 #: Cyclone lets a piece of XML end an element with `</>`.
-_CYCLONE_INTERFACE = re.compile(
-    r"<NetworkInterface(?:Address)?\b[^>]*?(?:/>|>[^<]*</[^>]*>)", re.IGNORECASE | re.DOTALL
+_CYCLONE_INTERFACE, _CYCLONE_PEER = (
+    re.compile(rf"<{name}\b[^>]*?(?:/>|>[^<]*</[^>]*>)", re.IGNORECASE)
+    for name in ("NetworkInterface(?:Address)?", "Peer")
 )
 _CYCLONE_AUTOMATIC = re.compile(r"autodetermine\s*=\s*.true|>\s*auto\s*<|presence_required\s*=\s*.false", re.IGNORECASE)
 _CYCLONE_MULTICAST = "<General><AllowMulticast>true</AllowMulticast></General>"
@@ -25,21 +26,31 @@ _FAST_DDS_LIST = re.compile(r"<(interfaceWhiteList|allowlist|discoveryServersLis
 def local_discovery(settings: Settings) -> dict[str, str]:
     """Return the variables with which the command's programs find each other by multicast on loopback."""
     variables = {name: off for name, on, off in _LOCALHOST_MODES if settings[name] == on}
-    for name in _SERVER_VARIABLES:
+    for name in (*_SERVER_VARIABLES, "ROS_STATIC_PEERS"):
         if not (_STARTS_SERVER.search(settings.command) and _LOOPBACK.search(settings[name])):
             variables[name] = ""
     sources = settings.cyclone_sources()
-    if any(map(_absent_interfaces, sources)):
-        kept = [
-            _CYCLONE_INTERFACE.sub("", xml_of(each) or "") if _absent_interfaces(each) else each for each in sources
-        ]
-        variables["CYCLONEDDS_URI"] = ",".join([*filter(None, kept), _CYCLONE_MULTICAST])
+    local = list(map(_on_loopback, sources))
+    if local != sources:
+        variables["CYCLONEDDS_URI"] = ",".join([*filter(None, local), _CYCLONE_MULTICAST])
     return variables
 
 
-def _absent_interfaces(cyclone_source: str) -> list[str]:
-    elements = _CYCLONE_INTERFACE.findall(xml_of(cyclone_source) or "")
+def _absent(pattern: re.Pattern[str], cyclone_source: str) -> list[str]:
+    """The elements of Cyclone's XML that name something beyond loopback."""
+    elements = pattern.findall(xml_of(cyclone_source) or "")
     return [each for each in elements if not _LOOPBACK.search(each) and not _CYCLONE_AUTOMATIC.search(each)]
+
+
+def _on_loopback(cyclone_source: str) -> str:
+    """Return the source as it is, or else its XML without the interfaces and peers that the private network lacks."""
+    absent = _absent(_CYCLONE_INTERFACE, cyclone_source) + _absent(_CYCLONE_PEER, cyclone_source)
+    if not absent:
+        return cyclone_source
+    xml = xml_of(cyclone_source) or ""
+    for element in absent:
+        xml = xml.replace(element, "")
+    return xml
 
 
 def refuse_unreachable(settings: Settings) -> None:
@@ -54,7 +65,8 @@ def _unreachable(settings: Settings) -> Iterator[str]:
     middleware = settings["RMW_IMPLEMENTATION"]
     if not middleware or "cyclone" in middleware:
         for source in settings.cyclone_sources():
-            yield from (f"CYCLONEDDS_URI names an interface, in {element}" for element in _absent_interfaces(source))
+            for element in _absent(_CYCLONE_INTERFACE, source):
+                yield f"CYCLONEDDS_URI names an interface, in {element}"
     if not middleware or "fast" in middleware:
         for name in _SERVER_VARIABLES:
             if settings[name] and "$" not in settings[name] and not _LOOPBACK.search(settings[name]):

@@ -148,16 +148,17 @@ def _interrupt(command: int) -> None:
     """Send SIGINT to each process at most once, and to the command first.
 
     `ros2 launch` passes the signal on, and an rclcpp node that gets a second one dies without its goodbye. So a process
-    gets it from us only if its parent does not pass signals on, has ended, or has had its time.
+    gets it from us only if its parent does not pass signals on, has ended, or has had its time. One that is started
+    from now on is part of the shutdown, and is left to do its work.
     """
-    interrupted: set[int] = set()
+    waiting = {*_processes(command), *_processes(command, _leaves_ctrl_c_to_the_terminal)}
     began = last_sent = time.monotonic()
     while True:
         is_early = time.monotonic() < began + _HEAD_START_SECONDS
         due = _processes(command, _leaves_ctrl_c_to_the_terminal if is_early else None)
-        if _signal([process for process in due if process not in interrupted], signal.SIGINT):
-            last_sent = min(time.monotonic(), began + _HEAD_START_SECONDS)
-        interrupted.update(due)
+        if _signal([process for process in due if process in waiting], signal.SIGINT):
+            last_sent = time.monotonic()
+        waiting.difference_update(due)
         if not _runs_until(command, last_sent + _PATIENCE_SECONDS):
             return
 
