@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 from mcap.reader import make_reader
+from mcap_ros2.decoder import DecoderFactory
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 from ruamel.yaml import YAML
@@ -145,6 +146,14 @@ def test_the_schema_is_that_of_the_release_which_the_samples_fit(export):
     assert message.range == 2.5 and not hasattr(message, "variance")
 
 
+@pytest.mark.parametrize("options", [(), ("--topic", "/*")])
+def test_the_mcap_librarys_decoder_reads_a_bag_of_a_system_that_has_an_action(run, tmp_path, options):
+    said = run("export", path_of("ros2/calls-fastrtps"), "-o", tmp_path / "out.mcap", *options).stderr
+    with (tmp_path / "out.mcap").open("rb") as file:
+        messages = list(make_reader(file, decoder_factories=[DecoderFactory()]).iter_decoded_messages())
+    assert messages and "they belong to an action" in said
+
+
 def test_services_and_actions_are_hidden_topics(export, tmp_path):
     (folder := tmp_path / "team" / "action").mkdir(parents=True)
     (folder / "Dock.action").write_text("int32 bay\n---\nbool done\n---\nint32 left\n")
@@ -154,7 +163,9 @@ def test_services_and_actions_are_hidden_topics(export, tmp_path):
     client.endpoint(0.2, 0x203, "rt/dock/_action/feedback", type_name="team::action::dds_::Dock_FeedbackMessage_")
     client.send(1, client.data(0x103, 1, b"\0\1\0\0" + bytes(16) + struct.pack("<2q", 2, 3)))
     client.send(2, client.data(0x203, 1, b"\0\1\0\0" + bytes(16) + struct.pack("<i", 7)))
-    (first, request), (second, progress) = decoded(export(network, "--msg-path", tmp_path / "team")[0])
+    (first, request), (second, progress) = decoded(
+        export(network, "--msg-path", tmp_path / "team", "--topic", "/add", "--topic", "/dock")[0]
+    )
     assert (first, request.a, request.b) == ("/add/_request", 2, 3)
     assert (second, progress.feedback.left) == ("/dock/_action/feedback", 7)
 

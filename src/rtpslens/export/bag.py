@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from ..common.selection import Selection
 from ..common.wording import counted, listed
 from ..errors import InputError
 from ..model import Endpoint, Participant
@@ -28,6 +29,9 @@ _NOT_CDR = "they are not plain CDR, which is all that ROS 2 reads"
 #: rosbags refuses a whole file for one schema that ROS 2 could not have.
 _NOT_BESIDE_ROS = "they are plain DDS, which needs a file of its own; choose them with --topic"
 _MISALIGNED = "their service header leaves their members unaligned"
+#: `ros2 bag record -a` leaves these out too. The `mcap` library refuses the names of their types.
+_HIDDEN = "they belong to an action or to a service's introspection; name it with --topic to keep them"
+_HIDDEN_PART = re.compile(r"/_action/|/_service_event$")
 _NAME = re.compile(r"(/[A-Za-z_]\w*)+", re.ASCII)
 
 
@@ -86,6 +90,11 @@ class _Recorder:
     def holds_ros(self) -> bool:
         return any(sent and _bag_topic(name) for name, sent in self.topics.items())
 
+    def is_hidden(self, topic: str) -> bool:
+        """A wide pattern such as `/robot/*` does not ask for a hidden topic."""
+        naming = Selection([each for each in self.reading.topics if "*" not in each or "/_" in each])
+        return bool(_HIDDEN_PART.search(topic)) and not (naming and naming.has_topic(ros.topic_names(topic)))
+
     def batches(self) -> Iterator[Batch]:
         for batch in self.reader.matching(self.reading.choose):
             _, talks, _ = conversations(batch)
@@ -112,6 +121,9 @@ class _Recorder:
         writer = sample.conversation.endpoint
         known = writer_type(writer, self.reader.context.types)
         assert writer and writer.topic is not None and known
+        if self.is_hidden(writer.topic):
+            self.routes[writer] = _HIDDEN
+            return _HIDDEN
         if known.is_ros and sample.payload[:2] not in _PLAIN_CDR:
             return _NOT_CDR
         self.routes[writer] = self.channel(writer, writer.topic, known, sample)
@@ -169,7 +181,9 @@ class _Recorder:
         if self.reading.choose or self.reader.span:
             return []
         return [
-            ros.ros_topic(name) or name for name, sent in self.topics.items() if not sent and not ros.is_service(name)
+            ros.ros_topic(name) or name
+            for name, sent in self.topics.items()
+            if not (sent or ros.is_service(name) or self.is_hidden(name))
         ]
 
     def notes(self) -> Iterator[str]:
