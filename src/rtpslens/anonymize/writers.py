@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from ..common.selection import Selection
 from ..model import Endpoint, Participant, System
@@ -32,7 +32,7 @@ def _own_frames(endpoint: Endpoint, namesakes: list[Participant]) -> range:
 class Writers:
     """`kept_topics` are patterns. Nothing is kept of the writers whose GUIDs are `distrusted`."""
 
-    def __init__(self, system: System, kept_topics: Collection[str], distrusted: Collection[bytes] = ()) -> None:
+    def __init__(self, system: System, kept_topics: Sequence[str], distrusted: Collection[bytes] = ()) -> None:
         self._selection = Selection(kept_topics)
         self.kept = [endpoint for endpoint in system.endpoints if self._treatment_of(endpoint) == "keep"]
         """The writers and readers of the topics that are kept."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..api import port_mapping_of, sources_of
 from ..capture import Input
+from ..common.extras import how_to_install
 from ..errors import InputError
 from ..wire import PortMapping
 
@@ -21,7 +22,7 @@ TABLES = ("submessages", "participants", "endpoints", "topics", "findings", "hos
 
 def need_arrow() -> None:
     if find_spec("pyarrow") is None:
-        raise InputError("tables need the arrow extra: pip install '.[arrow]' in rtpslens's source")
+        raise InputError(f"tables need the arrow extra: {how_to_install('arrow')}")
 
 
 def check_columns(name: str, columns: Sequence[str]) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from ..capture.sources import Source, Stream, source_of
+from ..common.extras import how_to_install
 from ..common.files import CAPTURE_ENDING, CAPTURE_STARTS
 from ..errors import InputError
 
@@ -48,7 +49,7 @@ def _fsspec() -> Any:
     try:
         import fsspec
     except ImportError as error:
-        raise InputError("a URL needs the fleet extra: pip install '.[fleet]' in rtpslens's source") from error
+        raise InputError(f"a URL needs the fleet extra: {how_to_install('fleet')}") from error
     return fsspec
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Sequence
 from threading import Thread
 from typing import TypeVar
 
+from ..common.extras import how_to_install
 from ..errors import InputError
 
 _In = TypeVar("_In")
@@ -89,7 +90,7 @@ def _on_dask(
     try:
         from distributed import Client, KilledWorker, as_completed
     except ImportError as error:
-        raise InputError("--scheduler needs the fleet extra: pip install '.[fleet]' in rtpslens's source") from error
+        raise InputError(f"--scheduler needs the fleet extra: {how_to_install('fleet')}") from error
     try:
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, asyncio.TimeoutError) as error:

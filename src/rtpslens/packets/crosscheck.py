@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..capture import source_of
+from ..common.extras import how_to_install
 from ..errors import InputError
 from .fields import field_types, lookup  # noqa: F401 (it fills the registry)
 from .fields.registry import FIELDS, Field
@@ -64,7 +65,7 @@ def _theirs(path: Path, count: int | None) -> Iterator[Values]:
         import pyshark  # type: ignore[import-untyped]
         from pyshark.capture.capture import TSharkCrashException  # type: ignore[import-untyped]
     except ImportError as error:
-        raise InputError("crosscheck needs its extra: pip install '.[crosscheck]' in rtpslens's source") from error
+        raise InputError(f"crosscheck needs its extra: {how_to_install('crosscheck')}") from error
 
     class Capture(pyshark.FileCapture):  # type: ignore[misc]
         async def _cleanup_subprocess(self, process: asyncio.subprocess.Process) -> None:

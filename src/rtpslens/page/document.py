@@ -29,7 +29,7 @@ from .tables import Tables
 
 #: The most topics that get a track of their own on the timeline.
 MOST_TOPIC_TRACKS = 40
-NO_MAP = "The page's map needs Graphviz: run `pip install '.[map]'` in the folder of rtpslens."
+NO_MAP = "The page's map needs Graphviz, which the `map` extra of rtpslens adds."
 
 
 def can_draw_map() -> bool:

@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from ...capture import source_of
+from ...common.extras import how_to_install
 from ...common.selection import Selection
 from ...common.terminal import console_for
 from .. import options
@@ -60,7 +61,7 @@ def command(
             gc.collect()  # the page can use the model's memory
             print(page.render(report, packets, [*topics, *nodes]), file=file)
             if not page.can_draw_map():
-                note(page.NO_MAP)
+                note(f"{page.NO_MAP} To get it, {how_to_install('map')}.")
         else:
             from ...report.text import print_report
 
