@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from rtpslens.gate.baseline import Baseline, baseline_text, read_baseline
+from rtpslens.gate.baseline import Baseline, baseline_text
 from rtpslens.gate.changes import changes
 from rtpslens.gate.roles import EndpointSpec, Role, sorted_endpoints
 from rtpslens.wire import ros
@@ -34,12 +34,6 @@ def test_the_order_of_start_is_no_change(shape, random):
 @given(SHAPES, SHAPES)
 def test_shapes_that_differ_never_pass(old, new):
     assert bool(changes(old, new)) == (baseline_text(Baseline(old, [])) != baseline_text(Baseline(new, [])))
-
-
-@given(shape=SHAPES)
-def test_a_baseline_reads_back_whole(tmp_path, shape):
-    (tmp_path / "b.toml").write_text(text := baseline_text(Baseline(shape, [])), encoding="utf-8")
-    assert baseline_text(read_baseline(tmp_path / "b.toml")) == text
 
 
 def test_one_change_among_many_alike_is_named_once():

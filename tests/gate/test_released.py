@@ -1,4 +1,7 @@
-"""The files in `released/` are as version 0.1.0 wrote or read them. They must go on working unchanged."""
+"""The files in `released/` are as version 0.1.0 wrote or read them, and those in its folders as later versions did.
+
+They must go on working unchanged.
+"""
 
 import json
 import shutil
@@ -11,11 +14,14 @@ from recordings import path_of
 from rtpslens import Report
 
 RELEASED = Path(__file__).with_name("released")
+each_release = pytest.mark.parametrize("folder", [RELEASED, RELEASED / "0.2.1"], ids=["0.1.0", "0.2.1"])
 
 
+@each_release
 @pytest.mark.parametrize("name", ["ros2/healthy-kilted", "ros2/onehost-kilted", "faults/serial-a", "unnamed-fleet"])
-def test_a_baseline_passes_and_can_be_updated(run, name):
-    shutil.copy(RELEASED / f"{Path(name).name}.baseline.toml", "b.toml")
+def test_a_baseline_passes_and_can_be_updated(run, folder, name):
+    shutil.copy(folder / f"{Path(name).name}.baseline.toml", "b.toml")
+    assert "--update would add" in run("check", path_of(name), "--baseline", "b.toml").stdout
     for arguments in ([], ["--update"], []):
         result = run("check", path_of(name), "--baseline", "b.toml", "--fail-on", "warning", *arguments)
         assert result.exit_code == 0 and "recorded" not in result.stdout, result.stdout
@@ -34,8 +40,9 @@ def fields(value, path=""):
     return {path}.union(*(fields(inner, path) for inner in value)) if isinstance(value, list) else {path}
 
 
-def test_a_report_decodes_and_a_new_one_has_all_its_fields(run):
-    stored = (RELEASED / "lossy-link.report.json").read_text()
+@each_release
+def test_a_report_decodes_and_a_new_one_has_all_its_fields(run, folder):
+    stored = (folder / "lossy-link.report.json").read_text()
     assert fields(json.loads(msgspec.json.decode(stored, type=Report).to_json())) >= fields(json.loads(stored))
     fresh = json.loads(run("analyze", path_of("lossy-link"), "--format", "json").stdout)
     assert fresh["schema"] == 1 and fields(fresh) >= fields(json.loads(stored))
