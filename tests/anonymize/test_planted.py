@@ -3,7 +3,7 @@
 import pytest
 
 from recordings import pcap
-from rtpslens.wire import Pid, entities, sensitivity
+from rtpslens.wire import Pid, entities, extensions, sensitivity, vendors
 from simulation import Network
 
 WRITER = 0x103
@@ -24,6 +24,14 @@ def test_no_property_or_user_data_carries_free_text(run, tmp_path):
     network.participant("10.0.0.1", properties={"PARTICIPANT_TYPE": "SERVER", "__Pid": "54321"}).live(0, 2)
     copy, _ = copied(run, tmp_path, network)
     assert (b"Secret" in copy, b"SERVER" in copy, b"54321" in copy) == (False, True, True)
+
+
+@pytest.mark.parametrize("pid", [Pid.DOMAIN_ID, Pid.PARTICIPANT_LEASE_DURATION, Pid.ENTITY_NAME])
+def test_nothing_is_shown_of_what_follows_a_harmless_value(pid):
+    name, schema = extensions.any_parameter(pid, "<", vendors.FAST_DDS, False)
+    value = b"\4\0\0\0abc\0Secret\0\0"
+    [span] = sensitivity.value_spans(name, schema, value, "<")
+    assert 0 < span.end <= value.index(b"Secret")
 
 
 def one_guid(topics, is_disposed=True, announced=(True, True)):

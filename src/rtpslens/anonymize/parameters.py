@@ -71,8 +71,8 @@ class ParameterRewriter:
     def _rewritten(
         self, pid: int, value: bytes, order: Order, vendor: bytes, is_inline: bool, is_discovery: bool
     ) -> bytes:
-        name = extensions.any_parameter(pid, order, vendor, is_inline)[0] or ""
-        out = bytearray(len(value))
+        known_name, schema = extensions.any_parameter(pid, order, vendor, is_inline)
+        name, out = known_name or "", bytearray(len(value))
         if pid == Pid.KEY_HASH:
             out[:16] = self._guids.guid(value[:16]) if is_discovery and len(value) >= 16 else self._drawn(value[:16])
         elif _TYPE_DESCRIPTIONS.search(name):
@@ -81,7 +81,7 @@ class ParameterRewriter:
             out[:] = self._token(value, order, _AUTHORITY_KEYS[pid])
         else:
             with suppress(ConstructError):
-                for start, end, kind in sensitivity.value_spans(name, value, order):
+                for start, end, kind in sensitivity.value_spans(name, schema, value, order):
                     if name == "PROPERTY_LIST":
                         start += -start % 4  # past the padding of the string before
                     shown = self._shown(name, kind, value[start:end], order, vendor)

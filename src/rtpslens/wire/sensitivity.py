@@ -11,7 +11,7 @@ from enum import Enum
 from io import BytesIO
 from typing import NamedTuple
 
-from construct import ConstructError, RawCopy
+from construct import Construct, ConstructError, RawCopy
 
 from . import entities, extensions, tool
 from .discovery import Parameters
@@ -168,18 +168,20 @@ def _list_spans(data: bytes, order: Order, vendor: bytes, is_inline: bool, is_di
         if parameter.pid == Pid.KEY_HASH and is_discovery:  # elsewhere a short key is its own hash
             yield Span(start, start + len(parameter.value), GUID)
         else:
-            name, _ = extensions.any_parameter(parameter.pid, order, parameters.vendor, is_inline)
+            name, schema = extensions.any_parameter(parameter.pid, order, parameters.vendor, is_inline)
             with suppress(ConstructError):
-                yield from (span.shifted(start) for span in value_spans(name, parameter.value, order))
+                yield from (span.shifted(start) for span in value_spans(name, schema, parameter.value, order))
         start += len(parameter.value)
     yield Span(start, min(start + _WORD, len(data)), HARMLESS)  # the sentinel, or the header of one that is cut short
 
 
-def value_spans(name: str | None, value: bytes, order: Order) -> Iterator[Span]:
+def value_spans(name: str | None, schema: Construct, value: bytes, order: Order) -> Iterator[Span]:
     """Yield the parts of a parameter's value that are no secret. Raises `ConstructError` where it is broken."""
     stream, schemas = BytesIO(value), types(order)
     if name in PARAMETERS:
-        yield Span(0, len(value), PARAMETERS[name])
+        schema.parse_stream(stream)  # whatever follows the value is not known
+        size = len(value) if not any(value[stream.tell() :]) else stream.tell()
+        yield Span(0, size, PARAMETERS[name])
     elif name in _LEADING_STRINGS:
         schemas.string[_LEADING_STRINGS[name]].parse_stream(stream)
         yield Span(0, stream.tell(), NAME)
