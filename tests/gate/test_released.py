@@ -46,3 +46,16 @@ def test_a_report_decodes_and_a_new_one_has_all_its_fields(run, folder):
     assert fields(json.loads(msgspec.json.decode(stored, type=Report).to_json())) >= fields(json.loads(stored))
     fresh = json.loads(run("analyze", path_of("lossy-link"), "--format", "json").stdout)
     assert fresh["schema"] == 1 and fields(fresh) >= fields(json.loads(stored))
+
+
+def test_a_baseline_of_opensplice_opens_although_it_is_no_toml_and_holds_its_services(run):
+    baseline = RELEASED / "0.2.1/opensplice-types.baseline.toml"
+    assert "latency_budget = none" in baseline.read_text()
+    assert run("check", path_of("vendors/opensplice-types"), "--baseline", baseline).exit_code == 0
+    assert "Pumps is gone" in run("check", path_of("vendors/opensplice-healthy"), "--baseline", baseline).stdout
+
+
+def test_a_vendor_that_has_got_a_name_since_is_no_change(run):
+    text = (RELEASED / "0.2.1/unnamed-fleet.baseline.toml").read_text()
+    Path("b.toml").write_text(unnamed := text.replace('"Cyclone DDS"', '"vendor 0110"'))
+    assert unnamed != text and run("check", path_of("unnamed-fleet"), "--baseline", "b.toml").exit_code == 0

@@ -10,12 +10,13 @@ from msgspec import field
 from msgspec.structs import asdict, fields
 
 from ..errors import InputError
+from ..wire import vendors
 from .accepted import Accepted
 from .behaviour import Behaviour
 from .definitions import Definition
 from .documents import converted, read_toml
 from .roles import DEFAULT_QOS, EndpointSpec, Role, Shape, sorted_endpoints
-from .upgrade import upgraded
+from .upgrade import upgraded, with_infinite_budgets
 
 VERSION = 3
 _HEADER = "# What `rtpslens check` expects. To accept a change, run it again with --update.\n"
@@ -77,13 +78,15 @@ def _endpoint(row: dict[str, Any], path: Path) -> EndpointSpec:
 def _role(row: _Participant, path: Path) -> Role:
     endpoints = sorted_endpoints(_endpoint(endpoint, path) for endpoint in row.endpoints)
     values: dict[str, Any] = asdict(row) | {"nodes": tuple(sorted(row.nodes)), "endpoints": endpoints}
+    if (vendor := vendors.named(row.vendor.removeprefix("vendor "))) and row.vendor.startswith("vendor "):
+        values["vendor"] = vendor.name  # it had no name when the baseline was written
     return Role(**values)
 
 
 def read_baseline(path: Path) -> Baseline:
     if not path.exists():
         raise InputError(f"the baseline {path} does not exist; make it with --update")
-    document = read_toml(path)
+    document = read_toml(path, with_infinite_budgets)
     if (version := document.get("version")) is None:
         raise InputError(f"{path} is not a baseline: it has no version")
     if isinstance(version, int) and version > VERSION:

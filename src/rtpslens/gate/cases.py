@@ -31,7 +31,7 @@ from .roles import roles_in
 from .run import Run
 from .settings import Settings
 from .topology import build_topology, shows_endpoints
-from .upgrade import accepted_earlier, earlier_masks
+from .upgrade import accepted_earlier, earlier_masks, without_services
 
 _Problems = list[tuple[str, rules.Problem]]
 NO_ENDPOINTS = "The capture shows participants, but the announcement of no endpoint."
@@ -222,7 +222,10 @@ class Gate:
         if (baseline := self.baseline) is None:
             return [False] * len(problems)
         topology = build_topology(system, self.settings, earlier_masks(baseline.version, system, self.settings))
-        case.changes = changes(baseline.shape, topology.shape, baseline.definitions, topology.definitions)
+        old, new = baseline.shape, topology.shape
+        if baseline.version < VERSION:
+            old, new = without_services(old), without_services(new)
+        case.changes = changes(old, new, baseline.definitions, topology.definitions)
         if baseline.version == VERSION:
             behaviour = baseline.behaviour if self.strict else baseline.behaviour.at_all_times()
             case.changes = with_behaviour_changes(case.changes, behaviour, Observed(run(), topology.mask_for))

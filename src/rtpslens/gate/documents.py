@@ -1,6 +1,7 @@
 """Reads the TOML files that people write and review."""
 
 import re
+from collections.abc import Callable
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,7 +16,6 @@ _T = TypeVar("_T")
 #: What merging, pasting and word processors leave in a file, and is hard to see at the place of the error.
 _PASTED = {
     r"^(<{7}|>{7}) ": ", since it has an unresolved merge conflict",
-    r"latency_budget = none": ", since rtpslens 0.2 wrote `none` in it, which should be `inf`",
     r"^```": ", since it is inside a Markdown fence",
     r"\r(?!\n)": ", since its lines end in a carriage return alone",
     r"^[^#\n]*[\u2018\u2019\u201c\u201d]": ", and it has curly quotes",
@@ -23,14 +23,15 @@ _PASTED = {
 }
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path, mend: Callable[[str], str] = str) -> dict[str, Any]:
+    """Read a file. `mend` may change its text first."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB")
         text = content.decode("utf-8-sig")
-        document: dict[str, Any] = msgspec.toml.decode(text)
+        document: dict[str, Any] = msgspec.toml.decode(mend(text))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:

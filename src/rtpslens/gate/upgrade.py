@@ -1,7 +1,8 @@
 """Reads a baseline of an earlier version as the present version would have written it.
 
 Version 1 holds the stock endpoints of ROS 2, names no node that only its services show, and masks more of each name.
-Version 2 does not mask what launch's `AnonName` adds. Neither holds any behaviour.
+Version 2 does not mask what launch's `AnonName` adds. Neither holds any behaviour, and both hold the
+services of OpenSplice as if they were the user's programs.
 """
 
 import re
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 
 from ..model import Participant, System
 from ..rules import Problem
-from ..wire import ros
+from ..wire import ros, vendors
 from .accepted import Accepted, AcceptedFindings, as_accepted, is_as_grave, names_of
 from .names import Mask, Masks, masks, own_numbers
 from .roles import Role, Shape, endpoint_label, labels, roles_in
@@ -29,6 +30,28 @@ _RULES = frozenset(
     retransmission-storm ros-distro-mix sample-loss service-reply-race shm-unverified type-hash-mismatch type-mismatch
     unreachable-locator""".split()  # noqa: SIM905
 )
+
+
+def with_infinite_budgets(text: str) -> str:
+    """Versions 1 and 2 have `none`, which is no TOML, for an infinite latency budget."""
+    return re.sub(r"(?<=, latency_budget = )none(?=,| })", "inf", text)
+
+
+def without_services(shape: Shape) -> Shape:
+    """Leave out a vendor's own services, and which of its participants share a process. Version 2 misread both."""
+    hosts = []
+    for host in shape:
+        processes: list[list[Role]] = []
+        for process in host:
+            others = []
+            for role in process:
+                if (vendor := vendors.named(role.vendor)) is None or not vendor.services.types:
+                    others.append(role)
+                elif own := tuple(each for each in role.endpoints if not each.type.startswith(vendor.services.types)):
+                    processes.append([replace(role, name=None, endpoints=own)])
+            processes += filter(None, [others])
+        hosts.append(processes)
+    return list(filter(None, hosts))
 
 
 def earlier_masks(version: int, system: System, settings: Settings) -> Masks | None:
