@@ -45,7 +45,7 @@ class Asker:
         """By the address of a peer."""
         self._problems: list[str] = []
         self._blocks: SimpleQueue[bytes] = SimpleQueue()
-        self._is_stopping = False
+        self._is_stopping, self._began = False, 0.0
         self._thread = ThreadPoolExecutor(1, "rtpslens-ask")
         self._asking: Future[None] | None = None
 
@@ -74,9 +74,9 @@ class Asker:
 
     def _blocks_between_steps(self) -> Iterator[bytes]:
         """Yield what has been captured. The scanner waits here for more, so this is when its tracker can be read."""
-        last_start = time.monotonic() + LISTENING_SECONDS
+        self._began = time.monotonic()
         while True:
-            is_last = self._is_stopping or (time.monotonic() > last_start and not self._visit)
+            is_last = self._is_stopping or (time.monotonic() > self._began + LISTENING_SECONDS and not self._visit)
             yield b"".join(self._blocks.get() for _ in range(self._blocks.qsize()))
             if is_last:
                 return
@@ -85,13 +85,15 @@ class Asker:
                 time.sleep(STEP_SECONDS)
 
     def _step(self) -> None:
-        for participant in self._heard():
-            if participant.prefix not in self._asked and not self._obstacle(participant):
-                self._greet(participant)
+        for participant in filter(self._is_due, self._heard()):
+            self._greet(participant)
         if self._visit:
             self._visit.step(time.monotonic())
             if self._visit.is_over:
                 self._leave()
+
+    def _is_due(self, participant: Participant) -> bool:
+        return participant.prefix not in self._asked and not self._obstacle(participant)
 
     def _greet(self, participant: Participant) -> None:
         """Add a participant to the visit, or begin one for it. If the visit is to another place, it has to wait."""

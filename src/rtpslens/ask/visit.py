@@ -59,6 +59,8 @@ class Visit:
     def __init__(self, place: Place, udp: socket.socket, wanted_types: WantedTypes, now: float) -> None:
         self.place, self._socket, self._wanted_types = place, udp, wanted_types
         self.is_over = False
+        self.stays = False
+        """While this is set, the visit goes on although nothing new comes."""
         self._prefix = messages.VENDOR_ID + os.urandom(10)
         self._announcement = messages.announcement(self._prefix, *place, udp.getsockname()[1])
         self._began = self._last_news = self._next_repeat = now
@@ -106,7 +108,7 @@ class Visit:
                 self._last_news, self._has_news = now, False
             patience = PATIENCE_SECONDS if self._is_waiting() else QUIET_SECONDS
             # Ending here, long after the last announcement, keeps that from arriving after the goodbye.
-            self.is_over = now > min(self._last_news + patience, self._began + LONGEST_SECONDS)
+            self.is_over = not self.stays and now > min(self._last_news + patience, self._began + LONGEST_SECONDS)
             if self.is_over:
                 return
             self._send([self._announcement], self._greeted)
