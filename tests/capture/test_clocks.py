@@ -55,7 +55,7 @@ def test_a_clock_that_steps(step, named_first, flow):
     files = [frames, stamped(frames, lambda t: 7 + t + step * (t > 25.2))]
     report = analyzed(*files[:: -1 if named_first else 1])
     assert report.capture.copies == len(frames)
-    if abs(step) > 0.5 or not named_first:  # a smaller one stays in the first file's clock, as if it were read alone
+    if abs(step) > 0.5 or not named_first or (step < 0 and flow[1] < 0.3):  # else either clock may have stepped
         assert_same(report, analyzed(frames))
         assert report.capture.duration == pytest.approx(60, abs=0.05)
 

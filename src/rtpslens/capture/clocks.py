@@ -89,7 +89,8 @@ def corrections_to_follow(shared: Sequence[SharedPacket]) -> list[Correction]:
 
 
 def _went_back(before: Landmark, after: Landmark) -> bool:
-    return after.time - after.stamp > before.time - before.stamp + SUDDEN
+    """After a small step back, a file's time stands still until its stamps have caught up."""
+    return after.time - after.stamp != before.time - before.stamp
 
 
 def own_steps(shared: Sequence[SharedPacket], pauses: Sequence[tuple[int, int]]) -> Iterator[Correction]:
