@@ -134,7 +134,8 @@ class Run:
         destroyed = self._destroyed.get((participant, name))
         if destroyed is None and not participant.disposed:
             time, verb = participant.last.time, "fell silent"
-            if end.time - time <= 2 * participant.period or not has_ended(system, participant):
+            patience = min(2 * participant.period, participant.lease or 2 * participant.period)
+            if end.time - time <= patience or not has_ended(system, participant):
                 return None
         else:
             time, verb = destroyed or participant.last.time, "left"
