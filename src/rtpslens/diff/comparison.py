@@ -7,12 +7,13 @@ from msgspec import Struct as Record
 from msgspec.structs import replace
 
 from ..api import Analysis
+from ..capture.live_events import CommandFailed
 from ..errors import InputError
-from ..gate.accepted import Accepted, AcceptedFindings, as_accepted
+from ..gate.accepted import FATAL_RULES, Accepted, AcceptedFindings, as_accepted
 from ..gate.behaviour import Observed
 from ..gate.behaviour_changes import with_behaviour_changes
 from ..gate.cases import NO_ENDPOINTS, unread_parts, wanted_findings
-from ..gate.change import Change
+from ..gate.change import Change, Weight
 from ..gate.changes import changes
 from ..gate.flows import Flow
 from ..gate.learning import learnt
@@ -47,6 +48,15 @@ class _NamedFlow(NamedTuple):
     flow: Flow
 
 
+def _could_fail(rule: str, problem: Problem) -> bool:
+    """Whether a finding is an alarm, or one that the gate would fail as undecided."""
+    return (
+        problem.severity != "info"
+        or problem.lowered_from == "error"
+        or bool(problem.lowered_from and rule in FATAL_RULES)
+    )
+
+
 class _Run:
     """What one capture contributes to a comparison."""
 
@@ -57,11 +67,12 @@ class _Run:
         self.topology = build_topology(self.system, settings)
         self.observed = Observed(Run(self.system, analysis.report(), settings), self.topology.mask_for)
         wanted = wanted_findings(judge(self.system), settings)
-        problems = [(rule, problem) for rule, problem in wanted if problem.severity != "info"]
+        problems = [(rule, problem) for rule, problem in wanted if _could_fail(rule, problem)]
         self.findings: list[tuple[Accepted, Problem]] = [
             (entry, problem) for entry, (_, problem) in zip(as_accepted(problems, self.topology), problems, strict=True)
         ]
         self.flows = [_NamedFlow(name, flow) for name, flows in self.observed.flows.items() for flow in flows]
+        self.failures = {event.text for event in analysis.timeline.events() if isinstance(event, CommandFailed)}
         self.notes = [f"{problem}. Only what comes before that is compared." for problem in unread_parts(analysis)]
         if unknown := sum(not role.kind for role in self.topology.roles.values()):
             self.notes.append(f"{self.name} shows no name or endpoint of {unknown} of its participants.")
@@ -91,6 +102,7 @@ def compare(before: Analysis, after: Analysis, settings: Settings) -> Comparison
     measured = list(_flow_changes(old, new, {change.subject for change in found if change.kind == "flow"}))
     rates = {change.subject for change in measured if change.kind == "rate"}
     found = [change for change in found if change.kind != "rate" or change.subject not in rates] + measured
+    found += [Change("run", text, Weight.RUN_ENDED) for text in new.failures - old.failures]
     for entry, problem in new.findings_not_in(old):
         message = f"there is a new {entry.severity}, {entry.rule}: {problem.message}"
         found.append(Change("finding", message, NEW_FINDING[entry.severity]))

@@ -78,7 +78,7 @@ def _endpoint(row: dict[str, Any], path: Path) -> EndpointSpec:
 def _role(row: _Participant, path: Path) -> Role:
     endpoints = sorted_endpoints(_endpoint(endpoint, path) for endpoint in row.endpoints)
     values: dict[str, Any] = asdict(row) | {"nodes": tuple(sorted(row.nodes)), "endpoints": endpoints}
-    if (vendor := vendors.named(row.vendor.removeprefix("vendor "))) and row.vendor.startswith("vendor "):
+    if row.vendor.startswith("vendor ") and (vendor := vendors.named(row.vendor.removeprefix("vendor "))):
         values["vendor"] = vendor.name  # it had no name when the baseline was written
     return Role(**values)
 

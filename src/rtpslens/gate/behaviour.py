@@ -1,7 +1,7 @@
 """How a system behaves, as a baseline records it, and the parts of a run that each entry is about."""
 
 from collections import Counter, defaultdict
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -89,6 +89,7 @@ class Observed:
 
     def __init__(self, run: Run, mask_for: Masks) -> None:
         self.run, self._mask_for = run, mask_for
+        self.by_writer = cache(self._split)
         self.members = set(run.participants)
         self.has_domains = len({participant.domain for participant in run.participants} - {None}) > 1
 
@@ -131,7 +132,7 @@ class Observed:
                 found[name].append(Flow(run, topic, name + where, writers))
         return dict(found)
 
-    def by_writer(self, flow: Flow) -> dict[str | None, Flow]:
+    def _split(self, flow: Flow) -> dict[str | None, Flow]:
         """Split a flow by the nodes that write it. A participant with one name counts as a node."""
         writers: dict[str | None, list[Endpoint]] = defaultdict(list)
         for writer in flow.writers:

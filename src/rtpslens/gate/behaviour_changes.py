@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from ..common.units import duration
 from ..common.wording import counted, listed
@@ -22,6 +23,15 @@ _RATE_ERROR = 0.97
 _SILENT_PERIODS = 2.5
 
 
+class _Judgement(NamedTuple):
+    """The verdict on a node, a topic or a service, and the kind and the weight of change that a bad one is."""
+
+    kind: str
+    weight: Weight
+    verdict: Verdict
+    name: str
+
+
 def longest_gap(rate: float, tolerance: float) -> float:
     """Return for how many seconds a steady flow may be silent."""
     return tolerance * max(_SILENT_PERIODS / rate, 1)
@@ -33,21 +43,27 @@ def with_behaviour_changes(structural: Sequence[Change], behaviour: Behaviour, o
     What merely follows from a change of structure, or from a node's end, gets no line: a topic that is not there, or
     one that has lost its readers.
     """
-    judge = BehaviourJudge(behaviour, observed)
-    found = list({item[2]: item for item in judge.verdicts() if item[2] != MET}.values())
-    if structural or any(weight >= Weight.NODE_ENDED for _, weight, _, _ in found):
-        found = [item for item in found if not item[2].is_of_absence]
-    troubled = {name for kind, _, _, name in found if kind in ("flow", "rate")}
-
-    def order(item: tuple[str, Weight, Verdict, str]) -> tuple[int, bool, int]:
-        _, weight, verdict, name = item
-        return -weight, judge.is_fed_by(name, troubled), verdict.time
-
+    unmet = (each for each in BehaviourJudge(behaviour, observed).verdicts() if each.verdict != MET)
+    found = list({each.verdict: each for each in unmet}.values())
+    if structural or any(each.weight >= Weight.NODE_ENDED for each in found):
+        found = [each for each in found if not each.verdict.is_of_absence]
+    downstream = _downstream(observed, {each.name for each in found if each.weight == Weight.FLOW})
+    found.sort(key=lambda each: (each.name in downstream, each.verdict.time))
     changes = [
         Change(kind, verdict.explained(observed.run.system), weight, verdict.status == "undecided", name)
-        for kind, weight, verdict, name in sorted(found, key=order)
+        for kind, weight, verdict, name in found
     ]
     return sorted([*structural, *changes], key=lambda change: -change.weight)
+
+
+def _downstream(observed: Observed, topics: set[str]) -> set[str]:
+    """Return those of the topics whose writer reads another of them, so that their trouble may come from there."""
+    flows = [(name, flow) for name in topics for flow in observed.flows.get(name, ())]
+    inputs = defaultdict(set)
+    for name, flow in flows:
+        for reader in observed.run.endpoints(flow.topic.readers, flow.topic.name):
+            inputs[reader.owner].add(name)
+    return {name for name, flow in flows for writer in flow.writers if any(t != name for t in inputs[writer.owner])}
 
 
 class BehaviourJudge:
@@ -57,22 +73,22 @@ class BehaviourJudge:
         # Under simulated time some timers follow `/clock`, and others the wall clock. A pace may have kept to either.
         self._slowest, self._fastest = sorted((1.0, now / then if then and now else 1.0))
 
-    def verdicts(self) -> Iterator[tuple[str, Weight, Verdict, str]]:
-        """Yield the kind of change, its weight, the verdict and the name of each thing that the behaviour holds."""
+    def verdicts(self) -> Iterator[_Judgement]:
+        """Judge each thing that the behaviour holds."""
         behaviour = self._behaviour
-        yield "run", Weight.RUN_ENDED, self._lasts(), ""
+        yield _Judgement("run", Weight.RUN_ENDED, self._lasts(), "")
         for node in behaviour.nodes:
             if (stays := self._stays(node)) != MET:
-                yield "node", Weight.NODE_ENDED, stays, node.name
+                yield _Judgement("node", Weight.NODE_ENDED, stays, node.name)
             else:
-                yield "state", Weight.STATE, self._state(node), node.name
+                yield _Judgement("state", Weight.STATE, self._state(node), node.name)
         for topic in behaviour.topics:
             if (flows := self._flows(topic)) != MET:
-                yield "flow", Weight.FLOW, flows, topic.name
+                yield _Judgement("flow", Weight.FLOW, flows, topic.name)
             else:
-                yield "rate", Weight.FLOW, self._rate(topic), topic.name
+                yield _Judgement("rate", Weight.FLOW, self._rate(topic), topic.name)
         for service in behaviour.services:
-            yield "call", Weight.CALL, self._answers(service), service.name
+            yield _Judgement("call", Weight.CALL, self._answers(service), service.name)
 
     def verdict(self, entry: NodeEntry | TopicEntry | ServiceEntry) -> Verdict:
         if isinstance(entry, NodeEntry):
@@ -80,13 +96,6 @@ class BehaviourJudge:
         if isinstance(entry, TopicEntry):
             return flows if (flows := self._flows(entry)) != MET else self._rate(entry)
         return self._answers(entry)
-
-    def is_fed_by(self, name: str, topics: set[str]) -> bool:
-        """Whether the node that writes a topic reads another of these, so that its trouble may come from there."""
-        flows = self._observed.flows
-        writers = {writer.owner for flow in flows.get(name, ()) for writer in flow.writers}
-        inputs = (flow.topic for other in topics - {name} for flow in flows.get(other, ()))
-        return any(e.owner in writers for topic in inputs for e in self._run.endpoints(topic.readers, topic.name))
 
     def _lasts(self) -> Verdict:
         run, behaviour = self._run, self._behaviour

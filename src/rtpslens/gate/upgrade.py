@@ -7,6 +7,7 @@ services of OpenSplice as if they were the user's programs.
 
 import re
 from collections import defaultdict
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -39,13 +40,13 @@ def with_infinite_budgets(text: str) -> str:
 
 def without_services(shape: Shape) -> Shape:
     """Leave out a vendor's own services, and which of its participants share a process. Version 2 misread both."""
-    hosts = []
+    hosts, vendor_named = [], cache(vendors.named)
     for host in shape:
         processes: list[list[Role]] = []
         for process in host:
             others = []
             for role in process:
-                if (vendor := vendors.named(role.vendor)) is None or not vendor.services.types:
+                if (vendor := vendor_named(role.vendor)) is None or not vendor.services.types:
                     others.append(role)
                 elif own := tuple(each for each in role.endpoints if not each.type.startswith(vendor.services.types)):
                     processes.append([replace(role, name=None, endpoints=own)])
