@@ -22,8 +22,9 @@ def main() -> None:
 @click.argument("first_seed", type=int)
 @click.argument("count", type=int)
 @click.option("--kinds", "pool", default="development", help="`development`, `aside`, `all`, or the start of names.")
-@click.option("--jobs", default=12, show_default=True, help="How many systems run side by side.")
-def record_runs(folder: Path, first_seed: int, count: int, pool: str, jobs: int) -> None:
+@click.option("--always-mutate", is_flag=True, help="Draw no run without a mutation.")
+@click.option("--jobs", default=24, show_default=True, help="How many systems run side by side.")
+def record_runs(folder: Path, first_seed: int, count: int, pool: str, always_mutate: bool, jobs: int) -> None:
     """Record COUNT runs into FOLDER, except those that it holds. Needs root, and ROS_PYTHON as tools/record does."""
     if "ROS_PYTHON" not in os.environ:
         raise click.UsageError(
@@ -37,7 +38,7 @@ def record_runs(folder: Path, first_seed: int, count: int, pool: str, jobs: int)
     with ProcessPoolExecutor(jobs) as workers:
         runs = []
         for seed in seeds:
-            system = draw(seed, kinds, always_mutate=pool not in ("development", "all"))
+            system = draw(seed, kinds, always_mutate)
             runs.append(workers.submit(record, system, folder, fastdds))
             if len(runs) < jobs:
                 time.sleep(20 / jobs)  # starting costs the most, so the starts are spread over the length of a run

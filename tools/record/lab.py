@@ -41,19 +41,19 @@ class Host:
     def shell(self, script: str) -> None:
         self.run("sh", "-ec", script)
 
-    def start(self, *argv: object, **environment: str) -> subprocess.Popen:
+    def start(self, *argv: object, **environment: str) -> subprocess.Popen[str]:
         program = subprocess.Popen(self.command(*argv), env=os.environ | environment, stdout=subprocess.PIPE, text=True)
         self.lab.programs[program] = self.name
         return program
 
-    def node(self, seconds: float, config: str = "", **spec: object) -> subprocess.Popen:
+    def node(self, seconds: float, config: str = "", **spec: object) -> subprocess.Popen[str]:
         """Start a Cyclone DDS program."""
         script = Path(__file__).with_name("node.py")
         return self.start(sys.executable, script, json.dumps({"seconds": seconds, **spec}), CYCLONEDDS_URI=config)
 
     def ros_node(
-        self, seconds: float, name: str, endpoints: list[dict], profile: str = "", **environment: str
-    ) -> subprocess.Popen:
+        self, seconds: float, name: str, endpoints: list[dict[str, object]], profile: str = "", **environment: str
+    ) -> subprocess.Popen[str]:
         """Start a ROS 2 node on Fast DDS. `profile` is the inside of a <profiles> element."""
         if profile:
             path = self.files / f"{name}.xml"
@@ -79,9 +79,9 @@ class Lab:
         self.output = output
         self.scratch = tempfile.TemporaryDirectory()
         self.hosts: dict[str, Host] = {}
-        self.programs: dict[subprocess.Popen, str] = {}
-        self.sniffers: dict[Path, subprocess.Popen] = {}
-        self.wires: list[subprocess.Popen] = []
+        self.programs: dict[subprocess.Popen[str], str] = {}
+        self.sniffers: dict[Path, subprocess.Popen[str]] = {}
+        self.wires: list[subprocess.Popen[bytes]] = []
         self.switch = Host(self, "switch", interface="br0")
         self.switch.run("ip", "link", "add", "br0", "up", "type", "bridge", "mcast_snooping", 0)
 
@@ -139,7 +139,7 @@ class Lab:
         path = self.output.with_stem(f"{self.output.stem}-seen-by-{host.name}") if self.sniffers else self.output
         command = host.command("tcpdump", "-Z", "root", "-B", 16384, "-i", interface, "-w", path)
         sniffer = self.sniffers[path] = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
-        while "listening" not in (sniffer.stderr.readline() or "listening"):
+        while sniffer.stderr and "listening" not in (sniffer.stderr.readline() or "listening"):
             pass
 
     def finish(self) -> list[str]:

@@ -1,6 +1,6 @@
 """Which rules give a true account of each family of mutations. The labels are model-labelled.
 
-Some names belong to no rule yet. A rule that only describes a symptom is judged by the programs' counts, in `scoring`.
+Some names belong to no rule yet. `scoring` judges the symptoms that any fault can have by the programs' counts.
 """
 
 from typing import NamedTuple
@@ -11,6 +11,8 @@ class Account(NamedTuple):
     """The rules that name the cause, if samples were lost or held up."""
     always: str = ""
     """The rules that are true of it even if every sample arrives."""
+    symptoms: str = ""
+    """More rules that are true if samples were lost, and that do not name the cause."""
     announced: bool = False
     """The cause can be read from the two endpoints' announcements."""
     isolates: bool = False
@@ -39,7 +41,8 @@ NAME = Account("topic-name-mismatch ros-name-mangling")
 DOMAIN = Account("domain-mismatch", announced=True, isolates=True)
 LOCALHOST = Account("localhost-only started-offline wrong-interface", isolates=True)
 SERVER = Account("server-id-mismatch not-super-client", "discovery-server-silent", isolates=True)
-MULTICAST = Account(f"multicast-blocked one-way-discovery initial-peer-range nobody-heard {_GONE}", "multicast-blocked")
+MULTICAST = Account("one-way-discovery initial-peer-range nobody-heard", "multicast-blocked", _GONE)
+UNANNOUNCED = Account(isolates=True)
 PORTS = Account("initial-peer-range port-mismatch domain-mismatch")
 TRANSPORT = Account("no-common-transport")
 LEASE = Account(always="lease-expired")
@@ -49,14 +52,14 @@ SHARED_MEMORY = Account("shm-unverified", "host-id-collision machine-id-cloned h
 # Addresses and routes
 INTERFACE = Account("wrong-interface unreachable-locator overlapping-subnets localhost-only")
 LOCATOR = Account("wrong-interface address-translated", "unreachable-locator dead-locator-blocks")
-ROUTE = Account(f"unreachable-locator wrong-interface overlapping-subnets lost-in-transit {_GONE}")
-ADDRESS = Account(f"started-offline {_GONE}", "unreachable-locator host-id-changed")
+ROUTE = Account("unreachable-locator wrong-interface overlapping-subnets lost-in-transit", symptoms=_GONE)
+ADDRESS = Account("started-offline", "unreachable-locator host-id-changed", _GONE)
 
 # The network
-FIREWALL = Account(f"one-way-discovery unreachable-locator lost-in-transit {_GONE}")
-OUTAGE = Account(f"network-outage lost-in-transit sample-loss {_GONE}")
+FIREWALL = Account("one-way-discovery unreachable-locator lost-in-transit", symptoms=_GONE)
+OUTAGE = Account(f"network-outage lost-in-transit {_GONE}")
 SIZE = Account(f"{_FRAGMENTS} reassembly-full burst-over-buffer payload-mismatch", "large-datagrams-lost")
-LOSS = Account("lost-in-transit lease-expired reassembly-full", _LOSS)
+LOSS = Account("lost-in-transit reassembly-full", _LOSS, _GONE)
 SLOW = Account(f"link-saturated needless-multicast {_LOSS}")
 RESENDS = Account(always="retransmission-storm")
 

@@ -61,12 +61,13 @@ def _add_topics(random: Random, programs: list[Program]) -> None:
         latched = n == len(pairs) - 1 and random.random() < 0.3
         size = random.choice([30, 30, 200, 1000, 3000, 20_000, 70_000])
         rate = 0 if latched else random.choice([2, 5] if size > 3000 else [2, 5, 10, 10, 20])
-        reliable = latched or random.random() < 0.7
-        qos = {"reliable": reliable, "durability": "TRANSIENT_LOCAL" if latched else "VOLATILE"}
-        qos["depth"] = random.choice([1, 5, 10, 10, 100])
+        must_be_reliable = latched or size > 20_000  # larger best-effort samples get lost with no mutation
+        reliable = must_be_reliable or random.random() < 0.7
+        durability = "TRANSIENT_LOCAL" if latched else "VOLATILE"
+        qos = {"reliable": reliable, "durability": durability, "depth": random.choice([1, 5, 10, 10, 100])}
         writer.endpoints.append(Endpoint("writer", label, f"rt/{label}", rate, size, dict(qos)))
         for reader in readers:
-            asked = {"reliable": latched or (reliable and random.random() < 0.85), "depth": 10}
+            asked = {"reliable": must_be_reliable or (reliable and random.random() < 0.85), "depth": 10}
             reader.endpoints.append(Endpoint("reader", label, f"rt/{label}", rate, size, qos | asked))
 
 

@@ -49,7 +49,7 @@ class Mutation(Struct):
     """Seconds after all programs are ready. None is before they start."""
 
     def __str__(self) -> str:
-        place = " ".join(filter(None, (self.program, self.label, self.at and f"at {self.at} s")))
+        place = " ".join(filter(None, (self.program, self.label, f"at {self.at} s" if self.at else None)))
         return f"{self.kind}={self.value} ({place})"
 
 

@@ -59,7 +59,7 @@ def record(system: System, folder: Path, fastdds: Path) -> Truth:
 class Run:
     def __init__(self, system: System, lab: Lab, fastdds: Path) -> None:
         self.system, self.lab = system, lab
-        self.commands = {
+        self.commands: dict[str, list[object]] = {
             "cyclone": [sys.executable, PROGRAMS / "cyclone.py"],
             "fastdds": [fastdds],
             "ros": [os.environ["ROS_PYTHON"], PROGRAMS / "ros.py"],
@@ -231,6 +231,7 @@ class Run:
 
 def _list_peers(program: Program, addresses: list[str]) -> None:
     if program.stack == "cyclone":
+        program.settings["General/AllowMulticast"] = "false"  # or it sends to groups, which no router passes
         program.settings["Discovery/ParticipantIndex"] = "auto"
         program.settings["Discovery/Peers"] = "".join(f'<Peer address="{address}"/>' for address in addresses)
     elif program.stack == "ros":

@@ -12,6 +12,7 @@ import msgspec
 import rtpslens
 from rtpslens import Finding, Report
 
+from .accounts import Account
 from .kinds import KINDS
 from .oracle import Pair, pairs_of, starved
 from .records import Truth
@@ -49,6 +50,8 @@ def score_file(path: Path) -> Score:
         return Score(truth, "failed to start" if truth.failure else "starved of CPU time")
     pcap = subprocess.run(["zstd", "-dcq", path.with_suffix(".pcap.zst")], capture_output=True, check=True).stdout
     pairs = list(pairs_of(truth))
+    if not truth.system.mutations and any(pair.fate != "healthy" for pair in pairs):
+        return Score(truth, "harmed with no mutation", pairs=pairs)
     dead = [pair for pair in pairs if pair.fate == "dead"]
     packets = read_packets(pcap, truth) if dead else []
     reasons = [(pair, why_hidden(pair, truth, packets)) for pair in dead]
@@ -75,7 +78,7 @@ def score(truth: Truth, pairs: list[Pair], dead: list[tuple[Pair, str | None]], 
     accounts = [KINDS[mutation.kind].account for mutation in truth.system.mutations]
     causes = {rule for account in accounts for rule in f"{account.always} {account.causes if harmed else ''}".split()}
     named = {alarm.rule for alarm in result.alarms}
-    result.right_causes, result.wrong_causes = named & causes, named - causes - set(_symptoms(harmed))
+    result.right_causes, result.wrong_causes = named & causes, named - causes - set(_symptoms(harmed, accounts))
     if result.wrong_causes or result.called_ok:
         result.verdict = "wrong"
     elif result.right_causes or not harmed:
@@ -93,9 +96,10 @@ def _concerns(alarm: Finding, pair: Pair) -> bool:
     return about_them or not alarm.subjects or f"/{pair.reader.endpoint.label}" in text
 
 
-def _symptoms(harmed: list[Pair]) -> Iterator[str]:
+def _symptoms(harmed: list[Pair], accounts: list[Account]) -> Iterator[str]:
     """Name the rules that the programs' counts bear out, and that tell no cause."""
     for pair in harmed:
+        yield from (rule for account in accounts for rule in account.symptoms.split())
         yield from ("path-broken", "sample-loss", "fragment-loss", "deadline-missed", "liveliness-lost")
         if pair.reader.endpoint.qos["reliable"]:
             yield from ("reader-stalled", "retransmission-storm")

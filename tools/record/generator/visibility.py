@@ -51,6 +51,8 @@ class Evidence:
         marks = self._find(b"@%s@\\d+;" % pair.writer.endpoint.label.encode())
         #: When each sample first passed, unless it was for another host.
         self.samples = sorted({mark[0]: p.time for p, mark in marks[::-1] if p.destination not in elsewhere}.values())
+        heartbeat = b"\x07[\x01\x05]\x1c\x00....%s" % re.escape(writer[12:])  # one that wants an answer
+        self.heartbeats = [p.time for p, _ in self._find(_sent_by(writer) + b".*?" + heartbeat)]
         acknack = b"\x06...%s\0\0\0\0(....)" % re.escape(reader[12:] + writer[12:])
         found = self._find(_sent_by(reader) + b".*?" + re.escape(writer[:12]) + b".*?" + acknack)
         self.acknacks = [(packet.time, int.from_bytes(match[1], "little")) for packet, match in found]
@@ -76,8 +78,10 @@ def why_hidden(pair: Pair, truth: Truth, packets: list[Packet]) -> str | None:
     ]
     if pair.reader.endpoint.topic != pair.writer.endpoint.topic:
         return _why_renaming_hidden(pair, truth, seen)
-    if seen.announced and any(account.announced for account in accounts):
+    if pair.last_taken is None and seen.announced and any(account.announced for account in accounts):
         return None
+    if not pair.written:
+        return "every write failed, so it looks like an idle writer"
     hosts = {program.host for program in programs}
     if len(hosts) == 1 and all(program.stack != "cyclone" for program in programs) and not seen.samples:
         return "shared memory"
@@ -120,4 +124,6 @@ def _why_delivery_hidden(pair: Pair, seen: Evidence) -> str | None:
     acknowledged = [number for at, number in seen.acknacks if at >= died or not pair.writer.endpoint.rate]
     if len(set(acknowledged)) > 1:
         return "the reader acknowledges what its program never gets"
+    if pair.last_taken is not None and sum(at >= died for at in seen.heartbeats) < 2:
+        return "the writer asks for no acknowledgement"
     return None if seen.announced or seen.acknacks else "nothing shows that the reader is reliable"

@@ -15,7 +15,8 @@ from cyclonedds.topic import Topic
 
 def qos_of(endpoint: Endpoint) -> tuple[Qos, Qos]:
     """Return the QoS of the endpoint's publisher or subscriber, and its own."""
-    of_group, own = [], []
+    of_group: list[object] = []
+    own: list[object] = []
     for name, *arguments in json.loads(os.environ["POLICIES"])[endpoint.label]:
         policy = attrgetter(name)(Policy)
         arguments = [argument.encode() if name == "Userdata" else argument for argument in arguments]
