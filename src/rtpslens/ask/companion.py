@@ -12,11 +12,11 @@ from .addresses import HostNetwork
 from .asker import Asker
 
 #: A participant that has announced no endpoint for this long has nobody to announce them to.
-LONE_SECONDS = 1.0
+LONE_SECONDS = 0.5
 
 
 class Companion(Asker):
-    """Asks only the participants that have met nobody. It stays with them, to hear of the endpoints they make later."""
+    """Asks only the participants that have met nobody. While one is alone, this stays to hear of its new endpoints."""
 
     def __init__(self, mapping: PortMapping, network: HostNetwork, say: Callable[[str], None]) -> None:
         super().__init__(mapping, network, say=lambda text: None)
@@ -36,7 +36,8 @@ class Companion(Asker):
         super()._step()
         if visit := self._visit:
             heard = self._heard()
-            visit.stays = any(each.prefix in self._asked for each in heard) and not any(map(self._is_due, heard))
+            processes = {each.pid or each.pid_low16 for each in heard if self._domain_of(each) == visit.place.domain}
+            visit.stays = len(processes) == 1 and not any(map(self._is_due, heard))
             if not self._has_told:
                 self._has_told = True
                 self._tell("A process is alone in the private network, so rtpslens joins it to learn its endpoints.")
