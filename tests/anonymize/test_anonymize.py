@@ -17,7 +17,7 @@ from recordings import CAPTURES, Frame, frames_of, path_of, pcap, report_of, shi
 from rtpslens.anonymize.addresses import Addresses
 from rtpslens.anonymize.key import Key
 from rtpslens.anonymize.names import Names
-from rtpslens.rules.ros.topic_name_mismatch import _is_slip
+from rtpslens.model.breaks.names import _is_slip
 from rtpslens.wire import prefixes
 from simulation import ip_frame, udp
 

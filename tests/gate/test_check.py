@@ -14,7 +14,7 @@ from ros_messages import graph
 from rtpslens.gate.baseline import read_baseline
 from rtpslens.gate.changes import changes
 from rtpslens.model.coverage.doubt import CaptureCoverage
-from rtpslens.rules.timing import rate_changed
+from rtpslens.rules import Check, registry
 from rtpslens.wire import Pid, ros
 from simulation import Network, fast_prefix, udp
 
@@ -35,9 +35,19 @@ def failures(run, *arguments):
 def test_our_own_captures_pass_their_baselines_of_version_1(run):
     for folder in (CAPTURES, CAPTURES / "scenarios"):
         names = [path.name.removesuffix(".baseline.toml") for path in folder.glob("*.baseline.toml")]
-        captures = [next(folder.glob(f"{name}.pcap*")) for name in names]
+        captures = [next(folder.glob(f"{name}.pcap*")) for name in names if name not in WITH_STRANGERS]
         result = run("check", *captures, "--baseline", folder, "--fail-on", "warning")
         assert result.exit_code == 0, result.stdout
+
+
+#: Each holds two participants that never meet, which the release that wrote its baseline did not report.
+WITH_STRANGERS = ("custom-prefixes", "mixed-vendors")
+
+
+@pytest.mark.parametrize("name", WITH_STRANGERS)
+def test_a_baseline_of_version_1_fails_only_on_a_finding_that_is_new(run, name):
+    (failure,) = failures(run, path_of(name), "--baseline", CAPTURES / f"{name}.baseline.toml", "--fail-on", "warning")
+    assert "one-way-discovery" in failure
 
 
 @pytest.mark.parametrize("name", SYSTEMS)
@@ -279,10 +289,10 @@ def test_a_finding_that_doubt_lowers_is_undecided(run, tmp_path, monkeypatch):
 
 
 def test_a_rule_that_raises_passes_nothing(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(rate_changed, "check", lambda system: 1 / 0)
+    monkeypatch.setattr(registry, "_added", {"broken": Check("broken", "", lambda system: 1 / 0)})
     (tmp_path / "rtpslens.toml").write_text('select = ["qos-incompatible"]')
     result = run("check", path_of("healthy"))
-    assert result.exit_code == 2 and "rate-changed" in result.stderr
+    assert result.exit_code == 2 and "broken" in result.stderr
 
 
 def test_a_serial_number_is_no_generated_name(run, tmp_path):

@@ -9,7 +9,7 @@ from recordings import alarms, analyzed, found, frames_of, path_of, pcap, report
 from rtpslens import rules
 from rtpslens.api import Analysis, sources_of
 from rtpslens.model.basics.spans import covers
-from rtpslens.rules.delivery import sample_loss
+from rtpslens.rules import registry
 from rtpslens.wire import Pid, tool, vendors
 from simulation import Network
 
@@ -135,7 +135,8 @@ def test_a_long_stall_keeps_its_start_and_outlives_a_clean_shutdown():
     b.send(89.5, b.disposal(0x4C2, 2, READER), to=a)
     (finding,) = found(network.report(), "reader-stalled")
     assert (finding.severity, round(finding.start)) == ("error", 9)
-    assert "The reader runs" in finding.fix and "takes its samples" in finding.fix
+    assert "takes its samples" in finding.fix and "firewall" not in finding.fix
+    assert any(line.startswith("Ruled out: the process") for line in finding.details)
 
 
 @pytest.mark.parametrize("name", ["dds/connext-filters", "ros2/latched-missed", "ros2/service-no-server"])
@@ -176,7 +177,11 @@ def test_building_a_system_writes_nothing_into_the_tracker():
     def state():
         return [
             (
-                [copy(getattr(p, name)) for name in p.__slots__ if name not in ("stats", "ros", "types")],
+                [
+                    copy(getattr(p, name))
+                    for name in p.__slots__
+                    if name not in ("stats", "ros", "types", "stock_endpoints")
+                ],
                 *map(dict, map(vars, p.endpoints.values())),
             )
             for p in analysis.tracker.participants
@@ -220,9 +225,9 @@ def test_paths_grow_with_the_traffic_and_not_with_the_pairs():
 
 
 def test_a_rule_that_raises_costs_only_its_own_findings(monkeypatch):
-    monkeypatch.setattr(sample_loss, "check", lambda system: 1 / 0)
+    monkeypatch.setattr(registry, "_added", {"broken": rules.Check("broken", "", lambda system: 1 / 0)})
     report = analyzed(frames_of("frozen-reader"))
-    assert "sample-loss failed" in found(report, "rule-failed")[0].message and found(report, "reader-stalled")
+    assert "broken failed" in found(report, "rule-failed")[0].message and found(report, "reader-stalled")
 
 
 def test_a_symptom_long_after_a_cause_has_ended_is_its_own_finding():

@@ -295,7 +295,7 @@ def test_a_filtered_reader_is_not_sent_every_sample(extra, expected):
 
 @pytest.mark.parametrize(("lifespan", "severity"), [(1.0, "warning"), (9.0, "info")])
 def test_skew_beyond_a_lifespan(lifespan, severity):
-    pair = Pair({"extra": [(Pid.LIFESPAN, lifespan)]}, {"reliable": False})
+    pair = Pair({}, {"reliable": False, "extra": [(Pid.LIFESPAN, lifespan)]}, vendor=vendors.FAST_DDS)
     pair.b.endpoint(0.2, 0x203, "back", to=pair.a)
     pair.a.clock = -3
     for sn in range(1, 20):

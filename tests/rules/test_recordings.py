@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter
+from functools import cache
 
 import pytest
 
@@ -12,17 +13,24 @@ NAMES = sorted(str(path.relative_to(CAPTURES)).removesuffix(".truth.json") for p
 STATES = {"no": "alive", "deleted": "disposed", "killed": "expired"}
 
 
-@pytest.fixture(params=NAMES, scope="module")
-def case(request):
-    truth = truth_of(request.param)
-    mapping = rtpslens.PortMapping(**truth.get("port_mapping", {}))
-    return truth, rtpslens.analyze(path_of(request.param), port_mapping=mapping)
+@cache
+def case_of(name):
+    truth = truth_of(name)
+    return truth, rtpslens.analyze(path_of(name), port_mapping=rtpslens.PortMapping(**truth.get("port_mapping", {})))
+
+
+@pytest.fixture
+def case(name):
+    return case_of(name)
+
+
+def recordings(holds=lambda truth: True):
+    """Run a test on each recording whose truth file has something for it to check."""
+    return pytest.mark.parametrize("name", [name for name in NAMES if holds(truth_of(name))])
 
 
 def paired(truth, report):
     """Each true participant with its row. Those that share a prefix are in order of appearance in both."""
-    if "participants" not in truth:
-        return []
     assert Counter(row.guid_prefix for row in report.participants) == Counter(
         p["guid_prefix"] for p in truth["participants"]
     )
@@ -30,6 +38,7 @@ def paired(truth, report):
     return list(zip(expected, sorted(report.participants, key=lambda row: row.guid_prefix), strict=True))
 
 
+@recordings(lambda truth: truth.get("participants"))
 def test_participants(case):
     truth, _ = case
     for expected, row in paired(*case):
@@ -43,12 +52,14 @@ def test_participants(case):
         assert row.pid == expected["pid"] or (row.pid is None and row.pid_low16 == expected["pid"] & 0xFFFF)
 
 
+@recordings(lambda truth: len(truth.get("participants", ())) > 1)
 @pytest.mark.parametrize("key", ["host", "process"])
 def test_grouping(case, key):
     for (a, row_a), (b, row_b) in itertools.combinations(paired(*case), 2):
         assert (getattr(row_a, key) == getattr(row_b, key)) == (a[key] == b[key])
 
 
+@recordings()
 def test_traffic(case):
     truth, report = case
     assert report.capture.frames == truth["frames"]
@@ -65,6 +76,7 @@ def test_traffic(case):
             assert rows[expected["guid"]].samples == expected["samples_on_wire"]
 
 
+@recordings()
 def test_findings(case):
     truth, report = case
     allowed = set(truth["may_find"])
@@ -84,20 +96,26 @@ def test_findings(case):
         assert all(0 < number <= truth["frames"] for number in finding.frames)
 
 
+#: Their samples go into shared memory, or are best effort and refused without a word. No capture can show the fault.
+HIDDEN_FAULTS = ("networks/host-network-private-shm", "interop/type-object-refused-best-effort")
 #: The only writer of this topic is killed, as the recording's own account says, so its truth file errs.
 KNOWN_WRONG = {("ros2/kill9", "rt/tf"): ["stopped"]}
 
 
-def test_statuses(case, request):
+@recordings(lambda truth: truth.get("status"))
+def test_statuses(case, name):
     truth, report = case
-    name = request.node.callspec.params["case"]
-    for topic, allowed in truth.get("status", {}).items():
-        status = next((row.status for row in report.topics if row.name == topic), "absent")
-        assert status in KNOWN_WRONG.get((name, topic), allowed), topic
+    for topic, allowed in truth["status"].items():
+        row = next((row for row in report.topics if row.name == topic), None)
+        assert (row.status if row else "absent") in KNOWN_WRONG.get((name, topic), allowed), topic
+        if "failed" in allowed and row and row.writers and row.readers and name not in HIDDEN_FAULTS:
+            assert row.status != "unknown", topic
 
 
+@recordings(lambda truth: truth["must_find"])
 def test_each_finding_says_when_it_began_and_what_its_frames_prove(case):
     _, report = case
+    assert report.findings
     for finding in report.findings:
         assert 0 <= finding.start <= (finding.start if finding.end is None else finding.end), finding.rule
         assert len(finding.proofs) == len(finding.frames) and all(finding.proofs), finding.rule

@@ -14,7 +14,9 @@ OUTCOMES = {
 HEALTHY = [name for name, outcome in OUTCOMES.items() if not outcome["cause"]]
 NOT_ETHERNET = ("same-internal-address", "second-network-unplugged", "slow-second-link")
 #: One capture can only suggest these.
-ONLY_INFO = ("nobody-heard", "localhost-only", "multicast-blocked")
+ONLY_INFO = ("nobody-heard", "multicast-blocked")
+#: These captures hold nothing of the dead topic's writer, not even its announcement.
+ONE_SIDED = ("isolated-clients", "mistyped-peer", "reliable-multicast-filtered")
 
 
 def check_findings(report, outcome):
@@ -29,11 +31,21 @@ def test_the_cause_is_named_and_nothing_else_is_blamed(name):
     check_findings(report_of(f"situations/{name}"), OUTCOMES[name])
 
 
-@pytest.mark.parametrize("name", OUTCOMES)
-def test_statuses_agree_with_the_programs_own_counts(name):
+@pytest.mark.parametrize("name", [name for name in OUTCOMES if OUTCOMES[name]["working"]])
+def test_a_topic_that_worked_is_not_called_broken(name):
     statuses = {topic.name: topic.status for topic in report_of(f"situations/{name}").topics}
     assert {statuses[topic] for topic in OUTCOMES[name]["working"]} <= {"ok", "degraded"}
-    assert {statuses.get(topic) for topic in OUTCOMES[name]["broken"]}.isdisjoint({"ok", "idle"})
+
+
+@pytest.mark.parametrize("name", [name for name in OUTCOMES if OUTCOMES[name]["broken"] and name not in ONE_SIDED])
+def test_a_topic_that_was_dead_has_failed_or_an_alarm_says_why_it_is_not_seen(name):
+    report = report_of(f"situations/{name}")
+    assert alarms(report)
+    for topic in report.topics:
+        if topic.name in OUTCOMES[name]["broken"] and topic.writers and topic.readers and topic.samples:
+            assert topic.status in ("failed", "stopped")
+        elif topic.name in OUTCOMES[name]["broken"]:
+            assert topic.status not in ("ok", "idle", "degraded")
 
 
 @pytest.mark.parametrize("path", sorted((CAPTURES / "situations").glob("*-seen-by-*")), ids=lambda path: path.name)

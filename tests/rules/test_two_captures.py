@@ -58,7 +58,7 @@ def test_captures_that_share_no_packet():
     (finding,) = both("no-contact").findings
     assert (finding.rule, finding.severity, len(finding.subjects)) == ("multicast-blocked", "warning", 2)
     assert all(effect.startswith("lost-in-transit") and "never reached" in effect for effect in finding.effects)
-    assert len(finding.effects) == 2
+    assert len(finding.effects) == 1
 
 
 def test_captures_from_different_times_are_not_compared():

@@ -18,6 +18,7 @@ from ..fleet.summary import Summary, summarise
 from ..gate.cases import Case, Gate
 from ..gate.markdown import check_summary
 from ..report.records import SCHEMA
+from ..rules.registry import loaded_files
 from .output import note, print_json
 from .traffic import Traffic, progress_bar
 
@@ -64,7 +65,9 @@ def run_each(
                 raise
             results[index] = jobs.unreadable(member.name, str(error))
         else:
-            todo[index] = jobs.Job(member, gates[path], traffic.mapping, traffic.count, traffic.span, len(members) > 1)
+            todo[index] = jobs.Job(
+                member, gates[path], traffic.mapping, traffic.count, traffic.span, len(members) > 1, loaded_files
+            )
     if "-" in traffic.captures:  # only this process has the pipe
         count, scheduler = 1, None
     indices = list(todo)

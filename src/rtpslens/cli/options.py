@@ -14,6 +14,9 @@ PATH = click.Path(path_type=Path, readable=False)
 
 output = click.option("-o", "--output", type=PATH, metavar="FILE", is_eager=True, help="Write to this file.")
 
+rule_files = click.option(
+    "--rules", "rule_files", type=PATH, metavar="FILE.py", multiple=True, help="Add the rules of this Python file."
+)
 msg_path = click.option(
     "--msg-path", metavar="PATH", type=PATH, multiple=True, help="Your own .msg, .srv, .action and .idl files."
 )

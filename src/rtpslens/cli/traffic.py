@@ -14,6 +14,7 @@ from typing import IO, TYPE_CHECKING, Any
 import click
 from msgspec import Struct as Record
 
+from .. import rules
 from ..capture import source_of
 from ..capture.timeline import Progress
 from ..common import privileges
@@ -229,10 +230,12 @@ def traffic_options(command: options.Command) -> options.Command:
     """Add the arguments and options of every command that reads traffic, and pass them as one `traffic`."""
 
     @wraps(command)
-    def with_traffic(port_mapping: str | None, **given: Any) -> None:
+    def with_traffic(port_mapping: str | None, rule_files: tuple[Path, ...], **given: Any) -> None:
         # Root is given up first, so that every file is read and written as the user.
         if (given["named_interfaces"] or given["run"]) and not privileges.lower():
             note("rtpslens stays root, because only root can read its installation.")
+        for path in rule_files:
+            rules.load(path)
         given["mapping"] = options.mapping_from(port_mapping, given["dds_config"])
         given["span"] = time_span(given.pop("start"), given.pop("end"))
         traffic = Traffic(**{name: given.pop(name) for name in Traffic.__struct_fields__ if name in given})
@@ -240,7 +243,7 @@ def traffic_options(command: options.Command) -> options.Command:
             gc.set_threshold(*_STREAM_GC_THRESHOLDS)
         command(traffic=traffic, **given)
 
-    decorated: options.Command = with_traffic
+    decorated: options.Command = options.rule_files(with_traffic)
     for option in reversed(_TRAFFIC_OPTIONS):
         decorated = option(decorated)
     return decorated

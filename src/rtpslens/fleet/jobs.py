@@ -1,7 +1,10 @@
 """The work for one capture. It may run in another process or on another machine, so all of it pickles."""
 
+from pathlib import Path
+
 from msgspec import Struct as Record
 
+from .. import rules
 from ..api import Analysis
 from ..common.time_span import TimeSpan
 from ..errors import InputError
@@ -20,6 +23,7 @@ class Job(Record):
     span: TimeSpan | None
     compared: bool
     """Whether there are other captures to compare it with."""
+    rule_files: list[Path]
 
 
 class Result(Record):
@@ -43,6 +47,8 @@ def failed(job: Job, reason: str) -> Result:
 
 def work(job: Job) -> Result:
     try:
+        for path in job.rule_files:
+            rules.load(path)
         with job.member.opened() as source:
             analysis = Analysis([source], job.mapping, span=job.span).run(job.count)
         case, text = job.gate.judge(job.member.name, analysis)

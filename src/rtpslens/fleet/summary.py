@@ -7,11 +7,11 @@ from itertools import combinations
 from msgspec import Struct as Record
 
 from .. import rules
+from ..common.grouping import grouped
 from ..common.wording import counted, listed
 from ..model import System
 from ..model.identity.host_evidence import HostEvidence, apart, differ, host_evidence_of, two_machines
 from ..report.records import Finding
-from ..rules.base import grouped
 from ..wire.prefixes import OFFLINE_HOST_ID
 
 #: Pairs are tried among this many sightings of one value. A clash among more shows among these too.
@@ -129,7 +129,9 @@ def summarise(results: Sequence[tuple[str, Sequence[Finding] | None, list[Sighti
     for name, findings, _ in results:
         for finding in findings or ():
             totals[finding.severity, finding.rule][name] += 1
-    order = [(severity, rule) for severity in rules.SEVERITIES for rule in rules.RULES if (severity, rule) in totals]
+    order = [
+        (severity, rule) for severity in rules.SEVERITIES for rule in rules.all_rules() if (severity, rule) in totals
+    ]
     return Summary(
         captures=len(results),
         unreadable=[name for name, findings, _ in results if findings is None],

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 
+from ..common.grouping import grouped
 from ..common.wording import listed
-from ..rules.base import grouped
 from .change import Change, Weight
 from .definitions import Definition, changed_types
 from .endpoint_changes import (

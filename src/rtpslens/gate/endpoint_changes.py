@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
+from ..common.grouping import grouped
 from ..common.wording import listed
-from ..rules.base import grouped
 from ..rules.match.qos_incompatible import qos_text
 from ..wire import ros
 from .change import Change, Weight

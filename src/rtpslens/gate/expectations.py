@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from itertools import combinations
 
+from ..common.grouping import grouped
 from ..common.selection import is_named, nearest
 from ..common.units import size
 from ..common.wording import counted, listed
 from ..model import Participant
-from ..rules.base import grouped
 from .flow_expectations import FlowJudge
 from .outcomes import MET, WHOLE_CAPTURE, Outcome, Verdict, failed, failed_if, gravest, unseen
 from .run import Run, names_of

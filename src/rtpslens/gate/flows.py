@@ -8,11 +8,11 @@ from ..common.units import duration, size
 from ..common.wording import counted, listed
 from ..model import Endpoint, Host
 from ..model.basics.participants import SECOND, Moment
+from ..model.breaks.writers import doubt_of_silence
+from ..model.thresholds import WRITER_SHUTDOWN
 from ..model.timing.cadence import Gap
 from ..model.timing.clocks import levels
-from ..model.timing.measures import SHUTDOWN_TIME
 from ..report.records import Topic
-from ..rules.timing.doubt import doubt_of_silence
 from .outcomes import MET, Verdict, failed, gravest, unseen
 from .run import Run
 
@@ -100,7 +100,7 @@ class Flow:
         if until <= last.time or (length := system.window.between(last.time, until)) <= limit:
             return MET
         overdue = Gap(last, Moment(last.time + limit, 0), limit)
-        if writer.last.time > overdue.end.time + SHUTDOWN_TIME and not system.timing.is_awaited(writer, overdue):
+        if writer.last.time > overdue.end.time + WRITER_SHUTDOWN and not system.timing.is_awaited(writer, overdue):
             return self._no_reader(f"lost its readers at {system.seconds(last.time):.1f} s")
         message = (
             f"{self.name} stops at {self._place(last)}, {duration(end.time - last.time)} before the end."

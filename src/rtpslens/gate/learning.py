@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from ..common.grouping import grouped
 from ..model import Endpoint, Participant
 from ..model.basics.participants import SECOND
 from ..report.ros_records import Service
-from ..rules.base import grouped
 from .behaviour import STATE_AFTER, Behaviour, NodeEntry, Observed, ServiceEntry, TopicEntry
 from .behaviour_changes import BehaviourJudge, longest_gap
 from .flows import Flow

@@ -11,7 +11,7 @@ from ..common.units import duration
 from ..model import Endpoint, Participant, System
 from ..model.basics.participants import SECOND
 from ..model.contrasts.restarts import has_ended
-from ..model.timing.measures import SHUTDOWN_TIME
+from ..model.thresholds import WRITER_SHUTDOWN
 from ..report.records import Report
 from ..wire import ros
 from .settings import Settings
@@ -34,7 +34,7 @@ class End(NamedTuple):
     @property
     def of_flows(self) -> int:
         """A program that shuts down may end its timers some time before it shows that it does."""
-        return self.time - (SHUTDOWN_TIME if self.cause == "shutdown" else 0)
+        return self.time - (WRITER_SHUTDOWN if self.cause == "shutdown" else 0)
 
     @property
     def of_nodes(self) -> int:

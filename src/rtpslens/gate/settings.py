@@ -12,7 +12,7 @@ from msgspec import Struct as Record
 from ..common.selection import is_named
 from ..errors import InputError
 from ..model import Participant
-from ..rules import RULES, SEVERITIES, Severity
+from ..rules import SEVERITIES, Severity, all_rules
 from ..wire import ros, vendors
 from .documents import converted, read_toml, suggestion
 
@@ -119,8 +119,8 @@ def read_settings(path: Path | None) -> Settings:
             raise InputError(f"{path}: {key} cannot be {table[key]!r}; {suggestion(str(table[key]), choices)}")
     settings = converted(table, Settings, path)
     for rule in (*settings.ignore, *(settings.select or ())):
-        if rule not in RULES:
-            raise InputError(f"{path}: there is no rule {rule!r}; {suggestion(rule, RULES)}")
+        if rule not in all_rules():
+            raise InputError(f"{path}: there is no rule {rule!r}; {suggestion(rule, list(all_rules()))}")
     for name in (settings.expect and settings.expect.vendors) or ():
         if vendor_named(name) is None:
             raise InputError(f"{path}: there is no vendor {name!r}; {suggestion(name, vendors.NAMES.values())}")

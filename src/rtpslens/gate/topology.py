@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
+from ..common.grouping import grouped
 from ..model import Endpoint, Participant, System
 from ..model.contrasts.restarts import has_ended
-from ..rules.base import grouped
 from ..wire import Qos, vendors
 from .definitions import Definition, definitions_of
 from .names import Mask, Masks, anonymous_names, masks

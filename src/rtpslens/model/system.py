@@ -2,69 +2,33 @@
 
 from functools import cached_property
 
-from ..wire import PortMapping
-from .basics.participants import Endpoint, Participant
-from .basics.window import CaptureWindow
-from .coverage.doubt import CaptureCoverage
-from .delivery.deliveries import Delivery, deliveries
-from .delivery.fragmentation import Fragmentation, fragmentation_of
-from .delivery.stalls import Stalls
-from .delivery.transit import Transits
-from .discovery.contacts import Contacts
-from .discovery.liveness import Lapse, lapses
-from .discovery.topology import Topology
-from .discovery.tracker import Tracker
-from .matching.judgement import MatchEvidence
-from .matching.pairings import Pairing, pairings
-from .paths.facts import Facts
+from .breaks.base import Break
+from .breaks.calls import call_breaks
+from .breaks.domains import divided_topics
+from .breaks.names import misnamed_topics
+from .breaks.pairs import pair_breaks
+from .breaks.presence import presence_breaks
+from .breaks.writers import writer_breaks
+from .observations import Observations
 from .paths.topics import Paths
-from .ros.system import RosSystem
-from .timing.measures import Timing
 
 
-class System(Topology):
-    """The topology and all that follows from it. Each part is worked out when it is first asked for."""
-
-    def __init__(self, tracker: Tracker, window: CaptureWindow, mapping: PortMapping) -> None:
-        super().__init__(tracker, window, mapping)
-        self.ros = RosSystem(tracker.ros, self, self.coverage)
-
-    @cached_property
-    def contacts(self) -> Contacts:
-        return Contacts(self)
-
-    @cached_property
-    def coverage(self) -> CaptureCoverage:
-        return CaptureCoverage(self)
-
-    @cached_property
-    def deliveries(self) -> dict[Endpoint, dict[Endpoint, Delivery]]:
-        return deliveries(self, self.contacts)
-
-    @cached_property
-    def pairings(self) -> dict[str, list[Pairing]]:
-        evidence = MatchEvidence(self.deliveries)
-        return {name: pairings(writers, readers, evidence) for name, (writers, readers) in self.topics.items()}
-
-    @cached_property
-    def timing(self) -> Timing:
-        return Timing(self.endpoints, self.deliveries, self.window, self.writer_states)
-
-    @cached_property
-    def stalls(self) -> Stalls:
-        return Stalls(self, self.contacts, self.coverage)
-
-    @cached_property
-    def transits(self) -> Transits:
-        return Transits(self)
+class System(Observations):
+    """The observations, with the paths and the breaks that follow from them."""
 
     @cached_property
     def paths(self) -> Paths:
-        facts = Facts(self, self.contacts, self.coverage, self.stalls, self.timing, self.transits)
-        return Paths(facts, self.deliveries, self.pairings)
+        return Paths(self)
 
-    def fragmentation(self, writer: Endpoint) -> Fragmentation:
-        return fragmentation_of(self, self.coverage, writer)
-
-    def lapses(self, participant: Participant) -> list[Lapse]:
-        return lapses(self, participant)
+    @cached_property
+    def breaks(self) -> list[Break]:
+        """Every break once. A break that a path only inherits from its participants is left out."""
+        return [
+            *(at for participant in self.participants for at in self.once(presence_breaks, participant)),
+            *self.once(pair_breaks).all,
+            *misnamed_topics(self),
+            *divided_topics(self),
+            *(at for writer in self.endpoints if writer.has_traffic for at in self.once(writer_breaks, writer)),
+            *(at for path in self.paths.all for at in path.breaks if not at.source),
+            *call_breaks(self),
+        ]

@@ -14,13 +14,13 @@ import msgspec
 from markupsafe import Markup, escape
 
 from .. import __version__
+from ..common.grouping import grouped
 from ..common.terminal import printable
 from ..common.wording import counted, listed
 from ..report.records import Report
 from ..report.view import phrases, timeline
 from ..report.view.index import Ref, ReportIndex
 from ..report.view.transforms import frame_tree
-from ..rules.base import grouped
 from . import layout, maps, plots
 from .packets import Packets
 from .proofs import proving_line

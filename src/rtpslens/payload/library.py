@@ -44,6 +44,14 @@ class WriterType:
         keys = self._keys.get(definition) or self._keys.setdefault(definition, Keys(definition.type, self.encoding))
         return keys if keys.wanted else None
 
+    def starts_with_a_value(self, payload: bytes) -> bool:
+        """Whether a payload holds a whole value of the likeliest definition, whatever follows that."""
+        try:
+            self._decoders[0].decode(payload, whole=False)
+        except Misfit:
+            return False
+        return True
+
     def route(self, path: tuple[str | int, ...]) -> Route | None:
         """Return where a path leads in the first definition that has such a member."""
         return next(filter(None, (route(definition.type, path) for definition in self.definitions)), None)

@@ -47,7 +47,7 @@ def build_report(system: model.System, timeline: Timeline, scanner: scan.Scanner
         bandwidth=bandwidth_records(system),
         events=event_records(system),
         nodes=node_records(system, number),
-        services=service_records(system, judged),
+        services=service_records(system),
         transforms=transform_records(system),
         logs=log_records(system),
         node_events=node_event_records(system),

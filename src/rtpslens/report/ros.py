@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from .. import rules, scan
+from .. import scan
 from ..model import Endpoint, Participant, System
 from ..model.ros.calls import RECENT_CALLS, Call
 from ..model.ros.changes import Change
@@ -82,12 +82,12 @@ def call_record(system: System, call: Call, servers: Sequence[Endpoint] = ()) ->
     )
 
 
-def service_records(system: System, judged: Iterable[tuple[str, rules.Problem]]) -> list[records.Service]:
+def service_records(system: System) -> list[records.Service]:
     harmed = {
-        subject
-        for _, problem in judged
-        if problem.severity != "info"
-        for subject in (*(() if problem.is_risk else problem.subjects), *problem.affected)
+        party
+        for at in system.breaks
+        if at.is_fatal or (at.kind == "lost" and at.harm and not at.doubt)
+        for party in at.parties
     }
     return [_service(system, service, not harmed.isdisjoint(service.endpoints)) for service in system.ros.services]
 

@@ -6,7 +6,6 @@ from itertools import zip_longest
 
 from .. import rules, scan
 from ..model import Endpoint, System
-from ..model.paths import path as paths
 from ..model.paths import topics
 from ..rules.explanations import Explanations
 from ..wire import ros
@@ -94,13 +93,13 @@ def _path_records(system: System, topic: topics.Topic) -> list[Path]:
     """The readers of one writer share a row if nothing troubles their paths and the same stages are proved."""
     rows: dict[Hashable, Path] = {}
     for path in topic.paths:
-        key = path if path.breaks or len(path.writers) > 1 else (path.writer, frozenset(path.proofs), path.status)
+        key = path if path.troubles or len(path.writers) > 1 else (path.writer, frozenset(path.proofs), path.status)
         if key in rows:
             rows[key].readers += _guids(path.readers)
             continue
         troubles = [
             Trouble(at.stage, system.seconds(at.start), at.end and system.seconds(at.end), at.text, at.doubt)
-            for at in path.breaks
+            for at in path.troubles
         ]
         worst = path.worst
         rows[key] = Path(
@@ -109,7 +108,7 @@ def _path_records(system: System, topic: topics.Topic) -> list[Path]:
             status=path.status,
             stage=worst.stage if worst else None,
             since=system.seconds(worst.start) if worst else None,
-            stages={stage: path.outcome(stage) for stage in paths.STAGES},
+            stages={stage: path.outcome(stage) for stage in path.stages},
             troubles=troubles,
         )
     return list(rows.values())

@@ -6,7 +6,8 @@ from msgspec import Struct as Record
 
 from ..common.wording import counted, listed
 from ..model import Endpoint, System
-from ..model.paths.path import Break, Path, Stage
+from ..model.breaks.base import Break, Stage
+from ..model.paths.path import Path
 from ..model.paths.topics import Topic, differences
 from ..rules.explanations import Explanations
 from .topic_records import Step
@@ -19,12 +20,13 @@ STEP_OF: dict[Stage, str] = {
     "match": "match",
     "send": "delivery",
     "receive": "delivery",
+    "use": "delivery",
 }
 #: Turns frame references into frame numbers and, with several files, their files.
 Cite = Callable[[Iterable[int]], tuple[list[int], list[str] | None]]
 
 
-class _Verdict(Record, frozen=True):
+class _StepResult(Record, frozen=True):
     status: str
     text: str
     frames: Iterable[int] = ()
@@ -45,7 +47,7 @@ class Walk:
             if verdict.status != "ok":
                 break
 
-    def _trouble(self, path: Path, at: Break) -> _Verdict:
+    def _trouble(self, path: Path, at: Break) -> _StepResult:
         when = f"{self._system.seconds(at.start):.1f} s"
         when = f"since {when}" if at.end is None else f"{when} to {self._system.seconds(at.end):.1f} s"
         text = f"From {_who(path.writers)} to {_who(path.readers)}, {when}. {at.text}"
@@ -53,20 +55,16 @@ class Walk:
             text += f" This is not certain: {at.doubt}."
         if fine := sum(status == "ok" for status in self._topic.statuses.values()):
             text += f" Data flows well on {counted(fine, 'other path')}."
-        text += self._see([*path.writers, *path.readers], notes=at.harm == "stopped")
-        return _Verdict(self._topic.statuses[path], text, (frame for frame, _ in at.evidence))
+        text += _see(self._explanations.of_break(at))
+        return _StepResult(self._topic.statuses[path], text, (frame for frame, _ in at.evidence))
 
-    def _see(self, endpoints: list[Endpoint], notes: bool = False) -> str:
-        found = self._explanations.of(endpoints) or (notes and self._explanations.of(endpoints, notes=True))
-        return f" See {listed(rule for rule, _ in found)}." if found else ""
-
-    def _discovery(self) -> _Verdict:
+    def _discovery(self) -> _StepResult:
         topic = self._topic
         writers = topic.writers or [path.writer for path in self._carrying]
         readers = topic.readers or [path.reader for path in self._carrying]
         frames = [(side[0].announced or side[0].seen).frame for side in (writers, readers) if side]
         if writers and readers:
-            return _Verdict("ok", f"It is written by {_who(writers)}, and read by {_who(readers)}.", frames)
+            return _StepResult("ok", f"It is written by {_who(writers)}, and read by {_who(readers)}.", frames)
         known, missing = (writers, "reader") if writers else (readers, "writer")
         text = f"It is {'written' if writers else 'read'} by {_who(known)}"
         if self._system.coverage.knows_all(missing, known[0].participant.domain):
@@ -80,32 +78,32 @@ class Walk:
         elsewhere = all_readers if writers else all_writers
         if domains := [str(endpoint.participant.domain) for endpoint in elsewhere]:
             text += f" in this domain. There is one in domain {listed(domains)}"
-        return _Verdict(status, f"{text}.{self._see(known)}", frames)
+        return _StepResult(status, f"{text}.{_see(self._explanations.of_missing_side(known))}", frames)
 
-    def _match(self) -> _Verdict:
+    def _match(self) -> _StepResult:
         topic = self._topic
         matching = [path for path in topic.paths if "match" in path.proofs or "send" in path.proofs]
         if matched := {reader for path in matching for reader in path.readers}:
             readers = counted(max(len(topic.readers), len(matched)), "reader")
-            return _Verdict(
+            return _StepResult(
                 "ok", f"A writer matches {len(matched)} of {readers}.", [matching[0].proofs.get("match", 0)]
             )
         if any(pairing.obstacles is None for pairing in topic.pairings):
-            return _Verdict("unknown", "The capture does not hold enough of their announcements to tell.")
+            return _StepResult("unknown", "The capture does not hold enough of their announcements to tell.")
         reasons = [obstacle for pairing in topic.pairings for obstacle in pairing.obstacles or ()]
         if not reasons:
-            return _Verdict("unknown", "The capture does not show them at the same time.")
-        return _Verdict("no match", f"No pair matches: they differ in {differences(reasons)}.")
+            return _StepResult("unknown", "The capture does not show them at the same time.")
+        return _StepResult("no match", f"No pair matches: they differ in {differences(reasons)}.")
 
-    def _delivery(self) -> _Verdict:
+    def _delivery(self) -> _StepResult:
         topic, path = self._topic, self._topic.deciding
         assert path
         samples = sum(writer.samples for writer in topic.writers)
         passed = f"{counted(samples, 'sample')} passed the capture point"
         if not self._carrying:
             if samples:
-                return _Verdict("unknown", f"{passed}, but none was seen going to {_who(path.readers)}.")
-            return _Verdict(path.status, path.hidden or "They match, and no sample was sent while the capture ran.")
+                return _StepResult("unknown", f"{passed}, but none was seen going to {_who(path.readers)}.")
+            return _StepResult(path.status, path.hidden or "They match, and no sample was sent while the capture ran.")
         text = f"{passed}."
         acknowledging = {path.reader: path.proofs["receive"] for path in self._carrying if "receive" in path.proofs}
         if acknowledging:
@@ -115,10 +113,14 @@ class Walk:
             text += f" Whether {_who(silent)} got them cannot be seen without acknowledgements."
         if unfed := [r for r in dict.fromkeys(r for path in topic.paths for r in path.readers) if r not in fed]:
             text += f" None was seen going to {_who(unfed)}."
-        return _Verdict("ok", text, [self._carrying[0].proofs["send"], *list(acknowledging.values())[:1]])
+        return _StepResult("ok", text, [self._carrying[0].proofs["send"], *list(acknowledging.values())[:1]])
 
 
 def _who(endpoints: list[Endpoint]) -> str:
     """Name the first few, and count the rest without working out their names."""
     shown = [endpoint.owner for endpoint in endpoints[:3]]
     return listed([*shown, *(endpoint.guid.hex() for endpoint in endpoints[3:])])
+
+
+def _see(rules: list[str]) -> str:
+    return f" See {listed(rules)}." if rules else ""

@@ -6,8 +6,8 @@ from typing import Literal
 from msgspec import Struct as Record
 
 from ..model import Participant
-from ..model.contrasts.links import sources_of
-from ..model.contrasts.strangers import uses_multicast
+from ..model.breaks.strangers import uses_multicast
+from ..model.coverage.links import sources_of
 from ..wire import ros, vendors
 from ..wire.vendors import CONNEXT, CYCLONE, FAST_DDS, OPENDDS
 

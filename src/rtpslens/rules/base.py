@@ -1,46 +1,45 @@
-"""What a rule gives back, and the ways of grouping that rules share."""
+"""The three kinds of rule, and the problem that each of them gives back."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Literal, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal
 
 from msgspec import Struct as Record
 
 from ..common.wording import listed
-from ..model import Endpoint, Participant
-from ..model import Evidence as Evidence
-from ..model.basics.participants import concurrent as concurrent
+from ..model import Evidence, Participant, System
+from ..model.breaks.base import Break, Kind, Party
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
-_T = TypeVar("_T")
+
+#: The kinds of break that can come of samples that do not get through to a reader.
+UNDELIVERED: tuple[Kind, ...] = ("not-sent", "refused", "stalled", "lost", "storm", "repaired")
+#: The kinds that can come of packets that do not get through to a participant.
+UNREACHED: tuple[Kind, ...] = ("handshake", "unanswered", "discovery-stalled", "lost-in-transit", *UNDELIVERED)
 
 
-class Problem(Record):
+class Problem(Record, eq=False):
     """A finding as a rule states it. Times are nanoseconds on the capture's clock."""
 
     severity: Severity
-    subjects: Sequence[Participant | Endpoint]
+    subjects: Sequence[Party]
     frames: Sequence[Evidence | int]
     """Frame references. One that is 0 stands for no frame, and is dropped."""
     message: str
     fix: str
+    """A symptom may leave it empty. The engine then advises the checks that tell the remaining causes apart."""
     details: Sequence[str] = ()
     start: int | None = None
-    """When the trouble began. If the rule does not say, `judge` takes the time when the last subject appeared."""
+    """When the trouble began. If the rule does not say, it is the time when the last subject appeared."""
     end: int | None = None
     """When the trouble ended, or None if it lasts."""
-    culprits: Sequence[Participant | Endpoint] = ()
-    """The participants and endpoints whose later symptoms this problem explains."""
-    is_symptom: bool = False
-    """If an earlier problem explains one of the subjects, this one is listed as an effect of it."""
-    peers: Sequence[Participant | Endpoint] = ()
-    """The other ends of a symptom's paths. A problem that explains one of these explains the symptom too."""
-    is_risk: bool = False
-    """The problem is proved, but no harm to its subjects' topics is. So it is never the reason why a topic stops."""
+    culprits: Sequence[Party] = ()
+    """For a cause: the participants and endpoints whose breaks it explains."""
+    peers: Sequence[Party] = ()
+    """For a cause: if given, it explains only the breaks between a culprit and one of these."""
+    breaks: Sequence[Break] = ()
+    """The breaks that it accounts for. The engine adds those that a cause explains, and those of its effects."""
     effects: Sequence[str] = ()
-    affected: Sequence[Participant | Endpoint] = ()
-    """The subjects of those effects."""
     lowered_from: Severity | None = None
     """The severity that the problem would have had, if doubt about the capture lowered it to info."""
     doubt: str | None = None
@@ -60,9 +59,45 @@ class Problem(Record):
         """Lower a problem that rests on a missing packet to info, if there is a reason to doubt the capture."""
         if doubt and not self.doubt:
             self.lowered_from = None if self.severity == "info" else self.severity
-            self.severity, self.culprits, self.doubt = "info", (), doubt
+            self.severity, self.doubt = "info", doubt
             self.message += f" This is not certain: {doubt}."
         return self
+
+
+class Rule(Record, frozen=True, eq=False):
+    name: str
+    """Lower-case words with hyphens between them, such as `wrong-interface`."""
+    page: str | None
+    """Its manual page in Markdown. The first line sums the rule up."""
+
+
+class Check(Rule, frozen=True, eq=False):
+    """A rule on something other than discovery and delivery: identities, clocks, load, or the application."""
+
+    check: Callable[[System], Iterable[Problem]]
+    can_follow: bool = False
+    """Its problem is listed as an effect, if a break of one of its subjects that can bring it about began no later."""
+
+
+class Cause(Rule, frozen=True, eq=False):
+    """A candidate cause of some kinds of break.
+
+    It answers "for" with a problem from `check`, and "against" with a frame from `against`. Otherwise it cannot tell.
+    A problem that explains no break is a risk at most, and is lowered to info.
+    """
+
+    check: Callable[[System], Iterable[Problem]]
+    explains: tuple[Kind, ...]
+    against: Callable[[System, Break], Evidence | None] = lambda system, at: None
+    stands_alone: bool = False
+    """What it finds is a fault in itself, such as a GUID that two participants use, and needs no break."""
+
+
+class Symptom(Rule, frozen=True, eq=False):
+    """Puts some kinds of break into words, and names no cause. Each problem lists its breaks in `breaks`."""
+
+    describe: Callable[[System, list[Break]], Iterable[Problem]]
+    kinds: tuple[Kind, ...]
 
 
 def cite(frames: Iterable[int], proves: str) -> list[Evidence]:
@@ -70,30 +105,12 @@ def cite(frames: Iterable[int], proves: str) -> list[Evidence]:
     return [Evidence(frame, proves) for frame in frames]
 
 
-def grouped(items: Iterable[_T], key: Callable[[_T], Hashable]) -> list[list[_T]]:
-    """The items that share a key, in their order. Those whose key is None are left out."""
-    groups: dict[Hashable, list[_T]] = defaultdict(list)
-    for item in items:
-        if (value := key(item)) is not None:
-            groups[value].append(item)
-    return list(groups.values())
-
-
-def with_participants(subjects: Iterable[Participant | Endpoint]) -> list[Participant | Endpoint]:
-    """The subjects, and the participant of each that is an endpoint."""
-    subjects = list(subjects)
-    return [*subjects, *(subject.participant for subject in subjects if isinstance(subject, Endpoint))]
-
-
-def announcements(subjects: Iterable[Participant | Endpoint]) -> list[Evidence]:
-    """The frame that first announced each subject, or else the first that shows it."""
-    return [
-        Evidence(subject.announced.frame, f"announces {subject.label}")
-        if subject.announced
-        else Evidence(subject.seen.frame, f"the first sign of {subject.label}")
-        for subject in subjects
-    ]
-
-
-def labels_of(subjects: Iterable[Participant | Endpoint]) -> str:
+def labels_of(subjects: Iterable[Party]) -> str:
     return listed(subject.label for subject in subjects)
+
+
+def nodes_sentence(participants: Iterable[Participant]) -> str:
+    """Return a sentence that names the participants' ROS 2 nodes, if their labels leave some out."""
+    participants = list(participants)
+    nodes = [node for participant in participants for node in participant.nodes]
+    return f" Its nodes are {listed(nodes, 8)}." if len(nodes) > len(participants) else ""

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ..common.grouping import grouped
 from ..packets import Node
 from ..packets.batch import Batch
 from ..packets.fields import field_types, labels
@@ -13,7 +14,6 @@ from ..packets.fields.registry import FIELDS, Field
 from ..report.records import Finding, Participant, Report
 from ..report.view.index import Ref, ReportIndex
 from ..report.view.phrases import citations
-from ..rules.base import grouped
 
 _LONGEST_BYTES = 64
 

@@ -276,6 +276,8 @@ class EndpointData(Record, frozen=True):
     content_filter: str | None
     """A reader's filter expression. Its literals can be secrets."""
     ownership_strength: int | None
+    sample_limit: int | None
+    """How many samples its history can hold, if it announces a resource limit."""
     data_sharing: frozenset[bytes]
     """Fast DDS passes samples through shared memory between endpoints that have one of these ids in common."""
     filtered: bool
@@ -392,6 +394,12 @@ def _is_stock(parameters: Parameters, participant: ParticipantData | None) -> bo
     return bool(is_made_up or parameters.get(Pid.TYPE_NAME, "").startswith(services.types))
 
 
+def _sample_limit(limits: Any) -> int | None:
+    """A limit that is not positive stands for none."""
+    counts = (limits.max_samples, limits.max_samples_per_instance) if limits else ()
+    return min((count for count in counts if count > 0), default=None)
+
+
 def parse_endpoint(parameters: Parameters, is_writer: bool, participant: ParticipantData | None = None) -> EndpointData:
     """`participant` is the announcement of the endpoint's owner, which can say how durations are written."""
     vendor = vendors.of(parameters.vendor)
@@ -418,6 +426,7 @@ def parse_endpoint(parameters: Parameters, is_writer: bool, participant: Partici
         unknown_parameter=_unknown_parameter(parameters),
         content_filter=content_filter.expression if content_filter else None,
         ownership_strength=parameters.get(Pid.OWNERSHIP_STRENGTH),
+        sample_limit=_sample_limit(parameters.get(Pid.RESOURCE_LIMITS)) if not is_writer else None,
         data_sharing=frozenset(parameters.named("DATA_SHARING") or ()),
         filtered=Pid.CONTENT_FILTER_PROPERTY in parameters or bool(parameters.get(Pid.TIME_BASED_FILTER)),
         is_stock=_is_stock(parameters, participant),

@@ -1,4 +1,5 @@
 from difflib import get_close_matches
+from pathlib import Path
 
 import click
 
@@ -14,7 +15,8 @@ from ..output import print_json, written
     "rule", required=False, shell_complete=lambda _, __, start: [r for r in rules.RULES if r.startswith(start)]
 )
 @options.form()
-def command(rule: str | None, form: str) -> None:
+@options.rule_files
+def command(rule: str | None, form: str, rule_files: tuple[Path, ...]) -> None:
     """List the rules, or show one's page.
 
     \b
@@ -22,10 +24,13 @@ def command(rule: str | None, form: str) -> None:
       rtpslens rules
       rtpslens rules host-id-collision
     """
-    if rule and rule not in rules.RULES:
-        nearest = get_close_matches(rule, rules.RULES, 1, 0)[0]
+    for path in rule_files:
+        rules.load(path)
+    known = rules.all_rules()
+    if rule and rule not in known:
+        nearest = get_close_matches(rule, known, 1, 0)[0]
         raise InputError(f"there is no rule {rule!r}; did you mean {nearest}? `rtpslens rules` lists them")
-    pages = {name: rules.page(name) for name in ([rule] if rule else rules.RULES)}
+    pages = {name: rules.page(name) for name in ([rule] if rule else known)}
     with written(None) as file:
         if form == "json":
             print_json([{"rule": name, "page": page} for name, page in pages.items()], file)

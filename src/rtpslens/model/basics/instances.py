@@ -3,11 +3,10 @@
 from msgspec import Struct as Record
 
 from ... import scan
+from ..thresholds import DEADLINE_MARGIN
 
 #: A writer's further instances are not followed.
 MAX_INSTANCES = 10_000
-#: Samples do not pass the capture point as evenly as they were written, so a gap must exceed a deadline by a tenth.
-DEADLINE_MARGIN = 1.1
 
 
 class Lapse(Record, frozen=True):

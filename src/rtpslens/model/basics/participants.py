@@ -62,6 +62,8 @@ class Endpoint:
         """The sequence number of its own participant's first announcement of it."""
         self.writer_state: scan.WriterState | None = None
         self.instances: InstanceTimes | None = None
+        self.first_sample: tuple[int, bytes] | None = None
+        """The frame and the payload of a writer's first sample, if its type must be checked by that."""
 
     def copy(self, participant: "Participant") -> "Endpoint":
         other = Endpoint.__new__(Endpoint)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from msgspec import Struct as Record
 
 from ..basics.participants import SECOND, Moment, Participant
+from ..breaks.base import participant_of
+from ..coverage.links import sources_of
 from ..system import System
-from .links import links_of, sources_of
 from .ports import refusals
-from .unanswered import unanswered_writers
 
 
 class AddressConflict(Record, frozen=True):
@@ -21,15 +21,13 @@ class AddressConflict(Record, frozen=True):
 
 def address_conflicts(system: System) -> Iterator[AddressConflict]:
     """Yield the claims that harm follows. A host with two interfaces on one link gives two MAC addresses too."""
-    links = links_of(system)
+    links = system.links
     if all(claims.keys() <= (links.macs_of(address) or claims.keys()) for address, claims in links.arp_claims.items()):
         return
     harmed = {refusal.participant: refusal.error.last for refusal in refusals(system)}
-    for path in system.paths.all:
-        if path.stall and path.stall.to_the_end:
-            harmed.update(dict.fromkeys((path.reader.participant, path.writer.participant), path.stall.start + SECOND))
-    for writer, receiver, _, stall in unanswered_writers(system):
-        harmed.update(dict.fromkeys((receiver, writer.participant), stall.start + SECOND))
+    for at in system.breaks:
+        if at.kind == "stalled" and at.end is None:
+            harmed.update(dict.fromkeys(map(participant_of, at.parties), at.start + SECOND))
     for participant, since in harmed.items():
         if (host := system.host_of.get(participant)) is None:
             continue

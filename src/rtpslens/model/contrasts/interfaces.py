@@ -1,25 +1,19 @@
 """Participants that never meet because their announcements travel on different interfaces, VLANs or subnets."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from operator import is_not
 
 from ..basics.addresses import is_container, usual_subnet
 from ..basics.participants import Participant
-from ..identity.hosts import Host
-from ..system import System
-from .links import links_of, sources_of
-from .multicast import points_of
-from .strangers import (
+from ..breaks.strangers import (
     Strangers,
-    by_domain,
     cannot_talk,
     never_met,
-    strangers,
-    transports,
     unlike_groups,
     uses_multicast,
 )
+from ..coverage.links import sources_of
+from ..system import System
+from .multicast import points_of
 
 
 def _small_subnet(ip: str) -> str:
@@ -42,7 +36,7 @@ def _unmet(system: System, pair: Strangers) -> bool:
 
 def on_wrong_interface(system: System) -> Iterator[tuple[Strangers, str | None]]:
     """Yield participants of the capturing host as `here`, with the host's address on the peers' subnet, if it shows."""
-    local = links_of(system).local_addresses
+    local = system.links.local_addresses
 
     def side(participant: Participant) -> tuple[bool, frozenset[str]] | None:
         sources = sources_of(participant)
@@ -97,42 +91,6 @@ def on_other_subnets(system: System) -> Iterator[Strangers]:
         pair
         for pair in unlike_groups(calling, _subnets, frozenset.isdisjoint)
         if not (system.coverage.path(pair.a, pair.b) and system.coverage.path(pair.b, pair.a))
-        if links_of(system).local_addresses or not may_share_subnet(pair)  # a third host sees no unicast anyway
+        if system.links.local_addresses or not may_share_subnet(pair)  # a third host sees no unicast anyway
         if system.remote(pair.a, pair.b) and not _interfaces_differ(system, pair) and _unmet(system, pair)
     )
-
-
-def heard_together_in_vain(system: System) -> Iterator[Strangers]:
-    """Yield the participants of two hosts that never meet, though one point sees the multicast and unicast of both."""
-    calling: dict[Host | None, dict[int, list[Participant]]] = defaultdict(lambda: defaultdict(list))
-    for number, domain in enumerate(by_domain(filter(uses_multicast, system.participants))):
-        for participant in domain:
-            calling[system.host_of.get(participant)][number].append(participant)
-    host_of = system.host_of.get
-    in_contact = {
-        (host_of(sender), host_of(receiver), sender.domain)
-        for sender, receivers in system.contacts.reached.items()
-        for receiver in receivers
-    }
-    for one, other in system.coverage.host_pairs():
-        for number in sorted(calling[one].keys() & calling[other].keys()):
-            here, there = calling[one][number], calling[other][number]
-            if in_contact.isdisjoint({(one, other, here[0].domain), (other, one, here[0].domain)}):
-                pair = strangers(here, there)
-                is_udp = not (_is_tcp_only(pair.a) and _is_tcp_only(pair.b))
-                if is_udp and pair.a.together(pair.b) and not _interfaces_differ(system, pair) and _unmet(system, pair):
-                    yield pair
-
-
-def _is_tcp_only(participant: Participant) -> bool:
-    offered = transports(participant.data.discovery_unicast if participant.data else ())
-    return bool(offered) and offered <= {"TCPv4", "TCPv6"}
-
-
-def never_connected(system: System) -> Iterator[Strangers]:
-    """Yield hosts that announce only TCP locators and exchange no RTPS, in a capture that sees their unicast."""
-    calling = (each for each in system.participants if uses_multicast(each) and _is_tcp_only(each))
-    for pair in unlike_groups(calling, system.host_of.get, is_not):
-        is_watched = system.coverage.path(pair.a, pair.b) or system.coverage.path(pair.b, pair.a)
-        if is_watched and not _interfaces_differ(system, pair) and _unmet(system, pair):
-            yield pair

@@ -8,11 +8,11 @@ from ... import scan
 from ...wire.primitives import ip_text
 from ..basics.addresses import is_container, is_loopback, names_a_machine, network_of
 from ..basics.participants import SECOND, Moment, Participant
+from ..breaks.numbering import translations
+from ..breaks.unanswered_discovery import doubt_of, unanswered_discoveries
+from ..coverage.links import sources_of
 from ..system import System
-from .calls import LEAST_CALLS, doubt_of, unanswered_calls
-from .links import links_of, sources_of
-from .numbering import translations
-from .strangers import ANSWER_TIMEOUT
+from ..thresholds import ANSWER_TIMEOUT, LEAST_REPEATS
 
 
 class WrongAddress(Record, frozen=True):
@@ -24,8 +24,8 @@ class WrongAddress(Record, frozen=True):
     unanswered: Moment
     """The last packet that one of the two sent in vain."""
     doubt: str | None
-    has_moved: bool = False
-    """It did send from an announced address at first."""
+    moved: int | None = None
+    """If it did send from an announced address at first: when it last did."""
 
 
 class DoubledSamples(Record, frozen=True):
@@ -46,7 +46,7 @@ def address_fault(system: System, participant: Participant, peer: Participant) -
         return "announces only a loopback address"
     if listed and sources and listed.isdisjoint(sources):
         return f"announces {', '.join(sorted(listed))}, but its packets come from {', '.join(sorted(sources))}"
-    outermost = links_of(system).outermost_source(sources, sources_of(peer))
+    outermost = system.links.outermost_source(sources, sources_of(peer))
     if listed and outermost and outermost not in listed:
         return f"announces {', '.join(sorted(listed))}, but its packets arrive from {outermost}"
     peer_networks = set(map(network_of, sources_of(peer)))
@@ -59,7 +59,7 @@ def wrong_addresses(system: System) -> list[WrongAddress]:
     """Return each participant with each peer that cannot reach it because of the address that it announces."""
     found = {(each.participant, each.peer): each for each in _unanswered_heartbeats(system)}
     behind_nat = {translation.receiver: translation for translation in translations(system)}
-    for call in unanswered_calls(system):
+    for call in unanswered_discoveries(system):
         for participant, peer in ((call.caller, call.silent), (call.silent, call.caller)):
             reason = address_fault(system, participant, peer)
             nat = behind_nat.get(participant)
@@ -112,19 +112,27 @@ def _unreached(
     if not late or any(destination.address == stray.address for destination in sent):
         return None
     unmet = any(
-        destination.heartbeats >= LEAST_CALLS
+        destination.heartbeats >= LEAST_REPEATS
         and destination.heartbeat_time > since + SECOND
         and (not system.contacts.has_answered(participant, peer) or _demanded_since(destination, since))
         for destination in late
     )
-    if not unmet and not any(ip in links_of(system).unanswered_arp for ip in announced):
+    if not unmet and not any(ip in system.links.unanswered_arp for ip in announced):
         return None
     reason = address_fault(system, participant, peer) or ""
-    if has_moved := not sources_of(participant).isdisjoint(announced):
+    moved = max(
+        (
+            each.last
+            for each in participant.source_addresses
+            if ip_text(each.address) in announced and names_a_machine(ip_text(each.address))
+        ),
+        default=None,
+    )
+    if moved:
         reason = f"sends from {address} since {system.seconds(since):.1f} s, and still announces {', '.join(announced)}"
     last = max(Moment(destination.last, destination.last_frame) for destination in late)
     doubt = None if system.coverage.path(participant, peer) else "the capture shows no unicast from it to that peer"
-    return WrongAddress(participant, peer, reason, Moment(since, stray.first_frame), last, doubt, has_moved)
+    return WrongAddress(participant, peer, reason, Moment(since, stray.first_frame), last, doubt, moved)
 
 
 def _demanded_since(destination: scan.WriterDestination, since: int) -> bool:

@@ -8,14 +8,13 @@ from msgspec import Struct as Record
 from ...wire import vendors
 from ...wire.primitives import ip_text
 from ..basics.participants import Endpoint, Moment, Participant
+from ..breaks.announcements import multicast_ceased
+from ..breaks.strangers import uses_multicast
+from ..coverage.links import CapturePoint, sources_of
 from ..delivery.deliveries import Delivery
 from ..identity.hosts import Host
 from ..system import System
-from .announcements import multicast_ceased
-from .links import CapturePoint, links_of, sources_of
-from .strangers import ANSWER_TIMEOUT, uses_multicast
-
-LEAST_SAMPLES = 5
+from ..thresholds import ANSWER_TIMEOUT, LEAST_SAMPLES
 
 
 class LostMulticast(Record, frozen=True):
@@ -31,7 +30,7 @@ class LostMulticast(Record, frozen=True):
 
 def points_of(system: System, participant: Participant) -> frozenset[CapturePoint]:
     """Return where the multicast of a participant's addresses was seen."""
-    return links_of(system).multicast_points(sources_of(participant))
+    return system.links.multicast_points(sources_of(participant))
 
 
 def _listens_to_multicast(system: System, participant: Participant) -> bool:
@@ -48,7 +47,7 @@ def _lasting_points(system: System, host: Host) -> frozenset[CapturePoint]:
     latest = max(host.participants, key=lambda participant: participant.stats.last_multicast)
     if multicast_ceased(system, latest):
         return frozenset()
-    return links_of(system).multicast_points({address for each in host.participants for address in sources_of(each)})
+    return system.links.multicast_points({address for each in host.participants for address in sources_of(each)})
 
 
 def lost_multicast(system: System) -> Iterator[LostMulticast]:

@@ -7,12 +7,11 @@ from msgspec import Struct as Record
 
 from ...wire import Locator, entities
 from ..basics.participants import SECOND, Endpoint, Moment, Participant
+from ..breaks.numbering import RandomLoss
+from ..coverage.links import IcmpError, sources_of
 from ..delivery.deliveries import Delivery
 from ..system import System
-from .calls import LEAST_CALLS
-from .links import IcmpError, links_of, sources_of
-from .numbering import CHANCE, RandomLoss
-from .strangers import ANSWER_TIMEOUT
+from ..thresholds import ANSWER_TIMEOUT, LEAST_REPEATS, PATTERN_BY_CHANCE
 
 
 class BlockedPort(Record, frozen=True):
@@ -76,7 +75,9 @@ def _may_be_chance(random_loss: RandomLoss, waits: list[_Wait]) -> bool:
     here, there = (sources_of(side.participant) for side in (deliveries[0].writer, deliveries[0].reader))
     heartbeats = sum(len(to.writer_state.demands) for delivery in deliveries for to in delivery.destinations)
     calls = sum(delivery.proxy.count for delivery in deliveries if delivery.proxy)
-    return (random_loss.share(here, there) + random_loss.share(there, here)) ** max(heartbeats, calls, 1) > CHANCE
+    return (random_loss.share(here, there) + random_loss.share(there, here)) ** max(
+        heartbeats, calls, 1
+    ) > PATTERN_BY_CHANCE
 
 
 def _without_effects(found: list[BlockedPort]) -> list[BlockedPort]:
@@ -118,7 +119,7 @@ def _wait(system: System, delivery: Delivery) -> _Wait | None:
     if asked:
         first = min(Moment(each.first, each.first_frame) for each in asked)
         last = max(Moment(each.heartbeat_time, each.heartbeat_frame) for each in asked)
-    elif proxy and proxy.count >= LEAST_CALLS and not delivery.destinations:
+    elif proxy and proxy.count >= LEAST_REPEATS and not delivery.destinations:
         first, last = Moment(proxy.first, proxy.first_frame), Moment(proxy.last, proxy.last_frame)
     else:
         return None
@@ -138,7 +139,7 @@ def _wait(system: System, delivery: Delivery) -> _Wait | None:
 def _has_settled(system: System, caller: Participant, called: Participant) -> bool:
     """Whether endpoint discovery between them is over, and the capture would show what the called one sends back."""
     states = (system.writer_states[side].get(entity) for side in (caller, called) for entity in entities.SEDP_WRITERS)
-    is_busy = any(state and len(state.demands) >= LEAST_CALLS for state in states)
+    is_busy = any(state and len(state.demands) >= LEAST_REPEATS for state in states)
     return not is_busy and system.coverage.path(called, caller) is not None
 
 
@@ -162,16 +163,16 @@ def _blocked(system: System, participant: Participant, port: int, waits: list[_W
 
 def _reaches(system: System, sender: Participant, endpoint: Endpoint) -> bool:
     """Whether the capture holds any RTPS from a participant's addresses to an endpoint's locators."""
-    links, locators = links_of(system), _locators(endpoint)
+    links, locators = system.links, _locators(endpoint)
     return any(links.has_rtps(source, at.ip or "", at.port) for source in sources_of(sender) for at in locators)
 
 
 def refusals(system: System) -> Iterator[Refusal]:
     """Yield the announced locators that drew ICMP errors while their owner ran."""
-    if not links_of(system).icmp_errors:
+    if not system.links.icmp_errors:
         return
     errors: dict[tuple[str | None, int], list[IcmpError]] = defaultdict(list)
-    for address, reported in links_of(system).icmp_errors.items():
+    for address, reported in system.links.icmp_errors.items():
         for error in reported:
             if error.times > 1 and error.reason != "too big":
                 errors[address, error.port].append(error)

@@ -7,9 +7,7 @@ from msgspec import Struct as Record
 from ...wire.primitives import ip_text
 from ..basics.participants import SECOND, Endpoint, Moment
 from ..system import System
-
-#: Nanoseconds a byte: 100 Mbit/s. Fragments that come more slowly are being paced, and the receiver can keep up.
-BURST_PACE = 80
+from ..thresholds import BURST_PACE
 
 
 class Burst(Record, frozen=True):

@@ -11,14 +11,11 @@ from ...wire import vendors
 from ..basics.participants import Endpoint, Moment, Participant
 from ..basics.spans import Span, TimeSpans, extent, size_of, without
 from ..discovery.topology import Topology
+from ..thresholds import BURSTINESS, MISSED_BY_CHANCE
 from .jumps import Jump, Silence, jumps_of, silences
 
 #: Fast DDS ends each message with a statistics submessage of this size. A cut that hides only that hides no traffic.
 STATISTICS_SIZE = 60
-#: Chance below which lost frames are not taken to explain that every one of several answers is missing.
-UNLIKELY = 1e-3
-#: A flow may lose this many times its share of the frames that a capture loses, as bursts overflow a buffer first.
-BURSTINESS = 10
 
 LOST_FRAMES = "the capture itself lost frames"
 CUT = "the snap length cut messages short"
@@ -94,7 +91,7 @@ class BlindSpots:
         if (dropped := self._dropped(start, end)) >= missing:
             held = window.frames * (end - start) / max(window.ended - window.began, 1)
             share += dropped / (dropped + held)
-        return LOST_FRAMES if share**missing > UNLIKELY else None
+        return LOST_FRAMES if share**missing > MISSED_BY_CHANCE else None
 
     def doubt_of_loss(self, writer: Endpoint, jumps: Sequence[Jump], lost: int, total: int) -> str | None:
         """Why the capture, rather than the network, may have lost most of these samples."""

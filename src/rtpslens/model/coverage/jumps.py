@@ -6,13 +6,10 @@ from msgspec import Struct as Record
 
 from ... import scan
 from ..basics.batches import sample_spans
-from ..basics.participants import SECOND, Endpoint, Moment
+from ..basics.participants import Endpoint, Moment
 from ..basics.spans import Span
 from ..discovery.topology import Topology
-
-#: A shorter silence, or one that fewer samples fell into, is ordinary loss in sparse traffic.
-LEAST_SILENCE = SECOND
-LEAST_SKIPPED = 3
+from ..thresholds import FEW_SAMPLES, LEAST_SILENCE
 
 
 class Jump(Record, frozen=True, order=True):
@@ -61,7 +58,7 @@ def silences(topology: Topology) -> list[Silence]:
         if (writer_state := writer.writer_state) is None:
             continue
         for jump in jumps_of(topology.destinations[writer_state]):
-            if jump.skipped < LEAST_SKIPPED or writer_state.skipped.has(jump.first_sn):
+            if jump.skipped < FEW_SAMPLES or writer_state.skipped.has(jump.first_sn):
                 continue
             for start, length in topology.window.pauses_in(jump.before.time, jump.after.time):
                 if length >= max(LEAST_SILENCE, (jump.after.time - jump.before.time) // 2):

@@ -9,10 +9,8 @@ from ..basics.participants import SECOND, Endpoint, Moment, Participant
 from ..basics.spans import extent, size_of
 from ..discovery.contacts import Contacts
 from ..discovery.topology import Topology
+from ..thresholds import UNANSWERED_HEARTBEATS
 from ..timing.measures import RepairWait, longest_wait
-
-#: A reliable reader that leaves more HEARTBEATs than this unanswered does not take the writer for a match.
-UNANSWERED = 5
 
 _Place = tuple[str | None, int]
 
@@ -59,7 +57,7 @@ class Delivery:
         """Whether the two matched: the reader answered, or data went by name to a participant with no other reader."""
         if self.is_answered:
             return True
-        if self.reader.is_reliable and sum(to.heartbeats for to in self.destinations) > UNANSWERED:
+        if self.reader.is_reliable and sum(to.heartbeats for to in self.destinations) > UNANSWERED_HEARTBEATS:
             return False
         alone = len(self.reader.participant.readers(self.reader.topic)) == 1
         return alone and any(destination.data and not destination.multicast for destination in self.destinations)

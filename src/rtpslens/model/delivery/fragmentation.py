@@ -24,7 +24,7 @@ class Fragmentation(Record, frozen=True):
     """The frames that show what is incomplete."""
     doubt: str | None = None
     start: int | None = None
-    """When the writer first sent data."""
+    """When the writer first sent data, or its last whole sample that is known to come before the evidence."""
     end: int | None = None
     """When it last did, or None if it sends until it is last seen."""
 
@@ -55,6 +55,8 @@ def fragmentation_of(topology: Topology, coverage: CaptureCoverage, writer: Endp
             doubt = doubt or "the readers acknowledge samples, and never ask for one again"
     sending = [to for to in topology.destinations[state] if to.data]
     start = min((to.first_data for to in sending), default=writer.seen.time)
+    if state.timing is not None and (first := min((each.frame for each in evidence if each.frame), default=0)):
+        start = max((time for time, frame, _, _ in state.timing.points() if frame <= first), default=start)
     end = max((to.last_data for to in sending), default=writer.last.time)
     return Fragmentation(
         state.seen.count,

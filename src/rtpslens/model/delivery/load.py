@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol
 
 from ..basics.participants import SECOND, Endpoint, Moment
+from ..thresholds import LEAST_SAMPLES, STALL_TIMEOUT, STORM_SHARE
 from .deliveries import Delivery
 
 
@@ -43,14 +44,14 @@ class ResendStorm(NamedTuple):
     """What they asked for had passed the capture point the first time, so it was lost between there and the reader."""
 
 
-def resend_storm(
-    writer: Endpoint, deliveries: Iterable[Delivery], least_share: float, least_repeats: int
-) -> ResendStorm | None:
-    """The longest time in which more than a share of a writer's bytes were resends that readers asked for again."""
+def resend_storm(writer: Endpoint, deliveries: Iterable[Delivery]) -> ResendStorm | None:
+    """Return the longest time in which much of a writer's traffic was resends that readers kept asking for."""
     state = writer.writer_state
-    asking = [d for d in deliveries if d.proxy and d.proxy.repeats >= least_repeats]
+    asking = [d for d in deliveries if d.proxy and d.proxy.repeats >= LEAST_SAMPLES]
     if state is None or not asking:
         return None
-    period = longest_busy_period(state.resent, lambda resent, total: resent > least_share * total)
+    period = longest_busy_period(state.resent, lambda resent, total: resent > STORM_SHARE * total)
+    if period is None or period.seconds * SECOND < STALL_TIMEOUT:  # a burst of loss is repaired sooner
+        return None
     lacks_nothing = not state.unfinished_frames and not any(to.jumps for d in asking for to in d.destinations)
-    return period and ResendStorm(period, [delivery.reader for delivery in asking], lacks_nothing)
+    return ResendStorm(period, [delivery.reader for delivery in asking], lacks_nothing)

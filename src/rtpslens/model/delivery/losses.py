@@ -14,15 +14,10 @@ from ..basics.spans import Span, covers, extent, size_of, without
 from ..coverage.doubt import CaptureCoverage
 from ..coverage.jumps import Jump, jumps_of
 from ..discovery.topology import Topology
+from ..thresholds import FEW_SAMPLES, FEW_SHARE, READER_SHUTDOWN, STALL_TIMEOUT
 from .deliveries import Delivery
-from .stalls import STALL_TIMEOUT
 from .transit import Transit
 
-#: Best effort means that some loss is expected. Below either of these it is only noted.
-FEW_SAMPLES = 3
-FEW_SHARE = 0.01
-#: A program that is told to stop takes no more samples for about this long before it deletes its reader.
-SHUTDOWN_TIME = SECOND
 #: Higher than any sequence number.
 _BEYOND = 1 << 62
 
@@ -58,6 +53,11 @@ def is_selective(reader: Endpoint) -> bool:
     return not reader.data or reader.data.filtered or ros.is_reply(reader.topic)
 
 
+def is_latched(writer: Endpoint) -> bool:
+    """Whether a writer keeps its samples for readers that join later."""
+    return writer.qos is not None and writer.qos.durability != "volatile"
+
+
 def is_state(writer: Endpoint) -> bool:
     """Whether each sample replaces the one before, so that only the newest matters."""
     qos, state = writer.qos, writer.writer_state
@@ -76,7 +76,7 @@ def loss_of(delivery: Delivery, coverage: CaptureCoverage, link_loses: Callable[
     # The GAPs by which a writer filters look like those by which it gives up.
     refused = proxy.losses if proxy and not (is_selective(reader) and state.skipped.count) else None
     if refused is not None and any(
-        left and left.time - refused.first < SHUTDOWN_TIME for left in (reader.left, writer.left)
+        left and left.time - refused.first < READER_SHUTDOWN for left in (reader.left, writer.left)
     ):
         refused = None
     missing, holes, jumps = _never_sent(delivery, coverage)
@@ -198,5 +198,5 @@ def _outside_life(reader: Endpoint, jumps: list[Jump]) -> list[Span]:
     """The numbers from before a reader came and after it began to leave, when its port may have served others."""
     came, left = reader.seen.time, reader.left
     early = [jump.first_sn + jump.skipped for jump in jumps if jump.before.time < came - SECOND]
-    late = [jump.first_sn for jump in jumps if left and jump.after.time > left.time - SHUTDOWN_TIME // 4]
+    late = [jump.first_sn for jump in jumps if left and jump.after.time > left.time - READER_SHUTDOWN // 4]
     return [(0, max(early, default=0)), (min(late, default=_BEYOND), _BEYOND)]

@@ -7,16 +7,11 @@ from msgspec import Struct as Record
 from msgspec.structs import replace
 
 from ... import scan
-from ..basics.participants import SECOND, Evidence, Moment, Participant
+from ..basics.participants import Evidence, Moment, Participant
 from ..coverage.doubt import CaptureCoverage
 from ..discovery.contacts import Contacts
 from ..discovery.topology import Topology
-
-#: Longer than any vendor's default HEARTBEAT period (Fast DDS's is 3 s), so that at least two went unmet.
-STALL_TIMEOUT = 5 * SECOND
-#: Discovery under load can take seconds, and vendors back off their HEARTBEATs to as much as 8 s.
-DISCOVERY_TIMEOUT = 10 * SECOND
-LEAST_REQUESTS = 3
+from ..thresholds import LEAST_REPEATS
 
 
 class Stall(Record, frozen=True):
@@ -90,7 +85,7 @@ class Stalls:
                 continue
             if not proxy.writer_state.available and proxy.progress > requests.first:
                 continue  # with no HEARTBEAT in the capture, nothing shows that the writer gave any sample up
-            if requests.count >= max(LEAST_REQUESTS, length // least):
+            if requests.count >= max(LEAST_REPEATS, length // least):
                 frames = [
                     Evidence(requests.first_frame, "the reader asks for a sample again"),
                     Evidence(requests.last_frame, "it still asks, and has acknowledged none in between"),

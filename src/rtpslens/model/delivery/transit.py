@@ -12,18 +12,13 @@ from ...capture import Timeline
 from ...wire import entities
 from ...wire.primitives import ip_text
 from ..basics.batches import samples_in
-from ..basics.participants import SECOND, Evidence, Moment, Participant
+from ..basics.participants import Evidence, Moment, Participant
 from ..basics.spans import Span, TimeSpans, extent, size_of, without
 from ..coverage.vantage import subnet_of
 from ..discovery.topology import Topology
 from ..discovery.tracker import Tracker
+from ..thresholds import CAPTURE_MARGIN, FEW_SAMPLES, LEAST_STOP
 from .deliveries import Delivery
-
-#: A packet this close to either end of a capture may have been on its way when that started or stopped.
-MARGIN = SECOND // 2
-#: A flow has stopped arriving once this many samples in a row are missing, over this long.
-LEAST_SAMPLES = 3
-LEAST_TIME = 2 * SECOND
 
 
 class CapturePoint:
@@ -102,7 +97,10 @@ class Transits:
         writer = delivery.writer
         sent = [point.sent(writer.participant, writer.entity) for point in self.points]
         passes = all(
-            any(to.last_data > since + MARGIN and (to.address, to.port) in delivery.places for to in destinations)
+            any(
+                to.last_data > since + CAPTURE_MARGIN and (to.address, to.port) in delivery.places
+                for to in destinations
+            )
             for destinations in sent
         )
         return [point.name for point in self.points] if passes else []
@@ -139,7 +137,7 @@ def _announcements(sender: Participant, listener: Participant, up: CapturePoint,
     )
     count = max(to.data for to in sent)
     overlap = min(last.time, down.ended) - max(first.time, down.began)
-    if overlap < max(LEAST_TIME, sender.stats.period):
+    if overlap < max(LEAST_STOP, sender.stats.period):
         return None
     evidence = [
         Evidence(first.frame, "the first announcement that never arrives"),
@@ -182,9 +180,11 @@ def _compare(delivery: Delivery, up: CapturePoint, down: CapturePoint, accounted
     if not left or (timing := left[0].writer_state.timing) is None:
         return None
     # These first sendings tie numbers to times, and so tell which samples left while the other capture ran.
-    until = min(down.ended, reader.left.time if reader.left else down.ended) - MARGIN
+    until = min(down.ended, reader.left.time if reader.left else down.ended) - CAPTURE_MARGIN
     sendings = [
-        (Moment(time, frame), sn) for time, frame, _, sn in timing.points() if down.began + MARGIN <= time <= until
+        (Moment(time, frame), sn)
+        for time, frame, _, sn in timing.points()
+        if down.began + CAPTURE_MARGIN <= time <= until
     ]
     if not sendings:
         return None
@@ -198,7 +198,7 @@ def _compare(delivery: Delivery, up: CapturePoint, down: CapturePoint, accounted
     (_, got_end), (missing_from, missing_end) = extent(got or [(0, 0)]), extent(missing)
     tail = [at for at, sn in sendings if sn >= got_end]
     in_tail = size_of(without(missing, [(0, got_end)]))
-    has_stopped = in_tail >= LEAST_SAMPLES and bool(tail) and last.time - tail[0].time >= LEAST_TIME
+    has_stopped = in_tail >= FEW_SAMPLES and bool(tail) and last.time - tail[0].time >= LEAST_STOP
     has_stopped = has_stopped and all(to.sent.end <= last_sn for to in arrived)
     from_sn = got_end if has_stopped else missing_from
     start = next((at for at, sn in sendings if sn >= from_sn), last)

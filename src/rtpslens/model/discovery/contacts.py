@@ -83,13 +83,6 @@ class Contacts:
             for b in (other, *by_prefix[other.prefix][-NAMESAKES:])
         )
 
-    def ignores(self, participant: Participant, other: Participant) -> bool:
-        """Whether the participant never sent anything to another host's, although both announce themselves here."""
-        if not all(side.heard_directly and not side.uses_server for side in (participant, other)):
-            return False
-        is_addressed = other in self.reached[participant] or self.has_heard(participant, other)
-        return not is_addressed and self._topology.remote(participant, other)
-
     def has_answered(self, participant: Participant, other: Participant) -> bool:
         """Whether the participant answered a HEARTBEAT of the other's, which proves that its packets arrive."""
         return any(

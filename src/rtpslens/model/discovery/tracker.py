@@ -11,6 +11,7 @@ from ...wire.primitives import ip_text
 from ...wire.type_information import LOOKUP_REPLY_WRITERS
 from ..basics.addresses import names_a_machine
 from ..basics.participants import SECOND, Endpoint, Moment, Participant, RestartEvidence
+from ..matching.payloads import keep_first_sample
 from ..ros.tracker import RosTracker
 from ..timing.measures import follow_instances
 
@@ -59,6 +60,7 @@ class Tracker:
         self.ros = RosTracker(lambda prefix: self.by_prefix.get(prefix, []))
         self._subscriptions: list[Callable[[Endpoint], scan.SampleConsumer | None]] = [self.ros.consumer]
         self.subscribe(follow_instances)
+        self.subscribe(keep_first_sample)
         self.types = Catalogue()
         self.subscribe(lambda writer: self.types.consumer(writer.data))
 

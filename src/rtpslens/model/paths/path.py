@@ -3,49 +3,27 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from msgspec import Struct as Record
-
 from ..basics.participants import Endpoint, Evidence
+from ..breaks.base import HARMS, STAGES, Break, Harm, Kind, Stage
 from ..delivery.deliveries import Delivery
 from ..delivery.losses import Loss
 from ..delivery.stalls import Stall
 from ..delivery.transit import Transit
 
-Stage = Literal["announce", "reach", "endpoints", "match", "send", "receive"]
-#: What holds once each stage is proved, in their order.
-STAGES: dict[Stage, str] = {
-    "announce": "both participants announce themselves",
-    "reach": "each participant's packets reach the other",
-    "endpoints": "each participant knows the other's endpoint",
-    "match": "the writer and the reader match",
-    "send": "the writer sends samples",
-    "receive": "the reader acknowledges them",
-}
 Outcome = Literal["proved", "refuted", "unknown"]
-Harm = Literal["failed", "stopped", "degraded"]
-HARMS: tuple[Harm, ...] = ("failed", "stopped", "degraded")
 
 SAME_HOST = "They share a host, and the capture does not show what passes between them."
 UNSEEN = "The capture holds no traffic between them."
+#: Why trouble that has only just begun is not yet taken for a fault.
+TOO_SOON = "the capture ends too soon to tell"
 
-
-class Break(Record, frozen=True):
-    """A stage that does not hold from `start` until `end`, or until the path's end if that is None."""
-
-    stage: Stage
-    harm: Harm
-    text: str
-    start: int
-    end: int | None
-    evidence: Sequence[Evidence]
-    doubt: str | None = None
-    """Why the capture cannot prove it. The stage is then unknown, and not refuted."""
+_ORDER: list[Stage] = [*STAGES, "use"]
 
 
 def _precedence(found: Break) -> tuple[bool, bool, int, int]:
     if found.harm == "degraded":  # a loss says more than the pause that it leaves
         return True, False, 0, int(found.stage == "send")
-    return False, bool(found.doubt), HARMS.index(found.harm), list(STAGES).index(found.stage)
+    return False, bool(found.doubt), HARMS.index(found.harm), _ORDER.index(found.stage)
 
 
 class Path:
@@ -73,17 +51,42 @@ class Path:
             if earlier == stage:
                 break
 
+    def add_break(
+        self,
+        kind: Kind,
+        harm: Harm | None,
+        text: str,
+        start: int,
+        end: int | None,
+        evidence: Sequence[Evidence],
+        doubt: str | None = None,
+        detail: object = None,
+    ) -> None:
+        """Add a break of this path's own. Its `detail` is the path, unless another record is given."""
+        found = Break(kind, harm, self.writers, self.readers, text, start, end, evidence, doubt, detail or self)
+        self.breaks.append(found)
+
+    @property
+    def stages(self) -> list[Stage]:
+        """The stages that have an outcome. `use` can never be proved, so it is among them only if it has a break."""
+        return _ORDER if any(found.stage == "use" for found in self.breaks) else _ORDER[:-1]
+
+    @property
+    def troubles(self) -> list[Break]:
+        """The breaks that do harm."""
+        return [found for found in self.breaks if found.harm]
+
     @property
     def worst(self) -> Break | None:
         """The break that decides the status: of those that do most harm, a certain one at the earliest stage."""
         if not self.breaks:
             return None
-        telling = [found for found in self.breaks if not (found.doubt and found.harm == "degraded")]
+        telling = [found for found in self.troubles if not (found.doubt and found.harm == "degraded")]
         return min(telling, key=_precedence, default=None)
 
     def outcome(self, stage: Stage) -> Outcome:
         """How a stage stands at the path's end. One that only degrades the flow still holds."""
-        lasting = [found for found in self.breaks if found.stage == stage and found.harm != "degraded"]
+        lasting = [found for found in self.troubles if found.stage == stage and found.harm != "degraded"]
         if lasting:
             return "unknown" if all(found.doubt for found in lasting) else "refuted"
         return "proved" if stage in self.proofs else "unknown"
@@ -91,7 +94,7 @@ class Path:
     @property
     def status(self) -> str:
         if worst := self.worst:
-            return "unknown" if worst.doubt else worst.harm
+            return worst.harm if worst.harm and not worst.doubt else "unknown"
         if "send" in self.proofs:
             return "ok"
         return "unknown" if self.hidden else "idle"

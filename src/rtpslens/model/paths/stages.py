@@ -2,16 +2,19 @@
 
 from ..basics.participants import Endpoint
 from ..delivery.deliveries import Delivery
-from . import discovery, receive, send
-from .facts import Facts
+from ..observations import Observations
+from . import discovery, receive, send, use
 from .path import Path
 
 
-def judge_path(facts: Facts, writer: Endpoint, reader: Endpoint, delivery: Delivery | None, is_match: bool) -> Path:
+def judge_path(
+    system: Observations, writer: Endpoint, reader: Endpoint, delivery: Delivery | None, is_match: bool
+) -> Path:
     """`is_match` is what their announcements say. Traffic can prove a match all the same."""
     path = Path([writer], [reader], delivery, is_match)
-    discovery.judge(facts, path)
-    send.judge(facts, path)
+    discovery.judge(system, path)
+    send.judge(system, path)
     if delivery:
-        receive.judge(facts, path, delivery)
+        receive.judge(system, path, delivery)
+        use.judge(system, path, delivery)
     return path

@@ -9,20 +9,19 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from ...common.wording import listed
-from ..basics.participants import SECOND, Endpoint, Evidence, Participant, concurrent
+from ..basics.participants import SECOND, Endpoint, Participant, concurrent
+from ..breaks.base import announcements
+from ..breaks.pairs import pair_breaks
 from ..delivery.deliveries import Delivery
-from ..identity.hosts import Host
 from ..matching.pairings import Pairing
-from .facts import Facts
-from .path import SAME_HOST, UNSEEN, Break, Path
+from ..observations import Observations
+from .path import SAME_HOST, UNSEEN, Path
 from .receive import judge_by_neighbours
-from .send import LEAST_SAMPLES
 from .stages import judge_path
 
 #: The obstacles by which users keep endpoints apart on purpose.
 SEPARATIONS = frozenset(("domain", "partition"))
 _DIFFERENCES = {"qos": "QoS", "type-id": "the definition of the type", "announcement": "the parameters that they know"}
-_Deliveries = dict[Endpoint, dict[Endpoint, Delivery]]
 
 
 class Topic:
@@ -101,16 +100,16 @@ def _split(name: str, endpoints: list[Endpoint]) -> dict[Endpoint, Topic]:
 class Paths:
     """Every path of a system, and the topics that they make up.
 
-    A pair has a path of its own if its participants are in touch. The others share one for each kind of pair, so the
-    number of paths follows the traffic, and not the product of writers and readers.
+    A pair has a path of its own if its participants are in touch, or if a break keeps them apart. The others share one
+    for each kind of pair, so the number of paths follows the traffic, and not the product of writers and readers.
     """
 
-    def __init__(self, facts: Facts, deliveries: _Deliveries, pairings: dict[str, list[Pairing]]) -> None:
-        self._facts, self._topology, self._deliveries = facts, facts.topology, deliveries
+    def __init__(self, system: Observations) -> None:
+        self._system, self._deliveries = system, system.deliveries
         self.topics: list[Topic] = []
         self._topic_of: dict[Endpoint, Topic] = {}
-        for name, (writers, readers) in sorted(self._topology.topics.items()):
-            self.topics += self._topics_named(name, [*writers, *readers], pairings[name])
+        for name, (writers, readers) in sorted(self._system.topics.items()):
+            self.topics += self._topics_named(name, [*writers, *readers], system.pairings[name])
         self.all = [path for topic in self.topics for path in topic.paths]
         self._add_unannounced()
         if any(path.stall for path in self.all):
@@ -139,7 +138,7 @@ class Paths:
             for reader, delivery in deliveries.items():
                 is_known = writer.topic and reader.topic and not delivery.is_answered
                 if delivery.proxy and delivery not in judged and not is_known:
-                    self.all.append(path := judge_path(self._facts, writer, reader, delivery, False))
+                    self.all.append(path := judge_path(self._system, writer, reader, delivery, False))
                     if topic := self._topic_of.get(writer) or self._topic_of.get(reader):
                         topic.paths.append(path)
 
@@ -155,10 +154,8 @@ class Paths:
     def _paths_of(self, pairing: Pairing) -> Iterator[Path]:
         is_match = pairing.obstacles == ()
         readers: dict[Participant, list[Endpoint]] = defaultdict(list)
-        by_host: dict[Host | None, list[Endpoint]] = defaultdict(list)
         for reader in pairing.readers:
             readers[reader.participant].append(reader)
-            by_host[self._topology.host_of.get(reader.participant)].append(reader)
         members, paired = set(pairing.readers), set[tuple[Endpoint, Endpoint]]()
         for writer in pairing.writers:
             deliveries = self._deliveries.get(writer, {})
@@ -166,32 +163,30 @@ class Paths:
                 delivery = deliveries.get(reader) if reader in members else None
                 if delivery and (not pairing.obstacles or _both_matched(delivery)) and _overlap(delivery):
                     paired.add((writer, reader))
-                    yield judge_path(self._facts, writer, reader, delivery, is_match)
+                    yield judge_path(self._system, writer, reader, delivery, is_match)
             if is_match:
-                for reader in (*self._in_touch(writer.participant, readers), *self._ignored(writer, by_host)):
+                for reader in self._in_touch(writer.participant, readers):
                     if reader not in deliveries and writer.together(reader):
                         paired.add((writer, reader))
-                        yield judge_path(self._facts, writer, reader, None, True)
+                        yield judge_path(self._system, writer, reader, None, True)
         if pairing.obstacles and not paired and SEPARATIONS.isdisjoint(pairing.obstacles):
             yield from _mismatch(pairing)
         elif not pairing.obstacles and len(paired) < len(pairing.writers) * len(pairing.readers):
             yield self._rest(pairing, paired)
 
     def _in_touch(self, participant: Participant, readers: dict[Participant, list[Endpoint]]) -> Iterator[Endpoint]:
-        """Yield the readers that are on other hosts, and whose participants this one has addressed."""
-        named = self._topology.named.get(participant, {})
-        for peer in named if len(named) < len(readers) else readers:
-            if peer in named and peer in readers and self._topology.remote(participant, peer):
-                yield from readers[peer]
-
-    def _ignored(self, writer: Endpoint, readers: dict[Host | None, list[Endpoint]]) -> Iterator[Endpoint]:
-        """Yield one reader of each host that a busy writer's participant never addresses, where that would show."""
-        if writer.writer_state and writer.writer_state.samples >= LEAST_SAMPLES:
-            hosts, ignores = self._facts.coverage.hosts_in_sight(writer.participant), self._facts.contacts.ignores
-            for host in hosts if len(hosts) < len(readers) else readers:
-                if host in hosts and host is not self._topology.host_of[writer.participant]:
-                    ignored = (each for each in readers.get(host, ()) if ignores(writer.participant, each.participant))
-                    yield from islice(filter(writer.together, ignored), 1)
+        """Yield the readers on other hosts that a participant has addressed, and one behind each of its breaks."""
+        named = self._system.named.get(participant, {})
+        peers = [
+            peer
+            for peer in (named if len(named) < len(readers) else readers)
+            if peer in named and peer in readers and self._system.remote(participant, peer)
+        ]
+        for at, others in self._system.once(pair_breaks).cut_off.get(participant, ()):
+            if not at.doubt:
+                peers += islice((peer for peer in readers if peer in others and peer not in peers), 1)
+        for peer in peers:
+            yield from readers[peer]
 
     def _rest(self, pairing: Pairing, paired: set[tuple[Endpoint, Endpoint]]) -> Path:
         """One path for the pairs that have none of their own."""
@@ -203,11 +198,15 @@ class Paths:
             [writer for writer in pairing.writers if partners[writer] < len(pairing.readers)],
             [reader for reader in pairing.readers if partners[reader] < len(pairing.writers)],
         )
-        hosts = {self._topology.host_of.get(writer.participant) for writer in path.writers}
-        is_local = any(self._topology.host_of.get(reader.participant) in hosts for reader in path.readers)
+        hosts = {self._system.host_of.get(writer.participant) for writer in path.writers}
+        is_local = any(self._system.host_of.get(reader.participant) in hosts for reader in path.readers)
         path.hidden = SAME_HOST if is_local else UNSEEN
         if pairing.obstacles == ():
             path.proofs["match"] = 0
+        elif path.writer.qos and path.reader.qos:
+            text, since = "They announce different definitions of the type.", max(path.writer.seen, path.reader.seen)
+            doubt = "the capture does not describe both types, and nothing shows that they matched"
+            path.add_break("mismatch", None, text, since.time, None, announcements([path.writer, path.reader]), doubt)
         return path
 
     def _separated(self, topic: Topic) -> Iterator[Path]:
@@ -218,7 +217,7 @@ class Paths:
             for pairing in apart:
                 if readers := [reader for reader in pairing.readers if reader not in served]:
                     served.update(readers)
-                    is_sure = self._facts.coverage.knows_all("writer", readers[0].participant.domain)
+                    is_sure = self._system.coverage.knows_all("writer", readers[0].participant.domain)
                     doubt = None if is_sure else "the capture does not hold every participant's writers"
                     yield from _mismatch(replace(pairing, readers=readers), doubt)
 
@@ -244,7 +243,7 @@ def _mismatch(pairing: Pairing, doubt: str | None = None) -> Iterator[Path]:
     if met:
         path = Path([e for e in met if e.kind == "writer"], [e for e in met if e.kind == "reader"])
         sides = (path.writer, path.reader)
-        evidence = [Evidence((side.announced or side.seen).frame, f"announces {side.label}") for side in sides]
+        evidence = announcements(sides)
         text = f"They differ in {differences(pairing.obstacles or ())}."
-        path.breaks.append(Break("match", "failed", text, max(side.seen.time for side in sides), None, evidence, doubt))
+        path.add_break("mismatch", "failed", text, max(side.seen.time for side in sides), None, evidence, doubt)
         yield path

@@ -9,14 +9,10 @@ from ... import scan
 from ..basics.participants import SECOND, Endpoint, Participant
 from ..basics.spans import without
 from ..basics.window import CaptureWindow
+from ..thresholds import ANSWER_TIMEOUT, SLOWEST_REPLY_MULTIPLE, STALL_TIMEOUT
 from .calls import Call
 from .services import OpenCall, Service
 
-#: A call is unanswered once it is this many times as old as its service's slowest answer, and at least this old.
-SLOWEST_MULTIPLE = 3
-LEAST_WAIT = 2 * SECOND
-#: The same, for the first such call of a service that has answered nothing to show its usual delay.
-FIRST_WAIT = 5 * SECOND
 #: A reply leaves so many packets: itself, a HEARTBEAT and an ACKNACK.
 REPLY_PACKETS = 3
 
@@ -76,8 +72,8 @@ class CallJudge:
     def _patience(service: Service) -> int:
         slowest = service.slowest if service.kind == "service" else None
         if slowest is not None:
-            return max(LEAST_WAIT, SLOWEST_MULTIPLE * slowest)
-        return LEAST_WAIT if service.open_calls and service.open_calls[0].is_overdue else FIRST_WAIT
+            return max(ANSWER_TIMEOUT, SLOWEST_REPLY_MULTIPLE * slowest)
+        return ANSWER_TIMEOUT if service.open_calls and service.open_calls[0].is_overdue else STALL_TIMEOUT
 
     def _waited(self, client: Endpoint, call: Call) -> int:
         participant = client.participant

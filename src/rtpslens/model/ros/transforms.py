@@ -7,11 +7,10 @@ from msgspec import Struct as Record
 
 from ... import scan
 from ..basics.participants import SECOND, Endpoint, Moment
+from ..thresholds import LEAST_SAMPLES
 
 #: A stamp below this, in September 2001, does not count from 1970. Simulated time starts near zero.
 WALL_CLOCK_START = 10**9 * SECOND
-#: Fewer stamps than this show no clock.
-LEAST_STAMPS = 5
 
 
 class Transform(Record, frozen=True):
@@ -76,7 +75,7 @@ def clock_speed(clocks: Iterable[scan.HeaderStamps]) -> float | None:
 
 def stamps_of(writer: Endpoint, seen: scan.HeaderStamps) -> Stamps | None:
     """A writer's stamps, or None unless its payloads start with a header whose stamp advances like a clock."""
-    if not seen.has_headers or seen.count < LEAST_STAMPS or 2 * seen.advances < seen.count:
+    if not seen.has_headers or seen.count < LEAST_SAMPLES or 2 * seen.advances < seen.count:
         return None
     elapsed, advanced = seen.last - seen.first, seen.last_stamp - seen.first_stamp
     if elapsed < SECOND or not elapsed // 100 < advanced < elapsed * 100:

@@ -13,26 +13,20 @@ from msgspec.structs import replace
 
 from ... import scan
 from ..basics.participants import SECOND, Moment
+from ..thresholds import (
+    LEAST_PACE,
+    LEAST_PAUSE,
+    LEAST_SPAN,
+    ON_TIME,
+    PACE_CHANGE,
+    PACE_TOLERANCE,
+    PAUSE_PERIODS,
+    REGULAR_SHARE,
+    SAME_RATE,
+    STEADY_PERIODS,
+    STEADY_TIME,
+)
 from .clocks import ClockStep, elapsed
-
-#: Samples that all come within this long are one burst, and have no rate.
-LEAST_SPAN = SECOND // 10
-#: A silence is a pause once it lasts this many of the writer's periods, and this long.
-PAUSE_PERIODS = 5
-LEAST_PAUSE = SECOND * 3 // 4
-#: A flow is steady once it has kept up this many periods, for this long.
-STEADY_PERIODS = 8
-STEADY_TIME = SECOND * 9 // 10
-#: A timer's gaps are within this factor of its period for this share of the time. Chance events reach half the share.
-ON_TIME = 4 / 3
-REGULAR_SHARE = 0.6
-#: Two seconds of a timer's flow have rates within this factor.
-SAME_RATE = 1.08
-#: A pace is kept while the rate of each second stays within this factor, and counts once it has been kept this long.
-PACE_TOLERANCE = 1.25
-LEAST_PACE = 2 * SECOND
-#: A rate that changes by this factor is another pace.
-PACE_CHANGE = 1.5
 
 
 class Spread(NamedTuple):

@@ -8,10 +8,7 @@ from ... import scan
 from ..basics.participants import SECOND, Endpoint
 from ..basics.window import CaptureWindow
 from ..identity.hosts import Host
-
-#: A level is steady once this many samples, over this long, have kept to it. History comes in one burst.
-STEADY_SAMPLES = 5
-STEADY_TIME = SECOND // 2
+from ..thresholds import LEAST_SAMPLES, STEADY_CLOCK_TIME
 
 
 class Level(Record, frozen=True):
@@ -31,20 +28,29 @@ class ClockStep(Record, frozen=True):
     size: int
 
 
-def _steady_levels(writer: Endpoint) -> list[Level]:
+def steady_levels(writer: Endpoint) -> list[Level]:
     if writer.writer_state is None or writer.writer_state.delays is None:
         return []
     return [
         Level(-delay, first, last, frame)
         for delay, count, first, last, frame in writer.writer_state.delays.levels()
-        if count >= STEADY_SAMPLES and last - first >= STEADY_TIME
+        if count >= LEAST_SAMPLES and last - first >= STEADY_CLOCK_TIME
     ]
 
 
 def levels(host: Host) -> dict[Endpoint, list[Level]]:
     """Return the steady levels of each of the host's writers that has any."""
     writers = (endpoint for participant in host.participants for endpoint in participant.endpoints.values())
-    return {writer: steady for writer in writers if (steady := _steady_levels(writer))}
+    return {writer: steady for writer in writers if (steady := steady_levels(writer))}
+
+
+def least_offset(host: Host) -> Level | None:
+    """Return how far the host's clock is ahead at the least. A stamp may be old, but it is never from the future."""
+    known = [steady[-1] for steady in levels(host).values()]
+    for participant in host.participants:
+        if (at := participant.announced) and participant.heard_directly and participant.announcement_stamp > 0:
+            known.append(Level(participant.announcement_stamp - at.time, at.time, at.time, at.frame))
+    return max(known, key=lambda level: level.ahead, default=None)
 
 
 def _steps_of(meter: scan.WriterTiming, window: CaptureWindow) -> Iterator[ClockStep]:

@@ -11,10 +11,11 @@ from msgspec.structs import replace
 
 from ... import scan
 from ...wire import entities, ros
-from ..basics.instances import DEADLINE_MARGIN, InstanceTimes
+from ..basics.instances import InstanceTimes
 from ..basics.participants import SECOND, Endpoint, Moment, Participant
 from ..basics.window import CaptureWindow
-from .cadence import LEAST_SPAN, Cadence, Gap, Spread, spread_of
+from ..thresholds import CLOCK_DOUBT, DEADLINE_MARGIN, LEAST_SPAN, LONG_SILENCE, WRITER_SHUTDOWN
+from .cadence import Cadence, Gap, Spread, spread_of
 from .clocks import capture_clock_steps, elapsed
 
 #: ROS 2 topics that carry samples only while something is being done, however evenly they then come.
@@ -29,12 +30,6 @@ ON_DEMAND = (
     "rt/*tf_static",
 )
 _ON_DEMAND = re.compile("|".join(map(translate, ON_DEMAND)))
-#: A process that is told to stop may end its timers this long before it says goodbye.
-SHUTDOWN_TIME = 3 * SECOND
-#: A flow that has been silent for this many times as long as it ran was no finished job.
-LONG_SILENCE = 10
-#: A stamp that is always further than this behind the capture's clock may be on another clock.
-CLOCK_DOUBT = SECOND
 
 
 def follow_instances(writer: Endpoint) -> scan.SampleConsumer | None:
@@ -170,10 +165,15 @@ class Timing:
         cadence = self.cadences.get(writer)
         return spread_of(cadence.meter.ages) if cadence and (writer.topic or "").startswith("rt/") else None
 
-    def is_steady(self, writer: Endpoint) -> bool:
-        """Whether the writer sent by a timer, so that its readers may expect it to go on."""
+    def is_steady(self, writer: Endpoint, on_demand: bool = False) -> bool:
+        """Whether the writer sent by a timer, so that its readers may expect it to go on.
+
+        With `on_demand`, a topic also counts that carries samples only while something is being done.
+        """
         cadence = self.cadences.get(writer)
-        if cadence is None or writer.topic is None or not cadence.is_steady or _ON_DEMAND.match(writer.topic):
+        if cadence is None or writer.topic is None or not cadence.is_steady:
+            return False
+        if not on_demand and _ON_DEMAND.match(writer.topic):
             return False
         # One long rest between two bursts, and another after them, is no flow that paused and then stopped.
         if 2 * sum(cadence.rests) > cadence.flowing and (final := self.final_gap(writer)):
@@ -217,16 +217,16 @@ class Timing:
         end = max((went for _, went in self._audiences(writer)), default=0)
         end = min(end, self._window.until(writer.participant))
         if writer.removed or writer.participant.disposed:
-            end = min(end, writer.last.time - SHUTDOWN_TIME)
+            end = min(end, writer.last.time - WRITER_SHUTDOWN)
         if end <= cadence.last.time:
             return None
         missing = max(state.offered - cadence.meter.last_sn, 0)
         return Gap(cadence.last, Moment(end, 0), self._window.between(cadence.last.time, end), missing)
 
-    def ceased(self, writer: Endpoint) -> Gap | None:
+    def ceased(self, writer: Endpoint, on_demand: bool = False) -> Gap | None:
         """Return the final silence of a steady flow that ceased while a reader waited, with no clean shutdown."""
         gap = self.final_gap(writer)
-        if gap is None or gap.length <= SECOND or not self.is_steady(writer):
+        if gap is None or gap.length <= SECOND or not self.is_steady(writer, on_demand):
             return None
         cadence = self.cadences[writer]
         return gap if cadence.is_pause(gap.length, cadence.meter.last_interval) else None
@@ -255,10 +255,10 @@ class Timing:
         programs = {writer.participant, *(reader.participant for reader in self._readers_of.get(writer, ()))}
         for other in (endpoint for program in programs for endpoint in program.endpoints.values()):
             if flow := self.cadences.get(other):
-                if flow.following and 0 <= flow.first.time - gap.start.time <= SHUTDOWN_TIME:
+                if flow.following and 0 <= flow.first.time - gap.start.time <= WRITER_SHUTDOWN:
                     return True
             # If none of its samples gets here, only its HEARTBEATs show the new flow, up to one of their periods late.
-            elif other.writer_state and 0 <= other.writer_state.demanding_since - gap.start.time <= 2 * SHUTDOWN_TIME:
+            elif other.writer_state and 0 <= other.writer_state.demanding_since - gap.start.time <= 2 * WRITER_SHUTDOWN:
                 return True
         return False
 

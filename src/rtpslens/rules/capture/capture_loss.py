@@ -23,8 +23,9 @@ from msgspec import Struct as Record
 from ...common.units import duration
 from ...common.wording import counted
 from ...model import Evidence, System
+from ...model.breaks.base import announcements
 from ...model.coverage.vantage import hidden_direction, multicast_only
-from ..base import Problem, announcements
+from ..base import Check, Problem
 
 _ELSEWHERE = "Capture on one of the hosts that talk, or on a mirror port that copies both directions."
 _LARGER_BUFFER = "Give the capture a larger buffer (tcpdump -B 65536), and write to a fast disk."
@@ -109,3 +110,6 @@ def _vantage(system: System) -> Iterator[_Spot]:
     if hidden := hidden_direction(system, system.coverage):
         message = f"{system.place_of(hidden.reader)} answers unicast from {system.place_of(hidden.writer)}"
         yield _Spot(f"{message} that the capture lacks.", _ELSEWHERE, [Evidence(hidden.frame, "such an answer")])
+
+
+RULE = Check("capture-loss", __doc__, check)

@@ -17,10 +17,10 @@ from collections.abc import Iterator
 
 from ...common.units import size
 from ...common.wording import listed, sentence
-from ...model import Endpoint, System
+from ...model import Endpoint, Evidence, System
 from ...model.contrasts.volumes import largest_burst
 from ..advice import larger_receive_buffer
-from ..base import Evidence, Problem
+from ..base import Check, Problem
 
 #: net.core.rmem_default and rmem_max, as Linux ships them.
 LINUX_BUFFER = 212_992
@@ -52,3 +52,6 @@ def check(system: System) -> Iterator[Problem]:
             yield Problem(
                 "info", [writer, *readers], [Evidence(burst.frame, "the end of the largest burst")], message, fix
             )
+
+
+RULE = Check("burst-over-buffer", __doc__, check)

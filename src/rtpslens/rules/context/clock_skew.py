@@ -8,7 +8,7 @@ explain the difference, the finding says so.
 
 **Not reported.** Queueing delay, history, stamps that one application sets, a host with no steady stream of samples.
 
-**Severity.** Info. Warning if it is more than a writer's lifespan.
+**Severity.** Info. Warning if samples expire because of it.
 
 **Fix.** Run NTP or PTP on every host.
 """
@@ -16,13 +16,14 @@ explain the difference, the finding says so.
 from collections.abc import Iterator
 
 from ...common.units import duration
-from ...model import Host, System
+from ...common.wording import listed
+from ...model import Evidence, System
 from ...model.basics.participants import SECOND
-from ...model.timing.clocks import Level, levels
-from ..base import Evidence, Problem
+from ...model.breaks.base import participant_of
+from ...model.thresholds import CLOCK_DOUBT, CLOCK_TOLERANCE
+from ...model.timing.clocks import Level, least_offset, levels
+from ..base import Cause, Problem
 
-#: NTP on a LAN or on Wi-Fi does far better than this.
-TOLERANCE = SECOND // 10
 #: A clock that reads less than a year counts from its boot.
 YEAR = 365 * 86400 * SECOND
 FIX = "Run NTP or PTP on every host."
@@ -37,11 +38,16 @@ def check(system: System) -> Iterator[Problem]:
         host: min((steady[-1] for steady in found.values()), key=lambda level: abs(level.ahead))
         for host, found in by_host.items()
     }
+    # A host with no steady flow shows only how far its clock is ahead at the least.
+    behind = min((level.ahead for level in latest.values()), default=None)
+    for host in system.hosts if behind is not None else ():
+        if not levels(host) and (least := least_offset(host)) and least.ahead - (behind or 0) > CLOCK_DOUBT:
+            latest[host] = least
     if len(latest) < 2 or len(set(system.window.clocks.values())) > 1:
         return
     reference = min(latest, key=lambda host: abs(latest[host].ahead))
     for host, level in latest.items():
-        if abs(skew := level.ahead - latest[reference].ahead) <= TOLERANCE or _across_a_step(
+        if abs(skew := level.ahead - latest[reference].ahead) <= CLOCK_TOLERANCE or _across_a_step(
             system, level, latest[reference]
         ):
             continue
@@ -57,15 +63,22 @@ def check(system: System) -> Iterator[Problem]:
                 f" is behind that of {reference.label}."
             )
             fix = f"Measure the round trip with `ping`. If that is short: {FIX}"
-        behind, ahead = (reference, host) if skew > 0 else (host, reference)
-        if topic := _expiring(system, behind, ahead, abs(skew)):
-            message += f" That is more than the lifespan on {topic}, so its samples expire as they arrive."
         frames = [
             Evidence(level.frame, f"a fresh time stamp of {host.label}"),
             Evidence(latest[reference].frame, f"a fresh time stamp of {reference.label}"),
         ]
-        participants = [writer.participant for writer in by_host[host]]
-        yield Problem("warning" if topic else "info", participants, frames, message, fix, start=level.first)
+        participants = [writer.participant for writer in by_host.get(host, ())] or host.participants
+        slow, fast = (reference, host) if skew > 0 else (host, reference)
+        expiring = [
+            at
+            for at in system.breaks
+            if at.kind == "expired"
+            and [system.host_of.get(participant_of(each)) for each in at.parties] == [slow, fast]
+        ]
+        if expiring:
+            topics = listed(at.detail.writer.topic_name for at in expiring)
+            message += f" That is more than the lifespan on {topics}, so its samples expire as they arrive."
+        yield Problem("info", participants, frames, message, fix, start=level.first, breaks=expiring)
 
 
 def _across_a_step(system: System, one: Level, other: Level) -> bool:
@@ -75,11 +88,4 @@ def _across_a_step(system: System, one: Level, other: Level) -> bool:
     return unwatched > abs(one.ahead - other.ahead) / 2
 
 
-def _expiring(system: System, behind: Host, ahead: Host, skew: int) -> str | None:
-    for writer in (endpoint for participant in behind.participants for endpoint in participant.endpoints.values()):
-        short = writer.qos and writer.qos.lifespan is not None and writer.qos.lifespan * SECOND < skew
-        if short and any(
-            system.host_of.get(reader.participant) is ahead for reader in system.deliveries.get(writer, ())
-        ):
-            return writer.topic_name
-    return None
+RULE = Cause("clock-skew", __doc__, check, ("expired",), stands_alone=True)

@@ -17,20 +17,21 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ...common.units import duration
-from ...model import System
+from ...model import Evidence, System
 from ...model.basics.participants import SECOND
+from ...model.thresholds import STEP_AGREEMENT
 from ...model.timing.clocks import Level, levels
-from ..base import Evidence, Problem
+from ..base import Check, Problem
 
-#: Two writers saw the same step if they agree on its size this closely.
-AGREEMENT = SECOND // 4
 FIX = "Synchronise its clock before the nodes start, and from then on only slew it (chrony: makestep 1 3)."
 
 
 def _steps(steady: list[Level]) -> Iterator[tuple[Level, Level]]:
     """A queue that fills makes samples late by a second at a time, and comes back to where it was as it drains."""
     returns = abs(steady[-1].ahead - steady[0].ahead) < SECOND
-    return ((a, b) for a, b in pairwise(steady) if not returns and not -SECOND - AGREEMENT < b.ahead - a.ahead < SECOND)
+    return (
+        (a, b) for a, b in pairwise(steady) if not returns and not -SECOND - STEP_AGREEMENT < b.ahead - a.ahead < SECOND
+    )
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -47,7 +48,9 @@ def check(system: System) -> Iterator[Problem]:
 
         others = (steady for other, theirs in by_host.items() if other is not host for steady in theirs.values())
         # If the capture was made on the host whose clock stepped, it is the others that seem to jump, after a pause.
-        paused = after.first - before.last - system.window.between(before.last, after.first) > abs(jump) - AGREEMENT
+        paused = (
+            after.first - before.last - system.window.between(before.last, after.first) > abs(jump) - STEP_AGREEMENT
+        )
         if any(map(is_steady, writers.values())) or not any(map(is_steady, others)) or paused:
             continue
         message = f"The clock of {host.label} jumped {duration(abs(jump))} {'forward' if jump > 0 else 'back'} at"
@@ -55,3 +58,6 @@ def check(system: System) -> Iterator[Problem]:
         frames = [Evidence(before.frame, "a time stamp before the step"), Evidence(after.frame, "the first after it")]
         participants = [writer.participant for writer in writers]
         yield Problem("warning", participants, frames, message, FIX, start=before.last, end=after.first)
+
+
+RULE = Check("clock-step", __doc__, check)

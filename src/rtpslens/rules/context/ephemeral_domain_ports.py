@@ -14,9 +14,11 @@ range for domains 102 to 214, and that of Windows and macOS from 167.
 
 from collections.abc import Iterator
 
+from ...common.grouping import grouped
 from ...model import System
+from ...model.breaks.base import announcements
 from ...wire.ports import EPHEMERAL_RANGES
-from ..base import Problem, announcements, grouped
+from ..base import Check, Problem
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -28,3 +30,6 @@ def check(system: System) -> Iterator[Problem]:
             message += f" {', '.join(systems)}."
             frames, start = announcements(participants[:8]), participants[0].seen.time
             yield Problem("info", participants, frames, message, "Use a domain from 0 to 101.", start=start)
+
+
+RULE = Check("ephemeral-domain-ports", __doc__, check)

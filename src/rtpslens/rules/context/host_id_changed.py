@@ -17,10 +17,13 @@ is the only transport.
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ...common.grouping import grouped
 from ...common.wording import listed
 from ...model import Host, Participant, System
 from ...model.basics.addresses import names_a_machine
-from ..base import Problem, Severity, announcements, concurrent, grouped
+from ...model.basics.participants import concurrent
+from ...model.breaks.base import announcements
+from ..base import Check, Problem, Severity
 
 FIX = "Restart all Fast DDS processes on this machine once its interfaces (VPN, Docker, Wi-Fi) are up and stable."
 
@@ -54,3 +57,6 @@ def check(system: System) -> Iterator[Problem]:
             severity: Severity = "warning" if any(len(set(map(_host_id, domain))) > 1 for domain in domains) else "info"
             problem = Problem(severity, participants, announcements(firsts), message, FIX, start=firsts[1].seen.time)
             yield problem.unless(system.coverage.doubt_of_announcements(firsts))  # a prefix may be a configured one
+
+
+RULE = Check("host-id-changed", __doc__, check)

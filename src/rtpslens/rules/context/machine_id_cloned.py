@@ -17,9 +17,12 @@ restart. The second file goes too, since the new id is otherwise copied from it.
 
 from collections.abc import Iterator
 
+from ...common.grouping import grouped
 from ...common.wording import counted, listed
 from ...model import System
-from ..base import Problem, announcements, concurrent, grouped
+from ...model.basics.participants import concurrent
+from ...model.breaks.base import announcements
+from ..base import Check, Problem
 
 FIX = (
     "Give each its own id, then restart it:"
@@ -36,3 +39,6 @@ def check(system: System) -> Iterator[Problem]:
                 f" id {participants[0].machine_id}, so Fast DDS takes them for one."
             )
             yield Problem("warning", participants, announcements(firsts[:8]), message, FIX, start=firsts[1].seen.time)
+
+
+RULE = Check("machine-id-cloned", __doc__, check)

@@ -17,11 +17,12 @@ numbers are not consecutive on any one.
 
 from collections.abc import Iterator
 
+from ...common.grouping import grouped
 from ...common.units import size
 from ...common.wording import counted
-from ...model import System
-from ...model.contrasts.numbering import message_losses, messages_sent
-from ..base import Evidence, Problem, grouped
+from ...model import Evidence, System
+from ...model.breaks.numbering import message_losses, messages_sent
+from ..base import Check, Problem
 
 FIX = "Look at the link, and at `ip -s link` and `nstat UdpSndbufErrors` on the sender."
 
@@ -42,5 +43,8 @@ def check(system: System) -> Iterator[Problem]:
             f"{loss.sender.label} to port {loss.port}: {counted(loss.lost, 'message')}, {size(loss.size)}"
             for loss in group[:16]
         ]
-        problem = Problem("info", senders, frames, message, FIX, details, first.start, last.time, is_symptom=True)
+        problem = Problem("info", senders, frames, message, FIX, details, first.start, last.time)
         yield problem.unless(system.coverage.doubt(first.sender, start=first.start, end=last.time))
+
+
+RULE = Check("messages-lost", __doc__, check, can_follow=True)

@@ -16,19 +16,20 @@ from collections.abc import Iterator
 
 from ...common.units import size
 from ...common.wording import counted, sentence
-from ...model import System
+from ...model import Evidence, System
 from ...model.contrasts.volumes import group_traffic
+from ...model.thresholds import HEAVY_MULTICAST
 from ..advice import setting
-from ..base import Evidence, Problem
-
-#: Bytes a second: 1 Mbit/s, the lowest rate of Wi-Fi.
-HEAVY = 125_000
+from ..base import Check, Problem
 
 
 def check(system: System) -> Iterator[Problem]:
     for writers, readers in system.topics.values():
         heavy = [
-            (each, sent) for each in writers for sent in group_traffic(system, each) if sent.bytes_a_second > HEAVY
+            (each, sent)
+            for each in writers
+            for sent in group_traffic(system, each)
+            if sent.bytes_a_second > HEAVY_MULTICAST
         ]
         for writer, sent in heavy:
             remote = [reader.participant for reader in readers if system.remote(reader.participant, writer.participant)]
@@ -43,3 +44,6 @@ def check(system: System) -> Iterator[Problem]:
                 )
                 frames = [Evidence(sent.first.frame, "the first sample to the group")]
                 yield Problem("info", [writer], frames, message, fix, start=sent.first.time)
+
+
+RULE = Check("needless-multicast", __doc__, check)

@@ -18,9 +18,11 @@ together, the same id in another process, other vendors.
 from collections.abc import Iterator
 from itertools import pairwise
 
+from ...common.grouping import grouped
 from ...common.wording import counted, listed
 from ...model import Participant, Process, System
-from ..base import Problem, announcements, grouped
+from ...model.breaks.base import announcements
+from ..base import Check, Problem
 
 FIX = "None is needed. If it is frequent, keep one participant alive: each new one repeats all discovery."
 
@@ -58,3 +60,6 @@ def _generation(system: System, participant: Participant) -> str:
         f"counter {participant.decoded.reuse_counter}: {participant.label}, domain {participant.domain}, {span},"
         f" {participant.state or 'silent'}"
     )
+
+
+RULE = Check("participant-id-reused", __doc__, check)

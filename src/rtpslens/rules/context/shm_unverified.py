@@ -18,9 +18,12 @@ containers or users, share `/dev/shm`, the IPC namespace and the user.
 
 from collections.abc import Iterator
 
+from ...common.grouping import grouped
 from ...model import Participant, System
+from ...model.basics.participants import concurrent
+from ...model.breaks.base import announcements
 from ..advice import without_shared_memory
-from ..base import Problem, announcements, concurrent, grouped, labels_of
+from ..base import Check, Problem, labels_of
 
 
 def _can_share_memory(participant: Participant) -> bool:
@@ -55,3 +58,6 @@ def _may_hide_data(system: System, participants: list[Participant]) -> bool:
         return True
     topics = grouped(endpoints, lambda endpoint: endpoint.topic)
     return any(len({endpoint.kind for endpoint in topic}) > 1 for topic in topics)
+
+
+RULE = Check("shm-unverified", __doc__, check)

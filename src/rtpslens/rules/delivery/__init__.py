@@ -1,14 +1,15 @@
 """Rules on samples that do not reach a matching reader."""
 
-#: In the order of what to fix first, so that a cause precedes its symptoms.
 RULES = (
+    "fragment-loss",
     "guid-reused",
     "host-id-collision",
+    "ip-fragmentation",
     "lost-in-transit",
     "network-outage",
-    "fragment-loss",
-    "ip-fragmentation",
+    "reader-history-full",
     "reader-stalled",
-    "sample-loss",
     "retransmission-storm",
+    "sample-loss",
+    "written-before-match",
 )

@@ -22,7 +22,7 @@ from ...common.units import duration
 from ...common.wording import counted, listed
 from ...model import Evidence, Participant, System
 from ...model.delivery.misled import misled_peers
-from ..base import SEVERITIES, Problem
+from ..base import SEVERITIES, UNDELIVERED, Cause, Problem
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -63,9 +63,14 @@ def _judge(system: System, old: Participant, new: Participant) -> Problem:
     misled = misled_peers(system, system.coverage, old, new)
     if not misled:
         message += " Peers that knew the old one may drop its samples."
-        return Problem("warning", [new], frames, message, fix, is_risk=True)
+        return Problem("warning", [new], frames, message, fix)
     peers = listed(peer.label for peer in misled)
     message += (
         f" Its sequence numbers start again, but {peers} still acknowledges the old ones, and so drops its samples."
     )
     return Problem("error", [new], [*frames, *misled.values()], message, fix)
+
+
+RULE = Cause(
+    "guid-reused", __doc__, check, ("misled", "unanswered", "discovery-stalled", *UNDELIVERED), stands_alone=True
+)

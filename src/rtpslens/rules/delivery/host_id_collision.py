@@ -18,12 +18,15 @@ crosses all the same, or they have not met. Otherwise a warning.
 
 from collections.abc import Iterator
 
+from ...common.grouping import grouped
 from ...common.wording import counted, listed
 from ...model import Evidence, Participant, System
+from ...model.basics.participants import concurrent
+from ...model.breaks.base import announcements
 from ...model.identity.host_evidence import two_machines
 from ...wire.prefixes import OFFLINE_HOST_ID
 from ..advice import without_shared_memory
-from ..base import Problem, Severity, announcements, concurrent, grouped
+from ..base import Cause, Problem, Severity
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -47,7 +50,8 @@ def check(system: System) -> Iterator[Problem]:
         fix += f" or {without_shared_memory(participants)}."
         severity, effect, frames = _effect(system, participants)
         frames += announcements(participants)
-        yield Problem(severity, participants, frames, f"{message} {effect}", fix, is_risk=severity != "error")
+        culprits = participants if severity == "error" else ()
+        yield Problem(severity, participants, frames, f"{message} {effect}", fix, culprits=culprits, peers=culprits)
 
 
 def _effect(system: System, participants: list[Participant]) -> tuple[Severity, str, list[Evidence]]:
@@ -60,7 +64,7 @@ def _effect(system: System, participants: list[Participant]) -> tuple[Severity, 
     ]
     delivered = next((first for path in paths if path.delivery and (first := path.delivery.first_data)), None)
     for path in paths:
-        if not delivered and not path.delivery and (at := path.worst) and at.stage == "send" and not at.doubt:
+        if not delivered and not path.delivery and (at := path.worst) and at.kind == "not-sent" and not at.doubt:
             effect = f"The writer and the reader of {path.writer.topic_name} match, yet exchange nothing: each looks"
             return "error", f"{effect} for the other in its own shared memory.", list(at.evidence)
     if delivered:
@@ -77,3 +81,6 @@ def _effect(system: System, participants: list[Participant]) -> tuple[Severity, 
     if not any(peer in members for participant in participants for peer in system.contacts.addressed_by(participant)):
         return "info", "They have not heard of each other, so it does no harm yet.", []
     return "warning", "Each may look for the other in its own shared memory, and then no data arrives.", []
+
+
+RULE = Cause("host-id-collision", __doc__, check, ("not-sent",), stands_alone=True)

@@ -19,11 +19,13 @@ at the same time only by their clocks.
 
 from collections.abc import Iterator
 
+from ...common.grouping import grouped
 from ...common.wording import listed
-from ...model import System
+from ...model import Participant, System
+from ...model.breaks.base import Break
 from ...model.delivery.transit import Transit
-from ..base import Problem, grouped, labels_of
-from ..explanations import ruled_out
+from ..base import Problem, Symptom
+from ..explanations import in_order
 
 _FIX = (
     "Something between the two capture points drops them: look at the switches, access points, routers and tunnels on"
@@ -36,34 +38,35 @@ def _where(system: System, transit: Transit) -> str:
     return f"left {transit.upstream} from {since:.1f} s on, and never reached {transit.downstream}."
 
 
-def check(system: System) -> Iterator[Problem]:
-    stopped = {path: path.transit for path in system.paths.all if path.transit and path.transit.end is None}
-    for paths in grouped(stopped, lambda path: (stopped[path].upstream, stopped[path].downstream, stopped[path].doubt)):
-        path = min(paths, key=lambda path: stopped[path].start)
-        transit = stopped[path]
+def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
+    stopped = (at for at in breaks if at.kind == "lost-in-transit")
+    for group in grouped(stopped, lambda at: (at.detail.transit.upstream, at.detail.transit.downstream, at.doubt)):
+        at, paths = min(group, key=lambda each: each.start), [each.detail for each in group]
         message = f"The samples of {listed(path.writer.topic_name or path.writer.label for path in paths)}"
-        message += f" for {listed(path.reader.owner for path in paths)} {_where(system, transit)}"
-        subjects = [endpoint for path in paths for endpoint in (path.writer, path.reader)]
-        details = ruled_out(system, path, "receive", transit.start)
-        yield Problem(
-            "error", subjects, transit.evidence, message, _FIX, details, transit.start, None, subjects, is_symptom=True
-        ).unless(transit.doubt)
-    unheard = {sender: (listener, transit) for sender, listener, transit in system.transits.of_announcements()}
-    for senders in grouped(unheard, system.host_of.get):
-        listener, transit = unheard[senders[0]]
-        message = f"The announcements of {labels_of(senders)} {_where(system, transit)}"
+        message += f" for {listed(path.reader.owner for path in paths)} {_where(system, at.detail.transit)}"
+        subjects = [party for each in group for party in each.parties]
+        problem = Problem("error", subjects, at.evidence, message, _FIX, in_order(system, at), at.start, breaks=group)
+        yield problem.unless(at.doubt)
+    unheard = {at: found for at in breaks if at.kind == "never-met" and (found := unheard_announcements(system, at))}
+    for group in grouped(
+        unheard, lambda at: frozenset(system.host_of.get(each) for each in (at.detail.a, at.detail.b))
+    ):
+        (sender, listener, transit), *_ = unheard[group[0]]
+        message = f"The announcements of {sender.label} {_where(system, transit)}"
         message += f" So {listener.label} on {system.place_of(listener)} never heard of it."
         details = ["The two captures are taken to have run at the same time, as their clocks say."]
-        strangers = [*senders, listener]  # as culprits, they make the other direction an effect
-        yield Problem(
-            "warning",
-            strangers,
-            transit.evidence,
-            message,
-            _FIX,
-            details,
-            transit.start,
-            None,
-            strangers,
-            is_symptom=True,
-        ).unless(transit.doubt)
+        subjects = [party for at in group for party in at.parties]
+        problem = Problem("warning", subjects, transit.evidence, message, _FIX, details, transit.start, breaks=group)
+        yield problem.unless(transit.doubt)
+
+
+def _unheard(system: System) -> list[tuple[Participant, Participant, Transit]]:
+    return list(system.transits.of_announcements())
+
+
+def unheard_announcements(system: System, at: Break) -> list[tuple[Participant, Participant, Transit]]:
+    """Return the announcements of one side of a break that never reached the other side's capture."""
+    return [each for each in system.once(_unheard) if each[0] in at.parties and each[1] in at.parties]
+
+
+RULE = Symptom("lost-in-transit", __doc__, describe, ("never-met", "lost-in-transit"))

@@ -21,7 +21,7 @@ from ...common.units import duration
 from ...common.wording import counted, listed
 from ...model import Evidence, System
 from ...model.coverage.jumps import Silence
-from ..base import Problem
+from ..base import Cause, Problem
 
 
 def _lease(outage: Silence) -> int | None:
@@ -44,6 +44,7 @@ def check(system: System) -> Iterator[Problem]:
         fix += " Longer leases and reliable QoS with a deep history ride out an outage."
         details = [] if system.coverage.was_missed(outage) else ["A capture that was paused would look the same."]
         frames = [Evidence(jump.before.frame, "the last sample before"), Evidence(jump.after.frame, "the first after")]
-        yield Problem(
-            "warning", writers, frames, message, fix, details, outage.start, outage.end, writers, is_symptom=True
-        )
+        yield Problem("warning", writers, frames, message, fix, details, outage.start, outage.end, writers)
+
+
+RULE = Cause("network-outage", __doc__, check, ("paused", "stalled", "lost", "repaired"))

@@ -16,77 +16,69 @@ that has left. One that stays silent past its lease is `lease-expired`.
 run or its host is cut off. If it answers, it runs: it does not take its samples, or they do not reach it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
+from ...common.grouping import grouped
 from ...common.units import duration
 from ...common.wording import listed, sentence
-from ...model import Endpoint, Participant, System
+from ...model import System
 from ...model.basics.participants import SECOND
-from ...model.contrasts.unanswered import unanswered_writers
+from ...model.breaks.base import Break, participant_of
+from ...model.breaks.late_capture import Unanswered
 from ...model.delivery.stalls import Stall
 from ...model.paths.path import Path
-from ..advice import setting
-from ..base import Problem, grouped, labels_of
-from ..explanations import ruled_out, working_topics
-
-_TAKE = "Check that the application takes its samples: a reader whose history or queue is full accepts no more."
+from ...wire import ros
+from ..base import Problem, Severity, Symptom, labels_of
+from .fragment_loss import lacks_fragments
 
 
-def check(system: System) -> Iterator[Problem]:
-    yield from _known_readers(system)
-    yield from _unknown_readers(system)
+def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
+    stalls = [at for at in breaks if at.kind == "stalled" and at.detail.stall and not lacks_fragments(at)]
+    silences = {at.senders[0]: at for at in breaks if at.kind == "silent"}
+    stalls += [stall for at in silences.values() for stall in stalls_of_subscriber(system, at)]
+    yield from _unknown_readers(system, [at for at in stalls if isinstance(at.detail, Unanswered)])
+
+    def reader_of(at: Break) -> Hashable:
+        participant = participant_of(at.receivers[0])
+        return (
+            (system.process_of.get(participant, participant), bool(at.doubt)) if isinstance(at.detail, Path) else None
+        )
+
+    for group in grouped(stalls, reader_of):
+        at = max(group, key=lambda each: (each.end is None, each.detail.stall.length))
+        path, readers = at.detail, list(dict.fromkeys(each.receivers[0] for each in group))
+        participant = path.reader.participant
+        message = f"{sentence(listed((reader.label for reader in readers), 2))} on {system.place_of(participant)}"
+        message += f" {_symptom(path, path.stall)}"
+        if at.end is None and not participant.disposed and participant.last.time < at.start + SECOND:
+            message += " Its whole participant is silent."
+        severity: Severity = "warning" if at.end else "error"
+        fix = "Find what held up that process, or its link, for that time." if at.end else ""
+        silent = filter(None, (silences.get(participant_of(reader)) for reader in readers))
+        problem = Problem(severity, readers, at.evidence, message, fix, (), at.start, at.end)
+        problem.breaks = [at, *group, *silent]
+        yield problem.unless(at.doubt)
 
 
-def _unknown_readers(system: System) -> Iterator[Problem]:
-    for group in grouped(unanswered_writers(system), lambda each: (each.receiver, each.stall.doubt)):
-        writers, (_, receiver, port, stall) = [each.writer for each in group], group[0]
+def stalls_of_subscriber(system: System, silence: Break) -> list[Break]:
+    """Return the stalls of a silent participant that only subscribes. They say all that there is to say of it."""
+    participant = silence.senders[0]
+    paths = [path for path in system.paths.all if participant in (path.writer.participant, path.reader.participant)]
+    if any(path.writer.participant is participant and not ros.is_stock(path.writer.topic or "") for path in paths):
+        return []
+    own = (path for path in paths if path.reader.participant is participant)
+    return [at for path in own for at in path.breaks if at.kind == "stalled" and at.is_fatal and not at.source]
+
+
+def _unknown_readers(system: System, breaks: list[Break]) -> Iterator[Problem]:
+    for group in grouped(breaks, lambda at: (at.receivers[0], at.doubt)):
+        writers, (_, receiver, port, stall) = [at.senders[0] for at in group], group[0].detail
         message = (
             f"For {duration(stall.length)}, no reader in {receiver.label} on {system.place_of(receiver)} has answered"
             f" the HEARTBEATs that go to its port {port} from {labels_of(writers)}."
         )
-        fix = (
-            f"Check that port {port} is open, and the ports for its answers, and that the process is not blocked. A"
-            " capture on both hosts that starts before the programs tells which."
-        )
-        subjects: list[Participant | Endpoint] = [receiver, *writers]
-        problem = Problem("warning", subjects, stall.frames, message, fix, start=stall.start, is_symptom=True)
+        problem = Problem("warning", [receiver, *writers], stall.frames, message, "", start=stall.start, breaks=group)
         yield problem.unless(stall.doubt)
-
-
-def _known_readers(system: System) -> Iterator[Problem]:
-    stalled = [(path, path.stall) for path in system.paths.all if path.stall]
-
-    def reader_of(item: tuple[Path, Stall]) -> object:
-        path, stall = item
-        return system.process_of.get(path.reader.participant, path.reader.participant), bool(stall.doubt)
-
-    for group in grouped(stalled, reader_of):
-        stall, path = max(((stall, path) for path, stall in group), key=_gravity)
-        readers = list(dict.fromkeys(path.reader for path, _ in group))
-        participant = path.reader.participant
-        is_silent = stall.to_the_end and not participant.disposed and participant.last.time < stall.start + SECOND
-        message = f"{sentence(listed((reader.label for reader in readers), 2))} on {system.place_of(participant)}"
-        message += f" {_symptom(path, stall)}"
-        if is_silent:
-            message += " Its whole participant is silent."
-        yield Problem(
-            "error" if stall.to_the_end else "warning",
-            readers,
-            stall.frames,
-            message,
-            _fix(system, path, stall, is_silent),
-            ruled_out(system, path, "receive", stall.start) if stall.to_the_end else (),
-            stall.start,
-            stall.end,
-            culprits=[participant] if is_silent else readers,
-            is_symptom=True,
-            peers=[path.writer],
-        ).unless(stall.doubt)
-
-
-def _gravity(item: tuple[Stall, Path]) -> tuple[bool, int]:
-    stall, _ = item
-    return stall.to_the_end, stall.length
 
 
 def _symptom(path: Path, stall: Stall) -> str:
@@ -100,28 +92,4 @@ def _symptom(path: Path, stall: Stall) -> str:
     return f"has acknowledged nothing past sample {stall.acknowledged:,} for {length}, while {writer} offers more."
 
 
-def _fix(system: System, path: Path, stall: Stall, is_silent: bool) -> str:
-    """Advice that names no cause which the reader's own traffic refutes."""
-    if is_silent:
-        return "Find whether that process is frozen or dead, or its host has lost the network."
-    if stall.behaviour == "repeats itself":
-        return f"The reader runs and gets the HEARTBEATs. {_TAKE}"
-    if stall.behaviour == "asks in vain":
-        buffer = setting("receive buffer", [path.reader.participant])
-        return (
-            "The reader runs and gets the HEARTBEATs, but not the samples. Capture on its host to see whether they"
-            f" arrive there. If they do, check its receive buffer{buffer} and its largest message size. {_TAKE}"
-        )
-    if working_topics(system, path, stall.start):
-        return "Other topics of that participant work, so look at this reader: its own ports, its callback and its log."
-    if not stall.to_the_end:
-        return "Find what held up that process, or its link, for that time."
-    if stall.behaviour == "never answered":
-        return (
-            "Its participant runs, so check that the user ports, which are not those of discovery, are open both ways,"
-            " and look in its log for a refused match."
-        )
-    return (
-        "Its participant still sends, and the ports were open until then. Either its receive thread is blocked, by a"
-        " callback or by a reader that is full, or packets no longer reach it. A capture on its host tells which."
-    )
+RULE = Symptom("reader-stalled", __doc__, describe, ("stalled", "silent"))

@@ -18,29 +18,19 @@ from collections.abc import Iterator
 
 from ...common.units import size
 from ...common.wording import listed, sentence
-from ...model import Evidence, System
-from ...model.basics.participants import SECOND
-from ...model.delivery.load import resend_storm
+from ...model import System
+from ...model.breaks.base import Break, participant_of
 from ..advice import larger_receive_buffer, setting
-from ..base import Problem
-
-#: Seconds. A burst of loss is repaired sooner.
-LEAST_SECONDS = 5
-#: Above this share of a writer's bytes, the link carries resends instead of new data.
-LEAST_SHARE = 0.2
-#: Repeated requests. Fewer are ordinary repair on a lossy link.
-LEAST_REPEATS = 5
+from ..base import Problem, Symptom
 
 
-def check(system: System) -> Iterator[Problem]:
-    for writer, deliveries in list(system.deliveries.items()):
-        storm = resend_storm(writer, deliveries.values(), LEAST_SHARE, LEAST_REPEATS)
-        if storm is None or (period := storm.period).seconds < LEAST_SECONDS:
-            continue
+def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
+    for at in breaks:
+        writer, storm, period = at.senders[0], at.detail, at.detail.period
         message = f"{sentence(writer.label)} resent {size(period.amount / period.seconds)} a second for"
         message += f" {period.seconds} s, because {listed(reader.owner for reader in storm.readers)} keeps asking"
         message += " for the same samples."
-        sender = [writer.participant]
+        sender = [participant_of(writer)]
         smaller = f"keep messages within the MTU{setting('message size', sender)}"
         smaller += f" and limit the rate{setting('flow control', sender)}."
         if storm.is_lost_beyond:
@@ -49,8 +39,7 @@ def check(system: System) -> Iterator[Problem]:
             fix += f" host, {buffer}. If not, the link loses them: {smaller}"
         else:
             fix = f"Packets are lost before the capture point. Check the link, {smaller}"
-        frames = [Evidence(period.start.frame, "the storm begins"), Evidence(period.end.frame, "its last second")]
-        lasts = writer.last.time - period.end.time < LEAST_SECONDS * SECOND // 2
-        end = None if lasts else period.end.time
-        subjects = [writer, *storm.readers]
-        yield Problem("warning", subjects, frames, message, fix, (), period.start.time, end, is_symptom=True)
+        yield Problem("warning", at.parties, at.evidence, message, fix, (), at.start, at.end, breaks=[at])
+
+
+RULE = Symptom("retransmission-storm", __doc__, describe, ("storm",))

@@ -20,12 +20,14 @@ from collections.abc import Hashable, Iterator
 
 from msgspec import Struct as Record
 
+from ...common.grouping import grouped
 from ...common.units import duration
 from ...common.wording import counted, listed, sentence
 from ...model import Endpoint, System
-from ...model.delivery.losses import Loss, loss_to_unknown_readers
+from ...model.breaks.base import Break
+from ...model.delivery.losses import Loss
 from ...model.delivery.transit import Transit
-from ..base import Problem, Severity, grouped
+from ..base import Problem, Severity, Symptom
 
 
 class _WriterLoss(Record, frozen=True):
@@ -35,6 +37,7 @@ class _WriterLoss(Record, frozen=True):
     readers: list[Endpoint]
     loss: Loss
     transit: Transit | None
+    breaks: list[Break]
 
     def __str__(self) -> str:
         lost, total = self.loss.lost, self.loss.total
@@ -45,33 +48,25 @@ class _WriterLoss(Record, frozen=True):
         return f"{sentence(self.writer.label)} lost {share} on the way to {listed(r.owner for r in self.readers)}."
 
 
-def _losses(system: System) -> Iterator[_WriterLoss]:
-    for paths in grouped(system.paths.all, lambda path: path.writer if path.loss else None):
-        losses = {path.reader: path.loss for path in paths if path.loss}
-        readers = sorted(losses, key=lambda reader: (bool(losses[reader].doubt), -losses[reader].lost))
-        transit = next(path.transit for path in paths if path.reader is readers[0])
-        yield _WriterLoss(paths[0].writer, readers, losses[readers[0]], transit)
-
-
-def check(system: System) -> Iterator[Problem]:
-    yield from _known_readers(system)
-    yield from _unknown_readers(system)
-
-
-def _unknown_readers(system: System) -> Iterator[Problem]:
-    for writer in system.endpoints:
-        found = None if system.deliveries.get(writer) else loss_to_unknown_readers(system, writer, system.coverage)
-        if found and not (loss := found.loss).is_few:
+def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
+    yield from _known_readers(system, [at for at in breaks if at.receivers])
+    for at in breaks:
+        if not at.receivers:
+            writer, loss = at.senders[0], at.detail.loss
             message = f"{sentence(writer.label)} lost at least {loss.lost:,} of {counted(loss.total, 'sample')} on the"
-            message += f" way to {found.socket}."
-            fix = _fix(loss, None)
-            problem = Problem(
-                "warning", [writer], loss.evidence, message, fix, (), loss.start, loss.end, is_symptom=True
-            )
-            yield problem.unless(loss.doubt)
+            message += f" way to {at.detail.socket}."
+            problem = Problem("warning", [writer], at.evidence, message, _fix(loss, None), (), at.start, at.end)
+            problem.breaks = [at]
+            yield problem.unless(at.doubt)
 
 
-def _known_readers(system: System) -> Iterator[Problem]:
+def _losses(breaks: list[Break]) -> Iterator[_WriterLoss]:
+    for group in grouped(breaks, lambda at: at.senders[0]):
+        paths = sorted((at.detail for at in group), key=lambda path: (bool(path.loss.doubt), -path.loss.lost))
+        yield _WriterLoss(paths[0].writer, [path.reader for path in paths], paths[0].loss, paths[0].transit, group)
+
+
+def _known_readers(system: System, breaks: list[Break]) -> Iterator[Problem]:
     def cause(item: _WriterLoss) -> Hashable:
         """The topics that lose in one way between two hosts have one cause. A writer that fragments has its own."""
         if system.fragmentation(item.writer).is_fragmented:
@@ -79,7 +74,7 @@ def _known_readers(system: System) -> Iterator[Problem]:
         hosts = [system.host_of.get(side.participant) for side in (item.writer, item.readers[0])]
         return *hosts, item.loss.is_few, item.loss.is_reliable, item.loss.doubt
 
-    for group in grouped(sorted(_losses(system), key=lambda item: -item.loss.lost), cause):
+    for group in grouped(sorted(_losses(breaks), key=lambda item: -item.loss.lost), cause):
         loss, message = group[0].loss, str(group[0])
         if loss.is_reliable:
             message += " They left the writer's history before they could be sent again."
@@ -97,9 +92,9 @@ def _known_readers(system: System) -> Iterator[Problem]:
         subjects = [endpoint for item in group for endpoint in (item.writer, *item.readers)]
         severity: Severity = "info" if loss.is_few else "warning"
         start, end = min(item.loss.start for item in group), max(item.loss.end for item in group)
-        details = list(map(str, group[1:]))
+        details, told = list(map(str, group[1:])), [at for item in group for at in item.breaks]
         yield Problem(
-            severity, subjects, loss.evidence, message, _fix(loss, transit), details, start, end, is_symptom=True
+            severity, subjects, loss.evidence, message, _fix(loss, transit), details, start, end, breaks=told
         ).unless(loss.doubt)
 
 
@@ -118,3 +113,6 @@ def _fix(loss: Loss, transit: Transit | None) -> str:
         f"They were lost {where}. Check the link and the queues on the way (`ip -s link`,"
         " `tc -s qdisc`), and lower the rate if it is full. Use reliable QoS if every sample matters."
     )
+
+
+RULE = Symptom("sample-loss", __doc__, describe, ("lost",))

@@ -17,60 +17,39 @@ from that address.
 
 from collections.abc import Iterator
 
-from ...common.units import duration
-from ...common.wording import listed
-from ...model import Participant, System
-from ...model.contrasts.announcements import calls_to_servers
-from ...model.contrasts.links import links_of
-from ...wire.primitives import socket_text
-from ..base import Evidence, Problem, announcements, cite, concurrent, grouped, labels_of
+from ...common.grouping import grouped
+from ...model import Evidence, System
+from ...model.basics.participants import concurrent
+from ...model.breaks.announcements import is_client
+from ...model.breaks.base import announcements
+from ..base import Cause, Problem, cite, labels_of
 
 FIX = "Start the server (`fastdds discovery -i 0`), or correct ROS_DISCOVERY_SERVER."
 
 
-def _is_client(participant: Participant) -> bool:
-    return participant.role in ("CLIENT", "SUPER_CLIENT") and participant.heard_directly
-
-
 def check(system: System) -> Iterator[Problem]:
-    if any(map(_is_client, system.participants)):
-        yield from _unanswered(system)
+    yield from _unanswered(system)
+    if any(is_client(each) and each.heard_directly for each in system.participants):
         yield from _plain_beside_clients(system)
 
 
 def _unanswered(system: System) -> Iterator[Problem]:
-    addressed = {to for sender, reached in system.contacts.reached.items() for to in reached if to is not sender}
-    hosts_with_server = {system.host_of.get(each) for each in system.participants if each.is_server}
-    calls = {
-        client: calls_to_servers(system, client)
-        for client in system.participants
-        if _is_client(client) and client not in addressed and system.host_of.get(client) not in hosts_with_server
-    }
-    links = links_of(system)
-    for clients in grouped(calls, lambda client: frozenset((to.address, to.port) for to in calls[client]) or None):
-        probes = calls[clients[0]]
-        first, last = probes[0].first, probes[0].last
-        servers = listed(socket_text(probe.address, probe.port) for probe in probes)
-        message = (
-            f"{labels_of(clients)} called the Discovery Server at {servers} for {duration(last.time - first.time)}, and"
-            " got no answer."
-        )
+    links, breaks = system.links, (at for at in system.breaks if at.kind == "no-server")
+    for group in grouped(breaks, lambda at: frozenset((to.address, to.port) for to in at.detail)):
+        at, probes, clients = group[0], group[0].detail, [each.senders[0] for each in group]
+        message = f"{labels_of(clients)} {at.text.removeprefix('It ')}"
         errors = [error for to in probes for error in links.icmp_errors.get(to.address, ()) if error.port == to.port]
         arp = [links.unanswered_arp[to.address].frame for to in probes if to.address in links.unanswered_arp]
         if errors:
             closed = errors[0].reason == "port closed"
             message += " ICMP says that nothing listens there." if closed else f" ICMP says: {errors[0].reason}."
         frames = [
-            Evidence(first.frame, "the first call"),
+            *at.evidence,
             *(Evidence(error.first.frame, f"ICMP: {error.reason}") for error in errors),
             *cite(arp, "ARP asks for the server in vain"),
-            Evidence(last.frame, "the last call"),
         ]
-        problem = Problem(
-            "error" if errors else "warning", clients, frames, message, FIX, start=first.time, culprits=clients
-        )
-        is_seen = errors or arp or any(probe.address in links.senders for probe in probes)
-        yield problem.unless(None if is_seen else "the capture shows nothing at all from that address")
+        problem = Problem("error" if errors else "warning", clients, frames, message, FIX, start=at.start, breaks=group)
+        yield problem.unless(at.doubt)
 
 
 def _plain_beside_clients(system: System) -> Iterator[Problem]:
@@ -81,3 +60,6 @@ def _plain_beside_clients(system: System) -> Iterator[Problem]:
         yield Problem(
             "info", plain, announcements(plain), message, "If they should meet, set ROS_DISCOVERY_SERVER for it too."
         )
+
+
+RULE = Cause("discovery-server-silent", __doc__, check, ("no-server",))

@@ -15,40 +15,34 @@ fragments, which some links drop.
 
 from collections.abc import Iterator
 
+from ...common.grouping import grouped
 from ...common.units import duration
 from ...model import System
-from ...model.contrasts.endpoint_discovery import stalled_discoveries
-from ..advice import firewall_command, setting
-from ..base import Problem, Severity, grouped, labels_of
+from ...model.breaks.base import Break
+from ...model.breaks.endpoint_discovery import StalledDiscovery
+from ..base import Problem, Severity, Symptom, labels_of
 
 _FATES = {
     "multicast": "go to a multicast group",
     "incomplete": "are sent in IP fragments, and not all of those arrive",
-    "unseen": "are offered, and never pass the capture point",
+    "unseen": "never pass the capture point",
     "sent": "pass the capture point",
 }
 
 
-def check(system: System) -> Iterator[Problem]:
-    stalled = stalled_discoveries(system)
-    for group in grouped(stalled, lambda each: (system.host_of.get(each.reader), each.stall.to_the_end)):
-        announcer, reader, stall, fate = group[0]
+def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
+    stalled = (at for at in breaks if isinstance(at.detail, StalledDiscovery))
+    for group in grouped(stalled, lambda at: (system.host_of.get(at.detail.reader), at.end is None, bool(at.doubt))):
+        at, readers, announcers = group[0], [e.receivers[0] for e in group], [e.senders[0] for e in group]
         message = (
-            f"{labels_of(each.reader for each in group)} on {system.place_of(reader)} did not take in the endpoints of"
-            f" {labels_of(each.announcer for each in group)} for {duration(stall.length)}. The announcements"
-            f" {_FATES[fate]}."
+            f"{labels_of(readers)} on {system.place_of(at.detail.reader)} did not take in the endpoints of"
+            f" {labels_of(announcers)} for {duration(at.detail.stall.length)}. The announcements"
+            f" {_FATES[at.detail.fate]}."
         )
-        if fate == "multicast":
-            fix = (
-                "Check that multicast passes, or keep it for finding participants"
-                f" only{setting('multicast', [announcer])}."
-            )
-        else:
-            fix = (
-                f"Keep messages within the MTU{setting('message size', [announcer])}, and open the discovery ports both"
-                f" ways: {firewall_command([reader])} prints the rules."
-            )
-        subjects = [participant for each in group for participant in (each.reader, each.announcer)]
-        severity: Severity = "error" if stall.to_the_end else "warning"
-        problem = Problem(severity, subjects, stall.frames, message, fix, (), stall.start, stall.end, is_symptom=True)
-        yield problem.unless(stall.doubt)
+        severity: Severity = "warning" if at.end else "error"
+        problem = Problem(severity, [*readers, *announcers], at.evidence, message, "", (), at.start, at.end)
+        problem.breaks = group
+        yield problem.unless(at.doubt)
+
+
+RULE = Symptom("discovery-stalled", __doc__, describe, ("discovery-stalled",))

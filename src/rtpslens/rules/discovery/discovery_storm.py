@@ -16,24 +16,20 @@ number of participants.
 from collections.abc import Iterator
 
 from ...common.wording import counted, listed
-from ...model import System
+from ...model import Evidence, System
 from ...model.contrasts.discovery_load import heaviest_discovery
-from ..base import Evidence, Problem
+from ...model.thresholds import DISCOVERY_STORM_JOINS, DISCOVERY_STORM_RESENDS, DISCOVERY_STORM_SECONDS, HEAVY_DISCOVERY
+from ..base import Check, Problem
 
-#: Built-in messages a second. Wi-Fi sends multicast at its lowest rate, and is full at about this many.
-HEAVY = 1000
-#: A launch is over sooner.
-LEAST_SECONDS = 10
-#: Resends or joins for each second of it. With fewer, the load is steady housekeeping and no storm.
-LEAST_RESENDS = 10
-LEAST_JOINS = 1
 FIX = "Use fewer participants by composing nodes, split the system into domains, or use a Discovery Server."
 
 
 def check(system: System) -> Iterator[Problem]:
-    if (load := heaviest_discovery(system, HEAVY)) is None or (period := load.period).seconds < LEAST_SECONDS:
+    if (load := heaviest_discovery(system, HEAVY_DISCOVERY)) is None or (
+        period := load.period
+    ).seconds < DISCOVERY_STORM_SECONDS:
         return
-    if load.resends >= LEAST_RESENDS * period.seconds or load.joins >= LEAST_JOINS * period.seconds:
+    if load.resends >= DISCOVERY_STORM_RESENDS * period.seconds or load.joins >= DISCOVERY_STORM_JOINS * period.seconds:
         senders = listed(f"{participant.label} on {system.place_of(participant)}" for participant in load.top_senders)
         message = (
             f"Discovery sent {period.amount // period.seconds:,} messages a second for {period.seconds} s, with"
@@ -42,4 +38,7 @@ def check(system: System) -> Iterator[Problem]:
         )
         frames = [Evidence(period.start.frame, "the heavy load begins"), Evidence(period.end.frame, "its last frame")]
         end = period.end.time if period.end.time < system.window.ended else None
-        yield Problem("warning", load.top_senders, frames, message, FIX, start=period.start.time, end=end, is_risk=True)
+        yield Problem("warning", load.top_senders, frames, message, FIX, start=period.start.time, end=end)
+
+
+RULE = Check("discovery-storm", __doc__, check)

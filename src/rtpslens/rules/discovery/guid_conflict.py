@@ -17,12 +17,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ...common.wording import counted, listed
-from ...model import Participant, System
-from ..base import Evidence, Problem, announcements, cite
+from ...model import Evidence, Participant, System
+from ...model.breaks.base import announcements
+from ...model.thresholds import LEAST_REVERSALS
+from ..base import UNREACHED, Cause, Problem, cite
 
 FIX = "Give each participant a prefix of its own: remove the configured one, or upgrade a library that repeats them."
-#: Going back to old locators once may be an address that came back.
-LEAST_REVERSALS = 2
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -55,3 +55,6 @@ def _described(system: System, participant: Participant) -> str:
     process = system.process_of.get(participant)
     with_pid = f" with {process.label}" if process else ""
     return f"{participant.own_name or 'one'}{with_pid} on {system.place_of(participant)}"
+
+
+RULE = Cause("guid-conflict", __doc__, check, ("dropped", "never-met", "misled", *UNREACHED), stands_alone=True)

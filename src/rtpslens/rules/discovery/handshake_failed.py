@@ -13,20 +13,24 @@ permissions with the clock of the one that refuses.
 **Fix.** Make all identities from one keystore, renew what has expired, and set the clocks.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
+from ...common.grouping import grouped
 from ...common.wording import counted
 from ...model import System
-from ...model.contrasts.handshakes import failed_handshakes, reasons
-from ..base import Evidence, Problem, announcements, grouped, labels_of
+from ...model.breaks.base import Break
+from ...model.breaks.handshakes import reasons
+from ..base import Problem, Symptom, labels_of
 
 _UNKNOWN = "Its documents show no reason. Two CAs can have one name, as those of two sros2 keystores do."
 
 
-def check(system: System) -> Iterator[Problem]:
-    host_of = system.host_of.get
-    for group in grouped(failed_handshakes(system), lambda each: frozenset(map(host_of, (each.sender, each.refuser)))):
-        failure = group[0]
+def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
+    def hosts(at: Break) -> Hashable:
+        return at.detail and frozenset(map(system.host_of.get, (at.detail.sender, at.detail.refuser)))
+
+    for same in grouped(breaks, hosts):
+        at, failure, group = same[0], same[0].detail, [each.detail for each in same]
         found = list(reasons(system, failure))
         message = (
             f"{labels_of(each.sender for each in group)} on {system.place_of(failure.sender)} sent its handshake"
@@ -40,18 +44,7 @@ def check(system: System) -> Iterator[Problem]:
         if failure.is_fragmented and not found:
             fix += " If that log says nothing, check the MTU: IP splits the message, and it may not arrive."
         subjects = list(dict.fromkeys(side for each in group for side in (each.sender, each.refuser)))
-        frames = [
-            Evidence(failure.first.frame, f"the first handshake {failure.message.kind}"),
-            Evidence(failure.last.frame, "its last repeat"),
-            *announcements([failure.refuser]),
-        ]
-        problem = Problem(
-            "error", subjects, frames, message, fix, start=failure.first.time, culprits=subjects, is_symptom=True
-        )
-        unseen = (
-            None if system.coverage.path(failure.refuser, failure.sender) else "the capture shows only one direction"
-        )
-        yield problem.unless(
-            unseen
-            or system.coverage.doubt_of_answers(failure.refuser, failure.first.time, failure.last.time, failure.times)
-        )
+        yield Problem("error", subjects, at.evidence, message, fix, start=at.start, breaks=same).unless(at.doubt)
+
+
+RULE = Symptom("handshake-failed", __doc__, describe, ("handshake",))

@@ -14,44 +14,34 @@ picked, and neither ever sends to the other.
 ports. Set Cyclone's `ParticipantIndex` to `auto`.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from ...common.wording import listed
 from ...model import Participant, System
-from ...model.basics.participants import SECOND
-from ...model.contrasts.announcements import probed_ports
-from ...model.contrasts.strangers import by_domain, uses_multicast
+from ...model.breaks.announcements import probed_ports
+from ...model.breaks.base import Break, announcements
+from ...model.breaks.strangers import by_domain, uses_multicast
 from ..advice import setting
-from ..base import Problem, announcements, labels_of
-
-#: Two that know of each other make contact within the first few announcements, which come 100 ms apart.
-DISCOVERY_TIMEOUT = SECOND
-#: Each participant is compared with this many of those that started just before it.
-LOOK_BACK = 64
+from ..base import Cause, Problem, labels_of
 
 _Probed = dict[Participant, dict[str, set[int]]]
 
 
 def check(system: System) -> Iterator[Problem]:
-    # Index 0 is in every range.
-    candidates = (each for each in system.participants if each.port_index != 0 and not uses_multicast(each))
-    for domain in by_domain(each for each in candidates if not each.uses_server):
-        probed = {participant: ports for participant in domain if (ports := probed_ports(system, participant))}
-        probing, lost = list(probed), set[Participant]()
-        for number, later in enumerate(probing):
-            for earlier in probing[max(number - LOOK_BACK, 0) : number]:
-                if not {earlier, later} <= lost and _miss_each_other(system, probed, earlier, later):
-                    lost |= {earlier, later}
-        if participants := [participant for participant in probing if participant in lost]:
-            problem = _problem(system, participants, probed)
-            yield problem.unless(system.coverage.doubt(participants[0], participants[1]))
-
-
-def _miss_each_other(system: System, probed: _Probed, a: Participant, b: Participant) -> bool:
-    # No range reaches a port that the system picked, so two that have such ports need not be waited for.
-    picked = a.port_index is None and b.port_index is None
-    waited = min(a.last, b.last).time - max(a.seen, b.seen).time >= DISCOVERY_TIMEOUT
-    return a.together(b) and (picked or waited) and _misses(system, probed, a, b) and _misses(system, probed, b, a)
+    probed: _Probed = {}
+    lost: dict[Participant, list[Break]] = defaultdict(list)
+    for at in system.breaks:
+        if at.kind == "never-met" and not uses_multicast(at.detail.a) and not uses_multicast(at.detail.b):
+            pair = at.detail
+            probed.update((each, probed_ports(system, each)) for each in (*pair.here, *pair.there))
+            if _misses(system, probed, pair.a, pair.b) and _misses(system, probed, pair.b, pair.a):
+                for participant in (*pair.here, *pair.there):
+                    lost[participant].append(at)
+    for participants in by_domain(sorted(lost, key=lambda each: each.seen)):
+        problem = _problem(system, participants, probed)
+        problem.breaks = list(dict.fromkeys(at for participant in participants for at in lost[participant]))
+        yield problem.unless(system.coverage.doubt(participants[0], participants[1]))
 
 
 def _misses(system: System, probed: _Probed, prober: Participant, peer: Participant) -> bool:
@@ -77,4 +67,7 @@ def _problem(system: System, lost: list[Participant], probed: _Probed) -> Proble
         used = [participant.port_index or 0 for participant in lost]
         message += f" They probe port indices 0 to {reach - 1}, and listen on {listed(map(str, used), 5)}."
         fix = f"Probe {max(used) + 1} indices or more{setting('peer range', lost)}, or list the peers' ports."
-    return Problem("warning", lost, announcements(lost), message, fix, start=lost[1].seen.time, culprits=picked)
+    return Problem("warning", lost, announcements(lost), message, fix, start=lost[1].seen.time)
+
+
+RULE = Cause("initial-peer-range", __doc__, check, ("never-met",))

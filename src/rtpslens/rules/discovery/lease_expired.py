@@ -14,39 +14,38 @@ announcements would not pass the capture point.
 **Fix.** Find why it stopped, or repair the link. Keep the lease several announcement periods long.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
+from ...common.grouping import grouped
 from ...common.units import duration
 from ...common.wording import counted
-from ...model import Participant, System
-from ...model.contrasts.locators import wrong_addresses
-from ...model.contrasts.rediscovery import Rediscovery, rediscoveries
-from ...model.contrasts.strangers import uses_multicast
+from ...model import System
+from ...model.breaks.base import Break, participant_of
+from ...model.breaks.rediscovery import Rediscovery
 from ...model.discovery.liveness import Lapse
 from ..advice import setting
-from ..base import Evidence, Problem, grouped, labels_of
+from ..base import Problem, Symptom, labels_of, nodes_sentence
 
 FIX = "Find why it stopped (a crash, a freeze, a lost link). Keep the lease several announcement periods long."
 
 
-def check(system: System) -> Iterator[Problem]:
-    lapses = {participant: found for participant in system.participants if (found := system.lapses(participant))}
-    # One that uses no multicast may only be sending all its packets to a peer's wrong address, out of the capture's
-    # sight.
-    misled = {wrong.peer for wrong in wrong_addresses(system) if not uses_multicast(wrong.peer)} if lapses else set()
-    for participants in grouped(
-        (each for each in lapses if each not in misled),
-        lambda participant: system.process_of.get(participant, participant),
-    ):
-        yield _fell_silent(system, participants, lapses)
-    unexplained = (each for each in rediscoveries(system) if each.dropped not in lapses and each.peer not in lapses)
-    for group in grouped(unexplained, lambda each: frozenset(map(system.host_of.get, (each.dropped, each.peer)))):
-        yield _dropped(system, group)
+def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
+    def process(at: Break) -> Hashable:
+        participant = participant_of(at.senders[0])
+        return system.process_of.get(participant, participant) if at.kind == "lapsed" else None
+
+    def hosts(at: Break) -> Hashable:
+        return frozenset(system.host_of.get(participant_of(each)) for each in at.parties) if at.receivers else None
+
+    yield from (_fell_silent(system, group) for group in grouped(breaks, process))
+    yield from (_dropped(system, group) for group in grouped(breaks, hosts))
 
 
-def _fell_silent(system: System, participants: list[Participant], lapses: dict[Participant, list[Lapse]]) -> Problem:
+def _fell_silent(system: System, breaks: list[Break]) -> Problem:
+    participants = list(dict.fromkeys(participant_of(at.senders[0]) for at in breaks))
     participant = participants[0]
-    first, last = lapses[participant][0], lapses[participant][-1]
+    own = [at for at in breaks if at.senders[0] is participant]
+    first: Lapse = own[0].detail
     what = "sent no announcement from" if first.announcements_only else "fell silent at"
     who = "peers that renew a lease only on announcements" if first.announcements_only else "peers"
     message = (
@@ -56,20 +55,18 @@ def _fell_silent(system: System, participants: list[Participant], lapses: dict[P
     )
     if first.end:
         message += f" It came back at {system.seconds(first.end.time):.1f} s."
-    if len(lapses[participant]) > 1:
-        message += f" This happened at least {counted(len(lapses[participant]), 'time')}."
-    frames = []
-    for lapse in lapses[participant]:
-        frames.append(Evidence(lapse.start.frame, "the last renewal of its lease"))
-        frames.append(Evidence(lapse.end.frame if lapse.end else 0, "the first packet after the silence"))
-    end = last.end.time if last.end else None
+    if len(own) > 1:
+        message += f" This happened at least {counted(len(own), 'time')}."
+    message += nodes_sentence(participants)
+    frames, end = [evidence for at in own for evidence in at.evidence], own[-1].end
     return Problem(
-        "warning", participants, frames, message, FIX, start=first.start.time, end=end, culprits=participants
+        "warning", participants, frames, message, FIX if end else "", start=own[0].start, end=end, breaks=breaks
     )
 
 
-def _dropped(system: System, group: list[Rediscovery]) -> Problem:
+def _dropped(system: System, breaks: list[Break]) -> Problem:
     """The capture saw the dropped participant all along, but its peer did not."""
+    group: list[Rediscovery] = [at.detail for at in breaks]
     first, dropped = group[0], list(dict.fromkeys(each.dropped for each in group))
     lease, peer_lease = first.dropped.lease or 0, first.peer.lease or 0
     message = (
@@ -81,8 +78,9 @@ def _dropped(system: System, group: list[Rediscovery]) -> Problem:
     if first.peer not in dropped and peer_lease > lease:
         message += f" Its own lease is {duration(peer_lease)}, so it was not dropped in turn."
         fix = f"Find why the link was down, and give both sides the same lease{setting('lease', dropped)}."
-    frames = [
-        Evidence(first.before_frame, "the peer knows its endpoints"),
-        Evidence(first.again.frame, "the peer asks for all its endpoints again"),
-    ]
-    return Problem("warning", dropped, frames, message, fix, start=first.since, end=first.again.time, culprits=dropped)
+    return Problem(
+        "warning", dropped, breaks[0].evidence, message, fix, (), first.since, first.again.time, breaks=breaks
+    )
+
+
+RULE = Symptom("lease-expired", __doc__, describe, ("lapsed", "dropped"))

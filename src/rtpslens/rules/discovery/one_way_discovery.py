@@ -1,11 +1,11 @@
 """One participant hears another, which never hears it.
 
-**On the wire.** B keeps sending discovery HEARTBEATs to A by name. A goes on announcing itself for 2.5 s or more, and
+**On the wire.** B keeps sending discovery HEARTBEATs to A by name. A goes on announcing itself for 2 s or more, and
 never names B, although the capture sees unicast from A's host to B's. If neither names the other, over UDP or over
 the TCP that they announce, it is "no contact".
 
-**Why it matters.** No endpoint of the two can match. It is nearly always a firewall on A's host, or multicast that
-passes in one direction only.
+**Why it matters.** No endpoint of the two can match. The usual causes are a firewall on A's host, and multicast that
+passes in one direction only. The details say which causes the capture rules out.
 
 **Not reported.** Another domain or tag, Discovery Server clients, a short-lived participant, a pair on one host. In a
 capture that sees only one direction it is info.
@@ -16,86 +16,72 @@ capture that sees only one direction it is info.
 snooping and Wi-Fi client isolation, or list the peers.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
-from ...common.wording import listed
-from ...model import System
-from ...model.contrasts.calls import LEAST_CALLS, doubt_of, rejection_of, unanswered_calls
-from ...model.contrasts.interfaces import heard_together_in_vain, never_connected
-from ...model.contrasts.locators import address_fault
-from ..advice import firewall_command, setting
-from ..base import Evidence, Problem, announcements, grouped, labels_of
-
-
-def check(system: System) -> Iterator[Problem]:
-    yield from _one_way(system)
-    yield from _no_contact(system)
-    yield from _no_connection(system)
+from ...common.grouping import grouped
+from ...common.wording import counted, listed
+from ...model import Evidence, System
+from ...model.breaks.base import Break
+from ...model.breaks.strangers import uses_only_tcp
+from ...model.breaks.unanswered_discovery import rejection_of
+from ...model.contrasts.routes import failed_route
+from ..advice import firewall_command
+from ..base import Problem, Symptom, labels_of
+from ..delivery.lost_in_transit import unheard_announcements
 
 
-def _one_way(system: System) -> Iterator[Problem]:
-    calls = [
-        call
-        for call in unanswered_calls(system)
-        if call.lives_on
-        and not address_fault(system, call.caller, call.silent)
-        and not address_fault(system, call.silent, call.caller)
-    ]
-    for group in grouped(calls, lambda call: (system.host_of[call.silent], doubt_of(system, call) is None)):
-        deaf, callers, first = [call.silent for call in group], [call.caller for call in group], group[0]
-        place = system.place_of(first.silent)
-        message = (
-            f"{labels_of(deaf)} on {place} is heard by {labels_of(callers)} on {listed(map(system.place_of, callers))}"
-        )
-        if all(call.selective for call in group):
-            message += ", and never answers, though it hears others there."
-        else:
-            message += ", and never answers: nothing reaches it."
-        fix = f"Let UDP into {place}: {firewall_command(deaf)} prints the rules."
+def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
+    yield from _one_way(system, [at for at in breaks if at.kind == "unanswered"])
+    yield from _no_contact(system, [at for at in breaks if at.kind == "never-met"])
+
+
+def _one_way(system: System, breaks: list[Break]) -> Iterator[Problem]:
+    # One whose host tries to send back does hear the caller, so this is not the name for it.
+    deaf_ones = (
+        at for at in breaks if at.detail.lives_on and not failed_route(system, at.detail.silent, at.detail.caller)
+    )
+    for group in grouped(deaf_ones, lambda at: (system.host_of[at.detail.silent], bool(at.doubt))):
+        at, first = group[0], group[0].detail
+        deaf, callers = [each.detail.silent for each in group], [each.detail.caller for each in group]
+        place, fix = system.place_of(first.silent), ""
+        message = f"{labels_of(deaf)} on {place} is heard by {labels_of(callers)} on"
+        message += f" {listed(map(system.place_of, callers))}, and never answers"
+        message += ", though it hears others there." if all(each.detail.selective for each in group) else "."
         if rejection := rejection_of(system, first.silent):
             message += f" A firewall at {rejection.reporter} rejects the packets to its port {rejection.port}."
+            fix = f"Let UDP into {place}: {firewall_command(deaf)} prints the rules."
         frames = [
-            Evidence(first.first.frame, "the first call to it"),
-            Evidence(first.last.frame, "the last call to it"),
+            *at.evidence,
             Evidence(rejection.first.frame if rejection else 0, "ICMP refuses a call"),
             Evidence(first.silent.last.frame, "it still runs"),
             Evidence(system.coverage.path(first.silent, first.caller) or 0, "the capture sees unicast from its host"),
         ]
-        start = min(call.first.time for call in group)
-        problem = Problem("error", [*deaf, *callers], frames, message, fix, start=start, culprits=deaf, is_symptom=True)
-        yield problem.unless(
-            doubt_of(system, first) or system.coverage.doubt_of_announcements((first.caller, first.silent))
-        )
+        yield Problem("error", [*deaf, *callers], frames, message, fix, start=at.start, breaks=group).unless(at.doubt)
 
 
-def _no_contact(system: System) -> Iterator[Problem]:
-    for pair in heard_together_in_vain(system):
-        a, b, subjects = pair.a, pair.b, [*pair.here, *pair.there]
-        message = (
-            f"{a.label} on {system.place_of(a)} and {b.label} on {system.place_of(b)} both announce themselves in"
-            f" domain {a.domain}, and neither ever addresses the other, though other unicast passes between their"
-            " hosts."
-        )
-        fix = (
-            f"Check that multicast passes between the hosts, or list the peers{setting('peers', subjects)}. Check both"
-            f" firewalls: {firewall_command(subjects)} prints the rules."
-        )
-        problem = Problem("warning", subjects, announcements((a, b)), message, fix, start=pair.since, is_symptom=True)
-        end = pair.since + pair.overlap
-        doubts = (system.coverage.doubt_of_answers(each, pair.since, end, LEAST_CALLS) for each in (a, b))
-        yield problem.unless(next(filter(None, doubts), None))
+def _no_contact(system: System, breaks: list[Break]) -> Iterator[Problem]:
+    def hosts(at: Break) -> Hashable:
+        """Only hosts between which other unicast passes: there, nothing but the DDS traffic is missing."""
+        a, b = at.detail.a, at.detail.b
+        is_in_sight = system.remote(a, b) and (system.coverage.path(a, b) or system.coverage.path(b, a))
+        is_located = unheard_announcements(system, at)
+        return (a.domain, uses_only_tcp(a), bool(at.doubt)) if is_in_sight and not is_located else None
+
+    for group in grouped(breaks, hosts):
+        at, a, b = group[0], group[0].detail.a, group[0].detail.b
+        message = f"{a.label} on {system.place_of(a)} and {b.label} on {system.place_of(b)}"
+        fix = ""
+        if uses_only_tcp(a) and uses_only_tcp(b):
+            ports = listed(str(locator) for each in (a, b) for locator in each.data.discovery_unicast)
+            message += f" announce only TCP ({ports}), and no connection between them carries anything."
+            fix = "Let TCP pass between the hosts. LARGE_DATA takes any free port, which rules for fixed ports miss."
+        else:
+            message += f" both announce themselves in domain {a.domain}, and neither ever addresses the other, though"
+            message += " other unicast passes between their hosts."
+        if others := len({frozenset(map(system.host_of.get, (e.detail.a, e.detail.b))) for e in group}) - 1:
+            message += f" The same goes for {counted(others, 'other pair')} of hosts."
+        subjects = [party for each in group for party in each.parties]
+        yield Problem("warning", subjects, at.evidence, message, fix, start=at.start, breaks=group).unless(at.doubt)
 
 
-def _no_connection(system: System) -> Iterator[Problem]:
-    for pair in never_connected(system):
-        a, b = pair.a, pair.b
-        ports = listed(str(locator) for each in (a, b) if each.data for locator in each.data.discovery_unicast)
-        message = (
-            f"{a.label} on {system.place_of(a)} and {b.label} on {system.place_of(b)} hear each other's multicast, and"
-            f" then talk only over TCP ({ports}). No connection between them carries anything."
-        )
-        fix = (
-            "Let TCP pass between the hosts. LARGE_DATA takes any free port, so rules for fixed ports do not cover it."
-        )
-        problem = Problem("warning", [*pair.here, *pair.there], announcements((a, b)), message, fix, start=pair.since)
-        yield problem.unless(system.coverage.doubt_of_answers(a, pair.since, pair.since + pair.overlap, LEAST_CALLS))
+RULE = Symptom("one-way-discovery", __doc__, describe, ("unanswered", "never-met"))

@@ -16,11 +16,13 @@ announcements, or once a new one holds its port.
 
 from collections.abc import Iterator
 
+from ...common.grouping import grouped
 from ...common.units import duration
 from ...common.wording import counted
-from ...model import Participant, System
+from ...model import Evidence, Participant, System
+from ...model.breaks.base import announcements
 from ...model.contrasts.restarts import restart_chains
-from ..base import Evidence, Problem, announcements, grouped, labels_of
+from ..base import UNDELIVERED, Cause, Problem, labels_of
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -56,3 +58,6 @@ def _problem(system: System, chains: list[list[Participant]]) -> Problem:
         end=new.seen.time,
         culprits=[participant for each in chains for participant in each[:-1] if not participant.disposed],
     )
+
+
+RULE = Cause("process-restarted", __doc__, check, ("silent", "ceased", "unanswered", *UNDELIVERED), stands_alone=True)

@@ -15,9 +15,11 @@ even if they share no topic of their own.
 
 from collections.abc import Iterator
 
-from ...model import System
-from ...model.contrasts.strangers import by_domain
-from ..base import Evidence, Problem, concurrent, labels_of
+from ...model import Evidence, System
+from ...model.basics.participants import concurrent
+from ...model.breaks.strangers import by_domain
+from ...wire import ros
+from ..base import Cause, Problem, labels_of
 
 FIX = "Use one distribution in each domain, or give each its own ROS_DOMAIN_ID."
 
@@ -30,10 +32,21 @@ def check(system: System) -> Iterator[Problem]:
                 f"In domain {participants[0].domain}, Humble or older ({labels_of(old)}) meets Iron or newer"
                 f" ({labels_of(new)}). They misread each other's node lists."
             )
+            graph = [end for each in participants for end in each.endpoints.values() if end.topic == ros.GRAPH_TOPIC]
             frames = [
                 Evidence(old[0].ros.frame, "a node list with 24-byte Gids"),
                 Evidence(new[0].ros.frame, "a node list with 16-byte Gids"),
             ]
             yield Problem(
-                "error", participants, frames, message, FIX, start=max(old[0].seen, new[0].seen).time, is_risk=True
+                "error",
+                participants,
+                frames,
+                message,
+                FIX,
+                start=max(old[0].seen, new[0].seen).time,
+                culprits=graph,
+                peers=graph,
             )
+
+
+RULE = Cause("ros-distro-mix", __doc__, check, ("mismatch", "undecodable"), stands_alone=True)

@@ -17,10 +17,12 @@ from collections.abc import Iterator
 from operator import ne
 
 from ...model import Participant, System
-from ...model.contrasts.handshakes import failed_handshakes
-from ...model.contrasts.strangers import ANSWER_TIMEOUT, Strangers, have_talked, unlike_groups
+from ...model.breaks.base import announcements
+from ...model.breaks.handshakes import failed_handshakes
+from ...model.breaks.strangers import Strangers, have_talked, unlike_groups
+from ...model.thresholds import ANSWER_TIMEOUT
 from ...wire import security
-from ..base import Problem, announcements, labels_of
+from ..base import Cause, Problem, labels_of
 
 
 def _protection(participant: Participant) -> tuple[bool, bytes | None] | None:
@@ -86,4 +88,16 @@ def _plain(system: System, pair: Strangers) -> Problem:
 
 def _problem(pair: Strangers, message: str, fix: str) -> Problem:
     frames = announcements([pair.b, pair.a])
-    return Problem("warning", [*pair.there, *pair.here], frames, message, fix, start=pair.since, culprits=pair.there)
+    return Problem(
+        "warning",
+        [*pair.there, *pair.here],
+        frames,
+        message,
+        fix,
+        start=pair.since,
+        culprits=pair.there,
+        peers=pair.here,
+    )
+
+
+RULE = Cause("security-mismatch", __doc__, check, ("never-met", "unanswered", "handshake"))

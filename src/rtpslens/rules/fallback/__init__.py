@@ -1,3 +1,3 @@
-"""Rules that say what the other rules leave unsaid. Their `check` is also given the findings so far."""
+"""Rules that say what the other rules leave unsaid."""
 
 RULES = ("path-broken", "rule-failed")

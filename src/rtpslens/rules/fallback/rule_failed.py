@@ -11,17 +11,15 @@
 **Fix.** Report it as a bug, with the capture if you can share it. `rtpslens anonymize` makes a copy to post.
 """
 
-from collections.abc import Iterable
-
-from ...model import System
-from ..base import Problem
+from ..base import Check, Problem
 
 
-def check(system: System, found: list[tuple[str, Problem]]) -> Iterable[Problem]:
-    """The traffic holds nothing for this rule to find. `judge` calls `failure` when another rule raises."""
-    return ()
-
-
-def failure(rule: str, error: Exception) -> Problem:
+def failure(rule: str, error: Exception, start: int) -> Problem:
     message = f"The rule {rule} failed, so its findings are missing: {type(error).__name__}: {error}"
-    return Problem("warning", [], [], message, "This is a bug in rtpslens. Please report it, with the capture.")
+    return Problem(
+        "warning", [], [], message, "This is a bug in rtpslens. Please report it, with the capture.", (), start
+    )
+
+
+# The traffic holds nothing for this rule to find. The engine calls `failure` when another rule raises.
+RULE = Check("rule-failed", __doc__, lambda system: ())

@@ -1,12 +1,12 @@
 """Rules on writers and readers that do not match."""
 
-#: In the order of what to fix first, so that a cause precedes its symptoms.
 RULES = (
-    "domain-mismatch",
-    "partition-mismatch",
     "announcement-rejected",
-    "type-mismatch",
+    "domain-mismatch",
     "key-mismatch",
+    "partition-mismatch",
+    "payload-mismatch",
     "qos-incompatible",
     "type-hash-mismatch",
+    "type-mismatch",
 )

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 
 from ...model import System
 from ...model.matching.judgement import rejected_announcement
-from ..base import Problem
+from ..base import Cause, Problem
 from .mismatches import blocked_by, mismatches
 
 FIX = "Turn off the feature that sends this parameter, or update the other side to a version that knows it."
@@ -29,3 +29,6 @@ def check(system: System) -> Iterator[Problem]:
             message = f"do not match: the {sender.kind}'s announcement has the unknown must-understand parameter"
             message += f" {sender.data.unknown_parameter:#06x}, so {peer.participant.stack} drops it."
             yield mismatch.problem("error", message, FIX)
+
+
+RULE = Cause("announcement-rejected", __doc__, check, ("mismatch",))

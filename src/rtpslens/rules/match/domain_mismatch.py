@@ -15,11 +15,13 @@ clients, for which the domain id does not count; a process that is in both domai
 
 from collections.abc import Iterator
 
+from ...common.grouping import grouped
 from ...common.wording import listed
 from ...model import Participant, System
-from ...model.matching.pairings import Pairing
-from ...wire import ros
-from ..base import Problem, announcements, concurrent, grouped
+from ...model.basics.participants import concurrent
+from ...model.breaks.base import announcements
+from ...model.breaks.domains import is_divided
+from ..base import Cause, Problem
 from .mismatches import mismatches, starved
 
 FIX = "If they should talk, give both the same domain id (ROS_DOMAIN_ID) and tag, then run `ros2 daemon stop`."
@@ -30,19 +32,9 @@ def _domain(participant: Participant) -> str:
     return f"domain {participant.domain}" + (f' with tag "{tag}"' if tag else "")
 
 
-def _is_divided(system: System, pairing: Pairing) -> bool:
-    writer, reader = pairing.writers[0], pairing.readers[0]
-    if pairing.obstacles != ("domain",) or reader.topic in ros.COMMON_TOPICS:
-        return False
-    process = system.process_of.get(reader.participant)
-    return process is None or process is not system.process_of.get(writer.participant)
-
-
 def check(system: System) -> Iterator[Problem]:
     named: set[Participant] = set()
-    for mismatch in mismatches(
-        system, lambda pairing: _is_divided(system, pairing), lambda each: starved(system, each)
-    ):
+    for mismatch in mismatches(system, lambda pairing: is_divided(system, pairing), lambda each: starved(system, each)):
         written, read = (
             listed(_domain(each.participant) for each in side) for side in (mismatch.writers, mismatch.readers)
         )
@@ -65,3 +57,6 @@ def check(system: System) -> Iterator[Problem]:
         if shared := [_domain(participants[0]) for participants in domains if len(participants) > 1]:
             message += f" Others share {listed(shared)}."
         yield Problem("info", loners, announcements(loners), message, FIX)
+
+
+RULE = Cause("domain-mismatch", __doc__, check, ("mismatch",))

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 
 from ...model import System
 from ...wire import entities
-from ..base import Problem
+from ..base import Cause, Problem
 from .mismatches import blocked_by, mismatches
 
 
@@ -25,3 +25,6 @@ def check(system: System) -> Iterator[Problem]:
         keyed, plain = ("writer", "reader") if entities.is_keyed(mismatch.writers[0].entity) else ("reader", "writer")
         message = f"do not match: the {keyed}'s type has a key, and the {plain}'s has none."
         yield mismatch.problem("error", message, "Use the same @key fields on both sides.")
+
+
+RULE = Cause("key-mismatch", __doc__, check, ("mismatch",))

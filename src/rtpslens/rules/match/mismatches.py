@@ -4,11 +4,15 @@ from collections.abc import Callable, Hashable, Iterator
 
 from msgspec import Struct as Record
 
+from ...common.grouping import grouped
 from ...common.wording import listed
 from ...model import Endpoint, System
+from ...model.basics.participants import concurrent
+from ...model.breaks.base import announcements
+from ...model.breaks.domains import would_show_a_writer
 from ...model.matching.judgement import MatchEvidence
 from ...model.matching.pairings import Pairing
-from ..base import Problem, Severity, announcements, concurrent, grouped
+from ..base import Problem, Severity
 
 
 class Mismatch(Record, frozen=True):
@@ -31,7 +35,12 @@ class Mismatch(Record, frozen=True):
         if self.talking:
             severity, message = "info", f"{message} They exchange data all the same."
         evidence = announcements([self.writers[0], self.readers[0]])
-        return Problem(severity, [*self.writers, *self.readers], evidence, f"{self.who} {message}", fix, details or ())
+        problem = Problem(
+            severity, [*self.writers, *self.readers], evidence, f"{self.who} {message}", fix, details or ()
+        )
+        if severity != "info":
+            problem.culprits, problem.peers = self.writers, self.readers
+        return problem
 
 
 def _of(system: System, pairing: Pairing) -> Mismatch | None:
@@ -65,6 +74,4 @@ def blocked_by(obstacle: str) -> Callable[[Pairing], bool]:
 
 def starved(system: System, mismatch: Mismatch) -> bool:
     """For readers with no writer on their side of a domain or a partition: whether the capture would have shown one."""
-    writer, reader = mismatch.writers[0], mismatch.readers[0]
-    waited = min(reader.last, writer.last).time - max(reader.seen, writer.seen).time
-    return waited > 0 and system.coverage.knows_all("writer", reader.participant.domain)
+    return would_show_a_writer(system, mismatch.writers[0], mismatch.readers[0])

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 
 from ...common.wording import listed
 from ...model import Endpoint, System
-from ..base import Problem
+from ..base import Cause, Problem
 from .mismatches import Mismatch, blocked_by, mismatches, starved
 
 
@@ -45,3 +45,6 @@ def check(system: System) -> Iterator[Problem]:
             yield mismatch.problem("warning", f"{message} The reader has no other writer.", _fix(mismatch))
         else:
             yield mismatch.problem("info", message, _fix(mismatch))
+
+
+RULE = Cause("partition-mismatch", __doc__, check, ("mismatch",))

@@ -24,7 +24,7 @@ from ...model.matching.judgement import POLICIES, broken_policies, overlooked_po
 from ...model.matching.pairings import Pairing
 from ...wire import Pid, vendors
 from ...wire.discovery import DURATIONS
-from ..base import Problem
+from ..base import Cause, Problem
 from .mismatches import Mismatch, blocked_by, mismatches
 
 _PIDS = {
@@ -108,3 +108,6 @@ def check(system: System) -> Iterator[Problem]:
         message = f"disagree on {names}. {vendors.name(writer.participant.vendor_id)} does not test that; others do."
         fix = " ".join(_fix(writer, reader, policy) for policy in policies)
         yield mismatch.problem("info", message, fix, _rows(writer, reader, policies))
+
+
+RULE = Cause("qos-incompatible", __doc__, check, ("mismatch",))

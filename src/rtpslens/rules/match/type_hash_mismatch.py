@@ -20,7 +20,7 @@ from ...model.identity.host_evidence import differ
 from ...model.matching.pairings import Pairing
 from ...model.matching.types import type_hash
 from ...wire import ros
-from ..base import Problem
+from ..base import Cause, Problem
 from .mismatches import mismatches
 
 
@@ -36,3 +36,6 @@ def check(system: System) -> Iterator[Problem]:
             details = [f"{side.kind}: {type_hash(side)}" for side in (writer, reader)]
             fix = "Rebuild both from one version of the interface package."
             yield replace(mismatch, talking=False).problem("warning", message, fix, details)
+
+
+RULE = Cause("type-hash-mismatch", __doc__, check, ("undecodable",), stands_alone=True)

@@ -29,7 +29,7 @@ from ...model.matching.judgement import same_domain
 from ...model.matching.pairings import Pairing
 from ...model.matching.types import misread, type_verdict
 from ...wire import ros
-from ..base import Problem
+from ..base import Cause, Problem
 from .mismatches import Mismatch, blocked_by, mismatches
 
 FIX = "Build both from one definition, with the same module path and extensibility."
@@ -90,12 +90,13 @@ def _misread(system: System) -> Iterator[Problem]:
         assert dispute
         outcome = "drops them" if dispute.drops else "gets wrong values, or drops them"
         message += f" they disagree on {dispute.subject}. The reader acknowledges such samples, and then {outcome}."
-        problem = replace(mismatch, talking=False).problem("warning", message, FIX_ENCODING)
-        problem.is_risk = not dispute.drops
-        yield problem
+        yield replace(mismatch, talking=False).problem("warning", message, FIX_ENCODING)
 
 
 def check(system: System) -> Iterator[Problem]:
     yield from _refused(system)
     yield from _suspected(system)
     yield from _misread(system)
+
+
+RULE = Cause("type-mismatch", __doc__, check, ("mismatch", "undecodable", "stalled", "not-sent"))

@@ -15,10 +15,11 @@ address, and only on the ports that are forwarded.
 
 from collections.abc import Iterator
 
-from ...model import System
-from ...model.contrasts.numbering import translations
+from ...common.grouping import grouped
+from ...model import Evidence, System
+from ...model.breaks.numbering import translations
 from ..advice import setting
-from ..base import Evidence, Problem, grouped, labels_of
+from ..base import Check, Problem, labels_of
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -35,3 +36,6 @@ def check(system: System) -> Iterator[Problem]:
         )
         frames = [Evidence(first.first.frame, "its statistics submessage names another destination than its IP header")]
         yield Problem("info", receivers or senders, frames, message, fix, start=first.first.time)
+
+
+RULE = Check("address-translated", __doc__, check)

@@ -19,11 +19,12 @@ that has stopped taking its samples.
 from collections.abc import Iterator
 
 from ...common.wording import listed
-from ...model import Endpoint, Participant, System
-from ...model.contrasts.links import links_of
-from ...model.contrasts.sizes import LEAST_LOSSES, SizeLimit, size_limits, unheard_writers, victims
+from ...model import Endpoint, Evidence, Participant, System
+from ...model.breaks.sizes import SizeLimit, size_limits, unheard_writers, victims
+from ...model.contrasts import refutations
+from ...model.thresholds import LEAST_REPEATS
 from ..advice import setting
-from ..base import Evidence, Problem, labels_of
+from ..base import UNREACHED, Cause, Problem, labels_of
 
 #: Fits the smallest MTU that IPv6 allows, 1,280 bytes, which is also below that of the usual VPNs.
 SAFE_SIZE = 1200
@@ -39,7 +40,7 @@ _SIGNS = {
 
 
 def check(system: System) -> Iterator[Problem]:
-    for limit in size_limits(system):
+    for limit in system.once(size_limits):
         endpoints, participants = victims(system, limit)
         passed = f"those of up to {limit.largest_passed:,} bytes" if limit.largest_passed else "HEARTBEATs"
         cause, fix = _cause(limit)
@@ -66,12 +67,14 @@ def check(system: System) -> Iterator[Problem]:
             frames,
             message,
             fix,
-            list(filter(None, [links_of(system).describe(limit.source)])),
+            list(filter(None, [system.links.describe(limit.source)])),
             start=limit.first,
-            culprits=subjects,
+            culprits=limit.senders,
+            peers=limit.receivers,
+            breaks=[at for at in system.breaks if at.kind.startswith("incomplete") and at.senders[0] in subjects],
         )
         # A reader that asks again proves the loss, whatever the capture itself has dropped.
-        doubt = system.coverage.doubt_of_answers(limit.senders[0], limit.first, system.window.ended, LEAST_LOSSES)
+        doubt = system.coverage.doubt_of_answers(limit.senders[0], limit.first, system.window.ended, LEAST_REPEATS)
         yield problem.unless(None if limit.is_asked_for_again else doubt)
 
 
@@ -108,3 +111,8 @@ def _cause(limit: SizeLimit) -> tuple[str, str]:
         f"If they reach the reader's host, raise its size limit{setting('receive limit', limit.receivers)}. Otherwise"
         f" correct the MTU. It also helps in both cases to {smaller}.",
     )
+
+
+RULE = Cause(
+    "large-datagrams-lost", __doc__, check, ("datagrams-lost", "never-met", *UNREACHED), refutations.size_limit
+)

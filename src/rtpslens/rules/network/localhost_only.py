@@ -7,7 +7,7 @@ announce themselves from another host, and there is no contact with those.
 
 **Not reported.** A capture with no other host in it; a participant that also announces itself to a static peer.
 
-**Severity.** Info.
+**Severity.** Warning. Info if the two ran together too briefly to show that they never meet.
 
 **Fix.** If they should meet, unset `ROS_LOCALHOST_ONLY` and `ROS_AUTOMATIC_DISCOVERY_RANGE`, or name a real interface.
 A process that started before the network was up needs a restart.
@@ -16,10 +16,11 @@ A process that started before the network was up needs a restart.
 from collections.abc import Iterator
 
 from ...model import System
-from ...model.contrasts.announcements import stays_on_its_host
-from ...model.contrasts.strangers import by_domain, have_talked, strangers
+from ...model.breaks.announcements import stays_on_its_host
+from ...model.breaks.base import announcements
+from ...model.breaks.strangers import by_domain, have_talked, strangers
 from ..advice import setting
-from ..base import Problem, announcements, labels_of
+from ..base import Cause, Problem, labels_of
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -39,4 +40,8 @@ def check(system: System) -> Iterator[Problem]:
         if pair.a.is_ros:
             fix = "If they should meet, unset ROS_LOCALHOST_ONLY and ROS_AUTOMATIC_DISCOVERY_RANGE on that host."
         fix += " If it started before the network was up, restart it."
-        yield Problem("info", confined, announcements([pair.a, pair.b]), message, fix, start=pair.since)
+        frames = announcements([pair.a, pair.b])
+        yield Problem("warning", confined, frames, message, fix, start=pair.since, culprits=confined, peers=others)
+
+
+RULE = Cause("localhost-only", __doc__, check, ("never-met", "unanswered"))

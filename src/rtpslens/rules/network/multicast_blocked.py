@@ -18,14 +18,17 @@ direction opposite to the data's is blocked.
 
 from collections.abc import Iterator
 
+from ...common.grouping import grouped
 from ...common.wording import listed, sentence
-from ...model import System
+from ...model import Evidence, System
 from ...model.basics.addresses import is_container
+from ...model.breaks.base import announcements
+from ...model.contrasts import refutations
 from ...model.contrasts.interfaces import heard_apart
-from ...model.contrasts.links import links_of, sources_of
 from ...model.contrasts.multicast import lost_multicast, points_of, unheard_groups
+from ...model.coverage.links import sources_of
 from ..advice import setting
-from ..base import Evidence, Problem, announcements, grouped, labels_of
+from ..base import UNREACHED, Cause, Problem, labels_of
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -58,9 +61,10 @@ def _discovery(system: System) -> Iterator[Problem]:
             frames,
             message,
             fix,
-            list(filter(None, map(links_of(system).describe, sources))),
+            list(filter(None, map(system.links.describe, sources))),
             start=pair.since,
-            culprits=subjects if all(unicast) or two_captures else (),
+            culprits=pair.here,
+            peers=pair.there,
         )
 
 
@@ -100,3 +104,8 @@ def _unheard(system: System) -> Iterator[Problem]:
         )
         fix = f"Keep data off multicast{setting('multicast', [sender])}, or let the network pass it."
         yield Problem("info", [sender, *peers], announcements([sender]), message, fix)
+
+
+RULE = Cause(
+    "multicast-blocked", __doc__, check, ("never-met", "ceased", "paused", *UNREACHED), refutations.blocked_multicast
+)

@@ -16,9 +16,10 @@ other's is. That holds for discovery, or for the data of two whose discovery wor
 from collections.abc import Iterator
 
 from ...model import Participant, System
-from ...model.contrasts.strangers import Strangers, have_talked, transports, unlike_groups
+from ...model.breaks.base import announcements
+from ...model.breaks.strangers import Strangers, have_talked, transports, unlike_groups
 from ...wire import vendors
-from ..base import Problem, announcements, labels_of
+from ..base import UNREACHED, Cause, Problem, labels_of
 
 
 def _discovery(participant: Participant) -> frozenset[str]:
@@ -72,4 +73,9 @@ def _problem(pair: Strangers, message: str, has_tried: bool) -> Problem:
         message,
         f"{fix}.",
         start=pair.since,
+        culprits=pair.here,
+        peers=pair.there,
     )
+
+
+RULE = Cause("no-common-transport", __doc__, check, ("never-met", *UNREACHED))

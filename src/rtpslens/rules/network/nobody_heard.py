@@ -17,23 +17,19 @@ from collections.abc import Iterator
 
 from ...common.units import duration
 from ...common.wording import listed
-from ...model import System
+from ...model import Evidence, System
 from ...model.basics.addresses import is_loopback
-from ...model.basics.participants import SECOND
-from ...model.contrasts.announcements import probes, stays_on_its_host, undeliverable_peers
-from ...model.contrasts.links import links_of
+from ...model.breaks.announcements import probes, stays_on_its_host, undeliverable_peers
+from ...model.thresholds import STALL_TIMEOUT
 from ..advice import setting
-from ..base import Evidence, Problem, labels_of
-
-#: Longer than Fast DDS's announcement period. Every vendor also answers a newcomer at once.
-LEAST_TIME = 5 * SECOND
+from ..base import Check, Problem, labels_of
 
 
 def check(system: System) -> Iterator[Problem]:
     participants = system.participants
     if len(system.hosts) != 1 or any(each.uses_server or each not in system.host_of for each in participants):
         return
-    host, links = system.hosts[0], links_of(system)
+    host, links = system.hosts[0], system.links
     undeliverable = undeliverable_peers(system, participants[0])
     calling = [each for each in participants if undeliverable or not stays_on_its_host(system, each)]
     sent = [probe for each in calling for probe in probes(system, each)]
@@ -48,7 +44,7 @@ def check(system: System) -> Iterator[Problem]:
     if not sent or not (peers or is_alone):
         return
     first, last = min(probe.first for probe in sent), max(probe.last for probe in sent)
-    if last.time - first.time < LEAST_TIME:
+    if last.time - first.time < STALL_TIMEOUT:
         return
     groups = [f"the group {probe.address} on port {probe.port}" for probe in sent if probe.multicast]
     message = (
@@ -68,3 +64,6 @@ def check(system: System) -> Iterator[Problem]:
     )
     frames = [Evidence(first.frame, "the first announcement"), Evidence(last.frame, "the last announcement")]
     yield Problem("info", participants, frames, message, fix, start=first.time)
+
+
+RULE = Check("nobody-heard", __doc__, check)

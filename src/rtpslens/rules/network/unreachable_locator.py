@@ -25,17 +25,20 @@ Open the port. Keep both sides to one interface.
 
 from collections.abc import Iterator
 
+from ...common.grouping import grouped
 from ...common.wording import counted, listed
-from ...model import Participant, System
+from ...model import Evidence, Participant, System
 from ...model.basics.addresses import is_container, is_loopback
-from ...model.contrasts.calls import unanswered_calls
+from ...model.breaks.base import announcements, participant_of
+from ...model.breaks.presence import presence_breaks
+from ...model.breaks.strangers import uses_multicast
 from ...model.contrasts.conflicts import address_conflicts
 from ...model.contrasts.interfaces import may_share_subnet, on_other_subnets
-from ...model.contrasts.links import links_of, sources_of
 from ...model.contrasts.locators import WrongAddress, announced_addresses, doubled_samples, wrong_addresses
 from ...model.contrasts.ports import blocked_ports, refusals
+from ...model.coverage.links import sources_of
 from ..advice import firewall_command, setting
-from ..base import Evidence, Problem, announcements, cite, grouped, labels_of
+from ..base import UNREACHED, Cause, Problem, cite, labels_of
 
 _ICMP = {
     "port closed": "the port is closed, or a firewall rejects it",
@@ -56,7 +59,7 @@ def check(system: System) -> Iterator[Problem]:
 
 
 def _wrong_addresses(system: System) -> Iterator[Problem]:
-    links = links_of(system)
+    links = system.links
     for group in grouped(wrong_addresses(system), lambda wrong: system.host_of[wrong.participant]):
         wrong = min(group, key=lambda each: (each.doubt is not None, each.since))
         participants, peers = list(dict.fromkeys(each.participant for each in group)), [each.peer for each in group]
@@ -84,21 +87,23 @@ def _wrong_addresses(system: System) -> Iterator[Problem]:
             message,
             _address_fix(system, wrong),
             list(filter(None, map(links.describe, sorted(sources_of(wrong.participant))[:4]))),
-            start=wrong.since.time,
+            start=wrong.moved or wrong.since.time,
             culprits=participants,
+            # A peer that uses no multicast may be sending all its packets to the wrong address, out of sight.
+            breaks=[at for peer in peers if not uses_multicast(peer) for at in system.once(presence_breaks, peer)],
         )
         yield problem.unless(None if arp else wrong.doubt)
 
 
 def _address_fix(system: System, wrong: WrongAddress) -> str:
     participant, announced = wrong.participant, announced_addresses(wrong.participant)
-    if wrong.has_moved:
+    if wrong.moved:
         return (
             "Restart it, so that it announces its new address. Give the machine a fixed address or a DHCP reservation."
         )
     if all(map(is_loopback, announced)):
         return f"Let it use a network interface{setting('interface', [participant])}, and start it once that is up."
-    if not links_of(system).unanswered_arp.keys().isdisjoint(announced):
+    if not system.links.unanswered_arp.keys().isdisjoint(announced):
         configured = setting("external address", [participant])
         return f"No host there has that address. Correct it if it is configured{configured}, and restart the program."
     external = f"forward its ports and announce the outside address{setting('external address', [participant])}"
@@ -165,15 +170,18 @@ def _other_subnets(system: System) -> Iterator[Problem]:
         fix = "Give the hosts addresses in one subnet, or each a route to the other's."
         subjects = [*pair.here, *pair.there]
         frames = announcements([pair.a, pair.b])
-        problem = Problem("warning", subjects, frames, message, fix, start=pair.since, culprits=subjects)
+        problem = Problem(
+            "warning", subjects, frames, message, fix, start=pair.since, culprits=pair.here, peers=pair.there
+        )
         yield problem.unless("a mask shorter than /24 may put them in one subnet" if may_share_subnet(pair) else None)
 
 
 def _refused(system: System, explained: set[Participant]) -> Iterator[Problem]:
     unexplained = [refusal for refusal in refusals(system) if refusal.participant not in explained]
-    if unexplained:  # `one-way-discovery` reports a participant that nothing reaches at all
-        deaf = {call.silent for call in unanswered_calls(system) if call.lives_on}
-        unexplained = [refusal for refusal in unexplained if refusal.participant not in deaf]
+    # An ICMP error that the sender's own host makes says nothing of the locator, and a participant that nothing reaches
+    # at all has more wrong with it than one locator.
+    deaf = {party for at in system.breaks if at.kind == "unanswered" and at.detail.lives_on for party in at.parties}
+    unexplained = [refusal for refusal in unexplained if refusal.participant not in deaf]
     for group in grouped(unexplained, lambda refusal: (system.host_of.get(refusal.participant), refusal.error.reason)):
         participants, error = list(dict.fromkeys(refusal.participant for refusal in group)), group[0].error
         message = (
@@ -187,7 +195,10 @@ def _refused(system: System, explained: set[Participant]) -> Iterator[Problem]:
         frames = cite((refusal.error.first.frame for refusal in group), f"ICMP: {error.reason}")
         start = min(refusal.error.first.time for refusal in group)
         problem = Problem("warning", participants, frames, message, fix, start=start)
-        if error.reason != "no route":  # that is usual for a spare interface, and explains nothing
+        problem.breaks = [
+            at for at in system.breaks if at.kind == "refused" and participant_of(at.receivers[0]) in participants
+        ]
+        if error.reason != "no route":  # that is usual for a spare interface, and stops nothing
             problem.culprits = participants
         yield problem
 
@@ -201,3 +212,6 @@ def _doubled(system: System) -> Iterator[Problem]:
         fix = f"Keep both sides to one interface{setting('interface', participants)}."
         frames = [Evidence(moment.frame, f"the first sample to {address}") for address, moment in copies.items()]
         yield Problem("info", participants, frames, message, fix, start=min(copies.values()).time)
+
+
+RULE = Cause("unreachable-locator", __doc__, check, ("never-met", *UNREACHED))

@@ -17,10 +17,11 @@ from collections.abc import Iterator
 
 from ...common.wording import listed
 from ...model import System
+from ...model.breaks.base import announcements
 from ...model.contrasts.interfaces import on_wrong_interface
-from ...model.contrasts.links import links_of, sources_of
+from ...model.coverage.links import sources_of
 from ..advice import setting
-from ..base import Problem, announcements, labels_of
+from ..base import Cause, Problem, labels_of
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -37,7 +38,11 @@ def check(system: System) -> Iterator[Problem]:
             announcements([pair.a, pair.b]),
             message,
             f"Make it use the interface {wanted}{setting('interface', pair.here)}.",
-            list(filter(None, map(links_of(system).describe, (used[0], heard[0])))),
+            list(filter(None, map(system.links.describe, (used[0], heard[0])))),
             start=pair.since,
             culprits=pair.here,
+            peers=pair.there,
         )
+
+
+RULE = Cause("wrong-interface", __doc__, check, ("never-met",))

@@ -1,15 +1,16 @@
 """Rules on ROS 2 nodes, services, actions and transforms."""
 
-#: In the order of what to fix first, so that a cause precedes its symptoms.
 RULES = (
-    "duplicate-node-name",
-    "topic-name-mismatch",
-    "lifecycle-failed",
-    "service-reply-race",
-    "service-unanswered",
-    "service-no-server",
     "action-aborted",
-    "tf-conflict",
+    "duplicate-node-name",
     "latched-sample-missed",
+    "lifecycle-failed",
+    "node-exited",
+    "service-no-server",
+    "service-reply-race",
+    "service-rmw-mismatch",
+    "service-unanswered",
     "stale-stamps",
+    "tf-conflict",
+    "topic-name-mismatch",
 )

@@ -17,8 +17,8 @@ from shlex import quote
 
 from ...common.units import duration
 from ...common.wording import counted
-from ...model import System
-from ..base import Evidence, Problem
+from ...model import Evidence, System
+from ..base import Check, Problem
 from .logged import errors_between, log_evidence, quoted
 
 
@@ -43,3 +43,6 @@ def check(system: System) -> Iterator[Problem]:
         fix = f"Read the log of {server.owner}. `{command}` shows the result."
         details = [quoted(system, log) for log in logs]
         yield Problem("info", [server], frames, message, fix, details, start=goals[0].start.time, end=end.time)
+
+
+RULE = Check("action-aborted", __doc__, check)

@@ -15,11 +15,12 @@ Usually both also publish the same topics.
 
 from collections.abc import Iterator
 
+from ...common.grouping import grouped
 from ...common.wording import listed
-from ...model import System
+from ...model import Evidence, System
 from ...model.basics.participants import OVERLAP
 from ...model.ros.nodes import Node
-from ..base import Evidence, Problem, grouped
+from ..base import Check, Problem
 
 FIX = "Stop the one that is left over, or start each with its own name: `--ros-args -r __node:=NAME`."
 
@@ -30,7 +31,7 @@ def check(system: System) -> Iterator[Problem]:
         if twice := node.participant.ros.listed_twice.get(node.name):
             message = f"Two nodes in {_place(system, node)} are both named {node.name}."
             frames = [Evidence(twice.frame, "the list of nodes that has the name twice")]
-            yield Problem("warning", [node.participant], frames, message, FIX, start=twice.time, is_risk=True)
+            yield Problem("warning", [node.participant], frames, message, FIX, start=twice.time)
     namesakes = grouped(nodes, lambda node: (node.name, node.participant.domain, node.participant.clock))
     clashes = [clash for same in namesakes if len(clash := _running_together(same)) > 1]
     # A program that was started twice has all its nodes twice, and that is one finding.
@@ -65,4 +66,7 @@ def _problem(system: System, clashes: list[list[Node]]) -> Problem:
     *_, second_last, _ = sorted(nodes, key=lambda node: (node.ended is None, node.last))
     subjects = [node.participant for node in nodes]
     start = nodes[1].seen.time
-    return Problem("warning", subjects, frames, message, FIX, start=start, end=second_last.ended, is_risk=True)
+    return Problem("warning", subjects, frames, message, FIX, start=start, end=second_last.ended)
+
+
+RULE = Check("duplicate-node-name", __doc__, check)

@@ -9,31 +9,30 @@ only a transient-local subscription is sent what was published before it joined.
 **Not reported.** A subscription that got a sample, or whose process did. A best-effort subscription, which is not told
 what was written. The topics that every node has, and those of actions.
 
-**Severity.** Info.
+**Severity.** Warning.
 
 **Fix.** Give the subscription the durability `transient_local`, and make it reliable.
 """
 
 from collections.abc import Iterator
 
+from ...common.grouping import grouped
 from ...common.wording import counted, listed
-from ...model import System
-from ...model.contrasts.durability import missed_history
-from ...wire import ros
-from ..base import Evidence, Problem, announcements
+from ...model import Endpoint, System
+from ...model.breaks.base import Break, name_of
+from ...model.delivery.losses import is_latched
+from ..base import Problem, Symptom
 
 FIX = "Give the subscription the durability `transient_local` and the reliability `reliable`."
 
 
-def check(system: System) -> Iterator[Problem]:
-    for writer in system.endpoints:
-        topic = writer.topic or ""
-        if not (writer.qos and writer.qos.durability == "transient_local" and topic.startswith("rt/")):
-            continue
-        if not writer.has_traffic or ros.is_stock(topic) or ros.action_name(topic):
-            continue
-        if missed := missed_history(system, writer):
-            message = f"{listed(reader.owner for reader in missed.readers)} subscribed to {writer.topic_name} as"
-            message += f" volatile after {writer.owner} had latched {counted(missed.samples, 'sample')}, and was sent"
-            frames = [*announcements([writer, *missed.readers]), Evidence(missed.frame, "it has written")]
-            yield Problem("info", [*missed.readers, writer], frames, f"{message} none.", FIX)
+def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
+    for group in grouped(breaks, lambda at: at.senders[0]):
+        at, writer, readers = group[0], group[0].senders[0], [each.receivers[0] for each in group]
+        if isinstance(writer, Endpoint) and is_latched(writer):
+            message = f"{listed(map(name_of, readers))} subscribed to {writer.topic_name} as volatile after"
+            message += f" {writer.owner} had latched {counted(at.detail, 'sample')}, and was sent none."
+            yield Problem("warning", [*readers, writer], at.evidence, message, FIX, start=at.start, breaks=group)
+
+
+RULE = Symptom("latched-sample-missed", __doc__, describe, ("missed",))

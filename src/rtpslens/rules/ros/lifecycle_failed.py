@@ -15,10 +15,11 @@ state such as `configuring` for another than the one it was to reach.
 from collections.abc import Iterator
 from shlex import quote
 
+from ...common.grouping import grouped
 from ...common.wording import counted
-from ...model import System
+from ...model import Evidence, System
 from ...model.basics.participants import SECOND
-from ..base import Evidence, Problem, grouped
+from ..base import Check, Problem
 from .logged import errors_between, log_evidence, quoted
 
 
@@ -49,5 +50,7 @@ def check(system: System) -> Iterator[Problem]:
             details=[quoted(system, log) for log in logs],
             start=first.at.time,
             end=last.at.time if last.succeeded else None,
-            is_risk=True,
         )
+
+
+RULE = Check("lifecycle-failed", __doc__, check)

@@ -1,12 +1,9 @@
 """Quotes what a node logged at the time of a problem."""
 
-from ...model import Endpoint, System
-from ...model.basics.participants import SECOND
+from ...model import Endpoint, Evidence, System
 from ...model.ros.logs import Log
-from ..base import Evidence
+from ...model.thresholds import LOG_DELAY
 
-#: A node may log the reason for a failure this long after it has reported the failure.
-LOG_DELAY = SECOND // 2
 MOST_QUOTED = 3
 
 

@@ -14,15 +14,15 @@ The capture holds every reader's announcement. Calls themselves do not show: wit
 
 from collections.abc import Iterator
 
+from ...common.grouping import grouped
 from ...common.selection import nearest
 from ...common.wording import listed
 from ...model import System
-from ...model.basics.participants import SECOND
+from ...model.breaks.base import announcements
 from ...model.ros.services import Service
-from ..base import Problem, announcements, grouped
+from ...model.thresholds import ANSWER_TIMEOUT
+from ..base import Check, Problem
 
-#: A client that lived for less may only have been quicker to start than its server.
-LEAST_LIFE = 2 * SECOND
 #: A similar name is looked for, for this many findings. The search is slow.
 MOST_SUGGESTIONS = 20
 
@@ -39,7 +39,7 @@ def check(system: System) -> Iterator[Problem]:
             message += next(filter(None, (_suggestion(service, services) for service in same[:3])), "")
         details = [f"{service.kind} {service.name} ({service.type})" for service in same] if len(same) > 3 else []
         fix = "Start the server, or correct the name or the namespace."
-        yield Problem("info", clients, announcements(clients), message, fix, details, is_symptom=True)
+        yield Problem("info", clients, announcements(clients), message, fix, details)
 
 
 def _suggestion(service: Service, services: list[Service]) -> str:
@@ -58,4 +58,7 @@ def is_unserved(system: System, service: Service) -> bool:
 
 
 def _is_awaited(service: Service) -> bool:
-    return any(client.last.time - client.seen.time >= LEAST_LIFE for client in service.clients)
+    return any(client.last.time - client.seen.time >= ANSWER_TIMEOUT for client in service.clients)
+
+
+RULE = Check("service-no-server", __doc__, check, can_follow=True)

@@ -15,27 +15,27 @@ call is judged, so a retry that works does not hide it.
 
 from collections.abc import Iterator
 
+from ...common.grouping import grouped
 from ...common.units import duration
 from ...common.wording import counted
 from ...model import System
-from ...model.contrasts.races import race_of
-from ..base import Evidence, Problem, announcements, grouped
+from ...model.breaks.base import announcements
+from ..base import Cause, Problem
 
 FIX = "Wait for the service before the first call, and retry with a timeout."
 
 
 def check(system: System) -> Iterator[Problem]:
-    for service in system.ros.services:
-        found = (race for waiting in service.open_calls if (race := race_of(system, service, waiting)))
-        for races in grouped(found, lambda race: race.waiting.client):
-            race = races[0]
-            client, start = race.waiting.client, race.waiting.call.start
-            message = f"{client.owner} called {service.name} {duration(race.lead)} before it and {race.server.owner}"
-            message += " had discovered the way for the reply, and no reply was sent."
-            if len(races) > 1:
-                message += f" The same befell {counted(len(races) - 1, 'more call')}."
-            frames = [Evidence(start.frame, "the request"), *announcements((race.reply_reader, race.reply_writer))]
-            subjects, end = [client, race.reply_writer], start.time + race.lead
-            problem = Problem("warning", subjects, frames, message, FIX, start=start.time, end=end, is_symptom=True)
-            doubt = system.coverage.doubt(race.server.participant, client.participant, None, end)
-            yield problem.unless(race.waiting.doubt or doubt)
+    raced = (at for at in system.breaks if at.kind == "no-reply" and at.detail.race)
+    for group in grouped(raced, lambda at: at.senders[0]):
+        at, race, client = group[0], group[0].detail.race, group[0].detail.waiting.client
+        message = f"{client.owner} called {at.detail.service.name} {duration(race.lead)} before it and"
+        message += f" {race.server.owner} had discovered the way for the reply, and no reply was sent."
+        if len(group) > 1:
+            message += f" The same happened to {counted(len(group) - 1, 'more call')}."
+        frames, end = [*at.evidence, *announcements((race.reply_reader, race.reply_writer))], at.start + race.lead
+        problem = Problem("warning", [client, race.reply_writer], frames, message, FIX, (), at.start, end, breaks=group)
+        yield problem.unless(at.doubt or system.coverage.doubt(race.server.participant, client.participant, None, end))
+
+
+RULE = Cause("service-reply-race", __doc__, check, ("no-reply",))

@@ -16,13 +16,15 @@ service in the same callback group waits for ever.
 
 from collections.abc import Iterator
 
+from ...common.grouping import grouped
 from ...common.units import duration
 from ...common.wording import counted, listed
-from ...model import Endpoint, System
+from ...model import Endpoint, Evidence, System
 from ...model.basics.participants import SECOND
-from ...model.contrasts.races import race_of
-from ...model.ros.services import OpenCall, Service
-from ..base import Evidence, Problem, grouped
+from ...model.breaks.base import Break
+from ...model.breaks.calls import stray_reply
+from ...model.thresholds import ANSWER_TIMEOUT
+from ..base import Problem, Symptom
 from .logged import errors_between, log_evidence, quoted
 
 FIX = (
@@ -31,17 +33,28 @@ FIX = (
 )
 
 
-def check(system: System) -> Iterator[Problem]:
-    for service in system.ros.services:
-        unanswered = [
-            waiting for waiting in service.open_calls if waiting.is_overdue and not race_of(system, service, waiting)
-        ]
-        unanswered = [waiting for waiting in unanswered if not waiting.doubt] or unanswered
-        for calls in grouped(unanswered, lambda waiting: next(iter(waiting.acknowledgements), None)):
-            yield _problem(system, service, next(iter(calls[0].acknowledgements)), calls)
+def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
+    taken = (
+        at for at in breaks if at.detail.waiting.is_overdue and at.detail.server in at.detail.waiting.acknowledgements
+    )
+    for group in grouped(taken, lambda at: at.detail.server):
+        if not stray_reply(system, group[0].detail):
+            problem = _problem(system, [at for at in group if not at.doubt] or group)
+            problem.breaks = group
+            yield problem
 
 
-def _problem(system: System, service: Service, server: Endpoint, calls: list[OpenCall]) -> Problem:
+def _still_publishes(system: System, server: Endpoint, since: int) -> str | None:
+    """Return a topic that the server's node has gone on publishing steadily since a call."""
+    for writer in server.participant.endpoints.values():
+        is_steady = writer.node == server.node and system.timing.is_steady(writer) and not system.timing.ceased(writer)
+        if is_steady and system.timing.cadences[writer].last.time > since + ANSWER_TIMEOUT:
+            return writer.topic_name
+    return None
+
+
+def _problem(system: System, breaks: list[Break]) -> Problem:
+    service, server, calls = breaks[0].detail.service, breaks[0].detail.server, [at.detail.waiting for at in breaks]
     first, start = calls[0], calls[0].call.start
     clients = list(dict.fromkeys(waiting.client for waiting in calls))
     message = f"{listed(client.owner for client in clients)} called {service.name}"
@@ -53,6 +66,9 @@ def _problem(system: System, service: Service, server: Endpoint, calls: list[Ope
     if answered := service.totals.outcomes.get("answered"):
         message += f" {counted(answered, 'other call')} had an answer."
     fix = FIX.format(server=server.owner)
+    if (topic := _still_publishes(system, server, start.time)) is not None:
+        fix = f"{server.owner} runs, since {topic} goes on. Look at the callback of {service.name}: it blocks,"
+        fix += " or returns without sending a response."
     gone = server.removed or server.participant.disposed
     if gone and gone.time - start.time < first.waited // 2:
         message += f" It shut down {duration(max(gone.time - start.time, 0))} after the request."
@@ -68,6 +84,8 @@ def _problem(system: System, service: Service, server: Endpoint, calls: list[Ope
         fix,
         details=[quoted(system, log) for log in logs],
         start=start.time,
-        is_symptom=True,
     )
     return problem.unless(first.doubt)
+
+
+RULE = Symptom("service-unanswered", __doc__, describe, ("no-reply",))

@@ -17,13 +17,14 @@ that are dated ahead, as localizers do on purpose.
 
 from collections.abc import Iterator
 
+from ...common.grouping import grouped
 from ...common.units import duration
 from ...common.wording import listed
-from ...model import System
+from ...model import Evidence, System
 from ...model.basics.participants import SECOND
 from ...model.ros.transforms import Stamps
 from ...wire import ros
-from ..base import Evidence, Problem, grouped
+from ..base import Check, Problem
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -66,3 +67,6 @@ def _offset(same: list[Stamps]) -> Problem:
     message = f"The stamps of {_topics(same)} are {amount} {side} the publisher's own clock when it sends them."
     fix = "Look in the publisher for a queue, a sensor with a clock of its own, or a bag that is being played."
     return Problem("info", [each.writer for each in same], _evidence(same), message, fix, start=stamps.first.time)
+
+
+RULE = Check("stale-stamps", __doc__, check)

@@ -18,15 +18,14 @@ filter publishes `odom` to `base_link`, turn that off in the driver. Give each r
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...common.grouping import grouped
 from ...common.wording import listed
-from ...model import System
-from ...model.basics.participants import OVERLAP, SECOND
+from ...model import Evidence, System
+from ...model.basics.participants import OVERLAP
 from ...model.ros.transforms import Transform
-from ..base import Evidence, Problem, grouped
+from ...model.thresholds import LEAST_CONFLICT, LEAST_REPEATS
+from ..base import Check, Problem
 
-#: Two edges that alternate less often, or for less long, may only be changing over.
-LEAST_INTERRUPTIONS = 3
-LEAST_SPAN = SECOND
 FIX = "Let one node publish the transform to {child}, from one parent. `ros2 run tf2_tools view_frames` draws the tree."
 
 
@@ -58,8 +57,8 @@ def _rivals(edges: list[Transform]) -> list[Transform]:
         edge: None
         for edge in edges
         if not edge.is_static
-        and edge.interruptions >= LEAST_INTERRUPTIONS
-        and edge.last_interruption - edge.first_interruption.time >= LEAST_SPAN
+        and edge.interruptions >= LEAST_REPEATS
+        and edge.last_interruption - edge.first_interruption.time >= LEAST_CONFLICT
     }
     if len({(edge.parent, edge.writer.node or edge.writer) for edge in found}) < 2:
         found = {}
@@ -101,7 +100,12 @@ def _problem(conflicts: list[list[Transform]]) -> Problem:
         for edge in rivals
     ]
     starts, ends = (sorted(times) for times in zip(*map(_span, rivals), strict=True))
-    lasts = sum(edge.writer.last.time - _span(edge).end < LEAST_SPAN and not edge.writer.removed for edge in rivals) > 1
+    lasts = (
+        sum(edge.writer.last.time - _span(edge).end < LEAST_CONFLICT and not edge.writer.removed for edge in rivals) > 1
+    )
     writers = list(dict.fromkeys(edge.writer for edge in rivals))
     fix, end = FIX.format(child=child), None if lasts else ends[-2]
-    return Problem("warning", writers, frames, message, fix, start=starts[1], end=end, is_risk=True)
+    return Problem("warning", writers, frames, message, fix, start=starts[1], end=end)
+
+
+RULE = Check("tf-conflict", __doc__, check)

@@ -1,3 +1,10 @@
 """Rules on rates, deadlines, liveliness and ownership."""
 
-RULES = ("deadline-missed", "liveliness-lost", "owner-changed", "topic-stopped", "rate-changed")
+RULES = (
+    "deadline-missed",
+    "lifespan-expired",
+    "liveliness-lost",
+    "owner-changed",
+    "rate-changed",
+    "topic-stopped",
+)

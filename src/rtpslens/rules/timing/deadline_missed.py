@@ -19,12 +19,14 @@ from typing import NamedTuple
 
 from ...common.units import duration
 from ...common.wording import counted, sentence
-from ...model import Endpoint, System
-from ...model.basics.instances import DEADLINE_MARGIN, Lapse
+from ...model import Endpoint, Evidence, System
+from ...model.basics.instances import Lapse
 from ...model.basics.participants import SECOND, Moment
+from ...model.breaks.base import announcements
+from ...model.breaks.writers import doubt_of_silence, writer_breaks
+from ...model.thresholds import DEADLINE_MARGIN
 from ...model.timing.cadence import Gap
-from ..base import Evidence, Problem, announcements
-from .doubt import doubt_of_silence
+from ..base import Check, Problem
 
 FIX = "Find what holds up the thread that publishes it, or offer a deadline that the writer can keep."
 LOSS_FIX = "The writer did write in time, so cure the loss on the way, or request a longer deadline."
@@ -82,8 +84,7 @@ def _of_writer(system: System, writer: Endpoint, deadline: int) -> Iterator[Prob
         LOSS_FIX if all(gap.missing for gap in gaps) else FIX,
         start=gaps[0].start.time + deadline,
         end=max(gap.end.time for gap in gaps) if all(gap.end.frame for gap in gaps) else None,
-        culprits=[writer],
-        is_symptom=True,
+        breaks=[at for at in system.once(writer_breaks, writer) if at.kind == "ceased"],
     ).unless(doubt_of_silence(system, writer, longest))
 
 
@@ -97,7 +98,7 @@ def _of_readers(system: System, writer: Endpoint) -> Iterator[Problem]:
             )
             frames = [*announcements([reader]), Evidence(wait.frame, "the repair that ended the longest wait")]
             start, end = wait.first_held, wait.last_repair
-            yield Problem("warning", [writer, reader], frames, message, LOSS_FIX, start=start, end=end, is_symptom=True)
+            yield Problem("warning", [writer, reader], frames, message, LOSS_FIX, start=start, end=end)
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -105,3 +106,6 @@ def check(system: System) -> Iterator[Problem]:
         if writer.qos and (deadline := round((writer.qos.deadline or 0) * SECOND)):
             yield from _of_writer(system, writer, deadline)
             yield from _of_readers(system, writer)
+
+
+RULE = Check("deadline-missed", __doc__, check, can_follow=True)

@@ -17,9 +17,10 @@ from collections.abc import Iterator
 
 from ...common.units import duration
 from ...common.wording import sentence
-from ...model import System
+from ...model import Evidence, System
 from ...model.basics.participants import SECOND
-from ..base import Evidence, Problem, announcements
+from ...model.breaks.base import announcements
+from ..base import Check, Problem
 
 MANUAL_FIX = "Write, or call assert_liveliness, more often than the lease; or offer a longer lease."
 AUTOMATIC_FIX = "Its whole participant was silent, so find why that process ended, stalled or lost the network."
@@ -49,5 +50,7 @@ def check(system: System) -> Iterator[Problem]:
             AUTOMATIC_FIX if writer.qos.liveliness == "automatic" else MANUAL_FIX,
             start=gaps[0].start.time + lease,
             end=gaps[-1].end.time if gaps[-1].end.frame else None,
-            is_symptom=writer.qos.liveliness == "automatic",
         ).unless(system.coverage.doubt(writer.participant, None, longest.start.time, longest.end.time))
+
+
+RULE = Check("liveliness-lost", __doc__, check, can_follow=True)

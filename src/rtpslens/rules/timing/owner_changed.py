@@ -15,13 +15,13 @@ its liveliness or misses its deadline while the weaker one writes on; or it begi
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ...model import Endpoint, System
-from ...model.basics.instances import DEADLINE_MARGIN
+from ...common.grouping import grouped
+from ...model import Endpoint, Evidence, System
 from ...model.basics.participants import SECOND, Moment
-from ..base import Evidence, Problem, announcements, grouped
+from ...model.breaks.base import announcements
+from ...model.thresholds import DEADLINE_MARGIN, OWNERS_TOGETHER
+from ..base import Check, Problem
 
-#: Writers that begin or end within this long of each other do so together.
-TOGETHER = SECOND
 FIX = "If the hand-over was not planned, find why the stronger writer stopped or began late."
 
 
@@ -64,13 +64,13 @@ def _changes(system: System, strong: Endpoint, weak: Endpoint) -> Iterator[Probl
         frames = [*announcements([old, new]), evidence]
         return Problem("info", [old, new], frames, message, FIX, start=time, end=time)
 
-    if standby.first.time + TOGETHER < began.time < standby.last.time:
+    if standby.first.time + OWNERS_TOGETHER < began.time < standby.last.time:
         yield problem(
             weak, strong, began.time, "which is weaker", Evidence(began.frame, "the new owner's first sample")
         )
     if loss := min(_losses(system, strong), default=None):
         last, noticed, why = loss
-        if standby.last.time > noticed + TOGETHER:
+        if standby.last.time > noticed + OWNERS_TOGETHER:
             time = max(noticed, standby.first.time)
             yield problem(strong, weak, time, f"which {why}", Evidence(last.frame, "the old owner's last sign"))
 
@@ -81,3 +81,6 @@ def check(system: System) -> Iterator[Problem]:
         for strong, weak in pairwise(sorted(writers, key=_strength, reverse=True)):
             if _strength(strong) > _strength(weak) and _compete(system, strong, weak):
                 yield from _changes(system, strong, weak)
+
+
+RULE = Check("owner-changed", __doc__, check)

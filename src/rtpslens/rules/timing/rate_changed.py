@@ -17,12 +17,14 @@ reader does not acknowledge.
 from collections.abc import Iterator
 from itertools import pairwise
 
+from ...common.grouping import grouped
 from ...common.units import duration
 from ...common.wording import listed, sentence
-from ...model import Endpoint, System
+from ...model import Endpoint, Evidence, System
 from ...model.basics.participants import SECOND
-from ...model.timing.cadence import PACE_CHANGE, Gap
-from ..base import Evidence, Problem, grouped
+from ...model.thresholds import PACE_CHANGE
+from ...model.timing.cadence import Gap
+from ..base import Check, Problem
 
 FIX = "The writer wrote less or more, so look at what its program did at that time: its load, its input, its timer."
 BLOCKED_FIX = f"{FIX} A reliable writer may also wait for room in its history while a reader does not acknowledge."
@@ -86,3 +88,6 @@ def check(system: System) -> Iterator[Problem]:
         yield _paused(system, writers)
     for writer in steady:
         yield from _paces(system, writer)
+
+
+RULE = Check("rate-changed", __doc__, check)

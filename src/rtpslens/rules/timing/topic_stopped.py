@@ -5,35 +5,33 @@
 
 **Why it matters.** DDS reports nothing, since the endpoints still match. Readers go on with their last sample.
 
-**Not reported.** Flows that come in bursts, such as `/cmd_vel` or an action's feedback; the last 3 s before a clean
+**Not reported.** Flows that come in bursts, such as `/cmd_vel` or an action's feedback, unless their node also stopped
+answering calls; the last 3 s before a clean
 shutdown; a writer whose readers have left or have a filter; a participant that died.
 
-**Severity.** Info, since a program may have sent all that it has. Warning if the writer announces a deadline.
+**Severity.** Warning if the flow was meant to go on: its writer is a ROS 2 node's or has a deadline, other flows of
+that program go on, or it has been silent for far longer than it ran. Otherwise info, since a program may have sent all
+that it has.
 
 **Fix.** Look at the publishing program: its timer, its input or its driver stopped.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
+from ...common.grouping import grouped
 from ...common.units import duration
 from ...common.wording import listed
-from ...model import Endpoint, System
+from ...model import Endpoint, Evidence, System
 from ...model.basics.participants import SECOND
+from ...model.breaks.base import Break
 from ...model.timing.cadence import Gap
-from ..base import Evidence, Problem, Severity, grouped
-from .doubt import doubt_of_silence
+from ..base import Problem, Severity, Symptom
 
 FIX = "If it should go on, look at the publishing program: its timer, its input or its driver stopped."
 
 
-def _stops(system: System) -> Iterator[tuple[Endpoint, Gap]]:
-    for writer in system.timing.cadences:
-        gap = system.timing.ceased(writer)
-        if gap and not gap.missing and writer.participant.last.time > gap.start.time + SECOND:
-            yield writer, gap
-
-
-def _together(system: System, stops: list[tuple[Endpoint, Gap]]) -> Problem:
+def _together(system: System, breaks: list[Break]) -> Problem:
+    stops: list[tuple[Endpoint, Gap]] = [(writer, at.detail) for at in breaks for writer in _writers(at)]
     writers = [writer for writer, _ in stops]
     first, gap = min(stops, key=lambda stop: stop[1])
     message = (
@@ -47,16 +45,24 @@ def _together(system: System, stops: list[tuple[Endpoint, Gap]]) -> Problem:
     ]
     frames = [Evidence(first.participant.last.frame, "its participant still sends")]
     frames += [Evidence(silence.start.frame, f"the last sample of {writer.topic_name}") for writer, silence in stops]
-    has_deadline = bool(first.qos and first.qos.deadline)
-    severity: Severity = "warning" if has_deadline else "info"
-    problem = Problem(severity, writers, frames, message, FIX, details, start=gap.start.time, is_symptom=has_deadline)
-    return problem.unless(doubt_of_silence(system, first, gap))
+    severity: Severity = "warning" if any(at.harm == "stopped" for at in breaks) else "info"
+    problem = Problem(severity, writers, frames, message, FIX, details, start=gap.start.time, breaks=breaks)
+    return problem.unless(breaks[0].doubt)
 
 
-def check(system: System) -> Iterator[Problem]:
-    def cause(stop: tuple[Endpoint, Gap]) -> tuple[object, ...]:
-        writer, gap = stop
-        return writer.participant, writer.node, writer.qos and writer.qos.deadline, round(gap.start.time / SECOND)
+def _writers(at: Break) -> list[Endpoint]:
+    return [party for party in at.senders if isinstance(party, Endpoint)]
 
-    for stops in grouped(_stops(system), cause):
-        yield _together(system, stops)
+
+def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
+    def occasion(at: Break) -> Hashable:
+        """The flows of one node that ceased in the same second, while it lived on and offered nothing newer."""
+        (writer,) = _writers(at)
+        if at.detail.missing or writer.participant.last.time <= at.start + SECOND:
+            return None
+        return writer.participant, writer.node, round(at.start / SECOND)
+
+    return (_together(system, group) for group in grouped(breaks, occasion))
+
+
+RULE = Symptom("topic-stopped", __doc__, describe, ("ceased",))

@@ -115,7 +115,8 @@ class SampleStream:
         consumer: SampleConsumer
         writer.wanted = 0
         for consumer in writer.consumers:
-            consumer.take(sample)
+            if consumer.wanted:
+                consumer.take(sample)
             writer.wanted = max(writer.wanted, consumer.wanted)
         return 0
 

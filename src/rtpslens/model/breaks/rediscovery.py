@@ -7,7 +7,9 @@ from msgspec import Struct as Record
 from ... import scan
 from ...wire import entities
 from ..basics.participants import SECOND, Moment, Participant
-from ..system import System
+from ..coverage.jumps import jumps_of
+from ..observations import Observations
+from ..thresholds import STALL_TIMEOUT
 
 
 class Rediscovery(Record, frozen=True):
@@ -17,14 +19,11 @@ class Rediscovery(Record, frozen=True):
     peer: Participant
     before_frame: int
     again: Moment
-
-    @property
-    def since(self) -> int:
-        """When the peer last heard of it, at the latest."""
-        return self.again.time - (self.dropped.lease or 0)
+    since: int
+    """When the peer last heard of it: a lease earlier, or where the outage that covers that time began."""
 
 
-def rediscoveries(system: System) -> Iterator[Rediscovery]:
+def rediscoveries(system: Observations) -> Iterator[Rediscovery]:
     found = {}
     for proxy in system.flow_tracker.registry.proxies:
         if proxy.writer_state.entity not in entities.SEDP_WRITERS:
@@ -33,11 +32,23 @@ def rediscoveries(system: System) -> Iterator[Rediscovery]:
         if dropped and peer and (before := proxy.before_reset_frame or _earlier_traffic(system, proxy, dropped, peer)):
             again = Moment(proxy.reset, proxy.reset_frame) if proxy.reset else Moment(proxy.first, proxy.first_frame)
             if all(_runs_on(system, each, again.time) for each in (dropped, peer)):
-                found[dropped, peer] = Rediscovery(dropped, peer, before, again)
+                found[dropped, peer] = Rediscovery(dropped, peer, before, again, _since(system, dropped, peer, again))
     yield from found.values()
 
 
-def _earlier_traffic(system: System, proxy: scan.ReaderProxy, dropped: Participant, peer: Participant) -> int:
+def _since(system: Observations, dropped: Participant, peer: Participant, again: Moment) -> int:
+    latest = again.time - (dropped.lease or 0)
+    flows = [*system.named[dropped].get(peer, ()), *system.named[peer].get(dropped, ())]
+    starts = [latest]
+    for flow in flows:
+        if isinstance(flow, scan.WriterDestination):
+            starts += [jump.before.time for jump in jumps_of([flow]) if jump.after.time > latest]
+        elif stall := system.stalls.of_proxy(flow, STALL_TIMEOUT):
+            starts += [stall.start] if stall.start + stall.length > latest else []
+    return min(starts)
+
+
+def _earlier_traffic(system: Observations, proxy: scan.ReaderProxy, dropped: Participant, peer: Participant) -> int:
     """In a late capture: a frame that shows the peer to know an endpoint, a lease before it asks for them all."""
     long_before = proxy.first - (dropped.lease or proxy.first)
     if peer.seen.time > long_before or not proxy.history:
@@ -51,7 +62,7 @@ def _earlier_traffic(system: System, proxy: scan.ReaderProxy, dropped: Participa
     return next((flow.first_frame for flow in known), 0)
 
 
-def _runs_on(system: System, participant: Participant, time: int) -> bool:
+def _runs_on(system: Observations, participant: Participant, time: int) -> bool:
     """Whether no restart, shutdown or Discovery Server can have made the reader start again instead."""
     leaves = participant.disposed is not None and participant.disposed.time < time + SECOND
     return len(system.by_prefix[participant.prefix]) == 1 and not participant.uses_server and not leaves

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import product
-from weakref import WeakKeyDictionary
 
 from msgspec import Struct as Record
 
@@ -11,7 +10,6 @@ from ... import scan
 from ...wire.primitives import ip_text
 from ..basics.addresses import is_multicast, names_a_machine
 from ..basics.participants import Moment, Participant
-from ..system import System
 
 
 class CapturePoint(Record, frozen=True):
@@ -49,7 +47,13 @@ class Links:
             for address, flows in self._flows.items()
             if names_a_machine(address) and all(flow.outgoing for flow in _first_sightings(flows))
         }
-        """The capturing host's addresses, if the capture says which way its packets went."""
+        """The capturing host's addresses: those whose packets the capture marks as outgoing, or holds on loopback."""
+        loopbacks = {(flow.lane, flow.interface) for flow in neighbours.flows if flow.source == flow.target}
+        # One interface of a file can stand for all of a host's, as with `tcpdump -i any`. That one has MAC addresses.
+        loopbacks -= {(flow.lane, flow.interface) for flow in neighbours.flows if flow.source_mac}
+        for flow in neighbours.flows:
+            if flow.source == flow.target or (flow.lane, flow.interface) in loopbacks:
+                self.local_addresses.update(filter(names_a_machine, [ip_text(flow.source)]))
         self.senders = {ip_text(source) for source, _ in neighbours.paths}
         """The addresses from which the capture holds unicast of any kind."""
         self.unanswered_arp = {
@@ -110,15 +114,6 @@ class Links:
         }
         shown = [f"{name} {' or '.join(map(str, sorted(values)[:4]))}" for name, values in facts.items() if values]
         return f"To trace it in the network: packets from {address} have {', '.join(shown)}." if shown else None
-
-
-_LINKS: WeakKeyDictionary[System, Links] = WeakKeyDictionary()
-
-
-def links_of(system: System) -> Links:
-    if system not in _LINKS:
-        _LINKS[system] = Links(system.flow_tracker.neighbours)
-    return _LINKS[system]
 
 
 def _mac_text(mac: int) -> str:

@@ -11,18 +11,14 @@ from ... import scan
 from ...wire import entities
 from ...wire.primitives import ip_text
 from ..basics.participants import SECOND, Endpoint, Participant
+from ..coverage.links import IcmpError, sources_of
 from ..delivery.deliveries import Delivery
-from ..system import System
-from .links import IcmpError, links_of, sources_of
-from .numbering import CHANCE, RandomLoss
+from ..observations import Observations
+from ..thresholds import CUT_BY_THE_CAPTURE, LEAST_REPEATS, LEAST_STOP, PATTERN_BY_CHANCE
+from .numbering import RandomLoss
 
 #: Every IPv4 path carries a UDP payload of this size whole (RFC 791).
 ALWAYS_FITS = 548
-LEAST_LOSSES = 3
-#: The start and the end of a capture can each cut a datagram.
-CUT_BY_THE_CAPTURE = 2
-#: Loss at random spares a large datagram now and then, so the losses must go on for this long with none spared.
-LEAST_TIME = 2 * SECOND
 
 
 class _Loss(NamedTuple):
@@ -57,7 +53,11 @@ class SizeLimit(Record, frozen=True):
         return bool(self.proxies)
 
 
-def size_limits(system: System) -> Iterator[SizeLimit]:
+def size_limits(system: Observations) -> list[SizeLimit]:
+    return list(_size_limits(system))
+
+
+def _size_limits(system: Observations) -> Iterator[SizeLimit]:
     """Yield one limit for each two addresses. Loss that shows before the capture point says more, so it goes first."""
     contrasts = sorted(system.flow_tracker.datagrams.contrasts, key=lambda contrast: contrast.beyond)
     suspects = {contrast: losses for contrast in contrasts if (losses := _systematic_losses(system, contrast))}
@@ -74,21 +74,21 @@ def size_limits(system: System) -> Iterator[SizeLimit]:
             whole_until = _split_datagrams_pass_until(system, residents[source], contrast.target)
             losses = [loss for loss in losses if loss.time > whole_until]
             share = random_loss.share([source], [target], apart_from=len(losses))
-            if _occasions(losses) < LEAST_LOSSES or share ** len(losses) > CHANCE:
+            if _occasions(losses) < LEAST_REPEATS or share ** len(losses) > PATTERN_BY_CHANCE:
                 continue
         if (contrast.source, contrast.target) not in done and (limit := _limit(system, residents, contrast, losses)):
             done.add((contrast.source, contrast.target))
             yield limit
 
 
-def _split_datagrams_pass_until(system: System, senders: list[Participant], target: bytes) -> int:
+def _split_datagrams_pass_until(system: Observations, senders: list[Participant], target: bytes) -> int:
     """A broken datagram is counted only once it is given up, so whole ones may have passed since it was sent."""
     states = (state for sender in senders for state in system.writer_states[sender].values())
-    mostly_whole = (state for state in states if state.ip_fragmented > LEAST_LOSSES * state.incomplete_datagrams > 0)
+    mostly_whole = (state for state in states if state.ip_fragmented > LEAST_REPEATS * state.incomplete_datagrams > 0)
     return max((s.last for s in mostly_whole if any(to.address == target for to in system.destinations[s])), default=0)
 
 
-def _systematic_losses(system: System, contrast: scan.SizeContrast) -> list[_Loss]:
+def _systematic_losses(system: Observations, contrast: scan.SizeContrast) -> list[_Loss]:
     losses = [loss for loss in map(_Loss._make, contrast.losses) if loss.size > max(contrast.passed, ALWAYS_FITS)]
     if not contrast.beyond:
         # Full-size fragments that arrive rule an MTU out. Without smaller datagrams that arrive, it is an outage.
@@ -97,7 +97,7 @@ def _systematic_losses(system: System, contrast: scan.SizeContrast) -> list[_Los
             return []
         losses = [loss for loss in losses if loss.time <= contrast.last_passed and loss not in scattered]
     times = [loss.time for loss in losses]
-    return losses if _occasions(losses) >= LEAST_LOSSES and max(times) - min(times) >= LEAST_TIME else []
+    return losses if _occasions(losses) >= LEAST_REPEATS and max(times) - min(times) >= LEAST_STOP else []
 
 
 def _occasions(losses: list[_Loss]) -> int:
@@ -107,7 +107,10 @@ def _occasions(losses: list[_Loss]) -> int:
 
 
 def _limit(
-    system: System, residents: dict[str | None, list[Participant]], contrast: scan.SizeContrast, losses: list[_Loss]
+    system: Observations,
+    residents: dict[str | None, list[Participant]],
+    contrast: scan.SizeContrast,
+    losses: list[_Loss],
 ) -> SizeLimit | None:
     source, target, first = ip_text(contrast.source), ip_text(contrast.target), min(loss.time for loss in losses)
     senders, receivers = residents[source], dict.fromkeys(residents[target])
@@ -125,10 +128,10 @@ def _limit(
     ]
     if contrast.beyond and all(map(_may_be_full, deliveries)) and not _in_discovery(proxies):
         return None
-    too_big = (error for error in links_of(system).icmp_errors.get(target, ()) if error.mtu > ALWAYS_FITS)
-    served_since = max(max(loss.time for loss in losses) - LEAST_TIME, first)
+    too_big = (error for error in system.links.icmp_errors.get(target, ()) if error.mtu > ALWAYS_FITS)
+    served_since = max(max(loss.time for loss in losses) - LEAST_STOP, first)
     is_repaired = bool(proxies) and all(_is_served(proxy, served_since) for proxy in proxies)
-    if is_repaired and not (deliveries and _occasions(losses) >= 2 * LEAST_LOSSES):
+    if is_repaired and not (deliveries and _occasions(losses) >= 2 * LEAST_REPEATS):
         return None  # a reader also asks for what came before it knew of the writer
     return SizeLimit(
         source,
@@ -148,7 +151,7 @@ def _limit(
 
 
 def _proxies_between(
-    system: System, senders: list[Participant], receivers: Container[Participant]
+    system: Observations, senders: list[Participant], receivers: Container[Participant]
 ) -> Iterator[scan.ReaderProxy]:
     writer_states = (state for sender in senders for state in system.writer_states[sender].values())
     proxies = (proxy for state in writer_states for proxy in system.proxies[state])
@@ -156,7 +159,7 @@ def _proxies_between(
 
 
 def _deliveries_between(
-    system: System, senders: list[Participant], receivers: Container[Participant]
+    system: Observations, senders: list[Participant], receivers: Container[Participant]
 ) -> Iterator[Delivery]:
     endpoints = (endpoint for sender in senders for endpoint in sender.endpoints.values())
     deliveries = (delivery for endpoint in endpoints for delivery in system.deliveries.get(endpoint, {}).values())
@@ -174,7 +177,7 @@ def _is_wanting(proxy: scan.ReaderProxy, since: int) -> bool:
     return (
         proxy.last >= since
         and proxy.answered
-        and (is_behind or proxy.losses is not None or proxy.requests >= LEAST_LOSSES)
+        and (is_behind or proxy.losses is not None or proxy.requests >= LEAST_REPEATS)
     )
 
 
@@ -195,7 +198,7 @@ def _in_discovery(proxies: list[scan.ReaderProxy]) -> bool:
     return any(not entities.is_user(proxy.writer_state.entity) for proxy in proxies)
 
 
-def victims(system: System, limit: SizeLimit) -> tuple[list[Endpoint], list[Participant]]:
+def victims(system: Observations, limit: SizeLimit) -> tuple[list[Endpoint], list[Participant]]:
     """Return the endpoints whose samples a limit stops, and the participants whose discovery it stops."""
     endpoints = [end for delivery in limit.deliveries for end in (delivery.writer, delivery.reader)]
     participants = [
@@ -207,7 +210,7 @@ def victims(system: System, limit: SizeLimit) -> tuple[list[Endpoint], list[Part
     return list(dict.fromkeys(endpoints)), list(dict.fromkeys(participants))
 
 
-def unheard_writers(system: System, limit: SizeLimit) -> list[Endpoint]:
+def unheard_writers(system: Observations, limit: SizeLimit) -> list[Endpoint]:
     """Return the best-effort writers across a limit of which no sample shows. The lost datagrams may be theirs."""
     if "asked for again" in limit.signs:
         return []

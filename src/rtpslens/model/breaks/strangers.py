@@ -7,12 +7,11 @@ from typing import TypeVar
 
 from msgspec import Struct as Record
 
-from ...wire import Locator, vendors
-from ..basics.participants import SECOND, Participant
-from ..system import System
+from ...wire import Locator, entities, vendors
+from ..basics.participants import OVERLAP, SECOND, Participant
+from ..observations import Observations
+from ..thresholds import ANSWER_TIMEOUT
 
-#: A peer answers within milliseconds, and every vendor repeats its call at least three times in this long.
-ANSWER_TIMEOUT = 5 * SECOND // 2
 #: Of more groups than this in one domain, only the largest are compared with each other.
 _MOST_GROUPS = 32
 
@@ -51,7 +50,7 @@ def by_domain(participants: Iterable[Participant]) -> list[list[Participant]]:
 def unlike_groups(
     participants: Iterable[Participant],
     key: Callable[[Participant], _Key | None],
-    clash: Callable[[_Key, _Key], object],
+    clash: Callable[[_Key, _Key], object] = lambda one, other: True,
 ) -> Iterator[Strangers]:
     """Yield each two groups of one domain whose keys clash. Participants whose key is false are left out."""
     for domain in by_domain(participants):
@@ -79,7 +78,7 @@ def _directions(pair: Strangers) -> Iterator[tuple[Participant, set[Participant]
         yield from ((participant, others) for participant in side)
 
 
-def have_talked(system: System, pair: Strangers) -> bool:
+def have_talked(system: Observations, pair: Strangers) -> bool:
     """Whether one of either group has answered a HEARTBEAT from the other group."""
     contacts = system.contacts
     return any(
@@ -89,12 +88,26 @@ def have_talked(system: System, pair: Strangers) -> bool:
     )
 
 
-def never_met(system: System, pair: Strangers) -> bool:
-    """Whether neither group ever sent the other anything, though the capture watched both for long enough."""
+def has_addressed(system: Observations, sender: Participant, receiver: Participant) -> bool:
+    """Whether the sender has sent the receiver more than its announcement, which may go to anyone who listens."""
+    flows = system.named[sender].get(receiver, ())
+    return any(flow.writer_state.entity != entities.SPDP_WRITER for flow in flows)
+
+
+def never_met(system: Observations, pair: Strangers) -> bool:
+    """Whether the two groups never got past their announcements, though the capture watched both for long enough."""
     if pair.overlap < ANSWER_TIMEOUT:
         return False
-    if any(not others.isdisjoint(system.contacts.reached[participant]) for participant, others in _directions(pair)):
-        return False
+    later = max(pair.a, pair.b, key=lambda each: each.seen)
+    # A capture that begins during a participant's first announcements may still have missed its meeting with others.
+    # Secured ones take longer to meet, since they must shake hands first.
+    began = system.window.recording.began if system.window.recording else system.window.watched_from
+    are_secured = pair.a.is_secured and pair.b.is_secured
+    saw_the_start = later.stats.sent_initial_announcements and (later.seen.time > began + OVERLAP or are_secured)
+    for participant, others in _directions(pair):
+        for other in others & system.contacts.reached[participant]:
+            if not saw_the_start or has_addressed(system, participant, other):
+                return False
     # Two that met before the capture began may have nothing more to say. These two vendors repeat something regularly.
     chatty = {pair.a.vendor_id, pair.b.vendor_id} <= {vendors.FAST_DDS, vendors.CYCLONE}
     started = pair.a.stats.sent_initial_announcements or pair.b.stats.sent_initial_announcements
@@ -121,3 +134,8 @@ def cannot_talk(a: Participant, b: Participant) -> bool:
         return False
     here, there = transports(a.data.discovery_unicast), transports(b.data.discovery_unicast)
     return a.is_secured != b.is_secured or bool(here and there and here.isdisjoint(there))
+
+
+def uses_only_tcp(participant: Participant) -> bool:
+    offered = transports(participant.data.discovery_unicast if participant.data else ())
+    return bool(offered) and offered <= {"TCPv4", "TCPv6"}

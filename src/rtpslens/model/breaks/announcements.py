@@ -7,15 +7,10 @@ from msgspec import Struct as Record
 from ...wire import entities
 from ...wire.primitives import ip_text
 from ..basics.addresses import is_loopback
-from ..basics.participants import SECOND, Moment, Participant
-from ..system import System
-from .links import links_of, sources_of
-
-#: A client calls every 450 ms, and a running Discovery Server answers the first call.
-SERVER_TIMEOUT = 2 * SECOND
-LEAST_CALLS = 4
-#: Wi-Fi loses one multicast announcement often, and two now and then.
-MISSED_PERIODS = 3
+from ..basics.participants import Moment, Participant
+from ..coverage.links import sources_of
+from ..observations import Observations
+from ..thresholds import ANSWER_TIMEOUT, LEAST_REPEATS
 
 
 class Probe(Record, frozen=True):
@@ -29,7 +24,7 @@ class Probe(Record, frozen=True):
     last: Moment
 
 
-def probes(system: System, participant: Participant) -> list[Probe]:
+def probes(system: Observations, participant: Participant) -> list[Probe]:
     return [
         Probe(
             ip_text(each.address),
@@ -43,7 +38,7 @@ def probes(system: System, participant: Participant) -> list[Probe]:
     ]
 
 
-def probed_ports(system: System, participant: Participant) -> dict[str, set[int]]:
+def probed_ports(system: Observations, participant: Participant) -> dict[str, set[int]]:
     """Return the unicast ports that a participant announces itself to, by address."""
     ports: dict[str, set[int]] = defaultdict(set)
     for probe in probes(system, participant):
@@ -52,17 +47,17 @@ def probed_ports(system: System, participant: Participant) -> dict[str, set[int]
     return dict(ports)
 
 
-def undeliverable_peers(system: System, participant: Participant) -> list[str]:
+def undeliverable_peers(system: Observations, participant: Participant) -> list[str]:
     """Return the peers to which a participant's announcements never left its host, which only ICMP shows."""
     first_port = system.mapping.port("discovery_unicast", participant.domain or 0)
     return [
         address
-        for address, errors in links_of(system).icmp_errors.items()
+        for address, errors in system.links.icmp_errors.items()
         if any(error.reason == "no route" and error.port == first_port for error in errors)
     ]
 
 
-def multicast_ceased(system: System, participant: Participant) -> bool:
+def multicast_ceased(system: Observations, participant: Participant) -> bool:
     """Whether a participant has missed two multicast announcements, while its unicast went on."""
     announced = max((probe.last.time for probe in probes(system, participant) if probe.multicast), default=0)
     watched, last = system.window.between, participant.last.time
@@ -71,14 +66,19 @@ def multicast_ceased(system: System, participant: Participant) -> bool:
     return watched(participant.stats.last_multicast, last) > participant.period
 
 
-def stays_on_its_host(system: System, participant: Participant) -> bool:
+def stays_on_its_host(system: Observations, participant: Participant) -> bool:
     """Whether none of a participant's announcements leaves its host."""
     own, sent = sources_of(participant), probes(system, participant)
     stay = (not own if to.multicast else to.address in own or is_loopback(to.address) for to in sent)
     return participant.heard_directly and bool(sent) and all(stay)
 
 
-def calls_to_servers(system: System, client: Participant) -> list[Probe]:
+def is_client(participant: Participant) -> bool:
+    """Whether a participant finds its peers through a Discovery Server."""
+    return participant.role in ("CLIENT", "SUPER_CLIENT")
+
+
+def calls_to_servers(system: Observations, client: Participant) -> list[Probe]:
     """Return a Discovery Server client's repeated announcements, if it has never answered a peer."""
     contacts = system.contacts
     if any(contacts.has_answered(client, other) for other in contacts.named[client]):
@@ -86,23 +86,6 @@ def calls_to_servers(system: System, client: Participant) -> list[Probe]:
     return [
         probe
         for probe in probes(system, client)
-        if not probe.multicast and probe.times >= LEAST_CALLS
-        if system.window.between(probe.first.time, probe.last.time) >= SERVER_TIMEOUT
+        if not probe.multicast and probe.times >= LEAST_REPEATS
+        if system.window.between(probe.first.time, probe.last.time) >= ANSWER_TIMEOUT
     ]
-
-
-def is_overdue(system: System, participant: Participant) -> bool:
-    """Whether a participant has missed several announcements that the capture would have shown, within its lease."""
-    # Until the capture has shown its period, a long lease suggests that it announces itself seldom.
-    period = (
-        participant.period
-        if participant.stats.period > SECOND
-        else max(participant.period, (participant.lease or 0) // 6)
-    )
-    overdue = MISSED_PERIODS * period
-    return (
-        participant.state == "alive"
-        and system.window.silence(participant) > overdue
-        and system.would_be_heard(participant, participant.last.time + overdue)
-        and system.flow_tracker.last_message > participant.last.time + overdue - period
-    )

@@ -2,15 +2,11 @@
 
 from msgspec import Struct as Record
 
-from ..basics.participants import SECOND, Endpoint
+from ..basics.participants import Endpoint
+from ..observations import Observations
 from ..ros.open_calls import was_there
 from ..ros.services import OpenCall, Service
-from ..system import System
-
-#: The middleware waits this long for the reply's reader to match, and then gives the reply up.
-MATCH_WAIT = SECOND // 10
-#: A call is not judged before it is this old.
-REPLY_TIMEOUT = 2 * SECOND
+from ..thresholds import ANSWER_TIMEOUT, REPLY_MATCH_WAIT
 
 
 class Race(Record, frozen=True):
@@ -22,10 +18,10 @@ class Race(Record, frozen=True):
     """By how long the request came before each of the reply's endpoints knew the other."""
 
 
-def race_of(system: System, service: Service, waiting: OpenCall) -> Race | None:
+def race_of(system: Observations, service: Service, waiting: OpenCall) -> Race | None:
     client, call = waiting.client, waiting.call
     readers = service.reply_ends(client)
-    if not readers or not waiting.is_watched or waiting.waited < REPLY_TIMEOUT:
+    if not readers or not waiting.is_watched or waiting.waited < ANSWER_TIMEOUT:
         return None
     # A client's two endpoints are made one after the other, and rmw_fastrtps names the reader in the request.
     named = call.request.related_guid if call.request else None
@@ -39,12 +35,12 @@ def race_of(system: System, service: Service, waiting: OpenCall) -> Race | None:
             continue
         # Within its wait, a reply is not given up. Then only an answer to another call shows that the server works.
         lead = discovered - call.start.time
-        if lead > (0 if service.totals.outcomes else MATCH_WAIT):
+        if lead > (0 if service.totals.outcomes else REPLY_MATCH_WAIT):
             return Race(waiting, server, writers[0], reader, lead)
     return None
 
 
-def _discovered(system: System, writer: Endpoint, reader: Endpoint) -> int | None:
+def _discovered(system: Observations, writer: Endpoint, reader: Endpoint) -> int | None:
     """By when each of a reply's endpoints knew the other, if the capture shows that.
 
     An acknowledgement of an announcement can come seconds after it. A message from one to the other is a sooner sign.

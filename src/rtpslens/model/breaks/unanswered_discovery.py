@@ -7,16 +7,14 @@ from msgspec import Struct as Record
 from ... import scan
 from ...wire import entities
 from ..basics.participants import SECOND, Moment, Participant
-from ..system import System
-from .links import IcmpError, links_of
-from .strangers import ANSWER_TIMEOUT, cannot_talk
-
-LEAST_CALLS = 3
-#: One that hears others from the same host may only be busy, as all are when a large system starts.
-BUSY_ANSWER_TIMEOUT = 15 * SECOND
+from ..coverage.links import IcmpError
+from ..observations import Observations
+from ..thresholds import ANSWER_TIMEOUT, DISCOVERY_TIMEOUT, LEAST_REPEATS
+from .announcements import is_client
+from .strangers import cannot_talk
 
 
-class Call(Record, frozen=True):
+class UnansweredDiscovery(Record, frozen=True):
     """`caller` has heard `silent` and keeps addressing it, and `silent` never names `caller`."""
 
     caller: Participant
@@ -29,47 +27,52 @@ class Call(Record, frozen=True):
     """The capture shows the silent one running for long enough to answer. Otherwise it has merely not said goodbye."""
 
 
-def unanswered_calls(system: System) -> Iterator[Call]:
-    contacts = system.contacts
-    for caller, named in list(contacts.named.items()):
+def unanswered_discoveries(system: Observations) -> Iterator[UnansweredDiscovery]:
+    for caller, named in list(system.named.items()):
         for silent in named:
-            if caller in contacts.named[silent] or not system.remote(caller, silent) or not silent.heard_directly:
-                continue
-            if caller.uses_server or silent.uses_server or cannot_talk(caller, silent):
-                continue
-            if not contacts.has_heard(silent, caller) and not contacts.has_answered(caller, silent):
+            if system.remote(caller, silent) and silent.heard_directly and _never_hears(system, silent, caller):
                 yield from filter(None, [_call(system, caller, silent)])
 
 
-def _call(system: System, caller: Participant, silent: Participant) -> Call | None:
+def _never_hears(system: Observations, silent: Participant, caller: Participant) -> bool:
+    contacts = system.contacts
+    if caller.uses_server or silent.uses_server:
+        # A client takes its server's prefix from its settings, so only an answer shows that it hears the server.
+        return caller.is_server and is_client(silent) and not contacts.has_answered(silent, caller)
+    is_heard = caller in system.named[silent] or contacts.has_heard(silent, caller)
+    return not (is_heard or contacts.has_answered(caller, silent) or cannot_talk(caller, silent))
+
+
+def _call(system: Observations, caller: Participant, silent: Participant) -> UnansweredDiscovery | None:
     named = system.contacts.named
     asking = [flow for flow in named[caller][silent] if flow.writer_state.entity in entities.SEDP_WRITERS]
-    if sum(flow.count if isinstance(flow, scan.ReaderProxy) else flow.heartbeats for flow in asking) < LEAST_CALLS:
+    if sum(flow.count if isinstance(flow, scan.ReaderProxy) else flow.heartbeats for flow in asking) < LEAST_REPEATS:
         return None
     first = min(Moment(flow.first, flow.first_frame) for flow in asking)
     last = max(Moment(flow.last, flow.last_frame) for flow in asking)
     if last.time - first.time < SECOND:
         return None
-    selective = any(system.host_of.get(other) is system.host_of[caller] for other in named[silent])
-    timeout = BUSY_ANSWER_TIMEOUT if selective else ANSWER_TIMEOUT
+    others = (other for other in named[silent] if other is not caller)
+    selective = any(system.host_of.get(other) is system.host_of[caller] for other in others)
+    timeout = DISCOVERY_TIMEOUT if selective else ANSWER_TIMEOUT
     lives_on = system.window.between(first.time, min(last.time + ANSWER_TIMEOUT, silent.last.time)) >= timeout
     # With unicast discovery alone, all that it sends after its first announcements may go where the capture is not.
     out_of_sight = not silent.disposed and not silent.stats.last_multicast and last.time - first.time >= timeout
-    return Call(caller, silent, first, last, selective, lives_on) if lives_on or out_of_sight else None
+    return UnansweredDiscovery(caller, silent, first, last, selective, lives_on) if lives_on or out_of_sight else None
 
 
-def rejection_of(system: System, participant: Participant) -> IcmpError | None:
+def rejection_of(system: Observations, participant: Participant) -> IcmpError | None:
     """Return an ICMP error by which a firewall refuses the packets to a participant's discovery port."""
-    errors = links_of(system).icmp_errors
+    errors = system.links.icmp_errors
     locators = participant.data.discovery_unicast if participant.data else ()
     drawn = (error for at in locators for error in errors.get(at.ip or "", ()) if error.port == at.port)
     return next((error for error in drawn if error.reason in ("prohibited", "port closed") and error.times > 1), None)
 
 
-def doubt_of(system: System, call: Call) -> str | None:
+def doubt_of(system: Observations, call: UnansweredDiscovery) -> str | None:
     """Return why the answer may have been sent all the same."""
     if call.silent.is_secured or call.caller.is_secured:
         return "the capture cannot read all that they sent"
     if not system.coverage.path(call.silent, call.caller):
         return f"the capture shows no unicast of any kind from {system.place_of(call.silent)} to the caller"
-    return system.coverage.doubt_of_answers(call.silent, call.first.time, call.last.time, LEAST_CALLS)
+    return system.coverage.doubt_of_answers(call.silent, call.first.time, call.last.time, LEAST_REPEATS)

@@ -9,10 +9,7 @@ from msgspec import Struct as Record
 
 from ...wire.primitives import ip_text, socket_text, types
 from ..basics.participants import Moment, Participant
-from ..system import System
-
-#: A large system has thousands of flows, so in one of them something this unlikely happens by chance.
-CHANCE = 1e-4
+from ..observations import Observations
 
 
 class MessageLoss(Record, frozen=True):
@@ -40,7 +37,7 @@ class Translation(Record, frozen=True):
     first: Moment
 
 
-def message_losses(system: System) -> Iterator[MessageLoss]:
+def message_losses(system: Observations) -> Iterator[MessageLoss]:
     """Yield the gaps in the count. A message that the capture holds only in part lacks its number, and proves none."""
     for flow in system.flow_tracker.statistics.flows:
         senders = system.by_prefix.get(flow.prefix)
@@ -58,7 +55,7 @@ def message_losses(system: System) -> Iterator[MessageLoss]:
             )
 
 
-def messages_sent(system: System) -> Counter[tuple[str, str]]:
+def messages_sent(system: Observations) -> Counter[tuple[str, str]]:
     """Return how many numbered messages each address sent to each other, whether or not they arrived."""
     sent: Counter[tuple[str, str]] = Counter()
     for flow in system.flow_tracker.statistics.flows:
@@ -69,7 +66,7 @@ def messages_sent(system: System) -> Counter[tuple[str, str]]:
 class RandomLoss:
     """How many messages each address loses to each other. A pattern of loss must stand out from that."""
 
-    def __init__(self, system: System) -> None:
+    def __init__(self, system: Observations) -> None:
         self._sent = messages_sent(system)
         self._lost: Counter[tuple[str, str]] = Counter()
         for loss in message_losses(system):
@@ -82,7 +79,7 @@ class RandomLoss:
         return min(max(lost - apart_from, 0) / max(sent, 1), 0.5)
 
 
-def translations(system: System) -> Iterator[Translation]:
+def translations(system: Observations) -> Iterator[Translation]:
     for flow in system.flow_tracker.statistics.flows:
         (intended, port), target = _socket(flow.locator), ip_text(flow.target)
         if intended and (intended, port) != (target, flow.port) and (senders := system.by_prefix.get(flow.prefix)):

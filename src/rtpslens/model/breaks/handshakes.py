@@ -8,10 +8,10 @@ from msgspec import Struct as Record
 from ...wire import entities, security
 from ...wire.primitives import ip_text
 from ..basics.participants import SECOND, Moment, Participant
-from ..system import System
-from .calls import LEAST_CALLS
-from .links import links_of, sources_of
-from .strangers import ANSWER_TIMEOUT
+from ..coverage.links import sources_of
+from ..observations import Observations
+from ..thresholds import ANSWER_TIMEOUT, LEAST_REPEATS, STALL_TIMEOUT
+from .strangers import have_talked, strangers
 
 
 class FailedHandshake(Record, frozen=True):
@@ -33,7 +33,7 @@ class Reason(Record, frozen=True):
     fix: str
 
 
-def failed_handshakes(system: System) -> Iterator[FailedHandshake]:
+def failed_handshakes(system: Observations) -> Iterator[FailedHandshake]:
     for sender in system.participants:
         for (prefix, kind), (message, first) in sender.handshakes.items():
             if kind == "final" or not (refusers := system.by_prefix.get(prefix)):
@@ -50,16 +50,16 @@ def failed_handshakes(system: System) -> Iterator[FailedHandshake]:
             last = max((Moment(each.last, each.last_frame) for each in sent), default=first)
             times = max((each.data for each in sent), default=0)
             waited = system.window.between(first.time, min(last.time + ANSWER_TIMEOUT, refuser.last.time))
-            if times >= LEAST_CALLS and waited >= 2 * ANSWER_TIMEOUT:
+            if times >= LEAST_REPEATS and waited >= STALL_TIMEOUT:
                 address, is_fragmented = ip_text(sent[0].address), sent[0].writer_state.ip_fragmented > 0
                 yield FailedHandshake(sender, refuser, message, first, last, times, address, is_fragmented)
 
 
-def reasons(system: System, failure: FailedHandshake) -> Iterator[Reason]:
+def reasons(system: Observations, failure: FailedHandshake) -> Iterator[Reason]:
     """Yield what the refuser can hold against the sender's documents, and whether the message fails to arrive."""
     sender, refuser = failure.sender, failure.refuser
     for source in sources_of(sender):
-        counts = links_of(system).packets_by_capture(source, failure.address)
+        counts = system.links.packets_by_capture(source, failure.address)
         if failure.is_fragmented and counts and counts[0] - counts[-1] >= failure.times:
             text = f"IP splits the message, and only {counts[-1]} of {counts[0]} packets show in the other capture."
             yield Reason(text, "Correct the path's MTU, and let IP fragments through.")
@@ -78,3 +78,15 @@ def reasons(system: System, failure: FailedHandshake) -> Iterator[Reason]:
                 f" of {refuser.label} reads {now:%Y-%m-%d %H:%M:%S}."
             )
             yield Reason(text, "Set the clocks before the nodes start." if now < start else f"Renew the {document}.")
+
+
+def fruitless_handshakes(system: Observations) -> Iterator[tuple[Participant, Participant, Moment]]:
+    """Yield two participants that finished their handshake, with its last message, if nothing came of it."""
+    for sender in system.participants:
+        for (prefix, kind), (_, at) in sender.handshakes.items():
+            if kind == "final" and (receivers := system.by_prefix.get(prefix)):
+                pair = strangers([sender], receivers[-1:])
+                waited = min(sender.last, pair.b.last).time - at.time
+                is_hidden = sender.stats.encrypted or pair.b.stats.encrypted
+                if waited >= ANSWER_TIMEOUT and not is_hidden and not have_talked(system, pair):
+                    yield sender, pair.b, at

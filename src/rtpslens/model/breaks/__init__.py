@@ -1,0 +1,1 @@
+"""Finds where discovery or delivery stops, without asking why. `paths` finds the breaks of single paths."""

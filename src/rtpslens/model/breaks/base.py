@@ -1,0 +1,144 @@
+"""A break is a place and a time at which discovery or delivery does not work. It says nothing of the cause."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+from msgspec import Struct as Record
+from msgspec.structs import replace
+
+from ..basics.participants import Endpoint, Evidence, Participant
+
+Party = Participant | Endpoint
+
+Stage = Literal["announce", "reach", "endpoints", "match", "send", "receive", "use"]
+#: What holds once each stage is proved, in their order. The stage `use` comes last, and can only be refuted.
+STAGES: dict[Stage, str] = {
+    "announce": "both participants announce themselves",
+    "reach": "each participant's packets reach the other",
+    "endpoints": "each participant knows the other's endpoint",
+    "match": "the writer and the reader match",
+    "send": "the writer sends samples",
+    "receive": "the reader acknowledges them",
+}
+Harm = Literal["failed", "stopped", "degraded"]
+HARMS: tuple[Harm, ...] = ("failed", "stopped", "degraded")
+
+Kind = Literal[
+    "lapsed", "silent", "dropped", "no-server", "handshake", "unanswered", "never-met", "discovery-stalled",
+    "misnamed", "mismatch", "not-sent", "paused", "ceased", "misled", "refused", "lost-in-transit",
+    "datagrams-lost", "incomplete-samples", "incomplete-datagrams", "stalled", "lost", "storm", "repaired",
+    "undecodable", "expired", "missed", "no-reply",
+]  # fmt: skip
+
+
+class KindOfBreak(Record, frozen=True):
+    stage: Stage
+    meaning: str
+    follows: frozenset[Kind] = frozenset()
+    """The kinds that lie upstream: a break of one of those kinds can bring about a break of this kind."""
+
+
+_ABSENT = frozenset[Kind](("lapsed", "silent", "dropped"))
+_APART = _ABSENT | frozenset[Kind](("no-server", "handshake", "unanswered", "never-met", "discovery-stalled"))
+_CUT_OFF = _APART | frozenset[Kind](("misled", "lost-in-transit"))
+_IN_PIECES = _CUT_OFF | frozenset[Kind](("incomplete-samples", "incomplete-datagrams"))
+_UNDELIVERED = _IN_PIECES | frozenset[Kind](("stalled",))
+
+KINDS: dict[Kind, KindOfBreak] = {
+    "lapsed": KindOfBreak("announce", "A participant let its lease run out"),
+    "silent": KindOfBreak("announce", "A participant sends nothing any more, within its lease"),
+    "dropped": KindOfBreak(
+        "announce", "A peer dropped a participant that the capture saw all along", _ABSENT - {"dropped"}
+    ),
+    "no-server": KindOfBreak("reach", "A client's Discovery Server does not answer"),
+    "handshake": KindOfBreak("reach", "Two secured participants get no further than their handshake", _ABSENT),
+    "unanswered": KindOfBreak("reach", "One participant keeps addressing another, which never answers", _ABSENT),
+    "never-met": KindOfBreak("reach", "Participants of one domain never address each other"),
+    "discovery-stalled": KindOfBreak(
+        "endpoints", "A participant does not acknowledge a peer's endpoints", _APART - {"discovery-stalled"}
+    ),
+    "misnamed": KindOfBreak("match", "A reader has no writer, and a writer of nearly that name has no reader"),
+    "mismatch": KindOfBreak("match", "The announcements of a writer and a reader do not match"),
+    "not-sent": KindOfBreak("send", "A writer sends a matching reader nothing", _APART),
+    "paused": KindOfBreak("send", "A steady flow paused", _ABSENT | {"stalled"}),
+    "ceased": KindOfBreak("send", "A steady flow ceased", _ABSENT | {"stalled"}),
+    "misled": KindOfBreak("receive", "A reader acknowledges numbers that the writer has not reached"),
+    "lost-in-transit": KindOfBreak("receive", "Samples pass one capture point, and never another", _APART),
+    "refused": KindOfBreak("receive", "Samples draw ICMP errors", _CUT_OFF),
+    "datagrams-lost": KindOfBreak("receive", "Some datagrams between two hosts are lost every time that they are sent"),
+    "incomplete-samples": KindOfBreak("receive", "Fragmented samples never come whole", _CUT_OFF),
+    "incomplete-datagrams": KindOfBreak(
+        "receive", "Datagrams that IP split never come whole", _IN_PIECES - {"incomplete-datagrams"}
+    ),
+    "stalled": KindOfBreak("receive", "A reliable reader does not acknowledge what it is offered", _IN_PIECES),
+    "lost": KindOfBreak("receive", "Samples never reach a reader", _UNDELIVERED),
+    "storm": KindOfBreak("receive", "A writer keeps resending the same samples", _UNDELIVERED),
+    "repaired": KindOfBreak("receive", "A reader has to ask again for many samples", _UNDELIVERED),
+    "undecodable": KindOfBreak("use", "Samples arrive that do not decode under the reader's type"),
+    "expired": KindOfBreak("use", "Samples have outlived their lifespan when they arrive"),
+    "missed": KindOfBreak("use", "A writer's only samples were written before it matched the reader"),
+    "no-reply": KindOfBreak("use", "A call gets no reply", _UNDELIVERED | {"mismatch", "not-sent"}),
+}
+
+
+class Break(Record, frozen=True, eq=False):
+    """A stage that does not hold from `start` until `end`, or until the end of the capture if that is None."""
+
+    kind: Kind
+    harm: Harm | None
+    """What it does to a topic. None for a break that healthy systems have too, such as a few lost samples."""
+    senders: Sequence[Party]
+    receivers: Sequence[Party]
+    """Empty if the break concerns the senders alone, or whoever reads them."""
+    text: str
+    start: int
+    end: int | None
+    evidence: Sequence[Evidence]
+    doubt: str | None = None
+    """Why the capture cannot prove it. The stage is then unknown, and not refuted."""
+    detail: Any = None
+    """The record from which it was found, such as a `Stall` or a `Loss`."""
+    source: "Break | None" = None
+    """The break of a participant, a pair or a writer from which a path inherits this one."""
+
+    @property
+    def stage(self) -> Stage:
+        return KINDS[self.kind].stage
+
+    @property
+    def is_fatal(self) -> bool:
+        """Whether the capture proves that nothing gets through any more. Such a break always raises an alarm."""
+        return self.harm in ("failed", "stopped") and not self.doubt
+
+    @property
+    def parties(self) -> list[Party]:
+        return [*self.senders, *self.receivers]
+
+    def inherited(self, **changes: Any) -> "Break":
+        """Return this break as it falls on one path."""
+        return replace(self, source=self, **changes)
+
+
+def participant_of(party: Party) -> Participant:
+    return party.participant if isinstance(party, Endpoint) else party
+
+
+def with_participants(parties: Iterable[Party]) -> list[Party]:
+    """Return the parties, and the participant of each that is an endpoint."""
+    parties = list(parties)
+    return [*parties, *(party.participant for party in parties if isinstance(party, Endpoint))]
+
+
+def announcements(parties: Iterable[Party]) -> list[Evidence]:
+    """Return the frame that first announced each party, or else the first frame that shows it."""
+    return [
+        Evidence(party.announced.frame, f"announces {party.label}")
+        if party.announced
+        else Evidence(party.seen.frame, f"the first sign of {party.label}")
+        for party in parties
+    ]
+
+
+def name_of(party: Party) -> str:
+    """Return an endpoint's node, or else the label of the participant."""
+    return party.owner if isinstance(party, Endpoint) else party.label

@@ -1,0 +1,117 @@
+"""Finds the participants of one domain that never address each other, whatever the reason."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+
+from ...wire import vendors
+from ..basics.addresses import is_loopback
+from ..basics.participants import Participant
+from ..coverage.links import sources_of
+from ..observations import Observations
+from .announcements import probes, stays_on_its_host
+from .strangers import Strangers, cannot_talk, has_addressed, have_talked, never_met, unlike_groups, uses_multicast
+
+#: The bits of PID_BUILTIN_ENDPOINT_SET for the writers that announce publications and subscriptions.
+_ANNOUNCERS = 1 << 2 | 1 << 4
+
+
+def strangers_of(system: Observations) -> Iterator[Strangers]:
+    """Participants of one host that have the same peers fare alike, so they are compared as one group."""
+    candidates = list(filter(_seeks_peers, system.participants))
+    stack_of = {each: _network_stack(system, each) for each in system.participants}
+    remote: dict[Hashable, set[Hashable]] = defaultdict(set)
+    local: dict[Hashable, set[Hashable]] = defaultdict(set)
+    for sender, receivers in system.named.items():
+        for receiver in receivers:
+            one, other = stack_of[sender], stack_of[receiver]
+            peers = remote if system.remote(sender, receiver) else local
+            if (
+                other not in peers[one]
+                and has_addressed(system, sender, receiver)
+                and not cannot_talk(sender, receiver)
+            ):
+                peers[one].add(other)
+                peers[other].add(one)
+
+    def by_remote_peers(participant: Participant) -> Hashable:
+        host = system.host_of.get(participant)
+        return host and (host, participant.is_secured, frozenset(remote[stack_of[participant]]))
+
+    def by_local_peers(participant: Participant) -> Hashable:
+        return frozenset((stack_of[participant], *local[stack_of[participant]]))
+
+    for pair in unlike_groups(candidates, by_remote_peers):
+        is_apart = system.remote(pair.a, pair.b) or pair.a.is_secured != pair.b.is_secured
+        if is_apart and stack_of[pair.b] not in remote[stack_of[pair.a]] and _are_strangers(system, pair):
+            yield pair
+    for host in system.hosts:
+        seen = [
+            each
+            for each in host.participants
+            if _seeks_peers(each) and not _has_shared_memory(each)
+            if local[stack_of[each]] or _probes_own_host(system, each)
+        ]
+        for pair in unlike_groups(seen, by_local_peers):
+            is_alike = pair.a.is_secured == pair.b.is_secured
+            if is_alike and stack_of[pair.b] not in local[stack_of[pair.a]] and _are_strangers(system, pair):
+                yield pair
+
+
+def _network_stack(system: Observations, participant: Participant) -> Hashable:
+    """One participant can speak for all of its process. In OpenSplice, one service speaks for a whole federation."""
+    if participant.vendor_id == vendors.OPENSPLICE:
+        return participant.prefix[:4]
+    return system.process_of.get(participant, participant), participant.domain, participant.is_secured
+
+
+def _seeks_peers(participant: Participant) -> bool:
+    """With static discovery, a participant has nothing to say to a peer."""
+    announces_endpoints = participant.data is not None and participant.data.builtin_endpoints & _ANNOUNCERS
+    return participant.heard_directly and not participant.uses_server and bool(announces_endpoints)
+
+
+def _are_strangers(system: Observations, pair: Strangers) -> bool:
+    """Where the announcements themselves rule contact out, there is no need to wait for it."""
+    if cannot_talk(pair.a, pair.b) or (
+        _calls_wrong_ports(system, pair.a, pair.b) and _calls_wrong_ports(system, pair.b, pair.a)
+    ):
+        return pair.a.together(pair.b) and not have_talked(system, pair)
+    return never_met(system, pair)
+
+
+def _calls_wrong_ports(system: Observations, caller: Participant, peer: Participant) -> bool:
+    """Whether the caller announces itself only to well-known ports, and the peer has a port that its system picked."""
+    if uses_multicast(caller) or peer.port_index is not None or peer in system.contacts.reached[caller]:
+        return False
+    return any(to.address == locator.ip for to in probes(system, caller) for locator in peer.locators)
+
+
+def _has_shared_memory(participant: Participant) -> bool:
+    """Each vendor has its own kind of locator for shared memory. None of those has an IP address."""
+    return not all(locator.ip for locator in participant.locators)
+
+
+def _probes_own_host(system: Observations, participant: Participant) -> bool:
+    """Whether the capture holds unicast from a participant to its own host, and so would hold its local traffic."""
+    own = sources_of(participant)
+    return any(
+        not to.multicast and (is_loopback(to.address) or to.address in own) for to in probes(system, participant)
+    )
+
+
+def doubt_of_meeting(system: Observations, pair: Strangers) -> str | None:
+    """Return why two groups may have met where the capture does not look, as it does not on a third host."""
+    a, b = pair.a, pair.b
+    if not system.remote(a, b):
+        is_hidden = _has_shared_memory(a) and _has_shared_memory(b)
+        return "they may talk through shared memory" if is_hidden else None
+    if system.coverage.path(a, b) or system.coverage.path(b, a):
+        return None
+    if cannot_talk(a, b) and a.is_secured == b.is_secured:
+        return None
+    local = system.links.local_addresses
+    if any(stays_on_its_host(system, each) or not sources_of(each).isdisjoint(local) for each in (a, b)):
+        return None
+    if a.stats.last_lane != b.stats.last_lane and system.transits.points:
+        return None
+    return "the capture shows no unicast of any kind between their hosts"

@@ -1,0 +1,88 @@
+"""Breaks of one participant: it lets its lease run out, or falls silent before that."""
+
+from ...common.units import duration
+from ..basics.participants import SECOND, Evidence, Participant
+from ..discovery.liveness import Lapse, lapses
+from ..observations import Observations
+from ..thresholds import MISSED_ANNOUNCEMENTS, MISSED_ANNOUNCEMENTS_IN_USE, STALL_TIMEOUT
+from .base import Break, Harm
+from .late_capture import vanished_peers
+
+
+def presence_breaks(system: Observations, participant: Participant) -> list[Break]:
+    if found := lapses(system, participant):
+        return [_lapsed(participant, lapse) for lapse in found]
+    if participant.disposed or system.window.silence(participant) < STALL_TIMEOUT:
+        return []
+    silent = _silent(system, participant) if participant.data else _vanished(system, participant)
+    return [silent] if silent else []
+
+
+def _lapsed(participant: Participant, lapse: Lapse) -> Break:
+    text = f"{participant.label} did not renew its lease for {duration(lapse.length)}."
+    evidence = [Evidence(lapse.start.frame, "the last renewal of its lease")]
+    if lapse.end:
+        evidence.append(Evidence(lapse.end.frame, "the first packet after the silence"))
+    harm: Harm = "degraded" if lapse.end else "failed" if lapse.announcements_only else "stopped"
+    return Break(
+        "lapsed", harm, [participant], [], text, lapse.start.time, lapse.end and lapse.end.time, evidence, detail=lapse
+    )
+
+
+def _silent(system: Observations, participant: Participant) -> Break | None:
+    """An idle participant shows its absence only by missed announcements. A busy one shows it sooner."""
+    window, last = system.window, participant.last
+    if participant.state != "alive" or system.successor(participant):
+        return None
+    # Until the capture has shown its period, a long lease suggests that it announces itself seldom.
+    period = participant.period
+    if participant.stats.period <= SECOND:
+        period = max(period, (participant.lease or 0) // 6)
+    silence = window.silence(participant)
+
+    def has_missed(announcements: int, margin: int = 0) -> bool:
+        due = announcements * period + margin
+        others_go_on = window.recording or system.flow_tracker.last_message > last.time + due - period
+        return silence > due and bool(others_go_on) and system.would_be_heard(participant, last.time + due)
+
+    was_sending, is_addressed, is_asked = _signs_of_use(system, participant)
+    if not (
+        has_missed(MISSED_ANNOUNCEMENTS)
+        or ((was_sending or is_addressed) and has_missed(MISSED_ANNOUNCEMENTS_IN_USE, SECOND))
+        or (was_sending and is_asked)
+    ):
+        return None
+    text = f"{participant.label} fell silent with no goodbye, and sent nothing for {duration(silence)}."
+    missed = max(silence // period, MISSED_ANNOUNCEMENTS)
+    doubt = system.coverage.doubt_of_answers(participant, last.time + SECOND, window.until(participant), missed)
+    evidence = [Evidence(last.frame, f"the last packet of {participant.label}")]
+    return Break("silent", "stopped", [participant], [], text, last.time, None, evidence, doubt)
+
+
+def _signs_of_use(system: Observations, participant: Participant) -> tuple[bool, bool, bool]:
+    """Return whether a steady flow of its own ended with it, samples still go its way, and HEARTBEATs go unanswered."""
+    last = participant.last.time
+    ceased = filter(None, map(system.timing.ceased, participant.endpoints.values()))
+    was_sending = any(gap.start.time > last - SECOND for gap in ceased)
+    deliveries = [
+        delivery
+        for reader in participant.endpoints.values()
+        if reader.kind == "reader" and reader.topic and not reader.removed
+        for writer in system.topics[reader.topic][0]
+        if (delivery := system.deliveries.get(writer, {}).get(reader))
+    ]
+    is_addressed = any(each.last_data and each.last_data.time > last + SECOND for each in deliveries)
+    stalls = (system.stalls.of_proxy(each.proxy, STALL_TIMEOUT) for each in deliveries if each.proxy)
+    return was_sending, is_addressed, any(stall and stall.to_the_end for stall in stalls)
+
+
+def _vanished(system: Observations, participant: Participant) -> Break | None:
+    """In a late capture, a participant may fall silent before it has announced itself. A peer then asks in vain."""
+    if (found := system.once(vanished_peers).get(participant)) is None:
+        return None
+    peer, stall = found
+    text = f"{participant.label} fell silent, though {peer.label} asked it for an answer for {duration(stall.length)}."
+    evidence = [Evidence(participant.last.frame, "its last packet"), *stall.frames]
+    return Break(
+        "silent", "stopped", [participant], [], text, participant.last.time, None, evidence, stall.doubt, found
+    )

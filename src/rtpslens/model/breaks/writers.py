@@ -1,0 +1,121 @@
+"""Breaks of one writer, which all its readers share: its flow pauses or ceases, or its samples do not come whole."""
+
+from collections.abc import Iterator
+
+from ...common.units import duration
+from ...common.wording import counted
+from ..basics.participants import SECOND, Endpoint, Evidence, Participant
+from ..delivery.load import resend_storm
+from ..delivery.losses import loss_to_unknown_readers
+from ..observations import Observations
+from ..thresholds import LEAST_INCOMPLETE, LEAST_STOP, STALL_TIMEOUT
+from ..timing.cadence import Gap
+from .announcements import multicast_ceased
+from .base import Break, Harm, Kind
+from .late_capture import unanswered_writer
+
+
+def writer_breaks(system: Observations, writer: Endpoint) -> list[Break]:
+    finders = (_paused, _ceased, _incomplete, _storm) if system.deliveries.get(writer) else (_incomplete, _unknown)
+    return [at for find in finders for at in find(system, writer)]
+
+
+def doubt_of_silence(system: Observations, writer: Endpoint, gap: Gap) -> str | None:
+    """Return why the capture may lack samples of a gap. One dropped frame does not explain a long silence."""
+    cadence = system.timing.cadences.get(writer)
+    if cadence and gap.end.frame and not gap.missing and gap in cadence.gaps:
+        return None  # the sequence numbers go on without a hole
+    coverage, participant = system.coverage, writer.participant
+    doubt = coverage.doubt(participant, None, gap.start.time, gap.end.time)
+    if doubt is None or cadence is None or not cadence.period or writer.has_incomplete_datagrams:
+        return doubt
+    missing = gap.missing or max(gap.length // cadence.period - 1, 1)
+    return coverage.doubt_of_answers(participant, gap.start.time, gap.end.time, missing)
+
+
+def _paused(system: Observations, writer: Endpoint) -> Iterator[Break]:
+    for gap in system.timing.pauses(writer):
+        text = f"No sample passed for {duration(gap.length)}."
+        evidence = [Evidence(gap.start.frame, "the sample before"), Evidence(gap.end.frame, "the sample after")]
+        doubt = system.coverage.doubt(writer.participant, None, gap.start.time, gap.end.time) if gap.missing else None
+        yield Break("paused", "degraded", [writer], [], text, gap.start.time, gap.end.time, evidence, doubt, gap)
+
+
+def _ceased(system: Observations, writer: Endpoint) -> Iterator[Break]:
+    timing = system.timing
+    if (gap := timing.ceased(writer, on_demand=True)) is None:
+        return
+    # A node sends a topic such as /cmd_vel only while it has a job to do. If it answers no call either, it hangs.
+    hangs = system.once(_overdue_calls).get((writer.participant, writer.node), 0) > gap.start.time - SECOND
+    if not (hangs or timing.is_steady(writer)):
+        return
+    text = f"A steady flow ceased, and no sample followed for {duration(gap.length)}."
+    harm: Harm | None = "stopped"
+    is_meant_to_go_on = (
+        hangs
+        or _lost_its_group(system, writer)
+        or (timing.stopped(writer) and not system.successor(writer.participant))
+    )
+    if gap.length < LEAST_STOP or not is_meant_to_go_on:
+        harm = "degraded" if gap.length > STALL_TIMEOUT else None
+        text += " Its program may have had no more to send."
+    evidence, doubt = [Evidence(gap.start.frame, "the last sample")], doubt_of_silence(system, writer, gap)
+    yield Break("ceased", harm, [writer], [], text, gap.start.time, None, evidence, doubt, gap)
+
+
+def _lost_its_group(system: Observations, writer: Endpoint) -> bool:
+    """Whether the samples went to a group, and the participant's multicast announcements have ceased too."""
+    uses_group = any(
+        to.multicast and to.data for each in system.deliveries[writer].values() for to in each.destinations
+    )
+    return uses_group and multicast_ceased(system, writer.participant)
+
+
+def _overdue_calls(system: Observations) -> dict[tuple[Participant, str | None], int]:
+    """Return for each node the time of the first call that it took and has not answered."""
+    since: dict[tuple[Participant, str | None], int] = {}
+    for service in system.ros.services:
+        for waiting in service.open_calls:
+            if waiting.call.outcome == "unanswered":
+                for server in waiting.acknowledgements:
+                    node = server.participant, server.node
+                    since[node] = min(since.get(node, waiting.call.start.time), waiting.call.start.time)
+    return since
+
+
+def _incomplete(system: Observations, writer: Endpoint) -> Iterator[Break]:
+    pieces = system.fragmentation(writer)
+    if pieces.start is None:
+        return
+    harm: Harm = "degraded" if writer.samples else "failed"
+    span = pieces.start, pieces.end if writer.samples else None
+    if pieces.incomplete_samples:
+        text = f"{pieces.incomplete_samples:,} of {counted(pieces.samples, 'sample')} never came whole."
+        kind: Kind = "incomplete-samples" if pieces.has_data_fragments else "incomplete-datagrams"
+        yield Break(kind, harm, [writer], [], text, *span, pieces.evidence, pieces.doubt, pieces)
+    is_told = pieces.incomplete_samples and not pieces.has_data_fragments
+    if pieces.incomplete_datagrams >= LEAST_INCOMPLETE and not is_told and not system.coverage.filters_fragments:
+        text = f"{counted(pieces.incomplete_datagrams, 'datagram')} never came whole."
+        yield Break("incomplete-datagrams", None, [writer], [], text, *span, pieces.evidence[:1], pieces.doubt, pieces)
+
+
+def _storm(system: Observations, writer: Endpoint) -> Iterator[Break]:
+    if storm := resend_storm(writer, system.deliveries[writer].values()):
+        period = storm.period
+        text = f"The writer kept resending the same samples for {period.seconds} s."
+        evidence = [Evidence(period.start.frame, "the storm begins"), Evidence(period.end.frame, "its last second")]
+        end = None if writer.last.time - period.end.time < STALL_TIMEOUT // 2 else period.end.time
+        yield Break("storm", "degraded", [writer], storm.readers, text, period.start.time, end, evidence, None, storm)
+
+
+def _unknown(system: Observations, writer: Endpoint) -> Iterator[Break]:
+    """Yield what shows even in a capture that began too late to hold the announcements of the writer's readers."""
+    if (found := loss_to_unknown_readers(system, writer, system.coverage)) and not (loss := found.loss).is_few:
+        text = f"At least {loss.lost:,} of {counted(loss.total, 'sample')} never reached {found.socket}."
+        yield Break("lost", "degraded", [writer], [], text, loss.start, loss.end, loss.evidence, loss.doubt, found)
+    if unanswered := unanswered_writer(system, writer):
+        stall, receiver = unanswered.stall, unanswered.receiver
+        text = f"No reader in {receiver.label} answered for {duration(stall.length)}."
+        yield Break(
+            "stalled", "failed", [writer], [receiver], text, stall.start, None, stall.frames, stall.doubt, unanswered
+        )

@@ -1,0 +1,145 @@
+"""Every timeout and threshold by which traffic is judged, each with its basis. Times are nanoseconds.
+
+Limits on memory and on work are not here. They stand beside the code that they protect, and in docs/limits.md.
+"""
+
+_SECOND = 10**9
+
+# How long is "no answer"? There are three timeouts, for three kinds of question.
+
+#: For a question that is answered at once or repeated quickly: a greeting, a call to a server, a service that has
+#: answered before. A peer answers within milliseconds, and every vendor asks at least three times in this long.
+ANSWER_TIMEOUT = 2 * _SECOND
+#: For a question that is repeated slowly, or whose usual delay is not known. It is longer than any vendor's default
+#: period of HEARTBEATs (Fast DDS's is 3 s), so at least two went unmet.
+STALL_TIMEOUT = 5 * _SECOND
+#: For a peer that is known to be reachable, and may only be busy. While a large system starts, discovery takes seconds,
+#: and vendors slow their HEARTBEATs to one in 8 s.
+DISCOVERY_TIMEOUT = 10 * _SECOND
+
+# How often is "again and again"?
+
+#: Two requests or two losses can be chance, so a pattern needs three.
+LEAST_REPEATS = 3
+#: Fewer samples say too little of a flow, of its clock, or of whom it is sent to.
+LEAST_SAMPLES = 5
+#: A reliable reader that leaves more HEARTBEATs than this unanswered does not take the writer for a match.
+UNANSWERED_HEARTBEATS = 5
+#: Wi-Fi loses one multicast announcement often, and two in a row now and then.
+MISSED_ANNOUNCEMENTS = 3
+#: Fewer are enough if the participant's samples ceased with them, or if samples still go its way.
+MISSED_ANNOUNCEMENTS_IN_USE = 2
+#: A participant that goes back to its old locators once may only have got its address back.
+LEAST_REVERSALS = 2
+
+# Which break follows from which?
+
+#: The packets that mark the starts of two breaks are sent on different timers. A break can therefore seem to begin
+#: this long before the break that it follows from.
+ONSET = _SECOND
+#: Trouble that begins this soon after its cause has ended may still follow from it, as peers take time to notice.
+AFTERMATH = 5 * _SECOND
+#: The evidence for a cause can come this long after the break. Linux, for one, reports a failed ARP after 3 s.
+EVIDENCE_DELAY = 5 * _SECOND
+
+# Loss.
+
+#: Best effort means that some loss is expected. Below either of these, it is only noted.
+FEW_SAMPLES = 3
+FEW_SHARE = 0.01
+#: A flow is degraded when its reader had to ask again for this share of the samples.
+REPAIRED_SHARE = 0.05
+#: Above this share of a writer's bytes, the link carries resends instead of new data.
+STORM_SHARE = 0.2
+#: The end of the capture leaves one datagram incomplete, so it takes two to show loss.
+LEAST_INCOMPLETE = 2
+#: The start and the end of a capture can each cut a datagram.
+CUT_BY_THE_CAPTURE = 2
+#: A writer whose readers keep up holds fewer samples than this, unless it is durable.
+LEAST_BACKLOG = 4
+#: A shorter time with no frame at all is ordinary in sparse traffic.
+LEAST_SILENCE = _SECOND
+#: A large system has thousands of flows, so a pattern of loss must be less likely than this to count as no chance.
+PATTERN_BY_CHANCE = 1e-4
+
+# What the capture itself may have missed.
+
+#: Below this chance, frames that the capture lost do not explain that every one of several answers is missing.
+MISSED_BY_CHANCE = 1e-3
+#: A flow may lose this many times its share of the frames that a capture loses, as bursts overflow a buffer first.
+BURSTINESS = 10
+#: A packet this close to either end of a capture may have been on its way when that capture started or stopped.
+CAPTURE_MARGIN = _SECOND // 2
+
+# Flows that pause, change their pace or end.
+
+#: Samples that all come within this long are one burst, and have no rate.
+LEAST_SPAN = _SECOND // 10
+#: A silence is a pause once it lasts this many of the writer's periods, and this long. Shorter ones come from a busy
+#: scheduler.
+PAUSE_PERIODS = 5
+LEAST_PAUSE = _SECOND * 3 // 4
+#: A flow is steady once it has kept up this many periods, for this long.
+STEADY_PERIODS = 8
+STEADY_TIME = _SECOND * 9 // 10
+#: A timer's gaps are within this factor of its period for this share of the time. Chance events reach half the share.
+ON_TIME = 4 / 3
+REGULAR_SHARE = 0.6
+#: Two seconds of a timer's flow have rates within this factor.
+SAME_RATE = 1.08
+#: A pace is kept while the rate of each second stays within this factor, and counts once it has been kept this long.
+PACE_TOLERANCE = 1.25
+LEAST_PACE = 2 * _SECOND
+#: A rate that changes by this factor is another pace.
+PACE_CHANGE = 1.5
+#: A program often ends its timers a moment before a recording ends, and random loss spares a packet now and then. So
+#: a flow has stopped only once nothing has come for this long.
+LEAST_STOP = 2 * _SECOND
+#: A flow that has been silent for this many times as long as it ran was no finished job.
+LONG_SILENCE = 10
+#: A process that is told to stop may end its timers this long before it says goodbye.
+WRITER_SHUTDOWN = 3 * _SECOND
+#: A process that is told to stop takes no more samples for about this long before it deletes its reader.
+READER_SHUTDOWN = _SECOND
+#: A node left early if the others ran on for this long. `ros2 launch` gives its nodes 5 s to stop.
+EARLY_EXIT = 6 * _SECOND
+#: Packets are delayed by different amounts, so a deadline counts as missed only beyond this multiple of it.
+DEADLINE_MARGIN = 1.1
+#: Two writers that start or stop this close together did so at once, and neither took over from the other.
+OWNERS_TOGETHER = _SECOND
+
+# Clocks.
+
+#: A writer's stamps show its clock once they have kept one offset for this long. History comes in one burst.
+STEADY_CLOCK_TIME = _SECOND // 2
+#: NTP on a LAN or on Wi-Fi does far better than this.
+CLOCK_TOLERANCE = _SECOND // 10
+#: A stamp that is always further than this behind the capture's clock may be on another clock.
+CLOCK_DOUBT = _SECOND
+#: Two writers saw the same step of a clock if they agree on its size this closely.
+STEP_AGREEMENT = _SECOND // 4
+
+# Load.
+
+#: Built-in messages a second. Wi-Fi sends multicast at its lowest rate, and is full at about this many.
+HEAVY_DISCOVERY = 1000
+#: Seconds. A launch is over sooner.
+DISCOVERY_STORM_SECONDS = 10
+#: Resends or joins for each of those seconds. With fewer, the load is steady housekeeping and no storm.
+DISCOVERY_STORM_RESENDS = 10
+DISCOVERY_STORM_JOINS = 1
+#: Bytes a second: 1 Mbit/s, the lowest rate of Wi-Fi.
+HEAVY_MULTICAST = 125_000
+#: Nanoseconds a byte: 100 Mbit/s. Fragments that come more slowly are being paced, and the receiver can keep up.
+BURST_PACE = 80
+
+# ROS 2.
+
+#: A call is unanswered once it is this many times as old as its service's slowest answer.
+SLOWEST_REPLY_MULTIPLE = 3
+#: The middleware waits this long for the reader of a reply to match, and then gives the reply up.
+REPLY_MATCH_WAIT = _SECOND // 10
+#: A node may log the reason for a failure this long after it has reported the failure.
+LOG_DELAY = _SECOND // 2
+#: Two transforms that alternate for less long may only be changing over.
+LEAST_CONFLICT = _SECOND

@@ -1,0 +1,41 @@
+"""A program wrote its only samples before it had discovered the reader.
+
+**On the wire.** A volatile writer's participant starts while the reader already runs. The writer's first HEARTBEAT
+shows that it has written, it sends the reader none of those samples, and no newer one comes.
+
+**Why it matters.** Discovery takes a moment, and a volatile writer keeps nothing for a reader that it does not yet
+know. A script that publishes one command as soon as it starts loses that command, even with reliable QoS.
+
+**Not reported.** A reader that started after the writer's program, or that gets a later sample. A best-effort reader,
+which is not told what was written. Services, actions, and the topics that every ROS 2 node has.
+
+**Severity.** Warning.
+
+**Fix.** Wait for a subscriber before the first sample, or give both sides the durability `transient_local`.
+"""
+
+from collections.abc import Iterator
+
+from ...common.grouping import grouped
+from ...common.wording import counted, listed
+from ...model import Endpoint, System
+from ...model.breaks.base import Break, name_of
+from ...model.delivery.losses import is_latched
+from ..base import Problem, Symptom
+
+FIX = (
+    "Wait for a subscriber before the first sample (ROS 2: `get_subscription_count`), or give both sides the durability"
+    " `transient_local`."
+)
+
+
+def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
+    for group in grouped(breaks, lambda at: at.senders[0]):
+        at, writer, readers = group[0], group[0].senders[0], [each.receivers[0] for each in group]
+        if isinstance(writer, Endpoint) and not is_latched(writer):
+            message = f"{writer.owner} wrote {counted(at.detail, 'sample')} of {writer.topic_name} before it had"
+            message += f" discovered {listed(map(name_of, readers))}, which was sent none."
+            yield Problem("warning", [writer, *readers], at.evidence, message, FIX, start=at.start, breaks=group)
+
+
+RULE = Symptom("written-before-match", __doc__, describe, ("missed",))

@@ -1,0 +1,55 @@
+"""A client and a server use different RMWs, whose services do not work together.
+
+**On the wire.** A call gets no reply that its client can use. One side is Cyclone DDS, whose RMW puts the id of a
+request inside the message. The other side's RMW sends that id beside the message.
+
+**Why it matters.** Topics work between the two RMWs, so the system looks healthy. But the server misreads each request,
+or the client cannot tell which request a reply answers. Actions and parameters are services too.
+
+**Not reported.** Two RMWs whose calls are answered.
+
+**Severity.** Error.
+
+**Fix.** Give the client and the server the same `RMW_IMPLEMENTATION`.
+"""
+
+from collections.abc import Iterator
+
+from ...common.grouping import grouped
+from ...common.wording import listed
+from ...model import System
+from ...model.breaks.base import Break, announcements
+from ...model.breaks.calls import stray_reply
+from ...wire import vendors
+from ..base import Cause, Problem
+
+FIX = "Give the client and the server the same RMW_IMPLEMENTATION, and then run `ros2 daemon stop`."
+
+
+def _vendors(at: Break) -> tuple[bytes, bytes] | None:
+    """Return the vendors of a call's client and server, if they put the id of a request in different places."""
+    if at.kind != "no-reply":
+        return None
+    client, server = at.detail.waiting.client.participant.vendor_id, at.detail.server.participant.vendor_id
+    request = at.detail.waiting.call.request
+    sent, expected = request.header_size if request else 0, [size for size, _ in vendors.of(server).service_headers]
+    return (client, server) if client != server and sent not in expected else None
+
+
+def check(system: System) -> Iterator[Problem]:
+    for group in grouped(system.breaks, _vendors):
+        at = min(group, key=lambda each: each.start)
+        clients, servers = [each.detail.waiting.client for each in group], [each.detail.server for each in group]
+        ours, theirs = (vendors.name(side[0].participant.vendor_id) for side in (clients, servers))
+        message = (
+            f"{listed(client.owner for client in clients)} calls {listed(each.detail.service.name for each in group)}"
+            f" with {ours}, and {listed(server.owner for server in servers)} serves it with {theirs}. Their RMWs carry"
+            " the id of a request in different ways, so no call returns."
+        )
+        frames = [*at.evidence, *filter(None, [stray_reply(system, at.detail)]), *announcements(servers[:1])]
+        yield Problem("error", [*servers, *clients], frames, message, FIX, start=at.start, breaks=group).unless(
+            at.doubt
+        )
+
+
+RULE = Cause("service-rmw-mismatch", __doc__, check, ("no-reply",))

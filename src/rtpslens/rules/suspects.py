@@ -1,0 +1,148 @@
+"""The causes that one capture can often rule out, and can seldom prove. A break with no proved cause lists them.
+
+`against` returns a frame that refutes a suspect, or None if the capture cannot tell.
+"""
+
+from collections.abc import Callable
+
+from msgspec import Struct as Record
+
+from ..common.wording import sentence
+from ..model import Evidence, System
+from ..model.breaks.base import Break, Kind, name_of, participant_of
+from ..model.contrasts import refutations as against
+from ..model.contrasts.clues import clues
+from .advice import firewall_command, setting
+from .base import Problem
+from .explanations import in_order
+
+_BOTH_ENDS = "Capture on both hosts at once, and give both files to `rtpslens analyze`: it shows where packets vanish."
+
+
+class Suspect(Record, frozen=True):
+    """In its texts, {sender} and {receiver} stand for the two sides, and {here} and {there} for their hosts."""
+
+    phrase: str
+    kinds: tuple[Kind, ...]
+    against: Callable[[System, Break], Evidence | None]
+    check: str
+    """What tells whether it is the cause."""
+
+
+SUSPECTS = (
+    Suspect(
+        "the process of {receiver} has ended or is frozen",
+        ("lapsed", "silent", "stalled", "ceased"),
+        against.frozen_process,
+        "See whether the process of {receiver} runs.",
+    ),
+    Suspect(
+        "the link of {there} is down",
+        ("lapsed", "silent", "stalled", "ceased"),
+        against.link_down,
+        "See whether {there} answers `ping`.",
+    ),
+    Suspect(
+        "a firewall drops the packets to {there}",
+        ("unanswered", "never-met", "discovery-stalled", "stalled", "refused"),
+        against.firewall,
+        "See whether a firewall on {there}, or on the way, counts drops: {firewall} prints the rules that DDS needs.",
+    ),
+    Suspect(
+        "multicast does not pass between the hosts",
+        ("unanswered", "never-met", "discovery-stalled", "stalled"),
+        against.blocked_multicast,
+        "To do without multicast, list the peers{peers}.",
+    ),
+    Suspect(
+        "the answers of {receiver} do not get back to {here}",
+        ("unanswered", "never-met", "discovery-stalled", "stalled"),
+        against.lost_answers,
+        "On {there}, `ip route get` shows by which interface its answers leave.",
+    ),
+    Suspect(
+        "large datagrams are dropped",
+        ("handshake", "discovery-stalled", "stalled"),
+        against.size_limit,
+        "`ping -M do -s 1472` shows whether full-size packets pass.",
+    ),
+    Suspect(
+        "the samples are lost beyond the capture point, on the link or in a full socket buffer",
+        ("stalled",),
+        against.loss_beyond_capture,
+        "The reader gets the HEARTBEATs, but not the samples: capture on {there}, and see whether"
+        " `nstat -az UdpRcvbufErrors` grows there.",
+    ),
+    Suspect(
+        "a program refuses or ignores the other side",
+        ("unanswered", "never-met", "discovery-stalled", "mismatch", "not-sent", "stalled"),
+        against.refusal,
+        "Read the logs of both programs, with the DDS library's warnings turned on.",
+    ),
+    Suspect(
+        "{receiver} does not take its samples, so that its history is full",
+        ("stalled",),
+        against.full_history,
+        "Check that the application takes its samples.",
+    ),
+    Suspect(
+        "the packets are lost before the capture point",
+        ("not-sent", "ceased", "incomplete-samples", "incomplete-datagrams"),
+        against.loss_before_capture,
+        "Capture on {here}, to see whether the packets leave it.",
+    ),
+    Suspect(
+        "the program of {sender} has stopped writing",
+        ("ceased",),
+        against.idle_writer,
+        "Look at the program of {sender}: its timer, its input or its driver.",
+    ),
+    Suspect(
+        "{receiver} is not being spun, or one of its callbacks blocks",
+        ("no-reply",),
+        against.blocked_server,
+        "See whether {receiver} is being spun, and whether one of its callbacks blocks.",
+    ),
+    Suspect(
+        "{sender} cannot tell which request a reply answers",
+        ("no-reply",),
+        against.unmatched_reply,
+        "Compare a request and a reply with `rtpslens packets -V`, and check that both sides use one RMW.",
+    ),
+)
+
+
+def add_open_questions(system: System, problem: Problem) -> None:
+    """Say of a break with no proved cause what is ruled out, what is left, and how to tell those apart."""
+    at = next((at for at in problem.breaks if at.is_fatal), None) or problem.breaks[0]
+    names = _names(system, at)
+    answers = [(suspect, suspect.against(system, at)) for suspect in SUSPECTS if at.kind in suspect.kinds]
+    refuted = [(suspect, evidence) for suspect, evidence in answers if evidence]
+    left = [suspect for suspect, evidence in answers if not evidence]
+    odd = list(clues(system, at))
+    details = in_order(system, at)
+    details += [f"Ruled out: {suspect.phrase.format(**names)}. {sentence(why.proves)}." for suspect, why in refuted]
+    if left:
+        details.append(f"Still possible: {'; '.join(suspect.phrase.format(**names) for suspect in left)}.")
+    details += [f"Also seen: {clue.proves}." for clue in odd]
+    problem.details = [*problem.details, *details]
+    problem.frames = [*problem.frames, *odd, *(why for _, why in refuted)]
+    checks = [suspect.check.format(**names) for suspect in left]
+    is_remote = at.receivers and system.remote(participant_of(at.senders[0]), participant_of(at.receivers[0]))
+    if not checks or (is_remote and len(left) > 1 and not system.transits.points):
+        checks.insert(0, _BOTH_ENDS if is_remote else "Read the logs of the programs for that time.")
+    problem.fix = " ".join(checks)
+
+
+def _names(system: System, at: Break) -> dict[str, str]:
+    sender, receiver = at.senders[0], (at.receivers or at.senders)[0]
+    participants = [participant_of(sender), participant_of(receiver)]
+    here, there = map(system.place_of, participants)
+    return {
+        "sender": name_of(sender),
+        "receiver": name_of(receiver),
+        "here": here,
+        "there": there,
+        "firewall": firewall_command(participants),
+        "peers": setting("peers", participants),
+    }
