@@ -25,6 +25,7 @@ NOT_RUN = {
     "crosscheck",
     "--dds-config",
     "--msg-path",
+    "--rules",
     "--capture",
     "interfaces",
 }

@@ -35,18 +35,15 @@ def failures(run, *arguments):
 def test_our_own_captures_pass_their_baselines_of_version_1(run):
     for folder in (CAPTURES, CAPTURES / "scenarios"):
         names = [path.name.removesuffix(".baseline.toml") for path in folder.glob("*.baseline.toml")]
-        captures = [next(folder.glob(f"{name}.pcap*")) for name in names if name not in WITH_STRANGERS]
+        captures = [next(folder.glob(f"{name}.pcap*")) for name in names if name != "mixed-vendors"]
         result = run("check", *captures, "--baseline", folder, "--fail-on", "warning")
         assert result.exit_code == 0, result.stdout
 
 
-#: Each holds two participants that never meet, which the release that wrote its baseline did not report.
-WITH_STRANGERS = ("custom-prefixes", "mixed-vendors")
-
-
-@pytest.mark.parametrize("name", WITH_STRANGERS)
-def test_a_baseline_of_version_1_fails_only_on_a_finding_that_is_new(run, name):
-    (failure,) = failures(run, path_of(name), "--baseline", CAPTURES / f"{name}.baseline.toml", "--fail-on", "warning")
+def test_a_baseline_of_version_1_fails_only_on_a_finding_that_is_new(run):
+    """Two of its participants never meet, which the release that wrote the baseline did not report."""
+    baseline = CAPTURES / "mixed-vendors.baseline.toml"
+    (failure,) = failures(run, path_of("mixed-vendors"), "--baseline", baseline, "--fail-on", "warning")
     assert "one-way-discovery" in failure
 
 

@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 from ... import scan
 from ...wire import entities
-from ..basics.participants import Evidence, Participant
+from ..basics.participants import Participant
 from ..delivery.stalls import Stall
 from ..observations import Observations
-from ..thresholds import DISCOVERY_TIMEOUT, LEAST_REPEATS
+from ..thresholds import DISCOVERY_TIMEOUT
 
 Fate = Literal["multicast", "incomplete", "unseen", "sent"]
 
@@ -39,7 +39,7 @@ def _stalls(
 ) -> Iterator[tuple[Participant, Stall]]:
     proxies = system.proxies[state]
     for proxy in proxies:
-        if stall := system.stalls.of_proxy(proxy, DISCOVERY_TIMEOUT) or _calls_in_vain(system, announcer, proxy):
+        if stall := system.stalls.of_proxy(proxy, DISCOVERY_TIMEOUT):
             yield system.by_stats[proxy.reader], stall
     # A peer that has heard the announcer, and has never said a word to this discovery writer.
     answering = {proxy.reader for proxy in proxies}
@@ -50,25 +50,6 @@ def _stalls(
             if stall and system.remote(announcer, reader):
                 answering.add(to.target)
                 yield reader, stall
-
-
-def _calls_in_vain(system: Observations, announcer: Participant, proxy: scan.ReaderProxy) -> Stall | None:
-    """Seen from the reader's side: it keeps calling for a HEARTBEAT, and none comes."""
-    reader = system.by_stats[proxy.reader]
-    if proxy.answered or proxy.count < LEAST_REPEATS or not system.remote(announcer, reader):
-        return None
-    length = system.window.between(proxy.first, min(proxy.last, announcer.last.time))
-    sent = system.destinations[proxy.writer_state]
-    if length < DISCOVERY_TIMEOUT or any(to.multicast or reader in system.contacts.receivers(to) for to in sent):
-        return None
-    frames = [
-        Evidence(proxy.first_frame, "its first call for a HEARTBEAT"),
-        Evidence(proxy.last_frame, "its last call"),
-    ]
-    doubt = system.coverage.doubt_of_answers(announcer, proxy.first, proxy.last, proxy.count)
-    if not system.coverage.path(announcer, reader):
-        doubt = doubt or "the capture shows only one direction"
-    return Stall("never answered", proxy.first, length, True, frames, doubt)
 
 
 def _fate(system: Observations, state: scan.WriterState, stall: Stall) -> Fate:
