@@ -92,6 +92,8 @@ def main() -> None:
         import_module("construct")
         import_module("msgspec")
     if isinstance(sys.stdout, io.TextIOWrapper):
+        if sys.platform == "win32":  # for a file or a pipe, its default is a code page that lacks most characters
+            sys.stdout.reconfigure(encoding="utf-8", newline="\n")
         sys.stdout.reconfigure(errors="backslashreplace")
     with interruptible():
         cli(prog_name="rtpslens")

@@ -1,5 +1,6 @@
 """Where results and notes go."""
 
+import errno
 import os
 import sys
 from collections.abc import Iterator
@@ -25,6 +26,12 @@ def print_json(value: object, file: IO[str]) -> None:
     cast("TextIO", file).buffer.writelines((json_bytes(value), b"\n"))
 
 
+def _is_closed_pipe(error: OSError) -> bool:
+    """Whether the reader of our output has gone, as `head` does. Windows calls that an invalid argument."""
+    is_invalid_write = sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None
+    return isinstance(error, BrokenPipeError) or is_invalid_write
+
+
 @contextmanager
 def written(path: Path | None, inputs: Inputs | None = None) -> Iterator[IO[str]]:
     """Yield standard output, or a file that takes the place of an earlier one only once it is whole."""
@@ -34,10 +41,10 @@ def written(path: Path | None, inputs: Inputs | None = None) -> Iterator[IO[str]
         try:
             yield sys.stdout
             sys.stdout.flush()
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except OSError as error:
-            raise InputError(f"cannot write to standard output: {error.strerror}") from error
+            if not _is_closed_pipe(error):
+                raise InputError(f"cannot write to standard output: {error.strerror}") from error
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return
     with replaced(path, inputs) as file:
         yield file

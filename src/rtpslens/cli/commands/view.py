@@ -1,6 +1,7 @@
 import gc
 import math
 import os
+import stat
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -24,7 +25,8 @@ def _standard_input() -> Source:
     """Keys are read from standard input, so a capture that comes that way is moved aside for the terminal."""
     source_of("-")  # refuses a terminal
     stream = Stream("standard input", os.fdopen(os.dup(0), "rb", buffering=0))
-    stream.size = os.fstat(0).st_size if Path("/dev/stdin").is_file() else None
+    status = os.fstat(0)
+    stream.size = status.st_size if stat.S_ISREG(status.st_mode) else None
     return stream
 
 
@@ -34,10 +36,12 @@ def _take_keyboard() -> None:
             "view needs a terminal (over ssh, use `ssh -t`); `rtpslens packets` prints to a file or a pipe"
         )
     if not os.isatty(0):
-        with open(
-            os.ttyname(2), "rb", buffering=0, opener=lambda path, flags: os.open(path, flags | os.O_NOCTTY)
-        ) as keys:
-            os.dup2(keys.fileno(), 0)
+        if sys.platform == "win32":
+            keys = os.open("CONIN$", os.O_RDWR)
+        else:
+            keys = os.open(os.ttyname(2), os.O_RDONLY | os.O_NOCTTY)
+        os.dup2(keys, 0)
+        os.close(keys)
 
 
 @click.command()
