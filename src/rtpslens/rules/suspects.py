@@ -9,7 +9,7 @@ from msgspec import Struct as Record
 
 from ..common.wording import sentence
 from ..model import Evidence, System
-from ..model.breaks.base import Break, Kind, name_of, participant_of
+from ..model.breaks.base import Break, Kind, name_of, participant_of, silent_party
 from ..model.contrasts import refutations as against
 from ..model.contrasts.clues import clues
 from .advice import firewall_command, setting
@@ -135,7 +135,7 @@ def add_open_questions(system: System, problem: Problem) -> None:
 
 
 def _names(system: System, at: Break) -> dict[str, str]:
-    sender, receiver = at.senders[0], (at.receivers or at.senders)[0]
+    sender, receiver = at.senders[0], silent_party(at)
     participants = [participant_of(sender), participant_of(receiver)]
     here, there = map(system.place_of, participants)
     return {

@@ -41,7 +41,7 @@ NAME = Account("topic-name-mismatch ros-name-mangling")
 DOMAIN = Account("domain-mismatch", announced=True, isolates=True)
 LOCALHOST = Account("localhost-only started-offline wrong-interface", isolates=True)
 SERVER = Account("server-id-mismatch not-super-client", "discovery-server-silent", isolates=True)
-MULTICAST = Account("one-way-discovery initial-peer-range nobody-heard", "multicast-blocked", _GONE)
+MULTICAST = Account("initial-peer-range nobody-heard port-mismatch", "multicast-blocked", _GONE)
 UNANNOUNCED = Account(isolates=True)
 PORTS = Account("initial-peer-range port-mismatch domain-mismatch")
 TRANSPORT = Account("no-common-transport")
@@ -56,7 +56,7 @@ ROUTE = Account("unreachable-locator wrong-interface overlapping-subnets lost-in
 ADDRESS = Account("started-offline", "unreachable-locator host-id-changed", _GONE)
 
 # The network
-FIREWALL = Account("one-way-discovery unreachable-locator lost-in-transit", symptoms=_GONE)
+FIREWALL = Account("unreachable-locator lost-in-transit", symptoms=_GONE)
 OUTAGE = Account(f"network-outage lost-in-transit {_GONE}")
 SIZE = Account(f"{_FRAGMENTS} reassembly-full burst-over-buffer payload-mismatch", "large-datagrams-lost")
 LOSS = Account("lost-in-transit reassembly-full", _LOSS, _GONE)

@@ -63,7 +63,9 @@ def score(truth: Truth, pairs: list[Pair], dead: list[tuple[Pair, str | None]], 
     shown = [pair for pair, reason in dead if reason is None]
     harmed = [pair for pair in pairs if pair.fate != "healthy"]
     result = Score(truth, SHOWN if shown else HIDDEN if dead else IMPAIRED if harmed else HEALTHY, pairs=pairs)
-    result.alarms = [finding for finding in report.findings if finding.severity != "info"]
+    result.alarms = [
+        finding for finding in report.findings if finding.severity != "info" and finding.rule != "capture-loss"
+    ]
     for pair in shown:
         label = pair.reader.endpoint.label
         result.shown.add(label)
@@ -104,7 +106,7 @@ def _symptoms(harmed: list[Pair], accounts: list[Account]) -> Iterator[str]:
         if pair.reader.endpoint.qos["reliable"]:
             yield from ("reader-stalled", "retransmission-storm")
         if pair.last_taken is None:
-            yield "discovery-stalled"
+            yield from ("discovery-stalled", "one-way-discovery")
         if pair.writes_paused:
             yield from ("topic-stopped", "rate-changed")
 

@@ -142,3 +142,8 @@ def announcements(parties: Iterable[Party]) -> list[Evidence]:
 def name_of(party: Party) -> str:
     """Return an endpoint's node, or else the label of the participant."""
     return party.owner if isinstance(party, Endpoint) else party.label
+
+
+def silent_party(at: Break) -> Party:
+    """Return the party from which something is missing: the sender if it sends nothing, and else the receiver."""
+    return (at.senders if at.kind == "ceased" or not at.receivers else at.receivers)[0]

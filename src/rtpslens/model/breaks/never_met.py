@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
 from ...wire import vendors
+from ...wire.primitives import socket_text
 from ..basics.addresses import is_loopback
 from ..basics.participants import Participant
 from ..coverage.links import sources_of
@@ -35,7 +36,12 @@ def strangers_of(system: Observations) -> Iterator[Strangers]:
 
     def by_remote_peers(participant: Participant) -> Hashable:
         host = system.host_of.get(participant)
-        return host and (host, participant.is_secured, frozenset(remote[stack_of[participant]]))
+        return host and (
+            host,
+            participant.is_secured,
+            groups_of(system, participant),
+            frozenset(remote[stack_of[participant]]),
+        )
 
     def by_local_peers(participant: Participant) -> Hashable:
         return frozenset((stack_of[participant], *local[stack_of[participant]]))
@@ -86,6 +92,17 @@ def _calls_wrong_ports(system: Observations, caller: Participant, peer: Particip
     return any(to.address == locator.ip for to in probes(system, caller) for locator in peer.locators)
 
 
+def groups_of(system: Observations, participant: Participant) -> frozenset[str]:
+    """Return the multicast groups, with their ports, to which a participant announces itself."""
+    return frozenset(socket_text(to.address, to.port) for to in probes(system, participant) if to.multicast)
+
+
+def use_other_groups(system: Observations, pair: Strangers) -> bool:
+    """Whether both look for peers by multicast, in groups or at ports that the other does not use."""
+    here, there = groups_of(system, pair.a), groups_of(system, pair.b)
+    return bool(here and there and here.isdisjoint(there)) and not cannot_talk(pair.a, pair.b)
+
+
 def _has_shared_memory(participant: Participant) -> bool:
     """Each vendor has its own kind of locator for shared memory. None of those has an IP address."""
     return not all(locator.ip for locator in participant.locators)
@@ -108,6 +125,8 @@ def doubt_of_meeting(system: Observations, pair: Strangers) -> str | None:
     if system.coverage.path(a, b) or system.coverage.path(b, a):
         return None
     if cannot_talk(a, b) and a.is_secured == b.is_secured:
+        return None
+    if use_other_groups(system, pair):
         return None
     local = system.links.local_addresses
     if any(stays_on_its_host(system, each) or not sources_of(each).isdisjoint(local) for each in (a, b)):

@@ -70,6 +70,8 @@ def _size_limits(system: Observations) -> Iterator[SizeLimit]:
     done, random_loss = set(), RandomLoss(system)
     for contrast, losses in suspects.items():
         source, target = ip_text(contrast.source), ip_text(contrast.target)
+        if contrast.beyond and _loses_at_random(contrasts, contrast):
+            continue
         if not contrast.beyond:
             whole_until = _split_datagrams_pass_until(system, residents[source], contrast.target)
             losses = [loss for loss in losses if loss.time > whole_until]
@@ -79,6 +81,14 @@ def _size_limits(system: Observations) -> Iterator[SizeLimit]:
         if (contrast.source, contrast.target) not in done and (limit := _limit(system, residents, contrast, losses)):
             done.add((contrast.source, contrast.target))
             yield limit
+
+
+def _loses_at_random(contrasts: list[scan.SizeContrast], suspect: scan.SizeContrast) -> bool:
+    """Whether the way back loses some IP fragments and not others. Such a link seldom lets a large datagram pass."""
+    back = (
+        each for each in contrasts if not each.beyond and (each.target, each.source) == (suspect.source, suspect.target)
+    )
+    return sum(_Loss._make(loss).sign == "some fragments" for each in back for loss in each.losses) > CUT_BY_THE_CAPTURE
 
 
 def _split_datagrams_pass_until(system: Observations, senders: list[Participant], target: bytes) -> int:

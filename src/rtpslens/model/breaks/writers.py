@@ -1,5 +1,6 @@
 """Breaks of one writer, which all its readers share: its flow pauses or ceases, or its samples do not come whole."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from ...common.units import duration
@@ -8,7 +9,7 @@ from ..basics.participants import SECOND, Endpoint, Evidence, Participant
 from ..delivery.load import resend_storm
 from ..delivery.losses import loss_to_unknown_readers
 from ..observations import Observations
-from ..thresholds import LEAST_INCOMPLETE, LEAST_STOP, STALL_TIMEOUT
+from ..thresholds import LEAST_INCOMPLETE, LEAST_STOP, ONSET, STALL_TIMEOUT
 from ..timing.cadence import Gap
 from .announcements import multicast_ceased
 from .base import Break, Harm, Kind
@@ -56,11 +57,39 @@ def _ceased(system: Observations, writer: Endpoint) -> Iterator[Break]:
         or _lost_its_group(system, writer)
         or (timing.stopped(writer) and not system.successor(writer.participant))
     )
-    if gap.length < LEAST_STOP or not is_meant_to_go_on:
+    if cut_off := _cut_off_readers(system, writer, gap):
+        text += " Acknowledgements between the same two hosts stopped at that time too."
+    elif gap.length < LEAST_STOP or not is_meant_to_go_on:
         harm = "degraded" if gap.length > STALL_TIMEOUT else None
         text += " Its program may have had no more to send."
     evidence, doubt = [Evidence(gap.start.frame, "the last sample")], doubt_of_silence(system, writer, gap)
-    yield Break("ceased", harm, [writer], [], text, gap.start.time, None, evidence, doubt, gap)
+    yield Break("ceased", harm, [writer], cut_off, text, gap.start.time, None, evidence, doubt, gap)
+
+
+def _cut_off_readers(system: Observations, writer: Endpoint, gap: Gap) -> list[Endpoint]:
+    """Return the readers on hosts with which another writer's delivery began to stall just as this flow ceased."""
+    starts, host_of = system.once(_lasting_stalls), system.host_of.get
+    return [
+        reader
+        for reader in system.deliveries[writer]
+        if writer.participant.last.time > gap.start.time + SECOND
+        and any(
+            other is not writer and -ONSET <= start - gap.start.time <= STALL_TIMEOUT
+            for other, start in starts.get(frozenset((host_of(writer.participant), host_of(reader.participant))), ())
+        )
+    ]
+
+
+def _lasting_stalls(system: Observations) -> dict[frozenset[object], list[tuple[Endpoint, int]]]:
+    """Return for each two hosts the writers whose readers have fallen silent for good, and since when."""
+    found: dict[frozenset[object], list[tuple[Endpoint, int]]] = defaultdict(list)
+    for writer, deliveries in list(system.deliveries.items()):
+        for delivery in deliveries.values():
+            stall = delivery.proxy and not delivery.is_local and system.stalls.of_proxy(delivery.proxy, STALL_TIMEOUT)
+            if stall and stall.to_the_end and stall.behaviour == "fell silent" and not stall.doubt:
+                hosts = frozenset(system.host_of.get(side.participant) for side in (writer, delivery.reader))
+                found[hosts].append((writer, stall.start))
+    return found
 
 
 def _lost_its_group(system: Observations, writer: Endpoint) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ... import scan
 from ...wire import entities
 from ..basics.participants import SECOND, Evidence, Moment, Participant
-from ..breaks.base import Break, participant_of
+from ..breaks.base import Break, participant_of, silent_party
 from ..breaks.calls import stray_reply
 from ..breaks.sizes import ALWAYS_FITS
 from ..coverage.links import sources_of
@@ -21,7 +21,7 @@ from .routes import failed_route
 
 def _sides(at: Break) -> tuple[Participant, Participant]:
     """Return the sender's participant and the receiver's. A break of one side has the same for both."""
-    return participant_of(at.senders[0]), participant_of((at.receivers or at.senders)[0])
+    return participant_of(at.senders[0]), participant_of(silent_party(at))
 
 
 def _stall(at: Break) -> Stall | None:

@@ -10,6 +10,7 @@ RULES = (
     "lease-expired",
     "one-way-discovery",
     "participant-silent",
+    "port-mismatch",
     "process-restarted",
     "ros-distro-mix",
     "security-mismatch",

@@ -46,7 +46,16 @@ def _together(system: System, breaks: list[Break]) -> Problem:
     frames = [Evidence(first.participant.last.frame, "its participant still sends")]
     frames += [Evidence(silence.start.frame, f"the last sample of {writer.topic_name}") for writer, silence in stops]
     severity: Severity = "warning" if any(at.harm == "stopped" for at in breaks) else "info"
-    problem = Problem(severity, writers, frames, message, FIX, details, start=gap.start.time, breaks=breaks)
+    problem = Problem(
+        severity,
+        writers,
+        frames,
+        message,
+        "" if severity == "warning" else FIX,
+        details,
+        start=gap.start.time,
+        breaks=breaks,
+    )
     return problem.unless(breaks[0].doubt)
 
 
@@ -58,7 +67,7 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
     def occasion(at: Break) -> Hashable:
         """The flows of one node that ceased in the same second, while it lived on and offered nothing newer."""
         (writer,) = _writers(at)
-        if at.detail.missing or writer.participant.last.time <= at.start + SECOND:
+        if at.receivers or at.detail.missing or writer.participant.last.time <= at.start + SECOND:
             return None
         return writer.participant, writer.node, round(at.start / SECOND)
 
