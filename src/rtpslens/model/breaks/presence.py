@@ -2,6 +2,7 @@
 
 from ...common.units import duration
 from ..basics.participants import SECOND, Evidence, Participant
+from ..coverage.links import IcmpError
 from ..discovery.liveness import Lapse, lapses
 from ..observations import Observations
 from ..thresholds import MISSED_ANNOUNCEMENTS, MISSED_ANNOUNCEMENTS_IN_USE, STALL_TIMEOUT
@@ -46,8 +47,10 @@ def _silent(system: Observations, participant: Participant) -> Break | None:
         return silence > due and bool(others_go_on) and system.would_be_heard(participant, last.time + due)
 
     was_sending, is_addressed, is_asked = _signs_of_use(system, participant)
+    closed = _closed_port(system, participant)
     if not (
-        has_missed(MISSED_ANNOUNCEMENTS)
+        closed
+        or has_missed(MISSED_ANNOUNCEMENTS)
         or ((was_sending or is_addressed) and has_missed(MISSED_ANNOUNCEMENTS_IN_USE, SECOND))
         or (was_sending and is_asked)
     ):
@@ -56,7 +59,20 @@ def _silent(system: Observations, participant: Participant) -> Break | None:
     missed = max(silence // period, MISSED_ANNOUNCEMENTS)
     doubt = system.coverage.doubt_of_answers(participant, last.time + SECOND, window.until(participant), missed)
     evidence = [Evidence(last.frame, f"the last packet of {participant.label}")]
+    if closed:
+        evidence.append(Evidence(closed.first.frame, f"its host says that its port {closed.port} is closed"))
     return Break("silent", "stopped", [participant], [], text, last.time, None, evidence, doubt)
+
+
+def _closed_port(system: Observations, participant: Participant) -> IcmpError | None:
+    """Return the ICMP errors that say a participant's port has closed, if its peers went on sending to it for long."""
+    until = system.window.until(participant)
+    for locator in participant.locators:
+        for error in system.links.icmp_errors.get(locator.ip or "", ()):
+            is_its_own = error.reason == "port closed" and error.port == locator.socket_port
+            if is_its_own and participant.last.time < error.first.time < min(error.last, until) - STALL_TIMEOUT:
+                return error
+    return None
 
 
 def _signs_of_use(system: Observations, participant: Participant) -> tuple[bool, bool, bool]:
