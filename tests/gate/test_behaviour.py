@@ -85,8 +85,8 @@ def test_what_is_learnt_of_a_robot_under_launch(learn, changes):
 @pytest.mark.parametrize(
     ("name", "starts"),
     [
-        ("scan-slow", ["/imu ends inactive", "/imu", "/scan runs at 2.5 Hz"]),
-        ("scan-dead", ["/scan", "/dock has 4 goals: 4 aborted"]),
+        ("scan-slow", ["/imu ends inactive", "/imu has no sample", "/scan runs at 2.5 Hz"]),
+        ("scan-dead", ["/scan has no sample", "/dock has 4 goals: 4 aborted"]),
         ("deadlock", ["/cmd_vel stops at 10.6 s", "The goal of /dock at 11.4 s"]),
     ],
 )
@@ -245,7 +245,7 @@ def test_a_clock_that_is_ahead_leaves_a_delay_undecided(run, lead, status):
     assert case_of(run, saved(network))["expectations"][0]["status"] == status
 
 
-@pytest.mark.parametrize("name", ["ros2/kill9"])
+@pytest.mark.parametrize("name", ["ros2/kill9", "ros2/publisher-stops", "gate/cyclone-reader-killed"])
 def test_a_death_or_a_stop_fails_with_no_baseline_until_it_is_accepted(run, learn, name):
     assert case_of(run, path_of(name))["failures"][0].startswith("warning")
     learn(path_of(name))

@@ -124,6 +124,7 @@ def _status(system: System, service: Service) -> str:
         return "idle"
     places = {system.host_of.get(server.participant) for server in service.servers}
     may_be_local = any(system.host_of.get(client.participant) in places for client in service.clients)
+    may_be_local = may_be_local and not system.coverage.is_idle(service.clients, service.servers)
     is_doubted = any(system.coverage.doubt(client.participant) for client in service.clients)
     has_traffic = any(endpoint.samples for endpoint in service.endpoints)
     is_idle = system.coverage.knows_all("writer", service.domain) and not (has_traffic or may_be_local or is_doubted)

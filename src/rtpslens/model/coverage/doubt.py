@@ -1,8 +1,9 @@
 """What the capture could have shown. A finding that rests on a missing packet asks here first."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
+from itertools import product
 
 from ...wire import entities, vendors
 from ...wire.primitives import ip_text
@@ -11,6 +12,9 @@ from ..basics.spans import without
 from ..discovery.contacts import announcer
 from ..identity.hosts import Host
 from .blind_spots import BlindSpots
+
+#: A topic with more pairs of a writer and a reader is not looked at pair by pair, and stays `unknown`.
+_MOST_PAIRS = 1000
 
 
 class CaptureCoverage(BlindSpots):
@@ -73,6 +77,26 @@ class CaptureCoverage(BlindSpots):
             return False
         is_one_process = process_of.get(sender, sender) is process_of.get(receiver, receiver)
         return not is_one_process or sender.vendor_id == vendors.FAST_DDS
+
+    def is_idle(self, writers: Sequence[Endpoint], readers: Sequence[Endpoint]) -> bool:
+        """Whether writers that show no sample had none for these readers, although some of them share a host."""
+        if len(writers) * len(readers) > _MOST_PAIRS or any(writer.samples for writer in writers):
+            return False
+        return all(
+            (self.sees_all_samples(writer, reader) or self._has_only_the_wire(writer, reader))
+            and not self.doubt(writer.participant, reader.participant)
+            for writer, reader in product(writers, readers)
+        )
+
+    def _has_only_the_wire(self, writer: Endpoint, reader: Endpoint) -> bool:
+        """Whether a reader in another process announces only IP locators, and the capture sees such traffic there."""
+        sender, receiver, process_of = writer.participant, reader.participant, self._topology.process_of
+        if not (writer.data and reader.data) or writer.data.data_sharing & reader.data.data_sharing:
+            return False
+        is_apart = sender in process_of and process_of.get(receiver, process_of[sender]) is not process_of[sender]
+        has_only_ip = all(locator.ip for locator in (*receiver.locators, *reader.data.unicast))
+        is_heard = receiver in self._topology.named.get(sender, ()) and self.sees_user_traffic(sender, receiver)
+        return is_apart and has_only_ip and is_heard
 
     @cached_property
     def _losing_addresses(self) -> set[bytes]:

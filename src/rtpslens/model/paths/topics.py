@@ -200,7 +200,8 @@ class Paths:
         )
         hosts = {self._system.host_of.get(writer.participant) for writer in path.writers}
         is_local = any(self._system.host_of.get(reader.participant) in hosts for reader in path.readers)
-        path.hidden = SAME_HOST if is_local else UNSEEN
+        if not (is_local and pairing.obstacles == () and self._system.coverage.is_idle(path.writers, path.readers)):
+            path.hidden = SAME_HOST if is_local else UNSEEN
         if pairing.obstacles == ():
             path.proofs["match"] = 0
         elif path.writer.qos and path.reader.qos:
