@@ -139,7 +139,7 @@ class CallTracker:
 
     def request(self, writer: Origin, kept: int, sample: scan.Sample) -> None:
         """Take a sample of a client's writer, and keep the first `kept` bytes of its payload."""
-        if not sample.has_data:
+        if not sample.has_data or writer.is_asker:
             return
         request, guid = _message(writer, kept, sample), sample.guid
         identity = (ros.request_identity(request.payload, request.header_size), 0)

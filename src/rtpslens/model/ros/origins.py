@@ -4,6 +4,7 @@ from msgspec import Struct as Record
 
 from ... import scan
 from ...wire import PortMapping, ros
+from ..basics.asker import is_asker
 from ..basics.participants import Endpoint, Participant
 
 _DEFAULT_PORTS = PortMapping()
@@ -26,11 +27,14 @@ class Origin(Record, frozen=True):
     topic: str
     type: str | None
     domain: int | None
+    is_asker: bool
+    """It belongs to the participant of `--ask`."""
 
     @classmethod
     def of(cls, writer: Endpoint) -> "Origin":
-        participant = writer.participant
-        return cls(participant.stats, writer.entity, writer.topic or "", writer.type, announced_domain(participant))
+        participant, topic = writer.participant, writer.topic or ""
+        domain = announced_domain(participant)
+        return cls(participant.stats, writer.entity, topic, writer.type, domain, is_asker(participant))
 
     @property
     def name(self) -> str:
