@@ -81,7 +81,7 @@ class Lab:
         self.hosts: dict[str, Host] = {}
         self.programs: dict[subprocess.Popen[str], str] = {}
         self.sniffers: dict[Path, subprocess.Popen[str]] = {}
-        self.wires: list[subprocess.Popen[bytes]] = []
+        self.wires: list[subprocess.Popen[str]] = []
         self.switch = Host(self, "switch", interface="br0")
         self.switch.run("ip", "link", "add", "br0", "up", "type", "bridge", "mcast_snooping", 0)
 
@@ -128,7 +128,7 @@ class Lab:
         wire = ["wirefilter", "-v", f"{hub}:tap://far", "-d", f"{milliseconds}+{jitter}", *(["-N"] if reorders else [])]
         for argv in (["vde_switch", "--hub", "--tap", "near", "--sock", hub], wire):
             command = self.switch.command(*argv)  # each runs for as long as its input is open
-            self.wires.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL))
+            self.wires.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True))
             time.sleep(1)
 
     def mend(self) -> None:

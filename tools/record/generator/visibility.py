@@ -5,6 +5,7 @@ import socket
 import struct
 from typing import NamedTuple
 
+from .accounts import DOMAIN_PORTS
 from .kinds import KINDS
 from .oracle import Pair
 from .records import Truth
@@ -97,6 +98,8 @@ def why_hidden(pair: Pair, truth: Truth, packets: list[Packet]) -> str | None:
         return None if asks_in_vain else "dead before the capture began"
     if any(account.isolates for account in accounts):
         return "kept apart by a setting that is meant for that"
+    if DOMAIN_PORTS in accounts and any(program.stack == "fastdds" for program in programs):
+        return "Fast DDS 2.9 announces no domain, so other ports look like another domain"
     return None if seen.writer_heard and seen.reader_heard else "one of the two is never heard"
 
 
