@@ -17,6 +17,10 @@ from ros import needs_ros, ros_nodes
 pytestmark = needs()
 needs_cyclone = pytest.mark.skipif(not find_spec("cyclonedds"), reason="needs the cyclonedds package")
 CYCLONE = [sys.executable, Path(namespaces.__file__).with_name("cyclone_program.py")]
+OFTEN = "CYCLONEDDS_URI=<Discovery><SPDPInterval>1s</SPDPInterval></Discovery>"
+NO_TYPES = """<profiles xmlns="http://www.eprosima.com"><participant profile_name="p" is_default_profile="true"><rtps>
+<propertiesPolicy><properties><property><name>fastdds.type_propagation</name><value>disabled</value></property>
+</properties></propertiesPolicy></rtps></participant></profiles>"""
 
 
 def topology(report):
@@ -73,12 +77,52 @@ def test_localhost_mode_is_reached_without_leaving_the_host(tmp_path):
     assert sorted(node.name for node in report.nodes) == ["/listener", "/talker"]
 
 
+@needs_ros
+def test_a_node_whose_middleware_offers_no_types_is_called_and_the_call_is_in_no_report(tmp_path, run):
+    """Fast DDS 3 is set to be as silent about types as Jazzy's Fast DDS 2. The nodes are asked from another host."""
+    (tmp_path / "profile.xml").write_text(NO_TYPES)
+    with two_hosts() as (robot, laptop):
+        profile = f"FASTDDS_DEFAULT_PROFILES_FILE={tmp_path}/profile.xml"
+        wait_for("ready", (nodes := robot.start_apart("env", profile, *ros_nodes("talker", "listener"))).stdout)
+        report = asked(laptop, tmp_path / "late")
+        nodes.send_signal(signal.SIGINT)
+        assert nodes.communicate()[1] == ""
+    assert "from a reply of get_type_description" in run("types", tmp_path / "late", "/own_type").stdout
+    assert not run("calls", tmp_path / "late", "--format", "json").stdout
+    assert not any(row.samples for row in report.endpoints if "get_type_description" in row.topic)
+    assert laptop.address not in report.to_json()
+
+
+@needs("ddsperf", "nft")
+def test_nested_types_of_cyclone_0_10_are_fetched_over_a_lossy_link(tmp_path, run):
+    with two_hosts() as (robot, laptop):
+        rule = "add table ip f; add chain ip f i { type filter hook input priority 0; };"
+        for host in (robot, laptop):
+            host.run("nft", f"{rule} add rule ip f i numgen inc mod 5 == 1 drop", check=True)
+        program = robot.start("env", OFTEN, "ddsperf", "pub", "10Hz")
+        report = asked(laptop, tmp_path / "late")
+        program.terminate()
+        assert program.communicate()[1] == ""
+    assert report.capture.notes == []
+    assert "struct CPUStatThread" in run("types", tmp_path / "late").stdout
+
+
+@needs_cyclone
+def test_echo_holds_samples_back_until_their_type_has_come():
+    with two_hosts() as hosts:
+        hosts[0].start("env", OFTEN, *CYCLONE, "writer")
+        wait_for("ready", hosts[1].start("env", OFTEN, *CYCLONE, "reader").stdout)
+        echo = hosts[1].sniff("echo", "-i", "any", "--ask", "--topic", "Readings", "--format", "json")
+        samples = [json.loads(echo.stdout.readline()) for _ in range(60)]  # they come while the capture goes on
+    assert [sample["value"]["number"] for sample in samples] == [samples[0]["sn"] - 1 + n for n in range(60)]
+    assert samples[0]["frame"] < 10
+
+
 @needs_cyclone
 def test_a_cyclone_program_s_own_type_is_decoded_with_no_idl(tmp_path, run):
     with two_hosts() as hosts:
-        often = ["env", "CYCLONEDDS_URI=<Discovery><SPDPInterval>1s</SPDPInterval></Discovery>"]
-        hosts[0].start(*often, *CYCLONE, "writer")
-        wait_for("ready", hosts[1].start(*often, *CYCLONE, "reader").stdout)
+        hosts[0].start("env", OFTEN, *CYCLONE, "writer")
+        wait_for("ready", hosts[1].start("env", OFTEN, *CYCLONE, "reader").stdout)
         report = asked(hosts[1], tmp_path / "late")
     assert (len(report.participants), report.findings) == (2, [])
     samples = [json.loads(line) for line in run("echo", tmp_path / "late", "--format", "json").stdout.splitlines()]

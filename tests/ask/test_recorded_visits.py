@@ -1,0 +1,45 @@
+"""What `--ask` did is in no report, whichever release made the recording."""
+
+import pytest
+
+from recordings import path_of, report_of
+from rtpslens.ask import messages
+from rtpslens.payload import standard
+from rtpslens.wire import Pid, parse_endpoint, payload_parameters, ros, tool, vendors
+from simulation import Network, parameter_payload
+
+#: Healthy robots on one host, each asked by release 0.2.1 from a laptop with this address.
+LAPTOPS = {"ros2/asked-from-laptop": "10.77.0.12", "ros2/asked-jazzy-from-laptop": "10.99.0.2"}
+
+
+@pytest.mark.parametrize(("name", "laptop"), LAPTOPS.items())
+def test_the_laptop_that_asked_is_in_no_report(name, laptop, run):
+    report = report_of(name)
+    assert {finding.rule for finding in report.findings} == {"shm-unverified"}
+    assert laptop not in report.to_json() + run("analyze", "-v", path_of(name)).stdout
+    assert not run("calls", path_of(name), "--format", "json").stdout
+    assert not any(row.samples for row in report.endpoints if "get_type_description" in row.topic)
+
+
+def test_a_peer_that_is_called_in_vain_is_still_reported_though_ask_took_its_port():
+    network = Network()
+    robot = network.participant("10.0.0.1")
+    asker = network.participant("10.0.0.2", index=0, extra=[(Pid.USER_DATA, tool.USER_DATA)]).announce(4).dispose(6)
+    robot.announce(*range(10), target=(asker.address, asker.port))
+    assert "10.0.0.2" in "".join(finding.message for finding in network.report().findings)
+
+
+def test_our_endpoint_repeats_the_type_hash_and_nothing_else_of_the_user_data():
+    """rmw_cyclonedds logs a warning without the hash, and would wait for the reader of a `clientid`."""
+    type_hash = "RIHS01_" + "ab" * 32
+    theirs = [(Pid.TOPIC_NAME, "rq/aRequest"), (Pid.USER_DATA, f"serviceid=1.2;typehash={type_hash};".encode())]
+    counterpart = parse_endpoint(payload_parameters(parameter_payload(theirs, vendors.CYCLONE), vendors.CYCLONE), False)
+    ours = payload_parameters(messages.endpoint_announcement(bytes(12), 0x103, counterpart), messages.VENDOR_ID)
+    assert ours.get(Pid.USER_DATA) == f"typehash={type_hash};".encode()
+
+
+@pytest.mark.parametrize("header_size", [0, ros.SHORT_SERVICE_HEADER])
+def test_a_request_for_a_description_fits_ros_2_s_definition(header_size):
+    payload = messages.description_request(bytes(16), 1, bool(header_size), "a/msg/B", "RIHS01_0")
+    value = standard.decode(ros.TYPE_DESCRIPTION_REPLY.replace("Response", "Request"), payload, header_size)
+    assert value == {"type_name": "a/msg/B", "type_hash": "RIHS01_0", "include_type_sources": False}
