@@ -57,7 +57,8 @@ class Asker:
         self._asking = self._asking or self._thread.submit(self._ask)
         if self._asking.done():
             self.has_ended = True
-            self._asking.result()
+            if error := self._asking.exception():  # a peer's answer must not cost the capture
+                self._problems.append(f"it stopped at {error!r}, which is a fault of rtpslens")
             yield from map(Remark, self._remarks())
 
     def close(self) -> None:

@@ -181,15 +181,17 @@ class Visit:
             participant = peer.participant
             if participant.disposed:
                 continue
-            if graph_writer := find_endpoint(participant, "writer", ros.GRAPH_TOPIC):
+            graph_writer = find_endpoint(participant, "writer", ros.GRAPH_TOPIC)
+            if graph_writer and graph_writer.guid not in self._readers:
                 self._subscribe(peer, graph_writer)
             if entities.guid_of(participant.prefix, _LOOKUP_REPLY_WRITER) in self._readers:
                 self._look_up(peer, self._wanted_types.from_lookup(participant))
             for call in self._wanted_types.from_nodes(participant):
                 self._waiting_calls.append(call)
                 self._unanswered += 1
-                self._subscribe(peer, call.reply_writer)
-                self._match(peer, call.request_reader)
+                if call.reply_writer.guid not in self._readers:
+                    self._subscribe(peer, call.reply_writer)
+                    self._match(peer, call.request_reader)
         self._waiting_calls = [call for call in self._waiting_calls if not self._try_call(call)]
 
     def _look_up(self, peer: _Peer, type_ids: list[bytes]) -> None:
@@ -212,8 +214,7 @@ class Visit:
         return True
 
     def _subscribe(self, peer: _Peer, writer: Endpoint) -> None:
-        if writer.guid not in self._readers:
-            self._readers[writer.guid] = Reader(self._match(peer, writer), writer.entity), peer.destination_of(writer)
+        self._readers[writer.guid] = Reader(self._match(peer, writer), writer.entity), peer.destination_of(writer)
 
     def _own_entity(self, counterpart: Endpoint) -> int:
         """Return the entity id of our reader for a remote writer, or of our writer for a remote reader."""
