@@ -8,8 +8,12 @@ from rtpslens.payload import standard
 from rtpslens.wire import Pid, parse_endpoint, payload_parameters, ros, tool, vendors
 from simulation import Network, parameter_payload
 
-#: Healthy robots on one host, each asked by release 0.2.1 from a laptop with this address.
-LAPTOPS = {"ros2/asked-from-laptop": "10.77.0.12", "ros2/asked-jazzy-from-laptop": "10.99.0.2"}
+#: Healthy robots on one host, each asked from a laptop with this address. Release 0.2.1 asked the first two.
+LAPTOPS = {
+    "ros2/asked-from-laptop": "10.77.0.12",
+    "ros2/asked-jazzy-from-laptop": "10.99.0.2",
+    "ros2/asked-jazzy-without-cyclone": "10.99.0.2",
+}
 
 
 @pytest.mark.parametrize(("name", "laptop"), LAPTOPS.items())
@@ -19,6 +23,8 @@ def test_the_laptop_that_asked_is_in_no_report(name, laptop, run):
     assert laptop not in report.to_json() + run("analyze", "-v", path_of(name)).stdout
     assert not run("calls", path_of(name), "--format", "json").stdout
     assert not any(row.samples for row in report.endpoints if "get_type_description" in row.topic)
+    echoed = run("echo", path_of(name))
+    assert "get_type_description" not in echoed.stdout and "not decoded" not in echoed.stderr
 
 
 def test_a_peer_that_is_called_in_vain_is_still_reported_though_ask_took_its_port():

@@ -97,6 +97,12 @@ class Context:
         known = self.analysis.tracker if self.growing else self.roster()
         return known.by_prefix.get(prefix, [])
 
+    def is_asker(self, guid: bytes | None) -> bool:
+        """Whether an endpoint belongs to the participant of `--ask`, which no roster has."""
+        from ..model.basics.asker import is_asker  # the model is slow to load
+
+        return bool(guid and self.analysis and any(map(is_asker, self.analysis.tracker.by_prefix.get(guid[:12], ()))))
+
     def roster(self, participant: "Participant | None" = None) -> "Roster":
         """Return a roster that includes this participant. A growing one gets a tenth of the time for its updates."""
         assert self.analysis

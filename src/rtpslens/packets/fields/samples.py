@@ -1,6 +1,7 @@
 """The complete samples in batches of frames, as the scanner's sample stream lists them."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from ... import scan
 from ...wire import entities, ros
 from ..batch import Array, Batch, Rows
+from ..context import Context
 from .names import Conversation, conversations
 
 Wanted: TypeAlias = Callable[[Conversation], bool]
@@ -100,15 +102,18 @@ def distinct_samples(
     """
     seen = {} if seen is None else seen
 
-    def is_wanted(talk: Conversation) -> bool:
-        return entities.is_user(talk.writer_id) and (wanted is None or wanted(talk))
+    def is_wanted(context: Context, talk: Conversation) -> bool:
+        if not entities.is_user(talk.writer_id) or (wanted is not None and not wanted(talk)):
+            return False
+        is_reply = ros.is_reply(talk.topic)  # the calls that `--ask` makes are not the applications'
+        return not context.is_asker(talk.reader_guid if is_reply else talk.writer_guid)
 
     def seen_of(talk: Conversation) -> scan.SequenceNumberSet:
         writer = talk.writer_guid, talk.writer_participant and talk.writer_participant.stats
         return seen.get(writer) or seen.setdefault(writer, scan.SequenceNumberSet())
 
     for batch in batches:
-        rows, distinct, codes = _listed(batch, is_wanted, keys)
+        rows, distinct, codes = _listed(batch, partial(is_wanted, batch.context), keys)
         each_code = codes.tolist()
         numbers = {code: seen_of(distinct[code]) for code in set(each_code)}
         is_new = np.array([numbers[code].add(sn) for code, sn in zip(each_code, rows.sn.tolist(), strict=True)], bool)
