@@ -179,6 +179,7 @@ def test_calls_that_are_no_longer_followed_still_count(monkeypatch):
         adder.request(1 + sn / 100, sn)
     report = adder.network.report()
     assert [(row.outcomes, row.status) for row in report.services] == [({"unanswered": 10}, "failed")]
+    assert "called /add 10 times" in found(report, "service-unanswered")[0].message
 
 
 def test_a_late_reply_finds_a_call_that_is_only_counted(monkeypatch, run):

@@ -58,10 +58,10 @@ def _problem(system: System, breaks: list[Break]) -> Problem:
     first, start = calls[0], calls[0].call.start
     clients = list(dict.fromkeys(waiting.client for waiting in calls))
     message = f"{listed(client.owner for client in clients)} called {service.name}"
-    if len(calls) == 1:
+    if (count := sum(waiting.call.count for waiting in calls)) == 1:
         message += f". {server.owner} acknowledged the request and did not answer it in {duration(first.waited)}."
     else:
-        message += f" {len(calls)} times. {server.owner} acknowledged each request and answered none of them;"
+        message += f" {count:,} times. {server.owner} acknowledged each request and answered none of them;"
         message += f" the first waited {duration(first.waited)}."
     if answered := service.totals.outcomes.get("answered"):
         message += f" {counted(answered, 'other call')} had an answer."
