@@ -174,7 +174,13 @@ def test_a_signal_leaves_no_worker_behind(tmp_path, name):
     for pipe in pipes:
         os.mkfifo(pipe)
     command = [sys.executable, "-m", "rtpslens", "check", *pipes, "--jobs", "2", "--junit", tmp_path / "out.xml"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE) as parent, pipes[0].open("wb"), pipes[1].open("wb"):
+    # From Python 3.14, a process of Python's own removes the pool's semaphores after a kill, and says so.
+    quiet = os.environ | {"PYTHONWARNINGS": "ignore:resource_tracker"}
+    with (
+        subprocess.Popen(command, stderr=subprocess.PIPE, env=quiet) as parent,
+        pipes[0].open("wb"),
+        pipes[1].open("wb"),
+    ):
         parent.send_signal(getattr(signal, name))  # both workers are reading by now
         _, errors = parent.communicate(timeout=20)  # this ends once no process holds standard error
     assert errors == b""
