@@ -175,6 +175,10 @@ def test_a_request_that_never_arrived_blames_no_server():
 def test_calls_that_are_no_longer_followed_still_count(monkeypatch):
     monkeypatch.setattr("rtpslens.model.ros.calls.MAX_OPEN_CALLS", 3)
     adder = Adder()
+    client, server = adder.client, adder.server
+    server.send(0.5, server.heartbeat(ANSWERER, 1, 0), to=client, user=True)
+    final = client.sub(Kind.ACKNACK, 0x02, reader_id=REPLIES, writer_id=ANSWERER, state=NumberSet(1, 0, ()), count=0)
+    client.send(0.51, final, to=server, user=True)
     for sn in range(1, 11):
         adder.request(1 + sn / 100, sn)
     report = adder.network.report()

@@ -47,7 +47,7 @@ def stray_reply(system: Observations, call: NoReply) -> Evidence | None:
     """Return the server's last reply, if it has sent replies since the call that answer none of the requests."""
     service, topic = call.service, call.server.topic
     requests = sum(each.samples for each in service.endpoints if each.topic == topic)
-    open_calls = sum(waiting.client.topic == topic for waiting in service.open_calls)
+    open_calls = sum(waiting.call.count for waiting in service.open_calls if waiting.client.topic == topic)
     for writer in service.reply_ends(call.server):
         cadence = system.timing.cadences.get(writer)
         if cadence and cadence.last > call.waiting.call.start and writer.samples > requests - open_calls / 2:
