@@ -11,7 +11,7 @@ from queue import Empty, SimpleQueue
 from typing import Protocol
 
 from ..common.growing_file import COMMAND_START_SECONDS
-from .live_events import CommandFailed, Event, Notice, Recording, Stopped
+from .live_events import CommandFailed, Notice, Recording, Stopped
 from .live_taps import Tap
 from .recorder import Encoder, Piece, Recorder, Ring
 from .sources import Chunks
@@ -32,7 +32,7 @@ class Task(Protocol):
     ends_capture: bool
     """The task has nothing more to show, so the capture should stop."""
 
-    def advance(self, blocks: bytes, stopping: bool) -> Iterable[Event]:
+    def advance(self, blocks: bytes, stopping: bool) -> Iterable[Piece]:
         """Do what is due, without waiting. `blocks` are the pcapng bytes that are new since the last call."""
         ...
 

@@ -13,6 +13,9 @@ from ..errors import InputError
 
 #: The name that stands for every interface.
 ANY = "any"
+#: The name that stands for Fast DDS's shared memory.
+SHM = "shm"
+SHM_FOLDER = "/dev/shm"
 
 
 class InterfaceInfo(Record):
@@ -69,7 +72,7 @@ def opening(name: str) -> Iterator[None]:
         program = Path(sys.argv[0]).resolve() if Path(sys.argv[0]).name == "rtpslens" else "rtpslens"
         raise InputError(
             f"no permission to capture on {name}: run it as root (`sudo {program} ...`), or let tcpdump capture:"
-            " `sudo tcpdump -i INTERFACE -U -w - | rtpslens analyze -`"
+            " `sudo tcpdump -i INTERFACE -U -w - | rtpslens analyze -`. Only `-i shm` needs no root"
         ) from error
     except (OSError, Scapy_Exception) as error:
         raise InputError(f"cannot capture on {name}: {getattr(error, 'strerror', None) or error}") from error

@@ -5,17 +5,25 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
-from typing import Any, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import scan
 from ..errors import InputError
 from . import live_filter, pcapng
 from .live_events import HEADERS_ONLY, Event, LinkDown, Stopped
-from .live_interfaces import ANY, chosen_interfaces, opening, scapy_settings
+from .live_interfaces import ANY, SHM, chosen_interfaces, opening, scapy_settings
 from .recorder import Frames, Interfaces, KernelDrop, Piece
 from .unwrap import Unwrapper
 
+if TYPE_CHECKING:
+    from .shm_sampler import ShmSampler
+
 _ETH_P_ALL = 3
+#: While shared memory is sampled, its poller's pipe is emptied at least this often.
+_SAMPLER_SECONDS = 0.02
+#: A frame of shared memory waits this many nanoseconds for earlier frames that the kernel has not yet handed over.
+_SAMPLED_FRAME_WAIT = 60_000_000
 
 
 class _Described(NamedTuple):
@@ -39,6 +47,23 @@ class Tap:
         self._filter = capture_filter
         self._descriptions = b""
         self._stack = ExitStack()
+        self._sampler: ShmSampler | None = None
+
+    def sample_shared_memory(self, own_network_only: bool) -> None:
+        """Take in Fast DDS's shared memory too, as an interface of its own. Only Linux's taps can."""
+        from .shm_sampler import ShmSampler
+
+        self._sampler = self._stack.enter_context(closing(ShmSampler(own_network_only)))
+        self._descriptions += pcapng.interface(
+            live_filter.RAW_IP, SHM, description="a sample of Fast DDS's shared memory"
+        )
+        self._shm_number = len(self.names)
+        self.names.append(SHM)
+
+    def _queue_sampled_frames(self) -> Iterator[Piece]:
+        """Give the packer the poller's frames, and yield what else the poller has to tell."""
+        if self._sampler:
+            yield from self._sampler.read(partial(self.packer.queue, self._shm_number, live_filter.RAW_IP))
 
     def _describe(self, name: str, link_type: int) -> _Described:
         expression = self._filter or live_filter.default_filter(link_type)
@@ -61,10 +86,23 @@ class Tap:
 
     def finish(self) -> Iterator[Piece]:
         """Yield what was held back, at the end of the capture."""
-        return self._packed(everything=True)
+        yield from self._queue_sampled_frames()
+        self.packer.release()
+        yield from self._packed(everything=True)
 
     def close(self) -> None:
         self._stack.close()
+
+
+class ShmTap(Tap):
+    """Shared memory and no interface, which needs no root."""
+
+    def read(self, timeout: float) -> Iterator[Piece]:
+        time.sleep(min(timeout, _SAMPLER_SECONDS))
+        yield from self._queue_sampled_frames()
+        self.is_exhausted = bool(self._sampler and self._sampler.has_failed)
+        self.packer.release()
+        yield from self._packed()
 
 
 class RingTap(Tap):
@@ -129,12 +167,16 @@ class RingTap(Tap):
         return self._described[index]
 
     def read(self, timeout: float) -> Iterator[Piece]:
-        for block in self._ring.blocks(timeout):
+        began = time.time_ns()
+        for block in self._ring.blocks(min(timeout, _SAMPLER_SECONDS) if self._sampler else timeout):
+            yield from self._queue_sampled_frames()
             if block.dropped_before and self._is_wanted():
                 yield from self._packed(everything=True)
                 yield KernelDrop(self.packer.last_time, block.opened, block.dropped_before)
             self.packer.add_ring_block(block.data, self._interface_of)
             yield from self._packed()
+        yield from self._queue_sampled_frames()
+        self.packer.release(began - _SAMPLED_FRAME_WAIT)
         yield from self._packed()
         yield from self._link_events()
 
@@ -212,4 +254,11 @@ class ScapyTap(Tap):
 
 
 def open_tap(names: Sequence[str], capture_filter: str | None, count: int | None) -> Tap:
-    return (RingTap if sys.platform == "linux" else ScapyTap)(names, capture_filter, count)
+    """Open the interfaces among these names. Shared memory is left to `sample_shared_memory`, which needs no root."""
+    if SHM in names and sys.platform != "linux":
+        raise InputError("-i shm needs Linux")
+    if interfaces := [name for name in names if name != SHM]:
+        return (RingTap if sys.platform == "linux" else ScapyTap)(interfaces, capture_filter, count)
+    if capture_filter:
+        raise InputError("-f filters an interface, and cannot filter shared memory")
+    return ShmTap(None, count)

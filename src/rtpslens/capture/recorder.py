@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..common.growing_file import GrowingFile
 from ..errors import InputError
-from . import pcapng
+from . import host_facts, pcapng
 from .live_events import Event, comment_of
 
 
@@ -29,7 +29,13 @@ class KernelDrop(NamedTuple):
     frames: int
 
 
-Piece = Frames | Interfaces | KernelDrop | Event
+class HostFacts(NamedTuple):
+    """What has changed on the capturing host."""
+
+    facts: list[host_facts.Fact]
+
+
+Piece = Frames | Interfaces | KernelDrop | HostFacts | Event
 
 
 class Encoder:
@@ -47,7 +53,8 @@ class Encoder:
         if isinstance(piece, KernelDrop):  # the total before the loss and after it place the loss in time
             before, self._dropped = self._dropped, self._dropped + piece.frames
             return pcapng.statistics(0, piece.start, before) + pcapng.statistics(0, piece.end, self._dropped)
-        return pcapng.statistics(0, time.time_ns(), None, [comment_of(piece)])
+        comments = map(host_facts.comment_of, piece.facts) if isinstance(piece, HostFacts) else [comment_of(piece)]
+        return pcapng.statistics(0, time.time_ns(), None, comments)
 
 
 class Ring(NamedTuple):
@@ -66,6 +73,7 @@ class Recorder:
         self._path, self._interfaces, self._counts_drops, self._ring = path, interfaces, counts_drops, ring
         self._parts: deque[Path] = deque()
         self._number = 0
+        self._host = host_facts.CurrentFacts()
         try:
             self._begin_file()
         except OSError as error:
@@ -80,6 +88,8 @@ class Recorder:
         self._encoder = Encoder(self._interfaces, self._counts_drops)
         self.name, self._size, self._has_frames = str(path), 0, False
         self._append(self._encoder.header)
+        if facts := self._host.at(time.time_ns()):  # each part of a ring buffer can be read alone
+            self._append(self._encoder.encode(HostFacts(facts)))
         if self._ring and self._ring.files:
             self._parts.append(path)
             if len(self._parts) > self._ring.files:
@@ -89,6 +99,8 @@ class Recorder:
         """Raises OSError, and then leaves the file whole up to the piece before."""
         if isinstance(piece, Interfaces):
             self._interfaces += piece.blocks
+        elif isinstance(piece, HostFacts) and self._ring:
+            self._host.update(piece.facts)
         elif isinstance(piece, Frames) and piece.blocks:
             if self._ring and self._has_frames and self._size + len(piece.blocks) > self._ring.size:
                 self.file.close()

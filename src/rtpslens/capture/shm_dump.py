@@ -20,6 +20,7 @@ from . import pcapng
 _TIME = re.compile(rb"(\d\d):(\d\d):(\d\d)\.(\d{3}) ")
 _OFFSET = re.compile(rb"^[0-9a-f]{6,8} ", re.MULTILINE)
 _HEADERS = struct.Struct(">2xH16xHH4x")
+_IP_AND_UDP = struct.Struct(">BxHH2xBB2x4s4s3H2x")
 _RAW_IP, _LOOPBACK = 101, bytes((127, 0, 0, 1))
 _SECOND = 10**9
 _DAY = 86400 * _SECOND
@@ -76,12 +77,14 @@ def _midnight(messages: list[_Message]) -> int:
     return max(midnights)
 
 
-def _datagram(message: _Message) -> bytes:
-    """Shared memory carries messages that are too large for IP. Their lengths are 0, as under segmentation offload."""
-    fits = _HEADERS.size + len(message.content) <= 0xFFFF
-    ip_size, udp_size = (_HEADERS.size + len(message.content), 8 + len(message.content)) if fits else (0, 0)
-    ip = struct.pack(">BxH4xBB2x4s4s", 0x45, ip_size, 64, 17, _LOOPBACK, _LOOPBACK)
-    return ip + struct.pack(">3H2x", 0, message.port, udp_size) + message.content
+def datagram(message: bytes, port: int, ip_id: int = 0) -> bytes:
+    """Wrap a message of shared memory in IP and UDP.
+
+    One that is too large for IP gets lengths of 0, as under segmentation offload.
+    """
+    fits = _HEADERS.size + len(message) <= 0xFFFF
+    ip_size, udp_size = (_HEADERS.size + len(message), 8 + len(message)) if fits else (0, 0)
+    return _IP_AND_UDP.pack(0x45, ip_size, ip_id, 64, 17, _LOOPBACK, _LOOPBACK, 0, port, udp_size) + message
 
 
 def pcapng_blocks(text: IO[bytes]) -> Iterator[bytes]:
@@ -101,6 +104,6 @@ def pcapng_blocks(text: IO[bytes]) -> Iterator[bytes]:
         if time > latest + _DAY // 2 and latest:  # from just before midnight, and written just after
             time = latest
         latest = latest if latest - _LATE_BY_AT_MOST < time < latest else time
-        yield pcapng.packet(int(message.was_received), latest, _datagram(message))
+        yield pcapng.packet(int(message.was_received), latest, datagram(message.content, message.port))
     if damage:
         raise damage

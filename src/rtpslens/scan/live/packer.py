@@ -1,6 +1,7 @@
 """Packs sniffed frames as pcapng's enhanced packet blocks, singly or from a block of Linux's packet ring."""
 
 import sys
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -50,15 +51,30 @@ class FramePacker:
     ring_block: Octets
     #: Fragments that wait for their datagram's first: the block's start, the headers' size, time, addresses, IP id.
     waiting: list[tuple[int, int, int, int, int]]
+    #: Frames from elsewhere that wait for their turn among the sniffed ones: time, interface, link type, frame.
+    queued: "deque[tuple[int, int, int, bytes]]"
+    next_due: i64  # the time of the first of those
 
     def __init__(self, unwrap: Unwrap | None, count: int | None = None) -> None:
         self.finder = HeaderFinder(unwrap) if unwrap else None
         self.left, self.until, self.last_time = min(count or FOREVER, FOREVER), FOREVER, 0
         self.is_past_end = False
         self.blocks, self.ring_block, self.waiting = Buffer(), Octets(bytearray()), []
+        self.queued, self.next_due = deque(), FOREVER
 
     def add(self, interface: i64, link: i64, time: i64, frame: bytes) -> None:
         self.pack(interface, link, time, Octets(bytearray(frame)), 0, len(frame), len(frame), 0)
+
+    def queue(self, interface: i64, link: i64, time: i64, frame: bytes) -> None:
+        """Add a frame once a later one comes from the ring, or `release` passes its time."""
+        self.queued.append((time, interface, link, frame))
+        self.next_due = min(self.next_due, time)
+
+    def release(self, until: i64 = FOREVER) -> None:
+        while self.queued and self.next_due <= until:
+            time, interface, link, frame = self.queued.popleft()
+            self.add(interface, link, time, frame)
+            self.next_due = self.queued[0][0] if self.queued else FOREVER
 
     def add_ring_block(self, block: memoryview, describe: Callable[[int, int], tuple[int, int]]) -> None:
         """Add the frames of a TPACKET_V3 block (linux/if_packet.h).
@@ -84,6 +100,8 @@ class FramePacker:
             if link == 1 and data.u32(at + 20, little) & TP_STATUS_VLAN_VALID:
                 tag = (data.u16(at + 36, little) or 0x8100) << 16 | data.u32(at + 32, little) & 0xFFFF
             time: i64 = data.u32(at + 4, little) * SECOND + data.u32(at + 8, little)
+            if time >= self.next_due:
+                self.release(time)
             start: i64 = at + data.u16(at + 24, little)
             self.pack(interface, link, time, data, start, data.u32(at + 12, little), data.u32(at + 16, little), tag)
             at += data.u32(at, little)

@@ -1,0 +1,160 @@
+"""What the capturing host said of itself. Each fact is saved as a comment of a pcapng statistics block.
+
+A fact is recorded at the start, and again when it changes. Times are nanoseconds since 1970.
+"""
+
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct as Record
+from msgspec.structs import replace
+
+#: Nothing else of a process's environment is recorded, but for the path of its XML file.
+VARIABLES = (
+    "ROS_DISTRO",
+    "ROS_DOMAIN_ID",
+    "RMW_IMPLEMENTATION",
+    "ROS_AUTOMATIC_DISCOVERY_RANGE",
+    "ROS_LOCALHOST_ONLY",
+    "ROS_DISCOVERY_SERVER",
+)
+SYSCTLS = (
+    "net.core.rmem_default",
+    "net.core.rmem_max",
+    "net.core.wmem_max",
+    "net.ipv4.ipfrag_high_thresh",
+    "net.ipv4.ipfrag_time",
+)
+_PREFIX = "rtpslens host: "
+
+
+class _Fact(Record, frozen=True, kw_only=True, tag_field="fact", omit_defaults=True):
+    time: int = 0
+
+    @property
+    def key(self) -> Hashable:
+        """A later fact with the same key takes this one's place."""
+        return type(self)
+
+
+class InterfaceFact(_Fact, frozen=True, tag="interface"):
+    name: str
+    is_up: bool = False
+    """An interface that has vanished is down, and has nothing else."""
+    mtu: int = 0
+    has_multicast: bool = False
+    addresses: tuple[str, ...] = ()
+    """Each with the length of its mask, as in `10.0.0.7/24`."""
+    groups: tuple[str, ...] = ()
+    """The IPv4 multicast groups that it has joined."""
+
+    @property
+    def key(self) -> Hashable:
+        return InterfaceFact, self.name
+
+
+class Route(Record, frozen=True, omit_defaults=True):
+    destination: str
+    interface: str
+    gateway: str | None = None
+    metric: int = 0
+
+
+class RoutesFact(_Fact, frozen=True, tag="routes"):
+    """The main table of IPv4 routes."""
+
+    routes: tuple[Route, ...]
+
+
+class LimitsFact(_Fact, frozen=True, tag="limits"):
+    """The kernel's limits on buffers, by the names of their sysctls."""
+
+    sysctls: dict[str, int]
+
+
+class ReassemblyFact(_Fact, frozen=True, tag="reassembly"):
+    failures: int
+    """How often the kernel has given up putting IP fragments together, since it started."""
+
+
+class ShmUseFact(_Fact, frozen=True, tag="shm-use"):
+    """How full /dev/shm is."""
+
+    size: int
+    percent_used: int
+
+
+class ShmPortFact(_Fact, frozen=True, tag="shm-port"):
+    """Whether the owner of a port of Fast DDS's shared memory reads it. A port with no such fact is read."""
+
+    port: int
+    is_read: bool
+
+    @property
+    def key(self) -> Hashable:
+        return ShmPortFact, self.port
+
+
+class ProcessFact(_Fact, frozen=True, tag="process"):
+    """A process that uses DDS."""
+
+    pid: int
+    name: str
+    variables: dict[str, str] | None = None
+    """The few ROS 2 variables that decide whom it can meet. None if its environment could not be read."""
+    xml_file: str | None = None
+    """The path of its DDS configuration."""
+    has_ended: bool = False
+
+    @property
+    def key(self) -> Hashable:
+        return ProcessFact, self.pid
+
+
+class SocketFact(_Fact, frozen=True, tag="socket"):
+    """A UDP socket of such a process."""
+
+    inode: int
+    pid: int
+    address: str
+    port: int
+    queued: int = 0
+    """The bytes of its receive buffer that are in use."""
+    drops: int = 0
+    """The datagrams that the kernel has dropped for it, since it was opened."""
+
+    @property
+    def key(self) -> Hashable:
+        return SocketFact, self.inode
+
+
+Fact = InterfaceFact | RoutesFact | LimitsFact | ReassemblyFact | ShmUseFact | ShmPortFact | ProcessFact | SocketFact
+_DECODER: "msgspec.json.Decoder[Fact]" = msgspec.json.Decoder(Fact)
+
+
+class CurrentFacts:
+    """The facts that still hold, with which a later part of a recording begins."""
+
+    def __init__(self) -> None:
+        self._facts: dict[Hashable, Fact] = {}
+
+    def update(self, facts: Iterable[Fact]) -> None:
+        for fact in facts:
+            self._facts[fact.key] = fact
+            if isinstance(fact, ProcessFact) and fact.has_ended:
+                self._facts = {key: kept for key, kept in self._facts.items() if getattr(kept, "pid", 0) != fact.pid}
+
+    def at(self, time: int) -> list[Fact]:
+        return [replace(fact, time=time) for fact in self._facts.values()]
+
+
+def comment_of(fact: Fact) -> str:
+    return _PREFIX + msgspec.json.encode(fact).decode()
+
+
+def facts_in(comments: Iterable[str]) -> Iterator[Fact]:
+    for comment in comments:
+        if comment.startswith(_PREFIX):
+            with suppress(msgspec.DecodeError):  # a later release may know more kinds
+                yield _DECODER.decode(comment.removeprefix(_PREFIX))
