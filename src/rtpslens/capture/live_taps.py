@@ -111,7 +111,12 @@ class RingTap(Tap):
     counts_drops = True
 
     def __init__(
-        self, names: Sequence[str], capture_filter: str | None, count: int | None, loopback: socket.socket | None = None
+        self,
+        names: Sequence[str],
+        capture_filter: str | None,
+        count: int | None,
+        loopback: socket.socket | None = None,
+        small_ring: bool = False,
     ) -> None:
         """`loopback` is a packet socket on the `lo` of another network namespace, to use in place of `names`."""
         from .live_links import LinkWatcher
@@ -139,7 +144,7 @@ class RingTap(Tap):
                 else:
                     raw = stack.enter_context(settings.L2listen(iface=chosen[0], promisc=False)).ins
                 self._listen(raw, chosen)
-            self._ring = stack.enter_context(closing(PacketRing(raw)))
+            self._ring = stack.enter_context(closing(PacketRing(raw, small_ring)))
             self._stack = stack.pop_all()
         self._first_indices = set(self._described)
 
@@ -253,12 +258,14 @@ class ScapyTap(Tap):
         yield from self._packed()
 
 
-def open_tap(names: Sequence[str], capture_filter: str | None, count: int | None) -> Tap:
+def open_tap(names: Sequence[str], capture_filter: str | None, count: int | None, small_ring: bool = False) -> Tap:
     """Open the interfaces among these names. Shared memory is left to `sample_shared_memory`, which needs no root."""
     if SHM in names and sys.platform != "linux":
         raise InputError("-i shm needs Linux")
     if interfaces := [name for name in names if name != SHM]:
-        return (RingTap if sys.platform == "linux" else ScapyTap)(interfaces, capture_filter, count)
+        if sys.platform == "linux":
+            return RingTap(interfaces, capture_filter, count, small_ring=small_ring)
+        return ScapyTap(interfaces, capture_filter, count)
     if capture_filter:
         raise InputError("-f filters an interface, and cannot filter shared memory")
     return ShmTap(None, count)

@@ -64,6 +64,12 @@ def packet(index: int, time: int, data: bytes, length: int = 0, options: Options
     return b"".join((head, data, tail, head[4:8]))
 
 
+def first_stamp(blocks: bytes) -> int:
+    """Return the time stamp of the packet block with which these bytes start."""
+    _, _, _, high, low, _, _ = _PACKET.unpack_from(blocks)
+    return int(high << 32 | low)
+
+
 def statistics(index: int, time: int, dropped: int | None, comments: Iterable[str] = ()) -> bytes:
     counts = [] if dropped is None else [(7, struct.pack("<Q", min(dropped, 2**64 - 1)))]
     return _block(5, struct.pack("<3I", index, time >> 32, time & 0xFFFFFFFF), [*_comments(comments), *counts])

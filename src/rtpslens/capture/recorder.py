@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from ..common.growing_file import GrowingFile
 from ..errors import InputError
@@ -57,11 +57,22 @@ class Encoder:
         return pcapng.statistics(0, time.time_ns(), None, comments)
 
 
+class Memory(Protocol):
+    """Remembers what a later file of a ring buffer needs from the earlier ones."""
+
+    def read(self, header: bytes, blocks: bytes) -> None: ...
+
+    def start_of_file(self, header: bytes, blocks: bytes) -> bytes:
+        """Return the header, with what must come before these packet blocks."""
+        ...
+
+
 class Ring(NamedTuple):
     size: int
     """Bytes in a file, before the next begins."""
     files: int | None
     """How many to keep."""
+    memory: Memory | None = None
 
 
 class Recorder:
@@ -79,7 +90,7 @@ class Recorder:
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}") from error
 
-    def _begin_file(self) -> None:
+    def _begin_file(self, first_frames: bytes = b"") -> None:
         path = self._path
         if self._ring:  # named as dumpcap names them, so that no earlier run's part is written over
             self._number += 1
@@ -87,7 +98,10 @@ class Recorder:
         self.file = GrowingFile(path, self._patience, must_be_new=bool(self._ring))
         self._encoder = Encoder(self._interfaces, self._counts_drops)
         self.name, self._size, self._has_frames = str(path), 0, False
-        self._append(self._encoder.header)
+        header, memory = self._encoder.header, self._ring and self._ring.memory
+        self._append(memory.start_of_file(header, first_frames) if memory and first_frames else header)
+        if self._ring:  # however much a file must repeat, half of its size is left for new frames
+            self._size = min(self._size, self._ring.size // 2)
         if facts := self._host.at(time.time_ns()):  # each part of a ring buffer can be read alone
             self._append(self._encoder.encode(HostFacts(facts)))
         if self._ring and self._ring.files:
@@ -104,8 +118,10 @@ class Recorder:
         elif isinstance(piece, Frames) and piece.blocks:
             if self._ring and self._has_frames and self._size + len(piece.blocks) > self._ring.size:
                 self.file.close()
-                self._begin_file()
+                self._begin_file(piece.blocks)
             self._has_frames = True
+            if self._ring and self._ring.memory:
+                self._ring.memory.read(pcapng.section() + self._interfaces, piece.blocks)
         self._append(self._encoder.encode(piece))
 
     def _append(self, blocks: bytes) -> None:
