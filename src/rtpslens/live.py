@@ -62,7 +62,8 @@ def open_live(
             else:
                 tap = open_tap(names, capture_filter, count)
             stack.callback(tap.close)
-        asker = _asker(names, command, mapping or PortMapping(), say) if ask else None
+        is_private = bool(command and command.udp_socket)
+        asker = _asker(names, command, mapping or PortMapping(), say, ask) if ask or is_private else None
         tasks: list[Task] = [task for task in (command, asker) if task]
         path = Path(write) if write else None
         live = Live(
@@ -81,13 +82,15 @@ def open_live(
 
 
 def _asker(
-    names: Sequence[str], command: "Command | None", mapping: PortMapping, say: Callable[[str], None]
+    names: Sequence[str], command: "Command | None", mapping: PortMapping, say: Callable[[str], None], ask: bool
 ) -> "Asker":
+    """Without `ask`, only a process that is alone in the private network is asked."""
     from .ask.addresses import HostNetwork, PrivateNetwork
     from .ask.asker import Asker
+    from .ask.companion import Companion
 
     if command and command.udp_socket:
-        return Asker(mapping, PrivateNetwork(command.udp_socket), say)
+        return (Asker if ask else Companion)(mapping, PrivateNetwork(command.udp_socket), say)
     sniffed = [interface for interface in interfaces() if interface.name in names or ANY in names]
     return Asker(mapping, HostNetwork([address for interface in sniffed for address in interface.addresses]), say)
 

@@ -70,10 +70,15 @@ def test_localhost_mode_shows_every_sample_and_stays_on_the_host(host, tmp_path)
 
 @needs_ros
 def test_nodes_of_one_process_are_seen_talking(host, tmp_path):
-    process = start_nodes(host, tmp_path, [["talker", "listener"]], "--ask")  # alone, it would announce no endpoint
-    wait_for("Left domain 0", process.stderr)
+    process = start_nodes(host, tmp_path, [["talker", "listener"]], "-w", "run.pcapng")
+    wait_for("ready", process.stderr)
+    for _ in range(600):  # alone, it would announce neither its writer nor its reader
+        if (tmp_path / "run.pcapng").read_bytes().count(b"rt/chatter") >= 2:
+            break
+        time.sleep(0.1)
     report, counts = stop_nodes(process)
     assert chatter(report) == [counts["talker"]]
+    assert [topic["status"] for topic in report["topics"] if topic["name"] == "rt/chatter"] == ["ok"]
 
 
 @needs_ros

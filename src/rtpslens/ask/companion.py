@@ -6,6 +6,7 @@ A participant announces its endpoints only to another process, so one that runs 
 import time
 from collections.abc import Callable, Iterator
 
+from ..common.wording import listed
 from ..model import Participant
 from ..wire import PortMapping
 from .addresses import HostNetwork
@@ -43,4 +44,5 @@ class Companion(Asker):
                 self._tell("A process is alone in the private network, so rtpslens joins it to learn its endpoints.")
 
     def _remarks(self) -> Iterator[str]:
-        return iter(())
+        if self._problems:
+            yield f"rtpslens could not ask a lone process for its endpoints: {listed(self._problems)}"
