@@ -35,6 +35,14 @@ def test_a_peer_that_is_called_in_vain_is_still_reported_though_ask_took_its_por
     assert "10.0.0.2" in "".join(finding.message for finding in network.report().findings)
 
 
+def test_loopback_traffic_to_a_node_is_kept_though_ask_has_the_same_port_on_another_host():
+    network = Network()
+    listener, talker = network.participant("10.0.0.1", index=0).announce(0), network.participant("10.0.0.1").announce(0)
+    network.participant("10.0.0.2", index=0, extra=[(Pid.USER_DATA, tool.USER_DATA)]).announce(1)
+    talker.endpoint(2, 0x103, "t").send(3, talker.data(0x103, 1), target=("127.0.0.1", listener.port))
+    assert [row.samples for row in network.report().endpoints] == [1]
+
+
 def test_our_endpoint_repeats_the_type_hash_and_nothing_else_of_the_user_data():
     """rmw_cyclonedds logs a warning without the hash, and would wait for the reader of a `clientid`."""
     type_hash = "RIHS01_" + "ab" * 32

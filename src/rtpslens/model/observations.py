@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from ..wire import PortMapping
-from .basics.asker import AskerPorts
 from .basics.participants import Endpoint, Participant
 from .basics.window import CaptureWindow
 from .coverage.doubt import CaptureCoverage
@@ -30,11 +29,6 @@ class Observations(Topology):
 
     def __init__(self, tracker: Tracker, window: CaptureWindow, mapping: PortMapping) -> None:
         super().__init__(tracker, window, mapping)
-        asker_ports = AskerPorts(tracker.participants)
-        for flows in self.destinations.values():
-            flows[:] = [
-                to for to in flows if to.target or not asker_ports.explain(to.address, to.port, to.first, to.last)
-            ]
         self.ros = RosSystem(tracker.ros, self, self.coverage)
         self._known: dict[Hashable, Any] = {}
 

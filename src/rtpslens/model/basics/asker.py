@@ -32,8 +32,8 @@ class AskerPorts:
                 others.append(participant)
         if self._opened:
             for participant in others:
-                for at in participant.locators:
-                    self._others[at.ip or "", at.socket_port].append(participant.seen.time)
+                for key in _sockets(participant) & self._opened.keys():
+                    self._others[key].append(participant.seen.time)
 
     def explain(self, address: bytes, port: int, first: int, last: int) -> bool:
         """Whether what was sent to a port between two times can only have been meant for `--ask`."""

@@ -8,8 +8,9 @@ from operator import attrgetter
 from typing import Protocol
 
 from ... import scan
-from ...wire import PortMapping, entities, tool
+from ...wire import PortMapping, entities
 from ...wire.primitives import ip_text
+from ..basics.asker import AskerPorts, is_asker
 from ..basics.participants import OVERLAP, Endpoint, Moment, Participant, State
 from ..basics.window import CaptureWindow
 from ..identity.domains import domain_of, port_index_of, share_domains
@@ -41,7 +42,8 @@ class Topology:
     def __init__(self, tracker: Tracker, window: CaptureWindow, mapping: PortMapping) -> None:
         self.window, self.mapping, self.flow_tracker = window, mapping, tracker.flow_tracker
         self.forgotten = tracker.forgotten
-        copies = [p.copy() for p in tracker.participants if not (p.data and tool.is_tool(p.data.user_data))]
+        copies = [p.copy() for p in tracker.participants if not is_asker(p)]
+        self.asker_ports = AskerPorts(tracker.participants)
         self.participants = sorted(copies, key=attrgetter("seen"))
         self.by_stats = {participant.stats: participant for participant in copies}
         self.by_prefix: dict[bytes, list[Participant]] = {}
@@ -86,6 +88,10 @@ class Topology:
                 if entities.is_user(proxy.entity) and proxy.entity not in reader.stock_endpoints:
                     self._endpoint(reader, proxy.entity, "reader", proxy)
         for destination in registry.destinations:
+            if destination.target is None and self.asker_ports.explain(
+                destination.address, destination.port, destination.first, destination.last
+            ):
+                continue
             if (writer := participant_of(destination.writer_state.stats)) and destination.target not in left_out:
                 self.destinations[destination.writer_state].append(destination)
                 if target := participant_of(destination.target):
