@@ -47,6 +47,7 @@ else:
     from .limits import SETBACKS_FOLLOWED as SETBACKS_FOLLOWED
     from .live.packer import FramePacker as FramePacker
     from .packet import CONTENTS as CONTENTS
+    from .packet import REPLAY_TTL as REPLAY_TTL
     from .packet import split_frame as split_frame
     from .pcap.records import Records as Records
     from .relay import RELAY_MEMORY as RELAY_MEMORY
@@ -65,4 +66,5 @@ else:
     from .samples.sample import SampleCallback as SampleCallback
     from .samples.sample import SampleConsumer as SampleConsumer
     from .scanner import Scanner as Scanner
+    from .stepper import Stepper as Stepper
     from .survey import Survey as Survey

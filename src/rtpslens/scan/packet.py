@@ -51,6 +51,9 @@ ICMPV6_LAYER = cython.declare(cython.const[i64], 7)
 IGMP_LAYER = cython.declare(cython.const[i64], 8)
 ARP_LAYER = cython.declare(cython.const[i64], 9)
 
+#: A frame with this TTL and the UDP source port 0 repeats an earlier sample. `capture.replay` builds such frames.
+REPLAY_TTL = 1
+
 #: Bytes 8 to 11 of ::ffff:a.b.c.d, as a little-endian word has them.
 IPV4_MAPPED = cython.declare(cython.const[u64], 0xFFFF0000)
 
@@ -100,6 +103,12 @@ class Packet:
         self.source_port = self.target_port = self.ip_id = self.fragments = self.follows = 0
         self.ttl = self.vlan = self.source_mac = self.interface = self.size = self.framing = self.tcp_sequence = 0
         self.outgoing = self.over_tcp = self.incomplete = self.lone_point = self.quoted = self.unfinished = False
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def is_replayed(self) -> cython.bint:
+        return not self.source_port and self.is_multicast and self.ttl == REPLAY_TTL
 
     @cython.cfunc
     def clone(self) -> "Packet":

@@ -57,7 +57,7 @@ class Survey(Sink):
     def message(self, packet: Packet, data: Octets, start: i64, end: i64, wire_end: i64) -> cython.bint:
         while packet.frame > self.last_frame:
             self.first_frame, self.last_frame = self.spans.pop() if self.spans else (FOREVER, FOREVER)
-        if packet.frame < self.first_frame:
+        if packet.frame < self.first_frame or packet.is_replayed():
             return False
         a: u64 = data.word(start + PREFIX_AT)
         b: u64 = data.u32(start + PREFIX_AT + 8, True)

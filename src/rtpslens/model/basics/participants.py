@@ -60,6 +60,8 @@ class Endpoint:
         """Who sent the latest news of it, and under which sequence number."""
         self.first_sn = 0
         """The sequence number of its own participant's first announcement of it."""
+        self.is_replayed = False
+        """It was announced before the capture began, and the recorder has repeated that announcement."""
         self.writer_state: scan.WriterState | None = None
         self.instances: InstanceTimes | None = None
         self.first_sample: tuple[int, bytes] | None = None

@@ -13,6 +13,8 @@ class CaptureWindow:
     def __init__(self, timeline: Timeline, scanner: scan.Scanner) -> None:
         #: The times of the first frame and of the last.
         self.began, self.ended, self.frames = scanner.began, scanner.now, scanner.frames
+        #: Messages count their seconds from here. `watch` moves it, since it analyses only the latest minutes.
+        self.origin = self.began
         #: Where `--from` made the watch begin. Times are still counted from `began`.
         self.watched_from = self.began + scanner.since
         #: Whether `--from` or `--to` left frames out.

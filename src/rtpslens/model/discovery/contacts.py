@@ -115,7 +115,7 @@ class Contacts:
     def learnt(self, participant: Participant, endpoint: Endpoint) -> int | None:
         """When the participant acknowledged the endpoint's announcement, if the capture shows that."""
         proxy = self.discovery_proxy(participant, endpoint.participant, endpoint.kind)
-        if proxy is None or not 0 < endpoint.first_sn < proxy.base:
+        if proxy is None or endpoint.is_replayed or not 0 < endpoint.first_sn < proxy.base:
             return None
         history: list[int] = list(proxy.history)  # type: ignore[call-overload]
         steps = zip(history[::2], history[1::2], strict=True)

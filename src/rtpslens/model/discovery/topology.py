@@ -198,7 +198,7 @@ class Topology:
 
     def seconds(self, time: int) -> float:
         """Since the capture began."""
-        return round((time - self.window.began) / 1e9, 6)
+        return round((time - self.window.origin) / 1e9, 6)
 
     def place_of(self, participant: Participant) -> str:
         host = self.host_of.get(participant)

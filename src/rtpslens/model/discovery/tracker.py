@@ -53,6 +53,8 @@ class Tracker:
         self.by_prefix: dict[bytes, list[Participant]] = {}
         self.by_stats: dict[scan.ParticipantStats, Participant] = {}
         self.on_change: Callable[[Participant], None] = lambda participant: None
+        self.on_announcement: Callable[[Participant | Endpoint, scan.Sample], None] = lambda subject, sample: None
+        """Is given each sample that describes a participant or an endpoint, and each type lookup reply of one."""
         self.crowded: Callable[[int], None] = lambda time: None
         self.forgotten = 0
         self._listeners: dict[tuple[str | None, int], dict[bytes, None]] | None = None
@@ -134,6 +136,10 @@ class Tracker:
         source.stats = participant.stats
         participant.source_addresses.append(source)
 
+    def replayed_source(self, source: scan.SourceAddress) -> None:
+        at = Moment(source.first, source.first_frame)
+        source.stats = self._latest(source.stats.prefix, source.vendor.to_bytes(2, "big"), at).stats
+
     def retain(self, participants: list[Participant]) -> None:
         """Forget all participants but these."""
         self.forgotten += len(self.participants) - len(participants)
@@ -172,6 +178,7 @@ class Tracker:
             return False
         if sample.writer in LOOKUP_REPLY_WRITERS:
             self.types.add_lookup_reply(sample.payload)
+            self.on_announcement(sender, sample)
             return False
         parameters = wire.payload_parameters(sample.payload, sender.vendor_id)
         if parameters and sample.whole and not parameters.whole:
@@ -191,9 +198,11 @@ class Tracker:
             if guid and (endpoint := self._endpoint(sample, sender, guid, kind)) and (data.qos or not endpoint.qos):
                 endpoint.data, endpoint.removed = data, None
                 self._listen(endpoint.participant.prefix, data.unicast)
+                endpoint.is_replayed |= not endpoint.announced and _source(sample).relayed and not _source(sample).port
                 endpoint.announced = endpoint.announced or Moment(sample.time, sample.frame)
                 endpoint.first_sn = endpoint.first_sn or (sample.sn if endpoint.participant is sender else 0)
                 self.ros.announced(endpoint)
+                self.on_announcement(endpoint, sample)
                 self.flow_tracker.writer_announced(endpoint.participant.stats, endpoint.entity)
         elif parameters and not kind:
             return self._announce(sample, sender, wire.parse_participant(parameters))
@@ -271,6 +280,7 @@ class Tracker:
         if moved and any(locator in participant.locators for locator in data.unicast if locator.ip):
             participant.reverted = [*participant.reverted[:7], at]
         participant.announce(data, at)
+        self.on_announcement(participant, sample)
         self._listen(participant.prefix, data.unicast)
         participant.announcement_sn = max(participant.announcement_sn, sample.sn)
         if is_new:

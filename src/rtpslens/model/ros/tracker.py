@@ -29,6 +29,8 @@ class RosTracker:
     def __init__(self, participants_of: Callable[[bytes], list[Participant]]) -> None:
         self._participants_of = participants_of
         self._waiting_graphs: deque[GraphSample] = deque(maxlen=MAX_WAITING_GRAPHS)
+        self.on_graph: Callable[[Participant, scan.Sample], None] = lambda sender, sample: None
+        """Is given each sample of `ros_discovery_info`."""
         self.keeps_values = False
         """Requests and replies are kept whole, to be decoded."""
         self.summary, self.logs, self.changes = CallSummary(), LogTracker(), ChangeTracker()
@@ -102,6 +104,7 @@ class RosTracker:
         return scan.SampleCallback(partial(self._graph, sender))
 
     def _graph(self, sender: Participant, sample: scan.Sample) -> None:
+        self.on_graph(sender, sample)
         graph = GraphSample(sample.payload, sample.sn, sample.time, sample.frame)
         if ros.graph_prefix(graph.payload) == sender.prefix:
             sender.ros.learn(graph)

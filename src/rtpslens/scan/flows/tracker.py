@@ -22,7 +22,7 @@ if not cython.compiled:
         HEARTBEAT,
         NACK_FRAG,
     )
-    from ..samples.reassembly import PartialSample, fragments_size
+    from ..samples.reassembly import PartialSample, Reassembler, fragments_size
     from ..samples.stream import SampleStream, WriterSamples
     from .data import note_data, note_fragmented_sample
     from .datagrams import Datagrams
@@ -45,6 +45,7 @@ class FlowTracker(Sink):
     """The listener has these methods, and may give a source address to another participant in any of them:
 
     - `new_source(source)`
+    - `replayed_source(source)`, for the sender of a replayed frame, which is no address of the participant.
     - `sample(sample)`, for discovery. It returns whether the sample was the sender's announcement of itself.
     - `consumers` and `graph_consumer`, which `SampleStream` describes, for the samples of other writers.
     - `restarted(source, earlier, writer_state, earlier_frame, time, frame)`, when a writer's numbers start again.
@@ -120,6 +121,8 @@ class FlowTracker(Sink):
         if self.registry.crowded:
             self.listener.crowded(packet.time)
         if packet.content == RTPS:
+            if packet.is_replayed():
+                return 0
             self.datagrams.arrived(packet)
         return self.neighbours.ip_packet(packet)
 
@@ -142,7 +145,7 @@ class FlowTracker(Sink):
     @cython.exceptval(-1, check=True)
     def sender_done(self, packet: Packet, submessage: Submessage, size: i64, hidden: i64) -> i64:
         """Count the message last, so that a restarted participant's first is not credited to its predecessor."""
-        if self.sender is None:
+        if self.sender is None and not packet.is_replayed():
             self.within_limits(packet, submessage, False)
         source: SourceAddress | None = self.sender
         if source is None:
@@ -212,6 +215,8 @@ class FlowTracker(Sink):
     @cython.exceptval(-1, check=False)
     def flow(self, packet: Packet, submessage: Submessage) -> i64:
         if self.sender is None:
+            if packet.is_replayed():
+                return self.replayed(packet, submessage)
             self.find_sender(packet, submessage)
         source: SourceAddress = cython.cast(SourceAddress, self.sender)
         kind: i64 = submessage.kind
@@ -336,6 +341,37 @@ class FlowTracker(Sink):
         if not writer_state.is_discovery:
             return self.stream.hand_on(samples, self.stream.sample)
         return note_announcement(packet, source.stats) if self.listener.sample(self.stream.sample.copy()) else 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def replayed(self, packet: Packet, submessage: Submessage) -> i64:
+        """Hand on a sample that a recorder has repeated. It is no traffic, and no sign that its sender lives."""
+        self.is_builtin = False
+        is_fragment: cython.bint = submessage.kind == DATA_FRAG and fragments_size(submessage) != 0
+        if not (submessage.whole and (is_fragment or submessage.kind == DATA)):
+            return 0
+        stats: ParticipantStats = self.registry.stats(submessage.source_a, submessage.source_b)
+        source: SourceAddress = SourceAddress(stats, packed_words(packet.source_a, packet.source_b, 16), 0)
+        source.vendor, source.relayed = submessage.vendor, True
+        source.first, source.first_frame = packet.time, packet.frame
+        self.listener.replayed_source(source)
+        writer_state: WriterState = self.registry.writer_state(source.stats, submessage.writer)
+        if writer_state.complete.has(submessage.sn):  # an earlier part of the recording held the sample itself
+            return 0
+        samples: WriterSamples = self.sample_state(writer_state)
+        self.stream.sample.fill(packet, submessage, source)
+        if is_fragment:
+            reassembler: Reassembler = self.stream.reassembler
+            partial: PartialSample = reassembler.partial(samples.unfinished, packet, submessage, samples.wanted)
+            if partial.size != submessage.sample_size or not reassembler.add(partial, packet, submessage):
+                return 0
+            if not (partial.is_complete() and reassembler.finish(samples.unfinished, self.stream.sample)):
+                return 0
+        if writer_state.is_discovery:
+            self.listener.sample(self.stream.sample.copy())
+        elif samples.wanted:
+            self.stream.hand_on(samples, self.stream.sample)
+        return 0
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
