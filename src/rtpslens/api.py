@@ -41,7 +41,7 @@ class Analysis:
 
     def __init__(
         self,
-        sources: Sequence[Source],
+        sources: Sequence[Source] | Timeline,
         mapping: PortMapping | None = None,
         progress: Progress | None = None,
         evicts: bool = True,
@@ -51,7 +51,9 @@ class Analysis:
     ) -> None:
         _say_if_uncompiled()
         self.mapping = mapping or PortMapping()
-        self.timeline = Timeline([source.keep() for source in sources] if span else sources, progress)
+        if not isinstance(sources, Timeline):
+            sources = Timeline([source.keep() for source in sources] if span else sources, progress)
+        self.timeline = sources
         self._evicts, self._prepare, self._progress, self.span = evicts and not span, prepare, progress, span
         self._names_only = names_only
         self._begin()

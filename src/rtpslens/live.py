@@ -3,7 +3,7 @@
 import os
 import shlex
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -14,6 +14,7 @@ from .capture.live_taps import RingTap, Tap, open_tap
 from .capture.recorder import Ring
 from .common.privileges import raised_once
 from .errors import InputError
+from .ring_files import RingMemory
 from .wire import PortMapping
 
 if TYPE_CHECKING:
@@ -42,11 +43,15 @@ def open_live(
     mapping: PortMapping | None = None,
     say: Callable[[str], None] = _say_nothing,
     output: IO[bytes] | None = None,
+    unnamed: Callable[[], Set[bytes]] | None = None,
 ) -> Live:
     """Listen on the named interfaces, or with none, in a private network for the command `run`.
 
     The command starts at the source's first `read`, and the source ends when it exits. Its output goes to `output`, or
     to standard error. `say` is given each note for the user. Raises `InputError` before any file is touched.
+
+    A watch, which runs for days, passes `unnamed`, which gives the GUIDs of the endpoints that it cannot name. `ask`
+    then asks again for those, and the kernel's ring is a small one.
     """
     if not names and run is None:
         raise InputError("there is nothing to listen to: give an interface, or a command to run")
@@ -58,12 +63,12 @@ def open_live(
                 command = _command(run, not names, keep_transports, say, output)
                 stack.enter_context(closing(command))
             if command and command.packet_socket:
-                tap: Tap = RingTap(["lo"], capture_filter, count, command.packet_socket)
+                tap: Tap = RingTap(["lo"], capture_filter, count, command.packet_socket, bool(unnamed))
             else:
-                tap = open_tap(names, capture_filter, count)
+                tap = open_tap(names, capture_filter, count, bool(unnamed))
             stack.callback(tap.close)
         is_private = bool(command and command.udp_socket)
-        asker = _asker(names, command, mapping or PortMapping(), say, ask) if ask or is_private else None
+        asker = _asker(names, command, mapping or PortMapping(), say, ask, unnamed) if ask or is_private else None
         tasks: list[Task] = [task for task in (command, asker) if task]
         path = Path(write) if write else None
         live = Live(
@@ -71,7 +76,7 @@ def open_live(
             tap,
             duration=duration,
             write=path,
-            ring=ring,
+            ring=ring and ring._replace(memory=RingMemory(mapping or PortMapping())),
             tasks=tasks,
             command=command,
             hides_nothing=bool(command and command.hides_nothing and not capture_filter),
@@ -82,17 +87,24 @@ def open_live(
 
 
 def _asker(
-    names: Sequence[str], command: "Command | None", mapping: PortMapping, say: Callable[[str], None], ask: bool
+    names: Sequence[str],
+    command: "Command | None",
+    mapping: PortMapping,
+    say: Callable[[str], None],
+    ask: bool,
+    unnamed: Callable[[], Set[bytes]] | None,
 ) -> "Asker":
     """Without `ask`, only a process that is alone in the private network is asked."""
     from .ask.addresses import HostNetwork, PrivateNetwork
     from .ask.asker import Asker
     from .ask.companion import Companion
+    from .ask.standing import StandingAsker
 
     if command and command.udp_socket:
         return (Asker if ask else Companion)(mapping, PrivateNetwork(command.udp_socket), say)
     sniffed = [interface for interface in interfaces() if interface.name in names or ANY in names]
-    return Asker(mapping, HostNetwork([address for interface in sniffed for address in interface.addresses]), say)
+    network = HostNetwork([address for interface in sniffed for address in interface.addresses])
+    return StandingAsker(mapping, network, say, unnamed) if unnamed else Asker(mapping, network, say)
 
 
 def _command(

@@ -46,12 +46,12 @@ class Namespace:
         self.started.append(subprocess.Popen(self._inside(argv), text=True, **(pipes | options)))
         return self.started[-1]
 
-    def start_apart(self, *argv):
+    def start_apart(self, *argv, **options):
         """Start a program with a /dev/shm and a machine id of its own, as it would have on another machine."""
         machine_id = hashlib.sha256(self.name.encode()).hexdigest()[:32]
         script = f"""mount -t tmpfs none /dev/shm && echo {machine_id} > /dev/shm/id
             mount --bind /dev/shm/id /etc/machine-id; exec "$@" """
-        return self.start("sh", "-c", script, "sh", *argv)
+        return self.start("sh", "-c", script, "sh", *argv, **options)
 
     def kill_started(self):
         for process in self.started:

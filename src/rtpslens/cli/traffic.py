@@ -5,7 +5,7 @@ import math
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import ExitStack, contextmanager, suppress
 from functools import wraps
 from pathlib import Path
@@ -120,10 +120,11 @@ class Traffic(Record, kw_only=True):
             progress = stack.enter_context(progress_bar())
             return Analysis(sources, self.mapping, progress, prepare=prepare, span=self.span).run(self.count)
 
-    def live(self, hold_output: bool = False) -> "Live":
+    def live(self, hold_output: bool = False, unnamed: Callable[[], Set[bytes]] | None = None) -> "Live":
         """Begin to listen. Call it once all options are checked, since it may empty the file of -w.
 
         With `hold_output`, notes and the output of --run wait for the end, as they must while the screen is in use.
+        For `unnamed`, see `open_live`.
         """
         from ..capture.recorder import Ring
         from ..live import open_live
@@ -148,6 +149,7 @@ class Traffic(Record, kw_only=True):
             mapping=self.mapping,
             say=say,
             output=output,
+            unnamed=unnamed,
         )
         context.call_on_close(live.close)
         self.sniffed = live
