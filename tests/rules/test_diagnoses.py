@@ -97,11 +97,12 @@ def test_a_capture_of_one_direction_blames_no_one_new(name):
     assert set(alarms(analyzed([frame for frame in frames if not is_hidden(frame)]))) <= set(alarms(report_of(name)))
 
 
-def test_a_firewall_in_a_capture_without_arp_is_only_info():
-    (finding,) = found(
-        analyzed([f for f in frames_of("firewall") if f.data[12:14] != b"\x08\x06"]), "one-way-discovery"
-    )
-    assert finding.severity == "info" and "not certain" in finding.message
+@pytest.mark.parametrize(("seconds", "severity"), [(7, "info"), (100, "error")])
+def test_without_arp_a_missing_answer_is_certain_only_once_the_caller_has_gone_on_for_long(seconds, severity):
+    frames = frames_of("firewall")
+    kept = [f for f in frames if f.data[12:14] != b"\x08\x06" and f.time < frames[0].time + seconds]
+    (finding,) = found(analyzed(kept), "one-way-discovery")
+    assert (finding.severity, "not certain" in finding.message) == (severity, severity == "info")
 
 
 def test_loss_in_a_capture_that_dropped_frames_is_only_info():

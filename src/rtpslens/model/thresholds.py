@@ -27,7 +27,7 @@ LEAST_SAMPLES = 5
 UNANSWERED_HEARTBEATS = 5
 #: Wi-Fi loses one multicast announcement often, and two in a row now and then.
 MISSED_ANNOUNCEMENTS = 3
-#: Fewer are enough if the participant's samples ceased with them, or if samples still go its way.
+#: Fewer are enough if samples still go its way. One is enough if its own steady flow ended with its last packet.
 MISSED_ANNOUNCEMENTS_IN_USE = 2
 #: A participant that goes back to its old locators once may only have got its address back.
 LEAST_REVERSALS = 2

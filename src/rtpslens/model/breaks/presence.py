@@ -51,8 +51,8 @@ def _silent(system: Observations, participant: Participant) -> Break | None:
     if not (
         closed
         or has_missed(MISSED_ANNOUNCEMENTS)
-        or ((was_sending or is_addressed) and has_missed(MISSED_ANNOUNCEMENTS_IN_USE, SECOND))
-        or (was_sending and is_asked)
+        or (is_addressed and has_missed(MISSED_ANNOUNCEMENTS_IN_USE, SECOND))
+        or (was_sending and (is_asked or has_missed(1, participant.stats.announced - last.time + SECOND)))
     ):
         return None
     text = f"{participant.label} fell silent with no goodbye, and sent nothing for {duration(silence)}."
@@ -78,7 +78,7 @@ def _closed_port(system: Observations, participant: Participant) -> IcmpError | 
 def _signs_of_use(system: Observations, participant: Participant) -> tuple[bool, bool, bool]:
     """Return whether a steady flow of its own ended with it, samples still go its way, and HEARTBEATs go unanswered."""
     last = participant.last.time
-    ceased = filter(None, map(system.timing.ceased, participant.endpoints.values()))
+    ceased = filter(None, (system.timing.ceased(each, on_demand=True) for each in participant.endpoints.values()))
     was_sending = any(gap.start.time > last - SECOND for gap in ceased)
     deliveries = [
         delivery

@@ -104,9 +104,11 @@ def never_met(system: Observations, pair: Strangers) -> bool:
     began = system.window.recording.began if system.window.recording else system.window.watched_from
     are_secured = pair.a.is_secured and pair.b.is_secured
     saw_the_start = later.stats.sent_initial_announcements and (later.seen.time > began + OVERLAP or are_secured)
+    # Fast DDS repeats the first stamp in each announcement, so a fresh stamp marks the very first.
+    is_fresh = later.vendor_id == vendors.FAST_DDS and abs(later.announcement_stamp - later.seen.time) < OVERLAP // 10
     for participant, others in _directions(pair):
         for other in others & system.contacts.reached[participant]:
-            if not saw_the_start or has_addressed(system, participant, other):
+            if not (saw_the_start or is_fresh) or has_addressed(system, participant, other):
                 return False
     # Two that met before the capture began may have nothing more to say. These two vendors repeat something regularly.
     chatty = {pair.a.vendor_id, pair.b.vendor_id} <= {vendors.FAST_DDS, vendors.CYCLONE}

@@ -73,6 +73,8 @@ def doubt_of(system: Observations, call: UnansweredDiscovery) -> str | None:
     """Return why the answer may have been sent all the same."""
     if call.silent.is_secured or call.caller.is_secured:
         return "the capture cannot read all that they sent"
-    if not system.coverage.path(call.silent, call.caller):
+    # A caller that had got an answer by an unseen way would not go on calling for so long.
+    has_given_up_soon = call.last.time - call.first.time < DISCOVERY_TIMEOUT or call.caller.uses_server
+    if has_given_up_soon and not system.coverage.path(call.silent, call.caller):
         return f"the capture shows no unicast of any kind from {system.place_of(call.silent)} to the caller"
     return system.coverage.doubt_of_answers(call.silent, call.first.time, call.last.time, LEAST_REPEATS)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ...common.units import duration
 from ...common.wording import counted
 from ..basics.participants import SECOND, Endpoint, Evidence, Participant
+from ..coverage.bystander import doubt_of_bystander
 from ..delivery.load import resend_storm
 from ..delivery.losses import loss_to_unknown_readers
 from ..observations import Observations
@@ -63,6 +64,10 @@ def _ceased(system: Observations, writer: Endpoint) -> Iterator[Break]:
         harm = "degraded" if gap.length > STALL_TIMEOUT else None
         text += " Its program may have had no more to send."
     evidence, doubt = [Evidence(gap.start.frame, "the last sample")], doubt_of_silence(system, writer, gap)
+    doubts = [
+        doubt_of_bystander(system.links, writer.participant, each.participant) for each in system.deliveries[writer]
+    ]
+    doubt = doubt or (doubts[0] if all(doubts) else None)
     yield Break("ceased", harm, [writer], cut_off, text, gap.start.time, None, evidence, doubt, gap)
 
 

@@ -20,8 +20,8 @@ def _clues(system: System, at: Break) -> Iterator[Evidence]:
     for party in (*at.senders[:1], *at.receivers[:1]):
         participant = participant_of(party)
         for address in sorted({locator.ip for locator in participant.locators if locator.ip}):
-            if asked := links.unanswered_arp.get(address):
-                yield Evidence(asked.frame, f"ARP asks for {address} in vain")
+            if address in links.vain_arp:
+                yield Evidence(links.unanswered_arp[address].frame, f"ARP asks for {address} in vain")
             for error in links.icmp_errors.get(address, ()):
                 if error.times > 1 and error.last >= at.start and participant.seen < error.first < participant.last:
                     text = f"{error.reporter} says by ICMP of {address}, port {error.port}: {error.reason}"

@@ -8,12 +8,12 @@ from ..system import System
 
 
 class FailedRoute(Record, frozen=True):
-    """The sender's host looked for the receiver from the address `via`, and told itself by ICMP that it found none."""
+    """The sender's host looked for the receiver's address, and did not find it."""
 
-    via: str
+    via: str | None
+    """The address from which it looked, if it reported the failure to itself by ICMP."""
     target: str
     at: Moment
-    times: int
 
 
 def failed_route(system: System, sender: Participant, receiver: Participant) -> FailedRoute | None:
@@ -23,5 +23,7 @@ def failed_route(system: System, sender: Participant, receiver: Participant) -> 
         ports = {locator.port for locator in receiver.locators if locator.ip == target}
         for error in system.links.icmp_errors.get(target, ()):
             if error.reason == "no route" and error.reporter in own and error.port in ports and error.times > 1:
-                return FailedRoute(error.reporter, target, error.first, error.times)
+                return FailedRoute(error.reporter, target, error.first)
+        if target in system.links.vain_arp:
+            return FailedRoute(None, target, system.links.unanswered_arp[target])
     return None

@@ -10,6 +10,7 @@ from ... import scan
 from ...wire.primitives import ip_text
 from ..basics.addresses import is_multicast, names_a_machine
 from ..basics.participants import Moment, Participant
+from ..thresholds import LEAST_REPEATS
 
 
 class CapturePoint(Record, frozen=True):
@@ -60,6 +61,10 @@ class Links:
             ip_text(address): Moment(requests.first, requests.first_frame)
             for address, requests in neighbours.arp_requests.items()
         }
+        self.vain_arp = {
+            ip_text(address) for address, requests in neighbours.arp_requests.items() if requests.count >= LEAST_REPEATS
+        }
+        """Those of `unanswered_arp` that were asked for again and again. A third host does not see the one reply."""
         self.arp_claims: dict[str, dict[str, Moment]] = defaultdict(dict)
         """For each address, the MAC addresses that ARP gave it, and when each first did."""
         for (address, mac), claims in neighbours.arp_claims.items():
@@ -78,6 +83,10 @@ class Links:
 
     def multicast_ttl(self, address: str) -> int | None:
         return max((flow.ttl for flow in self._multicast.get(address, ())), default=None)
+
+    def last_unicast(self, sources: Iterable[str], targets: Iterable[str]) -> int:
+        """Return when RTPS last passed from one of these addresses to one of those, or 0."""
+        return max((flow.last for pair in product(sources, targets) for flow in self._rtps.get(pair, ())), default=0)
 
     def has_rtps(self, source: str, target: str, port: int) -> bool:
         return any(flow.port == port for flow in self._rtps.get((source, target), ()))

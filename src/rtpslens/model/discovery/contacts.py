@@ -42,6 +42,15 @@ class Contacts:
                         addressed[flow.address, flow.port][receiver] = None
         return {(ip_text(address), port): receivers for (address, port), receivers in addressed.items()}
 
+    @cached_property
+    def _unannounced_at(self) -> dict[bytes, list[Participant]]:
+        """Who sends from each address without an announcement, as in a late capture. Their ports are not known."""
+        found: dict[bytes, list[Participant]] = defaultdict(list)
+        for participant in self._topology.participants:
+            for address in () if participant.data else {source.address for source in participant.source_addresses}:
+                found[address].append(participant)
+        return found
+
     def receivers(self, destination: scan.WriterDestination) -> list[Participant]:
         """Whom a writer's packets to one destination were for: by name, or else by who listened there at the time."""
         if destination.target is not None:
@@ -54,7 +63,8 @@ class Contacts:
         address, hosts = ip_text(destination.address), self._topology.host_of
         place = address, destination.port
         if not (listeners := self.listeners.get(place) or self._addressed_at.get(place)):
-            return []
+            unannounced = self._unannounced_at.get(destination.address, [])
+            return unannounced if len(unannounced) == 1 and not is_loopback(address) else []
         near = hosts.get(self._topology.by_stats[destination.writer_state.stats])
         return [
             participant

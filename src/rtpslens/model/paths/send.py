@@ -2,11 +2,15 @@
 
 from ... import scan
 from ...common.units import duration
+from ...wire import ros
 from ..basics.participants import SECOND, Evidence, Moment
+from ..breaks.base import Break
+from ..breaks.presence import presence_breaks
 from ..breaks.writers import writer_breaks
+from ..delivery.deliveries import Delivery
 from ..delivery.losses import is_selective
 from ..observations import Observations
-from ..thresholds import ANSWER_TIMEOUT, DISCOVERY_TIMEOUT, LEAST_REPEATS, LEAST_SAMPLES, STALL_TIMEOUT
+from ..thresholds import ANSWER_TIMEOUT, DISCOVERY_TIMEOUT, LEAST_REPEATS, LEAST_SAMPLES, LEAST_STOP, STALL_TIMEOUT
 from .path import SAME_HOST, UNSEEN, Path
 
 
@@ -21,6 +25,7 @@ def judge(system: Observations, path: Path) -> None:
         since, until = max(first.time, reader.seen.time), reader.last.time + reader.participant.period
         gaps = (at for at in system.once(writer_breaks, writer) if at.stage == "send")
         path.breaks += [gap.inherited() for gap in gaps if since <= gap.start < until]
+        path.breaks += _died_while_sending(system, path, delivery)
     is_in_sight = system.remote(writer.participant, reader.participant) or system.coverage.sees_all_samples(
         writer, reader
     )
@@ -31,6 +36,18 @@ def judge(system: Observations, path: Path) -> None:
             _passed_over(system, path)
     elif delivery and delivery.proxy and not (path.troubles or delivery.destinations or delivery.is_local):
         _calls_in_vain(system, path, delivery.proxy)
+
+
+def _died_while_sending(system: Observations, path: Path, delivery: Delivery) -> list[Break]:
+    """A flow need not be steady to have stopped, if its writer's participant fell silent in the middle of it."""
+    absences = system.once(presence_breaks, path.writer.participant)
+    if not absences or path.troubles or path.writer.removed or not delivery.last_data:
+        return []
+    cadence, at = system.timing.cadences.get(path.writer), absences[-1]
+    if not cadence or cadence.samples < LEAST_SAMPLES or at.end or ros.is_stock(path.writer.topic or ""):
+        return []
+    was_sending = at.start - delivery.last_data.time <= max(2 * cadence.period, SECOND)
+    return [at.inherited()] if was_sending and path.reader.last.time > at.start + LEAST_STOP else []
 
 
 def _calls_in_vain(system: Observations, path: Path, proxy: scan.ReaderProxy) -> None:

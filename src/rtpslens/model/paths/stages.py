@@ -1,6 +1,9 @@
 """Judges each stage of the path between one writer and one reader."""
 
+from msgspec.structs import replace
+
 from ..basics.participants import Endpoint
+from ..coverage.bystander import doubt_of_bystander
 from ..delivery.deliveries import Delivery
 from ..observations import Observations
 from . import discovery, receive, send, use
@@ -17,4 +20,6 @@ def judge_path(
     if delivery:
         receive.judge(system, path, delivery)
         use.judge(system, path, delivery)
+    if path.breaks and (doubt := doubt_of_bystander(system.links, writer.participant, reader.participant)):
+        path.breaks = [replace(at, doubt=doubt) if at.stage in ("send", "receive") else at for at in path.breaks]
     return path

@@ -1,8 +1,8 @@
 """Participants on one host may talk through shared memory, which no capture can see.
 
 **On the wire.** Fast DDS participants of one machine and domain all offer shared-memory locators or data sharing, and
-no data passes between them on UDP. Before Fast DDS 3 their endpoints can be invisible too, since discovery takes the
-same path.
+no data passes between them on UDP. In Fast DDS 2.9 their endpoints are invisible too, since discovery takes the
+same path there.
 
 **Why it matters.** It is no fault, and the usual case in a CI job. But the capture cannot say whether their data
 arrives.

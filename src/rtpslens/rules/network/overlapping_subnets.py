@@ -41,7 +41,12 @@ def check(system: System) -> Iterator[Problem]:
             sides = participant_of(at.senders[0]), participant_of(at.receivers[0])
             for sender, receiver in (sides, sides[::-1]):
                 route = failed_route(system, sender, receiver)
-                if route and _twin(sender, route.via) and usual_subnet(route.via) == usual_subnet(route.target):
+                if (
+                    route
+                    and route.via
+                    and _twin(sender, route.via)
+                    and usual_subnet(route.via) == usual_subnet(route.target)
+                ):
                     found.append((sender, receiver, route, at))
     for group in grouped(found, lambda each: each[2].via):
         senders, receivers, routes, breaks = zip(*group, strict=True)
