@@ -22,7 +22,7 @@ def late(name, seconds):
         ("situations/switch-loses-a-few", 1.5, "sample-loss", "at least 3 of"),
         ("situations/firewalls-on-both", 3, "one-way-discovery", "neither ever addresses"),
         ("networks/one-sided-lease", 1.5, "lease-expired", "discovered it anew"),
-        ("frozen-reader", 3, "participant-silent", "10.101.96.11 has sent nothing"),
+        ("frozen-reader", 3, "reader-stalled", "Its whole participant is silent"),
     ],
 )
 def test_the_cause_is_still_named(name, seconds, rule, words):
