@@ -3,9 +3,11 @@
 import pytest
 
 from recordings import path_of, report_of
+from rtpslens.api import Analysis
 from rtpslens.ask import messages
+from rtpslens.capture import source_of
 from rtpslens.payload import standard
-from rtpslens.wire import Pid, parse_endpoint, payload_parameters, ros, tool, vendors
+from rtpslens.wire import Pid, PortMapping, parse_endpoint, payload_parameters, ros, tool, vendors
 from simulation import Network, parameter_payload
 
 #: Healthy robots on one host, each asked from a laptop with this address. Release 0.2.1 asked the first two.
@@ -25,6 +27,11 @@ def test_the_laptop_that_asked_is_in_no_report(name, laptop, run):
     assert not any(row.samples for row in report.endpoints if "get_type_description" in row.topic)
     echoed = run("echo", path_of(name))
     assert "get_type_description" not in echoed.stdout and "not decoded" not in echoed.stderr
+
+
+def test_the_closed_port_of_ask_is_no_evidence():
+    analysis = Analysis([source_of(path_of("ros2/asked-from-laptop"))], PortMapping()).run()
+    assert analysis.tracker.flow_tracker.neighbours.icmp_errors and not analysis.system().links.icmp_errors
 
 
 def test_a_peer_that_is_called_in_vain_is_still_reported_though_ask_took_its_port():

@@ -9,6 +9,7 @@ from msgspec import Struct as Record
 from ... import scan
 from ...wire.primitives import ip_text
 from ..basics.addresses import is_multicast, names_a_machine
+from ..basics.asker import AskerPorts
 from ..basics.participants import Moment, Participant
 from ..thresholds import LEAST_REPEATS
 
@@ -34,7 +35,7 @@ class IcmpError(Record, frozen=True):
 
 
 class Links:
-    def __init__(self, neighbours: scan.Neighbours) -> None:
+    def __init__(self, neighbours: scan.Neighbours, asker_ports: AskerPorts) -> None:
         self._flows: dict[str, list[scan.IpFlow]] = defaultdict(list)
         self._multicast: dict[str, list[scan.IpFlow]] = defaultdict(list)
         self._rtps: dict[tuple[str, str], list[scan.IpFlow]] = defaultdict(list)
@@ -72,6 +73,8 @@ class Links:
         self.icmp_errors: dict[str, list[IcmpError]] = defaultdict(list)
         """By the address that the dropped datagrams were for."""
         for (reason, reporter, source, target, port, mtu), repeats in neighbours.icmp_errors.items():
+            if asker_ports.explain(target, port, repeats.first, repeats.last):
+                continue
             first = Moment(repeats.first, repeats.first_frame)
             error = IcmpError(reason, ip_text(reporter), ip_text(source), port, mtu, repeats.count, first, repeats.last)
             self.icmp_errors[ip_text(target)].append(error)
