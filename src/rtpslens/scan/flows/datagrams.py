@@ -14,6 +14,7 @@ if not cython.compiled:
     from ..limits import EVIDENCE, FOREVER, MAX_PREFIXES
     from ..packet import Packet, Submessage, packed_words
     from ..rtps.messages import ACKNACK, DATA_FRAG, MAX_BITS
+    from .per_second import PerSecond
     from .state import ReaderProxy, WriterState
 
 #: How many recently sent samples are remembered. A newer one takes the slot of an older one that hashes alike.
@@ -80,11 +81,14 @@ class SizeContrast:
 @cython.cclass
 class Datagrams:
     contrasts = cython.declare(list, visibility="readonly")
+    #: For each address, the IP fragments that it was sent of datagrams that never came whole, as a `PerSecond`.
+    unfinished = cython.declare(dict, visibility="readonly")
     index: HashTable
     recent: Octets
 
     def __init__(self) -> None:
         self.contrasts, self.index, self.recent = [], HashTable(), Octets(bytearray(RECENT_SAMPLES * RECENT_SLOT))
+        self.unfinished = {}
 
     @cython.cfunc
     @cython.inline
@@ -128,6 +132,12 @@ class Datagrams:
         """Only some IP fragments of a datagram have come. The last is the only one that is shorter than the MTU."""
         sign = "some fragments" if packet.fragments > 1 else "first fragment" if has_first else "last fragment"
         self.missing(packet, size, sign)
+        target = packed_words(packet.target_a, packet.target_b, 16)
+        if target not in self.unfinished and len(self.unfinished) < MAX_PREFIXES:
+            self.unfinished[target] = PerSecond()
+        series: PerSecond | None = self.unfinished.get(target)
+        if series is not None:
+            series.add(packet.time, packet.frame, packet.fragments, 1)
         return 0
 
     @cython.cfunc

@@ -19,6 +19,7 @@ ICMP_REASONS = {
     **dict.fromkeys(((4, 3, 4), (6, 2, 0)), "too big"),
     **dict.fromkeys(((4, 11, 0), (6, 3, 0)), "TTL exceeded"),
 }
+REASSEMBLY_TIMEOUTS = ((4, 11, 1), (6, 3, 1))
 
 
 @cython.cfunc
@@ -75,9 +76,12 @@ class Neighbours:
     arp_claims = cython.declare(dict, visibility="readonly")
     #: The `Occurrences` of ICMP's errors about UDP, by (reason, reporter, source, target, target's port, MTU or 0).
     icmp_errors = cython.declare(dict, visibility="readonly")
+    #: The `Occurrences` of each address's reports that it gave up waiting for the rest of a datagram's IP fragments.
+    reassembly_timeouts = cython.declare(dict, visibility="readonly")
     index: HashTable
 
     def __init__(self) -> None:
+        self.reassembly_timeouts = {}
         self.flows, self.paths, self.index = [], {}, HashTable()
         self.arp_requests, self.arp_claims, self.icmp_errors = {}, {}, {}
 
@@ -132,6 +136,8 @@ class Neighbours:
             return
         version: i64 = data.u8(quoted) >> 4
         reason = ICMP_REASONS.get((version, data.u8(at), data.u8(at + 1)))
+        if (version, data.u8(at), data.u8(at + 1)) in REASSEMBLY_TIMEOUTS:
+            note_repeat(self.reassembly_timeouts, packed_words(packet.source_a, packet.source_b, 16), packet)
         udp: i64
         if version == 4 and data.u8(quoted + 9) == 17:
             source, target = mapped_address(data, quoted + 12), mapped_address(data, quoted + 16)

@@ -25,6 +25,8 @@ SENDING = cython.declare(cython.const[i64], 32)  # bytes: sequence number, first
 BACK_TO_BACK = cython.declare(cython.const[i64], 50_000)
 #: A payload starts with a ROS 2 header if its first words are a time this near to the writer's own stamp.
 HEADER_REACH = cython.declare(i64, 3600 * SECOND)
+#: A sample that takes this much longer from its stamp to the capture point than the quickest did is part of a backlog.
+LEAST_LAG = cython.declare(i64, SECOND // 10)
 
 
 @cython.final
@@ -83,6 +85,36 @@ class ReaderTiming:
 
 @cython.final
 @cython.cclass
+class Backlog:
+    """Samples in a row that each lagged: they took longer from their stamp to the capture point than the quickest."""
+
+    first = cython.declare(i64, visibility="readonly")
+    first_frame = cython.declare(i64, visibility="readonly")
+    last = cython.declare(i64, visibility="readonly")
+    samples = cython.declare(i64, visibility="readonly")
+    most = cython.declare(i64, visibility="readonly")  # the longest lag
+    most_frame = cython.declare(i64, visibility="readonly")
+    #: How often that grew by a twentieth or more of the time since the sample before. No clock drifts so fast.
+    rises = cython.declare(i64, visibility="readonly")
+
+    def length(self) -> int:
+        return self.last - self.first
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def add(self, packet: Packet, lag: i64, growth: i64, interval: i64) -> i64:
+        if not self.samples:
+            self.first, self.first_frame = packet.time, packet.frame
+        self.last = packet.time
+        self.samples += 1
+        if lag > self.most:
+            self.most, self.most_frame = lag, packet.frame
+            self.rises += growth > max(interval // 20, lag // 50)
+        return 0
+
+
+@cython.final
+@cython.cclass
 class WriterTiming:
     """The first sendings of one writer's samples. History that it sends in one go at the start is left out."""
 
@@ -106,6 +138,10 @@ class WriterTiming:
     #: A sending between one and two seconds before `last`, and the samples before it.
     recent = cython.declare(i64, visibility="readonly")
     recent_samples = cython.declare(i64, visibility="readonly")
+    #: The backlog that the last sample is part of, which may be empty, and the longest one that has ended.
+    backlog = cython.declare(Backlog, visibility="readonly")
+    longest_backlog = cython.declare(Backlog, visibility="readonly")
+    least_delay: i64
     squares: float
     next_recent: i64
     next_recent_samples: i64
@@ -121,6 +157,7 @@ class WriterTiming:
     def __init__(self) -> None:
         self.intervals, self.delays, self.ages = Distribution(), Distribution(), Distribution()
         self.gaps, self.curve, self.curve_step = [], Buffer(4 * CURVE_POINT), SECOND // 16
+        self.backlog, self.longest_backlog = Backlog(), Backlog()
         self.open_gap = None
 
     def sum_of_squares(self) -> float:
@@ -146,10 +183,12 @@ class WriterTiming:
             self.recent = self.next_recent = self.curve_due = time
             self.recent_samples = self.next_recent_samples = samples
             self.curve.filled = 0
+            self.least_delay = time - submessage.stamp
         else:
             self.note_interval(packet, submessage, interval, samples)
             if submessage.stamp >= 0:
                 self.note_stamps(time, submessage)
+                self.note_lag(packet, time - submessage.stamp, interval)
         if time >= self.curve_due:
             self.add_point(packet, samples, submessage.sn)
         if time - self.next_recent >= SECOND:
@@ -194,6 +233,19 @@ class WriterTiming:
         self.delays.add(time - submessage.stamp)
         self.early += time < submessage.stamp
         return 0 if self.ages is None else self.note_age(submessage)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def note_lag(self, packet: Packet, delay: i64, interval: i64) -> i64:
+        self.least_delay = min(self.least_delay, delay)
+        if delay - self.least_delay >= LEAST_LAG:
+            return self.backlog.add(packet, delay - self.least_delay, delay - (self.last - self.stamp), interval)
+        if self.backlog.samples:
+            if self.backlog.last - self.backlog.first > self.longest_backlog.last - self.longest_backlog.first:
+                self.longest_backlog = self.backlog
+            self.backlog = Backlog()
+        return 0
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
@@ -300,4 +352,4 @@ class WriterTiming:
 
 
 if not cython.compiled:
-    zeroed(SampleGap, ReaderTiming, WriterTiming)
+    zeroed(SampleGap, Backlog, ReaderTiming, WriterTiming)
