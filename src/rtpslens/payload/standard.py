@@ -11,8 +11,9 @@ from .ros.interfaces import Text
 from .ros.standard_services import STANDARD_SERVICES
 from .types import Struct, UnusableType
 
-#: A few standard types differ between releases under one name. These are modules of `rosbags.typesys.stores`.
-RELEASES = ("latest", "ros2_kilted", "ros2_jazzy", "ros2_iron", "ros2_humble", "ros2_foxy")
+#: A few standard types differ between releases under one name. These are modules of `rosbags.typesys.stores`,
+#: the likeliest first.
+RELEASES = ("ros2_jazzy", "ros2_lyrical", "ros2_kilted", "ros2_iron", "ros2_humble", "ros2_foxy")
 #: What a report needs stands here, so that it need not wait for rosbags and NumPy to load.
 _MESSAGES = {
     "action_msgs/msg/GoalInfo": "unique_identifier_msgs/UUID goal_id\nbuiltin_interfaces/Time stamp",
@@ -82,13 +83,15 @@ def text_of(name: str, release: str | None = None) -> Text | None:
         return interfaces.split_interface(STANDARD_SERVICES[interface], interface).get(name)
     if "/action/" in name and name.endswith(("_SendGoal_Response", "_GetResult_Request")):  # alike in all actions
         return interfaces.split_interface("---\n---", interface).get(name)
-    return _rosbags_text(name, release or RELEASES[0]) if "/msg/" in name else None
+    texts = (_rosbags_text(name, each) for each in ([release] if release else RELEASES[:2]))
+    return next(filter(None, texts), None) if "/msg/" in name else None
 
 
 def all_names() -> list[str]:
-    """Return the names of the latest release's messages, and of the parts of the standard services."""
+    """Return the names of Jazzy's and Lyrical's messages, and of the parts of the standard services."""
     services = [name + part for name in STANDARD_SERVICES for part in interfaces.PARTS["srv"]]
-    return [*import_module(f"rosbags.typesys.stores.{RELEASES[0]}").FIELDDEFS, *services]
+    stores = (import_module(f"rosbags.typesys.stores.{release}") for release in RELEASES[:2])
+    return [*dict.fromkeys(name for store in stores for name in store.FIELDDEFS), *services]
 
 
 @cache
