@@ -13,7 +13,8 @@ shutdown; a writer whose readers have left or have a filter; a participant that 
 that program go on, or it has been silent for far longer than it ran. Otherwise info, since a program may have sent all
 that it has.
 
-**Fix.** Look at the publishing program: its timer, its input or its driver stopped.
+**Fix.** Look at the publishing program: its timer, its input or its driver stopped. The finding names an input that
+stopped just before. If all of a node's outputs stop together, look for a callback that blocks its executor.
 """
 
 from collections.abc import Hashable, Iterator
@@ -24,6 +25,8 @@ from ...common.wording import listed
 from ...model import Endpoint, Evidence, System
 from ...model.basics.participants import SECOND
 from ...model.breaks.base import Break
+from ...model.contrasts.stops import any_output_goes_on, stopped_input
+from ...model.thresholds import ONSET
 from ...model.timing.cadence import Gap
 from ..base import Problem, Severity, Symptom
 
@@ -45,13 +48,23 @@ def _together(system: System, breaks: list[Break]) -> Problem:
     ]
     frames = [Evidence(first.participant.last.frame, "its participant still sends")]
     frames += [Evidence(silence.start.frame, f"the last sample of {writer.topic_name}") for writer, silence in stops]
+    fix = ""
+    if feed := stopped_input(system, first, gap):
+        details.append(f"Its input {feed.topic_name} from {feed.owner} stopped just before.")
+        fix = f"Look at {feed.owner} first, since {first.owner} may only be waiting for {feed.topic_name}."
+    elif len(writers) > 1 and first.node and not any_output_goes_on(system, first, breaks[-1].start):
+        message += " All its outputs stopped together, while its DDS threads still run."
+        fix = (
+            f"Look for a callback that blocks the executor of {first.owner}, such as a service call that it waits for,"
+            " a lock or a device. `py-spy dump` or `gdb -p` shows where its threads wait."
+        )
     severity: Severity = "warning" if any(at.harm == "stopped" for at in breaks) else "info"
     problem = Problem(
         severity,
         writers,
         frames,
         message,
-        "" if severity == "warning" else FIX,
+        fix if fix or severity == "warning" else FIX,
         details,
         start=gap.start.time,
         breaks=breaks,
@@ -64,14 +77,23 @@ def _writers(at: Break) -> list[Endpoint]:
 
 
 def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
-    def occasion(at: Break) -> Hashable:
-        """The flows of one node that ceased in the same second, while it lived on and offered nothing newer."""
+    def node(at: Break) -> Hashable:
+        """Only the flows count that ceased while their node lived on, and offered nothing newer."""
         (writer,) = _writers(at)
         if at.receivers or at.detail.missing or writer.participant.last.time <= at.start + SECOND:
             return None
-        return writer.participant, writer.node, round(at.start / SECOND)
+        return writer.participant, writer.node
 
-    return (_together(system, group) for group in grouped(breaks, occasion))
+    for same in grouped(sorted(breaks, key=lambda at: at.start), node):
+        together = [same[0]]
+        for at in same[1:]:
+            # A flow stopped at some time before its next sample was due.
+            due = min(each.start + system.timing.cadences[_writers(each)[0]].period for each in together)
+            if at.start > due + ONSET:
+                yield _together(system, together)
+                together = []
+            together.append(at)
+        yield _together(system, together)
 
 
 RULE = Symptom("topic-stopped", __doc__, describe, ("ceased",))
