@@ -8,6 +8,7 @@ RULES = (
     "handshake-failed",
     "initial-peer-range",
     "lease-expired",
+    "not-super-client",
     "one-way-discovery",
     "participant-silent",
     "port-mismatch",
