@@ -1,11 +1,13 @@
 """When the capture was watching, so that a hole in it or a step of its clock is not taken for silence."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from heapq import nlargest
 
 from ... import scan
-from ...capture import Timeline
+from ...capture import Timeline, host_facts
 from ...capture.live_events import LinkDown
+from .host_state import HostState
 from .participants import Participant
 
 
@@ -38,6 +40,21 @@ class CaptureWindow:
         self.capture_points = timeline.capture_points()
         self.link_downs = [event for event in timeline.events() if isinstance(event, LinkDown)]
         self.truncated = timeline.truncated()
+        #: By the lane of a file and the number of an interface in it.
+        self.interface_names = {
+            (file.lane, number): face.name for file in timeline.records for number, face in enumerate(file.interfaces)
+        }
+        comments: dict[int, list[str]] = defaultdict(list)
+        for file in sorted(timeline.records, key=lambda file: file.first_time):
+            comments[file.lane] += (remark for interface in file.interfaces for remark in interface.remarks)
+        self._host_states: dict[int, HostState] = defaultdict(HostState)
+        self._host_states.update((lane, HostState(host_facts.facts_in(texts))) for lane, texts in comments.items())
+
+    def host_state(self, participant: Participant) -> HostState:
+        """What the host on which a participant was captured said of itself. The participant may run elsewhere."""
+        states = (self._host_states[source.lane] for source in participant.source_addresses)
+        latest = self._host_states[participant.stats.last_lane]
+        return next((state for state in states if state is not latest and state.process_of(participant)), latest)
 
     def between(self, start: int, end: int) -> int:
         """How much of this time the capture is known to have watched.

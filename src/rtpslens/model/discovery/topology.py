@@ -11,6 +11,7 @@ from ... import scan
 from ...wire import PortMapping, entities
 from ...wire.primitives import ip_text
 from ..basics.asker import AskerPorts, is_asker
+from ..basics.host_state import HostProcess
 from ..basics.participants import OVERLAP, Endpoint, Moment, Participant, State
 from ..basics.window import CaptureWindow
 from ..identity.domains import domain_of, port_index_of, share_domains
@@ -73,6 +74,8 @@ class Topology:
         self.processes = group_processes(self.hosts)
         self.host_of = {participant: host for host in self.hosts for participant in host.participants}
         self.process_of = {participant: process for process in self.processes for participant in process.participants}
+        for process in self.processes:
+            process.on_host = self.host_process(process.participants[0])
         self.endpoints = [endpoint for participant in self.participants for endpoint in participant.endpoints.values()]
 
     def _index_flows(self, left_out: set[scan.ParticipantStats]) -> None:
@@ -191,6 +194,10 @@ class Topology:
                 writers, readers = topics.setdefault(endpoint.topic, ([], []))
                 (readers if endpoint.kind == "reader" else writers).append(endpoint)
         return topics
+
+    def host_process(self, participant: Participant) -> HostProcess | None:
+        """The participant's process, if it runs on a capturing host that has recorded its own state."""
+        return self.window.host_state(participant).process_of(participant)
 
     def remote(self, a: Participant, b: Participant) -> bool:
         """Whether they are known to be on different hosts."""

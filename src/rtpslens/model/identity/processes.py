@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from itertools import combinations
 
 from ...wire import vendors
+from ..basics.host_state import HostProcess
 from ..basics.participants import Participant
 from .host_evidence import differ
 from .hosts import Host
@@ -21,10 +22,13 @@ class Process:
     def __init__(self, host: Host, participants: list[Participant]) -> None:
         self.host, self.participants, self.id = host, participants, ""
         self.joined_by_pid = False
+        self.on_host: HostProcess | None = None
+        """The process as the capturing host knows it, if it runs there."""
 
     @property
     def pid(self) -> int | None:
-        return next((participant.pid for participant in self.participants if participant.pid is not None), None)
+        announced = (participant.pid for participant in self.participants if participant.pid is not None)
+        return next(announced, self.on_host.pid if self.on_host else None)
 
     @property
     def pid_low16(self) -> int | None:
@@ -32,7 +36,8 @@ class Process:
 
     @property
     def program(self) -> str | None:
-        return next((each.data.program for each in self.participants if each.data and each.data.program), None)
+        announced = (each.data.program for each in self.participants if each.data and each.data.program)
+        return next(announced, self.on_host.name if self.on_host else None)
 
     @property
     def label(self) -> str:
@@ -57,6 +62,8 @@ class Process:
                 found[f"announces pid {participant.data.pid}"] = None
             elif participant.pid is not None:
                 found[f"prefix holds pid {participant.pid}"] = None
+        if self.on_host:
+            found[f"the capturing host knows it as {self.on_host.name}, pid {self.on_host.pid}"] = None
         if self.joined_by_pid:
             found["its participants have one pid on one host"] = None
         return list(found)

@@ -1,0 +1,196 @@
+"""What a capturing host said of itself during the capture, and which participants run on it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from ipaddress import IPv4Address, IPv4Interface, IPv6Interface, ip_address, ip_interface
+from itertools import combinations
+
+from msgspec import Struct as Record
+
+from ...capture import host_facts
+from ...capture.host_facts import InterfaceFact, ProcessFact, Route, SocketFact
+from ...wire import prefixes
+from ...wire.primitives import ip_text
+from .addresses import is_loopback
+from .participants import SECOND, Participant
+
+#: The host is read about once a second, so it tells of a process or a port up to this much later than the packets.
+READING_DELAY = 3 * SECOND
+
+
+class Count:
+    """A count of the kernel's, of which only the growth during the capture matters."""
+
+    def __init__(self, time: int, value: int) -> None:
+        self.growth = 0
+        self.since = self.until = time
+        """The count grew between these two times."""
+        self._value = value
+
+    def note(self, time: int, value: int) -> None:
+        if value > self._value:
+            if not self.growth:
+                self.since = max(self.since, time - SECOND)
+            self.growth, self.until = self.growth + value - self._value, time
+        self._value = value
+
+
+class HostSocket:
+    def __init__(self, fact: SocketFact, was_open_before: bool) -> None:
+        self.port = fact.port
+        self.drops = Count(fact.time, fact.drops if was_open_before else 0)
+
+
+class HostProcess:
+    def __init__(self, fact: ProcessFact) -> None:
+        self.pid, self.name, self.variables, self.xml_file = fact.pid, fact.name, fact.variables, fact.xml_file
+        self.seen = fact.time
+        self.ended: int | None = None
+        self.sockets: dict[int, HostSocket] = {}
+
+    @property
+    def overflowing_sockets(self) -> list[HostSocket]:
+        return [socket for socket in self.sockets.values() if socket.drops.growth]
+
+    def was_running(self, time: int) -> bool:
+        return self.seen - READING_DELAY <= time and (self.ended is None or time <= self.ended)
+
+
+class UnreadPort(Record, frozen=True):
+    """A time in which nothing read a port of Fast DDS's shared memory, so that its senders dropped their messages."""
+
+    start: int
+    end: int | None
+
+
+class SharedSubnet(Record, frozen=True):
+    """Two interfaces of the host whose subnets overlap, each with its address there."""
+
+    interfaces: tuple[str, str]
+    addresses: tuple[IPv4Interface, IPv4Interface]
+
+    def holds(self, address: str) -> bool:
+        return all(ip_address(address) in own.network for own in self.addresses)
+
+
+class HostState:
+    """Everything is empty for a capture that rtpslens did not make."""
+
+    def __init__(self, facts: Iterable[host_facts.Fact] = ()) -> None:
+        self.interfaces: dict[str, InterfaceFact] = {}
+        self.routes: tuple[Route, ...] = ()
+        self.sysctls: dict[str, int] = {}
+        self.reassembly_failures: Count | None = None
+        self.fullest_shm: host_facts.ShmUseFact | None = None
+        self.unread_ports: dict[int, list[UnreadPort]] = defaultdict(list)
+        self.processes: list[HostProcess] = []
+        self._addresses: set[str] = set()
+        self._running: dict[int, HostProcess] = {}
+        self._began: int | None = None
+        for fact in facts:
+            self._add(fact)
+
+    def _add(self, fact: host_facts.Fact) -> None:
+        match fact:
+            case InterfaceFact():
+                self._began = self._began or fact.time
+                self.interfaces[fact.name] = fact
+                self._addresses.update(address.partition("/")[0] for address in fact.addresses)
+            case host_facts.RoutesFact():
+                self.routes = fact.routes
+            case host_facts.LimitsFact():
+                self.sysctls = fact.sysctls
+            case host_facts.ReassemblyFact():
+                self.reassembly_failures = self.reassembly_failures or Count(fact.time, fact.failures)
+                self.reassembly_failures.note(fact.time, fact.failures)
+            case host_facts.ShmUseFact():
+                if not self.fullest_shm or fact.percent_used > self.fullest_shm.percent_used:
+                    self.fullest_shm = fact
+            case host_facts.ShmPortFact():
+                spans = self.unread_ports[fact.port]
+                is_unread = bool(spans) and spans[-1].end is None
+                if is_unread and fact.is_read:
+                    spans[-1] = UnreadPort(spans[-1].start, fact.time)
+                elif not (is_unread or fact.is_read):
+                    spans.append(UnreadPort(fact.time, None))
+            case ProcessFact():
+                if fact.pid not in self._running:
+                    self._running[fact.pid] = HostProcess(fact)
+                    self.processes.append(self._running[fact.pid])
+                if fact.has_ended:
+                    self._running.pop(fact.pid).ended = fact.time
+            case SocketFact() if process := self._running.get(fact.pid):
+                socket = process.sockets.setdefault(fact.inode, HostSocket(fact, fact.time == self._began))
+                socket.drops.note(fact.time, fact.drops)
+
+    @cached_property
+    def _by_port(self) -> dict[int, list[HostProcess]]:
+        found = defaultdict(list)
+        for process in self.processes:
+            for port in {socket.port for socket in process.sockets.values()}:
+                found[port].append(process)
+        return found
+
+    def process_of(self, participant: Participant) -> HostProcess | None:
+        """The process that owns a socket from which the participant sends. In shared memory, the one with its pid."""
+        if not self.processes:
+            return None
+        for source in participant.source_addresses:
+            address = ip_text(source.address)
+            if source.relayed or source.over_tcp or not (address in self._addresses or is_loopback(address)):
+                continue
+            owners = self._by_port.get(source.port, [])
+            if not source.port:
+                owners = [process for process in self.processes if process.pid & 0xFFFF == participant.pid_low16]
+            if len(running := [process for process in owners if process.was_running(source.last)]) == 1:
+                return running[0]
+        return None
+
+    def unread_times(self, participant: Participant) -> list[UnreadPort]:
+        """The times in which a participant, while it was there, did not read its port for samples in shared memory."""
+        if not self.unread_ports or not participant.data:
+            return []
+        ports = {locator.port for locator in participant.data.user_unicast if prefixes.shared_memory_host_id(locator)}
+        # Other hosts' participants have the same ports, and a participant that ends passes its port on.
+        is_here = participant.stats.sampled or self.process_of(participant)
+        return [
+            span
+            for port in sorted(ports)
+            for span in self.unread_ports.get(port, ())
+            if is_here and not (participant.disposed and participant.disposed.time < span.start + READING_DELAY)
+            if participant.seen.time < (span.end or participant.last.time + 1)
+            and span.start < participant.last.time + participant.period + READING_DELAY
+        ]
+
+    def _subnets(self) -> Iterator[tuple[str, IPv4Interface]]:
+        for interface in self.interfaces.values():
+            for address in map(_parsed_interface, interface.addresses):
+                if interface.is_up and isinstance(address, IPv4Interface) and not address.is_loopback:
+                    yield interface.name, address
+
+    @cached_property
+    def shared_subnets(self) -> list[SharedSubnet]:
+        return [
+            SharedSubnet((a_name, b_name), (a, b))
+            for (a_name, a), (b_name, b) in combinations(self._subnets(), 2)
+            if a_name != b_name and a.network.overlaps(b.network)
+        ]
+
+    def route_to(self, address: str) -> Route | None:
+        """The route of the main table that the kernel takes to an IPv4 address. Of equal ones, it takes the first."""
+        target = ip_address(address)
+        if not isinstance(target, IPv4Address):
+            return None
+        fitting = []
+        for route in self.routes:
+            if (subnet := _parsed_interface(route.destination)) and target in subnet.network:
+                fitting.append(((-subnet.network.prefixlen, route.metric), route))
+        return min(fitting, key=lambda ranked: ranked[0])[1] if fitting else None
+
+
+def _parsed_interface(text: str) -> IPv4Interface | IPv6Interface | None:
+    try:
+        return ip_interface(text)
+    except ValueError:  # the file may have been edited
+        return None
