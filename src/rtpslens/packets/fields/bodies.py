@@ -20,7 +20,10 @@ from .parameter_fields import COHERENT_SET, ENCAPSULATION_ID
 from .registry import FIELDS, Field
 from .statistics import is_statistics
 from .submessage_fields import PROTECTED, UNCOMPRESSED_SIZE, compression_items
+from .tree_order import begin_lines
 from .values import ParameterListing, items_of, own
+
+begin_lines(__name__)
 
 _PROTECTING = (Kind.SEC_BODY, Kind.SEC_PREFIX, Kind.SEC_POSTFIX, Kind.SRTPS_PREFIX, Kind.SRTPS_POSTFIX)
 #: Larger pieces are decoded again in each batch, so that the caches stay small.

@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..batch import Batch, Column, Rows, column_of, placed, remembered
-from . import transport_layers as _earlier  # noqa: F401 (see `registry.PLACES`)
 from .checksums import checksum
 from .field_types import IPV4, MAC, NUMBER, PROTOCOL, hexadecimal
 from .layers import add, protocol
 from .network_layers import ETHER_TYPES
 from .registry import Finder, define, number, span
+from .tree_order import begin_lines
+
+begin_lines(__name__)
 
 ICMP_TYPES = {
     0: "Echo (ping) reply",

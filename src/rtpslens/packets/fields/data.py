@@ -12,6 +12,9 @@ from . import labels
 from .field_types import BOOLEAN, BYTES, NUMBER, PROTOCOL, hexadecimal
 from .framing import DATA_KINDS, at_of
 from .registry import Finder, RowsOf, define, nameless, number, span
+from .tree_order import begin_lines
+
+begin_lines(__name__)
 
 _COMPRESSION_BITS = 0x1C
 

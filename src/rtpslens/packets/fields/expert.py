@@ -7,14 +7,16 @@ import numpy as np
 
 from ..batch import HAS_BYTES, Array, Batch, Column, column_of, merged, objects, remembered
 from . import framing
-from . import payloads as _earlier  # noqa: F401 (see `registry.PLACES`)
 from .field_types import NUMBER, PROTOCOL, TEXT
 from .notes import GROUPS, NOTES, SEVERITIES, note
 from .registry import Field, Finder, define, nameless
 from .streams import fragment_headers
+from .tree_order import begin_lines
 
 if TYPE_CHECKING:
     from ...report.records import Finding
+
+begin_lines(__name__)
 
 _LEVELS = {"info": 1, "warning": 2, "error": 3}
 _LEVEL_OF_SEVERITY = {"Comment": 0, "Chat": 0, "Note": 1, "Warning": 2, "Error": 3}

@@ -28,6 +28,9 @@ from .field_types import (
 from .layers import add, of_frame, protocol
 from .notes import note
 from .registry import Finder, define
+from .tree_order import begin_lines
+
+begin_lines(__name__)
 
 COPY = scan.CONTENTS.index("copies")
 _ENCAPSULATIONS = {0: 15, 1: 1, 12: 7, 14: 7, 101: 7, 105: 20, 113: 25, 127: 23, 228: 129, 229: 130, 252: 155, 276: 210}

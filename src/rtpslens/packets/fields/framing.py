@@ -9,10 +9,12 @@ import numpy as np
 from ...wire import Kind, extensions, primitives, submessages
 from ..batch import HAS_FIELDS, Array, Batch, Coded, Column, Rows, column_of, mapped, objects, remembered
 from . import labels
-from . import layer_chain as _earlier  # noqa: F401 (see `registry.PLACES`)
 from .field_types import BOOLEAN, BYTES, NUMBER, PROTOCOL, SECOND, TEXT, UTC_DATE, hexadecimal
 from .notes import note
 from .registry import FIELDS, Field, Finder, OfKinds, RowsOf, define, derived, nameless, number, span
+from .tree_order import begin_lines
+
+begin_lines(__name__)
 
 HEADER_SIZE: int = submessages.Header.sizeof()
 VENDOR_AT = primitives.offset(submessages.Header, "vendor_id")

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..batch import NO_OCCURRENCES, Array, Batch, Column, factorised, objects, remembered, repeated
 from .registry import Field, nameless
+from .tree_order import InTreeOrder
 
 #: The depth of an item that filters and columns see, and the tree does not.
 HIDDEN = -1
@@ -90,7 +91,7 @@ class Pieces(NamedTuple):
 
 Group = Callable[[Batch], Pieces]
 #: The groups that the tree shows.
-GROUPS: list[Group] = []
+GROUPS = InTreeOrder[Group]()
 
 
 def distinct_pieces(
@@ -103,8 +104,7 @@ def distinct_pieces(
 
 
 def in_tree(function: Group) -> Group:
-    GROUPS.append(remembered(function))
-    return GROUPS[-1]
+    return GROUPS.add(remembered(function))
 
 
 def group(function: Callable[[Batch], Iterator[tuple[int, int, Decoded]]]) -> Group:

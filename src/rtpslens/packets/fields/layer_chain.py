@@ -5,7 +5,6 @@ from itertools import groupby
 import numpy as np
 
 from ..batch import Array, Batch, Coded, Column, column_of, remembered
-from . import control_layers as _earlier  # noqa: F401 (see `registry.PLACES`)
 from .field_types import BYTES, NUMBER, PROTOCOL
 from .frame_fields import FRAME_PROTOCOLS
 from .layers import of_frame
@@ -13,6 +12,9 @@ from .network_layers import COOKED_LINKS, RAW_LINKS
 from .registry import define, nameless
 from .streams import fragment_headers
 from .transport_layers import tcp_payload
+from .tree_order import begin_lines
+
+begin_lines(__name__)
 
 _TABLES = ("eth", "vlan", "ip", "ipv6", "udp", "tcp", "icmp", "icmpv6", "igmp", "arp", "messages")
 #: What Wireshark's list of protocols has for each of those, and then for three more.

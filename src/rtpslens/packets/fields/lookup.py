@@ -1,7 +1,21 @@
 """Finds a field by its name. Importing this fills the registry."""
 
 from ...errors import InputError
-from . import payloads, summary  # noqa: F401 (the second imports all the modules that define fields)
+from . import (  # noqa: F401 (they define the fields)
+    bodies,
+    control_layers,
+    data,
+    expert,
+    frame_fields,
+    framing,
+    layer_chain,
+    names,
+    network_layers,
+    payloads,
+    statistics,
+    summary,
+    transport_layers,
+)
 from .registry import FIELDS, Field
 
 

@@ -11,14 +11,16 @@ import numpy as np
 from ...wire import Kind, entities, extensions, ros
 from ..batch import Array, Batch, Column, Rows, column_of, factorised, first_of_each, merged, objects, remembered
 from ..context import Announcement, Context
-from . import bodies as _earlier  # noqa: F401 (see `registry.PLACES`)
 from . import framing, labels, values
 from .field_types import BYTES, NUMBER, PROTOCOL, TEXT, FieldType
 from .framing import at_of
 from .registry import Field, Finder, define, nameless
+from .tree_order import begin_lines
 
 if TYPE_CHECKING:
     from ...model import Endpoint, Participant
+
+begin_lines(__name__)
 
 _FROM_READER = np.isin(range(256), (Kind.ACKNACK, Kind.NACK_FRAG, extensions.ACKNACK_BATCH, extensions.ACKNACK_SESSION))
 _ADDRESSED = (*framing.DATA_KINDS, *framing.RELIABILITY_KINDS, *extensions.CONNEXT_KINDS)

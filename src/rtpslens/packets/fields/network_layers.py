@@ -9,13 +9,15 @@ from ..batch import (
     column_of,
     remembered,
 )
-from . import frame_fields as _earlier  # noqa: F401 (see `registry.PLACES`)
 from .checksums import checksum
 from .field_types import BOOLEAN, BYTES, IPV4, IPV6, MAC, NUMBER, PROTOCOL, hexadecimal
 from .layers import add, either_end, host_names, noted, protocol
 from .notes import note
 from .registry import FIELDS, Finder, RowsOf, define, number, span
 from .streams import fragment_headers
+from .tree_order import begin_lines
+
+begin_lines(__name__)
 
 IP_PROTOCOLS = {1: "ICMP", 2: "IGMP", 6: "TCP", 17: "UDP", 47: "GRE", 58: "ICMPv6"}
 ETHER_TYPES = {0x0800: "IPv4", 0x0806: "ARP", 0x8100: "802.1Q Virtual LAN", 0x86DD: "IPv6"}

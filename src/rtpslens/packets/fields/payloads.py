@@ -13,9 +13,12 @@ from .items import group, line_source
 from .members_prefixes import PREFIXES
 from .registry import Field, define
 from .samples import samples_in
+from .tree_order import begin_lines
 
 if TYPE_CHECKING:
     from .members_tree import Contents
+
+begin_lines(__name__)
 
 NEEDS = ("names", "samples")
 _MEMBER = re.compile(rf"(?:{'|'.join(map(re.escape, PREFIXES))})\w+(?:\.\w+|\[-?[0-9]{{1,9}}\])*")

@@ -10,6 +10,7 @@ from ...scan import SHOWN_BYTES
 from ..batch import NO_OCCURRENCES, Array, Batch, Column, Rows, column_of, mapped, merged
 from . import field_types
 from .field_types import FieldType
+from .tree_order import InTreeOrder
 
 Finder = Callable[[Batch], Column]
 RowsOf = Callable[[Batch], Rows]
@@ -73,12 +74,12 @@ class Field:
         """
         self.finders.append(finder)
         if depth is not None:
-            PLACES.append(Place(self, depth, finder, hidden))
+            PLACES.add(Place(self, depth, finder, hidden))
         return self
 
     def show(self, depth: int, finder: Finder | None = None) -> "Field":
         """Put the field in the tree at this point: all its occurrences, or only those that `finder` finds."""
-        PLACES.append(Place(self, depth, finder or self.column, False))
+        PLACES.add(Place(self, depth, finder or self.column, False))
         return self
 
     def present(self, batch: Batch) -> Array:
@@ -121,9 +122,8 @@ class Place(NamedTuple):
 
 
 FIELDS: dict[str, Field] = {}
-#: What the tree shows. Of two that start at one byte, the earlier here comes first. So that this order does not
-#: depend on what is loaded first, each module of fields imports the one that comes before it.
-PLACES: list[Place] = []
+#: The fields that the tree shows.
+PLACES = InTreeOrder[Place]()
 
 
 def define(name: str, field_type: FieldType, label: str, **options: Any) -> Field:

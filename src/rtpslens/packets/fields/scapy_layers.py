@@ -16,6 +16,9 @@ from . import field_types
 from .items import Decoded, Item, group
 from .network_layers import COOKED_LINKS, RAW_LINKS
 from .registry import FIELDS, nameless
+from .tree_order import begin_lines
+
+begin_lines(__name__)
 
 _OURS = ("eth", "vlan", "ip", "ipv6", "udp", "tcp", "arp", "icmp", "igmp", "messages")
 _PLAIN = [scan.CONTENTS.index(name) for name in ("RTPS", "TCP", "UDP", "IP fragments", "copies", "ARP", "IGMP")]

@@ -9,6 +9,9 @@ from ..batch import Array, Batch, Column, Rows, column_of, mapped, remembered
 from .field_types import NUMBER, TEXT, UTC_DATE
 from .framing import NAME_LINE, nanoseconds
 from .registry import define, derived, number
+from .tree_order import begin_lines
+
+begin_lines(__name__)
 
 _KIND = 0x80
 _NAME, _SCHEMA = extensions.any_submessage(_KIND, "<", vendors.FAST_DDS)

@@ -7,13 +7,15 @@ from ..batch import (
     column_of,
     merged,
 )
-from . import network_layers as _earlier  # noqa: F401 (see `registry.PLACES`)
 from .checksums import checksum
 from .field_types import BOOLEAN, BYTES, NUMBER, SECONDS, hexadecimal
 from .layers import add, either_end, noted, protocol
 from .notes import note
 from .registry import Finder, RowsOf, define, number, span
 from .streams import is_quoted
+from .tree_order import begin_lines
+
+begin_lines(__name__)
 
 TCP_FLAGS = {"fin": 0x01, "syn": 0x02, "reset": 0x04, "push": 0x08, "ack": 0x10}
 
