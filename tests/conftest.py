@@ -1,15 +1,27 @@
 import os
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
+from extensions import changed_since_the_build
 from rtpslens.cli import cli
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart():
+    if not os.environ.get("RTPSLENS_UNCOMPILED") and (
+        changed := changed_since_the_build(Path(__file__).parents[1] / "src")
+    ):
+        raise pytest.UsageError(
+            f"{changed[0]} has changed since its extension was built. Run `make install` to build it again, "
+            "or set RTPSLENS_UNCOMPILED=1 to test the source as it is."
+        )
 
 
 @pytest.fixture

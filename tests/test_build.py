@@ -4,12 +4,14 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 import rtpslens
+from extensions import changed_since_the_build
 from recordings import path_of
 
 SOURCE = Path(rtpslens.__file__).parent
@@ -41,3 +43,13 @@ def test_the_plain_source_needs_no_cython(run, arguments):
     )
     assert plain.returncode == 0, plain.stderr
     assert plain.stdout == run(*arguments).stdout
+
+
+def test_a_source_file_that_is_newer_than_its_extension_is_found(tmp_path):
+    (tmp_path / "_compiled.pyx").write_text('include "loop.py"\n')
+    (tmp_path / "loop.py").touch()
+    assert changed_since_the_build(tmp_path) == []  # nothing was built, so the source itself runs
+    (tmp_path / f"_compiled{EXTENSION_SUFFIXES[0]}").touch()
+    assert changed_since_the_build(tmp_path) == []
+    os.utime(tmp_path / "loop.py", (2**32, 2**32))
+    assert changed_since_the_build(tmp_path) == [tmp_path / "loop.py"]
