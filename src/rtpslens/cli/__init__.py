@@ -10,7 +10,6 @@ from pathlib import Path
 import click
 
 from .. import __version__
-from ..common.deferring import deferred
 from ..common.signals import interruptible
 from ..common.terminal import printable
 from ..errors import InputError
@@ -87,10 +86,6 @@ def _reserve_standard_descriptors() -> None:
 
 def main() -> None:
     _reserve_standard_descriptors()
-    # These take a tenth of a short run, and only Construct's debugger and compiler and msgspec's schemas use them.
-    with deferred("hashlib", "pdb", "pickle", "textwrap", "traceback"):
-        import_module("construct")
-        import_module("msgspec")
     if isinstance(sys.stdout, io.TextIOWrapper):
         if sys.platform == "win32":  # for a file or a pipe, its default is a code page that lacks most characters
             sys.stdout.reconfigure(encoding="utf-8", newline="\n")
