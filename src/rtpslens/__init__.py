@@ -13,28 +13,55 @@ __all__ = [
     "Finding",
     "Host",
     "InputError",
+    "Node",
+    "Packet",
     "Participant",
     "PortMapping",
     "Process",
     "Report",
+    "Sample",
+    "Service",
     "Topic",
     "analyze",
+    "read_calls",
+    "read_packets",
     "read_port_mapping",
+    "read_samples",
     "sniff",
     "to_arrow",
 ]
 
 if TYPE_CHECKING:
     from .api import analyze, sniff
+    from .echo.lines import Sample
     from .errors import InputError
     from .export.tables import to_arrow
+    from .iterators.calls import read_calls
+    from .iterators.packets import Packet, read_packets
+    from .iterators.samples import read_samples
     from .lookup.config import read_port_mapping
-    from .report.records import Endpoint, Finding, Host, Participant, Process, Report, Topic
+    from .report.linked import Report
+    from .report.records import Endpoint, Finding, Host, Participant, Process, Topic
+    from .report.ros_records import Node, Service
     from .wire import PortMapping
 else:
-    _HOMES = {"analyze": "api", "sniff": "api", "InputError": "errors", "PortMapping": "wire"}
-    _HOMES["read_port_mapping"] = "lookup.config"
-    _HOMES["to_arrow"] = "export.tables"
+    #: Where each name is defined, unless that is `report.records`.
+    _HOMES = {
+        "InputError": "errors",
+        "Node": "report.ros_records",
+        "Packet": "iterators.packets",
+        "PortMapping": "wire",
+        "Report": "report.linked",
+        "Sample": "echo.lines",
+        "Service": "report.ros_records",
+        "analyze": "api",
+        "read_calls": "iterators.calls",
+        "read_packets": "iterators.packets",
+        "read_port_mapping": "lookup.config",
+        "read_samples": "iterators.samples",
+        "sniff": "api",
+        "to_arrow": "export.tables",
+    }
 
     def __getattr__(name: str) -> object:
         """Loads a name when it is first used, so that a command pays only for what it needs."""

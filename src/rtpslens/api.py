@@ -5,6 +5,8 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import rules, scan
 from .capture import Input, Source, Timeline, source_of
@@ -18,6 +20,12 @@ from .model.discovery.eviction import Blame, evict
 from .report.build import build_report
 from .report.records import Report
 from .wire import PortMapping
+
+if TYPE_CHECKING:
+    from .report import linked
+
+Names: TypeAlias = str | Sequence[str] | None
+MessagePaths: TypeAlias = "str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None"
 
 
 @cache
@@ -144,9 +152,24 @@ class Analysis:
 
         return narrowed(report, topics, nodes)
 
+    def linked_report(self, topics: Sequence[str] = (), nodes: Sequence[str] = ()) -> "linked.Report":
+        """The report as a Python program gets it."""
+        from .report import linked
+
+        return linked.Report.of(self.report(topics, nodes))
+
 
 def port_mapping_of(given: PortMapping | str | None) -> PortMapping | None:
     return PortMapping.parse(given) if isinstance(given, str) else given
+
+
+def several(given: Any) -> list[Any]:
+    """The Python functions take one name or path, or several, or None."""
+    return [given] if isinstance(given, (str, os.PathLike)) else list(given or ())
+
+
+def paths_of(given: MessagePaths) -> list[Path]:
+    return [Path(path) for path in several(given)]
 
 
 def sources_of(captures: Sequence[Input]) -> list[Source]:
@@ -163,11 +186,11 @@ def analyze(
     *captures: Input,
     port_mapping: PortMapping | str | None = None,
     count: int | None = None,
-    topic: str | None = None,
-    node: str | None = None,
+    topic: Names = None,
+    node: Names = None,
     start: float | None = None,
     end: float | None = None,
-) -> Report:
+) -> "linked.Report":
     """Analyse one or more captures as one timeline, or only its first `count` frames.
 
     Each is a path, a binary file, a Scapy reader or a list of Scapy packets. Raises `InputError` if one cannot be read.
@@ -176,7 +199,7 @@ def analyze(
     return (
         Analysis(sources_of(captures), port_mapping_of(port_mapping), span=time_span(start, end))
         .run(count)
-        .report([topic] if topic else (), [node] if node else ())
+        .linked_report(several(topic or None), several(node or None))
     )
 
 
@@ -190,7 +213,7 @@ def sniff(
     run: str | Sequence[str] | None = None,
     keep_transports: bool = False,
     ask: bool = False,
-) -> Report:
+) -> "linked.Report":
     """Analyse what interfaces receive in `duration` seconds or `count` frames. `write` saves it as pcapng.
 
     `run` is a command to run meanwhile, for the shell or as a list. The capture ends when it exits, and with no
@@ -212,4 +235,4 @@ def sniff(
         ask=ask,
         mapping=mapping,
     )
-    return Analysis([live], mapping).run().report()
+    return Analysis([live], mapping).run().linked_report()

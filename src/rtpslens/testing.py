@@ -14,7 +14,7 @@ from .common.files import FileName, Inputs, replaced
 from .common.terminal import printable
 from .gate.cases import Gate
 from .gate.settings import find_settings, read_settings
-from .report.records import Report
+from .report.linked import Report
 from .rules import Severity
 from .wire import PortMapping
 
@@ -39,7 +39,7 @@ class Sniffer:
         return self.wait()
 
     def stop(self) -> Report:
-        return self.finish().report()
+        return self.finish().linked_report()
 
 
 class Lens:
@@ -109,7 +109,7 @@ class Lens:
                 file.write(text)
         if case.failures:
             raise AssertionError("\n".join(map(printable, [f"rtpslens check of {case.name}:", *case.failures])))
-        return analysis.report()
+        return analysis.linked_report()
 
     def close(self) -> None:
         for sniffer in self._sniffers:

@@ -296,6 +296,10 @@ class Timeline:
         stops = (event.text for event in self.events(file) if isinstance(event, live_events.Stopped))
         return self.sources[file].problem or self.records[file].problem or next(stops, None)
 
+    def problems(self) -> list[str]:
+        """Say which sources could not be read to their end, and why."""
+        return [f"{source.name} {cause}" for file, source in enumerate(self.sources) if (cause := self.problem(file))]
+
     def truncated(self) -> int:
         """Frames that a snap length cut. A live recording cuts those that are not RTPS on purpose."""
         faces = (face for capture in self.records for face in capture.interfaces)

@@ -14,8 +14,8 @@ from .instances import Instance
 from .samples import DecodedSample
 
 
-class _Line(msgspec.Struct, omit_defaults=True, gc=False):
-    """What `--format json` prints of a sample. docs/types.md explains the fields."""
+class Sample(msgspec.Struct, omit_defaults=True, gc=False):
+    """A sample, as `read_samples` yields it and `echo --format json` prints it. docs/types.md explains the fields."""
 
     time: float
     topic: str | None
@@ -41,17 +41,17 @@ def _with_numbers(key: dict[str, Any] | None) -> Any:
     return key and msgspec.Raw(canonical(key).encode())
 
 
-def json_lines(entries: list[DecodedSample], context: Context) -> str:
+def sample_records(entries: list[DecodedSample], context: Context, for_json: bool = False) -> list[Sample]:
     lines = []
     for entry in entries:
         sample, talk = entry.sample, entry.sample.conversation
-        line = _Line(
+        line = Sample(
             _seconds(sample.time, context),
             talk.topic,
             talk.writer_guid.hex() if talk.writer_guid else None,
             sample.sn,
             sample.qos.kind,
-            entry.key if sample.has_data else _with_numbers(entry.key),
+            _with_numbers(entry.key) if for_json and not sample.has_data else entry.key,
             entry.value,
             entry.frame,
             sample.time,
@@ -62,7 +62,11 @@ def json_lines(entries: list[DecodedSample], context: Context) -> str:
         if entry.problem:
             line.error, line.payload = entry.problem, sample.payload.hex()
         lines.append(line)
-    return msgspec.json.Encoder().encode_lines(lines).decode()
+    return lines
+
+
+def json_lines(entries: list[DecodedSample], context: Context) -> str:
+    return msgspec.json.Encoder().encode_lines(sample_records(entries, context, for_json=True)).decode()
 
 
 def text_lines(entry: DecodedSample, context: Context) -> Iterator[str]:

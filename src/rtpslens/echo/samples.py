@@ -51,8 +51,7 @@ def _passing(batch: Batch, choose: Choice, wanted: Wanted) -> set[tuple[int, int
         by_frame[sample.row].append(sample)
     passing, nth = set[tuple[int, int]](), 0
     while judged := {row: (samples[nth].at, samples[nth].sn) for row, samples in by_frame.items()}:
-        narrowed = batch.only(batch.mask(list(judged)))
-        narrowed.picked_samples = set(judged.values())
+        narrowed = batch.only(batch.mask(list(judged))).only_samples(set(judged.values()))
         passing.update(judged[row] for row in choose(narrowed).frames.frame.tolist())
         nth += 1
         by_frame = {row: samples for row, samples in by_frame.items() if len(samples) > nth}
@@ -64,11 +63,11 @@ def decoded_samples(
 ) -> Iterator[list[DecodedSample]]:
     """Yield the new samples of each batch, with disposes and unregisters. `choose` is a filter."""
     seen: dict[Any, Any] = {}
-    for batch in batches:
-        library, numbers = batch.context.types, batch.all_frames.number
+    for whole in batches:
+        batch, library, numbers = whole, whole.context.types, whole.all_frames.number
         if choose:
-            _learn_keys(batch, wanted, library)
-            batch.picked_samples = _passing(batch, choose, wanted)
+            _learn_keys(whole, wanted, library)
+            batch = whole.only_samples(_passing(whole, choose, wanted))
         decoded = []
         for sample in distinct_samples([batch], wanted, keys=True, seen=seen):
             known = writer_type(sample.conversation.endpoint, library)

@@ -1,12 +1,10 @@
 """Any of the tables, as Arrow. PyArrow is an extra, and is loaded only from here."""
 
-import os
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..api import port_mapping_of, sources_of
+from ..api import MessagePaths, Names, paths_of, port_mapping_of, several, sources_of
 from ..capture import Input
 from ..common.extras import how_to_install
 from ..errors import InputError
@@ -50,20 +48,16 @@ def table_parts(reading: "Reading", name: str, columns: Sequence[str]) -> tuple[
     return whole.schema, iter(whole.to_batches())
 
 
-def _several(given: Any) -> list[Any]:
-    return [given] if isinstance(given, (str, os.PathLike)) else list(given or ())
-
-
 def to_arrow(
     *captures: Input,
     table: str = "submessages",
     columns: str | Sequence[str] = (),
     display_filter: str | None = None,
-    topic: str | Sequence[str] | None = None,
-    node: str | Sequence[str] | None = None,
+    topic: Names = None,
+    node: Names = None,
     count: int | None = None,
     port_mapping: PortMapping | str | None = None,
-    msg_path: "str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None" = None,
+    msg_path: MessagePaths = None,
 ) -> "pyarrow.Table":
     """Return what `rtpslens export` writes as Parquet, for pandas or Polars. It takes captures as `analyze` does.
 
@@ -75,19 +69,19 @@ def to_arrow(
     need_arrow()
     import pyarrow as pa
 
-    from ..packets import Filter, Reader
+    from ..packets import Reader, optional_filter
     from .reading import Reading
 
-    choose = Filter(display_filter) if display_filter and display_filter.strip() else None
+    choose = optional_filter(display_filter)
     reader = Reader(
         sources_of(captures),
         needs=(),
         count=count,
         mapping=port_mapping_of(port_mapping),
-        msg_paths=[Path(path) for path in _several(msg_path)],
+        msg_paths=paths_of(msg_path),
         analyzes_first=True,
     )
-    reading = Reading(reader, choose, _several(topic), _several(node))
-    schema, batches = table_parts(reading, table, _several(columns))
+    reading = Reading(reader, choose, several(topic), several(node))
+    schema, batches = table_parts(reading, table, several(columns))
     plain = pa.schema([f.with_type(pa.string()) if pa.types.is_dictionary(f.type) else f for f in schema])
     return pa.Table.from_batches([batch.cast(plain) for batch in batches], plain)

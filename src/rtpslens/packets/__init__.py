@@ -64,3 +64,12 @@ else:
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def optional_filter(text: str | None) -> "Filter | None":
+    """Compile a display filter, unless there is none."""
+    if not (text and text.strip()):
+        return None
+    from .filter.evaluator import Filter  # its parser is slow to load
+
+    return Filter(text)

@@ -156,7 +156,7 @@ class Batch:
         self._whole = {"frames": self.all_frames, "messages": self.all_messages}
         self.chosen: Array | None = None
         self.picked_samples: set[tuple[int, int]] | None = None
-        """If set, only these samples count, each by its `at` and its sequence number."""
+        """See `only_samples`."""
         self.wants_every_field = False
         """Decoded items are then sorted by their fields once, and not searched for each."""
         self.memo: dict[Hashable, Any] = {}
@@ -184,6 +184,12 @@ class Batch:
         narrowed = object.__new__(Batch)
         narrowed.__dict__.update(self.__dict__, memo={}, chosen=mask if self.chosen is None else mask & self.chosen)
         narrowed.__dict__.pop("frames", None)
+        return narrowed
+
+    def only_samples(self, picked: set[tuple[int, int]]) -> "Batch":
+        """Return the same frames, in which only these samples count. Each is given by its `at` and its number."""
+        narrowed = self.only(np.ones(len(self.all_frames), bool))
+        narrowed.picked_samples = picked
         return narrowed
 
     def mask(self, rows: "Array | Sequence[int]") -> Array:

@@ -231,7 +231,4 @@ class Reader:
 
     def problems(self) -> list[str]:
         """Return why sources ended early and why samples were not decoded, once they have been read."""
-        timeline = self.timeline or self.analysis.timeline
-        causes = zip(timeline.sources, timeline.records, strict=True)
-        ended = [f"{source.name} {cause}" for source, capture in causes if (cause := source.problem or capture.problem)]
-        return ended + self.context.undecoded()
+        return (self.timeline or self.analysis.timeline).problems() + self.context.undecoded()

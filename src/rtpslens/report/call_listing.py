@@ -1,6 +1,6 @@
 """The list of service calls and action goals, as text or as JSON lines."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from operator import attrgetter
 from typing import Any
@@ -9,7 +9,7 @@ import msgspec
 
 from ..common.selection import Selection
 from ..common.terminal import printable
-from ..model import Endpoint, System
+from ..model import Endpoint, System, Tracker
 from ..model.matching.types import writer_type
 from ..model.ros.calls import Call, Message
 from ..model.ros.nodes import owner_names
@@ -31,6 +31,38 @@ def names_of(kind: str, name: str) -> frozenset[str | None]:
     return frozenset(each for topic in topics for each in ros.topic_names(topic))
 
 
+class CallWithValues(ros_records.Call):
+    """A call of a service, or a goal of an action, with what it carried."""
+
+    request: Any = None
+    """The request or the goal. None unless values were asked for and could be decoded."""
+    reply: Any = None
+    """The reply or the result, likewise."""
+
+
+class CallKeeper:
+    """Keeps the selected calls during an analysis, which would otherwise keep only their sums."""
+
+    def __init__(
+        self, selection: Selection, library: TypeLibrary | None, on_call: Callable[[Call], None] = lambda call: None
+    ) -> None:
+        self._selection, self._library, self._on_call = selection, library, on_call
+        self._ended: list[Call] = []
+
+    def prepare(self, tracker: Tracker) -> None:
+        self._ended.clear()
+        tracker.ros.calls.keeps_each_call = True
+        tracker.ros.keeps_values, tracker.ros.summary.on_call = self._library is not None, self._keep
+
+    def _keep(self, call: Call) -> None:
+        if self._selection.has_topic(names_of(call.kind, call.name)):
+            self._ended.append(call if self._library else msgspec.structs.replace(call, request=None, reply=None))
+            self._on_call(call)
+
+    def listing(self, system: System) -> "CallListing":
+        return CallListing(system, self._ended, self._selection, self._library)
+
+
 class CallListing:
     """The calls that have ended and those that are still open, in the order in which they started.
 
@@ -43,7 +75,7 @@ class CallListing:
         self._system, self._selection, self._library = system, selection, library
         self._servers = {call: service.servers for service in system.ros.services for call in service.unfinished}
         self.calls = sorted(filter(self._is_selected, (*ended, *self._servers)), key=attrgetter("start"))
-        self.problems: dict[str, str] = {}
+        self._problems: dict[str, str] = {}
         """Why a service's values could not be decoded."""
 
     def _possible_servers(self, call: Call) -> Sequence[Endpoint]:
@@ -71,7 +103,7 @@ class CallListing:
         try:
             value = known.decode(message.payload, skip=message.header_size, for_json=for_json)
         except Misfit as misfit:
-            self.problems.setdefault(call.name, str(misfit))
+            self._problems.setdefault(call.name, str(misfit))
             return None
         assert known.definition
         kind = known.definition.type
@@ -80,12 +112,20 @@ class CallListing:
         parts = (member for member in kind.members if member.name in ("goal", "result"))
         return next(((value[member.name], member.type) for member in parts), None)
 
+    def _with_values(self, call: Call, for_json: bool) -> CallWithValues:
+        decoded = (self._decoded(call, message, for_json) for message in (call.request, call.reply))
+        return CallWithValues(*msgspec.structs.astuple(self._record(call)), *(each and each[0] for each in decoded))
+
+    def records(self) -> Iterator[CallWithValues]:
+        return (self._with_values(call, for_json=False) for call in self.calls)
+
+    def notes(self) -> list[str]:
+        """Why values could not be decoded, once the calls have been listed."""
+        return [f"{name} is not decoded: {problem}" for name, problem in self._problems.items()]
+
     def json_lines(self) -> Iterator[str]:
         for call in self.calls:
-            row = msgspec.structs.asdict(self._record(call))
-            if self._library:
-                for field, message in ("request", call.request), ("reply", call.reply):
-                    row[field], _ = self._decoded(call, message, for_json=True) or (None, None)
+            row = self._with_values(call, for_json=True) if self._library else self._record(call)
             yield msgspec.json.format(to_json(row), indent=-1)
 
     def text_lines(self) -> Iterator[str]:

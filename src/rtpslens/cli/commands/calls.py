@@ -1,14 +1,12 @@
 from pathlib import Path
 
 import click
-from msgspec.structs import replace
 
 from ...common.selection import Selection
 from ...common.units import duration
-from ...model import Tracker
 from ...model.ros.calls import Call
 from ...payload.library import TypeLibrary
-from ...report.call_listing import CallListing, names_of, why_no_calls
+from ...report.call_listing import CallKeeper, why_no_calls
 from ...report.narrow import unknown_names
 from .. import options
 from ..output import note, written
@@ -41,28 +39,20 @@ def command(
       rtpslens calls robot.pcap --node /mission --format json
     """
     selection, library = Selection(topics, nodes), TypeLibrary(msg_path) if values or msg_path else None
-    ended: list[Call] = []
 
-    def keep(call: Call) -> None:
-        if selection.has_topic(names_of(call.kind, call.name)):
-            ended.append(call if library else replace(call, request=None, reply=None))
-            if traffic.interfaces:
-                note(f"{call.name}: {call.outcome}" + (f" after {duration(call.duration)}" if call.duration else ""))
+    def announce(call: Call) -> None:
+        if traffic.interfaces:
+            note(f"{call.name}: {call.outcome}" + (f" after {duration(call.duration)}" if call.duration else ""))
 
-    def prepare(tracker: Tracker) -> None:
-        ended.clear()
-        tracker.ros.calls.keeps_each_call = True
-        tracker.ros.keeps_values, tracker.ros.summary.on_call = library is not None, keep
-
+    keeper = CallKeeper(selection, library, announce)
     with written(output, traffic.inputs.plus(*msg_path)) as file:
-        analysis = traffic.analyzed(prepare)
-        listing = CallListing(analysis.system(), ended, selection, library)
+        analysis = traffic.analyzed(keeper.prepare)
+        listing = keeper.listing(analysis.system())
         file.writelines(f"{line}\n" for line in (listing.json_lines() if form == "json" else listing.text_lines()))
-    for name, problem in listing.problems.items():
-        note(f"{name} is not decoded: {problem}")
-    for source, capture in zip(analysis.timeline.sources, analysis.timeline.records, strict=True):
-        if cause := source.problem or capture.problem:
-            note(f"rtpslens: {source.name} {cause}")
+    for text in listing.notes():
+        note(text)
+    for problem in analysis.timeline.problems():
+        note(f"rtpslens: {problem}")
     if not listing.calls:
         unknown = list(unknown_names(analysis.report(), topics, nodes)) if selection else []
         for text in unknown or [why_no_calls(analysis.system())]:

@@ -9,8 +9,8 @@ from ...errors import InputError
 from .. import options
 from ..libraries import load_numpy
 from ..output import note, written
+from ..reading import filter_of, open_reader
 from ..traffic import Traffic, traffic_options
-from .packets import filter_of, open_reader
 
 
 def _with_keys(display_filter: str, keys: tuple[str, ...]) -> str:

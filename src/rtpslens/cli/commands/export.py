@@ -12,8 +12,8 @@ from ...export.tables import TABLES, check_columns, need_arrow, table_parts
 from .. import options
 from ..libraries import load_arrow, load_numpy
 from ..output import note
+from ..reading import filter_of, open_reader
 from ..traffic import Traffic, end_standard_input, progress_bar, traffic_options
-from .packets import filter_of, open_reader
 
 if TYPE_CHECKING:
     from ...export.reading import Reading

@@ -1,5 +1,4 @@
 import re
-import select
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -9,15 +8,13 @@ from typing import TYPE_CHECKING, Any, TextIO, cast
 
 import click
 
-from ...capture import source_of
 from ...common.growing_file import COMMAND_START_SECONDS, GrowingFile
 from ...common.selection import Selection
-from ...common.signals import on_interrupt
-from ...common.terminal import printable
 from ...errors import InputError
 from .. import options
 from ..libraries import load_numpy
 from ..output import note, written
+from ..reading import filter_of, open_reader
 from ..traffic import Traffic, traffic_options
 
 if TYPE_CHECKING:
@@ -68,25 +65,6 @@ def _as_tshark(command: options.Command) -> options.Command:
     return as_tshark
 
 
-def filter_of(text: str, participants: tuple[str, ...] = ()) -> "Filter | None":
-    if not (text.strip() or participants):
-        return None
-    from ...packets import Filter, FilterError
-    from ...packets.filter.shortcuts import participant_filter
-
-    try:
-        given = Filter(text) if text.strip() else None
-    except FilterError as error:
-        before, fault = printable(text[: error.start]), printable(text[error.start : error.end])
-        note(f"rtpslens: bad filter: {error}")
-        note(f"    {printable(text)}")
-        note(f"    {' ' * len(before)}^{'~' * (len(fault) - 1)}")
-        raise click.exceptions.Exit(2) from None
-    if not participants:
-        return given
-    return Filter(f"({participant_filter(participants)}) && ({text})" if given else participant_filter(participants))
-
-
 def _choice(
     reader: "Reader", selection: Selection, tables: Sequence["Table"], given: "Filter | None"
 ) -> "Choice | None":
@@ -105,29 +83,6 @@ def _choice(
         return given(batch) if given else batch
 
     return choose
-
-
-def _input_is_waiting() -> bool:
-    try:
-        return bool(select.select([sys.stdin], [], [], 0.001)[0])
-    except OSError:  # Windows can ask this only of a socket
-        return False
-
-
-def open_reader(traffic: Traffic, stack: ExitStack, msg_paths: Sequence[Path], **options: Any) -> "Reader":
-    """Start reading. Call this last, since sniffing starts at once and every other option must be checked before."""
-    from ...packets import Reader
-
-    sources = [source_of(capture) for capture in traffic.captures]
-    if traffic.interfaces:
-        Reader([], msg_paths=msg_paths)  # refuses bad definitions
-        sources.append(live := traffic.live())
-        stack.enter_context(on_interrupt(live.stop))
-        note(f"Listening on {live.name}. Ctrl-C ends it.")
-    elif traffic.captures == ("-",):
-        options["has_more"] = _input_is_waiting
-    options |= {"count": traffic.count, "span": traffic.span, "mapping": traffic.mapping}
-    return Reader(sources, msg_paths=msg_paths, **options)
 
 
 @contextmanager

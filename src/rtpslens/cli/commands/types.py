@@ -52,9 +52,8 @@ def command(traffic: Traffic, output: Path | None, topics: tuple[str, ...], msg_
         found = types_by_topic(analysis.system(), Selection(topics, ()), library)
         for topic, variants in found.items():
             file.writelines(f"{line}\n" for line in (*topic_lines(topic, variants, idl), ""))
-    for source, capture in zip(analysis.timeline.sources, analysis.timeline.records, strict=True):
-        if cause := source.problem or capture.problem:
-            note(f"rtpslens: {source.name} {cause}")
+    for problem in analysis.timeline.problems():
+        note(f"rtpslens: {problem}")
     if unknown := [topic for topic, variants in found.items() if not all(known.definition for known in variants)]:
         note(f"A type of {listed(unknown)} is not described. {_HOW}")
     if not found:

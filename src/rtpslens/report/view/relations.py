@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar, get_args
 
 from ...wire import ros
 from ..records import Participant, Report, Topic
@@ -11,6 +11,7 @@ from ..ros_records import Log, NodeEvent
 from ..timing import Bandwidth, Event
 
 Kind = Literal["host", "process", "participant", "node", "endpoint", "topic", "service", "finding"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 #: What it means to have a reader or a writer of a topic, or of a service's or an action's requests.
 _HEADINGS = {
     ("topic", "reader"): "subscribers",
@@ -31,6 +32,10 @@ class Ref(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.kind}-{self.number}"
+
+
+def records_of(report: Report, kind: Kind) -> list[object]:
+    return getattr(report, "processes" if kind == "process" else f"{kind}s")  # type: ignore[no-any-return]
 
 
 def _by_node(rows: Iterable[_OfNode]) -> dict[str, list[_OfNode]]:
@@ -58,8 +63,7 @@ class Relations:
             self.by_prefix[row.guid_prefix].append(number)
 
     def every(self, kind: Kind) -> list[Ref]:
-        records = getattr(self.report, "processes" if kind == "process" else f"{kind}s")
-        return [Ref(kind, number) for number in range(len(records))]
+        return [Ref(kind, number) for number in range(len(records_of(self.report, kind)))]
 
     def participant_of(self, owner: Ref) -> int:
         """The number of the participant that carries a node or an endpoint, or that `owner` itself is."""
