@@ -382,7 +382,7 @@ def network_comes_late(lab: Lab) -> Expected:
     _ros(robot, base, 16)
     time.sleep(4)
     robot.run("ip", "address", "add", f"{robot.address}/24", "dev", "eth0")
-    return Expected("localhost-only|unreachable-locator", broken=(ODOM, CMD))
+    return Expected("started-offline", ("7f01",), broken=(ODOM, CMD))
 
 
 @situation

@@ -8,6 +8,7 @@ RULES = (
     "no-common-transport",
     "nobody-heard",
     "overlapping-subnets",
+    "started-offline",
     "unreachable-locator",
     "wrong-interface",
 )

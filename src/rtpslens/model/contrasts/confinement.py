@@ -1,0 +1,33 @@
+"""The participants that keep to loopback, while others of their domain are heard on the network."""
+
+from collections.abc import Iterator
+
+from ...wire.prefixes import OFFLINE_HOST_ID
+from ..basics.addresses import is_loopback
+from ..basics.participants import Participant
+from ..breaks.announcements import probes, stays_on_its_host
+from ..breaks.strangers import Strangers, by_domain, have_talked, strangers
+from ..system import System
+from .locators import announced_addresses
+
+
+def started_offline(participant: Participant) -> bool:
+    """Fast DDS makes its host id from the host's addresses, whichever of them it is told to use."""
+    return participant.decoded.host_id == OFFLINE_HOST_ID
+
+
+def _is_confined(system: System, participant: Participant) -> bool:
+    """A firewall keeps announcements in too, so the participant's own choice of addresses must show it."""
+    probes_itself = any(not to.multicast for to in probes(system, participant))
+    has_only_loopback = all(map(is_loopback, announced_addresses(participant)))
+    is_chosen = probes_itself or has_only_loopback or started_offline(participant)
+    return is_chosen and not participant.uses_server and stays_on_its_host(system, participant)
+
+
+def confined_to_loopback(system: System, offline: bool) -> Iterator[Strangers]:
+    """In each pair, `here` has the confined ones that did or did not start `offline`, and `there` the others."""
+    for domain in by_domain(system.participants):
+        confined = [each for each in domain if started_offline(each) == offline and _is_confined(system, each)]
+        others = [each for each in domain if confined and each.heard_directly and system.remote(confined[0], each)]
+        if others and not have_talked(system, pair := strangers(confined, others)) and pair.a.together(pair.b):
+            yield pair
