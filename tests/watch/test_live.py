@@ -84,10 +84,11 @@ def test_each_file_of_a_ring_buffer_stands_alone(tmp_path):
     recorder = Recorder(
         tmp_path / "ring.pcapng", pcapng.interface(1), False, Ring(300_000, None, RingMemory(PortMapping()))
     )
-    stepper = scan.Stepper(Timeline([source_of(path_of("ros2/hiccups"))]).records, [], True)
+    records = Timeline([source_of(path_of("ros2/hiccups"))]).records
+    stepper = scan.Stepper(records, [], lambda blocks: recorder.write(Frames(bytes(blocks))))
     while stepper.run(stepper.next_time + 10**8):
-        recorder.write(Frames(stepper.take_copies()))
-    recorder.write(Frames(stepper.take_copies()))
+        stepper.flush()
+    stepper.flush()
     recorder.close()
     parts, whole = sorted(tmp_path.iterdir()), report_of("ros2/hiccups")
     running = [report for report in map(rtpslens.analyze, parts) if report.capture.duration > 1.5][1:-1]

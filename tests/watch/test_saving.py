@@ -11,7 +11,7 @@ import pytest
 import rtpslens
 from recordings import alarms, path_of, report_of
 from rtpslens import scan
-from rtpslens.capture import Timeline, source_of
+from rtpslens.capture import Timeline, pcapng, source_of
 from rtpslens.capture.replay import replay_section
 from rtpslens.watch.saving import Saver
 from rtpslens.watch.windows import Window
@@ -154,3 +154,15 @@ def test_a_bad_command_holds_nothing_up(run, monkeypatch, command, note):
     monkeypatch.setattr("rtpslens.watch.hooks.CLOSING_SECONDS", 0.2 if "sleep" in command else 60)
     result = run("watch", path_of("ros2/hiccups"), "--exec", command)
     assert result.exit_code == 0 and result.stdout.count("rate-changed") == 8 and note in result.stderr
+
+
+def test_frames_that_the_recorder_lost_are_saved_as_lost(tmp_path):
+    frames = [
+        pcapng.packet(0, round(frame.time * 10**6) * 1000, frame.data) for frame in sensor(25, [(15, 1)]).capture()
+    ]
+    stamp = pcapng.first_stamp(frames[150])
+    loss = pcapng.statistics(0, stamp, 0) + pcapng.statistics(0, stamp + 1000, 7)
+    content = b"".join([pcapng.section(), pcapng.interface(1), *frames[:151], loss, *frames[151:]])
+    events, _ = saved(content, tmp_path)
+    (pause,) = [event for event in faults(events) if event.rule == "rate-changed"]
+    assert rtpslens.analyze(tmp_path / pause.capture).capture.dropped == 7

@@ -64,7 +64,7 @@ def packet(index: int, time: int, data: bytes, length: int = 0, options: Options
     return b"".join((head, data, tail, head[4:8]))
 
 
-def first_stamp(blocks: bytes) -> int:
+def first_stamp(blocks: bytes | memoryview) -> int:
     """Return the time stamp of the packet block with which these bytes start."""
     _, _, _, high, low, _, _ = _PACKET.unpack_from(blocks)
     return int(high << 32 | low)

@@ -1,6 +1,6 @@
 """Scans a capture a step at a time, for callers that act between two frames."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import cython
 from cython import longlong as i64
@@ -13,13 +13,16 @@ if not cython.compiled:
     from .rewrite.output import Output
     from .scanner import Scanner
 
+#: Copies are handed on once there are this many bytes of them.
+COPIES_PIECE = cython.declare(cython.const[i64], 1 << 20)
+
 
 @cython.final
 @cython.cclass
 class Stepper:
     """Gives each frame to every one of its `scanners`, which may come and go between two frames.
 
-    With `copies`, it also keeps each frame as a pcapng packet block, until `take_copies` is called.
+    `take_copies` is given every frame as a pcapng packet block: a megabyte at a time, and the rest at each `flush`.
     """
 
     scanners = cython.declare(list, visibility="public")
@@ -36,13 +39,18 @@ class Stepper:
     holds_frame: cython.bint
     copies: Output | None
 
-    def __init__(self, captures: Iterable[Records], scanners: list[Scanner], copies: cython.bint = False) -> None:
+    def __init__(
+        self,
+        captures: Iterable[Records],
+        scanners: list[Scanner],
+        take_copies: Callable[[memoryview], object] | None = None,
+    ) -> None:
         self.scanners, self.interfaces, self.interface_index = scanners, [], HashTable()
         self.frames = self.next_time = self.clock_offset = 0
         self.reader = Scanner(Sink(), None)  # type: ignore[arg-type]
         self.reader.begin(captures)
         self.is_one_file, self.holds_frame = len(self.reader.waiting) == 1, False
-        self.copies = Output(len) if copies else None
+        self.copies = Output(take_copies) if take_copies else None
 
     def run(self, until: i64 = FOREVER, limit: i64 = FOREVER) -> bool:
         """Scan the frames before the time `until`, but no more than `limit` in all. Returns whether more follow."""
@@ -72,7 +80,11 @@ class Stepper:
             self.interfaces.append(records.interface)
         size: i64 = records.end - records.start
         at: i64 = copies.packet(interface, max(records.time + self.clock_offset, 0), size, records.length)
-        return copies.held.cells.copy(at, records.buffer, records.start, size)
+        copies.held.cells.copy(at, records.buffer, records.start, size)
+        if copies.held.filled >= COPIES_PIECE:
+            copies.flush(0)
+        return 0
 
-    def take_copies(self) -> bytes:
-        return b"" if self.copies is None else self.copies.held.emptied()
+    def flush(self) -> None:
+        if self.copies is not None and self.copies.held.filled:
+            self.copies.flush(0)

@@ -4,15 +4,16 @@ import os
 import re
 import sys
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import scan
-from ..capture import pcapng
+from ..capture import Timeline, pcapng
 from ..capture.replay import with_replay
+from ..common.units import duration
 from ..model.basics.participants import SECOND
 from .events import JOINED, Event
 from .folder import SECTION, Folder
@@ -33,8 +34,8 @@ LONGEST_SHARING = 30 * SECOND
 PATIENCE_SECONDS = 0.5
 
 
-class _Second(NamedTuple):
-    """The frames of one second."""
+class _Piece(NamedTuple):
+    """Up to a second or a megabyte of frames, or the news that some were lost."""
 
     time: int
     """Of the first, on the clock of the analysis."""
@@ -70,36 +71,51 @@ class Saver:
 
     def __init__(self, folder: Path, limit: int, memory: int, say: Callable[[str], None], waits: bool) -> None:
         self._folder, self._memory, self._say, self._waits = Folder(folder, limit), memory, say, waits
-        self._ring: deque[_Second] = deque()
-        self._interfaces: list[Any] = []
+        self._ring: deque[_Piece] = deque()
         self._open: list[_Capture] = []
         self._writer = ThreadPoolExecutor(1, "rtpslens-save")
         self._jobs: deque[tuple[Future[None], int]] = deque()
         """The writes that may not be done yet, each with the bytes that it holds."""
-        self._drops_until = 0
+        self._held = self._now = self._drops_until = 0
         self._has_warned = False
         self.failures = 0
 
-    def add(self, stepper: scan.Stepper, window: Window, now: int) -> None:
-        """Take the frames that have come since the last call."""
-        self._interfaces = stepper.interfaces
-        if blocks := stepper.take_copies():
-            stamp, offset = pcapng.first_stamp(blocks), stepper.clock_offset
-            lost = [drop for drop in window.timeline.drops() if drop.end > self._drops_until]
-            self._drops_until = max([self._drops_until, *(drop.end for drop in lost)])
+    def stepper(self, captures: Iterable[scan.Records]) -> scan.Stepper:
+        """Return a stepper over these captures, whose frames this saver keeps."""
+        self._stepper = scan.Stepper(captures, [], self._take)
+        return self._stepper
+
+    def advance(self, timeline: Timeline, now: int) -> None:
+        """Take what has come since the last call. Call it once a second."""
+        self._stepper.flush()
+        offset = self._stepper.clock_offset
+        if lost := [drop for drop in timeline.drops() if drop.end > self._drops_until]:
+            self._drops_until = max(drop.end for drop in lost)
             drops = [(max(drop.start + offset, 0), max(drop.end + offset, 0), drop.frames) for drop in lost]
-            time = max(min(stamp - offset, now), now - SECOND)
-            second = _Second(time, stamp, len(blocks), zstd.compress(blocks, 1), len(self._interfaces), drops)
-            self._ring.append(second)
-            for capture in self._open:
-                self._submit(capture, None, [second])
+            self._add(_Piece(now, max(now + offset, 0), 0, zstd.compress(b""), 0, drops))
+        self._now = now
         self._open = [capture for capture in self._open if now < capture.until and not capture.has_failed]
-        ring, excess = self._ring, sum(len(second.packed) for second in self._ring) - self._memory
-        while len(ring) > 1 and (ring[0].time < now - BEFORE or excess > 0):
-            excess -= len(ring.popleft().packed)
-        if excess > -self._memory // 20 and not self._has_warned and ring and ring[0].time > now - BEFORE // 2:
-            self._has_warned = True
-            self._say(f"The buffer holds only the last {len(ring)} s of this traffic. --buffer makes it larger.")
+        while len(self._ring) > 1 and self._ring[0].time < now - BEFORE:
+            self._held -= len(self._ring.popleft().packed)
+
+    def _take(self, blocks: memoryview) -> None:
+        stamp, stepper = pcapng.first_stamp(blocks), self._stepper
+        time = stamp - stepper.clock_offset
+        if self._now and abs(time - self._now) > 2 * SECOND:  # the clock has stepped within these frames
+            time = self._now
+        self._add(_Piece(time, stamp, len(blocks), zstd.compress(blocks, 1), len(stepper.interfaces), []))
+
+    def _add(self, piece: _Piece) -> None:
+        self._ring.append(piece)
+        self._held += len(piece.packed)
+        for capture in self._open:
+            if not capture.has_failed:
+                self._submit(capture, None, [piece])
+        while len(self._ring) > 1 and self._held > self._memory:
+            self._held -= len(self._ring.popleft().packed)
+            if (span := piece.time - self._ring[0].time) < BEFORE // 2 and not self._has_warned:
+                self._has_warned = True
+                self._say(f"The buffer holds only the last {duration(span)} of this traffic. --buffer makes it larger.")
 
     def save(self, event: Event, window: Window, now: int) -> str | None:
         """Save the time around an event. Return the file's name, or None if it cannot be written."""
@@ -108,15 +124,15 @@ class Saver:
             if capture.shows_fault >= shows_fault and now - capture.opened < LONGEST_SHARING:
                 capture.until = now + AFTER
                 return capture.name
-        seconds = self._latest(now - (BEFORE if shows_fault else BEFORE_A_JOIN))
-        if not seconds:
+        pieces = self._latest(now - (BEFORE if shows_fault else BEFORE_A_JOIN))
+        if not pieces:
             return None
-        capture = _Capture(self._new_name(event), shows_fault, now, len(self._interfaces))
-        first, header = seconds[0], SECTION + _descriptions(self._interfaces)
-        if remarks := remarks_since([text for face in self._interfaces for text in face.remarks], first.stamp):
+        capture = _Capture(self._new_name(event), shows_fault, now, len(self._stepper.interfaces))
+        first, header = pieces[0], SECTION + _descriptions(self._stepper.interfaces)
+        if remarks := remarks_since([text for face in self._stepper.interfaces for text in face.remarks], first.stamp):
             header += pcapng.statistics(0, first.stamp, None, remarks)
-        start = with_replay(header, self._interfaces[0].link, window.archive.samples(first.time), first.stamp)
-        self._submit(capture, start if start.startswith(SECTION) else SECTION + start, seconds)
+        start = with_replay(header, self._stepper.interfaces[0].link, window.archive.samples(first.time), first.stamp)
+        self._submit(capture, start if start.startswith(SECTION) else SECTION + start, pieces)
         wait(filter(None, [self.written()]), PATIENCE_SECONDS)
         if capture.has_failed and not capture.is_created:
             return None
@@ -130,49 +146,49 @@ class Saver:
     def close(self) -> None:
         self._writer.shutdown()
 
-    def _latest(self, since: int) -> list[_Second]:
+    def _latest(self, since: int) -> list[_Piece]:
         """Return the latest frames since a time, as far as they fit half the folder."""
-        seconds: list[_Second] = []
+        pieces: list[_Piece] = []
         room = self._folder.limit // 2
-        for second in reversed(self._ring):
-            room -= second.size
-            if seconds and (second.time < since or room < 0):
+        for piece in reversed(self._ring):
+            room -= piece.size
+            if pieces and (piece.time < since or room < 0):
                 break
-            seconds.append(second)
-        return seconds[::-1]
+            pieces.append(piece)
+        return pieces[::-1]
 
     def _new_name(self, event: Event) -> str:
         stem = f"{re.sub('[-:]', '', event.date)}-{re.sub('[^a-z0-9]+', '-', event.rule.lower())[:60]}"
         names = (f"{stem}{f'-{number}' if number > 1 else ''}.pcapng" for number in count(1))
         return next(name for name in names if not os.path.lexists(self._folder.path / name))
 
-    def _submit(self, capture: _Capture, start: bytes | None, seconds: list[_Second]) -> None:
+    def _submit(self, capture: _Capture, start: bytes | None, pieces: list[_Piece]) -> None:
         while self._jobs and self._jobs[0][0].done():
             self._jobs.popleft()
         if sum(size for _, size in self._jobs) > 2 * self._memory:
             self._fail(capture, "the disk is too slow")
             return
-        job = self._writer.submit(self._write, capture, start, seconds)
-        self._jobs.append((job, sum(len(second.packed) for second in seconds)))
+        job = self._writer.submit(self._write, capture, start, pieces)
+        self._jobs.append((job, sum(len(piece.packed) for piece in pieces)))
         if self._waits:
             job.result()
 
-    def _write(self, capture: _Capture, start: bytes | None, seconds: list[_Second]) -> None:
+    def _write(self, capture: _Capture, start: bytes | None, pieces: list[_Piece]) -> None:
         try:
             if start is not None:
                 self._folder.create(capture.name, start)
                 capture.is_created = True
-            for second in seconds:
+            for piece in pieces:
                 if not capture.has_failed:
-                    self._folder.append(capture.name, self._blocks(capture, second))
+                    self._folder.append(capture.name, self._blocks(capture, piece))
         except OSError as error:
             self._fail(capture, error.strerror or str(error))
 
-    def _blocks(self, capture: _Capture, second: _Second) -> bytes:
-        blocks = [_descriptions(self._interfaces[capture.interfaces : second.interfaces])]
-        capture.interfaces = max(capture.interfaces, second.interfaces)
-        blocks.append(zstd.decompress(second.packed))
-        for start, end, frames in second.drops:  # the total before the loss and after it place the loss in time
+    def _blocks(self, capture: _Capture, piece: _Piece) -> bytes:
+        blocks = [_descriptions(self._stepper.interfaces[capture.interfaces : piece.interfaces])]
+        capture.interfaces = max(capture.interfaces, piece.interfaces)
+        blocks.append(zstd.decompress(piece.packed))
+        for start, end, frames in piece.drops:  # the total before the loss and after it place the loss in time
             before, capture.dropped = capture.dropped, capture.dropped + frames
             blocks += [pcapng.statistics(0, start, before), pcapng.statistics(0, end, capture.dropped)]
         return b"".join(blocks)

@@ -94,7 +94,7 @@ class Watcher:
         """Watch until the sources end, or for `count` frames. Return their timeline, which tells why they ended."""
         timeline, self._emit = _Unfinished(sources), emit
         captures = sorted(timeline.records, key=lambda capture: capture.begins)
-        stepper = self._stepper = scan.Stepper(captures, [], self.saver is not None)
+        stepper = self._stepper = self.saver.stepper(captures) if self.saver else scan.Stepper(captures, [])
         if self.metrics:
             self.metrics.own_totals["frames_total"] = lambda: stepper.frames
             self.metrics.own_totals["dropped_frames_total"] = lambda: timeline.dropped() or 0
@@ -155,7 +155,7 @@ class Watcher:
         """Report what is new, and return whether an analysis has made way for another."""
         window = self._windows[0].judged
         if self.saver:
-            self.saver.add(self._stepper, window, now)
+            self.saver.advance(window.timeline, now)
         events = list(self._presence.update(window.tracker, now))
         has_news = self._silence.update(window.tracker, now)
         # While the whole network is silent, the analysis that saw it fall silent is kept.
