@@ -145,14 +145,14 @@ def test_a_baseline_accepts_its_findings_and_tells_of_changes(run, tmp_path):
 
 
 def test_what_has_left_is_forgotten(short_windows, monkeypatch):
-    alive, sizes, successor = weakref.WeakSet(), [], windows.Window.successor
+    alive, sizes, slide = weakref.WeakSet(), [], windows.SlidingWindow.slide
 
     def spy(self, now):
-        sizes.append((len(self.tracker.participants), len(alive)))
-        alive.add(window := successor(self, now))
-        return window
+        alive.add(self.judged.tracker)
+        slide(self, now)
+        sizes.append((len(self.judged.tracker.participants), len(alive)))
 
-    monkeypatch.setattr(windows.Window, "successor", spy)
+    monkeypatch.setattr(windows.SlidingWindow, "slide", spy)
     network = Network()
     for number in range(60):
         job = network.participant("10.0.0.1", name=f"job{number}").live(number * 5, number * 5 + 6, 2)
@@ -161,7 +161,7 @@ def test_what_has_left_is_forgotten(short_windows, monkeypatch):
     watched(network)
     assert len(sizes) > 10
     assert max(participants for participants, _ in sizes) <= 14
-    assert max(analyses for _, analyses in sizes) <= 2
+    assert max(analyses for _, analyses in sizes) <= 1
 
 
 def test_a_clock_that_jumps_years_ahead_costs_no_time():

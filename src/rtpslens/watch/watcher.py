@@ -139,8 +139,8 @@ class Watcher:
     def _catch_up(self, now: int) -> None:
         give_up = self._due + LONGEST_WAIT
         while self._due <= now:
-            # A snapshot and an analysis are full of cycles. Only the snapshot's objects are young.
-            gc.collect(2 if self._look(self._due) else 0)
+            self._look(self._due)
+            self._move_on(self._due)
             self._due += SECOND if self._due < give_up else max((now - self._due) // SECOND, 1) * SECOND
 
     def _finish(self, timeline: _Unfinished) -> None:
@@ -151,16 +151,14 @@ class Watcher:
             window.judged.finish()
         self._look(max(self._windows[0].judged.scanner.now + 1, self._due - SECOND), is_last=True)
 
-    def _look(self, now: int, is_last: bool = False) -> bool:
-        """Report what is new, and return whether an analysis has made way for another."""
+    def _look(self, now: int, is_last: bool = False) -> None:
         window = self._windows[0].judged
         if self.saver:
             self.saver.advance(window.timeline, now)
         events = list(self._presence.update(window.tracker, now))
         has_news = self._silence.update(window.tracker, now)
-        # While the whole network is silent, the analysis that saw it fall silent is kept.
-        will_slide = not is_last and self._windows[0].is_due(now) and not self._silence.lasts
-        if self._pacing.is_due(window, now, has_news or self._incidents.are_unsettled) or will_slide or is_last:
+        is_final = is_last or self._is_time_to_slide(now)
+        if self._pacing.is_due(window, now, has_news or self._incidents.are_unsettled) or is_final:
             conditions = list(self._conditions(now, is_last))
             events += self._incidents.update(conditions, window.system(), self._seconds(now), is_last)
             nameless = (each for each in window.system().endpoints if not (each.data or each.left))
@@ -171,8 +169,7 @@ class Watcher:
                 event.capture = self.saver.save(event, window, now)
             self._emit(event)
         if self.metrics:
-            self.metrics.update(window, self._seconds(now), events, self._incidents.open, will_slide or is_last)
-        return self._slide(now, will_slide)
+            self.metrics.update(window, self._seconds(now), events, self._incidents.open, is_final)
 
     def _conditions(self, now: int, is_last: bool) -> Iterator[Condition]:
         window = self._windows[0].judged
@@ -187,17 +184,24 @@ class Watcher:
             if self._limits_gate:
                 yield from of_gate(self._limits_gate.judge("the watch", self._windows[1].judged)[0], self._seconds(now))
 
-    def _slide(self, now: int, slides_main: bool) -> bool:
+    def _is_time_to_slide(self, now: int) -> bool:
+        """While the whole network is silent, the analysis that saw it fall silent is kept."""
+        return self._windows[0].is_due(now) and not self._silence.lasts
+
+    def _move_on(self, now: int) -> None:
+        """Drop the snapshots, and start the analyses that are due."""
         main, *others = self._windows
-        due = [window for window in others if window.is_due(now)] + ([main] if slides_main else [])
+        self._stepper.scanners = []
         for window in self._windows:
             window.judged.drop_snapshot()
-        for window in due:
-            window.slide(now)
-        self._stepper.scanners = [scanner for window in self._windows for scanner in window.scanners]
-        if slides_main:
+        gc.collect(0)  # a snapshot is full of cycles, and all its objects are young
+        for window in others:
+            if window.is_due(now):
+                window.slide(now)
+        if self._is_time_to_slide(now):
+            main.slide(now)
             self._presence.forget_ended(main.judged.tracker, now)
             forget_before(main.judged.timeline, main.judged.scanner.began)
             if self.metrics:
                 self.metrics.rebase(main.judged)
-        return bool(due)
+        self._stepper.scanners = [scanner for window in self._windows for scanner in window.scanners]

@@ -5,6 +5,8 @@ fresh analysis at fixed steps, and gives it the announcements that it missed. Tw
 one is judged, and is dropped when the next begins.
 """
 
+import gc
+
 from .. import scan
 from ..api import Analysis
 from ..capture import Timeline
@@ -27,11 +29,6 @@ class Window(Analysis):
         system.window.origin = self._origin
         return system
 
-    def successor(self, now: int) -> "Window":
-        window = Window(self.timeline, self.mapping, self._origin)
-        scan_replay(self.archive.samples(now), now, window.scanner)
-        return window
-
 
 class SlidingWindow:
     """`judged` covers between one `step` and two of the latest traffic, or all of it while there is less."""
@@ -39,7 +36,7 @@ class SlidingWindow:
     def __init__(self, timeline: Timeline, mapping: PortMapping, origin: int, step: int) -> None:
         self.judged = Window(timeline, mapping, origin)
         self._next: Window | None = None
-        self._step, self._due = step, origin + step
+        self._origin, self._step, self._due = origin, step, origin + step
 
     @property
     def scanners(self) -> list[scan.Scanner]:
@@ -49,5 +46,10 @@ class SlidingWindow:
         return now >= self._due
 
     def slide(self, now: int) -> None:
-        self.judged, self._next = self._next or self.judged, self.judged.successor(now)
+        """The caller must hold no part of the older analysis, so that the new one can take its memory."""
+        samples = list(self.judged.archive.samples(now))
+        self.judged = self._next or self.judged
+        gc.collect()  # an analysis is full of cycles
+        self._next = Window(self.judged.timeline, self.judged.mapping, self._origin)
+        scan_replay(samples, now, self._next.scanner)
         self._due = now + self._step
