@@ -59,3 +59,8 @@ def test_the_summary_is_short_and_its_text_stays_text():
     assert "\x1b" not in repr(report)
     assert "<table>" in report._repr_html_()
     assert "&lt;script&gt;" in report._repr_html_()
+
+
+def test_the_command_prints_the_same_json_in_parts(run, report):
+    assert len(report.endpoints) > 100
+    assert run("analyze", path_of("ros2/healthy-kilted"), "--format", "json").stdout == report.to_json() + "\n"

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import IO, TextIO, cast
 
@@ -20,10 +21,10 @@ def note(text: str) -> None:
 
 def print_json(value: object, file: IO[str]) -> None:
     """Print in UTF-8, which JSON must be, whatever the terminal's encoding."""
-    from ..report.records import json_bytes
+    from ..report.records import json_parts
 
     file.flush()
-    cast("TextIO", file).buffer.writelines((json_bytes(value), b"\n"))
+    cast("TextIO", file).buffer.writelines(chain(json_parts(value), [b"\n"]))
 
 
 def _is_closed_pipe(error: OSError) -> bool:

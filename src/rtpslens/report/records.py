@@ -5,6 +5,7 @@ has a default, so that a stored report still decodes.
 """
 
 import re
+from collections.abc import Iterator
 
 import msgspec
 from msgspec import Struct as Record
@@ -18,6 +19,7 @@ from .topic_records import Step as Step
 from .topic_records import Topic as Topic
 
 SCHEMA = 1
+_ROWS_AT_ONCE = 100
 _UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xaa-\xae]|\xe2\x81[\xa6-\xa9]")
 
 
@@ -314,3 +316,21 @@ def json_bytes(value: object) -> bytes:
     if _UNSAFE.search(encoded.translate(None, bytes(range(0x7F)))):  # much quicker than a search of all of it
         encoded = _UNSAFE.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), encoded)
     return msgspec.json.format(encoded)
+
+
+def json_parts(value: object) -> Iterator[bytes]:
+    """Yield the bytes of `json_bytes` in parts, so that the JSON of a large report is never all in memory."""
+    if not isinstance(value, Report):
+        yield json_bytes(value)
+        return
+    for place, (name, held) in enumerate(msgspec.structs.asdict(value).items()):
+        yield b",\n" if place else b"{\n"
+        if not isinstance(held, list) or not held:
+            yield json_bytes({name: held}).removeprefix(b"{\n").removesuffix(b"\n}")
+            continue
+        for start in range(0, len(held), _ROWS_AT_ONCE):
+            yield b",\n" if start else b'  "%s": [\n' % name.encode()
+            rows = [held[start : start + _ROWS_AT_ONCE]]  # the outer list gives the rows their indentation
+            yield json_bytes(rows).removeprefix(b"[\n  [\n").removesuffix(b"\n  ]\n]")
+        yield b"\n  ]"
+    yield b"\n}"
