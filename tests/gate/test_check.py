@@ -11,6 +11,7 @@ import pytest
 from namespaces import needs, two_hosts
 from recordings import CAPTURES, path_of, pcap
 from ros_messages import graph
+from rtpslens.gate.accepted import Accepted, AcceptedFindings
 from rtpslens.gate.baseline import read_baseline
 from rtpslens.gate.changes import changes
 from rtpslens.model.coverage.doubt import CaptureCoverage
@@ -150,6 +151,12 @@ def test_generated_names_are_masked_and_real_ones_are_not(run, tmp_path):
         ["base now shares a host with /x/planner"],
     )
     assert "the node /y/planner is new" in failures(run, system(tmp_path, "d", namespace="y"), "--baseline", "b.toml")
+
+
+def test_a_wrong_domain_that_was_accepted_topic_by_topic_stays_accepted():
+    known = AcceptedFindings(Accepted("domain-mismatch", "warning", (f"r{n}", f"w{n}")) for n in (1, 2))
+    assert known.cover(Accepted("domain-mismatch", "warning", ("r1", "r2", "w1", "w2")))
+    assert not known.cover(Accepted("domain-mismatch", "warning", ("r1", "r3", "w1", "w3")))
 
 
 def test_an_accepted_finding_may_come_and_go_even_across_an_update(run, tmp_path):

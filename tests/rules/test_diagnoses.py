@@ -239,6 +239,22 @@ def test_partition_patterns(offered, requested, meet):
     assert pair.network.report().topics[0].pairs[0].match == meet
 
 
+def test_one_wrong_domain_is_one_finding():
+    network = Network()
+    robot = network.participant("10.0.0.1", domain=0).live(0, 8)
+    laptop = network.participant("10.0.0.2", domain=7).live(0, 8)
+    friends = {robot: network.participant("10.0.0.3", domain=0), laptop: network.participant("10.0.0.4", domain=7)}
+    for friend in friends.values():
+        friend.live(0, 8)
+    for number in range(1, 8):
+        writer, reader = (robot, laptop) if number < 6 else (laptop, robot)
+        writer.endpoint(0.1, number << 8 | 3, f"t{number}", to=friends[writer])
+        reader.endpoint(0.1, number << 8 | 4, f"t{number}", to=friends[reader])
+    [finding] = [each for each in network.report().findings if each.rule in ("domain-mismatch", "path-broken")]
+    assert (finding.rule, len(finding.subjects), len(finding.details)) == ("domain-mismatch", 14, 6)
+    assert all(f"t{number}" in finding.message for number in range(1, 8))
+
+
 def test_a_domain_tag_divides():
     assert [rule for rule, _ in Pair(base={"tag": "lab"}).findings()] == ["domain-mismatch"]
 

@@ -12,6 +12,8 @@ from .topology import Topology
 
 #: A node died or froze, or a steady flow stopped for good. Their warnings fail a case whatever `fail-on` says.
 FATAL_RULES = frozenset(("participant-silent", "lease-expired", "process-restarted", "topic-stopped"))
+#: One finding of these rules joins many topics. An older baseline has an entry for each topic, and they count together.
+_JOINED_RULES = frozenset(("domain-mismatch",))
 
 
 class Accepted(Record, frozen=True, order=True, forbid_unknown_fields=True):
@@ -35,6 +37,8 @@ class AcceptedFindings:
 
     def cover(self, found: Accepted) -> bool:
         """Whether a finding is no graver than an accepted one, and names nobody else."""
+        if found.rule in _JOINED_RULES and len(found.about) > 1:
+            return all(self.cover(Accepted(found.rule, found.severity, (subject,))) for subject in found.about)
         entries = self._by_subject.get((found.rule, next(iter(found.about), None)), ())
         return any(is_as_grave(e.severity, found.severity) and set(found.about) <= set(e.about) for e in entries)
 

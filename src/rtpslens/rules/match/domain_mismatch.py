@@ -1,7 +1,7 @@
 """A writer and a reader of one topic are in different domains.
 
 **On the wire.** Their participants' domain ids or domain tags differ. Without endpoints to go by, a participant that
-is alone in its domain while others run is noted.
+is alone in its domain while others run is noted. All the topics that the same domains divide make one finding.
 
 **Why it matters.** For each side, the other node does not exist.
 
@@ -22,7 +22,7 @@ from ...model.basics.participants import concurrent
 from ...model.breaks.base import announcements
 from ...model.breaks.domains import is_divided
 from ..base import Cause, Problem
-from .mismatches import mismatches, starved
+from .mismatches import Mismatch, mismatches, starved
 
 FIX = "If they should talk, give both the same domain id (ROS_DOMAIN_ID) and tag, then run `ros2 daemon stop`."
 
@@ -32,18 +32,44 @@ def _domain(participant: Participant) -> str:
     return f"domain {participant.domain}" + (f' with tag "{tag}"' if tag else "")
 
 
+def _participants(mismatch: Mismatch) -> list[Participant]:
+    return [endpoint.participant for endpoint in (*mismatch.writers, *mismatch.readers)]
+
+
+def _sides(mismatch: Mismatch) -> str:
+    written, read = (
+        listed(_domain(each.participant) for each in side) for side in (mismatch.writers, mismatch.readers)
+    )
+    return f"cannot meet: it is written in {written}, and read in {read}."
+
+
+def _divide(system: System, group: list[Mismatch]) -> Problem:
+    """Return one problem for all the topics that the same domains divide."""
+    starving = [each for each in group if starved(system, each)]
+    first, *others = starving or group
+    if starving:
+        problem = first.problem("warning", f"{_sides(first)} The reader has no other writer.", FIX)
+    else:
+        problem = first.problem("info", _sides(first), FIX)
+    writers, readers = (
+        [each for mismatch in (first, *others) for each in getattr(mismatch, side)] for side in ("writers", "readers")
+    )
+    problem.subjects = [*writers, *readers]
+    if problem.culprits:
+        problem.culprits, problem.peers = writers, readers
+    topics = list(dict.fromkeys(str(each.writers[0].topic_name) for each in (first, *group)))
+    if topics[1:]:
+        problem.message += f" The same divide cuts {listed(topics[1:], 6)}."
+        problem.details = [f"{each.who} {_sides(each)}" for each in group if each is not first]
+    return problem
+
+
 def check(system: System) -> Iterator[Problem]:
     named: set[Participant] = set()
-    for mismatch in mismatches(system, lambda pairing: is_divided(system, pairing), lambda each: starved(system, each)):
-        written, read = (
-            listed(_domain(each.participant) for each in side) for side in (mismatch.writers, mismatch.readers)
-        )
-        message = f"cannot meet: it is written in {written}, and read in {read}."
-        named.update(endpoint.participant for endpoint in (*mismatch.writers, *mismatch.readers))
-        if starved(system, mismatch):
-            yield mismatch.problem("warning", f"{message} The reader has no other writer.", FIX)
-        else:
-            yield mismatch.problem("info", message, FIX)
+    divided = mismatches(system, lambda pairing: is_divided(system, pairing), lambda each: starved(system, each))
+    for group in grouped(divided, lambda each: (each.talking, frozenset(map(_domain, _participants(each))))):
+        named.update(participant for each in group for participant in _participants(each))
+        yield _divide(system, group)
     known = [
         participant
         for participant in system.participants
