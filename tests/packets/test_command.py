@@ -304,3 +304,8 @@ def test_fields_are_looked_up(run):
 def test_the_page_of_fields_is_current(run):
     page = Path(__file__).parents[2] / "docs" / "fields.md"
     assert page.read_text("utf-8") == run("fields", "--format", "markdown").stdout, "run `make docs`"
+
+
+def test_the_tree_shows_no_code_beside_what_an_acknack_means(run):
+    tree = run("packets", path_of("healthy"), "-V", "-Y", "rtps.sm.acknack_analysis == 2").stdout
+    assert "Acknack Analysis: Expecting sample" in tree and "Expecting sample (" not in tree

@@ -320,7 +320,9 @@ _sequence_number("bitmapBase", _own(Kind.ACKNACK, "state", 8, True))
 _sequence_number("bitmapBase", _own(Kind.GAP, "gap_list", 8, True))
 define("rtps.fragment_number.base32", NUMBER, "bitmapBase").place(2, _own(Kind.NACK_FRAG, "state", 4))
 PREEMPTIVE, EXPECTING, LOST = 1, 2, 3
-ANALYSIS = define("rtps.sm.acknack_analysis", NUMBER, "Acknack Analysis", names=labels.ACKNACK_ANALYSES)
+ANALYSIS = define(
+    "rtps.sm.acknack_analysis", NUMBER, "Acknack Analysis", names=labels.ACKNACK_ANALYSES, shows_code=False
+)
 
 
 def _analysis(is_first: bool) -> Finder:

@@ -55,11 +55,14 @@ class Field:
         needs: tuple[str, ...] = (),
         about: str = "",
         shared: bool = True,
+        shows_code: bool = True,
     ) -> None:
         self.name, self.type, self.label, self.about = name, field_type, label, about
         self.names, self.needs = names or {}, frozenset(needs)
         self.shared = shared
         """Wireshark has it too, with the same values."""
+        self.shows_code = shows_code
+        """The tree shows the number after its name. A code that is not on the wire would only mislead."""
         self.finders: list[Finder] = []
         self.decoders: list[Finder] = []
         """They find it in what has no fixed layout."""
@@ -111,7 +114,9 @@ class Field:
         if type(value) is bytes and len(value) > SHOWN_BYTES:
             return f"{value[:SHOWN_BYTES].hex()}… ({len(value)} bytes)"
         text = self.type.text(value)
-        return f"{self.names[value]} ({text})" if self.names and value in self.names else text
+        if self.names and value in self.names:
+            return f"{self.names[value]} ({text})" if self.shows_code else self.names[value]
+        return text
 
 
 class Place(NamedTuple):
