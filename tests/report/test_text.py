@@ -3,12 +3,14 @@
 import io
 import json
 import re
+import sys
 
 import pytest
 from msgspec.structs import replace
 from rich.console import Console
 
 import rtpslens
+from namespaces import needs, two_hosts
 from recordings import CAPTURES, path_of, pcap, report_of
 from rtpslens.report.ros_records import Log, Transform
 from rtpslens.report.text import print_report
@@ -96,6 +98,57 @@ def test_a_restart_ends_the_silence_of_the_process_that_it_replaces(run):
     assert "4 nodes in 3 processes" in text
     assert re.search("━x·*━━━+.*silent from 5.7 s to 6.9 s; restarted", text)
     assert re.search("▇.?·+.*▇▇▇.*stopped from 5.. s to ", line_of(text, "/robot1/odom"))
+
+
+def test_a_topic_starts_with_its_type_and_the_qos_of_each_side(run):
+    lines = run("analyze", ros2("latched-missed"), "--topic", "/map").stdout.splitlines()
+    assert lines[3].split() == ["/map", "nav_msgs/msg/OccupancyGrid"]
+    assert re.match(r"  Publishers: +/map_server  reliable, transient_local", lines[4])
+    assert re.match(r"  Subscribers: +/robot1/navigator  reliable, volatile", lines[5])
+    text = run("analyze", path_of("qos-mismatch"), "--topic", "/topic_7").stdout
+    assert len({line_of(text, side).split("  ")[-1] for side in ("  Writers:", "  Readers:")}) == 2  # their types
+    assert "Subscribers: none in the capture" in run("analyze", ros2("wrong-namespace"), "--topic", "/scan").stdout
+
+
+def test_a_prefix_stands_only_beside_a_name_that_is_not_unique(run):
+    label = r"/robot1/base \+1 \([0-9a-f]{24}\)"
+    assert "/robot1/base +1 on 10.1.135.10 has sent nothing" in run("analyze", ros2("kill9")).stdout
+    assert not re.search("[0-9a-f]{24}", run("analyze", ros2("kill9"), "--topic", "/robot1/scan").stdout)
+    for options in (["-v"], ["--format", "json"]):
+        assert re.search(label, run("analyze", ros2("kill9"), *options).stdout)
+    assert re.search(label, run("analyze", ros2("kill9-respawn")).stdout)  # two processes have had that name
+
+
+def test_ros_discovery_info_is_neither_counted_nor_listed_until_it_is_asked_for(run):
+    text = run("analyze", ros2("kill9")).stdout
+    assert text.splitlines()[1] == "1 warning; 3 topics stopped" and "ros_discovery_info" not in text
+    assert "delivery: stopped" in run("analyze", ros2("kill9"), "--topic", "ros_discovery_info").stdout
+    assert "That stops ROS 2's list of nodes." in rtpslens.analyze(ros2("own-firewall-kilted")).findings[0].message
+
+
+@pytest.mark.parametrize("width", [80, 120])
+def test_no_line_is_cut_off(width):
+    for capture, ending in (
+        (ros2("service-never"), "Whether their data arrives is unknown."),
+        (ros2("kill9-respawn"), "restarted, pid 24016 at 6.9 s"),
+    ):
+        text = printed(rtpslens.analyze(capture), width)
+        assert ending in " ".join(text.split())
+        assert not re.search("…$", text, re.MULTILINE)
+
+
+@pytest.mark.parametrize("options", [[], ["-o", "-"], ["--topic", "/nowhere"]])
+def test_a_note_is_printed_once(run, options):
+    result = run("analyze", ros2("kill9"), "--topic", "/nowhere", *options)
+    assert (result.stdout + result.stderr).count("no topic /nowhere") == 1
+
+
+@needs()
+def test_what_a_live_capture_has_said_is_not_said_again():
+    with two_hosts() as (listener, _):
+        command = [sys.executable, "-m", "rtpslens", "analyze", "--run", "false", "--format", "json"]
+        result = listener.run(*command)
+    assert result.stderr.count("exited with status 1") == result.stdout.count("exited with status 1") == 1
 
 
 def test_a_frozen_participants_bar_shows_its_silence(run):

@@ -59,6 +59,8 @@ class Traffic(Record, kw_only=True):
     """A signal ended the sniffing of `analyzed`."""
     sniffed: "Live | None" = None
     """What `live` returned."""
+    said: list[str] = []
+    """What the live capture has printed on standard error, in lower case."""
 
     def __post_init__(self) -> None:
         if bool(self.captures) == bool(self.interfaces):
@@ -131,7 +133,7 @@ class Traffic(Record, kw_only=True):
 
         context = click.get_current_context()
         Inputs(others=tuple(_other_files(context))).protect(self.write, is_capture=True)
-        say: Callable[[str], None] = note
+        say: Callable[[str], None] = self._say
         output = None
         if hold_output:
             held_notes, output = context.with_resource(_held_output())
@@ -154,6 +156,14 @@ class Traffic(Record, kw_only=True):
         context.call_on_close(live.close)
         self.sniffed = live
         return live
+
+    def _say(self, text: str) -> None:
+        self.said.append(text.lower())
+        note(text)
+
+    def has_said(self, report_note: str) -> bool:
+        """Whether a note of the report only repeats what the live capture printed when it happened."""
+        return any(text in report_note.lower() for text in self.said)
 
     def _sniffed(self, prepare: Callable[["Tracker"], None]) -> "Analysis":
         from ..api import Analysis

@@ -1,13 +1,14 @@
 """Lines for a terminal that the text report and the inspector share: styled text, facts, findings and plots."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import groupby, pairwise
 from math import ceil
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 
 from rich.text import Text
 
+from ..common.grouping import grouped
 from ..common.terminal import SEVERITY_STYLES, printable
 from .records import Report
 from .view import phrases
@@ -19,13 +20,13 @@ from .view.timeline import Track
 FAINT = "bright_black"
 STATUS_STYLES = {
     **dict.fromkeys(("ok", "alive"), "green"),
-    **dict.fromkeys(("failed", "stopped", "expired"), "bold red"),
+    **dict.fromkeys(("failed", "stopped", "expired", "silent", "replaced"), "bold red"),
     **dict.fromkeys(("degraded", "no server"), "bold yellow"),
     "unknown": "yellow",
 }
 _LEVELS = " ▁▂▃▄▅▆▇"
 _BAR_ENDINGS = {"disposed": "╸", "expired": "x"}
-_BAR_STYLES = {"alive": "green", "expired": "red"}
+_BAR_STYLES = {"alive": "green", **dict.fromkeys(("expired", "silent", "replaced"), "red")}
 #: How each kind of mark is drawn: its first character, its others, and its style.
 _MARKS = {
     "error": ("▲", "─", "bold red"),
@@ -61,9 +62,9 @@ def finding_paragraphs(index: ReportIndex, number: int, most_details: int | None
     finding = index.report.findings[number]
     yield 1, styled(finding.message)
     for lines in (phrases.details(finding), [phrases.log_line(log) for log in index.logs_beside(number)]):
-        yield from ((2, styled(line)) for line in lines[:most_details])
-        if most_details and len(lines) > most_details:
-            yield 2, styled(f"and {len(lines) - most_details:,} more")
+        if most_details and len(lines) > most_details + 1:
+            lines = [*lines[:most_details], f"and {len(lines) - most_details:,} more"]
+        yield from ((2, styled(line)) for line in lines)
     if most_details is None:
         yield from (
             (2, styled(f"{cited.place}: {cited.proves}")) for cited in phrases.citations(finding) if cited.proves
@@ -119,10 +120,14 @@ def axis(length: float, width: int) -> str:
 
 def track_note(track: Track) -> str:
     """What happened on a track, in words."""
-    events: Iterable[str] = (
-        re.sub(r"^\S+ ", "", mark.text) if mark.kind == "pace" else f"{mark.kind} {mark.when}"
-        for mark in track.marks
-        if track.ref.kind != "finding"
-    )
-    origins = (f"{bar.label} at {phrases.moment(bar.start)}" for bar in track.bars if bar.origin != "first")
-    return "; ".join([*events, *origins]) or track.note
+    events = []
+    for alike in grouped(track.marks if track.ref.kind != "finding" else [], attrgetter("kind")):
+        words = [re.sub(r"^\S+ ", "", m.text) if m.kind == "pace" else f"{m.kind} {m.when}" for m in alike]
+        events += _few(words)
+    origins = [f"{bar.label} at {phrases.moment(bar.start)}" for bar in track.bars if bar.origin != "first"]
+    return "; ".join([*events, *_few(origins)]) or track.note
+
+
+def _few(events: list[str]) -> list[str]:
+    """Of many events of one kind, keep the last, since it may still hold, and count the others."""
+    return [f"{events[-1]}, and {len(events) - 1:,} times before"] if len(events) > 2 else events

@@ -94,7 +94,7 @@ def narrowed(report: Report, topics: Sequence[str] = (), nodes: Sequence[str] = 
     notes = [*report.capture.notes, *unknown_names(report, topics, nodes), *_hints(report, kept if topics else [])]
     return replace(
         report,
-        capture=replace(report.capture, notes=notes),
+        capture=replace(report.capture, notes=list(dict.fromkeys(notes))),
         hosts=[host for host in report.hosts if host.id in hosts],
         processes=[process for process in report.processes if process.id in processes],
         participants=participants,

@@ -47,6 +47,8 @@ class Trouble(Record):
     """What happened."""
     doubt: str | None
     """Why the capture cannot prove it, if it cannot."""
+    status: str | None = None
+    """What it does to the path: `degraded`, `stopped` or `failed`."""
 
 
 class Path(Record):

@@ -98,7 +98,7 @@ def _path_records(system: System, topic: topics.Topic) -> list[Path]:
             rows[key].readers += _guids(path.readers)
             continue
         troubles = [
-            Trouble(at.stage, system.seconds(at.start), at.end and system.seconds(at.end), at.text, at.doubt)
+            Trouble(at.stage, system.seconds(at.start), at.end and system.seconds(at.end), at.text, at.doubt, at.harm)
             for at in path.troubles
         ]
         worst = path.worst

@@ -119,8 +119,8 @@ class ReportTrees:
         for number in numbers:
             ref, row = Ref("participant", number), self.report.participants[number]
             note = _faint(phrases.participant_id(row))
-            if row.state in ("disposed", "expired"):
-                note += styled((f"  {row.state}", STATUS_STYLES.get(row.state, FAINT)))
+            if (state := self.index.state(number)) not in ("alive", "unknown"):
+                note += styled((f"  {state}", STATUS_STYLES.get(state, FAINT)))
             children = partial(self._inside_participant, ref) if self.index.endpoints_of[ref] else None
             items.append(self._item(ref, note, children, is_open=len(self.index.nodes_of[number]) > 1))
         return items

@@ -1,4 +1,5 @@
 import gc
+import sys
 from pathlib import Path
 
 import click
@@ -40,12 +41,19 @@ def command(
     with written(output, traffic.inputs) as file:  # opened first, so that a wrong path does not cost a live capture
         analysis = traffic.analyzed()
         report = analysis.report()
+        if form != "json" and not verbose:
+            from ...report.view.short_names import with_short_names
+
+            report = with_short_names(report)
         if topics or nodes:
             from ...report.narrow import narrowed
             from ...report.view.index import with_peers
 
             chosen = narrowed(report, topics, nodes)
             report = chosen if form == "json" else with_peers(chosen, report)
+        # A live capture has already printed some of the notes, as they happened.
+        untold = [text for text in report.capture.notes if not traffic.has_said(text)]
+        shows_notes = form == "text" and file is sys.stdout
         if form == "json":
             print_json(report, file)
         elif form == "html":
@@ -65,7 +73,9 @@ def command(
         else:
             from ...report.text import print_report
 
+            if file.isatty():
+                report.capture.notes = untold
             print_report(console_for(file), report, verbose, Selection(topics, nodes))
-    if output or form != "text":
-        for text in report.capture.notes:
+    if not shows_notes:
+        for text in untold:
             note(text)

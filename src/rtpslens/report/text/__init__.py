@@ -26,7 +26,8 @@ def print_report(console: Console, report: Report, verbose: bool = False, select
     """Print a report, or with `verbose` all of it. If a selection narrowed the report, follow its topics' paths."""
     layout = Layout(console, ReportIndex(report), verbose, selection or Selection())
     lines = list(_verdict(layout))
-    for section in filter(None, _ros_sections(layout) if layout.index.is_ros else _dds_sections(layout)):
+    sections = _ros_sections(layout) if layout.index.is_ros else _dds_sections(layout)
+    for section in filter(None, [topics.topic_info(layout), *sections]):
         lines += [Text(), *section]
     if layout.has_left_out:
         lines += [Text(), styled(("-v shows everything, with endpoints and evidence.", "dim"))]

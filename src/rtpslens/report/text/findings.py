@@ -32,7 +32,7 @@ def _in_full(layout: Layout, number: int) -> Section:
 
 
 def findings(layout: Layout) -> Section:
-    """Show each rule's gravest finding before any rule's second. Of the others, each rule gets one line.
+    """Show each rule's gravest finding before any rule's second. Of the others, each rule gets one message.
 
     A ROS 2 system has much else to show, so there a routine info is shown in full only on request.
     """
@@ -56,4 +56,6 @@ def findings(layout: Layout) -> Section:
         _title(first) + styled(f"{len(rest) + 1:,} like this: " if rest else "", (first.message, "dim"))
         for first, *rest in others.values()
     ]
-    return [line for number in sorted(shown) for line in shown[number]] + layout.cut(summaries)
+    return [line for number in sorted(shown) for line in shown[number]] + [
+        line for summary in summaries for line in layout.hanging(summary)
+    ]

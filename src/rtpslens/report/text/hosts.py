@@ -35,9 +35,17 @@ def tree(layout: Layout, room: int) -> Section:
         depth, layout.has_left_out = _Depth.PROCESSES if lines <= room else _Depth.HOSTS, True
     shown = hosts if layout.verbose or len(hosts) <= room else hosts[: room // 2]
     drawn = _Tree(layout, depth)
-    return layout.cut([line for host in shown for line in drawn.host(host)]) + layout.more(
-        len(hosts), len(shown), "host"
-    )
+    drawing = [line for host in shown for line in drawn.host(host)]
+    if not layout.verbose:
+        drawing = [part for line in drawing for part in _within_width(layout, line)]
+    return drawing + layout.more(len(hosts), len(shown), "host")
+
+
+def _within_width(layout: Layout, line: Text) -> Section:
+    """Wrap a line of the tree after its last wide gap, which stands before a list of names or before a bar."""
+    line.rstrip()
+    gap = line.plain.rfind("  ", 0, layout.console.width) + 2
+    return layout.beside(line[:gap], line[gap:])
 
 
 class _Tree:

@@ -15,6 +15,7 @@ from ..view.index import Ref, ReportIndex
 Section = list[Text]
 _T = TypeVar("_T")
 _GUTTER = 2
+_NARROWEST_COLUMN = 20
 
 
 class Column(NamedTuple):
@@ -41,13 +42,20 @@ class Layout:
         lines = text.wrap(self.console, max(self.console.width - indent, 20))
         return [Text(" " * indent) + line for line in lines]
 
-    def cut(self, lines: Section) -> Section:
-        """Cut each line at the terminal's edge, unless everything is wanted."""
-        if not self.verbose:
-            for line in lines:
-                line.rstrip()
-                line.truncate(self.console.width, overflow="ellipsis")
-        return lines
+    def beside(self, start: Text, text: Text) -> Section:
+        """Put a text after the start of a line, and wrap it in its own column. If that is too narrow, put it below."""
+        room = self.console.width - start.cell_len
+        if text.cell_len <= room:
+            return [start + text]
+        if room < _NARROWEST_COLUMN:
+            return [start, *self.wrapped(text, 4)]
+        first, *others = self.wrapped(text, start.cell_len)
+        return [start + first[start.cell_len :], *others]
+
+    def hanging(self, text: Text) -> Section:
+        """Wrap a text, and indent all of its lines but the first."""
+        first, *others = self.wrapped(text, _GUTTER)
+        return [first[_GUTTER:], *others]
 
     def wanted(self, refs: Sequence[Ref]) -> list[Ref]:
         """Leave out what ROS 2 makes by itself, unless everything is wanted or `--topic` found nothing else."""

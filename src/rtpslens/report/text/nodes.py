@@ -1,6 +1,7 @@
 """What the text report says of a ROS 2 system: its nodes, services, logs and TF tree."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from rich.text import Text
 
@@ -8,7 +9,7 @@ from ...common.selection import Owner
 from ...common.wording import counted, listed
 from ..lines import fact_line, status_text, styled
 from ..view import facts, phrases
-from ..view.index import Ref
+from ..view.index import LOST_STATES, Ref
 from ..view.transforms import frame_tree
 from .layout import Column, Layout, Section
 from .topics import names
@@ -36,9 +37,9 @@ def placement(layout: Layout, room: int) -> Section:
         for process, numbers in processes.items():
             actors = layout.wanted(index.actors(numbers))
             if actors:
-                row = index.report.participants[numbers[0]]
-                fate = "restarted" if row.guid_prefix in index.successors else row.state
-                remark = [f"({fate})"] if len(numbers) == 1 and fate in ("restarted", "expired") else []
+                is_restarted = index.report.participants[numbers[0]].guid_prefix in index.successors
+                fate = "restarted" if is_restarted else index.state(numbers[0])
+                remark = [f"({fate})"] if len(numbers) == 1 and fate in ("restarted", *LOST_STATES) else []
                 by_process.append(
                     ([index.host_name(host), index.process_name(process)], [*sorted(map(index.name, actors)), *remark])
                 )
@@ -51,25 +52,22 @@ def placement(layout: Layout, room: int) -> Section:
         layout.has_left_out = True
     counts = [(place, [_counted_by_namespace(nodes)]) for place, nodes in by_host]
     shown = layout.first(counts, room)
-    return layout.cut([_listed_beside(layout, [group])[0] for group in shown]) + layout.more(
-        len(counts), len(shown), "host"
-    )
+    return _listed_beside(layout, shown) + layout.more(len(counts), len(shown), "host")
 
 
 def _counted_by_namespace(nodes: list[str]) -> str:
     namespaces = Counter(name.rpartition("/")[0] + "/" for name in nodes)
-    return f"{counted(len(nodes), 'node')}, in {listed((name for name, _ in namespaces.most_common()), 6)}"
+    return f"{counted(len(nodes), 'node')}, in {listed((name for name, _ in namespaces.most_common()))}"
 
 
-def _listed_beside(layout: Layout, groups: list[tuple[list[str], list[str]]]) -> Section:
+def _listed_beside(layout: Layout, groups: Sequence[tuple[list[str], list[str]]]) -> Section:
     """Put each group's names beside its host and process, and wrap them in their own column."""
     widths = [max(map(len, column)) for column in zip(*(place for place, _ in groups), strict=True)]
     lines: Section = []
     for place, members in groups:
         cells = zip(place, widths, ("bold cyan", "dim"), strict=False)
         start = styled(*((text.ljust(width + 2), style) for text, width, style in cells))
-        first, *others = layout.wrapped(styled(" ".join(members)), len(start))
-        lines += [start + first[len(start) :], *others]
+        lines += layout.beside(start, styled(" ".join(members)))
     return lines
 
 
@@ -98,9 +96,8 @@ def logs(layout: Layout) -> Section:
         (log for log in report.logs if id(log) not in beside), key=lambda log: _GRAVEST_FIRST.index(log.level)
     )
     shown = layout.first(others, _LOG_LINES)
-    return layout.cut([styled(phrases.log_line(log)) for log in shown]) + layout.more(
-        len(others), len(shown), "log line"
-    )
+    lines = [line for log in shown for line in layout.hanging(styled(phrases.log_line(log)))]
+    return lines + layout.more(len(others), len(shown), "log line")
 
 
 def transforms(layout: Layout) -> Section:
@@ -121,7 +118,7 @@ def node_info(layout: Layout) -> Section:
         if layout.selection.nodes and layout.selection.has_participant(owner):
             lines.append(styled((node.name, "bold"), f"  {index.place(participant)}, {phrases.stack(participant)}"))
             for fact in facts.fact_sheet(index, ref):
-                if fact.name in ("alive", "sends", "note"):
+                if fact.name in ("state", "sends", "note"):
                     lines += layout.wrapped(fact_line(fact), 2)
             for heading, interfaces in index.interfaces(ref).items():
                 lines += [styled(f"  {heading.title()}:"), *_interfaces(layout, interfaces)]

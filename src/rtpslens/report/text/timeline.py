@@ -9,6 +9,10 @@ from .layout import Column, Layout, Section
 _LINES = 6
 
 
+def _has_plot(track: Track) -> bool:
+    return any(track.rates)
+
+
 def _is_wanted(layout: Layout, track: Track) -> bool:
     """Whether a track is shown without `-v`. The tree of a plain DDS system shows restarts itself."""
     if track.ref.kind == "topic":
@@ -19,7 +23,10 @@ def _is_wanted(layout: Layout, track: Track) -> bool:
 def timeline(layout: Layout) -> Section:
     """Show all tracks on request. Else show those on which a flow or a participant changed, if there are any."""
     index = layout.index
-    tracks = [*topic_tracks(index), *(track for group in participant_tracks(index).values() for track in group)]
+    tracks = [
+        *filter(_has_plot, topic_tracks(index)),
+        *(track for group in participant_tracks(index).values() for track in group),
+    ]
     if not layout.verbose:
         tracks = [track for track in tracks if _is_wanted(layout, track)]
     if not tracks:
@@ -30,6 +37,8 @@ def timeline(layout: Layout) -> Section:
     columns = [Column("timeline", least=24), Column(axis(length, width))]
     styles = {"finding": "bold", "topic": "magenta"}
     rows = [[styled((track.name, styles.get(track.ref.kind, ""))), plot(track, length, width)] for track in shown]
-    notes = [Text(), *(styled("  ", (track_note(track), "dim")) for track in shown)]
-    lines = [line + note for line, note in zip(layout.table(columns, rows), notes, strict=True)]
-    return layout.cut(lines) + layout.more(len(findings) + len(tracks), len(shown), "row")
+    heading, *plots = layout.table(columns, rows)
+    lines = [heading]
+    for line, track in zip(plots, shown, strict=True):
+        lines += layout.beside(line + Text("  "), styled((track_note(track), "dim")))
+    return lines + layout.more(len(findings) + len(tracks), len(shown), "row")

@@ -1,16 +1,22 @@
 """The table of topics, and the walk along each chosen topic's paths."""
 
+from collections import defaultdict
 from itertools import accumulate
 
 from rich.text import Text
 
 from ...common.units import size
+from ...common.wording import listed
 from ...wire import ros
 from ..lines import fact_line, status_text, styled
 from ..view import facts, phrases
 from ..view.index import Ref
 from .layout import Column, Layout, Section
 
+#: What the writers and the readers are called, in plain DDS and in ROS 2, and those of a service's requests.
+_SIDES = {False: ("Writers", "Readers"), True: ("Publishers", "Subscribers")}
+_SIDES_OF_SERVICE = ("Clients", "Servers")
+_MOST_OWNERS = 8
 _DDS_COLUMNS = (
     Column("topic", "magenta"),
     Column("type", "dim", dropped=5),
@@ -84,6 +90,34 @@ def ros_table(layout: Layout, room: int) -> Section:
         measures = phrases.rate(topic.rate), phrases.longest_gap(topic), phrases.bandwidth(topic.bandwidth)
         rows.append([index.distinct_name(ref), *sides, *measures, status_text(topic.status)])
     return layout.table(_ROS_COLUMNS, rows) + layout.more(len(refs), len(rows), "topic")
+
+
+def topic_info(layout: Layout) -> Section:
+    """Show the type of each topic that was asked for, and the QoS of each side, as `ros2 topic info -v` would."""
+    index, lines = layout.index, list[Text]()
+    for ref in layout.wanted([*index.topics, *index.services]) if layout.selection.topics else []:
+        endpoints = [index.report.endpoints[number] for number in index.endpoints_of[ref]]
+        if ref.kind == "topic":
+            types, headings = phrases.types(index.report.topics[ref.number]), _SIDES[index.is_ros]
+        else:
+            types, headings = index.report.services[ref.number].type or "", _SIDES_OF_SERVICE
+        lines += layout.hanging(styled((index.distinct_name(ref), "bold magenta"), f"  {types}"))
+        has_several_types = ref.kind == "topic" and len(index.report.topics[ref.number].types) > 1
+        for kind, heading in zip(("writer", "reader"), headings, strict=True):
+            owners_by_qos = defaultdict(list)
+            for number, row in zip(index.endpoints_of[ref], endpoints, strict=True):
+                if row.kind == kind and (ref.kind == "topic" or ros.is_request(row.topic)):
+                    own_type = [row.ros_type or row.type or "type not known"] if has_several_types else []
+                    qos = ", ".join([*own_type, *(phrases.policies(row) or ["QoS not known"])])
+                    owners_by_qos[qos].append(index.owners[number])
+            start = styled(f"  {heading}:".ljust(len(max(headings, key=len)) + 4))
+            if not owners_by_qos:
+                lines.append(start + styled(("none in the capture", "dim")))
+            for qos, owners in owners_by_qos.items():
+                who = listed(map(index.distinct_owner_name, owners), _MOST_OWNERS)
+                lines += layout.beside(start, styled(who, "  ", (qos, "dim")))
+                start = Text(" " * start.cell_len)
+    return lines
 
 
 def walks(layout: Layout) -> Section:

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from ...common.grouping import grouped
 from ...common.units import size
 from ...common.wording import counted, listed
 from ..timing import Measures
 from . import phrases
-from .index import TROUBLES, Ref, ReportIndex, gravity
+from .index import LOST_STATES, TROUBLES, Ref, ReportIndex, gravity
 
 #: The most paths that one topic's sheet spells out, and the most troubles of each.
 _MOST_PATHS, _MOST_TROUBLES = 20, 5
@@ -40,8 +41,18 @@ def _sent(index: ReportIndex, sender: Ref) -> Fact:
     return Fact("sends", phrases.bandwidth_split(index.senders[sender]) if sender in index.senders else "")
 
 
+def _losses(index: ReportIndex, place: Ref) -> Iterator[Fact]:
+    """Yield a fact for each way in which participants of a host or a process went away with no goodbye."""
+    for numbers in grouped(index.participants_in(place), index.state):
+        if (state := index.state(numbers[0])) in LOST_STATES:
+            last_seen = max(index.report.participants[number].last_seen for number in numbers)
+            names = listed(map(index.name, index.actors(numbers)), 8)
+            yield Fact("trouble", f"Nothing came from {names} after {phrases.moment(last_seen)}", status=state)
+
+
 def _host(index: ReportIndex, ref: Ref) -> Iterator[Fact]:
     host = index.report.hosts[ref.number]
+    yield from _losses(index, ref)
     yield Fact("names", ", ".join(host.names))
     yield Fact("addresses", ", ".join(host.addresses))
     yield Fact("host id", ", ".join(host.host_ids))
@@ -53,6 +64,7 @@ def _host(index: ReportIndex, ref: Ref) -> Iterator[Fact]:
 
 def _process(index: ReportIndex, ref: Ref) -> Iterator[Fact]:
     process = index.report.processes[ref.number]
+    yield from _losses(index, ref)
     yield _named(index, "host", [index.hosts.get(process.host)])
     yield _known("program", process.program)
     yield _named(index, "runs", index.actors(index.participants_in(ref)))
@@ -84,7 +96,7 @@ def _participant(index: ReportIndex, ref: Ref) -> Iterator[Fact]:
     yield _known("reuse counter", row.reuse_counter)
     yield _known("port index", row.port_index)
     yield Fact("lease", f"{row.lease:g} s" if row.lease else "")
-    yield Fact("state", phrases.lifetime(row))
+    yield Fact("state", phrases.lifetime(row), status=index.state(ref.number))
     yield _named(index, "restart of", (Ref("participant", n) for n in index.by_prefix.get(row.replaces or "", ())))
     silences = (event for event in index.events_of[ref] if event.kind == "silent")
     yield Fact("silent", ", ".join(phrases.span(event.start, event.end) for event in silences))
@@ -97,7 +109,11 @@ def _node(index: ReportIndex, ref: Ref) -> Iterator[Fact]:
     node, participant = index.report.nodes[ref.number], index.participant_of(ref)
     yield from _place(index, participant)
     yield _named(index, "participant", [Ref("participant", participant)])
-    yield Fact("alive", phrases.span(node.first_seen, node.ended))
+    state, last_seen = index.state(participant), index.report.participants[participant].last_seen
+    if node.ended is not None and state not in LOST_STATES:
+        state, last_seen = "ended", node.ended
+    seen = phrases.span(node.first_seen, None if state == "alive" else last_seen)
+    yield Fact("state", f"Seen {seen}", status=state)
     yield _writing(index, ref)
     yield _sent(index, ref)
     for role, refs in index.interfaces(ref).items():

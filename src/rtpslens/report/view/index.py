@@ -18,6 +18,8 @@ from .relations import Relations
 
 #: The statuses of a topic, a path or a service that mean trouble, the gravest first.
 TROUBLES = ("failed", "stopped", "degraded", "no server")
+#: The states of a participant that went away with no goodbye.
+LOST_STATES = ("expired", "replaced", "silent")
 
 
 def gravity(status: str) -> int:
@@ -57,13 +59,18 @@ class ReportIndex(Relations):
         return (self.report.topics[ref.number] if ref.kind == "topic" else self.report.services[ref.number]).status
 
     def is_troubled(self, ref: Ref) -> bool:
-        """Whether a topic or a service is broken. A client with no server is that only if a finding says so."""
+        """Whether a topic or a service is broken. A client with no server is that only if a finding says so.
+
+        `ros_discovery_info` never counts: no user reads it, and a finding names whatever stops it.
+        """
+        if ref.kind == "topic" and self.report.topics[ref.number].name == ros.GRAPH_TOPIC:
+            return False
         status = self.status(ref)
         return self.severity(ref) in ("error", "warning") if status == "no server" else status in TROUBLES
 
     def troubled_counts(self) -> dict[str, str]:
         """For each status of trouble that topics have, how many have it, in words. No finding need explain that."""
-        counts = Counter(map(self.status, self.topics))
+        counts = Counter(map(self.status, filter(self.is_troubled, self.topics)))
         return {status: f"{counted(counts[status], 'topic')} {status}" for status in TROUBLES if counts[status]}
 
     def is_stock(self, ref: Ref) -> bool:
@@ -78,6 +85,28 @@ class ReportIndex(Relations):
             service = self.report.services[ref.number]
             return service.is_stock and not service.calls and not self.is_troubled(ref)
         return self.is_ros and ros.is_stock(self.report.topics[ref.number].name) and not self.is_troubled(ref)
+
+    def state(self, participant: int) -> str:
+        """A participant's state at the end. One whose lease still runs is not called alive if it is seen to be gone."""
+        row = self.report.participants[participant]
+        if row.state not in ("alive", None):
+            return row.state
+        if row.guid_prefix in self.successors:
+            return "replaced"
+        return "silent" if participant in self._fell_silent else row.state or "unknown"
+
+    @cached_property
+    def _fell_silent(self) -> set[int]:
+        """The participants that are silent until the end, by their own events or by a finding."""
+        silent = {
+            ref.number
+            for ref in self.every("participant")
+            if any(event.kind == "silent" and event.end is None for event in self.events_of[ref])
+        }
+        for finding in self.report.findings:
+            if finding.rule == "participant-silent" and not finding.doubt:
+                silent.update(self.by_prefix[prefix][-1] for prefix in finding.subjects if prefix in self.by_prefix)
+        return silent
 
     # Findings
 
@@ -99,7 +128,7 @@ class ReportIndex(Relations):
         """The findings that concern each record, the gravest first.
 
         A finding about a participant also concerns its nodes and its troubled topics. One about a node also concerns
-        its participant.
+        its participant. Either also concerns the participant's process and host.
         """
         found = defaultdict(list)
         for number, (finding, subjects) in enumerate(zip(self.report.findings, self.subjects, strict=True)):
@@ -114,6 +143,8 @@ class ReportIndex(Relations):
                     concerned.update(self.nodes_of[subject.number])
                     if finding.severity != "info":
                         concerned.update(self._troubled_topics(subject))
+            for row in [self.report.participants[ref.number] for ref in concerned if ref.kind == "participant"]:
+                concerned.update(filter(None, (self.processes.get(row.process or ""), self.hosts.get(row.host or ""))))
             for ref in concerned:
                 found[ref].append(number)
         return found
@@ -159,6 +190,10 @@ class ReportIndex(Relations):
         if owner.kind == "participant" and process and len(self.nodes_of[owner.number]) > 1:
             return f"a node of {self.process_name(process)}"
         return self.name(owner)
+
+    def distinct_owner_name(self, owner: Ref) -> str:
+        name = self.owner_name(owner)
+        return self.distinct_name(owner) if name == self.name(owner) else name
 
     def host_name(self, host: str | None) -> str:
         return self.name(self.hosts[host]) if host else "host unknown"

@@ -34,7 +34,7 @@ def moment(time: float) -> str:
 
 
 def span(start: float | None, end: float | None) -> str:
-    """When something held. One with no end lasts."""
+    """Say when something held. If `end` is None, it still holds at the end of the capture."""
     if start is None:
         return ""
     if end is None:
@@ -103,7 +103,7 @@ def participant_id(participant: Participant) -> str:
 
 
 def lifetime(participant: Participant) -> str:
-    return f"{participant.state or 'silent'}, seen from {participant.first_seen:.2f} s to {participant.last_seen:.2f} s"
+    return f"Seen from {participant.first_seen:.2f} s to {participant.last_seen:.2f} s"
 
 
 def types(topic: Topic) -> str:

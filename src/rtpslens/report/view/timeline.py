@@ -9,7 +9,7 @@ from msgspec import Struct as Record
 
 from ..records import Participant
 from . import phrases
-from .index import Ref, ReportIndex
+from .index import LOST_STATES, Ref, ReportIndex
 
 Origin = Literal["first", "reuse", "restart", "return"]
 
@@ -51,10 +51,12 @@ class Track(Record):
     rates: list[float] = []
     """Samples a second, in each `interval` seconds."""
     interval: float = 1
+    troubles: list[Mark] = []
+    """For a topic: the times in which its delivery was `degraded`, and then those in which it `failed`."""
 
     @property
     def is_eventful(self) -> bool:
-        return bool(self.marks) or any(bar.origin != "first" or bar.state == "expired" for bar in self.bars)
+        return bool(self.marks) or any(bar.origin != "first" or bar.state in LOST_STATES for bar in self.bars)
 
 
 def _event_marks(index: ReportIndex, ref: Ref, cut_off: Callable[[float], float | None]) -> list[Mark]:
@@ -71,17 +73,42 @@ def _mark(index: ReportIndex, ref: Ref, kind: str, start: float, end: float | No
     return Mark(kind, start, index.report.capture.duration if end is None else end, phrases.span(start, end), text, ref)
 
 
-def finding_tracks(index: ReportIndex) -> list[Track]:
-    """Return a track for each rule that has errors or warnings with a time."""
-    tracks: dict[str, Track] = {}
+def finding_tracks(index: ReportIndex, rows_per_rule: int = 1) -> list[Track]:
+    """Return a track for each error or warning that has a time. Past `rows_per_rule`, a rule's last track is shared."""
+    by_rule = defaultdict(list)
     for number, finding in enumerate(index.report.findings):
         if finding.start is not None and finding.severity != "info":
             mark = _mark(index, Ref("finding", number), finding.severity, finding.start, finding.end, finding.message)
-            track = tracks.setdefault(finding.rule, Track(mark.ref, finding.rule, mark.when, []))
-            track.marks.append(mark)
-            if len(track.marks) > 1:
-                track.note = f"{len(track.marks):,} findings"
-    return list(tracks.values())
+            by_rule[finding.rule].append(mark)
+    tracks = []
+    for rule, marks in by_rule.items():
+        alone, rest = marks[: rows_per_rule - 1], marks[rows_per_rule - 1 :]
+        for row in filter(None, [*([mark] for mark in alone), rest]):
+            if len(row) > 1:
+                note = f"{len(row):,} {'more ' if alone else ''}findings"
+            else:
+                subjects = index.subjects[row[0].ref.number] if len(marks) > 1 else []
+                note = index.distinct_name(subjects[0]) if subjects else row[0].when
+            tracks.append(Track(row[0].ref, rule, note, row))
+    return tracks
+
+
+def _trouble_marks(index: ReportIndex, ref: Ref) -> list[Mark]:
+    """Return when a topic's paths were in trouble. Times that overlap are joined, under the first one's words."""
+    marks = [
+        _mark(index, ref, "degraded" if each.status == "degraded" else "failed", each.start, each.end, each.text)
+        for path in index.report.topics[ref.number].paths
+        for each in path.troubles
+        if not each.doubt
+    ]
+    joined: list[Mark] = []
+    for mark in sorted(marks):
+        last = joined[-1] if joined else None
+        if not last or last.kind != mark.kind or last.end < mark.start:
+            joined.append(mark)
+        elif mark.end > last.end:
+            joined[-1] = last._replace(end=mark.end, when=phrases.span(last.start, mark.end))
+    return joined
 
 
 def topic_track(index: ReportIndex, ref: Ref) -> Track:
@@ -96,13 +123,14 @@ def topic_track(index: ReportIndex, ref: Ref) -> Track:
         return next((number * interval for number in bins if rates[number] and not rates[number - 1]), None)
 
     marks = _event_marks(index, ref, resumption)
-    return Track(ref, index.distinct_name(ref), phrases.rate(topic.rate), marks, rates=rates, interval=interval)
+    name, troubles = index.distinct_name(ref), _trouble_marks(index, ref)
+    return Track(ref, name, phrases.rate(topic.rate), marks, rates=rates, interval=interval, troubles=troubles)
 
 
 def topic_tracks(index: ReportIndex) -> list[Track]:
-    """Return a track for each topic that carried samples, those in trouble first."""
-    topics = index.report.topics
-    return [topic_track(index, ref) for ref in index.topics if topics[ref.number].samples and not index.is_stock(ref)]
+    """Return a track for each topic that carried samples or is in trouble. Those in trouble come first."""
+    shown = (ref for ref in index.topics if index.report.topics[ref.number].samples or index.is_troubled(ref))
+    return [topic_track(index, ref) for ref in shown if not index.is_stock(ref)]
 
 
 def _bar(index: ReportIndex, number: int) -> Bar:
@@ -114,9 +142,10 @@ def _bar(index: ReportIndex, number: int) -> Bar:
         origin, label = "restart", f"restarted, {index.process_name(row.process)}"
     else:
         origin, label = "reuse" if row.reuse_counter else "first", phrases.participant_id(row)
-    end = index.report.capture.duration if row.state == "alive" else row.last_seen
+    state = index.state(number)
+    end = index.report.capture.duration if state == "alive" else row.last_seen
     expiry = row.last_seen + (row.lease or 0) if row.state == "expired" else None
-    return Bar(Ref("participant", number), row.first_seen, end, row.state or "silent", origin, label, expiry)
+    return Bar(Ref("participant", number), row.first_seen, end, state, origin, label, expiry)
 
 
 def participant_track(index: ReportIndex, number: int) -> Track:

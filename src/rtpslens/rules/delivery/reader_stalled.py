@@ -45,11 +45,14 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
         )
 
     for group in grouped(stalls, reader_of):
-        at = max(group, key=lambda each: (each.end is None, each.detail.stall.length))
+        # The message leaves out `ros_discovery_info` if a topic of the user's has stalled too.
+        of_user = [each for each in group if each.detail.reader.topic != ros.GRAPH_TOPIC]
+        at = max(group, key=lambda each: (each.end is None, each in of_user, each.detail.stall.length))
+        named = of_user if at in of_user else group
         path, readers = at.detail, list(dict.fromkeys(each.receivers[0] for each in group))
         participant = path.reader.participant
-        message = f"{sentence(listed((reader.label for reader in readers), 2))} on {system.place_of(participant)}"
-        message += f" {_symptom(path, path.stall)}"
+        message = f"{sentence(listed((each.receivers[0].label for each in named), 2))}"
+        message += f" on {system.place_of(participant)} {_symptom(path, path.stall)}"
         if at.end is None and not participant.disposed and participant.last.time < at.start + SECOND:
             message += " Its whole participant is silent."
         severity: Severity = "warning" if at.end else "error"

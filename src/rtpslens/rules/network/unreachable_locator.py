@@ -27,7 +27,7 @@ from collections.abc import Iterator
 
 from ...common.grouping import grouped
 from ...common.wording import counted, listed
-from ...model import Evidence, Participant, System
+from ...model import Endpoint, Evidence, Participant, System
 from ...model.basics.addresses import is_container, is_loopback
 from ...model.breaks.base import announcements, participant_of
 from ...model.breaks.presence import presence_breaks
@@ -37,6 +37,7 @@ from ...model.contrasts.interfaces import may_share_subnet, on_other_subnets
 from ...model.contrasts.locators import WrongAddress, announced_addresses, doubled_samples, wrong_addresses
 from ...model.contrasts.ports import blocked_ports, refusals
 from ...model.coverage.links import sources_of
+from ...wire import ros
 from ..advice import firewall_command, setting
 from ..base import UNREACHED, Cause, Problem, cite, labels_of
 
@@ -127,6 +128,12 @@ def _conflicts(system: System) -> Iterator[Problem]:
         yield Problem("error", participants, frames, message, fix, start=first.claimed.time, culprits=participants)
 
 
+def _topics(readers: list[Endpoint]) -> str:
+    """Name the readers' topics. `ros_discovery_info` is named only if it is the only one, and then by what it does."""
+    names = [reader.topic_name or reader.label for reader in readers if reader.topic != ros.GRAPH_TOPIC]
+    return listed(names) if names else "ROS 2's list of nodes"
+
+
 def _blocked_ports(system: System) -> Iterator[Problem]:
     for group in grouped(blocked_ports(system), lambda blocked: system.host_of[blocked.participant]):
         participants, place = [each.participant for each in group], system.place_of(group[0].participant)
@@ -138,7 +145,7 @@ def _blocked_ports(system: System) -> Iterator[Problem]:
         message = (
             f"UDP port {ports} of {labels_of(participants)} on {place}"
             f" {'never answers' if seen else 'gets nothing from'} {senders}, while discovery works. That"
-            f" stops {listed(reader.topic_name or reader.label for reader in readers)}."
+            f" stops {_topics(readers)}."
         )
         fix = f"Let UDP port {ports} into {place}"
         if return_ports := sorted({str(port) for each in group for port in each.return_ports}):
