@@ -10,7 +10,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests" / "support"))
 
-from browser import chromium
+from browser import running
 from fleet import fleet
 from recordings import pcap
 
@@ -42,7 +42,7 @@ def browsed(browser, output):
     return seconds
 
 
-with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+with tempfile.TemporaryDirectory() as folder, running("chromium") as browser:
     capture, output = Path(folder, "fleet.pcap"), Path(folder, "report")
     for robots in (1, 50):
         capture.write_bytes(pcap(fleet(robots).capture()))

@@ -8,12 +8,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests" / "support"))
 
-from browser import chromium  # noqa: E402
+from browser import running  # noqa: E402
 
 CAPTURE = "captures/ros2/kill9-respawn.pcap.zst"
 WIDTH = 1200
 
-with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+with tempfile.TemporaryDirectory() as folder, running("chromium") as browser:
     page = Path(folder, "report.html")
     subprocess.run([sys.executable, "-m", "rtpslens", "analyze", CAPTURE, "-o", page], cwd=ROOT, check=True)
     tab = browser.new_page(viewport={"width": WIDTH, "height": 800})

@@ -1,21 +1,24 @@
-"""The report page in a real browser. Every test also fails on a console error or a request."""
+"""The report page in Chromium and in Firefox. Every test also fails on a console error or a request."""
 
+from importlib.metadata import version
 from itertools import pairwise
 
 import pytest
 
-from browser import CHROMIUM, chromium
+from browser import PROGRAMS, running
 from fleet import fleet
 from recordings import CAPTURES, path_of, pcap, report_of
 from simulation import Network
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not installed")
 
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
+@pytest.fixture(scope="module", params=PROGRAMS)
+def browser(request):
+    if not PROGRAMS[request.param]:
+        pytest.skip(f"{request.param} is not installed")
+    if request.param == "firefox" and version("playwright").split(".")[:2] >= ["1", "65"]:
+        pytest.skip("Firefox ESR needs the Playwright that requirements-dev.txt pins")
+    with running(request.param) as started:
+        yield started
 
 
 @pytest.fixture
@@ -23,7 +26,7 @@ def opened(browser, run, tmp_path):
     tab, complaints, requests = browser.new_page(offline=True), [], []
     tab.set_default_timeout(10_000)
     tab.on("console", lambda message: complaints.append(message.text))
-    tab.on("pageerror", complaints.append)
+    tab.on("pageerror", lambda error: complaints.append(error))
     tab.on("request", lambda request: requests.append(request.url))
     output = tmp_path / "report.html"
 
@@ -38,7 +41,7 @@ def opened(browser, run, tmp_path):
 
     yield opened
     tab.close()
-    assert (complaints, set(requests)) == ([], {output.as_uri()})
+    assert (complaints, set(requests) - {output.as_uri()}) == ([], set())
 
 
 def ros2(name):
@@ -51,6 +54,19 @@ def facts(tab):
 
 def focused(tab):
     return tab.evaluate("document.activeElement.textContent")
+
+
+def address(tab):
+    return tab.evaluate("location.hash")
+
+
+def wait_for_address(tab, link):
+    """A dialog tells of its closing a moment later."""
+    waiting = """async (link) => {
+      for (let n = 0; n < 500 && location.hash !== link; n++) await new Promise((go) => setTimeout(go, 20));
+    }"""
+    tab.evaluate(waiting, link)
+    assert address(tab) == link
 
 
 def find(tab, name):
@@ -81,7 +97,8 @@ def test_links_lead_from_the_map_to_a_topic_a_participant_and_a_finding(opened):
     assert "host id 016d" in tab.inner_text("dialog .meanings")
     tab.click("dialog >> text=type-mismatch")
     assert not tab.is_visible("dialog")
-    assert tab.is_visible("#finding-0 .packet")
+    assert tab.inner_text(".finding[open] > summary b") == "type-mismatch"
+    assert tab.is_visible(".finding[open] .packet")
 
 
 def test_a_prefix_stands_beside_those_most_like_it(opened):
@@ -154,7 +171,7 @@ def test_a_link_in_the_address_opens_and_back_retraces_each_step(opened):
     tab.click("dialog dd a")
     participant = tab.inner_text("dialog h2")
     tab.keyboard.press("Escape")
-    tab.wait_for_url("**/report.html#")
+    wait_for_address(tab, "")
     for title in (participant, topic):
         tab.go_back()
         assert tab.is_visible("dialog") and tab.inner_text("dialog h2") == title
@@ -200,7 +217,7 @@ def test_on_a_phone_the_plots_labels_can_be_read(opened):
     boxes = [label.bounding_box() for label in tab.locator(".axis text:visible").all()]
     assert len(boxes) >= 3 and all(box["height"] >= 11 for box in boxes)
     assert all(left["x"] + left["width"] < right["x"] for left, right in pairwise(boxes))
-    assert tab.evaluate("document.documentElement.scrollWidth") == 390
+    assert tab.evaluate("document.documentElement.scrollWidth === document.documentElement.clientWidth")
 
 
 def test_on_a_laptop_no_table_is_cut(opened):
@@ -217,7 +234,9 @@ def test_on_a_laptop_no_table_is_cut(opened):
 def test_every_fix_is_printed(opened):
     tab = opened(path_of("qos-mismatch"))
     assert not tab.locator(".fix:visible").count()
-    tab.emulate_media(media="print")
+    # Firefox's driver cannot emulate a printer, so the rules for print are turned on for the screen.
+    media = "[...document.styleSheets[0].cssRules].find((rule) => rule.media?.mediaText === 'print').media"
+    tab.evaluate(f"{media}.mediaText = 'all'")
     assert tab.evaluate("[...document.querySelectorAll('.fix')].filter((e) => e.checkVisibility()).length") == 8
 
 
@@ -264,3 +283,88 @@ def test_calls_are_listed_and_stock_services_wait_to_be_asked_for(opened):
     tab.fill("#services input[type=search]", "viewer get_parameters")
     assert column(tab, "#services") == ["/viewer/get_parameters"]
     assert "/robot1/reset_odom" in tab.text_content("figure:visible .arrow.broken")
+
+
+def test_an_open_finding_is_in_the_address_and_a_closed_sheet_goes_back_to_it(opened):
+    tab = opened(path_of("qos-mismatch"))
+    tab.click("#finding-2 > summary")
+    assert address(tab) == "#finding-2"
+    tab.click("#finding-2 .chips a")
+    assert address(tab).startswith("#topic-")
+    tab.click("dialog button:has-text('Close')")
+    wait_for_address(tab, "#finding-2")
+    assert tab.is_visible("#finding-2 .fix")
+    tab.click("#finding-2 > summary")
+    assert address(tab) == ""
+
+
+def test_the_timeline_marks_troubled_delivery_and_gives_each_finding_a_row(opened):
+    tab, report = opened(path_of("qos-mismatch")), report_of("qos-mismatch")
+    assert tab.locator(".lane .trouble.failed").count() == sum(topic.status == "failed" for topic in report.topics) > 0
+    rows = [mark.bounding_box()["y"] for mark in tab.locator(".lane .mark[href^='#finding-'] rect").all()]
+    assert len(set(rows)) == len(rows) == len(report.findings)
+    tab = opened(CAPTURES / "dds" / "link-bad.pcap.zst")
+    assert tab.locator(".lane", has_text="Tracks").locator(".trouble.degraded").count()
+
+
+def test_a_killed_process_is_not_alive_and_its_sheets_say_so(opened):
+    tab = opened(ros2("kill9"))
+    assert sorted(column(tab, "#participants", 8)) == ["disposed", "silent"]
+    for name in ("/robot1/lidar", "pid 24975", "10.1.135.10"):
+        find(tab, name)
+        assert tab.inner_text("dialog dd .silent").startswith("silent. ")
+        assert "participant-silent" in tab.inner_text("dialog .cited")
+        tab.keyboard.press("Escape")
+    find(tab, "10.1.86.11")
+    assert not tab.locator("dialog dd .silent, dialog .cited").count()
+
+
+def test_a_nodes_sheet_has_its_own_rate_on_a_shared_topic(opened):
+    tab = opened(ros2("tf-two-parents"))
+    [everyone] = [
+        rate for name, rate in zip(*(column(tab, "#topics", n) for n in (1, 7)), strict=True) if name == "/tf"
+    ]
+    find(tab, "/robot1/base")
+    [own] = [row for row in tab.locator("dialog tr").all_text_contents() if row.startswith("/tf") and "Hz" in row]
+    assert everyone.endswith(" Hz") and everyone not in own and "20.0 Hz" in own
+
+
+def test_the_search_finds_guids_and_words_and_closes_when_it_is_left(opened):
+    tab, report = opened(path_of("qos-mismatch")), report_of("qos-mismatch")
+    endpoint = report.endpoints[0]
+    guid, octets = endpoint.guid, bytes.fromhex(endpoint.guid)
+    logged = octets[:12].hex(".") + "|" + ".".join(f"{octet:x}" for octet in octets[12:])
+    by_words = ":".join(f"{int(guid[at : at + 8], 16):x}" for at in range(0, 32, 8))
+    for typed in (guid, logged, by_words):
+        tab.fill("nav input", typed)
+        assert tab.locator("#results a").count() == 1 and f"{endpoint.kind} of" in tab.inner_text("#results a")
+    tab.fill("nav input", octets[:12].hex(".", 4))
+    assert tab.locator("#results a").first.inner_text().endswith("participant")
+    tab.fill("nav input", "offered durability")
+    assert tab.locator("#results a").first.inner_text().startswith("qos-incompatible")
+    tab.click("h1", position={"x": 5, "y": 5})
+    assert not tab.is_visible("#results")
+    tab.click("nav input")
+    tab.click("#results a")
+    assert "Durability" in tab.inner_text(".finding[open] .message")
+
+
+def test_on_a_phone_names_marked_bytes_and_close_are_in_view(opened):
+    def is_in_view(selector):
+        box = tab.locator(selector).first.bounding_box()
+        return 0 <= box["x"] <= 390 - box["width"] and 0 <= box["y"] <= 800 - box["height"]
+
+    tab = opened(path_of("qos-mismatch"), link="#finding-1", width=390)
+    tab.click("#finding-1 .packet > summary")
+    tab.wait_for_selector(".bytes .marked")
+    assert is_in_view(".bytes .marked") and is_in_view(".tree .marked")
+    tab.evaluate("document.querySelector('#prefixes').scrollIntoView()")
+    assert is_in_view("#prefixes td a")
+    tab.evaluate("document.querySelector('#topics').scrollIntoView()")
+    tab.evaluate("document.querySelector('#topics .wide').scrollLeft = 1000")
+    assert is_in_view("#topics td a")
+    tab.click("#participants td a")
+    assert tab.evaluate(
+        "(document.querySelector('dialog').scrollTop = 5000, document.querySelector('dialog').scrollTop)"
+    )
+    assert is_in_view("dialog form button")

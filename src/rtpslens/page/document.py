@@ -29,6 +29,8 @@ from .tables import Tables
 
 #: The most topics that get a track of their own on the timeline.
 MOST_TOPIC_TRACKS = 40
+#: The most rows that the findings of one rule take on the timeline.
+ROWS_PER_RULE = 12
 NO_MAP = "The page's map needs Graphviz, which the `map` extra of rtpslens adds."
 
 
@@ -105,6 +107,7 @@ def render(report: Report, packets: Packets, scope: list[str]) -> str:
         room=layout.WIDTH,
         timeline=timeline,
         most_topic_tracks=MOST_TOPIC_TRACKS,
+        rows_per_rule=ROWS_PER_RULE,
         polygon=partial(plots.polygon, length=length),
         traffic=plots.traffic(index),
         tf_frames=list(frame_tree(report.transforms)),

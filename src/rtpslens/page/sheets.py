@@ -6,11 +6,12 @@ from typing import NamedTuple
 from msgspec import Struct as Record
 
 from ..lookup.guids import Field, explain
+from ..report.view import phrases
 from ..report.view.facts import Fact, fact_sheet
 from ..report.view.index import Kind, Ref, ReportIndex
 from ..report.view.transforms import frame_tree
 from .maps import Map
-from .tables import Cell, Content, Tables, link
+from .tables import TOPIC_TOTALS, Cell, Content, Tables, link
 
 _KINDS: tuple[Kind, ...] = ("node", "topic", "service", "participant", "host", "process")
 #: The facts that hold other names for a record, beside its title.
@@ -23,6 +24,8 @@ class Sheet(Record, omit_defaults=True):
     facts: list[tuple[str, Content]] = []
     findings: list[int] = []
     rows: dict[str, list[int]] = {}
+    """By the name of their table."""
+    hidden_columns: dict[str, list[str]] = {}
     """By the name of their table."""
     prefix: str | None = None
     fields: list[Field] | None = None
@@ -62,7 +65,13 @@ class Sheets:
             self.findable.append(Findable(f"frame-{number}", frame.name, "TF frame"))
         for ref in index.every("finding"):
             about = ", ".join(map(index.name, index.subjects[ref.number][:2]))
-            self.findable.append(Findable(str(ref), index.name(ref), f"finding {about}".strip()))
+            finding = index.report.findings[ref.number]
+            words = " ".join([finding.message, *phrases.details(finding), finding.fix])
+            self.findable.append(Findable(str(ref), index.name(ref), f"finding {about}".strip(), words))
+        for ref in index.every("endpoint"):
+            endpoint, owner = index.report.endpoints[ref.number], index.owners[ref.number]
+            about = f"{endpoint.kind} of {index.name(ref)} in {index.name(owner)}"
+            self.findable.append(Findable(str(index.topic_of[ref.number] or owner), endpoint.guid, about))
 
     def _add_record(self, ref: Ref) -> None:
         index = self._index
@@ -72,6 +81,8 @@ class Sheets:
         used = [each for refs in index.interfaces(ref).values() for each in refs] if ref.kind == "node" else []
         rows = self._tables.rows_of([*used, *(Ref("endpoint", number) for number in index.endpoints_of[ref])])
         sheet = self.by_link[str(ref)] = Sheet(title, kind, shown, index.findings_of[ref], rows)
+        if ref.kind == "node":  # its own rates are in the rows of its endpoints
+            sheet.hidden_columns = {"topics": TOPIC_TOTALS}
         if ref.kind == "participant":
             row = index.report.participants[ref.number]
             sheet.prefix, sheet.place = row.guid_prefix, index.place(row)

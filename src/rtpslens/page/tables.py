@@ -6,7 +6,7 @@ from typing import TypeAlias
 from msgspec import Struct as Record
 
 from ..report.view import phrases
-from ..report.view.index import Ref, ReportIndex
+from ..report.view.index import LOST_STATES, Ref, ReportIndex
 
 
 class Cell(Record, omit_defaults=True):
@@ -37,6 +37,8 @@ class Table(Record):
     rows: list[Row]
 
 
+#: The columns of the table of topics that add up all the writers of a topic.
+TOPIC_TOTALS = ["Samples", "Rate", "Longest gap", "Bandwidth", "Lost", "Resent", "Over time"]
 #: The most nodes that one cell names. A row's sheet has them all.
 _MOST_NAMES = 3
 
@@ -67,7 +69,7 @@ def _status(status: str | None) -> Content:
 def _place(index: ReportIndex, owner: Ref) -> _Cells:
     row = index.report.participants[index.participant_of(owner)]
     places = {"Host": index.hosts.get(row.host or ""), "Process": index.processes.get(row.process or "")}
-    return {name: link(index, ref) if ref else "" for name, ref in places.items()}
+    return {name: Cell(index.name(ref), link=str(ref)) if ref else "" for name, ref in places.items()}
 
 
 def _participant(index: ReportIndex, ref: Ref) -> _Cells:
@@ -79,7 +81,7 @@ def _participant(index: ReportIndex, ref: Ref) -> _Cells:
         "Id": phrases.participant_id(row),
         "Stack": phrases.stack(row),
         "Domain": _number(row.domain),
-        "State": _status(row.state),
+        "State": _status(index.state(ref.number)),
         "From": _time(row.first_seen),
         "To": _time(row.last_seen),
     }
@@ -90,7 +92,9 @@ def _node(index: ReportIndex, ref: Ref) -> _Cells:
         heading.capitalize(): _number(sum(not index.is_stock(each) for each in refs) or None)
         for heading, refs in index.interfaces(ref).items()
     }
-    return {"Node": link(index, ref), **_place(index, ref), **interfaces}
+    state = index.state(index.participant_of(ref))
+    lost = _status(state if state in LOST_STATES else None)
+    return {"Node": link(index, ref), "State": lost, **_place(index, ref), **interfaces}
 
 
 def _topic(index: ReportIndex, ref: Ref) -> _Cells:

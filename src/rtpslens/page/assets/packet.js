@@ -21,7 +21,7 @@ function showPacket(holder, packet, proof) {
     if (source !== shownSource) showSource(source);
     for (const marked of all(".marked", holder)) marked.classList.remove("marked");
     for (const part of [line, ...cells.slice(start, start + size)]) part.classList.add("marked");
-    if (cells[start]) bytes.scrollTop = cells[start].offsetTop - 60;
+    if (cells[start]) bytes.scrollTop = cells[start].offsetTop - bytes.clientHeight / 4;
   }
 
   // `rest` is what remains of `proof` below this node, if the node is on the way.
@@ -50,4 +50,5 @@ function showPacket(holder, packet, proof) {
     proving.dispatchEvent(new Event("focus"));
     tree.scrollTop = proving.offsetTop - tree.clientHeight / 3;
   }
+  holder.scrollIntoView({ block: "nearest" });
 }

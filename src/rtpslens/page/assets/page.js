@@ -13,7 +13,7 @@ function openSheet(link, from) {
   const sheet = data.sheets[link];
   const tables = Object.entries(sheet.rows ?? {}).map(([name, numbers]) => {
     const { title, columns, rows } = data.tables[name];
-    return [make("h3", {}, title), tableOf(columns, numbers.map((number) => rows[number]))];
+    return [make("h3", {}, title), tableOf(columns, numbers.map((number) => rows[number]), sheet.hidden_columns?.[name])];
   });
   const facts = (sheet.facts ?? []).map(([name, value]) => [make("dt", {}, name), make("dd", {}, contentOf(value))]);
   one("h2", dialog).textContent = sheet.title;
@@ -48,12 +48,15 @@ function showMap(name) {
 }
 
 let shownLink = "";
+// The finding or the map that lies under the open sheet. Closing the sheet goes back to it.
+let linkBeneath = "";
 
 function follow(isReturn) {
   const [from, link] = [shownLink, location.hash.slice(1)];
   shownLink = link;
   results.hidden = true;
   if (Object.hasOwn(data.sheets, link)) return openSheet(link, isReturn && from);
+  linkBeneath = link;
   dialog.close();
   const maps = all("[data-map]").map((figure) => figure.dataset.map);
   if (link.startsWith("finding-") && document.getElementById(link)) openFinding(document.getElementById(link));
@@ -66,13 +69,22 @@ function go(link) {
   follow(false);
 }
 
+// Puts what the page already shows in the address, and neither scrolls nor moves the focus.
+function record(link) {
+  if (link !== shownLink) history.pushState(null, "", `#${link}`);
+  shownLink = linkBeneath = link;
+}
+
 addEventListener("popstate", () => follow(true));
 dialog.addEventListener("close", () => {
-  if (!dialog.open && Object.hasOwn(data.sheets, shownLink)) go("");
+  if (!dialog.open && Object.hasOwn(data.sheets, shownLink)) record(linkBeneath);
 });
 document.addEventListener("click", (event) => {
   if (event.target === dialog) dialog.close();
   const link = event.target.closest("a:not(.section)")?.getAttribute("href").slice(1);
+  const finding = event.target.closest(".finding > summary")?.parentElement;
+  if (finding && !finding.open) record(finding.id);
+  else if (finding?.id === shownLink) record("");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   if (results.contains(event.target)) searchField.focus(); // a sheet gives the focus back to where it was

@@ -30,9 +30,10 @@ function cellOf(cell, isNumber) {
 }
 
 // Rows that are marked as stock stay out of sight until they are searched or asked for.
-function tableOf(allColumns, allRows) {
+function tableOf(allColumns, allRows, hiddenColumns = []) {
   if (!allRows.length) return make("p", { class: "dim" }, "None.");
-  const used = [...allColumns.keys()].filter((at) => allRows.some((row) => row.cells[at]));
+  const isUsed = (at) => !hiddenColumns.includes(allColumns[at]) && allRows.some((row) => row.cells[at]);
+  const used = [...allColumns.keys()].filter(isUsed);
   const rows = allRows.map((row) => {
     const cells = used.map((at) => row.cells[at]);
     return { cells, isStock: row.is_stock, text: `${cells.map(textOf).join("\n")}\n${row.also ?? ""}`.toLowerCase() };
