@@ -4,5 +4,8 @@ import sys
 
 
 def how_to_install(extra: str) -> str:
-    """The command names our own Python, since a bare `pip` would replace the system's NumPy and not reach us."""
+    """Return the command that installs an extra.
+
+    It names our own Python, since a bare `pip` may install into the system's Python instead.
+    """
     return f"run `{sys.executable} -m pip install '.[{extra}]'` in the folder of rtpslens's source"

@@ -48,14 +48,17 @@ def _is_same(output: Path, other: FileName) -> bool:
 
 
 def signature(command: str) -> str:
-    """How a capture or a bag names the command that wrote it, so that this command may replace it later."""
+    """Return the text with which a capture or a bag names the command that wrote it.
+
+    That command may later replace the file.
+    """
     return f"rtpslens {command}"
 
 
 def _start_of_recording(path: Path) -> bytes | None:
-    """The first bytes of an existing file that may be a capture or a bag, and else None.
+    """Return the first bytes of an existing file that may be a capture or a bag, or else None.
 
-    No report is compressed, so any compressed file counts.
+    Reports are never compressed, so every compressed file may be a capture.
     """
     start = b""
     with suppress(OSError), path.open("rb") as file:
@@ -69,7 +72,7 @@ class Inputs(Record, frozen=True):
     """The files that one run reads."""
 
     captures: tuple[FileName, ...] = ()
-    """With `-` for standard input. Empty for traffic that is sniffed."""
+    """The captures that are read, with `-` for standard input. Empty for traffic that is sniffed."""
     others: tuple[FileName | None, ...] = ()
     """Settings, DDS configurations, message definitions or their folders, and the run's other outputs."""
 
@@ -77,10 +80,10 @@ class Inputs(Record, frozen=True):
         return replace(self, others=self.others + others)
 
     def protect(self, output: Path | None, is_capture: bool = False, command: str | None = None) -> None:
-        """Raise `InputError` if `output` is an input, or if it would replace a capture or a bag.
+        """Raise `InputError` if `output` is one of the inputs, or if it would replace a capture or a bag.
 
-        The output of a `command` may replace an earlier output of that command: after `-o *.pcapng`, the shell has
-        made the first of the user's captures the output. One that `is_capture` may replace any capture.
+        This guards against `-o *.pcapng`, where the shell makes the user's first capture the output. A `command` may
+        replace a file that the same command wrote earlier. With `is_capture`, the output may replace any capture.
         """
         if output is None or str(output) == "-" or _is_special(output):
             return
@@ -99,7 +102,10 @@ class Inputs(Record, frozen=True):
             )
 
     def widest_mode(self, group: int) -> int:
-        """The permissions that every capture allows for a file of this group. Sniffed traffic is private."""
+        """Return the widest file permissions that are no wider than those of any capture, for a file of this group.
+
+        For sniffed traffic, only the owner may read the file.
+        """
         mode = 0o666 if self.captures else PRIVATE
         for capture in self.captures:
             status = _status(capture)
@@ -125,9 +131,9 @@ def _make_folder(folder: Path) -> None:
 
 @contextmanager
 def _draft_of(target: Path, mode: int) -> Iterator[Path]:
-    """Yield a new file that takes the place of `target` if the block ends well.
+    """Yield a new file that replaces `target` if the block ends without an error.
 
-    Where the system can, the file has no name until then, so that even SIGKILL leaves nothing behind.
+    Where the system allows it, the file has no name until then, so that even SIGKILL leaves nothing behind.
     """
     named = target.with_name(f".{target.name[:50]}.{os.getpid()}.tmp")
     with ExitStack() as stack:
@@ -156,9 +162,9 @@ def drafted(
     command: str | None = None,
     make_folder: bool = False,
 ) -> Iterator[Path]:
-    """Yield an empty file, which takes the place of `path` if the block ends well and `Inputs.protect` allows it.
+    """Yield an empty file, which replaces `path` if the block ends without an error and `Inputs.protect` allows it.
 
-    A device or a pipe is written in place. Without `inputs`, only the file's owner may read it.
+    A device or a pipe is written directly. Without `inputs`, only the file's owner may read it.
     """
     inputs = inputs or Inputs()
     inputs.protect(path, is_capture, command)

@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 
 
 class Pipes(NamedTuple):
-    """One process's ends of the two pipes to the other."""
+    """One process's ends of the two pipes that connect it to the other process."""
 
     incoming: IO[bytes]
     outgoing: IO[bytes]
@@ -32,7 +32,10 @@ def has_spare_core() -> bool:
 
 @contextmanager
 def second_process(work: Callable[[Pipes], None]) -> Iterator[Pipes]:
-    """Run `work` in a fork, which ends with the block at the latest. If it fails, its pipe just ends."""
+    """Run `work` in a forked process, which is ended when the block ends.
+
+    If `work` fails, the parent only sees its pipe close.
+    """
     (from_first, to_second), (from_second, to_first) = os.pipe(), os.pipe()
     try:
         child = os.fork()

@@ -17,10 +17,11 @@ COMMAND_START_SECONDS = 5.0
 
 
 class GrowingFile:
-    """Only its owner can read the file, since a capture can hold other people's traffic. Methods raise OSError.
+    """A capture file that is written as traffic arrives. Its methods raise OSError.
 
-    An earlier file of that name is emptied only when there is something for it. For `patience` seconds it is not
-    emptied at all: what is written waits in a temporary file, and is dropped if `close` comes before `commit`.
+    Only its owner can read the file, since a capture can hold other people's traffic. An existing file of that name
+    is emptied only when there is something to write. During the first `patience` seconds it is not emptied at all:
+    the new data waits in a temporary file, and is dropped if `close` is called before `commit`.
     """
 
     def __init__(self, path: Path, patience: float = 0, must_be_new: bool = False) -> None:
@@ -30,7 +31,7 @@ class GrowingFile:
         self._size, self._due = 0, time.monotonic() + patience
         self._held: IO[bytes] | None = None
         self.holds_earlier = not self._is_new and stat.S_ISREG(status.st_mode)
-        """Whether the file is still the one from before."""
+        """Whether the file still has the content that it had before this run."""
         if self._is_new:
             hand_over(path)
         elif self.holds_earlier:
@@ -46,7 +47,7 @@ class GrowingFile:
                 self._held = tempfile.TemporaryFile()  # noqa: SIM115
 
     def write(self, data: bytes) -> None:
-        """If this fails, the file is left whole up to the write before."""
+        """Append data. If that fails, the file is still valid up to the end of the previous write."""
         if self._held and time.monotonic() < self._due:
             self._held.write(data)
             return
@@ -62,7 +63,7 @@ class GrowingFile:
         self._size += len(data)
 
     def commit(self) -> None:
-        """Let the earlier file go."""
+        """Replace the file's earlier content with what has been written."""
         if not self.holds_earlier:
             return
         with suppress(PermissionError):  # a file system may have no modes

@@ -13,7 +13,7 @@ class User(Record, frozen=True):
     uid: int
     gid: int
     groups: list[int]
-    """With `gid` first."""
+    """The user's groups, with `gid` first."""
     environment: dict[str, str]
     """The variables that name the user and the home folder, which sudo sets to root's."""
 
@@ -50,7 +50,7 @@ def lower() -> bool:
 
 @contextmanager
 def raised_once() -> Iterator[None]:
-    """After `lower`, be root for this block, and then give root up for good."""
+    """After `lower`, be root again for this block. Afterwards the process can never be root again."""
     if (user := sudo_user()) is None or os.geteuid() == 0:
         yield
         return

@@ -33,7 +33,10 @@ class Owner(Record, frozen=True):
 
 
 class Selection:
-    """Patterns of topics and of nodes. With both, it selects those of the topics that the nodes use."""
+    """The patterns of `--topic` and `--node`.
+
+    If both are given, it selects the named topics that the named nodes use.
+    """
 
     def __init__(self, topics: Sequence[str] = (), nodes: Sequence[str] = ()) -> None:
         self.topics, self.nodes = tuple(topics), tuple(nodes)
@@ -46,11 +49,14 @@ class Selection:
         return not self.topics or any(is_named(pattern, name) for name in names for pattern in self.topics)
 
     def has_participant(self, owner: Owner) -> bool:
-        """Whether a participant is named, or carries a node that is."""
+        """Whether a pattern names this participant, or one of its nodes."""
         return self._has_node(owner.prefix, owner.name, *owner.nodes)
 
     def has_endpoint(self, owner: Owner, node: str | None) -> bool:
-        """Whether an endpoint is a named node's or participant's. If its node is not known, it may be any of them."""
+        """Whether an endpoint belongs to a named node or participant.
+
+        If its node is not known, any of its participant's nodes counts.
+        """
         return self._has_node(owner.prefix, owner.name, node) if node else self.has_participant(owner)
 
     def _has_node(self, *names: str | None) -> bool:

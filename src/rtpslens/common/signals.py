@@ -10,7 +10,7 @@ REPEAT_SECONDS = 0.5
 
 
 def _interrupts() -> list[int]:
-    """The signals that ask a program to end. `nohup` ignores SIGHUP, and then so do we."""
+    """The signals that ask a program to end. If `nohup` has set SIGHUP to be ignored, it is left out."""
     hangup = getattr(signal, "SIGHUP", None)
     heeds_hangup = hangup is not None and signal.getsignal(hangup) != signal.SIG_IGN
     return [signal.SIGINT, signal.SIGTERM, *([hangup] if hangup and heeds_hangup else [])]

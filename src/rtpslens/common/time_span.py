@@ -19,7 +19,7 @@ class TimeSpan(Record, frozen=True):
 
 
 def time_span(start: float | None, end: float | None) -> TimeSpan | None:
-    """Return the span between two times, of which either may be left open, or None if both are."""
+    """Return the span between two times. Either may be None, for an open end. If both are, return None."""
     if start is None and end is None:
         return None
     span = TimeSpan(start or 0.0, math.inf if end is None else end)

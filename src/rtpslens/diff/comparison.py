@@ -37,14 +37,14 @@ class Comparison(Record):
     before: str
     after: str
     changes: list[Change]
-    """The largest first."""
+    """The changes, with the largest first."""
     notes: list[str]
-    """What either capture does not show, and so was not compared."""
+    """What one of the captures does not show, and so was not compared."""
 
 
 class _NamedFlow(NamedTuple):
     name: str
-    """With `*` for the parts that change from run to run."""
+    """The name, with `*` for the parts that change from run to run."""
     flow: Flow
 
 

@@ -25,7 +25,10 @@ LEAST_WEIGHT, MOST_WEIGHT = 50, 84
 
 
 def _is_steady(flow: Flow) -> bool:
-    """Whether one of its writers sent by a timer. The rates and gaps of other topics depend on what was being done."""
+    """Whether one of the topic's writers sent by a timer.
+
+    The rates and gaps of other topics depend on what the system was doing.
+    """
     return bool(flow.topic.rate) and any(map(flow.system.timing.is_steady, flow.writers))
 
 

@@ -22,7 +22,7 @@ class Job(Record):
     count: int | None
     span: TimeSpan | None
     compared: bool
-    """Whether there are other captures to compare it with."""
+    """Whether there are other captures to compare this one with."""
     rule_files: list[Path]
 
 
@@ -30,7 +30,7 @@ class Result(Record):
     case: Case
     seen: list[Sighting] = []
     baseline: str | None = None
-    """The text to save. Only the caller writes it: a worker may have another disk."""
+    """The text of the baseline to save. Only the caller writes it, since a worker may run on another machine."""
 
     @property
     def findings(self) -> list[Finding] | None:

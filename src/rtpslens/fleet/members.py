@@ -21,11 +21,11 @@ class Member(NamedTuple):
     """One capture among many."""
 
     name: str
-    """As the user would type it."""
+    """The capture's name as the user would type it."""
     location: str
-    """As a worker in another folder can open it."""
+    """The capture's path or URL, in a form that a worker in another folder can open."""
     relative: str
-    """Below the folder that was given."""
+    """The capture's path relative to the folder that was given."""
     problem: str | None = None
     """Why a part of the folder, which may hold captures, could not be searched."""
 
@@ -54,7 +54,10 @@ def _fsspec() -> Any:
 
 
 def _is_capture(path: Path) -> bool:
-    """Tell by the name, so that a broken capture fails instead of being passed over, or else by the first bytes."""
+    """Whether a file is a capture, by its name or else by its first bytes.
+
+    The name comes first, so that a broken capture fails and is not skipped.
+    """
     if CAPTURE_ENDING.search(path.name):
         return True
     with path.open("rb") as file:
@@ -62,7 +65,10 @@ def _is_capture(path: Path) -> bool:
 
 
 def _in_folder(root: Path) -> list[Member]:
-    """Search a folder and those below it, but for hidden ones. A linked folder is searched once, and last."""
+    """Search a folder and its subfolders, except for hidden ones.
+
+    A linked folder is searched once, after the others.
+    """
 
     def member(path: Path, problem: str | None = None) -> Member:
         return Member(_shown(str(path)), str(path.absolute()), path.relative_to(root).as_posix(), problem)
@@ -116,7 +122,7 @@ def _shown(location: str) -> str:
 
 
 def is_folder(name: str) -> bool:
-    """Whether a path or a URL names a whole folder, and neither one capture nor those that fit a pattern."""
+    """Whether a path or a URL names a whole folder, and not one capture or a pattern."""
     if not _URL.match(name):
         return Path(name).is_dir()
     with _named_errors(name):
@@ -125,7 +131,7 @@ def is_folder(name: str) -> bool:
 
 
 def baselines_in(folder: Path) -> Iterator[Path]:
-    """Yield the baselines in a folder and below it, but for hidden ones."""
+    """Yield the baselines in a folder and its subfolders, except for hidden ones."""
     for path in folder.rglob(f"*{BASELINE_SUFFIX}"):
         if not any(part.startswith(".") for part in path.relative_to(folder).parts):
             yield path

@@ -26,7 +26,10 @@ def spread(
     jobs: int,
     scheduler: str | None,
 ) -> Generator[tuple[int, _Out], None, None]:
-    """Yield each item's index and result, as they come. `failed` makes the result of an item that cannot be worked."""
+    """Yield each item's index and result, as they finish.
+
+    `failed` makes the result for an item that cannot be processed.
+    """
     if scheduler:
         return _on_dask(work, failed, items, scheduler)
     if min(jobs, len(items)) > 1:
@@ -35,7 +38,7 @@ def spread(
 
 
 def _start_worker() -> None:
-    """Leave interrupts to the parent, which ends its workers, and end with the parent even if that is killed."""
+    """Make a worker ignore interrupts, since the parent ends it. The worker also ends if the parent is killed."""
     from multiprocessing import parent_process
 
     def end_with_parent() -> None:
@@ -53,7 +56,11 @@ def _start_worker() -> None:
 def _on_cores(
     work: Callable[[_In], _Out], failed: Callable[[_In, str], _Out], items: Sequence[_In], jobs: int
 ) -> Generator[tuple[int, _Out], None, None]:
-    """One dead worker breaks a whole pool. What was then in hand is tried alone, to find the one that kills."""
+    """Run the items in a pool of processes.
+
+    One dead worker breaks the whole pool. The items that were running then are tried again one at a time, to find
+    the one that kills its worker.
+    """
     from concurrent.futures import ProcessPoolExecutor, as_completed
     from concurrent.futures.process import BrokenProcessPool
     from multiprocessing import active_children

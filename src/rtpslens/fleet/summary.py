@@ -19,7 +19,7 @@ MOST_COMPARED = 64
 
 
 class Sighting(Record, frozen=True):
-    """A participant, as much of it as can be compared with one in another capture."""
+    """The facts about a participant that can be compared with a participant in another capture."""
 
     capture: str
     prefix: str
@@ -33,7 +33,7 @@ class Sighting(Record, frozen=True):
 
 
 class Across(Record):
-    """A finding that no one capture shows."""
+    """A finding that only several captures together show."""
 
     rule: str
     severity: rules.Severity
@@ -94,7 +94,10 @@ def _overlap(a: Sighting, b: Sighting) -> bool:
 
 
 def _clones(a: Sighting, b: Sighting) -> bool:
-    """Whether two machines share a machine id. At different times and under one name, it may be one that moved."""
+    """Whether two machines share a machine id.
+
+    If they have one name and ran at different times, they may be one machine that moved.
+    """
     x, y = a.host, b.host
     other_id = differ(x.host_id, y.host_id) or x.host_id == OFFLINE_HOST_ID
     return other_id and apart(x, y) and (_overlap(a, b) or differ(x.host_name, y.host_name))

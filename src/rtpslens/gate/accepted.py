@@ -17,7 +17,7 @@ _JOINED_RULES = frozenset(("domain-mismatch",))
 
 
 class Accepted(Record, frozen=True, order=True, forbid_unknown_fields=True):
-    """A finding of this rule about these, or some of these, up to this severity."""
+    """A baseline accepts findings of this rule about these subjects, or some of them, up to this severity."""
 
     rule: str
     severity: rules.Severity
@@ -36,7 +36,7 @@ class AcceptedFindings:
                 self._by_subject[entry.rule, subject].append(entry)
 
     def cover(self, found: Accepted) -> bool:
-        """Whether a finding is no graver than an accepted one, and names nobody else."""
+        """Whether a finding is no more severe than the accepted one, and has no other subject."""
         if found.rule in _JOINED_RULES and len(found.about) > 1:
             return all(self.cover(Accepted(found.rule, found.severity, (subject,))) for subject in found.about)
         entries = self._by_subject.get((found.rule, next(iter(found.about), None)), ())
@@ -44,7 +44,7 @@ class AcceptedFindings:
 
 
 def _namer(topology: Topology) -> Callable[[Participant | Endpoint], str | None]:
-    """Return what names a finding's subject. One that the topology leaves out has no name."""
+    """Return a function that names a finding's subject. A subject that the topology leaves out has no name."""
     label = labels(topology.roles.values())
 
     def name(subject: Participant | Endpoint) -> str | None:
@@ -60,13 +60,18 @@ def _namer(topology: Topology) -> Callable[[Participant | Endpoint], str | None]
 
 
 def may_end(entries: Iterable[Accepted], topology: Topology) -> Callable[[Participant | Endpoint], bool]:
-    """Return what tells whether the team has accepted that a participant dies, or that a writer's flow stops."""
+    """Return a function that tells whether the team has accepted that a participant dies, or that a writer's flow
+    stops.
+    """
     name, names = _namer(topology), {about for entry in entries if entry.rule in FATAL_RULES for about in entry.about}
     return lambda subject: name(subject) in names
 
 
 def as_accepted(problems: Iterable[tuple[str, rules.Problem]], topology: Topology) -> list[Accepted]:
-    """Return each problem as a baseline would accept it. One that doubt lowered has the severity that it might have."""
+    """Return each problem as a baseline would accept it.
+
+    A problem that doubt lowered to info gets the severity that it would have had.
+    """
     name = _namer(topology)
 
     def entry(rule: str, problem: rules.Problem) -> Accepted:
@@ -87,6 +92,6 @@ def names_of(topology: Topology) -> dict[Participant, set[str]]:
 
 
 def still_relevant(entries: Iterable[Accepted], topology: Topology) -> list[Accepted]:
-    """Return the entries whose subjects still exist. They stay accepted, though they did not occur this time."""
+    """Return the entries whose subjects still exist. They stay accepted, even if they did not occur in this run."""
     present = set().union(*names_of(topology).values())
     return [entry for entry in entries if present.issuperset(entry.about)]

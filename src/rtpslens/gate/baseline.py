@@ -33,7 +33,7 @@ class Baseline(Record):
     definitions: list[Definition] = []
     behaviour: Behaviour = Behaviour()
     version: int = VERSION
-    """Of the file that it was read from."""
+    """The format version of the file that the baseline was read from."""
 
 
 class _Participant(Record, forbid_unknown_fields=True):

@@ -38,7 +38,7 @@ class NodeEntry(_Entry, frozen=True):
     """A ROS 2 node, or a participant with a name, that lives to the end."""
 
     count: Annotated[int, Meta(ge=1)] = 1
-    """How many of this name do."""
+    """How many nodes of this name live to the end."""
     state: State | None = None
     """The lifecycle state in which it ends."""
 
@@ -52,9 +52,9 @@ class TopicEntry(_Entry, frozen=True):
     """The samples a second of a steady flow, which lasts from start-up to the end unless a flag says otherwise."""
     starts_late: bool = False
     intermittent: bool = False
-    """The flow may start, pause and stop at any time. Its rate holds while it flows."""
+    """Whether the flow may start, pause and stop at any time. Its rate is checked only while it flows."""
     tolerance: Tolerance | None = None
-    """Takes the place of the setting."""
+    """The tolerance for this topic's rate. It overrides the one in the settings."""
 
 
 class ServiceEntry(_Entry, frozen=True):
@@ -63,7 +63,7 @@ class ServiceEntry(_Entry, frozen=True):
     within: Positive | None = None
     """The most seconds that a call or a goal takes."""
     may_fail: bool = False
-    """Other calls may go unanswered, and other goals may be aborted or rejected."""
+    """Whether other calls may go unanswered, and other goals may be aborted or rejected."""
 
 
 class Behaviour(Record, frozen=True, forbid_unknown_fields=True):
@@ -78,7 +78,7 @@ class Behaviour(Record, frozen=True, forbid_unknown_fields=True):
     services: tuple[ServiceEntry, ...] = ()
 
     def at_all_times(self) -> "Behaviour":
-        """Return the part that any stretch of a run must show: the nodes that stay, and the flows that never rest."""
+        """Return what any part of a run must show: the nodes that stay, and the flows that never pause."""
         nodes = tuple(replace(node, state=None) for node in self.nodes)
         topics = tuple(topic for topic in self.topics if topic.rate and not topic.intermittent)
         return Behaviour(clock_speed=self.clock_speed, nodes=nodes, topics=topics)
@@ -119,7 +119,7 @@ class Observed:
 
     @cached_property
     def flows(self) -> dict[str, list[Flow]]:
-        """The flow of each topic that the system writes, in each domain. What a tool publishes is no part of it."""
+        """The flow of each topic that the system writes, in each domain. What a tool publishes is left out."""
         found, run = defaultdict(list), self.run
         domains = Counter(topic.name for topic in run.report.topics)
         for topic in run.report.topics:

@@ -24,7 +24,10 @@ _SILENT_PERIODS = 2.5
 
 
 class _Judgement(NamedTuple):
-    """The verdict on a node, a topic or a service, and the kind and the weight of change that a bad one is."""
+    """The verdict on a node, a topic or a service.
+
+    For a bad verdict, it also has the kind and the weight of the change.
+    """
 
     kind: str
     weight: Weight
@@ -38,10 +41,10 @@ def longest_gap(rate: float, tolerance: float) -> float:
 
 
 def with_behaviour_changes(structural: Sequence[Change], behaviour: Behaviour, observed: Observed) -> list[Change]:
-    """Return a run's changes of structure, and how it departs from a behaviour. The gravest and the causes come first.
+    """Return a run's changes of structure, and how the run differs from the learnt behaviour.
 
-    What merely follows from a change of structure, or from a node's end, gets no line: a topic that is not there, or
-    one that has lost its readers.
+    The most severe changes and the causes come first. A change that only follows from a change of structure, or from
+    a node's end, is left out. Examples are a topic that is missing, or one that has lost its readers.
     """
     unmet = (each for each in BehaviourJudge(behaviour, observed).verdicts() if each.verdict != MET)
     found = list({each.verdict: each for each in unmet}.values())
@@ -57,7 +60,10 @@ def with_behaviour_changes(structural: Sequence[Change], behaviour: Behaviour, o
 
 
 def _downstream(observed: Observed, topics: set[str]) -> set[str]:
-    """Return those of the topics whose writer reads another of them, so that their trouble may come from there."""
+    """Return the topics whose writing node also reads another of these topics.
+
+    Their trouble may come from that input.
+    """
     flows = [(name, flow) for name in topics for flow in observed.flows.get(name, ())]
     inputs = defaultdict(set)
     for name, flow in flows:
@@ -129,7 +135,7 @@ class BehaviourJudge:
 
     @cached_property
     def _departures(self) -> dict[Departure | None, list[str]]:
-        """The nodes that went together, as those of one process do. They share one message."""
+        """Report the nodes that ended together, as the nodes of one process do. They share one message."""
         together = defaultdict(list)
         for name, nodes in sorted(self._observed.nodes.items()):
             for node in nodes:

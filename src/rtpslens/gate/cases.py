@@ -41,7 +41,9 @@ class Judged(Finding, kw_only=True):
     accepted: bool
     fails: bool
     undecided: bool = False
-    """Doubt lowered a finding that would fail the case, or the finding is that the announcements cannot be read."""
+    """Whether the finding leaves the case undecided: doubt lowered a finding that would fail it, or the
+    announcements cannot be read.
+    """
 
     @property
     def heading(self) -> str:
@@ -58,7 +60,7 @@ class Case(Record):
     name: str
     status: Literal["passed", "failed", "unreadable"]
     failures: list[str]
-    """Every reason why it did not pass."""
+    """Every reason why the case did not pass."""
     baseline: str | None = None
     updated: bool = False
     changes: list[Change] = []
@@ -72,7 +74,7 @@ class Case(Record):
 
     @property
     def own_failures(self) -> list[str]:
-        """The failures that are no change, expectation or finding."""
+        """The failures that do not come from a change, an expectation or a finding."""
         others = {change.text for change in self.changes} | {outcome.text for outcome in self.expectations}
         others |= {found.text for found in self.findings}
         return [failure for failure in self.failures if failure not in others]
@@ -144,10 +146,11 @@ def _what_an_update_adds(version: int, behaviour: Behaviour) -> str:
 
 
 class Gate:
-    """Judges captures. It reads its baseline at once, so that a wrong one costs no capture, or raises `InputError`.
+    """Judges captures. It reads its baseline at once and raises `InputError` for a bad one, so that no live capture
+    is wasted.
 
-    A gate that is not `strict` takes what it is given for a stretch of a run, or for the part that could be read, as
-    `watch` and `analyze --each` do. It does not fail that for what it lacks.
+    A gate that is not `strict` takes its input for a part of a run, as in `watch` and `analyze --each`. It does not
+    fail such a part for what is missing from it.
     """
 
     def __init__(

@@ -6,7 +6,7 @@ from msgspec import Struct as Record
 
 
 class Weight(IntEnum):
-    """How grave each sort of change is."""
+    """How severe each kind of change is."""
 
     PARTICIPANT_GONE = 100
     RUN_ENDED = 98
@@ -31,9 +31,9 @@ class Change(Record, frozen=True):
     `state`, `flow`, `rate` or `call`. `rtpslens diff` has more."""
     message: str
     weight: int
-    """From 0 to 100. The gravest change has the most."""
+    """From 0 to 100. A more severe change has a higher weight."""
     undecided: bool = False
-    """The capture does not show whether the system still behaves as it did."""
+    """Whether the capture fails to show if the system still behaves as it did."""
     subject: str = ""
     """For a change of behaviour: the node, the topic or the service. Its message may differ between two snapshots."""
 

@@ -38,7 +38,10 @@ def changes(
 
 
 def _of_domains(pairs: list[Pair], label: Labeller) -> Iterator[Change]:
-    """Yield one change for each group that moved together. If a whole domain moved, everyone still meets everyone."""
+    """Yield one change for each group that moved to another domain together.
+
+    If a whole domain moved, all its participants still find each other.
+    """
     known = [pair for pair in pairs if None not in (pair.old.role.domain, pair.new.role.domain)]
     sizes = Counter(pair.old.role.domain for pair in known)
     for movers in grouped(known, lambda pair: (pair.old.role.domain, pair.new.role.domain)):
@@ -91,7 +94,10 @@ class _Side:
 
 
 def _of_members(matching: Matching, label: Labeller) -> Iterator[Change]:
-    """Yield the changes of participants, nodes and endpoints. A node that came or went takes its endpoints along."""
+    """Yield the changes of participants, nodes and endpoints.
+
+    The endpoints of a node that came or went are part of that node's change.
+    """
     for seat in matching.gone:
         if not seat.role.nodes:
             yield Change("participant", f"{label(seat.role)} is gone", Weight.PARTICIPANT_GONE)
@@ -132,7 +138,7 @@ def _nodes_in_both(matching: Matching) -> set[str]:
 
 
 def _renamed_nodes(old: Role, new: Role, kept: set[str]) -> dict[str, str]:
-    """Take it for a new name if a role lost one node and gained one, and still has as many endpoints of each type."""
+    """Find renamed nodes: a role lost one node and gained another, and still has as many endpoints of each type."""
     lost, gained = (sorted(set(role.nodes) - kept) for role in (old, new))
     before, after = (Counter((endpoint.kind, endpoint.type) for endpoint in role.endpoints) for role in (old, new))
     return {lost[0]: gained[0]} if len(lost) == len(gained) == 1 and before == after else {}
@@ -167,7 +173,7 @@ def _of_places(matching: Matching, label: Labeller) -> Iterator[Change]:
 def _moves(
     pairs: list[Pair], noun: str, place: Callable[[Seat], int], same: set[tuple[int, int]], label: Labeller
 ) -> Iterator[Change]:
-    """Yield one change for each group that moved together. Leaving a host says that it left its process too."""
+    """Yield one change for each group that moved together. A move to another host implies a move to another process."""
     groups: dict[tuple[int, int], list[Pair]] = defaultdict(list)
     from_place: dict[int, set[tuple[int, int]]] = defaultdict(set)
     to_place: dict[int, set[tuple[int, int]]] = defaultdict(set)

@@ -19,7 +19,10 @@ class Definition(Record, frozen=True, order=True, forbid_unknown_fields=True):
     digest: str
     """The kind of hash that the endpoint's announcement gives, a colon, and that hash."""
     members: tuple[str, ...] = ()
-    """At every depth, if the capture holds the type's description. They only word a change."""
+    """The type's members at every depth, if the capture holds its description.
+
+    They are used only to describe a change.
+    """
 
     @property
     def digest_kind(self) -> str:

@@ -46,7 +46,10 @@ def owned_by(seat: Seat) -> list[Owned]:
 
 
 def same_endpoints(old: list[Owned], new: list[Owned]) -> tuple[list[tuple[Owned, Owned]], list[Owned], list[Owned]]:
-    """Pair the endpoints of one topic, if possible those of one node. Also return those left on each side."""
+    """Pair the old and new endpoints of one topic, within one node if possible.
+
+    Also return the unpaired ones of each side.
+    """
     return pair_up(
         old,
         new,
@@ -74,7 +77,7 @@ def renamed_endpoints(
 
 
 def _type_name(spec: EndpointSpec) -> str:
-    """Return the type as its users know it. The two halves of a service have one."""
+    """Return the type's name as its users know it. A service's request and reply have the same name."""
     name = ros.ros_type(spec.type) or spec.type
     return name.removesuffix("_Request").removesuffix("_Response") if ros.is_service(spec.topic) else name
 
@@ -100,7 +103,9 @@ def _differences(old: EndpointSpec, new: EndpointSpec) -> Iterator[tuple[str, We
 
 
 def _parts(endpoints: Iterable[Owned], label: Labeller) -> Iterator[tuple[EndpointSpec, str]]:
-    """Yield one endpoint for all that are alike to their users, with words that say whose and how many they are."""
+    """Yield one endpoint for each group that looks the same to a user, with words that say whose they are and how
+    many.
+    """
     for alike in grouped(endpoints, lambda owned: (owned.label, owned.owner(label))):
         first, owner = alike[0], alike[0].owner(label)
         count = sum(owned.spec.topic == first.spec.topic for owned in alike)

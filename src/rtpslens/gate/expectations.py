@@ -117,7 +117,10 @@ class _ParticipantJudge:
         return failed_if(others)
 
     def _reuse(self, most: int) -> Verdict:
-        """Count by Fast DDS's counter, which also covers the time before the capture, or else by a prefix's returns."""
+        """Count the reuses of participant ids by Fast DDS's counter, which also covers the time before the capture.
+
+        Without a counter, count how often a prefix came back.
+        """
 
         def identity(participant: Participant) -> bytes:
             return participant.prefix if participant.decoded.reuse_counter is None else participant.prefix[:10]

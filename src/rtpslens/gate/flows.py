@@ -25,7 +25,10 @@ CLOCK_SHARE = 0.1
 
 
 def _lead_of(host: Host) -> int:
-    """Return by how much the host's clock is ahead of the capture's at least: no packet arrives before it was sent."""
+    """Return the least amount by which the host's clock is ahead of the capture's.
+
+    No packet can arrive before it was sent.
+    """
     announced = [p.announcement_stamp - p.announced.time for p in host.participants if p.announced and p.heard_directly]
     return max([0, *announced, *(level.ahead for steady in levels(host).values() for level in steady)])
 
@@ -41,7 +44,9 @@ class Flow:
         self.samples = sum(writer.samples for writer in writers)
 
     def unless_doubted(self, verdict: Verdict, gap: Gap | None = None) -> Verdict:
-        """Return the verdict, unless the capture may lack some of the topic's samples, at all or within a gap."""
+        """Return the verdict, or `undecided` if the capture may lack some of the topic's samples, anywhere or within
+        a gap.
+        """
         for writer in self.writers:
             doubt = (
                 doubt_of_silence(self.system, writer, gap) if gap else self.system.coverage.doubt(writer.participant)
@@ -85,7 +90,7 @@ class Flow:
         return Gap(Moment(since, 0), self.first, self.system.timing.elapsed(since, self.first.time))
 
     def starts(self, longest: float) -> Verdict:
-        """Judge whether the first sample comes within `longest` seconds of being awaited."""
+        """Judge whether the first sample comes within `longest` seconds after a reader began to wait for it."""
         if (gap := self.opening_gap) is None or gap.length <= longest * SECOND:
             return MET
         message = f"{self.name} starts at {self._place(self.first)}, {duration(gap.length)} after start-up was over."
@@ -188,7 +193,10 @@ class Flow:
         return any(found.rule == "clock-skew" and not prefixes.isdisjoint(found.subjects) for found in findings)
 
     def _clocks_agree(self, longest: float) -> Verdict:
-        """A clock that is ahead hides as much delay, and one that is behind feigns it."""
+        """Whether a delay can be trusted.
+
+        A writer's clock that is ahead hides delay, and one that is behind adds false delay.
+        """
         system = self.system
         hosts = {host for writer in self.sending if (host := system.host_of.get(writer.participant))}
         if (lead := max(map(_lead_of, hosts), default=0)) > CLOCK_SHARE * longest * SECOND:

@@ -60,7 +60,7 @@ def learnt(observed: Observed, earlier: Behaviour | None = None, may_end: _MayEn
 
 
 def _kept(earlier: float | None, measured: float | None) -> float | None:
-    """Return a measurement to two digits, or the earlier one if it is much the same."""
+    """Round a measurement to two digits. If the earlier value is nearly the same, keep that one."""
     if earlier and measured and max(earlier, measured) < SAME_NUMBER * min(earlier, measured):
         return earlier
     return float(f"{measured:.2g}") if measured else None
@@ -136,7 +136,9 @@ def _service_candidates(observed: Observed) -> Iterator[list[ServiceEntry]]:
 
 
 def _is_in_use(observed: Observed, service: Service) -> bool:
-    """Whether the system itself called a service with success, and would in a run that started more slowly too."""
+    """Whether the system itself called a service successfully, early enough that a run with a slower start would
+    too.
+    """
     calls = [call for call in service.recent if observed.is_member(call.client)]
     if not calls or not successes(service):
         return False

@@ -50,7 +50,10 @@ def _case_lines(case: Case) -> Iterator[str]:
 
 
 def check_summary(cases: list[Case]) -> str:
-    """Return the cases that did not pass first, each with its gravest failure first."""
+    """Return the summary in Markdown.
+
+    The cases that did not pass come first, each with its most severe failure first.
+    """
     counts = {status: sum(case.status == status for case in cases) for status in _STATUSES}
     totals = ", ".join(f"{count:,} {status}" for status, count in counts.items() if count)
     ordered = sorted(cases, key=lambda case: _STATUSES.index(case.status))

@@ -40,7 +40,10 @@ def pair_up(
     keys: Iterable[Callable[[_T], Hashable]],
     traits: Callable[[_T], Iterable[Hashable]] | None = None,
 ) -> tuple[list[tuple[_T, _T]], list[_T], list[_T]]:
-    """Pair items with an equal key, key by key, then those that share most traits. Also return the rest of each."""
+    """Pair the items that have an equal key, trying each key in turn.
+
+    Then pair those that share the most traits. Also return the unpaired items of each side.
+    """
     pairs: list[tuple[_T, _T]] = []
     for key in keys:
         if not old or not new:
@@ -121,7 +124,10 @@ def _seats(shape: Shape) -> list[list[list[Seat]]]:
 
 
 def match(old: Shape, new: Shape) -> Matching:
-    """Match hosts, then their processes, then those processes' roles, so that an alike role stays in its place."""
+    """Match the hosts, then their processes, then the roles in those processes.
+
+    Of several equal roles, each then stays in its place.
+    """
     family = _families(roles_in(old), roles_in(new))
     # Each role has three marks, from the closest likeness to the loosest: itself, its kind, and its kind's family.
     numbers: dict[Hashable, int] = {}
@@ -167,7 +173,7 @@ _Sides = tuple[list[Seat], list[Seat]]
 
 
 def _settle(found: Matching, sides: _Sides, keys: Sequence[Callable[[Seat], int]], left_over: _Sides) -> None:
-    """Pair the old and the new seats of one place, and hand the rest on to the next wider one."""
+    """Pair the old and the new seats of one place. The unpaired ones are tried again in the next wider place."""
     pairs, gone, new = pair_up(*sides, keys)
     found.pairs.extend(Pair(*pair) for pair in pairs)
     for rest, unmatched in zip(left_over, (gone, new), strict=True):

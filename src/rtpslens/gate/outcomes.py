@@ -18,7 +18,7 @@ class Verdict(NamedTuple):
     message: str = ""
     needs_better_capture: bool = False
     is_of_absence: bool = False
-    """The verdict only says that a node or an endpoint is not there."""
+    """Whether the verdict only says that a node or an endpoint is missing."""
     time: int = 0
     """When the trouble began, on the capture's clock. 0 if it was always there."""
 

@@ -34,7 +34,7 @@ class EndpointSpec:
     type: str
     qos: tuple[tuple[str, Value], ...]
     node: str | None = field(default=None, compare=False)
-    """Not every capture shows which node owns an endpoint, so the node only words a change, and is never one."""
+    """The endpoint's node. Not every capture shows it, so it is used only in messages, and never counts as a change."""
 
     @property
     def label(self) -> str:
@@ -51,18 +51,24 @@ class EndpointSpec:
 
     @property
     def is_serving(self) -> bool:
-        """Whether it reads requests, or writes anything else."""
+        """Whether the endpoint reads requests, or writes anything other than requests."""
         return (self.kind == "reader") == ros.is_request(self.topic)
 
     @property
     def part(self) -> str:
-        """What it is to its users. All endpoints of one service's or action's server, or client, are the same part."""
+        """What the endpoint is to a user.
+
+        All endpoints of one server of a service or an action are one part, and so are those of one client.
+        """
         side = "server" if self.is_serving else "client"
         return f"action {side}" if ros.action_name(self.topic) else side if ros.is_service(self.topic) else self.kind
 
     @property
     def is_stock(self) -> bool:
-        """Whether ROS 2 gives it to a node unasked. A client of another node's parameters is the user's own."""
+        """Whether ROS 2 creates this endpoint for every node.
+
+        A client of another node's parameters is the user's own.
+        """
         is_own_logger = self.topic == ros.LOG_TOPIC and self.kind == "reader"
         return ros.is_stock(self.topic) and not is_own_logger and (self.is_serving or self.topic in ros.COMMON_TOPICS)
 
@@ -110,7 +116,10 @@ def roles_in(shape: Shape) -> list[Role]:
 
 
 def labels(roles: Iterable[Role]) -> Labeller:
-    """Return a function that names a role. One with no name goes by an endpoint that no other kind of role has."""
+    """Return a function that names a role.
+
+    A role with no name is named after an endpoint that no other kind of role has.
+    """
     users = Counter(topic for topics in {role.kind: role.topics for role in roles}.values() for topic in topics)
 
     def rank(endpoint: EndpointSpec) -> tuple[bool, bool, str]:

@@ -33,17 +33,23 @@ class End(NamedTuple):
 
     @property
     def of_flows(self) -> int:
-        """A program that shuts down may end its timers some time before it shows that it does."""
+        """The time until which flows must last.
+
+        A program that shuts down may stop its timers well before the shutdown shows on the wire.
+        """
         return self.time - (WRITER_SHUTDOWN if self.cause == "shutdown" else 0)
 
     @property
     def of_nodes(self) -> int:
-        """Unless `--run` says when the shutdown began, a node that left just before the end may have begun it."""
+        """The time until which nodes must stay.
+
+        Unless `--run` says when the shutdown began, a node that left just before the end may have begun it.
+        """
         return self.time - (0 if self.cause == "stopped" else STAGGER)
 
 
 class Departure(NamedTuple):
-    """How and when a node went before the end."""
+    """How and when a node left before the end of the run."""
 
     time: int
     text: str
@@ -55,7 +61,7 @@ class Run:
     def __init__(self, system: System, report: Report, settings: Settings) -> None:
         self.system, self.report, self.settings = system, report, settings
         self.participants = [each for each in system.participants if not settings.ignores_participant(each)]
-        """Those that count as the system: neither tools nor ignored."""
+        """The participants that count as the system. Tools and ignored participants do not."""
         self._by_domain: dict[int | None, list[Participant]] = defaultdict(list)
         for participant in self.participants:
             self._by_domain[participant.domain].append(participant)
@@ -82,9 +88,10 @@ class Run:
         return End(window.watched_until, "shutdown" if has_exited else "capture")
 
     def _first_goodbye_of_shutdown(self, members: list[Participant]) -> int | None:
-        """Return when the first participant left in good order, of those that the others soon followed.
+        """Return when the shutdown began: the first clean exit that the other participants soon followed.
 
-        A few others may hang at their exit until they are killed. Those send no more samples, and never say goodbye.
+        A few participants may hang at their exit until they are killed. They send no more samples, and never send a
+        disposal.
         """
         last_sign = max((member.last.time for member in members), default=0)
         present = [member for member in members if member.last.time >= last_sign - LONGEST_SHUTDOWN - STAGGER]

@@ -135,7 +135,9 @@ def read_settings(path: Path | None) -> Settings:
 
 
 def find_settings(start: Path) -> Path | None:
-    """Return the settings file of the nearest folder, up to the repository's root. rtpslens.toml goes first."""
+    """Return the settings file of the nearest folder, searching up to the repository's root. rtpslens.toml is
+    preferred.
+    """
     for folder in (start, *start.parents):
         if os.path.lexists(path := folder / "rtpslens.toml"):
             return path

@@ -77,7 +77,7 @@ def _role(participant: Participant, endpoints: list[Endpoint], mask: Mask) -> Ro
 
 
 def _merged(system: System, run: Sequence[Participant], roles: dict[Participant, Role]) -> Role:
-    """Return one role for participants that followed one another, since how many did depends on timing."""
+    """Return one role for participants that replaced one another, since their number depends on timing."""
     if len(run) == 1:
         return roles[run[0]]
     endpoints: Counter[EndpointSpec] = Counter()
@@ -90,7 +90,7 @@ def _merged(system: System, run: Sequence[Participant], roles: dict[Participant,
 
 
 def _runs(system: System, alike: list[Participant]) -> list[list[Participant]]:
-    """Sort participants of one kind into runs, in each of which one followed the other."""
+    """Sort participants of one kind into chains. In each chain, every participant replaced the one before."""
     runs: list[list[Participant]] = []
     ended: list[list[Participant]] = []
     for participant in alike:

@@ -104,8 +104,9 @@ def _accepted_by_version_1(
 ) -> list[bool]:
     """Return for each problem whether a baseline of version 1 accepts it.
 
-    That version accepted a finding that doubt lowered at the lower severity. And a newer rule may name the cause of
-    what it accepted, so such a finding stands accepted if each subject is in an accepted finding that is as grave.
+    That version stored a finding that doubt had lowered with its lower severity. Also, a newer rule may now name the
+    cause of a finding that it accepted. Such a cause is accepted if each of its subjects is in an accepted finding
+    that is at least as severe.
     """
     known, names = AcceptedFindings(accepted), names_of(topology)
 

@@ -22,7 +22,7 @@ _SET_INDEX = "set Discovery/ParticipantIndex to auto or a number"
 
 
 def cyclone_profiles(top: Element, domain: int | None) -> list[Profile]:
-    """Read a profile for each domain that the file names. A section for `any` domain counts for all of them."""
+    """Read a profile for each domain that the file names. A section for the domain `any` applies to all of them."""
     sections = [(_domain_id(section), section) for section in _cyclone_sections(top)]
     named = list(dict.fromkeys(number for number, _ in sections if number is not None))
     if domain is None and len(named) > MOST_DOMAINS:

@@ -44,7 +44,10 @@ class AmbiguousGuid(InputError):
 
 
 def find_guids(text: str) -> list[bytes]:
-    """Return the GUID that the text is, or else the different GUIDs in a line of a log."""
+    """Return the GUID if the whole text is one.
+
+    Otherwise return the different GUIDs that it contains, as in a line of a log.
+    """
     try:
         return [parse_guid(text)]
     except AmbiguousGuid:
@@ -115,7 +118,7 @@ def _decimal_words(text: str) -> bytes | None:
 
 
 def vendor_by_form(guid: bytes, text: str) -> bytes | None:
-    """Return the vendor that the way in which a text prints a GUID gives away. Only OpenSplice prints decimal words."""
+    """Guess the vendor from the way in which a text prints a GUID. Only OpenSplice prints decimal words."""
     words = ":".join(str(int.from_bytes(guid[at : at + 4], "big")) for at in range(0, 12, 4))
     return vendors.OPENSPLICE if words in text else None
 

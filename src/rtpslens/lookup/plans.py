@@ -47,7 +47,10 @@ class Meaning(Record):
 
 
 def reader_ports(mapping: PortMapping) -> range:
-    """Return the ports of `Plan.reader_unicast`. All domains share them, so no count narrows them."""
+    """Return the ports of `Plan.reader_unicast`.
+
+    All domains share them, so the number of participants does not limit them.
+    """
     return range(max(mapping.base - _FAST_DDS_PORTS.below_base, 1), mapping.base)
 
 

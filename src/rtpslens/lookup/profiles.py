@@ -14,17 +14,17 @@ class Profile(Record):
     domain: int | None = None
     """None if neither the user nor the configuration names one."""
     has_reader_ports: bool = True
-    """It may be Fast DDS over UDP, which gives some readers a port of their own."""
+    """Whether the participant may be Fast DDS over UDP, which gives some readers a port of their own."""
     indices: range | None = None
-    """The participant indices that it may take. None stands for all that the domain has room for."""
+    """The participant indices that the participant may take. None means all that the domain has room for."""
     most_indices: int | None = None
     """The vendor's default limit on the number of indices."""
     peer_range: int | None = None
-    """How many indices it tries at an initial peer."""
+    """How many participant indices it tries at an initial peer."""
     listed: dict[PortKind, list[int]] = {}
-    """Ports that are spelt out, in place of the formula's. A 0 among them stands for the formula's."""
+    """Ports that the configuration gives explicitly. A 0 among them stands for the port that the formula gives."""
     one_socket: bool = False
-    """Everything arrives at the discovery multicast port."""
+    """Whether all traffic arrives at the discovery multicast port."""
     tcp: list[int] = []
     ipv6: bool = False
     obstacle: str | None = None
@@ -45,7 +45,7 @@ def mapping_in(settings: Iterable[Element], names: dict[str, str]) -> PortMappin
 
 
 def refuse_unknown_settings(groups: Iterable[Element], known: Iterable[str]) -> None:
-    """Refuse an unknown port setting: a misspelt constant would otherwise give the default ports in silence."""
+    """Refuse an unknown port setting. A misspelt name would otherwise silently give the default ports."""
     for child in (child for group in groups for child in group.children):
         if child.name not in known:
             raise child.error("is not one of the port settings")

@@ -20,7 +20,7 @@ class Sighting(Record):
 
 
 def find(guid: bytes, report: "Report") -> list[Sighting]:
-    """Return the participants that a GUID may be of, with the exact matches first."""
+    """Return the participants that a GUID may belong to, with the exact matches first."""
     prefix = guid[:12].hex()
     may_be_early = decode_prefix(guid[:12], vendors.FAST_DDS).reuse_counter == 0
     labels: dict[str | None, str] = {host.id: host.label for host in report.hosts}

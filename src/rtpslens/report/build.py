@@ -133,7 +133,10 @@ def _masked(expression: str) -> str:
 
 
 def _endpoints(system: model.System, participant: model.Participant, number: int) -> Iterable[records.Endpoint]:
-    """Of a vendor's own endpoints, only those on the applications' topics are listed."""
+    """Yield a participant's endpoints.
+
+    The vendor's own endpoints are listed only if they are on an application's topic.
+    """
     for entity, endpoint in sorted(participant.all_endpoints.items()):
         if entity in participant.stock_endpoints and endpoint.topic not in system.topics:
             continue

@@ -95,7 +95,7 @@ class CallListing:
         return call_record(self._system, call, self._possible_servers(call))
 
     def _decoded(self, call: Call, message: Message | None, for_json: bool) -> tuple[Any, Type] | None:
-        """A request or a reply, and its type. Of an action's, only the user's own goal or result."""
+        """Return a decoded request or reply, and its type. For an action, return only the user's own goal or result."""
         writer = self._system.ros.endpoint(message.writer) if message else None
         known = writer_type(writer, self._library) if writer and self._library else None
         if message is None or known is None:

@@ -27,9 +27,9 @@ class File(Record):
     """One of the captures that were read."""
 
     name: str
-    """As it was given."""
+    """The file's name, as it was given."""
     frames: int
-    """The frames that were read from it."""
+    """How many frames were read from the file."""
     clock_offset: float
     """Seconds added to the file's first time to put it on the first file's clock."""
     problem: str | None
@@ -44,7 +44,7 @@ class Malformed(Record):
     count: int
     """How many there are."""
     frames: list[int]
-    """The first few."""
+    """The first few frames that are malformed in this way."""
     files: list[str] | None
     """With several files, the one that each frame is in."""
 
@@ -53,11 +53,11 @@ class Recording(Record):
     """When rtpslens's own recorder ran, in seconds since the first frame."""
 
     began: float
-    """When it began to listen. This is 0 or less."""
+    """When the recorder began to listen. This is 0 or less."""
     ended: float
-    """When it ceased to listen."""
+    """When the recorder stopped listening."""
     stopped: float | None
-    """When `--run` began to stop its command, or what the command left behind."""
+    """When `--run` began to stop its command, or the processes that the command left behind."""
     ended_itself: bool
     """Whether the command of `--run` exited before it was told to stop."""
 
@@ -70,13 +70,13 @@ class Capture(Record):
     rtps_messages: int
     """RTPS messages after reassembly, without copies and without what ICMP quotes."""
     submessages: dict[str, int]
-    """The submessages of those messages, by the spec's names."""
+    """How many submessages of each kind those messages hold, by the spec's names."""
     start: float | None
     """The time of the first frame, in seconds since 1970."""
     duration: float
     """Seconds from the first frame to the last."""
     contents: dict[str, int]
-    """Frames by what they hold."""
+    """How many frames hold each kind of content."""
     copies: int
     """Frames that repeat a transmission, as a mirror port or a second interface does."""
     truncated: int
@@ -92,35 +92,41 @@ class Capture(Record):
     notes: list[str]
     """What a reader of the report should know about the capture."""
     recording: Recording | None = None
-    """None unless the files are one whole recording by rtpslens."""
+    """When the recorder ran. None unless the files are one whole recording by rtpslens."""
     clock_speed: float | None = None
     """Under ROS 2's simulated time: the seconds that `/clock` advances in a real second."""
 
 
 class Host(Record):
-    """One real machine, by all the evidence."""
+    """One real machine.
+
+    Its participants are grouped by all the evidence in the capture, and not only by their prefixes.
+    """
 
     id: str
-    """Such as `h1`. Participants and processes refer to it."""
+    """An id such as `h1`. Participants and processes refer to the host by it."""
     label: str
     """How messages name the host."""
     names: list[str]
     """The host names that its participants announce."""
     addresses: list[str]
-    """Its IP addresses, the surest first."""
+    """The host's IP addresses, with the most certain first."""
     machine_ids: list[str]
     """The machine ids that its participants announce."""
     host_ids: list[str]
-    """Fast DDS's host ids on it, as on the wire."""
+    """The Fast DDS host ids that are seen on this host, as on the wire."""
     evidence: list[str]
-    """Why its participants are taken to share it."""
+    """Why the participants are taken to be in this one process."""
 
 
 class Process(Record):
-    """One real process, by all the evidence."""
+    """One real process.
+
+    Its participants are grouped by all the evidence in the capture, and not only by their prefixes.
+    """
 
     id: str
-    """Such as `p1`. Participants refer to it."""
+    """An id such as `p1`. Participants refer to the process by it."""
     label: str
     """How messages name the process."""
     host: str
@@ -132,22 +138,25 @@ class Process(Record):
     program: str | None
     """The program's name, where it is announced."""
     evidence: list[str]
-    """Why its participants are taken to share it."""
+    """Why the participants are taken to be in this one process."""
 
 
 class Participant(Record):
-    """A GUID prefix from its first sight to its end. One that comes back, or is used twice at once, has several."""
+    """A participant, from its first packet to its end.
+
+    A GUID prefix that comes back after its end, or that two participants use at once, has one record for each use.
+    """
 
     guid_prefix: str
-    """24 hex digits."""
+    """The GUID prefix, as 24 hex digits."""
     life: int
-    """1, unless an earlier row has the same prefix."""
+    """Which use of the prefix this is: 1 for the first, 2 for the second, and so on."""
     name: str | None
     """The name that the participant announces."""
     ros_nodes: list[str] | None
-    """Every ROS 2 node that it has carried."""
+    """Every ROS 2 node that the participant has ever carried."""
     vendor_id: str
-    """4 hex digits."""
+    """The vendor id, as 4 hex digits."""
     vendor: str
     """The vendor's name."""
     version: str | None
@@ -161,7 +170,7 @@ class Participant(Record):
     process: str | None
     """Its process's `id`."""
     layout: str
-    """Which vendor's recipe made the prefix; or `configured`, `secured` or `opaque`."""
+    """The vendor's layout that the prefix follows, or `configured`, `secured` or `opaque`."""
     host_id: str | None
     """Fast DDS's host id, as on the wire."""
     machine_id: str | None
@@ -175,7 +184,7 @@ class Participant(Record):
     participant_id: int | None
     """The id in a generated Fast DDS prefix."""
     reuse_counter: int | None
-    """How often its process had used that id before."""
+    """How often the process had used that participant id before."""
     port_index: int | None
     """The index of its discovery unicast port. This is not the participant id."""
     locators: dict[str, list[str]] | None
@@ -197,22 +206,22 @@ class Participant(Record):
     title: str = ""
     """Its first ROS 2 node, else its own name, else its program. Empty if it has none of those."""
     replaces: str | None = None
-    """The prefix of the participant whose restart this is."""
+    """If this participant is a restart of another: the prefix of the earlier one."""
 
 
 class Endpoint(Measures):
     """A writer or a reader."""
 
     guid: str
-    """32 hex digits."""
+    """The endpoint's GUID, as 32 hex digits."""
     life: int
     """The `life` of the endpoint's participant."""
     kind: str
     """`writer` or `reader`."""
     topic: str | None
-    """As on the wire."""
+    """The topic's name, as on the wire."""
     type: str | None
-    """As on the wire."""
+    """The type's name, as on the wire."""
     ros_topic: str | None
     """The ROS 2 name of the topic or service."""
     ros_type: str | None
@@ -220,7 +229,7 @@ class Endpoint(Measures):
     ros_node: str | None
     """The ROS 2 node that owns the endpoint."""
     qos: Qos | None
-    """Its policies, with the wire's defaults filled in."""
+    """The endpoint's QoS policies. A policy that it does not announce has the protocol's default."""
     samples: int | None
     """A writer's distinct, complete samples in the capture. None for a reader."""
     bytes: int | None
@@ -241,11 +250,11 @@ class Verdict(Record):
     test: str
     """The name of Fast DDS's test."""
     same: bool
-    """What the test says. The evidence says the opposite."""
+    """Whether the test says that they share the host or the process. The evidence says the opposite."""
     subjects: list[str]
     """The prefixes concerned."""
     message: str
-    """The same in a sentence."""
+    """The disagreement in a sentence."""
 
 
 class Finding(Record):
@@ -268,11 +277,11 @@ class Finding(Record):
     details: list[str]
     """More facts, a sentence each."""
     effects: list[str]
-    """What follows from the finding, and so is not reported on its own."""
+    """The problems that follow from this finding. They are not reported as findings of their own."""
     start: float | None = None
     """When the trouble began."""
     end: float | None = None
-    """When the trouble ended. None if it lasts."""
+    """When the trouble ended. None if it lasts to the end of the capture."""
     proofs: list[str] = []
     """What each of `frames` proves."""
     lowered_from: Severity | None = None

@@ -10,7 +10,7 @@ class Node(Record):
     """A ROS 2 node."""
 
     name: str
-    """With its namespace."""
+    """The node's name, with its namespace."""
     participant: str
     """Its participant's GUID prefix."""
     life: int
@@ -30,7 +30,10 @@ class Node(Record):
     action_clients: list[str]
     """The actions that it has a client for."""
     is_complete: bool
-    """False if the capture does not show which node of its process owns what, so that these lists lack names."""
+    """False if the capture does not show which node of the process owns each endpoint.
+
+    The lists above may then lack names.
+    """
     is_tool: bool
     """Whether ROS 2 hides it, as it does the nodes of the `ros2` command."""
     first_seen: float
@@ -45,7 +48,7 @@ class Call(Record):
     kind: str
     """`service` or `action`."""
     name: str
-    """Of the service or the action."""
+    """The name of the service or the action."""
     client: str | None
     """The calling node, or its participant's label if the node is not known."""
     server: str | None
@@ -53,7 +56,7 @@ class Call(Record):
     start: float
     """When the request or the goal passed the capture point."""
     duration: float | None
-    """Seconds until the reply or the result passed it."""
+    """Seconds from `start` until the reply or the result passed the capture point."""
     outcome: str
     """`answered`, `unanswered` or `pending`; for a goal `succeeded`, `aborted`, `canceled`, `rejected` or `pending`."""
     goal_id: str | None
@@ -61,9 +64,9 @@ class Call(Record):
     feedback: int | None
     """How many feedback messages a goal had."""
     frames: list[int]
-    """Of the request, and of the reply or the result."""
+    """The frame of the request, and the frame of the reply or the result."""
     began_earlier: bool = False
-    """Whether a goal was sent before the frames that were read. Its `start` is then its first sight."""
+    """Whether a goal was sent before the first frame. Its `start` is then the time when the capture first shows it."""
 
 
 class Service(Record):
@@ -72,15 +75,15 @@ class Service(Record):
     kind: str
     """`service` or `action`."""
     name: str
-    """As ROS 2 names it."""
+    """The name, as ROS 2 shows it."""
     type: str | None
-    """As in `std_srvs/srv/Trigger`."""
+    """The type, such as `std_srvs/srv/Trigger`."""
     domain: int | None
     """The domain of its servers and clients."""
     servers: list[str]
     """The nodes that serve it, or participants' labels where the node is not known."""
     clients: list[str]
-    """The nodes that have a client for it, likewise."""
+    """The nodes that have a client for it, or participants' labels where the node is not known."""
     topics: list[str]
     """The DDS topics that it is made of."""
     is_stock: bool
@@ -94,7 +97,7 @@ class Service(Record):
     median: float | None
     """The median of the seconds from request to reply, or from goal to result."""
     slowest: float | None
-    """The most of those seconds."""
+    """The longest of those times, in seconds."""
     recent: list[Call]
     """The last five calls or goals."""
 
@@ -121,7 +124,7 @@ class Transform(Record):
     first_seen: float
     """The time of the first transform."""
     last_seen: float
-    """The time of the last."""
+    """The time of the last transform."""
 
 
 class Log(Record):
@@ -130,7 +133,7 @@ class Log(Record):
     time: float
     """The time of the first message."""
     last_time: float
-    """The time of the last."""
+    """The time of the last message."""
     level: str
     """`warning`, `error` or `fatal`."""
     node: str

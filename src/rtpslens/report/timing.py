@@ -25,18 +25,18 @@ class Spread(Record):
     """The median, the 99th percentile and the largest of some durations."""
 
     median: float
-    """Half are no longer than this."""
+    """Half of the durations are no longer than this."""
     p99: float
-    """99 in 100 are no longer than this."""
+    """99 in 100 of the durations are no longer than this."""
     max: float
-    """The longest."""
+    """The longest duration."""
 
 
 class Measures(Record, kw_only=True):
     """The time measures of a writer, or of a topic. A topic has the worst delays of its writers and readers."""
 
     rate: float | None = None
-    """Samples a second while they flowed, from first sendings."""
+    """Samples a second while the topic flowed. Resends do not count."""
     recent_rate: float | None = None
     """Samples a second in about the last two seconds of the capture."""
     jitter: float | None = None
@@ -50,7 +50,10 @@ class Measures(Record, kw_only=True):
     time_to_ack: Spread | None = None
     """From a sample's first sending to a reader's acknowledgement."""
     delay: Spread | None = None
-    """From the writer's stamp to the capture point. It holds any offset between their clocks, up to 1 s."""
+    """The time from the writer's time stamp to the capture point.
+
+    It includes any offset between their clocks, up to 1 s.
+    """
     age: Spread | None = None
     """From `header.stamp` to the writer's stamp, for ROS 2 messages that start with a header."""
 
@@ -59,15 +62,18 @@ class Bandwidth(Record):
     """The RTPS bytes a second that a host or a ROS 2 node sent, over the whole capture and to all destinations."""
 
     kind: Literal["host", "node"]
-    """Whose row this is."""
+    """Whether this row is for a host or for a node."""
     name: str
     """The host's id, or the node's name."""
     data: float
-    """First sendings of the user's samples."""
+    """The first transmissions of the applications' samples."""
     repairs: float
-    """Resends of them."""
+    """The resends of those samples."""
     discovery: float
-    """Announcements and the ROS 2 graph. Nodes that share a participant share this, and `other`, evenly."""
+    """Announcements and the ROS 2 graph.
+
+    If several nodes share a participant, this and `other` are divided evenly among them.
+    """
     other: float
     """Headers, heartbeats and acknowledgements."""
 
@@ -80,11 +86,11 @@ class Event(Record):
     start: float
     """When it happened or began."""
     end: float | None
-    """None for an instant, and for a state that lasts."""
+    """When it ended. None for an instant, and for a state that lasts to the end of the capture."""
     subject: str
     """The participant's prefix, or the writer's GUID."""
     topic: str | None
-    """The writer's, as on the wire."""
+    """The writer's topic, as on the wire."""
     frame: int
     """The frame at `start`."""
     text: str

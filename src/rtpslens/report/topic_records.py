@@ -7,12 +7,12 @@ from .timing import Measures
 
 
 class Pair(Record):
-    """Each of these writers stands to each of these readers in the same way."""
+    """Writers and readers in which every pair matches, or every pair fails to match for the same reasons."""
 
     writers: list[str]
-    """Their GUIDs."""
+    """The writers' GUIDs."""
     readers: list[str]
-    """Their GUIDs."""
+    """The readers' GUIDs."""
     match: bool | None
     """Whether they match, as their two vendors judge it."""
     obstacles: list[str]
@@ -42,7 +42,7 @@ class Trouble(Record):
     start: float
     """When it began."""
     end: float | None
-    """When it ended; null if it lasts."""
+    """When it ended; null if it lasts to the end of the capture."""
     text: str
     """What happened."""
     doubt: str | None
@@ -52,12 +52,15 @@ class Trouble(Record):
 
 
 class Path(Record):
-    """The way from these writers to these readers. A pair in two rows belongs to the one with fewer endpoints."""
+    """The way from these writers to these readers.
+
+    If a writer and a reader are together in two rows, the row with fewer endpoints applies to them.
+    """
 
     writers: list[str]
-    """Their GUIDs."""
+    """The writers' GUIDs."""
     readers: list[str]
-    """Their GUIDs."""
+    """The readers' GUIDs."""
     status: str
     """`ok`, `degraded`, `stopped`, `failed`, `unknown` or `idle`."""
     stage: str | None
@@ -74,17 +77,17 @@ class Topic(Measures):
     """The writers and readers of one name in one domain."""
 
     name: str
-    """As on the wire."""
+    """The topic's name, as on the wire."""
     ros_name: str | None
-    """As ROS 2 shows it."""
+    """The topic's name, as ROS 2 shows it."""
     types: list[str]
     """The type names that its endpoints announce."""
     domains: list[int]
-    """Its domain. A Discovery Server can join several."""
+    """The topic's domain. There are several if a Discovery Server joins them."""
     writers: list[str]
-    """Their GUIDs."""
+    """The writers' GUIDs."""
     readers: list[str]
-    """Their GUIDs."""
+    """The readers' GUIDs."""
     pairs: list[Pair]
     """Which of its writers and readers match."""
     samples: int
@@ -96,15 +99,18 @@ class Topic(Measures):
     sample_size: int | None
     """The mean size of a sample."""
     lost: int | None
-    """For each writer, the samples that its worst-off reader never got; null if the capture may have lost them."""
+    """How many samples were lost.
+
+    For each writer, the reader that lost the most is counted. Null if the capture itself may have lost them.
+    """
     resends: int
-    """DATA and DATA_FRAG submessages that went to one place again, or that a reader had asked for since they left."""
+    """DATA and DATA_FRAG submessages that were sent to the same destination again, or that a reader had asked for."""
     traffic: list[int]
     """Bytes of samples in each `traffic_interval` seconds."""
     traffic_interval: float | None
     """The seconds that each entry of `traffic` and `rates` covers."""
     status: str
-    """That of the last step."""
+    """The status of the last of `steps`."""
     steps: list[Step]
     """The walk from discovery to delivery, up to the first step that is not ok."""
     paths: list[Path] = []
@@ -118,5 +124,8 @@ class Topic(Measures):
 
     @property
     def title(self) -> str:
-        """A service's request and reply have one ROS 2 name, so they keep those of the wire."""
+        """The name to show.
+
+        A service's request and reply have the same ROS 2 name, so they keep their names on the wire.
+        """
         return self.name if self.is_service else self.ros_name or self.name

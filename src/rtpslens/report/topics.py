@@ -73,7 +73,10 @@ def _record(system: System, topic: topics.Topic, explanations: Explanations) -> 
 
 
 def _lost(system: System, topic: topics.Topic) -> int | None:
-    """For each writer, what the reader that lost most lost. None if the capture may have lost them itself."""
+    """Count the lost samples.
+
+    For each writer, the reader that lost the most is counted. Return None if the capture itself may have lost them.
+    """
     most: dict[Endpoint, int] = defaultdict(int)
     for path in topic.paths:
         if path.loss and path.loss.doubt:

@@ -20,7 +20,7 @@ _Rule = TypeVar("_Rule", bound=Rule)
 
 
 def judge(system: System, rules: Iterable[Rule] | None = None) -> list[Finding]:
-    """Return one finding for each cause, the gravest first. The order of `rules` changes nothing."""
+    """Return one finding for each cause, the most severe first. The order of `rules` changes nothing."""
     return _Diagnosis(system, list(all_rules().values() if rules is None else rules)).findings()
 
 
@@ -64,7 +64,7 @@ class _Diagnosis:
         return [rule for rule in self._rules if isinstance(rule, kind)]
 
     def _run(self, rule: Rule, find: Callable[[], Iterable[Problem]]) -> list[Finding]:
-        """A rule that raises costs only its own findings."""
+        """Run one rule. If it raises an exception, only its own findings are lost."""
         try:
             problems = list(find())
             for problem in problems:
@@ -84,7 +84,7 @@ class _Diagnosis:
             yield from self._run(rule, partial(self._weigh, rule))
 
     def _weigh(self, rule: Cause) -> Iterator[Problem]:
-        """Give each problem of a cause the breaks that it explains, and the severity that those earn it."""
+        """Give each problem of a cause the breaks that it explains, and the severity that follows from them."""
         for problem in rule.check(self._system):
             if not problem.doubt:
                 theirs = (at for at in self._lineage.involving(problem.culprits) if self._explains(rule, problem, at))
@@ -175,7 +175,11 @@ class _Diagnosis:
             self._take(owner, breaks)
 
     def _brought_about(self, problem: Problem, explained: set[Break]) -> Problem | None:
-        """Return the finding for an earlier break of a subject's whole participant, or an explained one of its own."""
+        """Return the finding that a problem may be an effect of.
+
+        That is the finding for an earlier break of a subject's whole participant, or for an explained break of the
+        subject itself.
+        """
         own = (at for at in self._lineage.involving(problem.subjects) if at in explained)
         for at in (*self._lineage.of_participants(problem.subjects), *own):
             owner = self._owner(at)
@@ -185,7 +189,7 @@ class _Diagnosis:
 
 
 def _order(finding: Finding) -> tuple[int, int, str, str]:
-    """The gravest first, then by the stage at which data stops, then by name and words."""
+    """Sort by severity, then by the stage at which data stops, then by the rule's name and the message."""
     rule, problem = finding
     stage = min((POSITION[at.kind] for at in problem.breaks), default=len(POSITION))
     return SEVERITIES.index(problem.severity), stage, rule, f"{problem.start or 0:020} {problem.message}"

@@ -11,7 +11,9 @@ POSITION = {kind: position for position, kind in enumerate(KINDS)}
 
 
 def could_follow(start: int, cause_start: int, cause_end: int | None, slack: int = ONSET) -> bool:
-    """Whether trouble that began at `start` began no sooner than a cause did, and not long after that had ended."""
+    """Whether trouble that began at `start` can follow from a cause: it began no earlier than the cause, and not
+    long after the cause ended.
+    """
     return cause_start - slack <= start and (cause_end is None or start <= cause_end + AFTERMATH)
 
 

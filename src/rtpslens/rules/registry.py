@@ -75,7 +75,9 @@ def load(path: Path) -> None:
 
 @cache
 def _add_installed() -> None:
-    """Importing importlib.metadata takes a third as long as a small analysis, so it waits for a sign of a plug-in."""
+    """Add the rules of installed plug-ins. importlib.metadata is slow to import, so it is imported only if a plug-in
+    seems to be installed.
+    """
     lists = (file for folder in sys.path if folder for file in Path(folder).glob("*-info/entry_points.txt"))
     if not any(f"[{ENTRY_POINTS}]".encode() in file.read_bytes() for file in lists):
         return

@@ -26,7 +26,7 @@ class Suspect(Record, frozen=True):
     kinds: tuple[Kind, ...]
     against: Callable[[System, Break], Evidence | None]
     check: str
-    """What tells whether it is the cause."""
+    """The check with which a user can tell whether this is the cause."""
 
 
 SUSPECTS = (
@@ -113,7 +113,9 @@ SUSPECTS = (
 
 
 def add_open_questions(system: System, problem: Problem) -> None:
-    """Say of a break with no proved cause what is ruled out, what is left, and how to tell those apart."""
+    """For a break with no proved cause, add which causes are ruled out, which are still possible, and how to tell
+    those apart.
+    """
     at = next((at for at in problem.breaks if at.is_fatal), None) or problem.breaks[0]
     names = _names(system, at)
     answers = [(suspect, suspect.against(system, at)) for suspect in SUSPECTS if at.kind in suspect.kinds]

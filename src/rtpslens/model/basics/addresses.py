@@ -39,13 +39,18 @@ def is_container(ip: str) -> bool:
 
 @lru_cache(maxsize=8192)
 def is_stock(ip: str) -> bool:
-    """Whether this is an address that virtual interfaces have on every machine, so that it identifies none."""
+    """Whether this is a default address of a virtual interface, such as docker0's.
+
+    Many machines have it, so it identifies none of them.
+    """
     return any(_parsed(ip) in network for network in STOCK_NETWORKS)
 
 
 @lru_cache(maxsize=8192)
 def network_of(ip: str) -> str:
-    """Return a rough network, since no mask is announced: a /16, or all of IPv6."""
+    """Guess the network of an address, since RTPS announces no netmask: a /16 for IPv4, and one network for all of
+    IPv6.
+    """
     return str(ip_network(f"{ip}/16", strict=False)) if isinstance(_parsed(ip), IPv4Address) else "IPv6"
 
 

@@ -18,7 +18,10 @@ def _sockets(participant: Participant) -> set[tuple[str, int]]:
 
 
 class AskerPorts:
-    """The ports on which `--ask` listened. Much that is sent to one does not name the participant that it is for."""
+    """The ports on which `--ask` listened.
+
+    Many packets to those ports do not name their receiver, so the port must show who they are for.
+    """
 
     def __init__(self, participants: Iterable[Participant]) -> None:
         self._opened: dict[tuple[str, int], int] = {}

@@ -7,7 +7,9 @@ _T = TypeVar("_T")
 
 
 class derived(Generic[_T]):
-    """The object's `is_snapshot` says whether what the value derives from can still change."""
+    """A property that is computed at each use, but cached once the object's `is_snapshot` says that the object can
+    no longer change.
+    """
 
     def __init__(self, find: Callable[[Any], _T]) -> None:
         self._find, self._name, self.__doc__ = find, find.__name__, find.__doc__

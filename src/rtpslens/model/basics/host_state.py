@@ -20,7 +20,7 @@ READING_DELAY = 3 * SECOND
 
 
 class Count:
-    """A count of the kernel's, of which only the growth during the capture matters."""
+    """A counter of the kernel. Only its growth during the capture matters."""
 
     def __init__(self, time: int, value: int) -> None:
         self.growth = 0

@@ -29,9 +29,9 @@ class InstanceTimes:
         self._deadline = deadline
         self.has_keys = False
         self.written: dict[bytes, tuple[int, int]] = {}
-        """The time and the frame, for each key hash."""
+        """For each key hash, the time and the frame of the instance's last sample."""
         self.missed = 0
-        """The deadlines that passed in lapses that have ended."""
+        """How many deadlines were missed during the lapses that have ended."""
         self.first: Lapse | None = None
         self.longest: Lapse | None = None
         self.latest: Lapse | None = None

@@ -32,7 +32,7 @@ _WANTED = {"nodes": {"namespace": True, "name": True, "readers": _ENTITY, "write
 
 class ListedNode(Record, frozen=True):
     name: str
-    """With its namespace: `/robot/planner`."""
+    """The node's name with its namespace, such as `/robot/planner`."""
     entities: list[bytes]
 
 

@@ -44,10 +44,10 @@ class NodeTable:
     def __init__(self) -> None:
         self.gid_size: int | None = None
         self.frame = 0
-        """Of the latest list that was decoded, or 0 if there is none."""
+        """The frame of the latest list that was decoded, or 0 if there is none."""
         self.listed: dict[str, Listing] = {}
         self.listed_twice: dict[str, Listing] = {}
-        """The names that two of its nodes had at once."""
+        """The names that two nodes of this participant had at the same time."""
         self._listed_owners: dict[bytes, str] = {}
         self._service_owners: dict[int, str] = {}
         self._lifecycle_owners: dict[int, str] = {}
@@ -131,7 +131,7 @@ class NodeTable:
 
     @property
     def names(self) -> list[str]:
-        """Every node that it has carried, sorted. At shutdown it says that it has none."""
+        """Every node that the participant has ever carried, sorted. Its last list, at shutdown, is empty."""
         self._decode_pending()
         if self._names is None:
             unlisted = {
@@ -142,7 +142,10 @@ class NodeTable:
 
     @property
     def knows_owners(self) -> bool:
-        """Whether each endpoint's node is known. A node without stock services still shows by its own logger."""
+        """Whether the node of every endpoint is known.
+
+        A node without the stock services is still seen by its `/rosout` writer.
+        """
         return self.has_graph or (len(self.names) == 1 and len(self._loggers) <= 1)
 
     def node_of(self, entity: int) -> str | None:

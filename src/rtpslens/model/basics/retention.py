@@ -9,10 +9,11 @@ _T = TypeVar("_T")
 def most_telling(
     items: Sequence[_T], count: int, kind: Callable[[_T], Hashable], gravity: Callable[[_T], int] = lambda item: 0
 ) -> list[_T]:
-    """Return `count` of the items, which come and stay in order of time.
+    """Choose `count` of the items.
 
-    The first and the last item of each kind are chosen first, the gravest of those first. After them come the gravest
-    of the others, and among equals the kinds take turns to add their latest.
+    The items are in order of time, and so is the result. The first and the last item of each kind are chosen first,
+    starting with the most severe. Next come the most severe of the others. Among equally severe items, the kinds
+    take turns to add their latest.
     """
     places: dict[Hashable, list[int]] = {}
     for place, item in enumerate(items):
@@ -26,5 +27,8 @@ def most_telling(
 
 
 def with_room(limit: int) -> int:
-    """How many items to keep at a limit. The room that this leaves saves choosing again for each new item."""
+    """How many items to keep when a limit is reached.
+
+    Keeping fewer than the limit avoids choosing again for each new item.
+    """
     return limit * 4 // 5

@@ -39,7 +39,7 @@ def size_of(spans: list[Span]) -> int:
 
 
 def extent(spans: list[Span]) -> Span:
-    """From the lowest number to one past the highest. There must be a span."""
+    """Return the range from the lowest number to one past the highest. `spans` must not be empty."""
     (start, _), (_, end) = spans[0], spans[-1]
     return start, end
 
@@ -55,5 +55,5 @@ class TimeSpans:
         self._begun, self._over = ([0, *accumulate(n for _, n in ordered)] for ordered in (by_start, by_end))
 
     def amount(self, start: int, end: int) -> int:
-        """The total of the spans that touch this one."""
+        """The sum of the amounts of all spans that overlap this time."""
         return self._begun[bisect_right(self._starts, end)] - self._over[bisect_left(self._ends, start)]

@@ -51,16 +51,19 @@ class CaptureWindow:
         self._host_states.update((lane, HostState(host_facts.facts_in(texts))) for lane, texts in comments.items())
 
     def host_state(self, participant: Participant) -> HostState:
-        """What the host on which a participant was captured said of itself. The participant may run elsewhere."""
+        """The recorded state of the host on which a participant was captured.
+
+        The participant itself may run on another host.
+        """
         states = (self._host_states[source.lane] for source in participant.source_addresses)
         latest = self._host_states[participant.stats.last_lane]
         return next((state for state in states if state is not latest and state.process_of(participant)), latest)
 
     def between(self, start: int, end: int) -> int:
-        """How much of this time the capture is known to have watched.
+        """Return how much of this time the capture is known to have been recording.
 
-        A time with no frames at all may be a quiet network, a hole or a step. The quiet of a network repeats, so the
-        longest such time counts only for as long as the second longest.
+        A time with no frames can be a quiet network, a hole in the capture, or a step of its clock. A quiet network
+        is quiet again and again. So the longest time with no frames counts only for as long as the second longest.
         """
         if not self.pauses:
             return end - start
@@ -71,10 +74,13 @@ class CaptureWindow:
         return self.pauses[bisect_left(self.pauses, (start, 0)) : bisect_left(self.pauses, (end, 0))]
 
     def until(self, participant: Participant) -> int:
-        """The end of the watch, or of the last file that was made where this participant could be seen."""
+        """The time at which the capture stopped recording.
+
+        With several files, it is the end of the last file that could see this participant.
+        """
         end = self._ends.get(participant.prefix, self.ended)
         return self.watched_until if end >= self.ended else min(end, self.watched_until)
 
     def silence(self, participant: Participant) -> int:
-        """For how long the capture watched a participant after its last packet."""
+        """For how long the capture went on recording after a participant's last packet."""
         return max(self.between(participant.last.time, self.until(participant)), 0)

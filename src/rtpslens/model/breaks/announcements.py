@@ -48,7 +48,7 @@ def probed_ports(system: Observations, participant: Participant) -> dict[str, se
 
 
 def undeliverable_peers(system: Observations, participant: Participant) -> list[str]:
-    """Return the peers to which a participant's announcements never left its host, which only ICMP shows."""
+    """Return the peers to which a participant's announcements never left its host. Only ICMP errors show this."""
     first_port = system.mapping.port("discovery_unicast", participant.domain or 0)
     return [
         address
@@ -58,7 +58,7 @@ def undeliverable_peers(system: Observations, participant: Participant) -> list[
 
 
 def multicast_ceased(system: Observations, participant: Participant) -> bool:
-    """Whether a participant has missed two multicast announcements, while its unicast went on."""
+    """Whether two of a participant's multicast announcements are missing, while its unicast traffic went on."""
     announced = max((probe.last.time for probe in probes(system, participant) if probe.multicast), default=0)
     watched, last = system.window.between, participant.last.time
     if not announced or watched(announced, last) <= 2 * participant.period:
@@ -79,7 +79,7 @@ def is_client(participant: Participant) -> bool:
 
 
 def calls_to_servers(system: Observations, client: Participant) -> list[Probe]:
-    """Return a Discovery Server client's repeated announcements, if it has never answered a peer."""
+    """Return the announcements that a Discovery Server's client keeps repeating, if it has never answered a peer."""
     contacts = system.contacts
     if any(contacts.has_answered(client, other) for other in contacts.named[client]):
         return []

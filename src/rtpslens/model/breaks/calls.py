@@ -44,7 +44,7 @@ def call_breaks(system: Observations) -> Iterator[Break]:
 
 
 def stray_reply(system: Observations, call: NoReply) -> Evidence | None:
-    """Return the server's last reply, if it has sent replies since the call that answer none of the requests."""
+    """Return the server's last reply, if it has sent replies since the call and they answer none of the requests."""
     service, topic = call.service, call.server.topic
     requests = sum(each.samples for each in service.endpoints if each.topic == topic)
     open_calls = sum(waiting.call.count for waiting in service.open_calls if waiting.client.topic == topic)

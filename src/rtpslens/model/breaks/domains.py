@@ -25,7 +25,11 @@ def divided_topics(system: Observations) -> Iterator[Break]:
 
 
 def is_divided(system: Observations, pairing: Pairing) -> bool:
-    """Every ROS 2 domain has the common topics, and a process that is in both domains is a bridge."""
+    """Whether different domains split this topic.
+
+    Topics such as `/rosout` are in every domain, and a process that is in both domains is a bridge, so neither
+    counts.
+    """
     writer, reader = pairing.writers[0], pairing.readers[0]
     if pairing.obstacles != ("domain",) or reader.topic in ros.COMMON_TOPICS:
         return False
@@ -33,6 +37,9 @@ def is_divided(system: Observations, pairing: Pairing) -> bool:
 
 
 def would_show_a_writer(system: Observations, writer: Endpoint, reader: Endpoint) -> bool:
-    """For a reader that a domain or a partition keeps from this writer: whether the capture would show any other."""
+    """A domain or a partition keeps this reader from this writer.
+
+    Return whether the capture would show another writer for it.
+    """
     waited = min(reader.last, writer.last).time - max(reader.seen, writer.seen).time
     return waited > 0 and system.coverage.knows_all("writer", reader.participant.domain)

@@ -56,7 +56,9 @@ def failed_handshakes(system: Observations) -> Iterator[FailedHandshake]:
 
 
 def reasons(system: Observations, failure: FailedHandshake) -> Iterator[Reason]:
-    """Yield what the refuser can hold against the sender's documents, and whether the message fails to arrive."""
+    """Yield the reasons for which the refuser may reject the sender's certificate or permissions, and whether the
+    message fails to arrive.
+    """
     sender, refuser = failure.sender, failure.refuser
     for source in sources_of(sender):
         counts = system.links.packets_by_capture(source, failure.address)
@@ -81,7 +83,9 @@ def reasons(system: Observations, failure: FailedHandshake) -> Iterator[Reason]:
 
 
 def fruitless_handshakes(system: Observations) -> Iterator[tuple[Participant, Participant, Moment]]:
-    """Yield two participants that finished their handshake, with its last message, if nothing came of it."""
+    """Yield two participants that finished their handshake and then exchanged nothing, with the handshake's last
+    message.
+    """
     for sender in system.participants:
         for (prefix, kind), (_, at) in sender.handshakes.items():
             if kind == "final" and (receivers := system.by_prefix.get(prefix)):

@@ -20,7 +20,9 @@ class Unanswered(NamedTuple):
 
 
 def unanswered_writer(system: Observations, writer: Endpoint) -> Unanswered | None:
-    """Judge a writer whose HEARTBEATs all go to one participant, in which no reader is known to take them."""
+    """Judge a writer whose HEARTBEATs all go to one participant, when the capture shows no reader there that answers
+    them.
+    """
     state = writer.writer_state
     if not (state and state.demands and entities.is_user(state.entity)):
         return None
@@ -45,7 +47,9 @@ def unanswered_writer(system: Observations, writer: Endpoint) -> Unanswered | No
 
 
 def vanished_peers(system: Observations) -> dict[Participant, tuple[Participant, Stall]]:
-    """Return each participant that fell silent before it could announce itself here, with a peer that still asks it."""
+    """Return each participant that fell silent before the capture saw its announcement, with a peer that still sends
+    to it.
+    """
     unknown = {each for each in system.participants if not (each.data or each.disposed or system.successor(each))}
     found: dict[Participant, tuple[Participant, Stall]] = {}
     for peer, named in list(system.named.items()):
@@ -72,5 +76,7 @@ def _waits_for_it(writer: Endpoint, state: scan.WriterState, destinations: list[
 
 
 def _has_unseen_peers(system: Observations, sender: Participant) -> bool:
-    """Whether a host that the capture does not see it talk to may have the reliable reader that it waits for."""
+    """Whether the writer may be waiting for a reliable reader on a host whose traffic with it the capture does not
+    see.
+    """
     return len({system.host_of[sender], *system.coverage.hosts_in_sight(sender)}) < len(system.hosts)

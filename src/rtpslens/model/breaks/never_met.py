@@ -17,7 +17,7 @@ _ANNOUNCERS = 1 << 2 | 1 << 4
 
 
 def strangers_of(system: Observations) -> Iterator[Strangers]:
-    """Participants of one host that have the same peers fare alike, so they are compared as one group."""
+    """Participants on one host that have the same peers behave alike, so they are compared as one group."""
     candidates = list(filter(_seeks_peers, system.participants))
     stack_of = {each: _network_stack(system, each) for each in system.participants}
     remote: dict[Hashable, set[Hashable]] = defaultdict(set)
@@ -64,20 +64,26 @@ def strangers_of(system: Observations) -> Iterator[Strangers]:
 
 
 def _network_stack(system: Observations, participant: Participant) -> Hashable:
-    """One participant can speak for all of its process. In OpenSplice, one service speaks for a whole federation."""
+    """Return what shares one network stack.
+
+    That is usually a process. In OpenSplice, one service sends for a whole federation.
+    """
     if participant.vendor_id == vendors.OPENSPLICE:
         return participant.prefix[:4]
     return system.process_of.get(participant, participant), participant.domain, participant.is_secured
 
 
 def _seeks_peers(participant: Participant) -> bool:
-    """With static discovery, a participant has nothing to say to a peer."""
+    """Whether a participant looks for peers at all. With static discovery, it sends them nothing."""
     announces_endpoints = participant.data is not None and participant.data.builtin_endpoints & _ANNOUNCERS
     return participant.heard_directly and not participant.uses_server and bool(announces_endpoints)
 
 
 def _are_strangers(system: Observations, pair: Strangers) -> bool:
-    """Where the announcements themselves rule contact out, there is no need to wait for it."""
+    """Whether two groups never met.
+
+    If their announcements already rule out any contact, there is no need to wait for it.
+    """
     if cannot_talk(pair.a, pair.b) or (
         _calls_wrong_ports(system, pair.a, pair.b) and _calls_wrong_ports(system, pair.b, pair.a)
     ):
@@ -104,7 +110,10 @@ def use_other_groups(system: Observations, pair: Strangers) -> bool:
 
 
 def _has_shared_memory(participant: Participant) -> bool:
-    """Each vendor has its own kind of locator for shared memory. None of those has an IP address."""
+    """Whether there is a locator for shared memory.
+
+    Each vendor has its own kind, and none of those has an IP address.
+    """
     return not all(locator.ip for locator in participant.locators)
 
 
@@ -117,7 +126,10 @@ def _probes_own_host(system: Observations, participant: Participant) -> bool:
 
 
 def doubt_of_meeting(system: Observations, pair: Strangers) -> str | None:
-    """Return why two groups may have met where the capture does not look, as it does not on a third host."""
+    """Return why two groups may have met without the capture seeing it.
+
+    For example, a capture on a third host misses their unicast.
+    """
     a, b = pair.a, pair.b
     if not system.remote(a, b):
         is_hidden = _has_shared_memory(a) and _has_shared_memory(b)

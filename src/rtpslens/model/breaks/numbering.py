@@ -38,7 +38,10 @@ class Translation(Record, frozen=True):
 
 
 def message_losses(system: Observations) -> Iterator[MessageLoss]:
-    """Yield the gaps in the count. A message that the capture holds only in part lacks its number, and proves none."""
+    """Yield the gaps in Fast DDS's message numbers.
+
+    A message that the capture cut short has lost its number, so it proves no gap.
+    """
     for flow in system.flow_tracker.statistics.flows:
         senders = system.by_prefix.get(flow.prefix)
         if flow.lost > 0 and senders and senders[-1].stats.cuts is None and not system.coverage.filters_fragments:
@@ -64,7 +67,10 @@ def messages_sent(system: Observations) -> Counter[tuple[str, str]]:
 
 
 class RandomLoss:
-    """How many messages each address loses to each other. A pattern of loss must stand out from that."""
+    """How many messages are lost at random from each address to each other address.
+
+    A pattern of loss counts only if it is clearly worse than this.
+    """
 
     def __init__(self, system: Observations) -> None:
         self._sent = messages_sent(system)
@@ -73,7 +79,10 @@ class RandomLoss:
             self._lost[loss.source, loss.target] += loss.lost
 
     def share(self, sources: Iterable[str], targets: Iterable[str], apart_from: int = 0) -> float:
-        """At most a half: more than that is no loss at random, but the fault itself."""
+        """Return the share of messages that is lost at random.
+
+        It is at most one half, since a higher loss is the fault itself.
+        """
         pairs = list(product(sources, targets))
         lost, sent = (sum(counts[pair] for pair in pairs) for counts in (self._lost, self._sent))
         return min(max(lost - apart_from, 0) / max(sent, 1), 0.5)

@@ -23,9 +23,14 @@ class PairBreaks:
     def __init__(self, breaks: list[Break]) -> None:
         self.all = breaks
         self.cut_off: dict[Participant, list[tuple[Break, frozenset[Participant]]]] = defaultdict(list)
-        """For each participant: the breaks that keep it from reaching others, each with those others."""
+        """For each participant: the breaks that keep it from reaching other participants, each with those
+        participants.
+        """
         self.stalled: dict[tuple[Participant, Participant, str], Break] = {}
-        """By the participant that announces, the one that does not acknowledge, and `writer` or `reader`."""
+        """The stalls of endpoint discovery.
+
+        The key is the participant that announces, the one that does not acknowledge, and `writer` or `reader`.
+        """
         for at in breaks:
             senders, receivers = (frozenset(map(participant_of, side)) for side in (at.senders, at.receivers))
             if at.stage == "reach" and receivers:
@@ -130,7 +135,9 @@ def _stalled(system: Observations) -> Iterator[Break]:
 
 
 def _datagrams_lost(system: Observations) -> Iterator[Break]:
-    """A datagram that is lost whole names no writer, so this break lies between all the participants of two hosts."""
+    """A lost datagram does not say which writer sent it, so this break lies between all the participants of two
+    hosts.
+    """
     for limit in system.once(size_limits):
         if "asked for again" not in limit.signs:
             text = f"Datagrams from {limit.source} to {limit.target} keep getting lost."

@@ -31,7 +31,10 @@ def _lapsed(participant: Participant, lapse: Lapse) -> Break:
 
 
 def _silent(system: Observations, participant: Participant) -> Break | None:
-    """An idle participant shows its absence only by missed announcements. A busy one shows it sooner."""
+    """Find a participant that has gone silent.
+
+    For an idle one, only missed announcements show that. For a busy one, its traffic shows it sooner.
+    """
     window, last = system.window, participant.last
     if participant.state != "alive" or system.successor(participant):
         return None
@@ -65,7 +68,9 @@ def _silent(system: Observations, participant: Participant) -> Break | None:
 
 
 def _closed_port(system: Observations, participant: Participant) -> IcmpError | None:
-    """Return the ICMP errors that say a participant's port has closed, if its peers went on sending to it for long."""
+    """Return the ICMP errors that say a participant's port has closed, if its peers went on sending to that port for
+    a long time.
+    """
     until = system.window.until(participant)
     for locator in participant.locators:
         for error in system.links.icmp_errors.get(locator.ip or "", ()):
@@ -76,7 +81,9 @@ def _closed_port(system: Observations, participant: Participant) -> IcmpError | 
 
 
 def _signs_of_use(system: Observations, participant: Participant) -> tuple[bool, bool, bool]:
-    """Return whether a steady flow of its own ended with it, samples still go its way, and HEARTBEATs go unanswered."""
+    """Return three signs that a silent participant was in use: one of its steady flows ended with it, samples are
+    still sent to it, and HEARTBEATs to it get no answer.
+    """
     last = participant.last.time
     ceased = filter(None, (system.timing.ceased(each, on_demand=True) for each in participant.endpoints.values()))
     was_sending = any(gap.start.time > last - SECOND for gap in ceased)
@@ -93,7 +100,10 @@ def _signs_of_use(system: Observations, participant: Participant) -> tuple[bool,
 
 
 def _vanished(system: Observations, participant: Participant) -> Break | None:
-    """In a late capture, a participant may fall silent before it has announced itself. A peer then asks in vain."""
+    """In a capture that began late, a participant may fall silent before its next announcement.
+
+    A peer then sends to it and gets no answer.
+    """
     if (found := system.once(vanished_peers).get(participant)) is None:
         return None
     peer, stall = found

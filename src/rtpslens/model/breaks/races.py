@@ -15,7 +15,7 @@ class Race(Record, frozen=True):
     reply_writer: Endpoint
     reply_reader: Endpoint
     lead: int
-    """By how long the request came before each of the reply's endpoints knew the other."""
+    """How long before the reply's writer and reader had discovered each other the request was sent."""
 
 
 def race_of(system: Observations, service: Service, waiting: OpenCall) -> Race | None:
@@ -41,9 +41,10 @@ def race_of(system: Observations, service: Service, waiting: OpenCall) -> Race |
 
 
 def _discovered(system: Observations, writer: Endpoint, reader: Endpoint) -> int | None:
-    """By when each of a reply's endpoints knew the other, if the capture shows that.
+    """Return the time by which the reply's writer and reader each knew the other, if the capture shows that.
 
-    An acknowledgement of an announcement can come seconds after it. A message from one to the other is a sooner sign.
+    An announcement can be acknowledged seconds after it arrived. A message from one endpoint to the other is an
+    earlier sign.
     """
     by_server = [system.contacts.learnt(writer.participant, reader)]
     by_client = [system.contacts.learnt(reader.participant, writer)]

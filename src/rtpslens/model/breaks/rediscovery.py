@@ -20,7 +20,9 @@ class Rediscovery(Record, frozen=True):
     before_frame: int
     again: Moment
     since: int
-    """When the peer last heard of it: a lease earlier, or where the outage that covers that time began."""
+    """When the peer last heard the dropped participant: one lease earlier, or at the start of an outage that covers
+    that time.
+    """
 
 
 def rediscoveries(system: Observations) -> Iterator[Rediscovery]:
@@ -49,7 +51,9 @@ def _since(system: Observations, dropped: Participant, peer: Participant, again:
 
 
 def _earlier_traffic(system: Observations, proxy: scan.ReaderProxy, dropped: Participant, peer: Participant) -> int:
-    """In a late capture: a frame that shows the peer to know an endpoint, a lease before it asks for them all."""
+    """For a capture that began late: return a frame that shows that the peer knew an endpoint, one lease before it
+    asked for all endpoints again.
+    """
     long_before = proxy.first - (dropped.lease or proxy.first)
     if peer.seen.time > long_before or not proxy.history:
         return 0
@@ -63,6 +67,6 @@ def _earlier_traffic(system: Observations, proxy: scan.ReaderProxy, dropped: Par
 
 
 def _runs_on(system: Observations, participant: Participant, time: int) -> bool:
-    """Whether no restart, shutdown or Discovery Server can have made the reader start again instead."""
+    """Whether the reader's new start cannot be explained by a restart, a shutdown or a Discovery Server."""
     leaves = participant.disposed is not None and participant.disposed.time < time + SECOND
     return len(system.by_prefix[participant.prefix]) == 1 and not participant.uses_server and not leaves

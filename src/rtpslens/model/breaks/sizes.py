@@ -34,19 +34,19 @@ class SizeLimit(Record, frozen=True):
     target: str
     smallest_lost: int
     largest_passed: int
-    """0 if only HEARTBEATs are known to pass."""
+    """The size of the largest datagram that passed. It is 0 if only HEARTBEATs are known to pass."""
     passed_frame: int
     signs: dict[str, int]
     """How the loss shows, with a frame for each: `last fragment`, `first fragment`, `numbered` or `asked for again`."""
     first: int
     too_big: IcmpError | None
     proxies: list[scan.ReaderProxy]
-    """The readers, built-in ones too, that ask in vain."""
+    """The readers, built-in ones too, that ask for samples and do not get them."""
     deliveries: list[Delivery]
     senders: list[Participant]
     receivers: list[Participant]
     is_repaired: bool
-    """Every reader that asked has got its samples, in smaller datagrams."""
+    """Whether every reader that asked has got its samples, in smaller datagrams."""
 
     @property
     def is_asked_for_again(self) -> bool:
@@ -58,7 +58,10 @@ def size_limits(system: Observations) -> list[SizeLimit]:
 
 
 def _size_limits(system: Observations) -> Iterator[SizeLimit]:
-    """Yield one limit for each two addresses. Loss that shows before the capture point says more, so it goes first."""
+    """Yield one size limit for each pair of addresses.
+
+    Loss before the capture point is better evidence, so it is preferred.
+    """
     contrasts = sorted(system.flow_tracker.datagrams.contrasts, key=lambda contrast: contrast.beyond)
     suspects = {contrast: losses for contrast in contrasts if (losses := _systematic_losses(system, contrast))}
     if not suspects:
@@ -84,7 +87,10 @@ def _size_limits(system: Observations) -> Iterator[SizeLimit]:
 
 
 def _loses_at_random(contrasts: list[scan.SizeContrast], suspect: scan.SizeContrast) -> bool:
-    """Whether the way back loses some IP fragments and not others. Such a link seldom lets a large datagram pass."""
+    """Whether the opposite direction loses some IP fragments and not others.
+
+    A large datagram seldom crosses such a link, even with no size limit.
+    """
     back = (
         each for each in contrasts if not each.beyond and (each.target, each.source) == (suspect.source, suspect.target)
     )
@@ -92,7 +98,11 @@ def _loses_at_random(contrasts: list[scan.SizeContrast], suspect: scan.SizeContr
 
 
 def _split_datagrams_pass_until(system: Observations, senders: list[Participant], target: bytes) -> int:
-    """A broken datagram is counted only once it is given up, so whole ones may have passed since it was sent."""
+    """Return until when fragmented datagrams passed.
+
+    An incomplete datagram is counted only when its reassembly times out, so whole ones may have passed after it was
+    sent.
+    """
     states = (state for sender in senders for state in system.writer_states[sender].values())
     mostly_whole = (state for state in states if state.ip_fragmented > LEAST_REPEATS * state.incomplete_datagrams > 0)
     return max((s.last for s in mostly_whole if any(to.address == target for to in system.destinations[s])), default=0)
@@ -111,7 +121,10 @@ def _systematic_losses(system: Observations, contrast: scan.SizeContrast) -> lis
 
 
 def _occasions(losses: list[_Loss]) -> int:
-    """Count the moments at which losses show. One ACKNACK can ask for many samples of one datagram."""
+    """Count the separate moments at which losses show.
+
+    One ACKNACK can ask for many samples that were in one datagram.
+    """
     times = sorted(loss.time for loss in losses)
     return len(times[:1]) + sum(later - earlier > SECOND // 20 for earlier, later in pairwise(times))
 
@@ -182,7 +195,7 @@ def _is_served(proxy: scan.ReaderProxy, since: int) -> bool:
 
 
 def _is_wanting(proxy: scan.ReaderProxy, since: int) -> bool:
-    """Whether a reader has asked for something since then, or has never got through its writer's announcements."""
+    """Whether a reader has asked for a resend since then, or has never received all of its writer's announcements."""
     is_behind = proxy.writer_state.entity in entities.SEDP_WRITERS and proxy.base <= proxy.writer_state.offered
     return (
         proxy.last >= since
@@ -198,7 +211,10 @@ def _is_short(delivery: Delivery) -> bool:
 
 
 def _may_be_full(delivery: Delivery) -> bool:
-    """Whether the reader may have a full keep-all history, with which it also asks for ever, whatever the size."""
+    """Whether the reader's keep-all history may be full.
+
+    Such a reader also keeps asking for samples, whatever their size.
+    """
     reader, proxy = delivery.reader, delivery.proxy
     history = (reader.qos and reader.qos.history) or ("keep_last" if reader.participant.is_ros else "unknown")
     return bool(history != "keep_last" and proxy and proxy.confirmations and not proxy.fragment_requests)
@@ -221,7 +237,10 @@ def victims(system: Observations, limit: SizeLimit) -> tuple[list[Endpoint], lis
 
 
 def unheard_writers(system: Observations, limit: SizeLimit) -> list[Endpoint]:
-    """Return the best-effort writers across a limit of which no sample shows. The lost datagrams may be theirs."""
+    """Return the best-effort writers behind a size limit that have no sample in the capture.
+
+    The lost datagrams may be theirs.
+    """
     if "asked for again" in limit.signs:
         return []
     receivers = set(limit.receivers)

@@ -19,7 +19,10 @@ _Key = TypeVar("_Key", bound=Hashable)
 
 
 class Strangers(Record, frozen=True):
-    """Two groups between which nothing passes. `a` and `b` are the longest-lived of `here` and of `there`."""
+    """Two groups of participants between which nothing passes.
+
+    `a` is the longest-lived participant of `here`, and `b` is that of `there`.
+    """
 
     here: list[Participant]
     there: list[Participant]
@@ -52,7 +55,7 @@ def unlike_groups(
     key: Callable[[Participant], _Key | None],
     clash: Callable[[_Key, _Key], object] = lambda one, other: True,
 ) -> Iterator[Strangers]:
-    """Yield each two groups of one domain whose keys clash. Participants whose key is false are left out."""
+    """Yield each pair of groups in one domain whose keys clash. Participants whose key is false are left out."""
     for domain in by_domain(participants):
         groups: dict[_Key, list[Participant]] = defaultdict(list)
         for participant in domain:
@@ -79,7 +82,7 @@ def _directions(pair: Strangers) -> Iterator[tuple[Participant, set[Participant]
 
 
 def have_talked(system: Observations, pair: Strangers) -> bool:
-    """Whether one of either group has answered a HEARTBEAT from the other group."""
+    """Whether any participant of one group has answered a HEARTBEAT from the other group."""
     contacts = system.contacts
     return any(
         contacts.has_answered(participant, other)
@@ -124,7 +127,7 @@ def uses_multicast(participant: Participant) -> bool:
 
 
 def transports(locators: Iterable[Locator]) -> frozenset[str]:
-    """Return the network transports of some locators, such as `UDPv4`. Shared memory is none."""
+    """Return the network transports of some locators, such as `UDPv4`. Shared memory does not count."""
     return frozenset(
         f"{'UDP' if locator.is_udp else 'TCP'}v{6 if ':' in ip else 4}" for locator in locators if (ip := locator.ip)
     )

@@ -22,9 +22,15 @@ class UnansweredDiscovery(Record, frozen=True):
     first: Moment
     last: Moment
     selective: bool
-    """The silent one does hear others on the caller's host, so no firewall shuts that host out."""
+    """Whether the silent participant does hear others on the caller's host.
+
+    If so, no firewall blocks that whole host.
+    """
     lives_on: bool
-    """The capture shows the silent one running for long enough to answer. Otherwise it has merely not said goodbye."""
+    """Whether the capture shows the silent participant running for long enough to answer.
+
+    If not, it may have ended without a disposal.
+    """
 
 
 def unanswered_discoveries(system: Observations) -> Iterator[UnansweredDiscovery]:
@@ -70,7 +76,7 @@ def rejection_of(system: Observations, participant: Participant) -> IcmpError | 
 
 
 def doubt_of(system: Observations, call: UnansweredDiscovery) -> str | None:
-    """Return why the answer may have been sent all the same."""
+    """Return why the answer may have been sent, although the capture does not hold it."""
     if call.silent.is_secured or call.caller.is_secured:
         return "the capture cannot read all that they sent"
     # A caller that had got an answer by an unseen way would not go on calling for so long.

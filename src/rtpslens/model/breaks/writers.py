@@ -86,7 +86,7 @@ def _cut_off_readers(system: Observations, writer: Endpoint, gap: Gap) -> list[E
 
 
 def _lasting_stalls(system: Observations) -> dict[frozenset[object], list[tuple[Endpoint, int]]]:
-    """Return for each two hosts the writers whose readers have fallen silent for good, and since when."""
+    """For each pair of hosts, return the writers whose readers have fallen silent and stayed silent, and since when."""
     found: dict[frozenset[object], list[tuple[Endpoint, int]]] = defaultdict(list)
     for writer, deliveries in list(system.deliveries.items()):
         for delivery in deliveries.values():
@@ -98,7 +98,7 @@ def _lasting_stalls(system: Observations) -> dict[frozenset[object], list[tuple[
 
 
 def _lost_its_group(system: Observations, writer: Endpoint) -> bool:
-    """Whether the samples went to a group, and the participant's multicast announcements have ceased too."""
+    """Whether the samples went to a multicast group, and the participant's multicast announcements have stopped too."""
     uses_group = any(
         to.multicast and to.data for each in system.deliveries[writer].values() for to in each.destinations
     )
@@ -106,7 +106,7 @@ def _lost_its_group(system: Observations, writer: Endpoint) -> bool:
 
 
 def _overdue_calls(system: Observations) -> dict[tuple[Participant, str | None], int]:
-    """Return for each node the time of the first call that it took and has not answered."""
+    """For each node, return the time of the first call that it received and has not answered."""
     since: dict[tuple[Participant, str | None], int] = {}
     for service in system.ros.services:
         for waiting in service.open_calls:
@@ -143,7 +143,9 @@ def _storm(system: Observations, writer: Endpoint) -> Iterator[Break]:
 
 
 def _unknown(system: Observations, writer: Endpoint) -> Iterator[Break]:
-    """Yield what shows even in a capture that began too late to hold the announcements of the writer's readers."""
+    """Yield the breaks that show even if the capture began too late to hold the announcements of the writer's
+    readers.
+    """
     if (found := loss_to_unknown_readers(system, writer, system.coverage)) and not (loss := found.loss).is_few:
         text = f"At least {loss.lost:,} of {counted(loss.total, 'sample')} never reached {found.socket}."
         yield Break("lost", "degraded", [writer], [], text, loss.start, loss.end, loss.evidence, loss.doubt, found)

@@ -17,7 +17,10 @@ def started_offline(participant: Participant) -> bool:
 
 
 def _is_confined(system: System, participant: Participant) -> bool:
-    """A firewall keeps announcements in too, so the participant's own choice of addresses must show it."""
+    """Whether a participant is limited to loopback.
+
+    A firewall also keeps announcements in, so the addresses that the participant itself uses must show it.
+    """
     probes_itself = any(not to.multicast for to in probes(system, participant))
     has_only_loopback = all(map(is_loopback, announced_addresses(participant)))
     is_chosen = probes_itself or has_only_loopback or started_offline(participant)

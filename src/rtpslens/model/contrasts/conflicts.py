@@ -20,7 +20,10 @@ class AddressConflict(Record, frozen=True):
 
 
 def address_conflicts(system: System) -> Iterator[AddressConflict]:
-    """Yield the claims that harm follows. A host with two interfaces on one link gives two MAC addresses too."""
+    """Yield the ARP claims after which traffic suffers.
+
+    Two MAC addresses alone prove nothing, since a host with two interfaces on one link has them too.
+    """
     links = system.links
     if all(claims.keys() <= (links.macs_of(address) or claims.keys()) for address, claims in links.arp_claims.items()):
         return

@@ -17,7 +17,7 @@ from .multicast import points_of
 
 
 def _small_subnet(ip: str) -> str:
-    """The /24 of an IPv4 address, which is the commonest size of a subnet."""
+    """The /24 of an IPv4 address, which is the most common size of a subnet."""
     return usual_subnet(ip) if ":" in ip else ip.rpartition(".")[0]
 
 
@@ -63,7 +63,7 @@ def on_wrong_interface(system: System) -> Iterator[tuple[Strangers, str | None]]
 
 
 def _each_group_once(pairs: Iterable[Strangers]) -> Iterator[Strangers]:
-    """Leave out each pair whose two groups have both been in an earlier one, so that N groups give fewer than N."""
+    """Leave out a pair if both of its groups were already in earlier pairs. N groups then give fewer than N pairs."""
     named: set[Participant] = set()
     for pair in pairs:
         if not named >= {pair.a, pair.b}:
@@ -76,7 +76,7 @@ def _interfaces_differ(system: System, pair: Strangers) -> bool:
 
 
 def heard_apart(system: System) -> Iterator[Strangers]:
-    """Yield groups whose multicast announcements no capture point sees both of."""
+    """Yield pairs of groups where no capture point sees the multicast announcements of both."""
     misplaced = {participant for pair, _ in on_wrong_interface(system) for participant in pair.here}
     calling = [each for each in system.participants if uses_multicast(each) and each not in misplaced]
     pairs = unlike_groups(calling, lambda participant: points_of(system, participant), frozenset.isdisjoint)

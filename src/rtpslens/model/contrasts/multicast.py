@@ -18,14 +18,16 @@ from ..thresholds import ANSWER_TIMEOUT, LEAST_SAMPLES
 
 
 class LostMulticast(Record, frozen=True):
-    """A writer whose samples go to a group, and readers on a host that the writer's multicast does not share."""
+    """A writer that sends its samples to a multicast group, and the readers on a host that its multicast does not
+    reach.
+    """
 
     writer: Endpoint
     readers: list[Endpoint]
     group: str
     since: Moment
     proof: str | None
-    """Why the samples surely do not arrive. Without one, only the other direction is known to be blocked."""
+    """The proof that the samples do not arrive. Without a proof, only the opposite direction is known to be blocked."""
 
 
 def points_of(system: System, participant: Participant) -> frozenset[CapturePoint]:
@@ -96,7 +98,10 @@ def unheard_groups(system: System) -> Iterator[tuple[Participant, list[Participa
 def _sent_in_vain(
     system: System, writer: Endpoint, cut_off: list[Endpoint], sees_readers: bool
 ) -> LostMulticast | None:
-    """Seen from the writer's side, its samples go to a group. `sees_readers` says that their side was captured too."""
+    """Judge from the writer's side, where the samples are seen going to a group.
+
+    `sees_readers` says that the readers' side was captured too.
+    """
     deliveries = [delivery for reader in cut_off if (delivery := system.deliveries[writer].get(reader))]
     for delivery in deliveries:
         for destination in delivery.destinations:
@@ -118,7 +123,7 @@ def _sent_in_vain(
 
 
 def _never_arrives(system: System, writer: Endpoint, readers: list[Endpoint]) -> LostMulticast | None:
-    """Seen from the readers' side, the writer's multicast is missing and its samples with it."""
+    """Judge from the readers' side, where the writer's multicast is missing, and so are its samples."""
     # A writer uses the group for a reader that names it, and Cyclone uses it once two participants read.
     has_own_group = any(reader.data and reader.data.multicast for reader in readers)
     if len({reader.participant for reader in readers}) < 2 and not has_own_group:

@@ -22,11 +22,11 @@ class BlockedPort(Record, frozen=True):
     first: Moment
     last: Moment
     is_seen: bool
-    """The packets for the port pass the capture point. Otherwise they are dropped before it."""
+    """Whether the packets for the port pass the capture point. If not, they are dropped before it."""
     return_ports: list[int]
-    """The sender's ports for the answers, if nothing shows there either. Then those may be the blocked ones."""
+    """The sender's ports for the answers, if those show no traffic either. They may then be the blocked ports."""
     unheard: list[Endpoint]
-    """Readers elsewhere whose answers this port drops."""
+    """The readers on other hosts whose answers are dropped at this port."""
 
 
 class Refusal(Record, frozen=True):
@@ -36,7 +36,7 @@ class Refusal(Record, frozen=True):
 
 
 class _Wait(Record, frozen=True):
-    """A time for which a reliable reader answered no HEARTBEAT of a writer, or called for one in vain."""
+    """A time in which a reliable reader answered no HEARTBEAT of a writer, or asked for a HEARTBEAT and got none."""
 
     delivery: Delivery
     first: Moment
@@ -70,7 +70,7 @@ def blocked_ports(system: System) -> list[BlockedPort]:
 
 
 def _may_be_chance(random_loss: RandomLoss, waits: list[_Wait]) -> bool:
-    """Whether the loss that the two hosts show anyway may have taken each of so few packets, or its answer."""
+    """Whether the random loss between the two hosts is enough to explain why so few packets all got no answer."""
     deliveries = [wait.delivery for wait in waits]
     here, there = (sources_of(side.participant) for side in (deliveries[0].writer, deliveries[0].reader))
     heartbeats = sum(len(to.writer_state.demands) for delivery in deliveries for to in delivery.destinations)
@@ -81,7 +81,10 @@ def _may_be_chance(random_loss: RandomLoss, waits: list[_Wait]) -> bool:
 
 
 def _without_effects(found: list[BlockedPort]) -> list[BlockedPort]:
-    """Leave out each silent port whose answers would have gone to a port that gets nothing from its host."""
+    """Leave out a silent port if its answers would have gone to another blocked port.
+
+    Its silence is then only an effect.
+    """
     deaf = {
         (each.participant, each.port, sender): each for each in found if not each.is_seen for sender in each.senders
     }
@@ -137,14 +140,18 @@ def _wait(system: System, delivery: Delivery) -> _Wait | None:
 
 
 def _has_settled(system: System, caller: Participant, called: Participant) -> bool:
-    """Whether endpoint discovery between them is over, and the capture would show what the called one sends back."""
+    """Whether endpoint discovery between the two is finished, and the capture would show the receiver's answers."""
     states = (system.writer_states[side].get(entity) for side in (caller, called) for entity in entities.SEDP_WRITERS)
     is_busy = any(state and len(state.demands) >= LEAST_REPEATS for state in states)
     return not is_busy and system.coverage.path(called, caller) is not None
 
 
 def _blocked(system: System, participant: Participant, port: int, waits: list[_Wait]) -> BlockedPort | None:
-    """Judge one port. A single silent pair of two vendors may merely disagree on whether it matches."""
+    """Judge one port.
+
+    One silent writer and reader from different vendors prove nothing, since the vendors may disagree on whether they
+    match.
+    """
     deliveries = [wait.delivery for wait in waits]
     senders = list(dict.fromkeys(delivery.writer.participant for delivery in deliveries))
     is_seen = any(delivery.destinations for delivery in deliveries)
@@ -168,7 +175,7 @@ def _reaches(system: System, sender: Participant, endpoint: Endpoint) -> bool:
 
 
 def refusals(system: System) -> Iterator[Refusal]:
-    """Yield the announced locators that drew ICMP errors while their owner ran."""
+    """Yield the announced locators for which ICMP errors came back while their participant was running."""
     if not system.links.icmp_errors:
         return
     errors: dict[tuple[str | None, int], list[IcmpError]] = defaultdict(list)

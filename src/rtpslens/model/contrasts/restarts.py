@@ -13,10 +13,10 @@ _LOOK_BACK = 64
 
 
 def has_ended(system: System, participant: Participant) -> bool:
-    """Whether a participant is gone, though its lease may still run.
+    """Whether a participant is gone, even if its lease has not run out.
 
-    It is once it is disposed, has missed two announcements that the capture would show, or a later process on its host
-    holds its port.
+    It is gone once it is disposed, once two of its announcements are missing, or once a later process on its host
+    uses its port.
     """
     if participant.state in ("disposed", "expired"):
         return True

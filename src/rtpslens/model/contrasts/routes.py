@@ -11,13 +11,16 @@ class FailedRoute(Record, frozen=True):
     """The sender's host looked for the receiver's address, and did not find it."""
 
     via: str | None
-    """The address from which it looked, if it reported the failure to itself by ICMP."""
+    """The address from which the host looked, if it reported the failure to itself by ICMP."""
     target: str
     at: Moment
 
 
 def failed_route(system: System, sender: Participant, receiver: Participant) -> FailedRoute | None:
-    """Only an address from which the receiver's packets do come counts, since a spare one may be out of reach."""
+    """Return a failed route to the receiver.
+
+    Only the addresses that the receiver sends from count, since a spare address may be unreachable and do no harm.
+    """
     own = sources_of(sender) | {locator.ip for locator in sender.locators}
     for target in sorted(sources_of(receiver)):
         ports = {locator.port for locator in receiver.locators if locator.ip == target}

@@ -23,7 +23,10 @@ FILTERED = "the capture lacks IP fragments"
 
 
 class Unseen(Record, frozen=True):
-    """One writer's samples that a reader acknowledged, as in this frame, and that the capture does not hold."""
+    """One writer's samples that a reader acknowledged but that the capture does not hold.
+
+    The frame is such an acknowledgement.
+    """
 
     frame: int
     samples: int
@@ -49,7 +52,10 @@ class FilteredFragments(Record, frozen=True):
 
 
 def _crosses_the_wire(topology: Topology, writer: Participant, reader: Participant) -> bool:
-    """On one host, samples may go through shared memory. Only Fast DDS announces whether it has that."""
+    """Whether the samples must be packets.
+
+    On one host they may go through shared memory, and only Fast DDS announces whether it has that transport.
+    """
     uses_only_sockets = (
         reader.vendor_id == vendors.FAST_DDS and reader.data is not None and not reader.offers_shared_memory
     )
@@ -79,11 +85,11 @@ class BlindSpots:
 
     @staticmethod
     def doubt_of_announcements(participants: Iterable[Participant]) -> str | None:
-        """Why another cause may be hidden in what these participants announced, such as their locators."""
+        """Why the capture may hide another cause in what these participants announced, such as their locators."""
         return CUT if any(each.data and not each.data.whole for each in participants) else None
 
     def doubt_of_answers(self, sender: Participant, start: int, end: int, missing: int) -> str | None:
-        """Why the capture may lack each of so many small answers, although it holds what they answer."""
+        """Why the capture may lack all of these small answers, although it holds the packets that they answer."""
         if reason := self._unreadable(sender, start, end, missing):
             return reason
         window = self._topology.window
@@ -125,7 +131,7 @@ class BlindSpots:
         return [participant for participant in self._topology.participants if participant.stats.encrypted]
 
     def _unreadable(self, sender: Participant, start: int, end: int, missing: int = 1) -> str | None:
-        """Why most of so many submessages may have been sent where the capture could not read them."""
+        """Why most of these submessages may have been sent in a form that the capture cannot read."""
         stats = sender.stats
         trailer = STATISTICS_SIZE if sender.vendor_id == vendors.FAST_DDS else 0
         cuts = stats.cuts
@@ -164,7 +170,7 @@ class BlindSpots:
 
     @cached_property
     def unseen(self) -> list[Unseen]:
-        """What readers acknowledged and the capture lacks, for no reason that a cut or a filter gives."""
+        """The samples that readers acknowledged and the capture lacks, when no snap length or filter explains that."""
         missed: dict[scan.WriterState, list[Span]] = {}
         witnesses: dict[scan.WriterState, scan.ReaderProxy] = {}
         for proxy in self._acknowledging:
@@ -207,12 +213,12 @@ class BlindSpots:
         return [silence for silence in self._silences if self._is_hole(silence)]
 
     def in_holes(self, writer: Endpoint | None) -> list[Span]:
-        """The numbers that a writer used up while the capture had a hole."""
+        """The sequence numbers that a writer used while the capture had a hole."""
         return sorted(hole.jumps[writer].span for hole in self.holes if writer in hole.jumps)
 
     @cached_property
     def outages(self) -> list[Silence]:
-        """The silences that nothing shows to be the capture's own."""
+        """The silences that seem to be real, since nothing shows that the capture was at fault."""
         return [silence for silence in self._silences if not self._is_hole(silence)]
 
     def was_missed(self, silence: Silence) -> bool | None:
@@ -239,7 +245,11 @@ class BlindSpots:
 
     @cached_property
     def filters_fragments(self) -> FilteredFragments | None:
-        """Whether no datagram that IP split came whole, each has the same one fragment here, and nobody complains."""
+        """Whether a capture filter dropped IP fragments.
+
+        The signs are that no fragmented datagram is whole, that each has the same single fragment, and that no
+        reader asks for a resend.
+        """
         topology = self._topology
         states = [state for states in topology.writer_states.values() for state in states.values()]
         if any(state.ip_fragmented for state in states):

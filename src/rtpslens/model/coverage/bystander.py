@@ -8,7 +8,11 @@ FLOODED = "the capture was made on a third host, and saw their unicast only whil
 
 
 def doubt_of_bystander(links: Links, a: Participant, b: Participant) -> str | None:
-    """A switch sends a frame out of every port while it does not know where its receiver is."""
+    """Return a doubt if the capture was made on a third host.
+
+    It then holds a pair's unicast only by chance, because a switch floods frames while it does not know where their
+    receiver is.
+    """
     here, there = sources_of(a), sources_of(b)
     if not links.local_addresses or not links.local_addresses.isdisjoint(here | there):
         return None

@@ -34,13 +34,13 @@ class Silence(Record, frozen=True):
     start: int
     end: int
     jumps: dict[Endpoint, Jump]
-    """For each writer whose samples of that time never passed."""
+    """For each writer whose samples of that time never passed the capture point: the jump in its sequence numbers."""
     repaired: list[Endpoint]
-    """The writers that sent theirs again afterwards."""
+    """The writers that sent those samples again afterwards."""
 
 
 def jumps_of(destinations: Iterable[scan.WriterDestination]) -> list[Jump]:
-    """The jumps in order of time. Of very many, only the first, the longest and the last are known."""
+    """Return the jumps in order of time. If there are very many, only the first, the longest and the last are known."""
     jumps = []
     for destination in destinations:
         noted = destination.jumps or ()

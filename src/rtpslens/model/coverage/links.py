@@ -65,13 +65,16 @@ class Links:
         self.vain_arp = {
             ip_text(address) for address, requests in neighbours.arp_requests.items() if requests.count >= LEAST_REPEATS
         }
-        """Those of `unanswered_arp` that were asked for again and again. A third host does not see the one reply."""
+        """The addresses in `unanswered_arp` that were asked for repeatedly.
+
+        One request proves nothing, since a third host does not see the reply.
+        """
         self.arp_claims: dict[str, dict[str, Moment]] = defaultdict(dict)
         """For each address, the MAC addresses that ARP gave it, and when each first did."""
         for (address, mac), claims in neighbours.arp_claims.items():
             self.arp_claims[ip_text(address)][mac.hex(":")] = Moment(claims.first, claims.first_frame)
         self.icmp_errors: dict[str, list[IcmpError]] = defaultdict(list)
-        """By the address that the dropped datagrams were for."""
+        """The ICMP errors, by the address that the dropped datagrams were for."""
         for (reason, reporter, source, target, port, mtu), repeats in neighbours.icmp_errors.items():
             if asker_ports.explain(target, port, repeats.first, repeats.last):
                 continue
@@ -88,7 +91,7 @@ class Links:
         return max((flow.ttl for flow in self._multicast.get(address, ())), default=None)
 
     def last_unicast(self, sources: Iterable[str], targets: Iterable[str]) -> int:
-        """Return when RTPS last passed from one of these addresses to one of those, or 0."""
+        """Return when RTPS unicast last passed from one of the first addresses to one of the second, or 0."""
         return max((flow.last for pair in product(sources, targets) for flow in self._rtps.get(pair, ())), default=0)
 
     def has_rtps(self, source: str, target: str, port: int) -> bool:
@@ -99,13 +102,19 @@ class Links:
         return {_mac_text(flow.source_mac) for flow in self._flows.get(address, ()) if flow.port and flow.source_mac}
 
     def outermost_source(self, sources: Iterable[str], targets: Iterable[str]) -> str | None:
-        """Return the source with which RTPS reached the targets: past a NAT, the packet has the lower TTL."""
+        """Return the source address with which RTPS reached the targets.
+
+        If a NAT changed it, the packet after the NAT is the one with the lower TTL.
+        """
         flows = (flow for pair in product(sorted(sources), targets) for flow in self._rtps.get(pair, ()))
         last = min(flows, key=lambda flow: flow.ttl, default=None)
         return ip_text(last.source) if last else None
 
     def packets_by_capture(self, source: str, target: str) -> list[int]:
-        """Return how many packets between two addresses each capture that saw any holds, the most first."""
+        """For each capture that holds packets between two addresses, return how many it holds.
+
+        The largest count comes first.
+        """
         counts: Counter[tuple[int, int]] = Counter()
         for flow in self._flows.get(source, ()):
             if ip_text(flow.target) == target:

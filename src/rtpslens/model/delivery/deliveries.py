@@ -16,7 +16,10 @@ _Place = tuple[str | None, int]
 
 
 class Delivery:
-    """The traffic between a writer and a reader. It exists wherever some went the reader's way, match or no match."""
+    """The traffic between a writer and a reader.
+
+    It exists whenever packets were sent towards the reader, whether or not the two match.
+    """
 
     def __init__(self, writer: Endpoint, reader: Endpoint, is_local: bool) -> None:
         self.writer, self.reader, self.is_local = writer, reader, is_local
@@ -54,7 +57,10 @@ class Delivery:
 
     @property
     def is_proved(self) -> bool:
-        """Whether the two matched: the reader answered, or data went by name to a participant with no other reader."""
+        """Whether the two are proved to match.
+
+        Either the reader answered, or data was addressed to a participant that has no other reader for it.
+        """
         if self.is_answered:
             return True
         if self.reader.is_reliable and sum(to.heartbeats for to in self.destinations) > UNANSWERED_HEARTBEATS:
@@ -92,7 +98,9 @@ def _by_group(readers: list[Endpoint]) -> dict[_Place, list[Endpoint]]:
 
 
 def _addressed(readers: list[Endpoint], destination: scan.WriterDestination) -> list[Endpoint]:
-    """Return those of one participant's readers of a topic that were there for these packets, at their port."""
+    """Of one participant's readers of a topic, return those that existed when these packets were sent, and that
+    listen at their port.
+    """
     readers = [r for r in readers if not r.removed or destination.first <= r.removed.time]
     if len(readers) > 1:
         readers = [r for r in readers if r.seen.time <= destination.last + SECOND] or readers

@@ -18,7 +18,7 @@ class Fragmentation(Record, frozen=True):
     incomplete_samples: int = 0
     """The samples of which the capture holds only a part, and which no reader acknowledged."""
     whole_datagram_frame: int = 0
-    """A datagram that IP split and that came whole, or 0."""
+    """The frame of a fragmented datagram that arrived whole, or 0."""
     incomplete_datagrams: int = 0
     evidence: tuple[Evidence, ...] = ()
     """The frames that show what is incomplete."""
@@ -26,7 +26,7 @@ class Fragmentation(Record, frozen=True):
     start: int | None = None
     """When the writer first sent data, or its last whole sample that is known to come before the evidence."""
     end: int | None = None
-    """When it last did, or None if it sends until it is last seen."""
+    """When the writer last sent data, or None if it sends until it is last seen."""
 
     @property
     def is_fragmented(self) -> bool:

@@ -37,11 +37,14 @@ def longest_busy_period(series: Series | None, is_busy: Callable[[int, int], boo
 
 class ResendStorm(NamedTuple):
     period: BusyPeriod
-    """Its `amount` is the bytes that were resent."""
+    """The time of the storm. Its `amount` is the number of bytes that were resent."""
     readers: list[Endpoint]
-    """Those that kept asking for the same samples."""
+    """The readers that kept asking for the same samples."""
     is_lost_beyond: bool
-    """What they asked for had passed the capture point the first time, so it was lost between there and the reader."""
+    """Whether the requested samples had already passed the capture point once.
+
+    If so, they were lost between there and the reader.
+    """
 
 
 def resend_storm(writer: Endpoint, deliveries: Iterable[Delivery]) -> ResendStorm | None:

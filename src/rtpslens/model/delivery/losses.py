@@ -29,11 +29,11 @@ class Loss(Record, frozen=True):
     end: int
     evidence: list[Evidence]
     is_reliable: bool
-    """The samples left the writer's history before they could be sent again."""
+    """Whether the reader is reliable. If so, the samples left the writer's history before they could be resent."""
     jumps: list[Jump]
     doubt: str | None
     reordered: int = 0
-    """How many of them did come, but after a later one, so that a best-effort reader drops them."""
+    """How many of the lost samples did arrive, but after a later sample. A best-effort reader drops those."""
 
     @property
     def is_few(self) -> bool:
@@ -49,7 +49,7 @@ class Loss(Record, frozen=True):
 
 
 def is_selective(reader: Endpoint) -> bool:
-    """Whether a reader is meant to get only some of a writer's samples, or may be for all that is known."""
+    """Whether a reader is meant to get only some of a writer's samples, or the capture cannot rule that out."""
     return not reader.data or reader.data.filtered or ros.is_reply(reader.topic)
 
 
@@ -68,7 +68,10 @@ def is_state(writer: Endpoint) -> bool:
 
 
 def loss_of(delivery: Delivery, coverage: CaptureCoverage, link_loses: Callable[[], bool]) -> Loss | None:
-    """`link_loses` tells whether any reader of that participant has had to ask the writer's for a sample again."""
+    """Return what one reader lost.
+
+    `link_loses` says whether any reader of its participant has had to ask the writer's participant for a resend.
+    """
     writer, reader, proxy, state = delivery.writer, delivery.reader, delivery.proxy, delivery.writer.writer_state
     if state is None or (proxy and is_state(writer)):
         return None
@@ -155,7 +158,9 @@ def _numbers(jump: Jump) -> str:
 
 
 def _never_sent(delivery: Delivery, coverage: CaptureCoverage) -> tuple[int, list[Span], list[Jump]]:
-    """How many numbers never went the reader's way while it was there, which, and the jumps that skipped them."""
+    """Return how many sequence numbers were never sent to the reader while it existed, which ones, and the jumps
+    that skipped them.
+    """
     writer, reader, proxy, state = delivery.writer, delivery.reader, delivery.proxy, delivery.writer.writer_state
     destinations = [destination for destination in delivery.destinations if destination.sent is not None]
     if state is None or not any(destination.jumps for destination in destinations):
@@ -195,7 +200,10 @@ def _overtaken(delivery: Delivery) -> list[Jump]:
 
 
 def _outside_life(reader: Endpoint, jumps: list[Jump]) -> list[Span]:
-    """The numbers from before a reader came and after it began to leave, when its port may have served others."""
+    """The sequence numbers from before a reader existed, and from after it began to shut down.
+
+    Its port may have served other readers then.
+    """
     came, left = reader.seen.time, reader.left
     early = [jump.first_sn + jump.skipped for jump in jumps if jump.before.time < came - SECOND]
     late = [jump.first_sn for jump in jumps if left and jump.after.time > left.time - READER_SHUTDOWN // 4]

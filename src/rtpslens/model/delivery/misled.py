@@ -9,7 +9,10 @@ from ..discovery.topology import Topology
 def misled_peers(
     topology: Topology, coverage: CaptureCoverage, old: Participant, new: Participant
 ) -> dict[Participant, Evidence]:
-    """Each with an ACKNACK for what the new participant has not written, or has offered and never had to send."""
+    """Return the peers that take a restarted participant for the old one.
+
+    Each comes with an ACKNACK for samples that the new participant never sent.
+    """
     misled: dict[Participant, Evidence] = {}
     # A participant that only its numbers betrayed sent its announcements while it still passed for the old one.
     announces_anew = new.restart is not None and new.restart.cause == "process" and not coverage.doubt(new)

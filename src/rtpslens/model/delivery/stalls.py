@@ -25,7 +25,7 @@ class Stall(Record, frozen=True):
     acknowledged: int = 0
     """The last sample that the reader acknowledged, if the stall lasts."""
     lacks_fragments: bool = False
-    """It lasts, and the reader still asks for pieces of a sample."""
+    """Whether the stall lasts, and the reader still asks for fragments of a sample."""
 
     @property
     def end(self) -> int | None:
@@ -40,7 +40,10 @@ class Stalls:
         self._heartbeats: dict[scan.WriterState, dict[Participant | None, Moment]] = {}
 
     def of_proxy(self, proxy: scan.ReaderProxy, least: int) -> Stall | None:
-        """The stall of a reader that has answered before: the one that lasts, or else the longest."""
+        """Return the stall of a reader that has answered before.
+
+        That is the stall that still lasts, or else the longest.
+        """
         if proxy.base > proxy.writer_state.offered and not proxy.stall and not proxy.requests:
             return None
         stalls = (self._unmet(proxy, least), self._unserved(proxy, least), self._ended(proxy, least))
@@ -50,7 +53,9 @@ class Stalls:
         return stall
 
     def _unmet(self, proxy: scan.ReaderProxy, least: int) -> Stall | None:
-        """HEARTBEATs have gone to the reader, and its acknowledgements have not moved, until the end."""
+        """Find a stall in which HEARTBEATs go to the reader, but its acknowledgements do not advance until the end
+        of the capture.
+        """
         window, reader = self._topology.window, self._topology.by_stats[proxy.reader]
         endpoint = reader.endpoints.get(proxy.entity)
         left = endpoint.left if endpoint else reader.disposed
@@ -79,7 +84,9 @@ class Stalls:
         return Stall("asks in vain" if is_asking else "repeats itself", start, length, True, frames, None, acknowledged)
 
     def _unserved(self, proxy: scan.ReaderProxy, least: int) -> Stall | None:
-        """The reader kept asking, and moved on only when the writer gave a sample up."""
+        """Find a stall in which the reader kept asking for a sample, and moved on only when the writer no longer had
+        it.
+        """
         for requests in (proxy.unserved, proxy.longest_unserved):
             if requests is None or (length := self._topology.window.between(requests.first, requests.last)) < least:
                 continue
@@ -111,7 +118,9 @@ class Stalls:
     def unanswered(
         self, destinations: list[scan.WriterDestination], reader: Participant, since: int, until: int, least: int
     ) -> Stall | None:
-        """One writer's HEARTBEATs that wanted an answer went to a reader in this time, and it has never sent one."""
+        """Find a stall in which a writer's HEARTBEATs asked a reader for an answer, and the reader has never sent
+        one.
+        """
         asked = [to for to in destinations if to.heartbeats > 1 and not to.multicast]
         if not asked:
             return None

@@ -58,7 +58,7 @@ class Transit(Record, frozen=True):
     total: int
     start: int
     end: int | None
-    """None if nothing arrives any more."""
+    """When packets began to arrive again. None if they never did."""
     evidence: list[Evidence]
     doubt: str | None
 
@@ -74,7 +74,11 @@ class Transits:
         return [CapturePoint(timeline) for timeline in self._topology.window.capture_points]
 
     def _pairs(self, delivery: Delivery) -> Iterator[tuple[CapturePoint, CapturePoint]]:
-        """The second of each pair sees unicast both ways between the two, so the samples should pass it too."""
+        """Return pairs of capture points.
+
+        The second of each pair sees unicast in both directions between the two hosts, so the samples should pass it
+        too.
+        """
         ends = delivery.writer.participant.prefix, delivery.reader.participant.prefix
         for up, down in permutations(self.points, 2):
             on_its_network = any(
@@ -106,7 +110,9 @@ class Transits:
         return [point.name for point in self.points] if passes else []
 
     def of_announcements(self) -> Iterator[tuple[Participant, Participant, Transit]]:
-        """Yield a sender, a participant that never heard of it, and the announcements that never came its way."""
+        """Yield a sender, a participant that never heard of it, and the announcements that never reached that
+        participant's capture.
+        """
         named = self._topology.named
         for up, down in permutations(self.points, 2):
             local = {
@@ -159,7 +165,10 @@ def _union(destinations: list[scan.WriterDestination], within: Span) -> list[Spa
 
 
 def _accounted(delivery: Delivery, is_stalled: bool) -> list[list[Span]]:
-    """The numbers that a reliable reader has acknowledged, or may yet get. If it has them, they took another way."""
+    """The sequence numbers that a reliable reader has acknowledged, or may still get.
+
+    If it has them, they took another route.
+    """
     if (proxy := delivery.proxy) is None:
         return []
     pending = [] if is_stalled else [(min(proxy.writer_state.available, proxy.base), proxy.writer_state.seen.end)]

@@ -63,7 +63,7 @@ class Archive:
         self._announcements: dict[Participant | Endpoint, scan.Sample] = {}
         self._latched, self._types = _Shelf(MAX_LATCHED_BYTES), _Shelf(MAX_TYPE_BYTES)
         self.revision = 0
-        """Grows with each announcement."""
+        """A counter that grows with each announcement."""
         tracker.on_announcement, tracker.ros.on_graph = self._announced, self._graph
         tracker.subscribe(self._consumer)
 
@@ -111,7 +111,10 @@ class Archive:
         return not self._has_expired(participant, time)
 
     def _has_expired(self, participant: Participant, time: int) -> bool:
-        """The longest time without any frame does not count, since that is how a step of the clock looks."""
+        """Whether a lease has run out.
+
+        The longest time without any frame does not count, since it may be a step of the clock.
+        """
         last, lease = participant.last.time, min(participant.lease or LONGEST_SILENCE, LONGEST_SILENCE)
         if (silence := min(time, self._scanner.now) - last) <= lease:
             return False
@@ -139,7 +142,11 @@ class Archive:
     def _type_samples(
         self, subjects: dict[Participant | Endpoint, None], time: int
     ) -> Iterator[tuple[scan.Sample, bytes]]:
-        """A type outlives the one that described it, so another of the same kind repeats the description."""
+        """Return samples that describe types.
+
+        A type is still needed after the participant that described it has left, so another participant of the same
+        kind repeats the description.
+        """
 
         def kind(subject: Participant | Endpoint) -> Hashable:
             if isinstance(subject, Participant):

@@ -9,13 +9,19 @@ from .topology import Topology
 
 
 class Lapse(Record, frozen=True):
-    """`start` is the last renewal, and `end` the next if there was one."""
+    """A time in which a lease was not renewed.
+
+    `start` is the last renewal before it, and `end` is the next one, if there was any.
+    """
 
     start: Moment
     end: Moment | None
     length: int
     announcements_only: bool = False
-    """It went on sending other messages, by which some of its peers do not renew a lease."""
+    """Whether only the announcements stopped.
+
+    The participant still sent other messages, but some peers do not renew a lease for those.
+    """
 
 
 def lapses(topology: Topology, participant: Participant) -> list[Lapse]:

@@ -8,9 +8,10 @@ from ..basics.window import CaptureWindow
 
 
 def _goodbyes(participant: Participant) -> list[Moment | None]:
-    """When each known part of an application left in good order, or None for one that never did.
+    """Return when each known part of an application shut down cleanly, or None for a part that never did.
 
-    In a capture that began late, a participant of which nothing is known may be a service, and so has no such part.
+    In a capture that began late, a participant of which nothing is known may be a vendor's service, so it is not
+    counted as a part.
     """
     if participant.disposed:
         return [participant.disposed]
@@ -23,7 +24,9 @@ def _goodbyes(participant: Participant) -> list[Moment | None]:
 
 
 def end_services(participants: list[Participant], window: CaptureWindow) -> None:
-    """Count as disposed the services that fell silent just after all their applications had left in good order."""
+    """Treat a vendor's service as disposed if it fell silent just after all of its applications had shut down
+    cleanly.
+    """
     federations: dict[bytes, list[Participant]] = defaultdict(list)
     for participant in participants:
         if vendors.of(participant.vendor_id).services.shutdown_time and participant.decoded.process_key:

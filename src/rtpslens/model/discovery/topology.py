@@ -126,13 +126,15 @@ class Topology:
         return self.destinations[writer_state] if writer_state else []
 
     def _exchanges(self) -> Iterator[tuple[Participant, Participant]]:
-        """Yield each participant with those whose announcements of endpoints it has asked for or acknowledged."""
+        """Yield each participant, with the participants whose endpoint announcements it has asked for or
+        acknowledged.
+        """
         for writer_state, proxies in self.proxies.items():
             if writer_state.entity in entities.SEDP_WRITERS and (writer := self.by_stats.get(writer_state.stats)):
                 yield from ((self.by_stats[proxy.reader], writer) for proxy in proxies)
 
     def _peers_domain(self, participant: Participant) -> int | None:
-        """A participant that was never announced is in the domain of those that it talks to."""
+        """A participant that was never announced is in the same domain as the participants that it talks to."""
         domains = {peer.domain for peer in self.named[participant] if peer.data and not peer.uses_server}
         return domains.pop() if len(domains) == 1 else None
 
@@ -147,7 +149,10 @@ class Topology:
 
     @staticmethod
     def side_by_side(earlier: Participant, later: Participant) -> bool:
-        """Whether the earlier went on once the later began. At one address, only announcements tell them apart."""
+        """Whether the earlier participant kept running after the later one began.
+
+        If both use one address, only their announcements tell them apart.
+        """
         elsewhere = {source.address for source in earlier.source_addresses}.isdisjoint(
             source.address for source in later.source_addresses
         )
@@ -167,7 +172,9 @@ class Topology:
         return "expired" if self.would_be_heard(participant, participant.last.time + participant.lease) else None
 
     def would_be_heard(self, participant: Participant, until: int) -> bool:
-        """Whether its announcements would have shown here until then: they went to all, or to one who stayed."""
+        """Whether the capture would have shown a participant's announcements until then, because they went to
+        multicast or to a peer that stayed.
+        """
         if not participant.heard_directly or participant.lease is None:
             return False
         recent = [
@@ -200,11 +207,11 @@ class Topology:
         return self.window.host_state(participant).process_of(participant)
 
     def remote(self, a: Participant, b: Participant) -> bool:
-        """Whether they are known to be on different hosts."""
+        """Whether two participants are known to be on different hosts."""
         return a in self.host_of and b in self.host_of and self.host_of[a] is not self.host_of[b]
 
     def seconds(self, time: int) -> float:
-        """Since the capture began."""
+        """Convert a time to seconds since the capture began."""
         return round((time - self.window.origin) / 1e9, 6)
 
     def place_of(self, participant: Participant) -> str:

@@ -18,7 +18,10 @@ def _multicast_domain(port: int, mapping: PortMapping) -> int | None:
 def domain_of(
     participant: Participant, announced_to: Iterable[scan.WriterDestination], mapping: PortMapping
 ) -> int | None:
-    """Not every stack announces its domain. It then comes from the surest kind of port that the capture shows."""
+    """Return a participant's domain.
+
+    Some vendors do not announce it. It is then taken from the most reliable kind of port that the capture shows.
+    """
     data = participant.data
     if data and data.domain is not None:
         return data.domain
@@ -63,7 +66,7 @@ def share_domains(
 
 
 def ports_outside_mapping(participants: list[Participant]) -> list[int]:
-    """Return the discovery multicast ports of the participants whose domain they do not give."""
+    """Return the discovery multicast ports that do not fit their participants' domain under this port mapping."""
     unplaced = (participant.data for participant in participants if participant.domain is None)
     return sorted({at.port for data in unplaced if data for at in data.discovery_multicast[:1] if at.is_udp})
 

@@ -20,13 +20,13 @@ class HostEvidence(Record, frozen=True):
     host_id: bytes | None
     """Fast DDS's hash of the machine's addresses."""
     host_key: tuple[bytes, bytes] | None
-    """A vendor, and the bytes that it makes equal on one host."""
+    """A vendor, and the bytes of the prefix that this vendor makes equal for all participants on one host."""
     listed: frozenset[str]
-    """The addresses that it announces."""
+    """The addresses that the participant announces."""
     sources: frozenset[str]
-    """The addresses that its own packets came from."""
+    """The addresses that the participant's own packets came from."""
     loopbacks: frozenset[int]
-    """The capture lanes that saw it send on loopback, and so were captured on its machine."""
+    """The capture points that saw the participant send on loopback. Those were on its machine."""
 
     @property
     def is_translated(self) -> bool:
@@ -35,7 +35,10 @@ class HostEvidence(Record, frozen=True):
 
     @property
     def own(self) -> frozenset[str]:
-        """The addresses that are surely its machine's. An announced one alone is not: every robot has a docker0."""
+        """The addresses that surely belong to the participant's machine.
+
+        An address that is only announced is not enough: every robot has the same address on docker0.
+        """
         if self.listed and self.sources:
             return self.listed & self.sources
         return self.sources or frozenset(ip for ip in self.listed if not is_stock(ip) or self.loopbacks)
@@ -74,13 +77,16 @@ def apart(a: HostEvidence, b: HostEvidence) -> bool:
 
 
 def exclusive(a: HostEvidence, b: HostEvidence) -> bool:
-    """Whether each has an address that the other lacks. One that they share is then a private one on two machines."""
+    """Whether each of two participants has an address that the other lacks.
+
+    If so, an address that they share is a private one that two machines both have.
+    """
     return bool(a.listed and b.listed and a.own - b.listed and b.own - a.listed)
 
 
 @lru_cache(maxsize=1024)
 def explains(host_id: bytes | None, addresses: frozenset[str]) -> bool:
-    """Whether Fast DDS gets this host id from just these addresses, which are then all that the machine had."""
+    """Whether Fast DDS computes this host id from exactly these addresses. If so, the machine had no other address."""
     four = [ip for ip in addresses if ":" not in ip]
     return 0 < len(four) <= MOST_ORDERED and any(host_id_of(order) == host_id for order in permutations(four))
 

@@ -64,7 +64,10 @@ class Host:
 
 
 def _ends(evidence: list[HostEvidence]) -> list[HostEvidence]:
-    """Return the first and the last few of a host's evidence, which stand for all of it if there is much."""
+    """Return the first few and the last few pieces of a host's evidence.
+
+    If there are many, these stand for all of them.
+    """
     return evidence if len(evidence) <= 2 * _COMPARED else evidence[:_COMPARED] + evidence[-_COMPARED:]
 
 
@@ -89,7 +92,7 @@ class _Grouping:
     def join(
         self, sharing: list[HostEvidence], reason: str, allowed: Callable[[HostEvidence, HostEvidence], bool]
     ) -> None:
-        """Merge the hosts of this evidence, where every two pieces of evidence that would come together allow it."""
+        """Merge the hosts that have this evidence, unless two pieces of their evidence contradict each other."""
 
         def may_merge(one: Host, other: Host) -> bool:
             return all(allowed(a, b) for a in _ends(one.host_evidence) for b in _ends(other.host_evidence))
@@ -114,9 +117,10 @@ class _Grouping:
         )
 
     def one_stack(self, a: HostEvidence, b: HostEvidence) -> bool:
-        """Whether participants that share an address are on one machine, even if they name it differently.
+        """Whether participants that share an address are on one machine, even if they announce different host names.
 
-        Containers on the host's network are. Machines that have the address in turn, or each in private, are not.
+        Containers on the host's network are on one machine. Machines that take the address in turn, or that each use
+        it privately, are not.
         """
         if exclusive(a, b) and a.own & b.own:
             return False
@@ -154,7 +158,9 @@ class _Grouping:
                 self.join(sharing, f"its participants share the machine id {machine_id}", lambda a, b: True)
 
     def by_announced_address(self) -> None:
-        """A multi-homed host: one process sends from an address that another only announces."""
+        """Merge a host with several addresses: one process sends from an address that another process only
+        announces.
+        """
         for address, sharing in self.groups(
             lambda evidence: [ip for ip in evidence.listed | evidence.own if not is_stock(ip)]
         ):
@@ -171,7 +177,11 @@ class _Grouping:
             )
 
     def by_name(self) -> None:
-        """Two machines on one network with one name are clones. On two networks, it is one machine's two interfaces."""
+        """Merge hosts by name.
+
+        One name at two addresses of one network means two cloned machines. One name on two networks means one
+        machine with two interfaces.
+        """
 
         def allowed(a: HostEvidence, b: HostEvidence) -> bool:
             if not self.compatible(a, b) or not apart(a, b):

@@ -41,7 +41,7 @@ class Process:
 
     @property
     def label(self) -> str:
-        """A pid of which only 16 bits are known starts with an ellipsis."""
+        """How messages name the process. If only 16 bits of its pid are known, the pid starts with an ellipsis."""
         if self.pid is not None:
             return f"pid {self.pid}"
         return f"pid …{self.pid_low16}" if self.pid_low16 is not None else f"process {self.id}"
@@ -70,7 +70,7 @@ class Process:
 
 
 def _instances(participants: list[Participant]) -> list[list[Participant]]:
-    """The participants that one library instance made, by what it keeps equal in their prefixes."""
+    """Group the participants that one instance of a DDS library made, by the bytes that are equal in their prefixes."""
     by_key: dict[Hashable, list[Participant]] = defaultdict(list)
     for participant in participants:
         # A prefix whose numbers restarted, or that announced another process, is not the old process.
@@ -92,7 +92,10 @@ def _instances(participants: list[Participant]) -> list[list[Participant]]:
 
 
 def _distinction(participant: Participant) -> Hashable:
-    """What tells apart two processes whose prefixes start alike by chance. Cyclone's share only 16 bits."""
+    """Return what tells two processes apart if their prefixes start with the same bytes by chance.
+
+    In Cyclone, only 16 bits are shared.
+    """
     if participant.pid is None and participant.vendor_id == vendors.CYCLONE and participant.data:
         return participant.data.discovery_unicast or None
     return participant.pid

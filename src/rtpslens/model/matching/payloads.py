@@ -17,7 +17,10 @@ class PayloadMisfit(Record, frozen=True):
     reason: str
     frame: int
     is_refused: bool
-    """The reader drops every such sample. Otherwise it reads the start of the sample, and may get wrong values."""
+    """Whether the reader drops every such sample.
+
+    If not, it reads the start of the sample, and may get wrong values.
+    """
 
 
 def keep_first_sample(writer: Endpoint) -> scan.SampleConsumer | None:

@@ -27,7 +27,10 @@ def _precedence(found: Break) -> tuple[bool, bool, int, int]:
 
 
 class Path:
-    """One writer and one reader with their traffic, or several that fare alike and have none."""
+    """The way from one writer to one reader, with its traffic.
+
+    Several endpoints share one path if they have no traffic and the same outcome.
+    """
 
     def __init__(
         self, writers: list[Endpoint], readers: list[Endpoint], delivery: Delivery | None = None, is_match: bool = False
@@ -78,14 +81,20 @@ class Path:
 
     @property
     def worst(self) -> Break | None:
-        """The break that decides the status: of those that do most harm, a certain one at the earliest stage."""
+        """The break that decides the status.
+
+        Among the most harmful breaks, it is a proved one at the earliest stage.
+        """
         if not self.breaks:
             return None
         telling = [found for found in self.troubles if not (found.doubt and found.harm == "degraded")]
         return min(telling, key=_precedence, default=None)
 
     def outcome(self, stage: Stage) -> Outcome:
-        """How a stage stands at the path's end. One that only degrades the flow still holds."""
+        """Return whether a stage is proved, refuted or unknown at the path's end.
+
+        A stage that only degrades the flow is still proved.
+        """
         lasting = [found for found in self.troubles if found.stage == stage and found.harm != "degraded"]
         if lasting:
             return "unknown" if all(found.doubt for found in lasting) else "refuted"

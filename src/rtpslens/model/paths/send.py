@@ -51,7 +51,7 @@ def _died_while_sending(system: Observations, path: Path, delivery: Delivery) ->
 
 
 def _calls_in_vain(system: Observations, path: Path, proxy: scan.ReaderProxy) -> None:
-    """In a late capture, the reader's own calls show that it matches the writer."""
+    """In a capture that began late, the reader's requests for a HEARTBEAT show that it matches the writer."""
     waited = system.window.between(proxy.first, min(proxy.last, path.writer.last.time))
     if proxy.answered or proxy.count < LEAST_REPEATS or waited < ANSWER_TIMEOUT:
         return

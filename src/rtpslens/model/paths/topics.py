@@ -42,7 +42,10 @@ class Topic:
 
     @cached_property
     def statuses(self) -> dict[Path, str]:
-        """What each path means for the topic. One that has ended only degrades it, if others do its work."""
+        """The status that each path gives to the topic.
+
+        A path that has ended only degrades the topic, if another path has taken its place.
+        """
         statuses = {path: path.status for path in self.paths}
         flowing = [path for path, status in statuses.items() if status in ("ok", "degraded") and path.delivery]
         ended = [path for path, status in statuses.items() if status in ("failed", "stopped")]
@@ -144,7 +147,7 @@ class Paths:
 
     @cached_property
     def between(self) -> dict[tuple[Participant, Participant], list[Path]]:
-        """The paths with traffic, by their writer's and their reader's participant."""
+        """The paths that have traffic, by the participants of their writer and their reader."""
         paths = defaultdict(list)
         for path in self.all:
             if path.delivery:
@@ -175,7 +178,9 @@ class Paths:
             yield self._rest(pairing, paired)
 
     def _in_touch(self, participant: Participant, readers: dict[Participant, list[Endpoint]]) -> Iterator[Endpoint]:
-        """Yield the readers on other hosts that a participant has addressed, and one behind each of its breaks."""
+        """Yield the readers on other hosts that a participant has sent to, and for each of its breaks the readers of
+        one participant behind it.
+        """
         named = self._system.named.get(participant, {})
         peers = [
             peer

@@ -36,7 +36,7 @@ _V = TypeVar("_V")
 
 
 def put_bounded(held: dict[_K, _V], key: _K, value: _V, most: int) -> None:
-    """Add an entry. If that makes more than `most`, remove the oldest."""
+    """Add an entry. If there are then more than `most`, remove the oldest."""
     held[key] = value
     if len(held) > most:
         del held[next(iter(held))]
@@ -79,7 +79,9 @@ class Call(Record, frozen=True, gc=False):
     has_start: bool = True
     """False for a goal that was sent before the capture began. Its `start` is then its first sight."""
     count: int = 1
-    """If it is more than 1, this stands for so many calls of one client that have no reply, and is the last of them."""
+    """If this is more than 1, the record stands for that many unanswered calls of one client, and describes the last
+    of them.
+    """
 
     @property
     def duration(self) -> int | None:
@@ -105,7 +107,7 @@ class CallSummary:
     def __init__(self) -> None:
         self.sums: dict[ServiceKey, Sums] = {}
         self.on_call: Callable[[Call], None] = lambda call: None
-        """Is told of each."""
+        """Is called with each call that has ended."""
 
     def add(self, call: Call) -> None:
         if (sums := self.sums.get(call.service_key)) is None:
@@ -121,16 +123,19 @@ class CallSummary:
 
 
 class CallTracker:
-    """`on_request` is told of each request, and `on_end` of each call that is answered."""
+    """Matches requests with replies.
+
+    `on_request` is called with each request, and `on_end` with each call that is answered.
+    """
 
     def __init__(self, on_request: Callable[[Call], None], on_end: Callable[[Call], None]) -> None:
         self.open: dict[RequestId, Call] = {}
         self.keeps_each_call = False
-        """There is no limit on `open`."""
+        """Whether every call is kept. If so, `open` has no limit."""
         self._counted: dict[Origin | None, Call] = {}
         """For each client, the calls that were taken out of `open` to keep it small."""
         self._counted_ids: deque[tuple[Origin | None, array[int]]] = deque(maxlen=MAX_ID_GROUPS)
-        """Sorted hashes of their ids."""
+        """The sorted hashes of the ids of the calls in `_counted`."""
         self._unused_numbers = itertools.count(-1, -1)
         self._on_request, self._on_end = on_request, on_end
         self._early_replies: dict[RequestId, Message] = {}
@@ -172,7 +177,10 @@ class CallTracker:
         self._counted_ids.extend((client, array("q", sorted(hashes))) for client, hashes in ids.items())
 
     def _take_counted(self, identity: RequestId, name: str) -> Call | None:
-        """Take the call that a late reply names out of its client's count. When it began is no longer known."""
+        """Take the call that a late reply answers out of its client's count.
+
+        The start of that call is no longer known.
+        """
         digest = hash(identity)
         for client, hashes in self._counted_ids:
             at, counted = bisect_left(hashes, digest), self._counted.get(client)

@@ -54,7 +54,7 @@ class Change(Record, frozen=True):
     kind: Literal["parameter", "lifecycle"]
     node: str
     name: str
-    """Of the parameter or of the transition."""
+    """The name of the parameter or of the transition."""
     succeeded: bool
     at: Moment
     witness: Origin
@@ -120,7 +120,7 @@ class ChangeTracker:
             self._add(self.transitions, Change("lifecycle", node, name, succeeded, at, writer, has_event=True))
 
     def _add(self, changes: list[Change], new: Change) -> None:
-        """Add a change, or complete the one that the other kind of message has told of already."""
+        """Add a change. If the same change is already known from the other kind of message, complete that one."""
         for back, old in enumerate(islice(reversed(changes), 64), 1):
             is_other_half = old.request is None if new.request else not old.has_event
             is_same = (old.node, old.name, old.succeeded) == (new.node, new.name, new.succeeded)

@@ -37,11 +37,17 @@ def _status(payload: bytes, goal_id: bytes) -> bytes:
 
 
 class GoalTracker:
-    """`on_end` is told of each goal that has its result, was rejected, or is no longer followed."""
+    """Follows the goals of actions.
+
+    `on_end` is called with each goal that has its result, was rejected, or is no longer followed.
+    """
 
     def __init__(self, on_end: Callable[[Call], None]) -> None:
         self.open: dict[bytes, Call] = {}
-        """By id. One that the status topic has ended stays here, as its result may still be fetched."""
+        """The goals by their id.
+
+        A goal that the status topic has ended stays here, since its result may still be fetched.
+        """
         self._on_end = on_end
         self._ended: dict[bytes, bool] = {}
         self._running: dict[str, dict[bytes, bool]] = {}
@@ -102,7 +108,10 @@ class GoalTracker:
             self._make_room()
 
     def _make_room(self) -> None:
-        """Count some goals as they stand: first those that have an outcome, and whose result nobody has fetched."""
+        """Keep only a count of some goals.
+
+        Goals that have ended, and whose result nobody has fetched, are chosen first.
+        """
         goals = list(self.open.values())
         kept = most_telling(goals, with_room(MAX_OPEN_CALLS), attrgetter("service_key"), lambda goal: not goal.end)
         self.open = {goal.goal_id or b"": goal for goal in kept}

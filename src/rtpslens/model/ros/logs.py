@@ -32,7 +32,7 @@ class Log(Record, frozen=True):
     line: tuple[str, int]
     """The file, and the number of the line in it."""
     text: str
-    """Of the first."""
+    """The text of the first message."""
     first: Moment
     last: Moment
     count: int = 1
@@ -51,7 +51,7 @@ class Log(Record, frozen=True):
 class LogTracker:
     def __init__(self) -> None:
         self.by_source: dict[Hashable, Log] = {}
-        """The one that has been quiet longest is first."""
+        """The logs by their line of source code. The log that has been quiet longest comes first."""
         self.errors: list[Log] = []
         self.left_out = 0
         """How many messages were dropped from `by_source`."""

@@ -107,7 +107,11 @@ class CallJudge:
         return not self._lacks_replies[writer]
 
     def _doubt(self, writer: Endpoint, client: Participant, time: int) -> str | None:
-        """A hole in a writer's numbers may be the reply. Without one, every sign of the reply must have been lost."""
+        """Return why the capture may lack the reply.
+
+        A gap in the writer's sequence numbers may be that reply. With no gap, every sign of the reply must have been
+        lost.
+        """
         start = time - time % SECOND  # calls of the same second share the answer
         if (writer, client, start) not in self._doubts:
             state, server = writer.writer_state, writer.participant

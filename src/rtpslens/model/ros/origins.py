@@ -28,7 +28,7 @@ class Origin(Record, frozen=True):
     type: str | None
     domain: int | None
     is_asker: bool
-    """It belongs to the participant of `--ask`."""
+    """Whether the writer belongs to the participant of `--ask`."""
 
     @classmethod
     def of(cls, writer: Endpoint) -> "Origin":

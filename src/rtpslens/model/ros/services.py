@@ -40,7 +40,7 @@ class OpenCall(Record, frozen=True):
     """Whether the replies of its servers were being read."""
     is_overdue: bool
     doubt: str | None
-    """Why the capture may lack the reply all the same."""
+    """Why the capture may lack the reply, even if it was sent."""
 
 
 class Service:
@@ -51,9 +51,9 @@ class Service:
         self.endpoints: list[Endpoint] = []
         self.totals = Totals()
         self.open_calls: list[OpenCall] = []
-        """Of an action, the goals and the cancellations that were neither accepted nor rejected."""
+        """For an action, these are the goals and the cancellations that were neither accepted nor rejected."""
         self.open_goals: list[Call] = []
-        """Those without a result. The status topic may have given one its outcome."""
+        """The goals without a result. The status topic may still have given such a goal its outcome."""
 
     def _of_requests(self, kind: str) -> list[Endpoint]:
         topic, _ = ros.service_topics(f"{self.name}/_action/send_goal" if self.kind == "action" else self.name)
@@ -77,7 +77,9 @@ class Service:
         return found
 
     def reply_ends(self, request_end: Endpoint) -> list[Endpoint]:
-        """The reply writers beside a server's reader, or the reply readers beside a client's writer."""
+        """Return the reply writers that belong with a server's reader, or the reply readers that belong with a
+        client's writer.
+        """
         _, topic = ros.service_topics(request_end.topic_name or "")
         beside = self._by_place.get((request_end.participant, topic), [])
         return [endpoint for endpoint in beside if endpoint.kind != request_end.kind]

@@ -14,7 +14,7 @@ from .transforms import Stamps, Transform, clock_speed, stamps_of
 
 
 class RosSystem:
-    """What the tracker holds is copied at once, so that later samples do not change it."""
+    """The ROS 2 view of a snapshot. It copies what the tracker holds, so that later samples do not change it."""
 
     def __init__(self, tracker: RosTracker, topology: Flows, coverage: Doubts) -> None:
         self._participants, self._by_stats = topology.participants, topology.by_stats

@@ -30,14 +30,14 @@ class RosTracker:
         self._participants_of = participants_of
         self._waiting_graphs: deque[GraphSample] = deque(maxlen=MAX_WAITING_GRAPHS)
         self.on_graph: Callable[[Participant, scan.Sample], None] = lambda sender, sample: None
-        """Is given each sample of `ros_discovery_info`."""
+        """Is called with each sample of `ros_discovery_info`."""
         self.keeps_values = False
-        """Requests and replies are kept whole, to be decoded."""
+        """Whether requests and replies are kept whole, so that they can be decoded."""
         self.summary, self.logs, self.changes = CallSummary(), LogTracker(), ChangeTracker()
         self.goals = GoalTracker(self.summary.add)
         self.calls = CallTracker(self._requested, self._call_ended)
         self.trees: dict[tuple[str, int | None], scan.TransformTree] = {}
-        """By topic and announced domain."""
+        """The TF trees, by topic and announced domain."""
         self.stamps: dict[Origin, scan.HeaderStamps] = {}
 
     def retain(self, kept: Mapping[scan.ParticipantStats, Participant]) -> None:

@@ -53,11 +53,11 @@ class Transform(Record, frozen=True):
 
 
 class Stamps(Record, frozen=True):
-    """How one writer's `header.stamp` stands to the clock of its own host."""
+    """How one writer's `header.stamp` compares with the clock of its own host."""
 
     writer: Endpoint
     clock: Literal["current", "behind", "ahead", "simulated"]
-    """`behind` and `ahead` are by more than a second, in most of its samples."""
+    """`behind` or `ahead` if most of the writer's stamps differ from its host's clock by more than a second."""
     first: Moment
     last: Moment
     first_age: int

@@ -42,9 +42,9 @@ class Gap(Record, frozen=True, order=True):
 
     start: Moment
     end: Moment
-    """Its frame is 0 if no sample ends the gap."""
+    """The end of the gap. Its frame is 0 if no sample ends the gap."""
     length: int
-    """Without any step of the capture's clock."""
+    """The length of the gap, without any step of the capture's clock."""
     missing: int = 0
     """Samples that the writer wrote meanwhile, and that did not pass the capture point then."""
 
@@ -75,7 +75,7 @@ def spread_of(distribution: scan.Distribution | None) -> Spread | None:
 
 
 class Cadence:
-    """The first sendings of one writer that has sent data."""
+    """When one writer sent each sample for the first time."""
 
     def __init__(self, writer_state: scan.WriterState, steps: list[ClockStep]) -> None:
         self.meter, self._steps = writer_state.timing, steps
@@ -97,21 +97,25 @@ class Cadence:
 
     @cached_property
     def period(self) -> int:
-        """The usual time from one sample, or one batch of them, to the next: half the time lies in shorter gaps.
+        """The usual time from one sample, or one batch, to the next.
 
-        The three longest gaps do not count, so that a long pause does not become the usual thing.
+        Half of the flow's time is spent in gaps that are shorter than this. The three longest gaps are left out, so
+        that a long pause does not become the period.
         """
         usual = self.meter.intervals.quantile(0.5, by_time=True)
         longest = sorted((elapsed(gap.start, gap.end, self._steps) for gap in self.meter.gaps), reverse=True)
         return min([usual, *longest[:4]])
 
     def is_pause(self, length: int, neighbour: int) -> bool:
-        """Whether a silence stands out from the period, and from the gaps beside it, which may show a slower pace."""
+        """Whether a silence is much longer than the period, and than the gaps next to it.
+
+        Those gaps may show that the writer has only slowed down.
+        """
         return length > max(PAUSE_PERIODS * self.period, LEAST_PAUSE, 3 * neighbour)
 
     @cached_property
     def pauses(self) -> list[Gap]:
-        """The gaps that stand out, in order of time."""
+        """The gaps that are much longer than usual, in order of time."""
         candidates = ((self._gap(gap), gap.neighbour) for gap in self.meter.gaps if gap.end - gap.start > LEAST_PAUSE)
         return sorted(gap for gap, neighbour in candidates if self.is_pause(gap.length, neighbour))
 
@@ -122,7 +126,9 @@ class Cadence:
 
     @cached_property
     def outages(self) -> list[Gap]:
-        """The pauses in which the writer wrote on at about its pace, and its samples did not pass the capture point."""
+        """The pauses in which the writer kept writing at about its usual rate, but its samples did not pass the
+        capture point.
+        """
         return [gap for gap in self.pauses if 2 * gap.missing * self.period >= gap.length]
 
     @cached_property
@@ -143,7 +149,7 @@ class Cadence:
 
     @cached_property
     def is_steady(self) -> bool:
-        """Whether the samples came by a timer: neither by chance, nor in bursts with rests between them."""
+        """Whether the samples were sent by a timer, and not at random or in bursts."""
         if not self.period or self.flowing < max(STEADY_PERIODS * self.period, STEADY_TIME):
             return False
         if len(self.rests) > 1 and sum(self.rests) > self.flowing:
@@ -184,7 +190,10 @@ class Cadence:
 
     @cached_property
     def paces(self) -> list[Pace]:
-        """The even rates at which the writer wrote, each unlike the one before. Empty if there are not two."""
+        """The steady rates at which the writer wrote, each different from the one before.
+
+        Empty if there are fewer than two.
+        """
         if self.span < 2 * LEAST_PACE or not self.is_steady:
             return []
         rates = [second.rate for second in self._seconds]
@@ -200,7 +209,10 @@ class Cadence:
 
     @cached_property
     def _seconds(self) -> list[Pace]:
-        """The flow in pieces of a second or more. They count sequence numbers, so that loss is no new pace."""
+        """The flow in pieces of a second or more.
+
+        Each piece counts sequence numbers, so that lost samples do not look like a lower rate.
+        """
         breaks = [(gap.start.time, gap.end.time) for gap in self.pauses] + [(s.start, s.end) for s in self._steps]
         points = [*self.meter.points(), (*self.last, self.samples, self.meter.last_sn)]
         pieces = []

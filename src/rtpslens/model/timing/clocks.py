@@ -12,7 +12,10 @@ from ..thresholds import LEAST_SAMPLES, STEADY_CLOCK_TIME
 
 
 class Level(Record, frozen=True):
-    """For a time, a writer's stamps were `ahead` of the capture's clock, less the shortest delay on the way."""
+    """A time in which a writer's stamps were steadily `ahead` of the capture's clock.
+
+    The value is too low by the shortest delay of the link.
+    """
 
     ahead: int
     first: int
@@ -45,7 +48,10 @@ def levels(host: Host) -> dict[Endpoint, list[Level]]:
 
 
 def least_offset(host: Host) -> Level | None:
-    """Return how far the host's clock is ahead at the least. A stamp may be old, but it is never from the future."""
+    """Return the least amount by which the host's clock is ahead.
+
+    A stamp can be old, but it cannot be from the future.
+    """
     known = [steady[-1] for steady in levels(host).values()]
     for participant in host.participants:
         if (at := participant.announced) and participant.heard_directly and participant.announcement_stamp > 0:

@@ -83,7 +83,7 @@ class RepairWait(Record, frozen=True):
 
     length: int
     frame: int
-    """Of the repair that ended it."""
+    """The frame of the repair that ended the wait."""
     first_held: int
     last_repair: int
 
@@ -137,7 +137,10 @@ class Timing:
         return count * SECOND / span if count and span > LEAST_SPAN else None
 
     def longest_gap(self, writers: Sequence[Endpoint]) -> Gap | None:
-        """Return the longest time between two samples of these writers, but for those without a reader."""
+        """Return the longest time between two samples of these writers.
+
+        Times in which they had no reader do not count.
+        """
         cadences = self.cadences_of(writers)
         unread = {gap.start for writer in writers for gap in self.unread_gaps(writer)}
         if len(cadences) == 1:
@@ -205,7 +208,7 @@ class Timing:
         return [gap for gap in self.cadences[writer].pauses if self.is_awaited(writer, gap)]
 
     def unread_gaps(self, writer: Endpoint) -> list[Gap]:
-        """Return the pauses in which the writer wrote on, but sent nothing since it had no reader."""
+        """Return the pauses in which the writer kept writing, but sent nothing because it had no reader."""
         outages = self.cadences[writer].outages if writer in self.cadences else ()
         return [gap for gap in outages if not self.is_awaited(writer, gap)]
 
@@ -232,10 +235,11 @@ class Timing:
         return gap if cadence.is_pause(gap.length, cadence.meter.last_interval) else None
 
     def stopped(self, writer: Endpoint) -> Gap | None:
-        """Return the final silence of a flow that ceased, if there is a sign that it was meant to go on.
+        """Return the final silence of a flow that stopped, if there is a sign that it was meant to go on.
 
-        A plain DDS program may send what it has and then idle. A ROS 2 node or a writer with a deadline does not, nor
-        does a program that died, one whose other flows go on, or one that idles far longer than it ever sent.
+        A plain DDS program may send its data and then idle, so silence alone is no sign. The signs are that the
+        writer is in a ROS 2 node or has a deadline, that its program died, that its other flows go on, or that it
+        idles far longer than it ever sent.
         """
         gap, participant = self.ceased(writer), writer.participant
         is_ros_node = ("writer", ros.LOG_TOPIC) in participant.by_topic
@@ -251,7 +255,10 @@ class Timing:
         return gap if died or goes_on or is_long else None
 
     def _moves_on(self, writer: Endpoint, gap: Gap) -> bool:
-        """Whether the writer's program or a reader's begins a new flow just as this one ends: its job's next part."""
+        """Whether the writer's or a reader's program starts a new flow just as this one ends.
+
+        It has then moved on to its next task.
+        """
         programs = {writer.participant, *(reader.participant for reader in self._readers_of.get(writer, ()))}
         for other in (endpoint for program in programs for endpoint in program.endpoints.values()):
             if flow := self.cadences.get(other):
@@ -288,7 +295,10 @@ class Timing:
         return [*own, Cadence(state, self.steps)] if state is not None and state.timing is not None else own
 
     def quiet_times(self, participant: Participant) -> list[Gap]:
-        """Return the longest times in which a participant sent nothing at all, with the one at the end if it stayed."""
+        """Return the longest times in which a participant sent nothing at all.
+
+        The silence at the end counts too, unless the participant left.
+        """
         gaps = [
             Gap(Moment(gap.start, gap.start_frame), Moment(gap.end, gap.end_frame), self.elapsed(gap.start, gap.end))
             for gap in participant.stats.longest_silences

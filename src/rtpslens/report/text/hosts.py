@@ -25,7 +25,10 @@ class _Depth(IntEnum):
 
 
 def tree(layout: Layout, room: int) -> Section:
-    """Go down to participants, else to processes, else show hosts alone: whichever fits `room` lines."""
+    """Show hosts, processes and participants.
+
+    If that needs more than `room` lines, leave out the participants, and then the processes.
+    """
     index = layout.index
     hosts = [host for host in (*index.hosts, None) if host in index.members]
     lines = len(hosts) + sum(map(len, index.members.values()))

@@ -23,7 +23,10 @@ class Column(NamedTuple):
     style: str = ""
     is_number: bool = False
     dropped: int = 0
-    """In a narrow terminal, the highest such number goes first. 1 goes only if cutting cells will not do; 0 stays."""
+    """In a narrow terminal, the column with the highest number is dropped first.
+
+    A column with 1 is dropped only if cutting the cells is not enough. A column with 0 is never dropped.
+    """
     least: int | None = None
     """In a narrow terminal, its cells may be cut to this width."""
 
@@ -97,7 +100,7 @@ class Layout:
         ]
 
     def _narrow(self, columns: Sequence[Column], widths: dict[int, int]) -> None:
-        """Drop columns, and then cut those that have most to spare."""
+        """Make a table narrower: first drop columns, and then cut the columns that have the most room to spare."""
 
         def excess(sizes: dict[int, int]) -> int:
             return sum(sizes.values()) + _GUTTER * (len(sizes) - 1) - self.console.width
@@ -112,7 +115,7 @@ class Layout:
 
 
 def _fitted(cell: Text, width: int, is_number: bool) -> Text:
-    """Names that are alike mostly differ at their ends, so a long cell loses its middle."""
+    """Cut the middle out of a long cell, since similar names mostly differ at their start or their end."""
     if cell.cell_len > width:
         cell = cell[: width // 3] + Text("…") + cell[width // 3 + 1 - width :]
     padding = Text(" " * (width - cell.cell_len))

@@ -29,7 +29,10 @@ _SERVICE_COLUMNS = (
 
 
 def placement(layout: Layout, room: int) -> Section:
-    """Name each node, beside its process if that fits `room` lines, else beside its host. Else count them."""
+    """Name each node beside its process, if that fits in `room` lines.
+
+    Otherwise name it beside its host, or else only count the nodes.
+    """
     index = layout.index
     by_process, by_host = [], []
     for host, processes in index.members.items():

@@ -69,7 +69,10 @@ class ReportIndex(Relations):
         return self.severity(ref) in ("error", "warning") if status == "no server" else status in TROUBLES
 
     def troubled_counts(self) -> dict[str, str]:
-        """For each status of trouble that topics have, how many have it, in words. No finding need explain that."""
+        """For each bad status that topics have: how many topics have it, in words.
+
+        A topic can have such a status without a finding.
+        """
         counts = Counter(map(self.status, filter(self.is_troubled, self.topics)))
         return {status: f"{counted(counts[status], 'topic')} {status}" for status in TROUBLES if counts[status]}
 
@@ -185,7 +188,7 @@ class ReportIndex(Relations):
         return report.findings[number].rule
 
     def owner_name(self, owner: Ref) -> str:
-        """An endpoint that may be any of several nodes' goes by their process, rather than by the first of them."""
+        """Name the owner of an endpoint. If it may belong to any of several nodes, name their process instead."""
         process = self.report.participants[self.participant_of(owner)].process
         if owner.kind == "participant" and process and len(self.nodes_of[owner.number]) > 1:
             return f"a node of {self.process_name(process)}"

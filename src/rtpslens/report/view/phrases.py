@@ -67,7 +67,7 @@ def rate(hertz: float | None) -> str:
 
 
 def longest_gap(row: Measures) -> str:
-    """Between samples that have no rate, a gap says nothing."""
+    """Say how long the longest gap was. For samples with no steady rate, a gap means nothing."""
     return seconds(row.longest_gap) if row.rate else ""
 
 
@@ -175,7 +175,7 @@ def details(finding: Finding) -> list[str]:
 
 
 def severities(findings: Sequence[Finding]) -> dict[str, str]:
-    """For each severity that occurs, the gravest first, its count in words."""
+    """For each severity that occurs, how many findings have it, in words. The most severe comes first."""
     counts = Counter(finding.severity for finding in findings)
     return {s: f"{counts[s]} info" if s == "info" else counted(counts[s], s) for s in SEVERITIES if counts[s]}
 

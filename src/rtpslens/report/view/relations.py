@@ -66,7 +66,10 @@ class Relations:
         return [Ref(kind, number) for number in range(len(records_of(self.report, kind)))]
 
     def participant_of(self, owner: Ref) -> int:
-        """The number of the participant that carries a node or an endpoint, or that `owner` itself is."""
+        """Return the number of the participant that carries a node or an endpoint.
+
+        For a participant, return its own number.
+        """
         if owner.kind == "node":
             node = self.report.nodes[owner.number]
             return self._participants[node.participant, node.life]
@@ -86,7 +89,7 @@ class Relations:
 
     @cached_property
     def successors(self) -> dict[str, Participant]:
-        """The participant that a restart put in the place of each prefix."""
+        """For each prefix of a participant that was restarted: the participant that replaced it."""
         return {row.replaces: row for row in self.report.participants if row.replaces}
 
     @cached_property

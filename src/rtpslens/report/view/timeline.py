@@ -37,7 +37,7 @@ class Bar(NamedTuple):
     """Whether it reuses a participant id, replaces a restarted process, or returns with an earlier prefix."""
     label: str
     expiry: float | None
-    """For one that expired: the end of its lease."""
+    """For a participant that expired: the end of its lease."""
 
 
 class Track(Record):
@@ -60,7 +60,10 @@ class Track(Record):
 
 
 def _event_marks(index: ReportIndex, ref: Ref, cut_off: Callable[[float], float | None]) -> list[Mark]:
-    """`cut_off` gives the time when something else ended a state that began at a given time and still lasts."""
+    """Return the marks for these events.
+
+    For a state that began at some time and never ended, `cut_off` gives the time when something else ended it.
+    """
     marks = []
     for event in index.events_of[ref]:
         if event.kind not in ("joined", "left"):  # a bar's ends show those

@@ -15,7 +15,7 @@ class Frame(NamedTuple):
     depth: int
     name: str
     edge: Transform | None
-    """From the parent; None for a root."""
+    """The transform from the parent frame. None for a root."""
     parents: int
 
     @property

@@ -82,7 +82,7 @@ def check(system: System) -> Iterator[Problem]:
 
 
 def _across_a_step(system: System, one: Level, other: Level) -> bool:
-    """Whether the capture's own clock may have stepped by their difference, between the times of two levels."""
+    """Whether a step of the capture's own clock between the times of two levels can explain their difference."""
     start, end = min(one.last, other.last), max(one.first, other.first)
     unwatched = end - start - system.window.between(start, end) if start < end else 0
     return unwatched > abs(one.ahead - other.ahead) / 2

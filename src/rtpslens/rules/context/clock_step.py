@@ -27,7 +27,10 @@ FIX = "Synchronise its clock before the nodes start, and from then on only slew 
 
 
 def _steps(steady: list[Level]) -> Iterator[tuple[Level, Level]]:
-    """A queue that fills makes samples late by a second at a time, and comes back to where it was as it drains."""
+    """Find the steps of a clock.
+
+    A queue that fills also makes samples late, but its delay returns to the old level as it drains.
+    """
     returns = abs(steady[-1].ahead - steady[0].ahead) < SECOND
     return (
         (a, b) for a, b in pairwise(steady) if not returns and not -SECOND - STEP_AGREEMENT < b.ahead - a.ahead < SECOND

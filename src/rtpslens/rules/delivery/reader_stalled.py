@@ -64,7 +64,10 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
 
 
 def stalls_of_subscriber(system: System, silence: Break) -> list[Break]:
-    """Return the stalls of a silent participant that only subscribes. They say all that there is to say of it."""
+    """Return the stalls of a silent participant that only subscribes.
+
+    They describe its silence fully, so no other finding is needed.
+    """
     participant = silence.senders[0]
     paths = [path for path in system.paths.all if participant in (path.writer.participant, path.reader.participant)]
     if any(path.writer.participant is participant and not ros.is_stock(path.writer.topic or "") for path in paths):

@@ -31,7 +31,7 @@ from ..base import Problem, Severity, Symptom
 
 
 class _WriterLoss(Record, frozen=True):
-    """What one writer lost on the way to the reader that lost most, which is the first."""
+    """What one writer lost on the way to its readers. The reader that lost the most comes first."""
 
     writer: Endpoint
     readers: list[Endpoint]
@@ -68,7 +68,11 @@ def _losses(breaks: list[Break]) -> Iterator[_WriterLoss]:
 
 def _known_readers(system: System, breaks: list[Break]) -> Iterator[Problem]:
     def cause(item: _WriterLoss) -> Hashable:
-        """The topics that lose in one way between two hosts have one cause. A writer that fragments has its own."""
+        """A key for the cause.
+
+        Topics that lose samples in the same way between two hosts share a cause. A writer that fragments its samples
+        has its own.
+        """
         if system.fragmentation(item.writer).is_fragmented:
             return item.writer
         hosts = [system.host_of.get(side.participant) for side in (item.writer, item.readers[0])]

@@ -21,7 +21,7 @@ class Mismatch(Record, frozen=True):
     writers: list[Endpoint]
     readers: list[Endpoint]
     talking: bool
-    """The capture shows some of them matched all the same."""
+    """Whether the capture shows that some of them matched anyway."""
 
     @property
     def who(self) -> str:
@@ -73,5 +73,7 @@ def blocked_by(obstacle: str) -> Callable[[Pairing], bool]:
 
 
 def starved(system: System, mismatch: Mismatch) -> bool:
-    """For readers with no writer on their side of a domain or a partition: whether the capture would have shown one."""
+    """For readers with no writer in their own domain or partition: whether the capture would have shown such a
+    writer.
+    """
     return would_show_a_writer(system, mismatch.writers[0], mismatch.readers[0])

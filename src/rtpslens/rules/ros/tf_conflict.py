@@ -52,7 +52,7 @@ def _span(edge: Transform) -> _Span:
 
 
 def _rivals(edges: list[Transform]) -> list[Transform]:
-    """The edges to one child frame that conflict with another of them."""
+    """Return the edges to one child frame that conflict with another edge to that frame."""
     found = {
         edge: None
         for edge in edges

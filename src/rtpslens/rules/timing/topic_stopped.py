@@ -78,7 +78,9 @@ def _writers(at: Break) -> list[Endpoint]:
 
 def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
     def node(at: Break) -> Hashable:
-        """Only the flows count that ceased while their node lived on, and offered nothing newer."""
+        """Count only the flows that stopped while their node kept running, and whose HEARTBEATs offered no newer
+        sample.
+        """
         (writer,) = _writers(at)
         if at.receivers or at.detail.missing or writer.participant.last.time <= at.start + SECOND:
             return None
