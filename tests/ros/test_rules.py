@@ -31,6 +31,7 @@ def flow(participant, entity, payload_at, start=1, end=6, first_sn=1):
         ("/scan", "/robot1/scan", True),
         ("/robot1/sensors/scan", "/robot1/scan", True),
         ("/robot/cmd_vel", "/robot/cmdvel", True),
+        ("/fmu/out/vehicle_status", "/fmu/out/vehicle_status_v1", True),
         ("/camera/image", "/camera/iamge", True),
         ("/joint_state", "/joint_states", True),
         ("/Odom", "/odom", True),

@@ -13,8 +13,8 @@ OUTCOMES = {
 }
 HEALTHY = [name for name, outcome in OUTCOMES.items() if not outcome["cause"]]
 NOT_ETHERNET = ("same-internal-address", "second-network-unplugged", "slow-second-link")
-#: One capture can only suggest these.
-ONLY_INFO = ("nobody-heard", "multicast-blocked")
+#: One capture can only suggest these, or healthy systems have them too.
+ONLY_INFO = ("nobody-heard", "multicast-blocked", "first-samples-missed")
 #: These captures hold nothing of the dead topic's writer, not even its announcement.
 ONE_SIDED = ("isolated-clients", "mistyped-peer", "reliable-multicast-filtered")
 
@@ -63,3 +63,10 @@ def test_no_part_of_a_healthy_situation_blames_the_system(name):
             assert [
                 f.message for f in analyzed(part).findings if f.severity != "info" and f.rule != "capture-loss"
             ] == []
+
+
+def test_the_first_samples_that_a_reader_missed_are_counted_as_the_programs_count_them():
+    took, wrote = (int(line.split()[2]) for line in OUTCOMES["first-samples-before-match"]["programs_reported"])
+    (finding,) = report_of("situations/first-samples-before-match").findings
+    assert f"wrote {wrote - took} samples of /odom" in finding.message
+    assert report_of("situations/waits-for-subscriber").findings == []

@@ -1,4 +1,4 @@
-"""A ROS 2 node that does what one JSON argument says, and prints its own counts. Needs rclpy and std_msgs."""
+"""A ROS 2 node that does what one JSON argument says, and prints its own counts. Needs ROS 2's common interfaces."""
 
 import json
 import os
@@ -10,9 +10,39 @@ import rclpy
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_msgs.msg import String
+from std_srvs.srv import Trigger
+
+CALLS = ("served", "called", "got")
 
 
-def add_endpoint(node: Node, spec: dict, counts: Counter, start: float) -> None:
+def add_server(node: Node, spec: dict, counts: Counter) -> None:
+    def answer(_: Trigger.Request, reply: Trigger.Response) -> Trigger.Response:
+        time.sleep(spec.get("takes", 0))
+        counts["served", spec["serve"]] += 1
+        return reply
+
+    counts["served", spec["serve"]] = 0
+    node.create_service(Trigger, spec["serve"], answer)
+
+
+def add_client(node: Node, spec: dict, counts: Counter) -> None:
+    """Call once a second while there is a server, `count` times at most."""
+    client, called, answered = (
+        node.create_client(Trigger, spec["call"]),
+        ("called", spec["call"]),
+        ("got", spec["call"]),
+    )
+    counts[called] = counts[answered] = 0
+
+    def call() -> None:
+        if client.service_is_ready() and counts[called] < spec.get("count", 10**9):
+            client.call_async(Trigger.Request()).add_done_callback(lambda _: counts.update([answered]))
+            counts[called] += 1
+
+    node.create_timer(1, call)
+
+
+def add_topic(node: Node, spec: dict, counts: Counter) -> None:
     reliability = ReliabilityPolicy.RELIABLE if spec.get("reliable", True) else ReliabilityPolicy.BEST_EFFORT
     qos = QoSProfile(depth=spec.get("depth", 10), reliability=reliability)
     if spec.get("durable"):
@@ -20,12 +50,19 @@ def add_endpoint(node: Node, spec: dict, counts: Counter, start: float) -> None:
     key = ("took", spec["read"]) if "read" in spec else ("wrote", spec["write"])
     counts[key] = 0
     if "read" in spec:
-        node.create_subscription(String, spec["read"], lambda _: counts.update([key]), qos)
+
+        def take(_: String, info: dict) -> None:
+            counts[key] += 1
+            if time.time_ns() - info["source_timestamp"] > 10**9:
+                counts["took over a second late", spec["read"]] += 1
+
+        node.create_subscription(String, spec["read"], take, qos)
         return
-    publisher = node.create_publisher(String, spec["write"], qos)
+    publisher, start = node.create_publisher(String, spec["write"], qos), time.monotonic() + spec.get("wait", 2)
 
     def publish() -> None:
-        if time.monotonic() > start:
+        has_audience = publisher.get_subscription_count() >= spec.get("subscribers", 0)
+        if time.monotonic() > start and has_audience:
             publisher.publish(String(data="x" * spec.get("size", 20)))
             counts[key] += 1
 
@@ -36,11 +73,16 @@ def main(spec: dict) -> None:
     rclpy.init()
     node, counts, now = Node(spec["name"], start_parameter_services=False), Counter(), time.monotonic()
     for endpoint in spec["endpoints"]:
-        add_endpoint(node, endpoint, counts, start=now + 2)
+        add = add_server if "serve" in endpoint else add_client if "call" in endpoint else add_topic
+        add(node, endpoint, counts)
     while time.monotonic() < now + spec["seconds"]:
         rclpy.spin_once(node, timeout_sec=0.1)
     for (verb, topic), count in counts.items():
-        print(f"{verb} {count} of rt/{topic}", flush=True)
+        print(f"{verb} {count} of {topic if verb in CALLS else 'rt/' + topic}", flush=True)
+    if os.environ.get("LEAVE_CLEANLY"):
+        node.destroy_node()
+        rclpy.shutdown()
+        node.context.destroy()
     os._exit(0)
 
 

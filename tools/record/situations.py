@@ -596,7 +596,7 @@ def heavy_loss_deep_history(lab: Lab) -> Expected:
     base.ros_node(25, "viewer", [{"read": "odom", "depth": 300}])
     time.sleep(4)
     lab.drop("ip protocol udp numgen random mod 10 < 3")
-    return Expected("|".join(LOSSES), may_warn=LOSSES, broken=(ODOM,))
+    return Expected("slow-repair", may_warn=LOSSES, broken=(ODOM,))
 
 
 @situation

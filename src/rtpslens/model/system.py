@@ -5,7 +5,7 @@ from functools import cached_property
 from .breaks.base import Break
 from .breaks.calls import call_breaks
 from .breaks.domains import divided_topics
-from .breaks.names import misnamed_topics
+from .breaks.names import misnamed_services, misnamed_topics
 from .breaks.pairs import pair_breaks
 from .breaks.presence import presence_breaks
 from .breaks.writers import writer_breaks
@@ -27,6 +27,7 @@ class System(Observations):
             *(at for participant in self.participants for at in self.once(presence_breaks, participant)),
             *self.once(pair_breaks).all,
             *misnamed_topics(self),
+            *misnamed_services(self),
             *divided_topics(self),
             *(at for writer in self.endpoints if writer.has_traffic for at in self.once(writer_breaks, writer)),
             *(at for path in self.paths.all for at in path.breaks if not at.source),

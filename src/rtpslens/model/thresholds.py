@@ -49,6 +49,8 @@ FEW_SAMPLES = 3
 FEW_SHARE = 0.01
 #: A flow is degraded when its reader had to ask again for this share of the samples.
 REPAIRED_SHARE = 0.05
+#: A control loop notices a sample that is this late. A repair takes a round trip once a HEARTBEAT has come.
+SLOW_REPAIR = _SECOND
 #: Above this share of a writer's bytes, the link carries resends instead of new data.
 STORM_SHARE = 0.2
 #: The end of the capture leaves one datagram incomplete, so it takes two to show loss.

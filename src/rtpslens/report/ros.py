@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from .. import scan
 from ..model import Endpoint, Participant, System
+from ..model.breaks.names import is_unserved
 from ..model.ros.calls import RECENT_CALLS, Call
 from ..model.ros.changes import Change
 from ..model.ros.nodes import Node
 from ..model.ros.services import Service
 from ..model.ros.transforms import Transform
-from ..rules.ros.service_no_server import is_unserved
 from ..wire import ros
 from . import ros_records as records
 from .records import Finding, Report

@@ -21,7 +21,7 @@ class Account(NamedTuple):
 
 _GONE = "lease-expired participant-silent"
 _FRAGMENTS = "large-datagrams-lost fragment-loss ip-fragmentation"
-_LOSS = "sample-loss fragment-loss ip-fragmentation messages-lost retransmission-storm"
+_LOSS = "sample-loss fragment-loss ip-fragmentation messages-lost retransmission-storm slow-repair"
 
 UNNAMED = Account()  # No rule names the cause, so `path-broken` is the best answer.
 
@@ -62,7 +62,7 @@ OUTAGE = Account(f"network-outage lost-in-transit {_GONE}")
 SIZE = Account(f"{_FRAGMENTS} reassembly-full burst-over-buffer payload-mismatch", "large-datagrams-lost")
 LOSS = Account("lost-in-transit reassembly-full", _LOSS, _GONE)
 SLOW = Account(f"link-saturated needless-multicast {_LOSS}")
-RESENDS = Account(always="retransmission-storm")
+RESENDS = Account("slow-repair", always="retransmission-storm")
 
 # Processes and clocks
 PROCESS = Account("reader-stalled node-exited", _GONE)

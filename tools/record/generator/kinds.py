@@ -216,7 +216,7 @@ _QOS = [
     qos("either", "representation", a.QOS, 2, stacks=CYCLONE),
     qos("reader", "time_filter", UNNAMED, 0.4, stacks=CYCLONE),
     qos("writer", "transport_priority", UNNAMED, 5, stacks=CYCLONE),
-    Kind("topic:name", "field", "topic", ("rt/robot1/$TOPIC", "rt/${TOPIC}s"), a.NAME, role="either"),
+    Kind("topic:name", "field", "topic", ("rt/robot1/$TOPIC", "rt/${TOPIC}s", "rt/${TOPIC}_v1"), a.NAME, role="either"),
     Kind("topic:mangling", "field", "topic", ("$TOPIC",), a.NAME, PLAIN, "either"),
     Kind("topic:type", "field", "type", ("std_msgs::msg::dds_::Int32_",), a.TYPE, role="reader"),
     Kind("topic:key", "field", "keyed", (1,), a.KEY, CYCLONE, "either"),

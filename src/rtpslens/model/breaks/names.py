@@ -1,4 +1,4 @@
-"""Finds a ROS 2 subscription and a publisher that were meant to meet, and whose names differ slightly."""
+"""Finds the two sides of a ROS 2 topic or service that were meant to meet, and whose names differ slightly."""
 
 import re
 from collections import defaultdict
@@ -8,6 +8,7 @@ from ...common.grouping import grouped
 from ...wire import ros
 from ..basics.participants import Endpoint
 from ..observations import Observations
+from ..ros.services import Service
 from .base import Break, announcements
 
 #: In a shorter word, another letter makes another word, as in `imu` and `emu`, or `arm_l` and `arm_r`.
@@ -19,26 +20,52 @@ LONGEST_NAME = 255
 def misnamed_topics(system: Observations) -> Iterator[Break]:
     topics = grouped(filter(_is_topic, system.endpoints), lambda e: (e.topic, e.participant.domain))
     lone_readers = [same for same in topics if all(endpoint.kind == "reader" for endpoint in same)]
-    wanted_types, lone_writers = {readers[0].type for readers in lone_readers}, defaultdict(list)
-    for same in topics:
-        # A writer that has sent anything has a reader, even if the capture lacks its announcement.
-        if same[0].type in wanted_types and all(end.kind == "writer" and not end.has_traffic for end in same):
-            for key in _keys(same[0], own="full", shortened="short"):
-                lone_writers[key].append(same)
-    for readers in lone_readers:
+    # A writer that has sent anything has a reader, even if the capture lacks its announcement.
+    lone_writers = [same for same in topics if all(end.kind == "writer" and not end.has_traffic for end in same)]
+    for readers, writers in _near_names(lone_readers, lone_writers):
         reader = readers[0]
-        keys = _keys(reader, own="short", shortened="full")
-        candidates = {writers[0]: writers for key in keys for writers in lone_writers.get(key, ())}
-        near = [writers for writers in candidates.values() if _is_mistaken(readers, writers)]
-        if (
-            near
-            and not all(each.participant.is_tool for each in readers)
-            and system.coverage.knows_all("writer", reader.participant.domain)
-        ):
-            writers = [writer for same in near for writer in same]
+        if all(each.participant.is_tool for each in readers):
+            continue
+        if system.coverage.knows_all("writer", reader.participant.domain):
             text = f"Nobody writes {reader.topic_name}, and nobody reads {writers[0].topic_name}."
             since, evidence = max(reader.seen, writers[0].seen).time, announcements([reader, *writers])
             yield Break("misnamed", "failed", writers, readers, text, since, None, evidence)
+
+
+def misnamed_services(system: Observations) -> Iterator[Break]:
+    """The `detail` of each break is the service that is wanted, and the one that is offered."""
+    services = [service for service in system.ros.services if not service.is_stock]
+    wanted = {service.clients[0]: service for service in services if service.clients and is_unserved(system, service)}
+    offered = {service.servers[0]: service for service in services if service.servers and not service.clients}
+    lone_clients, lone_servers = [each.clients for each in wanted.values()], [each.servers for each in offered.values()]
+    for clients, servers in _near_names(lone_clients, lone_servers):
+        pair = wanted[clients[0]], offered[servers[0]]
+        text = f"Nobody serves {pair[0].name}, and nobody calls {pair[1].name}."
+        since, evidence = max(clients[0].seen, servers[0].seen).time, announcements([clients[0], *servers])
+        yield Break("misnamed", "failed", clients, servers, text, since, None, evidence, detail=pair)
+
+
+def is_unserved(system: Observations, service: Service) -> bool:
+    """Whether the capture proves that there is no server. A client sends nothing until it has found one."""
+    if service.servers or any(client.has_traffic for client in service.clients):
+        return False
+    return system.coverage.knows_all("reader", service.domain)
+
+
+def _near_names(
+    wanting: list[list[Endpoint]], offering: list[list[Endpoint]]
+) -> Iterator[tuple[list[Endpoint], list[Endpoint]]]:
+    """Yield each group of `wanting`, with the endpoints of `offering` that have its type and nearly its name."""
+    wanted_types, offers = {group[0].type for group in wanting}, defaultdict(list)
+    for group in offering:
+        if group[0].type in wanted_types:
+            for key in _keys(group[0], own="full", shortened="short"):
+                offers[key].append(group)
+    for group in wanting:
+        keys = _keys(group[0], own="short", shortened="full")
+        candidates = {others[0]: others for key in keys for others in offers.get(key, ())}
+        if near := [each for others in candidates.values() if _is_mistaken(group, others) for each in others]:
+            yield group, near
 
 
 def _is_topic(endpoint: Endpoint) -> bool:
@@ -48,7 +75,8 @@ def _is_topic(endpoint: Endpoint) -> bool:
 
 
 def _folded(name: str) -> str:
-    return name.lower().replace("_", "")
+    """Return a name without its capitals, its underscores, and the version that PX4 appends, such as `_v1`."""
+    return re.sub(r"_v\d+$", "", name).lower().replace("_", "")
 
 
 def _shortened(name: str) -> list[str]:

@@ -64,7 +64,7 @@ def _expired(system: Observations, path: Path, lifespan: int) -> None:
 def _missed(system: Observations, path: Path, delivery: Delivery) -> None:
     """The writer's HEARTBEATs show that it has written, and a volatile reader was sent none of that."""
     writer, reader, state = path.writer, path.reader, path.writer.writer_state
-    if state is None or not (written := max(state.offered, state.seen.end - 1)) or not _needs_a_sample(reader):
+    if state is None or not (written := max(state.offered, state.seen.end - 1)) or not needs_a_sample(reader):
         return
     if not (reader.qos and reader.qos.durability == "volatile") or reader.announced is None:
         return
@@ -88,7 +88,7 @@ def _missed(system: Observations, path: Path, delivery: Delivery) -> None:
     path.add_break("missed", "failed", text, since, None, evidence, detail=written)
 
 
-def _needs_a_sample(reader: Endpoint) -> bool:
+def needs_a_sample(reader: Endpoint) -> bool:
     """Whether a reader is one of the application's own, which misses something if it gets no sample at all."""
     topic = reader.topic or ""
     is_housekeeping = ros.is_stock(topic) or ros.is_service(topic) or ros.action_name(topic)

@@ -1,6 +1,7 @@
 """Rules on samples that do not reach a matching reader."""
 
 RULES = (
+    "first-samples-missed",
     "fragment-loss",
     "guid-reused",
     "host-id-collision",
@@ -11,5 +12,6 @@ RULES = (
     "reader-stalled",
     "retransmission-storm",
     "sample-loss",
+    "slow-repair",
     "written-before-match",
 )

@@ -2,10 +2,12 @@
 
 RULES = (
     "action-aborted",
+    "call-abandoned",
     "duplicate-node-name",
     "latched-sample-missed",
     "lifecycle-failed",
     "node-exited",
+    "service-name-mismatch",
     "service-no-server",
     "service-reply-race",
     "service-rmw-mismatch",

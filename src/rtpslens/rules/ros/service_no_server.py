@@ -5,7 +5,7 @@ The capture holds every reader's announcement. Calls themselves do not show: wit
 
 **Why it matters.** A call goes nowhere, and `wait_for_service` never returns. A client that is never used does no harm.
 
-**Not reported.** A server that starts late, or that has gone.
+**Not reported.** A server that starts late, or that has gone. A client that `service-name-mismatch` explains.
 
 **Severity.** Info.
 
@@ -19,6 +19,7 @@ from ...common.selection import nearest
 from ...common.wording import listed
 from ...model import System
 from ...model.breaks.base import announcements
+from ...model.breaks.names import is_unserved
 from ...model.ros.services import Service
 from ...model.thresholds import ANSWER_TIMEOUT
 from ..base import Check, Problem
@@ -29,7 +30,8 @@ MOST_SUGGESTIONS = 20
 
 def check(system: System) -> Iterator[Problem]:
     services = system.ros.services
-    unserved = [service for service in services if is_unserved(system, service) and _is_awaited(service)]
+    misnamed = {at.detail[0] for at in system.breaks if at.kind == "misnamed" and at.detail}
+    unserved = [each for each in services if is_unserved(system, each) and _is_awaited(each) and each not in misnamed]
     groups = grouped(unserved, lambda service: (service.domain, frozenset(client.owner for client in service.clients)))
     for number, same in enumerate(groups):
         clients = [client for service in same for client in service.clients]
@@ -48,13 +50,6 @@ def _suggestion(service: Service, services: list[Service]) -> str:
         return ""
     alike = (other for other in services if other.servers and other.domain == service.domain)
     return nearest(service.name, [other.name for other in alike if other.type == service.type])
-
-
-def is_unserved(system: System, service: Service) -> bool:
-    """Whether the capture proves that there is no server. A client sends nothing until it has found one."""
-    if service.servers or any(client.has_traffic for client in service.clients):
-        return False
-    return system.coverage.knows_all("reader", service.domain)
 
 
 def _is_awaited(service: Service) -> bool:

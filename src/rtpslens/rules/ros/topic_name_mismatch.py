@@ -1,12 +1,13 @@
 """A subscription has no publisher, and a publisher of its type has nearly the same name and no subscription.
 
 **On the wire.** The two names differ by a namespace that only one has (`/scan` and `/robot1/scan`), or by a slip: one
-letter, two letters swapped, capitals or underscores. The capture holds every endpoint's announcement.
+letter, two letters swapped, capitals, underscores, or a version as PX4 appends it (`_v1`). The capture holds every
+endpoint's announcement.
 
 **Why it matters.** ROS 2 gives no error. The subscriber waits for ever.
 
-**Not reported.** The same topic of two robots (`/robot1/scan` and `/robot2/scan`), names that differ in a number, and
-a node that subscribes to one of the names and publishes the other.
+**Not reported.** The same topic of two robots (`/robot1/scan` and `/robot2/scan`), names that differ in another number,
+and a node that subscribes to one of the names and publishes the other.
 
 **Severity.** Warning.
 
@@ -24,7 +25,7 @@ from ..base import Problem, Symptom
 
 
 def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
-    return map(_problem, breaks)
+    return (_problem(at) for at in breaks if not at.detail)  # the others are of services
 
 
 def _problem(at: Break) -> Problem:

@@ -1,0 +1,40 @@
+"""A client shut down while its call was still open.
+
+**On the wire.** A request has no reply, its client leaves in good order, and the server runs on.
+
+**Why it matters.** The server's work is lost, and rmw_fastrtps logs that the client will not receive the response.
+In older distributions, that error ends the server.
+
+**Not reported.** A system that shuts down as a whole. A call that is overdue: that is `service-unanswered`.
+
+**Severity.** Warning.
+
+**Fix.** Let the client wait for the reply before it exits, or give the call a longer timeout.
+"""
+
+from collections.abc import Iterator
+
+from ...common.units import duration
+from ...model import Evidence, System
+from ...model.thresholds import ANSWER_TIMEOUT
+from ..base import Check, Problem
+
+FIX = "Let the client wait for the reply before it exits, or give the call a longer timeout."
+
+
+def check(system: System) -> Iterator[Problem]:
+    for service in system.ros.services:
+        for waiting in service.open_calls:
+            client, left, start = waiting.client, waiting.client.left, waiting.call.start
+            if not left or waiting.is_overdue or not waiting.is_watched:
+                continue
+            servers = (each for each in service.servers if each.seen <= start)
+            if server := next((each for each in servers if each.last.time > left.time + ANSWER_TIMEOUT), None):
+                message = f"{client.owner} left {duration(waiting.waited)} after it had called {service.name},"
+                message += f" before {server.owner} had replied."
+                frames = [Evidence(start.frame, "the request"), Evidence(left.frame, "the client leaves")]
+                yield Problem("warning", [client, server], frames, message, FIX, start=start.time).unless(waiting.doubt)
+                break
+
+
+RULE = Check("call-abandoned", __doc__, check)
