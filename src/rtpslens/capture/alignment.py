@@ -32,7 +32,10 @@ class CounterSpan(Record, frozen=True):
 
 
 class Outline(Record):
-    """What a first pass learns of a file. `last` has the clock's steps back taken out; `last_stamp` does not."""
+    """What a first pass learns about a file.
+
+    In `last`, any backward steps of the clock are removed; in `last_stamp` they are not.
+    """
 
     file: int
     first: int
@@ -43,7 +46,7 @@ class Outline(Record):
     counters: dict[object, CounterSpan]
     """The first and the last value of each sender's counters, where those were asked for."""
     stamps: dict[object, int]
-    """Likewise, the latest time stamp that each sender wrote."""
+    """The first and the last time stamp that each sender wrote, where those were asked for."""
     pauses: list[tuple[int, int]]
     """The times without any frame: (start, length)."""
 
@@ -52,9 +55,9 @@ class Placement(Record):
     offset: int = 0
     """What is added to the time of the file's first frame."""
     lane: int = 0
-    """The capture point. Files that follow one another, as those of a ring buffer do, share a lane."""
+    """The capture point. Consecutive files, such as those of a ring buffer, have the same lane."""
     clock: int = 0
-    """Files whose order is known share a clock."""
+    """A number for the file's clock. Files whose order is known have the same clock."""
     corrections: list[Correction] = []
     """How the offset changes later, where a clock drifts or steps."""
 
@@ -122,7 +125,7 @@ def _counter_steps(before: Outline, after: Outline) -> list[int]:
 
 
 def is_continued(before: Outline, after: Outline) -> bool:
-    """Whether the senders go on from where they were, or nothing shows that they do not."""
+    """Whether the senders' counters continue from the earlier file, or at least nothing contradicts that."""
     # A sender that restarts counts from 1 again, but its own clock goes on.
     later = [after.stamps[key] - before.stamps[key] for key in before.stamps.keys() & after.stamps.keys()]
     shared = before.landmarks.keys() & after.landmarks.keys()
@@ -133,7 +136,7 @@ def is_continued(before: Outline, after: Outline) -> bool:
 
 
 def _gaps(outlines: list[Outline]) -> Iterator[tuple[int, int, int]]:
-    """Yield the time from a file's end to the start of each that may follow it, and the two files."""
+    """For each file that may follow another, yield the time between them and the two files."""
     order = sorted(range(len(outlines)), key=lambda number: (outlines[number].first, outlines[number].last))
     starts = [outlines[number].first for number in order]
     for rank, a in enumerate(order):
@@ -176,7 +179,10 @@ def _offset_at_end(outline: Outline, placement: Placement) -> int:
 
 
 def place(outlines: list[Outline], look: CloserLook) -> list[Placement]:
-    """Place each file on a clock and in a lane. Files that are put on one clock take that of the first named."""
+    """Give each file a clock and a lane.
+
+    Files that are put on one clock use the clock of the file that was named first.
+    """
     overlapping = _overlapping(outlines)
     for _ in range(MOST_CLOSER_LOOKS):
         if not _look_closer(outlines, overlapping, look):
@@ -224,7 +230,7 @@ def place(outlines: list[Outline], look: CloserLook) -> list[Placement]:
 
 
 def _follow(outline: Outline, placement: Placement, references: list[dict[int, Landmark]]) -> None:
-    """Put a file on the clock of some that it shares packets with."""
+    """Put a file on the clock of other files that hold some of the same packets."""
     reference = {digest: mark for landmarks in reversed(references) for digest, mark in landmarks.items()}
     shared = clocks.shared_packets(clocks.corrected(outline.landmarks, 0, placement.corrections), reference)
     if shared:

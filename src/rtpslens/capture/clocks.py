@@ -23,13 +23,13 @@ class Landmark(NamedTuple):
 
     frame: int
     time: int
-    """With the steps back of the file's clock taken out."""
+    """The packet's time, with any backward steps of the file's clock removed."""
     stamp: int
-    """As the file has it."""
+    """The packet's time as the file has it."""
     addresses: int
-    """A hash of its source and its destination."""
+    """A hash of the packet's source and destination."""
     shift: int = 0
-    """What has been found so far to put its time on the merged clock."""
+    """The offset that has been found so far between this time and the merged clock."""
 
 
 class SharedPacket(NamedTuple):
@@ -42,7 +42,10 @@ class SharedPacket(NamedTuple):
 
 
 class Correction(NamedTuple):
-    """From this frame on, at the latest, `change` more is added to a file's times. `time` is that frame's own."""
+    """A change of a file's clock offset.
+
+    From this frame on at the latest, `change` is added to the file's times. `time` is that frame's own time.
+    """
 
     frame: int
     time: int
@@ -55,7 +58,10 @@ def _median(values: Iterable[int]) -> int:
 
 
 def shared_packets(own: Mapping[int, Landmark], other: Mapping[int, Landmark]) -> list[SharedPacket]:
-    """Return the packets of both files, in the order of the first. One that agrees with no neighbour is left out."""
+    """Return the packets that both files hold, in the order of the first file.
+
+    A packet whose time difference agrees with neither neighbour is left out.
+    """
     shared = sorted(SharedPacket(own[digest], other[digest]) for digest in own.keys() & other.keys())
     agrees = [abs(a.difference - b.difference) <= AGREEMENT for a, b in pairwise(shared)]
     return [packet for at, packet in enumerate(shared) if len(shared) == 1 or any(agrees[max(at - 1, 0) : at + 1])]
@@ -89,7 +95,10 @@ def corrections_to_follow(shared: Sequence[SharedPacket]) -> list[Correction]:
 
 
 def _went_back(before: Landmark, after: Landmark) -> bool:
-    """After a small step back, a file's time stands still until its stamps have caught up."""
+    """Whether the clock stepped back here.
+
+    After a small step back, a file's time stands still until its stamps have caught up.
+    """
     return after.time - after.stamp != before.time - before.stamp
 
 

@@ -22,7 +22,7 @@ _TCP, _UDP = 6, 17
 
 
 def _tags(data: bytes, at: int, last: int) -> tuple[dict[int, bytes], int]:
-    """The values by tag, up to and with the tag `last`, and where they end."""
+    """Return the values by tag, up to and including the tag `last`, and the offset at which they end."""
     found: dict[int, bytes] = {}
     while at + _TAG.size <= len(data) and last not in found:
         tag, size = _TAG.unpack_from(data, at)

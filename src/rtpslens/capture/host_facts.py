@@ -34,18 +34,18 @@ class _Fact(Record, frozen=True, kw_only=True, tag_field="fact", omit_defaults=T
 
     @property
     def key(self) -> Hashable:
-        """A later fact with the same key takes this one's place."""
+        """A later fact with the same key replaces this one."""
         return type(self)
 
 
 class InterfaceFact(_Fact, frozen=True, tag="interface"):
     name: str
     is_up: bool = False
-    """An interface that has vanished is down, and has nothing else."""
+    """Whether the interface is up. An interface that has been removed is down, and has no other values."""
     mtu: int = 0
     has_multicast: bool = False
     addresses: tuple[str, ...] = ()
-    """Each with the length of its mask, as in `10.0.0.7/24`."""
+    """The interface's addresses, each with the length of its mask, as in `10.0.0.7/24`."""
     groups: tuple[str, ...] = ()
     """The IPv4 multicast groups that it has joined."""
 
@@ -86,7 +86,7 @@ class ShmUseFact(_Fact, frozen=True, tag="shm-use"):
 
 
 class ShmPortFact(_Fact, frozen=True, tag="shm-port"):
-    """Whether the owner of a port of Fast DDS's shared memory reads it. A port with no such fact is read."""
+    """Whether the owner of a Fast DDS shared-memory port reads that port. A port with no such fact is being read."""
 
     port: int
     is_read: bool
@@ -102,7 +102,10 @@ class ProcessFact(_Fact, frozen=True, tag="process"):
     pid: int
     name: str
     variables: dict[str, str] | None = None
-    """The few ROS 2 variables that decide whom it can meet. None if its environment could not be read."""
+    """The few ROS 2 variables that decide which peers the process can discover.
+
+    None if its environment could not be read.
+    """
     xml_file: str | None = None
     """The path of its DDS configuration."""
     has_ended: bool = False

@@ -30,7 +30,7 @@ class Task(Protocol):
 
     has_ended: bool
     ends_capture: bool
-    """The task has nothing more to show, so the capture should stop."""
+    """Whether the capture should stop, because the task has nothing more to show."""
 
     def advance(self, blocks: bytes, stopping: bool) -> Iterable[Piece]:
         """Do what is due, without waiting. `blocks` are the pcapng bytes that are new since the last call."""
@@ -77,7 +77,7 @@ class Live(Chunks):
         self.command_never_ran = False
         """The shell could not start the command, or it failed before any frame. Known once the source has ended."""
         self.kept_earlier_file = False
-        """For that reason, the file of `write` is still the one from before."""
+        """Whether the file of `write` still has its earlier content, because the command never ran."""
         interfaces = tap.new_interfaces().blocks
         self._encoder = Encoder(interfaces, tap.counts_drops)
         patience = COMMAND_START_SECONDS if command else 0

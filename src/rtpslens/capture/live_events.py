@@ -33,7 +33,7 @@ class Stopped(Record, frozen=True, tag="stopped"):
 
 
 class CommandFailed(Record, frozen=True, tag="command-failed"):
-    """The command of `--run` failed by itself. Its words are not saved, since they may hold a secret."""
+    """The command of `--run` failed by itself. The command line is not saved, since it may hold a secret."""
 
     status: int
     """The exit status, or the negated number of the signal that killed it."""
@@ -56,7 +56,10 @@ class Recording(Record, frozen=True, tag="recording"):
     began: int
     ended: int
     frames: int
-    """How many frames it holds. This record does not apply to a part or a filtered copy, which has fewer."""
+    """How many frames the recording holds.
+
+    A part or a filtered copy has fewer, which shows that this record does not apply to it.
+    """
     stopped: int | None = None
     """When `--run` began to stop the command, or what the command left behind."""
     ended_itself: bool = False

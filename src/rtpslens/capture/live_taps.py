@@ -27,7 +27,7 @@ _SAMPLED_FRAME_WAIT = 60_000_000
 
 
 class _Described(NamedTuple):
-    """An interface that the capture has a description of."""
+    """An interface for which the capture already has a description block."""
 
     number: int
     link_type: int
@@ -43,7 +43,7 @@ class Tap:
     def __init__(self, capture_filter: str | None, count: int | None) -> None:
         self.packer = scan.FramePacker(None if capture_filter else Unwrapper(), count)
         self.names: list[str] = []
-        """Of the interfaces, by their numbers in the capture."""
+        """The names of the interfaces, by their numbers in the capture."""
         self._filter = capture_filter
         self._descriptions = b""
         self._stack = ExitStack()
@@ -106,7 +106,11 @@ class ShmTap(Tap):
 
 
 class RingTap(Tap):
-    """One socket serves every interface, so the frames come in order and `any` takes in interfaces that are added."""
+    """Reads Linux's packet ring.
+
+    One socket serves every interface, so the frames come in order, and `any` includes interfaces that are added
+    later.
+    """
 
     counts_drops = True
 

@@ -16,7 +16,7 @@ class Frames(NamedTuple):
 
 
 class Interfaces(NamedTuple):
-    """The descriptions of interfaces that the capture had none of."""
+    """The descriptions of interfaces that are new to the capture."""
 
     blocks: bytes
 
@@ -69,9 +69,9 @@ class Memory(Protocol):
 
 class Ring(NamedTuple):
     size: int
-    """Bytes in a file, before the next begins."""
+    """How many bytes a file may hold before the next file begins."""
     files: int | None
-    """How many to keep."""
+    """How many files to keep."""
     memory: Memory | None = None
 
 
@@ -110,7 +110,7 @@ class Recorder:
                 self._parts.popleft().unlink(missing_ok=True)
 
     def write(self, piece: Piece) -> None:
-        """Raises OSError, and then leaves the file whole up to the piece before."""
+        """Write one piece. If that raises OSError, the file is still valid up to the end of the previous piece."""
         if isinstance(piece, Interfaces):
             self._interfaces += piece.blocks
         elif isinstance(piece, HostFacts) and self._ring:

@@ -17,7 +17,10 @@ _MESSAGES_IN_A_COMPRESSED_BYTE = 0.02
 
 
 def relay_pays(sources: Sequence[Source]) -> bool:
-    """Whether these are files with enough RTPS messages. Where messages are few and large, copying them costs more."""
+    """Whether a second process would be faster for these files.
+
+    It is only if they hold many RTPS messages, since few large messages cost more to copy.
+    """
     gain = 0.0
     for source in sources:
         if not source.size or not (excerpts := source.excerpts()):

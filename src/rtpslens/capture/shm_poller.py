@@ -79,7 +79,7 @@ class Port:
         #: Each cell's descriptor as it was last read. A cell that differs from this has been written since.
         self._known = [bytes(_DESCRIPTOR.size) if is_new else self._descriptor(cell) for cell in range(self._cells)]
         self.is_behind = is_new
-        """There may be more to read, even if the write pointer does not move."""
+        """Whether there may be more to read, even if the write pointer does not move."""
 
     def _find_ring(self) -> tuple[int, int, int, int]:
         memory = self._memory
@@ -93,7 +93,10 @@ class Port:
         raise UnknownLayout
 
     def is_read(self) -> bool:
-        """Senders give up a port whose owner has not read it for a second or two, and drop what they have for it."""
+        """Whether the port's owner reads it.
+
+        Senders give up on a port that has not been read for a second or two, and drop their messages for it.
+        """
         listeners, flags = _PORT_HEALTH.unpack_from(self._memory, self._node_at)
         return bool(listeners and flags & 1)
 
@@ -135,7 +138,10 @@ class Segment:
     def __init__(self, path: Path) -> None:
         self.file = open(path, "rb", buffering=0, opener=_open_plainly)  # noqa: SIM115 (the poller closes it)
         self.number = 0
-        """That of its latest message to any port: 1 for the first that was copied, and then round from 2 to 65,535."""
+        """The number of the sender's latest message to any port.
+
+        It is 1 for the first that was copied, and then cycles from 2 to 65,535.
+        """
 
     def count_message(self, is_copied: bool) -> None:
         if is_copied or self.number:

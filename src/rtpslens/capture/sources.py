@@ -51,13 +51,13 @@ class Source:
     """Why the bytes ended early."""
     head = b""
     is_recorder = False
-    """Its frames are being recorded now, so they cannot be captures that were appended."""
+    """Whether the frames are being recorded now. If so, they cannot be several captures that were appended."""
 
     def read(self, view: memoryview) -> int:
         raise NotImplementedError
 
     def close(self) -> None:
-        """Let go of what is open. After `keep`, the next `read` starts again from the first byte."""
+        """Close what is open. After `keep`, the next `read` starts again from the first byte."""
 
     def keep(self) -> "Source":
         """A source with the same bytes that can be read more than once."""
@@ -67,11 +67,11 @@ class Source:
         return kept.twin() or kept
 
     def twin(self) -> "Source | None":
-        """A source of the same bytes with a position of its own, if there can be one."""
+        """Return a second source of the same bytes, with its own position, or None if that is not possible."""
         return None
 
     def excerpts(self) -> bytes:
-        """Some bytes from all over, if this is a file with a name. Else none."""
+        """Return some pieces from all over the file, if this is a file with a name. Otherwise return none."""
         return b""
 
     def not_a_capture(self) -> InputError:
@@ -101,7 +101,10 @@ class Chunks(Source):
 
 
 class _Rejoined(io.RawIOBase):
-    """A stream with its first bytes put back, once they have said how it is compressed. A name may be anything."""
+    """A stream whose first bytes were read to see how it is compressed, with those bytes put back.
+
+    The file's name does not decide that.
+    """
 
     def __init__(self, stream: Any) -> None:
         self._stream = stream
@@ -130,7 +133,7 @@ class _Rejoined(io.RawIOBase):
 
 
 class Cursor(io.RawIOBase):
-    """A position of one's own in a stream that others read too."""
+    """A separate read position in a stream that others read too."""
 
     def __init__(self, stream: Any, position: int) -> None:
         self._stream, self._position = stream, position
@@ -226,9 +229,10 @@ class Stream(Source):
 
 
 class Spooled(Source):
-    """Copies a pipe to a temporary file as it is read. After `close`, it reads that copy from the first byte.
+    """Copies a pipe to a temporary file as it is read.
 
-    Unless `is_needed`, the copy is made only in case: it is given up before it fills half of the free disk space.
+    After `close`, it reads that copy from the first byte. Without `is_needed`, the copy is only a precaution, and is
+    given up before it fills half of the free disk space.
     """
 
     def __init__(self, source: Source, is_needed: bool = True) -> None:

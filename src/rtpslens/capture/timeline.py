@@ -59,7 +59,7 @@ class Timeline:
         self._arrange([_Piece(file, source) for file, source in enumerate(self.sources)])
 
     def copy_pipe(self) -> None:
-        """Before a run: have a pipe copied, since `reorder` may find that it must be read again."""
+        """Before a run: copy a pipe to a temporary file, since `reorder` may find that it must be read again."""
         if len(self.sources) == 1 and not (self.sources[0].is_recorder or self.sources[0].twin()):
             self._pipe = Spooled(self.sources[0], is_needed=False)
             self.sources = [self._pipe]
@@ -174,7 +174,10 @@ class Timeline:
         return scan.COMPILED and has_spare_core() and relay_pays(self.sources)
 
     def relay(self, scanner: scan.Scanner) -> None:
-        """Do as `run`, with a second process. After `RelayFailed`, `scanner` is spoilt, and the timeline is unread."""
+        """Do the same as `run`, with a second process.
+
+        After `RelayFailed`, `scanner` cannot be used, and the timeline is still unread.
+        """
 
         def read(sink: scan.Relay) -> object:
             self._progress, reader = None, scan.Scanner(sink, self.unwrap)
@@ -236,7 +239,7 @@ class Timeline:
         return [*earlier, _Piece(file, source, starts[-1])]
 
     def _appended_at(self, file: int, bounds: Sequence[int | None]) -> list[int]:
-        """Return those of the bounds between runs of a file's packets at which the senders do not go on."""
+        """Of the places where a file's time goes back, return those at which the senders' counters do not continue."""
         runs = [_Piece(file, self.sources[file], first or 0, end) for first, end in pairwise(bounds)]
         outlines = pairwise(self._survey(run, counts=True) for run in runs)
         return [
@@ -246,7 +249,9 @@ class Timeline:
         ]
 
     def ends(self) -> dict[bytes, int]:
-        """For each sender in several files: the end of the last one made where that sender could be seen."""
+        """For each sender that is in several files: the end of the last file that was made where that sender could
+        be seen.
+        """
         lane_ends: dict[int, int] = {}
         for capture in self._records:
             lane_ends[capture.lane] = max(lane_ends.get(capture.lane, 0), capture.time)
@@ -274,7 +279,9 @@ class Timeline:
         return [event for capture in captures for event in _events_in(capture) if isinstance(event, live_events.Notice)]
 
     def recording(self) -> live_events.Recording | None:
-        """The recorder's own account, on the merged clock, if the files are one whole recording of ours."""
+        """The recorder's own record of when it ran, on the merged clock, if the files are one whole recording by
+        rtpslens.
+        """
         found = [(e, file) for file in self.records for e in _events_in(file) if isinstance(e, live_events.Recording)]
         if len(found) != 1 or found[0][0].frames != sum(file.packets for file in self.records):
             return None

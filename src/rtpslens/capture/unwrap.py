@@ -23,7 +23,10 @@ def scapy_layer(kind: int) -> Any:
 
 
 class Unwrapper:
-    """Unwraps frames. Scapy is slow, so it gets a kind of frame only once one of them has shown RTPS's magic."""
+    """Unwraps frames with Scapy.
+
+    Scapy is slow, so it is given a kind of frame only after one such frame has contained the RTPS magic.
+    """
 
     def __init__(self) -> None:
         self._promising: set[int] = set()

@@ -63,7 +63,7 @@ def _node(system: System, node: Node, life: int) -> records.Node:
 
 
 def call_record(system: System, call: Call, servers: Sequence[Endpoint] = ()) -> records.Call:
-    """`servers` are those that may have had a request to which none replied."""
+    """Return the record of a call. For a call with no reply, `servers` are the servers that may have received it."""
     server = system.ros.owner(call.server)
     if server is None and len(owners := _owners(servers)) == 1:
         (server,) = owners
@@ -202,9 +202,10 @@ def _node_event(system: System, change: Change) -> records.NodeEvent:
 
 
 def logs_beside(report: Report, finding: Finding) -> list[records.Log]:
-    """The warnings and errors that a finding's nodes logged at its time, and that it does not quote itself.
+    """Return the warnings and errors that a finding's nodes logged during the finding, unless it already quotes
+    them.
 
-    The time of a finding that lasts is its start.
+    For a finding that lasts to the end, only its start counts.
     """
     if finding.start is None:
         return []

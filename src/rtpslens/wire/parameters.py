@@ -143,7 +143,7 @@ def split_parameters(data: bytes, order: Order) -> tuple[list[Parameter], int | 
 
 
 class ParameterList(Construct):  # type: ignore[misc]
-    """A list of `Parameter`, up to and with its sentinel."""
+    """A list of `Parameter`, up to and including its sentinel."""
 
     def __init__(self, order: Order) -> None:
         super().__init__()
@@ -198,7 +198,7 @@ class Member(Subconstruct):  # type: ignore[misc]
 
 
 def _type_consistency(t: Types) -> Struct:
-    """Before XTypes 1.2, the kind is all there is."""
+    """The schema of the type consistency policy. Before XTypes 1.2, it has only the kind."""
     names = (
         "ignore_sequence_bounds ignore_string_bounds ignore_member_names prevent_type_widening force_type_validation"
     )

@@ -72,7 +72,7 @@ class PortMapping(Record, frozen=True):
 
     @property
     def is_interleaved(self) -> bool:
-        """Whether the domains share each index's block of ports, where usually the indices share each domain's."""
+        """Whether the ports are grouped by participant index. Usually they are grouped by domain."""
         return self.domain_gain < self.participant_gain
 
     @property

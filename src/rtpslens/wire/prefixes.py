@@ -37,14 +37,14 @@ class Prefix(Record, frozen=True):
     reuse_counter: int | None = None
     address: str | None = None
     host_key: bytes | None = None
-    """Equal on one host, by the vendor's own recipe."""
+    """The bytes that are equal for all participants on one host, in this vendor's layout."""
     process_key: bytes | None = None
     shared_by: str = "one process"
     """Who has this `process_key`, in words."""
 
 
 def decode_prefix(prefix: bytes, vendor_id: bytes) -> Prefix:
-    """Read a prefix by its bytes alone. `announced_prefix` knows better, given an announcement."""
+    """Decode a prefix from its bytes alone. If there is an announcement, `announced_prefix` is more exact."""
     for layout in vendors.of(vendor_id).prefix_layouts:
         try:
             fields = layout.schema.parse(prefix)
@@ -77,7 +77,7 @@ def is_server_prefix(prefix: bytes) -> bool:
 
 
 def apparent_vendor(prefix: bytes) -> bytes | None:
-    """The vendor that a prefix itself suggests, for when there is no header to ask."""
+    """Guess the vendor from the prefix itself, for when there is no RTPS header."""
     if prefix[:2] in vendors.NAMES:
         return prefix[:2]
     if is_server_prefix(prefix):

@@ -49,7 +49,7 @@ def parse_handshake(payload: bytes) -> Handshake | None:
 
 
 def _announced(data: ParticipantData, pid: int) -> Any:
-    """Decode a parameter of an announcement. Only one byte order gives the lengths in a token a meaning."""
+    """Decode a parameter of an announcement. The byte order is the one in which the token's lengths are valid."""
     items = [item for item in data.parameters if item.pid == pid]
     decoded = (decode_parameter(item, order, data.vendor_id) for item in items for order in ("<", ">"))
     return next((value for _, value in filter(None, decoded)), None)

@@ -21,7 +21,10 @@ from .submessages import INLINE_QOS, LITTLE_ENDIAN, Kind, submessage_body
 
 
 class Sensitivity(Enum):
-    """What bytes that are no secret give away. A report shows all four; an anonymous copy keeps only the first."""
+    """What a piece of data reveals, if it is no secret.
+
+    A report shows all four kinds; an anonymous copy keeps only the first.
+    """
 
     HARMLESS = "sizes, counts, times, flags and policies"
     NAME = "the name of a host, program, node, topic, type or partition"

@@ -80,13 +80,16 @@ def _folded(name: str) -> str:
 
 
 def _shortened(name: str) -> list[str]:
-    """The name with each run of its namespaces left out."""
+    """Return the shorter forms of a name, each with some consecutive namespaces left out."""
     parts = name.split("/")
     return ["/".join(parts[:start] + parts[end:]) for end in range(2, len(parts)) for start in range(1, end)]
 
 
 def _keys(endpoint: Endpoint, own: str, shortened: str) -> list[tuple[str | None, int | None, str, str]]:
-    """Keys that a reader and a writer share if one's name is the other's shortened, or if all but a letter agree."""
+    """Return keys for finding similar names.
+
+    Two names share a key if one lacks some namespaces of the other, or if they differ in one letter.
+    """
     name = endpoint.topic_name or ""
     folded = _folded(name)
     texts = [(own, name), *((shortened, text) for text in _shortened(name))]
