@@ -23,7 +23,7 @@ _ALPHABETS = (string.ascii_lowercase.encode(), string.ascii_uppercase.encode(), 
 _ROS_SEGMENTS = {
     name.rpartition("/")[2].encode()
     for name in (*ros.COMMON_TOPICS, ros.TF_TOPIC, ros.STATIC_TF_TOPIC, *ros.STOCK_SERVICES, *ros.LIFECYCLE_NAMES)
-} | {b"clock", b"_action", b"_service_event"}
+} | {b"clock", b"_action", b"_service_event", b"_buf", b"_buf_cpu"}
 _ROS_STEM = re.compile(rb"_ros2cli(_daemon)?|launch_ros|transform_listener_impl|_(?=.)|")
 #: The packages of those topics' types.
 _ROS_PACKAGES = re.compile(

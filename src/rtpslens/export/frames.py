@@ -14,6 +14,7 @@ from ..packets import Batch, PcapngWriter
 from ..packets.fields.expert import findings_in
 from ..packets.fields.values import TOPIC_NAME
 from ..report.records import Finding, Report
+from ..wire import ros
 from .reading import Reading
 
 #: Wireshark cuts a host's name here.
@@ -42,9 +43,8 @@ def _host_names(report: Report) -> dict[bytes, str]:
 def _narrowed(reading: Reading, batch: Batch) -> Batch:
     """Return the selected frames and their topics' announcements, from which Wireshark learns the names."""
     names = TOPIC_NAME.column(batch)
-    announces = np.fromiter(
-        map({topic.name for topic in reading.report.topics}.__contains__, names.values), bool, len(names.at)
-    )
+    topics = {topic.name for topic in reading.report.topics}
+    announces = np.fromiter((ros.plain_topic(name) in topics for name in names.values), bool, len(names.at))
     return batch.only(reading.wanted_frames(batch) | batch.mask(names.frame[announces]))
 
 

@@ -41,6 +41,14 @@ _BYTE_ORDERS: tuple[Literal["little", "big"], ...] = ("little", "big")
 ACTION_PARTS = ("send_goal", "cancel_goal", "get_result", "feedback", "status")
 #: A Gid is a GUID and 8 zeros up to Humble, and the GUID alone from Iron. The type's name is the same.
 GID_SIZES = (16, 24)
+_BUFFER_CHANNEL = re.compile(r"(rt/.+)/_buf(?:_cpu|/[0-9a-f]+)")
+
+
+@lru_cache(maxsize=16384)
+def plain_topic(topic: str) -> str:
+    """From Lyrical on, rmw_fastrtps also carries a topic on the channels `TOPIC/_buf_cpu` and `TOPIC/_buf/GID`."""
+    channel = _BUFFER_CHANNEL.fullmatch(topic)
+    return channel[1] if channel else topic
 
 
 def graph_prefix(payload: bytes) -> bytes:
@@ -75,6 +83,7 @@ def action_name(topic: str | None) -> str | None:
 
 def topic_names(topic: str | None) -> tuple[str | None, ...]:
     """Every name by which a user may ask for a topic: the wire's, ROS 2's, and its action's."""
+    topic = topic and plain_topic(topic)
     return topic, ros_topic(topic or ""), action_name(topic)
 
 

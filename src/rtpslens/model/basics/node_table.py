@@ -51,6 +51,7 @@ class NodeTable:
         self._listed_owners: dict[bytes, str] = {}
         self._service_owners: dict[int, str] = {}
         self._lifecycle_owners: dict[int, str] = {}
+        self._plain_entities: dict[int, int] = {}
         self._loggers: set[int] = set()
         self._unowned: set[int] = set()
         self._latest: GraphSample | None = None
@@ -121,7 +122,15 @@ class NodeTable:
             elif node := ros.lifecycle_node(topic):
                 self._lifecycle_owners[entity] = node
 
+    def note_buffer_channel(self, entity: int, plain_entity: int) -> None:
+        """The list of nodes has only the plain endpoint of a publisher or a subscription."""
+        self._plain_entities[entity] = plain_entity
+
+    def plain_entity(self, entity: int) -> int:
+        return self._plain_entities.get(entity, entity)
+
     def forget(self, entity: int) -> None:
+        self._plain_entities.pop(entity, None)
         self._listed_owners.pop(_packed(entity), None)
         self._lifecycle_owners.pop(entity, None)
 
@@ -150,7 +159,7 @@ class NodeTable:
 
     def node_of(self, entity: int) -> str | None:
         """The node that owns an endpoint, also after the node has gone."""
-        names = self.names
+        names, entity = self.names, self.plain_entity(entity)
         if node := self._listed_owners.get(_packed(entity)) or self._service_owners.get(entity):
             return node
         if (node := self._lifecycle_owners.get(entity)) in names:
