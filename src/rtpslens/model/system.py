@@ -8,6 +8,7 @@ from .breaks.domains import divided_topics
 from .breaks.names import misnamed_services, misnamed_topics
 from .breaks.pairs import pair_breaks
 from .breaks.presence import presence_breaks
+from .breaks.unmangled import unmangled_topics
 from .breaks.writers import writer_breaks
 from .observations import Observations
 from .paths.topics import Paths
@@ -27,6 +28,7 @@ class System(Observations):
             *(at for participant in self.participants for at in self.once(presence_breaks, participant)),
             *self.once(pair_breaks).all,
             *misnamed_topics(self),
+            *unmangled_topics(self),
             *misnamed_services(self),
             *divided_topics(self),
             *(at for writer in self.endpoints if writer.has_traffic for at in self.once(writer_breaks, writer)),

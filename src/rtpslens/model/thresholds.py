@@ -134,6 +134,22 @@ DISCOVERY_STORM_JOINS = 1
 HEAVY_MULTICAST = 125_000
 #: Nanoseconds a byte: 100 Mbit/s. Fragments that come more slowly are being paced, and the receiver can keep up.
 BURST_PACE = 80
+#: A shorter wait may only be the time that a large sample takes on the wire.
+LEAST_QUEUE = _SECOND // 20
+#: A link that drops this share of the samples, with a queue that never empties, is offered more than it can carry.
+OVERFLOW_SHARE = 0.1
+#: A queue grows over at least this many samples. A clock that is set, or a new route, adds its delay in one step.
+QUEUE_RISES = 2
+#: A link is full if a writer's fragments take this share of the time. The rest is headers and other traffic.
+FULL_LINK_SHARE = 0.8
+#: A writer that waits for ARP stands still for most of Linux's three tries, which are a second apart.
+LEAST_BLOCK = 2 * _SECOND
+#: A blocked `write` returns this soon after the kernel has dropped the packets that filled its socket.
+BLOCK_RELEASE = _SECOND // 20
+#: By default Linux keeps 4 MiB of IP fragments, and charges at least 2 KiB for each full-size one.
+REASSEMBLY_FRAGMENTS = 2048
+#: It keeps them for this long.
+REASSEMBLY_TIME = 30 * _SECOND
 
 # ROS 2.
 

@@ -10,7 +10,7 @@ from .open_calls import CallJudge, Doubts, Flows
 from .origins import Origin, announced_domain
 from .services import Service, Totals, services_of
 from .tracker import RosTracker
-from .transforms import Stamps, Transform, clock_speed, stamps_of
+from .transforms import Clock, Stamps, Transform, clock_speed, stamps_of
 
 
 class RosSystem:
@@ -39,6 +39,11 @@ class RosSystem:
             for origin, seen in tracker.stamps.items()
             if origin.topic != ros.CLOCK_TOPIC
             if (writer := self.endpoint(origin)) and (stamps := stamps_of(writer, seen))
+        ]
+        self.clocks = [
+            Clock.of(writer, seen)
+            for origin, seen in tracker.stamps.items()
+            if origin.topic == ros.CLOCK_TOPIC and seen.count and (writer := self.endpoint(origin))
         ]
         self.clock_speed = clock_speed(
             seen for origin, seen in tracker.stamps.items() if origin.topic == ros.CLOCK_TOPIC

@@ -65,6 +65,26 @@ class Stamps(Record, frozen=True):
     last_stamp: int
 
 
+class Clock(Record, frozen=True):
+    """The first and the last time that one writer sent on `/clock`."""
+
+    writer: Endpoint
+    first: Moment
+    last: Moment
+    first_stamp: int
+    last_stamp: int
+
+    @classmethod
+    def of(cls, writer: Endpoint, seen: scan.HeaderStamps) -> "Clock":
+        first, last = Moment(seen.first, seen.first_frame), Moment(seen.last, seen.last_frame)
+        return cls(writer, first, last, seen.first_stamp, seen.last_stamp)
+
+    def reading(self, time: int) -> float:
+        """Return what it showed at a time of the capture, if it ran evenly."""
+        share = (time - self.first.time) / max(self.last.time - self.first.time, 1)
+        return self.first_stamp + share * (self.last_stamp - self.first_stamp)
+
+
 def clock_speed(clocks: Iterable[scan.HeaderStamps]) -> float | None:
     """Return how fast the busiest of these writers of `/clock` advanced."""
     seen = max(clocks, key=lambda seen: seen.count, default=None)

@@ -3,10 +3,13 @@
 RULES = (
     "action-aborted",
     "call-abandoned",
+    "clock-conflict",
     "duplicate-node-name",
+    "duplicate-server",
     "latched-sample-missed",
     "lifecycle-failed",
     "node-exited",
+    "ros-name-mangling",
     "service-name-mismatch",
     "service-no-server",
     "service-reply-race",

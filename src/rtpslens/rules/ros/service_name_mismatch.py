@@ -21,7 +21,7 @@ from ..base import Problem, Symptom
 
 
 def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
-    for at in (at for at in breaks if at.detail):
+    for at in (at for at in breaks if isinstance(at.detail, tuple)):
         wanted, offered = at.detail
         clients = listed(map(name_of, at.senders))
         message = f"{clients} can call {wanted.name}, which nobody serves. {listed(map(name_of, at.receivers))} serves"

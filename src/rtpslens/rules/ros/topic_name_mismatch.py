@@ -25,7 +25,7 @@ from ..base import Problem, Symptom
 
 
 def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
-    return (_problem(at) for at in breaks if not at.detail)  # the others are of services
+    return (_problem(at) for at in breaks if not at.detail)  # the others are of services, or of plain DDS
 
 
 def _problem(at: Break) -> Problem:
