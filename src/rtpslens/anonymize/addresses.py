@@ -32,7 +32,11 @@ _CLASSES = sorted(
 
 
 def scrambled_bits(key: Key, purpose: str, value: bytes, kept: int) -> bytes:
-    """Flip each bit after the first `kept` by a draw from the bits before it. The first of them always flips."""
+    """Scramble the bits after the first `kept`.
+
+    Whether a bit flips depends only on the key and on the bits before it, so addresses with a common prefix still
+    have one. The first scrambled bit always flips.
+    """
     width, number = 8 * len(value), int.from_bytes(value, "big")
     flips = 0
     for index in range(kept, width):
@@ -65,7 +69,10 @@ class Addresses:
         return stand_in
 
     def mac(self, mac: bytes) -> bytes:
-        """A stand-in is a locally administered address. That of a group is still a group's."""
+        """Return the stand-in for a MAC address.
+
+        It is a locally administered address, and a multicast address stays a multicast address.
+        """
         if mac in (bytes(6), b"\xff" * 6, b"\x01\x00\x5e\x7f\x00\x01"):  # none, broadcast, and that of 239.255.0.1
             return mac
         drawn = self._key.draw("mac", mac, 6)

@@ -46,7 +46,7 @@ class Guids:
                 return
 
     def _assign(self, host_id: bytes, stand_in: bytes) -> None:
-        """Two host ids never share a stand-in, as that would read as a collision."""
+        """Choose a stand-in for a host id. Two host ids never share one, since that would look like a collision."""
         taken = self._key.stand_ins.get("host_ids", {})
         while (stand_in.hex() in taken and len(taken) < 1 << 15) or stand_in == prefixes.OFFLINE_HOST_ID:
             stand_in = self._key.draw("host id", stand_in + host_id, 2)
@@ -61,7 +61,7 @@ class Guids:
         return self._host_ids[host_id]
 
     def guid(self, guid: bytes) -> bytes:
-        """The entity id stays."""
+        """Return the stand-in for a GUID. Its entity id is not changed."""
         return self.prefix(guid[:12]) + guid[12:]
 
     def _prefix(self, prefix: bytes) -> bytes:

@@ -39,7 +39,11 @@ _STOCK_TYPES = tuple(start.encode() for vendor in vendors.KNOWN for start in ven
 
 
 class Names:
-    """With `keeps_topics`, the names of topics, types and nodes stay. Otherwise only those in `kept` do."""
+    """Gives stand-ins for names.
+
+    With `keeps_topics`, the names of topics, types and nodes are not changed. Otherwise only the names in `kept`
+    stay.
+    """
 
     def __init__(self, key: Key, keeps_topics: bool, kept: set[bytes]) -> None:
         self._key, self._keeps_topics, self._kept = key, keeps_topics, kept
@@ -53,7 +57,10 @@ class Names:
         return self._word(stand_in) if stand_in in _ROS_SEGMENTS or stand_in in _STOCK_NAMES else stand_in
 
     def _letter(self, before: bytes, letter: int) -> int:
-        """Return the letter that follows this one, in an order of its alphabet that is drawn from those before."""
+        """Return the stand-in for a letter.
+
+        It is the next letter in a shuffled alphabet, whose order depends on the letters before this one.
+        """
         alphabet = next((alphabet for alphabet in _ALPHABETS if letter in alphabet), None)
         if alphabet is None:  # a byte of a character beyond ASCII
             return _ALPHABETS[0][self._key.draw("letter", before + bytes([letter]), 1)[0] % 26]
@@ -92,7 +99,7 @@ class Names:
         return self._recorded(b"/".join(stand_ins), name)
 
     def keep_slip(self, meant: bytes, slipped: bytes) -> None:
-        """Give a ROS 2 name a stand-in that differs from another's as the two names differ."""
+        """Give a misspelt ROS 2 name a stand-in that differs from the right name's stand-in in the same way."""
         if meant.count(b"/") != slipped.count(b"/"):  # a missing namespace survives as it is
             return
         stand_in = self.ros_name(meant)

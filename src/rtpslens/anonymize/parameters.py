@@ -45,7 +45,10 @@ def strings_in(value: bytes, at: int, order: Order) -> Iterator[slice]:
 
 
 def with_strings(value: bytes, at: int, order: Order, *rewrites: Callable[[bytes], bytes]) -> bytes:
-    """Rewrite the CDR strings from `at` on, the last function serving for all the rest. What follows them is zeros."""
+    """Rewrite the CDR strings from `at` on, each with its function.
+
+    The last function is used for all remaining strings. The bytes after the strings become zeros.
+    """
     out = bytearray(value[:at].ljust(len(value), b"\0"))
     for index, text in enumerate(strings_in(value, at, order)):
         out[text.start - 4 : text.stop] = value[text.start - 4 : text.start] + rewrites[min(index, len(rewrites) - 1)](
@@ -92,7 +95,7 @@ class ParameterRewriter:
         return self._key.draw("hash", value, len(value))
 
     def _shown(self, name: str, kind: sensitivity.Sensitivity, value: bytes, order: Order, vendor: bytes) -> bytes:
-        """Return what stands for some bytes of a parameter that are no secret, but may name someone."""
+        """Return the stand-in for bytes of a parameter that are no secret, but may identify someone."""
         if name == "PROPERTY_LIST":
             return self._property(kind, value, order)
         if name == "USER_DATA":
@@ -122,7 +125,9 @@ class ParameterRewriter:
         )
 
     def _token(self, value: bytes, order: Order, authority_key: bytes) -> bytes:
-        """Keep the plugin's class, and a stand-in for each part of the CA's name, so that unlike CAs stay unlike."""
+        """Keep the plugin's class, and replace each part of the CA's name with a stand-in, so that different CAs
+        stay different.
+        """
         plugin = next(strings_in(value, 0, order), None)
         if plugin is None:
             return bytes(len(value))
@@ -169,11 +174,11 @@ class ParameterRewriter:
         return _TYPE_HASH.sub(lambda found: (found[1] or b"") + self._hash_text(found[2]), entry)
 
     def _hash_text(self, digits: bytes) -> bytes:
-        """A type's hash would give a well-known type away. Zeros mean that there is none."""
+        """Replace a type's hash, which would reveal a well-known type. Zeros mean that there is no hash."""
         return self._drawn(digits).hex().encode()[: len(digits)] if digits.strip(b"0") else digits
 
     def _type_information(self, value: bytes, order: Order) -> bytes:
-        """Equal types keep equal ids. The ids of the types that they depend on are all alike."""
+        """Replace the type ids. Equal types keep equal ids. The types that they depend on all get the same id."""
         own, out, at = type_ids(value, order), bytearray(value), 0
         while at + _TYPE_ID_SIZE <= len(value):
             type_id = value[at : at + _TYPE_ID_SIZE]
@@ -186,7 +191,7 @@ class ParameterRewriter:
         return bytes(out)
 
     def locator(self, value: bytes, order: Order, vendor: bytes) -> bytes:
-        """The kind and the port stay."""
+        """Return the stand-in for a locator. Its kind and its port are not changed."""
         if len(value) < _LOCATOR_SIZE:
             return b""
         locator: Locator = types(order).locator.parse(value)

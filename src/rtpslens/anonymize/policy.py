@@ -66,7 +66,10 @@ class Policy:
         return self._parameters.locator(locator, ORDERS[is_little_endian], vendors.FAST_DDS)
 
     def shown_size(self, submessage: bytes, vendor: int) -> int:
-        """The rewriter has stand-ins for no other submessage that names someone, so only the header of one stays."""
+        """Return how many bytes of a submessage are kept.
+
+        Of a submessage for which the rewriter has no stand-ins, only the header is kept.
+        """
         vendor_id = vendor.to_bytes(2, "big")
         name, _ = extensions.any_submessage(submessage[0], "<", vendor_id)
         has_stand_ins = submessage[0] in (Kind.INFO_SRC, Kind.INFO_DST) or name == "STATISTICS"
@@ -108,7 +111,7 @@ class Policy:
                 self._writers.announced(guid[:16], types(order).string.parse(name))
 
     def _handshake(self, body: bytes, order: Order) -> bytes:
-        """Keep who asks whom, and the kind of each token. Certificates, permissions and keys go."""
+        """Keep the sender, the receiver and the kind of each token. Certificates, permissions and keys are removed."""
         schema = extensions.generic_message(order)
         message = schema.parse(body)
         for name in [name for name in message if name.endswith("_guid")]:
@@ -121,7 +124,7 @@ class Policy:
         return bytes(schema.build(message))
 
     def _graph(self, body: bytes, order: Order) -> bytes | None:
-        """Rewrite a sample of `ros_discovery_info`, with the size of Gid that consumes it."""
+        """Rewrite a sample of `ros_discovery_info`, with the size of Gid that fits the sample's length."""
         for gid_size in ros.GID_SIZES:
             with suppress(struct.error, StopIteration):
                 out = self._graph_with(body, order, gid_size)

@@ -37,7 +37,7 @@ class Writers:
         self.kept = [endpoint for endpoint in system.endpoints if self._treatment_of(endpoint) == "keep"]
         """The writers and readers of the topics that are kept."""
         self.misnamed: set[bytes] = set()
-        """The GUIDs that `announced` was told of under a topic that the analysis does not know for them."""
+        """The GUIDs that were passed to `announced` with a topic that the analysis does not know for them."""
         self.partly_kept: set[str] = set()
         """The kept topics that may share a writer's GUID with another topic."""
         uses = defaultdict(list)
@@ -79,6 +79,9 @@ class Writers:
         return "remove", min((frames.start for frames, _ in periods if frames.start > frame), default=_EVERY_FRAME.stop)
 
     def announced(self, guid: bytes, topic: str) -> None:
-        """Take a writer's announcement. Of a restart that left no other sign, the analysis keeps only one topic."""
+        """Note a writer's announcement.
+
+        After a restart that left no other sign, the analysis knows only one of the GUID's topics.
+        """
         if self._periods.get(guid) and topic not in self._topics[guid]:
             self.misnamed.add(guid)

@@ -76,7 +76,11 @@ def cli() -> None:
 
 
 def _reserve_standard_descriptors() -> None:
-    """If one is closed, a capture file would get its number, and with it our notes or a command's output."""
+    """Make sure that descriptors 0, 1 and 2 are open.
+
+    If one is closed, a capture file would get its number, and our notes or a command's output would be written into
+    that file.
+    """
     descriptor = os.open(os.devnull, os.O_RDWR)
     while descriptor <= 2:
         descriptor = os.open(os.devnull, os.O_RDWR)

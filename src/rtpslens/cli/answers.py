@@ -10,7 +10,7 @@ from .output import note, written
 
 
 def answer(form: str, value: object, lines: Iterable[str], notes: Iterable[str] = ()) -> None:
-    """`value` as JSON, which holds its own notes; or else the lines, with the notes on standard error."""
+    """Print `value` as JSON, which includes its notes. For text, print the lines, with the notes on standard error."""
     with written(None) as file:
         if form == "json":
             print(json.dumps(msgspec.to_builtins(value), indent=2), file=file)

@@ -15,15 +15,18 @@ def _load(name: str, **settings: str) -> None:
 
 
 def load_numpy() -> None:
-    """Left to itself, NumPy starts a thread for each core, which takes time and rules out a second process."""
+    """Load NumPy with one thread.
+
+    By default it starts a thread for each core, which takes time and rules out a second process.
+    """
     _load("numpy", OPENBLAS_NUM_THREADS="1")
 
 
 def load_arrow() -> None:
-    """Arrow's own allocator holds on to tens of megabytes."""
+    """Load Arrow with the system's allocator. Arrow's own keeps tens of megabytes that are no longer used."""
     _load("pyarrow", ARROW_DEFAULT_MEMORY_POOL="system")
 
 
 def load_textual() -> None:
-    """A key waits up to one frame to be drawn."""
+    """Load Textual with a high frame rate, since a key press waits up to one frame to be drawn."""
     _load("textual.constants", TEXTUAL_FPS="200")

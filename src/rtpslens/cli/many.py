@@ -27,7 +27,7 @@ FEW_CASES = 20
 
 
 class Outcome(Record):
-    """`--format json`."""
+    """The result of a run over many captures, as `--format json` prints it."""
 
     schema: int
     passed: bool
@@ -53,7 +53,10 @@ def run_each(
     count: int | None,
     scheduler: str | None,
 ) -> list[jobs.Result]:
-    """Return a result for each member. One whose baseline cannot be read fails alone, unless all share it."""
+    """Return a result for each capture.
+
+    A capture whose baseline cannot be read fails alone, unless all captures share that baseline.
+    """
     results: dict[int, jobs.Result] = {}
     gates: dict[Path | None, Gate] = {}
     todo, shared = {}, len(set(baselines)) == 1

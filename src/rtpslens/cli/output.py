@@ -35,7 +35,7 @@ def _is_closed_pipe(error: OSError) -> bool:
 
 @contextmanager
 def written(path: Path | None, inputs: Inputs | None = None) -> Iterator[IO[str]]:
-    """Yield standard output, or a file that takes the place of an earlier one only once it is whole."""
+    """Yield standard output, or a new file. The file replaces an existing one only when it is completely written."""
     if path is None or str(path) == "-":
         if sys.stdout is None:
             raise InputError("standard output is closed")

@@ -20,7 +20,7 @@ MOST_HELD_BYTES = 256 << 20
 
 
 def held_for_types(batches: Iterable[Batch], wanted: Wanted) -> Iterator[Batch]:
-    """Yield the batches in order, each once its wanted samples have a type or can no longer get one."""
+    """Yield the batches in order. Each is held back until its wanted samples have a type, or can no longer get one."""
     held: deque[Batch] = deque()
     size = 0
     for batch in batches:

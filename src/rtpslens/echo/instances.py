@@ -23,11 +23,11 @@ class Instance(Record):
     label: str
     first: int
     last: int
-    """Times on the capture's clock."""
+    """The times of the first and the last sample, on the capture's clock."""
     samples: int = 0
     is_disposed: bool = False
     writers: dict[Endpoint | None, bool] = {}
-    """Whether each writer still has it registered."""
+    """For each writer, whether it still has the instance registered."""
 
     def state(self, roster: Roster) -> Literal["alive", "disposed", "no writers"]:
         def is_running(writer: Endpoint | None) -> bool:
@@ -41,7 +41,10 @@ class Instance(Record):
 
 
 def instances_in(samples: Iterable[DecodedSample]) -> list[Instance]:
-    """Return the instances by topic, then by first sight. One whose key cannot be decoded goes by its hash."""
+    """Return the instances, sorted by topic and then by their first sample.
+
+    An instance whose key cannot be decoded is named by its hash.
+    """
     found: dict[tuple[object, ...], Instance] = {}
     for entry in samples:
         sample, talk, key_hash = entry.sample, entry.sample.conversation, entry.sample.qos.key_hash

@@ -36,7 +36,10 @@ _NAME = re.compile(r"(/[A-Za-z_]\w*)+", re.ASCII)
 
 
 def _bag_topic(topic: str) -> str | None:
-    """A bag has no place for services. Their halves become hidden topics."""
+    """Return a topic's name in the bag.
+
+    A bag cannot hold services, so their requests and replies become hidden topics.
+    """
     name = ros.ros_topic(topic)
     half = "/_request" if ros.is_request(topic) else "/_response" if ros.is_reply(topic) else ""
     return name + half if name and _NAME.fullmatch(name) else None
@@ -65,7 +68,7 @@ class _Recorder:
         self.system = reading.analysis.system()
         self.channels: dict[tuple[str, str], int] = {}
         self.plain_channels: set[int] = set()
-        """Those of topics that are not ROS 2's, which may hold any kind of CDR."""
+        """The channels of topics that are not ROS 2 topics. These may hold any kind of CDR."""
         self.schemas: dict[str, Schema] = {}
         self.routes: dict[Endpoint | None, int | str] = {None: "their writer's announcement is not in the capture"}
         """For each writer: its channel, or why it has none."""
@@ -117,7 +120,7 @@ class _Recorder:
             tally[talk.writer_participant, talk.writer_id, talk.endpoint, route] += 1
 
     def route(self, sample: Sample) -> int | str:
-        """Decide where a writer's samples go, by its first."""
+        """Decide from a writer's first sample which channel its samples go to."""
         writer = sample.conversation.endpoint
         known = writer_type(writer, self.reader.context.types)
         assert writer and writer.topic is not None and known

@@ -47,7 +47,10 @@ def _profile(qos: Qos) -> dict[str, Any]:
 
 
 class Bag:
-    """`name` is the file's own, with its ending. rosbag2's metadata is YAML, of which JSON is a part."""
+    """A bag that is being written.
+
+    `name` is the file's name, with its ending. rosbag2's metadata is YAML, so it can be written as JSON.
+    """
 
     def __init__(self, file: BinaryIO, name: str) -> None:
         self.counts: Counter[int] = Counter()

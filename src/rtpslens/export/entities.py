@@ -30,7 +30,9 @@ def _arrow_type(info: Any) -> Any:
 
 
 def _in_matching_frames(reading: Reading, name: str) -> list[Any]:
-    """Return the findings that cite a frame which the filter matches, or those who take part in such a frame."""
+    """Return the findings that cite a frame which the filter matches, or the participants and endpoints that take
+    part in such a frame.
+    """
     reader = reading.reader({"names"})
     report, guids, topics, cited = reading.report, set[bytes | None](), set[str | None](), set[int]()
     reader.context.cite(report.findings)

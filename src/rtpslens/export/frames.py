@@ -26,7 +26,10 @@ def _comment(findings: Sequence[Finding]) -> str:
 
 
 def _host_names(report: Report) -> dict[bytes, str]:
-    """Name each address that one host owns. A host with no name goes by its id in the report and by what it runs."""
+    """Name each address that belongs to exactly one host.
+
+    A host with no name is named by its id in the report and by its programs.
+    """
     owners = Counter(address for host in report.hosts for address in host.addresses)
     bearers = Counter(name for host in report.hosts for name in host.names)
     runs = {row.host: row.ros_nodes[0] for row in reversed(report.participants) if row.ros_nodes and not row.is_tool}

@@ -84,7 +84,7 @@ def _coded(field: Field, values: Array) -> tuple[Array, Any]:
 
 
 def _array(field: Field, kind: Any, batch: Batch, kept: "Array | slice") -> Any:
-    """Build an array from buffers, since `pa.array` loads pandas, which takes longer than many an export."""
+    """Build an array from buffers. `pa.array` would load pandas, which takes longer than a small export."""
     present, values, spread = by_submessage(field, batch)
     if kind != TEXT and not field.type.is_numeric:
         return pa.array(spread(values)[kept].tolist(), kind, None if present is None else ~present[kept])

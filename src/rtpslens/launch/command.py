@@ -26,7 +26,7 @@ class Command:
     """A command that is ready to run. It starts at the first `advance`, and nothing of it outlives `close`."""
 
     hides_nothing = False
-    """It has a private network, and settings that keep its samples out of shared memory."""
+    """Whether the command has a private network, and settings that keep its samples out of shared memory."""
 
     def __init__(
         self,

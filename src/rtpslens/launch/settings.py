@@ -21,9 +21,10 @@ _DDS_PREFIXES = ("ROS_", "ROS2_", "RMW_", "FASTDDS_", "FASTRTPS_", "CYCLONEDDS_"
 
 
 def dds_settings_before_sudo() -> dict[str, str]:
-    """Return the DDS variables with which the user ran sudo. Needs root.
+    """Return the DDS variables with which the user ran sudo.
 
-    sudo clears them, and a system without its ROS_LOCALHOST_ONLY or its ROS_DOMAIN_ID would speak to the whole network.
+    This needs root. sudo clears these variables, and without ROS_LOCALHOST_ONLY or ROS_DOMAIN_ID the command would
+    send to the whole network.
     """
     process = os.getppid() if sudo_user() else 0
     with suppress(OSError):
@@ -38,7 +39,7 @@ def dds_settings_before_sudo() -> dict[str, str]:
 
 
 class Settings:
-    """The variables of the environment, and above them those that the command's own text sets."""
+    """The variables of the environment. Those that the command's own text sets override them."""
 
     def __init__(self, command: str, environment: Mapping[str, str]) -> None:
         self.command, self.environment = command, environment
@@ -52,7 +53,10 @@ class Settings:
         return self.set_by_command.get(name, self.environment.get(name, ""))
 
     def fast_dds_files(self) -> list[str]:
-        """The user's own XML profiles. One that the command names in a way that we cannot read goes by its variable."""
+        """The user's own XML profiles.
+
+        If the command names one in a way that we cannot read, the variable's name stands for it.
+        """
         named = [self[name] or name for name in PROFILE_VARIABLES if self[name] or name in self.command]
         return named + [name for name in _PROFILES_IN_WORKING_FOLDER if Path(name).is_file()]
 

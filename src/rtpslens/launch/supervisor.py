@@ -145,11 +145,11 @@ def _runs_until(command: int, deadline: float) -> bool:
 
 
 def _interrupt(command: int) -> None:
-    """Send SIGINT to each process at most once, and to the command first.
+    """Send SIGINT to each process at most once, starting with the command itself.
 
-    `ros2 launch` passes the signal on, and an rclcpp node that gets a second one dies without its goodbye. So a process
-    gets it from us only if its parent does not pass signals on, has ended, or has had its time. One that is started
-    from now on is part of the shutdown, and is left to do its work.
+    `ros2 launch` passes the signal on, and an rclcpp node that gets a second SIGINT dies without its disposal. So we
+    signal a process only if its parent does not pass signals on, has ended, or has had enough time to do so. A
+    process that starts after this point is part of the shutdown, and is left alone.
     """
     waiting = {*_processes(command), *_processes(command, _leaves_ctrl_c_to_the_terminal)}
     began = last_sent = time.monotonic()

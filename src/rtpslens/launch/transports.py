@@ -69,7 +69,10 @@ def _change_fast_dds(settings: Settings, private_network: bool, changes: Changes
 
 
 def _may_send_data_by_multicast(profiles: str) -> bool:
-    """Without shared memory, samples for a reader on this host would then go out to the whole network."""
+    """Whether the settings may send samples by multicast.
+
+    Without shared memory, samples for a reader on this host would then go out to the whole network.
+    """
     xml = xml_of(profiles)
     return xml is None or "multicastlocatorlist" in xml.lower().replace("metatrafficmulticast", "")
 

@@ -34,7 +34,9 @@ def objects(values: Sequence[object]) -> Array:
 
 
 def first_of_each(values: Array) -> tuple[Array, Array]:
-    """Return where each distinct value first is, and for each value which of those it equals."""
+    """Return the index at which each distinct value first occurs, and for each value the number of the distinct
+    value that it equals.
+    """
     firsts, codes = scan.number_distinct(values.tobytes(), values.itemsize)
     return np.frombuffer(firsts, "<i8"), np.frombuffer(codes, "<i8")
 
@@ -66,7 +68,7 @@ class Column(NamedTuple):
     """Offsets into the batch's bytes."""
     size: Array
     values: Any
-    """None stands for the bytes themselves, until they are asked for."""
+    """The values. None means that they are the bytes at `at`, which are cut out only when they are asked for."""
 
     def where(self, choice: Array) -> "Column":
         values = None if self.values is None else self.values[choice]
@@ -136,7 +138,10 @@ def _kind_table(kinds: tuple[int, ...]) -> Array:
 
 
 class Batch:
-    """A frame is known by its row in `all_frames`. `only` narrows a batch, and leaves those rows as they are."""
+    """Some consecutive frames.
+
+    A frame is identified by its row in `all_frames`. `only` narrows a batch without changing those rows.
+    """
 
     def __init__(
         self,
@@ -158,7 +163,10 @@ class Batch:
         self.picked_samples: set[tuple[int, int]] | None = None
         """See `only_samples`."""
         self.wants_every_field = False
-        """Decoded items are then sorted by their fields once, and not searched for each."""
+        """Whether every field will be read.
+
+        Decoded items are then sorted by field once, and not searched for each field.
+        """
         self.memo: dict[Hashable, Any] = {}
         # The reader fills these in.
         self.first = 0
@@ -169,7 +177,7 @@ class Batch:
         """The payload and the inline QoS of the samples that came in fragments or in a DATA_BATCH."""
 
     def saved(self) -> tuple[Any, ...]:
-        """Return all its frames, whatever it was narrowed to, in a form that `marshal` takes."""
+        """Return all the batch's frames, even if it was narrowed, in a form that `marshal` can store."""
         return self.data, self.tables, self.faults, self.options, self.first, self.before, self.assembled
 
     @classmethod

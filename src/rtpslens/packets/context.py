@@ -56,11 +56,11 @@ class Context:
         """How the packet list shows times, as tshark's `-t` says it."""
         self.analysis: Analysis | None = None
         self.growing = False
-        """The analysis goes along with the reading, instead of having run before it."""
+        """Whether the analysis runs together with the reading, and not before it."""
         self.announced: dict[bytes, Announcement] = {}
         """The first announcement of each writer."""
         self.preferences: dict[str, bool] = {}
-        """Those of Wireshark's that `-o` has set."""
+        """The Wireshark preferences that `-o` has set."""
         self.citations: dict[tuple[str | None, int], list[Finding]] = {}
         """The findings that each frame proves, by its file's `cited_name` and its number."""
         self._roster: Roster | None = None
@@ -104,7 +104,10 @@ class Context:
         return bool(guid and self.analysis and any(map(is_asker, self.analysis.tracker.by_prefix.get(guid[:12], ()))))
 
     def roster(self, participant: "Participant | None" = None) -> "Roster":
-        """Return a roster that includes this participant. A growing one gets a tenth of the time for its updates."""
+        """Return a roster that includes this participant.
+
+        While the analysis is still running, at most a tenth of the time is spent on new rosters.
+        """
         assert self.analysis
         if self._roster is None or (self.growing and participant and self._is_outdated(participant)):
             start = time.monotonic()

@@ -112,7 +112,10 @@ def _same(field: Field, value: Any, text: str | None) -> bool:
 
 
 class Comparison:
-    """Our values beside Wireshark's. Iterate over it for the differences; the counts are whole after that."""
+    """Compares our values with Wireshark's.
+
+    Iterate over it to get the differences. The counts are complete after that.
+    """
 
     def __init__(self, path: Path, name: str, count: int | None = None) -> None:
         self._path, self._name, self._count = path, name, count

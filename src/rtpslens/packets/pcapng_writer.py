@@ -214,7 +214,10 @@ def _options(batch: Batch, row: int, comments: Mapping[int, str] | None) -> list
 
 
 def _carry_drops(frame: _Frame) -> None:
-    """A frame's drop count covers the time since the frame before it, so those of frames left out add to it."""
+    """A frame's drop count covers the time since the previous frame.
+
+    So the counts of frames that are left out are added to the next frame that is written.
+    """
     interface = frame.interface
     interface.unwritten_drops += int.from_bytes(dict(frame.options).get(DROP_COUNT_OPTION, b"")[:8], "little")
     if frame.wanted and interface.unwritten_drops:

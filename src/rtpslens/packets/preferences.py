@@ -47,7 +47,7 @@ def check_decode_as(rules: Iterable[str]) -> None:
 
 
 def check_disabled(protocols: Iterable[str]) -> None:
-    """Accept that protocols are turned off which are not dissected here anyway, such as `rx` on ROS 2's port 7000."""
+    """Allow the user to turn off a protocol that is not dissected here anyway, such as `rx` on ROS 2's port 7000."""
     for name in (name for listed in protocols for name in listed.split(",")):
         if name.partition("_")[0] in _OUR_PROTOCOLS:
             raise InputError(f"{name} cannot be turned off here")

@@ -63,7 +63,11 @@ def _asset(*names: str) -> tuple[Markup, str]:
 
 
 def render(report: Report, packets: Packets, scope: list[str]) -> str:
-    """Return the page in ASCII, which no mail's encoding can harm. `scope` has the names that narrowed the report."""
+    """Return the page.
+
+    It is plain ASCII, so that no mail program's encoding can damage it. `scope` has the names that narrowed the
+    report.
+    """
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "assets"),
         autoescape=True,

@@ -177,7 +177,11 @@ class _Drawer:
         return len(pairs)
 
     def draw(self, name: str, title: str, flows: list[_Flow], core: list[Ref], place: Callable[[Ref], _Place]) -> Map:
-        """`core` is drawn even where nothing joins it. What is in trouble is the last to be left out."""
+        """Draw a map.
+
+        The boxes in `core` are drawn even if no arrow touches them. If there is too much to draw, what is in trouble
+        is left out last.
+        """
         places = {actor: place(actor) for actor in [*core, *(end for flow in flows for end in _ends(flow))]}
         most_boxes, most_arrows = (MOST_NODES, MOST_NODE_ARROWS) if name == _GRAPH else (MOST_BOXES, MOST_ARROWS)
         trouble: Counter[_Place] = Counter()

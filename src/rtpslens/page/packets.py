@@ -27,7 +27,10 @@ class Packets(Record):
 
 
 def cited_packets(findings: list[Finding], analysis: Analysis, sources: Sequence[Source]) -> Packets:
-    """`sources` hold what the analysis read. Every finding gets one packet before any gets a second."""
+    """Return the packets that the findings cite.
+
+    `sources` hold what the analysis read. Every finding gets one packet before any finding gets a second.
+    """
     rounds = zip_longest(*map(citations, findings))
     cited = list(dict.fromkeys((each.file, each.frame) for row in rounds for each in row if each))
     if not cited or (len(sources) == 1 and sources[0].size is None):

@@ -17,7 +17,7 @@ class Series(NamedTuple):
     ref: Ref | None
     total: str
     polygon: str
-    """Of this series on top of those before it."""
+    """The outline of this series, stacked on top of the series before it."""
 
 
 class Traffic(NamedTuple):

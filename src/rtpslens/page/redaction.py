@@ -113,7 +113,9 @@ class _Redaction:
         return bool(offsets) and self._shown.isdisjoint(offsets)
 
     def _rtps(self, nodes: list[Node]) -> list[Line]:
-        """Make one line of each run of fields that lie wholly in secret bytes: what was decoded there is zeros."""
+        """Merge each run of fields that lie wholly in secret bytes into one line, since only zeros were decoded
+        there.
+        """
         lines = []
         for is_secret, run in groupby(nodes, self._is_secret):
             if is_secret:

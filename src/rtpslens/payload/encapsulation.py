@@ -15,7 +15,7 @@ _ZLIB, _BZIP2, _LZ4 = 1, 2, 3
 class Representation(NamedTuple):
     xcdr2: bool
     extensibility: Extensibility
-    """Of the sample's type. XCDR1 does not tell final from appendable."""
+    """The extensibility of the sample's type. XCDR1 does not tell final from appendable."""
 
 
 #: By the encapsulation id without its lowest bit, which is the byte order. XTypes 1.3 lists XCDR2 under two ranges.

@@ -40,7 +40,10 @@ def _pieces(kind: Type, value: Any) -> Iterator[tuple[int, bytes]]:
 
 
 def digests_of(key_type: Type, key: dict[str, Any]) -> set[bytes]:
-    """Return the digests that a key may have. Vendors pad it differently, and a digest that fits proves its key."""
+    """Return the digests that a key may have, since vendors pad it differently.
+
+    A digest that matches proves which key it is.
+    """
     try:
         pieces = list(_pieces(key_type, key))
     except (struct.error, UnicodeError, TypeError, KeyError, AttributeError):  # a value that no key can have

@@ -36,7 +36,7 @@ _BUSY = "The analysis is being brought up to date. Try again."
 
 
 class Inspector(App[None]):
-    """The inspector saves frames over none of `inputs`. It closes if the recording has a failure."""
+    """The terminal inspector. It never saves frames over one of `inputs`. It closes if the recording fails."""
 
     TITLE = "rtpslens"
     CSS = theme.CSS

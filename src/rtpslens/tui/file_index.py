@@ -41,7 +41,7 @@ def is_plain_capture(path: Path) -> bool:
 
 
 class _Extent(NamedTuple):
-    """How much a batch holds. A reading that missed the first pieces of something gets less."""
+    """How much a batch holds. A reading that started in the middle of a fragmented message gets less."""
 
     size: int
     submessages: int
@@ -93,7 +93,10 @@ class FileIndex(FrameStore[_FileChunk]):
         return self._records.resumed(lambda view: 0)
 
     def note(self, is_end: bool = False) -> bool:
-        """Make a chunk of the frames since the last, if they are enough. Return whether it did."""
+        """Make a chunk of the frames since the last chunk, if there are enough of them.
+
+        Return whether a chunk was made.
+        """
         start, now = self._bookmark, self._records
         if now.packets == start.packets or (not is_end and now.next_offset() - start.next_offset() < CHUNK_BYTES):
             return False

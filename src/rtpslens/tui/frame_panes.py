@@ -27,7 +27,7 @@ def _key(parent: Hashable, node: Node, seen: "Counter[Hashable]") -> Hashable:
 
 
 def _holds_members(node: Node) -> bool:
-    """Whether a sample's decoded members lie below a node that is none of them."""
+    """Whether a node is not a decoded member itself, but has a sample's decoded members below it."""
     if node.name.startswith(PREFIXES):
         return False
     return any(child.name.startswith(PREFIXES) or _holds_members(child) for child in node.children)

@@ -44,7 +44,7 @@ class FrameStore(ABC, Generic[_Chunk]):
 
     def __init__(self) -> None:
         self.chunks: list[_Chunk] = []
-        """The list grows in place, and is replaced when old chunks are dropped."""
+        """The chunks. The list grows in place, and is replaced when old chunks are dropped."""
         self.recall = lru_cache(maxsize=4)(self.read)
 
     @abstractmethod

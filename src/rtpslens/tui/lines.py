@@ -50,7 +50,7 @@ class Lines(ScrollView, can_focus=True):
         self.scroll_target_y = self.scroll_y = top
 
     def place(self, index: int) -> None:
-        """Put the cursor on a line, and in sight: in the middle, if it comes from far away."""
+        """Put the cursor on a line and scroll it into view. A line that was far away is put in the middle."""
         self.cursor = index = max(min(index, self.count - 1), 0)
         top, room = self.top, self.room
         is_near = top - room <= index < top + 2 * room
@@ -93,7 +93,7 @@ class Lines(ScrollView, can_focus=True):
 
 class Item(NamedTuple):
     key: Hashable
-    """The tree remembers by this what is open and where the cursor is, when its content is replaced."""
+    """The tree uses this key to remember what is open and where the cursor is, when its content is replaced."""
     label: Text
     value: Any = None
     children: Callable[[], Sequence["Item"]] | None = None
@@ -165,7 +165,7 @@ class Outline(Lines):
                 pending += [[*path, child] for child in reversed(children())]
 
     def find(self, text: str, step: int) -> bool:
-        """Go to the next or the previous line that has the text, in either case. Return whether there is one."""
+        """Go to the next or the previous line that has the text, ignoring case. Return whether there is one."""
         paths = list(self.paths())[::step]
         here = next((n for n, path in enumerate(paths) if self.item and path[-1].key == self.item.key), -1)
         for path in paths[here + 1 :] + paths[: here + 1]:

@@ -47,7 +47,7 @@ class PriorityLock:
 
     @contextmanager
     def at_once(self, timeout: float = 0.02) -> Iterator[bool]:
-        """Take the lock for the screen. Yield False, rather than freeze it, if long work is under way."""
+        """Take the lock for the screen. If long work holds it, yield False, so that the screen does not freeze."""
         self._is_wanted = True
         granted = self._lock.acquire(timeout=timeout)
         self._is_wanted = False

@@ -57,7 +57,7 @@ class Recording:
         self.names_version: object = None
         """Changes when frames that were already read may have got other names or findings."""
         self.paused: list[Chunk] | None = None
-        """The chunks that there were when the user paused. Holding them keeps them from being dropped."""
+        """The chunks that existed when the user paused. This reference keeps them from being dropped."""
         self.problems: list[str] = []
         self.failure: Exception | None = None
         self.on_loaded: Callable[[], None] = lambda: None
@@ -103,7 +103,10 @@ class Recording:
 
     @property
     def pace(self) -> Pace:
-        """The report's clock stands still while no frame comes, so its recent rates alone would never fall to 0."""
+        """Return the current rate.
+
+        The report's clock stands still while no frame comes, so the report's own recent rates would never fall to 0.
+        """
         if not (self.is_live and self.is_reading):
             return "ended"
         return "quiet" if time.monotonic() - self._last_arrival > _QUIET_SECONDS else "flowing"

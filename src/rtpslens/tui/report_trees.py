@@ -57,7 +57,7 @@ class ReportTrees:
         return Subject(partial(self._about, ref), partial(queries.of_record, self.index, ref), finding)
 
     def _key(self, ref: Ref) -> object:
-        """What stays the same from one report to the next, as a record's number does not."""
+        """Return a key that stays the same from one report to the next. A record's number does not."""
         index = self.index
         if ref.kind == "finding":
             finding = self.report.findings[ref.number]
@@ -165,7 +165,10 @@ class ReportTrees:
         return item._replace(label=styled(f"{rate:>9} ", (f"{bandwidth:>9} ", FAINT)) + item.label)
 
     def topics(self) -> list[Item]:
-        """List the topics in trouble first. Then list, live, the busiest, and else those with data by their names."""
+        """List the topics in trouble first.
+
+        For live traffic the busiest come next. For a file, the topics with data come next, sorted by name.
+        """
 
         def rank(ref: Ref) -> tuple[int, float, str]:
             topic = self.report.topics[ref.number]

@@ -71,7 +71,10 @@ class FrameSelection:
 
     @property
     def _is_outdated(self) -> bool:
-        """A name can be announced after its first frames. A file is gone through again only once it is all read."""
+        """Whether a chunk must be filtered again, since a name can be announced after its first frames.
+
+        A file is filtered again only when it has been read to its end.
+        """
         recording = self.recording
         if not self.choose or "names" not in self.choose.needs or (recording.is_reading and not recording.is_live):
             return False

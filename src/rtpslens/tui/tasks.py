@@ -47,7 +47,10 @@ class Task:
 
 
 class Search(Task):
-    """Finds the next frame shown that has the text in its line or in its bytes, in either case. It wraps round."""
+    """Finds the next shown frame that has the text in its line or in its bytes, ignoring case.
+
+    At the end, it continues from the start.
+    """
 
     verb = "Searching"
 
@@ -86,7 +89,7 @@ class Search(Task):
 
 
 class Save(Task):
-    """Writes the frames that the filter lets through: of live traffic those so far, and of a file all of them."""
+    """Saves the frames that match the filter. For live traffic, those are the frames so far."""
 
     verb = "Saving"
 

@@ -68,7 +68,10 @@ class GroupRecord(NamedTuple):
 
 
 def igmp_version(message: bytes) -> int:
-    """The versions' queries differ only in their size, and in the first having no response time."""
+    """Return the IGMP version.
+
+    The versions' queries differ only in their size, except that version 1 has no response time.
+    """
     return IGMP_VERSIONS.get(message[0]) or (3 if len(message) >= 12 else 2 if message[1] else 1)
 
 

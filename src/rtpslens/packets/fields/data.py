@@ -96,7 +96,7 @@ def compressed_payloads(batch: Batch) -> Rows:
 
 
 def application_payloads(batch: Batch, least: int, most: int) -> Rows:
-    """Return those that are not compressed, and whose kind of encapsulation is within these."""
+    """Return the applications' payloads that are not compressed, and that have one of these kinds of encapsulation."""
     rows = _whole_payloads(batch)
     kinds = batch.numbers(rows.start, 2)
     is_plain = ~has_known_layout(rows.writer) & ~_is_compressed(batch, rows) & (rows.start + 4 < rows.end)
@@ -123,7 +123,7 @@ def _encapsulated(batch: Batch) -> Rows:
 
 
 def _with_options(are_set: bool) -> RowsOf:
-    """Wireshark takes options that are not 0 apart, but in a liveliness message or a handshake."""
+    """Wireshark shows the bits of options that are not 0, except in a liveliness message or a handshake."""
 
     def rows_of(batch: Batch) -> Rows:
         rows = _encapsulated(batch)

@@ -28,7 +28,7 @@ def moved(items: Iterable[Item], distance: int) -> list[Item]:
 
 
 def unnamed(items: list[Item]) -> list[Item]:
-    """Keep items for the tree alone: what Wireshark does not read must not show up under its field names."""
+    """Show items only in the tree. What Wireshark does not decode must not appear under Wireshark's field names."""
     return [
         item._replace(field=nameless(item.field.label), value=item.field.shown(item.value)) if item.field.name else item
         for item in items
@@ -36,7 +36,7 @@ def unnamed(items: list[Item]) -> list[Item]:
 
 
 class Decoded:
-    """The items of some bytes, placed from their start. Equal bytes share one of these."""
+    """The items that some bytes hold, with offsets from the start of those bytes. Equal bytes share one object."""
 
     __slots__ = ("_items", "memo")
 

@@ -40,7 +40,10 @@ _DEPENDS_ON_TIME = object()
 
 
 def _participant(context: Context, prefix: bytes, time: int = 0, sender: int | None = None) -> "Participant | None":
-    """Return the latest participant with this prefix that had begun; of several at once, the one at that address."""
+    """Return the latest participant with this prefix that had already started.
+
+    If several ran at once, return the one at that address.
+    """
     participants = context.participants(prefix)
     if len(participants) <= 1:
         return participants[0] if participants else None
@@ -71,7 +74,10 @@ class _Resolver:
     def __call__(
         self, batch: Batch, distinct: list[bytes], codes: Array, frame: Array, sender: Array
     ) -> tuple[list[Any], Array]:
-        """Given the distinct keys and each row's index into them, return the same of the results."""
+        """Take the distinct keys and each row's index into them.
+
+        Return the distinct results and each row's index into those.
+        """
         context = batch.context
         results = context.each(self._for_any_time, distinct)
         if _DEPENDS_ON_TIME not in results:

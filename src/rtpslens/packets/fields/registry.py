@@ -60,15 +60,15 @@ class Field:
         self.name, self.type, self.label, self.about = name, field_type, label, about
         self.names, self.needs = names or {}, frozenset(needs)
         self.shared = shared
-        """Wireshark has it too, with the same values."""
+        """Whether Wireshark has this field too, with the same values."""
         self.shows_code = shows_code
         """The tree shows the number after its name. A code that is not on the wire would only mislead."""
         self.finders: list[Finder] = []
         self.decoders: list[Finder] = []
-        """They find it in what has no fixed layout."""
+        """The finders for places that have no fixed layout, such as parameter lists."""
         self.costly = bool(needs)
         self.inherited = not name.startswith(("rtps.", "ros."))
-        """It holds for the submessages after it, as an address does."""
+        """Whether a value also applies to the submessages after it, as an address does."""
 
     def place(self, depth: int | None, finder: Finder, hidden: bool = False) -> "Field":
         """Add one kind of occurrence. `depth` is its level in the tree; None leaves it out of the tree.

@@ -18,20 +18,23 @@ _NO_QOS = scan.InlineQos()
 
 class Sample(NamedTuple):
     conversation: Conversation
-    """Has `writer_guid`, `topic`, `type` and `endpoint`, which has the QoS."""
+    """The sample's writer. It has `writer_guid`, `topic`, `type` and `endpoint`, which has the QoS."""
     sn: int
     time: int
-    """Of the frame that completed it, in nanoseconds since 1970."""
+    """The time of the frame that completed the sample, in nanoseconds since 1970."""
     source_time: int | None
-    """The writer's own, from INFO_TS."""
+    """The writer's own time stamp, from INFO_TS."""
     payload: bytes
-    """With its encapsulation header."""
+    """The serialized sample, with its encapsulation header."""
     row: int
     at: int
     size: int
-    """These three place the payload in the batch, or else the last fragment or the DATA_BATCH that it came in."""
+    """`row`, `at` and `size` say where the payload is in the batch.
+
+    For an assembled sample, they point at its last fragment or its DATA_BATCH.
+    """
     has_data: bool
-    """If not, the payload is the key, or empty."""
+    """Whether the payload is a value. If not, it is the key, or empty."""
     qos: scan.InlineQos
     """Has `kind`, `key_hash` and `related`."""
 
@@ -86,7 +89,10 @@ def _samples(batch: Batch, rows: Rows, distinct: list[Conversation], codes: Arra
 
 
 def samples_in(batch: Batch, wanted: Wanted | None = None, keys: bool = False) -> list[Sample]:
-    """In order, with resends and with built-in writers' samples. `keys` adds disposes and unregisters."""
+    """Return the samples in order, including resends and built-in writers' samples.
+
+    With `keys`, disposes and unregisters are included too.
+    """
     return _samples(batch, *_listed(batch, wanted, keys))
 
 

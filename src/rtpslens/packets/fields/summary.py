@@ -309,7 +309,10 @@ def infos(batch: Batch) -> list[str]:
 
 
 def _text_column(names: str, value: Callable[[Batch], Array], needs: tuple[str, ...] = ()) -> None:
-    """Wireshark 4.2 changed the columns' names to those after the first."""
+    """Define a column of the packet list as a field.
+
+    The first name is the old one, and the others are those of Wireshark 4.2 and later.
+    """
     for name in names.split():
         field = define(f"_ws.col.{name}", field_types.TEXT, f"{names.split()[0]} column", needs=needs, shared=False)
         field.place(None, of_frame(lambda batch, _: value(batch))).costly = True

@@ -62,7 +62,7 @@ def _scalar(compare: _Compare, field_type: field_types.FieldType) -> _Compare:
 
 
 def _loosely(compare: _Compare, value: Any, text: Any) -> bool:
-    """A member has whatever type its sample gives it."""
+    """Compare a member, whose type can be different in each sample."""
     try:
         if isinstance(text, str) and isinstance(value, bytes):
             text = field_types.BYTES.parse(text)
@@ -188,7 +188,10 @@ def _negated(test: _Test) -> _Test:
 
 
 def _joined(rule: str, tests: list[_Test]) -> _Test:
-    """Costly fields are decoded last, and only for the frames that are still in question."""
+    """Combine the operands of `&&` or `||`.
+
+    Costly fields are decoded last, and only for the frames that are still undecided.
+    """
     first, *others = sorted(tests, key=lambda test: test.costly)
     join = {"both": operator.and_, "either": operator.or_, "parity": operator.xor}[rule]
 

@@ -81,7 +81,7 @@ class Selected:
         return self.selection.has_endpoint(owner_names(participant), participant.ros.node_of(entity))
 
     def _read_by(self, participant: Participant | None) -> set[str | None]:
-        """The topics of a participant's selected readers. What is sent to no participant by name is for all."""
+        """The topics of a participant's selected readers. A packet that names no participant counts as sent to all."""
         if participant not in self._topics_read:
             analysis = self._context.analysis
             everyone = analysis.tracker.participants if analysis else []

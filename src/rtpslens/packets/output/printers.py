@@ -48,9 +48,9 @@ class Request(NamedTuple):
     verbose: bool = False
     dump: bool = False
     protocols: str | None = None
-    """Those of `-O`, `-J` or `-j`."""
+    """The protocols that `-O`, `-J` or `-j` names."""
     with_list: bool = False
-    """The line of the list comes before each tree."""
+    """Whether the frame's line of the packet list is printed before each tree."""
     with_messages: bool = False
     as_wireshark: bool = False
     file: str = ""

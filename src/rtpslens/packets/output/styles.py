@@ -19,7 +19,10 @@ class Style:
 
     writer: type[scan.TreeText] = scan.TreeText
     is_for_programs = False
-    """It has the hidden fields too, and nothing of the layers that were not asked for."""
+    """Whether the output is for programs.
+
+    It then has the hidden fields too, and leaves out the layers that were not asked for.
+    """
 
     def __init__(self) -> None:
         self.labels: list[bytes] = []

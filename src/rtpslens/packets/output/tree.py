@@ -57,12 +57,12 @@ class Node(NamedTuple):
     label: str
     text: str
     name: str
-    """The field's, for a filter; empty if it has none."""
+    """The field's name for a filter. Empty if it has none."""
     source: int
     """An index into `Detail.sources`."""
     start: int
     size: int
-    """0 for what was worked out rather than read."""
+    """How many bytes the field covers. It is 0 for a value that was computed and not read."""
     children: list["Node"]
 
 

@@ -164,9 +164,10 @@ def text_trees(
     before: list[str] | str = "",
     after: list[str] | str = "\n",
 ) -> Iterator[bytes]:
-    """Yield the frames' trees in UTF-8, each between texts: its own, or those for all.
+    """Yield the frames' trees in UTF-8, each with a text before and after it.
 
-    Of layers other than `protocols`, only the first line is shown.
+    Those texts are given for each frame, or once for all. For layers that are not in `protocols`, only the first
+    line is shown.
     """
     first, last = (
         Coded.all(len(batch.frames), texts) if isinstance(texts, str) else Coded.each(texts)

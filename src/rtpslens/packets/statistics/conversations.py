@@ -40,7 +40,7 @@ def _address(packed: bytes) -> str:
 
 
 def _size(count: int) -> str:
-    """Return a size as tshark prints it: a unit is used from ten of it on."""
+    """Return a size as tshark prints it. A larger unit is used once the size is at least ten of that unit."""
     for power, unit in ((12, "TB"), (9, "GB"), (6, "MB"), (3, "kB")):
         if count >= 10 ** (power + 1):
             return f"{count // 10**power} {unit}"
@@ -52,7 +52,7 @@ class _FlowTable(Filtered):
         super().__init__(filter_text)
         self.layer, self.has_ports = layer, layer in ("udp", "tcp")
         self.flows: dict[Flow, _Traffic] = defaultdict(_Traffic)
-        """In the order of their first frames."""
+        """The flows, in the order of their first frames."""
 
     def add(self, batch: Batch) -> None:
         batch = self.chosen(batch)

@@ -19,7 +19,10 @@ _FEDERATION = slice(4)
 
 
 class Catalogue:
-    """Takes replies as they come, and loads their decoders only when a type is asked for."""
+    """The types that the capture describes.
+
+    It stores replies as they come, and decodes them only when a type is asked for.
+    """
 
     def __init__(self) -> None:
         self.revision = 0

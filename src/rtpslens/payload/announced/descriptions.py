@@ -36,7 +36,7 @@ class Description(Record, frozen=True):
 
     form: str
     payload: bytes
-    """With an encapsulation header, which is made up where the wire has none."""
+    """The description, with an encapsulation header. If the wire has no such header, one is added."""
     offset: int | None
     """Where the payload's first byte is, or would be, among the bytes on the wire. None if those are compressed."""
 
