@@ -42,14 +42,14 @@ def _use(kind, payload):
     IdlWriter().lines(kind)
     Keys(kind, Encoding()).of_change(payload, payload[:16].ljust(16))
     with suppress(Misfit):
-        list(text.outline(Decoder(kind, Encoding()).decode(payload, whole=False, spans=[]), kind))
+        text.outline(Decoder(kind, Encoding()).decode(payload, whole=False, spans=[]), kind)
 
 
 def payloads(data: bytes) -> None:
     """A sample, read as each of three types."""
     for decoder in _decoders():
         with suppress(Misfit):
-            list(text.outline(decoder.decode(data, spans=[]), decoder.type))
+            text.outline(decoder.decode(data, spans=[]), decoder.type)
             decoder.decode(data, for_json=True), decoder.decode(data, {})
 
 

@@ -7,6 +7,7 @@ import msgspec
 
 from ..common.terminal import printable
 from ..packets.context import Context
+from ..packets.fields.names import Conversation
 from ..payload import text, types
 from ..payload.keys import canonical
 from ..wire import ros
@@ -69,22 +70,34 @@ def json_lines(entries: list[DecodedSample], context: Context) -> str:
     return msgspec.json.Encoder().encode_lines(sample_records(entries, context, for_json=True)).decode()
 
 
-def text_lines(entry: DecodedSample, context: Context) -> Iterator[str]:
-    sample, talk = entry.sample, entry.sample.conversation
+def _topic_and_writer(_: Context, talk: Conversation) -> str:
     topic = ros.ros_topic(talk.topic or "") or talk.topic or "(unknown topic)"
     half = " request" if ros.is_request(talk.topic) else " response" if ros.is_reply(talk.topic) else ""
     writer = talk.endpoint.owner if talk.endpoint else (talk.writer_guid or b"").hex()
-    heading = printable(f"{_seconds(sample.time, context):.6f}  {topic}{half}  from {writer}  #{sample.sn}")
+    return printable(f"{topic}{half}  from {writer}")
+
+
+def _content(entry: DecodedSample) -> str:
+    """Return what follows a sample's number: the rest of its first line, and the lines of its members."""
+    sample, change = entry.sample, ""
     if (kind := sample.qos.kind) != "write":
         key_hash = sample.qos.key_hash
         instance = f"the instance with hash {key_hash.hex()}" if key_hash else "an unknown instance"
         key = text.inline(entry.key, entry.key_type) if entry.key and entry.key_type else instance
-        heading += f"  {kind} {key}"
-    yield heading
+        change = f"  {kind} {key}"
     if entry.value and entry.type:
-        yield from text.outline(entry.value, entry.type)
-    elif entry.problem and sample.has_data:
-        yield f"  not decoded: {text.inline(sample.payload, types.OCTET)}"
+        return change + text.outline(entry.value, entry.type)
+    if entry.problem and sample.has_data:
+        return f"{change}\n  not decoded: {text.inline(sample.payload, types.OCTET)}"
+    return change
+
+
+def text_lines(entries: list[DecodedSample], context: Context) -> str:
+    headings = context.each(_topic_and_writer, [entry.sample.conversation for entry in entries])
+    return "".join(
+        f"{_seconds(entry.sample.time, context):.6f}  {heading}  #{entry.sample.sn}{_content(entry)}\n"
+        for entry, heading in zip(entries, headings, strict=True)
+    )
 
 
 def instance_json_lines(instances: list[Instance], context: Context) -> Iterator[str]:

@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 from typing import Any
 
 from msgspec import Struct as Record
 
 from ..model.matching.types import writer_type
 from ..packets.batch import Batch
+from ..packets.context import Memo
 from ..packets.fields.members import key_in
 from ..packets.fields.names import Conversation
 from ..packets.fields.samples import Sample, Wanted, distinct_samples, samples_in
@@ -17,6 +20,8 @@ from ..payload.library import TypeLibrary, WriterType
 from ..payload.types import Type
 
 Choice = Callable[[Batch], Batch]
+#: The values of so few samples stay in the processor's cache until they are printed.
+_SAMPLES_AT_ONCE = 64
 _UNANNOUNCED = "its writer's announcement is not in the capture"
 
 
@@ -61,23 +66,24 @@ def _passing(batch: Batch, choose: Choice, wanted: Wanted) -> set[tuple[int, int
 def decoded_samples(
     batches: Iterable[Batch], wanted: Wanted, choose: Choice | None, for_json: bool, with_values: bool = True
 ) -> Iterator[list[DecodedSample]]:
-    """Yield the new samples of each batch, with disposes and unregisters. `choose` is a filter."""
+    """Yield the new samples, a few at a time, with disposes and unregisters. `choose` is a filter."""
     seen: dict[Any, Any] = {}
     for whole in batches:
-        batch, library, numbers = whole, whole.context.types, whole.all_frames.number
+        batch, library, numbers = whole, whole.context.types, whole.all_frames.number.tolist()
         if choose:
             _learn_keys(whole, wanted, library)
             batch = whole.only_samples(_passing(whole, choose, wanted))
-        decoded = []
-        for sample in distinct_samples([batch], wanted, keys=True, seen=seen):
-            known = writer_type(sample.conversation.endpoint, library)
-            decoded.append(entry := DecodedSample(sample, int(numbers[sample.row])))
-            try:
-                _decode(entry, known, for_json, with_values)
-            except Misfit as misfit:
-                entry.problem = str(misfit)
-                library.problems.setdefault(sample.conversation.topic or "a topic with no name", entry.problem)
-        yield decoded
+        types = Memo(partial(writer_type, library=library))
+        samples = distinct_samples([batch], wanted, keys=True, seen=seen)
+        while decoded := [DecodedSample(each, numbers[each.row]) for each in islice(samples, _SAMPLES_AT_ONCE)]:
+            for entry in decoded:
+                talk = entry.sample.conversation
+                try:
+                    _decode(entry, types[talk.endpoint], for_json, with_values)
+                except Misfit as misfit:
+                    entry.problem = str(misfit)
+                    library.problems.setdefault(talk.topic or "a topic with no name", entry.problem)
+            yield decoded
 
 
 def _decode(entry: DecodedSample, known: WriterType | None, for_json: bool, with_values: bool) -> None:

@@ -84,10 +84,7 @@ def command(
             file.writelines(f"{line}\n" for line in show(found, context))
         for entries in batches:
             shown += len(entries)
-            if form == "json":
-                file.write(lines.json_lines(entries, context))
-            else:
-                file.writelines(f"{line}\n" for entry in entries for line in lines.text_lines(entry, context))
+            file.write((lines.json_lines if form == "json" else lines.text_lines)(entries, context))
             file.flush()
     for problem in reader.problems():
         note(f"rtpslens: {problem}")

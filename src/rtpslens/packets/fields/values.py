@@ -285,7 +285,7 @@ PID = own("param.id", hexadecimal(4), "parameterId")
 _LENGTH = own("param.length", NUMBER, "parameterLength")
 _PARAMETER_DATA = own("parameter_data", BYTES, "parameterData", about="The value of a parameter that Wireshark skips")
 TOO_SMALL = note("rtps.parameter_value_too_small", "Warning", "Protocol", "RTPS", "A parameter list ends too soon")
-#: Any parameter can give these.
+#: Any parameter list can give these.
 OF_EVERY_PARAMETER = (PID, _LENGTH, _PARAMETER_DATA, TOO_SMALL)
 TOPIC_NAME, TYPE_NAME = own("param.topicName", TEXT, "topic"), own("param.typeName", TEXT)
 
@@ -333,6 +333,9 @@ class ParameterListing(Decoded):
         # A relay's header names the relay's vendor.
         announced = (p.value[:2] for p in parameters if p.pid == _VENDOR_ID and p.value[:2] in vendors.NAMES)
         order, vendor, inline, at = self._order, next(announced, self._vendor), self._inline, 0
+        if field is TOO_SMALL:  # only the end of the list can give this, so no parameter is decoded
+            at = sum(4 + len(parameter.value) for parameter in parameters)
+            parameters = []
         for parameter in parameters:
             if sources is None or extensions.any_parameter(parameter.pid, order, vendor, inline)[0] in sources:
                 yield at, _parameter(parameter, order, vendor, inline, self._depth)
