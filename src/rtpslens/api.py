@@ -17,12 +17,11 @@ from .errors import InputError
 from .model import Endpoint, System, Tracker
 from .model.basics.window import CaptureWindow
 from .model.discovery.eviction import Blame, evict
-from .report.build import build_report
-from .report.records import Report
 from .wire import PortMapping
 
 if TYPE_CHECKING:
     from .report import linked
+    from .report.records import Finding, Report
 
 Names: TypeAlias = str | Sequence[str] | None
 MessagePaths: TypeAlias = "str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None"
@@ -142,7 +141,15 @@ class Analysis:
     def drop_snapshot(self) -> None:
         self._system = None
 
-    def report(self, topics: Sequence[str] = (), nodes: Sequence[str] = ()) -> Report:
+    def findings(self) -> list["Finding"]:
+        """The report's findings, without the work of its other parts."""
+        from .report.build import finding
+
+        return [finding(rule, problem, self.timeline) for rule, problem in rules.judge(self.system())]
+
+    def report(self, topics: Sequence[str] = (), nodes: Sequence[str] = ()) -> "Report":
+        from .report.build import build_report  # a listing of packets needs no report
+
         report = build_report(self.system(), self.timeline, self.scanner)
         if self.span:
             report.capture.notes.append(f"This covers only the frames {self.span.text}, with names from all of them.")

@@ -97,7 +97,7 @@ def write_copy(
     capture, findings = original.capture, original.findings
     del policy, writers, system, original
     gc.collect()  # the copy's analysis can use their memory
-    copied = Analysis([source_of(path)], mapping, progress).run().report().findings
+    copied = Analysis([source_of(path)], mapping, progress).run().findings()
     return Outcome(
         frames=capture.frames,
         foreign_frames=foreign,

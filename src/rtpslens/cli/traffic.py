@@ -14,7 +14,6 @@ from typing import IO, TYPE_CHECKING, Any
 import click
 from msgspec import Struct as Record
 
-from .. import rules
 from ..capture import source_of
 from ..capture.timeline import Progress
 from ..common import privileges
@@ -247,6 +246,8 @@ def traffic_options(command: options.Command) -> options.Command:
         if (given["named_interfaces"] or given["run"]) and not privileges.lower():
             note("rtpslens stays root, because only root can read its installation.")
         for path in rule_files:
+            from .. import rules  # a listing of packets may not need the model
+
             rules.load(path)
         given["mapping"] = options.mapping_from(port_mapping, given["dds_config"])
         given["span"] = time_span(given.pop("start"), given.pop("end"))

@@ -125,12 +125,12 @@ def _findings_apart(reader: Reader, analysis: "Analysis") -> list["Finding"]:
 
     Meanwhile this one loads the types, which both printing processes would otherwise do.
     """
-    with second_process(lambda pipes: pipes.send(pickle.dumps(analysis.report().findings))) as pipes:
+    with second_process(lambda pipes: pipes.send(pickle.dumps(analysis.findings()))) as pipes:
         if "samples" in reader.needs:
             with suppress(InputError):  # it comes again with the sample that needs that type
                 _load_types(reader)
         content = pipes.incoming.read()
-    return pickle.loads(content) if content else analysis.report().findings  # which then fails in the open
+    return pickle.loads(content) if content else analysis.findings()  # which then fails in the open
 
 
 def print_shared(reader: Reader, choose: Choice | None, output: Output) -> None:

@@ -106,7 +106,7 @@ class Reader:
             analysis, self._has_names = self.analysis, True
             self.context.roster()
             if "findings" in self.needs and not self.context.citations:
-                self.context.cite(findings_of(analysis) if findings_of else analysis.report().findings)
+                self.context.cite(findings_of(analysis) if findings_of else analysis.findings())
 
     @property
     def expected_bytes(self) -> int:
