@@ -30,7 +30,7 @@ MOST_SUGGESTIONS = 20
 
 def check(system: System) -> Iterator[Problem]:
     services = system.ros.services
-    misnamed = {at.detail[0] for at in system.breaks if at.kind == "misnamed" and at.detail}
+    misnamed = {at.detail[0] for at in system.breaks if at.kind == "misnamed" and isinstance(at.detail, tuple)}
     unserved = [each for each in services if is_unserved(system, each) and _is_awaited(each) and each not in misnamed]
     groups = grouped(unserved, lambda service: (service.domain, frozenset(client.owner for client in service.clients)))
     for number, same in enumerate(groups):
