@@ -13,7 +13,7 @@ from ..report.ros_records import Service
 from .behaviour import STATE_AFTER, Behaviour, NodeEntry, Observed, ServiceEntry, TopicEntry
 from .change import Change, Weight
 from .flows import Flow
-from .outcomes import MET, Verdict, absent, failed, gravest, unseen
+from .outcomes import MET, Judgement, absent, failed, gravest, unseen
 from .run import Departure
 from .service_expectations import failures, noun_of, successes
 
@@ -23,7 +23,7 @@ _RATE_ERROR = 0.97
 _SILENT_PERIODS = 2.5
 
 
-class _Judgement(NamedTuple):
+class _Weighed(NamedTuple):
     """The verdict on a node, a topic or a service.
 
     For a bad verdict, it also has the kind and the weight of the change.
@@ -31,7 +31,7 @@ class _Judgement(NamedTuple):
 
     kind: str
     weight: Weight
-    verdict: Verdict
+    verdict: Judgement
     name: str
 
 
@@ -79,31 +79,31 @@ class BehaviourJudge:
         # Under simulated time some timers follow `/clock`, and others the wall clock. A pace may have kept to either.
         self._slowest, self._fastest = sorted((1.0, now / then if then and now else 1.0))
 
-    def verdicts(self) -> Iterator[_Judgement]:
+    def verdicts(self) -> Iterator[_Weighed]:
         """Judge each thing that the behaviour holds."""
         behaviour = self._behaviour
-        yield _Judgement("run", Weight.RUN_ENDED, self._lasts(), "")
+        yield _Weighed("run", Weight.RUN_ENDED, self._lasts(), "")
         for node in behaviour.nodes:
             if (stays := self._stays(node)) != MET:
-                yield _Judgement("node", Weight.NODE_ENDED, stays, node.name)
+                yield _Weighed("node", Weight.NODE_ENDED, stays, node.name)
             else:
-                yield _Judgement("state", Weight.STATE, self._state(node), node.name)
+                yield _Weighed("state", Weight.STATE, self._state(node), node.name)
         for topic in behaviour.topics:
             if (flows := self._flows(topic)) != MET:
-                yield _Judgement("flow", Weight.FLOW, flows, topic.name)
+                yield _Weighed("flow", Weight.FLOW, flows, topic.name)
             else:
-                yield _Judgement("rate", Weight.FLOW, self._rate(topic), topic.name)
+                yield _Weighed("rate", Weight.FLOW, self._rate(topic), topic.name)
         for service in behaviour.services:
-            yield _Judgement("call", Weight.CALL, self._answers(service), service.name)
+            yield _Weighed("call", Weight.CALL, self._answers(service), service.name)
 
-    def verdict(self, entry: NodeEntry | TopicEntry | ServiceEntry) -> Verdict:
+    def verdict(self, entry: NodeEntry | TopicEntry | ServiceEntry) -> Judgement:
         if isinstance(entry, NodeEntry):
             return gravest([self._stays(entry), self._state(entry)])
         if isinstance(entry, TopicEntry):
             return flows if (flows := self._flows(entry)) != MET else self._rate(entry)
         return self._answers(entry)
 
-    def _lasts(self) -> Verdict:
+    def _lasts(self) -> Judgement:
         run, behaviour = self._run, self._behaviour
         recording, length = run.report.capture.recording, duration(run.length)
         if behaviour.runs_until_stopped and recording and recording.ended_itself:
@@ -115,13 +115,13 @@ class BehaviourJudge:
         if run.last_end.cause == "shutdown":
             return failed(f"The system ended after {length}. {before}")
         if recording is None:
-            return Verdict("undecided", f"The capture ends after {length}, with no shutdown of the system. {before}")
+            return Judgement("undecided", f"The capture ends after {length}, with no shutdown of the system. {before}")
         return MET  # the recording was asked to be this short
 
     def _nodes_of(self, entry: NodeEntry) -> list[tuple[Participant, str]]:
         return [node for node in self._observed.nodes.get(entry.name, ()) if entry.domain in (None, node[0].domain)]
 
-    def _stays(self, entry: NodeEntry) -> Verdict:
+    def _stays(self, entry: NodeEntry) -> Judgement:
         nodes = self._nodes_of(entry)
         departures = [departure for node in nodes if (departure := self._run.departure(*node))]
         if len(nodes) - len(departures) >= entry.count:
@@ -142,7 +142,7 @@ class BehaviourJudge:
                 together[self._run.departure(*node)].append(name)
         return together
 
-    def _state(self, entry: NodeEntry) -> Verdict:
+    def _state(self, entry: NodeEntry) -> Judgement:
         if entry.state is None:
             return MET
         before = f"Before, it ended {entry.state}."
@@ -165,7 +165,7 @@ class BehaviourJudge:
             return flows
         return [part for flow in flows if (part := self._observed.by_writer(flow).get(entry.writer))]
 
-    def _flows(self, entry: TopicEntry) -> Verdict:
+    def _flows(self, entry: TopicEntry) -> Judgement:
         """Judge whether a topic carries samples, and whether a steady flow does so all the time."""
         if not (flows := self._flows_of(entry)):
             if any(map(self._run.settings.ignores_topic, (entry.name, f"rt{entry.name}"))):
@@ -177,7 +177,7 @@ class BehaviourJudge:
         before = f"Before, it ran at {entry.rate:g} Hz." if entry.rate else "Before, it had samples."
         return verdict if verdict == MET else verdict._replace(message=f"{verdict.message} {before}")
 
-    def _carries(self, entry: TopicEntry, flow: Flow) -> Verdict:
+    def _carries(self, entry: TopicEntry, flow: Flow) -> Judgement:
         if not flow.samples or not flow.cadences:
             return flow.without_flow()
         verdicts = []
@@ -186,7 +186,7 @@ class BehaviourJudge:
             verdicts = [flow.goes_on(gap), flow.never_pauses(gap), MET if entry.starts_late else flow.starts(gap)]
         return gravest([*verdicts, flow.delivered() if flow.topic.status == "failed" else MET])
 
-    def _rate(self, entry: TopicEntry) -> Verdict:
+    def _rate(self, entry: TopicEntry) -> Judgement:
         if entry.rate is None:
             return MET
         factor = 1 + ((entry.tolerance or self._run.settings.tolerance) - 1) * _RATE_ERROR
@@ -202,7 +202,7 @@ class BehaviourJudge:
                 return verdict._replace(message=f"{verdict.message} Before, it ran at {entry.rate:g} Hz.")
         return MET
 
-    def _answers(self, entry: ServiceEntry) -> Verdict:
+    def _answers(self, entry: ServiceEntry) -> Judgement:
         services = self._observed.services.get(entry.name, ())
         if not (services := [service for service in services if entry.domain in (None, service.domain)]):
             if self._run.settings.ignores_topic(f"rt{entry.name}"):
@@ -210,7 +210,7 @@ class BehaviourJudge:
             return absent(f"The capture shows no server of {entry.name}.")
         return gravest(self._serves(entry, service) for service in services)
 
-    def _serves(self, entry: ServiceEntry, service: Service) -> Verdict:
+    def _serves(self, entry: ServiceEntry, service: Service) -> Judgement:
         noun = noun_of(service)
         before = "Before, its goals succeeded." if service.kind == "action" else "Before, it answered."
         if not entry.may_fail:

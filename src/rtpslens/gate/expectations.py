@@ -9,7 +9,7 @@ from ..common.units import size
 from ..common.wording import counted, listed
 from ..model import Participant
 from .flow_expectations import FlowJudge
-from .outcomes import MET, WHOLE_CAPTURE, Outcome, Verdict, failed, failed_if, gravest, unseen
+from .outcomes import MET, WHOLE_CAPTURE, Judgement, Outcome, failed, failed_if, gravest, unseen
 from .run import Run, names_of
 from .service_expectations import ServiceJudge
 from .settings import Expectations, vendor_named
@@ -21,7 +21,7 @@ def outcomes(run: Run) -> Iterator[Outcome]:
         yield Outcome(expectation, verdict.status, verdict.explained(run.system))
 
 
-def _verdicts(run: Run) -> Iterator[tuple[str, Verdict]]:
+def _verdicts(run: Run) -> Iterator[tuple[str, Judgement]]:
     expect, flows = run.settings.expect or Expectations(), FlowJudge(run)
     services = ServiceJudge(run, flows)
     yield from _ParticipantJudge(run).verdicts(expect)
@@ -49,7 +49,7 @@ class _ParticipantJudge:
     def __init__(self, run: Run) -> None:
         self._run, self._system, self._participants = run, run.system, run.participants
 
-    def verdicts(self, expect: Expectations) -> Iterator[tuple[str, Verdict]]:
+    def verdicts(self, expect: Expectations) -> Iterator[tuple[str, Judgement]]:
         system = self._system
         yield from ((f"node {name} exists", self._stays(name)) for name in expect.nodes)
         relations: list[tuple[list[list[str]], str, Mapping[Participant, object], bool]] = [
@@ -74,7 +74,7 @@ class _ParticipantJudge:
     def _named(self, name: str) -> list[Participant]:
         return [p for p in self._participants if is_named(name, *p.nodes, p.own_name)]
 
-    def _node(self, name: str) -> Verdict:
+    def _node(self, name: str) -> Judgement:
         if self._named(name):
             return MET
         if unread := [p for p in self._participants if not self._shows_names(p)]:
@@ -82,7 +82,7 @@ class _ParticipantJudge:
         known = [name for p in self._participants for name in (*p.nodes, p.own_name) if name]
         return failed(f"There is no node {name}.{nearest(name, known)}")
 
-    def _stays(self, pattern: str) -> Verdict:
+    def _stays(self, pattern: str) -> Judgement:
         """Judge whether there is such a node, and whether each name that fits is still there at the end."""
         nodes = [(p, name) for p in self._named(pattern) for name in names_of(p) if is_named(pattern, name)]
         for alike in grouped(nodes, lambda node: node[1]):
@@ -95,7 +95,7 @@ class _ParticipantJudge:
     def _shows_names(participant: Participant) -> bool:
         return participant.has_whole_announcement and (participant.ros.has_graph or not participant.is_ros)
 
-    def _sharing(self, names: list[str], noun: str, places: Mapping[Participant, object], same: bool) -> Verdict:
+    def _sharing(self, names: list[str], noun: str, places: Mapping[Participant, object], same: bool) -> Judgement:
         if (present := gravest(map(self._node, names))) != MET:
             return present
         # Nodes of one participant share its process, even where that process is unknown.
@@ -103,20 +103,20 @@ class _ParticipantJudge:
         for a, b in combinations(names, 2):
             if found[a].isdisjoint(found[b]) and any(isinstance(place, Participant) for place in found[a] | found[b]):
                 reason = f"Their vendor does not say which {noun} a participant is in. Give it a pid property."
-                return Verdict("undecided", reason)
+                return Judgement("undecided", reason)
             if found[a].isdisjoint(found[b]) == same:
                 return failed(f"{a} and {b} {'do not share' if same else 'share'} a {noun}.")
         return MET
 
-    def _domains(self, allowed: list[int]) -> Verdict:
+    def _domains(self, allowed: list[int]) -> Judgement:
         others = [f"{p.label} is in domain {p.domain}" for p in self._participants if p.domain not in (*allowed, None)]
         unknown = [p.label for p in self._participants if p.domain is None]
         if unknown and not others:
             cure = f"To decide it, give the port mapping, and {WHOLE_CAPTURE}."
-            return Verdict("undecided", f"The domain of {listed(unknown)} is unknown. {cure}")
+            return Judgement("undecided", f"The domain of {listed(unknown)} is unknown. {cure}")
         return failed_if(others)
 
-    def _reuse(self, most: int) -> Verdict:
+    def _reuse(self, most: int) -> Judgement:
         """Count the reuses of participant ids by Fast DDS's counter, which also covers the time before the capture.
 
         Without a counter, count how often a prefix came back.

@@ -10,7 +10,7 @@ from ..report.records import Topic
 from ..report.timing import Bandwidth
 from ..wire import ros
 from .flows import Flow
-from .outcomes import MET, Verdict, failed, gravest, unseen
+from .outcomes import MET, Judgement, failed, gravest, unseen
 from .run import Run
 
 
@@ -18,7 +18,7 @@ class FlowJudge:
     def __init__(self, run: Run) -> None:
         self._run, self._system, self._report, self._participants = run, run.system, run.report, run.participants
 
-    def absent(self, noun: str, name: str, known: list[str]) -> Verdict:
+    def absent(self, noun: str, name: str, known: list[str]) -> Judgement:
         """Return the verdict on a name that the capture does not hold."""
         domains = {participant.domain for participant in self._participants}
         if not all(
@@ -30,7 +30,7 @@ class FlowJudge:
     def _topics(self, name: str) -> list[Topic]:
         return [topic for topic in self._report.topics if is_named(name, topic.name, ros.ros_topic(topic.name))]
 
-    def _each(self, name: str, judge: Callable[[Flow], Verdict]) -> Verdict:
+    def _each(self, name: str, judge: Callable[[Flow], Judgement]) -> Judgement:
         if not (topics := self._topics(name)):
             return self.absent("topic", name, [topic.ros_name or topic.name for topic in self._report.topics])
         domains = Counter(topic.name for topic in topics)
@@ -41,22 +41,22 @@ class FlowJudge:
         name = f"{topic.title} in domain {domain}" if names_domain and domain is not None else topic.title
         return Flow(self._run, topic, name, self._run.endpoints(topic.writers, topic.name))
 
-    def exists(self, name: str) -> Verdict:
+    def exists(self, name: str) -> Judgement:
         return self._each(name, lambda flow: MET)
 
-    def delivered(self, name: str) -> Verdict:
+    def delivered(self, name: str) -> Judgement:
         return self._each(name, Flow.delivered)
 
-    def min_rate(self, name: str, least: float) -> Verdict:
+    def min_rate(self, name: str, least: float) -> Judgement:
         return self._each(name, lambda flow: flow.min_rate(least))
 
-    def max_gap(self, name: str, longest: float) -> Verdict:
+    def max_gap(self, name: str, longest: float) -> Judgement:
         return self._each(name, lambda flow: flow.max_gap(longest))
 
-    def max_delay(self, name: str, longest: float) -> Verdict:
+    def max_delay(self, name: str, longest: float) -> Judgement:
         return self._each(name, lambda flow: flow.max_delay(longest))
 
-    def max_bandwidth(self, name: str, most: float) -> Verdict:
+    def max_bandwidth(self, name: str, most: float) -> Judgement:
         """Judge the topics with this name, or if there is none, the nodes and hosts."""
         if self._topics(name) or not (senders := list(self._senders(name))):
             return self._each(name, lambda flow: flow.max_bandwidth(most))

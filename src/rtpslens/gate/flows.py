@@ -13,7 +13,7 @@ from ..model.thresholds import WRITER_SHUTDOWN
 from ..model.timing.cadence import Gap
 from ..model.timing.clocks import levels
 from ..report.records import Topic
-from .outcomes import MET, Verdict, failed, gravest, unseen
+from .outcomes import MET, Judgement, failed, gravest, unseen
 from .run import Run
 
 #: A flow has stopped once this many samples are overdue, and at least a second has passed.
@@ -43,7 +43,7 @@ class Flow:
         self.cadences = run.system.timing.cadences_of(self.sending)
         self.samples = sum(writer.samples for writer in writers)
 
-    def unless_doubted(self, verdict: Verdict, gap: Gap | None = None) -> Verdict:
+    def unless_doubted(self, verdict: Judgement, gap: Gap | None = None) -> Judgement:
         """Return the verdict, or `undecided` if the capture may lack some of the topic's samples, anywhere or within
         a gap.
         """
@@ -55,7 +55,7 @@ class Flow:
                 return unseen(f"Samples of {self.name} may be missing: {doubt}.")
         return verdict
 
-    def without_flow(self) -> Verdict:
+    def without_flow(self) -> Judgement:
         """Return why the capture holds too few samples to measure."""
         topic = self.topic
         if topic.status == "no reader":
@@ -66,9 +66,9 @@ class Flow:
         amount = f"{counted(self.samples, 'sample')} in all" if self.samples else "no sample"
         return self.unless_doubted(failed(f"{self.name} has {amount}. {step}".strip()))
 
-    def _no_reader(self, state: str) -> Verdict:
+    def _no_reader(self, state: str) -> Judgement:
         message = f"{self.name} {state}, and a writer sends only to readers. To decide it, add one."
-        return Verdict("undecided", message, is_of_absence=True)
+        return Judgement("undecided", message, is_of_absence=True)
 
     @cached_property
     def first(self) -> Moment:
@@ -89,14 +89,14 @@ class Flow:
             return None
         return Gap(Moment(since, 0), self.first, self.system.timing.elapsed(since, self.first.time))
 
-    def starts(self, longest: float) -> Verdict:
+    def starts(self, longest: float) -> Judgement:
         """Judge whether the first sample comes within `longest` seconds after a reader began to wait for it."""
         if (gap := self.opening_gap) is None or gap.length <= longest * SECOND:
             return MET
         message = f"{self.name} starts at {self._place(self.first)}, {duration(gap.length)} after start-up was over."
         return self.unless_doubted(failed(message), gap)
 
-    def goes_on(self, longest: float) -> Verdict:
+    def goes_on(self, longest: float) -> Judgement:
         """Judge whether the flow lasts to within `longest` seconds of the run's end."""
         system, last, limit = self.system, self.last, round(longest * SECOND)
         writer = max(self.sending, key=lambda writer: system.timing.cadences[writer].last)
@@ -113,7 +113,7 @@ class Flow:
         )
         return self.unless_doubted(failed(message), Gap(last, Moment(until, 0), length))._replace(time=last.time)
 
-    def never_pauses(self, longest: float) -> Verdict:
+    def never_pauses(self, longest: float) -> Judgement:
         """Judge whether at most `longest` seconds lie between any two samples."""
         gap = self.system.timing.longest_gap(self.writers)
         if gap is None or gap.length <= longest * SECOND:
@@ -141,7 +141,7 @@ class Flow:
             waited, following = waited + gap.length, following + 1
         return min(following * SECOND / max(waited, 1), timing.rate(self.writers) or 0)
 
-    def keeps_pace(self, least: float) -> Verdict:
+    def keeps_pace(self, least: float) -> Judgement:
         """Judge whether each even pace of a lone writer is at least this many samples a second."""
         if len(self.cadences) == 1 and (paces := self.cadences[0].paces):
             slowest = min(paces, key=attrgetter("rate"))
@@ -151,7 +151,7 @@ class Flow:
                 )
         return MET
 
-    def min_rate(self, least: float) -> Verdict:
+    def min_rate(self, least: float) -> Judgement:
         if not self.topic.rate:
             return self.without_flow()
         longest = max(OVERDUE_SAMPLES / least, 1)
@@ -161,19 +161,19 @@ class Flow:
             verdicts[1:1] = self.starts(longest), too_few
         return gravest(verdicts)
 
-    def max_gap(self, longest: float) -> Verdict:
+    def max_gap(self, longest: float) -> Judgement:
         if not self.samples or not self.cadences:
             return self.without_flow()
         return gravest([self.goes_on(longest), self.never_pauses(longest), self.starts(longest)])
 
-    def delivered(self) -> Verdict:
+    def delivered(self) -> Judgement:
         topic = self.topic
         if topic.status == "ok":
             return MET
         text = f"{self.name} is {topic.status}. {topic.steps[-1].text}"
         return unseen(text) if topic.status == "unknown" else failed(text)
 
-    def max_delay(self, longest: float) -> Verdict:
+    def max_delay(self, longest: float) -> Judgement:
         topic = self.topic
         if not topic.samples:
             return self.without_flow()
@@ -192,7 +192,7 @@ class Flow:
         findings = self.run.report.findings
         return any(found.rule == "clock-skew" and not prefixes.isdisjoint(found.subjects) for found in findings)
 
-    def _clocks_agree(self, longest: float) -> Verdict:
+    def _clocks_agree(self, longest: float) -> Judgement:
         """Whether a delay can be trusted.
 
         A writer's clock that is ahead hides delay, and one that is behind adds false delay.
@@ -207,9 +207,11 @@ class Flow:
             reason = f"The stamps of {self.name} are missing, or not on the capture's clock."
         else:
             return MET
-        return Verdict("undecided", f"{reason} To decide it, synchronise the clocks, or capture on the writer's host.")
+        return Judgement(
+            "undecided", f"{reason} To decide it, synchronise the clocks, or capture on the writer's host."
+        )
 
-    def max_bandwidth(self, most: float) -> Verdict:
+    def max_bandwidth(self, most: float) -> Judgement:
         topic, window = self.topic, self.system.window
         amount = topic.bandwidth or topic.bytes * SECOND / max(window.ended - window.watched_from, 1)
         if amount > most:

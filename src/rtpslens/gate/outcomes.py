@@ -13,7 +13,7 @@ Status = Literal["met", "failed", "undecided"]
 WHOLE_CAPTURE = "start the capture before the nodes, on one of their hosts, with whole frames and no port filter"
 
 
-class Verdict(NamedTuple):
+class Judgement(NamedTuple):
     status: Status
     message: str = ""
     needs_better_capture: bool = False
@@ -27,7 +27,7 @@ class Verdict(NamedTuple):
         return f"{self.message} {how_to_record(system)}" if self.needs_better_capture else self.message
 
 
-MET = Verdict("met")
+MET = Judgement("met")
 
 
 class Outcome(Record):
@@ -40,21 +40,21 @@ class Outcome(Record):
         return f"{self.status}: {self.expectation}. {self.message}"
 
 
-def failed(message: str) -> Verdict:
-    return Verdict("failed", message)
+def failed(message: str) -> Judgement:
+    return Judgement("failed", message)
 
 
-def absent(message: str) -> Verdict:
-    return Verdict("failed", message, is_of_absence=True)
+def absent(message: str) -> Judgement:
+    return Judgement("failed", message, is_of_absence=True)
 
 
-def failed_if(reasons: list[str]) -> Verdict:
+def failed_if(reasons: list[str]) -> Judgement:
     return failed(f"{listed(reasons)}.") if reasons else MET
 
 
-def unseen(reason: str) -> Verdict:
+def unseen(reason: str) -> Judgement:
     """Return `undecided` for something that a better capture would show."""
-    return Verdict("undecided", reason, needs_better_capture=True)
+    return Judgement("undecided", reason, needs_better_capture=True)
 
 
 def how_to_record(system: System) -> str:
@@ -65,6 +65,6 @@ def how_to_record(system: System) -> str:
     return f"To decide it, {cure}."
 
 
-def gravest(verdicts: Iterable[Verdict]) -> Verdict:
+def gravest(verdicts: Iterable[Judgement]) -> Judgement:
     """Return the first verdict that failed, else the first that is undecided."""
     return min(verdicts, key=lambda verdict: ("failed", "undecided", "met").index(verdict.status), default=MET)

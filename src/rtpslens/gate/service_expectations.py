@@ -9,7 +9,7 @@ from ..common.wording import counted
 from ..model.basics.participants import SECOND
 from ..report.ros_records import Service
 from .flow_expectations import FlowJudge
-from .outcomes import MET, Verdict, failed, gravest, unseen
+from .outcomes import MET, Judgement, failed, gravest, unseen
 from .run import Run
 
 #: The outcomes of a call or a goal that its server answered as it should. A client may cancel its own goal.
@@ -26,7 +26,7 @@ def noun_of(service: Service) -> str:
 
 def failures(
     run: Run, service: Service, within: float | None, counts: Callable[[str | None], bool] = lambda client: True
-) -> Verdict:
+) -> Judgement:
     """Judge whether any call or goal went wrong, or took more than `within` seconds.
 
     One that the shutdown cut short does not count, and neither does one of a client that `counts` rejects.
@@ -60,27 +60,27 @@ class ServiceJudge:
     def __init__(self, run: Run, flows: FlowJudge) -> None:
         self._run, self._flows = run, flows
 
-    def _each(self, name: str, judge: Callable[[Service], Verdict]) -> Verdict:
+    def _each(self, name: str, judge: Callable[[Service], Judgement]) -> Judgement:
         known = self._run.report.services
         if services := [service for service in known if is_named(name, service.name)]:
             return gravest(map(judge, services))
         return self._flows.absent("service or action", name, [service.name for service in known])
 
-    def served(self, name: str) -> Verdict:
+    def served(self, name: str) -> Judgement:
         return self._each(name, self._has_server)
 
-    def answered(self, name: str, within: float | None = None) -> Verdict:
+    def answered(self, name: str, within: float | None = None) -> Judgement:
         return self._each(name, lambda service: self._answers(service, within))
 
-    def _has_server(self, service: Service) -> Verdict:
+    def _has_server(self, service: Service) -> Judgement:
         return MET if service.servers else self._flows.absent("server of", service.name, [])
 
-    def _answers(self, service: Service, within: float | None) -> Verdict:
+    def _answers(self, service: Service, within: float | None) -> Judgement:
         noun, is_slow = noun_of(service), within is not None and (service.slowest or 0) > within
         if service.status == "unknown" and not is_slow:
             return unseen(f"The capture may not show every {noun} of {service.name}, or its end.")
         if (verdict := gravest([failures(self._run, service, within), self._has_server(service)])) != MET:
             return verdict
         if not any(map(service.outcomes.get, _GOOD)):
-            return Verdict("undecided", f"No {noun} of {service.name} ended in the capture. To decide it, make one.")
+            return Judgement("undecided", f"No {noun} of {service.name} ended in the capture. To decide it, make one.")
         return MET

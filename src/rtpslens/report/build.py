@@ -6,7 +6,7 @@ from .. import model, rules, scan
 from ..capture import Timeline
 from ..common.wording import listed
 from ..model.contrasts.restarts import predecessors
-from ..model.identity.fast_dds_tests import Verdict, fast_dds_verdicts
+from ..model.identity.fast_dds_tests import FastDdsVerdict, fast_dds_verdicts
 from ..wire import prefixes, ros, vendors
 from ..wire.primitives import Locator
 from . import records
@@ -161,7 +161,7 @@ def _endpoints(system: model.System, participant: model.Participant, number: int
         )
 
 
-def _verdict(verdict: Verdict) -> records.Verdict:
+def _verdict(verdict: FastDdsVerdict) -> records.Verdict:
     names = listed(participant.label for participant in verdict.participants)
     one, several = (
         ("on one host", "on different hosts")

@@ -9,7 +9,7 @@ from ...wire import vendors
 from ..basics.participants import Participant
 
 
-class Verdict(Record, frozen=True):
+class FastDdsVerdict(Record, frozen=True):
     relation: str
     """`host` or `process`."""
     test: str
@@ -24,7 +24,7 @@ def _disagreements(
     key: Callable[[Participant], Hashable],
     truth: Mapping[Participant, object],
     participants: list[Participant],
-) -> Iterator[Verdict]:
+) -> Iterator[FastDdsVerdict]:
     known = [participant for participant in participants if key(participant) and participant in truth]
     sides: tuple[Callable[[Participant], Hashable], ...] = (key, truth.get)
     for same, (shared, differing) in ((True, sides), (False, sides[::-1])):
@@ -33,12 +33,12 @@ def _disagreements(
             groups[shared(participant)].append(participant)
         for group in groups.values():
             if len(set(map(differing, group))) > 1 and len({participant.prefix for participant in group}) > 1:
-                yield Verdict(relation, test, same, group)
+                yield FastDdsVerdict(relation, test, same, group)
 
 
 def fast_dds_verdicts(
     participants: list[Participant], hosts: Mapping[Participant, object], processes: Mapping[Participant, object]
-) -> list[Verdict]:
+) -> list[FastDdsVerdict]:
     """From 3.2 the machine id, where both have one, takes the place of the first four bytes in most decisions."""
     own = [participant for participant in participants if participant.vendor_id == vendors.FAST_DDS]
     return [

@@ -13,7 +13,7 @@ from ...errors import InputError
 from ...model.matching.types import writer_type
 from ...payload import members, types
 from ...payload.announced.descriptions import in_sample
-from ...payload.cdr import SHOWN_ELEMENTS, Misfit, Path, Span
+from ...payload.cdr import SHOWN_ELEMENTS, MemberPath, Misfit, Span
 from ...payload.encapsulation import HEADER_SIZE, is_compressed
 from ...payload.library import TypeLibrary, WriterType
 from ...payload.text import inline
@@ -66,7 +66,7 @@ def _field(name: str, label: str, form: int) -> Field:
 
 
 @lru_cache(maxsize=1 << 14)
-def _member(path: Path, prefix: str | None) -> _Member:
+def _member(path: MemberPath, prefix: str | None) -> _Member:
     """Return how a member's lines are shown. With no prefix, it is one that no filter can name."""
     kind: Any = path.type
     text, is_named = None, prefix is not None

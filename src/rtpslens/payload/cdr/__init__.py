@@ -7,10 +7,10 @@ from ...common.compiled import is_compiled
 COMPILED = is_compiled(__name__)
 
 if COMPILED and not TYPE_CHECKING:
-    from ._compiled import SHOWN_ELEMENTS, Misfit, Path, Plan, Reader, Span, plan_of
+    from ._compiled import SHOWN_ELEMENTS, MemberPath, Misfit, Plan, Reader, Span, plan_of
 else:
     from .plan import Plan, plan_of
     from .reader import Misfit, Reader
-    from .spans import SHOWN_ELEMENTS, Path, Span
+    from .spans import SHOWN_ELEMENTS, MemberPath, Span
 
-__all__ = ["COMPILED", "SHOWN_ELEMENTS", "Misfit", "Path", "Plan", "Reader", "Span", "plan_of"]
+__all__ = ["COMPILED", "SHOWN_ELEMENTS", "MemberPath", "Misfit", "Plan", "Reader", "Span", "plan_of"]

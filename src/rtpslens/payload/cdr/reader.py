@@ -38,7 +38,7 @@ if not cython.compiled:
         MemberPlan,
         Plan,
     )
-    from .spans import SHOWN_ELEMENTS, Path, Span
+    from .spans import SHOWN_ELEMENTS, MemberPath, Span
 
 #: A sample may hold this many values for each of its bytes. Only empty structs can hold more than one.
 VALUES_PER_BYTE = cython.declare(cython.const[i64], 8)
@@ -92,8 +92,8 @@ class Reader:
     member_name: str
     spans: Any
     unplaced: i64
-    root: Path
-    path: Path
+    root: MemberPath
+    path: MemberPath
 
     def __init__(
         self, encoding: Any, little: bool, xcdr2: bool, appendable: bool, lenient: bool = False, for_json: bool = False
@@ -111,7 +111,7 @@ class Reader:
         self.wstring_counts_bytes = (
             encoding.xcdr2_wstring_counts_bytes if xcdr2 else encoding.xcdr1_wstring_counts_bytes
         )
-        self.root = Path()
+        self.root = MemberPath()
         self.unpack_float = struct.Struct("<f" if little else ">f").unpack_from
         self.unpack_double = struct.Struct("<d" if little else ">d").unpack_from
 
@@ -208,7 +208,7 @@ class Reader:
             self.spans = spans
             return value
         span: Span = Span.__new__(Span)
-        outer: Path = self.path
+        outer: MemberPath = self.path
         span.name, span.path = name, outer.child(name, plan.type)
         self.path = span.path
         spans.append(span)
