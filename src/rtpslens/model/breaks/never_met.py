@@ -55,7 +55,7 @@ def strangers_of(system: Observations) -> Iterator[Strangers]:
             each
             for each in host.participants
             if _seeks_peers(each) and not _has_shared_memory(each)
-            if local[stack_of[each]] or _probes_own_host(system, each)
+            if local[stack_of[each]] or _shows_local_traffic(system, each)
         ]
         for pair in unlike_groups(seen, by_local_peers):
             is_alike = pair.a.is_secured == pair.b.is_secured
@@ -117,9 +117,15 @@ def _has_shared_memory(participant: Participant) -> bool:
     return not all(locator.ip for locator in participant.locators)
 
 
-def _probes_own_host(system: Observations, participant: Participant) -> bool:
-    """Whether the capture holds unicast from a participant to its own host, and so would hold its local traffic."""
+def _shows_local_traffic(system: Observations, participant: Participant) -> bool:
+    """Whether the capture covers the loopback of a participant's host, and so would hold its local traffic."""
     own = sources_of(participant)
+    if (
+        system.links.sees_loopback
+        and not own.isdisjoint(system.links.local_addresses)
+        and len(system.window.files) == 1
+    ):
+        return True
     return any(
         not to.multicast and (is_loopback(to.address) or to.address in own) for to in probes(system, participant)
     )
@@ -139,6 +145,8 @@ def doubt_of_meeting(system: Observations, pair: Strangers) -> str | None:
     if cannot_talk(a, b) and a.is_secured == b.is_secured:
         return None
     if use_other_groups(system, pair):
+        return None
+    if not system.links.vain_arp.isdisjoint(sources_of(a) | sources_of(b)):  # no unicast can be sent to that host
         return None
     local = system.links.local_addresses
     if any(stays_on_its_host(system, each) or not sources_of(each).isdisjoint(local) for each in (a, b)):

@@ -8,7 +8,7 @@ from msgspec import Struct as Record
 
 from ... import scan
 from ...wire.primitives import ip_text
-from ..basics.addresses import is_multicast, names_a_machine
+from ..basics.addresses import is_loopback, is_multicast, names_a_machine
 from ..basics.asker import AskerPorts
 from ..basics.participants import Moment, Participant
 from ..thresholds import LEAST_REPEATS
@@ -56,6 +56,7 @@ class Links:
         for flow in neighbours.flows:
             if flow.source == flow.target or (flow.lane, flow.interface) in loopbacks:
                 self.local_addresses.update(filter(names_a_machine, [ip_text(flow.source)]))
+        self.sees_loopback = any(map(is_loopback, self._flows))
         self.senders = {ip_text(source) for source, _ in neighbours.paths}
         """The addresses from which the capture holds unicast of any kind."""
         self.unanswered_arp = {
