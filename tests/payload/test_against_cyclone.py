@@ -123,6 +123,6 @@ def test_what_cyclone_serializes_is_decoded_to_the_same_value(tmp_path_factory, 
     file, text = tmp_path_factory.getbasetemp() / "generated.idl", generated.declarations
     for _ in range(2):  # as the test wrote it, and then as our writer does
         file.write_text(text)
-        kind = read_idl(file, [], lambda name: None)[generated.spelling]
+        kind = read_idl(file, lambda *_: None, lambda name: None, {}).types[generated.spelling]
         assert Decoder(kind, vendors.of(vendors.CYCLONE).encoding).decode(payload, for_json=True) == ours
         text = "\n".join(IdlWriter().lines(kind))

@@ -7,12 +7,13 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 from ..errors import InputError
 from . import standard
 from .comparison import digest
+from .idl.index import IdlIndex
 from .ros import interfaces
 from .ros.interfaces import PARTS, Text
 from .text_files import read_text
@@ -25,6 +26,12 @@ _ROS_NAME = re.compile(rf"\w+/({'|'.join(PARTS)})/\w+", re.ASCII)
 
 class Unknown(LookupError):
     """No definition of a type, or of one of its parts, was found. The argument is that type's name."""
+
+    unreadable: InputError | None = None
+    """Why a file that may define it could not be searched."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} is not known; {self.unreadable or 'give its definition with --msg-path'}"
 
 
 def _kind(file: Path) -> str:
@@ -48,14 +55,21 @@ def _files_under(root: Path) -> Iterator[Path]:
                 yield file
 
 
+def _package_in(manifest: Path) -> str | None:
+    from xml.etree import ElementTree  # slow to load
+
+    try:
+        return (ElementTree.parse(manifest).findtext("{*}name") or "").strip()
+    except (ElementTree.ParseError, OSError, LookupError, ValueError):  # colcon would pass over the package too
+        return None
+
+
 def _interface_name(file: Path) -> str:
-    """The package is what package.xml says, or else the name of the folder above msg/."""
+    """The package is what the nearest package.xml says, or else the name of the folder above msg/."""
     folder = Path(os.path.abspath(file)).parent  # noqa: PTH100, since a link's own folder names the package
-    package = folder.parent.name if folder.name in PARTS else folder.name
-    for above in reversed((folder, *folder.parents[:2])):
-        manifest = above / "package.xml"
-        if manifest.is_file() and (name := re.search(r"<name>\s*(\w+)\s*</name>", read_text(manifest))):
-            package = name[1]
+    manifests = filter(Path.is_file, (above / "package.xml" for above in (folder, *folder.parents[:2])))
+    named = next(filter(None, map(_package_in, manifests)), None)
+    package = named or (folder.parent.name if folder.name in PARTS else folder.name)
     return "/".join((re.sub(r"\W", "_", package), _kind(file), file.stem))
 
 
@@ -68,12 +82,12 @@ class Definitions:
         self._installed = [
             Path(prefix, "share") for prefix in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) if prefix
         ]
-        self._include_folders = [path if path.is_dir() else path.parent for path in paths] + self._installed
-        self._found: dict[tuple[str, str], Definition] = {}
-        self._idl: dict[Path, dict[str, Type]] = {}
+        self._found: dict[tuple[str, str, bytes], Definition] = {}
         self._open: list[str] = []
         for path in paths:
             self._add(path)
+        include_folders = [path if path.is_dir() else path.parent for path in paths] + self._installed
+        self._idl = IdlIndex(self._idl_files, include_folders, self._elsewhere)
         for path in paths:
             if not path.is_dir():
                 self._check(path)
@@ -91,19 +105,20 @@ class Definitions:
     def _check(self, file: Path) -> None:
         """A file that the user names is needed, so its errors are told at once."""
         if _kind(file) == "idl":
-            if not read_text(file).strip():
-                raise InputError(f"--msg-path: {file} is empty")
-            self._read_idl(file)
+            self._idl.check(file)
             return
         for name in self._texts(file, _interface_name(file)):
             self._parsed(file, name, lambda part: Struct(part, []))
 
-    def find(self, wire_name: str) -> Iterator[Definition]:
-        """Yield the distinct definitions of a type, the likeliest first. Raises `Unknown` if there is none."""
+    def find(self, wire_name: str, vendor_id: bytes = b"") -> Iterator[Definition]:
+        """Yield the distinct definitions of a type, the likeliest first. Raises `Unknown` if there is none.
+
+        IDL is read as the compiler of the writer's vendor reads it.
+        """
         name, seen, unknown = interfaces.ros_name(wire_name), set(), None
         for release in standard.RELEASES if _ROS_NAME.fullmatch(name) else standard.RELEASES[:1]:
             try:
-                definition = self._definition(wire_name, release)
+                definition = self._definition(wire_name, release, vendor_id)
             except Unknown as error:
                 unknown = unknown or error
                 continue
@@ -111,26 +126,29 @@ class Definitions:
                 seen.add(hashed)
                 yield definition
         if unknown and not seen:
+            self._idl.raise_fault_hiding(unknown.args[0].replace("/", "::"), vendor_id)
+            unknown.unreadable = next(iter(self._idl.unreadable), None)
             raise unknown
 
-    def _definition(self, name: str, release: str) -> Definition:
-        if (name, release) not in self._found:
+    def _definition(self, name: str, release: str, vendor_id: bytes = b"") -> Definition:
+        if (key := (name, release, vendor_id)) not in self._found:
             if name in self._open or len(self._open) >= MAX_DEPTH:
                 raise InputError(f"--msg-path: {name} contains itself, or nests deeper than {MAX_DEPTH}")
             self._open.append(name)
             try:
-                self._found[name, release] = self._looked_up(name, release)
+                self._found[key] = self._looked_up(name, release, vendor_id)
             finally:
                 self._open.pop()
-        return self._found[name, release]
+        return self._found[key]
 
-    def _looked_up(self, given: str, release: str) -> Definition:
+    def _looked_up(self, given: str, release: str, vendor_id: bytes) -> Definition:
         name = interfaces.ros_name(given)
         is_ros = bool(_ROS_NAME.fullmatch(name))
         interface = interfaces.interface_of(name) if is_ros else ""
         resolve = partial(self._part, release=release)
         own = [self._parsed(file, name, resolve) for file in self._interfaces.get(interface, ())]
-        if found := [each for each in own if each] or self._in_idl(given) or self._in_idl(name.replace("/", "::")):
+        found = [each for each in own if each] or self._idl.find(given, vendor_id)
+        if found := found or self._idl.find(name.replace("/", "::"), vendor_id):
             return _agreed(name if is_ros else given, found)
         if not is_ros:
             raise Unknown(given)
@@ -139,7 +157,7 @@ class Definitions:
             if file.is_file() and (installed := self._parsed(file, name, resolve)):
                 return installed
             file = file.with_suffix(".idl")
-            if file.is_file() and (installed := self._declared(file, name.replace("/", "::"))):
+            if file.is_file() and (installed := self._idl.declared(file, name.replace("/", "::"))):
                 return installed
         if text := standard.text_of(name, release):
             return Definition(interfaces.parse_message(text, name, resolve), "ROS 2's standard types")
@@ -160,52 +178,6 @@ class Definitions:
             return text and Definition(validated(interfaces.parse_message(text, name, resolve)), str(file))
         except UnusableType as error:
             raise InputError(f"{file} is not a valid {file.suffix} file: {error}") from None
-
-    @cached_property
-    def _mentions(self) -> dict[str, list[Path]]:
-        """The IDL files that may declare a type, by its name without modules."""
-        mentions = defaultdict(list)
-        for file in self._idl_files:
-            try:
-                text = read_text(file)
-            except InputError:
-                continue
-            declared = re.findall(r"\b(?:struct|union)\s+_?(\w+)|\btypedef\s+[\w:]+\s+_?(\w+)\s*;", text)
-            for name in {"".join(groups) for groups in declared}:
-                mentions[name].append(file)
-        return mentions
-
-    def _in_idl(self, name: str) -> list[Definition]:
-        """An application may register a type without its modules. That name does if no type has it in full."""
-        name = name.removeprefix("::")
-        short = name.rpartition("::")[2]
-        files = list(
-            dict.fromkeys([*self._mentions.get(short, ()), *(file for file in self._idl_files if file in self._idl)])
-        )
-        exact = [found for file in files if (found := self._declared(file, name))]
-        if exact or short != name:
-            return exact
-        inside = ((file, each) for file in files for each in self._read_idl(file) if each.endswith(f"::{name}"))
-        return [found for file, each in inside if (found := self._declared(file, each))]
-
-    def _declared(self, file: Path, name: str) -> Definition | None:
-        kind = self._read_idl(file).get(name)
-        try:
-            return Definition(validated(kind), str(file)) if kind else None
-        except (UnusableType, RecursionError) as error:
-            raise InputError(f"{file}: {name} cannot be used: {error}") from None
-
-    def _read_idl(self, file: Path) -> dict[str, Type]:
-        from .idl.reader import read_idl  # Lark is slow to load
-
-        if file not in self._idl:
-            self._idl[file] = {}  # a name that the file lacks is not looked for in it again
-            try:
-                self._idl[file] = read_idl(file, self._include_folders, self._elsewhere)
-            except InputError:
-                del self._idl[file]
-                raise
-        return self._idl[file]
 
     def _elsewhere(self, name: str) -> Struct | Union | None:
         """ROS 2's IDL includes files that a build generates, so a user's folder seldom has them."""

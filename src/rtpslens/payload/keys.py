@@ -24,6 +24,7 @@ from .types import (
     Type,
     Union,
     member_at,
+    name_and_index,
     unsigned_of,
 )
 
@@ -46,9 +47,10 @@ def key_type(
     if isinstance(whole, Union):
         return whole if depth else Struct(whole.name, [Member("_d", whole.discriminator)] if whole.keyed else [])
     paths = [path.partition(".") for path in (keylist if depth else whole.keylist)]
-    listed = {name for name, _, _ in paths}
-    keys = [member for member in whole.all_members if (member.name in listed if listed else member.key)]
-    keys = keys or (whole.all_members if depth else [])
+    listed = [member for name in sorted({name for name, _, _ in paths}) if (member := member_at(whole, name))]
+    order = [member.name for member in whole.all_members]
+    keys = sorted(listed, key=lambda member: order.index(name_and_index(member.name)[0]))
+    keys = keys or [member for member in whole.all_members if member.key] or (whole.all_members if depth else [])
     members = []
     for member in sorted(keys, key=lambda member: member.id) if as_hash else keys:
         is_nested = isinstance(member.type, Struct) and depth < MAX_DEPTH // 8
@@ -62,12 +64,15 @@ def key_of(value: dict[str, Any], key: Struct | Union) -> dict[str, Any]:
     """Return the members of a value that a key type has."""
     if isinstance(key, Union):
         return value
-    return {
-        member.name: key_of(value[member.name], member.type)
-        if isinstance(member.type, Struct) and value[member.name]
-        else value[member.name]
-        for member in key.members
-    }
+    found = {}
+    for member in key.members:
+        if member.name in value:
+            part = value[member.name]
+        else:  # the key is one element of an array
+            name, index = name_and_index(member.name)
+            part = value[name][index]
+        found[member.name] = key_of(part, member.type) if isinstance(member.type, Struct) and part else part
+    return found
 
 
 def fits_in_hash(key: Struct | Union) -> bool:
@@ -98,7 +103,7 @@ class Keys:
 
     def __init__(self, whole: Struct | Union, encoding: Encoding) -> None:
         self.type = key_type(whole)
-        self.wanted = dict.fromkeys((member.name for member in self.type.members), True)
+        self.wanted = dict.fromkeys((name_and_index(member.name)[0] for member in self.type.members), True)
         """What the decoder must build of a sample for its key. Empty if the type has no key."""
         self._serialized, self._hashed = Decoder(self.type, encoding), Decoder(key_type(whole, as_hash=True), encoding)
         self._listed = Decoder(_as_listed(whole), encoding) if isinstance(whole, Struct) and whole.keylist else None

@@ -112,7 +112,7 @@ class TypeLibrary:
         if key not in self._types:
             ros_name = ros.ros_type(endpoint.type or "")
             refusals: list[str] = []
-            local = list(self._local(endpoint.type or "", None if ros_name else announced, hashed, refusals))
+            local = list(self._local(endpoint.type or "", vendor_id, None if ros_name else announced, hashed, refusals))
             definitions = [*local, announced] if announced else local
             encoding = ROS_ENCODING if ros_name else vendors.of(vendor_id).encoding
             problem = "" if definitions else refusals[0]
@@ -120,11 +120,11 @@ class TypeLibrary:
         return self._types[key]
 
     def _local(
-        self, name: str, announced: Definition | None, hashed: str | None, refusals: list[str]
+        self, name: str, vendor_id: bytes, announced: Definition | None, hashed: str | None, refusals: list[str]
     ) -> Iterator[Definition]:
         """Yield the definitions from files that the writer's announcement does not refute."""
         try:
-            for definition in self._files.find(name):
+            for definition in self._files.find(name, vendor_id):
                 which = f"{ros.ros_type(name) or name} from {definition.source} is not the writer's type"
                 found = differences(announced.type, definition.type) if announced else []
                 if hashed and not (isinstance(definition.type, Struct) and type_hash(definition.type) == hashed):
@@ -134,4 +134,4 @@ class TypeLibrary:
                     if hashed:
                         return
         except Unknown as unknown:
-            refusals.append(f"{unknown.args[0]} is not known; give its definition with --msg-path")
+            refusals.append(str(unknown))

@@ -17,5 +17,5 @@ def read_text(file: Path) -> str:
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}") from error
     if "\0" in text:
-        raise InputError(f"{file} is not UTF-8 text")
+        raise InputError(f"{file} is not UTF-8 text; if it is UTF-16, save it as UTF-8")
     return text.replace("\N{NO-BREAK SPACE}", " ")

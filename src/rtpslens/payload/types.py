@@ -166,20 +166,32 @@ def validated(whole: Type) -> Struct | Union:
 
 
 def member_at(struct: Struct, path: str) -> Member | None:
-    """Return the member that a key's path leads to."""
+    """Return the member that a key's path leads to. An element of an array, as in `ids[0]`, counts as a member."""
     member = Member("", struct)
-    for name in path.split(".", MAX_DEPTH):
+    for step in path.split(".", MAX_DEPTH):
+        name, index = name_and_index(step)
         members = member.type.all_members if isinstance(member.type, Struct) else []
         if (inner := next((each for each in members if each.name == name), None)) is None:
             return None
-        member = inner
+        if index is None:
+            member = inner
+        elif isinstance(inner.type, Array) and len(inner.type.dimensions) == 1 and index < inner.type.dimensions[0]:
+            member = Member(step, inner.type.element, inner.id)
+        else:
+            return None
     return member
+
+
+def name_and_index(step: str) -> tuple[str, int | None]:
+    """Split `ids[0]`, a step of a key's path. Most steps have no index."""
+    name, _, index = step.removesuffix("]").partition("[")
+    return (name, int(index)) if index.isdecimal() and len(index) < 10 else (step, None)
 
 
 def add_keys(struct: Struct, paths: Iterable[str]) -> None:
     """Make keys of the members that a keylist names. A name that the type lacks is passed over."""
     struct.keylist = tuple(path for path in dict.fromkeys((*struct.keylist, *paths)) if member_at(struct, path))
-    outermost = {path.partition(".")[0] for path in struct.keylist}
+    outermost = {name_and_index(path.partition(".")[0])[0] for path in struct.keylist}
     for member in struct.members:
         member.key |= member.name in outermost
 

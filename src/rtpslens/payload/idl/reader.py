@@ -1,24 +1,19 @@
 """Builds types from an IDL file. `_Reader` has a method for each kind of declaration, named as in the grammar."""
 
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...errors import InputError
 from .. import types
 from ..types import Array, Bitmask, Enum, Extensibility, Map, Member, String, Struct, Type, Union
-from .preprocessor import Preprocessed
+from .built_in import CORBA_SEQUENCES, PRIMITIVES
+from .preprocessor import IncludeFinder, KeyPragma, Preprocessed
 from .scopes import Scopes, identifier
+from .statements import Statement, statements
 from .syntax import parse
 
-_PRIMITIVES = types.PRIMITIVES | {
-    "short": types.INT16,
-    "long": types.INT32,
-    "long long": types.INT64,
-    "unsigned short": types.UINT16,
-    "unsigned long": types.UINT32,
-    "unsigned long long": types.UINT64,
-}
 _EXTENSIBILITY: dict[str, Extensibility] = {
     "final": "final",
     "appendable": "appendable",
@@ -31,17 +26,34 @@ _LARGEST_ID = 0x0FFFFFFF
 Annotations = dict[str, Any]
 
 
-def read_idl(file: Path, folders: Sequence[Path], elsewhere: Callable[[str], Type | None]) -> dict[str, Type]:
-    """Return the types that a file and its includes declare. `elsewhere` is asked for names that they lack."""
-    source = Preprocessed(file, folders)
-    reader = _Reader(source, elsewhere)
+class _NotData(InputError):
+    """A declaration is or uses an interface or the like. That is valid IDL, but no sample has such a type."""
+
+
+class IdlFile(NamedTuple):
+    """What a file and its includes declare. A fault matters only once a type is needed that it touches."""
+
+    types: dict[str, Struct | Union]
+    broken: dict[str, InputError]
+    """The declarations that have a fault, or that use one that has."""
+    faults: list[InputError]
+    """All of them, with those that belong to no name."""
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.types, *self.broken]
+
+
+def read_idl(
+    file: Path, find_include: IncludeFinder, elsewhere: Callable[[str], Type | None], predefined: Mapping[str, int]
+) -> IdlFile:
+    """`elsewhere` is asked for the names that the file lacks. `predefined` are the macros of its compiler."""
     try:
-        reader.definitions(parse(source).children)
+        return _Reader(elsewhere).read(Preprocessed(file, find_include, predefined))
+    except InputError as error:
+        return IdlFile({}, {}, [error])
     except RecursionError:
-        raise InputError(f"{file}: its definitions nest too deeply") from None
-    if name := next(iter(reader.forward.values()), None):
-        raise reader.error(name, f"{name} is declared, and never defined")
-    return {name: kind for name, kind in reader.declared.items() if isinstance(kind, (Struct, Union))}
+        return IdlFile({}, {}, [InputError(f"{file}: its definitions nest too deeply")])
 
 
 def _annotations(*lists: Any) -> Annotations:
@@ -64,48 +76,114 @@ def _extensibility(annotations: Annotations) -> Extensibility:
 
 
 class _Reader(Scopes):
-    def __init__(self, source: Preprocessed, elsewhere: Callable[[str], Type | None]) -> None:
-        super().__init__(source)
+    def __init__(self, elsewhere: Callable[[str], Type | None]) -> None:
+        super().__init__()
         self.elsewhere = elsewhere
-        self.forward: dict[Type, Any] = {}
-        """The types that are declared and not yet defined, each with the token of its name."""
+        self.unfinished: dict[Type, InputError] = {}
+        """The types that are declared and not defined so far, each with what to say if it stays so."""
+        self.hashes_ids = [False]
+        """For the file and for each open module: whether the ids of members are hashes of their names by default."""
+        self.faults: list[InputError] = []
 
-    def definitions(self, definitions: list[Any]) -> None:
-        for node in definitions:
-            if node.data == "module":
-                _, name, *inner = node.children
-                self.modules.append(identifier(name))
-                self.definitions(inner)
-                self.modules.pop()
-            elif node.data == "keylist":
-                self.keylist(*node.children)
-            elif node.data == "definition":
-                before, declaration, after = node.children
+    def read(self, source: Preprocessed) -> IdlFile:
+        coming = deque(source.key_pragmas)
+        pragmas: list[tuple[list[str], KeyPragma]] = []  # with the modules around each. It may precede its struct.
+        for statement in statements(source):
+            while coming and coming[0][0] <= statement.last_line:
+                pragmas.append((list(self.modules), coming.popleft()[1]))
+            self.take(statement)
+        if self.modules:
+            self.faults.append(source.places[-1].error(f"the file ends in the middle of {'::'.join(self.modules)}"))
+        if source.open_braces:
+            return IdlFile({}, {}, self.faults)  # a brace is missing somewhere, so any name may be in the wrong module
+        for modules, pragma in [*pragmas, *(([], pragma) for _, pragma in coming)]:
+            self.modules = modules
+            self.keylist(pragma)
+        return self.result()
+
+    def result(self) -> IdlFile:
+        faults = dict.fromkeys([*self.faults, *self.unfinished.values()])
+        read = IdlFile({}, {}, [fault for fault in faults if not isinstance(fault, _NotData)])
+        for name, kind in self.declared.items():
+            if isinstance(kind, InputError):
+                read.broken[name] = kind
+            elif isinstance(kind, (Struct, Union)):
+                parts = types.walk(kind) if self.unfinished else ()
+                if fault := next(filter(None, map(self.unfinished.get, parts)), None):
+                    read.broken[name] = fault
+                else:
+                    read.types[name] = kind
+        return read
+
+    def take(self, statement: Statement) -> None:
+        self.statement, name, depth = statement, statement.name, len(self.modules)
+        if statement.kind == "close":
+            del self.modules[-1], self.hashes_ids[-1]
+        elif statement.kind in ("module", "interface"):
+            annotations = _annotations(parse(statement, statement.annotations, "annotations"))
+            self.hashes_ids.append(self.has_hashed_ids(annotations))
+            if statement.kind == "interface":
+                self.declare_interface(name)
+            self.modules.append(identifier(name or ""))
+        elif statement.kind == "other":
+            self.declare_interface(name)
+        else:
+            try:
+                before, declaration, after = parse(statement, statement.text, "definition").children
                 self.declaration(declaration, _annotations(before, after))
+            except InputError as fault:
+                del self.modules[depth:]
+                self.broken(name, fault)
+
+    def declare_interface(self, name: str | None) -> None:
+        if name:
+            self.declared[self.qualified(name)] = self.no_data(name, line=1)
+
+    def no_data(self, name: str, line: int) -> InputError:
+        return _NotData(*self.statement.place(line).error(f"{name} is not a type of DDS data").args)
+
+    def broken(self, name: str | None, fault: InputError) -> None:
+        self.faults.append(fault)
+        if name:
+            if (earlier := self.declared.get(self.qualified(name))) in self.unfinished:
+                self.unfinished[earlier] = fault
+            self.declared[self.qualified(name)] = fault
 
     def declaration(self, node: Any, annotations: Annotations) -> Any:
         return getattr(self, node.data)(annotations, *node.children)
 
-    def keylist(self, name: Any, *keys: str) -> None:
-        if not isinstance(struct := self.find(name), Struct):
-            raise self.undeclared(name)
-        types.add_keys(struct, (".".join(map(identifier, key.split("::"))) for key in keys))
+    def keylist(self, pragma: KeyPragma) -> None:
+        try:
+            struct = self.find(pragma.struct)
+        except InputError:  # its fault is known
+            return
+        if not isinstance(struct, Struct):
+            self.faults.append(pragma.place.error(f"{pragma.struct} is not a struct that is declared"))
+            return
+        paths = [".".join(map(identifier, key.split("."))) for key in pragma.keys]
+        if unknown := next((path for path in paths if not types.member_at(struct, path)), None):
+            self.unfinished[struct] = pragma.place.error(f"the key {unknown} is not a member of {struct.name}")
+        types.add_keys(struct, paths)
 
     def const(self, _: Annotations, kind: Any, name: str, expression: Any) -> None:
         self.declared[self.qualified(name)] = self.value(expression)
 
-    def typedef(self, annotations: Annotations, kind: Any, declarators: Any) -> None:
-        is_declaration = kind.data in ("struct", "union", "enum")
-        aliased = self.declaration(kind, annotations) if is_declaration else self.type(kind)
+    def typedef(self, annotations: Annotations, inner: Any, kind: Any, declarators: Any) -> None:
+        aliased = self.type(kind, annotations | _annotations(inner))
         for name, *sizes in (declarator.children for declarator in declarators.children):
             self.declared[self.qualified(name)] = self.sized(aliased, sizes)
 
     def sized(self, kind: Type, sizes: list[Any]) -> Type:
         return Array(kind, tuple(self.integer(size, least=1) for size in sizes)) if sizes else kind
 
-    def type(self, node: Any) -> Type:
+    def type(self, node: Any, annotations: Annotations | None = None) -> Type:
+        if node.data in ("struct", "union", "enum"):
+            declared: Type = self.declaration(node, annotations or {})
+            return declared
+        if node.data == "fixed":  # CDR packs two decimal digits into an octet, and the sign after the last
+            return Array(types.OCTET, (self.integer(node.children[0], 1, 31) // 2 + 1,))
         if node.data == "primitive":
-            return _PRIMITIVES[" ".join(node.children)]
+            return PRIMITIVES[" ".join(node.children)]
         if node.data == "named":
             return self.named(*node.children)
         *parts, limit = node.children
@@ -116,7 +194,10 @@ class _Reader(Scopes):
         return Map(inner[0], inner[1], bound) if node.data == "map" else types.Sequence(inner[0], bound)
 
     def named(self, name: Any) -> Type:
-        found = _PRIMITIVES.get(name) or self.find(name) or self.elsewhere(identifier(name).removeprefix("::"))
+        whole_name = identifier(name).removeprefix("::")
+        found = PRIMITIVES.get(name) or self.find(name) or CORBA_SEQUENCES.get(whole_name) or self.elsewhere(whole_name)
+        if found is None and name in ("any", "Object", "ValueBase"):
+            raise self.no_data(name, name.line)
         if not isinstance(found, Type):
             raise self.undeclared(name) if found is None else self.error(name, f"{name} is not a type")
         return found
@@ -124,8 +205,9 @@ class _Reader(Scopes):
     def aggregate(self, blank: Struct | Union, name: Any, is_definition: bool) -> Any:
         """Return the type to fill in, which an earlier declaration may have made."""
         earlier: Any = self.declared.get(blank.name)
-        if not isinstance(earlier, type(blank)) or (is_definition and earlier not in self.forward):
-            self.declared[blank.name], self.forward[blank] = blank, name
+        if not isinstance(earlier, type(blank)) or (is_definition and earlier not in self.unfinished):
+            self.declared[blank.name] = blank
+            self.unfinished[blank] = self.error(name, f"{name} is declared, and never defined")
         return self.declared[blank.name]
 
     def struct(self, annotations: Annotations, name: Any, base: Any, members: Any) -> Struct:
@@ -134,20 +216,26 @@ class _Reader(Scopes):
             return struct
         struct.extensibility = _extensibility(annotations)
         if base:
-            if not isinstance(parent := self.named(base), Struct) or parent in self.forward:
+            if not isinstance(parent := self.named(base), Struct) or parent in self.unfinished:
                 raise self.error(base, f"{base} is not a struct that has been defined")
             struct.base, struct.extensibility = parent, struct.extensibility or parent.extensibility
-        hashes_ids = "autoid" in annotations and _word(annotations["autoid"]) != "sequential"
-        inherited = struct.all_members
+        hashes_ids, inherited = self.has_hashed_ids(annotations), struct.all_members
+        self.modules.append(identifier(name))  # a member's type may be declared in place
         for member in members.children:
             earlier = struct.members or inherited
             struct.members += self.members(member, {}, earlier[-1].id + 1 if earlier else 0, hashes_ids)
-        del self.forward[struct]
+        del self.modules[-1], self.unfinished[struct]
         return struct
+
+    def has_hashed_ids(self, annotations: Annotations) -> bool:
+        return _word(annotations["autoid"]) != "sequential" if "autoid" in annotations else self.hashes_ids[-1]
 
     def members(self, node: Any, outer: Annotations, next_id: int, hashes_ids: bool) -> list[Member]:
         before, kind, declarators, after = node.children
         annotations, members = outer | _annotations(before, after), list[Member]()
+        if self.is_set(annotations, "non_serialized"):
+            return []
+        element = self.type(kind)
         for token, *sizes in (declarator.children for declarator in declarators.children):
             name, number = identifier(token), next_id + len(members)
             if annotations.get("id"):
@@ -156,16 +244,18 @@ class _Reader(Scopes):
                 given = self.value(annotations["hashid"]) if annotations.get("hashid") else ""
                 number = types.hashed_id(str(given) or name)
             key, optional = self.is_set(annotations, "key"), self.is_set(annotations, "optional")
-            members.append(Member(name, self.sized(self.type(kind), sizes), number, key, optional))
-        return [] if self.is_set(annotations, "non_serialized") else members
+            members.append(Member(name, self.sized(element, sizes), number, key, optional))
+        return members
 
     def is_set(self, annotations: Annotations, name: str) -> bool:
         return name in annotations and (annotations[name] is None or bool(self.value(annotations[name])))
 
-    def union(self, annotations: Annotations, name: Any, of_switch: Any, switch: Any, cases: Any) -> Union:
-        union: Union = self.aggregate(Union(self.qualified(name), types.INT32, []), name, cases is not None)
-        if cases is None:
+    def union(self, annotations: Annotations, name: Any, body: Any) -> Union:
+        union: Union = self.aggregate(Union(self.qualified(name), types.INT32, []), name, body is not None)
+        if body is None:
             return union
+        of_switch, switch, cases = body.children
+        self.modules.append(identifier(name))
         union.extensibility, union.discriminator = _extensibility(annotations), self.type(switch)
         union.keyed = self.is_set(_annotations(of_switch), "key")
         for before, labels, declaration in (case.children for case in cases.children):
@@ -174,7 +264,7 @@ class _Reader(Scopes):
                 member.labels = tuple(self.label(value, union.discriminator) for value in values)
                 member.is_default = len(values) < len(labels.children)
                 union.members.append(member)
-        del self.forward[union]
+        del self.modules[-1], self.unfinished[union]
         return union
 
     def label(self, expression: Any, discriminator: Type) -> int:

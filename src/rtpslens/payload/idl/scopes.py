@@ -1,6 +1,5 @@
 """The names that an IDL file declares, and the values of its constant expressions."""
 
-import codecs
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from lark import Token
 
 from ...errors import InputError
-from .preprocessor import Preprocessed
+from .statements import Statement
 
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "|": operator.or_,
@@ -21,12 +20,13 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "%": operator.mod,
 }
 _PREFIXES: dict[str, Callable[[Any], Any]] = {"+": operator.pos, "-": operator.neg, "~": operator.invert}
+_ESCAPES = dict(zip("ntvbrfa", "\n\t\v\b\r\f\a", strict=True))
 _BOOLEANS = {"TRUE": 1, "FALSE": 0}
 
 
 def identifier(token: str) -> str:
     """A leading underscore only keeps a name from being a keyword."""
-    return "::".join(part.removeprefix("_") for part in token.split("::"))
+    return "::".join(part.strip().removeprefix("_") for part in token.split("::"))
 
 
 def _number(text: str) -> int | float:
@@ -36,15 +36,25 @@ def _number(text: str) -> int | float:
     return int(digits, 8 if digits.startswith("0") else 10) if digits.isdigit() else float(digits)
 
 
+def _character(text: str) -> int:
+    if len(text) == 1:
+        return ord(text)
+    if text[1] in "xu":
+        return int(text[2:], 16)
+    return int(text[1:], 8) if text[1].isdigit() else ord(_ESCAPES.get(text[1:], text[1:]))
+
+
 class Scopes:
-    def __init__(self, source: Preprocessed) -> None:
-        self.source = source
+    statement: Statement
+    """The one that is being read."""
+
+    def __init__(self) -> None:
         self.declared: dict[str, Any] = {}
-        """Types and the values of constants, by their names with their modules."""
+        """By their names with their modules: types, the values of constants, and the faults of those that have one."""
         self.modules: list[str] = []
 
     def error(self, token: Token, problem: str) -> InputError:
-        return self.source.places[(token.line or 1) - 1].error(problem)
+        return self.statement.place(token.line).error(problem)
 
     def qualified(self, token: str) -> str:
         return "::".join([*self.modules, identifier(token)])
@@ -54,10 +64,14 @@ class Scopes:
         name = identifier(token)
         depths = [0] if name.startswith("::") else range(len(self.modules), -1, -1)
         names = ("::".join([*self.modules[:depth], name.removeprefix("::")]) for depth in depths)
-        return next((self.declared[each] for each in names if each in self.declared), None)
+        found = next((self.declared[each] for each in names if each in self.declared), None)
+        if isinstance(found, InputError):
+            raise found.with_traceback(None)
+        return found
 
     def undeclared(self, token: Token) -> InputError:
-        missing = self.source.missing
+        short = identifier(token).rpartition("::")[2].lower()
+        missing = sorted(self.statement.source.missing, key=lambda name: short not in name.lower())
         why = f"; the included {missing[0]} was not found, so give its folder with --msg-path" if missing else ""
         return self.error(token, f"{token} is not declared{why}")
 
@@ -81,8 +95,7 @@ class Scopes:
         if form == "number":
             return _number(parts[0])
         if form == "character":
-            character = parts[0].removeprefix("L")[1:-1]
-            return ord(codecs.decode(character, "unicode_escape") if len(character) > 1 else character)
+            return _character(parts[0].removeprefix("L")[1:-1])
         if form == "text":
             return "".join(part.removeprefix("L")[1:-1] for part in parts)
         if form == "constant":

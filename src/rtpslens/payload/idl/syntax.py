@@ -1,24 +1,19 @@
-"""The grammar of IDL's data types. Interfaces and the like are passed over."""
+"""The grammar of IDL's data types. Each declaration is parsed alone, so a fault in one does not stop the others."""
 
 from functools import cache
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
-from .preprocessor import Preprocessed
+from .statements import Statement
 
 _GRAMMAR = r"""
-start: _definition*
-_definition: module | definition | keylist | ignored | ";"
-module: annotations "module" NAME "{" _definition* "}"
 definition: annotations (struct | union | enum | bitmask | bitset | typedef | const) annotations ";"
-keylist: "#keylist" NAME+ ";"
-ignored: annotations IGNORED _junk* ";"
-_junk: TEXT | "{" (_junk | ";")* "}"
 
 struct: "struct" NAME [":" NAME] [members]
 members: "{" member* "}"
-member: annotations _type declarators annotations ";"
-union: "union" NAME ["switch" "(" annotations _type ")" cases]
+member: annotations _type_or_declaration declarators annotations ";"
+union: "union" NAME [switch]
+switch: "switch" "(" annotations _type_or_declaration ")" cases
 cases: "{" case* "}"
 case: annotations labels member
 labels: (("case" expression | default) ":")+
@@ -29,17 +24,19 @@ literals: literal ("," literal)* ","?
 literal: annotations NAME ["=" expression]
 bitset: "bitset" NAME [":" NAME] "{" bitfield* "}"
 bitfield: annotations "bitfield" "<" sum ["," _type] ">" [NAME ("," NAME)*] ";"
-typedef: "typedef" (_type | struct | union | enum) declarators
+typedef: "typedef" annotations _type_or_declaration declarators
 const: "const" _type NAME "=" expression
 
 declarators: declarator ("," declarator)*
-declarator: NAME ("[" expression "]")*
-_type: named | primitive | string | sequence | map
+declarator: NAME (_ARRAY_ANNOTATIONS? "[" expression "]")*
+_type_or_declaration: _type | struct | union | enum
+_type: named | primitive | string | sequence | map | fixed
 named: NAME
 !primitive: "unsigned"? ("short" | "long" "long"?) | "long" "double"
 string: (NARROW | WIDE) ["<" sum ">"]
-sequence: "sequence" "<" annotations _type ["," sum] ">"
-map: "map" "<" annotations _type "," annotations _type ["," sum] ">"
+sequence: _SEQUENCE "<" annotations _type ["," sum] ">"
+map: _MAP "<" annotations _type "," annotations _type ["," sum] ">"
+fixed: _FIXED "<" sum "," sum ">"
 
 annotations: annotation*
 annotation: ANNOTATION ["(" [argument ("," argument)*] ")"]
@@ -54,13 +51,15 @@ annotation: ANNOTATION ["(" [argument ("," argument)*] ")"]
 ?unary: atom | (PLUS | MINUS | TILDE) unary -> prefixed
 ?atom: NUMBER -> number | CHARACTER -> character | STRING+ -> text | NAME -> constant | "(" expression ")"
 
-IGNORED.2: /(@annotation|interface|abstract|local|custom|exception|valuetype|eventtype|native|import|typeprefix)(?=\s)/
-NAME: /(::)?[A-Za-z_][A-Za-z0-9_]*(::[A-Za-z_][A-Za-z0-9_]*)*/
+_SEQUENCE.2: /sequence(?=\s*<)/i
+_MAP.2: /map(?=\s*<)/
+_FIXED.2: /fixed(?=\s*<)/
+_ARRAY_ANNOTATIONS.2: /(@[\w:]+\s*(\([^()]*\)\s*)?)+(?=\[)/
+NAME: /(::\s*)?[A-Za-z_][A-Za-z0-9_]*((::\s*|\s+::\s+)[A-Za-z_][A-Za-z0-9_]*)*/
 ANNOTATION: /@[A-Za-z_:][A-Za-z0-9_:]*/
 NUMBER: /0[xX][0-9a-fA-F]+[uUlL]*|([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?[dDfFuUlL]*/
 CHARACTER.2: /L?'([^'\\\n]|\\.[0-9a-fA-F]*)'/
 STRING.2: /L?"([^"\\\n]|\\.)*"/
-TEXT: /[^{};\s]+/
 NARROW: "string"
 WIDE: "wstring"
 PIPE: "|"
@@ -78,14 +77,15 @@ TILDE: "~"
 
 @cache
 def _parser() -> Lark:
-    return Lark(_GRAMMAR, parser="lalr", maybe_placeholders=True)
+    return Lark(_GRAMMAR, parser="lalr", start=["definition", "annotations"], maybe_placeholders=True)
 
 
-def parse(source: Preprocessed) -> Tree[Token]:
+def parse(statement: Statement, text: str, rule: str) -> Tree[Token]:
+    """Parse the statement's text, or the start of it, as a `definition` or as `annotations`."""
     try:
-        return _parser().parse("\n".join(source.lines))
+        return _parser().parse(text, rule)
     except (UnexpectedCharacters, UnexpectedToken) as error:
-        place = source.places[max(error.line, 1) - 1]
+        place = statement.place(error.line)
         found = error.char if isinstance(error, UnexpectedCharacters) else str(error.token)
         if not found:
             raise place.error("the file ends in the middle of a definition") from None

@@ -20,6 +20,11 @@ _KEYWORDS = re.compile(
 Named = Struct | Union | Enum | Bitmask
 
 
+def _key_step(step: str) -> str:
+    name, index = types.name_and_index(step)
+    return _identifier(name) + ("" if index is None else f"[{index}]")
+
+
 def _identifier(name: str) -> str:
     name = re.sub(r"[^A-Za-z0-9_]", "_", name)
     if not name[:1].isalpha():
@@ -95,7 +100,7 @@ class IdlWriter:
             words = [*self._labels(kind, member), *(note for note, holds in notes.items() if holds)]
             lines.append(f"  {' '.join([*words, self._declarator(member.type, member.name, typedefs)])};")
             next_id = member.id + 1
-        keys = " ".join(".".join(map(_identifier, path.split("."))) for path in keylist)
+        keys = " ".join(".".join(map(_key_step, path.split("."))) for path in keylist)
         return [*typedefs, f"{heading} {{", *lines, "};", *([f"#pragma keylist {name} {keys}"] if keys else [])]
 
     def _labels(self, kind: Struct | Union, member: Member) -> Iterator[str]:
