@@ -4,6 +4,7 @@ import ipaddress
 import json
 import shutil
 import stat
+import zlib
 from fnmatch import fnmatchcase
 
 import pytest
@@ -22,8 +23,8 @@ from rtpslens.wire import prefixes
 from simulation import ip_frame, udp
 
 EVERY = sorted(str(path.relative_to(CAPTURES)).split(".")[0] for path in CAPTURES.rglob("*.pcap*"))
-#: Every main recording, and every third of the others.
-NAMES = [name for index, name in enumerate(EVERY) if "/" not in name or (index % 3 == 0 and "partitions" not in name)]
+#: Every main recording, and a third of the others: by name, so that a new recording does not change the choice.
+NAMES = [name for name in EVERY if "/" not in name or (zlib.crc32(name.encode()) % 3 == 0 and "partitions" not in name)]
 ALWAYS = (
     "networks/wrong-interface",
     "ros2/calls-cyclonedds",
@@ -33,7 +34,13 @@ ALWAYS = (
 )
 NAMES += [name for name in ALWAYS if name not in NAMES]
 #: In these, whether two endpoints match follows from descriptions of their types, which the copy lacks.
-JUDGED_BY_TYPES = ("dds/evolve-", "dds/types-connext-cyclone", "dds/types-connext-fast3", "scenarios/distro-mix")
+JUDGED_BY_TYPES = (
+    "dds/evolve-",
+    "dds/types-connext-cyclone",
+    "dds/types-connext-fast3",
+    "field/message-grew",
+    "scenarios/distro-mix",
+)
 KEY = Key(bytes(32))
 
 

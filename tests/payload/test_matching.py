@@ -1,5 +1,7 @@
 """Matching as each vendor does it, and its growth."""
 
+import math
+
 import pytest
 
 from recordings import found, path_of, report_of, truth_of
@@ -53,6 +55,11 @@ def test_two_vendors_match_only_where_both_programs_said_so(name):
 )
 def test_type_mismatch_names_what_differs(name, words):
     assert any(words in finding.message for finding in found(report_of(name), "type-mismatch"))
+
+
+def test_a_dispose_by_digest_is_a_hazard_only_for_a_reader_that_needs_the_key():
+    assert found(report_of("interop/dispose-by-digest-to-cyclone"), "key-mismatch")
+    assert not found(report_of("interop/dispose-digest-only"), "key-mismatch")
 
 
 def test_types_that_two_vendors_encode_alike_get_no_warning():
@@ -120,6 +127,10 @@ def test_each_vendors_verdict(name, match, findings):
         (OPENDDS, OPENDDS, [(Pid.DATA_REPRESENTATION, [2, 0])], [], True),
         (OPENDDS, CYCLONE, [(Pid.DATA_REPRESENTATION, [2, 0])], [], False),
         (OPENDDS, CYCLONE, [], [(Pid.DESTINATION_ORDER, 1)], False),
+        (DUST, DUST, [(Pid.LIVELINESS, {"kind": 0, "lease_duration": 1})], [], False),
+        (DUST, DUST, [(Pid.LIVELINESS, {"kind": 1, "lease_duration": 1})], [], True),
+        (CYCLONE, CYCLONE, [(Pid.LIVELINESS, {"kind": 0, "lease_duration": 1})], [], True),
+        (DUST, FAST_DDS, [], [(Pid.DEADLINE, math.inf)], True),  # with no type information, it is older than 0.16
         (CYCLONE, FAST_DDS, [(0x4099, bytes(4))], [], True),
         (FAST_DDS, OPENDDS, [(0x4099, bytes(4))], [], False),
     ],

@@ -58,6 +58,8 @@ def _of_the_frame(mismatch: Mismatch) -> str | None:
         return "Wireshark reads only the first message of a segmented UDP datagram"
     if set(ours.get("rtps.sm.wrEntityId", ())) & set(SPDP2_WRITERS) and "rtps.data.member_id" in theirs:
         return "This Wireshark is too old to know Connext's SPDP2"
+    if starts_alike and ":icmp" in chain and len(ours.get(name, ())) > len(theirs.get(name, ())):
+        return "Wireshark leaves out the parameters of a DATA that an ICMP error quotes only in part"
     if starts_alike and "rtps.malformed" in ours:
         return "Each side stops at a different place in a malformed message"
     if starts_alike and "_ws.malformed.expert" in theirs:

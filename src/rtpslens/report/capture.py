@@ -8,6 +8,7 @@ from ..capture import Timeline
 from ..capture.live_events import LinkDown, Stopped
 from ..common.wording import counted, listed, sentence
 from ..model import System
+from ..model.identity.domains import ports_outside_mapping
 from ..model.matching.pairings import MOST_TYPES, has_too_many_types
 from . import records
 
@@ -70,6 +71,11 @@ def capture_record(timeline: Timeline, scanner: scan.Scanner, system: System) ->
             capture.notes.append(f"To keep memory flat, the report leaves out {counted(count, what)}, the least grave.")
     if count := system.ros.transforms_left_out:
         capture.notes.append(f"A TF topic has too many edges, so the report leaves out {counted(count, 'transform')}.")
+    if ports := ports_outside_mapping(system.participants):
+        capture.notes.append(
+            "Some participants have no domain number, as the port formula does not give their discovery port"
+            f" ({listed(map(str, ports))}). Give their configuration with --dds-config, or else use --port-mapping."
+        )
     if crowded := [name for name, (writers, readers) in system.topics.items() if has_too_many_types(writers + readers)]:
         capture.notes.append(
             f"There are more than {MOST_TYPES} types on {listed(crowded)}. Of the writers and readers whose types"

@@ -9,7 +9,7 @@ from ..model import Participant
 from ..model.breaks.strangers import uses_multicast
 from ..model.coverage.links import sources_of
 from ..wire import ros, vendors
-from ..wire.vendors import CONNEXT, CYCLONE, FAST_DDS, OPENDDS
+from ..wire.vendors import CONNEXT, CYCLONE, FAST_DDS, OPENDDS, OPENSPLICE
 
 Subject = Literal[
     "peers",
@@ -42,14 +42,18 @@ _SETTINGS: dict[Subject, tuple[_Setting, ...]] = {
         _Setting(CYCLONE, "Discovery/Peers, with Discovery/ParticipantIndex auto"),
         _Setting(CONNEXT, "NDDS_DISCOVERY_PEERS"),
         _Setting(OPENDDS, "SpdpSendAddrs"),
+        _Setting(OPENSPLICE, "Discovery/Peers"),
     ),
     "peer range": (
         _Setting(FAST_DDS, "<maxInitialPeersRange> of the UDP transport"),
         _Setting(CYCLONE, "Discovery/MaxAutoParticipantIndex"),
+        _Setting(OPENSPLICE, "Discovery/MaxAutoParticipantIndex"),
     ),
     "fixed ports": (
         _Setting(CYCLONE, "Discovery/ParticipantIndex auto"),
-        _Setting(OPENDDS, "SedpPortMode and PortMode probe"),
+        _Setting(OPENDDS, "from 3.29 SedpPortMode and PortMode probe", since=(3, 15)),
+        _Setting(OPENDDS, "before 3.14, PG 0 with one participant on each host, or else update", until=(3, 15)),
+        _Setting(OPENSPLICE, "Discovery/ParticipantIndex auto, with Compatibility/ManySocketsMode false"),
     ),
     "interface": (
         _Setting(FAST_DDS, "<interfaceWhiteList> of the UDP transport"),
@@ -57,6 +61,7 @@ _SETTINGS: dict[Subject, tuple[_Setting, ...]] = {
         _Setting(CYCLONE, "General/Interfaces", since=(0, 9)),
         _Setting(CONNEXT, "allow_interfaces_list"),
         _Setting(OPENDDS, "MulticastInterface and local_address"),
+        _Setting(OPENSPLICE, "General/NetworkInterfaceAddress"),
     ),
     "external address": (
         _Setting(
@@ -70,7 +75,8 @@ _SETTINGS: dict[Subject, tuple[_Setting, ...]] = {
         ),
         _Setting(CYCLONE, "General/ExternalNetworkAddress"),
         _Setting(CONNEXT, "public_address"),
-        _Setting(OPENDDS, "SedpAdvertisedLocalAddress and advertised_address"),
+        _Setting(OPENDDS, "from 3.17 SedpAdvertisedLocalAddress and advertised_address", since=(3, 15)),
+        _Setting(OPENSPLICE, "General/ExternalNetworkAddress"),
     ),
     # Fast DDS's <maxMessageSize> would also cut the messages that the node receives.
     "message size": (
@@ -78,7 +84,8 @@ _SETTINGS: dict[Subject, tuple[_Setting, ...]] = {
         _Setting(FAST_DDS, "the participant property fastdds.max_message_size, from 2.6.9 and 2.14.2", until=(3,)),
         _Setting(CYCLONE, "General/MaxMessageSize and MaxRexmitMessageSize, with FragmentSize 120 bytes below them"),
         _Setting(CONNEXT, "message_size_max, the same on every participant"),
-        _Setting(OPENDDS, "max_message_size and SedpMaxMessageSize"),
+        _Setting(OPENDDS, "max_message_size and SedpMaxMessageSize", since=(3, 15)),
+        _Setting(OPENSPLICE, "General/MaxMessageSize, with FragmentSize 120 bytes below it"),
     ),
     "receive limit": (
         _Setting(FAST_DDS, "<maxMessageSize> of its UDP transport"),
@@ -89,25 +96,30 @@ _SETTINGS: dict[Subject, tuple[_Setting, ...]] = {
         _Setting(CYCLONE, "Internal/MinimumSocketReceiveBufferSize", until=(0, 9)),
         _Setting(CYCLONE, "min of Internal/SocketReceiveBufferSize", since=(0, 9)),
         _Setting(CONNEXT, "recv_socket_buffer_size"),
-        _Setting(OPENDDS, "rcv_buffer_size"),
+        _Setting(OPENDDS, "rcv_buffer_size, from 3.11"),
+        _Setting(OPENSPLICE, "Internal/MinimumSocketReceiveBufferSize"),
     ),
     "flow control": (
         _Setting(FAST_DDS, "a flow controller, with asynchronous publishing"),
         _Setting(CYCLONE, "Internal/Watermarks/WhcHigh"),
         _Setting(CONNEXT, "a FlowController, with asynchronous publishing"),
+        _Setting(OPENSPLICE, "Internal/Watermarks/WhcHigh"),
     ),
     "multicast": (
         _Setting(FAST_DDS, "remove the readers' <multicastLocatorList>"),
         _Setting(CYCLONE, "General/AllowMulticast spdp"),
         _Setting(CONNEXT, "remove the readers' multicast QoS"),
         _Setting(OPENDDS, "use_multicast 0"),
+        _Setting(OPENSPLICE, "General/AllowMulticast spdp"),
     ),
     "lease": (
         _Setting(FAST_DDS, "<leaseDuration> of <discovery_config>"),
         _Setting(CYCLONE, "Internal/LeaseDuration", until=(0, 9)),
         _Setting(CYCLONE, "Discovery/LeaseDuration", since=(0, 9)),
         _Setting(CONNEXT, "participant_liveliness_lease_duration"),
-        _Setting(OPENDDS, "LeaseDuration"),
+        _Setting(OPENDDS, "LeaseDuration", since=(3, 15)),
+        _Setting(OPENDDS, "LeaseDuration in 3.14, and before that ResendPeriod, a tenth of the lease", until=(3, 15)),
+        _Setting(OPENSPLICE, "Domain/Lease/ExpiryTime"),
     ),
 }
 
@@ -126,7 +138,8 @@ def _version(participant: Participant) -> tuple[int, ...]:
         return numbers
     if participant.vendor_id == FAST_DDS and participant.data:
         return (2, 6) if _is_before_iron(participant) else (2, 14)
-    return (999,)
+    bound = participant.data and vendors.of(participant.vendor_id).version_by_flags(participant.data.flags)
+    return bound or (999,)
 
 
 def _one_of_each_stack(participants: Iterable[Participant]) -> list[Participant]:

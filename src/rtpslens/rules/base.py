@@ -106,7 +106,9 @@ def cite(frames: Iterable[int], proves: str) -> list[Evidence]:
 
 
 def labels_of(subjects: Iterable[Party]) -> str:
-    return listed(subject.label for subject in subjects)
+    """A vendor's own services are named last, since the list may be cut short."""
+    ordered = sorted(subjects, key=lambda subject: isinstance(subject, Participant) and subject.is_service)
+    return listed(subject.label for subject in ordered)
 
 
 def nodes_sentence(participants: Iterable[Participant]) -> str:

@@ -11,7 +11,7 @@ from msgspec import Struct as Record
 from . import vendors
 from .parameters import PL_CDR_BE, PL_CDR_LE, Parameter, Pid, decode_parameter, split_parameters
 from .primitives import ORDERS, Locator, Order
-from .type_information import type_ids
+from .type_information import is_broken, type_ids
 
 DEFAULT_LEASE = 100.0
 _GUID_SIZE = 16
@@ -265,6 +265,7 @@ class EndpointData(Record, frozen=True):
     type_ids: frozenset[bytes]
     """The minimal and the complete hash of its type, if it announces them."""
     has_type_information: bool
+    has_broken_type_information: bool
     type_parameter: TypeParameter | None
     type_consistency: TypeConsistency
     compression: int
@@ -407,6 +408,7 @@ def parse_endpoint(parameters: Parameters, is_writer: bool, participant: Partici
         participant and participant.flags & vendor.standard_durations_flag
     )
     guid = parameters.raw(Pid.ENDPOINT_GUID) or parameters.raw(Pid.KEY_HASH) or b""  # each differs, so none is cached
+    type_information = parameters.raw(Pid.TYPE_INFORMATION)
     content_filter = parameters.get(Pid.CONTENT_FILTER_PROPERTY)
     policies = tuple([item for item in parameters.items if item.pid in _POLICIES])
     return EndpointData(
@@ -417,8 +419,9 @@ def parse_endpoint(parameters: Parameters, is_writer: bool, participant: Partici
         unicast=parameters.locators(Pid.UNICAST_LOCATOR),
         multicast=parameters.locators(Pid.MULTICAST_LOCATOR),
         user_data=parameters.get(Pid.USER_DATA, b""),
-        type_ids=type_ids(parameters.raw(Pid.TYPE_INFORMATION) or b"", parameters.order),
-        has_type_information=Pid.TYPE_INFORMATION in parameters,
+        type_ids=type_ids(type_information or b"", parameters.order),
+        has_type_information=type_information is not None,
+        has_broken_type_information=type_information is not None and is_broken(type_information, parameters.order),
         type_parameter=_type_parameter(parameters),
         type_consistency=_type_consistency(parameters.raw(Pid.TYPE_CONSISTENCY), parameters.order),
         compression=_compression(parameters),

@@ -18,6 +18,12 @@ def _member(order: Order) -> Struct:
     return Struct("header" / types(order).u32, "length" / types(order).u32)
 
 
+def is_broken(value: bytes, order: Order) -> bool:
+    """Whether it does not start with its own length. Fast DDS 2 sends XCDR1, with an encapsulation header there."""
+    left_over = len(value) - 4 - int.from_bytes(value[:4], "little" if order == "<" else "big")
+    return left_over < 0 or (left_over > 3 and value[:4] in (b"\0\0\0\0", b"\0\1\0\0"))
+
+
 @lru_cache(maxsize=1024)
 def type_ids(value: bytes, order: Order) -> frozenset[bytes]:
     """The minimal and the complete hash of the type itself. Empty if neither can be read."""

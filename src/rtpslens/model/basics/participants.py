@@ -66,6 +66,8 @@ class Endpoint:
         self.instances: InstanceTimes | None = None
         self.first_sample: tuple[int, bytes] | None = None
         """The frame and the payload of a writer's first sample, if its type must be checked by that."""
+        self.sends_digests = False
+        """Its samples prove that its key hashes are MD5 digests, from which no key can be read."""
 
     def copy(self, participant: "Participant") -> "Endpoint":
         other = Endpoint.__new__(Endpoint)

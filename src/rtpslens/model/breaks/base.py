@@ -27,7 +27,7 @@ Kind = Literal[
     "lapsed", "silent", "dropped", "no-server", "handshake", "unanswered", "never-met", "discovery-stalled",
     "misnamed", "mismatch", "not-sent", "paused", "ceased", "misled", "refused", "lost-in-transit",
     "datagrams-lost", "incomplete-samples", "incomplete-datagrams", "stalled", "lost", "storm", "repaired",
-    "undecodable", "expired", "missed", "no-reply",
+    "undecodable", "keyless", "held", "expired", "missed", "no-reply",
 ]  # fmt: skip
 
 
@@ -75,6 +75,8 @@ KINDS: dict[Kind, KindOfBreak] = {
     "storm": KindOfBreak("receive", "A writer keeps resending the same samples", _UNDELIVERED),
     "repaired": KindOfBreak("receive", "A reader has to ask again for many samples", _UNDELIVERED),
     "undecodable": KindOfBreak("use", "Samples arrive that do not decode under the reader's type"),
+    "keyless": KindOfBreak("use", "A reader cannot tell which instance a dispose or an unregister is for"),
+    "held": KindOfBreak("use", "A reader acknowledges samples, and holds them back from its program"),
     "expired": KindOfBreak("use", "Samples have outlived their lifespan when they arrive"),
     "missed": KindOfBreak("use", "A writer's only samples were written before it matched the reader"),
     "no-reply": KindOfBreak("use", "A call gets no reply", _UNDELIVERED | {"mismatch", "not-sent"}),

@@ -44,11 +44,12 @@ def _stalls(
     # A peer that has heard the announcer, and has never said a word to this discovery writer.
     answering = {proxy.reader for proxy in proxies}
     for to in system.destinations[state] if state.demands and not announcer.uses_server else ():
-        reader = system.by_stats.get(to.target) if to.target not in answering else None
-        if reader and announcer in system.named[reader] and system.coverage.path(reader, announcer):
+        receivers = system.contacts.receivers(to)
+        reader = receivers[0] if len(receivers) == 1 and receivers[0].stats not in answering else None
+        if reader and system.contacts.has_heard(reader, announcer) and system.coverage.path(reader, announcer):
             stall = system.stalls.unanswered([to], reader, 0, reader.last.time, DISCOVERY_TIMEOUT)
             if stall and system.remote(announcer, reader):
-                answering.add(to.target)
+                answering.add(reader.stats)
                 yield reader, stall
 
 

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from msgspec import Struct as Record
 
 from ... import scan
+from ...wire import entities
 from ...wire.primitives import ip_text
 from ..basics.addresses import is_container, is_loopback, names_a_machine, network_of
 from ..basics.participants import SECOND, Moment, Participant
+from ..breaks.base import participant_of
 from ..breaks.numbering import translations
 from ..breaks.unanswered_discovery import doubt_of, unanswered_discoveries
 from ..coverage.links import sources_of
@@ -68,7 +70,25 @@ def wrong_addresses(system: System) -> list[WrongAddress]:
             if reason and (call.lives_on or participant is call.caller):
                 wrong = WrongAddress(participant, peer, reason, call.first, call.last, doubt_of(system, call))
                 found.setdefault((participant, peer), wrong)
+    for wrong in _sent_to_loopback(system):
+        found.setdefault((wrong.participant, wrong.peer), wrong)
     return list(found.values())
+
+
+def _sent_to_loopback(system: System) -> Iterator[WrongAddress]:
+    """Find those that announce only loopback, and to which a remote peer sends no answer or no sample that is due.
+
+    Discovery can work all the same, since OpenDDS has it sent to a multicast group.
+    """
+    unmet = (at for at in system.breaks if at.kind in ("stalled", "not-sent") and at.is_fatal and at.receivers)
+    for at in sorted(unmet, key=lambda at: at.start):
+        writer, reader = participant_of(at.senders[0]), participant_of(at.receivers[0])
+        participant, peer = (writer, reader) if at.kind == "stalled" else (reader, writer)
+        addresses, flows = announced_addresses(participant), system.named[peer].get(participant, ())
+        has_sent = any(entities.is_user(flow.writer_state.entity) for flow in flows)
+        if addresses and all(map(is_loopback, addresses)) and system.remote(participant, peer) and not has_sent:
+            first, last = (Moment(at.start, evidence.frame) for evidence in (at.evidence[0], at.evidence[-1]))
+            yield WrongAddress(participant, peer, address_fault(system, participant, peer) or "", first, last, None)
 
 
 def _unanswered_heartbeats(system: System) -> Iterator[WrongAddress]:

@@ -21,15 +21,20 @@ class CaptureCoverage(BlindSpots):
     """Between which hosts the capture sees unicast, and whose endpoints it knows, besides its blind spots."""
 
     @cached_property
-    def _paths(self) -> dict[Host, dict[Host, int]]:
+    def _owners(self) -> dict[str, list[Host]]:
+        """The hosts that have each address."""
         owners: dict[str, list[Host]] = defaultdict(list)
         for host in self._topology.hosts:
             for address in {ip for evidence in host.host_evidence for ip in evidence.sources | evidence.own}:
                 owners[address].append(host)
+        return owners
+
+    @cached_property
+    def _paths(self) -> dict[Host, dict[Host, int]]:
         paths: dict[Host, dict[Host, int]] = defaultdict(dict)
         for (source, target), frame in self._topology.flow_tracker.neighbours.paths.items():
-            for sender in owners.get(ip_text(source), ()):
-                for receiver in owners.get(ip_text(target), ()):
+            for sender in self._owners.get(ip_text(source), ()):
+                for receiver in self._owners.get(ip_text(target), ()):
                     paths[sender].setdefault(receiver, frame)
         return paths
 
@@ -54,7 +59,15 @@ class CaptureCoverage(BlindSpots):
     @cached_property
     def _user_traffic(self) -> set[frozenset[Host | None]]:
         host_of = self._topology.host_of.get
-        return {
+        unnamed = {
+            frozenset((host_of(writer.participant), host))
+            for writer in self._topology.endpoints
+            if writer.writer_state
+            for to in self._topology.destinations[writer.writer_state]
+            if to.target is None and entities.is_user(writer.entity)
+            for host in self._owners.get(ip_text(to.address), ())
+        }
+        return unnamed | {
             frozenset((host_of(sender), host_of(receiver)))
             for sender, named in self._topology.named.items()
             for receiver, flows in named.items()
@@ -110,15 +123,19 @@ class CaptureCoverage(BlindSpots):
     def knows(self, kind: str, participant: Participant) -> bool:
         """Whether the capture holds every announcement of a writer, or of a reader, that this participant has made."""
         state = self._topology.writer_states[participant].get(announcer(kind))
-        if (
-            state is None
-            or not (state.available or state.seen.count)
-            or participant.is_secured
-            or participant.uses_server
-        ):
+        if participant.is_secured or participant.uses_server:
             return False
+        if state is None or not (state.available or state.seen.count):
+            return self._has_none_to_announce(participant)
         offered = [(max(state.available, 1), state.offered + 1 if state.available else state.seen.end)]
         return not without(offered, state.complete.spans(), state.skipped.spans())
+
+    def _has_none_to_announce(self, participant: Participant) -> bool:
+        """Dust's discovery writers greet a new peer together, but one that has nothing to announce stays silent."""
+        if vendors.of(participant.vendor_id).announces_no_endpoints:
+            return False
+        states = map(self._topology.writer_states[participant].get, entities.SEDP_WRITERS)
+        return any(state and state.complete.has(1) for state in states)
 
     @cached_property
     def _half_known(self) -> set[tuple[str, int | None]]:
@@ -133,7 +150,8 @@ class CaptureCoverage(BlindSpots):
 
     def _may_hide_announcements(self, participant: Participant, kind: str) -> bool:
         """Whether an announcement may be missing that no later HEARTBEAT or acknowledgement would betray."""
-        state = self._topology.writer_states[participant][announcer(kind)]
+        if (state := self._topology.writer_states[participant].get(announcer(kind))) is None:
+            return self.doubt(participant) is not None
         if any(proxy.base > max(state.offered + 1, state.seen.end) for proxy in self._topology.proxies[state]):
             return True
         heartbeats = (destination.heartbeat_time for destination in self._topology.destinations[state])

@@ -35,6 +35,8 @@ def hidden_direction(topology: Topology, coverage: CaptureCoverage) -> HiddenDir
         for writer, flows in named.items():
             if not topology.remote(reader, writer) or not writer.heard_directly or coverage.path(writer, reader):
                 continue
+            if not coverage.path(reader, writer):  # they talk by multicast
+                continue
             answers = [flow for flow in flows if isinstance(flow, scan.ReaderProxy) and flow.answered]
             unprompted = sum(not topology.destinations.get(answer.writer_state) for answer in answers)
             saw_them_meet = reader.stats.sent_initial_announcements or writer.stats.sent_initial_announcements
@@ -49,10 +51,12 @@ def multicast_only(topology: Topology, coverage: CaptureCoverage) -> list[Partic
         return []
     if any(flow.outgoing for flow in topology.flow_tracker.neighbours.flows):  # it was made on one of the hosts
         return []
+    # OpenDDS sends even its ACKNACKs to a group, unless it is told not to.
+    answering = {proxy.reader for proxy in topology.flow_tracker.registry.proxies}
     domains: dict[Hashable, list[Participant]] = defaultdict(list)
     for participant in topology.participants:
         # Only those that announce an address on one subnet can be expected to reach each other.
-        if participant.data and (subnet := subnet_of(participant)):
+        if participant.data and (subnet := subnet_of(participant)) and participant.stats not in answering:
             domains[participant.domain, participant.data.domain_tag, subnet].append(participant)
     for participants in domains.values():
         met = concurrent(participants, topology.host_of.get)

@@ -84,10 +84,21 @@ class Contacts:
                     reached[self._topology.by_stats[writer_state.stats]].update(self.receivers(destination))
         return reached
 
+    @cached_property
+    def _offered_unnamed(self) -> set[tuple[Participant, Participant]]:
+        """Who sent SEDP with no INFO_DST to a port that only one peer has, as OpenDDS does before 3.15."""
+        return {
+            (participant, receivers[0])
+            for participant in self._topology.participants
+            for entity in entities.SEDP_WRITERS
+            for to in self._topology.destinations_of(participant, entity)
+            if to.target is None and not to.multicast and len(receivers := self.receivers(to)) == 1
+        }
+
     def has_heard(self, participant: Participant, other: Participant) -> bool:
-        """Whether the participant named the other's prefix, as only one can that has heard of it."""
+        """Whether the participant named the other's prefix or offered it endpoints, as it can only a known peer."""
         by_prefix = self._topology.by_prefix
-        return any(
+        return (participant, other) in self._offered_unnamed or any(
             b in self.named[a]
             for a in by_prefix[participant.prefix][-NAMESAKES:]
             for b in (other, *by_prefix[other.prefix][-NAMESAKES:])

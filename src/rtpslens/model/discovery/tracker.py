@@ -6,10 +6,11 @@ from typing import cast
 
 from ... import scan, wire
 from ...payload.announced.catalogue import Catalogue
-from ...wire import ParticipantData, entities, security
+from ...wire import ParticipantData, entities, security, vendors
 from ...wire.primitives import ip_text
 from ...wire.type_information import LOOKUP_REPLY_WRITERS
 from ..basics.addresses import names_a_machine
+from ..basics.key_hashes import follow_key_hashes
 from ..basics.participants import SECOND, Endpoint, Moment, Participant, RestartEvidence
 from ..matching.payloads import keep_first_sample
 from ..ros.tracker import RosTracker
@@ -63,6 +64,7 @@ class Tracker:
         self._subscriptions: list[Callable[[Endpoint], scan.SampleConsumer | None]] = [self.ros.consumer]
         self.subscribe(follow_instances)
         self.subscribe(keep_first_sample)
+        self.subscribe(follow_key_hashes)
         self.types = Catalogue()
         self.subscribe(lambda writer: self.types.consumer(writer.data))
 
@@ -285,6 +287,8 @@ class Tracker:
         participant.announcement_sn = max(participant.announcement_sn, sample.sn)
         if is_new:
             participant.announcement_stamp = sample.stamp
+            if sample.sn == 1 and vendors.of(data.vendor_id).numbers_announcements:
+                participant.stats.sent_initial_announcements = True
             self.on_change(participant)
 
     @staticmethod

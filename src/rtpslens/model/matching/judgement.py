@@ -4,13 +4,17 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ... import scan
-from ...wire import Qos, discovery, entities, vendors
+from ...wire import Pid, Qos, discovery, entities, vendors
 from ...wire.vendors import Matching
 from ..basics.participants import SECOND, Endpoint, Participant
-from .types import type_verdict
+from .types import type_verdict, version_of
+
+#: The longest duration that is not infinite, in seconds.
+_LONGEST = 2.0**31
+_DURATION_PIDS = {"deadline": Pid.DEADLINE, "latency_budget": Pid.LATENCY_BUDGET, "liveliness_lease": Pid.LIVELINESS}
 
 
 def _at_least(*order: str) -> Callable[[str, str], bool]:
@@ -41,7 +45,7 @@ POLICIES: dict[str, Callable[[Any, Any], bool]] = {
 
 @lru_cache(maxsize=1024)
 def _unmet(offered: Qos | None, requested: Qos | None) -> list[str]:
-    """Return the policies that the standard holds against a pair. No vendor is stricter."""
+    """Return the policies that the standard holds against a pair."""
     return [name for name, is_met in POLICIES.items() if not is_met(getattr(offered, name), getattr(requested, name))]
 
 
@@ -49,10 +53,26 @@ def rules_of(endpoint: Endpoint) -> Matching:
     return vendors.of(endpoint.participant.vendor_id).matching
 
 
+def _has_own_tests(endpoint: Endpoint) -> bool:
+    """Whether its vendor refuses some QoS that the standard allows."""
+    rules = rules_of(endpoint)
+    return rules.misreads_infinite or rules.reverses_liveliness_lease or bool(rules.equal_policies)
+
+
+def reads_durations_alike(writer: Endpoint, reader: Endpoint) -> bool:
+    assert writer.data and reader.data
+    has_one_unit = writer.data.nanosecond_durations == reader.data.nanosecond_durations
+    return has_one_unit and not (_has_own_tests(writer) or _has_own_tests(reader))
+
+
 def policy_as_read(endpoint: Endpoint, policy: str, judge: Endpoint) -> Any:
     """Return an endpoint's policy as the judge's vendor reads it. Vendors that write durations differently misread."""
     assert endpoint.data and judge.data
     value = getattr(endpoint.qos, policy)
+    misreads_infinite = rules_of(judge).misreads_infinite and judge.data.has_type_information
+    if value is None and misreads_infinite and endpoint is not judge:
+        is_spelt_out = any(parameter.pid == _DURATION_PIDS.get(policy) for parameter in endpoint.data.parameters)
+        return _LONGEST if is_spelt_out else None
     one_vendor = endpoint.participant.vendor_id == judge.participant.vendor_id
     alike = one_vendor or endpoint.data.nanosecond_durations == judge.data.nanosecond_durations
     if alike or policy not in discovery.DURATIONS or value is None:
@@ -67,18 +87,26 @@ def _refuses(judge: Endpoint, writer: Endpoint, reader: Endpoint, policy: str) -
     offered, requested = policy_as_read(writer, policy, judge), policy_as_read(reader, policy, judge)
     if policy == "representations" and rules.any_representation:
         return set(offered).isdisjoint(requested)
+    if policy in rules.equal_policies:
+        return bool(offered != requested)
+    if policy == "liveliness_lease" and rules.reverses_liveliness_lease:
+        assert writer.qos and reader.qos
+        return writer.qos.liveliness == reader.qos.liveliness and not _at_most(requested, offered)
     if policy == "disable_positive_acks" and writer.participant.vendor_id != reader.participant.vendor_id:
         return False  # each vendor has its own parameter
     return not POLICIES[policy](offered, requested)
 
 
+def refusing_side(writer: Endpoint, reader: Endpoint, policy: str) -> Endpoint | None:
+    """Return the side whose vendor refuses the pair for a policy: the writer, if both do."""
+    return next((judge for judge in (writer, reader) if _refuses(judge, writer, reader, policy)), None)
+
+
 def broken_policies(writer: Endpoint, reader: Endpoint) -> tuple[str, ...]:
     """Return the policies for which either vendor refuses the pair: fields of `Qos`, and `compression`."""
     assert writer.data and reader.data
-    judges = (writer,) if writer.participant.vendor_id == reader.participant.vendor_id else (writer, reader)
-    is_read_alike = writer.data.nanosecond_durations == reader.data.nanosecond_durations
-    suspects = _unmet(writer.qos, reader.qos) if is_read_alike else POLICIES
-    broken = [name for name in suspects if any(_refuses(judge, writer, reader, name) for judge in judges)]
+    suspects = _unmet(writer.qos, reader.qos) if reads_durations_alike(writer, reader) else POLICIES
+    broken = [name for name in suspects if refusing_side(writer, reader, name)]
     return (*broken, "compression") if writer.data.compression & ~reader.data.compression else tuple(broken)
 
 
@@ -90,9 +118,9 @@ def overlooked_policies(writer: Endpoint, reader: Endpoint) -> tuple[str, ...]:
 
 def _shares_partition(writer: Endpoint, reader: Endpoint, judge: Endpoint) -> bool:
     assert writer.qos and reader.qos
-    rules, data = rules_of(judge), judge.participant.data
+    rules = rules_of(judge)
     offered, requested = writer.qos.partitions, reader.qos.partitions
-    if not (offered and requested) and not rules.patterns_match_default(data.version_numbers if data else ()):
+    if not (offered and requested) and not rules.patterns_match_default(version_of(judge)):
         return "" in (offered or requested or ("",))
 
     def is_pattern(name: str) -> bool:
@@ -123,12 +151,25 @@ def same_domain(writer: Endpoint, reader: Endpoint) -> bool | None:
     return a.domain == b.domain and not (a.data and b.data and a.data.domain_tag != b.data.domain_tag)
 
 
-def rejected_announcement(writer: Endpoint, reader: Endpoint) -> Endpoint | None:
-    """Return the side whose announcement the other's vendor drops for an unknown must-understand parameter."""
+class Rejection(NamedTuple):
+    """An announcement that a peer's vendor drops. `flaw` says what it has, as in "broken type information"."""
+
+    sender: Endpoint
+    receiver: Endpoint
+    flaw: str
+
+
+def rejected_announcement(writer: Endpoint, reader: Endpoint) -> Rejection | None:
     for sender, receiver in ((writer, reader), (reader, writer)):
-        remote = sender.participant is not receiver.participant
-        if remote and sender.data and sender.data.unknown_parameter and rules_of(receiver).drops_unknown_parameters:
-            return sender
+        data, rules = sender.data, rules_of(receiver)
+        if data is None or sender.participant is receiver.participant:
+            continue
+        if data.unknown_parameter and rules.drops_unknown_parameters:
+            return Rejection(sender, receiver, f"the unknown must-understand parameter {data.unknown_parameter:#06x}")
+        # Cyclone reads type information from 0.9 on, if it was built to. It then announces its own.
+        reads_types = receiver.data is not None and receiver.data.has_type_information
+        if data.has_broken_type_information and rules.drops_broken_type_information and reads_types:
+            return Rejection(sender, receiver, "type information that is not XCDR2")
     return None
 
 
@@ -154,6 +195,11 @@ def obstacles(writer: Endpoint, reader: Endpoint) -> tuple[str, ...] | None:
         "qos": broken_policies(writer, reader),
     }
     return tuple(name for name, fails in tests.items() if fails) or (None if verdict else ())
+
+
+def _rests_on_own_tests(writer: Endpoint, reader: Endpoint) -> bool:
+    """Whether the standard allows the pair's QoS, and one vendor's departure from it is all that stands in the way."""
+    return (_has_own_tests(writer) or _has_own_tests(reader)) and not _unmet(writer.qos, reader.qos)
 
 
 class _Delivery(Protocol):
@@ -214,7 +260,9 @@ class MatchEvidence:
         writer, reader = writers[0], readers[0]
         found = obstacles(writer, reader)
         two_vendors = writer.participant.vendor_id != reader.participant.vendor_id
-        if found in (("partition",), ("type-id",)):  # these change with versions that announcements do not give
+        # These change with versions and settings that announcements do not give.
+        is_quirk = found == ("qos",) and _rests_on_own_tests(writer, reader)
+        if is_quirk or found in (("partition",), ("type-id",)):
             return () if self.have_matched(writers, readers, two_vendors) else found
         if found is None and writer.qos and reader.qos and same_domain(writer, reader):
             judge = verdict.judge if (verdict := type_verdict(writer, reader)) else reader

@@ -17,7 +17,7 @@ from msgspec import Struct as Record
 
 from ...wire.discovery import DURATIONS
 from ..basics.participants import Endpoint
-from .judgement import POLICIES, MatchEvidence, in_one_partition, same_domain
+from .judgement import POLICIES, MatchEvidence, in_one_partition, reads_durations_alike, same_domain
 from .types import type_hash
 
 #: Readers that are cut off from every writer are paired with this many of them, as examples.
@@ -79,7 +79,7 @@ def _kind(endpoint: Endpoint) -> Hashable:
     assert data
     return (
         (_domain(endpoint), endpoint.participant.stack, endpoint.entity & 0xFF, data.unknown_parameter),
-        (_type(endpoint), data.has_type_information, data.type_consistency),
+        (_type(endpoint), data.has_type_information, data.has_broken_type_information, data.type_consistency),
         (data.compression, data.nanosecond_durations),
         data.qos and tuple([getattr(data.qos, name) for name in _DISCRETE_POLICIES]),
     )
@@ -110,7 +110,7 @@ def _blocks(writers: Group, readers: Group) -> Iterable[tuple[Group, Group]]:
     ours, theirs = writers[0].data, readers[0].data
     if len(writers) == len(readers) == 1 or not (ours and ours.qos and theirs and theirs.qos):
         return [(writers, readers)]
-    if ours.nanosecond_durations != theirs.nanosecond_durations:  # each side then has its own order of the values
+    if not reads_durations_alike(writers[0], readers[0]):  # each side then has its own order of the values
 
         def durations(endpoint: Endpoint) -> Hashable:
             return tuple(_duration(endpoint, policy) for policy in DURATIONS)

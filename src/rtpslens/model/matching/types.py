@@ -24,6 +24,13 @@ class TypeVerdict(Record, frozen=True):
     """`type` for the names, `type-id` for the definitions. None if the capture cannot tell."""
     judge: Endpoint
     reason: str = ""
+    is_flaw: bool = False
+    """The fault is in how one type is described, and not in a difference between the two."""
+
+
+def version_of(endpoint: Endpoint) -> tuple[int, ...]:
+    """Return the version that an endpoint's participant announces, or `()`."""
+    return endpoint.participant.data.version_numbers if endpoint.participant.data else ()
 
 
 def definition_of(endpoint: Endpoint) -> Definition | None:
@@ -82,7 +89,7 @@ def _judged(writer: Endpoint, reader: Endpoint, judge: Endpoint) -> TypeVerdict 
     if _are_equal(written, read):
         return None
     ours, theirs = definition_of(writer), definition_of(reader)
-    found = differences(ours.type, theirs.type, asked, rules.compares_keys) if ours and theirs else None
+    found = differences(ours.type, theirs.type, asked, rules) if ours and theirs else None
     if rules.types == "equal" or not asked.allows_coercion:
         if not by_id and not found:
             return None if found == [] else TypeVerdict(None, judge)

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from ..basics.participants import SECOND, Endpoint, Evidence, Moment
-from ..breaks.base import Break
+from ..breaks.base import Break, announcements
 from ..breaks.pairs import pair_breaks
 from ..breaks.presence import presence_breaks
 from ..discovery.liveness import renews_only_on_announcements
+from ..matching.types import type_verdict
 from ..observations import Observations
 from .path import TOO_SOON, Path
 
@@ -20,6 +21,10 @@ def judge(system: Observations, path: Path) -> None:
     if delivery and delivery.is_answered:
         path.prove("match", delivery.proxy.first_frame if delivery.proxy else 0)
         return
+    if delivery and not path.is_match and writer.qos and reader.qos and type_verdict(writer, reader):
+        text, doubt = "They announce different types.", "nothing shows whether the reader has matched the writer"
+        since = max(writer.seen, reader.seen).time
+        path.add_break("mismatch", "failed", text, since, None, announcements([writer, reader]), doubt)
     for at, others in system.once(pair_breaks).cut_off.get(writer.participant, ()):
         if reader.participant in others:
             path.breaks.append(at.inherited())

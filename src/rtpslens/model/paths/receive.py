@@ -8,10 +8,11 @@ from ...common.wording import counted
 from ...wire import entities
 from ...wire.primitives import ip_text, socket_text
 from ..basics.participants import SECOND, Evidence, Moment, Participant
+from ..basics.spans import size_of, without
 from ..breaks.base import Harm
 from ..breaks.writers import writer_breaks
 from ..delivery.deliveries import Delivery
-from ..delivery.losses import is_state, loss_of, with_transit
+from ..delivery.losses import is_selective, is_state, loss_of, with_transit
 from ..delivery.stalls import Stall
 from ..observations import Observations
 from ..thresholds import ANSWER_TIMEOUT, EVIDENCE_DELAY, LEAST_SAMPLES, REPAIRED_SHARE, STALL_TIMEOUT
@@ -123,6 +124,8 @@ def _misled(path: Path, proxy: scan.ReaderProxy) -> None:
 
 def _repaired(path: Path, proxy: scan.ReaderProxy) -> None:
     state, asked = proxy.writer_state, 0 if proxy.asked is None else proxy.asked.count
+    if asked and is_selective(path.reader):  # it asks for the numbers that its filter skips, and is sent GAPs
+        asked = size_of(without(proxy.asked.spans(), state.skipped.spans()))
     total = max(state.seen.count, asked)
     if asked >= max(LEAST_SAMPLES, REPAIRED_SHARE * total) and not is_state(path.writer):
         text = f"The reader had to ask again for {asked:,} of {counted(total, 'sample')}."

@@ -1,4 +1,4 @@
-"""With multicast off, two participants listen on ports that the other never probes.
+"""Without multicast, two participants listen on ports that the other never probes.
 
 **On the wire.** Each sends its announcement to the first few discovery ports of the other's address: 4 for Fast DDS,
 32 for ROS 2 in localhost mode, about 10 for Cyclone 0.10. Each listens above that range, or on a port that the system
@@ -6,7 +6,7 @@ picked, and neither ever sends to the other.
 
 **Why it matters.** The fifth and sixth process on a host find the first four, and never each other.
 
-**Not reported.** Multicast discovery; a pair of which one is in range, since one direction is enough.
+**Not reported.** Participants that meet by multicast; a pair of which one is in range, since one direction is enough.
 
 **Severity.** Warning.
 
@@ -19,6 +19,7 @@ from collections.abc import Iterator
 
 from ...common.wording import listed
 from ...model import Participant, System
+from ...model.basics.participants import SECOND
 from ...model.breaks.announcements import probed_ports
 from ...model.breaks.base import Break, announcements
 from ...model.breaks.strangers import by_domain, uses_multicast
@@ -32,7 +33,7 @@ def check(system: System) -> Iterator[Problem]:
     probed: _Probed = {}
     lost: dict[Participant, list[Break]] = defaultdict(list)
     for at in system.breaks:
-        if at.kind == "never-met" and not uses_multicast(at.detail.a) and not uses_multicast(at.detail.b):
+        if at.kind == "never-met":
             pair = at.detail
             probed.update((each, probed_ports(system, each)) for each in (*pair.here, *pair.there))
             if _misses(system, probed, pair.a, pair.b) and _misses(system, probed, pair.b, pair.a):
@@ -45,11 +46,20 @@ def check(system: System) -> Iterator[Problem]:
 
 
 def _misses(system: System, probed: _Probed, prober: Participant, peer: Participant) -> bool:
-    """Whether one probes several well-known ports of the other's address, and not the one on which that listens."""
+    """Whether one probes the well-known ports of the other's address, and not the one on which that listens.
+
+    Of a single probed port, and beside multicast, only ICMP proves that: OpenDDS does not announce its SPDP port.
+    """
     assert peer.data and peer.domain is not None
     first_port = system.mapping.port("discovery_unicast", peer.domain)
+    errors = (error for at in peer.data.discovery_unicast for error in system.links.icmp_errors.get(at.ip or "", ()))
+    is_closed = any(
+        error.reason == "port closed" and error.port == first_port and error.last > peer.seen.time + SECOND
+        for error in errors
+    )
     tried = [(probed[prober].get(locator.ip or "", ()), locator.port) for locator in peer.data.discovery_unicast]
-    has_range = any(first_port in ports and len(ports) > 1 for ports, _ in tried)
+    is_sure = is_closed or (not uses_multicast(prober) and any(len(ports) > 1 for ports, _ in tried))
+    has_range = is_sure and any(first_port in ports for ports, _ in tried)
     return has_range and not any(port in ports for ports, port in tried) and peer not in system.contacts.reached[prober]
 
 

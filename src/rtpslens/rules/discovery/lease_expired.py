@@ -42,6 +42,7 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
 
 
 def _fell_silent(system: System, breaks: list[Break]) -> Problem:
+    breaks = sorted(breaks, key=lambda at: participant_of(at.senders[0]).is_service)  # an application first
     participants = list(dict.fromkeys(participant_of(at.senders[0]) for at in breaks))
     participant = participants[0]
     own = [at for at in breaks if at.senders[0] is participant]

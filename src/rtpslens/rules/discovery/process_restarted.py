@@ -48,6 +48,9 @@ def _problem(system: System, chains: list[list[Participant]]) -> Problem:
     if len(chain) > 2:
         message += f" It restarted {counted(len(chain) - 1, 'time')} in all."
     fix = "Find why the process ends. Shut it down cleanly, so that peers get a disposal and keep no ghost of it."
+    crashed = [participant for each in chains for participant in each[:-1] if not participant.disposed]
+    processes = dict.fromkeys(filter(None, map(system.process_of.get, crashed)))
+    services = [participant for process in processes for participant in process.participants if participant.is_service]
     return Problem(
         "warning" if crashes > 1 else "info",
         [participant for each in chains for participant in each],
@@ -56,7 +59,7 @@ def _problem(system: System, chains: list[list[Participant]]) -> Problem:
         fix if crashes else "None is needed if the restart was meant.",
         start=chain[0].last.time,
         end=new.seen.time,
-        culprits=[participant for each in chains for participant in each[:-1] if not participant.disposed],
+        culprits=[*crashed, *services],
     )
 
 

@@ -1,6 +1,7 @@
-"""An endpoint's announcement has a parameter that its peer must understand and cannot, so the peer drops it.
+"""An endpoint's announcement has a parameter that its peer cannot read, so the peer drops it.
 
-**On the wire.** A parameter's id has the must-understand bit (0x4000), and no specification defines it.
+**On the wire.** A parameter's id has the must-understand bit (0x4000), and no specification defines it. Or the type
+information is not XCDR2, as from Fast DDS 2 with `fastddsgen -typeobject`, and the peer is Cyclone.
 
 **Why it matters.** The peer never learns of the endpoint, and reports no incompatible QoS.
 
@@ -19,16 +20,19 @@ from ..base import Cause, Problem
 from .mismatches import blocked_by, mismatches
 
 FIX = "Turn off the feature that sends this parameter, or update the other side to a version that knows it."
+FIX_TYPE_INFORMATION = (
+    "With Fast DDS 2, generate the type without -typeobject. From Cyclone 11 on, Compatibility/IgnoreTypeInformation"
+    " also does it."
+)
 
 
 def check(system: System) -> Iterator[Problem]:
     for mismatch in mismatches(system, blocked_by("announcement")):
-        writer, reader = mismatch.writers[0], mismatch.readers[0]
-        if (sender := rejected_announcement(writer, reader)) and sender.data:
-            peer = reader if sender is writer else writer
-            message = f"do not match: the {sender.kind}'s announcement has the unknown must-understand parameter"
-            message += f" {sender.data.unknown_parameter:#06x}, so {peer.participant.stack} drops it."
-            yield mismatch.problem("error", message, FIX)
+        if rejection := rejected_announcement(mismatch.writers[0], mismatch.readers[0]):
+            sender, receiver, flaw = rejection
+            message = f"do not match: the {sender.kind}'s announcement has {flaw}, so {receiver.participant.stack}"
+            is_unknown = sender.data is not None and sender.data.unknown_parameter
+            yield mismatch.problem("error", f"{message} drops it.", FIX if is_unknown else FIX_TYPE_INFORMATION)
 
 
 RULE = Cause("announcement-rejected", __doc__, check, ("mismatch",))

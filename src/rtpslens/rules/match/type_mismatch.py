@@ -3,7 +3,7 @@
 **On the wire.** Each vendor judges in its own way, and both must agree. Cyclone, Dust and OpenDDS test whether the
 types are assignable, whatever their names, and so does Connext with another Connext. Fast DDS 3 demands an equal type
 of another Fast DDS 3. In every other case the names must be equal. Where the capture describes both types, the finding
-names the member that differs.
+names the member that differs. Cyclone 11 also refuses a TypeObject that lacks the try-construct flags.
 
 Two vendors can also match and then encode one type differently: Connext 6 and the others disagree on sequences of
 structs or strings in XCDR2 and on wide strings, and Fast DDS refuses the padded members of Connext's mutable
@@ -33,6 +33,7 @@ from ..base import Cause, Problem
 from .mismatches import Mismatch, blocked_by, mismatches
 
 FIX = "Build both from one definition, with the same module path and extensibility."
+FIX_FLAW = "Set Compatibility/AllowInvalidTryConstruct in Cyclone's configuration."
 FIX_ENCODING = "Use the other data representation on both sides if the type allows it, or change that part of the type."
 
 
@@ -60,7 +61,12 @@ def _refused(system: System) -> Iterator[Problem]:
     for mismatch in mismatches(system, blocked_by("type-id"), _reason):
         if mismatch.writers[0].topic != ros.GRAPH_TOPIC:  # that is `ros-distro-mix`
             message = f"do not match on their definitions of {_names(mismatch)}: {_reason(mismatch)}."
-            yield mismatch.problem("error", message, FIX)
+            yield mismatch.problem("error", message, FIX_FLAW if _has_flaw(mismatch) else FIX)
+
+
+def _has_flaw(mismatch: Mismatch) -> bool:
+    verdict = type_verdict(mismatch.writers[0], mismatch.readers[0])
+    return verdict is not None and verdict.is_flaw
 
 
 def _reason(mismatch: Mismatch) -> str:
@@ -73,7 +79,10 @@ def _reason(mismatch: Mismatch) -> str:
 def _suspected(system: System) -> Iterator[Problem]:
     for mismatch in mismatches(system, _is_undecided):
         writer, reader = mismatch.writers[0], mismatch.readers[0]
-        if writer.topic != ros.GRAPH_TOPIC and _would_show_a_match(system, writer, reader):
+        if _has_flaw(mismatch):
+            message = f"probably do not match: {_reason(mismatch)}. A best-effort reader does not show whether it did."
+            yield mismatch.problem("warning", message, FIX_FLAW)
+        elif writer.topic != ros.GRAPH_TOPIC and _would_show_a_match(system, writer, reader):
             message = f"announce different definitions of {_names(mismatch)}, and nothing shows that they matched."
             yield mismatch.problem("warning", f"{message} The capture does not describe both types.", FIX)
 

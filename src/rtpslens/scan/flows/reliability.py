@@ -6,6 +6,8 @@ from typing import Any
 import cython
 from cython import longlong as i64
 
+from rtpslens.wire import vendors
+
 if not cython.compiled:
     from ..containers.ranges import Ranges
     from ..limits import SECOND
@@ -19,6 +21,7 @@ DEMANDS = cython.declare(cython.const[i64], 16)
 LONGEST_HEARTBEAT_PERIOD = cython.declare(i64, 10 * SECOND)
 #: A writer that waits for an answer asks again sooner than this, unless it sends nothing at all in between.
 LONGEST_PATIENCE = cython.declare(i64, 4 * SECOND)
+OFFERING_ONE_WHEN_EMPTY = {int.from_bytes(each.id, "big") for each in vendors.KNOWN if each.offers_one_when_empty}
 #: The words kept of a reader's progress on a discovery writer.
 HISTORY = cython.declare(cython.const[i64], 128)
 
@@ -28,17 +31,21 @@ def note_heartbeat(packet: Packet, submessage: Submessage, destination: WriterDe
     writer_state: WriterState = destination.writer_state
     destination.heartbeats += 1
     time_heartbeat(packet, submessage, writer_state)
-    destination.offered, destination.heartbeat_count = submessage.last_sn, submessage.count
+    last_sn: i64 = submessage.last_sn
+    may_be_empty: cython.bint = last_sn == 1 and not (writer_state.seen.count or submessage.flags & FINAL)
+    if may_be_empty and destination.target is None and submessage.vendor in OFFERING_ONE_WHEN_EMPTY:
+        last_sn = 0
+    destination.offered, destination.heartbeat_count = last_sn, submessage.count
     destination.heartbeat_time, destination.heartbeat_frame = packet.time, packet.frame
     destination.heartbeat_lane = packet.lane
     writer_state.reliable, writer_state.sent_by_heartbeat = True, writer_state.seen.end
     writer_state.history.heartbeat_count = submessage.count
-    writer_state.offered = max(writer_state.offered, submessage.last_sn)
+    writer_state.offered = max(writer_state.offered, last_sn)
     writer_state.available = max(writer_state.available, submessage.sn)
     waited: i64 = packet.time - writer_state.demanded
     if submessage.flags & FINAL:
         writer_state.waived = packet.time
-    elif submessage.sn <= submessage.last_sn and waited >= SECOND * 9 // 10:
+    elif submessage.sn <= last_sn and waited >= SECOND * 9 // 10:
         # A final HEARTBEAT wants no answer, and a reader answers only the latest that it has.
         was_waived: cython.bint = waited > LONGEST_PATIENCE and writer_state.waived > writer_state.demanded
         if was_waived:
@@ -46,7 +53,7 @@ def note_heartbeat(packet: Packet, submessage: Submessage, destination: WriterDe
         if was_waived or waited > LONGEST_HEARTBEAT_PERIOD:
             writer_state.demanding_since = packet.time
         writer_state.demanded = packet.time
-        writer_state.demands.append((packet.time, packet.frame, submessage.last_sn))
+        writer_state.demands.append((packet.time, packet.frame, last_sn))
         del writer_state.demands[:-DEMANDS]
     return 0
 

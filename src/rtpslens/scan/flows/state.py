@@ -60,7 +60,7 @@ class ParticipantStats:
     announced_frame = cython.declare(i64, visibility="public")
     period = cython.declare(i64, visibility="readonly")  # the longest time between two announcements
     #: It repeated its announcement quickly, as a participant does that has just started.
-    sent_initial_announcements = cython.declare(cython.bint, visibility="readonly")
+    sent_initial_announcements = cython.declare(cython.bint, visibility="public")
     builtin = cython.declare(i64, visibility="readonly")  # messages with discovery or other built-in traffic
     lease = cython.declare(i64, visibility="public")
     #: The times without any message that were longer than the lease: (start, its frame, end, its frame).
@@ -147,6 +147,8 @@ class WriterState:
     batch_starts = cython.declare(dict, visibility="readonly")
     next_batch = cython.declare(i64, visibility="readonly")  # one past the highest, and where it will begin
     next_sample = cython.declare(i64, visibility="readonly")
+    #: Its disposes and unregisters that have no payload, and so name their instance only by a hash; or None.
+    keyless_changes = cython.declare(Occurrences, visibility="readonly")
     # A user's writer has these from its first data; otherwise they are None.
     resent = cython.declare(PerSecond, visibility="readonly")  # the bytes of its resends, and of all its data
     delays = cython.declare(Delays, visibility="readonly")
@@ -170,6 +172,7 @@ class WriterState:
         self.complete, self.seen, self.skipped = Ranges(), Ranges(), Ranges()
         self.history, self.demands, self.unfinished_frames, self.newest_stamp = SendHistory(), [], (), -1
         self.resent = self.delays = self.traffic = self.timing = self.batch_starts = None  # type: ignore[assignment]
+        self.keyless_changes = None  # type: ignore[assignment]
         self.sample_state = self.asked = self.repaired = self.newest_source = None
 
 

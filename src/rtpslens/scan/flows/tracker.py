@@ -263,7 +263,12 @@ class FlowTracker(Sink):
             if (is_new or not submessage.whole) and submessage.writer != SPDP_WRITER:
                 self.stream.sample.fill(packet, submessage, source)
                 self.listener.sample(self.stream.sample.copy())
-        elif is_new and (writer_state.sample_state is None or writer_state.sample_state.wanted):
+            return 0
+        if is_new and not size:
+            self.stream.sample.fill(packet, submessage, source)
+            if self.stream.sample.qos.status():
+                writer_state.keyless_changes = occurred(writer_state.keyless_changes, packet, 1)
+        if is_new and (writer_state.sample_state is None or writer_state.sample_state.wanted):
             self.stream.take_data(self.sample_state(writer_state), packet, submessage, source)
         return 0
 

@@ -94,7 +94,8 @@ VENDOR = Vendor(
     entities={(0x00020082, 0x00020087): "service request", (0x00020182, 0x00020187): "locator ping"},
     stock_names=("[ENTITY]",),
     standard_locator=_standard_locator,
-    matching=Matching(reads_foreign_types=False, compression=("zlib", "bzip2", "LZ4")),
+    matching=Matching(reads_foreign_types=False, has_xtypes_1_2=False, compression=("zlib", "bzip2", "LZ4")),
+    waits_for_group_order=lambda version: (6,) <= version < (7,),
     encoding_known=lambda version: version < (7,),
     encoding=Encoding(
         pads_member_lengths=True,

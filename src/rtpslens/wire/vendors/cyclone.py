@@ -1,4 +1,4 @@
-"""Eclipse Cyclone DDS. Its matching is in `ddsi_qosmatch.c`."""
+"""Eclipse Cyclone DDS. Its matching is in `ddsi_qosmatch.c`, and its assignability in `ddsi_typewrap.c`."""
 
 from construct import Bytes, Const, Flag, GreedyBytes, Struct
 
@@ -25,7 +25,16 @@ VENDOR = Vendor(
         0x801D: ("REDUNDANT_NETWORKING", lambda t: Flag),
     },
     submessages=opensplice.VENDOR.submessages,
-    matching=Matching(wildcards="*?", compares_keys=False),
+    matching=Matching(
+        wildcards="*?",
+        compares_keys=False,
+        compares_ids_of_names=False,
+        tests_highest_key_values=False,
+        refuses_flawed_types=lambda version: version >= (11,),  # unless Compatibility/AllowInvalidTryConstruct is set
+        drops_broken_type_information=True,
+    ),
+    sends_group_order=False,
+    needs_serialized_keys=True,
     encoding_known=lambda version: version >= (0, 10),
     service_headers=((16, 16),),
     ports=opensplice.VENDOR.ports,

@@ -13,10 +13,14 @@ VENDOR = Vendor(
     ),
     nanosecond_durations=True,
     announcement_period=5,
+    announces_no_endpoints=False,
     matching=Matching(
         patterns_match_patterns=True,
         patterns_match_default=lambda version: False,
         forces_type_validation=False,
         drops_unknown_parameters=False,
+        misreads_infinite=True,  # seen in 0.16, the first version to announce type information
+        reverses_liveliness_lease=True,
+        equal_policies=frozenset({"coherent_access", "ordered_access"}),
     ),
 )

@@ -6,6 +6,8 @@ from ..primitives import Guid
 from .vendor import Encoding, Matching, Ports, PrefixLayout, Vendor, opaque_parameters
 
 _ID = b"\x01\x03"
+#: The bit of PARTICIPANT_FLAGS that every version from 3.15 on sets.
+_DIRECTED_HEARTBEAT = 0x2
 
 VENDOR = Vendor(
     _ID,
@@ -27,13 +29,17 @@ VENDOR = Vendor(
     placeholder_locator="udp/127.0.0.1:12345",  # each endpoint announces its real locators
     nanosecond_durations=True,
     standard_durations_flag=0x8,
+    version_by_flags=lambda flags: None if flags & _DIRECTED_HEARTBEAT else (3, 14),
     only_announcements_renew_lease=True,
+    numbers_announcements=True,
+    offers_one_when_empty=True,
     matching=Matching(
         untested_policies=frozenset({"destination_order", "disable_positive_acks"}), any_representation=True
     ),
-    encoding=Encoding(may_align_from_header=True),  # before 3.14
+    encoding=Encoding(may_align_from_header=True),  # before 3.14, unless DCPSRTISerialization was set
     ports=Ports(
         in_each_domain={2: "OpenDDS's SEDP multicast"},
-        how_to_fix="set SpdpPortMode, SedpPortMode and PortMode to probe",
+        how_to_fix="from 3.29 set SedpPortMode and PortMode to probe; before that, put ports in SedpLocalAddress and"
+        " local_address",
     ),
 )

@@ -67,7 +67,7 @@ VENDOR = Vendor(
         endpoint_id_flag=0x02,
         shutdown_time=10,  # the default of Domain/ServiceTerminatePeriod
     ),
-    matching=Matching(wildcards="*?"),
+    matching=Matching(wildcards="*?", reads_foreign_types=False, forces_type_validation=False),
     ports=Ports(
         picked_port_is_shared=True,
         how_to_fix="set Discovery/ParticipantIndex to auto or a number, and Compatibility/ManySocketsMode to false",

@@ -42,6 +42,22 @@ class Matching(Record, frozen=True):
     """It uses the type information of other vendors. If not, it compares only the names of their types."""
     compares_keys: bool = True
     """A key member must be a key in both types, and not only be in both."""
+    compares_ids_of_names: bool = True
+    """Two members of mutable types that have one name must have one id."""
+    tests_highest_key_values: bool = True
+    """The reader's enum must have every value of a key, even those above its own highest."""
+    has_xtypes_1_2: bool = True
+    """It wants equal ids for members that are paired by position, and equal types where a final one is nested."""
+    refuses_flawed_types: Callable[[Version], bool] = lambda version: False
+    """Whether it refuses a TypeObject that breaks a rule on flags, although it could be read."""
+    drops_broken_type_information: bool = False
+    """It ignores an announcement whose type information is not XCDR2."""
+    misreads_infinite: bool = False
+    """The versions that announce type information take a peer's spelt-out infinite duration for a finite one."""
+    reverses_liveliness_lease: bool = False
+    """Where the kinds of liveliness are equal, it wants the writer's lease to be at least the reader's."""
+    equal_policies: frozenset[str] = frozenset()
+    """Fields of `Qos` that it wants equal, where the standard lets the writer offer more."""
     compression: tuple[str, ...] = ()
     """The algorithms, by bit, with which it can compress payloads. A reader must take the writer's."""
     forces_type_validation: bool = True
@@ -120,6 +136,9 @@ class Vendor(Record, frozen=True):
     stock_names: tuple[str, ...] = ()
     """The names that it gives a participant when the user gives none."""
 
+    version_by_flags: Callable[[int], Version | None] = lambda flags: None
+    """The latest version that a participant with these flags can have, if it announces none."""
+
     standard_locator: Callable[[Locator], Locator] = lambda locator: locator
     """Rewrites a locator of one of its own kinds with the kinds that `Locator` knows."""
     placeholder_locator: str | None = None
@@ -135,6 +154,19 @@ class Vendor(Record, frozen=True):
     """It renews a peer's lease on SPDP announcements alone, and not on other messages."""
     sends_info_dst: bool = True
     """It names the participant that an ACKNACK is for."""
+
+    numbers_announcements: bool = False
+    """Each SPDP announcement has the next sequence number, so number 1 shows that the participant has just started."""
+    offers_one_when_empty: bool = False
+    """In a HEARTBEAT that has no INFO_DST and wants an answer, a writer that has written nothing offers number 1."""
+    announces_no_endpoints: bool = True
+    """A discovery writer with nothing to announce says so in a HEARTBEAT."""
+    sends_group_order: bool = True
+    """With a presentation scope of group, its writers tell each sample's place in the group."""
+    waits_for_group_order: Callable[[Version], bool] = lambda version: False
+    """With that scope and ordered access, its readers give the application no sample that lacks its place."""
+    needs_serialized_keys: bool = False
+    """Its readers drop a dispose or an unregister that has only the digest of its key."""
 
     services: Services = Services()
     ports: Ports = Ports()

@@ -1,4 +1,4 @@
-"""OpenSplice's processes, services and own topics, on real traffic."""
+"""What is particular to OpenSplice and OpenDDS, on real traffic."""
 
 import json
 
@@ -66,6 +66,7 @@ def test_participants_that_exchange_endpoints_are_matched_whatever_their_ports(n
     report = report_of(f"vendors/{name}")
     assert {row.domain for row in report.participants} == {None}
     assert [row.status for row in report.topics] == ["failed"]
+    assert "--dds-config" in " ".join(report.capture.notes)
 
 
 def test_an_announced_domain_outranks_a_peers_ports():
@@ -89,6 +90,12 @@ def test_a_group_address_is_no_address_of_a_host():
 def test_a_guid_in_decimal_words_is_told_from_one_in_hex(text, guid):
     assert parse_guid(text).hex() == guid
     assert find_guids(f"1700000000.25/ dq.builtins: SEDP ST0 {text} reliable") == [bytes.fromhex(guid)]
+
+
+def test_fixes_name_the_settings_of_its_own_version():
+    assert "OpenSplice: Discovery/MaxAutoParticipantIndex" in report_of("vendors/opensplice-peer-range").findings[0].fix
+    old_opendds = report_of("vendors/opendds-wrong-peer-port").findings[0].fix
+    assert "before 3.14" in old_opendds and "PortMode" not in old_opendds
 
 
 def test_the_decimal_form_names_its_vendor(run):
