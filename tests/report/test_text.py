@@ -100,6 +100,12 @@ def test_a_restart_ends_the_silence_of_the_process_that_it_replaces(run):
     assert re.search("▇.?·+.*▇▇▇.*stopped from 5.. s to ", line_of(text, "/robot1/odom"))
 
 
+def test_a_topics_trouble_ends_when_the_restarted_writer_takes_over():
+    tracks = timeline.topic_tracks(ReportIndex(rtpslens.analyze(ros2("kill9-respawn"))))
+    [mark] = next(track.troubles for track in tracks if track.name == "/robot1/scan")
+    assert (mark.kind, round(mark.start), round(mark.end)) == ("degraded", 6, 10)
+
+
 def test_a_topic_starts_with_its_type_and_the_qos_of_each_side(run):
     lines = run("analyze", ros2("latched-missed"), "--topic", "/map").stdout.splitlines()
     assert lines[3].split() == ["/map", "nav_msgs/msg/OccupancyGrid"]

@@ -96,14 +96,17 @@ def finding_tracks(index: ReportIndex, rows_per_rule: int = 1) -> list[Track]:
     return tracks
 
 
-def _trouble_marks(index: ReportIndex, ref: Ref) -> list[Mark]:
-    """Return when a topic's paths were in trouble. Times that overlap are joined, under the first one's words."""
-    marks = [
-        _mark(index, ref, "degraded" if each.status == "degraded" else "failed", each.start, each.end, each.text)
-        for path in index.report.topics[ref.number].paths
-        for each in path.troubles
-        if not each.doubt
-    ]
+def _trouble_marks(index: ReportIndex, ref: Ref, resumption: Callable[[float], float | None]) -> list[Mark]:
+    """Return when a topic's paths were in trouble. Times that overlap are joined, under the first one's words.
+
+    A path that stopped for good only degrades a topic whose other paths go on, until another writer takes over.
+    """
+    topic, marks = index.report.topics[ref.number], []
+    for trouble in (each for path in topic.paths for each in path.troubles if not each.doubt):
+        kind, end = "degraded" if "degraded" in (trouble.status, topic.status) else "failed", trouble.end
+        if end is None and trouble.status == "stopped" and topic.status == "degraded":
+            end = resumption(trouble.start)
+        marks.append(_mark(index, ref, kind, trouble.start, end, trouble.text))
     joined: list[Mark] = []
     for mark in sorted(marks):
         last = joined[-1] if joined else None
@@ -126,7 +129,7 @@ def topic_track(index: ReportIndex, ref: Ref) -> Track:
         return next((number * interval for number in bins if rates[number] and not rates[number - 1]), None)
 
     marks = _event_marks(index, ref, resumption)
-    name, troubles = index.distinct_name(ref), _trouble_marks(index, ref)
+    name, troubles = index.distinct_name(ref), _trouble_marks(index, ref, resumption)
     return Track(ref, name, phrases.rate(topic.rate), marks, rates=rates, interval=interval, troubles=troubles)
 
 
