@@ -39,6 +39,7 @@ JUDGED_BY_TYPES = (
     "dds/types-connext-cyclone",
     "dds/types-connext-fast3",
     "field/message-grew",
+    "interop/type-object-refused",
     "scenarios/distro-mix",
 )
 KEY = Key(bytes(32))

@@ -26,6 +26,16 @@ def union(keyed):
 
 
 CASES = {
+    "a must-understand member that the reader lacks": (
+        of("mutable", Member("b", INT32, 1, must_understand=True)),
+        of("mutable"),
+        {CYCLONE, OPENDDS, CONNEXT},
+    ),
+    "the same, but optional": (
+        of("mutable", Member("b", INT32, 1, optional=True, must_understand=True)),
+        of("mutable"),
+        set(),
+    ),
     "another id at one position": (
         of("appendable", Member("b", INT32, 5)),
         of("appendable", Member("b", INT32, 1)),

@@ -113,7 +113,7 @@ class _Comparison:
                 yield from self.members(ours[place], theirs[place], prefix, is_in_order)
                 continue
             member, side = (ours[place], "writer") if place in ours else (theirs[place], "reader")
-            is_required = member.key
+            is_required = member.key or (member.must_understand and not member.optional)
             kind = "key member" if member.key else "must-understand member" if is_required else "member"
             text = f"only the {side} has the {kind} {prefix}{member.name}"
             if side == "writer" and isinstance(written, Struct) and _hash_of(member) in their_places:

@@ -86,6 +86,7 @@ class Member(Record, eq=False):
     is_default: bool = False
     name_hash: bytes | None = None
     """Set where only a minimal type object is known. The name is then made up from the id."""
+    must_understand: bool = False
 
 
 class Struct(Record, eq=False):
@@ -236,6 +237,8 @@ class Definition(NamedTuple):
     type: Struct | Union
     source: str
     """Where it came from, in words."""
+    flaw: str | None = None
+    """What XTypes forbids in the TypeObject that described it, although it can be read."""
 
     @property
     def has_names(self) -> bool:

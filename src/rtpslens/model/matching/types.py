@@ -89,6 +89,11 @@ def _judged(writer: Endpoint, reader: Endpoint, judge: Endpoint) -> TypeVerdict 
     if _are_equal(written, read):
         return None
     ours, theirs = definition_of(writer), definition_of(reader)
+    peer, foreign = (writer, ours) if judge is reader else (reader, theirs)
+    if foreign and foreign.flaw and rules.refuses_flawed_types(version_of(judge)):
+        reason = f"in the {peer.kind}'s TypeObject {foreign.flaw}, and {judge.participant.stack} refuses that"
+        # A setting turns the test off, and only a side that would answer shows whether it was on.
+        return TypeVerdict("type-id" if judge is writer or reader.is_reliable else None, judge, reason, is_flaw=True)
     found = differences(ours.type, theirs.type, asked, rules) if ours and theirs else None
     if rules.types == "equal" or not asked.allows_coercion:
         if not by_id and not found:

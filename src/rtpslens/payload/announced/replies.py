@@ -65,12 +65,14 @@ class Replies:
         for hashed in sorted(
             filter(self._objects.__contains__, endpoint.type_ids), key=lambda hashed: COMPLETE not in hashed[:2]
         ):
+            builder = TypeObjectBuilder(self._objects)
             try:
-                kind = validated(TypeObjectBuilder(self._objects).by_hash(hashed))
+                kind = validated(builder.by_hash(hashed))
             except UnusableType:
                 continue
             if "complete" in self._objects[hashed]:
-                return Definition(kind, "a TypeLookup reply")
+                return Definition(kind, "a TypeLookup reply", builder.flaw)
             named = msgspec.structs.replace(kind, name=endpoint.type or kind.name)
-            return Definition(named, "a TypeLookup reply with a minimal type, which has ids in place of names")
+            source = "a TypeLookup reply with a minimal type, which has ids in place of names"
+            return Definition(named, source, builder.flaw)
         return None

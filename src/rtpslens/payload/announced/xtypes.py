@@ -22,7 +22,7 @@ from .layouts import Builder
 from .xtypes_layouts import COMPONENT, PRIMITIVES
 
 _EXTENSIBILITY: dict[int, Extensibility] = {1: "final", 2: "appendable", 4: "mutable"}
-_OPTIONAL, _KEY, _DEFAULT = 0x08, 0x20, 0x40
+_TRY_CONSTRUCT, _OPTIONAL, _MUST_UNDERSTAND, _KEY, _DEFAULT = 0x03, 0x08, 0x10, 0x20, 0x40
 _WIDE_STRINGS = (0x72, 0x73)
 
 Decoded = dict[str, Any]
@@ -45,6 +45,12 @@ class TypeObjectBuilder(Builder):
     def __init__(self, objects: Mapping[bytes, Decoded]) -> None:
         super().__init__()
         self.objects = objects
+        self.flaw: str | None = None
+
+    def _check_flags(self, flags: int, subject: str) -> None:
+        """The two try-construct bits may not both be 0 (XTypes 1.3, annex B)."""
+        if not flags & _TRY_CONSTRUCT:
+            self.flaw = self.flaw or f"{subject} has neither try-construct flag"
 
     def by_hash(self, hashed: bytes) -> Type:
         if hashed in self.built:
@@ -65,6 +71,7 @@ class TypeObjectBuilder(Builder):
             return String(plain["bound"], wide=identifier["_d"] in _WIDE_STRINGS)
         if form == "_d":
             raise UnusableType(f"it has a part of the unknown kind {plain:#x}")
+        self._check_flags(plain["element_flags"], "the element of a collection")
         with self.nested(form):
             return self._collection(form, plain["bound"], plain["element"], plain.get("key"))
 
@@ -86,6 +93,7 @@ class TypeObjectBuilder(Builder):
         if form == "alias":
             return self.identified(described["element"]["type"])
         if "element" in described:
+            self._check_flags(described["element"]["flags"], "the element of a collection")
             key = described["key"]["type"] if "key" in described else None
             return self._collection(form, header["bound"], described["element"]["type"], key)
         members = described["members"]
@@ -112,9 +120,10 @@ class TypeObjectBuilder(Builder):
         return aggregate
 
     def _member(self, member: Decoded) -> Member:
-        flags = member["flags"]
+        flags, name = member["flags"], member.get("name") or f"id_{member['id']}"
+        self._check_flags(flags, f"member {name}")
         return Member(
-            member.get("name") or f"id_{member['id']}",
+            name,
             self.identified(member["type"]),
             member["id"],
             key=bool(flags & _KEY),
@@ -122,4 +131,5 @@ class TypeObjectBuilder(Builder):
             labels=tuple(member.get("labels", ())),
             is_default=bool(flags & _DEFAULT),
             name_hash=member.get("name_hash"),
+            must_understand=bool(flags & _MUST_UNDERSTAND),
         )
