@@ -50,6 +50,8 @@ def _spec(endpoint: Endpoint, mask: Mask) -> EndpointSpec:
 def _own_endpoints(participant: Participant, settings: Settings) -> Iterator[Endpoint]:
     for endpoint in participant.endpoints.values():
         is_kept = endpoint.topic and not settings.ignores_topic(endpoint.topic)
+        if endpoint.channels and endpoint is not endpoint.channels[0]:  # a publisher or a subscription counts once
+            continue
         if is_kept and not EndpointSpec(endpoint.kind, endpoint.topic or "", "", ()).is_stock:
             yield endpoint
 

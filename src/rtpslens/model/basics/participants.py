@@ -1,7 +1,7 @@
 """Participants and their endpoints. Times are nanoseconds on the capture's clock."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from operator import attrgetter, itemgetter
 from types import MappingProxyType
 from typing import Literal, NamedTuple, TypeVar
@@ -49,6 +49,8 @@ class Endpoint:
     """A writer or a reader. It has no `data` if the capture shows only its traffic."""
 
     is_snapshot = False
+    channels: Sequence["Endpoint"] = ()
+    """In a snapshot, if its ROS 2 publisher or subscription uses several endpoints: all of them, the busiest first."""
 
     def __init__(self, participant: "Participant", entity: int, kind: str, seen: Moment) -> None:
         self.participant, self.entity, self.kind, self.seen = participant, entity, kind, seen
@@ -119,7 +121,16 @@ class Endpoint:
 
     @derived
     def topic(self) -> str | None:
+        """The name on the wire, without the ending of a ROS 2 buffer channel."""
+        return self.data.topic and ros.plain_topic(self.data.topic) if self.data else None
+
+    @property
+    def wire_topic(self) -> str | None:
         return self.data.topic if self.data else None
+
+    @property
+    def is_buffer_channel(self) -> bool:
+        return self.topic != self.wire_topic
 
     @derived
     def type(self) -> str | None:

@@ -139,6 +139,7 @@ def deliveries(topology: Topology, contacts: Contacts) -> dict[Endpoint, dict[En
                     answering[reader.participant].append(reader)
         for destination in topology.destinations[writer.writer_state]:
             readers = readers_at(writer.topic, destination) if writer.topic else []
+            readers = [reader for reader in readers if reader.wire_topic == writer.wire_topic]
             if answering and not readers:  # without their announcements, only answers pair them
                 readers = [reader for to in contacts.receivers(destination) for reader in answering.get(to, ())]
             for reader in readers:

@@ -17,6 +17,7 @@ from ..basics.window import CaptureWindow
 from ..identity.domains import domain_of, port_index_of, share_domains
 from ..identity.hosts import Host, group_hosts
 from ..identity.processes import Process, group_processes
+from .buffers import keep_channels_in_use
 from .services import end_services
 from .tracker import Tracker
 
@@ -62,6 +63,8 @@ class Topology:
             participant.clock = window.clocks.get(participant.stats.last_lane, 0)
             announced_to = self.destinations_of(participant, entities.SPDP_WRITER)
             participant.domain = domain_of(participant, announced_to, mapping)
+        keep_channels_in_use(self.participants)
+        for participant in self.participants:
             for endpoint in participant.endpoints.values():
                 participant.by_topic.setdefault((endpoint.kind, endpoint.topic), []).append(endpoint)
         share_domains(self.participants, self._exchanges)

@@ -254,6 +254,10 @@ def pairings(writers: Group, readers: Group, evidence: MatchEvidence | None = No
     """Pair the announced writers and readers of one topic. `evidence` settles what announcements leave open."""
     if not (writers and readers):
         return []
+    channels = _grouped((*writers, *readers), lambda endpoint: endpoint.wire_topic)
+    if len(channels) > 1:  # each of ROS 2's buffer channels is a DDS topic of its own
+        sides = (([e for e in same if e.kind == kind] for kind in ("writer", "reader")) for same in channels.values())
+        return [pairing for own, theirs in sides for pairing in pairings(own, theirs, evidence)]
     sending = _grouped(writers, _domain)
     by_id = _grouped((group[0] for group in sending.values()), lambda writer: writer.participant.domain)
     with_server = [group[0] for domain, group in sending.items() if domain.uses_server]

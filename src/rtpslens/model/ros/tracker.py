@@ -51,6 +51,13 @@ class RosTracker:
 
     def announced(self, endpoint: Endpoint) -> None:
         endpoint.participant.ros.note_endpoint(endpoint.entity, endpoint.kind, endpoint.topic)
+        if endpoint.is_buffer_channel:  # it is made after its plain endpoint, so its entity id is higher
+            plain = [
+                other.entity
+                for other in endpoint.participant.endpoints.values()
+                if (other.kind, other.wire_topic) == (endpoint.kind, endpoint.topic) and other.entity < endpoint.entity
+            ]
+            endpoint.participant.ros.note_buffer_channel(endpoint.entity, max(plain, default=endpoint.entity))
         for _ in range(len(self._waiting_graphs)):
             self._learn_others_graph(self._waiting_graphs.popleft())
 

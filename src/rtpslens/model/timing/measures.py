@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fnmatch import translate
 from heapq import nlargest
+from itertools import filterfalse
 from operator import attrgetter
 
 from msgspec import Struct as Record
@@ -60,6 +61,14 @@ def silences(cadences: Iterable[Cadence], gaps_of: Callable[[Cadence], list[Gap]
             found.append(own.get((reached, start)) or Gap(reached, start, start.time - reached.time))
         reached = max(reached or end, end)
     return found
+
+
+def _repeats_another_channel(writer: Endpoint) -> bool:
+    """Whether a busier buffer channel of the same ROS 2 publisher carried the same samples at that time."""
+    if not (writer.channels and writer.is_buffer_channel and (own := writer.writer_state)):
+        return False
+    busier = (other for other in writer.channels[: writer.channels.index(writer)] if other.is_buffer_channel)
+    return any((state := other.writer_state) and state.first < own.last and own.first < state.last for other in busier)
 
 
 def worst(spreads: Iterable[Spread | None]) -> Spread | None:
@@ -128,7 +137,7 @@ class Timing:
 
     def rate(self, writers: Iterable[Endpoint]) -> float | None:
         """Return these writers' samples a second while they flowed. Rates add up for as long as they overlap."""
-        cadences = sorted(self.cadences_of(writers), key=attrgetter("first"))
+        cadences = sorted(self.cadences_of(filterfalse(_repeats_another_channel, writers)), key=attrgetter("first"))
         span = reached = 0
         for cadence in cadences:
             span += self.elapsed(max(cadence.first.time, reached), cadence.last.time)
@@ -197,8 +206,19 @@ class Timing:
             if not (reader.data and reader.data.filtered):  # its filter may let nothing through
                 yield reader.seen.time, self._presence(reader)
 
+    def _changed_channel(self, writer: Endpoint, start: int, end: int) -> bool:
+        """Whether a ROS 2 publisher moved from its buffer channels to its plain topic, or back, between two times."""
+        others = (other for other in writer.channels if other.is_buffer_channel != writer.is_buffer_channel)
+        return any(
+            start < time < end
+            for cadence in self.cadences_of(others)
+            for time in (cadence.first.time, *(gap.end.time for gap in cadence.gaps))
+        )
+
     def is_awaited(self, writer: Endpoint, gap: Gap) -> bool:
         """Whether one of the writer's readers was there for the whole of a gap."""
+        if self._changed_channel(writer, gap.start.time, gap.end.time):
+            return False
         return any(came <= gap.start.time and gap.end.time <= went for came, went in self._audiences(writer))
 
     def pauses(self, writer: Endpoint) -> Sequence[Gap]:
@@ -221,7 +241,7 @@ class Timing:
         end = min(end, self._window.until(writer.participant))
         if writer.removed or writer.participant.disposed:
             end = min(end, writer.last.time - WRITER_SHUTDOWN)
-        if end <= cadence.last.time:
+        if end <= cadence.last.time or self._changed_channel(writer, cadence.last.time, end):
             return None
         missing = max(state.offered - cadence.meter.last_sn, 0)
         return Gap(cadence.last, Moment(end, 0), self._window.between(cadence.last.time, end), missing)
