@@ -23,6 +23,7 @@ OUTCOMES = {
 }
 #: The capture holds nothing of the dead topic's writer, or a healthy system could have left the same packets.
 UNSEEN = {
+    "field/sim-time-without-clock",
     "networks/router-no-peers",
     "situations/isolated-clients",
     "situations/mistyped-peer",

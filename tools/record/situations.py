@@ -157,7 +157,7 @@ def saturated_link(lab: Lab) -> Expected:
     lab.capture(base)
     _ros(robot, base, 18, map_size=20_000)
     losses = ("sample-loss", "retransmission-storm", "ip-fragmentation", "fragment-loss", "reader-stalled")
-    return Expected("|".join(losses), may_warn=losses, working=(CMD,), broken=(MAP,))
+    return Expected("link-saturated", may_warn=losses, working=(CMD,), broken=(MAP,))
 
 
 @situation

@@ -5,6 +5,7 @@ from functools import cached_property
 from .breaks.base import Break
 from .breaks.calls import call_breaks
 from .breaks.domains import divided_topics
+from .breaks.mute_nodes import mute_nodes
 from .breaks.names import misnamed_services, misnamed_topics
 from .breaks.pairs import pair_breaks
 from .breaks.presence import presence_breaks
@@ -33,5 +34,6 @@ class System(Observations):
             *divided_topics(self),
             *(at for writer in self.endpoints if writer.has_traffic for at in self.once(writer_breaks, writer)),
             *(at for path in self.paths.all for at in path.breaks if not at.source),
+            *mute_nodes((path.writer, path.reader) for path in self.paths.all if path.status == "idle"),
             *call_breaks(self),
         ]

@@ -28,6 +28,7 @@ Kind = Literal[
     "misnamed", "mismatch", "not-sent", "paused", "ceased", "misled", "refused", "lost-in-transit",
     "datagrams-lost", "incomplete-samples", "incomplete-datagrams", "stalled", "lost", "storm", "repaired",
     "undecodable", "keyless", "held", "expired", "missed", "no-reply",
+    "mute", "queued", "replaced",
 ]  # fmt: skip
 
 
@@ -60,6 +61,8 @@ KINDS: dict[Kind, KindOfBreak] = {
     "misnamed": KindOfBreak("match", "A reader has no writer, and a writer of nearly that name has no reader"),
     "mismatch": KindOfBreak("match", "The announcements of a writer and a reader do not match"),
     "not-sent": KindOfBreak("send", "A writer sends a matching reader nothing", _APART),
+    "mute": KindOfBreak("send", "A node sends nothing on any topic that has a reader"),
+    "queued": KindOfBreak("send", "Samples wait on their way out, or the writer is held up", _ABSENT | {"stalled"}),
     "paused": KindOfBreak("send", "A steady flow paused", _ABSENT | {"stalled"}),
     "ceased": KindOfBreak("send", "A steady flow ceased", _ABSENT | {"stalled"}),
     "misled": KindOfBreak("receive", "A reader acknowledges numbers that the writer has not reached"),
@@ -79,6 +82,7 @@ KINDS: dict[Kind, KindOfBreak] = {
     "held": KindOfBreak("use", "A reader acknowledges samples, and holds them back from its program"),
     "expired": KindOfBreak("use", "Samples have outlived their lifespan when they arrive"),
     "missed": KindOfBreak("use", "A writer's only samples were written before it matched the reader"),
+    "replaced": KindOfBreak("use", "Static transforms left their writer's history before the reader joined"),
     "no-reply": KindOfBreak("use", "A call gets no reply", _UNDELIVERED | {"mismatch", "not-sent"}),
 }
 

@@ -15,11 +15,12 @@ from ..timing.cadence import Gap
 from .announcements import multicast_ceased
 from .base import Break, Harm, Kind
 from .late_capture import unanswered_writer
+from .queues import queue_breaks
 
 
 def writer_breaks(system: Observations, writer: Endpoint) -> list[Break]:
     finders = (_paused, _ceased, _incomplete, _storm) if system.deliveries.get(writer) else (_incomplete, _unknown)
-    return [at for find in finders for at in find(system, writer)]
+    return [at for find in (*finders, queue_breaks) for at in find(system, writer)]
 
 
 def doubt_of_silence(system: Observations, writer: Endpoint, gap: Gap) -> str | None:

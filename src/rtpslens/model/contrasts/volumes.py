@@ -37,3 +37,9 @@ def group_traffic(system: System, writer: Endpoint) -> Iterator[GroupTraffic]:
             if sent.multicast and (length := sent.last_data - sent.first_data) >= SECOND:
                 first = Moment(sent.first_data, sent.first_data_frame)
                 yield GroupTraffic(ip_text(sent.address), sent.size * SECOND / length, first)
+
+
+def has_only_local_readers(system: System, writer: Endpoint) -> bool:
+    """Whether a writer sends its data to a group, although all its known readers are on its own host."""
+    deliveries = system.deliveries.get(writer, {}).values()
+    return bool(deliveries) and all(each.is_local for each in deliveries) and any(group_traffic(system, writer))

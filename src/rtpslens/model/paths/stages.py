@@ -6,7 +6,7 @@ from ..basics.participants import Endpoint
 from ..coverage.bystander import doubt_of_bystander
 from ..delivery.deliveries import Delivery
 from ..observations import Observations
-from . import between_vendors, discovery, receive, repairs, send, use
+from . import between_vendors, discovery, receive, repairs, send, static_transforms, use
 from .path import Path
 
 
@@ -21,6 +21,7 @@ def judge_path(
         receive.judge(system, path, delivery)
         repairs.judge(path, delivery)
         use.judge(system, path, delivery)
+        static_transforms.judge(system, path, delivery)
         between_vendors.judge(path, delivery)
     if path.breaks and (doubt := doubt_of_bystander(system.links, writer.participant, reader.participant)):
         path.breaks = [replace(at, doubt=doubt) if at.stage in ("send", "receive") else at for at in path.breaks]

@@ -20,7 +20,7 @@ from ...common.wording import listed
 from ...model import Evidence, System
 from ...model.basics.participants import SECOND
 from ...model.breaks.base import participant_of
-from ...model.thresholds import CLOCK_DOUBT, CLOCK_TOLERANCE
+from ...model.thresholds import CLOCK_DOUBT, CLOCK_TOLERANCE, DISCOVERY_TIMEOUT
 from ...model.timing.clocks import Level, least_offset, levels
 from ..base import Cause, Problem
 
@@ -46,7 +46,12 @@ def check(system: System) -> Iterator[Problem]:
     if len(latest) < 2 or len(set(system.window.clocks.values())) > 1:
         return
     reference = min(latest, key=lambda host: abs(latest[host].ahead))
+    # Everything that a host sends into a full link is late, by up to the length of the queue.
+    queueing = {system.host_of.get(participant_of(at.senders[0])) for at in system.breaks if at.kind == "queued"}
     for host, level in latest.items():
+        slow, fast = sorted((host, reference), key=lambda each: latest[each].ahead)
+        if slow in queueing and latest[fast].ahead - latest[slow].ahead < DISCOVERY_TIMEOUT:
+            continue
         if abs(skew := level.ahead - latest[reference].ahead) <= CLOCK_TOLERANCE or _across_a_step(
             system, level, latest[reference]
         ):
@@ -68,7 +73,6 @@ def check(system: System) -> Iterator[Problem]:
             Evidence(latest[reference].frame, f"a fresh time stamp of {reference.label}"),
         ]
         participants = [writer.participant for writer in by_host.get(host, ())] or host.participants
-        slow, fast = (reference, host) if skew > 0 else (host, reference)
         expiring = [
             at
             for at in system.breaks

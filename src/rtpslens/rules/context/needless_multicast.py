@@ -4,10 +4,11 @@
 none.
 
 **Why it matters.** Wi-Fi sends multicast at its lowest rate, and a simple switch floods it, so everyone slows down.
+Cyclone DDS moves a topic to multicast once it has a second reader, even if both are on the writer's own host.
 
 **Not reported.** Announcements, readers on several hosts, a capture that missed part of discovery.
 
-**Severity.** Info.
+**Severity.** Warning if the writer's samples queue for the link, and only its own host reads them. Otherwise info.
 
 **Fix.** Keep multicast for discovery only (Cyclone: `AllowMulticast` = `spdp`).
 """
@@ -17,10 +18,10 @@ from collections.abc import Iterator
 from ...common.units import size
 from ...common.wording import counted, sentence
 from ...model import Evidence, System
-from ...model.contrasts.volumes import group_traffic
+from ...model.contrasts.volumes import group_traffic, has_only_local_readers
 from ...model.thresholds import HEAVY_MULTICAST
 from ..advice import setting
-from ..base import Check, Problem
+from ..base import Cause, Problem
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -43,7 +44,11 @@ def check(system: System) -> Iterator[Problem]:
                     f"Keep multicast for discovery only{setting('multicast', (each.participant for each in readers))}."
                 )
                 frames = [Evidence(sent.first.frame, "the first sample to the group")]
-                yield Problem("info", [writer], frames, message, fix, start=sent.first.time)
+                queued = [at for at in system.breaks if at.kind == "queued" and writer in at.senders]
+                if queued := queued if has_only_local_readers(system, writer) else []:
+                    message += f" That fills the host's link, and slows the topic for every reader. {queued[0].text}"
+                    frames += queued[0].evidence
+                yield Problem("warning", [writer], frames, message, fix, start=sent.first.time, breaks=queued)
 
 
-RULE = Check("needless-multicast", __doc__, check)
+RULE = Cause("needless-multicast", __doc__, check, ("queued",))

@@ -10,6 +10,7 @@ RULES = (
     "network-outage",
     "reader-history-full",
     "reader-stalled",
+    "reassembly-full",
     "retransmission-storm",
     "sample-loss",
     "slow-repair",

@@ -2,7 +2,9 @@
 
 RULES = (
     "address-translated",
+    "dead-locator-blocks",
     "large-datagrams-lost",
+    "link-saturated",
     "localhost-only",
     "multicast-blocked",
     "no-common-transport",

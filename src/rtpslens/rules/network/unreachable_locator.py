@@ -33,6 +33,7 @@ from ...model.breaks.base import announcements, participant_of
 from ...model.breaks.presence import presence_breaks
 from ...model.breaks.strangers import uses_multicast
 from ...model.contrasts.conflicts import address_conflicts
+from ...model.contrasts.dead_neighbours import blocking_neighbours
 from ...model.contrasts.interfaces import may_share_subnet, on_other_subnets
 from ...model.contrasts.locators import WrongAddress, announced_addresses, doubled_samples, wrong_addresses
 from ...model.contrasts.ports import blocked_ports, refusals
@@ -50,7 +51,8 @@ _ICMP = {
 
 
 def check(system: System) -> Iterator[Problem]:
-    explained: set[Participant] = set()
+    # These are `dead-locator-blocks`.
+    explained = {dead.participant for writer in system.timing.cadences for dead in blocking_neighbours(system, writer)}
     for problem in (*_wrong_addresses(system), *_conflicts(system), *_blocked_ports(system)):
         explained.update(subject for subject in problem.subjects if isinstance(subject, Participant))
         yield problem

@@ -83,7 +83,9 @@ def check(system: System) -> Iterator[Problem]:
         ends = tuple(round(gap.end.time / SECOND) for gap in _pauses(system, writer))
         return (writer.participant, writer.node, ends) if ends else None
 
-    steady = list(filter(system.timing.is_steady, system.timing.cadences))
+    # The pace of a writer whose samples queue is the link's, and not its program's.
+    queueing = {at.senders[0] for at in system.breaks if at.kind == "queued"}
+    steady = [each for each in system.timing.cadences if system.timing.is_steady(each) and each not in queueing]
     for writers in grouped(steady, occasion):
         yield _paused(system, writers)
     for writer in steady:

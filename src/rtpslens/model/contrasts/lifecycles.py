@@ -1,0 +1,63 @@
+"""The last state that the capture shows of each lifecycle node."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct as Record
+
+from ...wire import ros
+from ..basics.participants import Endpoint, Moment
+from ..ros.changes import TRANSITION_STATES
+from ..system import System
+
+#: The primary states, by their ids in `lifecycle_msgs/State`.
+STATES = {1: "unconfigured", 2: "inactive", 3: "active", 4: "finalized"}
+_STATE_AFTER = dict(TRANSITION_STATES.values())
+
+
+class State(Record, frozen=True):
+    name: str
+    at: Moment
+    proof: str
+
+
+class ManagedNode(Record, frozen=True):
+    name: str
+    server: Endpoint
+    """Its reader of the requests of `change_state`."""
+    state: State | None
+    has_failed: bool
+    """Its last transition failed."""
+    is_unmanaged: bool
+    """The capture has watched it from its start, and nobody has had a client of its `change_state`."""
+
+
+def managed_nodes(system: System) -> Iterator[ManagedNode]:
+    services = {(service.name, service.domain): service for service in system.ros.services}
+    for (service_name, domain), control in services.items():
+        name, _, last = service_name.rpartition("/")
+        if last != "change_state" or len(control.servers) != 1:
+            continue
+        server = control.servers[0]
+        if ros.ros_type(server.type or "") != "lifecycle_msgs/srv/ChangeState_Request":
+            continue
+        changes = [
+            change
+            for change in system.ros.changes
+            if change.kind == "lifecycle" and change.node == name and change.witness.stats is server.participant.stats
+        ]
+        states = [
+            State(_STATE_AFTER[change.name], change.at, f"its transition `{change.name}` succeeds")
+            for change in changes
+            if change.succeeded and change.name in _STATE_AFTER
+        ]
+        if query := services.get((f"{name}/get_state", domain)):
+            replies = (call.reply for call in query.totals.recent if call.reply and call.reply.body)
+            states += [
+                State(STATES[reply.body[0]], reply.at, "its answer to `get_state`")
+                for reply in replies
+                if reply.body[0] in STATES
+            ]
+        state = max(states, key=lambda state: state.at, default=None)
+        has_failed = bool(changes) and not changes[-1].succeeded
+        is_watched = server.participant.stats.sent_initial_announcements and system.coverage.knows_all("writer", domain)
+        yield ManagedNode(name, server, state, has_failed, is_watched and not control.clients)

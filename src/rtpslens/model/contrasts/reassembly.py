@@ -1,0 +1,42 @@
+"""How much of a receiver's memory for IP reassembly the datagrams that never came whole take up."""
+
+from msgspec import Struct as Record
+
+from ..basics.participants import Endpoint, Moment
+from ..system import System
+from ..thresholds import REASSEMBLY_FRAGMENTS, REASSEMBLY_TIME
+
+
+class FullReassembly(Record, frozen=True):
+    fragments: int
+    """The most that waited at one time."""
+    first: Moment
+    full: Moment
+
+
+def split_datagram_targets(system: System, writer: Endpoint) -> list[bytes]:
+    """Return the addresses that a writer sends to, if some of its split datagrams come whole and some do not."""
+    state = writer.writer_state
+    if state is None or not (state.ip_fragmented and state.incomplete_datagrams):
+        return []
+    return [to.address for to in system.destinations[state]]
+
+
+def full_reassembly(system: System, address: bytes) -> FullReassembly | None:
+    """Return when the fragments that wait at an address first passed Linux's default limit, if they ever did."""
+    series = system.flow_tracker.datagrams.unfinished.get(address)
+    seconds = series.seconds() if series else []
+    timeouts = system.flow_tracker.neighbours.reassembly_timeouts.get(address)
+    if seconds and timeouts and timeouts.first - seconds[0][0] < REASSEMBLY_TIME // 2:
+        return None  # the receiver does not have Linux's defaults
+    held = most = oldest = 0
+    span = None
+    for start, _, last_frame, fragments, _ in seconds:
+        held += fragments
+        while start - seconds[oldest][0] >= REASSEMBLY_TIME:
+            held -= seconds[oldest][3]
+            oldest += 1
+        most = max(most, held)
+        if span is None and held >= REASSEMBLY_FRAGMENTS:
+            span = Moment(*seconds[oldest][:2]), Moment(start, last_frame)
+    return FullReassembly(most, *span) if span else None

@@ -1,0 +1,60 @@
+"""A lifecycle node is not active, so it publishes nothing.
+
+**On the wire.** The node offers `change_state`, and sends no sample. Its last transition, or its answer to `get_state`,
+leaves it unconfigured or inactive for 5 s or more. Or it has just started, and nobody has a client of its
+`change_state`.
+
+**Why it matters.** Its publishers exist and match, and they drop every message until the node is activated.
+
+**Not reported.** A node that sends samples, or that is shut down soon after. A transition that failed, which is
+`lifecycle-failed`. A node whose manager's calls the capture does not show.
+
+**Severity.** Warning if its state is known and a reader waits for it. Otherwise info.
+
+**Fix.** Configure and activate it: with `ros2 lifecycle set`, in its launch file, or in its lifecycle manager.
+"""
+
+from collections.abc import Iterator
+from shlex import quote
+
+from ...model import Evidence, System
+from ...model.breaks.base import Kind, announcements
+from ...model.breaks.mute_nodes import is_output
+from ...model.contrasts.lifecycles import ManagedNode, managed_nodes
+from ...model.thresholds import ONSET, STALL_TIMEOUT
+from ..base import Cause, Problem
+
+KINDS: tuple[Kind, ...] = ("mute", "ceased")
+
+
+def check(system: System) -> Iterator[Problem]:
+    for node in managed_nodes(system):
+        server, state = node.server, node.state
+        since = state.at.time if state else server.seen.time
+        if node.has_failed or server.last.time - since < STALL_TIMEOUT:
+            continue
+        outputs = [each for each in server.participant.endpoints.values() if each.node == node.name and is_output(each)]
+        if any(cadence.last.time > since + ONSET for cadence in system.timing.cadences_of(outputs)):
+            continue
+        if state and state.name in ("unconfigured", "inactive"):
+            message = f"The lifecycle node {node.name} is {state.name} since {system.seconds(since):.1f} s,"
+            message += " and its publishers drop every message."
+            frames = [Evidence(state.at.frame, state.proof)]
+            fix = _fix(node, is_configured=state.name == "inactive")
+            # A node that was never active has been mute since before its state showed.
+            breaks = [at for at in system.breaks if at.kind in KINDS and at.senders[0] in outputs]
+            details = [at.text for at in breaks]
+            yield Problem("warning", [server, *outputs], frames, message, fix, details, since, breaks=breaks)
+        elif state is None and node.is_unmanaged:
+            message = f"Nobody has asked the lifecycle node {node.name} to activate, and it sends nothing."
+            problem = Problem("info", [server, *outputs], announcements([server]), message, _fix(node, False))
+            yield problem.unless("a node can activate itself")
+
+
+def _fix(node: ManagedNode, is_configured: bool) -> str:
+    steps = ("activate",) if is_configured else ("configure", "activate")
+    commands = " and ".join(f"`ros2 lifecycle set {quote(node.name)} {step}`" for step in steps)
+    return f"If it should publish, run {commands}. To make that last, have its launch file or lifecycle manager do so."
+
+
+RULE = Cause("lifecycle-inactive", __doc__, check, KINDS)
