@@ -19,7 +19,7 @@ ARM_COMMANDS := "analyze --format json captures/mixed-vendors.pcap.zst" "analyze
 .PHONY: ros demo test lint runtime install clean docs pins fuzz arm-wheel arm-test
 
 demo: runtime
-	$(BIN)/rtpslens analyze captures/ros2/service-never.pcap.zst
+	$(BIN)/rtpslens analyze captures/ros2/latched-missed.pcap.zst
 	$(BIN)/rtpslens analyze captures/id-reuse.pcap
 
 test: install
