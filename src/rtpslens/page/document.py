@@ -23,7 +23,7 @@ from ..report.view.index import Ref, ReportIndex
 from ..report.view.transforms import frame_tree
 from . import layout, maps, plots
 from .packets import Packets
-from .proofs import proving_line
+from .proofs import proof_in
 from .sheets import Sheets
 from .tables import Tables
 
@@ -104,7 +104,7 @@ def render(report: Report, packets: Packets, scope: list[str]) -> str:
         began=report.capture.start and _date(report.capture.start),
         groups=grouped(enumerate(report.findings), lambda item: (item[1].severity, item[1].rule)),
         packets=packets,
-        proving_line=proving_line,
+        proof_in=proof_in,
         maps=drawn,
         no_map=NO_MAP,
         line=layout.LINE,

@@ -74,6 +74,7 @@ def finding(rule: str, problem: rules.Problem, timeline: Timeline) -> records.Fi
         start=None if problem.start is None else timeline.seconds(problem.start),
         end=None if problem.end is None else timeline.seconds(problem.end),
         proofs=[item.proves for item in evidence],
+        fields=[item.field for item in evidence],
         lowered_from=problem.lowered_from,
         doubt=problem.doubt,
     )

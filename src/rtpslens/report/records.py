@@ -288,6 +288,8 @@ class Finding(Record):
     """The severity that the finding would have, if the capture could be trusted there."""
     doubt: str | None = None
     """Why the capture cannot prove the finding."""
+    fields: list[str] = []
+    """For each of `frames`, the field that shows the proof: `silence` if it is what does not follow, or empty."""
 
 
 class Report(Record):

@@ -56,7 +56,7 @@ class Walk:
         if fine := sum(status == "ok" for status in self._topic.statuses.values()):
             text += f" Data flows well on {counted(fine, 'other path')}."
         text += _see(self._explanations.of_break(at))
-        return _StepResult(self._topic.statuses[path], text, (frame for frame, _ in at.evidence))
+        return _StepResult(self._topic.statuses[path], text, (each.frame for each in at.evidence))
 
     def _discovery(self) -> _StepResult:
         topic = self._topic

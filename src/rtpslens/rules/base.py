@@ -100,9 +100,9 @@ class Symptom(Rule, frozen=True, eq=False):
     kinds: tuple[Kind, ...]
 
 
-def cite(frames: Iterable[int], proves: str) -> list[Evidence]:
+def cite(frames: Iterable[int], proves: str, field: str = "") -> list[Evidence]:
     """Several frames that each prove the same thing."""
-    return [Evidence(frame, proves) for frame in frames]
+    return [Evidence(frame, proves, field) for frame in frames]
 
 
 def labels_of(subjects: Iterable[Party]) -> str:

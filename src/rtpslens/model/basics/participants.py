@@ -36,6 +36,12 @@ class Evidence(NamedTuple):
 
     frame: int
     proves: str
+    field: str = ""
+    """The field that shows it, by its name in a display filter or in the packet's tree, such as `PID_DEADLINE`.
+
+    Of several names with spaces between them, the first that the frame has counts. `ACKNACK/bitmapBase` looks only
+    in that kind of submessage. `silence` means that the proof is what does not follow the frame.
+    """
 
 
 class RestartEvidence(Record, frozen=True):

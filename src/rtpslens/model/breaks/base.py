@@ -125,6 +125,10 @@ class Break(Record, frozen=True, eq=False):
         return replace(self, source=self, **changes)
 
 
+#: The parameters of an announcement that say where a participant can be reached, as a field of `Evidence`.
+LOCATORS = "PID_METATRAFFIC_UNICAST_LOCATOR PID_DEFAULT_UNICAST_LOCATOR"
+
+
 def participant_of(party: Party) -> Participant:
     return party.participant if isinstance(party, Endpoint) else party
 
@@ -135,14 +139,19 @@ def with_participants(parties: Iterable[Party]) -> list[Party]:
     return [*parties, *(party.participant for party in parties if isinstance(party, Endpoint))]
 
 
-def announcements(parties: Iterable[Party]) -> list[Evidence]:
-    """Return the frame that first announced each party, or else the first frame that shows it."""
-    return [
-        Evidence(party.announced.frame, f"announces {party.label}")
-        if party.announced
-        else Evidence(party.seen.frame, f"the first sign of {party.label}")
-        for party in parties
-    ]
+def announcements(parties: Iterable[Party], field: str = "") -> list[Evidence]:
+    """Return the frame that first announced each party, or else the first frame that shows it.
+
+    `field` is the parameter that matters. By default it is an endpoint's topic, or a participant's GUID.
+    """
+
+    def evidence(party: Party) -> Evidence:
+        if not party.announced:
+            return Evidence(party.seen.frame, f"the first sign of {party.label}", "rtps.guidPrefix.src")
+        identity = "PID_TOPIC_NAME" if isinstance(party, Endpoint) else "PID_PARTICIPANT_GUID"
+        return Evidence(party.announced.frame, f"announces {party.label}", field or identity)
+
+    return [evidence(party) for party in parties]
 
 
 def name_of(party: Party) -> str:

@@ -37,7 +37,7 @@ def call_breaks(system: Observations) -> Iterator[Break]:
                 f"A call to {service.name} had no reply for {duration(waiting.waited)}.",
                 start.time,
                 None,
-                [Evidence(start.frame, "a request")],
+                [Evidence(start.frame, "a request", "silence")],
                 waiting.doubt,
                 NoReply(service, server, waiting, race),
             )

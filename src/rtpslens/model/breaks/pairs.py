@@ -50,8 +50,8 @@ def _dropped(system: Observations) -> Iterator[Break]:
     for each in rediscoveries(system):
         text = f"{each.peer.label} dropped {each.dropped.label}, and discovered it anew."
         evidence = [
-            Evidence(each.before_frame, "the peer knows its endpoints"),
-            Evidence(each.again.frame, "the peer asks for all its endpoints again"),
+            Evidence(each.before_frame, "the peer knows its endpoints", "ACKNACK/bitmapBase"),
+            Evidence(each.again.frame, "the peer asks for all its endpoints again", "rtps.missing ACKNACK/bitmapBase"),
         ]
         yield Break(
             "dropped", "degraded", [each.dropped], [each.peer], text, each.since, each.again.time, evidence, None, each
@@ -74,7 +74,10 @@ def _no_server(system: Observations) -> Iterator[Break]:
         first, last = probes[0].first, probes[0].last
         servers = listed(socket_text(probe.address, probe.port) for probe in probes)
         text = f"called the Discovery Server at {servers} for {duration(last.time - first.time)}, and got no answer."
-        evidence = [Evidence(first.frame, "the first call"), Evidence(last.frame, "the last call")]
+        evidence = [
+            Evidence(first.frame, "the first call", "ip.dst ipv6.dst"),
+            Evidence(last.frame, "the last call", "silence"),
+        ]
         signs = (links.icmp_errors, links.unanswered_arp, links.senders)
         is_seen = any(probe.address in addresses for probe in probes for addresses in signs)
         doubt = None if is_seen else "the capture shows nothing at all from that address"
@@ -87,7 +90,7 @@ def _handshakes(system: Observations) -> Iterator[Break]:
         text = f"{sender.label} sent its handshake {failure.message.kind} {counted(failure.times, 'time')} in vain."
         evidence = [
             Evidence(first.frame, f"the first handshake {failure.message.kind}"),
-            Evidence(last.frame, "its last repeat"),
+            Evidence(last.frame, "its last repeat", "silence"),
             *announcements([refuser]),
         ]
         doubt = system.coverage.doubt_of_answers(refuser, first.time, last.time, failure.times)
@@ -96,7 +99,7 @@ def _handshakes(system: Observations) -> Iterator[Break]:
         yield Break("handshake", "failed", [sender], [refuser], text, first.time, None, evidence, doubt, failure)
     for sender, receiver, at in fruitless_handshakes(system):
         text = "They shook hands, and then exchanged nothing more."
-        evidence = [Evidence(at.frame, "the last message of their handshake")]
+        evidence = [Evidence(at.frame, "the last message of their handshake", "silence")]
         doubt = system.coverage.doubt(sender, receiver, at.time) or system.coverage.doubt(receiver, sender, at.time)
         yield Break("handshake", "failed", [sender], [receiver], text, at.time, None, evidence, doubt)
 
@@ -106,8 +109,8 @@ def _unanswered(system: Observations) -> Iterator[Break]:
         caller, silent = each.caller, each.silent
         text = f"{silent.label} never answered {caller.label}."
         evidence = [
-            Evidence(each.first.frame, "the first call to it"),
-            Evidence(each.last.frame, "the last call to it"),
+            Evidence(each.first.frame, "the first call to it", "ip.dst ipv6.dst"),
+            Evidence(each.last.frame, "the last call to it", "silence"),
         ]
         doubt = doubt_of(system, each) or system.coverage.doubt_of_announcements((caller, silent))
         if not each.lives_on:
@@ -141,7 +144,9 @@ def _datagrams_lost(system: Observations) -> Iterator[Break]:
     for limit in system.once(size_limits):
         if "asked for again" not in limit.signs:
             text = f"Datagrams from {limit.source} to {limit.target} keep getting lost."
-            evidence = [Evidence(frame, "a datagram is lost") for frame in limit.signs.values()]
+            evidence = [
+                Evidence(frame, "a datagram is lost", "udp.length ip.len ipv6.plen") for frame in limit.signs.values()
+            ]
             doubt = system.coverage.doubt_of_answers(limit.senders[0], limit.first, system.window.ended, LEAST_REPEATS)
             parties = limit.senders, limit.receivers
             yield Break("datagrams-lost", "failed", *parties, text, limit.first, None, evidence, doubt, limit)

@@ -21,9 +21,9 @@ def presence_breaks(system: Observations, participant: Participant) -> list[Brea
 
 def _lapsed(participant: Participant, lapse: Lapse) -> Break:
     text = f"{participant.label} did not renew its lease for {duration(lapse.length)}."
-    evidence = [Evidence(lapse.start.frame, "the last renewal of its lease")]
+    evidence = [Evidence(lapse.start.frame, "the last renewal of its lease", "silence")]
     if lapse.end:
-        evidence.append(Evidence(lapse.end.frame, "the first packet after the silence"))
+        evidence.append(Evidence(lapse.end.frame, "the first packet after the silence", "frame.time_relative"))
     harm: Harm = "degraded" if lapse.end else "failed" if lapse.announcements_only else "stopped"
     return Break(
         "lapsed", harm, [participant], [], text, lapse.start.time, lapse.end and lapse.end.time, evidence, detail=lapse
@@ -61,9 +61,13 @@ def _silent(system: Observations, participant: Participant) -> Break | None:
     text = f"{participant.label} fell silent with no goodbye, and sent nothing for {duration(silence)}."
     missed = max(silence // period, MISSED_ANNOUNCEMENTS)
     doubt = system.coverage.doubt_of_answers(participant, last.time + SECOND, window.until(participant), missed)
-    evidence = [Evidence(last.frame, f"the last packet of {participant.label}")]
+    evidence = [Evidence(last.frame, f"the last packet of {participant.label}", "silence")]
     if closed:
-        evidence.append(Evidence(closed.first.frame, f"its host says that its port {closed.port} is closed"))
+        evidence.append(
+            Evidence(
+                closed.first.frame, f"its host says that its port {closed.port} is closed", "icmp.type icmpv6.type type"
+            )
+        )
     return Break("silent", "stopped", [participant], [], text, last.time, None, evidence, doubt)
 
 
@@ -108,7 +112,7 @@ def _vanished(system: Observations, participant: Participant) -> Break | None:
         return None
     peer, stall = found
     text = f"{participant.label} fell silent, though {peer.label} asked it for an answer for {duration(stall.length)}."
-    evidence = [Evidence(participant.last.frame, "its last packet"), *stall.frames]
+    evidence = [Evidence(participant.last.frame, "its last packet", "silence"), *stall.frames]
     return Break(
         "silent", "stopped", [participant], [], text, participant.last.time, None, evidence, stall.doubt, found
     )

@@ -21,7 +21,9 @@ def _clues(system: System, at: Break) -> Iterator[Evidence]:
         participant = participant_of(party)
         for address in sorted({locator.ip for locator in participant.locators if locator.ip}):
             if address in links.vain_arp:
-                yield Evidence(links.unanswered_arp[address].frame, f"ARP asks for {address} in vain")
+                yield Evidence(
+                    links.unanswered_arp[address].frame, f"ARP asks for {address} in vain", "arp.dst.proto_ipv4 pdst"
+                )
             for error in links.icmp_errors.get(address, ()):
                 if error.times > 1 and error.last >= at.start and participant.seen < error.first < participant.last:
                     text = f"{error.reporter} says by ICMP of {address}, port {error.port}: {error.reason}"

@@ -42,8 +42,15 @@ def fragmentation_of(topology: Topology, coverage: CaptureCoverage, writer: Endp
         return _NONE
     incomplete = _incomplete_samples(topology, writer)
     evidence = (
-        Evidence(state.incomplete_datagram_frame, "a datagram of which IP fragments are missing"),
-        *(Evidence(frame, "a new sample begins, and the one before is not whole") for frame in state.unfinished_frames),
+        Evidence(
+            state.incomplete_datagram_frame,
+            "a datagram of which IP fragments are missing",
+            "ip.flags.mf ip.frag_offset",
+        ),
+        *(
+            Evidence(frame, "a new sample begins, and the one before is not whole", "DATA/writerSeqNumber")
+            for frame in state.unfinished_frames
+        ),
     )
     doubt = None
     if missing := max(incomplete, state.incomplete_datagrams):

@@ -86,9 +86,11 @@ def loss_of(delivery: Delivery, coverage: CaptureCoverage, link_loses: Callable[
     doubt = coverage.doubt_of_loss(writer, jumps, missing, end_sn - first_sn) if missing else None
     if proxy and refused is not None and (doubt or refused.count >= missing):
         evidence = [
-            Evidence(proxy.request_frame, "the reader asks for a sample again"),
-            Evidence(refused.first_frame, "the reader moves past samples that were never sent again"),
-            Evidence(refused.last_frame, "the reader last moves past such samples"),
+            Evidence(proxy.request_frame, "the reader asks for a sample again", "rtps.missing ACKNACK/bitmapBase"),
+            Evidence(
+                refused.first_frame, "the reader moves past samples that were never sent again", "ACKNACK/bitmapBase"
+            ),
+            Evidence(refused.last_frame, "the reader last moves past such samples", "ACKNACK/bitmapBase"),
         ]
         doubt = coverage.doubt_of_answers(writer.participant, refused.first - SECOND, refused.last, refused.count)
         lost = samples_like(state, refused.count, holes or [(first_sn, end_sn)])
@@ -108,7 +110,7 @@ def loss_of(delivery: Delivery, coverage: CaptureCoverage, link_loses: Callable[
     if proxy and not is_outage and not link_loses():
         doubt = "the reader never asked for one"
     before, after = delivery.first_data or writer.seen, delivery.last_data or writer.last
-    evidence = [Evidence(j.after.frame, f"skips {_numbers(j)}") for j in jumps]
+    evidence = [Evidence(j.after.frame, f"skips {_numbers(j)}", "DATA/writerSeqNumber") for j in jumps]
     start, end = (jumps[0].before, jumps[-1].after) if jumps else (before, after)
     evidence = evidence or [Evidence(before.frame, "the first sample that went the reader's way")]
     in_its_life = without([(first_sn, end_sn)], _outside_life(reader, jumps_of(delivery.destinations)))
@@ -136,7 +138,7 @@ def loss_to_unknown_readers(topology: Topology, writer: Endpoint, coverage: Capt
     lost, total = sum(jump.samples for jump in jumps), samples_in(state, whole)
     if writer.participant.vendor_id != vendors.CYCLONE:  # its writers filter nothing
         doubt = doubt or "the capture lacks the reader's announcement, and its filter would skip numbers too"
-    evidence = [Evidence(jump.after.frame, f"skips {_numbers(jump)}") for jump in jumps]
+    evidence = [Evidence(jump.after.frame, f"skips {_numbers(jump)}", "DATA/writerSeqNumber") for jump in jumps]
     loss = Loss(lost, total, jumps[0].before.time, jumps[-1].after.time, evidence, False, jumps, doubt)
     return LossToSocket(loss, socket_text(ip_text(way.address), way.port))
 

@@ -25,5 +25,8 @@ def misled_peers(
             peer = topology.by_stats[proxy.reader]
             frame = proxy.ahead_frame or (proxy.last_frame if is_unsent and proxy.base > 1 else 0)
             if frame and peer.seen < new.seen:
-                misled.setdefault(peer, Evidence(frame, f"{peer.label} acknowledges the old participant's numbers"))
+                misled.setdefault(
+                    peer,
+                    Evidence(frame, f"{peer.label} acknowledges the old participant's numbers", "ACKNACK/bitmapBase"),
+                )
     return misled

@@ -70,9 +70,11 @@ class Stalls:
             return None
         acknowledged = max(proxy.base - 1, 0)
         frames = [
-            Evidence(proxy.last_frame, f"the reader's last ACKNACK, up to sample {acknowledged:,}"),
-            Evidence(first_frame, "a HEARTBEAT that offers more"),
-            Evidence(last_heartbeat, "the last HEARTBEAT to the reader"),
+            Evidence(
+                proxy.last_frame, f"the reader's last ACKNACK, up to sample {acknowledged:,}", "ACKNACK/bitmapBase"
+            ),
+            Evidence(first_frame, "a HEARTBEAT that offers more", "HEARTBEAT/lastSeqNumber"),
+            Evidence(last_heartbeat, "the last HEARTBEAT to the reader", "silence"),
         ]
         if not proxy.answered:  # it only calls for a HEARTBEAT
             doubt = self._coverage.doubt_of_answers(reader, start, end, len(unmet))
@@ -94,8 +96,14 @@ class Stalls:
                 continue  # with no HEARTBEAT in the capture, nothing shows that the writer gave any sample up
             if requests.count >= max(LEAST_REPEATS, length // least):
                 frames = [
-                    Evidence(requests.first_frame, "the reader asks for a sample again"),
-                    Evidence(requests.last_frame, "it still asks, and has acknowledged none in between"),
+                    Evidence(
+                        requests.first_frame, "the reader asks for a sample again", "rtps.missing ACKNACK/bitmapBase"
+                    ),
+                    Evidence(
+                        requests.last_frame,
+                        "it still asks, and has acknowledged none in between",
+                        "rtps.missing ACKNACK/bitmapBase",
+                    ),
                 ]
                 lasts = requests is proxy.unserved and requests.last > proxy.writer_state.last - least
                 return Stall("asks in vain", requests.first, length, lasts, frames, None)
@@ -109,7 +117,10 @@ class Stalls:
         length = self._topology.window.between(start, start + span)
         if length < least or not self._last_heartbeat(proxy.writer_state, reader, 0):
             return None
-        frames = [Evidence(first_frame, "a HEARTBEAT that goes unmet"), Evidence(last_frame, "the reader goes on")]
+        frames = [
+            Evidence(first_frame, "a HEARTBEAT that goes unmet", "HEARTBEAT/lastSeqNumber"),
+            Evidence(last_frame, "the reader goes on", "ACKNACK/bitmapBase"),
+        ]
         if answers >= heartbeats / 2:
             return Stall("repeats itself", start, length, False, frames, None)
         doubt = self._coverage.doubt_of_answers(reader, start, start + span, heartbeats)
@@ -135,8 +146,8 @@ class Stalls:
         if (length := self._topology.window.between(start, end)) < least:
             return None
         frames = [
-            Evidence(first_frame, "a HEARTBEAT that wants an answer"),
-            Evidence(latest.heartbeat_frame, "the last HEARTBEAT, still with no answer"),
+            Evidence(first_frame, "a HEARTBEAT that wants an answer", "HEARTBEAT/lastSeqNumber"),
+            Evidence(latest.heartbeat_frame, "the last HEARTBEAT, still with no answer", "silence"),
         ]
         doubt = self._coverage.doubt_of_answers(reader, start, end, len(unmet))
         return Stall("never answered", start, length, True, frames, doubt)

@@ -147,7 +147,7 @@ def _announcements(sender: Participant, listener: Participant, up: CapturePoint,
         return None
     evidence = [
         Evidence(first.frame, "the first announcement that never arrives"),
-        Evidence(last.frame, "the last announcement that never arrives"),
+        Evidence(last.frame, "the last announcement that never arrives", "silence"),
         Evidence(listener.seen.frame, "the other capture is running"),
     ]
     doubt = _doubt(down, first.time, last.time, count)
@@ -213,9 +213,13 @@ def _compare(delivery: Delivery, up: CapturePoint, down: CapturePoint, accounted
     start = next((at for at, sn in sendings if sn >= from_sn), last)
     end = None if has_stopped else next((at for at, sn in sendings if sn >= missing_end - 1), last).time
     holes = [(at, sn) for at, sn in sendings if sn >= from_sn and not without([(sn, sn + 1)], missing)]
-    evidence = [Evidence(at.frame, f"sample {sn:,} leaves, and never arrives") for at, sn in holes[:3]]
+    evidence = [
+        Evidence(at.frame, f"sample {sn:,} leaves, and never arrives", "DATA/writerSeqNumber") for at, sn in holes[:3]
+    ]
     if has_stopped and arrived:
-        evidence.append(Evidence(max(to.last_data_frame for to in arrived), "the last sample that arrives"))
+        evidence.append(
+            Evidence(max(to.last_data_frame for to in arrived), "the last sample that arrives", "DATA/writerSeqNumber")
+        )
     evidence = evidence or [Evidence(start.frame, "a sample that leaves at about that time")]
     doubt = _doubt(down, start.time, end or last.time, size_of(missing))
     lost, total = (samples_in(left[0].writer_state, spans) for spans in (missing, sent))

@@ -64,5 +64,5 @@ def _unacknowledged(system: Observations, path: Path, endpoint: Endpoint, peer: 
         path.breaks.append(at.inherited(text=f"{peer.owner} never acknowledged the announcement of {endpoint.label}."))
     elif proxy and endpoint.kind == "writer" and proxy.unserved is not None and proxy.unserved.count > 1:
         text = f"{peer.owner} still asks for the announcement of {endpoint.label}."
-        evidence = [Evidence(proxy.unserved.last_frame, "it asks again")]
+        evidence = [Evidence(proxy.unserved.last_frame, "it asks again", "rtps.missing ACKNACK/bitmapBase")]
         path.add_break("discovery-stalled", "failed", text, proxy.unserved.first, None, evidence, TOO_SOON)

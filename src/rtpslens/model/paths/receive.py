@@ -92,7 +92,7 @@ def _unacknowledged(system: Observations, path: Path, delivery: Delivery) -> Non
         path.add_break("stalled", harm, text, stall.start, stall.end, stall.frames, stall.doubt)
     elif proxy and proxy.confirmations is None and proxy.unserved is not None and proxy.unserved.count > 1:
         text = "The reader asks for samples, and has acknowledged none."
-        evidence = [Evidence(proxy.unserved.last_frame, "the reader asks again")]
+        evidence = [Evidence(proxy.unserved.last_frame, "the reader asks again", "rtps.missing ACKNACK/bitmapBase")]
         path.add_break("stalled", "failed", text, proxy.unserved.first, None, evidence, TOO_SOON)
     elif first and not delivery.is_answered and _is_overdue(system, path, delivery, first):
         text, doubt = "The reader is reliable, and has not answered.", "too few HEARTBEATs want an answer to tell"
@@ -115,7 +115,7 @@ def _misled(path: Path, proxy: scan.ReaderProxy) -> None:
     writer, state = path.writer.participant, proxy.writer_state
     if proxy.ahead_frame and writer.restart and path.reader.seen < writer.seen:
         text = "The reader acknowledges numbers that this writer had not reached, and so drops its samples."
-        evidence = [Evidence(proxy.ahead_frame, "an ACKNACK for more than was written")]
+        evidence = [Evidence(proxy.ahead_frame, "an ACKNACK for more than was written", "ACKNACK/bitmapBase")]
         if proxy.progress > proxy.ahead and proxy.base <= max(state.offered + 1, state.seen.end):
             path.add_break("misled", "degraded", text, proxy.ahead, proxy.progress, evidence)
         else:
@@ -129,7 +129,10 @@ def _repaired(path: Path, proxy: scan.ReaderProxy) -> None:
     total = max(state.seen.count, asked)
     if asked >= max(LEAST_SAMPLES, REPAIRED_SHARE * total) and not is_state(path.writer):
         text = f"The reader had to ask again for {asked:,} of {counted(total, 'sample')}."
-        evidence = [Evidence(proxy.request_frame, "its first request"), Evidence(state.resend_frame, "a resend")]
+        evidence = [
+            Evidence(proxy.request_frame, "its first request", "rtps.missing ACKNACK/bitmapBase"),
+            Evidence(state.resend_frame, "a resend", "DATA/writerSeqNumber"),
+        ]
         path.add_break("repaired", "degraded", text, proxy.first_request, proxy.last_request, evidence)
 
 
@@ -160,7 +163,7 @@ def _refused(system: Observations, path: Path, delivery: Delivery, last: Moment)
         harm: Harm | None = "failed" if used <= errors.keys() and not delivery.proxy else None
         text, evidence = (
             f"The packets for {socket_text(*place)} draw ICMP errors.",
-            [Evidence(first.frame, "the first such error")],
+            [Evidence(first.frame, "the first such error", "icmp.type icmpv6.type type")],
         )
         path.add_break("refused", harm, text, first.time, None, evidence)
 

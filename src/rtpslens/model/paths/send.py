@@ -59,7 +59,10 @@ def _calls_in_vain(system: Observations, path: Path, proxy: scan.ReaderProxy) ->
     if waited < DISCOVERY_TIMEOUT or not system.coverage.path(path.writer.participant, path.reader.participant):
         doubt = doubt or "the capture lacks their announcements"
     text = "The reader calls for a HEARTBEAT, and the writer sends it nothing."
-    evidence = [Evidence(proxy.first_frame, "the reader's first call"), Evidence(proxy.last_frame, "its last call")]
+    evidence = [
+        Evidence(proxy.first_frame, "the reader's first call"),
+        Evidence(proxy.last_frame, "its last call", "silence"),
+    ]
     path.add_break("not-sent", "failed", text, proxy.first, None, evidence, doubt)
 
 
@@ -91,7 +94,7 @@ def _no_greeting(system: Observations, path: Path) -> None:
     ]
     if path.delivery and path.delivery.proxy:
         text = "The reader calls for a HEARTBEAT, and the writer, which knows of it, sends it nothing."
-        evidence.append(Evidence(path.delivery.proxy.last_frame, "the reader's last call"))
+        evidence.append(Evidence(path.delivery.proxy.last_frame, "the reader's last call", "silence"))
     path.add_break("not-sent", "failed", text, met, None, evidence, doubt)
 
 
@@ -115,8 +118,8 @@ def _passed_over(system: Observations, path: Path) -> None:
     if any(to.multicast and to.last_data > since + SECOND for to in system.destinations[state]):
         return
     text = f"The writer sends to others, and has sent this reader nothing for {duration(skipped[-1].time - since)}."
-    evidence = [Evidence(last.frame, "the last sample for this reader")] if last else []
-    evidence.append(Evidence(skipped[-1].frame, "a later sample for another"))
+    evidence = [Evidence(last.frame, "the last sample for this reader", "silence")] if last else []
+    evidence.append(Evidence(skipped[-1].frame, "a later sample for another", "DATA/writerSeqNumber"))
     doubt = system.coverage.doubt_of_answers(writer.participant, since, until, len(skipped))
     path.add_break("not-sent", "failed", text, since, None, evidence, doubt)
 

@@ -54,8 +54,8 @@ def _expired(system: Observations, path: Path, lifespan: int) -> None:
     text = f"By the reader's clock, each sample is {duration(age)} old when it arrives."
     text += f" Its lifespan is {duration(lifespan)}, so the reader discards it."
     evidence = [
-        Evidence(late[-1].frame, "a sample with the writer's time stamp"),
-        Evidence(clock.frame, "a time stamp of the reader's host"),
+        Evidence(late[-1].frame, "a sample with the writer's time stamp", "rtps.info_ts.timestamp"),
+        Evidence(clock.frame, "a time stamp of the reader's host", "rtps.info_ts.timestamp"),
     ]
     harm: Harm = "failed" if lasts else "degraded"
     path.add_break("expired", harm, text, late[0].first, None if lasts else late[-1].last, evidence)
@@ -83,7 +83,10 @@ def _missed(system: Observations, path: Path, delivery: Delivery) -> None:
     if system.coverage.doubt(writer.participant, reader.participant, since):
         return
     offers = (to.heartbeat_frame for to in system.destinations[state] if to.offered)
-    evidence = [*announcements([writer, reader]), Evidence(next(offers, state.first_frame), "it has written")]
+    evidence = [
+        *announcements([writer, reader], "PID_DURABILITY"),
+        Evidence(next(offers, state.first_frame), "it has written", "HEARTBEAT/lastSeqNumber DATA/writerSeqNumber"),
+    ]
     text = f"The writer wrote {counted(written, 'sample')} before the two matched, and sent the reader none."
     path.add_break("missed", "failed", text, since, None, evidence, detail=written)
 

@@ -23,6 +23,7 @@ class Citation(NamedTuple):
     """None if there is only one."""
     frame: int
     proves: str
+    field: str
 
     @property
     def place(self) -> str:
@@ -157,8 +158,9 @@ def trouble(row: Trouble) -> str:
 
 
 def citations(claim: Finding | Step) -> list[Citation]:
-    cited = zip_longest(claim.files or (), claim.frames, claim.proofs if isinstance(claim, Finding) else ())
-    return [Citation(file, frame, proves or "") for file, frame, proves in cited]
+    proofs, fields = (claim.proofs, claim.fields) if isinstance(claim, Finding) else ([], [])
+    cited = zip_longest(claim.files or (), claim.frames, proofs, fields)
+    return [Citation(file, frame, proves or "", field or "") for file, frame, proves, field in cited]
 
 
 def frames(cited: Sequence[Citation]) -> str:

@@ -60,7 +60,7 @@ def check(system: System) -> Iterator[Problem]:
 def _cuts(system: System) -> Iterator[_Spot]:
     if cuts := system.coverage.cuts:
         message = f"The snap length cut {counted(cuts.messages, 'message')} short."
-        frames = [Evidence(cuts.first.frame, "a message that is cut short")]
+        frames = [Evidence(cuts.first.frame, "a message that is cut short", "frame.cap_len")]
         yield _Spot(message, _WHOLE_FRAMES, frames, cuts.first.time, cuts.last.time)
     elif system.window.truncated and not system.participants:
         message = f"The snap length cut {counted(system.window.truncated, 'frame')} short, and no RTPS can be read."
@@ -71,7 +71,13 @@ def _filters(system: System) -> Iterator[_Spot]:
     if not (filtered := system.coverage.filters_fragments):
         return
     message = f"Every datagram that IP split has only its {filtered.kept} fragment here"
-    frames = [Evidence(filtered.at.frame, f"the {filtered.kept} IP fragment of a datagram whose others are missing")]
+    frames = [
+        Evidence(
+            filtered.at.frame,
+            f"the {filtered.kept} IP fragment of a datagram whose others are missing",
+            "ip.flags.mf ip.frag_offset",
+        )
+    ]
     if filtered.kept == "first":
         fix = "Capture with no port filter: only the first fragment of a datagram has ports."
         yield _Spot(f"{message}.", fix, frames, filtered.at.time)
@@ -93,12 +99,17 @@ def _lost_frames(system: System) -> Iterator[_Spot]:
         yield _Spot(f"The capture lacks {counted(window.tcp_holes, 'piece')} of TCP streams.", _LARGER_BUFFER)
     if unseen := coverage.unseen:
         message = f"Readers acknowledge {counted(sum(u.samples for u in unseen), 'sample')} that the capture lacks."
-        frames = [Evidence(u.frame, "an ACKNACK for samples that the capture lacks") for u in unseen]
+        frames = [
+            Evidence(u.frame, "an ACKNACK for samples that the capture lacks", "ACKNACK/bitmapBase") for u in unseen
+        ]
         yield _Spot(message, _LARGER_BUFFER, frames, min(u.start for u in unseen), max(u.end for u in unseen))
     if holes := coverage.holes:
         message = f"The capture holds nothing for {duration(sum(hole.end - hole.start for hole in holes))}"
         message += f" from {system.seconds(holes[0].start):.1f} s, although the traffic went on."
-        frames = [Evidence(next(iter(hole.jumps.values())).after.frame, "the numbers have moved on") for hole in holes]
+        frames = [
+            Evidence(next(iter(hole.jumps.values())).after.frame, "the numbers have moved on", "DATA/writerSeqNumber")
+            for hole in holes
+        ]
         fix = "Give every file of the recording, and keep the capture running."
         yield _Spot(message, fix, frames, holes[0].start, holes[-1].end)
 

@@ -58,7 +58,10 @@ def check(system: System) -> Iterator[Problem]:
             continue
         message = f"The clock of {host.label} jumped {duration(abs(jump))} {'forward' if jump > 0 else 'back'} at"
         message += f" {system.seconds(after.first):.1f} s."
-        frames = [Evidence(before.frame, "a time stamp before the step"), Evidence(after.frame, "the first after it")]
+        frames = [
+            Evidence(before.frame, "a time stamp before the step", "rtps.info_ts.timestamp"),
+            Evidence(after.frame, "the first after it", "rtps.info_ts.timestamp"),
+        ]
         participants = [writer.participant for writer in writers]
         yield Problem("warning", participants, frames, message, FIX, start=before.last, end=after.first)
 

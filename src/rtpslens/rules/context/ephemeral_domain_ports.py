@@ -16,7 +16,7 @@ from collections.abc import Iterator
 
 from ...common.grouping import grouped
 from ...model import System
-from ...model.breaks.base import announcements
+from ...model.breaks.base import LOCATORS, announcements
 from ...wire.ports import EPHEMERAL_RANGES
 from ..base import Check, Problem
 
@@ -28,7 +28,7 @@ def check(system: System) -> Iterator[Problem]:
         if systems := [name for name, ports in EPHEMERAL_RANGES.items() if port in ports]:
             message = f"Domain {domain} uses the ports from {port}, which other programs can get on"
             message += f" {', '.join(systems)}."
-            frames, start = announcements(participants[:8]), participants[0].seen.time
+            frames, start = announcements(participants[:8], LOCATORS), participants[0].seen.time
             yield Problem("info", participants, frames, message, "Use a domain from 0 to 101.", start=start)
 
 

@@ -38,7 +38,14 @@ def check(system: System) -> Iterator[Problem]:
                 f"{counted(len(firsts), 'machine')}, {listed(map(system.place_of, firsts))}, announce the same machine"
                 f" id {participants[0].machine_id}, so Fast DDS takes them for one."
             )
-            yield Problem("warning", participants, announcements(firsts[:8]), message, FIX, start=firsts[1].seen.time)
+            yield Problem(
+                "warning",
+                participants,
+                announcements(firsts[:8], "PID_MACHINE_ID"),
+                message,
+                FIX,
+                start=firsts[1].seen.time,
+            )
 
 
 RULE = Check("machine-id-cloned", __doc__, check)

@@ -21,7 +21,7 @@ from collections.abc import Iterator
 from ...common.grouping import grouped
 from ...model import Participant, System
 from ...model.basics.participants import concurrent
-from ...model.breaks.base import announcements
+from ...model.breaks.base import LOCATORS, announcements
 from ..advice import without_shared_memory
 from ..base import Check, Problem, labels_of
 
@@ -44,7 +44,7 @@ def check(system: System) -> Iterator[Problem]:
                     f"To see their data, {without_shared_memory(participants)}; then capture on `any`. If data is"
                     " missing between containers, share /dev/shm, the IPC namespace and the user."
                 )
-                frames, start = announcements(participants[:8]), participants[1].seen.time
+                frames, start = announcements(participants[:8], LOCATORS), participants[1].seen.time
                 yield Problem("info", participants, frames, message, fix, start=start)
 
 

@@ -44,7 +44,10 @@ def check(system: System) -> Iterator[Problem]:
 def _judge(system: System, old: Participant, new: Participant) -> Problem:
     assert new.restart
     before, after = new.restart.frames
-    frames = [Evidence(before, "the old participant"), Evidence(after, "a new participant with the same prefix")]
+    frames = [
+        Evidence(before, "the old participant", "rtps.guidPrefix.src"),
+        Evidence(after, "a new participant with the same prefix", "rtps.guidPrefix.src"),
+    ]
     gap = max(new.seen.time - old.last.time, 0)
     fix = (
         "Remove the configured prefix, so that each start gets a new one; or restart only once the lease has run out."

@@ -43,7 +43,10 @@ def check(system: System) -> Iterator[Problem]:
         fix = "Find why the link went down: see the host's log for carrier loss or Wi-Fi roaming."
         fix += " Longer leases and reliable QoS with a deep history ride out an outage."
         details = [] if system.coverage.was_missed(outage) else ["A capture that was paused would look the same."]
-        frames = [Evidence(jump.before.frame, "the last sample before"), Evidence(jump.after.frame, "the first after")]
+        frames = [
+            Evidence(jump.before.frame, "the last sample before", "DATA/writerSeqNumber"),
+            Evidence(jump.after.frame, "the first after", "DATA/writerSeqNumber"),
+        ]
         yield Problem("warning", writers, frames, message, fix, details, outage.start, outage.end, writers)
 
 

@@ -33,7 +33,11 @@ def check(system: System) -> Iterator[Problem]:
             f"{sentence(reader.label)} on {system.place_of(reader.participant)} keeps all samples, with a resource"
         )
         message += f" limit of {counted(full.limit, 'sample')}. It acknowledged that many, and then no more."
-        frames = [*announcements([reader]), *at.evidence, Evidence(reader.participant.last.frame, "it still runs")]
+        frames = [
+            *announcements([reader], "PID_HISTORY"),
+            *at.evidence,
+            Evidence(reader.participant.last.frame, "it still runs", "rtps.guidPrefix.src"),
+        ]
         culprits = [reader.participant, *at.senders]
         yield Problem("error", [reader], frames, message, FIX, start=at.start, culprits=culprits, breaks=[at])
 

@@ -50,7 +50,10 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
         message += f" for up to {duration(wait.length)}."
         if others := [writer.topic_name or "" for writer in writers[1:]]:
             message += f" The same goes for {listed(others)}."
-        frames = [Evidence(proxy.request_frame, "a request"), Evidence(wait.frame, "the slowest repair")]
+        frames = [
+            Evidence(proxy.request_frame, "a request", "rtps.missing ACKNACK/bitmapBase"),
+            Evidence(wait.frame, "the slowest repair"),
+        ]
         told = [slow[each] for each in group]
         severity: Severity = "info" if (first.writer.participant, first.reader.participant) in losing else "warning"
         yield Problem(severity, [*writers, *readers], frames, message, FIX, start=wait.first_held, breaks=told)

@@ -45,8 +45,8 @@ def _unanswered(system: System) -> Iterator[Problem]:
             message += " ICMP says that nothing listens there." if closed else f" ICMP says: {errors[0].reason}."
         frames = [
             *at.evidence,
-            *(Evidence(error.first.frame, f"ICMP: {error.reason}") for error in errors),
-            *cite(arp, "ARP asks for the server in vain"),
+            *(Evidence(error.first.frame, f"ICMP: {error.reason}", "icmp.type icmpv6.type type") for error in errors),
+            *cite(arp, "ARP asks for the server in vain", "arp.dst.proto_ipv4 pdst"),
         ]
         problem = Problem("error" if errors else "warning", clients, frames, message, FIX, start=at.start, breaks=group)
         yield problem.unless(at.doubt)

@@ -34,7 +34,10 @@ def check(system: System) -> Iterator[Problem]:
                 f" {listed(_described(system, participant) for participant in rivals)}. They ignore each other, and"
                 " peers take them for one."
             )
-            going_on = (Evidence(earlier.last.frame, "the earlier one still sends") for earlier, _ in pairs)
+            going_on = (
+                Evidence(earlier.last.frame, "the earlier one still sends", "rtps.guidPrefix.src")
+                for earlier, _ in pairs
+            )
             frames = [*announcements(rivals), *going_on]
             yield Problem("error", rivals, frames, message, FIX, start=rivals[1].seen.time, culprits=rivals)
         else:
@@ -46,7 +49,11 @@ def _alternating(participant: Participant) -> Problem:
         f"The announcements of {participant.label} alternate between two sets of locators, so two participants are"
         " using its prefix."
     )
-    returns = cite((moment.frame for moment in participant.reverted), "announces the earlier locators again")
+    returns = cite(
+        (moment.frame for moment in participant.reverted),
+        "announces the earlier locators again",
+        "PID_METATRAFFIC_UNICAST_LOCATOR PID_DEFAULT_UNICAST_LOCATOR",
+    )
     frames, start = [*announcements([participant]), *returns], participant.reverted[0].time
     return Problem("error", [participant], frames, message, FIX, start=start, culprits=[participant])
 

@@ -21,7 +21,7 @@ from ...common.wording import listed
 from ...model import Participant, System
 from ...model.basics.participants import SECOND
 from ...model.breaks.announcements import probed_ports
-from ...model.breaks.base import Break, announcements
+from ...model.breaks.base import LOCATORS, Break, announcements
 from ...model.breaks.strangers import by_domain, uses_multicast
 from ..advice import setting
 from ..base import Cause, Problem, labels_of
@@ -77,7 +77,7 @@ def _problem(system: System, lost: list[Participant], probed: _Probed) -> Proble
         used = [participant.port_index or 0 for participant in lost]
         message += f" They probe port indices 0 to {reach - 1}, and listen on {listed(map(str, used), 5)}."
         fix = f"Probe {max(used) + 1} indices or more{setting('peer range', lost)}, or list the peers' ports."
-    return Problem("warning", lost, announcements(lost), message, fix, start=lost[1].seen.time)
+    return Problem("warning", lost, announcements(lost, LOCATORS), message, fix, start=lost[1].seen.time)
 
 
 RULE = Cause("initial-peer-range", __doc__, check, ("never-met",))

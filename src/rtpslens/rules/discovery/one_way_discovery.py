@@ -52,8 +52,8 @@ def _one_way(system: System, breaks: list[Break]) -> Iterator[Problem]:
             fix = f"Let UDP into {place}: {firewall_command(deaf)} prints the rules."
         frames = [
             *at.evidence,
-            Evidence(rejection.first.frame if rejection else 0, "ICMP refuses a call"),
-            Evidence(first.silent.last.frame, "it still runs"),
+            Evidence(rejection.first.frame if rejection else 0, "ICMP refuses a call", "icmp.type icmpv6.type type"),
+            Evidence(first.silent.last.frame, "it still runs", "rtps.guidPrefix.src"),
             Evidence(system.coverage.path(first.silent, first.caller) or 0, "the capture sees unicast from its host"),
         ]
         yield Problem("error", [*deaf, *callers], frames, message, fix, start=at.start, breaks=group).unless(at.doubt)

@@ -54,7 +54,7 @@ def _problem(system: System, chains: list[list[Participant]]) -> Problem:
     return Problem(
         "warning" if crashes > 1 else "info",
         [participant for each in chains for participant in each],
-        [Evidence(old.last.frame, "the last packet of the old process"), *announcements(reversed(chain))],
+        [Evidence(old.last.frame, "the last packet of the old process", "silence"), *announcements(reversed(chain))],
         message,
         fix if crashes else "None is needed if the restart was meant.",
         start=chain[0].last.time,

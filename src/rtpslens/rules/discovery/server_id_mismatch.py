@@ -32,7 +32,10 @@ def check(system: System) -> Iterator[Problem]:
         )
         fix = f"Start the server with `-i {expected}`, or give the clients"
         fix += f" ROS_DISCOVERY_SERVER='{';' * actual}{first.socket}'."
-        frames = [Evidence(first.frame, "the client addresses the other prefix"), *announcements([first.server])]
+        frames = [
+            Evidence(first.frame, "the client addresses the other prefix", "rtps.guidPrefix.dst"),
+            *announcements([first.server]),
+        ]
         yield Problem("error", clients, frames, message, fix, culprits=clients, peers=[first.server])
 
 

@@ -25,6 +25,8 @@ from ..base import Cause, Problem
 from .mismatches import Mismatch, mismatches, starved
 
 FIX = "If they should talk, give both the same domain id (ROS_DOMAIN_ID) and tag, then run `ros2 daemon stop`."
+#: An endpoint's announcement does not name its domain, but the port that it goes to depends on it.
+_FIELD = "PID_DOMAIN_TAG PID_DOMAIN_ID udp.dstport"
 
 
 def _domain(participant: Participant) -> str:
@@ -48,9 +50,9 @@ def _divide(system: System, group: list[Mismatch]) -> Problem:
     starving = [each for each in group if starved(system, each)]
     first, *others = starving or group
     if starving:
-        problem = first.problem("warning", f"{_sides(first)} The reader has no other writer.", FIX)
+        problem = first.problem("warning", f"{_sides(first)} The reader has no other writer.", FIX, field=_FIELD)
     else:
-        problem = first.problem("info", _sides(first), FIX)
+        problem = first.problem("info", _sides(first), FIX, field=_FIELD)
     writers, readers = (
         [each for mismatch in (first, *others) for each in getattr(mismatch, side)] for side in ("writers", "readers")
     )
@@ -82,7 +84,7 @@ def check(system: System) -> Iterator[Problem]:
         message = f"{listed(f'{participant.label} is alone in {_domain(participant)}' for participant in loners)}."
         if shared := [_domain(participants[0]) for participants in domains if len(participants) > 1]:
             message += f" Others share {listed(shared)}."
-        yield Problem("info", loners, announcements(loners), message, FIX)
+        yield Problem("info", loners, announcements(loners, _FIELD), message, FIX)
 
 
 RULE = Cause("domain-mismatch", __doc__, check, ("mismatch",))

@@ -29,7 +29,7 @@ def check(system: System) -> Iterator[Problem]:
     for mismatch in mismatches(system, blocked_by("key")):
         keyed, plain = ("writer", "reader") if entities.is_keyed(mismatch.writers[0].entity) else ("reader", "writer")
         message = f"do not match: the {keyed}'s type has a key, and the {plain}'s has none."
-        yield mismatch.problem("error", message, "Use the same @key fields on both sides.")
+        yield mismatch.problem("error", message, "Use the same @key fields on both sides.", field="PID_ENDPOINT_GUID")
     for breaks in grouped((at for at in system.breaks if at.kind == "keyless"), lambda at: at.senders[0]):
         yield _dropped_disposals(breaks)
 

@@ -31,10 +31,13 @@ class Mismatch(Record, frozen=True):
 
         return f"On {self.writers[0].topic_name}, the {side(self.writers)} and the {side(self.readers)}"
 
-    def problem(self, severity: Severity, message: str, fix: str, details: list[str] | None = None) -> Problem:
+    def problem(
+        self, severity: Severity, message: str, fix: str, details: list[str] | None = None, *, field: str = ""
+    ) -> Problem:
+        """`field` is the parameter of the two announcements that shows the fault."""
         if self.talking:
             severity, message = "info", f"{message} They exchange data all the same."
-        evidence = announcements([self.writers[0], self.readers[0]])
+        evidence = announcements([self.writers[0], self.readers[0]], field)
         problem = Problem(
             severity, [*self.writers, *self.readers], evidence, f"{self.who} {message}", fix, details or ()
         )

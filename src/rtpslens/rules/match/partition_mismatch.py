@@ -42,9 +42,11 @@ def check(system: System) -> Iterator[Problem]:
         message = f"share no partition: it is written in {_partitions(mismatch.writers)},"
         message += f" and read in {_partitions(mismatch.readers)}."
         if starved(system, mismatch):
-            yield mismatch.problem("warning", f"{message} The reader has no other writer.", _fix(mismatch))
+            yield mismatch.problem(
+                "warning", f"{message} The reader has no other writer.", _fix(mismatch), field="PID_PARTITION"
+            )
         else:
-            yield mismatch.problem("info", message, _fix(mismatch))
+            yield mismatch.problem("info", message, _fix(mismatch), field="PID_PARTITION")
 
 
 RULE = Cause("partition-mismatch", __doc__, check, ("mismatch",))

@@ -61,10 +61,18 @@ def _value(endpoint: Endpoint, policy: str) -> str:
     return qos_text([name for bit, name in algorithms if endpoint.data.compression >> bit & 1])
 
 
+def _pid(policy: str) -> int:
+    return _PIDS.get(policy) or Pid[policy.upper()]
+
+
+def _field(policy: str) -> str:
+    pid = _pid(policy)
+    return f"PID_{pid.name}" if isinstance(pid, Pid) else "PID_DISABLE_POSITIVE_ACKS"
+
+
 def _shown(endpoint: Endpoint, policy: str) -> str:
     assert endpoint.data
-    pid = _PIDS.get(policy) or Pid[policy.upper()]
-    is_announced = any(parameter.pid == pid for parameter in endpoint.data.parameters)
+    is_announced = any(parameter.pid == _pid(policy) for parameter in endpoint.data.parameters)
     return _value(endpoint, policy) if is_announced else f"{_value(endpoint, policy)} (default)"
 
 
@@ -121,19 +129,21 @@ def check(system: System) -> Iterator[Problem]:
         policies = broken_policies(writer, reader)
         rows = "; ".join(_rows(writer, reader, policies))
         fix = " ".join(_fix(writer, reader, policy) for policy in policies)
-        yield mismatch.problem("error", f"do not match. {rows[:1].upper()}{rows[1:]}.", fix)
+        yield mismatch.problem("error", f"do not match. {rows[:1].upper()}{rows[1:]}.", fix, field=_field(policies[0]))
     for mismatch in mismatches(system, _is_overlooked, _cause):
         writer, reader = mismatch.writers[0], mismatch.readers[0]
         policies = overlooked_policies(writer, reader)
         names = listed(policy.replace("_", " ") for policy in policies)
         message = f"disagree on {names}. {vendors.name(writer.participant.vendor_id)} does not test that; others do."
         fix = " ".join(_fix(writer, reader, policy) for policy in policies)
-        yield mismatch.problem("info", message, fix, _rows(writer, reader, policies))
+        yield mismatch.problem("info", message, fix, _rows(writer, reader, policies), field=_field(policies[0]))
     for mismatch in mismatches(system, _is_held):
         sender, receiver = mismatch.writers[0].participant.stack, mismatch.readers[0].participant.stack
         message = f"match with ordered access in group scope. But {sender} never sends a sample's place in its group,"
         message += f" so {receiver} acknowledges the samples and gives its program none."
-        yield replace(mismatch, talking=False).problem("warning", message, "Set the reader's access scope to topic.")
+        yield replace(mismatch, talking=False).problem(
+            "warning", message, "Set the reader's access scope to topic.", field="PID_PRESENTATION"
+        )
 
 
 RULE = Cause("qos-incompatible", __doc__, check, ("mismatch", "held"))

@@ -35,7 +35,7 @@ def check(system: System) -> Iterator[Problem]:
             message = f"were built from different definitions of {ros.ros_type(writer.type or '') or writer.type}."
             details = [f"{side.kind}: {type_hash(side)}" for side in (writer, reader)]
             fix = "Rebuild both from one version of the interface package."
-            yield replace(mismatch, talking=False).problem("warning", message, fix, details)
+            yield replace(mismatch, talking=False).problem("warning", message, fix, details, field="PID_USER_DATA")
 
 
 RULE = Cause("type-hash-mismatch", __doc__, check, ("undecodable",), stands_alone=True)

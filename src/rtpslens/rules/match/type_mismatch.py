@@ -35,6 +35,8 @@ from .mismatches import Mismatch, blocked_by, mismatches
 FIX = "Build both from one definition, with the same module path and extensibility."
 FIX_FLAW = "Set Compatibility/AllowInvalidTryConstruct in Cyclone's configuration."
 FIX_ENCODING = "Use the other data representation on both sides if the type allows it, or change that part of the type."
+#: Where an announcement describes its type.
+_DEFINITION = "PID_TYPE_INFORMATION PID_TYPE_OBJECT PID_TYPE_OBJECT_LB"
 
 
 def _names(mismatch: Mismatch) -> str:
@@ -57,11 +59,11 @@ def _would_show_a_match(system: System, writer: Endpoint, reader: Endpoint) -> b
 def _refused(system: System) -> Iterator[Problem]:
     for mismatch in mismatches(system, blocked_by("type"), _names):
         types = f"{mismatch.writers[0].type} is written, and {mismatch.readers[0].type} is read"
-        yield mismatch.problem("error", f"do not match: {types}.", FIX)
+        yield mismatch.problem("error", f"do not match: {types}.", FIX, field="PID_TYPE_NAME")
     for mismatch in mismatches(system, blocked_by("type-id"), _reason):
         if mismatch.writers[0].topic != ros.GRAPH_TOPIC:  # that is `ros-distro-mix`
             message = f"do not match on their definitions of {_names(mismatch)}: {_reason(mismatch)}."
-            yield mismatch.problem("error", message, FIX_FLAW if _has_flaw(mismatch) else FIX)
+            yield mismatch.problem("error", message, FIX_FLAW if _has_flaw(mismatch) else FIX, field=_DEFINITION)
 
 
 def _has_flaw(mismatch: Mismatch) -> bool:
@@ -81,10 +83,12 @@ def _suspected(system: System) -> Iterator[Problem]:
         writer, reader = mismatch.writers[0], mismatch.readers[0]
         if _has_flaw(mismatch):
             message = f"probably do not match: {_reason(mismatch)}. A best-effort reader does not show whether it did."
-            yield mismatch.problem("warning", message, FIX_FLAW)
+            yield mismatch.problem("warning", message, FIX_FLAW, field=_DEFINITION)
         elif writer.topic != ros.GRAPH_TOPIC and _would_show_a_match(system, writer, reader):
             message = f"announce different definitions of {_names(mismatch)}, and nothing shows that they matched."
-            yield mismatch.problem("warning", f"{message} The capture does not describe both types.", FIX)
+            yield mismatch.problem(
+                "warning", f"{message} The capture does not describe both types.", FIX, field=_DEFINITION
+            )
 
 
 def _is_misread(pairing: Pairing) -> bool:
@@ -99,7 +103,9 @@ def _misread(system: System) -> Iterator[Problem]:
         assert dispute
         outcome = "drops them" if dispute.drops else "gets wrong values, or drops them"
         message += f" they disagree on {dispute.subject}. The reader acknowledges such samples, and then {outcome}."
-        yield replace(mismatch, talking=False).problem("warning", message, FIX_ENCODING)
+        yield replace(mismatch, talking=False).problem(
+            "warning", message, FIX_ENCODING, field="PID_DATA_REPRESENTATION"
+        )
 
 
 def check(system: System) -> Iterator[Problem]:

@@ -34,7 +34,13 @@ def check(system: System) -> Iterator[Problem]:
             "None is needed if data arrives. Otherwise forward every announced port, and announce the outside"
             f" address{setting('external address', receivers)}."
         )
-        frames = [Evidence(first.first.frame, "its statistics submessage names another destination than its IP header")]
+        frames = [
+            Evidence(
+                first.first.frame,
+                "its statistics submessage names another destination than its IP header",
+                "ip.dst ipv6.dst",
+            )
+        ]
         yield Problem("info", receivers or senders, frames, message, fix, start=first.first.time)
 
 

@@ -56,9 +56,13 @@ def check(system: System) -> Iterator[Problem]:
         if unheard := unheard_writers(system, limit):
             message += f" No sample of {listed(writer.topic_name or '' for writer in unheard)} arrives."
         frames = [
-            *(Evidence(frame, _SIGNS[sign]) for sign, frame in limit.signs.items()),
-            Evidence(limit.passed_frame, "the largest datagram that gets through"),
-            Evidence(limit.too_big.first.frame if limit.too_big else 0, "ICMP names the path's MTU"),
+            *(Evidence(frame, _SIGNS[sign], "udp.length ip.len ipv6.plen") for sign, frame in limit.signs.items()),
+            Evidence(limit.passed_frame, "the largest datagram that gets through", "udp.length ip.len ipv6.plen"),
+            Evidence(
+                limit.too_big.first.frame if limit.too_big else 0,
+                "ICMP names the path's MTU",
+                "icmp.mtu icmpv6.mtu nexthopmtu mtu",
+            ),
         ]
         subjects: list[Endpoint | Participant] = [*endpoints, *participants, *unheard]
         problem = Problem(

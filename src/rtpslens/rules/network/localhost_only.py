@@ -16,7 +16,7 @@ A process that started before the network was up needs a restart. Where the capt
 from collections.abc import Iterator
 
 from ...model import System
-from ...model.breaks.base import announcements
+from ...model.breaks.base import LOCATORS, announcements
 from ...model.contrasts.confinement import confined_to_loopback
 from ..advice import setting
 from ..base import Cause, Problem, labels_of
@@ -36,7 +36,7 @@ def check(system: System) -> Iterator[Problem]:
         if pair.a.is_ros:
             fix = "If they should meet, unset ROS_LOCALHOST_ONLY and ROS_AUTOMATIC_DISCOVERY_RANGE on that host."
         fix += " If it started before the network was up, restart it."
-        frames = announcements([pair.a, pair.b])
+        frames = announcements([pair.a, pair.b], LOCATORS)
         yield Problem("warning", confined, frames, message, fix, start=pair.since, culprits=confined, peers=others)
 
 

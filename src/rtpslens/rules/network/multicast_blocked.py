@@ -54,7 +54,10 @@ def _discovery(system: System) -> Iterator[Problem]:
         fix = f"List the peers{setting('peers', subjects)}, or let the network pass multicast."
         if any(map(is_container, sources)):
             fix = "Run the container on the host's network: Docker's bridge passes no multicast to other machines."
-        frames = [*announcements([a, b]), *(Evidence(frame or 0, "unicast between the hosts") for frame in unicast)]
+        frames = [
+            *announcements([a, b]),
+            *(Evidence(frame or 0, "unicast between the hosts", "ip.dst ipv6.dst") for frame in unicast),
+        ]
         yield Problem(
             "warning" if all(unicast) or two_captures else "info",
             subjects,
@@ -87,7 +90,13 @@ def _data(system: System) -> Iterator[Problem]:
         yield Problem(
             "warning" if lost.proof else "info",
             [*writers, *readers],
-            [Evidence(lost.since.frame, "from here on, the samples depend on multicast that does not pass")],
+            [
+                Evidence(
+                    lost.since.frame,
+                    "from here on, the samples depend on multicast that does not pass",
+                    "ip.dst ipv6.dst",
+                )
+            ],
             message,
             fix,
             start=lost.since.time,

@@ -16,7 +16,7 @@ other's is. That holds for discovery, or for the data of two whose discovery wor
 from collections.abc import Iterator
 
 from ...model import Participant, System
-from ...model.breaks.base import announcements
+from ...model.breaks.base import LOCATORS, announcements
 from ...model.breaks.strangers import Strangers, have_talked, transports, unlike_groups
 from ...wire import vendors
 from ..base import UNREACHED, Cause, Problem, labels_of
@@ -69,7 +69,7 @@ def _problem(pair: Strangers, message: str, has_tried: bool) -> Problem:
     return Problem(
         "error" if has_tried else "warning",
         [*pair.here, *pair.there],
-        announcements([pair.a, pair.b]),
+        announcements([pair.a, pair.b], LOCATORS),
         message,
         f"{fix}.",
         start=pair.since,

@@ -62,7 +62,10 @@ def check(system: System) -> Iterator[Problem]:
         "Check that the other nodes run, in the same domain. Capture on their host too, and give both files. If a"
         f" router, a VPN or Wi-Fi lies between, list the peers{setting('peers', participants)}."
     )
-    frames = [Evidence(first.frame, "the first announcement"), Evidence(last.frame, "the last announcement")]
+    frames = [
+        Evidence(first.frame, "the first announcement", "ip.dst ipv6.dst"),
+        Evidence(last.frame, "the last announcement", "silence"),
+    ]
     yield Problem("info", participants, frames, message, fix, start=first.time)
 
 

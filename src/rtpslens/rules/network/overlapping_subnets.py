@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from ...common.grouping import grouped
 from ...model import Evidence, Participant, System
 from ...model.basics.addresses import usual_subnet
-from ...model.breaks.base import Kind, announcements, participant_of
+from ...model.breaks.base import LOCATORS, Kind, announcements, participant_of
 from ...model.contrasts.routes import failed_route
 from ...model.coverage.links import sources_of
 from ..base import Cause, Problem, labels_of
@@ -56,7 +56,10 @@ def check(system: System) -> Iterator[Problem]:
             f" {route.target} leave by the interface with {route.via}, where nobody answers ARP for that address."
         )
         fix = f"Move the interface with {route.via}, and the devices on it, to a subnet of their own."
-        frames = [*announcements(senders[:1]), Evidence(route.at.frame, f"{route.via} reports that it has no route")]
+        frames = [
+            *announcements(senders[:1], LOCATORS),
+            Evidence(route.at.frame, f"{route.via} reports that it has no route", "icmp.type icmpv6.type type"),
+        ]
         yield Problem("error", senders, frames, message, fix, culprits=senders, peers=receivers, breaks=breaks)
 
 

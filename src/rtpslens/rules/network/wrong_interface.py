@@ -17,7 +17,7 @@ from collections.abc import Iterator
 
 from ...common.wording import listed
 from ...model import System
-from ...model.breaks.base import announcements
+from ...model.breaks.base import LOCATORS, announcements
 from ...model.contrasts.interfaces import on_wrong_interface
 from ...model.coverage.links import sources_of
 from ..advice import setting
@@ -35,7 +35,7 @@ def check(system: System) -> Iterator[Problem]:
         yield Problem(
             "warning",
             pair.here,
-            announcements([pair.a, pair.b]),
+            announcements([pair.a, pair.b], LOCATORS),
             message,
             f"Make it use the interface {wanted}{setting('interface', pair.here)}.",
             list(filter(None, map(system.links.describe, (used[0], heard[0])))),

@@ -30,7 +30,10 @@ def check(system: System) -> Iterator[Problem]:
         first, participant = group[0], group[0].node.participant
         message = f"{listed((each.node.name for each in group), 8)} on {system.place_of(participant)} left at"
         message += f" {system.seconds(first.at.time):.1f} s, and other nodes ran on for {duration(first.outlived)}."
-        frames = [Evidence(first.at.frame, "it says goodbye"), Evidence(first.witness.frame, "another node still runs")]
+        frames = [
+            Evidence(first.at.frame, "it says goodbye", "PID_STATUS_INFO"),
+            Evidence(first.witness.frame, "another node still runs", "rtps.guidPrefix.src"),
+        ]
         yield Problem("info", [participant], frames, message, FIX, start=first.at.time)
 
 

@@ -74,8 +74,11 @@ def _problem(system: System, breaks: list[Break]) -> Problem:
         message += f" It shut down {duration(max(gone.time - start.time, 0))} after the request."
         fix = f"Find out why {server.owner} shut down, and give the call a timeout."
     logs = errors_between(system, server, start.time, start.time + SECOND)
-    frames = [Evidence(waiting.call.start.frame, "a request") for waiting in calls[:3]]
-    frames += [Evidence(first.acknowledgements[server], "the server acknowledges"), *log_evidence(logs)]
+    frames = [Evidence(waiting.call.start.frame, "a request", "silence") for waiting in calls[:3]]
+    frames += [
+        Evidence(first.acknowledgements[server], "the server acknowledges", "ACKNACK/bitmapBase"),
+        *log_evidence(logs),
+    ]
     problem = Problem(
         "warning",
         [server, *service.reply_ends(server), *clients],

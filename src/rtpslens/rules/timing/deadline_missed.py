@@ -72,9 +72,9 @@ def _of_writer(system: System, writer: Endpoint, deadline: int) -> Iterator[Prob
         f" No sample came for {duration(longest.length)} from {system.seconds(longest.start.time):.1f} s."
     )
     frames = [
-        *announcements([writer]),
-        Evidence(longest.start.frame, "the last sample before the longest gap"),
-        Evidence(longest.end.frame, "the first sample after it"),
+        *announcements([writer], "PID_DEADLINE"),
+        Evidence(longest.start.frame, "the last sample before the longest gap", "silence"),
+        Evidence(longest.end.frame, "the first sample after it", "frame.time_relative"),
     ]
     yield Problem(
         "warning",
@@ -96,7 +96,10 @@ def _of_readers(system: System, writer: Endpoint) -> Iterator[Problem]:
                 f"{sentence(reader.label)} waited {duration(wait.length)} for a repair,"
                 f" and its deadline is {duration(deadline)}."
             )
-            frames = [*announcements([reader]), Evidence(wait.frame, "the repair that ended the longest wait")]
+            frames = [
+                *announcements([reader], "PID_DEADLINE"),
+                Evidence(wait.frame, "the repair that ended the longest wait", "DATA/writerSeqNumber"),
+            ]
             start, end = wait.first_held, wait.last_repair
             yield Problem("warning", [writer, reader], frames, message, LOSS_FIX, start=start, end=end)
 

@@ -38,9 +38,9 @@ def check(system: System) -> Iterator[Problem]:
             f" from {system.seconds(longest.start.time):.1f} s."
         )
         frames = [
-            *announcements([writer]),
-            Evidence(longest.start.frame, "the last sign of it before the longest silence"),
-            Evidence(longest.end.frame, "the first sign of it after that"),
+            *announcements([writer], "PID_LIVELINESS"),
+            Evidence(longest.start.frame, "the last sign of it before the longest silence", "silence"),
+            Evidence(longest.end.frame, "the first sign of it after that", "frame.time_relative"),
         ]
         yield Problem(
             "warning",

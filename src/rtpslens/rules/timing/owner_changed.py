@@ -61,7 +61,7 @@ def _changes(system: System, strong: Endpoint, weak: Endpoint) -> Iterator[Probl
             f"At {system.seconds(time):.1f} s, {new.owner} took over {new.topic_name} from {old.owner}, {why}."
             f" Their strengths are {_strength(new)} and {_strength(old)}."
         )
-        frames = [*announcements([old, new]), evidence]
+        frames = [*announcements([old, new], "PID_OWNERSHIP_STRENGTH"), evidence]
         return Problem("info", [old, new], frames, message, FIX, start=time, end=time)
 
     if standby.first.time + OWNERS_TOGETHER < began.time < standby.last.time:
@@ -72,7 +72,9 @@ def _changes(system: System, strong: Endpoint, weak: Endpoint) -> Iterator[Probl
         last, noticed, why = loss
         if standby.last.time > noticed + OWNERS_TOGETHER:
             time = max(noticed, standby.first.time)
-            yield problem(strong, weak, time, f"which {why}", Evidence(last.frame, "the old owner's last sign"))
+            yield problem(
+                strong, weak, time, f"which {why}", Evidence(last.frame, "the old owner's last sign", "silence")
+            )
 
 
 def check(system: System) -> Iterator[Problem]:

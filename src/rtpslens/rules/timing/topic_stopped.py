@@ -46,8 +46,10 @@ def _together(system: System, breaks: list[Break]) -> Problem:
         f" for {duration(silence.length)}."
         for writer, silence in stops
     ]
-    frames = [Evidence(first.participant.last.frame, "its participant still sends")]
-    frames += [Evidence(silence.start.frame, f"the last sample of {writer.topic_name}") for writer, silence in stops]
+    frames = [Evidence(first.participant.last.frame, "its participant still sends", "rtps.guidPrefix.src")]
+    frames += [
+        Evidence(silence.start.frame, f"the last sample of {writer.topic_name}", "silence") for writer, silence in stops
+    ]
     fix = ""
     if feed := stopped_input(system, first, gap):
         details.append(f"Its input {feed.topic_name} from {feed.owner} stopped just before.")
