@@ -39,7 +39,10 @@ def doubt_of_silence(system: Observations, writer: Endpoint, gap: Gap) -> str | 
 def _paused(system: Observations, writer: Endpoint) -> Iterator[Break]:
     for gap in system.timing.pauses(writer):
         text = f"No sample passed for {duration(gap.length)}."
-        evidence = [Evidence(gap.start.frame, "the sample before"), Evidence(gap.end.frame, "the sample after")]
+        evidence = [
+            Evidence(gap.start.frame, "the sample before", "frame.time_relative"),
+            Evidence(gap.end.frame, "the sample after", "frame.time_relative"),
+        ]
         doubt = system.coverage.doubt(writer.participant, None, gap.start.time, gap.end.time) if gap.missing else None
         yield Break("paused", "degraded", [writer], [], text, gap.start.time, gap.end.time, evidence, doubt, gap)
 
@@ -64,7 +67,7 @@ def _ceased(system: Observations, writer: Endpoint) -> Iterator[Break]:
     elif gap.length < LEAST_STOP or not is_meant_to_go_on:
         harm = "degraded" if gap.length > STALL_TIMEOUT else None
         text += " Its program may have had no more to send."
-    evidence, doubt = [Evidence(gap.start.frame, "the last sample")], doubt_of_silence(system, writer, gap)
+    evidence, doubt = [Evidence(gap.start.frame, "the last sample", "silence")], doubt_of_silence(system, writer, gap)
     doubts = [
         doubt_of_bystander(system.links, writer.participant, each.participant) for each in system.deliveries[writer]
     ]

@@ -60,7 +60,11 @@ def _sends_on(at: Break, participant: Participant) -> Moment | None:
 
 def frozen_process(system: System, at: Break) -> Evidence | None:
     last = _sends_on(at, _sides(at)[1])
-    return Evidence(last.frame, f"it still sends at {system.seconds(last.time):.1f} s") if last else None
+    return (
+        Evidence(last.frame, f"it still sends at {system.seconds(last.time):.1f} s", "rtps.guidPrefix.src")
+        if last
+        else None
+    )
 
 
 def link_down(system: System, at: Break) -> Evidence | None:
@@ -69,7 +73,11 @@ def link_down(system: System, at: Break) -> Evidence | None:
     last = max(
         filter(None, (_sends_on(at, each) for each in (host.participants if host else [receiver]))), default=None
     )
-    return Evidence(last.frame, f"that host still sends at {system.seconds(last.time):.1f} s") if last else None
+    return (
+        Evidence(last.frame, f"that host still sends at {system.seconds(last.time):.1f} s", "ip.src ipv6.src")
+        if last
+        else None
+    )
 
 
 def firewall(system: System, at: Break) -> Evidence | None:
@@ -123,7 +131,7 @@ def size_limit(system: System, at: Break) -> Evidence | None:
 def refusal(system: System, at: Break) -> Evidence | None:
     delivery = _delivery(at)
     if delivery and (confirmation := delivery.confirmation):
-        return Evidence(confirmation.frame, "the reader has acknowledged samples before")
+        return Evidence(confirmation.frame, "the reader has acknowledged samples before", "ACKNACK/bitmapBase")
     sender, receiver = _sides(at)
     if at.kind == "unanswered" and (route := failed_route(system, receiver, sender)):
         return Evidence(route.at.frame, "its host tries to send back, so it has heard the other")

@@ -69,8 +69,8 @@ def check(system: System) -> Iterator[Problem]:
             )
             fix = f"Measure the round trip with `ping`. If that is short: {FIX}"
         frames = [
-            Evidence(level.frame, f"a fresh time stamp of {host.label}"),
-            Evidence(latest[reference].frame, f"a fresh time stamp of {reference.label}"),
+            Evidence(level.frame, f"a fresh time stamp of {host.label}", "rtps.info_ts.timestamp"),
+            Evidence(latest[reference].frame, f"a fresh time stamp of {reference.label}", "rtps.info_ts.timestamp"),
         ]
         participants = [writer.participant for writer in by_host.get(host, ())] or host.participants
         expiring = [

@@ -43,7 +43,7 @@ def check(system: System) -> Iterator[Problem]:
                 fix = (
                     f"Keep multicast for discovery only{setting('multicast', (each.participant for each in readers))}."
                 )
-                frames = [Evidence(sent.first.frame, "the first sample to the group")]
+                frames = [Evidence(sent.first.frame, "the first sample to the group", "ip.dst ipv6.dst")]
                 queued = [at for at in system.breaks if at.kind == "queued" and writer in at.senders]
                 if queued := queued if has_only_local_readers(system, writer) else []:
                     message += f" That fills the host's link, and slows the topic for every reader. {queued[0].text}"

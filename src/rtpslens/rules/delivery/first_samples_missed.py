@@ -50,7 +50,7 @@ def check(system: System) -> Iterator[Problem]:
         message += f" The same goes for {listed(sorted(others))}."
     frames = announcements([writer, reader])
     if worst.first_data:
-        frames.append(Evidence(worst.first_data.frame, "the first sample for that reader"))
+        frames.append(Evidence(worst.first_data.frame, "the first sample for that reader", "DATA/writerSeqNumber"))
     subjects = list(dict.fromkeys(side for each in late for side in (each.writer, each.reader)))
     yield Problem("info", subjects, frames, message, FIX)
 

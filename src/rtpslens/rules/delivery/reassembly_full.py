@@ -48,7 +48,7 @@ def check(system: System) -> Iterator[Problem]:
         fix = f"On the receiver, run `sysctl -w {name}_time=3 {name}_high_thresh=134217728`. Or set the largest message"
         fix += f" to about 1,400 bytes{setting('message size', (each.participant for each in writers))}."
         frames = [
-            Evidence(full.first.frame, "a datagram of which IP fragments are missing"),
+            Evidence(full.first.frame, "a datagram of which IP fragments are missing", "ip.flags.mf ip.frag_offset"),
             Evidence(full.full.frame, "with this one, the waiting fragments pass 4 MB"),
         ]
         yield Problem("warning", writers, frames, message, fix, start=full.first.time, breaks=list(breaks))

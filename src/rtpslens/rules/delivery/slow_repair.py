@@ -52,7 +52,7 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
             message += f" The same goes for {listed(others)}."
         frames = [
             Evidence(proxy.request_frame, "a request", "rtps.missing ACKNACK/bitmapBase"),
-            Evidence(wait.frame, "the slowest repair"),
+            Evidence(wait.frame, "the slowest repair", "DATA/writerSeqNumber"),
         ]
         told = [slow[each] for each in group]
         severity: Severity = "info" if (first.writer.participant, first.reader.participant) in losing else "warning"

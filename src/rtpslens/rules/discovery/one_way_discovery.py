@@ -54,7 +54,11 @@ def _one_way(system: System, breaks: list[Break]) -> Iterator[Problem]:
             *at.evidence,
             Evidence(rejection.first.frame if rejection else 0, "ICMP refuses a call", "icmp.type icmpv6.type type"),
             Evidence(first.silent.last.frame, "it still runs", "rtps.guidPrefix.src"),
-            Evidence(system.coverage.path(first.silent, first.caller) or 0, "the capture sees unicast from its host"),
+            Evidence(
+                system.coverage.path(first.silent, first.caller) or 0,
+                "the capture sees unicast from its host",
+                "ip.src ipv6.src",
+            ),
         ]
         yield Problem("error", [*deaf, *callers], frames, message, fix, start=at.start, breaks=group).unless(at.doubt)
 

@@ -46,7 +46,12 @@ def check(system: System) -> Iterator[Problem]:
         )
         fix = f"Keep the writer and its readers to the interface that they share{setting('interface', peers)}."
         fix += " Or give their spare networks different subnets."
-        frames = [*at.evidence, *cite((each.asked.frame for each in dead[:2]), "ARP asks for the address in vain")]
+        frames = [
+            *at.evidence,
+            *cite(
+                (each.asked.frame for each in dead[:2]), "ARP asks for the address in vain", "arp.dst.proto_ipv4 pdst"
+            ),
+        ]
         breaks = [each for each, _, _ in group]
         breaks += [
             each for each in system.breaks if each.kind == "refused" and participant_of(each.parties[-1]) in peers

@@ -29,7 +29,7 @@ from ...common.grouping import grouped
 from ...common.wording import counted, listed
 from ...model import Endpoint, Evidence, Participant, System
 from ...model.basics.addresses import is_container, is_loopback
-from ...model.breaks.base import announcements, participant_of
+from ...model.breaks.base import LOCATORS, announcements, participant_of
 from ...model.breaks.presence import presence_breaks
 from ...model.breaks.strangers import uses_multicast
 from ...model.contrasts.conflicts import address_conflicts
@@ -78,10 +78,10 @@ def _wrong_addresses(system: System) -> Iterator[Problem]:
         if arp:
             message += " ARP for the announced address goes unanswered too."
         frames = [
-            *announcements([wrong.participant]),
-            Evidence(wrong.since.frame, "the first packet that gets no answer"),
-            Evidence(wrong.unanswered.frame, "the last packet that gets no answer"),
-            *cite(arp[:1], "ARP asks for the announced address in vain"),
+            *announcements([wrong.participant], LOCATORS),
+            Evidence(wrong.since.frame, "the first packet that gets no answer", "ip.dst ipv6.dst"),
+            Evidence(wrong.unanswered.frame, "the last packet that gets no answer", "silence"),
+            *cite(arp[:1], "ARP asks for the announced address in vain", "arp.dst.proto_ipv4 pdst"),
         ]
         problem = Problem(
             "error",
@@ -126,7 +126,10 @@ def _conflicts(system: System) -> Iterator[Problem]:
             f" s another device, with the MAC address {first.mac}, claims it too, and packets for it go astray."
         )
         fix = f"Find the device with {first.mac}, and give it another address."
-        frames = [*announcements(participants[:1]), Evidence(first.claimed.frame, "ARP from the other device")]
+        frames = [
+            *announcements(participants[:1], LOCATORS),
+            Evidence(first.claimed.frame, "ARP from the other device", "arp.src.hw_mac hwsrc"),
+        ]
         yield Problem("error", participants, frames, message, fix, start=first.claimed.time, culprits=participants)
 
 
@@ -161,7 +164,10 @@ def _blocked_ports(system: System) -> Iterator[Problem]:
         yield Problem(
             "error",
             [*participants, *readers],
-            [Evidence(first.frame, f"the first {what}"), Evidence(last.frame, f"the last {what}")],
+            [
+                Evidence(first.frame, f"the first {what}", "udp.dstport"),
+                Evidence(last.frame, f"the last {what}", "silence"),
+            ],
             message,
             f"{fix}. {firewall_command(participants)} prints all the rules.",
             start=first.time,
@@ -178,7 +184,7 @@ def _other_subnets(system: System) -> Iterator[Problem]:
         )
         fix = "Give the hosts addresses in one subnet, or each a route to the other's."
         subjects = [*pair.here, *pair.there]
-        frames = announcements([pair.a, pair.b])
+        frames = announcements([pair.a, pair.b], LOCATORS)
         problem = Problem(
             "warning", subjects, frames, message, fix, start=pair.since, culprits=pair.here, peers=pair.there
         )
@@ -201,7 +207,9 @@ def _refused(system: System, explained: set[Participant]) -> Iterator[Problem]:
         fix = f"Keep it to the interface that its peers reach{setting('interface', participants)}, or mend the route."
         if error.reason in ("port closed", "prohibited"):
             fix = f"Open the port: {firewall_command(participants)} prints the rules."
-        frames = cite((refusal.error.first.frame for refusal in group), f"ICMP: {error.reason}")
+        frames = cite(
+            (refusal.error.first.frame for refusal in group), f"ICMP: {error.reason}", "icmp.type icmpv6.type type"
+        )
         start = min(refusal.error.first.time for refusal in group)
         problem = Problem("warning", participants, frames, message, fix, start=start)
         problem.breaks = [
@@ -219,7 +227,10 @@ def _doubled(system: System) -> Iterator[Problem]:
             f"Each sample for {labels_of(participants)} is sent to {listed(copies)}, which multiplies the traffic."
         )
         fix = f"Keep both sides to one interface{setting('interface', participants)}."
-        frames = [Evidence(moment.frame, f"the first sample to {address}") for address, moment in copies.items()]
+        frames = [
+            Evidence(moment.frame, f"the first sample to {address}", "ip.dst ipv6.dst")
+            for address, moment in copies.items()
+        ]
         yield Problem("info", participants, frames, message, fix, start=min(copies.values()).time)
 
 

@@ -49,8 +49,8 @@ def _paused(system: System, writers: list[Endpoint]) -> Problem:
     message = f"{first.owner} paused {listed(topics, MOST_LISTED)}{often} {when(longest)}."
     details = [f"It paused {when(gap)}." for gap in pauses[:MOST_LISTED]] if often else []
     frames = [
-        Evidence(longest.start.frame, f"the last sample of {first.topic_name} before the pause"),
-        Evidence(longest.end.frame, "the first sample after it, with the next sequence number"),
+        Evidence(longest.start.frame, f"the last sample of {first.topic_name} before the pause", "silence"),
+        Evidence(longest.end.frame, "the first sample after it, with the next sequence number", "DATA/writerSeqNumber"),
     ]
     start, end = pauses[0].start.time, pauses[-1].end.time
     return Problem("info", writers, frames, message, _fix(first), details, start=start, end=end)
@@ -70,8 +70,8 @@ def _paces(system: System, writer: Endpoint) -> Iterator[Problem]:
         return
     first, second, last = paces[0], paces[1], paces[-1]
     frames = [
-        Evidence(first.end.frame, f"a late sample at {first.rate:,.1f} Hz"),
-        Evidence(second.start.frame, f"an early sample at {second.rate:,.1f} Hz"),
+        Evidence(first.end.frame, f"a late sample at {first.rate:,.1f} Hz", "frame.time_relative"),
+        Evidence(second.start.frame, f"an early sample at {second.rate:,.1f} Hz", "frame.time_relative"),
     ]
     message, details = f"{sentence(writer.label)} {changes[0]}", [f"It {text}" for text in changes[1:MOST_LISTED]]
     end = None if last.differs(first, PACE_CHANGE) else last.start.time
