@@ -6,6 +6,7 @@ from cython import ulonglong as u64
 
 if not cython.compiled:
     from ..containers.table import HashTable
+    from ..flows.sampled import is_sampled
     from ..packet import Packet, Sink, Submessage
     from ..rtps.messages import DATA, DATA_FRAG, HEARTBEAT
     from ..samples.stream import OWN_ENTITY
@@ -17,7 +18,10 @@ THINNING_BITS = cython.declare(cython.const[i64], 24)
 @cython.final
 @cython.cclass
 class NamesOnly(Sink):
-    """Passes on what built-in writers send, ROS 2's lists of nodes, and enough messages to show who is there."""
+    """Passes on what built-in writers send, ROS 2's lists of nodes, and enough messages to show who is there.
+
+    All data of a sample of shared memory is passed on too, so that `echo` can say how much was missed.
+    """
 
     tracker: Sink
     graph_writers: HashTable
@@ -33,7 +37,7 @@ class NamesOnly(Sink):
         has_data: cython.bint = submessage.kind == DATA or submessage.kind == DATA_FRAG
         if not has_data and submessage.kind != HEARTBEAT:  # which can show a restart
             return 0
-        if submessage.writer & 0xC0 == 0xC0 or (has_data and self.is_of_graph(submessage)):
+        if submessage.writer & 0xC0 == 0xC0 or (has_data and self.is_of_graph(submessage)) or is_sampled(packet):
             self.is_passed_on = True
             return self.tracker.on_submessage(packet, submessage)
         return 0
@@ -57,7 +61,7 @@ class NamesOnly(Sink):
     def sender_done(self, packet: Packet, submessage: Submessage, size: i64, hidden: i64) -> i64:
         sender: u64 = submessage.source_b << 32 | packet.source_port
         period: i64 = max(packet.time, 0) >> THINNING_BITS
-        if self.is_passed_on or self.last_heard.get(submessage.source_a, sender) != period:
+        if self.is_passed_on or is_sampled(packet) or self.last_heard.get(submessage.source_a, sender) != period:
             self.is_passed_on = False
             self.last_heard.put(submessage.source_a, sender, period)
             return self.tracker.sender_done(packet, submessage, size, hidden)

@@ -72,6 +72,10 @@ class ParticipantStats:
     cuts = cython.declare(Occurrences, visibility="readonly")
     most_hidden = cython.declare(i64, visibility="readonly")
     encrypted = cython.declare(i64, visibility="readonly")  # submessages that DDS Security made unreadable
+    #: Its messages that were sampled from shared memory; and those that the sample missed, or None.
+    sampled = cython.declare(i64, visibility="readonly")
+    missed = cython.declare(Occurrences, visibility="readonly")
+    sampled_id: i64  # the IP id of the latest that was sampled
     number: i64
     is_replaced: cython.bint  # a later participant has its prefix
 
@@ -79,7 +83,7 @@ class ParticipantStats:
         self.number, self.prefix, self.lease, self.silences = number, prefix, FOREVER, []
         self.longest_silences = []
         self.announcement_gaps = []
-        self.cuts = None  # type: ignore[assignment]
+        self.cuts = self.missed = None  # type: ignore[assignment]
 
 
 @cython.final
@@ -149,6 +153,13 @@ class WriterState:
     next_sample = cython.declare(i64, visibility="readonly")
     #: Its disposes and unregisters that have no payload, and so name their instance only by a hash; or None.
     keyless_changes = cython.declare(Occurrences, visibility="readonly")
+    sampled = cython.declare(cython.bint, visibility="readonly")  # some of its data was sampled from shared memory
+    #: Those of `samples` that were missed there, whole or in part, or None. Their time is that of the next sample.
+    missed = cython.declare(Occurrences, visibility="readonly")
+    #: How many of those the capture holds no part of, and the longest series of them.
+    unseen = cython.declare(i64, visibility="readonly")
+    longest_unseen = cython.declare(i64, visibility="readonly")
+    misses_accounted: i64  # the messages of its participant that had been missed at its latest complete sample
     # A user's writer has these from its first data; otherwise they are None.
     resent = cython.declare(PerSecond, visibility="readonly")  # the bytes of its resends, and of all its data
     delays = cython.declare(Delays, visibility="readonly")
@@ -172,7 +183,7 @@ class WriterState:
         self.complete, self.seen, self.skipped = Ranges(), Ranges(), Ranges()
         self.history, self.demands, self.unfinished_frames, self.newest_stamp = SendHistory(), [], (), -1
         self.resent = self.delays = self.traffic = self.timing = self.batch_starts = None  # type: ignore[assignment]
-        self.keyless_changes = None  # type: ignore[assignment]
+        self.keyless_changes = self.missed = None  # type: ignore[assignment]
         self.sample_state = self.asked = self.repaired = self.newest_source = None
 
 
@@ -204,6 +215,7 @@ class WriterDestination:
     offered = cython.declare(i64, visibility="readonly")  # the latest HEARTBEAT's last number
     heartbeat_frame = cython.declare(i64, visibility="readonly")
     heartbeat_time = cython.declare(i64, visibility="readonly")
+    misses_accounted: i64  # the messages of the writer's participant that had been missed at its latest data
     least_jump: i64  # a jump must be longer to be kept
     next_sample: i64  # the number of the sample after the highest batch in `sent`
     place: Ranges  # from the writer's history, for the latest source and reader

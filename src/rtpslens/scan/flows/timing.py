@@ -138,6 +138,7 @@ class WriterTiming:
     #: A sending between one and two seconds before `last`, and the samples before it.
     recent = cython.declare(i64, visibility="readonly")
     recent_samples = cython.declare(i64, visibility="readonly")
+    unseen_before: i64  # the samples that a sample of shared memory missed just before the one in hand
     #: The backlog that the last sample is part of, which may be empty, and the longest one that has ended.
     backlog = cython.declare(Backlog, visibility="readonly")
     longest_backlog = cython.declare(Backlog, visibility="readonly")
@@ -172,9 +173,8 @@ class WriterTiming:
     @cython.cfunc
     @cython.inline
     @cython.exceptval(-1, check=False)
-    def first_sending(self, packet: Packet, submessage: Submessage, samples: i64) -> i64:
+    def first_sending(self, packet: Packet, submessage: Submessage, samples: i64, time: i64) -> i64:
         """Note a sample with a higher number than any before. The capture holds `samples` before it."""
-        time: i64 = packet.time
         interval: i64 = max(time - self.last, 0)
         if not self.intervals.count and (
             not self.first_frame or interval < BACK_TO_BACK or submessage.stamp - self.stamp > 4 * interval
@@ -185,19 +185,38 @@ class WriterTiming:
             self.curve.filled = 0
             self.least_delay = time - submessage.stamp
         else:
+            if self.unseen_before:
+                interval = self.share_interval(interval)
             self.note_interval(packet, submessage, interval, samples)
             if submessage.stamp >= 0:
                 self.note_stamps(time, submessage)
                 self.note_lag(packet, time - submessage.stamp, interval)
         if time >= self.curve_due:
-            self.add_point(packet, samples, submessage.sn)
+            self.add_point(time, packet.frame, samples, submessage.sn)
         if time - self.next_recent >= SECOND:
             self.recent, self.recent_samples = self.next_recent, self.next_recent_samples
             self.next_recent, self.next_recent_samples = time, samples
         self.last, self.last_frame = max(self.last, time), packet.frame
         self.last_sn, self.stamp = submessage.sn, submessage.stamp
-        self.asserted, self.unasserted = time, 0
+        self.asserted, self.unasserted, self.unseen_before = time, 0, 0
         return 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def share_interval(self, interval: i64) -> i64:
+        """Spread the unseen samples evenly over an interval, and return the part that is left after the last of them.
+
+        The longest gap among them was at least that long, and may have been no longer.
+        """
+        part: i64 = interval // (self.unseen_before + 1)
+        length: float = part
+        _n: i64
+        for _n in range(min(self.unseen_before, MAX_SENDINGS)):
+            self.intervals.add(part)
+            self.squares += length * length
+        self.last, self.last_sn = self.last + interval - part, self.last_sn + self.unseen_before
+        self.asserted, self.stamp = max(self.asserted, self.last), -1
+        return part
 
     @cython.cfunc
     @cython.inline
@@ -210,18 +229,18 @@ class WriterTiming:
             self.open_gap.neighbour = max(self.open_gap.neighbour, interval)
             self.open_gap = None
         if interval > self.shortest_gap:
-            self.keep_gap(packet, submessage, samples)
+            self.keep_gap(packet, submessage, samples, self.last + interval)
         self.last_interval = interval
         return 0
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
-    def keep_gap(self, packet: Packet, submessage: Submessage, samples: i64) -> i64:
+    def keep_gap(self, packet: Packet, submessage: Submessage, samples: i64, time: i64) -> i64:
         gap: SampleGap = SampleGap()
-        gap.start, gap.start_frame, gap.end, gap.end_frame = self.last, self.last_frame, packet.time, packet.frame
+        gap.start, gap.start_frame, gap.end, gap.end_frame = self.last, self.last_frame, time, packet.frame
         gap.samples, gap.missing, gap.neighbour = samples, submessage.sn - self.last_sn - 1, self.last_interval
         gap.start_stamp, gap.end_stamp = self.stamp, submessage.stamp
-        gap.unasserted = max(self.unasserted, packet.time - self.asserted)
+        gap.unasserted = max(self.unasserted, time - self.asserted)
         self.open_gap = gap
         self.shortest_gap = keep_if_long(self.gaps, gap)
         return 0
@@ -264,16 +283,16 @@ class WriterTiming:
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
-    def add_point(self, packet: Packet, samples: i64, sn: i64) -> i64:
+    def add_point(self, time: i64, frame: i64, samples: i64, sn: i64) -> i64:
         curve: Buffer = self.curve
         if curve.filled == CURVE_POINTS * CURVE_POINT:
             index: i64
             for index in range(1, CURVE_POINTS // 2):
                 curve.cells.copy(index * CURVE_POINT, curve.cells, 2 * index * CURVE_POINT, CURVE_POINT)
             curve.filled >>= 1
-            self.curve_step = (packet.time - self.first) // (CURVE_POINTS // 2)
-        self.curve_due = packet.time + self.curve_step
-        return curve.put4(packet.time, packet.frame, samples, sn)
+            self.curve_step = (time - self.first) // (CURVE_POINTS // 2)
+        self.curve_due = time + self.curve_step
+        return curve.put4(time, frame, samples, sn)
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)

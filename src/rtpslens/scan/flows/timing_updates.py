@@ -36,7 +36,10 @@ def time_data(packet: Packet, submessage: Submessage, writer_state: WriterState)
         writer_state.timing.remember(sn, packet.time)
     has_data: i64 = ~submessage.flags & FRAGMENT_IS_KEY if submessage.kind == DATA_FRAG else submessage.flags & HAS_DATA
     if has_data:
-        return writer_state.timing.first_sending(packet, submessage, writer_state.samples)
+        # A poll of shared memory can come late, and the writer's stamp is from the same clock.
+        is_stamped: cython.bint = writer_state.sampled and 0 <= packet.time - submessage.stamp < SECOND
+        time: i64 = submessage.stamp if is_stamped else packet.time
+        return writer_state.timing.first_sending(packet, submessage, writer_state.samples, time)
     writer_state.timing.last_sn += 1  # a dispose takes a number, and is no missing sample
     return writer_state.timing.assert_liveliness(packet.time)
 

@@ -32,6 +32,7 @@ if not cython.compiled:
     from .registry import LimitReached, Registry
     from .reliability import note_acknack, note_gap, note_heartbeat, note_request
     from .restarts import has_restarted, heartbeat_digest
+    from .sampled import fill_missed_samples, is_sampled, missed_messages, note_sampled_message
     from .state import ParticipantStats, ReaderProxy, SourceAddress, WriterDestination, WriterState, occurred
     from .statistics import STATISTICS, Statistics
 
@@ -139,7 +140,7 @@ class FlowTracker(Sink):
         self.sender = source
         if not source.last_frame:
             self.listener.new_source(source)
-        return 0
+        return note_sampled_message(packet, source.stats) if is_sampled(packet) else 0
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
@@ -246,6 +247,8 @@ class FlowTracker(Sink):
                 destination.first_heartbeat = heartbeat_digest(packet, submessage)
             destination.heartbeat_source = source
             return note_heartbeat(packet, submessage, destination)
+        if is_sampled(packet) and not writer_state.entity & 0xC0:
+            self.sampled_data(packet, submessage, destination)
         if submessage.sn >= writer_state.complete.end:
             writer_state.newest_stamp = submessage.stamp
             if writer_state.newest_source is not source:
@@ -273,12 +276,26 @@ class FlowTracker(Sink):
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def sampled_data(self, packet: Packet, submessage: Submessage, destination: WriterDestination) -> i64:
+        """Make up for the samples that were missed in shared memory before this DATA or DATA_FRAG."""
+        writer_state: WriterState = destination.writer_state
+        size: i64 = submessage.sample_size if submessage.kind == DATA_FRAG else submessage.end - submessage.payload
+        if fill_missed_samples(packet, submessage, destination, size, packet.time - self.began):
+            samples: WriterSamples | None = writer_state.sample_state
+            if samples is not None:  # their other fragments will never come
+                self.stream.reassembler.abandon(samples.unfinished)
+        return 0
+
+    @cython.cfunc
     @cython.inline
     @cython.exceptval(-1, check=False)
     def count(self, packet: Packet, writer_state: WriterState, sn: i64, size: i64, samples: i64) -> cython.bint:
         """Count a complete number, which stands for no sample if it is a key's and for several if it is a batch's."""
         if not writer_state.complete.add(sn, sn + 1):
             return False
+        if writer_state.sampled:
+            writer_state.misses_accounted = missed_messages(writer_state.stats)
         if samples:
             if not writer_state.samples:
                 writer_state.first, writer_state.first_frame = packet.time, packet.frame

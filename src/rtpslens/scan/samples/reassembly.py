@@ -148,6 +148,11 @@ class Reassembler:
             del self.holding[partial]
 
     @cython.cfunc
+    def abandon(self, unfinished: dict[int, PartialSample]) -> None:
+        while unfinished:
+            self.release(unfinished.popitem()[1])
+
+    @cython.cfunc
     def release_stale(self, now: i64) -> None:
         while self.holding:
             oldest: PartialSample = next(iter(self.holding))
