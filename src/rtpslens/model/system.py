@@ -8,7 +8,7 @@ from .breaks.domains import divided_topics
 from .breaks.mute_nodes import mute_nodes
 from .breaks.names import misnamed_services, misnamed_topics
 from .breaks.pairs import pair_breaks
-from .breaks.presence import presence_breaks
+from .breaks.presence import presence_breaks, unread_port_breaks
 from .breaks.unmangled import unmangled_topics
 from .breaks.writers import writer_breaks
 from .observations import Observations
@@ -27,6 +27,7 @@ class System(Observations):
         """Every break once. A break that a path only inherits from its participants is left out."""
         return [
             *(at for participant in self.participants for at in self.once(presence_breaks, participant)),
+            *(at for participant in self.participants for at in self.once(unread_port_breaks, participant)),
             *self.once(pair_breaks).all,
             *misnamed_topics(self),
             *unmangled_topics(self),

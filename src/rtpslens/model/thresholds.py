@@ -68,6 +68,9 @@ PATTERN_BY_CHANCE = 1e-4
 
 #: Below this chance, frames that the capture lost do not explain that every one of several answers is missing.
 MISSED_BY_CHANCE = 1e-3
+#: A sample of shared memory may miss this many times as long a series of a writer's samples as it has missed before, or
+#: as chance allows.
+MISSED_SERIES_MULTIPLE = 2
 #: A flow may lose this many times its share of the frames that a capture loses, as bursts overflow a buffer first.
 BURSTINESS = 10
 #: A packet this close to either end of a capture may have been on its way when that capture started or stopped.
@@ -150,6 +153,9 @@ BLOCK_RELEASE = _SECOND // 20
 REASSEMBLY_FRAGMENTS = 2048
 #: It keeps them for this long.
 REASSEMBLY_TIME = 30 * _SECOND
+
+#: A file system that is this full has room for only a few more of Fast DDS's participants, if it has Docker's 64 MB.
+FULL_PERCENT = 95
 
 # ROS 2.
 

@@ -165,5 +165,5 @@ def why_no_calls(system: System) -> str:
     if any(endpoint.topic is None for endpoint in system.endpoints):
         return "The capture shows no call. It lacks some announcements, so start it before the nodes, or add --ask."
     if any(participant.offers_shared_memory for participant in system.participants):
-        return "The capture shows no call. Calls within one host go through shared memory, where no capture sees them."
+        return "The capture shows no call. Calls within one host use shared memory: sniff on that host with -i any."
     return "The capture shows no call."

@@ -11,6 +11,7 @@ from ..model import System
 from ..model.identity.domains import ports_outside_mapping
 from ..model.matching.pairings import MOST_TYPES, has_too_many_types
 from . import records
+from .sampling import missed_messages_note
 
 MOST_FRAMES = 8
 #: Traffic that people mistake for DDS, or that may carry it unreadably.
@@ -62,6 +63,8 @@ def capture_record(timeline: Timeline, scanner: scan.Scanner, system: System) ->
         began, ended = timeline.seconds(recording.began), timeline.seconds(recording.ended)
         capture.recording = records.Recording(began, ended, stopped, recording.ended_itself)
     capture.notes = list(_notes(capture, timeline, scanner, flow_tracker))
+    if sampling := missed_messages_note(system):
+        capture.notes.append(sampling)
     if system.forgotten:
         capture.notes.append(
             f"To keep memory flat, {counted(system.forgotten, 'participant')} that ended long ago are left out."

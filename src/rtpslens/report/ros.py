@@ -116,7 +116,7 @@ def _service(system: System, service: Service, is_harmed: bool) -> records.Servi
 def _status(system: System, service: Service) -> str:
     if not service.servers:
         return "no server" if is_unserved(system, service) else "unknown"
-    if any(waiting.is_overdue or not waiting.is_watched for waiting in service.open_calls):
+    if any(each.is_overdue or not (each.is_watched or each.has_missed_reply) for each in service.open_calls):
         return "unknown"  # no rule could prove that the server is at fault
     if service.totals.outcomes or any(goal.server for goal in service.open_goals):
         return "ok"

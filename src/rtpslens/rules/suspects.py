@@ -117,6 +117,13 @@ def add_open_questions(system: System, problem: Problem) -> None:
     those apart.
     """
     at = next((at for at in problem.breaks if at.is_fatal), None) or problem.breaks[0]
+    process = system.host_process(participant_of(at.senders[0])) if at.kind in ("lapsed", "silent") else None
+    if process and process.ended and at.end is None:
+        ended = (
+            f"Its process, {process.name} with pid {process.pid}, had ended by {system.seconds(process.ended):.1f} s."
+        )
+        problem.details, problem.fix = [*problem.details, ended], "Read that program's log to see why it ended."
+        return
     names = _names(system, at)
     answers = [(suspect, suspect.against(system, at)) for suspect in SUSPECTS if at.kind in suspect.kinds]
     refuted = [(suspect, evidence) for suspect, evidence in answers if evidence]
@@ -126,6 +133,8 @@ def add_open_questions(system: System, problem: Problem) -> None:
     details += [f"Ruled out: {suspect.phrase.format(**names)}. {sentence(why.proves)}." for suspect, why in refuted]
     if left:
         details.append(f"Still possible: {'; '.join(suspect.phrase.format(**names) for suspect in left)}.")
+    if process and not process.ended:
+        details.append(f"Its process, {process.name} with pid {process.pid}, has not ended.")
     details += [f"Also seen: {clue.proves}." for clue in odd]
     problem.details = [*problem.details, *details]
     problem.frames = [*problem.frames, *odd, *(why for _, why in refuted)]

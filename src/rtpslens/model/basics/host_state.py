@@ -1,7 +1,7 @@
 """What a capturing host said of itself during the capture, and which participants run on it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from ipaddress import IPv4Address, IPv4Interface, IPv6Interface, ip_address, ip_interface
 from itertools import combinations
@@ -22,24 +22,23 @@ READING_DELAY = 3 * SECOND
 class Count:
     """A counter of the kernel. Only its growth during the capture matters."""
 
-    def __init__(self, time: int, value: int) -> None:
+    def __init__(self, since: int, value: int) -> None:
         self.growth = 0
-        self.since = self.until = time
+        self.since = self.until = since
         """The count grew between these two times."""
         self._value = value
 
     def note(self, time: int, value: int) -> None:
-        if value > self._value:
+        if value > self._value and time > self.since:
             if not self.growth:
                 self.since = max(self.since, time - SECOND)
             self.growth, self.until = self.growth + value - self._value, time
         self._value = value
 
 
-class HostSocket:
-    def __init__(self, fact: SocketFact, was_open_before: bool) -> None:
-        self.port = fact.port
-        self.drops = Count(fact.time, fact.drops if was_open_before else 0)
+class HostSocket(Record, frozen=True):
+    port: int
+    drops: Count
 
 
 class HostProcess:
@@ -75,9 +74,10 @@ class SharedSubnet(Record, frozen=True):
 
 
 class HostState:
-    """Everything is empty for a capture that rtpslens did not make."""
+    """Everything is empty for a capture that rtpslens did not make. Counts begin at the time `since`."""
 
-    def __init__(self, facts: Iterable[host_facts.Fact] = ()) -> None:
+    def __init__(self, since: int) -> None:
+        self._since = since
         self.interfaces: dict[str, InterfaceFact] = {}
         self.routes: tuple[Route, ...] = ()
         self.sysctls: dict[str, int] = {}
@@ -88,10 +88,9 @@ class HostState:
         self._addresses: set[str] = set()
         self._running: dict[int, HostProcess] = {}
         self._began: int | None = None
-        for fact in facts:
-            self._add(fact)
 
-    def _add(self, fact: host_facts.Fact) -> None:
+    def add(self, fact: host_facts.Fact) -> None:
+        """Take in the next fact. All must be added before anything is asked."""
         match fact:
             case InterfaceFact():
                 self._began = self._began or fact.time
@@ -102,7 +101,7 @@ class HostState:
             case host_facts.LimitsFact():
                 self.sysctls = fact.sysctls
             case host_facts.ReassemblyFact():
-                self.reassembly_failures = self.reassembly_failures or Count(fact.time, fact.failures)
+                self.reassembly_failures = self.reassembly_failures or Count(self._since, fact.failures)
                 self.reassembly_failures.note(fact.time, fact.failures)
             case host_facts.ShmUseFact():
                 if not self.fullest_shm or fact.percent_used > self.fullest_shm.percent_used:
@@ -121,7 +120,8 @@ class HostState:
                 if fact.has_ended:
                     self._running.pop(fact.pid).ended = fact.time
             case SocketFact() if process := self._running.get(fact.pid):
-                socket = process.sockets.setdefault(fact.inode, HostSocket(fact, fact.time == self._began))
+                drops = Count(self._since, fact.drops if fact.time == self._began else 0)  # else it has just opened
+                socket = process.sockets.setdefault(fact.inode, HostSocket(fact.port, drops))
                 socket.drops.note(fact.time, fact.drops)
 
     @cached_property
@@ -159,7 +159,7 @@ class HostState:
             for port in sorted(ports)
             for span in self.unread_ports.get(port, ())
             if is_here and not (participant.disposed and participant.disposed.time < span.start + READING_DELAY)
-            if participant.seen.time < (span.end or participant.last.time + 1)
+            if (span.end is None or participant.seen.time < span.end - SECOND)
             and span.start < participant.last.time + participant.period + READING_DELAY
         ]
 

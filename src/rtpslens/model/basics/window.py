@@ -4,6 +4,8 @@ from bisect import bisect_left
 from collections import defaultdict
 from heapq import nlargest
 
+from msgspec.structs import replace
+
 from ... import scan
 from ...capture import Timeline, host_facts
 from ...capture.live_events import LinkDown
@@ -44,11 +46,11 @@ class CaptureWindow:
         self.interface_names = {
             (file.lane, number): face.name for file in timeline.records for number, face in enumerate(file.interfaces)
         }
-        comments: dict[int, list[str]] = defaultdict(list)
+        self._host_states: dict[int, HostState] = defaultdict(lambda: HostState(self.watched_from))
         for file in sorted(timeline.records, key=lambda file: file.first_time):
-            comments[file.lane] += (remark for interface in file.interfaces for remark in interface.remarks)
-        self._host_states: dict[int, HostState] = defaultdict(HostState)
-        self._host_states.update((lane, HostState(host_facts.facts_in(texts))) for lane, texts in comments.items())
+            for fact in host_facts.facts_in(remark for face in file.interfaces for remark in face.remarks):
+                if (time := fact.time + file.time - file.stamp) <= self.began + scanner.until:
+                    self._host_states[file.lane].add(replace(fact, time=time))
 
     def host_state(self, participant: Participant) -> HostState:
         """The recorded state of the host on which a participant was captured.

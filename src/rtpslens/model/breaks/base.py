@@ -27,6 +27,7 @@ Kind = Literal[
     "lapsed", "silent", "dropped", "no-server", "handshake", "unanswered", "never-met", "discovery-stalled",
     "misnamed", "mismatch", "not-sent", "paused", "ceased", "misled", "refused", "lost-in-transit",
     "datagrams-lost", "incomplete-samples", "incomplete-datagrams", "stalled", "lost", "storm", "repaired",
+    "port-unread", "overflowed",
     "undecodable", "keyless", "held", "expired", "missed", "no-reply",
     "mute", "queued", "replaced",
 ]  # fmt: skip
@@ -39,7 +40,8 @@ class KindOfBreak(Record, frozen=True):
     """The kinds that lie upstream: a break of one of those kinds can bring about a break of this kind."""
 
 
-_ABSENT = frozenset[Kind](("lapsed", "silent", "dropped"))
+_GONE = frozenset[Kind](("lapsed", "silent"))
+_ABSENT = _GONE | frozenset[Kind](("dropped", "port-unread"))
 _APART = _ABSENT | frozenset[Kind](("no-server", "handshake", "unanswered", "never-met", "discovery-stalled"))
 _CUT_OFF = _APART | frozenset[Kind](("misled", "lost-in-transit"))
 _IN_PIECES = _CUT_OFF | frozenset[Kind](("incomplete-samples", "incomplete-datagrams"))
@@ -48,9 +50,8 @@ _UNDELIVERED = _IN_PIECES | frozenset[Kind](("stalled",))
 KINDS: dict[Kind, KindOfBreak] = {
     "lapsed": KindOfBreak("announce", "A participant let its lease run out"),
     "silent": KindOfBreak("announce", "A participant sends nothing any more, within its lease"),
-    "dropped": KindOfBreak(
-        "announce", "A peer dropped a participant that the capture saw all along", _ABSENT - {"dropped"}
-    ),
+    "dropped": KindOfBreak("announce", "A peer dropped a participant that the capture saw all along", _GONE),
+    "port-unread": KindOfBreak("receive", "A participant does not read its port in shared memory", _GONE),
     "no-server": KindOfBreak("reach", "A client's Discovery Server does not answer"),
     "handshake": KindOfBreak("reach", "Two secured participants get no further than their handshake", _ABSENT),
     "unanswered": KindOfBreak("reach", "One participant keeps addressing another, which never answers", _ABSENT),
@@ -77,6 +78,7 @@ KINDS: dict[Kind, KindOfBreak] = {
     "lost": KindOfBreak("receive", "Samples never reach a reader", _UNDELIVERED),
     "storm": KindOfBreak("receive", "A writer keeps resending the same samples", _UNDELIVERED),
     "repaired": KindOfBreak("receive", "A reader has to ask again for many samples", _UNDELIVERED),
+    "overflowed": KindOfBreak("receive", "A reader's socket drops samples that reached its host", _ABSENT),
     "undecodable": KindOfBreak("use", "Samples arrive that do not decode under the reader's type"),
     "keyless": KindOfBreak("use", "A reader cannot tell which instance a dispose or an unregister is for"),
     "held": KindOfBreak("use", "A reader acknowledges samples, and holds them back from its program"),

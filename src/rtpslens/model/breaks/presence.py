@@ -1,4 +1,4 @@
-"""Breaks of one participant: it lets its lease run out, or falls silent before that."""
+"""Breaks of one participant: it lets its lease run out, falls silent before that, or stops reading shared memory."""
 
 from ...common.units import duration
 from ..basics.participants import SECOND, Evidence, Participant
@@ -17,6 +17,20 @@ def presence_breaks(system: Observations, participant: Participant) -> list[Brea
         return []
     silent = _silent(system, participant) if participant.data else _vanished(system, participant)
     return [silent] if silent else []
+
+
+def unread_port_breaks(system: Observations, participant: Participant) -> list[Break]:
+    breaks = []
+    for unread in system.window.host_state(participant).unread_times(participant):
+        start = max(unread.start, participant.seen.time)
+        if unread.end is None and participant.last.time < start and not system.once(presence_breaks, participant):
+            continue  # it has died or is frozen, and its silence will show that
+        length = duration(max((unread.end or system.window.ended) - start, 0))
+        text = f"{participant.label} did not read its shared memory for {length}, so what was sent to it was dropped."
+        harm: Harm = "degraded" if unread.end else "failed"
+        evidence = [Evidence(participant.last.frame, f"the last packet of {participant.label}")]
+        breaks.append(Break("port-unread", harm, [participant], [], text, start, unread.end, evidence))
+    return breaks
 
 
 def _lapsed(participant: Participant, lapse: Lapse) -> Break:

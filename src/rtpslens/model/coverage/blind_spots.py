@@ -9,6 +9,7 @@ from msgspec import Struct as Record
 from ... import scan
 from ...wire import vendors
 from ..basics.participants import Endpoint, Moment, Participant
+from ..basics.sampling import has_missed_since
 from ..basics.spans import Span, TimeSpans, extent, size_of, without
 from ..discovery.topology import Topology
 from ..thresholds import BURSTINESS, MISSED_BY_CHANCE
@@ -18,6 +19,7 @@ from .jumps import Jump, Silence, jumps_of, silences
 STATISTICS_SIZE = 60
 
 LOST_FRAMES = "the capture itself lost frames"
+SAMPLED = "shared memory is only sampled"
 CUT = "the snap length cut messages short"
 FILTERED = "the capture lacks IP fragments"
 
@@ -78,10 +80,17 @@ class BlindSpots:
             return reason
         if self._filters_fragments_of(sender):
             return FILTERED
+        if receiver and self.may_have_missed(sender, receiver, start):
+            return SAMPLED
         is_lossy = (
             self._dropped(start, end) or self._unseen_times.amount(start, end) or self._unseen_share * BURSTINESS >= 0.1
         )
         return LOST_FRAMES if is_lossy else None
+
+    def may_have_missed(self, sender: Participant, receiver: Participant, start: int) -> bool:
+        """Whether a sample of shared memory may have missed a message between two participants since `start`."""
+        is_local = receiver.offers_shared_memory or not receiver.data
+        return has_missed_since(sender.stats, start) and is_local and not self._topology.remote(sender, receiver)
 
     @staticmethod
     def doubt_of_announcements(participants: Iterable[Participant]) -> str | None:

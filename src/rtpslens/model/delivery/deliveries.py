@@ -82,6 +82,17 @@ class Delivery:
     def may_use_shared_memory(self) -> bool:
         return self.is_local and self.reader.participant.offers_shared_memory
 
+    def has_data_for(self, port: int) -> bool:
+        """Whether samples went to a socket with this port."""
+        return not self.is_sampled and any(to.data and to.port == port for to in self.destinations)
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether it goes through shared memory, of which the capture holds a sample."""
+        reader = self.reader.participant
+        may_share = self.is_local and (reader.offers_shared_memory or not reader.data)
+        return may_share and bool(self.writer.participant.stats.sampled)
+
 
 def _places(locators: tuple[Locator, ...]) -> set[_Place]:
     return {(locator.ip, locator.socket_port) for locator in locators if locator.ip}

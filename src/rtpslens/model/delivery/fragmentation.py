@@ -81,7 +81,7 @@ def fragmentation_of(topology: Topology, coverage: CaptureCoverage, writer: Endp
 
 def _incomplete_samples(topology: Topology, writer: Endpoint) -> int:
     state = writer.writer_state
-    if state is None or state.seen.count == state.complete.count:
+    if state is None or state.seen.count == state.complete.count or state.sampled:
         return 0
     proxies = topology.proxies[state]
     if state.reliable and all(proxy.losses is None for proxy in proxies):  # it may still be repairing them

@@ -73,7 +73,7 @@ def loss_of(delivery: Delivery, coverage: CaptureCoverage, link_loses: Callable[
     `link_loses` says whether any reader of its participant has had to ask the writer's participant for a resend.
     """
     writer, reader, proxy, state = delivery.writer, delivery.reader, delivery.proxy, delivery.writer.writer_state
-    if state is None or (proxy and is_state(writer)):
+    if state is None or (proxy and is_state(writer)) or delivery.is_sampled:
         return None
     first_sn, end_sn = extent(state.seen.spans() or [(1, state.offered + 1)])
     # The GAPs by which a writer filters look like those by which it gives up.

@@ -47,10 +47,17 @@ class Stalls:
         if proxy.base > proxy.writer_state.offered and not proxy.stall and not proxy.requests:
             return None
         stalls = (self._unmet(proxy, least), self._unserved(proxy, least), self._ended(proxy, least))
-        stall = max(filter(None, stalls), key=lambda stall: (stall.to_the_end, stall.length), default=None)
+        reader, writer = self._topology.by_stats[proxy.reader], self._topology.by_stats.get(proxy.writer_state.stats)
+        proved = (stall for stall in stalls if stall and not self._rests_on_missed_answers(stall, reader, writer))
+        stall = max(proved, key=lambda stall: (stall.to_the_end, stall.length), default=None)
         if stall and stall.to_the_end and stall.behaviour != "fell silent" and proxy.fragment_requests:
             return replace(stall, lacks_fragments=True)
         return stall
+
+    def _rests_on_missed_answers(self, stall: Stall, reader: Participant, writer: Participant | None) -> bool:
+        """In shared memory, a reader's ACKNACKs replace each other, so that the same one can be missed every time."""
+        is_silence = stall.behaviour in ("never answered", "fell silent")
+        return is_silence and writer is not None and self._coverage.may_have_missed(reader, writer, stall.start)
 
     def _unmet(self, proxy: scan.ReaderProxy, least: int) -> Stall | None:
         """Find a stall in which HEARTBEATs go to the reader, but its acknowledgements do not advance until the end
@@ -150,7 +157,8 @@ class Stalls:
             Evidence(latest.heartbeat_frame, "the last HEARTBEAT, still with no answer", "silence"),
         ]
         doubt = self._coverage.doubt_of_answers(reader, start, end, len(unmet))
-        return Stall("never answered", start, length, True, frames, doubt)
+        stall = Stall("never answered", start, length, True, frames, doubt)
+        return None if self._rests_on_missed_answers(stall, reader, self._topology.by_stats.get(state.stats)) else stall
 
     def _last_heartbeat(self, writer_state: scan.WriterState, reader: Participant, since: int) -> int | None:
         """The frame of the last HEARTBEAT that went to this reader or to all, if it was since then."""

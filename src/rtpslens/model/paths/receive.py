@@ -33,7 +33,8 @@ def judge(system: Observations, path: Path, delivery: Delivery) -> None:
     _lost(path)
     if proxy:
         _misled(path, proxy)
-        _repaired(path, proxy)
+        if not delivery.is_sampled:  # a reader there asks only for what is still on its way
+            _repaired(path, proxy)
     if first:
         for at in system.once(writer_breaks, path.writer):
             if at.stage == "receive" and (not at.receivers or path.reader in at.receivers):

@@ -17,11 +17,13 @@ from .path import SAME_HOST, UNSEEN, Path
 def judge(system: Observations, path: Path) -> None:
     writer, reader, delivery, state = path.writer, path.reader, path.delivery, path.writer.writer_state
     first = delivery and delivery.first_data
-    if first and state and state.complete.count:
+    if delivery and first and state and (state.complete.count or delivery.is_sampled):
         path.proofs["send"] = first.frame
+    elif delivery and delivery.is_sampled and (confirmation := delivery.confirmation):
+        path.proofs["send"] = confirmation.frame
     else:
         path.hidden = _why_hidden(system, path)
-    if delivery and first and not delivery.may_use_shared_memory:
+    if delivery and first and (delivery.is_sampled or not delivery.may_use_shared_memory):
         since, until = max(first.time, reader.seen.time), reader.last.time + reader.participant.period
         gaps = (at for at in system.once(writer_breaks, writer) if at.stage == "send")
         path.breaks += [gap.inherited() for gap in gaps if since <= gap.start < until]

@@ -6,7 +6,7 @@ from ..basics.participants import Endpoint
 from ..coverage.bystander import doubt_of_bystander
 from ..delivery.deliveries import Delivery
 from ..observations import Observations
-from . import between_vendors, discovery, receive, repairs, send, static_transforms, use
+from . import between_vendors, discovery, host, receive, repairs, send, static_transforms, use
 from .path import Path
 
 
@@ -19,7 +19,9 @@ def judge_path(
     send.judge(system, path)
     if delivery:
         receive.judge(system, path, delivery)
-        repairs.judge(path, delivery)
+        if not delivery.is_sampled:  # a reader there asks only for what is still on its way
+            repairs.judge(path, delivery)
+        host.judge(system, path, delivery)
         use.judge(system, path, delivery)
         static_transforms.judge(system, path, delivery)
         between_vendors.judge(path, delivery)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from ... import scan
 from ...wire import ros
-from ..basics.participants import Moment
+from ..basics.participants import OVERLAP, Moment
 from ..basics.retention import most_telling, with_room
 from .origins import Origin
 
@@ -156,8 +156,8 @@ class CallTracker:
         self._on_request(call)
         replies = self._early_replies
         reply = replies.pop(identity, None) or replies.pop((request.related_guid or guid, request.sn), None)
-        if reply and reply.at >= request.at:
-            self._answer(call, reply)
+        if reply and reply.at.time >= request.at.time - OVERLAP:  # a poll of shared memory can find it first
+            self._answer(call, replace(reply, at=Moment(max(reply.at.time, request.at.time), reply.at.frame)))
             return
         if earlier := self.open.pop(identity, None):  # of a client that has restarted under the same GUID
             self.open[guid, next(self._unused_numbers)] = earlier

@@ -1,15 +1,17 @@
 """Decides whether a call without a reply is unanswered, or may still be answered, or may have been unseen."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Protocol
 
 from msgspec.structs import replace
 
 from ... import scan
-from ..basics.participants import SECOND, Endpoint, Participant
+from ..basics.participants import OVERLAP, SECOND, Endpoint, Participant
+from ..basics.sampling import has_missed_since, missed_share, unseen_share
 from ..basics.spans import without
 from ..basics.window import CaptureWindow
-from ..thresholds import ANSWER_TIMEOUT, SLOWEST_REPLY_MULTIPLE, STALL_TIMEOUT
+from ..thresholds import ANSWER_TIMEOUT, MISSED_BY_CHANCE, SLOWEST_REPLY_MULTIPLE, STALL_TIMEOUT
 from .calls import Call
 from .services import OpenCall, Service
 
@@ -35,6 +37,7 @@ class Doubts(Protocol):
 
     def doubt(self, sender: Participant, receiver: Participant, start: int) -> str | None: ...
     def doubt_of_answers(self, sender: Participant, start: int, end: int, missing: int) -> str | None: ...
+    def may_have_missed(self, sender: Participant, receiver: Participant, start: int) -> bool: ...
 
 
 def was_there(server: Endpoint, call: Call) -> bool:
@@ -48,11 +51,18 @@ def _lacks_any(state: scan.WriterState, start: int, end: int) -> bool:
     return start < end and bool(without([(start, end)], state.complete.spans(), state.skipped.spans()))
 
 
+def _has_missed_reply(writer: Endpoint, call: Call) -> bool:
+    """A poll of shared memory can come to a reply before its request, so a slightly earlier one counts too."""
+    missed = writer.writer_state and writer.writer_state.missed
+    return bool(missed and missed.last >= call.start.time - OVERLAP)
+
+
 class CallJudge:
     def __init__(self, topology: Flows, coverage: Doubts) -> None:
         self._by_stats, self._proxies, self._window = topology.by_stats, topology.proxies, topology.window
         self._coverage = coverage
         self._lacks_replies: dict[Endpoint, bool] = {}
+        self._sampled_calls: Counter[Endpoint] = Counter()
         self._doubts: dict[tuple[Endpoint, Participant, int], str | None] = {}
 
     def open_call(self, service: Service, call: Call, client: Endpoint) -> OpenCall:
@@ -60,13 +70,19 @@ class CallJudge:
         servers = list(acknowledgements) or [server for server in service.servers if was_there(server, call)]
         beside = [service.reply_ends(server) for server in servers]
         writers = [writer for ends in beside for writer in ends]
-        is_watched = bool(beside) and all(beside) and all(self._is_read(writer, call) for writer in writers)
+        is_watched = bool(beside) and all(beside)
+        is_watched = is_watched and all(self._is_read(writer, call, client, waited) for writer in writers)
         is_overdue = is_watched and waited >= self._patience(service)
-        doubts = (self._doubt(writer, client.participant, call.start.time) for writer in writers)
+        doubts = (
+            self._doubt(writer, client.participant, call.start.time)
+            for writer in writers
+            if not self._is_sampled(writer, client)
+        )
         doubt = next(filter(None, doubts), None)
         if is_overdue and not doubt:
             call = replace(call, outcome="unanswered")
-        return OpenCall(call, client, acknowledgements, waited, is_watched, is_overdue, doubt)
+        has_missed_reply = any(_has_missed_reply(writer, call) for writer in writers)
+        return OpenCall(call, client, acknowledgements, waited, is_watched, is_overdue, doubt, has_missed_reply)
 
     @staticmethod
     def _patience(service: Service) -> int:
@@ -94,17 +110,41 @@ class CallJudge:
                 found[server] = proxy.last_frame
         return found
 
-    def _is_read(self, writer: Endpoint, call: Call) -> bool:
+    def _is_read(self, writer: Endpoint, call: Call, client: Endpoint, waited: int) -> bool:
         """Whether a writer's replies were being read, and the capture lacks none that a client acknowledged."""
         state, announced = writer.writer_state, writer.announced
+        if state and state.samples and announced and max(state.first, call.start.time) < announced.time:
+            return False
+        if self._is_sampled(writer, client):
+            return not self._may_have_missed_reply(writer, call, client, waited)
         if state is None:
             return True
-        if state.samples and announced and max(state.first, call.start.time) < announced.time:
-            return False
         if writer not in self._lacks_replies:
             proxies = self._proxies_of(writer)
             self._lacks_replies[writer] = any(_lacks_any(state, max(proxy.floor, 1), proxy.base) for proxy in proxies)
         return not self._lacks_replies[writer]
+
+    def _is_sampled(self, writer: Endpoint, client: Endpoint) -> bool:
+        return self._coverage.may_have_missed(writer.participant, client.participant, 0)
+
+    def _may_have_missed_reply(self, writer: Endpoint, call: Call, client: Endpoint, waited: int) -> bool:
+        """Whether a sample of shared memory may have missed the reply. A writer's calls must come in order of time."""
+        server, state = writer.participant.stats, writer.writer_state
+        if not has_missed_since(server, call.start.time - OVERLAP):
+            return False
+        if _has_missed_reply(writer, call):
+            return True
+        # HEARTBEATs and ACKNACKs may show replies after the last that was read. Each is taken to answer one call.
+        self._sampled_calls[writer] += 1
+        calls = self._sampled_calls[writer]
+        if state:
+            bases = (proxy.base for proxy in self._proxies_of(writer))
+            calls -= max(state.offered + 1, state.seen.end, 1, *bases) - max(state.seen.end, 1)
+        # A reply is followed by a HEARTBEAT and an ACKNACK, and all of those would have to be missed too.
+        rounds = min(calls, waited // STALL_TIMEOUT)
+        is_unnoticed = (missed_share(server) * missed_share(client.participant.stats)) ** max(rounds, 0)
+        reply_share = unseen_share(state) if state else 1
+        return rounds < 1 or reply_share**calls * is_unnoticed > MISSED_BY_CHANCE
 
     def _doubt(self, writer: Endpoint, client: Participant, time: int) -> str | None:
         """Return why the capture may lack the reply.

@@ -41,6 +41,8 @@ class OpenCall(Record, frozen=True):
     is_overdue: bool
     doubt: str | None
     """Why the capture may lack the reply, even if it was sent."""
+    has_missed_reply: bool = False
+    """Its server has since written a reply that a sample of shared memory missed."""
 
 
 class Service:

@@ -28,6 +28,9 @@ from ..thresholds import (
 )
 from .clocks import ClockStep, elapsed
 
+#: A sample of shared memory that missed a greater share of a writer's samples does not show its jitter.
+UNSEEN_FOR_JITTER = 0.1
+
 
 class Spread(NamedTuple):
     """The median, the 99th percentile and the largest of some durations."""
@@ -85,6 +88,9 @@ class Cadence:
         self.samples = writer_state.samples
         #: The complete samples after the one at `first`. A sample that came only as a repair counts too.
         self.following = max(writer_state.samples - self.meter.history - 1, 0)
+        self._is_mostly_seen = writer_state.unseen <= UNSEEN_FOR_JITTER * writer_state.samples
+        if writer_state.sampled and writer_state.complete.end <= self.meter.last_sn:
+            self.following += 1  # the last sample is not whole, and only the next would show that the rest was missed
 
     def _gap(self, gap: scan.SampleGap) -> Gap:
         length = elapsed(gap.start, gap.end, self._steps)
@@ -168,7 +174,7 @@ class Cadence:
         if self._steps:
             left_out |= {gap.start: raw for gap in self.gaps if (raw := gap.end.time - gap.start.time) != gap.length}
         count = self.meter.intervals.count - len(left_out)
-        if count < 2:
+        if count < 2 or not self._is_mostly_seen:
             return None
         mean = (self.last.time - self.first.time - sum(left_out.values())) / count
         squares = self.meter.sum_of_squares() - sum(float(length) ** 2 for length in left_out.values())

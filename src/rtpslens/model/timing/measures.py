@@ -14,6 +14,7 @@ from ... import scan
 from ...wire import entities, ros
 from ..basics.instances import InstanceTimes
 from ..basics.participants import SECOND, Endpoint, Moment, Participant
+from ..basics.sampling import longest_missable_series
 from ..basics.window import CaptureWindow
 from ..thresholds import CLOCK_DOUBT, DEADLINE_MARGIN, LEAST_SPAN, LONG_SILENCE, WRITER_SHUTDOWN
 from .cadence import Cadence, Gap, Spread, spread_of
@@ -106,7 +107,9 @@ def longest_wait(proxy: scan.ReaderProxy | None) -> RepairWait | None:
 
 def acknowledgement_time(proxy: scan.ReaderProxy | None) -> Spread | None:
     """Return how long it took from a sample's first sending until a reader acknowledged it."""
-    return spread_of(proxy.timing.acknowledged) if proxy is not None and _has_received(proxy) else None
+    if proxy is None or proxy.writer_state.sampled:  # the first ACKNACK may have been missed
+        return None
+    return spread_of(proxy.timing.acknowledged) if _has_received(proxy) else None
 
 
 class Timing:
@@ -167,6 +170,8 @@ class Timing:
         cadence = self.cadences.get(writer)
         if cadence is None or cadence.span != cadence.last.time - cadence.first.time:
             return None
+        if writer.writer_state and writer.writer_state.sampled:  # its samples are timed by their stamps
+            return None
         delays = cadence.meter.delays
         if not delays.count or 100 * cadence.meter.early > delays.count:
             return None
@@ -204,7 +209,13 @@ class Timing:
         """Yield when each of the writer's readers came and went. A writer sends only while it has a reader."""
         for reader in self._readers_of.get(writer, ()):
             if not (reader.data and reader.data.filtered):  # its filter may let nothing through
-                yield reader.seen.time, self._presence(reader)
+                came, went = reader.seen.time, self._presence(reader)
+                # What is sent to a port that nobody reads leaves no trace in shared memory.
+                for unread in self._window.host_state(reader.participant).unread_times(reader.participant):
+                    yield came, min(went, unread.start - SECOND)
+                    came = max(came, unread.end or went)
+                if came < went or came == reader.seen.time:
+                    yield came, went
 
     def _changed_channel(self, writer: Endpoint, start: int, end: int) -> bool:
         """Whether a ROS 2 publisher moved from its buffer channels to its plain topic, or back, between two times."""
@@ -244,7 +255,10 @@ class Timing:
         if end <= cadence.last.time or self._changed_channel(writer, cadence.last.time, end):
             return None
         missing = max(state.offered - cadence.meter.last_sn, 0)
-        return Gap(cadence.last, Moment(end, 0), self._window.between(cadence.last.time, end), missing)
+        gap = Gap(cadence.last, Moment(end, 0), self._window.between(cadence.last.time, end), missing)
+        if missable := longest_missable_series(state):
+            return replace(gap, missing=0) if gap.length > (missing + missable + 1) * cadence.period > 0 else None
+        return gap
 
     def ceased(self, writer: Endpoint, on_demand: bool = False) -> Gap | None:
         """Return the final silence of a steady flow that ceased while a reader waited, with no clean shutdown."""

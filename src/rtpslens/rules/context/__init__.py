@@ -10,5 +10,6 @@ RULES = (
     "messages-lost",
     "needless-multicast",
     "participant-id-reused",
+    "shm-full",
     "shm-unverified",
 )

@@ -6,7 +6,8 @@ announces, or than Linux's default limit of 208 KiB.
 **Why it matters.** The capture can hold every piece while the receiver's socket drops some, which the wire cannot
 show. `nstat UdpRcvbufErrors` on the receiver does.
 
-**Not reported.** A reliable reader; fragments that the writer paces below 100 Mbit/s.
+**Not reported.** A reliable reader; fragments that the writer paces below 100 Mbit/s; a reader on the host
+on which rtpslens sniffs, since `receive-buffer-full` then has the socket's own count.
 
 **Severity.** Info.
 
@@ -38,6 +39,7 @@ def check(system: System) -> Iterator[Problem]:
             reader
             for reader, delivery in deliveries.items()
             if delivery.has_data
+            and not (delivery.is_sampled or system.host_process(reader.participant))
             and reader.qos
             and reader.qos.reliability == "best_effort"
             and burst.size > _buffer(reader)

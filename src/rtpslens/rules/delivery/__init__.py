@@ -11,8 +11,10 @@ RULES = (
     "reader-history-full",
     "reader-stalled",
     "reassembly-full",
+    "receive-buffer-full",
     "retransmission-storm",
     "sample-loss",
+    "shm-port-unread",
     "slow-repair",
     "written-before-match",
 )

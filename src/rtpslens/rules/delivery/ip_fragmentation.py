@@ -32,7 +32,12 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
             message += f" {counted(lost, 'datagram')} never came whole."
             fix = f"Set the largest message to about 1,400 bytes{setting('message size', [writer.participant])}."
             fix += " On the receiver, raise net.ipv4.ipfrag_high_thresh and lower net.ipv4.ipfrag_time."
-            problem = Problem("warning", [writer], at.evidence[:1], message, fix, (), at.start, at.end, breaks=[at])
+            details = []
+            if (failures := system.window.host_state(writer.participant).reassembly_failures) and failures.growth:
+                details = [f"IP reassembly failed {counted(failures.growth, 'time')} on the capturing host."]
+            problem = Problem(
+                "warning", [writer], at.evidence[:1], message, fix, details, at.start, at.end, breaks=[at]
+            )
             yield problem.unless(at.doubt)
 
 

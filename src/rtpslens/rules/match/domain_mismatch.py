@@ -22,6 +22,7 @@ from ...model.basics.participants import concurrent
 from ...model.breaks.base import announcements
 from ...model.breaks.domains import is_divided
 from ..base import Cause, Problem
+from ..settings import settings_of
 from .mismatches import Mismatch, mismatches, starved
 
 FIX = "If they should talk, give both the same domain id (ROS_DOMAIN_ID) and tag, then run `ros2 daemon stop`."
@@ -63,6 +64,8 @@ def _divide(system: System, group: list[Mismatch]) -> Problem:
     if topics[1:]:
         problem.message += f" The same divide cuts {listed(topics[1:], 6)}."
         problem.details = [f"{each.who} {_sides(each)}" for each in group if each is not first]
+    sides = first.writers[0].participant, first.readers[0].participant
+    problem.details = [*settings_of(system, sides, "ROS_DOMAIN_ID"), *problem.details]
     return problem
 
 
@@ -84,7 +87,8 @@ def check(system: System) -> Iterator[Problem]:
         message = f"{listed(f'{participant.label} is alone in {_domain(participant)}' for participant in loners)}."
         if shared := [_domain(participants[0]) for participants in domains if len(participants) > 1]:
             message += f" Others share {listed(shared)}."
-        yield Problem("info", loners, announcements(loners, _FIELD), message, FIX)
+        details = settings_of(system, loners, "ROS_DOMAIN_ID")
+        yield Problem("info", loners, announcements(loners, _FIELD), message, FIX, details)
 
 
 RULE = Cause("domain-mismatch", __doc__, check, ("mismatch",))

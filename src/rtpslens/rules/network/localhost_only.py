@@ -20,6 +20,7 @@ from ...model.breaks.base import LOCATORS, announcements
 from ...model.contrasts.confinement import confined_to_loopback
 from ..advice import setting
 from ..base import Cause, Problem, labels_of
+from ..settings import settings_of
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -37,7 +38,8 @@ def check(system: System) -> Iterator[Problem]:
             fix = "If they should meet, unset ROS_LOCALHOST_ONLY and ROS_AUTOMATIC_DISCOVERY_RANGE on that host."
         fix += " If it started before the network was up, restart it."
         frames = announcements([pair.a, pair.b], LOCATORS)
-        yield Problem("warning", confined, frames, message, fix, start=pair.since, culprits=confined, peers=others)
+        details = settings_of(system, confined, "ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_LOCALHOST_ONLY")
+        yield Problem("warning", confined, frames, message, fix, details, pair.since, culprits=confined, peers=others)
 
 
 RULE = Cause("localhost-only", __doc__, check, ("never-met", "unanswered"))
