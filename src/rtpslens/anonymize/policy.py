@@ -1,11 +1,12 @@
 """What the compiled rewriter asks: the stand-in for each thing that it meets, and what to do with each writer."""
 
 import struct
+from collections.abc import Iterable
 from contextlib import suppress
 
 from construct import ConstructError
 
-from ..capture import pcapng
+from ..capture import host_facts, pcapng
 from ..model import System
 from ..wire import entities, extensions, ros, sensitivity, vendors
 from ..wire.parameters import PL_CDR_BE, PL_CDR_LE, Pid, split_parameters
@@ -13,6 +14,7 @@ from ..wire.primitives import ORDERS, Order, types
 from ..wire.submessages import Kind
 from .addresses import Addresses
 from .guids import Guids
+from .host import HostRewriter
 from .key import Key
 from .names import Names
 from .parameters import STANDARD_CLASS, ParameterRewriter, strings_in
@@ -51,6 +53,11 @@ class Policy:
     def drops(self, start: int, end: int, count: int) -> bytes:
         before, self._dropped = self._dropped, self._dropped + count
         return pcapng.statistics(0, max(start, 0), before) + pcapng.statistics(0, max(end, 0), self._dropped)
+
+    def host_facts(self, comments: Iterable[str]) -> bytes:
+        """Return a statistics block for each fact that the capturing host recorded in these comments."""
+        facts = map(HostRewriter(self._addresses, self._names).fact, host_facts.facts_in(comments))
+        return b"".join(pcapng.statistics(0, fact.time % 2**64, None, [host_facts.comment_of(fact)]) for fact in facts)
 
     def mac(self, mac: bytes, _: int) -> bytes:
         return self._addresses.mac(mac)

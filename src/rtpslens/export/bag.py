@@ -176,7 +176,8 @@ class _Recorder:
                 causes["the capture holds only part of each"][name] += size_of(seen) - size_of(state.complete.spans())
                 causes["their numbers are missing from the capture"][name] += end - first - size_of(seen)
                 if not (self.reading.choose or self.reader.span) and not self.reading.nodes:
-                    causes["they could not be put together"][name] += max(state.samples - whole[writer], 0)
+                    held = state.samples - (0 if state.missed is None else state.missed.count)
+                    causes["they could not be put together"][name] += max(held - whole[writer], 0)
         return causes
 
     def silent(self) -> list[str]:

@@ -10,6 +10,7 @@ from ..packets import Batch, Reader
 from ..packets.filter.selected import Selected
 from ..report.narrow import narrowed
 from ..report.records import Report
+from ..report.sampling import missed_samples_note
 
 if TYPE_CHECKING:
     from ..packets import Filter
@@ -54,6 +55,7 @@ class Reading:
         return self.reader(needs).matching(self.choose)
 
     def notes(self) -> list[str]:
-        """Return the names that the capture does not show, and the files that ended early."""
+        """Return the names that the capture does not show, the files that ended early, and what was missed."""
         unknown = self.report.capture.notes[len(self.whole_report.capture.notes) :] if self.is_narrowed else []
-        return unknown + self._reader.problems()
+        missed = missed_samples_note(self.analysis.system(), Selection(self.topics, self.nodes))
+        return unknown + self._reader.problems() + ([missed] if missed else [])

@@ -66,6 +66,7 @@ def command(
     from ...packets.fields.members import check_members
     from ...packets.fields.payloads import NEEDS
     from ...packets.filter.selected import Selected
+    from ...report.sampling import missed_samples_note
 
     choose, shown = filter_of(_with_keys(display_filter, keys)), 0
     with ExitStack() as stack:
@@ -88,6 +89,8 @@ def command(
             file.flush()
     for problem in reader.problems():
         note(f"rtpslens: {problem}")
+    if context.analysis and (missed := missed_samples_note(context.analysis.system(), Selection(topics, nodes))):
+        note(missed)
     check_members(context)
     if not shown and context.analysis:
         from ...report.narrow import unknown_names
