@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from .capture.live import Live, Task
-from .capture.live_interfaces import ANY, interfaces, scapy_settings
+from .capture.live_interfaces import ANY, SHM, SHM_FOLDER, interfaces, scapy_settings
 from .capture.live_taps import RingTap, Tap, open_tap
 from .capture.recorder import Ring
 from .common.privileges import raised_once
@@ -55,7 +55,13 @@ def open_live(
     """
     if not names and run is None:
         raise InputError("there is nothing to listen to: give an interface, or a command to run")
+    if ask and set(names) == {SHM}:
+        raise InputError("--ask needs an interface too, since it asks through the network: use -i any")
     scapy_settings()  # before root is taken back, since loading Scapy may write its cache
+    watches_host = bool(names) and sys.platform == "linux"
+    if watches_host:
+        from .capture.host_watcher import HostWatcher
+    mapping = mapping or PortMapping()
     with ExitStack() as stack:
         command = None
         with raised_once():
@@ -67,9 +73,12 @@ def open_live(
             else:
                 tap = open_tap(names, capture_filter, count, bool(unnamed))
             stack.callback(tap.close)
+            host = HostWatcher(mapping) if watches_host else None
+        if SHM in names or (ANY in names and watches_host and not capture_filter and Path(SHM_FOLDER).is_dir()):
+            tap.sample_shared_memory(own_network_only=SHM not in names)
         is_private = bool(command and command.udp_socket)
-        asker = _asker(names, command, mapping or PortMapping(), say, ask, unnamed) if ask or is_private else None
-        tasks: list[Task] = [task for task in (command, asker) if task]
+        asker = _asker(names, command, mapping, say, ask, unnamed) if ask or is_private else None
+        tasks: list[Task] = [task for task in (host, command, asker) if task]
         path = Path(write) if write else None
         live = Live(
             ", ".join(names) or PRIVATE_NETWORK,

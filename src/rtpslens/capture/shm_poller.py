@@ -310,6 +310,8 @@ class Poller:
 def main(folder: str, scope: str) -> None:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    with suppress(OSError):  # under this policy, waking up never takes a core from another program
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     poller, output = Poller(Path(folder), scope), sys.stdout.buffer
     pause, last_message = LONGEST_PAUSE / 8, time.monotonic()
     while not select.select([sys.stdin], [], [], 0)[0]:

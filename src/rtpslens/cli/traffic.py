@@ -218,7 +218,12 @@ def _time(text: str) -> float:
 _TRAFFIC_OPTIONS = (
     click.argument("captures", metavar="CAPTURE...", nargs=-1, type=click.Path(readable=False, allow_dash=True)),
     click.option(
-        "-i", "--interface", "named_interfaces", metavar="NAME", multiple=True, help="Sniff this, or `any`. Repeatable."
+        "-i",
+        "--interface",
+        "named_interfaces",
+        metavar="NAME",
+        multiple=True,
+        help="Sniff this, `any` or `shm`. Repeatable.",
     ),
     click.option("--run", metavar="COMMAND", help="Run this and sniff it; without -i, in a private network."),
     click.option("--keep-transports", is_flag=True, help="Let the command of --run use shared memory."),
