@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ...common.units import duration
 from ...common.wording import counted
+from ...wire import ros
 from ..basics.participants import SECOND, Endpoint, Evidence, Participant
 from ..coverage.bystander import doubt_of_bystander
 from ..delivery.load import resend_storm
@@ -49,7 +50,7 @@ def _paused(system: Observations, writer: Endpoint) -> Iterator[Break]:
 
 def _ceased(system: Observations, writer: Endpoint) -> Iterator[Break]:
     timing = system.timing
-    if (gap := timing.ceased(writer, on_demand=True)) is None:
+    if ros.is_service(writer.topic) or (gap := timing.ceased(writer, on_demand=True)) is None:
         return
     # A node sends a topic such as /cmd_vel only while it has a job to do. If it answers no call either, it hangs.
     hangs = system.once(_overdue_calls).get((writer.participant, writer.node), 0) > gap.start.time - SECOND
