@@ -7,7 +7,8 @@ writer sends that reader is not its first one.
 to a test that counts samples, or to a list of commands.
 
 **Not reported.** A reader that started after the writer's program. Services, actions, and the topics that every ROS 2
-node has. A reader that gets no sample at all: that is `written-before-match`.
+node has. A reader that gets no sample at all: that is `written-before-match`. A sample of shared memory, which
+may have missed the first ones.
 
 **Severity.** Info.
 
@@ -32,6 +33,8 @@ def _missed(system: System, delivery: Delivery) -> int:
     if not (proxy and proxy.received and reader.announced) or is_latched(writer) or not needs_a_sample(reader):
         return 0
     if not writer.participant.stats.sent_initial_announcements or writer.participant.seen < reader.participant.seen:
+        return 0
+    if delivery.is_sampled:
         return 0
     sent = [to.sent.spans()[0][0] for to in delivery.destinations if to.sent is not None and to.sent.count]
     return max(min([proxy.floor, *sent]) - 1, 0)
