@@ -64,3 +64,8 @@ def test_a_request_for_a_description_fits_ros_2_s_definition(header_size):
     payload = messages.description_request(bytes(16), 1, bool(header_size), "a/msg/B", "RIHS01_0")
     value = standard.decode(ros.TYPE_DESCRIPTION_REPLY.replace("Response", "Request"), payload, header_size)
     assert value == {"type_name": "a/msg/B", "type_hash": "RIHS01_0", "include_type_sources": False}
+
+
+def test_packets_knows_a_type_that_only_a_reply_of_get_type_description_describes(run):
+    listed = run("packets", path_of("ros2/asked-jazzy-from-laptop"), "-Y", "ros.msg.basic_types_value.int32_value")
+    assert listed.exit_code == 0, listed.stderr

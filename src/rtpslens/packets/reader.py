@@ -15,7 +15,7 @@ from ..capture.sources import Spooled
 from ..capture.timeline import Progress
 from ..capture.unwrap import Unwrapper
 from ..common.time_span import TimeSpan
-from ..wire import PortMapping
+from ..wire import PortMapping, ros
 from .batch import Batch
 from .context import EVERYTHING, Announcement, Context
 from .fields.streams import StreamTracker
@@ -34,6 +34,15 @@ LOOK_AHEAD = 20_000
 Place = tuple[str | None, int]
 #: Narrows a batch, as a `Filter` does.
 Choice = Callable[[Batch], Batch]
+
+
+def _asks_for_type_descriptions(analysis: "Analysis") -> bool:
+    """Whether someone is a client of ROS 2's `get_type_description`. A pass for names alone skips the replies."""
+    return any(
+        endpoint.kind == "reader" and ros.ros_type(endpoint.type or "") == ros.TYPE_DESCRIPTION_REPLY
+        for participant in analysis.tracker.participants
+        for endpoint in participant.all_endpoints.values()
+    )
 
 
 class Reader:
@@ -87,18 +96,22 @@ class Reader:
     @property
     def analysis(self) -> "Analysis":
         """The first pass, which runs when it is first asked for. A pipe is kept only if names are in `needs`."""
+        if self.context.analysis is None:
+            sources = [Spooled(self.sources[0])] if self._is_pipe and "names" in self.needs else self.sources
+            analysis = self._first_pass(sources, self._names_only)
+            if self._names_only and "samples" in self.needs and _asks_for_type_descriptions(analysis):
+                analysis = self._first_pass(analysis.timeline.sources, names_only=False)
+            self.context.analysis, self.sources, self._passes_done = analysis, analysis.timeline.sources, 1
+        return self.context.analysis
+
+    def _first_pass(self, sources: Sequence[Source], names_only: bool) -> "Analysis":
         from ..api import Analysis
 
-        if self.context.analysis is None:
-            span = self.span if self._analyzes_first else None
-            sources = [Spooled(self.sources[0])] if self._is_pipe and "names" in self.needs else self.sources
-            analysis = Analysis(
-                sources, self.context.mapping, self._show_progress, evicts=False, span=span, names_only=self._names_only
-            )
-            look_ahead = 0 if self._analyzes_first else LOOK_AHEAD
-            self.context.analysis = analysis.run(self._count and self._count + look_ahead)
-            self.sources, self._passes_done = analysis.timeline.sources, 1
-        return self.context.analysis
+        span, look_ahead = (self.span, 0) if self._analyzes_first else (None, LOOK_AHEAD)
+        analysis = Analysis(
+            sources, self.context.mapping, self._show_progress, evicts=False, span=span, names_only=names_only
+        )
+        return analysis.run(self._count and self._count + look_ahead)
 
     def learn_names(self, findings_of: Callable[["Analysis"], Iterable["Finding"]] | None = None) -> None:
         """Run the first pass now, if the needs call for one."""
