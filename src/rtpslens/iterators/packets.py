@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from decimal import Decimal
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import repeat
 from typing import Any
 
 import numpy as np
+from msgspec import Struct as Record
 
 from ..api import MessagePaths, Names, paths_of, port_mapping_of, several, sources_of
 from ..capture import Input
@@ -22,6 +23,8 @@ from ..packets.filter.selected import Selected
 from ..report.narrow import unknown_names
 from ..wire import PortMapping
 from .problems import warn_of
+
+_ABSENT = object()
 
 
 def _seconds(nanoseconds: int) -> float:
@@ -40,13 +43,15 @@ _AS_PYTHON: dict[str, Callable[[Any], Any]] = {
 class _Columns(dict[str, tuple[list[Any], list[int]]]):
     """Each field that has been asked for: its values in one batch, and where the values of each frame begin."""
 
-    def __init__(self, batch: Batch, needs: Collection[str]) -> None:
-        self.batch, self._needs = batch, needs
+    def __init__(self, batch: Batch, needs: Collection[str], cite_findings: Callable[[], None]) -> None:
+        self.batch, self._needs, self._cite_findings = batch, needs, cite_findings
 
     def __missing__(self, name: str) -> tuple[list[Any], list[int]]:
         field = field_named(name)
         if not field.needs.issubset(self._needs):
             raise InputError(f"{name} was not tracked; add it to the `fields` of read_packets")
+        if "findings" in field.needs:
+            self._cite_findings()
         column = field.column(self.batch)
         column = column.where(column.frame.argsort(kind="stable"))
         convert = _AS_PYTHON.get(field.type.name)
@@ -60,17 +65,15 @@ class _Columns(dict[str, tuple[list[Any], list[int]]]):
         return dict(zip(self.batch.frames.frame.tolist(), summaries(self.batch), strict=True))
 
 
-class Packet:
+class Packet(Record, eq=False, gc=False):
     """One frame. `packet["ip.src"]` is the first value of any field that `rtpslens fields` lists."""
 
-    __slots__ = ("_columns", "_row", "number", "time")
-
-    def __init__(self, columns: _Columns, row: int, number: int, time: float) -> None:
-        self._columns, self._row = columns, row
-        self.number = number
-        """The frame's number in its file, as Wireshark counts."""
-        self.time = time
-        """Seconds since the first frame."""
+    _columns: _Columns
+    _row: int
+    number: int
+    """The frame's number in its file, as Wireshark counts."""
+    time: float
+    """Seconds since the first frame."""
 
     def all(self, name: str) -> list[Any]:
         """Return every value of a field. A frame with three submessages has three values of `rtps.sm.id`."""
@@ -79,13 +82,13 @@ class Packet:
 
     def get(self, name: str, default: Any = None) -> Any:
         """Return the first value of a field, or `default` if this frame does not have the field."""
-        values = self.all(name)
-        return values[0] if values else default
+        values, begins = self._columns[name]
+        return values[first] if (first := begins[self._row]) < begins[self._row + 1] else default
 
     def __getitem__(self, name: str) -> Any:
-        if not (values := self.all(name)):
+        if (value := self.get(name, _ABSENT)) is _ABSENT:
             raise KeyError(f"frame {self.number} has no {name}")
-        return values[0]
+        return value
 
     def __contains__(self, name: str) -> bool:
         return bool(self.all(name))
@@ -131,10 +134,11 @@ def read_packets(
     Every field can be read. To read faster, name the ones that you will use in `fields`.
     """
     given, selection = optional_filter(display_filter), Selection(several(topic), several(node))
-    needs = {*LIST_NEEDS, *(given.needs if given else ())}
-    needs.update(
-        *([EVERYTHING, {"displayed"}] if fields is None else (field_named(name).needs for name in several(fields)))
-    )
+    named = [field_named(name).needs for name in several(fields)]
+    needs = set(LIST_NEEDS).union(given.needs if given else (), *named)
+    if fields is None:  # the rules take long to run, so they wait until a finding is asked for
+        needs |= EVERYTHING - {"findings"} | {"displayed"}
+    readable = needs | {"findings"} if fields is None else needs
     reader = Reader(
         sources_of(captures),
         needs=needs,
@@ -151,12 +155,17 @@ def read_packets(
         batch = batch.only(selected.frames(batch)) if selection else batch
         return given(batch) if given else batch
 
+    @cache
+    def cite_findings() -> None:
+        if "findings" not in needs:
+            reader.context.cite(reader.analysis.findings())
+
     def packets() -> Iterator[Packet]:
         found = 0
         for batch in reader.matching(choose):
             frames, seconds = batch.frames, (batch.clock(batch.frames) - reader.context.began) / field_types.SECOND
             found += len(frames)
-            columns = repeat(_Columns(batch, needs))
+            columns = repeat(_Columns(batch, readable, cite_findings))
             yield from map(Packet, columns, frames.frame.tolist(), frames.number.tolist(), seconds.tolist())
         warn_of(reader.problems())
         if selection and not found:
