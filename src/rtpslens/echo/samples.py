@@ -1,6 +1,5 @@
 """Each sample of a capture once, decoded, as `rtpslens echo` lists them."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -14,7 +13,7 @@ from ..packets.batch import Batch
 from ..packets.context import Memo
 from ..packets.fields.members import key_in
 from ..packets.fields.names import Conversation
-from ..packets.fields.samples import Sample, Wanted, distinct_samples, samples_in
+from ..packets.fields.samples import Sample, Wanted, distinct_samples, only_passing, samples_in
 from ..payload.cdr import Misfit
 from ..payload.library import TypeLibrary, WriterType
 from ..payload.types import Type
@@ -49,20 +48,6 @@ def _learn_keys(batch: Batch, wanted: Wanted, library: TypeLibrary) -> None:
                 key_in(sample, known)
 
 
-def _passing(batch: Batch, choose: Choice, wanted: Wanted) -> set[tuple[int, int]]:
-    """Return the place and the number of each sample that passes. Those of one frame are judged one at a time."""
-    by_frame: dict[int, list[Sample]] = defaultdict(list)
-    for sample in samples_in(batch, wanted, keys=True):
-        by_frame[sample.row].append(sample)
-    passing, nth = set[tuple[int, int]](), 0
-    while judged := {row: (samples[nth].at, samples[nth].sn) for row, samples in by_frame.items()}:
-        narrowed = batch.only(batch.mask(list(judged))).only_samples(set(judged.values()))
-        passing.update(judged[row] for row in choose(narrowed).frames.frame.tolist())
-        nth += 1
-        by_frame = {row: samples for row, samples in by_frame.items() if len(samples) > nth}
-    return passing
-
-
 def decoded_samples(
     batches: Iterable[Batch], wanted: Wanted, choose: Choice | None, for_json: bool, with_values: bool = True
 ) -> Iterator[list[DecodedSample]]:
@@ -72,7 +57,7 @@ def decoded_samples(
         batch, library, numbers = whole, whole.context.types, whole.all_frames.number.tolist()
         if choose:
             _learn_keys(whole, wanted, library)
-            batch = whole.only_samples(_passing(whole, choose, wanted))
+            batch = only_passing(whole, choose, wanted)
         types = Memo(partial(writer_type, library=library))
         samples = distinct_samples([batch], wanted, keys=True, seen=seen)
         while decoded := [DecodedSample(each, numbers[each.row]) for each in islice(samples, _SAMPLES_AT_ONCE)]:

@@ -118,11 +118,13 @@ class Rows:
 
 
 def _table(name: str, content: bytes, octets: Array) -> Rows:
-    """Return the rows of a table that the scanner made. Submessages also get the columns `kind` and `flags`."""
+    """Return the rows of a table that the scanner made. Each also has its `index`, a submessage `kind` and `flags`."""
     names = TABLES[name]
     cells = np.frombuffer(content, "<i8").reshape(-1, len(names))
 
     def load(column: str) -> Array:
+        if column == "index":
+            return np.arange(len(cells))
         if column in ("kind", "flags"):
             return np.take(octets[column == "flags" :], cells[:, names.index("start")]).astype(np.int64)
         return cells[:, names.index(column)]
@@ -160,8 +162,8 @@ class Batch:
         )
         self._whole = {"frames": self.all_frames, "messages": self.all_messages}
         self.chosen: Array | None = None
-        self.picked_samples: set[tuple[int, int]] | None = None
-        """See `only_samples`."""
+        self.picked_samples: Array | None = None
+        """If only some samples count, a mask over the whole table of samples."""
         self.wants_every_field = False
         """Whether every field will be read.
 
@@ -192,12 +194,6 @@ class Batch:
         narrowed = object.__new__(Batch)
         narrowed.__dict__.update(self.__dict__, memo={}, chosen=mask if self.chosen is None else mask & self.chosen)
         narrowed.__dict__.pop("frames", None)
-        return narrowed
-
-    def only_samples(self, picked: set[tuple[int, int]]) -> "Batch":
-        """Return the same frames, in which only these samples count. Each is given by its `at` and its number."""
-        narrowed = self.only(np.ones(len(self.all_frames), bool))
-        narrowed.picked_samples = picked
         return narrowed
 
     def mask(self, rows: "Array | Sequence[int]") -> Array:
@@ -271,9 +267,9 @@ def remembered(function: Callable[[Batch], _T]) -> Callable[[Batch], _T]:
 
     @wraps(function)
     def recall(batch: Batch) -> _T:
-        if function not in batch.memo:
-            batch.memo[function] = function(batch)
-        return batch.memo[function]  # type: ignore[no-any-return]
+        if recall not in batch.memo:
+            batch.memo[recall] = function(batch)
+        return batch.memo[recall]  # type: ignore[no-any-return]
 
     return recall
 

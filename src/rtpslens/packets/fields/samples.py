@@ -1,14 +1,16 @@
 """The complete samples in batches of frames, as the scanner's sample stream lists them."""
 
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+from msgspec import Struct as Record
 
 from ... import scan
 from ...wire import entities, ros
-from ..batch import Array, Batch, Rows
+from ..batch import Array, Batch, Rows, remembered
 from ..context import Context
 from .names import Conversation, conversations
 
@@ -16,7 +18,7 @@ Wanted: TypeAlias = Callable[[Conversation], bool]
 _NO_QOS = scan.InlineQos()
 
 
-class Sample(NamedTuple):
+class Sample(Record, gc=False):
     conversation: Conversation
     """The sample's writer. It has `writer_guid`, `topic`, `type` and `endpoint`, which has the QoS."""
     sn: int
@@ -54,11 +56,16 @@ class Sample(NamedTuple):
         return self.payload[:4] + self.payload[4 + size :] if size else self.payload
 
 
-def _listed(batch: Batch, wanted: Wanted | None, keys: bool) -> tuple[Rows, list[Conversation], Array]:
-    """The rows of the wanted samples, the batch's distinct conversations, and which of them each sample is in."""
+@remembered
+def _conversations_of_samples(batch: Batch) -> tuple[Rows, list[Conversation], Array]:
     submessages, distinct, codes = conversations(batch)
     rows = batch.rows("samples")
-    codes = codes[np.searchsorted(submessages.start, rows.submessage)]
+    return rows, distinct, codes[np.searchsorted(submessages.start, rows.submessage)]
+
+
+def _listed(batch: Batch, wanted: Wanted | None, keys: bool) -> tuple[Rows, list[Conversation], Array]:
+    """The rows of the wanted samples, the batch's distinct conversations, and which of them each sample is in."""
+    rows, distinct, codes = _conversations_of_samples(batch)
     chosen = np.ones(len(rows), bool) if keys else rows.has_data != 0
     if wanted:
         present = np.flatnonzero(np.bincount(codes, minlength=len(distinct))).tolist()
@@ -66,7 +73,7 @@ def _listed(batch: Batch, wanted: Wanted | None, keys: bool) -> tuple[Rows, list
         is_wanted[present] = [wanted(distinct[code]) for code in present]
         chosen &= is_wanted[codes]
     if batch.picked_samples is not None:
-        chosen &= np.fromiter(map(batch.picked_samples.__contains__, rows.each("start", "sn")), bool, len(rows))
+        chosen &= batch.picked_samples[rows.index]
     return rows.where(chosen), distinct, codes[chosen]
 
 
@@ -94,6 +101,27 @@ def samples_in(batch: Batch, wanted: Wanted | None = None, keys: bool = False) -
     With `keys`, disposes and unregisters are included too.
     """
     return _samples(batch, *_listed(batch, wanted, keys))
+
+
+def only_passing(whole: Batch, choose: Callable[[Batch], Batch], wanted: Wanted) -> Batch:
+    """Return the same frames, in which only the wanted samples count that pass a filter.
+
+    A filter judges frames, so it is run for the first sample of each frame, then for the second, and so on.
+    """
+    rows, _, _ = _listed(whole, wanted, keys=True)
+    places = np.arange(len(rows)) - np.searchsorted(rows.frame, rows.frame)
+    passing = np.zeros(whole.rows("samples").index.max(initial=-1) + 1, bool)
+    for place in range(places.max(initial=-1) + 1):
+        judged, picked = rows.where(places == place), np.zeros_like(passing)
+        picked[judged.index] = True
+        passing[judged.index] = whole.mask(choose(_with_samples(whole, picked)).frames.frame)[judged.frame]
+    return _with_samples(whole, passing)
+
+
+def _with_samples(whole: Batch, picked: Array) -> Batch:
+    narrowed = copy(whole)
+    narrowed.picked_samples, narrowed.memo = picked, {_conversations_of_samples: _conversations_of_samples(whole)}
+    return narrowed
 
 
 def distinct_samples(

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -314,7 +314,7 @@ class ParameterListing(Decoded):
     One that is `partial` is known to end early, as the first fragment of an announcement does.
     """
 
-    __slots__ = ("_data", "_depth", "_inline", "_order", "_partial", "_vendor")
+    __slots__ = ("_data", "_depth", "_inline", "_order", "_partial", "_split", "_vendor")
 
     def __init__(
         self, data: bytes, order: Order, vendor: bytes, inline: bool, depth: int, partial: bool = False
@@ -323,25 +323,28 @@ class ParameterListing(Decoded):
         super().__init__([Item(title, b"", 0, len(data), depth)])
         self._data, self._order, self._vendor, self._inline = data, order, vendor, inline
         self._depth, self._partial = depth + 1, partial
+        self._split: tuple[list[Parameter], int | None] | None = None
 
     def parts(self, name: str | None = None) -> Iterable[tuple[int, Decoded]]:
         field = FIELDS[name] if name else PID
         sources = None if field in OF_EVERY_PARAMETER else SOURCES.get(field, set())
         if sources == set():
             return
-        parameters, end = split_parameters(self._data, self._order)
+        parameters, end = self._split = self._split or split_parameters(self._data, self._order)
+        if field is not TOO_SMALL:  # which only the end of the list can give
+            yield from self._parameters(parameters, sources)
+        if sources is None and (end is None or field is not TOO_SMALL):
+            at = sum(4 + len(parameter.value) for parameter in parameters)
+            yield at, Decoded(self._sentinel() if end is not None else self._incomplete(self._data[at:]))
+
+    def _parameters(self, parameters: list[Parameter], names: Set[str] | None) -> Iterator[tuple[int, Decoded]]:
         # A relay's header names the relay's vendor.
         announced = (p.value[:2] for p in parameters if p.pid == _VENDOR_ID and p.value[:2] in vendors.NAMES)
         order, vendor, inline, at = self._order, next(announced, self._vendor), self._inline, 0
-        if field is TOO_SMALL:  # only the end of the list can give this, so no parameter is decoded
-            at = sum(4 + len(parameter.value) for parameter in parameters)
-            parameters = []
         for parameter in parameters:
-            if sources is None or extensions.any_parameter(parameter.pid, order, vendor, inline)[0] in sources:
+            if names is None or extensions.any_parameter(parameter.pid, order, vendor, inline)[0] in names:
                 yield at, _parameter(parameter, order, vendor, inline, self._depth)
             at += 4 + len(parameter.value)
-        if sources is None:
-            yield at, Decoded(self._sentinel() if end is not None else self._incomplete(self._data[at:]))
 
     def _sentinel(self) -> list[Item]:
         return [Item(nameless("PID_SENTINEL", PROTOCOL), b"", 0, 4, self._depth), Item(PID, 1, 0, 2, self._depth + 1)]
