@@ -71,6 +71,12 @@ def test_every_field_can_be_read():
     assert {type(value) for value in present.values()} <= {int, float, bool, str, bytes}
 
 
+def test_findings_are_there_without_being_named_beforehand(run):
+    listed = run("packets", PLAIN, "-Y", "rtps.finding", "-Tfields", "-eframe.number", "-ertps.finding").stdout
+    cited = (packet for packet in rtpslens.read_packets(PLAIN) if "rtps.finding" in packet)
+    assert listed and [f"{p.number}\t{','.join(p.all('rtps.finding'))}" for p in cited] == listed.splitlines()
+
+
 def test_a_field_that_is_missing_or_unknown():
     packet = next(rtpslens.read_packets(PLAIN, display_filter="rtps", fields=[]))
     assert (packet.get("tcp.port"), packet.all("tcp.port"), "tcp.port" in packet) == (None, [], False)

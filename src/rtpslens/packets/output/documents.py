@@ -64,7 +64,7 @@ def _all_fields(batch: Batch, protocols: Collection[str] | None) -> Iterator[sca
     """Yield each layer with its fields side by side. A field that comes twice has a list."""
     batch.wants_every_field = True
     layers: dict[str, dict[Field, Column]] = defaultdict(dict)
-    for name, field in FIELDS.items():
+    for name, field in sorted(FIELDS.items()):  # their own order depends on the order of imports
         layer, _, rest = name.partition(".")
         is_wanted = rest and layer != "_ws" and (protocols is None or layer in protocols)
         if is_wanted and len((column := field.column(batch)).at):
