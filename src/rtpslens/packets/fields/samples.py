@@ -1,9 +1,10 @@
 """The complete samples in batches of frames, as the scanner's sample stream lists them."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from msgspec import Struct as Record
@@ -16,6 +17,8 @@ from .names import Conversation, conversations
 
 Wanted: TypeAlias = Callable[[Conversation], bool]
 _NO_QOS = scan.InlineQos()
+#: How many time stamps of a publisher's samples are kept, to know a copy on another of its channels.
+_RECENT_STAMPS = 256
 
 
 class Sample(Record, gc=False):
@@ -128,7 +131,7 @@ def distinct_samples(
     batches: Iterable[Batch],
     wanted: Wanted | None = None,
     keys: bool = False,
-    seen: dict[object, scan.SequenceNumberSet] | None = None,
+    seen: dict[object, Any] | None = None,
 ) -> Iterator[Sample]:
     """Each complete sample of the applications' writers, once. The reader needs `names` and `samples`.
 
@@ -144,11 +147,24 @@ def distinct_samples(
 
     def seen_of(talk: Conversation) -> scan.SequenceNumberSet:
         writer = talk.writer_guid, talk.writer_participant and talk.writer_participant.stats
-        return seen.get(writer) or seen.setdefault(writer, scan.SequenceNumberSet())
+        numbers: scan.SequenceNumberSet = seen.get(writer) or seen.setdefault(writer, scan.SequenceNumberSet())
+        return numbers
+
+    def is_first_copy(sample: Sample) -> bool:
+        """A ROS 2 publisher writes a sample to each of its buffer channels, with one time stamp."""
+        writer = sample.conversation.endpoint
+        if not (writer and writer.is_buffer_channel and sample.source_time):
+            return True
+        stamps = seen.setdefault((writer.participant.stats, writer.topic), deque(maxlen=_RECENT_STAMPS))
+        is_first = sample.source_time not in stamps
+        stamps.append(sample.source_time)
+        return is_first
 
     for batch in batches:
         rows, distinct, codes = _listed(batch, partial(is_wanted, batch.context), keys)
         each_code = codes.tolist()
         numbers = {code: seen_of(distinct[code]) for code in set(each_code)}
         is_new = np.array([numbers[code].add(sn) for code, sn in zip(each_code, rows.sn.tolist(), strict=True)], bool)
-        yield from _samples(batch, rows.where(is_new), distinct, codes[is_new])
+        samples = _samples(batch, rows.where(is_new), distinct, codes[is_new])
+        has_channels = any(talk.endpoint and talk.endpoint.is_buffer_channel for talk in distinct)
+        yield from filter(is_first_copy, samples) if has_channels else samples
