@@ -9,6 +9,7 @@ from .breaks.mute_nodes import mute_nodes
 from .breaks.names import misnamed_services, misnamed_topics
 from .breaks.pairs import pair_breaks
 from .breaks.presence import presence_breaks, unread_port_breaks
+from .breaks.unicast_stops import unicast_stops
 from .breaks.unmangled import unmangled_topics
 from .breaks.writers import writer_breaks
 from .observations import Observations
@@ -29,6 +30,7 @@ class System(Observations):
             *(at for participant in self.participants for at in self.once(presence_breaks, participant)),
             *(at for participant in self.participants for at in self.once(unread_port_breaks, participant)),
             *self.once(pair_breaks).all,
+            *self.once(unicast_stops).values(),
             *misnamed_topics(self),
             *unmangled_topics(self),
             *misnamed_services(self),

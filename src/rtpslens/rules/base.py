@@ -15,7 +15,14 @@ SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 #: The kinds of break that can come of samples that do not get through to a reader.
 UNDELIVERED: tuple[Kind, ...] = ("not-sent", "refused", "stalled", "lost", "storm", "repaired")
 #: The kinds that can come of packets that do not get through to a participant.
-UNREACHED: tuple[Kind, ...] = ("handshake", "unanswered", "discovery-stalled", "lost-in-transit", *UNDELIVERED)
+UNREACHED: tuple[Kind, ...] = (
+    "handshake",
+    "unanswered",
+    "discovery-stalled",
+    "unicast-stopped",
+    "lost-in-transit",
+    *UNDELIVERED,
+)
 
 
 class Problem(Record, eq=False):

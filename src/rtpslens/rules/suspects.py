@@ -61,6 +61,13 @@ SUSPECTS = (
         "On {there}, `ip route get` shows by which interface its answers leave.",
     ),
     Suspect(
+        "a new route, such as a VPN's, or a firewall takes the unicast of {here}",
+        ("unicast-stopped",),
+        lambda system, at: None,
+        "On {here}, `ip route get` with the peer's address shows by which interface its unicast leaves. Also see"
+        " whether a firewall's output rules count drops there.",
+    ),
+    Suspect(
         "large datagrams are dropped",
         ("handshake", "discovery-stalled", "stalled"),
         against.size_limit,

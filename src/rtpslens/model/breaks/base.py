@@ -25,7 +25,7 @@ HARMS: tuple[Harm, ...] = ("failed", "stopped", "degraded")
 
 Kind = Literal[
     "lapsed", "silent", "dropped", "no-server", "handshake", "unanswered", "never-met", "discovery-stalled",
-    "misnamed", "mismatch", "not-sent", "paused", "ceased", "misled", "refused", "lost-in-transit",
+    "misnamed", "mismatch", "unicast-stopped", "not-sent", "paused", "ceased", "misled", "refused", "lost-in-transit",
     "datagrams-lost", "incomplete-samples", "incomplete-datagrams", "stalled", "lost", "storm", "repaired",
     "port-unread", "overflowed",
     "undecodable", "keyless", "held", "expired", "missed", "no-reply",
@@ -43,7 +43,7 @@ class KindOfBreak(Record, frozen=True):
 _GONE = frozenset[Kind](("lapsed", "silent"))
 _ABSENT = _GONE | frozenset[Kind](("dropped", "port-unread"))
 _APART = _ABSENT | frozenset[Kind](("no-server", "handshake", "unanswered", "never-met", "discovery-stalled"))
-_CUT_OFF = _APART | frozenset[Kind](("misled", "lost-in-transit"))
+_CUT_OFF = _APART | frozenset[Kind](("unicast-stopped", "misled", "lost-in-transit"))
 _IN_PIECES = _CUT_OFF | frozenset[Kind](("incomplete-samples", "incomplete-datagrams"))
 _UNDELIVERED = _IN_PIECES | frozenset[Kind](("stalled",))
 
@@ -61,11 +61,12 @@ KINDS: dict[Kind, KindOfBreak] = {
     ),
     "misnamed": KindOfBreak("match", "A reader has no writer, and a writer of nearly that name has no reader"),
     "mismatch": KindOfBreak("match", "The announcements of a writer and a reader do not match"),
+    "unicast-stopped": KindOfBreak("send", "A host stops its unicast to another, but not its multicast", _ABSENT),
     "not-sent": KindOfBreak("send", "A writer sends a matching reader nothing", _APART),
     "mute": KindOfBreak("send", "A node sends nothing on any topic that has a reader"),
     "queued": KindOfBreak("send", "Samples wait on their way out, or the writer is held up", _ABSENT | {"stalled"}),
     "paused": KindOfBreak("send", "A steady flow paused", _ABSENT | {"stalled"}),
-    "ceased": KindOfBreak("send", "A steady flow ceased", _ABSENT | {"stalled"}),
+    "ceased": KindOfBreak("send", "A steady flow ceased", _ABSENT | {"stalled", "unicast-stopped"}),
     "misled": KindOfBreak("receive", "A reader acknowledges numbers that the writer has not reached"),
     "lost-in-transit": KindOfBreak("receive", "Samples pass one capture point, and never another", _APART),
     "refused": KindOfBreak("receive", "Samples draw ICMP errors", _CUT_OFF),
@@ -163,4 +164,4 @@ def name_of(party: Party) -> str:
 
 def silent_party(at: Break) -> Party:
     """Return the party from which something is missing: the sender if it sends nothing, and else the receiver."""
-    return (at.senders if at.kind == "ceased" or not at.receivers else at.receivers)[0]
+    return (at.senders if at.kind in ("ceased", "unicast-stopped") or not at.receivers else at.receivers)[0]

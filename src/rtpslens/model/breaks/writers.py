@@ -1,6 +1,5 @@
 """Breaks of one writer, which all its readers share: its flow pauses or ceases, or its samples do not come whole."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from ...common.units import duration
@@ -17,6 +16,7 @@ from .announcements import multicast_ceased
 from .base import Break, Harm, Kind
 from .late_capture import unanswered_writer
 from .queues import queue_breaks
+from .unicast_stops import lasting_stalls, unicast_stop
 
 
 def writer_breaks(system: Observations, writer: Endpoint) -> list[Break]:
@@ -63,8 +63,9 @@ def _ceased(system: Observations, writer: Endpoint) -> Iterator[Break]:
         or _lost_its_group(system, writer)
         or (timing.stopped(writer) and not system.successor(writer.participant))
     )
-    if cut_off := _cut_off_readers(system, writer, gap):
-        text += " Acknowledgements between the same two hosts stopped at that time too."
+    cut_off = [reader for reader in system.deliveries[writer] if unicast_stop(system, writer, reader, gap.start.time)]
+    if cut_off := cut_off or _cut_off_readers(system, writer, gap):
+        text += " Other traffic between the same two hosts stopped at that time too."
     elif gap.length < LEAST_STOP or not is_meant_to_go_on:
         harm = "degraded" if gap.length > STALL_TIMEOUT else None
         text += " Its program may have had no more to send."
@@ -78,7 +79,7 @@ def _ceased(system: Observations, writer: Endpoint) -> Iterator[Break]:
 
 def _cut_off_readers(system: Observations, writer: Endpoint, gap: Gap) -> list[Endpoint]:
     """Return the readers on hosts with which another writer's delivery began to stall just as this flow ceased."""
-    starts, host_of = system.once(_lasting_stalls), system.host_of.get
+    starts, host_of = system.once(lasting_stalls), system.host_of.get
     return [
         reader
         for reader in system.deliveries[writer]
@@ -88,18 +89,6 @@ def _cut_off_readers(system: Observations, writer: Endpoint, gap: Gap) -> list[E
             for other, start in starts.get(frozenset((host_of(writer.participant), host_of(reader.participant))), ())
         )
     ]
-
-
-def _lasting_stalls(system: Observations) -> dict[frozenset[object], list[tuple[Endpoint, int]]]:
-    """For each pair of hosts, return the writers whose readers have fallen silent and stayed silent, and since when."""
-    found: dict[frozenset[object], list[tuple[Endpoint, int]]] = defaultdict(list)
-    for writer, deliveries in list(system.deliveries.items()):
-        for delivery in deliveries.values():
-            stall = delivery.proxy and not delivery.is_local and system.stalls.of_proxy(delivery.proxy, STALL_TIMEOUT)
-            if stall and stall.to_the_end and stall.behaviour == "fell silent" and not stall.doubt:
-                hosts = frozenset(system.host_of.get(side.participant) for side in (writer, delivery.reader))
-                found[hosts].append((writer, stall.start))
-    return found
 
 
 def _lost_its_group(system: Observations, writer: Endpoint) -> bool:

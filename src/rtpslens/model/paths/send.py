@@ -6,6 +6,7 @@ from ...wire import ros
 from ..basics.participants import SECOND, Evidence, Moment
 from ..breaks.base import Break
 from ..breaks.presence import presence_breaks
+from ..breaks.unicast_stops import unicast_stop
 from ..breaks.writers import writer_breaks
 from ..delivery.deliveries import Delivery
 from ..delivery.losses import is_selective
@@ -28,6 +29,8 @@ def judge(system: Observations, path: Path) -> None:
         gaps = (at for at in system.once(writer_breaks, writer) if at.stage == "send")
         path.breaks += [gap.inherited() for gap in gaps if since <= gap.start < until]
         path.breaks += _died_while_sending(system, path, delivery)
+        if delivery.last_data and (stop := unicast_stop(system, writer, reader, delivery.last_data.time)):
+            path.breaks.append(stop.inherited())
     is_in_sight = system.remote(writer.participant, reader.participant) or system.coverage.sees_all_samples(
         writer, reader
     )

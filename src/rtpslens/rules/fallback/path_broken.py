@@ -34,6 +34,7 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
         at = min(group, key=lambda each: each.start)
         sender = at.senders[0]
         what = (sender.topic_name or "A topic") if isinstance(sender, Endpoint) else "Discovery"
+        what = "Unicast" if at.kind == "unicast-stopped" else what
         where = f"between {name_of(sender)} and {name_of(at.receivers[0])}" if at.receivers else f"at {name_of(sender)}"
         message = f"{what} stops {where} at {system.seconds(at.start):.1f} s. {at.text} The capture does not show why."
         topics = [each.senders[0].topic_name for each in group if isinstance(each.senders[0], Endpoint)]

@@ -24,7 +24,7 @@ from ...model.contrasts.routes import failed_route, wrong_way_out
 from ...model.coverage.links import sources_of
 from ..base import Cause, Problem, labels_of
 
-EXPLAINS: tuple[Kind, ...] = ("unanswered", "never-met", "discovery-stalled", "stalled", "refused")
+EXPLAINS: tuple[Kind, ...] = ("unanswered", "never-met", "discovery-stalled", "unicast-stopped", "stalled", "refused")
 
 
 def _twin(participant: Participant, address: str) -> str | None:
