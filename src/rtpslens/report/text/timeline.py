@@ -9,10 +9,6 @@ from .layout import Column, Layout, Section
 _LINES = 6
 
 
-def _has_plot(track: Track) -> bool:
-    return any(track.rates)
-
-
 def _is_wanted(layout: Layout, track: Track) -> bool:
     """Whether a track is shown without `-v`. The tree of a plain DDS system shows restarts itself."""
     if track.ref.kind == "topic":
@@ -23,10 +19,7 @@ def _is_wanted(layout: Layout, track: Track) -> bool:
 def timeline(layout: Layout) -> Section:
     """Show all tracks on request. Else show those on which a flow or a participant changed, if there are any."""
     index = layout.index
-    tracks = [
-        *filter(_has_plot, topic_tracks(index)),
-        *(track for group in participant_tracks(index).values() for track in group),
-    ]
+    tracks = [*topic_tracks(index), *(track for group in participant_tracks(index).values() for track in group)]
     if not layout.verbose:
         tracks = [track for track in tracks if _is_wanted(layout, track)]
     if not tracks:

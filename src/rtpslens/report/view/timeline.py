@@ -133,9 +133,10 @@ def topic_track(index: ReportIndex, ref: Ref) -> Track:
     return Track(ref, name, phrases.rate(topic.rate), marks, rates=rates, interval=interval, troubles=troubles)
 
 
-def topic_tracks(index: ReportIndex) -> list[Track]:
-    """Return a track for each topic that carried samples or is in trouble. Those in trouble come first."""
-    shown = (ref for ref in index.topics if index.report.topics[ref.number].samples or index.is_troubled(ref))
+def topic_tracks(index: ReportIndex, with_troubled: bool = False) -> list[Track]:
+    """Return a track for each topic that carried samples, and `with_troubled` for each other that is in trouble."""
+    topics = index.report.topics
+    shown = (ref for ref in index.topics if topics[ref.number].samples or (with_troubled and index.is_troubled(ref)))
     return [topic_track(index, ref) for ref in shown if not index.is_stock(ref)]
 
 
