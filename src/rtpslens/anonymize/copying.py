@@ -26,7 +26,7 @@ class Outcome(Record):
     foreign_frames: int
     kept_topics: list[str]
     partly_kept_topics: list[str]
-    """Those of them whose writer shared its GUID with another topic's."""
+    """The kept topics whose writer shared its GUID with another topic's writer."""
     problem: str | None
     """Why the original could not be read to its end."""
     lost_findings: list[Finding]
@@ -46,7 +46,7 @@ def _beyond(findings: list[Finding], others: list[Finding]) -> list[Finding]:
 
 
 def _mistaken_names(report: Report) -> Iterator[tuple[str, str]]:
-    """Yield each topic name that a finding takes for a slip, after the name that was meant."""
+    """Yield each topic name that a finding takes for a typing mistake, after the name that was meant."""
     endpoints = {row.guid: row for row in report.endpoints}
     for finding in report.findings:
         if finding.rule == "topic-name-mismatch":
@@ -55,7 +55,7 @@ def _mistaken_names(report: Report) -> Iterator[tuple[str, str]]:
 
 
 def _write(source: Source, policy: Policy, has_fragments: bool, file: IO[bytes], progress: Progress | None) -> int:
-    """Return how many frames were foreign."""
+    """Write the copy, and return how many frames were not DDS traffic."""
     fragmented = scan.FragmentedSamples(policy)
     if has_fragments:
         timeline = Timeline([source], progress)

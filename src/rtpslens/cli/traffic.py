@@ -55,7 +55,7 @@ class Traffic(Record, kw_only=True):
     mapping: PortMapping = PortMapping()
     dds_config: Path | None = None
     was_interrupted: bool = False
-    """A signal ended the sniffing of `analyzed`."""
+    """Whether a signal ended the sniffing in `analyzed`."""
     sniffed: "Live | None" = None
     """What `live` returned."""
     said: list[str] = []
@@ -185,7 +185,7 @@ class Traffic(Record, kw_only=True):
 
 
 def _other_files(context: click.Context) -> Iterator[str | Path | None]:
-    """Yield each file that the command line names, but for that of -w."""
+    """Yield each file that the command line names, except for the file of -w."""
     for parameter in context.command.params:
         if isinstance(parameter.type, click.Path) and parameter.name not in (None, "write"):
             given = context.params.get(parameter.name or "")

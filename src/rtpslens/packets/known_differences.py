@@ -22,9 +22,9 @@ class Mismatch(NamedTuple):
     ours: Values
     theirs: Values
     starts_alike: bool
-    """One side only has more occurrences than the other."""
+    """Whether the values agree as far as both sides have them, and one side only has more."""
     lacks_times: bool
-    """This frame or an earlier block has no time stamp."""
+    """Whether this frame or an earlier block has no time stamp."""
 
 
 def known_cause(mismatch: Mismatch) -> str | None:

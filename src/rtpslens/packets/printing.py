@@ -121,9 +121,9 @@ def _load_types(reader: Reader) -> None:
 
 
 def _findings_apart(reader: Reader, analysis: "Analysis") -> list["Finding"]:
-    """Have the report built in a process of its own, which takes the rules' memory with it when it ends.
+    """Build the report in a separate process, so that the rules' memory is freed when that process ends.
 
-    Meanwhile this one loads the types, which both printing processes would otherwise do.
+    Meanwhile this process loads the types, which both printing processes would otherwise do.
     """
     with second_process(lambda pipes: pipes.send(pickle.dumps(analysis.findings()))) as pipes:
         if "samples" in reader.needs:

@@ -16,9 +16,12 @@ _BYTES = (types.OCTET, types.INT8, types.UINT8)
 class Difference(Record, frozen=True):
     text: str
     breaks: bool
-    """It keeps the reader's type from being assignable from the writer's."""
+    """Whether this difference keeps the reader's type from being assignable from the writer's."""
     moves_bytes: bool = True
-    """Samples of one type would be misread by the other. Not so for bounds, or an extensibility that is not given."""
+    """Whether samples of one type would be misread by the other.
+
+    That is not the case for bounds, or for an extensibility that is not given.
+    """
 
 
 def _hash_of(member: Member) -> bytes:

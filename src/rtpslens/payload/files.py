@@ -103,7 +103,7 @@ class Definitions:
             (self._idl_files if _kind(file) == "idl" else self._interfaces[_interface_name(file)]).append(file)
 
     def _check(self, file: Path) -> None:
-        """A file that the user names is needed, so its errors are told at once."""
+        """Check a file that the user has named. It is surely needed, so its errors are reported at once."""
         if _kind(file) == "idl":
             self._idl.check(file)
             return

@@ -88,7 +88,7 @@ class TypeLibrary:
         """The members that filters and columns have named, and whether a type has been found to have each."""
 
     def notes(self) -> list[str]:
-        """Return `problems` as sentences, with the topics that have one problem together."""
+        """Return `problems` as sentences. Topics that have the same problem share a sentence."""
         topics: dict[str, list[str]] = {}
         for topic, problem in self.problems.items():
             topics.setdefault(problem, []).append(ros.ros_topic(topic) or topic)
@@ -122,7 +122,7 @@ class TypeLibrary:
     def _local(
         self, name: str, vendor_id: bytes, announced: Definition | None, hashed: str | None, refusals: list[str]
     ) -> Iterator[Definition]:
-        """Yield the definitions from files that the writer's announcement does not refute."""
+        """Yield the definitions from files, except those that contradict the writer's announcement."""
         try:
             for definition in self._files.find(name, vendor_id):
                 which = f"{ros.ros_type(name) or name} from {definition.source} is not the writer's type"

@@ -51,7 +51,10 @@ def member_types(aggregate: Type) -> dict[str, Type]:
 
 
 class Route(NamedTuple):
-    """A path in one type. A collection with no index stands for each of its elements, but octets stay together."""
+    """The way to a member in one type.
+
+    A collection with no index stands for each of its elements, except that octets stay together as one value.
+    """
 
     steps: tuple[Step, ...]
     leaf: Type

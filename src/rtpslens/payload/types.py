@@ -19,7 +19,7 @@ Extensibility: TypeAlias = Literal["final", "appendable", "mutable"] | None
 
 class Primitive(Record, eq=False):
     name: str
-    """As IDL 4 spells it."""
+    """The type's name, as IDL 4 spells it."""
     size: int
     code: str
     """The `struct` module's format character, or c for a character and g for a 128-bit float."""
@@ -55,7 +55,7 @@ class Enum(Record, eq=False):
 class Bitmask(Record, eq=False):
     name: str
     flags: dict[int, str]
-    """By their positions."""
+    """The names of the flags, by their bit positions."""
     bit_bound: int = 32
 
 
@@ -91,9 +91,9 @@ class Member(Record, eq=False):
 
 class Struct(Record, eq=False):
     name: str
-    """With its modules: `plant::Pump`."""
+    """The type's name with its modules, such as `plant::Pump`."""
     members: list[Member]
-    """Without those of its base."""
+    """The type's own members, without those of its base."""
     extensibility: Extensibility = None
     base: "Struct | None" = None
     constants: tuple[str, ...] = ()

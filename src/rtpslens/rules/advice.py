@@ -132,7 +132,7 @@ def _is_before_iron(participant: Participant) -> bool:
 
 
 def _version(participant: Participant) -> tuple[int, ...]:
-    """The announced version, or the latest that a participant which announces none can have."""
+    """The version that a participant announces. If it announces none, the latest version that would not."""
     announced = participant.data.version if participant.data else None
     if numbers := tuple(int(part) for part in (announced or "").split(".")[:2] if part.isdecimal()):
         return numbers

@@ -83,21 +83,24 @@ class Check(Rule, frozen=True, eq=False):
 
     check: Callable[[System], Iterable[Problem]]
     can_follow: bool = False
-    """Its problem is listed as an effect, if a break of one of its subjects that can bring it about began no later."""
+    """Whether a problem of this rule can be the effect of a break.
+
+    It is then listed under the finding for an earlier break of one of its subjects.
+    """
 
 
 class Cause(Rule, frozen=True, eq=False):
     """A candidate cause of some kinds of break.
 
-    It answers "for" with a problem from `check`, and "against" with a frame from `against`. Otherwise it cannot tell.
-    A problem that explains no break is a risk at most, and is lowered to info.
+    `check` yields a problem when the capture shows the cause. `against` returns a frame when the capture rules it
+    out. Otherwise the cause stays open. A problem that explains no break is only a risk, so it is lowered to info.
     """
 
     check: Callable[[System], Iterable[Problem]]
     explains: tuple[Kind, ...]
     against: Callable[[System, Break], Evidence | None] = lambda system, at: None
     stands_alone: bool = False
-    """What it finds is a fault in itself, such as a GUID that two participants use, and needs no break."""
+    """Whether the problem is a fault in itself, such as a GUID that two participants use. It then needs no break."""
 
 
 class Symptom(Rule, frozen=True, eq=False):

@@ -122,9 +122,9 @@ class ParticipantData(Record, frozen=True):
     """A bit for each built-in endpoint that it has."""
     receive_buffer: int | None
     flags: int
-    """The vendor's own."""
+    """The participant's flags, whose meaning depends on the vendor."""
     is_service: bool
-    """The vendor made it, and not an application."""
+    """Whether the vendor's library made the participant, and not an application."""
     parameters: list[Parameter]
 
     @property
@@ -271,7 +271,10 @@ class EndpointData(Record, frozen=True):
     compression: int
     """Connext's mask of the algorithms that a writer uses or a reader takes."""
     nanosecond_durations: bool
-    """Its durations were written with nanoseconds in place of fractions. `qos` has the true values."""
+    """Whether the endpoint's durations were written in nanoseconds instead of fractions of a second.
+
+    `qos` has the true values.
+    """
     unknown_parameter: int | None
     """The id of a parameter that receivers must understand, and that no specification defines."""
     content_filter: str | None
@@ -282,9 +285,9 @@ class EndpointData(Record, frozen=True):
     data_sharing: frozenset[bytes]
     """Fast DDS passes samples through shared memory between endpoints that have one of these ids in common."""
     filtered: bool
-    """A reader with a content or time filter, which is not sent every sample."""
+    """Whether this is a reader with a content filter or a time filter, which is not sent every sample."""
     is_stock: bool
-    """It is one of the vendor's own, which no application asked for."""
+    """Whether the vendor's library made the endpoint, and not an application."""
     parameters: list[Parameter]
 
 
@@ -301,7 +304,7 @@ def as_nanoseconds(seconds: float) -> float:
 
 
 def as_fraction(seconds: float) -> float:
-    """Return what a duration that was written with nanoseconds means to one who reads them as a fraction."""
+    """Return the value that a peer gets if it reads a duration's nanoseconds as a fraction of a second."""
     whole, fraction = divmod(seconds, 1)
     return whole + fraction / _FRACTIONS_PER_NANOSECOND
 
@@ -396,7 +399,7 @@ def _is_stock(parameters: Parameters, participant: ParticipantData | None) -> bo
 
 
 def _sample_limit(limits: Any) -> int | None:
-    """A limit that is not positive stands for none."""
+    """Return the lowest limit on samples. A value that is not positive means no limit."""
     counts = (limits.max_samples, limits.max_samples_per_instance) if limits else ()
     return min((count for count in counts if count > 0), default=None)
 
@@ -438,5 +441,5 @@ def parse_endpoint(parameters: Parameters, is_writer: bool, participant: Partici
 
 
 def serialized_key(payload: Parameters | None) -> bytes | None:
-    """The GUID that a disposal is about, where it is in the payload, as from Cyclone, and not in a key hash."""
+    """Return the GUID that a disposal is about, if it is in the payload and not in a key hash. Cyclone sends it so."""
     return (payload.get(Pid.ENDPOINT_GUID) or payload.get(Pid.PARTICIPANT_GUID)) if payload else None

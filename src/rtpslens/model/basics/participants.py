@@ -65,15 +65,20 @@ class Endpoint:
         self.announced: Moment | None = None
         self.removed: Moment | None = None
         self.revision: tuple[object, int] = (None, 0)
-        """Who sent the latest news of it, and under which sequence number."""
+        """The participant that sent the latest announcement or disposal of this endpoint, and that sample's sequence
+        number.
+        """
         self.first_sn = 0
-        """The sequence number of its own participant's first announcement of it."""
+        """The sequence number with which the endpoint's own participant first announced it."""
         self.is_replayed = False
-        """It was announced before the capture began, and the recorder has repeated that announcement."""
+        """Whether the endpoint was announced before the capture began, and our recorder repeated that announcement."""
         self.writer_state: scan.WriterState | None = None
         self.instances: InstanceTimes | None = None
         self.first_sample: tuple[int, bytes] | None = None
-        """The frame and the payload of a writer's first sample, if its type must be checked by that."""
+        """The frame and the payload of a writer's first sample.
+
+        It is kept only when nothing else can check the writer's type.
+        """
         self.sends_digests = False
         """Its samples prove that its key hashes are MD5 digests, from which no key can be read."""
 
@@ -89,17 +94,17 @@ class Endpoint:
 
     @property
     def left(self) -> Moment | None:
-        """When the endpoint, or its participant, was deleted in good order."""
+        """When the endpoint was deleted, or its participant was shut down cleanly."""
         return self.removed or self.participant.disposed
 
     @property
     def has_traffic(self) -> bool:
-        """Whether it is a writer that sent anything, or that a reader addressed."""
+        """Whether this is a writer that sent something, or to which a reader sent something."""
         return self.writer_state is not None
 
     @property
     def samples(self) -> int:
-        """How many distinct and complete samples of it the capture holds."""
+        """How many distinct and complete samples of this writer the capture holds."""
         return self.writer_state.samples if self.writer_state else 0
 
     @property
@@ -158,7 +163,11 @@ class Endpoint:
 
 
 class Participant:
-    """A participant from its first sight to its end. A prefix that comes back, or is used twice, makes several."""
+    """A participant from its first packet to its end.
+
+    If a GUID prefix comes back after its end, or two participants use it at once, there is one `Participant` for
+    each use.
+    """
 
     # A capture can hold tens of thousands, and each System copies them.
     __slots__ = (
@@ -183,28 +192,33 @@ class Participant:
         self.decoded: Prefix = prefixes.decode_prefix(self.prefix, vendor_id)
         self.data: ParticipantData | None = None
         self.description: ParticipantData | None = None
-        """What OpenSplice says of it apart from SPDP. `data` includes that."""
+        """OpenSplice's own description of the participant, which it sends outside SPDP. `data` includes its values."""
         self.announced: Moment | None = None
         self.announcement_sn = self.announcement_stamp = -1
         self.heard_directly = False
-        """It announced itself, and was not only passed on by a server or a relay."""
+        """Whether the participant announced itself.
+
+        If not, only a Discovery Server or a relay passed its announcement on.
+        """
         self.locators: dict[Locator, None] = {}
-        """Every unicast locator that it has announced."""
+        """Every unicast locator that the participant has announced."""
         self.offers_shared_memory = False
         self.reverted: list[Moment] = []
-        """Where it went back to locators that it had left."""
+        """The announcements in which the participant went back to locators that it had stopped announcing."""
         self.source_addresses: list[scan.SourceAddress] = []
         self.endpoints: dict[int, Endpoint] = {}
         self.ros = NodeTable()
         self.handshakes: dict[tuple[bytes, str], tuple[security.Handshake, Moment]] = {}
-        """Its first DDS Security handshake message of each kind to each prefix."""
+        """The participant's first DDS Security handshake message of each kind to each peer's prefix."""
         self.disposed: Moment | None = None
         self.disposal_stamp = -1
         # Only the copy in a `System` has these.
         self.state: State | None = None
         self.domain: int | None = None
         self.domain_group: int | None = None
-        """If its domain is not known: a number that it shares with all that exchange endpoints with it."""
+        """If the participant's domain is not known: a number that it shares with all participants that exchange
+        endpoints with it.
+        """
         self.stock_endpoints: Mapping[int, Endpoint] = _NO_ENDPOINTS
         """The vendor's own endpoints. They are left out of `endpoints`, so that they are neither listed nor judged."""
         self.port_index: int | None = None
@@ -258,7 +272,7 @@ class Participant:
 
     @property
     def last(self) -> Moment:
-        """The last sign of the participant. What trails a disposal is no sign of life."""
+        """The last sign of life of the participant. Packets that follow its disposal do not count."""
         return self._last or self.disposed or max(self.seen, Moment(self.stats.last, self.stats.last_frame))
 
     @property
@@ -273,7 +287,10 @@ class Participant:
 
     @property
     def own_name(self) -> str | None:
-        """A name that says which program this is. ROS 2 uses the enclave, which many nodes share."""
+        """A name that says which program this is.
+
+        ROS 2 announces the enclave as the name, and many nodes share that, so it does not count.
+        """
         if self.data is None or self.data.is_service:
             return None
         enclave = ros.user_data_fields(self.data.user_data).get("enclave")
@@ -283,12 +300,15 @@ class Participant:
 
     @property
     def is_service(self) -> bool:
-        """Whether it only serves the vendor. With SquashParticipants, a service has the applications' endpoints."""
+        """Whether the participant is only a service of the vendor.
+
+        With OpenSplice's SquashParticipants, such a service holds the applications' endpoints.
+        """
         return not self.endpoints and bool(self.stock_endpoints or (self.data and self.data.is_service))
 
     @property
     def nodes(self) -> list[str]:
-        """Every ROS 2 node that it has carried: at shutdown it says that it has none."""
+        """Every ROS 2 node that the participant has ever carried. Its last list, at shutdown, is empty."""
         return self.ros.names
 
     def readers(self, topic: str | None) -> list[Endpoint]:
@@ -302,7 +322,7 @@ class Participant:
 
     @property
     def has_whole_announcement(self) -> bool:
-        """Whether the capture holds an announcement of it that no snap length has cut."""
+        """Whether the capture holds an announcement of this participant that the snap length did not cut."""
         return self.data is not None and self.data.whole
 
     @property
@@ -336,7 +356,10 @@ class Participant:
 
     @property
     def is_tool(self) -> bool:
-        """The `ros2` command, its daemon, and the like, which come and go. ROS 2 hides nodes that start with `_`."""
+        """Whether this is a short-lived tool, such as the `ros2` command or its daemon.
+
+        ROS 2 hides nodes whose names start with `_`.
+        """
         if self.nodes:
             return all(node.rpartition("/")[2].startswith(("_", "launch_ros_")) for node in self.nodes)
         named = any("/_ros2cli_" in (endpoint.topic or "") for endpoint in self.endpoints.values())
@@ -361,17 +384,20 @@ class Participant:
         return f"{self.title} ({self.prefix.hex()})" if self.title else self.prefix.hex()
 
     def together(self, other: "Participant") -> bool:
-        """Whether the capture shows both at one time. Between two announcements, a participant is alive."""
+        """Whether both participants were alive at the same time.
+
+        A participant counts as alive between two of its announcements.
+        """
         return self.clock == other.clock and self.seen.time <= other.alive_until and other.seen.time <= self.alive_until
 
     @property
     def alive_until(self) -> int:
-        """The time of the participant's last sign, or a period later if it is still alive."""
+        """The time of the participant's last sign of life, plus one announcement period if it is still alive."""
         return self.last.time + (self.period if self.state == "alive" else 0)
 
     @property
     def period(self) -> int:
-        """The longest that the participant may be expected to stay silent."""
+        """The longest time for which the participant may stay silent while it is healthy."""
         return max(self.stats.period, self.default_period)
 
     @property
@@ -394,9 +420,10 @@ def _alive_until(member: Participant | Endpoint) -> int:
 
 
 def concurrent(members: Iterable[_Timed], side: Callable[[_Timed], Hashable]) -> list[_Timed]:
-    """The participants or endpoints that were alive together with one of another side.
+    """Return the participants or endpoints that were alive at the same time as one of another side.
 
-    Each is compared with just two of other sides: the earlier one that lasted longest, and the next one to start.
+    For example, the sides can be writers and readers. To save time, each is compared with only two of other sides:
+    the earlier one that lasted longest, and the next one to start.
     """
     by_clock: dict[int, list[_Timed]] = defaultdict(list)
     for member in sorted(members, key=attrgetter("seen")):

@@ -37,7 +37,7 @@ class KindOfBreak(Record, frozen=True):
     stage: Stage
     meaning: str
     follows: frozenset[Kind] = frozenset()
-    """The kinds that lie upstream: a break of one of those kinds can bring about a break of this kind."""
+    """The kinds of break that can cause a break of this kind."""
 
 
 _GONE = frozenset[Kind](("lapsed", "silent"))
@@ -95,18 +95,21 @@ class Break(Record, frozen=True, eq=False):
 
     kind: Kind
     harm: Harm | None
-    """What it does to a topic. None for a break that healthy systems have too, such as a few lost samples."""
+    """The status that the break gives to a topic.
+
+    None for a break that healthy systems have too, such as a few lost samples.
+    """
     senders: Sequence[Party]
     receivers: Sequence[Party]
-    """Empty if the break concerns the senders alone, or whoever reads them."""
+    """The receiving side. It is empty if the break concerns only the senders, or all of their readers."""
     text: str
     start: int
     end: int | None
     evidence: Sequence[Evidence]
     doubt: str | None = None
-    """Why the capture cannot prove it. The stage is then unknown, and not refuted."""
+    """Why the capture cannot prove the break. Its stage is then unknown, and not refuted."""
     detail: Any = None
-    """The record from which it was found, such as a `Stall` or a `Loss`."""
+    """The record from which the break was found, such as a `Stall` or a `Loss`."""
     source: "Break | None" = None
     """The break of a participant, a pair or a writer from which a path inherits this one."""
 
@@ -124,7 +127,7 @@ class Break(Record, frozen=True, eq=False):
         return [*self.senders, *self.receivers]
 
     def inherited(self, **changes: Any) -> "Break":
-        """Return this break as it falls on one path."""
+        """Return a copy of this break for one of the paths that it affects."""
         return replace(self, source=self, **changes)
 
 
@@ -137,7 +140,7 @@ def participant_of(party: Party) -> Participant:
 
 
 def with_participants(parties: Iterable[Party]) -> list[Party]:
-    """Return the parties, and the participant of each that is an endpoint."""
+    """Return these participants and endpoints, and also the participant of each endpoint."""
     parties = list(parties)
     return [*parties, *(party.participant for party in parties if isinstance(party, Endpoint))]
 

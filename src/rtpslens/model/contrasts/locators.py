@@ -24,16 +24,16 @@ class WrongAddress(Record, frozen=True):
     """What is wrong with the announced addresses, as the rest of a sentence that starts with the participant."""
     since: Moment
     unanswered: Moment
-    """The last packet that one of the two sent in vain."""
+    """The last packet that one of the two participants sent without getting an answer."""
     doubt: str | None
     moved: int | None = None
-    """If it did send from an announced address at first: when it last did."""
+    """If the participant at first sent from an announced address: the last time that it did."""
 
 
 class DoubledSamples(Record, frozen=True):
     participant: Participant
     first_copies: dict[str, Moment]
-    """The first sample to each of its addresses."""
+    """The first sample that went to each of the participant's addresses."""
 
 
 def announced_addresses(participant: Participant) -> list[str]:
@@ -92,7 +92,7 @@ def _sent_to_loopback(system: System) -> Iterator[WrongAddress]:
 
 
 def _unanswered_heartbeats(system: System) -> Iterator[WrongAddress]:
-    """Find those that send from an address which they do not announce, and answer nothing from then on."""
+    """Find the participants that send from an address which they do not announce, and answer nothing from then on."""
     strays = {participant: stray for participant in system.participants if (stray := _stray_source(participant))}
     if not strays:
         return
@@ -103,7 +103,9 @@ def _unanswered_heartbeats(system: System) -> Iterator[WrongAddress]:
 
 
 def _stray_source(participant: Participant) -> scan.SourceAddress | None:
-    """Return the first source that is in none of the locators, if the announced addresses fell out of use by then."""
+    """Return the first source address that is in none of the locators, if the announced addresses were no longer
+    used by then.
+    """
     listed = set(filter(names_a_machine, announced_addresses(participant)))
     sources = [
         (source, address in listed)

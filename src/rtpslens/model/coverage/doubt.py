@@ -18,7 +18,9 @@ _MOST_PAIRS = 1000
 
 
 class CaptureCoverage(BlindSpots):
-    """Between which hosts the capture sees unicast, and whose endpoints it knows, besides its blind spots."""
+    """What the capture can see: the hosts between which it holds unicast, the participants whose endpoints it knows,
+    and its blind spots.
+    """
 
     @cached_property
     def _owners(self) -> dict[str, list[Host]]:
@@ -39,16 +41,16 @@ class CaptureCoverage(BlindSpots):
         return paths
 
     def path(self, sender: Participant, receiver: Participant) -> int | None:
-        """A frame that shows that the capture sees unicast from the one's host to the other's."""
+        """Return a frame that shows that the capture sees unicast from the first participant's host to the second's."""
         a, b = self._topology.host_of.get(sender), self._topology.host_of.get(receiver)
         return self._paths[a].get(b) if a and b else None
 
     def hosts_in_sight(self, sender: Participant) -> Collection[Host]:
-        """The other hosts, and perhaps its own, to which the capture sees unicast from a participant's host."""
+        """The hosts to which the capture sees unicast from a participant's host. Its own host can be one of them."""
         return self._paths[host] if (host := self._topology.host_of.get(sender)) else ()
 
     def host_pairs(self) -> Iterator[tuple[Host, Host]]:
-        """Each two hosts whose unicast the capture sees, in one direction at least."""
+        """Every pair of hosts whose unicast the capture sees in at least one direction."""
         for a, receivers in list(self._paths.items()):
             yield from ((a, b) for b in receivers if a.id < b.id or a not in self._paths[b])
 
@@ -92,7 +94,9 @@ class CaptureCoverage(BlindSpots):
         return not is_one_process or sender.vendor_id == vendors.FAST_DDS
 
     def is_idle(self, writers: Sequence[Endpoint], readers: Sequence[Endpoint]) -> bool:
-        """Whether writers that show no sample had none for these readers, although some of them share a host."""
+        """Whether these writers really sent these readers nothing, although some of them share a host, where samples
+        can be hidden.
+        """
         if len(writers) * len(readers) > _MOST_PAIRS or any(writer.samples for writer in writers):
             return False
         return all(
@@ -149,7 +153,7 @@ class CaptureCoverage(BlindSpots):
         }
 
     def _may_hide_announcements(self, participant: Participant, kind: str) -> bool:
-        """Whether an announcement may be missing that no later HEARTBEAT or acknowledgement would betray."""
+        """Whether an announcement may be missing without any later HEARTBEAT or acknowledgement showing the gap."""
         if (state := self._topology.writer_states[participant].get(announcer(kind))) is None:
             return self.doubt(participant) is not None
         if any(proxy.base > max(state.offered + 1, state.seen.end) for proxy in self._topology.proxies[state]):

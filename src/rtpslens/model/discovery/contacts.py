@@ -23,7 +23,7 @@ class Contacts:
 
     @cached_property
     def listeners(self) -> dict[tuple[str | None, int], list[Participant]]:
-        """Who announced each unicast address and port, for itself or for one of its endpoints."""
+        """For each unicast address and port: the participants that announced it, for themselves or for an endpoint."""
         listeners: dict[tuple[str | None, int], list[Participant]] = defaultdict(list)
         for participant in self._topology.participants:
             own = {at for endpoint in participant.endpoints.values() if endpoint.data for at in endpoint.data.unicast}
@@ -33,7 +33,10 @@ class Contacts:
 
     @cached_property
     def _addressed_at(self) -> dict[tuple[str, int], dict[Participant, None]]:
-        """Who was addressed by name at each unicast address and port, which loopback and NAT make unannounced."""
+        """For each unicast address and port: the participants that packets to it named.
+
+        On loopback or behind NAT, nobody announces such an address.
+        """
         addressed: dict[tuple[bytes, int], dict[Participant, None]] = defaultdict(dict)
         for named in self.named.values():
             for receiver, flows in named.items():
@@ -44,7 +47,10 @@ class Contacts:
 
     @cached_property
     def _unannounced_at(self) -> dict[bytes, list[Participant]]:
-        """Who sends from each address without an announcement, as in a late capture. Their ports are not known."""
+        """For each address: the participants that send from it and whose announcement the capture lacks.
+
+        Their ports are not known.
+        """
         found: dict[bytes, list[Participant]] = defaultdict(list)
         for participant in self._topology.participants:
             for address in () if participant.data else {source.address for source in participant.source_addresses}:
@@ -52,7 +58,10 @@ class Contacts:
         return found
 
     def receivers(self, destination: scan.WriterDestination) -> list[Participant]:
-        """Whom a writer's packets to one destination were for: by name, or else by who listened there at the time."""
+        """Return the participants that a writer's packets to one destination were for.
+
+        They are named in the packets, or else they listened there at the time.
+        """
         if destination.target is not None:
             return [participant] if (participant := self._topology.by_stats.get(destination.target)) else []
         if destination not in self._unnamed:
@@ -76,7 +85,9 @@ class Contacts:
 
     @cached_property
     def reached(self) -> dict[Participant, set[Participant]]:
-        """For each sender: all to whom it sent unicast, by name or not."""
+        """For each sender: every participant to which it sent unicast, whether or not the packets name that
+        participant.
+        """
         reached = defaultdict(set, {participant: set(to) for participant, to in self.named.items() if to})
         for writer_state, destinations in self._topology.destinations.items():
             for destination in destinations:
@@ -105,19 +116,22 @@ class Contacts:
         )
 
     def has_answered(self, participant: Participant, other: Participant) -> bool:
-        """Whether the participant answered a HEARTBEAT of the other's, which proves that its packets arrive."""
+        """Whether the participant answered a HEARTBEAT from the other. That proves that the other's packets arrive."""
         return any(
             isinstance(flow, scan.ReaderProxy) and flow.answered for flow in self.named[participant].get(other, ())
         )
 
     def quickest_answer(self, host: Host) -> int:
-        """The shortest time from a sample to this host's acknowledgement, which no delay of its link exceeds; or 0."""
+        """The shortest time from a sample to this host's acknowledgement, or 0.
+
+        The delay of the host's link cannot be longer.
+        """
         peers = (flows for participant in host.participants for flows in self.named[participant].values())
         timings = (flow.timing for flows in peers for flow in flows if isinstance(flow, scan.ReaderProxy))
         return min((each.acknowledged.quantile(0) for each in timings if each and each.acknowledged.count), default=0)
 
     def addressed_by(self, participant: Participant) -> Collection[Participant]:
-        """Those to whom the participant sent anything by name."""
+        """Return the participants whose prefix this participant named in any packet."""
         return self.named[participant].keys()
 
     @cached_property
@@ -130,7 +144,9 @@ class Contacts:
         }
 
     def discovery_proxy(self, receiver: Participant, sender: Participant, kind: str) -> scan.ReaderProxy | None:
-        """What the receiver said to the discovery writer that announces the sender's writers, or its readers."""
+        """Return the receiver's acknowledgements to the SEDP writer that announces the sender's writers, or its
+        readers.
+        """
         return self._discovery_proxies.get((receiver.stats, sender.stats, announcer(kind)))
 
     def learnt(self, participant: Participant, endpoint: Endpoint) -> int | None:

@@ -27,7 +27,7 @@ def _source(sample: scan.Sample) -> scan.SourceAddress:
 
 
 def _process_marks(data: ParticipantData) -> tuple[object, ...]:
-    """What cannot change while a participant lives."""
+    """Return the parts of an announcement that cannot change while a participant lives."""
     return data.properties.get("PID_PERSISTENCE_GUID"), data.machine_id, data.pid, data.name, data.domain
 
 
@@ -40,7 +40,9 @@ def _places(data: ParticipantData) -> set[tuple[str, int]]:
 
 
 def _elsewhere(a: ParticipantData, b: ParticipantData) -> bool:
-    """Whether they have no locator in common, and no generated prefix shows that they are one participant's."""
+    """Whether two announcements have no locator in common, and no generated prefix shows that they come from one
+    participant.
+    """
     here, there = _places(a), _places(b)
     return bool(here and there and not here & there) and "PID_PERSISTENCE_GUID" not in a.properties
 
@@ -55,7 +57,7 @@ class Tracker:
         self.by_stats: dict[scan.ParticipantStats, Participant] = {}
         self.on_change: Callable[[Participant], None] = lambda participant: None
         self.on_announcement: Callable[[Participant | Endpoint, scan.Sample], None] = lambda subject, sample: None
-        """Is given each sample that describes a participant or an endpoint, and each type lookup reply of one."""
+        """Is called with each sample that describes a participant or an endpoint, and with each type lookup reply."""
         self.crowded: Callable[[int], None] = lambda time: None
         self.forgotten = 0
         self._listeners: dict[tuple[str | None, int], dict[bytes, None]] | None = None
@@ -69,7 +71,10 @@ class Tracker:
         self.subscribe(lambda writer: self.types.consumer(writer.data))
 
     def subscribe(self, choose: Callable[[Endpoint], scan.SampleConsumer | None]) -> None:
-        """Have `choose` asked, once for each announced writer that sends, who is to be given its samples."""
+        """Register `choose`.
+
+        It is called once for each announced writer that sends, and returns the consumers of that writer's samples.
+        """
         self._subscriptions.append(choose)
 
     def consumers(self, stats: scan.ParticipantStats, entity: int) -> list[scan.SampleConsumer] | None:
@@ -93,7 +98,7 @@ class Tracker:
         return participant
 
     def lend_names(self, known: Iterable[Participant], start: int, end: int) -> None:
-        """Begin with those of another pass's participants and endpoints that were there between two times."""
+        """Start with the participants and endpoints that another pass found, if they existed between two times."""
         for lender in known:
             until = lender.last.time + (0 if lender.disposed else lender.period)
             if lender.seen.time > end or until < start or lender.prefix in self.by_prefix:
@@ -157,7 +162,10 @@ class Tracker:
             self._listeners.setdefault((locator.ip, locator.socket_port), {})[prefix] = None
 
     def addressee(self, address: bytes, port: int, writer: int) -> scan.ParticipantStats | None:
-        """The participant that an ACKNACK with no INFO_DST is for: the only one at that port that has such a writer."""
+        """Return the participant that an ACKNACK without INFO_DST is for.
+
+        It is the only one at that port that has such a writer.
+        """
         if self._listeners is None:
             self._listeners = {}
             for participant in self.participants:
@@ -211,7 +219,7 @@ class Tracker:
         return False
 
     def _describe(self, sample: scan.Sample, sender: Participant, parameters: wire.Parameters) -> None:
-        """Take what OpenSplice tells its own kind of a topic's type, or of a participant."""
+        """Read OpenSplice's own description of a topic's type or of a participant."""
         if sample.writer == entities.TOPICS_WRITER:
             self.types.add_topic(sender.prefix, parameters)
         elif (description := wire.parse_participant(parameters)).guid_prefix and description.pid is not None:
@@ -224,7 +232,7 @@ class Tracker:
         return sender if prefix == sender.prefix else self._latest(prefix, vendor_id or sender.vendor_id, at)
 
     def _endpoint(self, sample: scan.Sample, sender: Participant, guid: bytes, kind: str) -> Endpoint | None:
-        """Return the endpoint that a discovery sample is about, or None if newer news of it has already come."""
+        """Return the endpoint that a discovery sample is about, or None if a newer sample about it has already come."""
         participant, entity = self._owner(sample, sender, guid[:12]), entities.entity_of(guid)
         if (endpoint := participant.endpoints.get(entity)) is None:
             endpoint = participant.endpoints[entity] = Endpoint(
@@ -303,7 +311,7 @@ class Tracker:
     def _restart_evidence(
         sample: scan.Sample, participant: Participant, data: ParticipantData
     ) -> RestartEvidence | None:
-        """Why this announcement cannot be that participant's, if it cannot."""
+        """Return why this announcement cannot come from the known participant with that prefix, or None if it can."""
         if participant.disposed:
             return RestartEvidence("disposed", (participant.disposed.frame, sample.frame))
         if participant.data is None or participant.announced is None:
@@ -348,7 +356,9 @@ class Tracker:
         time: int,
         frame: int,
     ) -> None:
-        """A writer's numbers have started again, though the announcements are the same."""
+        """Note that a writer's sequence numbers have started again, although its participant's announcements are the
+        same.
+        """
         old, at = self.by_stats[source.stats], Moment(time, frame)
         writer = old.endpoints.get(writer_state.entity)
         if not writer_state.reliable and not (writer and writer.qos and writer.qos.reliability == "best_effort"):

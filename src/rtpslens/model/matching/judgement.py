@@ -66,7 +66,10 @@ def reads_durations_alike(writer: Endpoint, reader: Endpoint) -> bool:
 
 
 def policy_as_read(endpoint: Endpoint, policy: str, judge: Endpoint) -> Any:
-    """Return an endpoint's policy as the judge's vendor reads it. Vendors that write durations differently misread."""
+    """Return an endpoint's policy as the vendor of `judge` reads it.
+
+    Vendors that encode durations differently misread each other's.
+    """
     assert endpoint.data and judge.data
     value = getattr(endpoint.qos, policy)
     misreads_infinite = rules_of(judge).misreads_infinite and judge.data.has_type_information
@@ -242,9 +245,10 @@ class MatchEvidence:
         }
 
     def _has_refused(self, judge: Endpoint, writers: list[Endpoint], readers: list[Endpoint]) -> bool:
-        """A reliable endpoint sends a HEARTBEAT or an ACKNACK to each peer that it matches.
+        """Whether an endpoint has refused to match.
 
-        The capture must show that on another topic of the same two participants.
+        A reliable endpoint sends a HEARTBEAT or an ACKNACK to each peer that it matches. Its silence counts only if
+        the capture shows such traffic on another topic of the same two participants.
         """
         writer, reader = writers[0], readers[0]
         together = min(writer.last, reader.last).time - max(writer.seen, reader.seen).time
@@ -256,7 +260,10 @@ class MatchEvidence:
         return not has_addressed_peer and frozenset((writer.participant, reader.participant)) in self._talking
 
     def settled(self, writers: list[Endpoint], readers: list[Endpoint]) -> tuple[str, ...] | None:
-        """Return the `obstacles` between endpoints that are alike, with the traffic deciding what they leave open."""
+        """Return the `obstacles` between two groups of similar endpoints.
+
+        Where the announcements cannot tell, the traffic decides.
+        """
         writer, reader = writers[0], readers[0]
         found = obstacles(writer, reader)
         two_vendors = writer.participant.vendor_id != reader.participant.vendor_id

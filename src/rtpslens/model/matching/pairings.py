@@ -32,7 +32,7 @@ Group = list[Endpoint]
 
 
 class Pairing(Record, frozen=True):
-    """Each of the writers stands to each of the readers in the same way."""
+    """Writers and readers in which every pair matches, or every pair fails to match for the same reasons."""
 
     writers: Group
     readers: Group
@@ -74,7 +74,7 @@ def _type(endpoint: Endpoint) -> Hashable:
 
 
 def _kind(endpoint: Endpoint) -> Hashable:
-    """Return all that matching depends on, but for the partitions and the durations."""
+    """Return everything that matching depends on, except for the partitions and the durations."""
     data = endpoint.data
     assert data
     return (
@@ -91,7 +91,10 @@ def _duration(endpoint: Endpoint, policy: str) -> float:
 
 
 def _split_by_duration(writers: Group, readers: Group, policy: str) -> Iterator[tuple[Group, Group]]:
-    """Yield blocks in each of which every offer meets every request, or none does."""
+    """Yield blocks of writers and readers.
+
+    In each block, either every offered duration meets every requested one, or none does.
+    """
     offers, requests = ({_duration(endpoint, policy) for endpoint in side} for side in (writers, readers))
     if not (writers and readers):
         return
@@ -127,7 +130,7 @@ def _triples(text: str) -> set[str]:
 
 
 class _NameIndex:
-    """Finds the partition names that equal a name, or that start, end and go on as a pattern does."""
+    """Finds the partition names that can match a name or a pattern, by their start, their end and the text between."""
 
     def __init__(self, names: set[str]) -> None:
         self.names, self.forwards, self.backwards = names, sorted(names), sorted(name[::-1] for name in names)
@@ -148,7 +151,7 @@ class _NameIndex:
 
     @cached_property
     def _with_triple(self) -> dict[str, list[str]]:
-        """The names in which each run of three characters stands."""
+        """For each run of three characters, the names that contain it."""
         found = defaultdict(list)
         for name in self.forwards:
             for triple in _triples(name):
@@ -161,7 +164,9 @@ class _NameIndex:
 
 
 def _possible_partners(writers: Group, readers: Group) -> dict[str, set[str]]:
-    """Return for the readers' partition names those of the writers' that some vendor might match with them."""
+    """For each partition name of the readers, return the writers' partition names that some vendor might match with
+    it.
+    """
     offered, requested = (
         _NameIndex({name for each in side for name in _partitions(each)}) for side in (writers, readers)
     )
@@ -183,7 +188,10 @@ def _by_partitions(endpoints: Group, relevant: Container[str]) -> dict[tuple[Has
 
 
 def _meetings(writers: Group, readers: Group, evidence: MatchEvidence) -> Iterator[tuple[Group, Group]]:
-    """Yield writers, and the readers that share a partition with just those. Readers that share none get no writers."""
+    """Yield a group of writers, with the readers that share a partition with exactly those writers.
+
+    Readers that share no partition come with no writers.
+    """
     partners = _possible_partners(writers, readers)
     sending = _by_partitions(writers, set().union(*partners.values()))
     groups, with_name = list(sending.values()), defaultdict[str, list[int]](list)
@@ -205,7 +213,9 @@ def _meetings(writers: Group, readers: Group, evidence: MatchEvidence) -> Iterat
 
 
 def _paired(writers: Group, readers: Group, evidence: MatchEvidence) -> Iterator[Pairing]:
-    """Past MOST_TYPES, pairs of two types are compared only as examples, and where the capture has their traffic."""
+    """With more than MOST_TYPES types, only some example pairs are compared, and the pairs that have traffic in the
+    capture.
+    """
     if not has_too_many_types([*writers, *readers]):
         yield from _paired_by_kind(writers, readers, evidence)
         return
@@ -234,7 +244,7 @@ def _paired_by_kind(writers: Group, readers: Group, evidence: MatchEvidence) -> 
 
 
 def _in_domain(writers: Group, readers: Group, evidence: MatchEvidence) -> Iterator[Pairing]:
-    """Nothing can be told of an endpoint whose announcement was cut short."""
+    """Pair the endpoints of one domain. Nothing is known of an endpoint whose announcement was cut short."""
     offering, requesting = ([endpoint for endpoint in side if endpoint.qos] for side in (writers, readers))
     if len(offering) < len(writers):
         yield Pairing([writer for writer in writers if not writer.qos], readers, None)

@@ -50,9 +50,10 @@ def type_hash(endpoint: Endpoint) -> str | None:
 
 
 def type_digest(endpoint: Endpoint) -> str | None:
-    """Return `kind:hex`, which changes when the members of the endpoint's type do. Only equal kinds are comparable.
+    """Return `kind:hex`, a digest that changes when the members of the endpoint's type change.
 
-    It rests on the announcement alone, since whether a capture holds any reply to a look-up is chance.
+    Only digests of the same kind can be compared. The digest uses only the announcement, since a capture holds a
+    type lookup reply only by chance.
     """
     if (data := endpoint.data) is None:
         return None
@@ -66,7 +67,7 @@ def type_digest(endpoint: Endpoint) -> str | None:
 
 
 def type_verdict(writer: Endpoint, reader: Endpoint) -> TypeVerdict | None:
-    """Return what stands between two types. None if both vendors accept them."""
+    """Return why two types do not match. None if both vendors accept them."""
     verdicts = [verdict for judge in (reader, writer) if (verdict := _judged(writer, reader, judge))]
     return min(verdicts, key=lambda verdict: verdict.obstacle is None, default=None)
 
@@ -119,7 +120,7 @@ class Dispute(Record, frozen=True):
 
     subject: str
     drops: bool
-    """The reader cannot decode any such sample. If not, that depends on the values."""
+    """Whether the reader can decode no such sample at all. If false, it depends on the values."""
 
 
 def misread(writer: Endpoint, reader: Endpoint) -> Dispute | None:

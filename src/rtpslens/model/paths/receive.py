@@ -73,7 +73,10 @@ def _owes_answers(system: Observations, path: Path, delivery: Delivery) -> int |
 
 
 def _is_overdue(system: Observations, path: Path, delivery: Delivery, first: Moment) -> bool:
-    """Whether a reader that has never answered has had time to. Then nothing shows that it gets the samples."""
+    """Whether a reader that has never answered has had enough time to answer.
+
+    If so, nothing shows that it gets the samples.
+    """
     waited = path.reader.last.time - max(first, path.reader.seen).time
     if _owes_answers(system, path, delivery):
         return waited > ANSWER_TIMEOUT
@@ -148,7 +151,10 @@ def _refusals(system: Observations) -> dict[tuple[str, int], tuple[Moment, int]]
 
 
 def _refused(system: Observations, path: Path, delivery: Delivery, last: Moment) -> None:
-    """ICMP turns back the samples at an address of the reader's. That stops them, if they go to no other address."""
+    """Find ICMP errors for the samples that go to one of the reader's addresses.
+
+    The samples are stopped if they go to no other address.
+    """
     refusals, reader = system.once(_refusals), delivery.reader
     used = {(ip_text(to.address), to.port) for to in delivery.destinations if to.last_data > last.time - SECOND}
     # A copy for an address whose ARP fails never leaves its host, so only the ICMP error shows it.
@@ -170,7 +176,9 @@ def _refused(system: Observations, path: Path, delivery: Delivery, last: Moment)
 
 
 def judge_by_neighbours(paths: list[Path]) -> None:
-    """Doubt the unacknowledged paths between two participants that share a port at which nothing is answered."""
+    """Add a doubt to the unacknowledged paths between two participants, if they share a port at which nothing is
+    answered.
+    """
     for dead in paths:
         stall = dead.stall
         if not (stall and dead.delivery and stall.to_the_end and stall.behaviour in ("never answered", "fell silent")):

@@ -13,7 +13,10 @@ from .path import Path
 def judge_path(
     system: Observations, writer: Endpoint, reader: Endpoint, delivery: Delivery | None, is_match: bool
 ) -> Path:
-    """`is_match` is what their announcements say. Traffic can prove a match all the same."""
+    """Judge one path.
+
+    `is_match` is what the announcements say. Traffic can prove a match even if they say otherwise.
+    """
     path = Path([writer], [reader], delivery, is_match)
     discovery.judge(system, path)
     send.judge(system, path)

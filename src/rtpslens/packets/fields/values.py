@@ -30,7 +30,7 @@ _CONNEXT_IDS = (vendors.CONNEXT, b"\x01\x0a")
 class LeafReader(NamedTuple):
     read: Read
     fields: tuple[Field, ...] = ()
-    """The named fields that it can give."""
+    """The named fields that this reader can produce."""
 
 
 #: What a leaf becomes: by its path, or else by `FIRST.*.last`, or else by `*.last`.
@@ -136,7 +136,7 @@ def octets(field: Field, size_field: Field = _SEQUENCE_SIZE) -> LeafReader:
 
 
 def flags(field: Field, names: str) -> LeafReader:
-    """Read the flags `rtps.flag.NAME`, from the lowest bit up. `-` is a reserved bit, and `.` one to pass over."""
+    """Read the flags `rtps.flag.NAME`, from the lowest bit up. `-` is a reserved bit, and `.` is a bit to skip."""
     bits = [(1 << bit, framing.flag_field(name)) for bit, name in enumerate(names.split()) if name != "."]
 
     def read(leaf: Leaf, data: bytes, depth: int) -> list[Item]:
@@ -159,7 +159,10 @@ _FORMS = {"number": NUMBER, "boolean": BOOLEAN, "text": TEXT, "ipv4": IPV4, "dat
 
 
 def table(rows: str, prefix: str = "") -> None:
-    """Define fields by rows of paths, a name after `rtps.`, a type and perhaps a label, between double spaces."""
+    """Define fields from a table.
+
+    Each row has paths, a name without `rtps.`, a type and an optional label, separated by two spaces.
+    """
     for row in rows.strip().splitlines():
         paths, name, kind, *label = re.split(" {2,}", row.strip())
         field_type = hexadecimal(int(kind[3:])) if kind.startswith("hex") else _FORMS.get(kind, BYTES)

@@ -25,7 +25,7 @@ _BOOLEANS = {"TRUE": 1, "FALSE": 0}
 
 
 def identifier(token: str) -> str:
-    """A leading underscore only keeps a name from being a keyword."""
+    """Return an identifier without its leading underscore, which only keeps it from being a keyword."""
     return "::".join(part.strip().removeprefix("_") for part in token.split("::"))
 
 

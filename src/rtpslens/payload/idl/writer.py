@@ -37,12 +37,15 @@ class IdlWriter:
 
     def __init__(self) -> None:
         self._digests: dict[str, str] = {}
-        """Of what has been declared, by its name."""
+        """The digest of each type that has been declared, by its name."""
         self._root: list[str] = []
         self._typedefs = 0
 
     def lines(self, whole: Struct | Union) -> list[str]:
-        """Return the declarations that a type adds. One whose names are taken stands in a module `version_2`."""
+        """Return the declarations that a type adds.
+
+        If its names are already taken, it is declared in a module `version_2`.
+        """
         named = {part: digest(part) for part in types.walk(whole) if isinstance(part, Named)}
         self._root, version = [], 1
         while any(self._digests.get(self.name(part), hashed) != hashed for part, hashed in named.items()):
@@ -139,7 +142,11 @@ class IdlWriter:
 
 
 def _in_order(kind: Struct | Union) -> list[Member]:
-    """Behind a member called id, Cyclone 0.10's compiler cannot read @id. In a mutable type it can stand last."""
+    """Order a member's annotations.
+
+    After a member named id, Cyclone 0.10's compiler cannot read @id. In a mutable type, that member can be moved to
+    the end.
+    """
     names = [member.name.lower() for member in kind.members]
     later = kind.members[names.index("id") :] if "id" in names and kind.extensibility == "mutable" else []
     if all(after.id == before.id + 1 for before, after in pairwise(later)):

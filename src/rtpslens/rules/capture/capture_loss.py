@@ -1,4 +1,4 @@
-"""The capture does not show everything, so other rules hold back.
+"""The capture does not show everything, so other rules report less.
 
 **On the wire.** Messages cut by the snap length; one IP fragment of each datagram and no other; multicast only, or one
 direction only; frames that the kernel dropped; a reader that acknowledges samples which the capture lacks; a time with

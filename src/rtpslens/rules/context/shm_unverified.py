@@ -13,9 +13,9 @@ or is in a sample of shared memory.
 **Severity.** Info.
 
 **Fix.** Run rtpslens on that host with `-i any`, which samples Fast DDS's shared memory. To see all the data, run with
-`FASTDDS_BUILTIN_TRANSPORTS=UDPv4` and capture on `any` or `lo`. That has no
-effect in ROS 2's localhost mode, so turn the mode off, and data sharing needs its own `OFF`. If data is missing between
-containers or users, share `/dev/shm`, the IPC namespace and the user.
+`FASTDDS_BUILTIN_TRANSPORTS=UDPv4` and capture on `any` or `lo`. That has no effect in ROS 2's localhost mode, so turn
+the mode off, and data sharing needs its own `OFF`. If data is missing between containers or users, share `/dev/shm`,
+the IPC namespace and the user.
 """
 
 from collections.abc import Iterator

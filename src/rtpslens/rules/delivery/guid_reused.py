@@ -3,8 +3,8 @@
 **On the wire.** A prefix is announced again after its disposal; or its announcement names another process; or its
 sequence numbers and HEARTBEAT counts start again.
 
-**Why it matters.** Peers that have not yet dropped the old participant take the new one for it. They discard its
-samples as already seen, until its sequence numbers pass the old ones.
+**Why it matters.** Peers that have not yet dropped the old participant believe that the new one is the old one. They
+discard its samples as already seen, until its sequence numbers pass the old ones.
 
 **Not reported.** Resends, reordering, SPDP's fixed sequence number, a change of locators, a Discovery Server's fixed
 prefix.

@@ -4,14 +4,14 @@
 participants with different machine ids, or with no address in common. `7f01` means that no interface was up when the
 process started. A lone container at 172.17.0.2 always gets `eb7d`.
 
-**Why it matters.** Fast DDS takes the other machine for its own and sends to it through shared memory, so the two
-discover each other and no data arrives.
+**Why it matters.** Fast DDS believes that the other machine is its own, and sends to it through shared memory, so the
+two discover each other and no data arrives.
 
 **Not reported.** One machine with several interfaces, NAT or a new DHCP lease; the first bytes of a configured or
 secured prefix.
 
 **Severity.** Error if a matching reliable writer and reader on the two machines exchange nothing at all. Info if data
-crosses all the same, or they have not met. Otherwise a warning.
+crosses anyway, or they have not met. Otherwise a warning.
 
 **Fix.** Start after the network is up, change one machine's address, or turn shared memory off.
 """

@@ -7,14 +7,15 @@ made beside a participant of that domain, holds nothing of it at all.
 **Why it matters.** Both programs and the receiver's own firewall are ruled out: a capture sees packets before that
 firewall does. Something between the two capture points drops them.
 
-**Not reported.** Packets from while only one capture ran, or that the other's kernel may have dropped; a reliable
-reader that has the samples all the same; a capture that sees only one direction. Scattered losses are
+**Not reported.** Packets that were sent while only one capture ran; packets that the other capture's kernel may have
+dropped; a reliable reader that has the samples anyway; a capture that sees only one direction. Scattered losses are
 `sample-loss`.
 
 **Severity.** Error for samples. Warning for announcements, since captures that share no packet are taken to have run
 at the same time only by their clocks.
 
-**Fix.** Look at the switches, access points, routers and tunnels between the hosts, and capture halfway to narrow it.
+**Fix.** Look at the switches, access points, routers and tunnels between the hosts, and capture halfway to see in which
+half the packets are lost.
 """
 
 from collections.abc import Iterator

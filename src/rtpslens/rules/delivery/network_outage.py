@@ -12,7 +12,7 @@ readers that never missed a sample.
 
 **Severity.** Warning.
 
-**Fix.** Find why the link went down. Longer leases and reliable QoS with a deep history ride out an outage.
+**Fix.** Find why the link went down. Longer leases and reliable QoS with a deep history survive an outage.
 """
 
 from collections.abc import Iterator

@@ -10,8 +10,9 @@ capture.
 
 **Severity.** Warning.
 
-**Fix.** Cure the loss. If the samples pass the capture point and are still asked for, raise the receiver's socket
-buffer. Otherwise keep messages within the MTU, and limit the rate. Best effort is no cure: it loses those samples.
+**Fix.** Remove the cause of the loss. If the samples pass the capture point and are still asked for, raise the
+receiver's socket buffer. Otherwise keep messages within the MTU, and limit the rate. Best effort does not help: it
+loses those samples.
 """
 
 from collections.abc import Iterator

@@ -3,7 +3,7 @@
 **On the wire.** Announcements of one prefix alternate between two processes, machines or sets of locators; or one
 prefix carries two independent runs of sequence numbers.
 
-**Why it matters.** The two ignore each other, and every peer takes them for one participant that keeps changing.
+**Why it matters.** The two ignore each other, and every peer sees them as one participant that keeps changing.
 
 **Not reported.** The same announcement on several interfaces, a relay, a single change of locators.
 

@@ -1,7 +1,7 @@
 """A participant was silent for longer than the lease that it announced, with no disposal.
 
-**On the wire.** No packet of any kind from it for a whole lease, while the capture goes on showing other
-participants. The lease is its own PID_PARTICIPANT_LEASE_DURATION, or 100 s if it announces none. Or the capture
+**On the wire.** No packet of any kind comes from the participant for a whole lease, while the capture goes on showing
+other participants. The lease is its own PID_PARTICIPANT_LEASE_DURATION, or 100 s if it announces none. Or the capture
 sees it all along, and a peer that had acknowledged its endpoints asks for them all again: that peer had dropped it.
 
 **Why it matters.** Its peers drop it and all its endpoints. It crashed, froze or lost its link.

@@ -1,17 +1,16 @@
 """A participant has missed several announcements, though its lease has not run out.
 
 **On the wire.** Nothing at all comes from it for three of its own announcement periods, up to the end of the capture,
-while others are heard. It sent no disposal. Two periods are enough if samples still go its way. So are 5 s, if its
-steady flow ended with it and it also misses an announcement or leaves HEARTBEATs unanswered, or if its host says by
-ICMP that its port is closed. If the capture began too late to hold its announcement: a peer's built-in writer asks it
-in vain for an answer for 10 s.
+while others are heard. It sent no disposal. Two periods are enough if samples are still sent to it. 5 s are enough if
+its host says by ICMP that its port is closed. 5 s are also enough if one of its steady flows ended at that moment, and
+it misses an announcement or leaves HEARTBEATs unanswered. If the capture began too late to hold its announcement: a
+peer's built-in writer asks it for an answer for 10 s, and gets none.
 
 **Why it matters.** It has probably crashed, frozen or lost its link. Its peers do not know yet, so its nodes and topics
 are still listed.
 
-**Not reported.** An expired lease (that is `lease-expired`), a shutdown, a process that has been restarted, a
-mere subscriber that `reader-stalled` reports, and
-announcements that would not pass the capture point.
+**Not reported.** An expired lease (that is `lease-expired`), a shutdown, a process that has been restarted, a mere
+subscriber that `reader-stalled` reports, and announcements that would not pass the capture point.
 
 **Severity.** Warning.
 

@@ -4,7 +4,8 @@
 announces the same ROS 2 nodes, the same name or the same endpoints. The old one counts as gone once it has missed two
 announcements, or once a new one holds its port.
 
-**Why it matters.** Until the old lease runs out, peers list a ghost and keep sending to it. Data has a gap.
+**Why it matters.** Until the old lease runs out, peers still list the old process and keep sending to it. Data has a
+gap.
 
 **Not reported.** Two that are alive together, a new participant in the same process (that is
 `participant-id-reused`), the `ros2` command, a reused port alone.

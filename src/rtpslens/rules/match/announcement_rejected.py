@@ -7,7 +7,7 @@ information is not XCDR2, as from Fast DDS 2 with `fastddsgen -typeobject`, and 
 
 **Not reported.** Peers that ignore the bit, as Fast DDS and Dust do; parameters in the vendors' own range.
 
-**Severity.** Error. Info if they exchange data all the same.
+**Severity.** Error. Info if they exchange data anyway.
 
 **Fix.** Turn off the feature that sends the parameter, or update the peer to a version that knows it.
 """

@@ -1,14 +1,14 @@
 """A writer and a reader of one topic are in different domains.
 
-**On the wire.** Their participants' domain ids or domain tags differ. Without endpoints to go by, a participant that
-is alone in its domain while others run is noted. All the topics that the same domains divide make one finding.
+**On the wire.** Their participants' domain ids or domain tags differ. If the capture shows no endpoints, a participant
+that is alone in its domain while others run is noted. All the topics that the same domains divide make one finding.
 
 **Why it matters.** For each side, the other node does not exist.
 
 **Not reported.** Domains that each have their own writer; the topics that every ROS 2 node has; Discovery Server
 clients, for which the domain id does not count; a process that is in both domains, as a bridge is.
 
-**Severity.** Info. Warning if the reader's only writer is across the divide.
+**Severity.** Info. Warning if the reader's only writer is in the other domain.
 
 **Fix.** Use one `ROS_DOMAIN_ID` and one domain tag, then `ros2 daemon stop`.
 """

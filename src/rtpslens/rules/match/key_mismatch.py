@@ -9,7 +9,7 @@ never sees an instance end.
 
 **Not reported.** Built-in and vendor-specific endpoints.
 
-**Severity.** Error, and warning for digests. Info if they exchange data all the same.
+**Severity.** Error, and warning for digests. Info if they exchange data anyway.
 
 **Fix.** Use the same `@key` fields on both sides. A key of at most 16 bytes needs no digest.
 """

@@ -6,7 +6,7 @@ takes `[` literally. In Dust, and in Fast DDS before 2.14.6, 3.2.3 and 3.3.1, no
 
 **Why it matters.** No data comes, and DDS reports no incompatible QoS either.
 
-**Not reported.** A reader that has a writer in one of its own partitions, since separation is then meant.
+**Not reported.** A reader that has a writer in one of its own partitions, since the separation is then intended.
 
 **Severity.** Warning. Info if the capture could have missed a writer.
 

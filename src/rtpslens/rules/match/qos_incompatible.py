@@ -12,9 +12,9 @@ scope, but gives its program no sample.
 **Not reported.** An offer that is stronger than the request, an announcement that was cut short, endpoints in
 different domains or partitions, or never alive together.
 
-**Severity.** Error, and warning for group scope. Info if they exchange data all the same, or if neither vendor tests
-the policy: Fast DDS does not test latency budget, destination order or presentation, and OpenDDS does not test
-destination order.
+**Severity.** Error, and warning for group scope. Info if they exchange data anyway, or if neither vendor tests the
+policy: Fast DDS does not test latency budget, destination order or presentation, and OpenDDS does not test destination
+order.
 
 **Fix.** Weaken the request or strengthen the offer.
 """

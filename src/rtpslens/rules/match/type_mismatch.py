@@ -49,7 +49,11 @@ def _is_undecided(pairing: Pairing) -> bool:
 
 
 def _would_show_a_match(system: System, writer: Endpoint, reader: Endpoint) -> bool:
-    """Vendors hash one type in their own ways, so between two of them only silence makes differing hashes suspect."""
+    """Whether the capture would show a match of this pair.
+
+    Vendors hash the same type differently, so different hashes between two vendors are suspect only if the pair
+    stays silent.
+    """
     if writer.participant.stack == reader.participant.stack or writer.type != reader.type:
         return True
     is_reliable = reader.qos is not None and reader.qos.reliability == "reliable"

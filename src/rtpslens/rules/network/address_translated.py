@@ -3,8 +3,8 @@
 **On the wire.** Fast DDS's statistics submessage names the locator that a message was sent to, and the packet arrives
 with another destination.
 
-**Why it matters.** It is no fault. But peers can reach a participant behind the NAT only if it announces the outside
-address, and only on the ports that are forwarded.
+**Why it matters.** This is not a fault. But peers can reach a participant behind the NAT only if it announces the
+outside address, and only on the ports that are forwarded.
 
 **Not reported.** Senders that add no statistics submessage; a NAT that changes only the source.
 

@@ -3,7 +3,7 @@
 **On the wire.** All their announcements go over loopback. Participants of the same domain
 announce themselves from another host, and there is no contact with those.
 
-**Why it matters.** It is often meant. If it is not, these nodes are invisible from every other machine.
+**Why it matters.** That is often intended. If it is not, these nodes are invisible from every other machine.
 
 **Not reported.** A capture with no other host in it; a participant that also announces itself to a static peer.
 

@@ -1,8 +1,8 @@
 """Multicast does not pass between two hosts.
 
 **On the wire.** For discovery: each side's announcements are seen only in its own capture, or on its own interface or
-VLAN, and the two never make contact. For data: a writer sends to a group, or its readers wait at one, while the capture
-holds the unicast of both hosts and the multicast of only one, from the start or from some time on.
+VLAN, and the two never make contact. For data: a writer sends to a group, or its readers wait at one, and the capture
+holds the unicast of both hosts but the multicast of only one. That can be so from the start, or begin later.
 
 **Why it matters.** By default, participants find each other only by multicast. Wi-Fi access points, routers, VPNs and
 Docker's bridge often do not pass it. Cyclone DDS also moves a topic to multicast once it has two readers, so the topic
@@ -10,8 +10,8 @@ stops when a second reader starts.
 
 **Not reported.** One direction that is lost while discovery and data work, unless Cyclone will use it.
 
-**Severity.** Warning. Info if the capture shows no unicast between the two sides either, or shows only that the
-direction opposite to the data's is blocked.
+**Severity.** Warning. Info if the capture shows no unicast between the two sides either. Also info if it shows only
+that multicast is blocked from the reader to the writer.
 
 **Fix.** List the peers, and keep data off multicast. Or let the network pass it.
 """

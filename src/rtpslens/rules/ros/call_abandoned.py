@@ -1,6 +1,6 @@
 """A client shut down while its call was still open.
 
-**On the wire.** A request has no reply, its client leaves in good order, and the server runs on.
+**On the wire.** A request has no reply, its client leaves cleanly, and the server runs on.
 
 **Why it matters.** The server's work is lost, and rmw_fastrtps logs that the client will not receive the response.
 In older distributions, that error ends the server.

@@ -1,7 +1,7 @@
 """A lifecycle node did not complete a transition.
 
 **On the wire.** The node answers `change_state` with `success` false, or its `transition_event` shows that it left a
-state such as `configuring` for another than the one it was to reach.
+state such as `configuring` for a state that was not its goal.
 
 **Why it matters.** A node that is not active publishes nothing, though its publishers may exist and match.
 

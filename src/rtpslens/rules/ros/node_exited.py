@@ -1,4 +1,4 @@
-"""A ROS 2 node left in good order, long before the others.
+"""A ROS 2 node left cleanly, long before the others.
 
 **On the wire.** The node's endpoints or its participant are disposed. Nodes that ran beside it go on for 6 s or more,
 and no node of that name comes back.

@@ -1,7 +1,7 @@
 """A plain DDS program uses a topic's name as ROS 2 shows it, and not as ROS 2 has it on the wire.
 
 **On the wire.** An endpoint of `scan` or `/scan` has no partner. A ROS 2 endpoint of the other kind has `rt/scan`, with
-a type of the same name but for its scopes. The capture holds every endpoint's announcement.
+a type of the same name apart from its scopes. The capture holds every endpoint's announcement.
 
 **Why it matters.** ROS 2 puts `rt` before each topic's name, and calls the type `pkg/msg/Name` `pkg::msg::dds_::Name_`.
 With other names the two never match, and neither side reports an error.

@@ -1,7 +1,7 @@
 """A client has no server, and a server of its type has nearly the same name and no client.
 
 **On the wire.** The two names of a service or an action differ as for `topic-name-mismatch`: by a namespace that only
-one has (`/dock` and `/robot1/dock`), or by a slip. The capture holds every endpoint's announcement.
+one has (`/dock` and `/robot1/dock`), or by a typing mistake. The capture holds every endpoint's announcement.
 
 **Why it matters.** The client waits for its server for ever.
 

@@ -1,8 +1,8 @@
 """A subscription has no publisher, and a publisher of its type has nearly the same name and no subscription.
 
-**On the wire.** The two names differ by a namespace that only one has (`/scan` and `/robot1/scan`), or by a slip: one
-letter, two letters swapped, capitals, underscores, or a version as PX4 appends it (`_v1`). The capture holds every
-endpoint's announcement.
+**On the wire.** The two names differ by a namespace that only one has (`/scan` and `/robot1/scan`), or by a typing
+mistake: one letter, two letters swapped, capitals, underscores, or a version as PX4 appends it (`_v1`). The capture
+holds every endpoint's announcement.
 
 **Why it matters.** ROS 2 gives no error. The subscriber waits for ever.
 

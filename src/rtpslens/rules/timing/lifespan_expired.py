@@ -3,7 +3,7 @@
 **On the wire.** A Fast DDS reader announces a lifespan. The writer's time stamps are older than that by the clock of
 the reader's host, as that host's own time stamps show.
 
-**Why it matters.** The reader acknowledges each sample, and discards it without a word.
+**Why it matters.** The reader acknowledges each sample, and discards it silently.
 
 **Not reported.** Readers of other vendors. Cyclone DDS, for one, counts a lifespan from the time of arrival.
 

@@ -1,10 +1,11 @@
 """A writer did not assert its liveliness within its lease.
 
 **On the wire.** The writer announces a liveliness lease, and for longer than that nothing asserts it. With *manual by
-topic*, the writer's samples and its HEARTBEATs with the liveliness flag do. With *manual by participant*, so do those
-of the participant's other writers, and its liveliness messages. With *automatic*, any message of the participant does.
+topic*, the writer's samples and its HEARTBEATs with the liveliness flag assert it. With *manual by participant*, so do
+those of the participant's other writers, and its liveliness messages. With *automatic*, any message of the participant
+asserts it.
 
-**Why it matters.** Readers take the writer for dead: its instances are no longer alive, and it loses their ownership.
+**Why it matters.** Readers treat the writer as dead: its instances are no longer alive, and it loses their ownership.
 
 **Not reported.** The time before the first sample, a writer that shuts down, and a time in which it had no reader.
 

@@ -1,7 +1,8 @@
 """Another writer took over an instance with exclusive ownership.
 
 **On the wire.** Two writers with exclusive ownership write one instance to one reader. The stronger one leaves, loses
-its liveliness or misses its deadline while the weaker one writes on; or it begins after the weaker one.
+its liveliness or misses its deadline while the weaker one keeps writing. Or the stronger one starts after the weaker
+one.
 
 **Why it matters.** Readers take only the owner's samples, so a standby is now in control, and nothing else shows it.
 

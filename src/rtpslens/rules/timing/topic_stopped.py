@@ -1,4 +1,4 @@
-"""A steady flow ceased, while its writer lives on and a reader waits.
+"""A steady flow stopped, while its writer still runs and a reader waits.
 
 **On the wire.** A writer sent samples at an even pace, and then none for more than five of its periods and more than
 1 s, up to the end. Its participant goes on sending other messages, and its HEARTBEATs offer nothing newer.
@@ -6,8 +6,8 @@
 **Why it matters.** DDS reports nothing, since the endpoints still match. Readers go on with their last sample.
 
 **Not reported.** Flows that come in bursts, such as `/cmd_vel` or an action's feedback, unless their node also stopped
-answering calls; the last 3 s before a clean
-shutdown; a writer whose readers have left or have a filter; a participant that died.
+answering calls; the last 3 s before a clean shutdown; a writer whose readers have left or have a filter; a participant
+that died.
 
 **Severity.** Warning if the flow was meant to go on: its writer is a ROS 2 node's or has a deadline, other flows of
 that program go on, or it has been silent for far longer than it ran. Otherwise info, since a program may have sent all

@@ -28,20 +28,20 @@ class Matching(Record, frozen=True):
     """How a vendor decides whether a writer and a reader match."""
 
     untested_policies: frozenset[str] = frozenset({"disable_positive_acks"})
-    """Fields of `Qos` that it does not compare."""
+    """The fields of `Qos` that the vendor does not compare."""
     any_representation: bool = False
-    """Any data representation of the writer's will do, and not only its first."""
+    """Whether any of the writer's data representations may match, and not only its first."""
     wildcards: str = "*?["
     """The characters that make a partition name a pattern."""
     patterns_match_patterns: bool = False
     patterns_match_default: Callable[[Version], bool] = lambda version: True
     """Whether a pattern such as `*` matches an endpoint that names no partition. An unknown version is `()`."""
     types: Literal["assignable", "equal"] = "assignable"
-    """What it asks of two types when both endpoints describe theirs."""
+    """What the vendor requires of two types when both endpoints describe theirs."""
     reads_foreign_types: bool = True
-    """It uses the type information of other vendors. If not, it compares only the names of their types."""
+    """Whether the vendor uses other vendors' type information. If not, it compares only the names of their types."""
     compares_keys: bool = True
-    """A key member must be a key in both types, and not only be in both."""
+    """Whether a key member must be a key in both types. If not, it is enough that both types have the member."""
     compares_ids_of_names: bool = True
     """Two members of mutable types that have one name must have one id."""
     tests_highest_key_values: bool = True
@@ -61,9 +61,9 @@ class Matching(Record, frozen=True):
     compression: tuple[str, ...] = ()
     """The algorithms, by bit, with which it can compress payloads. A reader must take the writer's."""
     forces_type_validation: bool = True
-    """It honours a reader's demand that the writer describe its type."""
+    """Whether the vendor honours a reader's demand that the writer describe its type."""
     drops_unknown_parameters: bool = True
-    """It ignores an announcement that has an unknown parameter with the must-understand bit."""
+    """Whether the vendor ignores an announcement that has an unknown parameter with the must-understand bit."""
 
 
 class Encoding(Record, frozen=True):
@@ -72,7 +72,7 @@ class Encoding(Record, frozen=True):
     delimits_collections: bool = True
     """In XCDR2, a DHEADER stands before a collection whose elements are not primitive."""
     enums_are_primitive: bool = False
-    """Enums and bitmasks count as primitive for that."""
+    """Whether enums and bitmasks count as primitive for `delimits_collections`."""
     restores_alignment: bool = True
     """In XCDR1, alignment counts from the old origin again after an optional or a mutable member."""
     pads_member_lengths: bool = False
@@ -89,7 +89,7 @@ class Ports(Record, frozen=True):
     """The ports that a vendor uses besides those of the standard mapping."""
 
     in_each_domain: dict[int, str] = {}
-    """What they are for, by their offset from the domain's first port."""
+    """What each of these ports is for, by its offset from the domain's first port."""
     servers: dict[int, str] = {}
     """The protocol of each default port of its discovery server, which is the same in every domain."""
     below_base: int = 0
@@ -109,7 +109,7 @@ class Services(Record, frozen=True):
     participant_names: tuple[str, ...] = ()
     """The usual names of its own participants. Not all of them announce a service type."""
     network_flag: int = 0
-    """The bit of a participant's flags that marks the service which sends for all the others."""
+    """The bit in a participant's flags that marks the service which sends for all the other participants."""
     endpoint_id_flag: int = 0
     """The bit by which a participant promises an ENDPOINT_GID for each endpoint that it did not make up itself."""
     shutdown_time: int = 0
@@ -124,9 +124,11 @@ class Vendor(Record, frozen=True):
     aliases: tuple[str, ...] = ()
 
     prefix_layouts: tuple[PrefixLayout, ...] = ()
-    """In the order in which to try them."""
+    """The vendor's layouts of GUID prefixes, in the order in which to try them."""
     instance_for_each_domain: bool = False
-    """A process draws the leading bytes anew for each domain, and packs that domain's participants into one message."""
+    """Whether a process picks new leading bytes for each domain, and packs that domain's participants into one
+    message.
+    """
     parameters: Layouts = {}
     inline_parameters: Layouts = {}
     """Ids that mean something else in inline QoS than in discovery data."""
@@ -151,9 +153,9 @@ class Vendor(Record, frozen=True):
     announcement_period: int = 30
     """The default number of seconds between two SPDP announcements, at the most."""
     only_announcements_renew_lease: bool = False
-    """It renews a peer's lease on SPDP announcements alone, and not on other messages."""
+    """Whether the vendor renews a peer's lease only on SPDP announcements, and not on other messages."""
     sends_info_dst: bool = True
-    """It names the participant that an ACKNACK is for."""
+    """Whether the vendor's ACKNACKs name the participant that they are for."""
 
     numbers_announcements: bool = False
     """Each SPDP announcement has the next sequence number, so number 1 shows that the participant has just started."""
