@@ -7,7 +7,7 @@ from msgspec import Struct as Record
 
 from ..model import Endpoint
 from ..model.discovery.topology import Roster
-from ..payload.keys import canonical
+from ..payload.keys import identity_of
 from ..payload.text import inline
 from ..wire import Parameters, Pid, entities
 from ..wire.primitives import ORDERS
@@ -54,7 +54,7 @@ def instances_in(samples: Iterable[DecodedSample]) -> list[Instance]:
         domain = (
             talk.writer_participant.data.domain if talk.writer_participant and talk.writer_participant.data else None
         )
-        identity = talk.topic or talk.writer_guid, domain, canonical(entry.key) if entry.key else hashed
+        identity = talk.topic or talk.writer_guid, domain, identity_of(entry.key) if entry.key else hashed
         if identity not in found:
             label = inline(entry.key, entry.key_type) if entry.key and entry.key_type else f"hash {hashed}"
             found[identity] = Instance(talk.topic, entry.key, hashed, label, sample.time, sample.time)

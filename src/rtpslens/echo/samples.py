@@ -1,6 +1,6 @@
 """Each sample of a capture once, decoded, as `rtpslens echo` lists them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import Struct as Record
 
+from ..model import Endpoint
 from ..model.matching.types import writer_type
 from ..packets.batch import Batch
 from ..packets.context import Memo
@@ -15,7 +16,7 @@ from ..packets.fields.members import key_in
 from ..packets.fields.names import Conversation
 from ..packets.fields.samples import Sample, Wanted, distinct_samples, only_passing, samples_in
 from ..payload.cdr import Misfit
-from ..payload.library import TypeLibrary, WriterType
+from ..payload.library import WriterType
 from ..payload.types import Type
 
 Choice = Callable[[Batch], Batch]
@@ -35,14 +36,14 @@ class DecodedSample(Record):
     """Why a sample has no value."""
 
 
-def _learn_keys(batch: Batch, wanted: Wanted, library: TypeLibrary) -> None:
+def _learn_keys(batch: Batch, wanted: Wanted, types: Mapping[Endpoint | None, WriterType | None]) -> None:
     """A dispose may carry only a hash, whose key is in a sample that the filter passes over."""
 
     def is_keyed(talk: Conversation) -> bool:
-        return wanted(talk) and bool((known := writer_type(talk.endpoint, library)) and known.keys)
+        return wanted(talk) and bool((known := types[talk.endpoint]) and known.keys)
 
     for sample in samples_in(batch, is_keyed):
-        known = writer_type(sample.conversation.endpoint, library)
+        known = types[sample.conversation.endpoint]
         if known and known.keys and not known.keys.knows(sample.qos.key_hash):
             with suppress(Misfit):
                 key_in(sample, known)
@@ -55,10 +56,10 @@ def decoded_samples(
     seen: dict[Any, Any] = {}
     for whole in batches:
         batch, library, numbers = whole, whole.context.types, whole.all_frames.number.tolist()
-        if choose:
-            _learn_keys(whole, wanted, library)
-            batch = only_passing(whole, choose, wanted)
         types = Memo(partial(writer_type, library=library))
+        if choose:
+            _learn_keys(whole, wanted, types)
+            batch = only_passing(whole, choose, wanted)
         samples = distinct_samples([batch], wanted, keys=True, seen=seen)
         while decoded := [DecodedSample(each, numbers[each.row]) for each in islice(samples, _SAMPLES_AT_ONCE)]:
             for entry in decoded:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 from functools import reduce
 from operator import getitem
@@ -33,6 +33,7 @@ KEY_HASH_SIZE = 16
 MAX_INSTANCES = 100_000
 #: A key that is its own hash is big-endian XCDR2.
 _HASH_HEADER = b"\0\x06\0\0"
+_SIMPLE_VALUES = frozenset((int, str))
 _AS_JSON = json.JSONEncoder(default=list, ensure_ascii=False, separators=(",", ":")).encode
 
 
@@ -110,7 +111,7 @@ class Keys:
         self._whole = Decoder(whole, encoding)
         self._is_short = fits_in_hash(self._hashed.type)
         self._by_hash: dict[bytes, dict[str, Any]] = {}
-        self._written: set[str] = set()
+        self._written: set[Hashable] = set()
         self._undigested: list[dict[str, Any]] = []
         """The keys that were written, and whose digests nobody has needed yet."""
 
@@ -122,7 +123,7 @@ class Keys:
         if not self.knows(key_hash) and len(self._written) < MAX_INSTANCES:
             if key_hash and len(self._by_hash) < MAX_INSTANCES:
                 self._by_hash[key_hash] = key
-            if (identity := canonical(key)) not in self._written:
+            if (identity := identity_of(key)) not in self._written:
                 self._written.add(identity)
                 self._undigested.append(key)
         return key
@@ -130,7 +131,7 @@ class Keys:
     def of_change(self, payload: bytes, key_hash: bytes | None) -> dict[str, Any] | None:
         """Return the key of a dispose or an unregister. None if it has only the digest of a key that was not seen."""
         if readings := list(self._readings(payload)):
-            return next((key for key in readings if canonical(key) in self._written), readings[0])
+            return next((key for key in readings if identity_of(key) in self._written), readings[0])
         if key_hash is None:
             return None
         if not self.knows(key_hash) and not self._is_short:
@@ -142,7 +143,7 @@ class Keys:
             key = key_of(self._hashed.decode(_HASH_HEADER + key_hash, whole=False), self.type)
         except Misfit:
             return None
-        return key if self._is_short or canonical(key) in self._written else None
+        return key if self._is_short or identity_of(key) in self._written else None
 
     def _readings(self, payload: bytes) -> Iterator[dict[str, Any]]:
         """Yield the keys that a payload can stand for, the likeliest first."""
@@ -186,6 +187,11 @@ def _nested(listed: dict[str, Any]) -> dict[str, Any]:
 
 def _value_at(key: dict[str, Any], path: str) -> Any:
     return reduce(getitem, path.split("."), key)
+
+
+def identity_of(key: dict[str, Any]) -> Hashable:
+    """Return what is equal for equal keys. Most hold only integers and strings, which need not be written as JSON."""
+    return tuple(key.items()) if _SIMPLE_VALUES.issuperset(map(type, key.values())) else canonical(key)
 
 
 def canonical(key: dict[str, Any]) -> str:

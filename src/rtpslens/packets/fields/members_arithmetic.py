@@ -7,6 +7,7 @@ import math
 import operator
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 
@@ -34,6 +35,7 @@ FUNCTIONS: dict[str, Callable[[Any], Any]] = {
 }
 
 
+@lru_cache(maxsize=1024)
 def number(text: str) -> int | float:
     """Read a filter's constant. Raises ValueError."""
     text = {"true": "1", "false": "0"}.get(text.lower(), text)

@@ -214,7 +214,7 @@ class Conversation:
     """The two ends of a submessage."""
 
     __slots__ = (
-        *("endpoint", "from_reader", "source"),
+        *("endpoint", "from_reader", "source", "topic"),
         *("reader_guid", "reader_id", "reader_participant", "writer_guid", "writer_id", "writer_participant"),
     )
 
@@ -230,12 +230,8 @@ class Conversation:
             self.reader_participant, self.reader_id
         )
         """The writer, or else the reader, which has the same topic and type."""
-
-    @property
-    def topic(self) -> str | None:
-        if self.writer_id in labels.BUILT_IN:
-            return labels.BUILT_IN[self.writer_id].topic
-        return self.endpoint.topic if self.endpoint else None
+        named = labels.BUILT_IN.get(self.writer_id) or self.endpoint
+        self.topic: str | None = named.topic if named else None
 
     @property
     def type(self) -> str | None:
