@@ -7,7 +7,7 @@ as it was live.
 
 from .. import scan
 from ..model.basics.participants import SECOND
-from ..model.thresholds import LEAST_PAUSE, PACE_CHANGE, PAUSE_PERIODS
+from ..model.thresholds import DISCOVERY_TIMEOUT, LEAST_PAUSE, PACE_CHANGE, PAUSE_PERIODS
 from .windows import Window
 
 #: So many endpoints are judged in a second: after a change, and while nothing changes.
@@ -15,7 +15,7 @@ ENDPOINTS_WHEN_ALERT, ENDPOINTS_AT_REST = 1000, 150
 #: Some findings rest on the contents of samples, which the counters do not show. They wait no longer than this.
 LONGEST_REST = 10 * SECOND
 #: The engine waits up to this long for an answer that a change has made due.
-ALERT_TIME = 20 * SECOND
+ALERT_TIME = DISCOVERY_TIMEOUT + 2 * SECOND
 
 
 class Pacing:

@@ -10,7 +10,7 @@ from rtpslens.wire import entities, submessages
 
 if not cython.compiled:
     from ..containers.octets import Octets, mix
-    from ..limits import EVIDENCE, MAX_DISCOVERY_SAMPLE, MAX_HELD
+    from ..limits import EVIDENCE, MAX_DISCOVERY_SAMPLE, MAX_HELD, SECOND
     from ..packet import ARP, RTPS, Packet, Sink, Submessage, packed_words
     from ..rtps.messages import (
         ACKNACK,
@@ -377,6 +377,8 @@ class FlowTracker(Sink):
         source.vendor, source.relayed = submessage.vendor, True
         source.first, source.first_frame = packet.time, packet.frame
         self.listener.replayed_source(source)
+        if not source.stats.first_frame:  # it was there before, so its next announcements are not its initial ones
+            source.stats.first, source.stats.first_frame = packet.time - SECOND, packet.frame
         writer_state: WriterState = self.registry.writer_state(source.stats, submessage.writer)
         if writer_state.complete.has(submessage.sn):  # an earlier part of the recording held the sample itself
             return 0
