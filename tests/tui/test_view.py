@@ -416,7 +416,7 @@ def test_captures_with_little_in_them(tmp_path, monkeypatch, content, text):
 )
 def test_it_reports_what_analyze_does_and_every_line_leads_to_frames(path):
     with read(path) as recording:
-        assert recording.report == rtpslens.analyze(path)
+        assert recording.report.to_json() == rtpslens.analyze(path).to_json()
         trees = ReportTrees(ReportIndex(recording.report))
         assert all(item.value.about().plain for item in every([*trees.timeline(), *trees.ros()]))
         items = every([*trees.findings(), *trees.network(), *trees.topics()])
@@ -647,4 +647,4 @@ def test_members_are_shown_completed_and_filtered_by():
 
 def test_a_compressed_file_that_was_appended_out_of_order_gets_the_report_of_analyze():
     with read(path := CAPTURES / "faults" / "appended.pcapng.zst") as recording:
-        assert recording.report == rtpslens.analyze(path)
+        assert recording.report.to_json() == rtpslens.analyze(path).to_json()

@@ -240,6 +240,7 @@ class Spooled(Source):
         import tempfile
 
         self.name, self._source, self._is_needed = source.name, source, is_needed
+        self._original = source
         self._spool: IO[bytes] = io.BytesIO()
         self._is_copying, self._room, self.ran_out_of_room = True, 0, False
         with nullcontext() if is_needed else suppress(OSError):  # there may be no temporary folder at all
@@ -252,6 +253,9 @@ class Spooled(Source):
         if self._is_copying:
             self._copy(view[:count])
         return count
+
+    def not_a_capture(self) -> InputError:
+        return self._original.not_a_capture()
 
     def _copy(self, chunk: memoryview) -> None:
         try:
