@@ -42,6 +42,11 @@ JUDGED_BY_TYPES = (
     "interop/type-object-refused",
     "scenarios/distro-mix",
 )
+#: In these, the finding rests on the contents of samples. The command must say that the copy lacks it.
+JUDGED_BY_SAMPLES = {
+    "field/lifecycle-only-configured": "lifecycle-inactive",
+    "field/static-transforms-replaced": "latched-history-short",
+}
 KEY = Key(bytes(32))
 
 
@@ -55,7 +60,9 @@ def test_the_same_diagnosis_and_no_name(name, copy):
     key, outcome = copy_of(path_of(name), copy)
     assert leaks(report_of(name), copy) == []
     expected, got = diagnosis(report_of(name)), diagnosis(rtpslens.analyze(copy), key)
-    if name.startswith(JUDGED_BY_TYPES):
+    if name in JUDGED_BY_SAMPLES:
+        assert [finding.rule for finding in outcome.lost_findings] == [JUDGED_BY_SAMPLES[name]]
+    if name.startswith((*JUDGED_BY_TYPES, *JUDGED_BY_SAMPLES)):
         assert (got["hosts"], got["participants"]) == (expected["hosts"], expected["participants"])
     else:
         assert got == expected and outcome.new_findings == []

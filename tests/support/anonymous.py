@@ -67,7 +67,9 @@ def secrets_of(report):
         if not re.search("_ros2cli|launch_ros", node)
     ]
     for endpoint in report.endpoints:
-        if not ros.is_stock(endpoint.topic) and not re.search("/(tf|tf_static|clock|cmd_vel)$", endpoint.topic or ""):
+        if not ros.is_stock(endpoint.topic) and not re.search(
+            "(^|/)(tf|tf_static|clock|cmd_vel)$", endpoint.topic or ""
+        ):
             words += [endpoint.topic, *(endpoint.qos.partitions if endpoint.qos else ())]
             words += [] if re.match("(action|tf2|lifecycle)_msgs|rcl_", endpoint.type or "") else [endpoint.type]
     found = {word.encode() for word in words if word and len(word) > 4}
