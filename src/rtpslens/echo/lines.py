@@ -73,7 +73,8 @@ def json_lines(entries: list[DecodedSample], context: Context) -> str:
 def _topic_and_writer(_: Context, talk: Conversation) -> str:
     topic = ros.ros_topic(talk.topic or "") or talk.topic or "(unknown topic)"
     half = " request" if ros.is_request(talk.topic) else " response" if ros.is_reply(talk.topic) else ""
-    writer = talk.endpoint.owner if talk.endpoint else (talk.writer_guid or b"").hex()
+    endpoint = talk.endpoint  # which is the reader, if the writer's announcement is not in the capture
+    writer = endpoint.owner if endpoint and endpoint.kind == "writer" else (talk.writer_guid or b"").hex()
     return printable(f"{topic}{half}  from {writer}")
 
 
