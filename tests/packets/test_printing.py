@@ -50,7 +50,9 @@ def test_a_closed_pipe_ends_both_processes_quietly():
         assert process.stderr.read() == b""  # which ends only when both processes have
 
 
-@pytest.mark.parametrize("name", ["id-reuse", "guid-reuse-restart", "tcp-fastdds", "ros2/calls-fastrtps"])
+@pytest.mark.parametrize(
+    "name", ["id-reuse", "guid-reuse-restart", "tcp-fastdds", "ros2/calls-fastrtps", "vendors/opensplice-healthy"]
+)
 def test_the_quick_first_pass_finds_the_same_names(name):
     def listed(**options):
         reader = Reader([source_of(path_of(name))], needs={"names"}, **options)

@@ -15,7 +15,7 @@ from ..capture.sources import Spooled
 from ..capture.timeline import Progress
 from ..capture.unwrap import Unwrapper
 from ..common.time_span import TimeSpan
-from ..wire import PortMapping, ros
+from ..wire import PortMapping, ros, vendors
 from .batch import Batch
 from .context import EVERYTHING, Announcement, Context
 from .fields.streams import StreamTracker
@@ -36,11 +36,17 @@ Place = tuple[str | None, int]
 Choice = Callable[[Batch], Batch]
 
 
-def _asks_for_type_descriptions(analysis: "Analysis") -> bool:
-    """Whether someone is a client of ROS 2's `get_type_description`. A pass for names alone skips the replies."""
-    return any(
+def _has_skipped_names(analysis: "Analysis", needs: Collection[str]) -> bool:
+    """Whether a pass for names alone has skipped some, because they are sent as an application's samples are.
+
+    OpenSplice names its participants in that way, and ROS 2 describes types to a client of `get_type_description`.
+    """
+    participants = analysis.tracker.participants
+    if any(participant.vendor_id == vendors.OPENSPLICE for participant in participants):
+        return True
+    return "samples" in needs and any(
         endpoint.kind == "reader" and ros.ros_type(endpoint.type or "") == ros.TYPE_DESCRIPTION_REPLY
-        for participant in analysis.tracker.participants
+        for participant in participants
         for endpoint in participant.all_endpoints.values()
     )
 
@@ -99,7 +105,7 @@ class Reader:
         if self.context.analysis is None:
             sources = [Spooled(self.sources[0])] if self._is_pipe and "names" in self.needs else self.sources
             analysis = self._first_pass(sources, self._names_only)
-            if self._names_only and "samples" in self.needs and _asks_for_type_descriptions(analysis):
+            if self._names_only and _has_skipped_names(analysis, self.needs):
                 analysis = self._first_pass(analysis.timeline.sources, names_only=False)
             self.context.analysis, self.sources, self._passes_done = analysis, analysis.timeline.sources, 1
         return self.context.analysis
