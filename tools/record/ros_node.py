@@ -26,7 +26,7 @@ def add_server(node: Node, spec: dict, counts: Counter) -> None:
 
 
 def add_client(node: Node, spec: dict, counts: Counter) -> None:
-    """Call once a second while there is a server, `count` times at most."""
+    """Call once a second while there is a server, `count` times at most. A `hasty` client calls at once, too."""
     client, called, answered = (
         node.create_client(Trigger, spec["call"]),
         ("called", spec["call"]),
@@ -34,12 +34,14 @@ def add_client(node: Node, spec: dict, counts: Counter) -> None:
     )
     counts[called] = counts[answered] = 0
 
-    def call() -> None:
-        if client.service_is_ready() and counts[called] < spec.get("count", 10**9):
+    def call(hasty: bool = False) -> None:
+        if (hasty or client.service_is_ready()) and counts[called] < spec.get("count", 10**9):
             client.call_async(Trigger.Request()).add_done_callback(lambda _: counts.update([answered]))
             counts[called] += 1
 
-    node.create_timer(1, call)
+    node.create_timer(1, lambda: call())
+    if spec.get("hasty"):
+        call(hasty=True)
 
 
 def add_topic(node: Node, spec: dict, counts: Counter) -> None:

@@ -98,3 +98,27 @@ def client_waits_for_reply(lab: Lab) -> Expected:
     """A client exits after a call that takes 5 s."""
     _slow_call(lab, 9)
     return Expected()
+
+
+@situation
+def call_before_match(lab: Lab) -> Expected:
+    """A link takes 50 ms. A client calls once, as soon as it starts. `client_waits_for_reply` waits for its server."""
+    robot, base = lab.host("robot"), lab.host("base")
+    lab.capture(robot)
+    lab.delay(base, 50)
+    robot.ros_node(11, "driver", [{"serve": "dock"}])
+    time.sleep(4)
+    base.ros_node(6, "mission", [{"call": "dock", "count": 1, "hasty": True}])
+    return Expected("written-before-match", ("/dock",))
+
+
+@situation
+def best_effort_reader_lacks_the_first(lab: Lab) -> Expected:
+    """A link takes 20 ms. A program with DDS's default QoS writes ten samples as soon as it starts."""
+    robot, base = lab.host("robot"), lab.host("base")
+    lab.capture(base)
+    lab.delay(base, 20)
+    base.node(11, endpoints=[{"read": "Orders", "reliable": False}])
+    time.sleep(4)
+    robot.node(6, endpoints=[{"write": "Orders", "wait": 0, "rate": 4, "count": 10}])
+    return Expected("first-samples-missed")

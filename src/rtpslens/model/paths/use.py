@@ -64,7 +64,9 @@ def _expired(system: Observations, path: Path, lifespan: int) -> None:
 def _missed(system: Observations, path: Path, delivery: Delivery) -> None:
     """The writer's HEARTBEATs show that it has written, and a volatile reader was sent none of that."""
     writer, reader, state = path.writer, path.reader, path.writer.writer_state
-    if state is None or not (written := max(state.offered, state.seen.end - 1)) or not needs_a_sample(reader):
+    if state is None or not (written := max(state.offered, state.seen.end - 1)):
+        return
+    if not (needs_a_sample(reader) or (ros.is_request(reader.topic) and not ros.is_stock(reader.topic))):
         return
     if not (reader.qos and reader.qos.durability == "volatile") or reader.announced is None:
         return

@@ -4,14 +4,16 @@
 shows that it has written, it sends the reader none of those samples, and no newer one comes.
 
 **Why it matters.** Discovery takes a moment, and a volatile writer keeps nothing for a reader that it does not yet
-know. A script that publishes one command as soon as it starts loses that command, even with reliable QoS.
+know. A script that publishes one command as soon as it starts loses that command, even with reliable QoS. A
+ROS 2 client that calls as soon as it starts loses its request, and waits for ever.
 
 **Not reported.** A reader that started after the writer's program, or that gets a later sample. A best-effort reader,
-which is not told what was written. Services, actions, and the topics that every ROS 2 node has.
+which is not told what was written. Replies, and the topics and services that every ROS 2 node has.
 
 **Severity.** Warning.
 
-**Fix.** Wait for a subscriber before the first sample, or give both sides the durability `transient_local`.
+**Fix.** Wait for a subscriber before the first sample, or give both sides the durability `transient_local`. Before
+a call, use `wait_for_service` or `wait_for_server`.
 """
 
 from collections.abc import Iterator
@@ -21,21 +23,24 @@ from ...common.wording import counted, listed
 from ...model import Endpoint, System
 from ...model.breaks.base import Break, name_of
 from ...model.delivery.losses import is_latched
+from ...wire import ros
 from ..base import Problem, Symptom
 
 FIX = (
     "Wait for a subscriber before the first sample (ROS 2: `get_subscription_count`), or give both sides the durability"
     " `transient_local`."
 )
+CALL_FIX = "Wait for the server before the first call: `wait_for_service`, or `wait_for_server` for an action."
 
 
 def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
     for group in grouped(breaks, lambda at: at.senders[0]):
         at, writer, readers = group[0], group[0].senders[0], [each.receivers[0] for each in group]
         if isinstance(writer, Endpoint) and not is_latched(writer):
-            message = f"{writer.owner} wrote {counted(at.detail, 'sample')} of {writer.topic_name} before it had"
+            unit, fix = ("request", CALL_FIX) if ros.is_request(writer.topic) else ("sample", FIX)
+            message = f"{writer.owner} wrote {counted(at.detail, unit)} of {writer.topic_name} before it had"
             message += f" discovered {listed(map(name_of, readers))}, which was sent none."
-            yield Problem("warning", [writer, *readers], at.evidence, message, FIX, start=at.start, breaks=group)
+            yield Problem("warning", [writer, *readers], at.evidence, message, fix, start=at.start, breaks=group)
 
 
 RULE = Symptom("written-before-match", __doc__, describe, ("missed",))

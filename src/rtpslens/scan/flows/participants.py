@@ -42,6 +42,8 @@ def note_announcement(packet: Packet, stats: ParticipantStats) -> i64:
         stats.period = max(stats.period, packet.time - stats.announced)
         since: i64 = packet.time - stats.first
         stats.sent_initial_announcements = stats.sent_initial_announcements or SECOND // 20 < since < SECOND // 2
+        if stats.announcements == 1 and packet.frame == stats.announced_frame:
+            stats.sent_initial_announcements = True  # Cyclone DDS 11 starts with two in one packet
     stats.announcements += 1
     if packet.time >= stats.announced:
         stats.announced, stats.announced_frame = packet.time, packet.frame
