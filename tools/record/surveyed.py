@@ -102,7 +102,7 @@ def client_waits_for_reply(lab: Lab) -> Expected:
 
 @situation
 def call_before_match(lab: Lab) -> Expected:
-    """A link takes 50 ms. A client calls once, as soon as it starts. `client_waits_for_reply` waits for its server."""
+    """A link takes 50 ms. A client calls once, as soon as it starts."""
     robot, base = lab.host("robot"), lab.host("base")
     lab.capture(robot)
     lab.delay(base, 50)
@@ -122,3 +122,14 @@ def best_effort_reader_lacks_the_first(lab: Lab) -> Expected:
     time.sleep(4)
     robot.node(6, endpoints=[{"write": "Orders", "wait": 0, "rate": 4, "count": 10}])
     return Expected("first-samples-missed")
+
+
+@situation
+def call_before_server(lab: Lab) -> Expected:
+    """A client calls once, and its server starts 4 s later."""
+    robot, base = lab.host("robot"), lab.host("base")
+    lab.capture(base)
+    base.ros_node(11, "mission", [{"call": "dock", "count": 1, "hasty": True}])
+    time.sleep(4)
+    robot.ros_node(7, "driver", [{"serve": "dock"}])
+    return Expected("written-before-match", ("/dock",))

@@ -80,7 +80,8 @@ def _missed(system: Observations, path: Path, delivery: Delivery) -> None:
     if not late.stats.sent_initial_announcements and since - system.window.began < ANSWER_TIMEOUT:
         return
     # A volatile writer promises a reader nothing of what it wrote before that reader ran.
-    if not is_latched(writer) and (late is not writer.participant or not late.stats.sent_initial_announcements):
+    is_new = writer.participant.stats.sent_initial_announcements
+    if not is_latched(writer) and not (is_new and (late is writer.participant or _had_no_server(system, path))):
         return
     if system.coverage.doubt(writer.participant, reader.participant, since):
         return
@@ -91,6 +92,14 @@ def _missed(system: Observations, path: Path, delivery: Delivery) -> None:
     ]
     text = f"The writer wrote {counted(written, 'sample')} before the two matched, and sent the reader none."
     path.add_break("missed", "failed", text, since, None, evidence, detail=written)
+
+
+def _had_no_server(system: Observations, path: Path) -> bool:
+    """Whether a client's requests can have gone to nobody else."""
+    topic = path.writer.topic or ""
+    if not ros.is_request(topic) or path.writer.samples:
+        return False
+    return len(system.topics[topic][1]) == 1 and system.coverage.knows_all("reader", path.writer.participant.domain)
 
 
 def needs_a_sample(reader: Endpoint) -> bool:

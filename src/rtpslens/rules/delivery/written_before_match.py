@@ -7,8 +7,9 @@ shows that it has written, it sends the reader none of those samples, and no new
 know. A script that publishes one command as soon as it starts loses that command, even with reliable QoS. A
 ROS 2 client that calls as soon as it starts loses its request, and waits for ever.
 
-**Not reported.** A reader that started after the writer's program, or that gets a later sample. A best-effort reader,
-which is not told what was written. Replies, and the topics and services that every ROS 2 node has.
+**Not reported.** A reader that started after the writer's program, unless it is a service's only server. A reader
+that gets a later sample. A best-effort reader, which is not told what was written. Replies, and the topics and services
+that every ROS 2 node has.
 
 **Severity.** Warning.
 
