@@ -14,6 +14,12 @@ def heartbeat_period(delivery: Delivery) -> int:
     return min(((to.heartbeat_time - to.first) // to.heartbeats for to in addressed), default=0)
 
 
+def requests(delivery: Delivery) -> tuple[int, int]:
+    """Return how many samples the reader asked for again, and the frame of one request."""
+    proxy = delivery.proxy
+    return (proxy.asked.count, proxy.request_frame) if proxy and proxy.asked is not None else (0, 0)
+
+
 def repairs_slowly(delivery: Delivery) -> bool:
     """Whether samples were lost here and there, and rare HEARTBEATs made the reader wait for them."""
     proxy = delivery.proxy

@@ -94,6 +94,23 @@ def _missed(system: Observations, path: Path, delivery: Delivery) -> None:
     path.add_break("missed", "failed", text, since, None, evidence, detail=written)
 
 
+def first_missed(system: Observations, delivery: Delivery) -> int:
+    """Return how many samples the writer wrote while the reader ran, and before the two had matched."""
+    writer, reader, proxy = delivery.writer, delivery.reader, delivery.proxy
+    if not (writer.is_reliable and reader.announced) or is_latched(writer) or not needs_a_sample(reader):
+        return 0
+    if not writer.participant.stats.sent_initial_announcements or writer.participant.seen < reader.participant.seen:
+        return 0
+    if delivery.is_sampled:
+        return 0
+    sent = [to.sent.spans()[0][0] for to in delivery.destinations if to.sent is not None and to.sent.count]
+    if proxy and proxy.received:
+        return max(min([proxy.floor, *sent]) - 1, 0)
+    if reader.is_reliable or delivery.lost or delivery.may_use_shared_memory:
+        return 0
+    return 0 if system.coverage.doubt(writer.participant, reader.participant) else min(sent, default=1) - 1
+
+
 def _had_no_server(system: Observations, path: Path) -> bool:
     """Whether a client's requests can have gone to nobody else."""
     topic = path.writer.topic or ""

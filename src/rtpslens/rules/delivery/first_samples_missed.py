@@ -20,33 +20,14 @@ from collections.abc import Iterator
 from ...common.wording import counted, listed
 from ...model import Evidence, System
 from ...model.breaks.base import announcements
-from ...model.delivery.deliveries import Delivery
-from ...model.delivery.losses import is_latched
-from ...model.paths.use import needs_a_sample
+from ...model.paths.use import first_missed
 from ..base import Check, Problem
 from .written_before_match import FIX
 
 
-def _missed(system: System, delivery: Delivery) -> int:
-    """Return how many samples the writer wrote while the reader ran, and before the two had matched."""
-    writer, reader, proxy = delivery.writer, delivery.reader, delivery.proxy
-    if not (writer.is_reliable and reader.announced) or is_latched(writer) or not needs_a_sample(reader):
-        return 0
-    if not writer.participant.stats.sent_initial_announcements or writer.participant.seen < reader.participant.seen:
-        return 0
-    if delivery.is_sampled:
-        return 0
-    sent = [to.sent.spans()[0][0] for to in delivery.destinations if to.sent is not None and to.sent.count]
-    if proxy and proxy.received:
-        return max(min([proxy.floor, *sent]) - 1, 0)
-    if reader.is_reliable or delivery.lost or delivery.may_use_shared_memory:
-        return 0
-    return 0 if system.coverage.doubt(writer.participant, reader.participant) else min(sent, default=1) - 1
-
-
 def check(system: System) -> Iterator[Problem]:
     every = (each for readers in system.deliveries.values() for each in readers.values())
-    late = {each: count for each in every if (count := _missed(system, each))}
+    late = {each: count for each in every if (count := first_missed(system, each))}
     if not late:
         return
     worst = max(late, key=late.__getitem__)

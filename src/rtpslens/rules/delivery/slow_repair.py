@@ -21,7 +21,7 @@ from ...common.units import duration
 from ...common.wording import counted, listed, sentence
 from ...model import Evidence, System
 from ...model.breaks.base import Break
-from ...model.paths.repairs import heartbeat_period, repairs_slowly
+from ...model.paths.repairs import heartbeat_period, repairs_slowly, requests
 from ..base import Problem, Severity, Symptom
 
 FIX = (
@@ -41,17 +41,17 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
         if any(at.kind == "lost" and at.harm and not at.doubt for at in path.breaks)
     }
     for group in grouped(slow, lambda each: (each.writer.participant, each.reader.participant)):
-        first, proxy, wait = group[0], group[0].proxy, group[0].longest_wait
-        assert proxy and wait
+        first, (asked, request), wait = group[0], requests(group[0]), group[0].longest_wait
+        assert wait
         writers, readers = [each.writer for each in group], [each.reader for each in group]
         message = f"{sentence(first.reader.owner)} had to ask {first.writer.owner} again for"
-        message += f" {counted(proxy.asked.count, 'sample')} of {first.writer.topic_name}. It can ask only after a"
+        message += f" {counted(asked, 'sample')} of {first.writer.topic_name}. It can ask only after a"
         message += f" HEARTBEAT, which comes every {duration(heartbeat_period(first))} on average, so samples waited"
         message += f" for up to {duration(wait.length)}."
         if others := [writer.topic_name or "" for writer in writers[1:]]:
             message += f" The same goes for {listed(others)}."
         frames = [
-            Evidence(proxy.request_frame, "a request", "rtps.missing ACKNACK/bitmapBase"),
+            Evidence(request, "a request", "rtps.missing ACKNACK/bitmapBase"),
             Evidence(wait.frame, "the slowest repair", "DATA/writerSeqNumber"),
         ]
         told = [slow[each] for each in group]
