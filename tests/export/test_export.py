@@ -207,9 +207,15 @@ def test_a_pipe_gives_what_its_file_gives(run, tmp_path, ending):
     assert stat.S_IMODE(piped.stat().st_mode) == 0o600
 
 
+def earlier_export(run, folder, ending):
+    output = folder / f"out.{ending}"
+    assert run("export", path_of("qos-mismatch"), "-o", output).exit_code == 0
+    return output, output.read_bytes()
+
+
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_a_failure_leaves_the_earlier_file_and_nothing_else(run, tmp_path, monkeypatch, ending):
-    (output := tmp_path / f"out.{ending}").write_text("earlier")
+    output, earlier = earlier_export(run, tmp_path, ending)
     result = run("export", "-", "-o", output, stdin=b"not a capture, and long enough to tell")
     assert (result.exit_code, result.stderr) == (2, "rtpslens: standard input is not a pcap or pcapng capture\n")
 
@@ -219,7 +225,7 @@ def test_a_failure_leaves_the_earlier_file_and_nothing_else(run, tmp_path, monke
 
     monkeypatch.setattr("rtpslens.packets.reader.Reader.matching", interrupted)
     assert run("export", path_of("healthy"), "-o", output).exit_code == 130
-    assert (list(tmp_path.iterdir()), output.read_text()) == ([output], "earlier")
+    assert (list(tmp_path.iterdir()), output.read_bytes()) == ([output], earlier)
 
 
 @pytest.mark.parametrize("ending", ENDINGS)
@@ -231,12 +237,12 @@ def test_a_cut_or_empty_capture_gives_what_it_holds(run, tmp_path, ending):
 
 
 @pytest.mark.parametrize("ending", ENDINGS)
-def test_a_full_disk_is_one_line_and_leaves_the_earlier_file(tmp_path, ending):
-    (output := tmp_path / f"out.{ending}").write_text("earlier")
+def test_a_full_disk_is_one_line_and_leaves_the_earlier_file(run, tmp_path, ending):
+    output, earlier = earlier_export(run, tmp_path, ending)
     command = ["sh", "-c", 'ulimit -f 2; exec "$@"', "sh", *RTPSLENS, "export", path_of("healthy"), "-o", output]
     result = subprocess.run(command, capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (2, f"rtpslens: cannot write {output}: File too large\n")
-    assert (list(tmp_path.iterdir()), output.read_text()) == ([output], "earlier")
+    assert (list(tmp_path.iterdir()), output.read_bytes()) == ([output], earlier)
 
 
 def test_the_input_is_never_written_over(run, tmp_path):
