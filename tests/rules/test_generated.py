@@ -1,4 +1,4 @@
-"""Runs of the generator in which the programs' own counts showed a dead topic."""
+"""Runs of the generator in which the programs' own counts showed a fault."""
 
 import pytest
 
@@ -10,6 +10,10 @@ from recordings import alarms, found, report_of
     [
         # A firewall on the planner's host drops its outgoing unicast, 5 s after the start.
         ("unicast-out-blocked", "path-broken", "Its samples and its acknowledgements stopped together"),
+        # The same, from the start, with Cyclone.
+        ("unicast-out-always-blocked", "path-broken", "No unicast ever came from base"),
+        # The robot's clock is set back by 3 s, so that its samples seem to be late.
+        ("clock-set-back", "clock-step", "jumped 3 s back"),
         # The planner's host gets a second interface in the same subnet, 5 s after the start.
         ("second-interface-added", "path-broken", "nobody answered ARP for 10.99.0.1"),
         # A VPN's route takes the driver's unicast, 5 s after the start.

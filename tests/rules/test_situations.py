@@ -14,7 +14,7 @@ OUTCOMES = {
 HEALTHY = [name for name, outcome in OUTCOMES.items() if not outcome["cause"]]
 NOT_ETHERNET = ("same-internal-address", "second-network-unplugged", "slow-second-link")
 #: One capture can only suggest these, or healthy systems have them too.
-ONLY_INFO = ("nobody-heard", "multicast-blocked", "first-samples-missed")
+ONLY_INFO = ("nobody-heard", "multicast-blocked", "first-samples-missed", "slow-repair")
 #: These captures hold nothing of the dead topic's writer, not even its announcement.
 ONE_SIDED = ("isolated-clients", "mistyped-peer", "reliable-multicast-filtered")
 

@@ -91,6 +91,8 @@ def _backlog(system: Observations, writer: Endpoint, state: scan.WriterState) ->
     run = max(state.timing.backlog, state.timing.longest_backlog, key=lambda run: run.length())
     if run.rises < QUEUE_RISES or run.samples < LEAST_SAMPLES or run.length() < LEAST_PACE:
         return None
+    if any(run.first - SECOND < start < run.first + SECOND for _, _, start, _, _ in state.delays.levels()[1:]):
+        return None  # the delay jumped to a new level at once
     rate = (run.samples - 1) * SECOND / run.length()
     text = f"Its samples queued for {duration(run.length())}, and came up to {duration(run.most)} later than before."
     evidence = [

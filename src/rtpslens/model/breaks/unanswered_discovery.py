@@ -7,11 +7,11 @@ from msgspec import Struct as Record
 from ... import scan
 from ...wire import entities
 from ..basics.participants import SECOND, Moment, Participant
-from ..coverage.links import IcmpError
+from ..coverage.links import IcmpError, sources_of
 from ..observations import Observations
 from ..thresholds import ANSWER_TIMEOUT, DISCOVERY_TIMEOUT, LEAST_REPEATS
 from .announcements import is_client
-from .strangers import cannot_talk
+from .strangers import cannot_talk, has_addressed
 
 
 class UnansweredDiscovery(Record, frozen=True):
@@ -38,6 +38,19 @@ def unanswered_discoveries(system: Observations) -> Iterator[UnansweredDiscovery
         for silent in named:
             if system.remote(caller, silent) and silent.heard_directly and _never_hears(system, silent, caller):
                 yield from filter(None, [_call(system, caller, silent)])
+
+
+def unheard_answers(system: Observations) -> Iterator[UnansweredDiscovery]:
+    """Yield the calls to a participant that has heard the caller, but whose host sends the caller no unicast at all."""
+    for caller, named in list(system.named.items()):
+        for silent in named:
+            if not (system.remote(caller, silent) and silent.heard_directly) or has_addressed(system, silent, caller):
+                continue
+            has_heard = caller in system.named[silent] or system.contacts.has_answered(caller, silent)
+            if has_heard and not system.links.last_unicast(sources_of(silent), sources_of(caller)):
+                call = _call(system, caller, silent)
+                if call and call.lives_on and call.last.time - call.first.time >= DISCOVERY_TIMEOUT:
+                    yield call
 
 
 def _never_hears(system: Observations, silent: Participant, caller: Participant) -> bool:

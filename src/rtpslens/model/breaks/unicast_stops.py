@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable
 
+from ...common.grouping import grouped
 from ...common.units import duration
 from ...wire import vendors
 from ..basics.participants import SECOND, Endpoint, Evidence, Participant
@@ -12,6 +13,7 @@ from ..observations import Observations
 from ..thresholds import LEAST_REPEATS, ONSET, STALL_TIMEOUT
 from .announcements import probes
 from .base import Break
+from .unanswered_discovery import doubt_of, unheard_answers
 
 
 def lasting_stalls(system: Observations) -> dict[frozenset[object], list[tuple[Endpoint, int]]]:
@@ -34,7 +36,7 @@ def unicast_stops(system: Observations) -> dict[tuple[Hashable, Hashable], Break
             for reader in deliveries:
                 if system.remote(writer.participant, reader.participant):
                     flows[system.host_of[writer.participant], system.host_of[reader.participant]].append(gap.start)
-    found: dict[tuple[Hashable, Hashable], Break] = {}
+    found = _from_the_start(system)
     for (here, there), last_samples in flows.items():
         sources, targets = (set().union(*map(sources_of, host.participants)) for host in (here, there))
         start, last = system.links.last_unicast(sources, targets), max(last_samples)
@@ -51,6 +53,26 @@ def unicast_stops(system: Observations) -> dict[tuple[Hashable, Hashable], Break
             found[here, there] = Break(
                 "unicast-stopped", "stopped", senders, receivers, f"{text} {sign}", last.time, None, evidence, doubt
             )
+    return found
+
+
+def _from_the_start(system: Observations) -> dict[tuple[Hashable, Hashable], Break]:
+    found: dict[tuple[Hashable, Hashable], Break] = {}
+    calls = unheard_answers(system)
+    for group in grouped(calls, lambda call: (system.host_of[call.silent], system.host_of[call.caller])):
+        call, senders = group[0], list(dict.fromkeys(each.silent for each in group))
+        receivers = list(dict.fromkeys(each.caller for each in group))
+        here, there = system.host_of[call.silent], system.host_of[call.caller]
+        text = f"No unicast ever came from {here.label} to {there.label}, although its multicast arrives, and"
+        text += f" the peer asked it for an answer for {duration(call.last.time - call.first.time)}."
+        evidence = [
+            Evidence(call.first.frame, "the first call to it"),
+            Evidence(call.last.frame, "the last call to it"),
+        ]
+        doubt = doubt_of(system, call)
+        found[here, there] = Break(
+            "unicast-stopped", "failed", senders, receivers, text, call.first.time, None, evidence, doubt
+        )
     return found
 
 
@@ -79,8 +101,12 @@ def _sign_of_more_to_send(
     return None
 
 
-def unicast_stop(system: Observations, writer: Endpoint, reader: Endpoint, last_sample: int) -> Break | None:
-    """Return the break that cut a flow off, if the flow's last sample came at about that time."""
+def unicast_stop(system: Observations, writer: Endpoint, reader: Endpoint, last_sample: int | None) -> Break | None:
+    """Return the break that cut a flow off: at about the time of its last sample, or before it had any."""
     hosts = system.host_of.get(writer.participant), system.host_of.get(reader.participant)
     at = system.once(unicast_stops).get(hosts)
-    return at if at and writer.participant in at.senders and abs(at.start - last_sample) < ONSET else None
+    if at is None or writer.participant not in at.senders:
+        return None
+    if at.harm == "failed":
+        return at if last_sample is None else None
+    return at if last_sample is not None and abs(at.start - last_sample) < ONSET else None

@@ -66,7 +66,7 @@ def blocked_ports(system: System) -> list[BlockedPort]:
         discovery_ports = {locator.port for locator in participant.data.discovery_unicast} if participant.data else ()
         # A writer that is given no unicast locator may try the port from which the announcement came.
         readers = [wait.delivery.reader for wait in unanswered]
-        if participant.has_whole_announcement and all(reader.data and not _locators(reader) for reader in readers):
+        if participant.has_whole_announcement and not any(map(_locators, readers)):
             continue
         if key not in open_ports and port not in discovery_ports and not _may_be_chance(random_loss, unanswered):
             found += filter(None, [_blocked(system, participant, port, unanswered)])

@@ -29,8 +29,9 @@ def judge(system: Observations, path: Path) -> None:
         gaps = (at for at in system.once(writer_breaks, writer) if at.stage == "send")
         path.breaks += [gap.inherited() for gap in gaps if since <= gap.start < until]
         path.breaks += _died_while_sending(system, path, delivery)
-        if delivery.last_data and (stop := unicast_stop(system, writer, reader, delivery.last_data.time)):
-            path.breaks.append(stop.inherited())
+    last = delivery.last_data if delivery else None
+    if stop := unicast_stop(system, writer, reader, last.time if last else None):
+        path.breaks.append(stop.inherited())
     is_in_sight = system.remote(writer.participant, reader.participant) or system.coverage.sees_all_samples(
         writer, reader
     )

@@ -9,7 +9,7 @@ a steady flow meanwhile.
 
 **Not reported.** One stretch of loss, such as an outage. A writer whose HEARTBEATs are frequent.
 
-**Severity.** Warning. Info if `sample-loss` already warns of the losses between those two participants.
+**Severity.** Info, since every sample arrives. The topic is `degraded`, and `max-delay` can make `check` fail on it.
 
 **Fix.** Shorten the writer's period of HEARTBEATs, or use best effort if only the newest sample matters.
 """
@@ -22,12 +22,12 @@ from ...common.wording import counted, listed, sentence
 from ...model import Evidence, System
 from ...model.breaks.base import Break
 from ...model.paths.repairs import heartbeat_period, repairs_slowly, requests
-from ..base import Problem, Severity, Symptom
+from ...wire import vendors
+from ..base import Problem, Symptom
 
-FIX = (
-    "Have the writer send a HEARTBEAT every 0.1 s, or use best effort if only the newest sample matters. In Fast DDS"
-    " that is <heartbeat_period> (before 3.0, <heartbeatPeriod>) in the <times> of a <data_writer> profile. Then find"
-    " why the link loses packets."
+FIX = "Have the writer send a HEARTBEAT every 0.1 s, or use best effort if only the newest sample matters."
+IN_FAST_DDS = (
+    " In Fast DDS that is <heartbeat_period> (before 3.0, <heartbeatPeriod>) in the <times> of a <data_writer> profile."
 )
 
 
@@ -35,11 +35,6 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
     paths = (path for path in system.paths.all if path.delivery and repairs_slowly(path.delivery))
     repaired = set(breaks)
     slow = {path.delivery: at for path in paths for at in path.breaks if at in repaired and path.delivery}
-    losing = {
-        (path.writer.participant, path.reader.participant)
-        for path in system.paths.all
-        if any(at.kind == "lost" and at.harm and not at.doubt for at in path.breaks)
-    }
     for group in grouped(slow, lambda each: (each.writer.participant, each.reader.participant)):
         first, (asked, request), wait = group[0], requests(group[0]), group[0].longest_wait
         assert wait
@@ -54,9 +49,10 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
             Evidence(request, "a request", "rtps.missing ACKNACK/bitmapBase"),
             Evidence(wait.frame, "the slowest repair", "DATA/writerSeqNumber"),
         ]
+        where = IN_FAST_DDS if first.writer.participant.vendor_id == vendors.FAST_DDS else ""
+        fix = f"{FIX}{where} Then find why the link loses packets."
         told = [slow[each] for each in group]
-        severity: Severity = "info" if (first.writer.participant, first.reader.participant) in losing else "warning"
-        yield Problem(severity, [*writers, *readers], frames, message, FIX, start=wait.first_held, breaks=told)
+        yield Problem("info", [*writers, *readers], frames, message, fix, start=wait.first_held, breaks=told)
 
 
 RULE = Symptom("slow-repair", __doc__, describe, ("repaired",))

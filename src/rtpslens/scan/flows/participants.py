@@ -40,8 +40,9 @@ def note_announcement(packet: Packet, stats: ParticipantStats) -> i64:
             stats.announcement_gaps.append((stats.announced, stats.announced_frame, packet.time, packet.frame))
             del stats.announcement_gaps[EVIDENCE:-EVIDENCE]
         stats.period = max(stats.period, packet.time - stats.announced)
-        since: i64 = packet.time - stats.first
-        stats.sent_initial_announcements = stats.sent_initial_announcements or SECOND // 20 < since < SECOND // 2
+        # One announcement goes to several locators at once, so only a later one is a repeat.
+        if packet.time - stats.announced > SECOND // 50 and SECOND // 20 < packet.time - stats.first < SECOND // 2:
+            stats.sent_initial_announcements = True
         if stats.announcements == 1 and packet.frame == stats.announced_frame:
             stats.sent_initial_announcements = True  # Cyclone DDS 11 starts with two in one packet
     stats.announcements += 1
