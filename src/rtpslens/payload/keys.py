@@ -113,7 +113,7 @@ class Keys:
         self._by_hash: dict[bytes, dict[str, Any]] = {}
         self._written: set[Hashable] = set()
         self._undigested: list[dict[str, Any]] = []
-        """The keys that were written, and whose digests nobody has needed yet."""
+        """The keys that were written, and whose digests have not been computed yet."""
 
     def knows(self, key_hash: bytes | None) -> bool:
         return key_hash in self._by_hash

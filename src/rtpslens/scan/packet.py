@@ -189,10 +189,11 @@ class Submessage:
 
 @cython.cclass
 class Sink:
-    """Takes what the scanner finds. Each method returns a number only because that is quicker to call than None.
+    """Receives what the scanner finds.
 
-    One that `dissects` sees frames as Wireshark does: copies, what ICMP quotes, INFO_TS and INFO_DST are not left out,
-    and `header`, `opened` and `broken` are called.
+    Its methods return a number only because that is faster than returning None. A sink that sets `dissects` sees
+    frames as Wireshark does. It also gets copies, packets that ICMP quotes, INFO_TS and INFO_DST, and calls to
+    `header`, `opened` and `broken`.
     """
 
     @cython.cfunc

@@ -133,7 +133,7 @@ class Scanner:
         return self.frames, self.began, self.now, self.pauses, self.port_counts, counts, tcp
 
     def adopt(self, totals: Any) -> None:
-        """Take on the totals of the scanner that read the frames in this one's place."""
+        """Copy the totals of the scanner that read the frames in the other process."""
         self.frames, self.began, self.now, self.pauses, self.port_counts, counts, tcp = totals
         self.content_counts = Octets(counts)
         self.network.tcp.holes, self.network.tcp.evicted = tcp

@@ -53,7 +53,7 @@ _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 
 
 class Misfit(ValueError):
-    """The bytes are not a value of the type."""
+    """Raised if the bytes are not a value of the type."""
 
 
 def _binary128(bits: int) -> float:

@@ -147,7 +147,7 @@ class Collector(Sink):
     @cython.inline
     @cython.exceptval(-1, check=True)
     def hold(self, data: Octets, start: i64, end: i64) -> i64:
-        """A spare byte follows, so that no two frames start at one place."""
+        """Keep some bytes in the batch. A spare byte follows them, so that no two frames start at the same offset."""
         at: i64 = self.heap.claim(end - start + 1)
         self.heap.cells.copy(at, data, start, end - start)
         self.origin, self.origin_start, self.origin_end, self.shift = data, start, end, at - start

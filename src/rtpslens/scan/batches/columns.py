@@ -13,7 +13,7 @@ if not cython.compiled:
 @cython.final
 @cython.cclass
 class Numbering:
-    """Gives equal pieces of some bytes one number, in the order in which they first come."""
+    """Numbers pieces of some bytes in the order in which they first occur. Equal pieces get the same number."""
 
     data: Octets
     known: HashTable
@@ -120,7 +120,11 @@ class TextTable:
 @cython.inline
 @cython.exceptval(-1, check=True)
 def write_text(out: Buffer, source: Octets, start: i64, size: i64) -> i64:
-    """Copy too much of a short text, which is quicker than just enough. 32 more bytes must follow it in `source`."""
+    """Write a text.
+
+    For a short one this copies a fixed size, which is faster than the exact size, so 32 more bytes must follow it in
+    `source`.
+    """
     at: i64 = out.claim(size + 32)
     out.filled -= 32
     return out.cells.copy(at, source, start, size) if size > 32 else out.cells.copy(at, source, start, 32)

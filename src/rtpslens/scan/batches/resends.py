@@ -34,7 +34,7 @@ class SequenceNumberSet:
 @cython.final
 @cython.cclass
 class Route:
-    """One writer's way to one place."""
+    """What one writer has sent to one destination."""
 
     history: SendHistory
     pieces: Ranges

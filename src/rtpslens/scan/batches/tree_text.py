@@ -127,7 +127,7 @@ class TreeText:
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def write_bytes(self, out: Buffer, start: i64, size: i64, for_programs: cython.bint) -> i64:
-        """Programs get all of them, with colons between."""
+        """Write a value of bytes. In output for programs, all the bytes are written, with colons between them."""
         if for_programs:
             return write_hex_bytes(out, self.data, start, size, 58)  # ":"
         write_hex_bytes(out, self.data, start, min(size, SHOWN_SIZE), 0)

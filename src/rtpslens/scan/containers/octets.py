@@ -72,7 +72,10 @@ class Octets:
     @cython.inline
     @cython.exceptval(-1, check=False)
     def check_short(self, i: i64, count: i64) -> i64:
-        """Check an access of at most eight bytes. Compiled, a negative place is a huge one, so one test does."""
+        """Check an access of at most eight bytes.
+
+        In compiled code a negative offset is a huge unsigned number, so one test is enough.
+        """
         if cython.compiled and cython.cast(u64, i) < self.roomy:
             return 0
         return self.check(i, count)

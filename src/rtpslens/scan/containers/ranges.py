@@ -16,9 +16,10 @@ NO_BOUNDS = cython.declare(Buffer, Buffer(0))
 @cython.final
 @cython.cclass
 class Ranges:
-    """A set of numbers. They mostly arrive in order, so the highest range has its own fields and costs no search.
+    """A set of numbers, stored as ranges.
 
-    Past MAX_RANGES, the older half is merged into one range: its holes are forgotten, and `count` stays right.
+    The numbers mostly arrive in order, so the highest range has its own fields and needs no search. With more than
+    MAX_RANGES ranges, the older half is merged into one. Its holes are then forgotten, but `count` stays right.
     """
 
     count = cython.declare(i64, visibility="readonly")

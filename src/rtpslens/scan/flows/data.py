@@ -108,7 +108,7 @@ def note_jump(packet: Packet, destination: WriterDestination, previous: i64, pre
 
 @cython.cfunc
 def note_fragmented_sample(packet: Packet, writer_state: WriterState, size: i64, took: i64) -> i64:
-    """Keep the sample whose fragments came quickest, among those of about the largest size."""
+    """Among the samples of about the largest size, keep the one whose fragments came in the shortest time."""
     kept: i64 = writer_state.quickest_size
     is_quicker: cython.bint = 1.0 * took * kept < 1.0 * writer_state.quickest_time * size
     if size > kept * 5 // 4 or (size >= kept * 4 // 5 and is_quicker):

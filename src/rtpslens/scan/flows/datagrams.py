@@ -35,7 +35,10 @@ def sample_key(writer_state: WriterState, sn: i64, address_hash: u64) -> u64:
 @cython.final
 @cython.cclass
 class SizeContrast:
-    """The lost datagrams from one address to another, as long as no datagram as large has got through since."""
+    """The datagrams that were lost from one address to another.
+
+    They are forgotten when a datagram of the same size gets through.
+    """
 
     source = cython.declare(bytes, visibility="readonly")
     target = cython.declare(bytes, visibility="readonly")
@@ -144,7 +147,9 @@ class Datagrams:
     @cython.inline
     @cython.exceptval(-1, check=True)
     def sent(self, packet: Packet, submessage: Submessage, writer_state: WriterState) -> i64:
-        """Remember the largest datagram that has carried a reliable sample, or a piece, since it was last asked for."""
+        """Remember the largest datagram that has carried a reliable sample or fragment since a reader last asked for
+        it.
+        """
         key: u64 = sample_key(writer_state, submessage.sn, packet.target_hash)
         at: i64 = (key & (RECENT_SAMPLES - 1)) * RECENT_SLOT
         size: i64 = packet.size
@@ -159,7 +164,10 @@ class Datagrams:
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def answered(self, packet: Packet, submessage: Submessage, proxy: ReaderProxy) -> i64:
-        """Learn the fate of the samples that an ACKNACK or a NACK_FRAG names. `proxy` has not yet taken it in."""
+        """Learn whether the samples that an ACKNACK or a NACK_FRAG names have arrived.
+
+        `proxy` has not yet been updated with it.
+        """
         writer_state: WriterState = proxy.writer_state
         if submessage.kind != ACKNACK:  # a reader that has the first piece has had a datagram of the full size
             return self.settle(packet, proxy, submessage.sn, submessage.last_sn > 1, True)
@@ -179,7 +187,7 @@ class Datagrams:
     @cython.inline
     @cython.exceptval(-1, check=False)
     def settle(self, packet: Packet, proxy: ReaderProxy, sn: i64, has_passed: cython.bint, again: cython.bint) -> i64:
-        """Note the fate of a sample's latest datagram: once, unless `again` says that a later answer counts too."""
+        """Note whether a sample's latest datagram arrived. Only the first answer counts, unless `again` is set."""
         key: u64 = sample_key(proxy.writer_state, sn, packet.source_hash)
         at: i64 = (key & (RECENT_SAMPLES - 1)) * RECENT_SLOT
         size: i64 = self.recent.word(at + 8)

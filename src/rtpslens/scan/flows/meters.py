@@ -34,7 +34,10 @@ def zeroed(*classes: type) -> None:
 @cython.final
 @cython.cclass
 class Delays:
-    """The capture's time less the writer's time stamp, for fresh samples. A jump starts a new level."""
+    """The capture's time minus the writer's time stamp, for samples that are sent for the first time.
+
+    A jump in that delay starts a new level.
+    """
 
     earlier: list[tuple[int, int, int, int, int]]
     least: i64
@@ -149,7 +152,10 @@ class Distribution:
         return buckets.add_to_word(bucket_of(value), 1)
 
     def quantile(self, share: float, by_time: cython.bint = False) -> int:
-        """Return the value that this share of all are not above. `by_time` weighs each by its own length."""
+        """Return the value that this share of all values do not exceed.
+
+        With `by_time`, each value is weighted by its own length.
+        """
         if self.words is None:
             return 0
         is_exact: cython.bint = self.buckets is None

@@ -30,7 +30,7 @@ class LimitReached(Exception):
 
 @cython.cfunc
 def filtered_index(index: HashTable, records: list[Any], wanted: Callable[[Any], bool]) -> HashTable:
-    """Leaves only the wanted records in the list, and returns its new index."""
+    """Leave only the wanted records in the list, and return the list's new index."""
     places = [place for place, record in enumerate(records) if wanted(record)]
     records[:] = [records[place] for place in places]
     return index.renumbered({place: number for number, place in enumerate(places)})
@@ -80,7 +80,7 @@ class Registry:
         )
 
     def retain(self, kept: set[ParticipantStats], dropped: set[tuple[ParticipantStats, int]]) -> None:
-        """Forget all that is not between the `kept`, and all of the `dropped` endpoints."""
+        """Forget every flow that is not between two `kept` participants, and every flow of the `dropped` endpoints."""
 
         def is_kept(writer_state: WriterState) -> bool:
             return writer_state.stats in kept and (writer_state.stats, writer_state.entity) not in dropped

@@ -168,7 +168,10 @@ def note_progress(packet: Packet, proxy: ReaderProxy, base: i64) -> i64:
 
 @cython.cfunc
 def note_losses(packet: Packet, proxy: ReaderProxy, base: i64) -> i64:
-    """The reader has moved on. What it had asked for and was never sent again, the writer had given up."""
+    """Count losses when a reader has moved on.
+
+    If it asked for a sample that was never resent, the writer no longer had that sample.
+    """
     writer_state: WriterState = proxy.writer_state
     assert proxy.asked is not None and writer_state.repaired is not None
     lost: i64 = 0
@@ -185,7 +188,9 @@ def note_losses(packet: Packet, proxy: ReaderProxy, base: i64) -> i64:
 
 
 def unmet_demands(proxy: ReaderProxy) -> list[tuple[int, int, int]]:
-    """The writer's HEARTBEATs since the reader last made progress that offered what it has not acknowledged."""
+    """Return the writer's HEARTBEATs since the reader last made progress, if they offered samples that the reader
+    has not acknowledged.
+    """
     writer_state: WriterState = proxy.writer_state
     unmet = [
         (time, frame, last_sn)

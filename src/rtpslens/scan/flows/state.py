@@ -190,7 +190,10 @@ class WriterState:
 @cython.final
 @cython.cclass
 class WriterDestination:
-    """What one writer sent to one address, for one participant or, with no `target`, for all."""
+    """What one writer sent to one address.
+
+    It is for the participant `target`, or for all participants if that is None.
+    """
 
     writer_state = cython.declare(WriterState, visibility="readonly")
     target = cython.declare(ParticipantStats, visibility="readonly")
@@ -235,7 +238,7 @@ class WriterDestination:
 @cython.final
 @cython.cclass
 class ReaderProxy:
-    """What one reader said to one writer."""
+    """The ACKNACKs and NACK_FRAGs that one reader sent to one writer."""
 
     writer_state = cython.declare(WriterState, visibility="readonly")
     reader = cython.declare(ParticipantStats, visibility="readonly")

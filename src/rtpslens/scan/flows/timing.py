@@ -86,7 +86,10 @@ class ReaderTiming:
 @cython.final
 @cython.cclass
 class Backlog:
-    """Samples in a row that each lagged: they took longer from their stamp to the capture point than the quickest."""
+    """A series of late samples.
+
+    Each took longer from its time stamp to the capture point than the fastest sample did.
+    """
 
     first = cython.declare(i64, visibility="readonly")
     first_frame = cython.declare(i64, visibility="readonly")
@@ -116,7 +119,10 @@ class Backlog:
 @cython.final
 @cython.cclass
 class WriterTiming:
-    """The first sendings of one writer's samples. History that it sends in one go at the start is left out."""
+    """When one writer sent each sample for the first time.
+
+    The history that it sends all at once at the start is left out.
+    """
 
     first = cython.declare(i64, visibility="readonly")
     first_frame = cython.declare(i64, visibility="readonly")  # 0 until it has sent data
@@ -333,7 +339,10 @@ class WriterTiming:
     @cython.cfunc
     @cython.exceptval(-1, check=False)
     def later_sending(self, packet: Packet, submessage: Submessage, is_new: cython.bint) -> i64:
-        """Note a sample with a number that the writer has passed. `is_new`: the capture lacks its first sending."""
+        """Note a sample whose number is below the writer's highest.
+
+        `is_new` says that the capture lacks its first transmission.
+        """
         self.history += is_new and submessage.sn < self.first_sn
         if is_new and min(submessage.stamp, self.stamp) >= 0 and submessage.sn > self.first_sn:
             self.remember(submessage.sn, max(self.first, self.last - max(self.stamp - submessage.stamp, 0)))

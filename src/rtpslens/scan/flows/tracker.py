@@ -145,7 +145,9 @@ class FlowTracker(Sink):
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def sender_done(self, packet: Packet, submessage: Submessage, size: i64, hidden: i64) -> i64:
-        """Count the message last, so that a restarted participant's first is not credited to its predecessor."""
+        """Count the message only at its end, so that a restarted participant's first message is not counted for the
+        earlier participant.
+        """
         if self.sender is None and not packet.is_replayed():
             self.within_limits(packet, submessage, False)
         source: SourceAddress | None = self.sender
@@ -185,7 +187,7 @@ class FlowTracker(Sink):
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def within_limits(self, packet: Packet, submessage: Submessage, follows: cython.bint) -> i64:
-        """Find the sender, and with `follows` the flow, where a limit may be reached. That takes more time."""
+        """Find the sender, and with `follows` also the flow. This slower path is for when a limit may be reached."""
         try:
             return self.flow(packet, submessage) if follows else self.find_sender(packet, submessage)
         except LimitReached as limit:
@@ -291,7 +293,10 @@ class FlowTracker(Sink):
     @cython.inline
     @cython.exceptval(-1, check=False)
     def count(self, packet: Packet, writer_state: WriterState, sn: i64, size: i64, samples: i64) -> cython.bint:
-        """Count a complete number, which stands for no sample if it is a key's and for several if it is a batch's."""
+        """Count a complete sequence number.
+
+        It stands for no sample if it carries only a key, and for several if it is a batch.
+        """
         if not writer_state.complete.add(sn, sn + 1):
             return False
         if writer_state.sampled:
@@ -321,7 +326,10 @@ class FlowTracker(Sink):
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def announcement(self, packet: Packet, submessage: Submessage, source: SourceAddress) -> i64:
-        """SPDP repeats one sequence number, even after a restart, so only its content can say what is new."""
+        """Handle an SPDP sample.
+
+        SPDP repeats one sequence number, even after a restart, so only the content shows what is new.
+        """
         digest: u64 = submessage.data.digest(submessage.inline_qos, submessage.end, mix(1, submessage.sn)) | 1
         if digest != source.announcement:
             source.announcement = digest
@@ -367,7 +375,10 @@ class FlowTracker(Sink):
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def replayed(self, packet: Packet, submessage: Submessage) -> i64:
-        """Hand on a sample that a recorder has repeated. It is no traffic, and no sign that its sender lives."""
+        """Pass on a sample that a recorder has repeated.
+
+        It does not count as traffic, or as a sign that its sender is alive.
+        """
         self.is_builtin = False
         is_fragment: cython.bint = submessage.kind == DATA_FRAG and fragments_size(submessage) != 0
         if not (submessage.whole and (is_fragment or submessage.kind == DATA)):

@@ -66,7 +66,7 @@ class FramePacker:
         self.pack(interface, link, time, Octets(bytearray(frame)), 0, len(frame), len(frame), 0)
 
     def queue(self, interface: i64, link: i64, time: i64, frame: bytes) -> None:
-        """Add a frame once a later one comes from the ring, or `release` passes its time."""
+        """Queue a frame. It is added when a later frame comes from the ring, or when `release` passes its time."""
         self.queued.append((time, interface, link, frame))
         self.next_due = min(self.next_due, time)
 

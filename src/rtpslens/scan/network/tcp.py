@@ -192,7 +192,10 @@ class Tcp:
     @cython.inline
     @cython.exceptval(-1, check=True)
     def drain(self, direction: TcpStream, now: Packet) -> i64:
-        """Take the early segments whose turn has come. A hole that the peer acknowledged is the capture's own."""
+        """Take the segments that came early and are now next in order.
+
+        If the peer acknowledged a hole, only the capture lost those bytes.
+        """
         while direction.early:
             place: i64 = direction.early[0][0]
             if place > direction.expected:

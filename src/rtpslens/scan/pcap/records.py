@@ -178,7 +178,7 @@ class Records:
         return 0
 
     def close(self) -> None:
-        """Let go of the capture's bytes. What has been learnt of it stays, and can be pickled."""
+        """Release the capture's bytes. What has been learnt about the capture stays, and can be pickled."""
         self.read = self.buffer = None  # type: ignore[assignment]
         self.limit = 0
 
@@ -407,7 +407,10 @@ class Records:
 
     @cython.cfunc
     def statistics_block(self, at: i64, end: i64) -> None:
-        """Read an Interface Statistics Block. Its counts are totals, so what they grew by was lost since the last."""
+        """Read an Interface Statistics Block.
+
+        Its counts are totals, so their growth is what was lost since the previous block.
+        """
         interface: Interface = self.interface
         listed = self.options(at + 12, end)
         interface.remarks += comments_in(listed)

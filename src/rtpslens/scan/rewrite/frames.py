@@ -252,7 +252,7 @@ class FrameRewriter(Sink):
             del self.recent[next(iter(self.recent))]
 
     def fill_fragment(self, blank: Blank, original: Octets, rewritten: Octets) -> bool:
-        """Returns whether the fragment is one of this datagram's, as an IP id is used again and again."""
+        """Return whether the fragment belongs to this datagram. Its IP id alone does not tell, since ids are reused."""
         if (
             blank.place + blank.size > original.size
             or fragment_digest(original, blank.place, blank.size) != blank.digest

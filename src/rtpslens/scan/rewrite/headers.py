@@ -56,7 +56,7 @@ class IpHeader:
     @cython.inline
     @cython.exceptval(check=False)
     def size(self, as_fragment: cython.bint) -> i64:
-        """The size of its rewritten form, which has no options."""
+        """The size of the rewritten header, which has no options."""
         return (48 if as_fragment else 40) if self.is_v6 else 20
 
 

@@ -19,7 +19,7 @@ HELD_OUTPUT = cython.declare(cython.const[i64], 2 << 20)
 @cython.inline
 @cython.exceptval(-1, check=True)
 def set_u16(out: Octets, at: i64, value: i64) -> i64:
-    """Big-endian."""
+    """Write a 16-bit number, big-endian."""
     out.set_u8(at, value >> 8 & 0xFF)
     return out.set_u8(at + 1, value & 0xFF)
 
@@ -52,7 +52,11 @@ def set_checksum(out: Octets, at: i64, start: i64, end: i64, pseudo_header: i64)
 @cython.final
 @cython.cclass
 class Output:
-    """Places in `held` change when `flush` drops its start. Add `written` to a place for one that lasts."""
+    """The output's buffer.
+
+    An offset in `held` changes when `flush` drops the buffer's start. Add `written` to get an offset that stays
+    valid.
+    """
 
     write: Callable[[memoryview], object]
     held: Buffer

@@ -141,9 +141,10 @@ class Messages:
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def walk(self, packet: Packet, data: Octets, start: i64, end: i64, wire_end: i64) -> i64:
-        """Read bytes that start with the magic. `end` is where the capture of them stops, `wire_end` where they did.
+        """Read bytes that start with the RTPS magic.
 
-        With UDP segmentation or receive offload, the kernel shows a capture several datagrams as one.
+        `end` is where the captured bytes stop, and `wire_end` is where they stopped on the wire. With UDP
+        segmentation or receive offload, the kernel shows a capture several datagrams as one.
         """
         while start < end:
             start = self.read_message(packet, data, start, end, wire_end)
@@ -208,7 +209,10 @@ class Messages:
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def stop(self, packet: Packet, start: i64, at: i64, end: i64, wire_end: i64, kind: i64, fault: str) -> i64:
-        """End a message at a submessage that cannot be read, or with a `kind` of -1 at bytes that are none."""
+        """End a message at a submessage that cannot be read.
+
+        With a `kind` of -1, the bytes there are not a submessage at all.
+        """
         if self.dissects and kind >= 0:
             self.sink.broken(packet, self.submessage)
         if not fault or at > start + HEADER_SIZE:  # a header with rubbish behind it proves no sender

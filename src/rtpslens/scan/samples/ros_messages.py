@@ -36,7 +36,10 @@ def frame_id_end(sample: Sample, at: i64) -> i64:
 @cython.final
 @cython.cclass
 class HeaderStamps(SampleConsumer):
-    """Compares `header.stamp` with the writer's own clock. An age is the stamp of INFO_TS less `header.stamp`."""
+    """Compares `header.stamp` with the writer's own clock.
+
+    A sample's age is the time of INFO_TS minus `header.stamp`.
+    """
 
     #: Whether every payload started as a `std_msgs/Header` does.
     has_headers = cython.declare(cython.bint, visibility="readonly")

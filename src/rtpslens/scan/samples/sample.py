@@ -25,7 +25,7 @@ MOST_PADDING = cython.declare(cython.const[i64], 3)
 @cython.final
 @cython.cclass
 class Sample:
-    """The stream fills one Sample in again and again, pointing into the frame. `copy` makes one that lasts."""
+    """One sample. The stream reuses a single Sample object that points into the frame. Use `copy` to keep one."""
 
     #: The `SourceAddress` that it came from.
     source = cython.declare(object, visibility="readonly")
@@ -105,7 +105,7 @@ class Sample:
 
     @property
     def guid(self) -> bytes:
-        """The writer's."""
+        """The writer's GUID."""
         entity: Any = self.writer
         return packed_words(self.prefix_a, self.prefix_b, 12) + bytes(entity.to_bytes(4, "big"))
 
