@@ -37,3 +37,8 @@ def test_the_one_alarm_is_true(name, rule, words):
 def test_every_flow_of_a_host_stops_with_its_unicast():
     topics = {topic.ros_name: topic.status for topic in report_of("generated/unicast-out-blocked").topics}
     assert (topics["/cmd_vel"], topics["/map"]) == ("stopped", "stopped")
+
+
+def test_frames_that_a_switch_floods_for_a_lost_host_prove_nothing_of_earlier_times():
+    """Recorded on a third host. The other two use TCP, and each is taken off the network after some seconds."""
+    assert set(alarms(report_of("generated/flooded-after-hosts-left"))) == {"lease-expired"}

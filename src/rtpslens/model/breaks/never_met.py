@@ -146,7 +146,7 @@ def doubt_of_meeting(system: Observations, pair: Strangers) -> str | None:
         return None
     if use_other_groups(system, pair):
         return None
-    if not system.links.vain_arp.isdisjoint(sources_of(a) | sources_of(b)):  # no unicast can be sent to that host
+    if system.links.answers_no_arp(a) or system.links.answers_no_arp(b):
         return None
     local = system.links.local_addresses
     if any(stays_on_its_host(system, each) or not sources_of(each).isdisjoint(local) for each in (a, b)):

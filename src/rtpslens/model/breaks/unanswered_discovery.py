@@ -9,7 +9,7 @@ from ...wire import entities
 from ..basics.participants import SECOND, Moment, Participant
 from ..coverage.links import IcmpError, sources_of
 from ..observations import Observations
-from ..thresholds import ANSWER_TIMEOUT, DISCOVERY_TIMEOUT, LEAST_REPEATS
+from ..thresholds import ANSWER_TIMEOUT, DISCOVERY_TIMEOUT, LEAST_REPEATS, STALL_TIMEOUT
 from .announcements import is_client
 from .strangers import cannot_talk, has_addressed
 
@@ -49,7 +49,7 @@ def unheard_answers(system: Observations) -> Iterator[UnansweredDiscovery]:
             has_heard = caller in system.named[silent] or system.contacts.has_answered(caller, silent)
             if has_heard and not system.links.last_unicast(sources_of(silent), sources_of(caller)):
                 call = _call(system, caller, silent)
-                if call and call.lives_on and call.last.time - call.first.time >= DISCOVERY_TIMEOUT:
+                if call and call.lives_on and call.last.time - call.first.time >= STALL_TIMEOUT:
                     yield call
 
 

@@ -33,11 +33,19 @@ class CaptureCoverage(BlindSpots):
 
     @cached_property
     def _paths(self) -> dict[Host, dict[Host, int]]:
+        """A switch floods the frames for a host that has gone, so those do not show what the capture can see."""
         paths: dict[Host, dict[Host, int]] = defaultdict(dict)
+        window = self._topology.window
+        gone = {
+            host: max(participant.last.frame for participant in host.participants)
+            for host in self._topology.hosts
+            if len(window.files) == 1 and all(participant.state == "expired" for participant in host.participants)
+        }
         for (source, target), frame in self._topology.flow_tracker.neighbours.paths.items():
             for sender in self._owners.get(ip_text(source), ()):
                 for receiver in self._owners.get(ip_text(target), ()):
-                    paths[sender].setdefault(receiver, frame)
+                    if frame < gone.get(receiver, frame + 1):
+                        paths[sender].setdefault(receiver, frame)
         return paths
 
     def path(self, sender: Participant, receiver: Participant) -> int | None:

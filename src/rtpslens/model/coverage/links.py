@@ -83,6 +83,11 @@ class Links:
             error = IcmpError(reason, ip_text(reporter), ip_text(source), port, mtu, repeats.count, first, repeats.last)
             self.icmp_errors[ip_text(target)].append(error)
 
+    def answers_no_arp(self, participant: Participant) -> bool:
+        """Whether ARP for a participant's address went unanswered while it ran, so that no unicast could go to it."""
+        addresses = self.vain_arp & sources_of(participant)
+        return any(self.unanswered_arp[address].time < participant.last.time for address in addresses)
+
     def multicast_points(self, addresses: Iterable[str]) -> frozenset[CapturePoint]:
         """Return where RTPS multicast from any of these addresses was seen."""
         flows = (flow for address in addresses for flow in self._multicast.get(address, ()))

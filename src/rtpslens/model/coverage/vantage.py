@@ -13,7 +13,7 @@ from ..basics.addresses import is_loopback, usual_subnet
 from ..basics.participants import OVERLAP, Participant, concurrent
 from ..discovery.topology import Topology
 from .doubt import CaptureCoverage
-from .links import sources_of
+from .links import Links
 
 
 class HiddenDirection(Record, frozen=True):
@@ -46,7 +46,7 @@ def hidden_direction(topology: Topology, coverage: CaptureCoverage) -> HiddenDir
     return None
 
 
-def multicast_only(topology: Topology, coverage: CaptureCoverage, vain_arp: set[str]) -> list[Participant]:
+def multicast_only(topology: Topology, coverage: CaptureCoverage, links: Links) -> list[Participant]:
     """Participants on different hosts that must have sent each other unicast, in a capture that holds none."""
     if coverage.sees_unicast or not all(to.multicast for to in topology.flow_tracker.registry.destinations):
         return []
@@ -56,7 +56,7 @@ def multicast_only(topology: Topology, coverage: CaptureCoverage, vain_arp: set[
     answering = {proxy.reader for proxy in topology.flow_tracker.registry.proxies}
     domains: dict[Hashable, list[Participant]] = defaultdict(list)
     for participant in topology.participants:
-        if not vain_arp.isdisjoint(sources_of(participant)):  # no unicast could be sent to it
+        if links.answers_no_arp(participant):
             continue
         # Only those that announce an address on one subnet can be expected to reach each other.
         if participant.data and (subnet := subnet_of(participant)) and participant.stats not in answering:
