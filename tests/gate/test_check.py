@@ -33,18 +33,22 @@ def failures(run, *arguments):
     return case["failures"]
 
 
+#: Two of their participants never meet, which the release that wrote the baselines did not report.
+NEVER_MEET = ("mixed-vendors", "custom-prefixes")
+
+
 def test_our_own_captures_pass_their_baselines_of_version_1(run):
     for folder in (CAPTURES, CAPTURES / "scenarios"):
         names = [path.name.removesuffix(".baseline.toml") for path in folder.glob("*.baseline.toml")]
-        captures = [next(folder.glob(f"{name}.pcap*")) for name in names if name != "mixed-vendors"]
+        captures = [next(folder.glob(f"{name}.pcap*")) for name in names if name not in NEVER_MEET]
         result = run("check", *captures, "--baseline", folder, "--fail-on", "warning")
         assert result.exit_code == 0, result.stdout
 
 
-def test_a_baseline_of_version_1_fails_only_on_a_finding_that_is_new(run):
-    """Two of its participants never meet, which the release that wrote the baseline did not report."""
-    baseline = CAPTURES / "mixed-vendors.baseline.toml"
-    (failure,) = failures(run, path_of("mixed-vendors"), "--baseline", baseline, "--fail-on", "warning")
+@pytest.mark.parametrize("name", NEVER_MEET)
+def test_a_baseline_of_version_1_fails_only_on_a_finding_that_is_new(run, name):
+    baseline = CAPTURES / f"{name}.baseline.toml"
+    (failure,) = failures(run, path_of(name), "--baseline", baseline, "--fail-on", "warning")
     assert "one-way-discovery" in failure
 
 

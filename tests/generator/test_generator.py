@@ -119,13 +119,13 @@ def scored(truth, rules, status="failed", severity="error"):
 @pytest.mark.parametrize(
     ("rules", "options", "verdict"),
     [
-        (["one-way-discovery"], {}, "right"),
+        (["unreachable-locator"], {}, "right"),
         (["path-broken"], {}, "honest"),
         (["reader-stalled"], {}, "honest"),
-        (["one-way-discovery"], {"severity": "info"}, "silent"),
-        (["one-way-discovery", "qos-incompatible"], {}, "wrong"),
+        (["unreachable-locator"], {"severity": "info"}, "silent"),
+        (["unreachable-locator", "qos-incompatible"], {}, "wrong"),
         (["topic-stopped"], {}, "wrong"),  # the writer's own count goes on
-        (["one-way-discovery"], {"status": "ok"}, "wrong"),
+        (["unreachable-locator"], {"status": "ok"}, "wrong"),
     ],
 )
 def test_verdicts(rules, options, verdict):
@@ -134,7 +134,7 @@ def test_verdicts(rules, options, verdict):
 
 def test_totals():
     healthy = run(until=20_000)
-    scores = [scored(run(), []), scored(run(), ["one-way-discovery", "type-mismatch"])]
-    scores += [scored(healthy, []), scored(healthy, ["one-way-discovery"]), scored(healthy, [], "ok")]
+    scores = [scored(run(), []), scored(run(), ["unreachable-locator", "type-mismatch"])]
+    scores += [scored(healthy, []), scored(healthy, ["unreachable-locator"]), scored(healthy, [], "ok")]
     criteria = list(totals(scores))[-3:]
     assert [line.split(": ")[1].split(" (")[0] for line in criteria] == ["1 of 2", "1 of 3", "1 of 2"]

@@ -53,8 +53,8 @@ def test_samples_wait_for_their_writer_s_announcement():
 
 def test_only_the_wanted_start_of_a_fragmented_sample_is_held():
     network, writer = talker(announced_at=0.5)
-    payload = bytes(range(250))
-    for piece in writer.fragments(0x102, 1, payload, 64):
+    payload = bytes(range(250)) * 200  # more than the model's own subscriptions want
+    for piece in writer.fragments(0x102, 1, payload, 1024):
         writer.send(1, piece)
-    (sample,) = subscribed(io.BytesIO(pcap(network.capture())), wanted=100)
-    assert (sample.payload, sample.size, sample.whole) == (payload[:100], 250, False)
+    (sample,) = subscribed(io.BytesIO(pcap(network.capture())), wanted=20_000)
+    assert (sample.payload, sample.size, sample.whole) == (payload[:20_000], 50_000, False)
