@@ -3,8 +3,8 @@ BIN := .venv/bin
 RTPSLENS_TEST_ROS ?= build/ros
 # Set in the environment, the pins also reach the build's own; pip 25.3 gave that a second name.
 PINS := PIP_CONSTRAINT=requirements-dev.txt PIP_BUILD_CONSTRAINT=requirements-dev.txt
-# Twice --quiet leaves only errors. Python compiles the modules that are used when it first imports them.
-PIP := $(PINS) $(BIN)/python -m pip install --quiet --quiet --no-compile --disable-pip-version-check
+# Twice --quiet leaves only errors. pip must compile the bytecode: under PYTHONDONTWRITEBYTECODE, each run would do so again.
+PIP := $(PINS) $(BIN)/python -m pip install --quiet --quiet --disable-pip-version-check
 # The source of the extensions: each _compiled.pyx, and the files that it includes.
 EXTENSIONS := $(shell find src -name _compiled.pyx)
 COMPILED := $(EXTENSIONS) $(foreach pyx,$(EXTENSIONS),$(addprefix $(dir $(pyx)),$(shell sed -n 's/^include "\(.*\)"/\1/p' $(pyx))))

@@ -286,7 +286,8 @@ def test_several_files_one_of_them_compressed(tmp_path):
         await user.enters("g", "1:3")
         await user.until(lambda: user.app.packets.position == 32)
         await user.press("4 enter")
-        await user.until(lambda: user.listed == [f"1:{n - 30}" for n in report_of("qos-mismatch").findings[0].frames])
+        cited = report_of("qos-mismatch").findings[0].frames
+        await user.until(lambda: user.listed == [f"1:{n - 30}" if n > 30 else f"2:{n}" for n in cited])
 
     drive(script, tmp_path / "b.gz", tmp_path / "a")
 
