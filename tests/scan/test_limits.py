@@ -7,6 +7,7 @@ import signal
 import struct
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -176,6 +177,7 @@ def test_an_interrupt_ends_a_pipe_with_the_report():
     process = subprocess.Popen(COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     process.stdin.write(pcap(frames_of("large-samples")))  # larger than a pipe, so it returns once reading has begun
     process.stdin.flush()
+    time.sleep(0.5)  # Python acts late on a signal that comes just as a read begins to wait
     process.send_signal(signal.SIGINT)
     assert json.loads(process.stdout.read())["capture"]["frames"] > 1000
     process.communicate()
