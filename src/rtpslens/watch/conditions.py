@@ -98,11 +98,6 @@ def _all_names(subjects: Iterable[Participant | Endpoint]) -> frozenset[str]:
     return frozenset(name for subject in subjects for name in names_of(subject))
 
 
-def _is_eventful(found: Judged) -> bool:
-    is_note = (found.lowered_from or found.severity) == "info" and found.rule in RULES
-    return not found.accepted and (not is_note or found.rule in EVENTFUL_NOTES)
-
-
 def _began_together(first: Condition, other: Condition) -> bool:
     def traits(condition: Condition) -> tuple[object, ...]:
         return condition.kind, condition.rule == RESTART_RULE, condition.severity, condition.is_certain

@@ -33,24 +33,28 @@ class UnansweredDiscovery(Record, frozen=True):
     """
 
 
-def unanswered_discoveries(system: Observations) -> Iterator[UnansweredDiscovery]:
+def _addressed_peers(system: Observations) -> Iterator[tuple[Participant, Participant]]:
+    """Yield each participant with each peer on another host that it has addressed, and that announced itself."""
     for caller, named in list(system.named.items()):
-        for silent in named:
-            if system.remote(caller, silent) and silent.heard_directly and _never_hears(system, silent, caller):
-                yield from filter(None, [_call(system, caller, silent)])
+        yield from ((caller, peer) for peer in named if system.remote(caller, peer) and peer.heard_directly)
+
+
+def unanswered_discoveries(system: Observations) -> Iterator[UnansweredDiscovery]:
+    for caller, silent in _addressed_peers(system):
+        if _never_hears(system, silent, caller) and (call := _call(system, caller, silent)):
+            yield call
 
 
 def unheard_answers(system: Observations) -> Iterator[UnansweredDiscovery]:
     """Yield the calls to a participant that has heard the caller, but whose host sends the caller no unicast at all."""
-    for caller, named in list(system.named.items()):
-        for silent in named:
-            if not (system.remote(caller, silent) and silent.heard_directly) or has_addressed(system, silent, caller):
-                continue
-            has_heard = caller in system.named[silent] or system.contacts.has_answered(caller, silent)
-            if has_heard and not system.links.last_unicast(sources_of(silent), sources_of(caller)):
-                call = _call(system, caller, silent)
-                if call and call.lives_on and call.last.time - call.first.time >= STALL_TIMEOUT:
-                    yield call
+    for caller, silent in _addressed_peers(system):
+        if has_addressed(system, silent, caller):
+            continue
+        has_heard = caller in system.named[silent] or system.contacts.has_answered(caller, silent)
+        if has_heard and not system.links.last_unicast(sources_of(silent), sources_of(caller)):
+            call = _call(system, caller, silent)
+            if call and call.lives_on and call.last.time - call.first.time >= STALL_TIMEOUT:
+                yield call
 
 
 def _never_hears(system: Observations, silent: Participant, caller: Participant) -> bool:

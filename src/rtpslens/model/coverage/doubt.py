@@ -1,7 +1,7 @@
 """What the capture could have shown. A finding that rests on a missing packet asks here first."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from itertools import product
 
@@ -56,11 +56,6 @@ class CaptureCoverage(BlindSpots):
     def hosts_in_sight(self, sender: Participant) -> Collection[Host]:
         """The hosts to which the capture sees unicast from a participant's host. Its own host can be one of them."""
         return self._paths[host] if (host := self._topology.host_of.get(sender)) else ()
-
-    def host_pairs(self) -> Iterator[tuple[Host, Host]]:
-        """Every pair of hosts whose unicast the capture sees in at least one direction."""
-        for a, receivers in list(self._paths.items()):
-            yield from ((a, b) for b in receivers if a.id < b.id or a not in self._paths[b])
 
     @cached_property
     def sees_unicast(self) -> bool:
