@@ -81,7 +81,7 @@ def test_an_endpoint_with_defaults_and_a_vendors_parameter(order):
         None,
         "volatile",
     )
-    assert data.parameters[-1] == Parameter(0x8777, b"kept")
+    assert 0x8777 in data.parameter_ids
 
 
 def test_vendor_parameters_are_keyed_by_vendor():

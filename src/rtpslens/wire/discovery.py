@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct as Record
+from msgspec.structs import replace
 
 from . import vendors
 from .parameters import PL_CDR_BE, PL_CDR_LE, Parameter, Pid, decode_parameter, split_parameters
@@ -18,6 +19,10 @@ _GUID_SIZE = 16
 _FRACTIONS_PER_NANOSECOND = 2**32 / 10**9
 _MUST_UNDERSTAND, _VENDOR_SPECIFIC = 0x4000, 0x8000  # bits of a parameter's id
 _STANDARD_PIDS = frozenset(map(int, Pid))
+# Every announcement is searched for these. A plain number is much quicker to get than a member of an enum.
+_GUID, _TOPIC, _TYPE, _USER_DATA = map(int, (Pid.ENDPOINT_GUID, Pid.TOPIC_NAME, Pid.TYPE_NAME, Pid.USER_DATA))
+_UNICAST, _MULTICAST, _TYPE_INFORMATION = map(int, (Pid.UNICAST_LOCATOR, Pid.MULTICAST_LOCATOR, Pid.TYPE_INFORMATION))
+_VENDOR_ID = int(Pid.VENDOR_ID)
 _MULTICAST_PIDS: dict[int, int] = {
     Pid.UNICAST_LOCATOR: Pid.MULTICAST_LOCATOR,
     Pid.DEFAULT_UNICAST_LOCATOR: Pid.DEFAULT_MULTICAST_LOCATOR,
@@ -38,19 +43,34 @@ class Parameters:
     """A parameter list, with each value decoded when it is asked for."""
 
     def __init__(self, data: bytes, order: Order, vendor: bytes) -> None:
-        self.items, end = split_parameters(data, order)
-        self.whole = end is not None
+        items, end = split_parameters(data, order)
+        self._hold(items, end is not None, order, vendor)
+
+    @classmethod
+    def of(cls, items: Sequence[Parameter], whole: bool, order: Order, vendor: bytes) -> "Parameters":
+        parameters = cls.__new__(cls)
+        parameters._hold(items, whole, order, vendor)
+        return parameters
+
+    def _hold(self, items: Sequence[Parameter], whole: bool, order: Order, vendor: bytes) -> None:
+        self.items, self.whole = items, whole
         self.order: Order = order
-        self._by_pid = {item.pid: item for item in self.items}
+        self._by_pid = {item.pid: item for item in items}
         self.ids = self._by_pid.keys()
         self.vendor: bytes = vendor
-        self.vendor = self.get(Pid.VENDOR_ID) or vendor  # a relay's header names the relay's vendor
+        if _VENDOR_ID in self._by_pid:  # a relay's header names the relay's vendor
+            self.vendor = self.get(_VENDOR_ID) or vendor
 
     def __contains__(self, pid: int) -> bool:
         return pid in self._by_pid
 
     def raw(self, pid: int) -> bytes | None:
         return item.value if (item := self._by_pid.get(pid)) else None
+
+    def first_bytes(self, pid: int, size: int) -> bytes | None:
+        """Return a value that is only bytes, such as a GUID. Most of them differ, so they are not worth caching."""
+        item = self._by_pid.get(pid)
+        return item.value[:size] if item and len(item.value) >= size else None
 
     def get(self, pid: int, default: Any = None) -> Any:
         if (item := self._by_pid.get(pid)) is None:
@@ -125,7 +145,7 @@ class ParticipantData(Record, frozen=True):
     """The participant's flags, whose meaning depends on the vendor."""
     is_service: bool
     """Whether the vendor's library made the participant, and not an application."""
-    parameters: list[Parameter]
+    parameters: Sequence[Parameter]
 
     @property
     def version_numbers(self) -> tuple[int, ...]:
@@ -288,7 +308,8 @@ class EndpointData(Record, frozen=True):
     """Whether this is a reader with a content filter or a time filter, which is not sent every sample."""
     is_stock: bool
     """Whether the vendor's library made the endpoint, and not an application."""
-    parameters: list[Parameter]
+    parameter_ids: frozenset[int]
+    """The settings that it spells out. Any other policy has its default."""
 
 
 def _named(names: tuple[str, ...], value: int) -> str:
@@ -309,22 +330,14 @@ def as_fraction(seconds: float) -> float:
     return whole + fraction / _FRACTIONS_PER_NANOSECOND
 
 
-_POLICIES = {
-    *(Pid.RELIABILITY, Pid.DURABILITY, Pid.DEADLINE, Pid.LATENCY_BUDGET, Pid.LIVELINESS, Pid.OWNERSHIP, Pid.HISTORY),
-    *(Pid.DESTINATION_ORDER, Pid.PRESENTATION, Pid.DATA_REPRESENTATION, Pid.PARTITION, Pid.LIFESPAN, 0x8005),
-}
-
-
-@lru_cache(maxsize=1024)  # a system has few distinct ones
-def _qos(policies: tuple[Parameter, ...], order: Order, vendor: bytes, is_writer: bool, nanoseconds: bool) -> Qos:
+def _qos(parameters: Parameters, is_writer: bool, nanoseconds: bool) -> Qos:
     def duration(seconds: float) -> float | None:
         if seconds == math.inf:
             return None
         # A second word of 10**9 or more cannot be nanoseconds, whoever wrote it.
         return as_nanoseconds(seconds) if nanoseconds and seconds % 1 * _FRACTIONS_PER_NANOSECOND < 1 else seconds
 
-    decoded = {item.pid: value[1] for item in policies if (value := decode_parameter(item, order, vendor))}
-    get: Callable[..., Any] = decoded.get
+    get = parameters.get
     reliability, liveliness = get(Pid.RELIABILITY), get(Pid.LIVELINESS)
     presentation, history = get(Pid.PRESENTATION), get(Pid.HISTORY)
     kind = reliability.kind if reliability else 2 if is_writer else 1
@@ -350,20 +363,22 @@ def _qos(policies: tuple[Parameter, ...], order: Order, vendor: bytes, is_writer
 
 
 def _type_parameter(parameters: Parameters) -> TypeParameter | None:
-    own = _vendor_pids(parameters.vendor)
-    pids = {"COMPRESSED_TYPE_OBJECT": None, "TYPE_OBJECT": Pid.TYPE_OBJECT, "TYPECODE": None}
-    for name, standard in pids.items():
-        if (pid := standard or own.get(name)) and (value := parameters.raw(pid)):
+    for pid, name in _type_pids(parameters.vendor):
+        if pid in parameters.ids and (value := parameters.raw(pid)):
             return TypeParameter(name, value, parameters.order)
     return None
 
 
 @lru_cache(maxsize=64)
-def _type_consistency(value: bytes | None, order: Order) -> TypeConsistency:
-    decoded = decode_parameter(Parameter(Pid.TYPE_CONSISTENCY, value), order, b"") if value else None
-    if decoded is None:
+def _type_pids(vendor_id: bytes) -> list[tuple[int, str]]:
+    """The parameters in which a vendor may describe a type, the preferred one first."""
+    pids = _vendor_pids(vendor_id) | {"TYPE_OBJECT": Pid.TYPE_OBJECT.value}
+    return [(pids[name], name) for name in ("COMPRESSED_TYPE_OBJECT", "TYPE_OBJECT", "TYPECODE") if name in pids]
+
+
+def _type_consistency(policy: Any) -> TypeConsistency:
+    if policy is None:
         return TypeConsistency()
-    _, policy = decoded
     return TypeConsistency(
         allows_coercion=bool(policy.kind),
         ignores_sequence_bounds=bool(policy.ignore_sequence_bounds),
@@ -381,11 +396,6 @@ def _compression(parameters: Parameters) -> int:
     start = 4 + (len(parameters.get(Pid.DATA_REPRESENTATION, ())) + 1) // 2 * 4
     mask = (parameters.raw(Pid.DATA_REPRESENTATION) or b"")[start : start + 4]
     return int.from_bytes(mask, "little" if parameters.order == "<" else "big")
-
-
-def _unknown_parameter(parameters: Parameters) -> int | None:
-    unknown = [pid for pid in parameters.ids - _STANDARD_PIDS if _MUST_UNDERSTAND <= pid < _VENDOR_SPECIFIC]
-    return min(unknown) if unknown else None
 
 
 def _is_stock(parameters: Parameters, participant: ParticipantData | None) -> bool:
@@ -406,40 +416,79 @@ def _sample_limit(limits: Any) -> int | None:
 
 def parse_endpoint(parameters: Parameters, is_writer: bool, participant: ParticipantData | None = None) -> EndpointData:
     """`participant` is the announcement of the endpoint's owner, which can say how durations are written."""
-    vendor = vendors.of(parameters.vendor)
-    nanoseconds = vendor.nanosecond_durations and not (
-        participant and participant.flags & vendor.standard_durations_flag
-    )
-    guid = parameters.raw(Pid.ENDPOINT_GUID) or parameters.raw(Pid.KEY_HASH) or b""  # each differs, so none is cached
-    type_information = parameters.raw(Pid.TYPE_INFORMATION)
-    content_filter = parameters.get(Pid.CONTENT_FILTER_PROPERTY)
-    policies = tuple([item for item in parameters.items if item.pid in _POLICIES])
-    return EndpointData(
-        guid=guid[:_GUID_SIZE] if len(guid) >= _GUID_SIZE else None,
-        topic=parameters.get(Pid.TOPIC_NAME),
-        type=parameters.get(Pid.TYPE_NAME),
-        qos=_qos(policies, parameters.order, vendor.id, is_writer, nanoseconds) if parameters.whole else None,
-        unicast=parameters.locators(Pid.UNICAST_LOCATOR),
-        multicast=parameters.locators(Pid.MULTICAST_LOCATOR),
-        user_data=parameters.get(Pid.USER_DATA, b""),
-        type_ids=type_ids(type_information or b"", parameters.order),
+    order, vendor, flags = parameters.order, parameters.vendor, participant.flags if participant else 0
+    setting_pids, type_information = _setting_pids(vendor), parameters.raw(_TYPE_INFORMATION)
+    settings = tuple([item for item in parameters.items if item.pid in setting_pids])
+    return replace(
+        _from_settings(settings, tuple(parameters.ids), parameters.whole, order, vendor, is_writer, flags),
+        guid=parameters.first_bytes(_GUID, _GUID_SIZE) or parameters.first_bytes(Pid.KEY_HASH, _GUID_SIZE),
+        topic=parameters.get(_TOPIC),
+        type=parameters.get(_TYPE),
+        unicast=parameters.locators(_UNICAST),
+        multicast=parameters.locators(_MULTICAST),
+        user_data=parameters.get(_USER_DATA, b""),
+        type_ids=type_ids(type_information or b"", order),
         has_type_information=type_information is not None,
-        has_broken_type_information=type_information is not None and is_broken(type_information, parameters.order),
+        has_broken_type_information=type_information is not None and is_broken(type_information, order),
         type_parameter=_type_parameter(parameters),
-        type_consistency=_type_consistency(parameters.raw(Pid.TYPE_CONSISTENCY), parameters.order),
+        is_stock=_is_stock(parameters, participant),
+    )
+
+
+@lru_cache(maxsize=64)
+def _setting_pids(vendor_id: bytes) -> set[int | None]:
+    """The ids of the parameters that `_from_settings` reads."""
+    names = (
+        "RELIABILITY DURABILITY DEADLINE LATENCY_BUDGET LIVELINESS OWNERSHIP HISTORY DESTINATION_ORDER PRESENTATION"
+        " DATA_REPRESENTATION PARTITION LIFESPAN TYPE_CONSISTENCY CONTENT_FILTER_PROPERTY OWNERSHIP_STRENGTH"
+        " RESOURCE_LIMITS TIME_BASED_FILTER"
+    )
+    return {*(Pid[name].value for name in names.split()), 0x8005, _vendor_pids(vendor_id).get("DATA_SHARING")}
+
+
+@lru_cache(maxsize=1024)  # a system has few distinct settings
+def _from_settings(
+    settings: tuple[Parameter, ...],
+    ids: tuple[int, ...],
+    whole: bool,
+    order: Order,
+    vendor_id: bytes,
+    is_writer: bool,
+    participant_flags: int,
+) -> EndpointData:
+    """Read the part of an announcement that many endpoints have in common. `ids` are those of all its parameters."""
+    parameters, vendor = Parameters.of(settings, whole, order, vendor_id), vendors.of(vendor_id)
+    nanoseconds = vendor.nanosecond_durations and not participant_flags & vendor.standard_durations_flag
+    content_filter = parameters.get(Pid.CONTENT_FILTER_PROPERTY)
+    unknown = (pid for pid in ids if _MUST_UNDERSTAND <= pid < _VENDOR_SPECIFIC and pid not in _STANDARD_PIDS)
+    return EndpointData(
+        guid=None,
+        topic=None,
+        type=None,
+        qos=_qos(parameters, is_writer, nanoseconds) if whole else None,
+        unicast=(),
+        multicast=(),
+        user_data=b"",
+        type_ids=frozenset(),
+        has_type_information=False,
+        has_broken_type_information=False,
+        type_parameter=None,
+        type_consistency=_type_consistency(parameters.get(Pid.TYPE_CONSISTENCY)),
         compression=_compression(parameters),
         nanosecond_durations=nanoseconds,
-        unknown_parameter=_unknown_parameter(parameters),
+        unknown_parameter=min(unknown, default=None),
         content_filter=content_filter.expression if content_filter else None,
         ownership_strength=parameters.get(Pid.OWNERSHIP_STRENGTH),
         sample_limit=_sample_limit(parameters.get(Pid.RESOURCE_LIMITS)) if not is_writer else None,
         data_sharing=frozenset(parameters.named("DATA_SHARING") or ()),
         filtered=Pid.CONTENT_FILTER_PROPERTY in parameters or bool(parameters.get(Pid.TIME_BASED_FILTER)),
-        is_stock=_is_stock(parameters, participant),
-        parameters=parameters.items,
+        is_stock=False,
+        parameter_ids=frozenset(ids),
     )
 
 
 def serialized_key(payload: Parameters | None) -> bytes | None:
     """Return the GUID that a disposal is about, if it is in the payload and not in a key hash. Cyclone sends it so."""
-    return (payload.get(Pid.ENDPOINT_GUID) or payload.get(Pid.PARTICIPANT_GUID)) if payload else None
+    if payload is None:
+        return None
+    return payload.first_bytes(_GUID, _GUID_SIZE) or payload.first_bytes(Pid.PARTICIPANT_GUID, _GUID_SIZE)

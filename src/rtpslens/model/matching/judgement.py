@@ -74,8 +74,7 @@ def policy_as_read(endpoint: Endpoint, policy: str, judge: Endpoint) -> Any:
     value = getattr(endpoint.qos, policy)
     misreads_infinite = rules_of(judge).misreads_infinite and judge.data.has_type_information
     if value is None and misreads_infinite and endpoint is not judge:
-        is_spelt_out = any(parameter.pid == _DURATION_PIDS.get(policy) for parameter in endpoint.data.parameters)
-        return _LONGEST if is_spelt_out else None
+        return _LONGEST if _DURATION_PIDS.get(policy) in endpoint.data.parameter_ids else None
     one_vendor = endpoint.participant.vendor_id == judge.participant.vendor_id
     alike = one_vendor or endpoint.data.nanosecond_durations == judge.data.nanosecond_durations
     if alike or policy not in discovery.DURATIONS or value is None:

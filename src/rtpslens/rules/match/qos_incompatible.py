@@ -72,7 +72,7 @@ def _field(policy: str) -> str:
 
 def _shown(endpoint: Endpoint, policy: str) -> str:
     assert endpoint.data
-    is_announced = any(parameter.pid == _pid(policy) for parameter in endpoint.data.parameters)
+    is_announced = _pid(policy) in endpoint.data.parameter_ids
     return _value(endpoint, policy) if is_announced else f"{_value(endpoint, policy)} (default)"
 
 
