@@ -11,13 +11,11 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from queue import SimpleQueue
 
 import psutil
 from msgspec.structs import replace
-from pyroute2 import IPRoute, NetlinkError
 
 from ..wire import PortMapping
 from .host_facts import (
@@ -50,7 +48,6 @@ _XML_SOURCES = {
     "nddscore": ((), "USER_QOS_PROFILES.xml"),
 }
 _DDS_LIBRARY = re.compile(r"/lib(fastdds|fastrtps|ddsc|nddscore|OpenDDS_Rtps|ddskernel)[-.]")
-_MAIN_TABLE = 254
 #: The most characters that are kept of a name or a value.
 _LONGEST_TEXT = 1024
 
@@ -103,18 +100,16 @@ def _interfaces() -> Iterator[InterfaceFact]:
 
 
 def _routes() -> Iterator[RoutesFact]:
-    names = dict(socket.if_nameindex())
-    with suppress(NetlinkError), IPRoute(groups=0) as netlink:
-        routes = (
-            Route(
-                f"{route.get('RTA_DST') or '0.0.0.0'}/{route['dst_len']}",
-                _text(names.get(route.get("RTA_OIF"), "")),
-                route.get("RTA_GATEWAY"),
-                route.get("RTA_PRIORITY") or 0,
-            )
-            for route in netlink.route("dump", family=socket.AF_INET, table=_MAIN_TABLE)
+    routes = (
+        Route(
+            f"{_address(destination)}/{int(mask, 16).bit_count()}",
+            "" if interface == "*" else _text(interface),
+            _address(gateway) if int(gateway, 16) else None,
+            int(metric) & 0xFFFFFFFF,  # older kernels print it with a sign
         )
-        yield RoutesFact(tuple(islice(routes, MOST_ROUTES)))
+        for interface, destination, gateway, _, _, _, metric, mask, *_ in _rows("route")[1 : MOST_ROUTES + 1]
+    )
+    yield RoutesFact(tuple(routes))
 
 
 def _limits() -> Iterator[LimitsFact]:

@@ -172,7 +172,7 @@ class Gate:
         if not system.participants:
             case.failures.append("the capture holds no RTPS participant")
             return case, None
-        judged = rules.judge(system)
+        judged = system.once(rules.judge)
         if self.strict and (crashes := [problem.message for rule, problem in judged if rule == "rule-failed"]):
             return Case(name, "unreadable", [f"{name}: {message}" for message in crashes], case.baseline), None
         problems = wanted_findings(judged, settings)
