@@ -9,7 +9,7 @@ from contextlib import suppress
 
 def run() -> None:
     """The process ends without taking the interpreter apart: the system takes the memory back much sooner."""
-    gc.set_threshold(2_000_000)  # nearly everything that is made stays in use, so collecting early only costs time
+    gc.set_threshold(300_000)  # nearly everything that is made stays in use, so collecting early only costs time
     status: list[int] = []
 
     def leave() -> None:

@@ -145,7 +145,8 @@ class ParticipantData(Record, frozen=True):
     """The participant's flags, whose meaning depends on the vendor."""
     is_service: bool
     """Whether the vendor's library made the participant, and not an application."""
-    parameters: Sequence[Parameter]
+    security_parameters: tuple[Parameter, ...]
+    """The parameters of DDS Security, still serialized."""
 
     @property
     def version_numbers(self) -> tuple[int, ...]:
@@ -202,10 +203,11 @@ def parse_participant(parameters: Parameters) -> ParticipantData:
         is_service=bool(
             parameters.named("SERVICE_TYPE") or flags & services.network_flag or name in services.participant_names
         ),
-        parameters=parameters.items,
+        security_parameters=tuple([item for item in parameters.items if item.pid in _SECURITY_PIDS]),
     )
 
 
+_SECURITY_PIDS = {Pid.IDENTITY_TOKEN, Pid.PERMISSIONS_TOKEN, Pid.PARTICIPANT_SECURITY_INFO}
 _PID_PROPERTIES = ("__Pid", "fastdds.physical_data.process", "dds.sys_info.process_id")
 _PROGRAM_PROPERTIES = ("__ProcessName", "dds.sys_info.executable_filepath")
 

@@ -50,7 +50,7 @@ def parse_handshake(payload: bytes) -> Handshake | None:
 
 def _announced(data: ParticipantData, pid: int) -> Any:
     """Decode a parameter of an announcement. The byte order is the one in which the token's lengths are valid."""
-    items = [item for item in data.parameters if item.pid == pid]
+    items = [item for item in data.security_parameters if item.pid == pid]
     decoded = (decode_parameter(item, order, data.vendor_id) for item in items for order in ("<", ">"))
     return next((value for _, value in filter(None, decoded)), None)
 
@@ -74,7 +74,7 @@ def authorities(data: ParticipantData) -> dict[str, str]:
 
 def protection(data: ParticipantData) -> bytes | None:
     """Return the attributes that a participant takes from its governance document. Peers must have the same."""
-    return next((item.value for item in data.parameters if item.pid == Pid.PARTICIPANT_SECURITY_INFO), None)
+    return next((item.value for item in data.security_parameters if item.pid == Pid.PARTICIPANT_SECURITY_INFO), None)
 
 
 def validities(message: Handshake) -> dict[str, tuple[datetime, datetime]]:

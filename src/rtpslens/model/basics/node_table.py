@@ -1,11 +1,10 @@
 """Which ROS 2 nodes one participant carries, and which of its endpoints each owns."""
 
 from collections import Counter
-from copy import copy
 from typing import TYPE_CHECKING
 
 from msgspec import Struct as Record
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from ...wire import ros
 
@@ -34,35 +33,32 @@ class Listing(Record, frozen=True):
     until: int | None = None
 
 
-class NodeTable:
+class NodeTable(Record, eq=False):
     """The nodes that `ros_discovery_info` lists, and those that only their stock services show.
 
     A participant sends its whole list again for each endpoint that it adds or removes. Only the lists that can hold
     something which the next one lacks are decoded.
     """
 
-    def __init__(self) -> None:
-        self.gid_size: int | None = None
-        self.frame = 0
-        """The frame of the latest list that was decoded, or 0 if there is none."""
-        self.listed: dict[str, Listing] = {}
-        self.listed_twice: dict[str, Listing] = {}
-        """The names that two nodes of this participant had at the same time."""
-        self._listed_owners: dict[bytes, str] = {}
-        self._service_owners: dict[int, str] = {}
-        self._lifecycle_owners: dict[int, str] = {}
-        self._plain_entities: dict[int, int] = {}
-        self._loggers: set[int] = set()
-        self._unowned: set[int] = set()
-        self._latest: GraphSample | None = None
-        self._undecoded: GraphSample | None = None
-        self._names: list[str] | None = None
+    gid_size: int | None = None
+    frame: int = 0
+    """The frame of the latest list that was decoded, or 0 if there is none."""
+    listed: dict[str, Listing] = {}
+    listed_twice: dict[str, Listing] = {}
+    """The names that two nodes of this participant had at the same time."""
+    _listed_owners: dict[bytes, str] = {}
+    _service_owners: dict[int, str] = {}
+    _lifecycle_owners: dict[int, str] = {}
+    _plain_entities: dict[int, int] = {}
+    _loggers: dict[int, None] = {}
+    _unowned: dict[int, None] = {}
+    _latest: GraphSample | None = None
+    _undecoded: GraphSample | None = None
+    _names: list[str] | None = None
 
     def copy(self) -> "NodeTable":
         self._decode_pending()
-        other = copy(self)
-        vars(other).update({name: copy(held) for name, held in vars(self).items() if isinstance(held, dict | set)})
-        return other
+        return NodeTable(*(held.copy() if type(held) is dict else held for held in astuple(self)))
 
     def learn(self, sample: GraphSample) -> None:
         before = self._latest
@@ -113,9 +109,9 @@ class NodeTable:
     def note_endpoint(self, entity: int, kind: str, topic: str | None) -> None:
         """Learn what an announced endpoint's name says of its node."""
         if topic == ros.GRAPH_TOPIC:
-            self._unowned.add(entity)
+            self._unowned[entity] = None
         elif topic == ros.LOG_TOPIC and kind == "writer":
-            self._loggers.add(entity)
+            self._loggers[entity] = None
         elif (kind == "reader") == ros.is_request(topic):  # a server's side of a service, or a publisher
             if node := ros.stock_service_node(topic):
                 self._service_owners[entity], self._names = node, None
@@ -159,9 +155,12 @@ class NodeTable:
 
     def node_of(self, entity: int) -> str | None:
         """The node that owns an endpoint, also after the node has gone."""
-        names, entity = self.names, self.plain_entity(entity)
-        if node := self._listed_owners.get(_packed(entity)) or self._service_owners.get(entity):
+        if self._undecoded:
+            self._decode_pending()
+        entity = self._plain_entities.get(entity, entity)
+        if node := self._listed_owners.get(entity.to_bytes(4, "big")) or self._service_owners.get(entity):
             return node
+        names = self.names
         if (node := self._lifecycle_owners.get(entity)) in names:
             return node
         return names[0] if len(names) == 1 and len(self._loggers) <= 1 and entity not in self._unowned else None

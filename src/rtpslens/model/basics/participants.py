@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from ... import scan
 from ...payload.announced.catalogue import Catalogue
 from ...wire import EndpointData, Locator, ParticipantData, Prefix, Qos, entities, prefixes, ros, security, vendors
-from .derived import derived
 from .instances import InstanceTimes
 from .node_table import NodeTable
 
@@ -51,42 +50,61 @@ class RestartEvidence(Record, frozen=True):
     frames: tuple[int, ...]
 
 
-class Endpoint:
+class Endpoint(Record, eq=False):
     """A writer or a reader. It has no `data` if the capture shows only its traffic."""
 
-    is_snapshot = False
+    participant: "Participant"
+    entity: int
+    kind: str
+    seen: Moment
+    announced: Moment | None = None
+    removed: Moment | None = None
+    # `describe` sets these five.
+    data: EndpointData | None = None
+    topic: str | None = None
+    """The name on the wire, without the ending of a ROS 2 buffer channel."""
+    topic_name: str | None = None
+    """The topic's name as its users know it: the ROS 2 name, if it has one."""
+    qos: Qos | None = None
+    is_reliable: bool = False
+    """Whether the endpoint is announced as reliable."""
+    reviser: "Participant | None" = None
+    """The participant that sent the latest announcement or disposal of this endpoint."""
+    revision: int = 0
+    """The sequence number of that sample."""
+    first_sn: int = 0
+    """The sequence number with which the endpoint's own participant first announced it."""
+    is_replayed: bool = False
+    """Whether the endpoint was announced before the capture began, and our recorder repeated that announcement."""
+    writer_state: scan.WriterState | None = None
+    instances: InstanceTimes | None = None
+    first_sample: tuple[int, bytes] | None = None
+    """The frame and the payload of a writer's first sample.
+
+    It is kept only when nothing else can check the writer's type.
+    """
+    sends_digests: bool = False
+    """Its samples prove that its key hashes are MD5 digests, from which no key can be read."""
     channels: Sequence["Endpoint"] = ()
     """In a snapshot, if its ROS 2 publisher or subscription uses several endpoints: all of them, the busiest first."""
 
-    def __init__(self, participant: "Participant", entity: int, kind: str, seen: Moment) -> None:
-        self.participant, self.entity, self.kind, self.seen = participant, entity, kind, seen
-        self.guid = entities.guid_of(participant.prefix, entity)
-        self.data: EndpointData | None = None
-        self.announced: Moment | None = None
-        self.removed: Moment | None = None
-        self.revision: tuple[object, int] = (None, 0)
-        """The participant that sent the latest announcement or disposal of this endpoint, and that sample's sequence
-        number.
-        """
-        self.first_sn = 0
-        """The sequence number with which the endpoint's own participant first announced it."""
-        self.is_replayed = False
-        """Whether the endpoint was announced before the capture began, and our recorder repeated that announcement."""
-        self.writer_state: scan.WriterState | None = None
-        self.instances: InstanceTimes | None = None
-        self.first_sample: tuple[int, bytes] | None = None
-        """The frame and the payload of a writer's first sample.
+    def __repr__(self) -> str:
+        return f"<{self.label}>"
 
-        It is kept only when nothing else can check the writer's type.
-        """
-        self.sends_digests = False
-        """Its samples prove that its key hashes are MD5 digests, from which no key can be read."""
+    def describe(self, data: EndpointData | None) -> None:
+        """Take the values of an announcement."""
+        if data:
+            self.data, self.qos = data, data.qos
+            self.topic = topic = data.topic and ros.plain_topic(data.topic)
+            self.topic_name = topic and (ros.ros_topic(topic) or topic)
+            self.is_reliable = data.qos is not None and data.qos.reliability == "reliable"
 
     def copy(self, participant: "Participant") -> "Endpoint":
-        other = Endpoint.__new__(Endpoint)
-        instances = self.instances and self.instances.copy()
-        vars(other).update(vars(self), participant=participant, is_snapshot=True, instances=instances)
-        return other
+        return replace(self, participant=participant, instances=self.instances and self.instances.copy())
+
+    @property
+    def guid(self) -> bytes:
+        return entities.guid_of(self.participant.prefix, self.entity)
 
     @property
     def last(self) -> Moment:
@@ -111,15 +129,15 @@ class Endpoint:
     def has_incomplete_datagrams(self) -> bool:
         return bool(self.writer_state and self.writer_state.incomplete_datagrams)
 
-    @derived
+    @property
     def label(self) -> str:
         return f"the {self.kind} of {self.topic_name or f'entity {self.entity:08x}'} in {self.owner}"
 
-    @derived
+    @property
     def owner(self) -> str:
         return self.node or self.participant.label
 
-    @derived
+    @property
     def node(self) -> str | None:
         return self.participant.ros.node_of(self.entity)
 
@@ -130,11 +148,6 @@ class Endpoint:
             return False
         return self.participant.together(other.participant)
 
-    @derived
-    def topic(self) -> str | None:
-        """The name on the wire, without the ending of a ROS 2 buffer channel."""
-        return self.data.topic and ros.plain_topic(self.data.topic) if self.data else None
-
     @property
     def wire_topic(self) -> str | None:
         return self.data.topic if self.data else None
@@ -143,23 +156,9 @@ class Endpoint:
     def is_buffer_channel(self) -> bool:
         return self.topic != self.wire_topic
 
-    @derived
+    @property
     def type(self) -> str | None:
         return self.data.type if self.data else None
-
-    @derived
-    def qos(self) -> Qos | None:
-        return self.data.qos if self.data else None
-
-    @property
-    def is_reliable(self) -> bool:
-        """Whether the endpoint is announced as reliable."""
-        return self.qos is not None and self.qos.reliability == "reliable"
-
-    @derived
-    def topic_name(self) -> str | None:
-        """The topic's name as its users know it: the ROS 2 name, if it has one."""
-        return self.topic and (ros.ros_topic(self.topic) or self.topic)
 
 
 class Participant:
@@ -171,10 +170,11 @@ class Participant:
 
     # A capture can hold tens of thousands, and each System copies them.
     __slots__ = (
-        "_last", "announced", "announcement_sn", "announcement_stamp", "by_topic", "clock", "data", "decoded",
-        "description", "disposal_stamp", "disposed", "domain", "domain_group", "endpoints", "handshakes",
-        "heard_directly", "locators", "offers_shared_memory", "port_index", "prefix", "restart", "reverted", "ros",
-        "seen", "source_addresses", "state", "stats", "stock_endpoints", "types", "vendor_id",
+        "_by_topic", "_label", "_last", "announced", "announcement_sn", "announcement_stamp", "clock", "data", "decoded",
+        "default_period", "description", "disposal_stamp", "disposed", "domain", "domain_group", "endpoints",
+        "handshakes", "heard_directly", "lease", "locators", "offers_shared_memory", "port_index", "prefix", "restart",
+        "reverted", "ros", "seen", "source_addresses", "state", "stats", "stock_endpoints", "types", "uses_server",
+        "vendor_id",
     )  # fmt: skip
 
     def __init__(
@@ -212,6 +212,11 @@ class Participant:
         """The participant's first DDS Security handshake message of each kind to each peer's prefix."""
         self.disposed: Moment | None = None
         self.disposal_stamp = -1
+        self.lease: int | None = None
+        """The announced lease, or None if it is not known or never ends."""
+        self.default_period = self._default_period()
+        """The vendor's time between announcements."""
+        self.uses_server = False
         # Only the copy in a `System` has these.
         self.state: State | None = None
         self.domain: int | None = None
@@ -224,7 +229,8 @@ class Participant:
         self.port_index: int | None = None
         self.clock = 0
         self._last: Moment | None = None
-        self.by_topic: dict[tuple[str, str | None], list[Endpoint]] = {}
+        self._label = ""
+        self._by_topic: dict[tuple[str, str | None], list[Endpoint]] | None = None
 
     def copy(self) -> "Participant":
         """Return a copy, with copies of its endpoints, that later announcements leave as it is."""
@@ -232,7 +238,7 @@ class Participant:
         for name in self.__slots__:
             held = getattr(self, name)
             setattr(other, name, held.copy() if type(held) in (dict, list) else held)
-        other._last = self.last
+        other._last, other._label = self.last, ""
         other.endpoints = {entity: endpoint.copy(other) for entity, endpoint in self.endpoints.items()}
         if stock := [entity for entity, endpoint in self.endpoints.items() if endpoint.data and endpoint.data.is_stock]:
             other.stock_endpoints = {entity: other.endpoints.pop(entity) for entity in stock}
@@ -243,6 +249,8 @@ class Participant:
         if data.whole or not self.has_whole_announcement:
             self.data, self.vendor_id = data, data.vendor_id
             self.decoded = prefixes.announced_prefix(self.prefix, data)
+            self.lease = int(data.lease * SECOND) if data.lease and 0 < data.lease < 2**31 else None
+            self.default_period, self.uses_server = self._default_period(), self.role not in (None, "SIMPLE")
             if self.description:
                 self.describe(self.description)
         self.announced = self.announced or at
@@ -276,12 +284,6 @@ class Participant:
         return self._last or self.disposed or max(self.seen, Moment(self.stats.last, self.stats.last_frame))
 
     @property
-    def lease(self) -> int | None:
-        """The announced lease, or None if it is not known or never ends."""
-        seconds = self.data.lease if self.data else None
-        return int(seconds * SECOND) if seconds and 0 < seconds < 2**31 else None
-
-    @property
     def name(self) -> str | None:
         return self.data.name if self.data else None
 
@@ -311,6 +313,15 @@ class Participant:
         """Every ROS 2 node that the participant has ever carried. Its last list, at shutdown, is empty."""
         return self.ros.names
 
+    @property
+    def by_topic(self) -> dict[tuple[str, str | None], list[Endpoint]]:
+        """In a snapshot: the participant's endpoints, by their kind and their topic."""
+        if self._by_topic is None:
+            self._by_topic = {}
+            for endpoint in self.endpoints.values():
+                self._by_topic.setdefault((endpoint.kind, endpoint.topic), []).append(endpoint)
+        return self._by_topic
+
     def readers(self, topic: str | None) -> list[Endpoint]:
         return self.by_topic.get(("reader", topic), [])
 
@@ -328,10 +339,6 @@ class Participant:
     @property
     def is_secured(self) -> bool:
         return bool(self.data and self.data.secured)
-
-    @property
-    def uses_server(self) -> bool:
-        return self.role not in (None, "SIMPLE")
 
     @property
     def pid(self) -> int | None:
@@ -381,7 +388,9 @@ class Participant:
     @property
     def label(self) -> str:
         """How messages name the participant."""
-        return f"{self.title} ({self.prefix.hex()})" if self.title else self.prefix.hex()
+        if not (self._label and self._last):  # only a snapshot's cannot change
+            self._label = f"{title} ({self.prefix.hex()})" if (title := self.title) else self.prefix.hex()
+        return self._label
 
     def together(self, other: "Participant") -> bool:
         """Whether both participants were alive at the same time.
@@ -400,9 +409,7 @@ class Participant:
         """The longest time for which the participant may stay silent while it is healthy."""
         return max(self.stats.period, self.default_period)
 
-    @property
-    def default_period(self) -> int:
-        """The vendor's time between announcements."""
+    def _default_period(self) -> int:
         usual = vendors.of(self.vendor_id).announcement_period * SECOND
         return min(usual, (self.lease or usual) * 4 // 5)
 

@@ -64,9 +64,6 @@ class Topology:
             announced_to = self.destinations_of(participant, entities.SPDP_WRITER)
             participant.domain = domain_of(participant, announced_to, mapping)
         keep_channels_in_use(self.participants)
-        for participant in self.participants:
-            for endpoint in participant.endpoints.values():
-                participant.by_topic.setdefault((endpoint.kind, endpoint.topic), []).append(endpoint)
         share_domains(self.participants, self._exchanges)
         end_services(self.participants, window)
         for participant in self.participants:
@@ -118,7 +115,8 @@ class Topology:
             # Peers never ask a restarted prefix for the endpoints that they think they know.
             earlier = self.by_prefix[participant.prefix][0].endpoints.get(entity)
             if earlier and participant.restart and participant.restart.cause != "disposed":
-                endpoint.data, endpoint.announced = earlier.data, earlier.announced
+                endpoint.describe(earlier.data)
+                endpoint.announced = earlier.announced
         endpoint = participant.endpoints[entity]
         if flow.first < endpoint.seen.time - OVERLAP:  # a late capture may hold its announcement only for a newcomer
             endpoint.seen = Moment(flow.first, flow.first_frame)

@@ -47,6 +47,13 @@ def _elsewhere(a: ParticipantData, b: ParticipantData) -> bool:
     return bool(here and there and not here & there) and "PID_PERSISTENCE_GUID" not in a.properties
 
 
+def _adopt(participant: Participant, known: Endpoint, seen: Moment) -> None:
+    """Give a participant an endpoint with the announcement of another."""
+    endpoint = Endpoint(participant, known.entity, known.kind, seen, known.announced)
+    endpoint.describe(known.data)
+    participant.endpoints[known.entity] = endpoint
+
+
 class Tracker:
     """The flow tracker's listener. `on_change` is told of each participant that is announced or disposed."""
 
@@ -111,7 +118,7 @@ class Tracker:
                 participant.announce(lender.data, lender.announced)
             # An endpoint that was announced only after `end` was there before if the capture began too late to tell.
             is_late = not lender.stats.sent_initial_announcements
-            for entity, known_endpoint in lender.all_endpoints.items():
+            for known_endpoint in lender.all_endpoints.values():
                 is_gone = known_endpoint.removed and known_endpoint.removed.time < start
                 if (known_endpoint.seen.time <= end or is_late) and not is_gone:
                     seen = (
@@ -119,8 +126,7 @@ class Tracker:
                         if known_endpoint.seen.time <= end
                         else participant.seen
                     )
-                    endpoint = participant.endpoints[entity] = Endpoint(participant, entity, known_endpoint.kind, seen)
-                    endpoint.data, endpoint.announced = known_endpoint.data, known_endpoint.announced
+                    _adopt(participant, known_endpoint, seen)
         self.retain(self.participants)
 
     def _latest(self, prefix: bytes, vendor_id: bytes, at: Moment) -> Participant:
@@ -180,13 +186,13 @@ class Tracker:
         return listeners[0].stats if len(listeners) == 1 else None
 
     def sample(self, sample: scan.Sample) -> bool:
-        sender = self.by_stats[_source(sample).stats]
-        if sample.writer == entities.HANDSHAKE_WRITER:
+        source, writer, at = _source(sample), sample.writer, Moment(sample.time, sample.frame)
+        sender = self.by_stats[source.stats]
+        if writer == entities.HANDSHAKE_WRITER:
             if message := security.parse_handshake(sample.payload):
-                at = Moment(sample.time, sample.frame)
                 sender.handshakes.setdefault((message.destination, message.kind), (message, at))
             return False
-        if sample.writer in LOOKUP_REPLY_WRITERS:
+        if writer in LOOKUP_REPLY_WRITERS:
             self.types.add_lookup_reply(sample.payload)
             self.on_announcement(sender, sample)
             return False
@@ -194,62 +200,58 @@ class Tracker:
         if parameters and sample.whole and not parameters.whole:
             self.flow_tracker.fault("a discovery sample's parameter list is broken", sample.frame)
             return False
-        if sample.writer in (entities.CM_PARTICIPANT_WRITER, entities.TOPICS_WRITER):
+        if writer in (entities.CM_PARTICIPANT_WRITER, entities.TOPICS_WRITER):
             if parameters and sample.whole and sample.qos.kind == "write":
-                self._describe(sample, sender, parameters)
+                self._describe(sample, at, sender, parameters)
             return False
-        kind = entities.SEDP_WRITERS.get(sample.writer)
+        kind = entities.SEDP_WRITERS.get(writer)
         if sample.qos.kind != "write":
             if key := sample.qos.key_hash or wire.serialized_key(parameters) or (None if kind else sender.prefix):
-                self._dispose(sample, sender, key, kind)
+                self._dispose(sample, at, sender, key, kind)
         elif parameters and kind:
             data = wire.parse_endpoint(parameters, kind == "writer", sender.data)
             guid = data.guid or sample.qos.key_hash
-            if guid and (endpoint := self._endpoint(sample, sender, guid, kind)) and (data.qos or not endpoint.qos):
-                endpoint.data, endpoint.removed = data, None
+            if guid and (endpoint := self._endpoint(sample, at, sender, guid, kind)) and (data.qos or not endpoint.qos):
+                endpoint.describe(data)
                 self._listen(endpoint.participant.prefix, data.unicast)
-                endpoint.is_replayed |= not endpoint.announced and _source(sample).relayed and not _source(sample).port
-                endpoint.announced = endpoint.announced or Moment(sample.time, sample.frame)
+                endpoint.is_replayed |= not endpoint.announced and source.relayed and not source.port
+                endpoint.announced, endpoint.removed = endpoint.announced or at, None
                 endpoint.first_sn = endpoint.first_sn or (sample.sn if endpoint.participant is sender else 0)
                 self.ros.announced(endpoint)
                 self.on_announcement(endpoint, sample)
                 self.flow_tracker.writer_announced(endpoint.participant.stats, endpoint.entity)
         elif parameters and not kind:
-            return self._announce(sample, sender, wire.parse_participant(parameters))
+            return self._announce(sample, at, sender, wire.parse_participant(parameters))
         return False
 
-    def _describe(self, sample: scan.Sample, sender: Participant, parameters: wire.Parameters) -> None:
+    def _describe(self, sample: scan.Sample, at: Moment, sender: Participant, parameters: wire.Parameters) -> None:
         """Read OpenSplice's own description of a topic's type or of a participant."""
         if sample.writer == entities.TOPICS_WRITER:
             self.types.add_topic(sender.prefix, parameters)
         elif (description := wire.parse_participant(parameters)).guid_prefix and description.pid is not None:
-            self._owner(sample, sender, description.guid_prefix).describe(description)
+            self._owner(at, sender, description.guid_prefix).describe(description)
 
-    def _owner(
-        self, sample: scan.Sample, sender: Participant, prefix: bytes, vendor_id: bytes | None = None
-    ) -> Participant:
-        at = Moment(sample.time, sample.frame)
+    def _owner(self, at: Moment, sender: Participant, prefix: bytes, vendor_id: bytes | None = None) -> Participant:
         return sender if prefix == sender.prefix else self._latest(prefix, vendor_id or sender.vendor_id, at)
 
-    def _endpoint(self, sample: scan.Sample, sender: Participant, guid: bytes, kind: str) -> Endpoint | None:
+    def _endpoint(
+        self, sample: scan.Sample, at: Moment, sender: Participant, guid: bytes, kind: str
+    ) -> Endpoint | None:
         """Return the endpoint that a discovery sample is about, or None if a newer sample about it has already come."""
-        participant, entity = self._owner(sample, sender, guid[:12]), entities.entity_of(guid)
+        participant, entity = self._owner(at, sender, guid[:12]), entities.entity_of(guid)
         if (endpoint := participant.endpoints.get(entity)) is None:
-            endpoint = participant.endpoints[entity] = Endpoint(
-                participant, entity, kind, Moment(sample.time, sample.frame)
-            )
-        if endpoint.revision[0] is sender and endpoint.revision[1] > sample.sn:
+            endpoint = participant.endpoints[entity] = Endpoint(participant, entity, kind, at)
+        if endpoint.reviser is sender and endpoint.revision > sample.sn:
             return None
-        endpoint.revision = (sender, sample.sn)
+        endpoint.reviser, endpoint.revision = sender, sample.sn
         return endpoint
 
-    def _dispose(self, sample: scan.Sample, sender: Participant, key: bytes, kind: str | None) -> None:
-        at = Moment(sample.time, sample.frame)
+    def _dispose(self, sample: scan.Sample, at: Moment, sender: Participant, key: bytes, kind: str | None) -> None:
         if kind:
-            if endpoint := self._endpoint(sample, sender, key, kind):
+            if endpoint := self._endpoint(sample, at, sender, key, kind):
                 endpoint.removed = endpoint.removed or at
             return
-        participant = self._owner(sample, sender, key[:12])
+        participant = self._owner(at, sender, key[:12])
         meant_for_an_earlier = participant.restart and 0 <= sample.stamp < participant.announcement_stamp
         if not participant.disposed and not meant_for_an_earlier:
             participant.disposed, participant.disposal_stamp = at, sample.stamp
@@ -257,13 +259,12 @@ class Tracker:
                 source.announcement = 0
             self.on_change(participant)
 
-    def _announce(self, sample: scan.Sample, sender: Participant, data: ParticipantData) -> bool:
+    def _announce(self, sample: scan.Sample, at: Moment, sender: Participant, data: ParticipantData) -> bool:
         prefix = data.guid_prefix or (sender.prefix if data.whole else None)
         if prefix is None:
             return False
-        at, source = Moment(sample.time, sample.frame), _source(sample)
-        own = prefix == sender.prefix
-        participant = self._owner(sample, sender, prefix, data.vendor_id)
+        source, own = _source(sample), prefix == sender.prefix
+        participant = self._owner(at, sender, prefix, data.vendor_id)
         if participant.disposed and self._overtaken(sample, participant):
             source.announcement = 0
             return False
@@ -384,7 +385,6 @@ class Tracker:
         if old.data:
             participant.announce(old.data, participant.seen)
             participant.heard_directly, participant.announcement_sn = old.heard_directly, old.announcement_sn
-        for entity, endpoint in old.endpoints.items():  # its new announcements of them may have passed as resends
-            copy = participant.endpoints[entity] = Endpoint(participant, entity, endpoint.kind, participant.seen)
-            copy.data, copy.announced = endpoint.data, endpoint.announced
+        for endpoint in old.endpoints.values():  # its new announcements of them may have passed as resends
+            _adopt(participant, endpoint, participant.seen)
         self.on_change(participant)
