@@ -170,8 +170,8 @@ class Participant:
 
     # A capture can hold tens of thousands, and each System copies them.
     __slots__ = (
-        "_by_topic", "_label", "_last", "announced", "announcement_sn", "announcement_stamp", "clock", "data", "decoded",
-        "default_period", "description", "disposal_stamp", "disposed", "domain", "domain_group", "endpoints",
+        "_by_topic", "_label", "_last", "announced", "announcement_sn", "announcement_stamp", "clock", "data",
+        "decoded", "default_period", "description", "disposal_stamp", "disposed", "domain", "domain_group", "endpoints",
         "handshakes", "heard_directly", "lease", "locators", "offers_shared_memory", "port_index", "prefix", "restart",
         "reverted", "ros", "seen", "source_addresses", "state", "stats", "stock_endpoints", "types", "uses_server",
         "vendor_id",

@@ -51,14 +51,16 @@ def strangers_of(system: Observations) -> Iterator[Strangers]:
         if is_apart and stack_of[pair.b] not in remote[stack_of[pair.a]] and _are_strangers(system, pair):
             yield pair
     for host in system.hosts:
+        # Shared memory hides only the traffic between participants of one vendor.
+        has_one_vendor = len({each.vendor_id for each in host.participants}) == 1
         seen = [
             each
             for each in host.participants
-            if _seeks_peers(each) and not _has_shared_memory(each)
+            if _seeks_peers(each) and not (has_one_vendor and _has_shared_memory(each))
             if local[stack_of[each]] or _shows_local_traffic(system, each)
         ]
         for pair in unlike_groups(seen, by_local_peers):
-            is_alike = pair.a.is_secured == pair.b.is_secured
+            is_alike = pair.a.is_secured == pair.b.is_secured and not _may_share_memory(pair.a, pair.b)
             if is_alike and stack_of[pair.b] not in local[stack_of[pair.a]] and _are_strangers(system, pair):
                 yield pair
 
@@ -117,6 +119,10 @@ def _has_shared_memory(participant: Participant) -> bool:
     return not all(locator.ip for locator in participant.locators)
 
 
+def _may_share_memory(a: Participant, b: Participant) -> bool:
+    return a.vendor_id == b.vendor_id and _has_shared_memory(a) and _has_shared_memory(b)
+
+
 def _shows_local_traffic(system: Observations, participant: Participant) -> bool:
     """Whether the capture covers the loopback of a participant's host, and so would hold its local traffic."""
     own = sources_of(participant)
@@ -138,8 +144,7 @@ def doubt_of_meeting(system: Observations, pair: Strangers) -> str | None:
     """
     a, b = pair.a, pair.b
     if not system.remote(a, b):
-        is_hidden = _has_shared_memory(a) and _has_shared_memory(b)
-        return "they may talk through shared memory" if is_hidden else None
+        return "they may talk through shared memory" if _may_share_memory(a, b) else None
     if system.coverage.path(a, b) or system.coverage.path(b, a):
         return None
     if cannot_talk(a, b) and a.is_secured == b.is_secured:

@@ -21,6 +21,7 @@ from ..thresholds import (
     PAUSE_PERIODS,
     QUEUE_RISES,
     REPAIRED_SHARE,
+    SLOW_REPAIR,
 )
 from ..timing.cadence import Cadence
 from ..timing.clocks import least_offset
@@ -93,6 +94,9 @@ def _backlog(system: Observations, writer: Endpoint, state: scan.WriterState) ->
         return None
     if any(run.first - SECOND < start < run.first + SECOND for _, _, start, _, _ in state.delays.levels()[1:]):
         return None  # the delay jumped to a new level at once
+    asked = max((proxy.asked.count for proxy in system.proxies[state] if proxy.asked is not None), default=0)
+    if asked >= REPAIRED_SHARE * state.seen.count and run.most < SLOW_REPAIR:
+        return None  # a sample that was lost before the capture point is first seen as a repair
     rate = (run.samples - 1) * SECOND / run.length()
     text = f"Its samples queued for {duration(run.length())}, and came up to {duration(run.most)} later than before."
     evidence = [

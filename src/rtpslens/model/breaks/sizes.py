@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container, Iterator
 from itertools import pairwise
+from math import ceil, prod
 from typing import NamedTuple
 
 from msgspec import Struct as Record
@@ -14,11 +15,14 @@ from ..basics.participants import SECOND, Endpoint, Participant
 from ..coverage.links import IcmpError, sources_of
 from ..delivery.deliveries import Delivery
 from ..observations import Observations
-from ..thresholds import CUT_BY_THE_CAPTURE, LEAST_REPEATS, LEAST_STOP, PATTERN_BY_CHANCE
+from ..thresholds import CUT_BY_THE_CAPTURE, LEAST_REPEATS, LEAST_SAMPLES, LEAST_STOP, PATTERN_BY_CHANCE
 from .numbering import RandomLoss
+from .queues import Queue, queue_breaks
 
 #: Every IPv4 path carries a UDP payload of this size whole (RFC 791).
 ALWAYS_FITS = 548
+#: The most that one IP fragment carries on Ethernet.
+FRAGMENT_SIZE = 1480
 
 
 class _Loss(NamedTuple):
@@ -73,7 +77,9 @@ def _size_limits(system: Observations) -> Iterator[SizeLimit]:
     done, random_loss = set(), RandomLoss(system)
     for contrast, losses in suspects.items():
         source, target = ip_text(contrast.source), ip_text(contrast.target)
-        if contrast.beyond and _loses_at_random(contrasts, contrast):
+        if contrast.beyond and (_loses_at_random(contrasts, contrast) or _may_be_chance(contrasts, contrast, losses)):
+            continue
+        if _overflows_a_queue(system, residents[source]):
             continue
         if not contrast.beyond:
             whole_until = _split_datagrams_pass_until(system, residents[source], contrast.target)
@@ -95,6 +101,23 @@ def _loses_at_random(contrasts: list[scan.SizeContrast], suspect: scan.SizeContr
         each for each in contrasts if not each.beyond and (each.target, each.source) == (suspect.source, suspect.target)
     )
     return sum(_Loss._make(loss).sign == "some fragments" for each in back for loss in each.losses) > CUT_BY_THE_CAPTURE
+
+
+def _may_be_chance(contrasts: list[scan.SizeContrast], suspect: scan.SizeContrast, losses: list[_Loss]) -> bool:
+    """Whether either host loses so many datagrams at random that the large ones may just have had no luck.
+
+    A loss was random if a datagram of that size got through later. A large datagram needs all of its IP fragments.
+    """
+    near = [each for each in contrasts if suspect.source == each.source or suspect.target == each.target]
+    lossy = (each for each in near if each.beyond and each.forgotten >= LEAST_SAMPLES)
+    share = max((each.forgotten / (each.forgotten + each.passes) for each in lossy), default=0)
+    return prod(1 - (1 - share) ** ceil(loss.size / FRAGMENT_SIZE) for loss in losses) > PATTERN_BY_CHANCE
+
+
+def _overflows_a_queue(system: Observations, senders: list[Participant]) -> bool:
+    """Whether a full queue drops the senders' packets. It has room for a small datagram sooner than for a large one."""
+    writers = (endpoint for sender in senders for endpoint in sender.endpoints.values())
+    return any(isinstance(at.detail, Queue) for writer in writers for at in queue_breaks(system, writer))
 
 
 def _split_datagrams_pass_until(system: Observations, senders: list[Participant], target: bytes) -> int:

@@ -2,15 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Hashable
+from operator import itemgetter
 
+from ... import scan
 from ...common.grouping import grouped
 from ...common.units import duration
-from ...wire import vendors
-from ..basics.participants import SECOND, Endpoint, Evidence, Participant
+from ...wire import entities, vendors
+from ..basics.participants import SECOND, Endpoint, Evidence, Moment, Participant
 from ..coverage.bystander import doubt_of_bystander
 from ..coverage.links import sources_of
+from ..identity.hosts import Host
 from ..observations import Observations
-from ..thresholds import LEAST_REPEATS, ONSET, STALL_TIMEOUT
+from ..thresholds import ANSWER_TIMEOUT, LEAST_REPEATS, ONSET, STALL_TIMEOUT
+from ..timing.cadence import Cadence
 from .announcements import probes
 from .base import Break
 from .unanswered_discovery import doubt_of, unheard_answers
@@ -30,21 +34,15 @@ def lasting_stalls(system: Observations) -> dict[frozenset[object], list[tuple[E
 
 def unicast_stops(system: Observations) -> dict[tuple[Hashable, Hashable], Break]:
     """Return the breaks by the sending host and the receiving host."""
-    flows = defaultdict(list)
-    for writer, deliveries in list(system.deliveries.items()):
-        if writer.samples and (gap := system.timing.ceased(writer)):
-            for reader in deliveries:
-                if system.remote(writer.participant, reader.participant):
-                    flows[system.host_of[writer.participant], system.host_of[reader.participant]].append(gap.start)
     found = _from_the_start(system)
-    for (here, there), last_samples in flows.items():
+    for (here, there), flows in _ended_flows(system).items():
         sources, targets = (set().union(*map(sources_of, host.participants)) for host in (here, there))
-        start, last = system.links.last_unicast(sources, targets), max(last_samples)
+        start, (last, cadence) = system.links.last_unicast(sources, targets), max(flows, key=itemgetter(0))
         senders = [each for each in here.participants if each.stats.last_multicast > start + STALL_TIMEOUT]
         receivers = [each for each in there.participants if each.last.time > start + STALL_TIMEOUT]
-        if not (senders and receivers and abs(start - last.time) < ONSET):
+        if not (senders and receivers and cadence.ran_until(start, last.time)):
             continue
-        if sign := _sign_of_more_to_send(system, senders[0], receivers[0], targets, start):
+        if sign := _sign_of_more_to_send(system, here, there, targets, start):
             silence = duration(senders[0].stats.last_multicast - start)
             text = f"No unicast came from {here.label} to {there.label} for {silence}, while its multicast went on."
             evidence = [Evidence(last.frame, "the last sample"), Evidence(senders[0].last.frame, "it still multicasts")]
@@ -54,6 +52,24 @@ def unicast_stops(system: Observations) -> dict[tuple[Hashable, Hashable], Break
                 "unicast-stopped", "stopped", senders, receivers, f"{text} {sign}", last.time, None, evidence, doubt
             )
     return found
+
+
+def _ended_flows(system: Observations) -> dict[tuple[Host, Host], list[tuple[Moment, Cadence]]]:
+    """For each two hosts, return the last sample of each flow that ended long before its writer's host fell silent.
+
+    A flow counts even if the capture began too late to hold the announcements of its writer and its readers.
+    """
+    flows, host_of = defaultdict(list), system.host_of.get
+    ends = {host: max(each.stats.last_multicast for each in host.participants) for host in system.hosts}
+    for writer, cadence in system.timing.cadences.items():
+        if (here := host_of(writer.participant)) is None or writer.left or not writer.writer_state:
+            continue
+        for to in system.destinations[writer.writer_state]:
+            if to.data and not to.multicast and to.last_data < ends[here] - STALL_TIMEOUT:
+                for there in {host_of(each) for each in system.contacts.receivers(to)} - {here}:
+                    if there:
+                        flows[here, there].append((Moment(to.last_data, to.last_data_frame), cadence))
+    return flows
 
 
 def _from_the_start(system: Observations) -> dict[tuple[Hashable, Hashable], Break]:
@@ -76,29 +92,32 @@ def _from_the_start(system: Observations) -> dict[tuple[Hashable, Hashable], Bre
     return found
 
 
-def _sign_of_more_to_send(
-    system: Observations, sender: Participant, receiver: Participant, targets: set[str], since: int
-) -> str | None:
+def _sign_of_more_to_send(system: Observations, here: Host, there: Host, targets: set[str], since: int) -> str | None:
     """Return a sign that the DDS library still had packets for that host. Its program may just have finished."""
     for target in sorted(targets & system.links.vain_arp):
         if abs(system.links.unanswered_arp[target].time - since) < ONSET:
             return f"From then on, nobody answered ARP for {target}."
-    hosts = system.host_of[sender], system.host_of[receiver]
-    stalls = system.once(lasting_stalls).get(frozenset(hosts), [])
+    stalls = system.once(lasting_stalls).get(frozenset((here, there)), [])
     for writer, start in stalls:
-        if system.host_of[writer.participant] is hosts[1] and -SECOND <= start - since <= STALL_TIMEOUT:
+        if system.host_of[writer.participant] is there and -SECOND <= start - since <= STALL_TIMEOUT:
             return "Its samples and its acknowledgements stopped together."
-    # Fast DDS repeats its announcement to each peer by unicast, for as long as it knows that peer.
-    repeats = (to for to in probes(system, sender) if to.address in targets and not to.multicast)
-    if (
-        sender.vendor_id == vendors.FAST_DDS
-        and not stalls
-        and any(
-            to.last.time - to.first.time > SECOND and to.last.time > since - sender.period - SECOND for to in repeats
-        )
-    ):
-        return "The announcements that it repeated by unicast stopped together with its samples."
+    for sender in (each for each in here.participants if each.stats.last_multicast > since + STALL_TIMEOUT):
+        if any(_asks_in_vain(system, peer, sender, since) for peer in there.participants):
+            return "It no longer answers the HEARTBEATs of that host."
+        # Fast DDS repeats its announcement to each peer by unicast, for as long as it knows that peer.
+        repeats = (to for to in probes(system, sender) if to.address in targets and not to.multicast)
+        was_due = since - sender.period - SECOND
+        if sender.vendor_id == vendors.FAST_DDS and not stalls and any(to.last.time > was_due for to in repeats):
+            return "The announcements that it repeated by unicast stopped together with its samples."
     return None
+
+
+def _asks_in_vain(system: Observations, peer: Participant, silent: Participant, since: int) -> bool:
+    """Whether a built-in writer of the peer keeps asking a participant for an answer. Every participant owes those."""
+    flows = (flow for flow in system.named[peer].get(silent, ()) if isinstance(flow, scan.WriterDestination))
+    built_in = (flow for flow in flows if not entities.is_user(flow.writer_state.entity))
+    until = system.window.until(silent)
+    return any(system.stalls.unanswered([to], silent, since + SECOND, until, ANSWER_TIMEOUT) for to in built_in)
 
 
 def unicast_stop(system: Observations, writer: Endpoint, reader: Endpoint, last_sample: int | None) -> Break | None:

@@ -12,7 +12,7 @@ from ..delivery.losses import loss_to_unknown_readers
 from ..observations import Observations
 from ..thresholds import LEAST_INCOMPLETE, LEAST_STOP, ONSET, STALL_TIMEOUT
 from ..timing.cadence import Gap
-from .announcements import multicast_ceased
+from .announcements import probes
 from .base import Break, Harm, Kind
 from .late_capture import unanswered_writer
 from .queues import queue_breaks
@@ -58,14 +58,12 @@ def _ceased(system: Observations, writer: Endpoint) -> Iterator[Break]:
         return
     text = f"A steady flow ceased, and no sample followed for {duration(gap.length)}."
     harm: Harm | None = "stopped"
-    is_meant_to_go_on = (
-        hangs
-        or _lost_its_group(system, writer)
-        or (timing.stopped(writer) and not system.successor(writer.participant))
-    )
+    is_meant_to_go_on = hangs or (timing.stopped(writer) and not system.successor(writer.participant))
     cut_off = [reader for reader in system.deliveries[writer] if unicast_stop(system, writer, reader, gap.start.time)]
     if cut_off := cut_off or _cut_off_readers(system, writer, gap):
         text += " Other traffic between the same two hosts stopped at that time too."
+    elif cut_off := _readers_of_lost_group(system, writer, gap):
+        text += " All other multicast of its participant stopped at that time too."
     elif gap.length < LEAST_STOP or not is_meant_to_go_on:
         harm = "degraded" if gap.length > STALL_TIMEOUT else None
         text += " Its program may have had no more to send."
@@ -91,12 +89,17 @@ def _cut_off_readers(system: Observations, writer: Endpoint, gap: Gap) -> list[E
     ]
 
 
-def _lost_its_group(system: Observations, writer: Endpoint) -> bool:
-    """Whether the samples went to a multicast group, and the participant's multicast announcements have stopped too."""
-    uses_group = any(
-        to.multicast and to.data for each in system.deliveries[writer].values() for to in each.destinations
-    )
-    return uses_group and multicast_ceased(system, writer.participant)
+def _readers_of_lost_group(system: Observations, writer: Endpoint, gap: Gap) -> list[Endpoint]:
+    """Return the readers that got the samples by multicast, if the writer's participant has since sent only unicast,
+    although a multicast announcement was due.
+    """
+    participant, since = writer.participant, gap.start.time + ONSET
+    announced = max((probe.last.time for probe in probes(system, participant) if probe.multicast), default=0)
+    is_overdue = announced and system.window.between(announced, participant.last.time) > participant.period + SECOND
+    if not is_overdue or participant.stats.last_multicast > since or gap.length < STALL_TIMEOUT:
+        return []
+    deliveries = system.deliveries[writer].items()
+    return [reader for reader, each in deliveries if any(to.multicast and to.data for to in each.destinations)]
 
 
 def _overdue_calls(system: Observations) -> dict[tuple[Participant, str | None], int]:

@@ -80,7 +80,9 @@ class Delivery:
 
     @property
     def may_use_shared_memory(self) -> bool:
-        return self.is_local and self.reader.participant.offers_shared_memory
+        """Whether both sides can use Fast DDS's shared memory. Another vendor's writer always sends packets."""
+        sender, receiver = self.writer.participant, self.reader.participant
+        return self.is_local and receiver.offers_shared_memory and sender.vendor_id == receiver.vendor_id
 
     def has_data_for(self, port: int) -> bool:
         """Whether samples went to a socket with this port."""

@@ -9,7 +9,9 @@ from ...wire import entities
 from ...wire.primitives import ip_text, socket_text
 from ..basics.participants import SECOND, Evidence, Moment, Participant
 from ..basics.spans import size_of, without
-from ..breaks.base import Harm
+from ..breaks.base import Break, Harm
+from ..breaks.pairs import pair_breaks
+from ..breaks.sizes import ALWAYS_FITS
 from ..breaks.writers import writer_breaks
 from ..delivery.deliveries import Delivery
 from ..delivery.losses import is_selective, is_state, loss_of, with_transit
@@ -39,8 +41,24 @@ def judge(system: Observations, path: Path, delivery: Delivery) -> None:
         for at in system.once(writer_breaks, path.writer):
             if at.stage == "receive" and (not at.receivers or path.reader in at.receivers):
                 path.breaks.append(at.inherited())
+    if last and not proxy:
+        _too_large(system, path, last)
     if last and system.once(_refusals):
         _refused(system, path, delivery, last)
+
+
+def _size_breaks(system: Observations) -> list[Break]:
+    return [at for at in system.once(pair_breaks).all if at.kind == "datagrams-lost"]
+
+
+def _too_large(system: Observations, path: Path, last: Moment) -> None:
+    """A best-effort flow ended just as datagrams of its size ceased to get through."""
+    cadence, state = system.timing.cadences.get(path.writer), path.writer.writer_state
+    for at in system.once(_size_breaks):
+        is_theirs = path.writer.participant in at.senders and path.reader.participant in at.receivers
+        is_too_large = state and state.size > state.samples * max(at.detail.largest_passed, ALWAYS_FITS)
+        if is_theirs and is_too_large and cadence and cadence.ran_until(at.start, last.time):
+            path.breaks.append(at.inherited())
 
 
 def _asks_again(system: Observations, receiver: Participant, sender: Participant) -> bool:

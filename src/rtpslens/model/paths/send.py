@@ -1,5 +1,7 @@
 """The stage at which a writer sends samples a reader's way, and goes on sending them."""
 
+from collections.abc import Iterator
+
 from ... import scan
 from ...common.units import duration
 from ...wire import ros
@@ -8,7 +10,6 @@ from ..breaks.base import Break
 from ..breaks.presence import presence_breaks
 from ..breaks.unicast_stops import unicast_stop
 from ..breaks.writers import writer_breaks
-from ..delivery.deliveries import Delivery
 from ..delivery.losses import is_selective
 from ..observations import Observations
 from ..thresholds import ANSWER_TIMEOUT, DISCOVERY_TIMEOUT, LEAST_REPEATS, LEAST_SAMPLES, LEAST_STOP, STALL_TIMEOUT
@@ -17,7 +18,7 @@ from .path import SAME_HOST, UNSEEN, Path
 
 def judge(system: Observations, path: Path) -> None:
     writer, reader, delivery, state = path.writer, path.reader, path.delivery, path.writer.writer_state
-    first = delivery and delivery.first_data
+    first, last = (delivery.first_data, delivery.last_data) if delivery else (None, None)
     if delivery and first and state and (state.complete.count or delivery.is_sampled):
         path.proofs["send"] = first.frame
     elif delivery and delivery.is_sampled and (confirmation := delivery.confirmation):
@@ -28,8 +29,7 @@ def judge(system: Observations, path: Path) -> None:
         since, until = max(first.time, reader.seen.time), reader.last.time + reader.participant.period
         gaps = (at for at in system.once(writer_breaks, writer) if at.stage == "send")
         path.breaks += [gap.inherited() for gap in gaps if since <= gap.start < until]
-        path.breaks += _died_while_sending(system, path, delivery)
-    last = delivery.last_data if delivery else None
+        path.breaks += list(_ended_by_death(system, path, last or first))
     if stop := unicast_stop(system, writer, reader, last.time if last else None):
         path.breaks.append(stop.inherited())
     is_in_sight = system.remote(writer.participant, reader.participant) or system.coverage.sees_all_samples(
@@ -44,16 +44,18 @@ def judge(system: Observations, path: Path) -> None:
         _calls_in_vain(system, path, delivery.proxy)
 
 
-def _died_while_sending(system: Observations, path: Path, delivery: Delivery) -> list[Break]:
-    """A flow need not be steady to have stopped, if its writer's participant fell silent in the middle of it."""
-    absences = system.once(presence_breaks, path.writer.participant)
-    if not absences or path.troubles or path.writer.removed or not delivery.last_data:
-        return []
-    cadence, at = system.timing.cadences.get(path.writer), absences[-1]
-    if not cadence or cadence.samples < LEAST_SAMPLES or at.end or ros.is_stock(path.writer.topic or ""):
-        return []
-    was_sending = at.start - delivery.last_data.time <= max(2 * cadence.period, SECOND)
-    return [at.inherited()] if was_sending and path.reader.last.time > at.start + LEAST_STOP else []
+def _ended_by_death(system: Observations, path: Path, last: Moment) -> Iterator[Break]:
+    """A flow need not be steady to have stopped, if one of its participants fell silent in the middle of it."""
+    for side, other in ((path.writer, path.reader), (path.reader, path.writer)):
+        absences = system.once(presence_breaks, side.participant)
+        if not absences or path.troubles or path.writer.removed or side.removed:
+            continue
+        cadence, at = system.timing.cadences.get(path.writer), absences[-1]
+        if not cadence or cadence.samples < LEAST_SAMPLES or at.end or ros.is_stock(path.writer.topic or ""):
+            continue
+        was_sending = at.start - last.time <= max(2 * cadence.period, SECOND)
+        if was_sending and other.seen.time < at.start and other.last.time > at.start + LEAST_STOP:
+            yield at.inherited()
 
 
 def _calls_in_vain(system: Observations, path: Path, proxy: scan.ReaderProxy) -> None:

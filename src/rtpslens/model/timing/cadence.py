@@ -16,8 +16,10 @@ from ..basics.participants import SECOND, Moment
 from ..thresholds import (
     LEAST_PACE,
     LEAST_PAUSE,
+    LEAST_REPEATS,
     LEAST_SPAN,
     ON_TIME,
+    ONSET,
     PACE_CHANGE,
     PACE_TOLERANCE,
     PAUSE_PERIODS,
@@ -166,6 +168,20 @@ class Cadence:
         # Loss, queues and a second pace blur the single gaps, but most seconds still have the rate of the one before.
         alike = [not before.differs(after, SAME_RATE) for before, after in pairwise(self._seconds)]
         return sum(alike) >= max(len(alike) / 2, 3)
+
+    @cached_property
+    def is_regular(self) -> bool:
+        """Whether the samples came by a timer, even if they are too few to be a steady flow.
+
+        That such a flow ends is no fault by itself. It dates a fault for which there is other evidence.
+        """
+        on_time = self.meter.intervals.sum_between(self.period / ON_TIME, self.period * ON_TIME)
+        is_even = self.meter.intervals.count >= LEAST_REPEATS and on_time >= REGULAR_SHARE * self.flowing >= LEAST_SPAN
+        return is_even or self.is_steady
+
+    def ran_until(self, time: int, last_sample: int) -> bool:
+        """Whether a regular flow with that last sample was still running at this time, and not much later."""
+        return -ONSET < time - last_sample <= max(2 * self.period, ONSET) and self.is_regular
 
     @cached_property
     def jitter(self) -> int | None:

@@ -14,6 +14,7 @@ NO_BOUNDS = cython.declare(Buffer, Buffer(0))
 
 
 @cython.final
+@cython.no_gc
 @cython.cclass
 class Ranges:
     """A set of numbers, stored as ranges.

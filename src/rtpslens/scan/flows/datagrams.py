@@ -49,11 +49,15 @@ class SizeContrast:
     passed = cython.declare(i64, visibility="readonly")
     passed_frame = cython.declare(i64, visibility="readonly")
     last_passed = cython.declare(i64, visibility="readonly")
+    #: How many datagrams got through since the first loss, and how many losses were forgotten for that reason.
+    passes = cython.declare(i64, visibility="readonly")
+    forgotten = cython.declare(i64, visibility="readonly")
     smallest: i64
 
     def __init__(self, source: bytes, target: bytes, beyond: cython.bint) -> None:
         self.source, self.target, self.beyond, self.losses = source, target, beyond, []
         self.smallest, self.passed, self.passed_frame, self.last_passed = FOREVER, 0, 0, 0
+        self.passes = self.forgotten = 0
 
     @cython.cfunc
     def add_loss(self, size: i64, time: i64, frame: i64, sign: str, proxy: ReaderProxy | None) -> None:
@@ -68,6 +72,7 @@ class SizeContrast:
     @cython.exceptval(-1, check=False)
     def add_pass(self, size: i64, time: i64, frame: i64) -> i64:
         self.last_passed = time
+        self.passes += 1
         if size > self.passed:
             self.passed, self.passed_frame = size, frame
         if size >= self.smallest:
@@ -76,7 +81,9 @@ class SizeContrast:
 
     @cython.cfunc
     def forget_losses(self, size: i64) -> None:
-        self.losses = [loss for loss in self.losses if loss[0] > size]
+        larger = [loss for loss in self.losses if loss[0] > size]
+        self.forgotten += len(self.losses) - len(larger)
+        self.losses = larger
         self.smallest = min([loss[0] for loss in self.losses], default=FOREVER)
 
 

@@ -28,19 +28,23 @@ def place_key(packet: Packet, submessage: Submessage) -> u64:
 
 
 @cython.final
+@cython.no_gc
 @cython.cclass
 class SendHistory:
     """What one writer has sent. A piece is a sample or, with a high bit set, one of its fragments."""
 
     sent: Ranges  # pieces
     asked: Ranges | None  # samples that a reader asked for after they were sent
-    places: dict[int, Ranges]  # the pieces that went to each place
+    # The pieces that went to each place. Most writers have one place, and a dictionary takes much memory.
+    first_key: u64
+    first_place: Ranges | None
+    places: dict[int, Ranges] | None
     first: i64
     highest: i64
     heartbeat_count: i64  # -1 for a writer that has sent no HEARTBEAT, and so resends nothing
 
     def __init__(self) -> None:
-        self.places = {}
+        self.first_key, self.first_place, self.places = 0, None, None
         self.start_again()
 
     @cython.cfunc
@@ -49,7 +53,7 @@ class SendHistory:
         self.sent, self.asked = Ranges(), None
         self.first, self.highest, self.heartbeat_count = 0, 0, -1
         pieces: Ranges
-        for pieces in self.places.values():
+        for pieces in filter(None, (self.first_place, *(self.places or {}).values())):
             pieces.clear()
 
     @cython.cfunc
@@ -63,6 +67,12 @@ class SendHistory:
     def place(self, packet: Packet, submessage: Submessage) -> Ranges:
         """The pieces that went to the same place as this submessage."""
         key: u64 = place_key(packet, submessage)
+        if self.first_place is None:
+            self.first_key, self.first_place = key, Ranges()
+        if key == self.first_key:
+            return self.first_place
+        if self.places is None:
+            self.places = {}
         pieces: Ranges | None = self.places.get(key)
         if pieces is None:
             pieces = self.places[key] = Ranges()
