@@ -1,6 +1,7 @@
-"""Measure `rtpslens watch`. The first two need root.
+"""Measure `rtpslens watch`. The first three need root.
 
 python tools/benchmark_watch.py replay CAPTURE [OPTION...]   its CPU and memory, with the capture sent at its own pace
+python tools/benchmark_watch.py long CAPTURE FROM TO TURNS [OPTION...]   the same, with these seconds repeated
 python tools/benchmark_watch.py healthy SECONDS FOLDER       its events on a healthy ROS 2 robot, from RTPSLENS_TEST_ROS
 python tools/benchmark_watch.py week [DAYS]                  its memory, while simulated nodes come and go
 """
@@ -23,6 +24,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "support"))
 from namespaces import RTPSLENS, Namespace, two_hosts
 from recordings import pcap, read_frames
 from simulation import Network
+from watch_stretch import stretched
 
 VISIT_EVERY_SECONDS = 150
 
@@ -36,11 +38,18 @@ def usage_of(pid: int) -> tuple[float, int, int]:
 
 
 def replay(capture: str, *options: str) -> None:
+    long(capture, "0", "0", "0", *options)
+
+
+def long(capture: str, start: str, end: str, turns: str, *options: str) -> None:
     with two_hosts(patience=3600) as (listener, sender):
         for host in (listener, sender):
             host.run("ip", "link", "set", "eth0", "mtu", 65535, check=True)
         watch = listener.sniff("watch", "-i", "eth0", *options, stdout=None)
-        elapsed = float(sender.start(sys.executable, __file__, "send", capture, stderr=None).communicate()[0])
+        sending = sender.start(sys.executable, __file__, "send", capture, start, end, turns, stderr=None)
+        for line in sending.stdout:
+            elapsed = float(line)
+            print("{:.0f} s: {:.1f} s of CPU, {} MB now, {} MB at the peak".format(elapsed, *usage_of(watch.pid)))
         time.sleep(1)
         seconds, _, peak = usage_of(watch.pid)
         watch.send_signal(signal.SIGINT)
@@ -50,17 +59,20 @@ def replay(capture: str, *options: str) -> None:
     )
 
 
-def send(capture: str) -> None:
-    """Send a pcap file to eth0 on time. tcpreplay either spins, or falls behind on a busy machine."""
+def send(capture: str, *stretch: str) -> None:
+    """Send a pcap file to eth0 on time, and print the time once a minute. tcpreplay spins, or falls behind."""
     frames = read_frames(Path(capture).read_bytes())
+    origin, offset, minutes = frames[0].time, None, 0
     with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as link:
         link.bind(("eth0", 0))
-        offset = time.monotonic() - frames[0].time
-        for frame in frames:
+        for frame in stretched(frames, *map(int, stretch)) if int(stretch[-1]) else frames:
+            offset = offset or time.monotonic() - origin
             if (early := frame.time + offset - time.monotonic()) > 0.002:
                 time.sleep(early)
             link.send(frame.data)
-    print(frames[-1].time - frames[0].time)
+            if frame.time - origin > 60 * (minutes + 1):
+                print(60 * (minutes := minutes + 1), flush=True)
+    print(frame.time - origin)
 
 
 def churn(days: float) -> Iterator[bytes]:
@@ -128,4 +140,4 @@ def healthy(seconds: str, folder: str) -> None:
 
 
 if __name__ == "__main__":
-    {"replay": replay, "send": send, "healthy": healthy, "week": week}[sys.argv[1]](*sys.argv[2:])
+    {"replay": replay, "long": long, "send": send, "healthy": healthy, "week": week}[sys.argv[1]](*sys.argv[2:])

@@ -8,19 +8,21 @@ from msgspec.structs import replace
 
 from ..common.units import duration
 from ..common.wording import listed
-from ..gate.cases import Case, Judged
+from ..gate.cases import Case
 from ..gate.settings import Settings
 from ..model import Endpoint, Participant, System
 from ..model.basics.participants import SECOND
+from ..model.breaks.base import participant_of
 from ..model.contrasts.restarts import predecessors
 from ..model.thresholds import WRITER_SHUTDOWN
 from ..model.timing.cadence import Gap
-from ..rules import RULES, Severity
+from ..rules import RULES, Problem, Severity
 from ..rules.timing.rate_changed import FIX as PAUSE_FIX
 from ..rules.timing.rate_changed import MOST_LISTED
 
 PAUSE_RULE = "rate-changed"
 RESTART_RULE = "process-restarted"
+OUTAGE_RULE = "network-outage"
 UNEXPLAINED_RULE = "path-broken"
 #: The rules whose notes tell of something that happened. Other notes are no events, unless the user wrote their rule.
 EVENTFUL_NOTES = frozenset(
@@ -57,6 +59,10 @@ class Condition(Record, kw_only=True):
     """The GUIDs and the names of those whom it is about. The names match it again after a restart."""
     owners: frozenset[str] = frozenset()
     """The same of their participants."""
+    reach: frozenset[str] = frozenset()
+    """The GUIDs of the subjects, and of all whose trouble the engine takes for an effect of this."""
+    flows: frozenset[str] = frozenset()
+    """The GUIDs of the writers among those whose samples are held up or lost."""
     labels: Sequence[str] = ()
     """How a message names the subjects."""
     is_certain: bool = True
@@ -83,19 +89,19 @@ def names_of(subject: Participant | Endpoint) -> tuple[str, ...]:
     return (subject.guid.hex(), name) if subject.topic else (subject.guid.hex(),)
 
 
-def last_sent(subject: Participant | Endpoint) -> int:
+def _last_sent(subject: Participant | Endpoint) -> int:
     """Return the time of a participant's last message or of a writer's last sample, or 0 if there is none."""
     if isinstance(subject, Participant):
         return subject.stats.last
     return subject.writer_state.last if subject.writer_state else 0
 
 
-def _participant_of(subject: Participant | Endpoint) -> Participant:
-    return subject if isinstance(subject, Participant) else subject.participant
-
-
 def _all_names(subjects: Iterable[Participant | Endpoint]) -> frozenset[str]:
     return frozenset(name for subject in subjects for name in names_of(subject))
+
+
+def _guids(subjects: Iterable[Participant | Endpoint]) -> frozenset[str]:
+    return frozenset((each.prefix if isinstance(each, Participant) else each.guid).hex() for each in subjects)
 
 
 def _began_together(first: Condition, other: Condition) -> bool:
@@ -117,7 +123,20 @@ def _as_one(group: list[Condition]) -> Condition:
         end=None if None in ends else max(end or 0 for end in ends),
         subjects=frozenset().union(*(condition.subjects for condition in group)),
         owners=frozenset().union(*(condition.owners for condition in group)),
+        reach=frozenset().union(*(condition.reach for condition in group)),
+        flows=frozenset().union(*(condition.flows for condition in group)),
     )
+
+
+def together(conditions: Iterable[Condition]) -> Iterator[Condition]:
+    """Yield one condition for the programs that met with the same fault at the same time."""
+    groups: list[list[Condition]] = []
+    for condition in sorted(conditions, key=lambda condition: condition.start):
+        if group := next((group for group in groups if _began_together(group[0], condition)), None):
+            group.append(condition)
+        else:
+            groups.append([condition])
+    return map(_as_one, groups)
 
 
 class _Pause(NamedTuple):
@@ -149,73 +168,64 @@ class Conditions:
             key=lambda pause: pause.gap.length,
         )
 
-    def of_findings(self, findings: list[Judged]) -> Iterator[Condition]:
-        groups: list[list[Condition]] = []
-        for condition in sorted(self._of_each(findings), key=lambda condition: condition.start):
-            if group := next((group for group in groups if _began_together(group[0], condition)), None):
-                group.append(condition)
-            else:
-                groups.append([condition])
-        return map(_as_one, groups)
-
-    def _of_each(self, findings: list[Judged]) -> Iterator[Condition]:
+    def of_findings(self, findings: list[tuple[str, Problem]]) -> Iterator[Condition]:
         """The report sums a writer's pauses up in one finding, so `of_pauses` takes the place of those."""
-        system = self._system
-        pause_starts = {system.seconds(pause.gap.start.time) for pause in self._pauses}
+        system, pause_starts = self._system, {pause.gap.start.time for pause in self._pauses}
         findings = [
-            found
-            for found in findings
-            if not found.accepted and not (found.rule == PAUSE_RULE and found.start in pause_starts)
-            if (found.lowered_from or found.severity) != "info"
-            or found.rule in EVENTFUL_NOTES
-            or found.rule not in RULES
+            (rule, found)
+            for rule, found in findings
+            if not (rule == PAUSE_RULE and found.start in pause_starts)
+            if (found.lowered_from or found.severity) != "info" or rule in EVENTFUL_NOTES or rule not in RULES
         ]
         if not findings:
             return
-        everyone: list[Participant | Endpoint] = [*system.participants, *system.endpoints]
-        by_guid = {names_of(subject)[0]: subject for subject in everyone}
+
+        def process_of(participant: Participant) -> object:
+            return system.process_of.get(participant, participant)
+
         successors = {old: new for new, old in predecessors(system).items()}
-        restarted = {guid for found in findings if found.rule == RESTART_RULE for guid in found.subjects}
-        restarted &= {old.prefix.hex() for old in successors}
-        for found in findings:
-            if (
-                found.rule in DEATH_RULES - {RESTART_RULE}
-                and found.end is None
-                and restarted.issuperset(found.subjects)
-            ):
-                continue
-            subjects = [by_guid[guid] for guid in found.subjects if guid in by_guid]
-            severity = found.lowered_from or found.severity
-            if found.rule == RESTART_RULE:
-                replaced = [old for old in map(_participant_of, subjects) if old in successors]
+        named = (subject for rule, found in findings if rule == RESTART_RULE for subject in found.subjects)
+        restarted = {process_of(old) for old in map(participant_of, named) if old in successors}
+        for rule, found in findings:
+            subjects, severity = list(found.subjects), found.lowered_from or found.severity
+            owners = list(map(participant_of, subjects))
+            if rule == RESTART_RULE:
+                replaced = [old for old in owners if old in successors]
                 if any(not old.disposed for old in replaced):
                     severity = "warning"  # as the expiry of its lease is, which this event stands for too
                 elif all(successors[old].seen.time - old.last.time > RESPAWN_TIME for old in replaced):
                     continue
-            start = found.start or 0.0
+            elif rule in DEATH_RULES and found.end is None and restarted.issuperset(map(process_of, owners)):
+                continue
+            start = system.seconds(found.start or system.window.origin)
+            troubled = (party for at in found.breaks if at.stage in ("send", "receive") for party in at.senders)
             yield Condition(
-                rule=found.rule,
+                rule=rule,
                 severity=severity,
                 message=found.message,
                 fix=found.fix,
                 start=start,
-                end=self._end_by_leaving(subjects, successors) if found.end is None else found.end,
-                subjects=_all_names(subjects) or frozenset([found.rule]),
-                owners=_all_names(map(_participant_of, subjects)),
+                end=self._end_by_leaving(subjects, successors) if found.end is None else system.seconds(found.end),
+                subjects=_all_names(subjects) or frozenset([rule]),
+                owners=_all_names(owners),
+                reach=_guids([*subjects, *(party for at in found.breaks for party in at.parties)]),
+                flows=_guids(party for party in troubled if isinstance(party, Endpoint)),
                 labels=[subject.label for subject in subjects],
-                is_certain=not found.doubt
-                and not (found.rule == UNEXPLAINED_RULE and self._may_be_dead(subjects, start)),
+                is_certain=not found.doubt and not (rule == UNEXPLAINED_RULE and self._may_be_dead(owners, start)),
                 is_silence=bool(subjects) and all(self._is_silent(subject, start) for subject in subjects),
             )
 
     def _is_silent(self, subject: Participant | Endpoint, start: float) -> bool:
-        return bool(last_sent(subject)) and self._system.seconds(last_sent(subject)) <= start + 1
+        return bool(_last_sent(subject)) and self._system.seconds(_last_sent(subject)) <= start + 1
 
-    def _may_be_dead(self, subjects: list[Participant | Endpoint], start: float) -> bool:
-        """Whether a program has just fallen wholly silent, so that the engine may soon name that as the cause."""
+    def _may_be_dead(self, owners: list[Participant], start: float) -> bool:
+        """Whether a program has just fallen wholly silent, so that the engine may soon name that as the cause.
+
+        That is not worth waiting for if the program announces itself as seldom as Connext does.
+        """
         is_recent = self._system.seconds(self._system.window.ended) - start < DEATH_SHOWS_SECONDS
-        owners = map(_participant_of, subjects)
-        return is_recent and any(self._is_silent(owner, start) and not owner.disposed for owner in owners)
+        frequent = (owner for owner in owners if owner.default_period < DEATH_SHOWS_SECONDS * SECOND)
+        return is_recent and any(self._is_silent(owner, start) and not owner.disposed for owner in frequent)
 
     def _end_by_leaving(
         self, subjects: list[Participant | Endpoint], successors: dict[Participant, Participant]
@@ -223,7 +233,7 @@ class Conditions:
         """A finding that lasts is over once all its writers, its readers or its participants left or were replaced."""
         ends: dict[str, list[int | None]] = {}
         for subject in subjects:
-            participant, is_endpoint = _participant_of(subject), isinstance(subject, Endpoint)
+            participant, is_endpoint = participant_of(subject), isinstance(subject, Endpoint)
             left = subject.left if isinstance(subject, Endpoint) else subject.disposed
             left = left or (successors[participant].seen if participant in successors else None)
             ends.setdefault(subject.kind if is_endpoint else "", []).append(left.time if left else None)  # type: ignore[union-attr]

@@ -25,6 +25,8 @@ class Event(Record, kw_only=True):
     fix: str | None = None
     id: int = 0
     """The same number in the event that begins a fault and in the one that ends it. It is 0 for joins and leaves."""
+    is_update: bool = False
+    """Whether the fault of this `id` has begun before, and has turned out to be graver."""
     date: str = ""
     """`time` on the capture's own clock, in UTC."""
     capture: str | None = None

@@ -4,14 +4,14 @@ import os
 import re
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import scan
-from ..capture import Timeline, pcapng
+from ..capture import pcapng
 from ..capture.replay import with_replay
 from ..common.units import duration
 from ..model.basics.participants import SECOND
@@ -28,6 +28,9 @@ else:
 #: A capture holds this long before its event, and this long after it.
 BEFORE, AFTER = 30 * SECOND, 5 * SECOND
 BEFORE_A_JOIN = 8 * SECOND
+#: A death can take a lease to show. While a participant is silent, the frames from this long before are kept too, for
+#: as long as the longest of the usual leases, and the time to judge it.
+BEFORE_A_SILENCE, LONGEST_SILENCE = 5 * SECOND, 110 * SECOND
 #: Events share a capture while it is still being written, but not after it has been open for this long.
 LONGEST_SHARING = 30 * SECOND
 #: A live watch waits this long for a new file, to learn whether its event can name it.
@@ -50,7 +53,8 @@ class _Piece(NamedTuple):
 
 
 class _Capture:
-    def __init__(self, name: str, shows_fault: bool, opened: int, interfaces: int) -> None:
+    def __init__(self, name: str, shows_fault: bool, since: int, opened: int, interfaces: int) -> None:
+        self.since = since
         self.name, self.shows_fault, self.opened, self.until = name, shows_fault, opened, opened + AFTER
         self.interfaces, self.dropped = interfaces, 0
         self.is_created = self.has_failed = False
@@ -61,6 +65,14 @@ def _descriptions(interfaces: list[Any]) -> bytes:
         pcapng.interface(face.link, face.name, face.filter, face.snap_length, face.description, face.comments)
         for face in interfaces
     )
+
+
+def _silent_since(window: Window, now: int) -> Iterator[int]:
+    """Yield the time of the last message of each participant that may yet be found dead."""
+    for participant in window.tracker.participants:
+        longest = min((participant.lease or LONGEST_SILENCE) + 2 * AFTER, LONGEST_SILENCE)
+        if participant.heard_directly and not participant.disposed and now - participant.last.time <= longest:
+            yield participant.last.time
 
 
 class Saver:
@@ -85,17 +97,18 @@ class Saver:
         self._stepper = scan.Stepper(captures, [], self._take)
         return self._stepper
 
-    def advance(self, timeline: Timeline, now: int) -> None:
+    def advance(self, window: Window, now: int) -> None:
         """Take what has come since the last call. Call it once a second."""
         self._stepper.flush()
         offset = self._stepper.clock_offset
-        if lost := [drop for drop in timeline.drops() if drop.end > self._drops_until]:
+        if lost := [drop for drop in window.timeline.drops() if drop.end > self._drops_until]:
             self._drops_until = max(drop.end for drop in lost)
             drops = [(max(drop.start + offset, 0), max(drop.end + offset, 0), drop.frames) for drop in lost]
             self._add(_Piece(now, max(now + offset, 0), 0, zstd.compress(b""), 0, drops))
         self._now = now
         self._open = [capture for capture in self._open if now < capture.until and not capture.has_failed]
-        while len(self._ring) > 1 and self._ring[0].time < now - BEFORE:
+        since = min([now - BEFORE, *(last - BEFORE_A_SILENCE for last in _silent_since(window, now))])
+        while len(self._ring) > 1 and self._ring[0].time < since:
             self._held -= len(self._ring.popleft().packed)
 
     def _take(self, blocks: memoryview) -> None:
@@ -120,14 +133,16 @@ class Saver:
     def save(self, event: Event, window: Window, now: int) -> str | None:
         """Save the time around an event. Return the file's name, or None if it cannot be written."""
         shows_fault = event.rule != JOINED
+        began = now - round((event.time - event.start) * SECOND)
+        since = min(now - BEFORE, began - BEFORE_A_SILENCE) if shows_fault else now - BEFORE_A_JOIN
+        if not (pieces := self._latest(since)):
+            return None
         for capture in self._open:
-            if capture.shows_fault >= shows_fault and now - capture.opened < LONGEST_SHARING:
+            is_early_enough = capture.since <= pieces[0].time
+            if capture.shows_fault >= shows_fault and now - capture.opened < LONGEST_SHARING and is_early_enough:
                 capture.until = now + AFTER
                 return capture.name
-        pieces = self._latest(now - (BEFORE if shows_fault else BEFORE_A_JOIN))
-        if not pieces:
-            return None
-        capture = _Capture(self._new_name(event), shows_fault, now, len(self._stepper.interfaces))
+        capture = _Capture(self._new_name(event), shows_fault, pieces[0].time, now, len(self._stepper.interfaces))
         first, header = pieces[0], SECTION + _descriptions(self._stepper.interfaces)
         if remarks := remarks_since([text for face in self._stepper.interfaces for text in face.remarks], first.stamp):
             header += pcapng.statistics(0, first.stamp, None, remarks)

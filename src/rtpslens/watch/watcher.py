@@ -2,7 +2,7 @@
 
 import gc
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,10 +15,9 @@ from ..gate.cases import Gate
 from ..gate.settings import Expectations, Settings
 from ..model.basics.participants import SECOND
 from ..wire import PortMapping
-from .conditions import PAUSE_CONFIRMATION, Condition, Conditions, of_gate
 from .events import Event, date_of
-from .incidents import Incidents
-from .pacing import Pacing
+from .incidents import Incidents, Subjects
+from .judging import Judge, LimitsJudge
 from .presence import Presence
 from .remarks import forget_before
 from .silence import NetworkSilence
@@ -42,8 +41,6 @@ HANDOVER_SECONDS = 0.3
 CLOCK_STEP = 3 * SECOND
 #: When a file's next frame is further ahead than this, the seconds between are passed over.
 LONGEST_WAIT = 900 * SECOND
-#: A pause is offered again for this long, in case the finding that explained it clears itself.
-PAUSE_RETRY = 5 * SECOND
 _LIMITS = ("min_rate", "max_gap", "max_delay", "max_bandwidth")
 
 
@@ -72,17 +69,25 @@ class _Unfinished(Timeline):
 
 
 class Watcher:
-    """Reads its baseline at once, and raises `InputError` if that is wrong."""
+    """Reads its baseline at once, and raises `InputError` if that is wrong. `say` is given each note for the user."""
 
-    def __init__(self, settings: Settings, baseline: Path | None = None, mapping: PortMapping | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        baseline: Path | None = None,
+        mapping: PortMapping | None = None,
+        say: Callable[[str], None] = lambda text: None,
+    ) -> None:
         self._settings, self._mapping = settings, mapping or PortMapping()
         others, limits = _split_limits(settings)
-        self._gate = Gate(others, baseline, strict=False)
-        self._limits_gate = Gate(limits, strict=False) if limits else None
-        self._incidents, self._pacing = Incidents(), Pacing()
+        self._judge, self._incidents = Judge(Gate(others, baseline, strict=False)), Incidents(say)
+        self._steps, self._limits = [WINDOW_STEP], None
+        if limits and limits.expect:
+            self._steps.append(_step_for(limits.expect))
+            self._limits = LimitsJudge(Gate(limits, strict=False), limits.expect)
         self._presence = Presence(settings, self._seconds)
         self._windows: list[SlidingWindow] = []
-        self._origin = self._due = self._pauses_until = 0
+        self._origin = self._due = 0
         self._silence = NetworkSilence(self._seconds)
         self._frames_heard, self._heard_at = 0, 0.0
         self.unnamed: frozenset[bytes] = frozenset()
@@ -130,10 +135,8 @@ class Watcher:
 
     def _begin(self, timeline: Timeline, origin: int) -> None:
         self._origin, self._due = origin, origin + SECOND
-        steps = [WINDOW_STEP]
-        if self._limits_gate and self._limits_gate.settings.expect:
-            steps.append(_step_for(self._limits_gate.settings.expect))
-        self._windows = [SlidingWindow(timeline, self._mapping, origin, step) for step in steps]
+        self._windows = [SlidingWindow(timeline, self._mapping, origin, step) for step in self._steps]
+        self._judge.follow(self._windows[0].judged, origin)
         self._stepper.scanners = [scanner for window in self._windows for scanner in window.scanners]
 
     def _catch_up(self, now: int) -> None:
@@ -154,13 +157,11 @@ class Watcher:
     def _look(self, now: int, is_last: bool = False) -> None:
         window = self._windows[0].judged
         if self.saver:
-            self.saver.advance(window.timeline, now)
+            self.saver.advance(window, now)
         events = list(self._presence.update(window.tracker, now))
-        has_news = self._silence.update(window.tracker, now)
         is_final = is_last or self._is_time_to_slide(now)
-        if self._pacing.is_due(window, now, has_news or self._incidents.are_unsettled) or is_final:
-            conditions = list(self._conditions(now, is_last))
-            events += self._incidents.update(conditions, window.system(), self._seconds(now), is_last)
+        events += self._faults(now, is_final, is_last)
+        if self._judge.judged_whole == now:
             nameless = (each for each in window.system().endpoints if not (each.data or each.left))
             self.unnamed = frozenset(each.guid for each in nameless if now - each.seen.time > NAMING_TIME)
         for event in events:
@@ -171,18 +172,20 @@ class Watcher:
         if self.metrics:
             self.metrics.update(window, self._seconds(now), events, self._incidents.open, is_final)
 
-    def _conditions(self, now: int, is_last: bool) -> Iterator[Condition]:
-        window = self._windows[0].judged
-        case, _ = self._gate.judge("the watch", window)
-        conditions = Conditions(window.system(), self._settings)
-        yield from conditions.of_findings(case.findings)
-        since, self._pauses_until = self._pauses_until - PAUSE_RETRY, now if is_last else now - PAUSE_CONFIRMATION
-        yield from conditions.of_pauses(since, self._pauses_until)
-        yield from filter(None, [self._silence.condition])
-        if now - self._origin >= GRACE or is_last:
-            yield from of_gate(case, self._seconds(now))
-            if self._limits_gate:
-                yield from of_gate(self._limits_gate.judge("the watch", self._windows[1].judged)[0], self._seconds(now))
+    def _faults(self, now: int, is_final: bool, is_last: bool) -> list[Event]:
+        window, judge, limits = self._windows[0].judged, self._judge, self._limits
+        has_started = now - self._origin >= GRACE or is_last
+        has_news = self._silence.update(window.tracker, now)
+        has_news |= judge.update(window, now, is_final, is_last)
+        if limits and has_started:
+            has_news |= limits.update(self._windows[1].judged, now, is_last)
+        if not (has_news or self._incidents.are_unsettled):
+            return []
+        conditions = [*judge.conditions, *filter(None, [self._silence.condition])]
+        if has_started:
+            conditions += [*judge.breaches, *(limits.breaches if limits else ())]
+        subjects = Subjects(window.tracker, self._seconds)
+        return list(self._incidents.update(conditions, subjects, self._seconds(now), is_last))
 
     def _is_time_to_slide(self, now: int) -> bool:
         """While the whole network is silent, the analysis that saw it fall silent is kept."""
@@ -199,9 +202,11 @@ class Watcher:
             if window.is_due(now):
                 window.slide(now)
         if self._is_time_to_slide(now):
+            self._judge.follow(None, now)
             main.slide(now)
             self._presence.forget_ended(main.judged.tracker, now)
             forget_before(main.judged.timeline, main.judged.scanner.began)
+            self._judge.follow(main.judged, now)
             if self.metrics:
                 self.metrics.rebase(main.judged)
         self._stepper.scanners = [scanner for window in self._windows for scanner in window.scanners]

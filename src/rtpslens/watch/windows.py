@@ -6,12 +6,15 @@ one is judged, and is dropped when the next begins.
 """
 
 import gc
+from collections.abc import Iterable
+from copy import copy
 
 from .. import scan
 from ..api import Analysis
 from ..capture import Timeline
 from ..capture.replay import scan_replay
-from ..model import System
+from ..model import Participant, System
+from ..model.basics.asker import is_asker
 from ..model.discovery.archive import Archive
 from ..wire import PortMapping
 
@@ -28,6 +31,14 @@ class Window(Analysis):
         system = super().system()
         system.window.origin = self._origin
         return system
+
+    def part(self, participants: Iterable[Participant]) -> "Window":
+        """Return a view whose snapshot holds only these participants, and the flows among them."""
+        part, kept = copy(self), set(participants)
+        part.tracker = copy(self.tracker)
+        part.tracker.participants = [each for each in self.tracker.participants if each in kept or is_asker(each)]
+        part.drop_snapshot()
+        return part
 
 
 class SlidingWindow:

@@ -62,7 +62,7 @@ def command(
     """
     if traffic.span:
         raise InputError("watch reads a capture from its start; cut it first, with `rtpslens export --from --to`")
-    watcher = Watcher(read_settings(config or find_settings(Path.cwd())), baseline, traffic.mapping)
+    watcher = Watcher(read_settings(config or find_settings(Path.cwd())), baseline, traffic.mapping, note)
     with ExitStack() as stack:
         output, is_live, hooks = stack.enter_context(written(None)), bool(traffic.interfaces), None
         if metrics is not None:
