@@ -38,7 +38,7 @@ def rules_of(report):
         ("started-before-network", "started-offline", "warning", ["Restart"]),
         ("static-transforms-overwritten", "latched-history-short", "info", ["6 messages and keeps 1", "not certain"]),
         ("static-transforms-replaced", "latched-history-short", "warning", ["link0, link1 and link2"]),
-        ("tool-not-super-client", "not-super-client", "info", ["ROS_SUPER_CLIENT", "ros2 daemon stop"]),
+        ("tool-not-super-client", "not-super-client", "warning", ["ROS_SUPER_CLIENT", "ros2 daemon stop"]),
         ("lifecycle-only-configured", "lifecycle-inactive", "warning", ["run `ros2 lifecycle set /lidar activate`"]),
         ("lifecycle-unmanaged", "lifecycle-inactive", "info", ["set /lidar configure"]),
         ("executor-blocked", "topic-stopped", "warning", ["All its outputs", "blocks the executor"]),

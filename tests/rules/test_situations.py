@@ -5,16 +5,22 @@ import json
 import pytest
 
 import rtpslens
-from recordings import CAPTURES, alarms, analyzed, frames_of, path_of, report_of
+from recordings import CAPTURES, alarms, analyzed, found, frames_of, path_of, report_of
 
 OUTCOMES = {
     path.name.removesuffix(".outcome.json"): json.loads(path.read_text())
     for path in sorted((CAPTURES / "situations").glob("*.outcome.json"))
 }
 HEALTHY = [name for name, outcome in OUTCOMES.items() if not outcome["cause"]]
-NOT_ETHERNET = ("same-internal-address", "second-network-unplugged", "slow-second-link")
+NOT_ETHERNET = (
+    "server-on-both-sides",
+    "unused-interface-goes-down",
+    "same-internal-address",
+    "second-network-unplugged",
+    "slow-second-link",
+)
 #: One capture can only suggest these, or healthy systems have them too.
-ONLY_INFO = ("nobody-heard", "multicast-blocked", "first-samples-missed", "slow-repair")
+ONLY_INFO = ("nobody-heard", "multicast-blocked", "first-samples-missed", "slow-repair", "no-subscriber")
 #: These captures hold nothing of the dead topic's writer, not even its announcement.
 ONE_SIDED = ("isolated-clients", "mistyped-peer", "reliable-multicast-filtered")
 
@@ -70,3 +76,32 @@ def test_the_first_samples_that_a_reader_missed_are_counted_as_the_programs_coun
     (finding,) = report_of("situations/first-samples-before-match").findings
     assert f"wrote {wrote - took} samples of /odom" in finding.message
     assert report_of("situations/waits-for-subscriber").findings == []
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("driver-in-sibling-namespace", "`--ros-args -r /robot1/scan:=/robot2/scan`"),
+        ("driver-without-data", "Look at /lidar, and not at DDS"),
+        ("commands-to-nobody", "-r /cmd_vel:=/drive/reference`, and have it publish geometry_msgs/msg/TwistStamped"),
+        ("commands-unstamped", "have /teleop write geometry_msgs/msg/TwistStamped"),
+        ("robot-leaves-network", "Its host has left the network"),
+        ("robot-program-killed", "Its process has ended"),
+        ("own-interface-goes-down", '<NetworkInterface name="lo" multicast="true"/>'),
+        ("interface-created-anew", "Restart these programs"),
+    ],
+)
+def test_the_finding_says_what_to_do(name, words):
+    finding = found(report_of(f"situations/{name}"), OUTCOMES[name]["cause"])[0]
+    assert words in " ".join((*finding.details, finding.fix))
+
+
+@pytest.mark.parametrize("name", ["driver-without-data", "driver-not-started"])
+def test_only_the_start_of_a_silent_chain_is_reported(name):
+    rules = [finding.rule for finding in report_of(f"situations/{name}").findings if finding.rule != "shm-unverified"]
+    assert rules == [OUTCOMES[name]["cause"]]
+
+
+def test_a_driver_that_is_still_starting_is_no_alarm():
+    report = rtpslens.analyze(path_of("situations/driver-without-data"), end=9)
+    assert found(report, "publisher-silent") and not alarms(report)

@@ -93,9 +93,13 @@ class Lab:
 
     def host(self, name: str, address: str = "") -> Host:
         host = Host(self, name, address or f"10.99.0.{len(self.hosts)}")
-        self.switch.shell(f"ip link add name {name} up master br0 type veth peer eth0 netns {host.namespace}")
-        host.shell(f"ip address add {host.address}/24 dev eth0; ip link set eth0 up; ip route add 224.0.0.0/4 dev eth0")
+        self.plug(host)
         return host
+
+    def plug(self, host: Host) -> None:
+        """Give a host its interface to the switch."""
+        self.switch.shell(f"ip link add name {host.name} up master br0 type veth peer eth0 netns {host.namespace}")
+        host.shell(f"ip address add {host.address}/24 dev eth0; ip link set eth0 up; ip route add 224.0.0.0/4 dev eth0")
 
     def behind_router(self, name: str, nat: bool = False, forwards: bool = True) -> tuple[Host, Host]:
         """Add a router and a host behind it. A NAT that `forwards` passes all its ports on to that host."""
@@ -142,6 +146,16 @@ class Lab:
         while sniffer.stderr and "listening" not in (sniffer.stderr.readline() or "listening"):
             pass
 
+    def sniff(self, host: Host, *options: str) -> None:
+        """Capture with rtpslens itself, which also records the host's state and samples its shared memory."""
+        command = host.command(sys.executable, "-m", "rtpslens", "analyze", "-i", "any", *options, "-w", self.output)
+        self.sniffers[self.output] = subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        )
+        while not self.output.exists() and self.sniffers[self.output].poll() is None:
+            time.sleep(0.1)
+        time.sleep(1)
+
     def finish(self) -> list[str]:
         """Wait for the programs, stop the captures, and return what the programs said."""
         said = [
@@ -156,7 +170,8 @@ class Lab:
     def stop_captures(self) -> None:
         for sniffer in self.sniffers.values():
             sniffer.send_signal(signal.SIGINT)
-            if "\n0 packets dropped" not in (statistics := sniffer.communicate()[1]):
+            statistics = sniffer.communicate()[1]
+            if sniffer.returncode or re.search(r"\n[1-9]\d* packets? dropped by kernel", statistics):
                 raise RuntimeError(statistics)
 
     def close(self) -> None:

@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from collections import Counter
+from importlib import import_module
 
 import rclpy
 from rclpy.node import Node
@@ -45,6 +46,9 @@ def add_client(node: Node, spec: dict, counts: Counter) -> None:
 
 
 def add_topic(node: Node, spec: dict, counts: Counter) -> None:
+    """A publisher writes `count` samples at most. With `follows`, it writes one for each that it took of that topic."""
+    package, name = spec.get("type", "std_msgs/String").split("/")
+    kind = getattr(import_module(f"{package}.msg"), name)
     reliability = ReliabilityPolicy.RELIABLE if spec.get("reliable", True) else ReliabilityPolicy.BEST_EFFORT
     qos = QoSProfile(depth=spec.get("depth", 10), reliability=reliability)
     if spec.get("durable"):
@@ -53,19 +57,20 @@ def add_topic(node: Node, spec: dict, counts: Counter) -> None:
     counts[key] = 0
     if "read" in spec:
 
-        def take(_: String, info: dict) -> None:
+        def take(_: object, info: dict) -> None:
             counts[key] += 1
             if time.time_ns() - info["source_timestamp"] > 10**9:
                 counts["took over a second late", spec["read"]] += 1
 
-        node.create_subscription(String, spec["read"], take, qos)
+        node.create_subscription(kind, spec["read"], take, qos)
         return
-    publisher, start = node.create_publisher(String, spec["write"], qos), time.monotonic() + spec.get("wait", 2)
+    publisher, start = node.create_publisher(kind, spec["write"], qos), time.monotonic() + spec.get("wait", 2)
 
     def publish() -> None:
         has_audience = publisher.get_subscription_count() >= spec.get("subscribers", 0)
-        if time.monotonic() > start and has_audience:
-            publisher.publish(String(data="x" * spec.get("size", 20)))
+        most = counts["took", spec["follows"]] if "follows" in spec else spec.get("count", 10**9)
+        if time.monotonic() > start and has_audience and counts[key] < most:
+            publisher.publish(String(data="x" * spec.get("size", 20)) if kind is String else kind())
             counts[key] += 1
 
     node.create_timer(1 / spec.get("rate", 5), publish)

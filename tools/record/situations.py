@@ -59,7 +59,7 @@ def _cyclone(robot: Host, base: Host, seconds: float, config: str = "", **large:
     base.node(seconds, config, endpoints=[{"read": ODOM}, {"write": CMD, "rate": 5, "depth": 10}, *readers])
 
 
-def _discovery_server(host: Host) -> tuple[subprocess.Popen, dict[str, str]]:
+def discovery_server(host: Host) -> tuple[subprocess.Popen, dict[str, str]]:
     """Start the server that comes with ROS 2's wheels. Return it, and its clients' environment."""
     prefix = Path(os.environ["ROS_PYTHON"]).parents[1]
     libraries = os.pathsep.join(map(str, [prefix / "lib", *prefix.glob("lib/*/site-packages/ros_fastdds.libs")]))
@@ -238,7 +238,7 @@ def server_killed(lab: Lab) -> Expected:
     """The Discovery Server is killed after 5 s. The nodes that have met go on, and a later one finds nobody."""
     (robot, base), cloud = _hosts(lab), lab.host("cloud")
     lab.capture(base)
-    server, client = _discovery_server(cloud)
+    server, client = discovery_server(cloud)
     _ros(robot, base, 14, **client)
     time.sleep(5)
     server.kill()
@@ -390,7 +390,7 @@ def server_working(lab: Lab) -> Expected:
     """A Discovery Server, two clients that talk and an idle one, for longer than their leases. Nothing is wrong."""
     (robot, base), cloud = _hosts(lab), lab.host("cloud")
     lab.capture(base)
-    server, client = _discovery_server(cloud)
+    server, client = discovery_server(cloud)
     _ros(robot, base, 32, **client)
     robot.ros_node(32, "idle", [], **client).wait()
     server.kill()
@@ -643,7 +643,7 @@ def server_client_drops_out(lab: Lab) -> Expected:
     """A client of a Discovery Server is off the network for longer than its lease (eProsima/Fast-DDS#4111)."""
     robot, base = _hosts(lab)
     lab.capture(base)
-    server, client = _discovery_server(base)
+    server, client = discovery_server(base)
     _ros(robot, base, 42, **client)
     time.sleep(6)
     lab.switch.shell("ip link set robot down; sleep 25; ip link set robot up; sleep 12")

@@ -3,7 +3,7 @@
 import time
 
 from lab import Lab
-from situations import ODOM, Expected, situation
+from situations import ODOM, Expected, discovery_server, situation
 
 QUICK_HEARTBEATS = (
     '<data_writer profile_name="own" is_default_profile="true"><times><heartbeat_period>'
@@ -133,3 +133,190 @@ def call_before_server(lab: Lab) -> Expected:
     time.sleep(4)
     robot.ros_node(7, "driver", [{"serve": "dock"}])
     return Expected("written-before-match", ("/dock",))
+
+
+def _scan_filter(lab: Lab, published: str | None, **lidar: object) -> None:
+    """A lidar's driver and a planner on the robot. A filter on the base passes /robot1/scan on to the planner."""
+    robot, base, scan = lab.host("robot"), lab.host("base"), {"type": "sensor_msgs/LaserScan"}
+    lab.capture(base)
+    if published:
+        robot.ros_node(16, "lidar", [{"write": published, **scan, **lidar}])
+    robot.ros_node(16, "planner", [{"read": "filtered", **scan}])
+    base.ros_node(
+        14, "filter", [{"read": "robot1/scan", **scan}, {"write": "filtered", "follows": "robot1/scan", **scan}]
+    )
+
+
+@situation
+def driver_not_started(lab: Lab) -> Expected:
+    """A filter waits for scans, and the lidar's driver does not run."""
+    _scan_filter(lab, None)
+    return Expected("no-publisher", ("/robot1/scan", "/filtered"))
+
+
+@situation
+def driver_in_sibling_namespace(lab: Lab) -> Expected:
+    """A filter waits for /robot1/scan, and the lidar's driver publishes /robot2/scan."""
+    _scan_filter(lab, "robot2/scan")
+    return Expected("no-publisher", ("/robot1/scan", "/robot2/scan"))
+
+
+@situation
+def driver_without_data(lab: Lab) -> Expected:
+    """A filter waits for scans. The lidar's driver runs, and gets nothing from its device."""
+    _scan_filter(lab, "robot1/scan", count=0)
+    return Expected("publisher-silent", ("/lidar", "/robot1/scan"))
+
+
+@situation
+def driver_feeds_filter(lab: Lab) -> Expected:
+    """A filter gets its scans, and passes them on."""
+    _scan_filter(lab, "robot1/scan")
+    return Expected(working=("rt/robot1/scan", "rt/filtered"))
+
+
+@situation
+def parked_robot(lab: Lab) -> Expected:
+    """Nobody steers the robot. A multiplexer has no command to pass on, and a viewer has a display with no camera."""
+    robot, base = lab.host("robot"), lab.host("base")
+    twist, odom = {"type": "geometry_msgs/Twist"}, {"type": "nav_msgs/Odometry"}
+    lab.capture(base)
+    robot.ros_node(16, "driver", [{"read": "cmd_vel", **twist}, {"write": "odom", **odom}])
+    base.ros_node(16, "mux", [{"read": "joy_vel", **twist}, {"write": "cmd_vel", "follows": "joy_vel", **twist}])
+    base.ros_node(16, "viewer", [{"read": "odom", **odom}, {"read": "image", "type": "sensor_msgs/Image"}])
+    return Expected(working=(ODOM,))
+
+
+def _robot_with_server(lab: Lab, both: bool) -> None:
+    robot, base = lab.host("robot"), lab.host("base")
+    lab.sniff(robot, "--ask")
+    server, client = discovery_server(robot)
+    robot.ros_node(11, "driver", [{"write": "odom"}], **client)
+    base.ros_node(11, "viewer", [{"read": "odom"}], **(client if both else {})).wait()
+    server.terminate()
+
+
+@situation
+def server_on_one_side(lab: Lab) -> Expected:
+    """The robot's node uses the robot's Discovery Server, and the base lacks ROS_DISCOVERY_SERVER."""
+    _robot_with_server(lab, both=False)
+    return Expected("discovery-server-silent", ("plain discovery", "/odom"), broken=(ODOM,))
+
+
+@situation
+def server_on_both_sides(lab: Lab) -> Expected:
+    """The robot's node and the base's use the robot's Discovery Server."""
+    _robot_with_server(lab, both=True)
+    return Expected(working=(ODOM,))
+
+
+def _cable_pulled(lab: Lab, config: str) -> None:
+    robot = lab.host("robot")
+    lab.sniff(robot)
+    robot.node(14, config, endpoints=[{"write": ODOM, "rate": 5, "depth": 10}])
+    robot.node(14, config, endpoints=[{"read": ODOM}])
+    time.sleep(6)
+    robot.shell("ip address flush dev eth0; ip link set eth0 down")
+
+
+@situation
+def own_interface_goes_down(lab: Lab) -> Expected:
+    """Two Cyclone programs run on one host, whose interface goes down and loses its address."""
+    _cable_pulled(lab, "")
+    return Expected("interface-lost", ("eth0",), broken=(ODOM,))
+
+
+@situation
+def unused_interface_goes_down(lab: Lab) -> Expected:
+    """Two Cyclone programs keep to the loopback of one host, whose interface goes down and loses its address."""
+    _cable_pulled(lab, '<General><Interfaces><NetworkInterface name="lo" multicast="true"/></Interfaces></General>')
+    return Expected(working=(ODOM,))
+
+
+@situation
+def interface_created_anew(lab: Lab) -> Expected:
+    """The robot's interface is removed, and created again 2 s later. A viewer that starts after that finds nothing."""
+    robot, base = lab.host("robot"), lab.host("base")
+    lab.sniff(robot)
+    robot.ros_node(18, "driver", [{"write": "odom"}])
+    time.sleep(4)
+    robot.shell("ip link delete eth0")
+    time.sleep(2)
+    lab.plug(robot)
+    base.ros_node(11, "viewer", [{"read": "odom"}])
+    return Expected("interface-lost", ("eth0", "multicast group"))
+
+
+@situation
+def robot_leaves_network(lab: Lab) -> Expected:
+    """The robot loses its address while it publishes. The base forgets its neighbours after 2 s."""
+    robot, base = lab.host("robot"), lab.host("base")
+    base.shell("sysctl -qw net.ipv4.neigh.eth0.base_reachable_time_ms=2000")
+    lab.capture(base)
+    robot.ros_node(22, "driver", [{"write": "odom"}, {"read": "cmd"}])
+    base.ros_node(22, "viewer", [{"read": "odom"}, {"write": "cmd"}])
+    time.sleep(6)
+    robot.shell("ip address flush dev eth0")
+    return Expected("participant-silent", broken=(ODOM,))
+
+
+def _teleop(lab: Lab, topic: str, kind: str) -> None:
+    robot, base = lab.host("robot"), lab.host("base")
+    lab.capture(base)
+    robot.ros_node(9, "controller", [{"read": "drive/reference", "type": "geometry_msgs/TwistStamped"}])
+    base.ros_node(9, "teleop", [{"write": topic, "type": f"geometry_msgs/{kind}"}])
+
+
+@situation
+def commands_to_nobody(lab: Lab) -> Expected:
+    """A node publishes a Twist on /cmd_vel, and the robot's controller reads a TwistStamped on /drive/reference."""
+    _teleop(lab, "cmd_vel", "Twist")
+    return Expected("no-subscriber", ("/cmd_vel", "/drive/reference"))
+
+
+@situation
+def commands_unstamped(lab: Lab) -> Expected:
+    """A node publishes a Twist, where the robot's controller reads a TwistStamped."""
+    _teleop(lab, "drive/reference", "Twist")
+    return Expected("type-mismatch", broken=("rt/drive/reference",))
+
+
+@situation
+def commands_stamped(lab: Lab) -> Expected:
+    """A node publishes the TwistStamped that the robot's controller reads."""
+    _teleop(lab, "drive/reference", "TwistStamped")
+    return Expected(working=("rt/drive/reference",))
+
+
+@situation
+def command_in_empty_domain(lab: Lab) -> Expected:
+    """A node that is named as the `ros2` command runs in domain 0, beside its daemon. The robot is in domain 30."""
+    robot, base = lab.host("robot"), lab.host("base")
+    lab.capture(base, "any")
+    for name in ("driver", "lidar"):
+        robot.ros_node(8, name, [{"write": name}], ROS_DOMAIN_ID="30")
+    base.ros_node(8, "_ros2cli_daemon_0", [])
+    base.ros_node(6, "_ros2cli_4711", [])
+    return Expected("domain-mismatch", ("domain 30",))
+
+
+@situation
+def robot_program_killed(lab: Lab) -> Expected:
+    """The robot's only node gets SIGKILL while it publishes."""
+    robot, base = lab.host("robot"), lab.host("base")
+    lab.capture(base)
+    driver = robot.ros_node(18, "driver", [{"write": "odom"}, {"read": "cmd"}])
+    base.ros_node(18, "viewer", [{"read": "odom"}, {"write": "cmd"}])
+    time.sleep(6)
+    driver.kill()
+    return Expected("participant-silent", broken=(ODOM,))
+
+
+@situation
+def client_waits_for_ever(lab: Lab) -> Expected:
+    """A node does nothing but wait for a service that nobody serves."""
+    robot, base = lab.host("robot"), lab.host("base")
+    lab.capture(base)
+    robot.ros_node(15, "driver", [{"write": "odom"}])
+    base.ros_node(15, "mission", [{"call": "dock"}])
+    return Expected("service-no-server", ("/dock",))

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from .breaks.base import Break
 from .breaks.calls import call_breaks
-from .breaks.domains import divided_topics
+from .breaks.domains import divided_topics, lone_commands
 from .breaks.mute_nodes import mute_nodes
 from .breaks.names import misnamed_services, misnamed_topics
 from .breaks.pairs import pair_breaks
@@ -35,6 +35,7 @@ class System(Observations):
             *unmangled_topics(self),
             *misnamed_services(self),
             *divided_topics(self),
+            *lone_commands(self),
             *(at for writer in self.endpoints if writer.has_traffic for at in self.once(writer_breaks, writer)),
             *(at for path in self.paths.all for at in path.breaks if not at.source),
             *mute_nodes((path.writer, path.reader) for path in self.paths.all if path.status == "idle"),

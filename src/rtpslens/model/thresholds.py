@@ -163,6 +163,8 @@ FULL_PERCENT = 95
 SLOWEST_REPLY_MULTIPLE = 3
 #: The middleware waits this long for the reader of a reply to match, and then gives the reply up.
 REPLY_MATCH_WAIT = _SECOND // 10
+#: The nodes of a launch, and the devices that they open, have usually started after this long.
+NODE_START = 10 * _SECOND
 #: A node may log the reason for a failure this long after it has reported the failure.
 LOG_DELAY = _SECOND // 2
 #: Two transforms that alternate for less long may only be changing over.

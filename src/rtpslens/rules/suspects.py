@@ -12,11 +12,13 @@ from ..model import Evidence, System
 from ..model.breaks.base import Break, Kind, name_of, participant_of, silent_party
 from ..model.contrasts import refutations as against
 from ..model.contrasts.clues import clues
+from ..model.coverage.links import sources_of
 from .advice import firewall_command, setting
 from .base import Problem
 from .explanations import in_order
 
 _BOTH_ENDS = "Capture on both hosts at once, and give both files to `rtpslens analyze`: it shows where packets vanish."
+_READ_ITS_LOG = "Read that program's log to see why it ended."
 
 
 class Suspect(Record, frozen=True):
@@ -124,12 +126,11 @@ def add_open_questions(system: System, problem: Problem) -> None:
     those apart.
     """
     at = next((at for at in problem.breaks if at.is_fatal), None) or problem.breaks[0]
-    process = system.host_process(participant_of(at.senders[0])) if at.kind in ("lapsed", "silent") else None
-    if process and process.ended and at.end is None:
-        ended = (
-            f"Its process, {process.name} with pid {process.pid}, had ended by {system.seconds(process.ended):.1f} s."
-        )
-        problem.details, problem.fix = [*problem.details, ended], "Read that program's log to see why it ended."
+    is_gone = at.kind in ("lapsed", "silent")
+    process = system.host_process(participant_of(at.senders[0])) if is_gone else None
+    if is_gone and at.end is None and (fate := _fate(system, at)):
+        why, problem.fix = fate
+        problem.details, problem.frames = [*problem.details, f"{sentence(why.proves)}."], [*problem.frames, why]
         return
     names = _names(system, at)
     answers = [(suspect, suspect.against(system, at)) for suspect in SUSPECTS if at.kind in suspect.kinds]
@@ -150,6 +151,31 @@ def add_open_questions(system: System, problem: Problem) -> None:
     if not checks or (is_remote and len(left) > 1 and not system.transits.points):
         checks.insert(0, _BOTH_ENDS if is_remote else "Read the logs of the programs for that time.")
     problem.fix = " ".join(checks)
+
+
+def _fate(system: System, at: Break) -> tuple[Evidence, str] | None:
+    """Return what has become of a silent participant, and a fix, if its host's state, ICMP or ARP shows it."""
+    participant, links = participant_of(at.senders[0]), system.links
+    if (process := system.host_process(participant)) and process.ended:
+        ended = (
+            f"its process, {process.name} with pid {process.pid}, had ended by {system.seconds(process.ended):.1f} s"
+        )
+        return Evidence(0, ended), _READ_ITS_LOG
+    if process:
+        return None
+    sockets = {(locator.ip, locator.socket_port) for locator in participant.locators}
+    for address in sorted(sources_of(participant)):
+        for error in links.icmp_errors.get(address, ()):
+            is_its_port = error.reason == "port closed" and (address, error.port) in sockets
+            if is_its_port and error.first.time > participant.last.time:
+                closed = f"its process has ended, since its host says by ICMP that its port {error.port} is closed"
+                return Evidence(error.first.frame, closed, "icmp.type icmpv6.type type"), _READ_ITS_LOG
+        asked = links.unanswered_arp[address] if address in links.vain_arp else None
+        if asked and asked.time > at.start and not against.link_down(system, at):
+            gone = f"its host has left the network, since ARP asks for {address} in vain"
+            fix = f"See whether {system.place_of(participant)} has power, a link and still that address."
+            return Evidence(asked.frame, gone, "arp.dst.proto_ipv4 pdst"), fix
+    return None
 
 
 def _names(system: System, at: Break) -> dict[str, str]:

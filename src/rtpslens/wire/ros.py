@@ -14,6 +14,8 @@ CLOCK_TOPIC = "rt/clock"
 TF_TOPIC = "rt/tf"
 STATIC_TF_TOPIC = "rt/tf_static"
 TF_TYPE = "tf2_msgs/msg/TFMessage"
+#: The types of a velocity command, as they are on the wire.
+VELOCITY_TYPES = frozenset(("geometry_msgs::msg::dds_::Twist_", "geometry_msgs::msg::dds_::TwistStamped_"))
 TYPE_DESCRIPTION_REPLY = "type_description_interfaces/srv/GetTypeDescription_Response"
 #: Every ROS 2 node has these, so they say nothing of which node it is.
 COMMON_TOPICS = (GRAPH_TOPIC, LOG_TOPIC, PARAMETER_TOPIC)

@@ -35,7 +35,7 @@ HISTORY = Account("reader-history-full latched-history-short burst-over-depth sa
 PARTITION = Account("partition-mismatch", announced=True)
 TYPE = Account("type-mismatch payload-mismatch type-hash-mismatch", announced=True)
 KEY = Account("key-mismatch type-mismatch payload-mismatch", announced=True)
-NAME = Account("topic-name-mismatch ros-name-mangling")
+NAME = Account("topic-name-mismatch ros-name-mangling no-publisher")
 
 # Discovery
 DOMAIN = Account("domain-mismatch", announced=True, isolates=True)
@@ -54,11 +54,11 @@ SHARED_MEMORY = Account("shm-unverified", "host-id-collision machine-id-cloned h
 INTERFACE = Account("wrong-interface unreachable-locator overlapping-subnets localhost-only")
 LOCATOR = Account("wrong-interface address-translated", "unreachable-locator dead-locator-blocks")
 ROUTE = Account("unreachable-locator wrong-interface overlapping-subnets lost-in-transit", symptoms=_GONE)
-ADDRESS = Account("started-offline", "unreachable-locator host-id-changed", _GONE)
+ADDRESS = Account("started-offline interface-lost", "unreachable-locator host-id-changed", _GONE)
 
 # The network
 FIREWALL = Account("unreachable-locator lost-in-transit", symptoms=_GONE)
-OUTAGE = Account(f"network-outage lost-in-transit {_GONE}")
+OUTAGE = Account(f"network-outage interface-lost lost-in-transit {_GONE}")
 SIZE = Account(f"{_FRAGMENTS} reassembly-full burst-over-buffer payload-mismatch", "large-datagrams-lost")
 LOSS = Account("lost-in-transit reassembly-full", _LOSS, _GONE)
 SLOW = Account(f"link-saturated needless-multicast {_LOSS}")

@@ -7,6 +7,7 @@ from ipaddress import IPv4Address, IPv4Interface, IPv6Interface, ip_address, ip_
 from itertools import combinations
 
 from msgspec import Struct as Record
+from msgspec.structs import replace
 
 from ...capture import host_facts
 from ...capture.host_facts import InterfaceFact, ProcessFact, Route, SocketFact
@@ -73,12 +74,22 @@ class SharedSubnet(Record, frozen=True):
         return all(ip_address(address) in own.network for own in self.addresses)
 
 
+class AddressLoss(Record, frozen=True):
+    """A time in which an address of the host was gone, or its interface was down."""
+
+    address: str
+    before: InterfaceFact
+    after: InterfaceFact
+    back: InterfaceFact | None = None
+
+
 class HostState:
     """Everything is empty for a capture that rtpslens did not make. Counts begin at the time `since`."""
 
     def __init__(self, since: int) -> None:
         self._since = since
         self.interfaces: dict[str, InterfaceFact] = {}
+        self.address_losses: list[AddressLoss] = []
         self.routes: tuple[Route, ...] = ()
         self.sysctls: dict[str, int] = {}
         self.reassembly_failures: Count | None = None
@@ -94,6 +105,7 @@ class HostState:
         match fact:
             case InterfaceFact():
                 self._began = self._began or fact.time
+                self._note_losses(fact)
                 self.interfaces[fact.name] = fact
                 self._addresses.update(address.partition("/")[0] for address in fact.addresses)
             case host_facts.RoutesFact():
@@ -123,6 +135,30 @@ class HostState:
                 drops = Count(self._since, fact.drops if fact.time == self._began else 0)  # else it has just opened
                 socket = process.sockets.setdefault(fact.inode, HostSocket(fact.port, drops))
                 socket.drops.note(fact.time, fact.drops)
+
+    def _note_losses(self, fact: InterfaceFact) -> None:
+        usable, before = _usable_addresses(fact), self.interfaces.get(fact.name)
+        self.address_losses = [
+            replace(loss, back=fact) if loss.address in usable and not loss.back else loss
+            for loss in self.address_losses
+        ]
+        if before and fact.time > self._since:
+            self.address_losses += [
+                AddressLoss(lost, before, fact) for lost in sorted(_usable_addresses(before) - usable)
+            ]
+
+    def losses_of(self, participant: Participant) -> list[AddressLoss]:
+        """The losses of addresses that a participant of this host had announced, while its process ran."""
+        if not self.address_losses or not (process := self.process_of(participant)):
+            return []
+        announced = {locator.ip for locator in participant.locators}
+        return [
+            loss
+            for loss in self.address_losses
+            if loss.address in announced and participant.seen.time < loss.after.time
+            if process.was_running(loss.after.time)
+            and not (participant.disposed and participant.last.time < loss.after.time)
+        ]
 
     @cached_property
     def _by_port(self) -> dict[int, list[HostProcess]]:
@@ -187,6 +223,10 @@ class HostState:
             if (subnet := _parsed_interface(route.destination)) and target in subnet.network:
                 fitting.append(((-subnet.network.prefixlen, route.metric), route))
         return min(fitting, key=lambda ranked: ranked[0])[1] if fitting else None
+
+
+def _usable_addresses(interface: InterfaceFact) -> set[str]:
+    return {address.partition("/")[0] for address in interface.addresses if interface.is_up}
 
 
 def _parsed_interface(text: str) -> IPv4Interface | IPv6Interface | None:

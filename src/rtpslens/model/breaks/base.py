@@ -29,7 +29,7 @@ Kind = Literal[
     "datagrams-lost", "incomplete-samples", "incomplete-datagrams", "stalled", "lost", "storm", "repaired",
     "port-unread", "overflowed",
     "undecodable", "keyless", "held", "expired", "missed", "no-reply",
-    "mute", "queued", "replaced",
+    "mute", "idle", "queued", "replaced", "misnamed-service", "unmangled", "other-discovery", "alone", "offline",
 ]  # fmt: skip
 
 
@@ -40,7 +40,7 @@ class KindOfBreak(Record, frozen=True):
     """The kinds of break that can cause a break of this kind."""
 
 
-_GONE = frozenset[Kind](("lapsed", "silent"))
+_GONE = frozenset[Kind](("lapsed", "silent", "offline"))
 _ABSENT = _GONE | frozenset[Kind](("dropped", "port-unread"))
 _APART = _ABSENT | frozenset[Kind](("no-server", "handshake", "unanswered", "never-met", "discovery-stalled"))
 _CUT_OFF = _APART | frozenset[Kind](("unicast-stopped", "misled", "lost-in-transit"))
@@ -50,20 +50,26 @@ _UNDELIVERED = _IN_PIECES | frozenset[Kind](("stalled",))
 KINDS: dict[Kind, KindOfBreak] = {
     "lapsed": KindOfBreak("announce", "A participant let its lease run out"),
     "silent": KindOfBreak("announce", "A participant sends nothing any more, within its lease"),
+    "offline": KindOfBreak("announce", "A participant has sent nothing since the capturing host lost its address"),
     "dropped": KindOfBreak("announce", "A peer dropped a participant that the capture saw all along", _GONE),
     "port-unread": KindOfBreak("receive", "A participant does not read its port in shared memory", _GONE),
     "no-server": KindOfBreak("reach", "A client's Discovery Server does not answer"),
     "handshake": KindOfBreak("reach", "Two secured participants get no further than their handshake", _ABSENT),
     "unanswered": KindOfBreak("reach", "One participant keeps addressing another, which never answers", _ABSENT),
     "never-met": KindOfBreak("reach", "Participants of one domain never address each other"),
+    "other-discovery": KindOfBreak("reach", "Only one end of a topic looks for the other through a Discovery Server"),
+    "alone": KindOfBreak("reach", "A command finds no node in its domain, while nodes run in another"),
     "discovery-stalled": KindOfBreak(
         "endpoints", "A participant does not acknowledge a peer's endpoints", _APART - {"discovery-stalled"}
     ),
     "misnamed": KindOfBreak("match", "A reader has no writer, and a writer of nearly that name has no reader"),
+    "misnamed-service": KindOfBreak("match", "A client has no server, and a server of nearly that name has no client"),
+    "unmangled": KindOfBreak("match", "A plain DDS endpoint has a ROS 2 topic's name without the prefix `rt/`"),
     "mismatch": KindOfBreak("match", "The announcements of a writer and a reader do not match"),
     "unicast-stopped": KindOfBreak("send", "A host stops its unicast to another, but not its multicast", _ABSENT),
     "not-sent": KindOfBreak("send", "A writer sends a matching reader nothing", _APART),
     "mute": KindOfBreak("send", "A node sends nothing on any topic that has a reader"),
+    "idle": KindOfBreak("send", "A node sends other topics, and none of a sensor's topic or of one that a tool awaits"),
     "queued": KindOfBreak("send", "Samples wait on their way out, or the writer is held up", _ABSENT | {"stalled"}),
     "paused": KindOfBreak("send", "A steady flow paused", _ABSENT | {"stalled"}),
     "ceased": KindOfBreak("send", "A steady flow ceased", _ABSENT | {"stalled", "unicast-stopped"}),

@@ -1,4 +1,4 @@
-"""Finds the ROS 2 nodes that send nothing at all to the readers that wait for them."""
+"""Finds the ROS 2 nodes that send nothing to the readers that wait for them."""
 
 from collections.abc import Iterable, Iterator
 
@@ -10,29 +10,66 @@ from ..basics.participants import Endpoint
 from ..thresholds import STALL_TIMEOUT
 from .base import Break, announcements
 
+_SENSORS = ("CameraInfo", "CompressedImage", "Image", "Imu", "JointState", "LaserScan", "NavSatFix", "PointCloud2")
+#: The types that are nearly always published at a steady rate, and not upon an event.
+_STREAM_TYPES = frozenset(
+    (
+        *(f"sensor_msgs::msg::dds_::{name}_" for name in _SENSORS),
+        *("nav_msgs::msg::dds_::Odometry_", "rosgraph_msgs::msg::dds_::Clock_"),
+    )
+)
+
+
+def is_own(endpoint: Endpoint) -> bool:
+    """Whether an endpoint is a publisher or a subscription that its node has asked for."""
+    topic = endpoint.topic or ""
+    return topic.startswith("rt/") and not ros.is_stock(topic) and not ros.action_name(topic)
+
 
 def is_output(endpoint: Endpoint) -> bool:
     """Whether an endpoint is one of a node's own publishers, and not a latched one, which it may write as it starts."""
-    topic = endpoint.topic or ""
-    is_own = endpoint.kind == "writer" and topic.startswith("rt/") and not ros.is_stock(topic)
-    return is_own and not ros.action_name(topic) and endpoint.qos is not None and endpoint.qos.durability == "volatile"
+    is_volatile = endpoint.qos is not None and endpoint.qos.durability == "volatile"
+    return endpoint.kind == "writer" and is_volatile and is_own(endpoint)
+
+
+def is_stream(endpoint: Endpoint) -> bool:
+    return endpoint.type in _STREAM_TYPES
+
+
+def endpoints_beside(endpoint: Endpoint) -> Iterator[Endpoint]:
+    """Yield all the endpoints of an endpoint's node."""
+    return (each for each in endpoint.participant.endpoints.values() if each.node == endpoint.node)
+
+
+def _has_written(writer: Endpoint) -> bool:
+    return bool(writer.samples or (writer.writer_state and writer.writer_state.offered))
 
 
 def mute_nodes(idle: Iterable[tuple[Endpoint, Endpoint]]) -> Iterator[Break]:
-    """`idle` has the writer and the reader of each idle path. Healthy nodes idle too, so these breaks do no harm."""
+    """`idle` has the writer and the reader of each idle path. Healthy nodes idle too, so these breaks do no harm.
+
+    The `detail` of each break is the longest time for which a reader waited.
+    """
     waits = [
         (writer, reader, waited)
         for writer, reader in idle
-        if writer.node and is_output(writer)
+        if is_output(writer)
         if (waited := min(writer.last, reader.last).time - max(writer.seen, reader.seen).time) >= STALL_TIMEOUT
     ]
     for group in grouped(waits, lambda wait: (wait[0].participant, wait[0].node)):
-        writers = list(dict.fromkeys(writer for writer, _, _ in group))
-        readers = list(dict.fromkeys(reader for _, reader, _ in group))
-        first, reader, waited = max(group, key=lambda wait: wait[2])
-        outputs = (each for each in first.participant.endpoints.values() if each.node == first.node and is_output(each))
-        if not any(each.samples or (each.writer_state and each.writer_state.offered) for each in outputs):
+        is_mute = not any(_has_written(each) and is_output(each) for each in endpoints_beside(group[0][0]))
+        unmet = [
+            (writer, reader, waited)
+            for writer, reader, waited in group
+            if is_mute or ((is_stream(writer) or reader.participant.is_tool) and not _has_written(writer))
+        ]
+        if unmet:
+            writers = list(dict.fromkeys(writer for writer, _, _ in unmet))
+            readers = list(dict.fromkeys(reader for _, reader, _ in unmet))
+            first, reader, waited = max(unmet, key=lambda wait: wait[2])
             text = f"It sent nothing on {listed(each.topic_name or '' for each in writers)},"
             text += f" while {reader.owner} waited for {duration(waited)}."
-            since = max(first.seen, reader.seen).time
-            yield Break("mute", None, writers, readers, text, since, None, announcements([first, reader]))
+            since, evidence = max(first.seen, reader.seen).time, announcements([first, reader])
+            yield Break(
+                "mute" if is_mute else "idle", None, writers, readers, text, since, None, evidence, None, waited
+            )

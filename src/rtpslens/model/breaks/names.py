@@ -42,7 +42,7 @@ def misnamed_services(system: Observations) -> Iterator[Break]:
         pair = wanted[clients[0]], offered[servers[0]]
         text = f"Nobody serves {pair[0].name}, and nobody calls {pair[1].name}."
         since, evidence = max(clients[0].seen, servers[0].seen).time, announcements([clients[0], *servers])
-        yield Break("misnamed", "failed", clients, servers, text, since, None, evidence, detail=pair)
+        yield Break("misnamed-service", "failed", clients, servers, text, since, None, evidence, detail=pair)
 
 
 def is_unserved(system: Observations, service: Service) -> bool:

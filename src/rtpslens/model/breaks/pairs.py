@@ -11,6 +11,7 @@ from ..observations import Observations
 from ..thresholds import LEAST_REPEATS
 from .announcements import calls_to_servers, is_client
 from .base import Break, Harm, announcements, participant_of
+from .domains import across_discovery_modes
 from .endpoint_discovery import stalled_discoveries
 from .handshakes import failed_handshakes, fruitless_handshakes
 from .never_met import doubt_of_meeting, strangers_of
@@ -42,7 +43,16 @@ class PairBreaks:
 
 
 def pair_breaks(system: Observations) -> PairBreaks:
-    finders = (_dropped, _no_server, _handshakes, _unanswered, _never_met, _stalled, _datagrams_lost)
+    finders = (
+        _dropped,
+        _no_server,
+        _handshakes,
+        _unanswered,
+        _never_met,
+        across_discovery_modes,
+        _stalled,
+        _datagrams_lost,
+    )
     return PairBreaks([at for find in finders for at in find(system)])
 
 

@@ -16,7 +16,19 @@ def presence_breaks(system: Observations, participant: Participant) -> list[Brea
     if participant.disposed or system.window.silence(participant) < STALL_TIMEOUT:
         return []
     silent = _silent(system, participant) if participant.data else _vanished(system, participant)
+    silent = silent or _lost_its_address(system, participant)
     return [silent] if silent else []
+
+
+def _lost_its_address(system: Observations, participant: Participant) -> Break | None:
+    """Find a participant of the capturing host that has sent nothing since its address went away."""
+    last = participant.last
+    for loss in system.window.host_state(participant).losses_of(participant):
+        if last.time <= loss.after.time and not loss.back:
+            text = f"{participant.label} has sent nothing since its host lost the address {loss.address}."
+            evidence = [Evidence(last.frame, f"the last packet of {participant.label}", "silence")]
+            return Break("offline", "stopped", [participant], [], text, last.time, None, evidence)
+    return None
 
 
 def unread_port_breaks(system: Observations, participant: Participant) -> list[Break]:

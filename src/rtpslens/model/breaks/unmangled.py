@@ -39,7 +39,7 @@ def unmangled_topics(system: Observations) -> Iterator[Break]:
                 text = f"The {first.kind} has the topic {name}, and ROS 2's {kind} has {meant}."
                 since, evidence = max(first.seen, of_ros[0].seen).time, announcements([first, of_ros[0]])
                 detail = Unmangled(plain, of_ros)
-                yield Break("misnamed", "failed", senders, receivers, text, since, None, evidence, None, detail)
+                yield Break("unmangled", "failed", senders, receivers, text, since, None, evidence, None, detail)
 
 
 def _is_like(of_ros: Endpoint, plain: Endpoint) -> bool:

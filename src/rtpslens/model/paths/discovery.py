@@ -9,6 +9,7 @@ from ..breaks.presence import presence_breaks
 from ..discovery.liveness import renews_only_on_announcements
 from ..matching.types import type_verdict
 from ..observations import Observations
+from ..thresholds import ANSWER_TIMEOUT
 from .path import TOO_SOON, Path
 
 
@@ -50,6 +51,8 @@ def _prove(system: Observations, path: Path) -> None:
 def _absences(system: Observations, side: Endpoint, peer: Endpoint, last_data: Moment) -> Iterator[Break]:
     for at in system.once(presence_breaks, side.participant):
         is_owed = peer.seen.time < at.start < last_data.time - SECOND and not (side.removed and at.kind == "silent")
+        if at.kind == "offline":  # what was owed after that never left the host
+            is_owed = last_data.time > at.start - ANSWER_TIMEOUT and not (side.left or peer.left)
         is_only_for_some = at.kind == "lapsed" and at.detail.announcements_only
         if is_owed and (not is_only_for_some or renews_only_on_announcements(peer.participant)):
             yield at.inherited()

@@ -119,6 +119,10 @@ class Paths:
             for paths in self.between.values():
                 judge_by_neighbours(paths)
 
+    def topic_of(self, endpoint: Endpoint) -> Topic:
+        """Return the topic of an endpoint whose announcement the capture holds."""
+        return self._topic_of[endpoint]
+
     def _topics_named(self, name: str, endpoints: list[Endpoint], pairings: list[Pairing]) -> list[Topic]:
         topic_of = _split(name, endpoints)
         self._topic_of.update(topic_of)

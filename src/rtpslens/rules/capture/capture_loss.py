@@ -115,7 +115,8 @@ def _lost_frames(system: System) -> Iterator[_Spot]:
 
 
 def _vantage(system: System) -> Iterator[_Spot]:
-    if strangers := multicast_only(system, system.coverage, system.links):
+    strangers = multicast_only(system, system.coverage, system.links)
+    if strangers and not any(map(system.host_process, strangers)):
         message = "The capture holds only multicast, so it was made where a switch keeps the hosts' unicast away."
         yield _Spot(message, _ELSEWHERE, announcements(strangers))
     if hidden := hidden_direction(system, system.coverage):

@@ -1,4 +1,4 @@
-"""A Discovery Server client calls a server that never answers.
+"""A Discovery Server client calls a server that never answers, or only one side uses the server.
 
 **On the wire.** A participant whose `PARTICIPANT_TYPE` is a client repeats its announcement by unicast, and nothing
 is ever sent to it. Clients and plain participants in one capture are noted too.
@@ -9,7 +9,7 @@ is ever sent to it. Clients and plain participants in one capture are noted too.
 which may answer through shared memory.
 
 **Severity.** Error if ICMP says that the port is closed. Otherwise a warning, or info if the capture sees nothing
-from that address.
+from that address. A plain participant beside clients is a warning if they have the two ends of a topic, and else info.
 
 **Fix.** Start the server (`fastdds discovery -i 0`), and check `ROS_DISCOVERY_SERVER` on every host. Before Fast DDS 3,
 `-i` is required, and must be the server's place in that list, counted from 0.
@@ -21,15 +21,27 @@ from ...common.grouping import grouped
 from ...model import Evidence, System
 from ...model.basics.participants import concurrent
 from ...model.breaks.announcements import is_client
-from ...model.breaks.base import announcements
+from ...model.breaks.base import announcements, participant_of
 from ..base import Cause, Problem, cite, labels_of
+from ..settings import settings_of
 
 FIX = "Start the server (`fastdds discovery -i 0`), or correct ROS_DISCOVERY_SERVER."
+SETTING = "ROS_DISCOVERY_SERVER"
+FIX_PLAIN = (
+    f"If they should meet, give both sides the same {SETTING}, or unset it on both. Then run `ros2 daemon stop`."
+)
 
 
 def check(system: System) -> Iterator[Problem]:
     yield from _unanswered(system)
-    if any(is_client(each) and each.heard_directly for each in system.participants):
+    if at := next((at for at in system.breaks if at.kind == "other-discovery"), None):
+        message = (
+            f"{labels_of(at.senders)} uses plain discovery, and {labels_of(at.receivers)} uses a Discovery Server,"
+        )
+        message += f" so they never meet. {at.text}"
+        details = settings_of(system, [participant_of(at.senders[0]), participant_of(at.receivers[0])], SETTING)
+        yield Problem("warning", at.senders, at.evidence, message, FIX_PLAIN, details, at.start, breaks=[at])
+    elif any(is_client(each) and each.heard_directly for each in system.participants):
         yield from _plain_beside_clients(system)
 
 
@@ -57,9 +69,7 @@ def _plain_beside_clients(system: System) -> Iterator[Problem]:
     mixed = concurrent(announced, lambda participant: participant.uses_server)
     if plain := [participant for participant in mixed if not participant.uses_server]:
         message = f"{labels_of(plain)} uses plain discovery, and cannot see a server's clients."
-        yield Problem(
-            "info", plain, announcements(plain), message, "If they should meet, set ROS_DISCOVERY_SERVER for it too."
-        )
+        yield Problem("info", plain, announcements(plain), message, FIX_PLAIN)
 
 
-RULE = Cause("discovery-server-silent", __doc__, check, ("no-server",))
+RULE = Cause("discovery-server-silent", __doc__, check, ("no-server", "other-discovery"))

@@ -8,7 +8,7 @@ little more than `/rosout`, and `ros2 topic echo` cannot find a topic's type, al
 
 **Not reported.** Ordinary nodes, which need no more than a plain client is told.
 
-**Severity.** Info, since no node loses data.
+**Severity.** Warning. No node loses data, but the tool cannot do its job.
 
 **Fix.** Set `ROS_SUPER_CLIENT=TRUE` for the tool, and run `ros2 daemon stop`, since the daemon keeps its old setting.
 """
@@ -37,7 +37,7 @@ def check(system: System) -> Iterator[Problem]:
         message = f"{labels_of(same)} on {system.place_of(same[0])} is a plain client of a Discovery Server. It is told"
         message += " only of the topics that it uses, so it cannot list or find the others."
         frames = [Evidence((each.announced or each.seen).frame, "announces the type CLIENT") for each in same]
-        yield Problem("info", same, frames, message, FIX)
+        yield Problem("warning", same, frames, message, FIX)
 
 
 RULE = Check("not-super-client", __doc__, check)

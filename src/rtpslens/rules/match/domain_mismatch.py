@@ -8,7 +8,8 @@ that is alone in its domain while others run is noted. All the topics that the s
 **Not reported.** Domains that each have their own writer; the topics that every ROS 2 node has; Discovery Server
 clients, for which the domain id does not count; a process that is in both domains, as a bridge is.
 
-**Severity.** Info. Warning if the reader's only writer is in the other domain.
+**Severity.** Info. Warning if the reader's only writer is in the other domain, or if a `ros2` command finds no node
+in its own.
 
 **Fix.** Use one `ROS_DOMAIN_ID` and one domain tag, then `ros2 daemon stop`.
 """
@@ -19,9 +20,9 @@ from ...common.grouping import grouped
 from ...common.wording import listed
 from ...model import Participant, System
 from ...model.basics.participants import concurrent
-from ...model.breaks.base import announcements
+from ...model.breaks.base import announcements, participant_of
 from ...model.breaks.domains import is_divided
-from ..base import Cause, Problem
+from ..base import Cause, Problem, labels_of
 from ..settings import settings_of
 from .mismatches import Mismatch, mismatches, starved
 
@@ -75,6 +76,12 @@ def check(system: System) -> Iterator[Problem]:
     for group in grouped(divided, lambda each: (each.talking, frozenset(map(_domain, _participants(each))))):
         named.update(participant for each in group for participant in _participants(each))
         yield _divide(system, group)
+    for at in (at for at in system.breaks if at.kind == "alone" and named.isdisjoint(at.senders)):
+        tools, nodes = ([*map(participant_of, side)] for side in (at.senders, at.receivers))
+        named.update(tools, nodes)
+        message = f"{at.text} There are nodes in {listed(map(_domain, nodes))}: {labels_of(nodes)}."
+        details = settings_of(system, [tools[0], nodes[0]], "ROS_DOMAIN_ID")
+        yield Problem("warning", tools, at.evidence, message, FIX, details, at.start, breaks=[at])
     known = [
         participant
         for participant in system.participants
@@ -82,7 +89,9 @@ def check(system: System) -> Iterator[Problem]:
     ]
     domains = grouped(concurrent(known, _domain), _domain)
     if loners := [
-        participants[0] for participants in domains if len(participants) == 1 and participants[0] not in named
+        participants[0]
+        for participants in domains
+        if (len(participants) == 1 or all(each.is_tool for each in participants)) and named.isdisjoint(participants)
     ]:
         message = f"{listed(f'{participant.label} is alone in {_domain(participant)}' for participant in loners)}."
         if shared := [_domain(participants[0]) for participants in domains if len(participants) > 1]:
@@ -91,4 +100,4 @@ def check(system: System) -> Iterator[Problem]:
         yield Problem("info", loners, announcements(loners, _FIELD), message, FIX, details)
 
 
-RULE = Cause("domain-mismatch", __doc__, check, ("mismatch",))
+RULE = Cause("domain-mismatch", __doc__, check, ("mismatch", "alone"))

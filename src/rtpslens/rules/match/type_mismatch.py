@@ -16,10 +16,12 @@ acknowledges each sample, and then drops it or gets wrong values.
 
 **Severity.** Error. Warning for an encoding, and where the hashes differ and the capture lacks the types.
 
-**Fix.** Build both from one IDL file, with the same module path and extensibility. `rtpslens types CAPTURE TOPIC`
-shows the difference. ROS 2 names a type `pkg::msg::dds_::Name_`.
+**Fix.** For two different messages, change one side's type or its topic. For two forms of one message, build both from
+one IDL file, with the same module path and extensibility. `rtpslens types CAPTURE TOPIC` shows the difference. ROS 2
+names a type `pkg::msg::dds_::Name_`.
 """
 
+import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -33,6 +35,10 @@ from ..base import Cause, Problem
 from .mismatches import Mismatch, blocked_by, mismatches
 
 FIX = "Build both from one definition, with the same module path and extensibility."
+FIX_UNRELATED = "If they mean different things, give one of them another topic name."
+FIX_STAMPED = (
+    "Nav2 chooses between the two by its parameter `enable_stamped_cmd_vel`, and teleop_twist_keyboard by `stamped`."
+)
 FIX_FLAW = "Set Compatibility/AllowInvalidTryConstruct in Cyclone's configuration."
 FIX_ENCODING = "Use the other data representation on both sides if the type allows it, or change that part of the type."
 #: Where an announcement describes its type.
@@ -60,14 +66,26 @@ def _would_show_a_match(system: System, writer: Endpoint, reader: Endpoint) -> b
     return is_reliable and system.remote(writer.participant, reader.participant)
 
 
+def _fix_for_names(mismatch: Mismatch) -> str:
+    """Types whose names differ only in their scopes are meant to be one. Others are different messages."""
+    writer, reader = mismatch.writers[0], mismatch.readers[0]
+    if len({re.split(r"[:/.]", each.type or "")[-1].rstrip("_") for each in (writer, reader)}) == 1:
+        return FIX
+    written, read = (ros.ros_type(each.type or "") or each.type for each in (writer, reader))
+    fix = f"Have {reader.owner} read {written}, or have {writer.owner} write {read}."
+    return f"{fix} {FIX_STAMPED if {writer.type, reader.type} == ros.VELOCITY_TYPES else FIX_UNRELATED}"
+
+
 def _refused(system: System) -> Iterator[Problem]:
     for mismatch in mismatches(system, blocked_by("type"), _names):
         types = f"{mismatch.writers[0].type} is written, and {mismatch.readers[0].type} is read"
-        yield mismatch.problem("error", f"do not match: {types}.", FIX, field="PID_TYPE_NAME")
+        yield mismatch.problem("error", f"do not match: {types}.", _fix_for_names(mismatch), field="PID_TYPE_NAME")
     for mismatch in mismatches(system, blocked_by("type-id"), _reason):
         if mismatch.writers[0].topic != ros.GRAPH_TOPIC:  # that is `ros-distro-mix`
             message = f"do not match on their definitions of {_names(mismatch)}: {_reason(mismatch)}."
-            yield mismatch.problem("error", message, FIX_FLAW if _has_flaw(mismatch) else FIX, field=_DEFINITION)
+            yield mismatch.problem(
+                "error", message, FIX_FLAW if _has_flaw(mismatch) else _fix_for_names(mismatch), field=_DEFINITION
+            )
 
 
 def _has_flaw(mismatch: Mismatch) -> bool:

@@ -3,6 +3,7 @@
 RULES = (
     "address-translated",
     "dead-locator-blocks",
+    "interface-lost",
     "large-datagrams-lost",
     "link-saturated",
     "localhost-only",

@@ -40,6 +40,8 @@ def check(system: System) -> Iterator[Problem]:
 def _discovery(system: System) -> Iterator[Problem]:
     for pair in heard_apart(system):
         a, b, subjects = pair.a, pair.b, [*pair.here, *pair.there]
+        if any(system.window.host_state(each).losses_of(each) for each in (a, b)):
+            continue  # an interface that is created anew looks like a second one
         lanes = [{point.lane for point in points_of(system, participant)} for participant in (a, b)]
         two_captures = set.isdisjoint(*lanes)
         message = (

@@ -4,7 +4,7 @@
 announcing themselves to a peer's address. No RTPS comes from anywhere else.
 
 **Why it matters.** The capture cannot say why. The other nodes may not run, be beyond a router that multicast does not
-cross, or be behind an access point or a firewall that drops it.
+cross, be behind an access point or a firewall that drops it, or use a Discovery Server.
 
 **Not reported.** Several processes on one host that name no peer; clients of a Discovery Server.
 
@@ -59,8 +59,9 @@ def check(system: System) -> Iterator[Problem]:
     if groups and any(links.multicast_ttl(address) == 1 for address in own):
         message += " Its multicast has a TTL of 1, so it crosses no router."
     fix = (
-        "Check that the other nodes run, in the same domain. Capture on their host too, and give both files. If a"
-        f" router, a VPN or Wi-Fi lies between, list the peers{setting('peers', participants)}."
+        "Check that the other nodes run, in the same domain and with no Discovery Server. Capture on their host too,"
+        " and give both files. If a router, a VPN or Wi-Fi lies between, list the peers"
+        f"{setting('peers', participants)}."
     )
     frames = [
         Evidence(first.frame, "the first announcement", "ip.dst ipv6.dst"),

@@ -13,6 +13,11 @@ def errors_between(system: System, endpoint: Endpoint, start: int, end: int) -> 
     return [log for log in errors if _is_of(system, log, endpoint)][-MOST_QUOTED:]
 
 
+def complaints_of(system: System, endpoint: Endpoint) -> list[Log]:
+    """The first warnings and errors that an endpoint's node sent to `/rosout`."""
+    return [log for log in system.ros.logs if _is_of(system, log, endpoint)][:MOST_QUOTED]
+
+
 def _is_of(system: System, log: Log, endpoint: Endpoint) -> bool:
     writer = system.ros.endpoint(log.writer)
     return writer is not None and writer.participant is endpoint.participant and writer.owner == endpoint.owner
@@ -23,4 +28,4 @@ def quoted(system: System, log: Log) -> str:
 
 
 def log_evidence(logs: list[Log]) -> list[Evidence]:
-    return [Evidence(log.first.frame, "the error on /rosout") for log in logs]
+    return [Evidence(log.first.frame, f"the {log.level_name} on /rosout") for log in logs]

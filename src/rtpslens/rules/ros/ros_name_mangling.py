@@ -18,14 +18,11 @@ from collections.abc import Iterator
 from ...common.wording import sentence
 from ...model import System
 from ...model.breaks.base import Break
-from ...model.breaks.unmangled import Unmangled
 from ..base import Problem, Symptom
 
 
 def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
     for at in breaks:
-        if not isinstance(at.detail, Unmangled):
-            continue
         plain, of_ros = at.detail.plain[0], at.detail.of_ros[0]
         message = f"{sentence(plain.label)} never matches {of_ros.label}. On the wire, ROS 2 calls that topic"
         message += f" {of_ros.topic}"
@@ -36,4 +33,4 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
         yield Problem("warning", at.detail.plain, at.evidence, f"{message}.", f"{fix}.", start=at.start, breaks=[at])
 
 
-RULE = Symptom("ros-name-mangling", __doc__, describe, ("misnamed",))
+RULE = Symptom("ros-name-mangling", __doc__, describe, ("unmangled",))

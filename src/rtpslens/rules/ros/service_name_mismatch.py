@@ -21,7 +21,7 @@ from ..base import Problem, Symptom
 
 
 def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
-    for at in (at for at in breaks if isinstance(at.detail, tuple)):
+    for at in breaks:
         wanted, offered = at.detail
         clients = listed(map(name_of, at.senders))
         message = f"{clients} can call {wanted.name}, which nobody serves. {listed(map(name_of, at.receivers))} serves"
@@ -30,4 +30,4 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
         yield Problem("warning", at.parties, at.evidence, message, fix, breaks=[at])
 
 
-RULE = Symptom("service-name-mismatch", __doc__, describe, ("misnamed",))
+RULE = Symptom("service-name-mismatch", __doc__, describe, ("misnamed-service",))

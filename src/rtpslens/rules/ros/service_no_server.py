@@ -7,7 +7,8 @@ The capture holds every reader's announcement. Calls themselves do not show: wit
 
 **Not reported.** A server that starts late, or that has gone. A client that `service-name-mismatch` explains.
 
-**Severity.** Info.
+**Severity.** Warning if the client has waited for 10 s, and its node has no topic and no other service, as with
+`ros2 service call`. Otherwise info.
 
 **Fix.** Start the server, or correct the name or the namespace.
 """
@@ -17,12 +18,14 @@ from collections.abc import Iterator
 from ...common.grouping import grouped
 from ...common.selection import nearest
 from ...common.wording import listed
-from ...model import System
+from ...model import Endpoint, System
 from ...model.breaks.base import announcements
+from ...model.breaks.mute_nodes import endpoints_beside
 from ...model.breaks.names import is_unserved
 from ...model.ros.services import Service
-from ...model.thresholds import ANSWER_TIMEOUT
-from ..base import Check, Problem
+from ...model.thresholds import ANSWER_TIMEOUT, NODE_START
+from ...wire import ros
+from ..base import Check, Problem, Severity
 
 #: A similar name is looked for, for this many findings. The search is slow.
 MOST_SUGGESTIONS = 20
@@ -30,7 +33,7 @@ MOST_SUGGESTIONS = 20
 
 def check(system: System) -> Iterator[Problem]:
     services = system.ros.services
-    misnamed = {at.detail[0] for at in system.breaks if at.kind == "misnamed" and isinstance(at.detail, tuple)}
+    misnamed = {at.detail[0] for at in system.breaks if at.kind == "misnamed-service"}
     unserved = [each for each in services if is_unserved(system, each) and _is_awaited(each) and each not in misnamed]
     groups = grouped(unserved, lambda service: (service.domain, frozenset(client.owner for client in service.clients)))
     for number, same in enumerate(groups):
@@ -41,7 +44,15 @@ def check(system: System) -> Iterator[Problem]:
             message += next(filter(None, (_suggestion(service, services) for service in same[:3])), "")
         details = [f"{service.kind} {service.name} ({service.type})" for service in same] if len(same) > 3 else []
         fix = "Start the server, or correct the name or the namespace."
-        yield Problem("info", clients, announcements(clients), message, fix, details)
+        severity: Severity = "warning" if _only_waits(clients[0], same[0]) else "info"
+        yield Problem(severity, clients, announcements(clients), message, fix, details)
+
+
+def _only_waits(client: Endpoint, service: Service) -> bool:
+    """Whether a client's node has waited for long, and has no endpoint but those of this service."""
+    if not client.node or client.last.time - client.seen.time < NODE_START:
+        return False
+    return all(each in service.endpoints or ros.is_stock(each.topic) for each in endpoints_beside(client))
 
 
 def _suggestion(service: Service, services: list[Service]) -> str:

@@ -7,7 +7,7 @@ holds every endpoint's announcement.
 **Why it matters.** ROS 2 gives no error. The subscriber waits for ever.
 
 **Not reported.** The same topic of two robots (`/robot1/scan` and `/robot2/scan`), names that differ in another number,
-and a node that subscribes to one of the names and publishes the other.
+and a node that subscribes to one of the names and publishes the other. `no-publisher` names such topics.
 
 **Severity.** Warning.
 
@@ -25,7 +25,7 @@ from ..base import Problem, Symptom
 
 
 def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
-    return (_problem(at) for at in breaks if not at.detail)  # the others are of services, or of plain DDS
+    return map(_problem, breaks)
 
 
 def _problem(at: Break) -> Problem:

@@ -1,0 +1,127 @@
+"""A node waits for a topic that nobody publishes.
+
+**On the wire.** A subscription exists for 5 s or more, its domain has no publisher of that topic at any time, and the
+capture holds every writer's announcement. Something also shows that the subscription is needed: it is for a sensor's
+topic or a latched one, a `ros2` command has made it, nothing else flows to or from its node, or the same topic is
+published in another namespace, where nobody reads it. The finding lists the topics of that type that do exist.
+
+**Why it matters.** ROS 2 gives no error. The node waits for ever, and so do the nodes that wait for its outputs.
+
+**Not reported.** Other subscriptions without a publisher, of which healthy systems have many. A topic that
+`topic-name-mismatch`, `domain-mismatch` or `no-clock` explains.
+
+**Severity.** Warning if the topic is a sensor's, and the node has received nothing and sent its own readers nothing
+for 10 s. Otherwise info.
+
+**Fix.** Start the publisher, or remap the subscription to the name that is published. If the publisher runs on a host
+that the capture does not show, discovery does not reach that host: capture there too.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from shlex import quote
+
+from ...common.grouping import grouped
+from ...common.wording import listed
+from ...model import Endpoint, System
+from ...model.breaks.base import Break, announcements
+from ...model.breaks.mute_nodes import endpoints_beside, is_own, is_stream
+from ...model.paths.topics import Topic
+from ...model.thresholds import NODE_START, STALL_TIMEOUT
+from ...wire import ros
+from ..base import Cause, Problem, Severity
+from .logged import complaints_of, log_evidence, quoted
+
+#: Other topics of the same type are looked for, for this many findings.
+MOST_SUGGESTIONS = 20
+
+
+def check(system: System) -> Iterator[Problem]:
+    if not (lone := list(_lone_readers(system))):
+        return
+    explained = {party for at in system.breaks if at.stage == "match" for party in at.receivers}
+    mute = {writer: at for at in system.breaks if at.kind == "mute" for writer in at.senders}
+    published = _published(system, {reader.type for reader in lone})
+    unread = {_short_name(topic.writers[0]) for same in published.values() for topic in same if not topic.readers}
+    nodes = grouped((each for each in lone if each not in explained), lambda each: (each.participant, each.node))
+    suggestions = MOST_SUGGESTIONS
+    for readers in nodes:
+        beside = list(endpoints_beside(readers[0]))
+        is_inert = readers[0].node is not None and all(_is_idle(system, each) for each in beside)
+        needed = [each for each in readers if _is_needed(each) or _short_name(each) in unread]
+        if needed := needed or (readers if is_inert else []):
+            at = next((mute[each] for each in beside if each in mute), None)
+            others = _alternatives(needed[0], published[needed[0].type]) if suggestions > 0 else []
+            suggestions -= 1
+            yield _problem(system, needed, at if is_inert else None, others)
+
+
+def _lone_readers(system: System) -> Iterator[Endpoint]:
+    for name, (writers, readers) in system.topics.items():
+        if writers or name in (ros.CLOCK_TOPIC, ros.STATIC_TF_TOPIC) or not is_own(readers[0]):
+            continue
+        for reader in readers:
+            has_waited = reader.last.time - reader.seen.time >= STALL_TIMEOUT
+            if has_waited and system.coverage.knows_all("writer", reader.participant.domain):
+                yield reader
+
+
+def _published(system: System, types: set[str | None]) -> dict[str | None, list[Topic]]:
+    found = defaultdict(list)
+    for topic in system.paths.topics:
+        if topic.writers and topic.writers[0].type in types:
+            found[topic.writers[0].type].append(topic)
+    return found
+
+
+def _short_name(endpoint: Endpoint) -> tuple[str | None, str]:
+    """Return an endpoint's type, and its topic's name without the namespace."""
+    return endpoint.type, (endpoint.topic or "").rpartition("/")[2]
+
+
+def _is_idle(system: System, endpoint: Endpoint) -> bool:
+    """Whether the capture shows that nothing but ROS 2's own housekeeping passes an endpoint."""
+    paths = system.paths.topic_of(endpoint).paths if endpoint.topic and not ros.is_stock(endpoint.topic) else ()
+    return all(path.status == "idle" for path in paths if endpoint in path.writers or endpoint in path.readers)
+
+
+def _is_needed(reader: Endpoint) -> bool:
+    is_latched = reader.qos is not None and reader.qos.durability != "volatile"
+    return is_stream(reader) or is_latched or reader.participant.is_tool
+
+
+def _alternatives(reader: Endpoint, topics: list[Topic]) -> list[Endpoint]:
+    """Return other nodes' writers that the reader may have been meant for, the likeliest first.
+
+    Two topics of a general type, such as a string, have something in common only if their names end alike.
+    """
+    ranked = [
+        ((not is_namesake, bool(topic.readers)), writer)
+        for topic in topics
+        if (writer := topic.writers[0]).owner != reader.owner and writer.participant.domain == reader.participant.domain
+        if (is_namesake := _short_name(writer) == _short_name(reader)) or not (reader.type or "").startswith("std_msgs")
+    ]
+    return [writer for _, writer in sorted(ranked, key=lambda each: each[0])]
+
+
+def _problem(system: System, readers: list[Endpoint], mute: Break | None, others: list[Endpoint]) -> Problem:
+    first = readers[0]
+    message = (
+        f"{first.owner} subscribes to {listed(each.topic_name or '' for each in readers)}, which nobody publishes."
+    )
+    if mute:
+        message += f" It gets no other input. {mute.text}"
+    fix = "If it needs that topic, start the publisher. If it runs on a host that is not listed, capture there too."
+    if others:
+        offers = listed(f"{writer.owner} publishes {writer.topic_name}" for writer in others)
+        message += f" {offers}, which has the type of {first.topic_name}."
+        remapping = quote(f"{first.topic_name}:={others[0].topic_name}")
+        fix = f"If it should read {others[0].topic_name}, start it with `--ros-args -r {remapping}`. {fix}"
+    logs = complaints_of(system, first)
+    frames = [*announcements([*readers[:3], *others[:1]]), *log_evidence(logs)]
+    severity: Severity = "warning" if mute and mute.detail >= NODE_START and any(map(is_stream, readers)) else "info"
+    details = [quoted(system, log) for log in logs]
+    return Problem(severity, readers, frames, message, fix, details, first.seen.time, breaks=[mute] if mute else ())
+
+
+RULE = Cause("no-publisher", __doc__, check, ("mute",))

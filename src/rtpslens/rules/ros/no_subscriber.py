@@ -1,0 +1,70 @@
+"""Velocity commands, or the messages of `ros2 topic pub`, go to a topic that nobody subscribes to.
+
+**On the wire.** A publisher exists for 5 s or more, its domain has no subscription of that topic at any time, and the
+capture holds every reader's announcement. The topic has a velocity's type and `cmd` in its name, or a `ros2` command
+publishes it. The finding lists the subscriptions that have no publisher, and that take the same kind of message.
+
+**Why it matters.** ROS 2 gives no error, and the robot does not move.
+
+**Not reported.** Other publishers without a subscriber, of which healthy systems have many. A topic that
+`topic-name-mismatch` or `domain-mismatch` explains.
+
+**Severity.** Info. With no subscriber, DDS sends nothing, so the capture cannot show that the node publishes at all.
+
+**Fix.** Start the subscriber, such as the robot's controller, or remap the publisher to the name that it reads.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+from shlex import quote
+
+from ...common.wording import listed
+from ...model import Endpoint, System
+from ...model.breaks.base import announcements
+from ...model.breaks.mute_nodes import is_own
+from ...model.thresholds import STALL_TIMEOUT
+from ...wire import ros
+from ..base import Check, Problem
+
+#: Each finding looks through all the topics, so a fleet gets no more than this many.
+MOST_FINDINGS = 20
+
+
+def check(system: System) -> Iterator[Problem]:
+    tools = {participant for participant in system.participants if participant.endpoints and participant.is_tool}
+    explained = {party for at in system.breaks if at.stage == "match" for party in at.senders}
+    unread = (
+        writer
+        for name, (writers, readers) in system.topics.items()
+        if not readers
+        for writer in writers
+        if writer.participant in tools or (writer.type in ros.VELOCITY_TYPES and "cmd" in name)
+        if is_own(writer) and not writer.has_traffic and writer not in explained
+        if writer.last.time - writer.seen.time >= STALL_TIMEOUT
+        if system.coverage.knows_all("reader", writer.participant.domain)
+    )
+    return (_problem(system, writer) for writer in islice(unread, MOST_FINDINGS))
+
+
+def _problem(system: System, writer: Endpoint) -> Problem:
+    types = ros.VELOCITY_TYPES if writer.type in ros.VELOCITY_TYPES else {writer.type}
+    waiting = [
+        reader
+        for writers, readers in system.topics.values()
+        if not writers
+        for reader in readers
+        if reader.type in types and reader.participant.domain == writer.participant.domain
+        if reader.owner != writer.owner
+    ]
+    message = f"{writer.owner} publishes {writer.topic_name}, which nobody subscribes to."
+    fix = "If it should be read, start the subscriber. If it runs on a host that is not listed, capture there too."
+    if waiting:
+        other = min(waiting, key=lambda reader: reader.type != writer.type)
+        message += f" {listed(f'{each.owner} waits for {each.topic_name}' for each in (other, *waiting))}."
+        remapping = quote(f"{writer.topic_name}:={other.topic_name}")
+        retype = f", and have it publish {ros.ros_type(other.type or '')}" if other.type != writer.type else ""
+        fix = f"If it is meant for {other.owner}, start it with `--ros-args -r {remapping}`{retype}. {fix}"
+    return Problem("info", [writer], announcements([writer, *waiting[:1]]), message, fix)
+
+
+RULE = Check("no-subscriber", __doc__, check)
