@@ -40,10 +40,9 @@ def test_each_capture_shows_its_pause_under_its_name(hiccups):
     assert len(set(hiccups)) == 4
     for capture in hiccups:
         report = rtpslens.analyze(capture)
-        assert [(found.rule, "/base paused /odom" in found.message) for found in report.findings] == [
-            ("rate-changed", True)
-        ]
-        assert 4 < report.capture.duration - report.findings[0].end < 7
+        (found,) = (each for each in report.findings if each.rule != "no-publisher")  # this robot has no IMU
+        assert found.rule == "rate-changed" and "/base paused /odom" in found.message
+        assert 4 < report.capture.duration - found.end < 7
         assert [node.name for node in report.nodes] == [node.name for node in rtpslens.analyze(hiccups[0]).nodes]
         assert all(endpoint.topic for endpoint in report.endpoints)
         assert capture.stat().st_mode & 0o777 == 0o600

@@ -143,7 +143,7 @@ def _scan_filter(lab: Lab, published: str | None, **lidar: object) -> None:
         robot.ros_node(16, "lidar", [{"write": published, **scan, **lidar}])
     robot.ros_node(16, "planner", [{"read": "filtered", **scan}])
     base.ros_node(
-        14, "filter", [{"read": "robot1/scan", **scan}, {"write": "filtered", "follows": "robot1/scan", **scan}]
+        16, "filter", [{"read": "robot1/scan", **scan}, {"write": "filtered", "follows": "robot1/scan", **scan}]
     )
 
 
@@ -320,3 +320,13 @@ def client_waits_for_ever(lab: Lab) -> Expected:
     robot.ros_node(15, "driver", [{"write": "odom"}])
     base.ros_node(15, "mission", [{"call": "dock"}])
     return Expected("service-no-server", ("/dock",))
+
+
+@situation
+def driver_without_data_on_one_host(lab: Lab) -> Expected:
+    """A lidar's driver gets nothing from its device. A viewer on its host waits, through shared memory."""
+    robot, scan = lab.host("robot"), {"type": "sensor_msgs/LaserScan", "reliable": False}
+    lab.sniff(robot, "--ask")
+    robot.ros_node(15, "lidar", [{"write": "scan", "count": 0, **scan}])
+    robot.ros_node(15, "viewer", [{"read": "scan", **scan}])
+    return Expected("publisher-silent", ("/lidar", "/scan"))

@@ -5,12 +5,15 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from itertools import product
 
+from ... import scan
 from ...wire import entities, vendors
 from ...wire.primitives import ip_text
 from ..basics.participants import Endpoint, Participant
+from ..basics.sampling import has_missed_since, is_sampled
 from ..basics.spans import without
 from ..discovery.contacts import announcer
 from ..identity.hosts import Host
+from ..thresholds import ANSWER_TIMEOUT
 from .blind_spots import BlindSpots
 
 #: A topic with more pairs of a writer and a reader is not looked at pair by pair, and stays `unknown`.
@@ -96,6 +99,24 @@ class CaptureCoverage(BlindSpots):
         is_one_process = process_of.get(sender, sender) is process_of.get(receiver, receiver)
         return not is_one_process or sender.vendor_id == vendors.FAST_DDS
 
+    def would_sample(self, writer: Endpoint, reader: Endpoint) -> bool:
+        """Whether our sample of shared memory would hold a trace of anything that this writer had sent this reader.
+
+        Their two processes must be seen to talk there, and none of the writer's messages may have been missed since.
+        """
+        sender, receiver, process_of = writer.participant, reader.participant, self._topology.process_of
+        if not (is_sampled(sender) and is_sampled(receiver) and writer.data and reader.data):
+            return False
+        if writer.data.data_sharing & reader.data.data_sharing or process_of.get(sender) is process_of.get(receiver):
+            return False
+        since = max(writer.seen, reader.seen).time + ANSWER_TIMEOUT  # some of the first burst is always missed
+        if has_missed_since(sender.stats, since) or self.doubt(sender, receiver, since):
+            return False
+        flows = self._topology.named[receiver].get(sender, ())
+        return any(
+            isinstance(flow, scan.ReaderProxy) and flow.answered and entities.is_user(flow.entity) for flow in flows
+        )
+
     def is_idle(self, writers: Sequence[Endpoint], readers: Sequence[Endpoint]) -> bool:
         """Whether these writers really sent these readers nothing, although some of them share a host, where samples
         can be hidden.
@@ -103,8 +124,11 @@ class CaptureCoverage(BlindSpots):
         if len(writers) * len(readers) > _MOST_PAIRS or any(writer.samples for writer in writers):
             return False
         return all(
-            (self.sees_all_samples(writer, reader) or self._has_only_the_wire(writer, reader))
-            and not self.doubt(writer.participant, reader.participant)
+            self.would_sample(writer, reader)
+            or (
+                (self.sees_all_samples(writer, reader) or self._has_only_the_wire(writer, reader))
+                and not self.doubt(writer.participant, reader.participant)
+            )
             for writer, reader in product(writers, readers)
         )
 

@@ -138,7 +138,8 @@ def _why_hidden(system: Observations, path: Path) -> str | None:
     is_in_sight = system.coverage.sees_all_samples(path.writer, path.reader)
     is_local = delivery.may_use_shared_memory if delivery else not system.remote(writer, reader)
     if is_local and not is_in_sight:
-        return SAME_HOST
+        is_idle = not path.writer.samples and system.coverage.would_sample(path.writer, path.reader)
+        return None if is_idle else SAME_HOST
     if delivery and (delivery.has_data or (delivery.confirmation and not is_selective(path.reader))):
         return "The capture holds no whole sample, although some were sent."
     if doubt := system.coverage.doubt(writer, reader):

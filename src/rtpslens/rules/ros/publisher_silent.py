@@ -24,7 +24,7 @@ from ...model.breaks.base import Break
 from ...model.breaks.mute_nodes import endpoints_beside, is_own, is_stream
 from ...model.contrasts.lifecycles import managed_nodes
 from ...model.contrasts.refutations import loss_before_capture
-from ...model.thresholds import NODE_START
+from ...model.thresholds import ANSWER_TIMEOUT, NODE_START
 from ...wire import ros
 from ..base import Problem, Severity, Symptom
 from .logged import complaints_of, log_evidence, quoted
@@ -78,7 +78,7 @@ def _problem(
     problem.breaks = [at]
     would_show = (each.is_reliable or not system.remote(first.participant, each.participant) for each in readers)
     if any(would_show) or loss_before_capture(system, at):
-        return problem.unless(system.coverage.doubt(first.participant))
+        return problem.unless(system.coverage.doubt(first.participant, None, at.start + ANSWER_TIMEOUT))
     problem.fix = f"Capture on {system.place_of(first.participant)}. If nothing leaves it either: {fix}"
     return problem.unless("best-effort samples that are all lost on the way would look the same")
 
