@@ -20,7 +20,14 @@ NOT_ETHERNET = (
     "slow-second-link",
 )
 #: One capture can only suggest these, or healthy systems have them too.
-ONLY_INFO = ("nobody-heard", "multicast-blocked", "first-samples-missed", "slow-repair", "no-subscriber")
+ONLY_INFO = (
+    "nobody-heard",
+    "multicast-blocked",
+    "first-samples-missed",
+    "slow-repair",
+    "no-subscriber",
+    "subscription-discarded",
+)
 #: These captures hold nothing of the dead topic's writer, not even its announcement.
 ONE_SIDED = ("isolated-clients", "mistyped-peer", "reliable-multicast-filtered")
 

@@ -62,7 +62,10 @@ def add_topic(node: Node, spec: dict, counts: Counter) -> None:
             if time.time_ns() - info["source_timestamp"] > 10**9:
                 counts["took over a second late", spec["read"]] += 1
 
-        node.create_subscription(kind, spec["read"], take, qos)
+        time.sleep(spec.get("after", 0))
+        subscription = node.create_subscription(kind, spec["read"], take, qos)
+        if spec.get("discarded"):
+            node.destroy_subscription(subscription)
         return
     publisher, start = node.create_publisher(kind, spec["write"], qos), time.monotonic() + spec.get("wait", 2)
 

@@ -330,3 +330,24 @@ def driver_without_data_on_one_host(lab: Lab) -> Expected:
     robot.ros_node(15, "lidar", [{"write": "scan", "count": 0, **scan}])
     robot.ros_node(15, "viewer", [{"read": "scan", **scan}])
     return Expected("publisher-silent", ("/lidar", "/scan"))
+
+
+def _late_subscription(lab: Lab, discarded: bool) -> None:
+    robot, base = lab.host("robot"), lab.host("base")
+    lab.capture(base)
+    robot.ros_node(11, "driver", [{"write": "odom"}])
+    base.ros_node(11, "viewer", [{"read": "odom", "after": 3, "discarded": discarded}])
+
+
+@situation
+def subscription_goes_out_of_scope(lab: Lab) -> Expected:
+    """A node makes a subscription, and deletes it at once, as rclcpp does with one in a local variable."""
+    _late_subscription(lab, discarded=True)
+    return Expected("subscription-discarded", ("/odom",))
+
+
+@situation
+def subscription_kept(lab: Lab) -> Expected:
+    """A node makes a subscription, and keeps it."""
+    _late_subscription(lab, discarded=False)
+    return Expected(working=(ODOM,))

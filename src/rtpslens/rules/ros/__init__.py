@@ -22,6 +22,7 @@ RULES = (
     "service-rmw-mismatch",
     "service-unanswered",
     "stale-stamps",
+    "subscription-discarded",
     "tf-conflict",
     "topic-name-mismatch",
 )
