@@ -142,7 +142,7 @@ _CYCLONE = [
     cyclone("Internal/SPDPResponseMaxDelay", UNNAMED, "1s"),
     cyclone("Internal/SquashParticipants", UNNAMED, "true"),
     cyclone("Internal/Test/XmitLossiness", a.LOSS, 20, 300),
-    cyclone("Partitioning/IgnoredPartitions", a.PARTITION._replace(announced=False), _IGNORED),
+    cyclone("Partitioning/IgnoredPartitions", a.PARTITION._replace(announced=False, isolates=True), _IGNORED),
     cyclone("Partitioning", a.MULTICAST, _MAPPED),
 ]
 

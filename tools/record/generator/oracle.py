@@ -25,6 +25,7 @@ class Pair(NamedTuple):
     writer: Side
     reader: Side
     fate: Literal["healthy", "impaired", "dead"]
+    first_taken: int | None
     last_taken: int | None
     writes_paused: bool
     written: int
@@ -70,7 +71,7 @@ def _judge(truth: Truth, writer: Side, reader: Side) -> Pair:
         owed = [at for at in wrote if min(took.values()) + LATE < at < end]
         if any(at not in took or took[at] - at > LATE for at in owed):
             fate = "impaired"
-    return Pair(writer, reader, fate, last, paused, len(wrote), len(took))
+    return Pair(writer, reader, fate, min(took.values(), default=None), last, paused, len(wrote), len(took))
 
 
 def starved(truth: Truth) -> bool:

@@ -25,6 +25,8 @@ LATE_CAPTURE, DURATION = 2.5, 17.5
 #: The kernel hands frames to tcpdump once a second, so the capture goes on for a little longer than the run.
 CAPTURE_LAG = 1.2
 START_TIMEOUT = 90
+#: Linux can take this long to mark a new interface as running. Fast DDS's host id would change if it started sooner.
+LINK_DELAY = 1.0
 
 
 class FailedToStart(Exception):
@@ -74,6 +76,7 @@ class Run:
             self._mutate(mutation)
         for program in system.programs:
             self._load(program)
+        time.sleep(LINK_DELAY)
         self._wait_for("loaded")
         self._schedule(LATE_CAPTURE if system.late else None, self._capture)
         self._play(time.monotonic(), [(p.delay, partial(self._release, p)) for p in system.programs])

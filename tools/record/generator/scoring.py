@@ -14,7 +14,7 @@ from rtpslens import Finding, Report
 
 from .accounts import Account
 from .kinds import KINDS
-from .oracle import Pair, pairs_of, starved
+from .oracle import DISCOVERY, Pair, pairs_of, starved
 from .records import Truth
 from .visibility import read_packets, why_hidden
 
@@ -105,7 +105,7 @@ def _symptoms(harmed: list[Pair], accounts: list[Account]) -> Iterator[str]:
         yield from ("path-broken", "sample-loss", "fragment-loss", "deadline-missed", "liveliness-lost")
         if pair.reader.endpoint.qos["reliable"]:
             yield from ("reader-stalled", "retransmission-storm")
-        if pair.last_taken is None:
+        if pair.first_taken is None or pair.first_taken > DISCOVERY:
             yield from ("discovery-stalled", "one-way-discovery")
         if pair.writes_paused:
             yield from ("topic-stopped", "rate-changed")

@@ -21,7 +21,6 @@ from ..thresholds import (
     PAUSE_PERIODS,
     QUEUE_RISES,
     REPAIRED_SHARE,
-    SLOW_REPAIR,
 )
 from ..timing.cadence import Cadence
 from ..timing.clocks import least_offset
@@ -54,7 +53,7 @@ def queue_breaks(system: Observations, writer: Endpoint) -> list[Break]:
     at = (
         _blocked(system, writer, state)
         or _overflow(system, writer, state, cadence)
-        or _backlog(system, writer, state)
+        or _backlog(system, writer, state, cadence)
         or _spread(system, writer, state, cadence)
     )
     return [at] if at else []
@@ -87,7 +86,7 @@ def _overflow(system: Observations, writer: Endpoint, state: scan.WriterState, c
     return Break("queued", "degraded", [writer], [], text, cadence.first.time, None, evidence, None, queue)
 
 
-def _backlog(system: Observations, writer: Endpoint, state: scan.WriterState) -> Break | None:
+def _backlog(system: Observations, writer: Endpoint, state: scan.WriterState, cadence: Cadence) -> Break | None:
     """The delay grew from sample to sample, and stayed. A clock that is set, or a new route, adds it in one step."""
     run = max(state.timing.backlog, state.timing.longest_backlog, key=lambda run: run.length())
     if run.rises < QUEUE_RISES or run.samples < LEAST_SAMPLES or run.length() < LEAST_PACE:
@@ -95,8 +94,8 @@ def _backlog(system: Observations, writer: Endpoint, state: scan.WriterState) ->
     if any(run.first - SECOND < start < run.first + SECOND for _, _, start, _, _ in state.delays.levels()[1:]):
         return None  # the delay jumped to a new level at once
     asked = max((proxy.asked.count for proxy in system.proxies[state] if proxy.asked is not None), default=0)
-    if asked >= REPAIRED_SHARE * state.seen.count and run.most < SLOW_REPAIR:
-        return None  # a sample that was lost before the capture point is first seen as a repair
+    if asked >= REPAIRED_SHARE * state.seen.count and run.most < cadence.period:
+        return None  # a sample that was lost before the capture point is first seen as a repair, before the next one
     rate = (run.samples - 1) * SECOND / run.length()
     text = f"Its samples queued for {duration(run.length())}, and came up to {duration(run.most)} later than before."
     evidence = [

@@ -34,9 +34,13 @@ class UnansweredDiscovery(Record, frozen=True):
 
 
 def _addressed_peers(system: Observations) -> Iterator[tuple[Participant, Participant]]:
-    """Yield each participant with each peer on another host that it has addressed, and that announced itself."""
+    """Yield each participant with each peer that it has addressed, and that announced itself.
+
+    Peers of one vendor on one host are left out, since they may answer through shared memory.
+    """
     for caller, named in list(system.named.items()):
-        yield from ((caller, peer) for peer in named if system.remote(caller, peer) and peer.heard_directly)
+        remote = (peer for peer in named if system.remote(caller, peer) or peer.vendor_id != caller.vendor_id)
+        yield from ((caller, peer) for peer in remote if peer.heard_directly and caller in system.host_of)
 
 
 def unanswered_discoveries(system: Observations) -> Iterator[UnansweredDiscovery]:
@@ -48,7 +52,7 @@ def unanswered_discoveries(system: Observations) -> Iterator[UnansweredDiscovery
 def unheard_answers(system: Observations) -> Iterator[UnansweredDiscovery]:
     """Yield the calls to a participant that has heard the caller, but whose host sends the caller no unicast at all."""
     for caller, silent in _addressed_peers(system):
-        if has_addressed(system, silent, caller):
+        if has_addressed(system, silent, caller) or not system.remote(caller, silent):
             continue
         has_heard = caller in system.named[silent] or system.contacts.has_answered(caller, silent)
         if has_heard and not system.links.last_unicast(sources_of(silent), sources_of(caller)):

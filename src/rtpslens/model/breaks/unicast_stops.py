@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Hashable
 from operator import itemgetter
 
-from ... import scan
 from ...common.grouping import grouped
 from ...common.units import duration
 from ...wire import entities, vendors
@@ -114,10 +113,16 @@ def _sign_of_more_to_send(system: Observations, here: Host, there: Host, targets
 
 def _asks_in_vain(system: Observations, peer: Participant, silent: Participant, since: int) -> bool:
     """Whether a built-in writer of the peer keeps asking a participant for an answer. Every participant owes those."""
-    flows = (flow for flow in system.named[peer].get(silent, ()) if isinstance(flow, scan.WriterDestination))
-    built_in = (flow for flow in flows if not entities.is_user(flow.writer_state.entity))
-    until = system.window.until(silent)
-    return any(system.stalls.unanswered([to], silent, since + SECOND, until, ANSWER_TIMEOUT) for to in built_in)
+    built_in = (state for state in system.writer_states[peer].values() if not entities.is_user(state.entity))
+    return peer.domain == silent.domain and any(
+        sum(time > since + SECOND for time, _, _ in state.demands) >= LEAST_REPEATS
+        and any(
+            to.heartbeat_time > since + ANSWER_TIMEOUT
+            and (to.target is silent.stats or (to.multicast and to.target is None))
+            for to in system.destinations[state]
+        )
+        for state in built_in
+    )
 
 
 def unicast_stop(system: Observations, writer: Endpoint, reader: Endpoint, last_sample: int | None) -> Break | None:

@@ -33,10 +33,12 @@ def main() -> None:
     for endpoint in endpoints:
         create(node, endpoint)
     executor.add_node(node)
-    threading.Thread(target=executor.spin, daemon=True).start()
+    spinning = threading.Thread(target=executor.spin, daemon=True)
+    spinning.start()
 
     def leave() -> None:
         executor.shutdown()
+        spinning.join(1)  # while it holds the context, the participant is not deleted and says no goodbye
         node.destroy_node()
         rclpy.shutdown()
         node.context.destroy()
