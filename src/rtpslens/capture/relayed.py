@@ -73,5 +73,6 @@ def relayed(
                 replay.take(start, end)
                 pipes.send(b"\0")
             elif len(pickled := pipes.incoming.read(end)) == end:
+                memory.madvise(mmap.MADV_DONTNEED)  # the scanner still points into it
                 return pickle.loads(pickled)
     raise RelayFailed

@@ -144,7 +144,7 @@ def _endpoints(system: model.System, participant: model.Participant, number: int
         data = endpoint.data
         writer_state, nothing = endpoint.writer_state, 0 if endpoint.kind == "writer" else None
         yield records.Endpoint(
-            guid=endpoint.guid.hex(),
+            guid=endpoint.hex,
             life=number,
             kind=endpoint.kind,
             topic=endpoint.topic,

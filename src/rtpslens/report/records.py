@@ -342,6 +342,6 @@ def json_parts(value: object) -> Iterator[bytes]:
         for start in range(0, len(held), _ROWS_AT_ONCE):
             yield b",\n" if start else b'  "%s": [\n' % name.encode()
             rows = [held[start : start + _ROWS_AT_ONCE]]  # the outer list gives the rows their indentation
-            yield json_bytes(rows).removeprefix(b"[\n  [\n").removesuffix(b"\n  ]\n]")
+            yield json_bytes(rows)[len(b"[\n  [\n") : -len(b"\n  ]\n]")]
         yield b"\n  ]"
     yield b"\n}"

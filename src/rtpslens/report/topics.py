@@ -118,4 +118,4 @@ def _path_records(system: System, topic: topics.Topic) -> list[Path]:
 
 
 def _guids(endpoints: list[Endpoint]) -> list[str]:
-    return list(dict.fromkeys(endpoint.guid.hex() for endpoint in endpoints))
+    return [endpoints[0].hex] if len(endpoints) == 1 else list(dict.fromkeys(endpoint.hex for endpoint in endpoints))

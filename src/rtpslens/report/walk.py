@@ -119,7 +119,7 @@ class Walk:
 def _who(endpoints: list[Endpoint]) -> str:
     """Name the first few, and count the rest without working out their names."""
     shown = [endpoint.owner for endpoint in endpoints[:3]]
-    return listed([*shown, *(endpoint.guid.hex() for endpoint in endpoints[3:])])
+    return listed([*shown, *(endpoint.hex for endpoint in endpoints[3:])])
 
 
 def _see(rules: list[str]) -> str:

@@ -274,10 +274,12 @@ class TypeParameter(Record, frozen=True):
     order: Order
 
 
-class EndpointData(Record, frozen=True):
-    """A SEDP announcement. `qos` is None if it was cut short, since an absent policy then proves nothing."""
+class EndpointData(Record, frozen=True, gc=False):
+    """A SEDP announcement, but for its GUID.
 
-    guid: bytes | None
+    `qos` is None if it was cut short, since an absent policy then proves nothing.
+    """
+
     topic: str | None
     type: str | None
     qos: Qos | None
@@ -421,9 +423,8 @@ def parse_endpoint(parameters: Parameters, is_writer: bool, participant: Partici
     order, vendor, flags = parameters.order, parameters.vendor, participant.flags if participant else 0
     setting_pids, type_information = _setting_pids(vendor), parameters.raw(_TYPE_INFORMATION)
     settings = tuple([item for item in parameters.items if item.pid in setting_pids])
-    return replace(
+    data = replace(
         _from_settings(settings, tuple(parameters.ids), parameters.whole, order, vendor, is_writer, flags),
-        guid=parameters.first_bytes(_GUID, _GUID_SIZE) or parameters.first_bytes(Pid.KEY_HASH, _GUID_SIZE),
         topic=parameters.get(_TOPIC),
         type=parameters.get(_TYPE),
         unicast=parameters.locators(_UNICAST),
@@ -435,6 +436,18 @@ def parse_endpoint(parameters: Parameters, is_writer: bool, participant: Partici
         type_parameter=_type_parameter(parameters),
         is_stock=_is_stock(parameters, participant),
     )
+    return _one_of_its_kind(data)
+
+
+@lru_cache(maxsize=256)
+def _one_of_its_kind(data: EndpointData) -> EndpointData:
+    """Return one object for equal announcements, to save memory. Every ROS 2 node has some of those."""
+    return data
+
+
+def endpoint_guid(parameters: Parameters) -> bytes | None:
+    """Return the GUID of the endpoint that an announcement is about."""
+    return parameters.first_bytes(_GUID, _GUID_SIZE) or parameters.first_bytes(Pid.KEY_HASH, _GUID_SIZE)
 
 
 @lru_cache(maxsize=64)
@@ -464,7 +477,6 @@ def _from_settings(
     content_filter = parameters.get(Pid.CONTENT_FILTER_PROPERTY)
     unknown = (pid for pid in ids if _MUST_UNDERSTAND <= pid < _VENDOR_SPECIFIC and pid not in _STANDARD_PIDS)
     return EndpointData(
-        guid=None,
         topic=None,
         type=None,
         qos=_qos(parameters, is_writer, nanoseconds) if whole else None,

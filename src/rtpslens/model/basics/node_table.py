@@ -1,7 +1,8 @@
 """Which ROS 2 nodes one participant carries, and which of its endpoints each owns."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct as Record
 from msgspec.structs import astuple, replace
@@ -50,15 +51,21 @@ class NodeTable(Record, eq=False):
     _service_owners: dict[int, str] = {}
     _lifecycle_owners: dict[int, str] = {}
     _plain_entities: dict[int, int] = {}
-    _loggers: dict[int, None] = {}
+    _loggers: tuple[int, ...] = ()
+    """Up to two writers of `/rosout`."""
     _unowned: dict[int, None] = {}
     _latest: GraphSample | None = None
     _undecoded: GraphSample | None = None
     _names: list[str] | None = None
 
-    def copy(self) -> "NodeTable":
+    def copy(self, nothing: Mapping[Any, Any] | None = None) -> "NodeTable":
+        """A copy that will not change can save memory by having `nothing` in place of each empty dictionary."""
         self._decode_pending()
-        return NodeTable(*(held.copy() if type(held) is dict else held for held in astuple(self)))
+        values: Iterable[Any] = (
+            held if type(held) is not dict else held.copy() if held or nothing is None else nothing
+            for held in astuple(self)
+        )
+        return NodeTable(*values)
 
     def learn(self, sample: GraphSample) -> None:
         before = self._latest
@@ -111,7 +118,7 @@ class NodeTable(Record, eq=False):
         if topic == ros.GRAPH_TOPIC:
             self._unowned[entity] = None
         elif topic == ros.LOG_TOPIC and kind == "writer":
-            self._loggers[entity] = None
+            self._loggers = tuple({entity, *self._loggers[:1]}) if len(self._loggers) < 2 else self._loggers
         elif (kind == "reader") == ros.is_request(topic):  # a server's side of a service, or a publisher
             if node := ros.stock_service_node(topic):
                 self._service_owners[entity], self._names = node, None

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from operator import attrgetter, itemgetter
 from types import MappingProxyType
-from typing import Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from msgspec import Struct as Record
 from msgspec.structs import replace
@@ -20,7 +20,7 @@ SECOND = 10**9
 OVERLAP = SECOND // 2
 #: Shared by the copies of participants that have no endpoints, to save memory. Nothing is put in it.
 _NO_NODES = NodeTable()
-_NO_ENDPOINTS: Mapping[int, "Endpoint"] = MappingProxyType({})
+_NOTHING: Mapping[Any, Any] = MappingProxyType({})
 
 State = Literal["alive", "disposed", "expired"]
 
@@ -88,6 +88,8 @@ class Endpoint(Record, eq=False):
     channels: Sequence["Endpoint"] = ()
     """In a snapshot, if its ROS 2 publisher or subscription uses several endpoints: all of them, the busiest first."""
 
+    _hex: str = ""
+
     def __repr__(self) -> str:
         return f"<{self.label}>"
 
@@ -101,6 +103,13 @@ class Endpoint(Record, eq=False):
 
     def copy(self, participant: "Participant") -> "Endpoint":
         return replace(self, participant=participant, instances=self.instances and self.instances.copy())
+
+    @property
+    def hex(self) -> str:
+        """The GUID as the report writes it. A large report has it many times, as one object."""
+        if not self._hex:
+            self._hex = f"{self.participant.prefix.hex()}{self.entity:08x}"
+        return self._hex
 
     @property
     def guid(self) -> bytes:
@@ -200,15 +209,15 @@ class Participant:
 
         If not, only a Discovery Server or a relay passed its announcement on.
         """
-        self.locators: dict[Locator, None] = {}
+        self.locators: tuple[Locator, ...] = ()
         """Every unicast locator that the participant has announced."""
         self.offers_shared_memory = False
-        self.reverted: list[Moment] = []
+        self.reverted: Sequence[Moment] = ()
         """The announcements in which the participant went back to locators that it had stopped announcing."""
         self.source_addresses: list[scan.SourceAddress] = []
         self.endpoints: dict[int, Endpoint] = {}
         self.ros = NodeTable()
-        self.handshakes: dict[tuple[bytes, str], tuple[security.Handshake, Moment]] = {}
+        self.handshakes: Mapping[tuple[bytes, str], tuple[security.Handshake, Moment]] = _NOTHING
         """The participant's first DDS Security handshake message of each kind to each peer's prefix."""
         self.disposed: Moment | None = None
         self.disposal_stamp = -1
@@ -224,7 +233,7 @@ class Participant:
         """If the participant's domain is not known: a number that it shares with all participants that exchange
         endpoints with it.
         """
-        self.stock_endpoints: Mapping[int, Endpoint] = _NO_ENDPOINTS
+        self.stock_endpoints: Mapping[int, Endpoint] = _NOTHING
         """The vendor's own endpoints. They are left out of `endpoints`, so that they are neither listed nor judged."""
         self.port_index: int | None = None
         self.clock = 0
@@ -236,13 +245,14 @@ class Participant:
         """Return a copy, with copies of its endpoints, that later announcements leave as it is."""
         other = Participant.__new__(Participant)
         for name in self.__slots__:
-            held = getattr(self, name)
-            setattr(other, name, held.copy() if type(held) in (dict, list) else held)
+            setattr(other, name, getattr(self, name))
+        other.source_addresses, other._by_topic = self.source_addresses.copy(), None
+        other.handshakes = dict(self.handshakes) or _NOTHING
         other._last, other._label = self.last, ""
         other.endpoints = {entity: endpoint.copy(other) for entity, endpoint in self.endpoints.items()}
         if stock := [entity for entity, endpoint in self.endpoints.items() if endpoint.data and endpoint.data.is_stock]:
             other.stock_endpoints = {entity: other.endpoints.pop(entity) for entity in stock}
-        other.ros = self.ros.copy() if self.endpoints or self.ros.has_graph else _NO_NODES
+        other.ros = self.ros.copy(_NOTHING) if self.endpoints or self.ros.has_graph else _NO_NODES
         return other
 
     def announce(self, data: ParticipantData, at: Moment) -> None:
@@ -254,12 +264,16 @@ class Participant:
             if self.description:
                 self.describe(self.description)
         self.announced = self.announced or at
-        self.locators.update(dict.fromkeys(data.unicast))
+        self.locators = tuple(dict.fromkeys((*self.locators, *data.unicast)))
         self.offers_shared_memory = self.vendor_id == vendors.FAST_DDS and any(
             map(prefixes.shared_memory_host_id, self.locators)
         )
         if self.lease is not None:
             self.stats.lease = self.lease
+
+    def note_handshake(self, message: security.Handshake, at: Moment) -> None:
+        self.handshakes = known = self.handshakes if isinstance(self.handshakes, dict) else {}
+        known.setdefault((message.destination, message.kind), (message, at))
 
     def describe(self, description: ParticipantData) -> None:
         """Add what SPDP does not carry. The description may come before the announcement or after it."""

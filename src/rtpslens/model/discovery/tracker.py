@@ -190,7 +190,7 @@ class Tracker:
         sender = self.by_stats[source.stats]
         if writer == entities.HANDSHAKE_WRITER:
             if message := security.parse_handshake(sample.payload):
-                sender.handshakes.setdefault((message.destination, message.kind), (message, at))
+                sender.note_handshake(message, at)
             return False
         if writer in LOOKUP_REPLY_WRITERS:
             self.types.add_lookup_reply(sample.payload)
@@ -210,7 +210,7 @@ class Tracker:
                 self._dispose(sample, at, sender, key, kind)
         elif parameters and kind:
             data = wire.parse_endpoint(parameters, kind == "writer", sender.data)
-            guid = data.guid or sample.qos.key_hash
+            guid = wire.endpoint_guid(parameters) or sample.qos.key_hash
             if guid and (endpoint := self._endpoint(sample, at, sender, guid, kind)) and (data.qos or not endpoint.qos):
                 endpoint.describe(data)
                 self._listen(endpoint.participant.prefix, data.unicast)
@@ -289,7 +289,7 @@ class Tracker:
         at, is_new = Moment(sample.time, sample.frame), participant.data is None
         moved = participant.data and _elsewhere(participant.data, data) and sample.sn <= participant.announcement_sn
         if moved and any(locator in participant.locators for locator in data.unicast if locator.ip):
-            participant.reverted = [*participant.reverted[:7], at]
+            participant.reverted = (*participant.reverted[:7], at)
         participant.announce(data, at)
         self.on_announcement(participant, sample)
         self._listen(participant.prefix, data.unicast)
