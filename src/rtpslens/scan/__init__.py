@@ -40,6 +40,7 @@ else:
     from .flows.state import SourceAddress as SourceAddress
     from .flows.state import WriterDestination as WriterDestination
     from .flows.state import WriterState as WriterState
+    from .flows.timing import Backlog as Backlog
     from .flows.timing import ReaderTiming as ReaderTiming
     from .flows.timing import SampleGap as SampleGap
     from .flows.timing import WriterTiming as WriterTiming

@@ -190,7 +190,7 @@ _FASTDDS = [
     profile("either", "qos/disablePositiveAcks/enabled", a.QOS, "true"),
     profile("either", "historyMemoryPolicy", a.SIZE, "PREALLOCATED", "DYNAMIC", stacks=FASTDDS),
     profile("reader", "unicastLocatorList", a.LOCATOR, locator("$UNUSED", 7950), locator("$ADDRESS", 7950)),
-    profile("reader", "multicastLocatorList", a.MULTICAST, locator("239.255.0.8", 7960)),
+    profile("reader", "multicastLocatorList", a.READER_GROUP, locator("239.255.0.8", 7960)),
 ]
 
 _QOS = [

@@ -27,7 +27,7 @@ Kind = Literal[
     "lapsed", "silent", "dropped", "no-server", "handshake", "unanswered", "never-met", "discovery-stalled",
     "misnamed", "mismatch", "unicast-stopped", "not-sent", "paused", "ceased", "misled", "refused", "lost-in-transit",
     "datagrams-lost", "incomplete-samples", "incomplete-datagrams", "stalled", "lost", "storm", "repaired",
-    "port-unread", "overflowed",
+    "port-unread", "overflowed", "misaddressed",
     "undecodable", "keyless", "held", "expired", "missed", "no-reply",
     "mute", "idle", "queued", "replaced", "misnamed-service", "unmangled", "other-discovery", "alone", "offline",
 ]  # fmt: skip
@@ -43,7 +43,7 @@ class KindOfBreak(Record, frozen=True):
 _GONE = frozenset[Kind](("lapsed", "silent", "offline"))
 _ABSENT = _GONE | frozenset[Kind](("dropped", "port-unread"))
 _APART = _ABSENT | frozenset[Kind](("no-server", "handshake", "unanswered", "never-met", "discovery-stalled"))
-_CUT_OFF = _APART | frozenset[Kind](("unicast-stopped", "misled", "lost-in-transit"))
+_CUT_OFF = _APART | frozenset[Kind](("unicast-stopped", "misled", "misaddressed", "lost-in-transit"))
 _IN_PIECES = _CUT_OFF | frozenset[Kind](("incomplete-samples", "incomplete-datagrams"))
 _UNDELIVERED = _IN_PIECES | frozenset[Kind](("stalled",))
 
@@ -75,6 +75,7 @@ KINDS: dict[Kind, KindOfBreak] = {
     "ceased": KindOfBreak("send", "A steady flow ceased", _ABSENT | {"stalled", "unicast-stopped"}),
     "misled": KindOfBreak("receive", "A reader acknowledges numbers that the writer has not reached"),
     "lost-in-transit": KindOfBreak("receive", "Samples pass one capture point, and never another", _APART),
+    "misaddressed": KindOfBreak("receive", "Samples go to a port at which the reader does not listen"),
     "refused": KindOfBreak("receive", "Samples draw ICMP errors", _CUT_OFF),
     "datagrams-lost": KindOfBreak("receive", "Some datagrams between two hosts are lost every time that they are sent"),
     "incomplete-samples": KindOfBreak("receive", "Fragmented samples never come whole", _CUT_OFF),

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from ... import scan
 from ...wire import entities
 from ..basics.participants import Participant
@@ -38,8 +40,9 @@ def _stalls(
     system: Observations, announcer: Participant, state: scan.WriterState
 ) -> Iterator[tuple[Participant, Stall]]:
     proxies = system.proxies[state]
+    strays = _unannounced_writers(system, announcer) if state.entity == entities.PUBLICATIONS_WRITER else []
     for proxy in proxies:
-        if stall := system.stalls.of_proxy(proxy, DISCOVERY_TIMEOUT):
+        if stall := system.stalls.of_proxy(proxy, DISCOVERY_TIMEOUT) or (strays and _never_told(system, proxy, strays)):
             yield system.by_stats[proxy.reader], stall
     # A peer that has heard the announcer, and has never said a word to this discovery writer.
     answering = {proxy.reader for proxy in proxies}
@@ -51,6 +54,27 @@ def _stalls(
             if stall and system.remote(announcer, reader):
                 answering.add(reader.stats)
                 yield reader, stall
+
+
+def _unannounced_writers(system: Observations, participant: Participant) -> list[scan.WriterState]:
+    """Return the writers that no reader has ever answered, and whose announcement the capture lacks."""
+    states = (writer.writer_state for writer in participant.endpoints.values() if not writer.data)
+    return [state for state in states if state and state.demands and not system.proxies[state]]
+
+
+def _never_told(system: Observations, proxy: scan.ReaderProxy, writers: list[scan.WriterState]) -> Stall | None:
+    """Find a writer that calls a peer in vain, when the capture holds every announcement that the peer has taken in.
+
+    That writer's announcement has then reached neither the capture nor the peer, and nor has a HEARTBEAT for it.
+    """
+    peer, known = system.by_stats[proxy.reader], proxy.writer_state.complete
+    if not proxy.answered or known.count < max(proxy.base - 1, proxy.writer_state.offered):
+        return None
+    for writer in writers:
+        sent = [to for to in system.destinations[writer] if peer in system.contacts.receivers(to)]
+        if stall := system.stalls.unanswered(sent, peer, proxy.last, peer.last.time, DISCOVERY_TIMEOUT):
+            return replace(stall, acknowledged=proxy.base - 1)
+    return None
 
 
 def _fate(system: Observations, state: scan.WriterState, stall: Stall) -> Fate:

@@ -5,7 +5,7 @@ from ..basics.participants import SECOND, Evidence, Participant
 from ..coverage.links import IcmpError
 from ..discovery.liveness import Lapse, lapses
 from ..observations import Observations
-from ..thresholds import MISSED_ANNOUNCEMENTS, MISSED_ANNOUNCEMENTS_IN_USE, STALL_TIMEOUT
+from ..thresholds import DISCOVERY_TIMEOUT, MISSED_ANNOUNCEMENTS, MISSED_ANNOUNCEMENTS_IN_USE, STALL_TIMEOUT
 from .base import Break, Harm
 from .late_capture import vanished_peers
 
@@ -135,10 +135,30 @@ def _vanished(system: Observations, participant: Participant) -> Break | None:
     A peer then sends to it and gets no answer.
     """
     if (found := system.once(vanished_peers).get(participant)) is None:
-        return None
+        return _cut_short(system, participant)
     peer, stall = found
     text = f"{participant.label} fell silent, though {peer.label} asked it for an answer for {duration(stall.length)}."
     evidence = [Evidence(participant.last.frame, "its last packet", "silence"), *stall.frames]
     return Break(
         "silent", "stopped", [participant], [], text, participant.last.time, None, evidence, stall.doubt, found
     )
+
+
+def _cut_short(system: Observations, participant: Participant) -> Break | None:
+    """A regular flow ended with the participant's last packet, and it has been silent for longer than its peers' lease.
+
+    Its own lease is not known. The peers are those of its vendor that the capture still hears.
+    """
+    last, silence = participant.last, system.window.silence(participant)
+    flows = system.timing.cadences_of(participant.endpoints.values())
+    if silence < DISCOVERY_TIMEOUT or not any(flow.ran_until(last.time, flow.last.time) for flow in flows):
+        return None
+    peers = (each for each in system.participants if each.vendor_id == participant.vendor_id and each.heard_directly)
+    leases = [each.lease for each in peers if each.lease and each.stats.last_multicast > last.time + SECOND]
+    if not leases or silence < min(max(leases), MISSED_ANNOUNCEMENTS * participant.default_period):
+        return None
+    text = f"{participant.label} fell silent in the middle of a flow, and sent nothing for {duration(silence)}."
+    evidence = [Evidence(last.frame, "its last packet", "silence")]
+    until = system.window.until(participant)
+    doubt = system.coverage.doubt_of_answers(participant, last.time + SECOND, until, MISSED_ANNOUNCEMENTS)
+    return Break("silent", "stopped", [participant], [], text, last.time, None, evidence, doubt)

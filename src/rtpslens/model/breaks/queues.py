@@ -53,7 +53,7 @@ def queue_breaks(system: Observations, writer: Endpoint) -> list[Break]:
     at = (
         _blocked(system, writer, state)
         or _overflow(system, writer, state, cadence)
-        or _backlog(system, writer, state, cadence)
+        or _backlog(system, writer, state)
         or _spread(system, writer, state, cadence)
     )
     return [at] if at else []
@@ -86,16 +86,36 @@ def _overflow(system: Observations, writer: Endpoint, state: scan.WriterState, c
     return Break("queued", "degraded", [writer], [], text, cadence.first.time, None, evidence, None, queue)
 
 
-def _backlog(system: Observations, writer: Endpoint, state: scan.WriterState, cadence: Cadence) -> Break | None:
-    """The delay grew from sample to sample, and stayed. A clock that is set, or a new route, adds it in one step."""
-    run = max(state.timing.backlog, state.timing.longest_backlog, key=lambda run: run.length())
+def _longest_backlog(state: scan.WriterState) -> scan.Backlog | None:
+    run: scan.Backlog = max(state.timing.backlog, state.timing.longest_backlog, key=lambda run: run.length())
     if run.rises < QUEUE_RISES or run.samples < LEAST_SAMPLES or run.length() < LEAST_PACE:
         return None
-    if any(run.first - SECOND < start < run.first + SECOND for _, _, start, _, _ in state.delays.levels()[1:]):
-        return None  # the delay jumped to a new level at once
+    is_one_step = any(
+        run.first - SECOND < start < run.first + SECOND for _, _, start, _, _ in state.delays.levels()[1:]
+    )
+    return None if is_one_step else run
+
+
+def _waits_alone(system: Observations, writer: Endpoint, run: scan.Backlog) -> bool:
+    """Whether other flows left the writer's host meanwhile, and none of them waited. A link's queue delays them all."""
+    host = system.host_of.get(writer.participant)
+    others = [
+        other.writer_state
+        for other, flow in system.timing.cadences.items()
+        if other is not writer and system.host_of.get(other.participant) is host and other.writer_state
+        if flow.samples >= LEAST_SAMPLES and flow.first.time < run.last and run.first < flow.last.time
+    ]
+    return bool(others) and not any(map(_longest_backlog, others))
+
+
+def _backlog(system: Observations, writer: Endpoint, state: scan.WriterState) -> Break | None:
+    """The delay grew from sample to sample, and stayed. A clock that is set, or a new route, adds it in one step."""
+    if (run := _longest_backlog(state)) is None:
+        return None
+    # A sample that was lost before the capture point is late too, and so is a writer that waits for its repairs.
     asked = max((proxy.asked.count for proxy in system.proxies[state] if proxy.asked is not None), default=0)
-    if asked >= REPAIRED_SHARE * state.seen.count and run.most < cadence.period:
-        return None  # a sample that was lost before the capture point is first seen as a repair, before the next one
+    if asked >= REPAIRED_SHARE * state.seen.count and _waits_alone(system, writer, run):
+        return None
     rate = (run.samples - 1) * SECOND / run.length()
     text = f"Its samples queued for {duration(run.length())}, and came up to {duration(run.most)} later than before."
     evidence = [

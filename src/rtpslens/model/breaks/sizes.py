@@ -93,14 +93,13 @@ def _size_limits(system: Observations) -> Iterator[SizeLimit]:
 
 
 def _loses_at_random(contrasts: list[scan.SizeContrast], suspect: scan.SizeContrast) -> bool:
-    """Whether the opposite direction loses some IP fragments and not others.
+    """Whether either direction loses some IP fragments and not others.
 
     A large datagram seldom crosses such a link, even with no size limit.
     """
-    back = (
-        each for each in contrasts if not each.beyond and (each.target, each.source) == (suspect.source, suspect.target)
-    )
-    return sum(_Loss._make(loss).sign == "some fragments" for each in back for loss in each.losses) > CUT_BY_THE_CAPTURE
+    ends = {suspect.source, suspect.target}
+    seen = (each for each in contrasts if not each.beyond and {each.source, each.target} == ends)
+    return sum(_Loss._make(loss).sign == "some fragments" for each in seen for loss in each.losses) > CUT_BY_THE_CAPTURE
 
 
 def _may_be_chance(contrasts: list[scan.SizeContrast], suspect: scan.SizeContrast, losses: list[_Loss]) -> bool:
@@ -139,6 +138,8 @@ def _systematic_losses(system: Observations, contrast: scan.SizeContrast) -> lis
         if system.coverage.filters_fragments or len(scattered) > CUT_BY_THE_CAPTURE:
             return []
         losses = [loss for loss in losses if loss.time <= contrast.last_passed and loss not in scattered]
+    elif not contrast.passed and any(loss.size < FRAGMENT_SIZE for loss in losses):
+        return []  # no data of any size gets through, as under a limit on the rate of packets
     times = [loss.time for loss in losses]
     return losses if _occasions(losses) >= LEAST_REPEATS and max(times) - min(times) >= LEAST_STOP else []
 

@@ -118,7 +118,7 @@ def _asks_in_vain(system: Observations, peer: Participant, silent: Participant, 
         sum(time > since + SECOND for time, _, _ in state.demands) >= LEAST_REPEATS
         and any(
             to.heartbeat_time > since + ANSWER_TIMEOUT
-            and (to.target is silent.stats or (to.multicast and to.target is None))
+            and ((to.multicast and to.target is None) or silent in system.contacts.receivers(to))
             for to in system.destinations[state]
         )
         for state in built_in

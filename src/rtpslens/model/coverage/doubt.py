@@ -156,6 +156,8 @@ class CaptureCoverage(BlindSpots):
         state = self._topology.writer_states[participant].get(announcer(kind))
         if participant.is_secured or participant.uses_server:
             return False
+        if any(each.kind == kind and not (each.data or each.removed) for each in participant.endpoints.values()):
+            return False
         if state is None or not (state.available or state.seen.count):
             return self._has_none_to_announce(participant)
         offered = [(max(state.available, 1), state.offered + 1 if state.available else state.seen.end)]

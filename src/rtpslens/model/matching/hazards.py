@@ -1,4 +1,4 @@
-"""What a reader loses from a writer of another vendor, although the two match and every sample is acknowledged."""
+"""What a reader loses from a writer of another vendor, although the two match."""
 
 from ...wire import vendors
 from ..basics.participants import Endpoint, Moment
@@ -12,6 +12,12 @@ def dropped_disposal(writer: Endpoint, reader: Endpoint) -> Moment | None:
         return None
     is_there = reader.seen.time < changes.last and changes.first < reader.participant.alive_until
     return Moment(changes.first, changes.first_frame) if is_there else None
+
+
+def needs_multicast(reader: Endpoint) -> bool:
+    """Return whether the reader announces only multicast locators, and takes no sample that comes by unicast."""
+    has_only_groups = reader.data is not None and bool(reader.data.multicast) and not reader.data.unicast
+    return has_only_groups and vendors.of(reader.participant.vendor_id).listens_only_at_own_locators
 
 
 def waits_for_group_order(writer: Endpoint, reader: Endpoint) -> bool:

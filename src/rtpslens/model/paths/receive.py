@@ -185,7 +185,9 @@ def _refused(system: Observations, path: Path, delivery: Delivery, last: Moment)
     }
     if errors:
         place, first = min(errors.items(), key=lambda error: error[0] not in used)
-        harm: Harm | None = "failed" if used <= errors.keys() and not delivery.proxy else None
+        lasts = refusals[place][1] - first.time > ANSWER_TIMEOUT
+        is_unanswered = delivery.proxy is None or (lasts and delivery.proxy.last < first.time)
+        harm: Harm | None = "failed" if used <= errors.keys() and is_unanswered else None
         text, evidence = (
             f"The packets for {socket_text(*place)} draw ICMP errors.",
             [Evidence(first.frame, "the first such error", "icmp.type icmpv6.type type")],

@@ -8,6 +8,7 @@ RULES = (
     "link-saturated",
     "localhost-only",
     "multicast-blocked",
+    "multicast-only-reader",
     "no-common-transport",
     "nobody-heard",
     "overlapping-subnets",

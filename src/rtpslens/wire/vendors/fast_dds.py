@@ -55,6 +55,7 @@ VENDOR = Vendor(
     entities={(0x00030073, 0x00030074): "Discovery Server virtual", (0x004000D2, None): "monitor service"},
     stock_names=("RTPSParticipant",),
     announcement_period=3,
+    listens_only_at_own_locators=True,
     matching=Matching(
         untested_policies=frozenset(
             {"latency_budget", "destination_order", "access_scope", "coherent_access", "ordered_access"}

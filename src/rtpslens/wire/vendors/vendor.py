@@ -167,6 +167,8 @@ class Vendor(Record, frozen=True):
     """With a presentation scope of group, its writers tell each sample's place in the group."""
     waits_for_group_order: Callable[[Version], bool] = lambda version: False
     """With that scope and ordered access, its readers give the application no sample that lacks its place."""
+    listens_only_at_own_locators: bool = False
+    """A reader that announces locators of its own takes no sample that comes to its participant's default port."""
     needs_serialized_keys: bool = False
     """Its readers drop a dispose or an unregister that has only the digest of its key."""
 
