@@ -99,6 +99,7 @@ class Analysis:
             self._scan(None)
         if self.span:
             self._narrow(self.span, count)
+        self.tracker.flow_tracker.registry.close()
         self.drop_snapshot()
         return self
 

@@ -329,7 +329,7 @@ def json_bytes(value: object) -> bytes:
     return msgspec.json.format(encoded)
 
 
-def json_parts(value: object) -> Iterator[bytes]:
+def json_parts(value: object) -> Iterator[bytes | memoryview]:
     """Yield the bytes of `json_bytes` in parts, so that the JSON of a large report is never all in memory."""
     if not isinstance(value, Report):
         yield json_bytes(value)
@@ -342,6 +342,6 @@ def json_parts(value: object) -> Iterator[bytes]:
         for start in range(0, len(held), _ROWS_AT_ONCE):
             yield b",\n" if start else b'  "%s": [\n' % name.encode()
             rows = [held[start : start + _ROWS_AT_ONCE]]  # the outer list gives the rows their indentation
-            yield json_bytes(rows)[len(b"[\n  [\n") : -len(b"\n  ]\n]")]
+            yield memoryview(json_bytes(rows))[len(b"[\n  [\n") : -len(b"\n  ]\n]")]
         yield b"\n  ]"
     yield b"\n}"

@@ -15,6 +15,7 @@ if not cython.compiled:
     from ..containers.table import HashTable
     from ..limits import CROWD_OF_FLOWS, CROWD_OF_PREFIXES, MAX_FLOWS, MAX_PREFIXES
     from ..packet import Packet, Submessage, packed_words
+    from .send_history import SendHistory
     from .state import ParticipantStats, ReaderProxy, SourceAddress, WriterDestination, WriterState
 
 DISCOVERY_WRITERS = entities.DISCOVERY_WRITERS.union(
@@ -106,6 +107,15 @@ class Registry:
         flows = max(len(self.destinations), len(self.proxies), len(self.writer_states), len(self.source_addresses))
         self.most_flows = max(CROWD_OF_FLOWS, flows * 3 // 2)
         self.crowded = False
+
+    def close(self) -> None:
+        """Free what only the scan needs, so that the report can use that memory. No more frames may follow."""
+        self.participant_index = self.source_index = self.writer_index = HashTable()
+        self.destination_index = self.proxy_index = self.writer_index
+        history: SendHistory = SendHistory()
+        writer_state: WriterState
+        for writer_state in self.writer_states:
+            writer_state.history, writer_state.sample_state = history, None
 
     @cython.cfunc
     def address(self, a: u64, b: u64) -> bytes:

@@ -49,12 +49,11 @@ def note_heartbeat(packet: Packet, submessage: Submessage, destination: WriterDe
         # A final HEARTBEAT wants no answer, and a reader answers only the latest that it has.
         was_waived: cython.bint = waited > LONGEST_PATIENCE and writer_state.waived > writer_state.demanded
         if was_waived:
-            del writer_state.demands[-1:]
+            writer_state.demands = writer_state.demands[:-1]
         if was_waived or waited > LONGEST_HEARTBEAT_PERIOD:
             writer_state.demanding_since = packet.time
         writer_state.demanded = packet.time
-        writer_state.demands.append((packet.time, packet.frame, last_sn))
-        del writer_state.demands[:-DEMANDS]
+        writer_state.demands = (*writer_state.demands, (packet.time, packet.frame, last_sn))[-DEMANDS:]
     return 0
 
 

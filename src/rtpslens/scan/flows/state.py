@@ -131,7 +131,7 @@ class WriterState:
     available = cython.declare(i64, visibility="readonly")  # the highest first number in one
     reliable = cython.declare(cython.bint, visibility="readonly")  # a HEARTBEAT or an ACKNACK shows it
     #: Its latest HEARTBEATs that wanted an answer, a second or more apart: (time, frame, last number).
-    demands = cython.declare(list, visibility="readonly")
+    demands = cython.declare(tuple, visibility="readonly")
     demanding_since = cython.declare(i64, visibility="readonly")  # the start of their latest unbroken series
     resends = cython.declare(i64, visibility="readonly")  # DATA and DATA_FRAG submessages
     resent_size = cython.declare(i64, visibility="readonly")
@@ -181,7 +181,7 @@ class WriterState:
     def __init__(self, number: i64, stats: ParticipantStats, entity: i64) -> None:
         self.number, self.stats, self.entity = number, stats, entity
         self.complete, self.seen, self.skipped = Ranges(), Ranges(), Ranges()
-        self.history, self.demands, self.unfinished_frames, self.newest_stamp = SendHistory(), [], (), -1
+        self.history, self.demands, self.unfinished_frames, self.newest_stamp = SendHistory(), (), (), -1
         self.resent = self.delays = self.traffic = self.timing = self.batch_starts = None  # type: ignore[assignment]
         self.keyless_changes = self.missed = None  # type: ignore[assignment]
         self.sample_state = self.asked = self.repaired = self.newest_source = None
