@@ -20,6 +20,8 @@ class Account(NamedTuple):
 
 
 _GONE = "lease-expired participant-silent"
+#: The acknowledgements of any reliable reader can be cut off, such as those of ROS 2's own topics.
+_CUT_OFF = f"{_GONE} reader-stalled"
 _FRAGMENTS = "large-datagrams-lost fragment-loss ip-fragmentation"
 _LOSS = "sample-loss fragment-loss ip-fragmentation messages-lost retransmission-storm slow-repair"
 
@@ -54,12 +56,12 @@ SHARED_MEMORY = Account("shm-unverified", "host-id-collision machine-id-cloned h
 # Addresses and routes
 INTERFACE = Account("wrong-interface unreachable-locator overlapping-subnets localhost-only")
 LOCATOR = Account("wrong-interface address-translated", "unreachable-locator dead-locator-blocks")
-ROUTE = Account("unreachable-locator wrong-interface overlapping-subnets lost-in-transit", symptoms=_GONE)
+ROUTE = Account("unreachable-locator wrong-interface overlapping-subnets lost-in-transit", symptoms=_CUT_OFF)
 ADDRESS = Account("started-offline interface-lost", "unreachable-locator host-id-changed", _GONE)
 
 # The network
-FIREWALL = Account("unreachable-locator lost-in-transit", symptoms=_GONE)
-OUTAGE = Account(f"network-outage interface-lost lost-in-transit {_GONE}")
+FIREWALL = Account("unreachable-locator lost-in-transit", symptoms=_CUT_OFF)
+OUTAGE = Account(f"network-outage interface-lost lost-in-transit {_GONE}", symptoms=_CUT_OFF)
 SIZE = Account(f"{_FRAGMENTS} reassembly-full burst-over-buffer payload-mismatch", "large-datagrams-lost", _GONE)
 LOSS = Account("lost-in-transit reassembly-full", _LOSS, _GONE)
 SLOW = Account(f"link-saturated needless-multicast {_LOSS}")

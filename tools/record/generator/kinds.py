@@ -148,7 +148,7 @@ _CYCLONE = [
 
 _FASTDDS = [
     fast("rtps/defaultUnicastLocatorList", a.LOCATOR, locator("$UNUSED"), locator("127.0.0.1"), locator("$ADDRESS")),
-    fast("rtps/defaultMulticastLocatorList", a.MULTICAST, locator("239.255.0.7", 7900)),
+    fast("rtps/defaultMulticastLocatorList", a.READER_GROUP, locator("239.255.0.7", 7900)),
     fast("rtps/ignore_non_matching_locators", a.LOCATOR, "true"),
     fast("rtps/listenSocketBufferSize", a.SIZE, 66000),
     fast("rtps/sendSocketBufferSize", a.SIZE, 66000),

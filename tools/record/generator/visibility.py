@@ -3,6 +3,7 @@
 import re
 import socket
 import struct
+from ipaddress import ip_address
 from typing import NamedTuple
 
 from .accounts import DOMAIN_PORTS
@@ -84,14 +85,15 @@ def why_hidden(pair: Pair, truth: Truth, packets: list[Packet]) -> str | None:
     if not pair.written:
         return "every write failed, so it looks like an idle writer"
     hosts = {program.host for program in programs}
-    if len(hosts) == 1 and all(program.stack != "cyclone" for program in programs) and not seen.samples:
+    may_share_memory = len(hosts) == 1 and all(program.stack != "cyclone" for program in programs)
+    if may_share_memory and not seen.samples:
         return "shared memory"
     on_their_host = system.capture_host in hosts
     if not (
         on_their_host and system.capture_any if len(hosts) == 1 else on_their_host or system.capture_host == "switch"
     ):
         return "their traffic does not pass the capture point"
-    if pair.last_taken is not None or seen.announced:
+    if pair.last_taken is not None or seen.announced or may_share_memory:
         return _why_delivery_hidden(pair, seen)
     if system.late:
         asks_in_vain = len(seen.acknacks) > 3 and len({number for _, number in seen.acknacks}) == 1 and seen.samples
@@ -100,7 +102,13 @@ def why_hidden(pair: Pair, truth: Truth, packets: list[Packet]) -> str | None:
         return "kept apart by a setting that is meant for that"
     if DOMAIN_PORTS in accounts and any(program.stack == "fastdds" for program in programs):
         return "Fast DDS 2.9 announces no domain, so other ports look like another domain"
+    if len(hosts) > 1 and not (system.capture_any or _holds_unicast(packets)):
+        return "the capture holds only multicast, as one on a third host would"
     return None if seen.writer_heard and seen.reader_heard else "one of the two is never heard"
+
+
+def _holds_unicast(packets: list[Packet]) -> bool:
+    return any(each.destination and not ip_address(each.destination).is_multicast for each in packets)
 
 
 def _why_renaming_hidden(pair: Pair, truth: Truth, seen: Evidence) -> str | None:

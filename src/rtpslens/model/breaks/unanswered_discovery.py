@@ -85,6 +85,8 @@ def _call(system: Observations, caller: Participant, silent: Participant) -> Una
     lives_on = system.window.between(first.time, min(last.time + ANSWER_TIMEOUT, silent.last.time)) >= timeout
     # With unicast discovery alone, all that it sends after its first announcements may go where the capture is not.
     out_of_sight = not silent.disposed and not silent.stats.last_multicast and last.time - first.time >= timeout
+    # If it had ended instead, that would be a fault too: its lease has run out, and it said no goodbye.
+    lives_on = lives_on or (out_of_sight and last.time - first.time >= DISCOVERY_TIMEOUT - SECOND)
     return UnansweredDiscovery(caller, silent, first, last, selective, lives_on) if lives_on or out_of_sight else None
 
 

@@ -122,6 +122,8 @@ def _wait(system: System, delivery: Delivery) -> _Wait | None:
         return None
     if writer.participant.restart or reader.participant.restart:
         return None
+    if writer.data and writer.participant.has_whole_announcement and not _locators(writer):
+        return None  # the answers would go to a multicast group, and may be lost on that way
     asked = [each for each in delivery.destinations if each.heartbeats > 1 and not each.multicast]
     if asked:
         first = min(Moment(each.first, each.first_frame) for each in asked)

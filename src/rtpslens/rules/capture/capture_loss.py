@@ -117,8 +117,12 @@ def _lost_frames(system: System) -> Iterator[_Spot]:
 def _vantage(system: System) -> Iterator[_Spot]:
     strangers = multicast_only(system, system.coverage, system.links)
     if strangers and not any(map(system.host_process, strangers)):
-        message = "The capture holds only multicast, so it was made where a switch keeps the hosts' unicast away."
-        yield _Spot(message, _ELSEWHERE, announcements(strangers))
+        message = (
+            "The capture holds only multicast. Either it was made where a switch keeps the hosts' unicast away, or the"
+            " hosts never hear each other."
+        )
+        fix = f"{_ELSEWHERE} If it was made on one of them, capture on the other too, and give both files."
+        yield _Spot(message, fix, announcements(strangers))
     if hidden := hidden_direction(system, system.coverage):
         message = f"{system.place_of(hidden.reader)} answers unicast from {system.place_of(hidden.writer)}"
         yield _Spot(f"{message} that the capture lacks.", _ELSEWHERE, [Evidence(hidden.frame, "such an answer")])
