@@ -51,7 +51,7 @@ def open_live(
     to standard error. `say` is given each note for the user. Raises `InputError` before any file is touched.
 
     A watch, which runs for days, passes `unnamed`, which gives the GUIDs of the endpoints that it cannot name. `ask`
-    then asks again for those, and the kernel's ring is a small one.
+    then asks again for those. To save memory, the kernel's ring is a small one, and frames that wait are compressed.
     """
     if not names and run is None:
         raise InputError("there is nothing to listen to: give an interface, or a command to run")
@@ -90,6 +90,8 @@ def open_live(
             command=command,
             hides_nothing=bool(command and command.hides_nothing and not capture_filter),
             say=say,
+            tasks_read_frames=bool(asker),
+            packs_backlog=bool(unnamed),
         )
         stack.pop_all()
     return live

@@ -11,9 +11,9 @@ from simulation import Network
 WRITER, READER = 0x103, 0x104
 
 
-def watched(capture, settings=None, **parts):
+def watched(capture, settings=None, say=print, **parts):
     """Return the events of a path or of a simulated network. `parts` may be the watcher's `saver` and `metrics`."""
-    watcher, events = Watcher(settings or Settings()), []
+    watcher, events = Watcher(settings or Settings(), say=say), []
     vars(watcher).update(parts)
     watcher.run(
         [source_of(io.BytesIO(pcap(capture.capture())) if isinstance(capture, Network) else capture)], events.append

@@ -48,6 +48,33 @@ def test_one_cause_is_one_event(name, rules):
     assert [event.rule for event in faults(watched(path_of(name)))] == rules
 
 
+@pytest.mark.parametrize(
+    ("name", "rule", "later"),
+    [
+        ("field/reassembly-memory-tuned", "topic-stopped", "sample-loss"),
+        ("situations/handshake-too-large", "one-way-discovery", "large-datagrams-lost"),
+        ("faults/outage", "network-silent", "network-outage"),
+    ],
+)
+def test_what_the_engine_learns_of_a_fault_is_a_note_and_no_second_event(name, rule, later):
+    notes = []
+    assert [event.rule for event in faults(watched(path_of(name), say=notes.append))] == [rule]
+    assert notes[-1].startswith(f"More on the {rule}") and f"{later}: " in notes[-1]
+
+
+def test_a_fault_that_turns_out_graver_keeps_its_id():
+    events = watched(path_of("situations/multicast-times-out"))
+    (first, graver), (ends,) = faults(events), faults(events, "ends")
+    assert (first.rule, first.severity, first.is_update) == ("topic-stopped", "info", False)
+    assert (graver.severity, graver.is_update) == ("warning", True)
+    assert first.id == graver.id == ends.id
+
+
+def test_a_death_long_after_another_fault_is_an_event_of_its_own():
+    network = sensor(80, [(10, 70)], dies=50)
+    assert [event.rule for event in faults(watched(network))] == ["topic-stopped", "participant-silent"]
+
+
 @pytest.mark.parametrize("name", ["healthy", "dds/link-good", "discovery-server", "ros2/hiccups"])
 def test_a_fresh_analysis_adds_no_event(name, monkeypatch):
     whole = [(event.rule, event.start) for event in faults(watched(path_of(name)))]

@@ -12,10 +12,12 @@ import rtpslens
 from recordings import alarms, path_of, report_of
 from rtpslens import scan
 from rtpslens.capture import Timeline, pcapng, source_of
+from rtpslens.capture.host_facts import InterfaceFact, ProcessFact, SocketFact, comment_of
 from rtpslens.capture.replay import replay_section
 from rtpslens.watch.saving import Saver
 from rtpslens.watch.windows import Window
 from rtpslens.wire import Pid, PortMapping
+from simulation import EPOCH
 from watching import faults, sensor, watched
 
 needs_tshark = pytest.mark.skipif(not shutil.which("tshark"), reason="needs tshark")
@@ -111,6 +113,47 @@ def test_the_replayed_frames_alone_give_the_types_and_no_alarm(name, seconds, ru
     ]
     assert described[0] == described[1] != set()
     assert set(alarms(rtpslens.analyze(replay))) <= set(alarms(report_of(name)))
+
+
+def connext_that_dies():
+    """Its last announcement is at 60 s."""
+    network = sensor(170)
+    options = {"vendor": b"\x01\x01", "prefix": bytes(range(1, 13)), "lease": 100, "name": "plc"}
+    plc = network.participant("10.0.0.3", **options).announce(0.1).live(0, 60, 30)
+    for peer in (network.lidar, network.viewer):
+        plc.announce(0.2, to=peer)
+        peer.announce(0.2, to=plc)
+    return network, plc
+
+
+def test_a_death_that_shows_late_is_saved_with_its_moment(tmp_path):
+    network, plc = connext_that_dies()
+    (event,) = faults(saved(network, tmp_path)[0])
+    assert (event.rule, event.start, round(event.time, -1)) == ("participant-silent", 60, 150)
+    report = rtpslens.analyze(tmp_path / event.capture)
+    (death,) = alarms(report)
+    assert death in ("participant-silent", "lease-expired") and 99 < report.capture.duration < 103
+    assert any(plc.hex in finding.message and 4 <= finding.start <= 5 for finding in report.findings)
+
+
+@pytest.mark.parametrize("says_goodbye", [False, True])
+def test_a_death_on_the_watching_host_shows_at_once(says_goodbye):
+    network, plc = connext_that_dies()
+    if says_goodbye:
+        plc.dispose(69)
+    start, end = EPOCH * 10**9, (EPOCH + 70) * 10**9
+    facts = [
+        InterfaceFact("eth0", True, addresses=("10.0.0.3/24",), time=start),
+        ProcessFact(77, "plc", time=start),
+        SocketFact(1, 77, "0.0.0.0", plc.source_port, time=start),
+    ]
+    blocks = [(start, pcapng.statistics(0, start, None, map(comment_of, facts)))]
+    blocks += [(end, pcapng.statistics(0, end, None, [comment_of(ProcessFact(77, "plc", has_ended=True, time=end))]))]
+    stamps = ((round(frame.time * 10**6) * 1000, frame) for frame in network.capture())
+    blocks += [(stamp, pcapng.packet(0, stamp, frame.data)) for stamp, frame in stamps]
+    content = b"".join([pcapng.section(), pcapng.interface(1), *(block for _, block in sorted(blocks))])
+    events = [(event.rule, event.time <= 72, "has ended" in event.message) for event in faults(watched(content))]
+    assert events == ([] if says_goodbye else [("participant-silent", True, True)])
 
 
 def test_only_our_own_oldest_files_are_deleted(tmp_path):

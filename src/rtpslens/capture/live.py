@@ -10,6 +10,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Protocol
 
+from ..common.compression import Packed, Packer
 from ..common.growing_file import COMMAND_START_SECONDS
 from .live_events import CommandFailed, Notice, Recording, Stopped
 from .live_taps import Tap
@@ -18,6 +19,8 @@ from .sources import Chunks
 
 #: How much may wait for a reader that has fallen behind. Past that, the kernel drops frames and says so.
 BACKLOG_BYTES = 256 << 20
+#: Once this much waits, more is packed.
+_PACKED_FROM = 1 << 20
 POLL_SECONDS = 0.05
 #: The kernel has handed over every frame by this long after it came.
 _HANDOVER_SECONDS = 0.1
@@ -62,15 +65,20 @@ class Live(Chunks):
         command: Task | None = None,
         hides_nothing: bool = False,
         say: Callable[[str], None] = lambda text: None,
+        tasks_read_frames: bool = True,
+        packs_backlog: bool = False,
     ) -> None:
         """Closing the source closes the tap and the tasks. `say` is told of each event as it happens.
 
-        `command` is the task that runs the user's command. For `hides_nothing`, see `Recording`.
+        `command` is the task that runs the user's command. For `hides_nothing`, see `Recording`. With `packs_backlog`,
+        what waits for a reader that has fallen behind is compressed.
         """
         super().__init__(name, self._blocks())
         self.idle: Callable[[], None] = lambda: None
         self._tap, self._duration, self._tasks, self._say = tap, duration, tasks, say
         self._command, self._hides_nothing = command, hides_nothing
+        self._tasks_read_frames = tasks_read_frames and bool(tasks)
+        self._packer = Packer() if packs_backlog else None
         self._stopped: int | None = None
         self._ended_itself = False
         self._exit_status = 0
@@ -85,7 +93,7 @@ class Live(Chunks):
         self._stack = ExitStack()
         for owned in filter(None, (tap, self._recorder, *tasks)):
             self._stack.enter_context(closing(owned))
-        self._queue: SimpleQueue[bytes | Exception | None] = SimpleQueue()
+        self._queue: SimpleQueue[bytes | Packed | Exception | None] = SimpleQueue()
         self._bytes_queued = self._bytes_taken = 0
         self._unseen_by_tasks = [self._encoder.header]
         self._is_stopping = self._is_closed = False
@@ -114,6 +122,7 @@ class Live(Chunks):
                 return
             if isinstance(blocks, Exception):
                 raise blocks
+            blocks = blocks.unpacked() if isinstance(blocks, Packed) else blocks
             self._bytes_taken += len(blocks)
             yield blocks
             self.idle()
@@ -178,14 +187,15 @@ class Live(Chunks):
             if blocks := self._encoder.encode(piece):
                 self._bytes_queued += len(blocks)
                 self._writer.submit(self._save_and_queue, piece, blocks)
-                if self._tasks:
+                if self._tasks_read_frames:
                     self._unseen_by_tasks.append(blocks)
 
     def _save_and_queue(self, piece: Piece, blocks: bytes) -> None:
         try:
             self._save(lambda recorder: recorder.write(piece))
         finally:
-            self._queue.put(blocks)
+            is_behind = self._bytes_queued - self._bytes_taken > _PACKED_FROM
+            self._queue.put(self._packer.pack(blocks) if self._packer and is_behind else blocks)
 
     def _save(self, write: Callable[[Recorder], None]) -> None:
         """A failed write ends the capture."""

@@ -46,6 +46,13 @@ def _absence(participant: Participant, now: int) -> Hashable:
     return is_late, missed, silence > (participant.lease or period)
 
 
+def _reader_trouble(proxy: scan.ReaderProxy, now: int) -> tuple[int, ...]:
+    unmet = scan.unmet_demands(proxy) if now - proxy.progress > SECOND else []
+    waited = 1 + min((unmet[-1][0] - unmet[0][0]) // STALL_TIMEOUT, 2) if len(unmet) > 1 else 0
+    longest_stall = proxy.stall[0] // STALL_TIMEOUT if proxy.stall else 0
+    return waited, longest_stall, proxy.requests, proxy.reset, proxy.ahead
+
+
 class Changes:
     """Follows one window from `now` on."""
 
@@ -103,12 +110,10 @@ class Changes:
                 if state.timing.first_frame:
                     yield state, self._pace(state, now)
         for proxy in registry.proxies:
-            is_behind = proxy.base <= proxy.writer_state.offered and now - proxy.progress > SECOND
-            if is_behind or proxy.requests or proxy.reset or proxy.ahead or proxy.stall:
-                unmet = scan.unmet_demands(proxy) if is_behind else ()
-                waited = min((unmet[-1][0] - unmet[0][0]) // STALL_TIMEOUT, 2) if len(unmet) > 1 else None
-                if waited is not None or proxy.requests or proxy.reset or proxy.ahead or proxy.stall:
-                    yield proxy, (waited, proxy.requests, proxy.reset, proxy.ahead, proxy.stall)
+            is_behind = proxy.base <= proxy.writer_state.offered
+            has_history = proxy.requests or proxy.reset or proxy.ahead or proxy.stall
+            if (is_behind or has_history) and any(trouble := _reader_trouble(proxy, now)):
+                yield proxy, trouble
 
     def _surroundings(self, tracker: Tracker, now: int) -> Hashable:
         """Return what concerns everyone: who is there, the network, the capturing host and the capture itself."""

@@ -27,7 +27,7 @@ from .windows import Window
 #: An endpoint takes about 50 microseconds to judge. So many are judged in a second at most, but for a short burst.
 MOST_ENDPOINTS, BURST = 700, 4 * SECOND
 #: So many are judged in a second although nothing has changed, for the findings that no counter shows.
-ENDPOINTS_AT_REST = 150
+ENDPOINTS_AT_REST = 50
 #: A part that holds more than this share of the endpoints saves too little.
 LARGEST_PART = 0.75
 #: While no sample flows, the whole system is judged no more often than this.

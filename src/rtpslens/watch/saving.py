@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -13,17 +12,13 @@ from typing import Any, NamedTuple
 from .. import scan
 from ..capture import pcapng
 from ..capture.replay import with_replay
+from ..common.compression import Packed, Packer
 from ..common.units import duration
 from ..model.basics.participants import SECOND
 from .events import JOINED, Event
 from .folder import SECTION, Folder
 from .remarks import remarks_since
 from .windows import Window
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 #: A capture holds this long before its event, and this long after it.
 BEFORE, AFTER = 30 * SECOND, 5 * SECOND
@@ -45,7 +40,7 @@ class _Piece(NamedTuple):
     stamp: int
     """The same, as the frame has it."""
     size: int
-    packed: bytes
+    packed: Packed
     interfaces: int
     """How many the capture had by its end."""
     drops: list[tuple[int, int, int]]
@@ -84,6 +79,7 @@ class Saver:
     def __init__(self, folder: Path, limit: int, memory: int, say: Callable[[str], None], waits: bool) -> None:
         self._folder, self._memory, self._say, self._waits = Folder(folder, limit), memory, say, waits
         self._ring: deque[_Piece] = deque()
+        self._packer = Packer()
         self._open: list[_Capture] = []
         self._writer = ThreadPoolExecutor(1, "rtpslens-save")
         self._jobs: deque[tuple[Future[None], int]] = deque()
@@ -104,28 +100,28 @@ class Saver:
         if lost := [drop for drop in window.timeline.drops() if drop.end > self._drops_until]:
             self._drops_until = max(drop.end for drop in lost)
             drops = [(max(drop.start + offset, 0), max(drop.end + offset, 0), drop.frames) for drop in lost]
-            self._add(_Piece(now, max(now + offset, 0), 0, zstd.compress(b""), 0, drops))
+            self._add(_Piece(now, max(now + offset, 0), 0, self._packer.pack(b""), 0, drops))
         self._now = now
         self._open = [capture for capture in self._open if now < capture.until and not capture.has_failed]
         since = min([now - BEFORE, *(last - BEFORE_A_SILENCE for last in _silent_since(window, now))])
         while len(self._ring) > 1 and self._ring[0].time < since:
-            self._held -= len(self._ring.popleft().packed)
+            self._held -= self._ring.popleft().packed.size
 
     def _take(self, blocks: memoryview) -> None:
         stamp, stepper = pcapng.first_stamp(blocks), self._stepper
         time = stamp - stepper.clock_offset
         if self._now and abs(time - self._now) > 2 * SECOND:  # the clock has stepped within these frames
             time = self._now
-        self._add(_Piece(time, stamp, len(blocks), zstd.compress(blocks, 1), len(stepper.interfaces), []))
+        self._add(_Piece(time, stamp, len(blocks), self._packer.pack(blocks), len(stepper.interfaces), []))
 
     def _add(self, piece: _Piece) -> None:
         self._ring.append(piece)
-        self._held += len(piece.packed)
+        self._held += piece.packed.size
         for capture in self._open:
             if not capture.has_failed:
                 self._submit(capture, None, [piece])
         while len(self._ring) > 1 and self._held > self._memory:
-            self._held -= len(self._ring.popleft().packed)
+            self._held -= self._ring.popleft().packed.size
             if (span := piece.time - self._ring[0].time) < BEFORE // 2 and not self._has_warned:
                 self._has_warned = True
                 self._say(f"The buffer holds only the last {duration(span)} of this traffic. --buffer makes it larger.")
@@ -184,7 +180,7 @@ class Saver:
             self._fail(capture, "the disk is too slow")
             return
         job = self._writer.submit(self._write, capture, start, pieces)
-        self._jobs.append((job, sum(len(piece.packed) for piece in pieces)))
+        self._jobs.append((job, sum(piece.packed.size for piece in pieces)))
         if self._waits:
             job.result()
 
@@ -202,7 +198,7 @@ class Saver:
     def _blocks(self, capture: _Capture, piece: _Piece) -> bytes:
         blocks = [_descriptions(self._stepper.interfaces[capture.interfaces : piece.interfaces])]
         capture.interfaces = max(capture.interfaces, piece.interfaces)
-        blocks.append(zstd.decompress(piece.packed))
+        blocks.append(piece.packed.unpacked())
         for start, end, frames in piece.drops:  # the total before the loss and after it place the loss in time
             before, capture.dropped = capture.dropped, capture.dropped + frames
             blocks += [pcapng.statistics(0, start, before), pcapng.statistics(0, end, capture.dropped)]

@@ -1,4 +1,3 @@
-import gc
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -10,21 +9,13 @@ from ...common.signals import on_interrupt
 from ...errors import InputError
 from ...gate.settings import find_settings, read_settings
 from ...watch.events import Event
+from ...watch.memory import collecting_by_hand, prepare_for_sniffing
 from ...watch.watcher import Watcher
 from .. import options
 from ..output import note, written
 from ..traffic import Traffic, end_standard_input, traffic_options
 
 _MEGABYTES = click.IntRange(1, 10**9)
-#: The watcher collects each snapshot when it is done with it. A collection before that would let it grow old.
-_GC_THRESHOLD = 1_000_000
-
-
-def _free_scapy_tables() -> None:
-    """Scapy loads the maker of every MAC address, which takes 15 MB, and which a watch never looks up."""
-    from scapy.data import MANUFDB
-
-    MANUFDB.d.clear()
 
 
 @click.command()
@@ -91,7 +82,7 @@ def command(
 
         if is_live:
             live = traffic.live(unnamed=lambda: watcher.unnamed)
-            _free_scapy_tables()
+            prepare_for_sniffing()
             live.idle = watcher.idle
             sources: list[Source] = [live]
             stack.enter_context(on_interrupt(live.stop))
@@ -100,10 +91,7 @@ def command(
             sources = [source_of(capture) for capture in traffic.captures]
             if traffic.captures == ("-",):
                 stack.enter_context(on_interrupt(end_standard_input))
-        gc.freeze()  # the modules, which no collection need look through again
-        stack.callback(gc.unfreeze)
-        stack.callback(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(_GC_THRESHOLD)
+        stack.enter_context(collecting_by_hand())
         timeline = watcher.run(sources, emit, traffic.count)
         for number, source in enumerate(timeline.sources):
             if problem := timeline.problem(number):

@@ -79,6 +79,7 @@ def _silent(system: Observations, participant: Participant) -> Break | None:
     closed = _closed_port(system, participant)
     if not (
         closed
+        or has_exited(system, participant)
         or has_missed(MISSED_ANNOUNCEMENTS)
         or (is_addressed and has_missed(MISSED_ANNOUNCEMENTS_IN_USE, SECOND))
         or (was_sending and (is_asked or has_missed(1, participant.stats.announced - last.time + SECOND)))
@@ -95,6 +96,12 @@ def _silent(system: Observations, participant: Participant) -> Break | None:
             )
         )
     return Break("silent", "stopped", [participant], [], text, last.time, None, evidence, doubt)
+
+
+def has_exited(system: Observations, participant: Participant) -> bool:
+    """Whether the capturing host saw a participant's process end, and a goodbye would have passed the capture point."""
+    process = system.host_process(participant)
+    return bool(process and process.ended and participant.stats.last_multicast and not participant.stats.sampled)
 
 
 def _closed_port(system: Observations, participant: Participant) -> IcmpError | None:

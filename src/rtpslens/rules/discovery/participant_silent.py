@@ -2,9 +2,10 @@
 
 **On the wire.** Nothing at all comes from it for three of its own announcement periods, up to the end of the capture,
 while others are heard. It sent no disposal. Two periods are enough if samples are still sent to it. 5 s are enough if
-its host says by ICMP that its port is closed. 5 s are also enough if one of its steady flows ended at that moment, and
-it misses an announcement or leaves HEARTBEATs unanswered. If the capture began too late to hold its announcement: a
-peer's built-in writer asks it for an answer for 10 s, and gets none.
+its host says by ICMP that its port is closed, or if rtpslens recorded on its host and saw its process end. 5 s are also
+enough if one of its steady flows ended at that moment, and it misses an announcement or leaves HEARTBEATs unanswered.
+If the capture began too late to hold its announcement: a peer's built-in writer asks it for an answer for 10 s, and
+gets none.
 
 **Why it matters.** It has probably crashed, frozen or lost its link. Its peers do not know yet, so its nodes and topics
 are still listed.
@@ -23,6 +24,7 @@ from ...common.grouping import grouped
 from ...common.units import duration
 from ...model import System
 from ...model.breaks.base import Break, participant_of
+from ...model.breaks.presence import has_exited
 from ..base import Problem, Symptom, labels_of, nodes_sentence
 from ..delivery.reader_stalled import stalls_of_subscriber
 
@@ -41,6 +43,8 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
             peer, stall = at.detail
             message += f", though {peer.label} has asked it for an answer for {duration(stall.length)}."
             message += " It sent no disposal."
+        elif has_exited(system, first):
+            message += ". Its process has ended. It sent no disposal, and its lease still runs."
         else:
             message += f", though it announced itself every {duration(first.period)}."
             message += " It sent no disposal, and its lease still runs."
