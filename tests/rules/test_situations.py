@@ -27,6 +27,7 @@ ONLY_INFO = (
     "slow-repair",
     "no-subscriber",
     "subscription-discarded",
+    "tf-frame-missing",
 )
 #: These captures hold nothing of the dead topic's writer, not even its announcement.
 ONE_SIDED = ("isolated-clients", "mistyped-peer", "reliable-multicast-filtered")
@@ -112,3 +113,24 @@ def test_only_the_start_of_a_silent_chain_is_reported(name):
 def test_a_driver_that_is_still_starting_is_no_alarm():
     report = rtpslens.analyze(path_of("situations/driver-without-data"), end=9)
     assert found(report, "publisher-silent") and not alarms(report)
+
+
+def test_a_frame_is_not_missing_if_the_tree_has_it_or_the_capture_lacks_the_static_transforms():
+    frames = frames_of("situations/frame-in-tree")
+    without_static = [frame for frame in frames if not (b"base_link" in frame.data and b"camera_link" in frame.data)]
+    assert len(without_static) < len(frames)
+    assert not found(analyzed(frames), "tf-frame-missing") and not found(analyzed(without_static), "tf-frame-missing")
+
+
+@pytest.mark.parametrize(
+    ("name", "rule", "words"),
+    [
+        ("first-sample-before-match", "first-samples-missed", "wrote 1 sample of /chatter"),
+        ("call-before-match", "written-before-match", "wrote 1 request of /add"),
+        ("driver-with-unused-input", "publisher-silent", "/go2_driver_node sent nothing"),
+        ("one-output-silent", "publisher-silent", "nothing on /camera/color/image_raw"),
+    ],
+)
+def test_a_sample_of_shared_memory_shows_the_cause(name, rule, words):
+    (finding,) = report_of(f"one-host/{name}").findings
+    assert finding.rule == rule and words in finding.message

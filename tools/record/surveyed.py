@@ -1,6 +1,9 @@
 """Causes that several reports in docs/survey.csv share. After each fault comes that system with our fix."""
 
+import json
+import sys
 import time
+from pathlib import Path
 
 from lab import Lab
 from situations import ODOM, Expected, discovery_server, situation
@@ -351,3 +354,32 @@ def subscription_kept(lab: Lab) -> Expected:
     """A node makes a subscription, and keeps it."""
     _late_subscription(lab, discarded=False)
     return Expected(working=(ODOM,))
+
+
+def _camera_in_view(lab: Lab, frame: str, moving: list[tuple[str, str]]) -> None:
+    robot, base, script = lab.host("robot"), lab.host("base"), Path(__file__).with_name("tf_node.py")
+    lab.capture(base)
+    camera = {"frame": frame, "static": [("base_link", "camera_link")], "moving": moving}
+    for host, spec in ((robot, camera), (base, {"fixed": "odom"})):
+        host.start(sys.executable, script, json.dumps({"seconds": 9, **spec}))
+
+
+@situation
+def frame_not_in_tree(lab: Lab) -> Expected:
+    """The images have the frame `camera`, and the robot's description has `camera_link`."""
+    _camera_in_view(lab, "camera", [("odom", "base_link")])
+    return Expected("tf-frame-missing", ("`camera`", "No transform has"))
+
+
+@situation
+def tree_in_two_parts(lab: Lab) -> Expected:
+    """The odometry publishes `base_footprint`, and the robot's description starts at `base_link`."""
+    _camera_in_view(lab, "camera_link", [("odom", "base_footprint")])
+    return Expected("tf-frame-missing", ("starts at `base_link`", "not joined to `odom`"))
+
+
+@situation
+def frame_in_tree(lab: Lab) -> Expected:
+    """The frame of the images is joined to `odom`."""
+    _camera_in_view(lab, "camera_link", [("odom", "base_link")])
+    return Expected(working=("rt/image",))

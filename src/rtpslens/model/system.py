@@ -5,7 +5,7 @@ from functools import cached_property
 from .breaks.base import Break
 from .breaks.calls import call_breaks
 from .breaks.domains import divided_topics, lone_commands
-from .breaks.mute_nodes import mute_nodes
+from .breaks.mute_nodes import has_busy_node, is_stream, mute_nodes
 from .breaks.names import misnamed_services, misnamed_topics
 from .breaks.pairs import pair_breaks
 from .breaks.presence import presence_breaks, unread_port_breaks
@@ -13,6 +13,7 @@ from .breaks.unicast_stops import unicast_stops
 from .breaks.unmangled import unmangled_topics
 from .breaks.writers import writer_breaks
 from .observations import Observations
+from .paths.path import SAME_HOST, Path
 from .paths.topics import Paths
 
 
@@ -38,6 +39,12 @@ class System(Observations):
             *lone_commands(self),
             *(at for writer in self.endpoints if writer.has_traffic for at in self.once(writer_breaks, writer)),
             *(at for path in self.paths.all for at in path.breaks if not at.source),
-            *mute_nodes((path.writer, path.reader) for path in self.paths.all if path.status == "idle"),
+            *mute_nodes((path.writer, path.reader) for path in self.paths.all if self._seems_idle(path)),
             *call_breaks(self),
         ]
+
+    def _seems_idle(self, path: Path) -> bool:
+        """A sensor's steady flow leaves some trace in a sample of shared memory, though that misses some messages."""
+        if path.hidden == SAME_HOST and is_stream(path.writer) and not (path.breaks or path.writer.samples):
+            return self.coverage.samples_between(path.writer, path.reader) and has_busy_node(path.writer)
+        return path.status == "idle"

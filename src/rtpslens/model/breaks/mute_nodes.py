@@ -8,7 +8,7 @@ from ...common.wording import listed
 from ...wire import ros
 from ..basics.participants import Endpoint
 from ..thresholds import STALL_TIMEOUT
-from .base import Break, announcements
+from .base import Break, announcements, participant_of
 
 _SENSORS = ("CameraInfo", "CompressedImage", "Image", "Imu", "JointState", "LaserScan", "NavSatFix", "PointCloud2")
 #: The types that are nearly always published at a steady rate, and not upon an event.
@@ -45,6 +45,17 @@ def _has_written(writer: Endpoint) -> bool:
     return bool(writer.samples or (writer.writer_state and writer.writer_state.offered))
 
 
+def has_busy_node(writer: Endpoint) -> bool:
+    """Whether a writer's node has published anything."""
+    return any(_has_written(each) and is_output(each) for each in endpoints_beside(writer))
+
+
+def is_awaited(at: Break) -> bool:
+    """Whether a node that sends nothing withholds a sensor's topic, or one for which a `ros2` command waits."""
+    has_stream = any(isinstance(each, Endpoint) and is_stream(each) for each in at.senders)
+    return has_stream or any(participant_of(each).is_tool for each in at.receivers)
+
+
 def mute_nodes(idle: Iterable[tuple[Endpoint, Endpoint]]) -> Iterator[Break]:
     """`idle` has the writer and the reader of each idle path. Healthy nodes idle too, so these breaks do no harm.
 
@@ -57,7 +68,7 @@ def mute_nodes(idle: Iterable[tuple[Endpoint, Endpoint]]) -> Iterator[Break]:
         if (waited := min(writer.last, reader.last).time - max(writer.seen, reader.seen).time) >= STALL_TIMEOUT
     ]
     for group in grouped(waits, lambda wait: (wait[0].participant, wait[0].node)):
-        is_mute = not any(_has_written(each) and is_output(each) for each in endpoints_beside(group[0][0]))
+        is_mute = not has_busy_node(group[0][0])
         unmet = [
             (writer, reader, waited)
             for writer, reader, waited in group

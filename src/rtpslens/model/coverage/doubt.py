@@ -100,17 +100,19 @@ class CaptureCoverage(BlindSpots):
         return not is_one_process or sender.vendor_id == vendors.FAST_DDS
 
     def would_sample(self, writer: Endpoint, reader: Endpoint) -> bool:
-        """Whether our sample of shared memory would hold a trace of anything that this writer had sent this reader.
+        """Whether our sample of shared memory would hold a trace of anything that this writer had sent this reader."""
+        sender, receiver = writer.participant, reader.participant
+        since = max(writer.seen, reader.seen).time + ANSWER_TIMEOUT  # some of the first burst is always missed
+        if not self.samples_between(writer, reader) or has_missed_since(sender.stats, since):
+            return False
+        return not self.doubt(sender, receiver, since)
 
-        Their two processes must be seen to talk there, and none of the writer's messages may have been missed since.
-        """
+    def samples_between(self, writer: Endpoint, reader: Endpoint) -> bool:
+        """Whether these two would use the shared memory that we sample, and their processes are seen to talk."""
         sender, receiver, process_of = writer.participant, reader.participant, self._topology.process_of
         if not (is_sampled(sender) and is_sampled(receiver) and writer.data and reader.data):
             return False
         if writer.data.data_sharing & reader.data.data_sharing or process_of.get(sender) is process_of.get(receiver):
-            return False
-        since = max(writer.seen, reader.seen).time + ANSWER_TIMEOUT  # some of the first burst is always missed
-        if has_missed_since(sender.stats, since) or self.doubt(sender, receiver, since):
             return False
         flows = self._topology.named[receiver].get(sender, ())
         return any(

@@ -84,6 +84,13 @@ class Delivery:
         sender, receiver = self.writer.participant, self.reader.participant
         return self.is_local and receiver.offers_shared_memory and sender.vendor_id == receiver.vendor_id
 
+    def hides_start(self, frame: int) -> bool:
+        """Whether shared memory may have carried a message of the writer's that the capture lacks, up to this frame."""
+        if not self.is_sampled:
+            return self.may_use_shared_memory
+        missed = self.writer.participant.stats.missed
+        return missed is not None and missed.first_frame <= frame
+
     def has_data_for(self, port: int) -> bool:
         """Whether samples went to a socket with this port."""
         return not self.is_sampled and any(to.data and to.port == port for to in self.destinations)

@@ -70,7 +70,9 @@ def _missed(system: Observations, path: Path, delivery: Delivery) -> None:
         return
     if not (reader.qos and reader.qos.durability == "volatile") or reader.announced is None:
         return
-    if (delivery.proxy and delivery.proxy.received and not state.skipped.count) or delivery.may_use_shared_memory:
+    if not (proxy := delivery.proxy) or (proxy.received and not state.skipped.count):
+        return
+    if delivery.hides_start(proxy.last_frame):
         return
     since = max(writer.seen, reader.seen).time
     if min(writer.last, reader.last).time - since < ANSWER_TIMEOUT:  # it may only have left before the next sample
@@ -101,7 +103,7 @@ def first_missed(system: Observations, delivery: Delivery) -> int:
         return 0
     if not writer.participant.stats.sent_initial_announcements or writer.participant.seen < reader.participant.seen:
         return 0
-    if delivery.is_sampled:
+    if delivery.is_sampled and (not delivery.first_data or delivery.hides_start(delivery.first_data.frame)):
         return 0
     sent = [to.sent.spans()[0][0] for to in delivery.destinations if to.sent is not None and to.sent.count]
     if proxy and proxy.received:

@@ -4,13 +4,13 @@ from functools import cached_property
 from typing import cast
 
 from ...wire import ros
-from ..basics.participants import Endpoint
+from ..basics.participants import Endpoint, Moment
 from .nodes import Node, nodes_of
 from .open_calls import CallJudge, Doubts, Flows
 from .origins import Origin, announced_domain
 from .services import Service, Totals, services_of
 from .tracker import RosTracker
-from .transforms import Clock, Stamps, Transform, clock_speed, stamps_of
+from .transforms import Clock, HeaderFrame, Stamps, Transform, clock_speed, stamps_of
 
 
 class RosSystem:
@@ -39,6 +39,11 @@ class RosSystem:
             for origin, seen in tracker.stamps.items()
             if origin.topic != ros.CLOCK_TOPIC
             if (writer := self.endpoint(origin)) and (stamps := stamps_of(writer, seen))
+        ]
+        self.header_frames = [
+            HeaderFrame(writer, seen.frame_id, Moment(seen.first, seen.first_frame))
+            for origin, seen in tracker.stamps.items()
+            if seen.has_headers and seen.count and seen.frame_id is not None and (writer := self.endpoint(origin))
         ]
         self.clocks = [
             Clock.of(writer, seen)

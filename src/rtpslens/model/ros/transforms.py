@@ -65,6 +65,14 @@ class Stamps(Record, frozen=True):
     last_stamp: int
 
 
+class HeaderFrame(Record, frozen=True):
+    """The `header.frame_id` of one writer's first sample."""
+
+    writer: Endpoint
+    name: str
+    at: Moment
+
+
 class Clock(Record, frozen=True):
     """The first and the last time that one writer sent on `/clock`."""
 

@@ -8,7 +8,7 @@ to a test that counts samples, or to a list of commands.
 
 **Not reported.** A reader that started after the writer's program. A best-effort writer. A best-effort reader that
 lacks later samples too. Services, actions, and the topics that every ROS 2 node has. A reader that gets no sample at
-all: that is `written-before-match`. A sample of shared memory, which may have missed the first ones.
+all: that is `written-before-match`. A sample of shared memory that has missed one of the first messages.
 
 **Severity.** Info.
 

@@ -24,5 +24,6 @@ RULES = (
     "stale-stamps",
     "subscription-discarded",
     "tf-conflict",
+    "tf-frame-missing",
     "topic-name-mismatch",
 )

@@ -4,6 +4,7 @@
 capture holds every writer's announcement. Something also shows that the subscription is needed: it is for a sensor's
 topic or a latched one, a `ros2` command has made it, nothing else flows to or from its node, or the same topic is
 published in another namespace, where nobody reads it. The finding lists the topics of that type that do exist.
+Packets cannot show whether the node can do without that topic.
 
 **Why it matters.** ROS 2 gives no error. The node waits for ever, and so do the nodes that wait for its outputs.
 
@@ -25,7 +26,7 @@ from ...common.grouping import grouped
 from ...common.wording import listed
 from ...model import Endpoint, System
 from ...model.breaks.base import Break, announcements
-from ...model.breaks.mute_nodes import endpoints_beside, is_own, is_stream
+from ...model.breaks.mute_nodes import endpoints_beside, is_awaited, is_own, is_stream
 from ...model.paths.topics import Topic
 from ...model.thresholds import NODE_START, STALL_TIMEOUT
 from ...wire import ros
@@ -49,8 +50,9 @@ def check(system: System) -> Iterator[Problem]:
         beside = list(endpoints_beside(readers[0]))
         is_inert = readers[0].node is not None and all(_is_idle(system, each) for each in beside)
         needed = [each for each in readers if _is_needed(each) or _short_name(each) in unread]
-        if needed := needed or (readers if is_inert else []):
-            at = next((mute[each] for each in beside if each in mute), None)
+        at = next((mute[each] for each in beside if each in mute), None)
+        # A driver that sends nothing often has an input that it does not need. That is `publisher-silent`.
+        if needed := needed or (readers if is_inert and not (at and is_awaited(at)) else []):
             others = _alternatives(needed[0], published[needed[0].type]) if suggestions > 0 else []
             suggestions -= 1
             yield _problem(system, needed, at if is_inert else None, others)
@@ -112,6 +114,8 @@ def _problem(system: System, readers: list[Endpoint], mute: Break | None, others
     if mute:
         message += f" It gets no other input. {mute.text}"
     fix = "If it needs that topic, start the publisher. If it runs on a host that is not listed, capture there too."
+    if mute:
+        fix += f" If {first.owner} can do without it, read its log and check its device: it should publish."
     if others:
         offers = listed(f"{writer.owner} publishes {writer.topic_name}" for writer in others)
         message += f" {offers}, which has the type of {first.topic_name}."

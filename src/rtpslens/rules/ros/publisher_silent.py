@@ -11,7 +11,7 @@ neither: a driver gets no data from its device, an option turns that output off,
 sensor's topic or for `/clock`: the finding is about the start of such a chain. A lifecycle node that is not active.
 
 **Severity.** Warning if a sensor's driver has sent nothing on any topic for 10 s. A node counts as a driver if it
-subscribes to nothing but velocity commands. Otherwise info, since some nodes publish only on demand.
+subscribes to nothing but velocities and joysticks. Otherwise info, since some nodes publish only on demand.
 
 **Fix.** Read the node's log, and check its device and its parameters.
 """
@@ -20,14 +20,17 @@ from collections.abc import Iterator
 
 from ...common.wording import listed
 from ...model import Endpoint, System
+from ...model.basics.sampling import has_missed_since
 from ...model.breaks.base import Break
-from ...model.breaks.mute_nodes import endpoints_beside, is_own, is_stream
+from ...model.breaks.mute_nodes import endpoints_beside, is_awaited, is_own, is_stream
 from ...model.contrasts.lifecycles import managed_nodes
 from ...model.contrasts.refutations import loss_before_capture
 from ...model.thresholds import ANSWER_TIMEOUT, NODE_START
 from ...wire import ros
 from ..base import Problem, Severity, Symptom
 from .logged import complaints_of, log_evidence, quoted
+
+_COMMAND_TYPES = ros.VELOCITY_TYPES | {"sensor_msgs::msg::dds_::Joy_"}
 
 
 def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
@@ -41,8 +44,7 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
         writers, readers = ([end for end in side if isinstance(end, Endpoint)] for side in (at.senders, at.receivers))
         first = writers[0]
         inputs = [each for each in endpoints_beside(first) if each.kind == "reader" and is_own(each)]
-        is_expected = any(map(is_stream, writers)) or any(reader.participant.is_tool for reader in readers)
-        if not (is_expected or (first.node and not inputs)) or (first.participant, first.node) in inactive:
+        if not (is_awaited(at) or (first.node and not inputs)) or (first.participant, first.node) in inactive:
             continue
         if all(each.topic == ros.CLOCK_TOPIC for each in writers):  # that is `no-clock`
             continue
@@ -70,12 +72,16 @@ def _problem(
     details = []
     if unfed := [each.topic_name or "" for each in inputs if not _is_fed(system, each)]:
         details.append(f"The capture holds no sample of its inputs {listed(unfed, 6)}.")
+        if is_mute:
+            fix += " If it needs one of those inputs, look at that topic first."
     logs = complaints_of(system, first)
     details += [quoted(system, log) for log in logs]
-    is_driver = any(map(is_stream, writers)) and all(each.type in ros.VELOCITY_TYPES for each in inputs)
+    is_driver = any(map(is_stream, writers)) and all(each.type in _COMMAND_TYPES for each in inputs)
     severity: Severity = "warning" if is_mute and is_driver and at.detail >= NODE_START else "info"
     problem = Problem(severity, writers, [*at.evidence, *log_evidence(logs)], message, fix, details, at.start)
     problem.breaks = [at]
+    if has_missed_since(first.participant.stats, at.start + ANSWER_TIMEOUT):
+        return problem.unless("the sample of shared memory has missed some of that process's messages")
     would_show = (each.is_reliable or not system.remote(first.participant, each.participant) for each in readers)
     if any(would_show) or loss_before_capture(system, at):
         return problem.unless(system.coverage.doubt(first.participant, None, at.start + ANSWER_TIMEOUT))

@@ -53,12 +53,15 @@ class HeaderStamps(SampleConsumer):
     last_frame = cython.declare(i64, visibility="readonly")
     last_stamp = cython.declare(i64, visibility="readonly")
     last_age = cython.declare(i64, visibility="readonly")
+    #: The `header.frame_id` of the first sample, or None if that had no header.
+    frame_id = cython.declare(object, visibility="readonly")
     ages: Octets  # a count for each step
     is_bare: cython.bint  # each payload is a time with no frame's name after it, as on `/clock`
 
     def __init__(self, is_bare: bool = False) -> None:
         self.wanted, self.has_headers, self.is_bare = 16 + MAX_FRAME_ID, True, is_bare
         self.count = self.advances = self.last_stamp = 0
+        self.frame_id = None
         self.ages = Octets(bytearray(16 * AGE_STEPS))
 
     def count_between(self, low: int, high: int) -> int:
@@ -73,6 +76,8 @@ class HeaderStamps(SampleConsumer):
             at: i64 = sample.start + 12
             self.has_headers = at <= sample.end if self.is_bare else frame_id_end(sample, at) >= 0
             self.has_headers = self.has_headers and self.note(sample, sample.start + 4)
+            if self.has_headers and self.frame_id is None and not self.is_bare:
+                self.frame_id = frame_name(sample.data, at + 4, at + 3 + sample.data.u32(at, sample.is_little()))
             self.wanted = self.wanted if self.has_headers else 0
         return 0
 
