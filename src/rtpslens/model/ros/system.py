@@ -41,7 +41,7 @@ class RosSystem:
             if (writer := self.endpoint(origin)) and (stamps := stamps_of(writer, seen))
         ]
         self.header_frames = [
-            HeaderFrame(writer, seen.frame_id, Moment(seen.first, seen.first_frame))
+            HeaderFrame(writer, str(seen.frame_id), Moment(seen.first, seen.first_frame))
             for origin, seen in tracker.stamps.items()
             if seen.has_headers and seen.count and seen.frame_id is not None and (writer := self.endpoint(origin))
         ]

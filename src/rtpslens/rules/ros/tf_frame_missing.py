@@ -3,7 +3,8 @@
 **On the wire.** For 5 s or more, a sensor's topic flows to a node that needs TF. No transform has the
 `header.frame_id` of its messages, or that frame is in one tree, and `odom` or `map` is in another. The capture holds
 the announcement of every writer, and the transforms of every TF publisher. A node needs TF if its process listens to
-it, and the node is RViz, AMCL, SLAM Toolbox or a costmap, or sends its own readers nothing, or logs about a transform.
+it, and the node is RViz, AMCL, SLAM Toolbox or a costmap, or logs about a transform, or sends nothing though its
+readers wait for a sensor's topic.
 
 **Why it matters.** The messages arrive, and a TF message filter drops them, as in RViz, a costmap or a SLAM node.
 
@@ -22,7 +23,7 @@ from ...common.grouping import grouped
 from ...common.wording import listed
 from ...model import Endpoint, Evidence, Participant, System
 from ...model.breaks.base import name_of
-from ...model.breaks.mute_nodes import is_stream
+from ...model.breaks.mute_nodes import is_awaited, is_stream
 from ...model.ros.transforms import HeaderFrame
 from ...model.thresholds import STALL_TIMEOUT
 from ..base import Check, Problem
@@ -54,7 +55,7 @@ def check(system: System) -> Iterator[Problem]:
         if reader.participant in listeners and delivery.first_data and delivery.last_data
         if delivery.last_data.time - delivery.first_data.time >= STALL_TIMEOUT
     ]
-    mute = {name_of(at.senders[0]) for at in system.breaks if at.kind == "mute"} if flows else set()
+    mute = {name_of(at.senders[0]) for at in system.breaks if at.kind == "mute" and is_awaited(at)} if flows else set()
     flows = [flow for flow in flows if flow[1].owner in mute or _filters_by_tf(system, flow[1])]
     for same in grouped(flows, lambda flow: (flow[1].participant.domain, frozenset(listeners[flow[1].participant]))):
         listener = same[0][1].participant
@@ -94,7 +95,7 @@ def _is_known(system: System, writer: Endpoint, is_heard: bool) -> bool:
         return is_heard or all(path.status == "idle" for path in paths)
     if (state := writer.writer_state) is None:
         return False
-    newest = max(state.offered, state.seen.end - 1)
+    newest = max(state.offered, state.seen.end - 1, *(proxy.base - 1 for proxy in system.proxies[state]))
     return newest < 1 or (is_heard and state.complete.has(newest))
 
 
