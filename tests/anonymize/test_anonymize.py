@@ -42,6 +42,13 @@ JUDGED_BY_TYPES = (
     "interop/type-object-refused",
     "scenarios/distro-mix",
 )
+#: In these, a finding rests on the name of a sensor's type, or on when the recording ended. The copy has neither.
+JUDGED_BY_WHAT_IS_REPLACED = (
+    "one-host/driver-with-unused-input",
+    "ros2-cyclone/wrong-interface-on-robot",
+    "situations/driver-in-sibling-namespace",
+    "situations/own-interface-goes-down",
+)
 #: In these, the finding rests on the contents of samples. The command must say that the copy lacks it.
 JUDGED_BY_SAMPLES = {
     "field/lifecycle-only-configured": "lifecycle-inactive",
@@ -62,7 +69,9 @@ def test_the_same_diagnosis_and_no_name(name, copy):
     expected, got = diagnosis(report_of(name)), diagnosis(rtpslens.analyze(copy), key)
     if name in JUDGED_BY_SAMPLES:
         assert [finding.rule for finding in outcome.lost_findings] == [JUDGED_BY_SAMPLES[name]]
-    if name.startswith((*JUDGED_BY_TYPES, *JUDGED_BY_SAMPLES)):
+    if name in JUDGED_BY_WHAT_IS_REPLACED:
+        assert outcome.lost_findings and got["hosts"] == expected["hosts"]
+    elif name.startswith((*JUDGED_BY_TYPES, *JUDGED_BY_SAMPLES)):
         assert (got["hosts"], got["participants"]) == (expected["hosts"], expected["participants"])
     else:
         assert got == expected and outcome.new_findings == []

@@ -1,7 +1,7 @@
 """Finds the static transforms that a late reader never gets, since later messages replaced them in the history."""
 
 from ...common.wording import counted, listed
-from ..basics.participants import Evidence
+from ..basics.participants import Endpoint, Evidence
 from ..breaks.base import announcements
 from ..delivery.deliveries import Delivery
 from ..observations import Observations
@@ -34,3 +34,11 @@ def judge(system: Observations, path: Path, delivery: Delivery) -> None:
         text += f" The reader got {counted(len(edges), 'transform')}."
         doubt = "the capture lacks the earlier messages, which may have held the same transforms"
         path.add_break("replaced", "degraded", text, first.time, None, evidence, doubt)
+
+
+def holds_newest(system: Observations, writer: Endpoint, has_edges: bool) -> bool:
+    """Whether the capture holds a static broadcaster's newest message, or shows that it has written none."""
+    if (state := writer.writer_state) is None:
+        return False
+    newest = max(state.offered, state.seen.end - 1, *(proxy.base - 1 for proxy in system.proxies[state]))
+    return newest < 1 or (has_edges and state.complete.has(newest))

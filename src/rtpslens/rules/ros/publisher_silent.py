@@ -20,7 +20,6 @@ from collections.abc import Iterator
 
 from ...common.wording import listed
 from ...model import Endpoint, System
-from ...model.basics.sampling import has_missed_since
 from ...model.breaks.base import Break
 from ...model.breaks.mute_nodes import endpoints_beside, is_awaited, is_own, is_stream
 from ...model.contrasts.lifecycles import managed_nodes
@@ -80,7 +79,7 @@ def _problem(
     severity: Severity = "warning" if is_mute and is_driver and at.detail >= NODE_START else "info"
     problem = Problem(severity, writers, [*at.evidence, *log_evidence(logs)], message, fix, details, at.start)
     problem.breaks = [at]
-    if has_missed_since(first.participant.stats, at.start + ANSWER_TIMEOUT):
+    if system.coverage.samples_between(first, readers[0]) and not system.coverage.would_sample(first, readers[0]):
         return problem.unless("the sample of shared memory has missed some of that process's messages")
     would_show = (each.is_reliable or not system.remote(first.participant, each.participant) for each in readers)
     if any(would_show) or loss_before_capture(system, at):

@@ -24,6 +24,7 @@ from ...common.wording import listed
 from ...model import Endpoint, Evidence, Participant, System
 from ...model.breaks.base import name_of
 from ...model.breaks.mute_nodes import is_awaited, is_stream
+from ...model.paths.static_transforms import holds_newest
 from ...model.ros.transforms import HeaderFrame
 from ...model.thresholds import STALL_TIMEOUT
 from ..base import Check, Problem
@@ -93,10 +94,7 @@ def _is_known(system: System, writer: Endpoint, is_heard: bool) -> bool:
     if not (writer.topic or "").endswith("_static"):
         paths = (path for path in system.paths.topic_of(writer).paths if writer in path.writers)
         return is_heard or all(path.status == "idle" for path in paths)
-    if (state := writer.writer_state) is None:
-        return False
-    newest = max(state.offered, state.seen.end - 1, *(proxy.base - 1 for proxy in system.proxies[state]))
-    return newest < 1 or (is_heard and state.complete.has(newest))
+    return holds_newest(system, writer, is_heard)
 
 
 def _problems(flows: list[tuple[HeaderFrame, Endpoint]], roots: dict[str, str]) -> Iterator[Problem]:
