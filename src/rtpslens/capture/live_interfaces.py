@@ -28,7 +28,7 @@ class InterfaceInfo(Record):
 def scapy_settings() -> Any:
     """Load as little of Scapy as sniffing needs, and return its `conf`."""
     logging.getLogger("scapy").setLevel(logging.ERROR)
-    import scapy.layers.inet  # noqa: F401 (it loads the platform's sockets and interfaces)
+    import scapy.arch  # noqa: F401 (it loads the platform's sockets and interfaces)
     from scapy.config import conf
 
     return conf

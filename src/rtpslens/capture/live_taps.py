@@ -226,6 +226,9 @@ class ScapyTap(Tap):
     """A socket for each interface, read frame by frame."""
 
     def __init__(self, names: Sequence[str], capture_filter: str | None, count: int | None) -> None:
+        scapy_settings()
+        import scapy.layers.inet  # noqa: F401 (it loads the link types)
+
         super().__init__(capture_filter, count)
         self._sockets: dict[Any, _Described] = {}
         with ExitStack() as stack:

@@ -63,4 +63,5 @@ class SlidingWindow:
         gc.collect()  # an analysis is full of cycles
         self._next = Window(self.judged.timeline, self.judged.mapping, self._origin)
         scan_replay(samples, now, self._next.scanner)
+        self._next.archive.share(samples)
         self._due = now + self._step

@@ -4,7 +4,7 @@ They are the announcements of participants and endpoints, ROS 2's lists of nodes
 latest samples of transient-local writers.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import partial
 from itertools import chain
 
@@ -96,6 +96,14 @@ class Archive:
             self._latched.put(key, owner, sample)
         else:
             self._latched.remove(key)
+
+    def share(self, replayed: Iterable[Replayed]) -> None:
+        """Hold the announcements that were just replayed to this tracker, in place of copies of them."""
+        originals = {(each.sender, each.sample.sn): each.sample for each in replayed}
+        for subject, copy in self._announcements.items():
+            original = originals.get((copy.guid, copy.sn))
+            if original and original.payload == copy.payload:
+                self._announcements[subject] = original
 
     def is_running(self, participant: Participant, time: int) -> bool:
         """Whether one of the tracker's participants had come, and had neither left nor let its lease run out."""
