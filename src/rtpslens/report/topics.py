@@ -18,7 +18,7 @@ MOST_FRAMES = 4
 
 def topic_records(system: System, judged: list[tuple[str, rules.Problem]]) -> list[Topic]:
     explanations = Explanations(judged)
-    return [_record(system, topic, explanations) for topic in system.paths.topics]
+    return [topic_record(system, topic, explanations) for topic in system.paths.topics]
 
 
 def bins(system: System, writer: Endpoint) -> tuple[int, list[int]]:
@@ -27,7 +27,7 @@ def bins(system: System, writer: Endpoint) -> tuple[int, list[int]]:
     return traffic.until(system.window.ended - system.window.began) if traffic else (0, [])
 
 
-def _record(system: System, topic: topics.Topic, explanations: Explanations) -> Topic:
+def topic_record(system: System, topic: topics.Topic, explanations: Explanations) -> Topic:
     def cite(references: Iterable[int]) -> tuple[list[int], list[str] | None]:
         places = [scan.split_frame(reference) for reference in dict.fromkeys(references) if reference][:MOST_FRAMES]
         files = system.window.files

@@ -1,4 +1,4 @@
-"""Prometheus metrics. The watch fills them in from the report, and a scrape only reads what was last filled in."""
+"""Prometheus metrics. The watch fills them in from the report's rows, and a scrape only reads what was last filled in."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterator, Sequence
@@ -7,8 +7,12 @@ from prometheus_client import CollectorRegistry
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from ..model import System
 from ..model.basics.participants import SECOND
-from ..report.records import Report
+from ..report.ros import service_records
+from ..report.topics import topic_record
+from ..rules.explanations import Explanations
+from ..wire import ros
 from .conditions import DEATH_RULES, Condition
 from .events import Event
 from .metrics_server import serve
@@ -54,11 +58,11 @@ def _labels(*values: object) -> _Labels:
     return tuple("" if value is None else str(value)[:LONGEST_LABEL] for value in values)
 
 
-def _report_readings(report: Report, now: float, is_current: bool) -> Iterator[_Reading]:
+def _report_readings(system: System, now: float, is_current: bool) -> Iterator[_Reading]:
     """Yield each gauge, and each counter's total within the report. Without `is_current`, no frame has come lately."""
-    for topic in report.topics:
-        if topic.is_service:
-            continue
+    explanations = Explanations([])  # a status does not depend on the findings
+    plain = (topic for topic in system.paths.topics if not ros.is_service(topic.name))
+    for topic in (topic_record(system, topic, explanations) for topic in plain):
         labels, rate = _labels(topic.title, min(topic.domains, default=None)), is_current * (topic.recent_rate or 0)
         yield "topic_status", (*labels, topic.status), 1
         values = {
@@ -72,7 +76,7 @@ def _report_readings(report: Report, now: float, is_current: bool) -> Iterator[_
             "topic_resends_total": topic.resends,
         }
         yield from ((name, labels, value) for name, value in values.items() if value is not None)
-    for service in report.services:
+    for service in service_records(system):
         # A counter that starts at its first failure shows no increase, so each outcome starts at 0.
         usual = ("answered", "unanswered") if service.kind == "service" else ("succeeded", "aborted")
         for outcome in {*usual, *service.outcomes} - {"pending"} if service.calls or not service.is_stock else ():
@@ -149,7 +153,7 @@ class Metrics(Collector):
     @staticmethod
     def _readings(window: Window, now: float) -> Iterator[_Reading]:
         last_frame = window.system().seconds(window.scanner.now + 2 * SECOND)
-        return _report_readings(window.report(), now, now <= last_frame)
+        return _report_readings(window.system(), now, now <= last_frame)
 
     def _clear_unseen(self, readings: Container[tuple[str, _Labels]], now: float) -> None:
         for name, series in self._values.items():
