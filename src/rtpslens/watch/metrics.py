@@ -1,4 +1,4 @@
-"""Prometheus metrics. The watch fills them in from the report's rows, and a scrape only reads what was last filled in."""
+"""Prometheus metrics. The watch fills them in from the report's rows, and a scrape only reads the latest of those."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterator, Sequence
