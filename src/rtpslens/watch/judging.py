@@ -78,6 +78,8 @@ class Judge:
         self._pauses: list[Condition] = []
         self._pauses_until = self.judged_whole = 0
         self.breaches: list[Condition] = []
+        self.is_behind = False
+        """Whether a change has had to wait for its judgement, so that the findings may no longer hold."""
 
     def follow(self, window: Window | None, now: int) -> None:
         """Go on with another analysis, which has to be judged as a whole. With None, only let go of the old one."""
@@ -92,7 +94,7 @@ class Judge:
     def update(self, window: Window, now: int, must: bool, is_last: bool) -> bool:
         """Call this once a second. Return whether anything was judged. With `must`, the whole window is."""
         assert self._changes
-        everyone = window.tracker.participants
+        everyone, self.is_behind = window.tracker.participants, False
         for party, partners in self._changes.concerned(now).items():
             self._alert(party, partners, now)
         self._alerts = {party: alert for party, alert in self._alerts.items() if now - alert[0] <= ALERT_TIME}
@@ -105,6 +107,7 @@ class Judge:
             self._judge_whole(window, now, is_last)
             return True
         if not part or not self._budget.spend(_size(part), now):
+            self.is_behind = bool(part)
             return False
         suspects = {party.prefix.hex() for party in alerts if party}
         conditions = self._judge(window.part(part), now)

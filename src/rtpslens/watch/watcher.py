@@ -179,7 +179,7 @@ class Watcher:
         has_news |= judge.update(window, now, is_final, is_last)
         if limits and has_started:
             has_news |= limits.update(self._windows[1].judged, now, is_last)
-        if not (has_news or self._incidents.are_unsettled):
+        if judge.is_behind or not (has_news or self._incidents.are_unsettled):
             return []
         conditions = [*judge.conditions, *filter(None, [self._silence.condition])]
         if has_started:
