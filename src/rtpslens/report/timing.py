@@ -13,6 +13,7 @@ from .. import scan
 from ..common.units import duration
 from ..model import Endpoint, Participant, System
 from ..model.basics.participants import SECOND, Moment
+from ..model.observations import Observations
 from ..model.timing import cadence as timing_cadence
 from ..model.timing import measures as timing
 from ..model.timing.cadence import Gap
@@ -103,11 +104,16 @@ def _seconds(nanoseconds: int | None) -> float | None:
 
 def _spread(spreads: Iterator[timing_cadence.Spread | None]) -> Spread | None:
     worst = timing.worst(spreads)
-    return Spread(*(round(value / SECOND, 6) for value in worst)) if worst else None
+    return worst and Spread(round(worst.median / SECOND, 6), round(worst.p99 / SECOND, 6), round(worst.max / SECOND, 6))
 
 
 def measures(system: System, writers: Sequence[Endpoint]) -> dict[str, Any]:
     """Return the fields of `Measures` for these writers, as keyword arguments."""
+    sending = [writer for writer in writers if writer.writer_state]
+    return system.once(_measures, *sending) if sending else {}  # most topics have the measures of their one writer
+
+
+def _measures(system: Observations, *writers: Endpoint) -> dict[str, Any]:
     times = system.timing
     if not (cadences := times.cadences_of(writers)):
         return {}

@@ -11,6 +11,7 @@ from construct import (
     Bytes,
     Construct,
     ConstructError,
+    Container,
     Default,
     Flag,
     Int16ub,
@@ -273,13 +274,17 @@ def parameter_schema(pid: int, order: Order, vendor: bytes) -> tuple[str, Constr
     return (known[0], known[1](types(order))) if known else None
 
 
+#: What `Construct.parse` would make anew for each value, which takes longer than reading a name.
+_PARSING = Container(_parsing=True, _building=False, _sizing=False, _params=Container())
+
+
 @lru_cache(maxsize=4096)  # discovery repeats itself
 def decode_parameter(parameter: Parameter, order: Order, vendor: bytes) -> tuple[str, Any] | None:
     """Return a parameter's name and value. None if it is unknown, or does not fit its schema."""
     if (known := parameter_schema(parameter.pid, order, vendor)) is None:
         return None
     try:
-        return known[0], known[1].parse(parameter.value)
+        return known[0], known[1]._parsereport(BytesIO(parameter.value), _PARSING, "")
     except ConstructError:
         return None
 

@@ -75,7 +75,7 @@ def _repeats_another_channel(writer: Endpoint) -> bool:
 def worst(spreads: Iterable[Spread | None]) -> Spread | None:
     """Return the largest median, 99th percentile and maximum among several."""
     known = [spread for spread in spreads if spread]
-    return Spread(*map(max, zip(*known, strict=True))) if known else None
+    return Spread(*map(max, *known)) if len(known) > 1 else next(iter(known), None)
 
 
 def _has_received(proxy: scan.ReaderProxy) -> bool:
