@@ -4,6 +4,7 @@ import io
 from copy import copy
 
 import pytest
+from msgspec.structs import astuple
 
 from recordings import alarms, analyzed, found, frames_of, path_of, pcap, report_of
 from rtpslens import rules
@@ -180,9 +181,9 @@ def test_building_a_system_writes_nothing_into_the_tracker():
                 [
                     copy(getattr(p, name))
                     for name in p.__slots__
-                    if name not in ("stats", "ros", "types", "stock_endpoints")
+                    if name not in ("stats", "ros", "types", "stock_endpoints", "handshakes")
                 ],
-                *map(dict, map(vars, p.endpoints.values())),
+                *map(astuple, p.endpoints.values()),
             )
             for p in analysis.tracker.participants
         ]

@@ -23,7 +23,25 @@ from recordings import alarms, found, report_of
         # Two Cyclone processes on one host look for peers at different ports.
         ("local-ports-differ", "port-mismatch", "239.255.0.1:11150"),
         # A Fast DDS reader announces only a multicast locator, and Cyclone sends to another port.
-        ("no-unicast-locator", "reader-stalled", "never answered"),
+        ("no-unicast-locator", "multicast-only-reader", "listens only to a multicast group"),
+        # A VPN's route again, in a capture that holds no announcement of the best-effort writer or of its reader.
+        ("vpn-route-in-late-capture", "path-broken", "No unicast came from base"),
+        # The same between two Cyclone programs that have only best-effort topics.
+        ("heartbeats-unanswered", "path-broken", "no longer answers the HEARTBEATs"),
+        # A host gets another address, before the capture has seen its participant's announcement.
+        ("address-changed-in-late-capture", "participant-silent", "10.99.0.2"),
+        # The only interface of a host goes down. Unicast between its programs goes on, and multicast does not.
+        ("multicast-lost-on-one-host", "path-broken", "All other multicast of its participant stopped"),
+        # A firewall begins to drop one host's multicast, in a capture that holds no announcement of the writer.
+        ("multicast-lost-in-late-capture", "path-broken", "All other multicast of its participant stopped"),
+        # A Fast DDS participant calls two Cyclone processes on its own host at an address that they do not use.
+        ("other-vendor-never-answers", "one-way-discovery", "never answers"),
+        # A firewall lets in 10 packets a second. That is no limit on their size.
+        ("packet-rate-limited", "discovery-stalled", "did not take in the endpoints"),
+        # Captured on a third host. The switch floods the frames for a host whose interface has gone down.
+        ("flooded-before-the-lease-ends", "participant-silent", "has sent nothing since"),
+        # Cyclone's multicast has a TTL of 0, so its peers never learn of the writers that then call them.
+        ("multicast-ttl-zero", "multicast-blocked", "none of its multicast"),
         # A plain DDS writer uses the name `cmd_vel`, and the readers use `rt/cmd_vel`.
         ("plain-name-beside-services", "ros-name-mangling", "rt/cmd_vel"),
     ],
@@ -32,6 +50,58 @@ def test_the_one_alarm_is_true(name, rule, words):
     report = report_of(f"generated/{name}")
     assert set(alarms(report)) == {rule}
     assert any(words in finding.message for finding in found(report, rule))
+
+
+def test_a_link_that_has_room_only_for_first_fragments_is_full_and_has_no_size_limit():
+    assert set(alarms(report_of("generated/slow-link-drops-fragments"))) == {"link-saturated", "fragment-loss"}
+
+
+def test_samples_that_a_reader_asks_for_were_not_written_before_the_match():
+    """The reader's network card drops long frames. Only one in fifty of the capture's later frames was kept."""
+    assert alarms(report_of("generated/mtu-too-small-to-receive")) == ["sample-loss"]
+
+
+def test_a_socket_that_lags_behind_a_full_link_is_no_second_participant():
+    report = report_of("generated/one-socket-lags")
+    assert len(report.participants) == 3 and "guid-conflict" not in alarms(report)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        # One of two readers leaves, and the samples for the other go by unicast, past the capture point.
+        "group-becomes-unicast",
+        # A Cyclone process is alone in its domain, and stops calling its listed peers.
+        "lone-process-stops-calling",
+    ],
+)
+def test_a_silence_that_the_capture_cannot_judge_is_no_alarm(name):
+    assert alarms(report_of(f"generated/{name}")) == []
+
+
+@pytest.mark.parametrize("name", ["random-loss", "repairs-are-no-queue"])
+def test_a_loss_of_40_percent_is_neither_a_size_limit_nor_a_full_link(name):
+    found_rules = set(alarms(report_of(f"generated/{name}")))
+    assert found_rules and found_rules <= {"sample-loss", "reader-stalled", "retransmission-storm"}
+
+
+@pytest.mark.parametrize(
+    ("name", "topic", "status"),
+    [
+        # The writer is Cyclone's, so the reader's shared memory hides nothing.
+        ("writer-killed-beside-fast-dds", "/image", "stopped"),
+        # A switch begins to drop long frames, and the flow was too short to count as steady.
+        ("long-frames-dropped", "/cmd_vel", "failed"),
+        # The samples draw ICMP errors, and the writer seldom asks for an acknowledgement.
+        ("firewall-rejects", "/status", "failed"),
+        # One latched sample goes to a group, and the reader's host has no route back.
+        ("answers-have-no-route", "/joints", "failed"),
+        # The reader's host gets another address, and all traffic ends just as its lease does.
+        ("capture-ends-with-the-lease", "/cmd_vel", "stopped"),
+    ],
+)
+def test_a_dead_topic_is_not_ok(name, topic, status):
+    assert {row.ros_name: row.status for row in report_of(f"generated/{name}").topics}[topic] == status
 
 
 def test_every_flow_of_a_host_stops_with_its_unicast():

@@ -15,6 +15,8 @@ from .primitives import ORDERS, Locator, Order
 from .type_information import is_broken, type_ids
 
 DEFAULT_LEASE = 100.0
+#: The part of an OpenSplice GUID that all processes of one federation share.
+FEDERATION = slice(4)
 _GUID_SIZE = 16
 _FRACTIONS_PER_NANOSECOND = 2**32 / 10**9
 _MUST_UNDERSTAND, _VENDOR_SPECIFIC = 0x4000, 0x8000  # bits of a parameter's id
@@ -312,6 +314,8 @@ class EndpointData(Record, frozen=True, gc=False):
     """Whether this is a reader with a content filter or a time filter, which is not sent every sample."""
     is_stock: bool
     """Whether the vendor's library made the endpoint, and not an application."""
+    federation: bytes
+    """For OpenSplice, the start of its GUID, which names the group of processes that it belongs to. Else empty."""
     parameter_ids: frozenset[int]
     """The settings that it spells out. Any other policy has its default."""
 
@@ -435,6 +439,7 @@ def parse_endpoint(parameters: Parameters, is_writer: bool, participant: Partici
         has_broken_type_information=type_information is not None and is_broken(type_information, order),
         type_parameter=_type_parameter(parameters),
         is_stock=_is_stock(parameters, participant),
+        federation=(endpoint_guid(parameters) or b"")[FEDERATION] if vendor == vendors.OPENSPLICE else b"",
     )
     return _one_of_its_kind(data)
 
@@ -497,6 +502,7 @@ def _from_settings(
         data_sharing=frozenset(parameters.named("DATA_SHARING") or ()),
         filtered=Pid.CONTENT_FILTER_PROPERTY in parameters or bool(parameters.get(Pid.TIME_BASED_FILTER)),
         is_stock=False,
+        federation=b"",
         parameter_ids=frozenset(ids),
     )
 

@@ -105,11 +105,13 @@ def _node_before(endings: frozenset[str], topic: str | None) -> str | None:
     return node if node and last in endings else None
 
 
+@lru_cache(maxsize=16384)
 def is_stock(topic: str | None) -> bool:
     """Whether a topic is one that nodes have without asking for it, or one half of such a service."""
     return bool(topic in COMMON_TOPICS or stock_service_node(topic) or lifecycle_node(topic))
 
 
+@lru_cache(maxsize=16384)
 def is_stock_name(name: str) -> bool:
     """Whether a ROS 2 name is that of a stock topic or service."""
     return is_stock(f"rt{name}") or is_stock(service_topics(name)[0])

@@ -15,8 +15,7 @@ def presence_breaks(system: Observations, participant: Participant) -> list[Brea
         return [_lapsed(participant, lapse) for lapse in found]
     if participant.disposed or system.window.silence(participant) < STALL_TIMEOUT:
         return []
-    silent = _silent(system, participant) if participant.data else _vanished(system, participant)
-    silent = silent or _lost_its_address(system, participant)
+    silent = _lost_its_address(system, participant) or (_silent if participant.data else _vanished)(system, participant)
     return [silent] if silent else []
 
 
@@ -62,7 +61,7 @@ def _silent(system: Observations, participant: Participant) -> Break | None:
     For an idle one, only missed announcements show that. For a busy one, its traffic shows it sooner.
     """
     window, last = system.window, participant.last
-    if participant.state != "alive" or system.successor(participant):
+    if participant.state is None or system.successor(participant):
         return None
     # Until the capture has shown its period, a long lease suggests that it announces itself seldom.
     period = participant.period
@@ -77,8 +76,11 @@ def _silent(system: Observations, participant: Participant) -> Break | None:
 
     was_sending, is_addressed, is_asked = _signs_of_use(system, participant)
     closed = _closed_port(system, participant)
+    # Its peers may fall silent too when they drop it, so the last message can come just before its lease ends.
+    lease_ends = last.time + (participant.lease or 0)
     if not (
         closed
+        or (participant.state == "expired" and system.flow_tracker.last_message > lease_ends - SECOND)
         or has_exited(system, participant)
         or has_missed(MISSED_ANNOUNCEMENTS)
         or (is_addressed and has_missed(MISSED_ANNOUNCEMENTS_IN_USE, SECOND))
@@ -152,17 +154,13 @@ def _vanished(system: Observations, participant: Participant) -> Break | None:
 
 
 def _cut_short(system: Observations, participant: Participant) -> Break | None:
-    """A regular flow ended with the participant's last packet, and it has been silent for longer than its peers' lease.
-
-    Its own lease is not known. The peers are those of its vendor that the capture still hears.
-    """
+    """A regular flow ended with the participant's last packet, and its vendor's announcement is overdue."""
     last, silence = participant.last, system.window.silence(participant)
     flows = system.timing.cadences_of(participant.endpoints.values())
-    if silence < DISCOVERY_TIMEOUT or not any(flow.ran_until(last.time, flow.last.time) for flow in flows):
+    # Its lease is not known. The shortest usual one is Cyclone's, which is renewed after four fifths of it.
+    if silence < min(MISSED_ANNOUNCEMENTS * participant.default_period, DISCOVERY_TIMEOUT - SECOND):
         return None
-    peers = (each for each in system.participants if each.vendor_id == participant.vendor_id and each.heard_directly)
-    leases = [each.lease for each in peers if each.lease and each.stats.last_multicast > last.time + SECOND]
-    if not leases or silence < min(max(leases), MISSED_ANNOUNCEMENTS * participant.default_period):
+    if system.successor(participant) or not any(flow.ran_until(last.time, flow.last.time) for flow in flows):
         return None
     text = f"{participant.label} fell silent in the middle of a flow, and sent nothing for {duration(silence)}."
     evidence = [Evidence(last.frame, "its last packet", "silence")]

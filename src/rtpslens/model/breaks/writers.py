@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...common.units import duration
 from ...common.wording import counted
 from ...wire import ros
-from ..basics.participants import SECOND, Endpoint, Evidence, Participant
+from ..basics.participants import SECOND, Endpoint, Evidence, Moment, Participant
 from ..coverage.bystander import doubt_of_bystander
 from ..delivery.load import resend_storm
 from ..delivery.losses import loss_to_unknown_readers
@@ -13,7 +13,7 @@ from ..observations import Observations
 from ..thresholds import LEAST_INCOMPLETE, LEAST_STOP, ONSET, STALL_TIMEOUT
 from ..timing.cadence import Gap
 from .announcements import probes
-from .base import Break, Harm, Kind
+from .base import Break, Harm, Kind, Party
 from .late_capture import unanswered_writer
 from .queues import queue_breaks
 from .unicast_stops import lasting_stalls, unicast_stop
@@ -21,7 +21,10 @@ from .unicast_stops import lasting_stalls, unicast_stop
 
 def writer_breaks(system: Observations, writer: Endpoint) -> list[Break]:
     finders = (_paused, _ceased, _incomplete, _storm) if system.deliveries.get(writer) else (_incomplete, _unknown)
-    return [at for find in (*finders, queue_breaks) for at in find(system, writer)]
+    found = [at for find in (*finders, queue_breaks) for at in find(system, writer)]
+    if lost := _lost_group(system, writer):
+        return [lost, *(at for at in found if at.kind != "ceased")]
+    return found
 
 
 def doubt_of_silence(system: Observations, writer: Endpoint, gap: Gap) -> str | None:
@@ -62,8 +65,6 @@ def _ceased(system: Observations, writer: Endpoint) -> Iterator[Break]:
     cut_off = [reader for reader in system.deliveries[writer] if unicast_stop(system, writer, reader, gap.start.time)]
     if cut_off := cut_off or _cut_off_readers(system, writer, gap):
         text += " Other traffic between the same two hosts stopped at that time too."
-    elif cut_off := _readers_of_lost_group(system, writer, gap):
-        text += " All other multicast of its participant stopped at that time too."
     elif gap.length < LEAST_STOP or not is_meant_to_go_on:
         harm = "degraded" if gap.length > STALL_TIMEOUT else None
         text += " Its program may have had no more to send."
@@ -71,7 +72,7 @@ def _ceased(system: Observations, writer: Endpoint) -> Iterator[Break]:
     doubts = [
         doubt_of_bystander(system.links, writer.participant, each.participant) for each in system.deliveries[writer]
     ]
-    doubt = doubt or (doubts[0] if all(doubts) else None)
+    doubt = doubt or (doubts[0] if all(doubts) else None) or _doubt_of_unicast(system, writer, gap)
     yield Break("ceased", harm, [writer], cut_off, text, gap.start.time, None, evidence, doubt, gap)
 
 
@@ -89,17 +90,38 @@ def _cut_off_readers(system: Observations, writer: Endpoint, gap: Gap) -> list[E
     ]
 
 
-def _readers_of_lost_group(system: Observations, writer: Endpoint, gap: Gap) -> list[Endpoint]:
-    """Return the readers that got the samples by multicast, if the writer's participant has since sent only unicast,
-    although a multicast announcement was due.
+def _doubt_of_unicast(system: Observations, writer: Endpoint, gap: Gap) -> str | None:
+    """A writer may change from a multicast group to unicast when one of its readers leaves."""
+    readers = system.deliveries[writer]
+    left = [reader for reader in readers if reader.left and abs(reader.left.time - gap.start.time) < ONSET]
+    staying = (reader.participant for reader in readers if reader not in left)
+    if left and not any(system.coverage.path(writer.participant, each) for each in staying):
+        return "a reader left at that time, and the capture shows no unicast to the others"
+    return None
+
+
+def _lost_group(system: Observations, writer: Endpoint) -> Break | None:
+    """A regular flow to a multicast group ended, and its participant has since sent only unicast, although a multicast
+    announcement was due. This shows even if the capture lacks the writer's announcement.
     """
-    participant, since = writer.participant, gap.start.time + ONSET
-    announced = max((probe.last.time for probe in probes(system, participant) if probe.multicast), default=0)
-    is_overdue = announced and system.window.between(announced, participant.last.time) > participant.period + SECOND
-    if not is_overdue or participant.stats.last_multicast > since or gap.length < STALL_TIMEOUT:
-        return []
-    deliveries = system.deliveries[writer].items()
-    return [reader for reader, each in deliveries if any(to.multicast and to.data for to in each.destinations)]
+    participant, cadence, state = writer.participant, system.timing.cadences.get(writer), writer.writer_state
+    last_multicast, last = participant.stats.last_multicast, participant.last
+    if not (cadence and state) or last.time - last_multicast < STALL_TIMEOUT or writer.left:
+        return None
+    if not any(to.multicast and to.data for to in system.destinations[state]):
+        return None
+    announced = max((to.last.time for to in probes(system, participant) if to.multicast), default=participant.seen.time)
+    is_overdue = system.window.between(announced, last.time) > participant.period + SECOND
+    peers = [peer for peer in system.named[participant] if peer.last.time > last_multicast + STALL_TIMEOUT]
+    if not (is_overdue and peers and cadence.ran_until(last_multicast, cadence.last.time)):
+        return None
+    gap = Gap(cadence.last, Moment(last.time, 0), system.window.between(cadence.last.time, last.time))
+    text = f"A flow to a multicast group ceased, and no sample followed for {duration(gap.length)}."
+    text += " All other multicast of its participant stopped at that time too."
+    evidence = [Evidence(gap.start.frame, "the last sample", "silence"), Evidence(last.frame, "it still sends unicast")]
+    receivers: list[Party] = [*system.deliveries.get(writer, ())] or [*peers]
+    doubt = doubt_of_silence(system, writer, gap)
+    return Break("ceased", "stopped", [writer], receivers, text, gap.start.time, None, evidence, doubt, gap)
 
 
 def _overdue_calls(system: Observations) -> dict[tuple[Participant, str | None], int]:

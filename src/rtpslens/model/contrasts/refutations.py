@@ -96,7 +96,7 @@ def firewall(system: System, at: Break) -> Evidence | None:
 def _uses_multicast(system: System, at: Break) -> bool:
     if delivery := _delivery(at):
         return any(to.multicast and to.last >= at.start for to in delivery.destinations)
-    return at.kind != "discovery-stalled" or getattr(at.detail, "fate", None) == "multicast"
+    return at.kind != "discovery-stalled" or getattr(at.detail, "fate", None) in ("multicast", "unseen")
 
 
 def blocked_multicast(system: System, at: Break) -> Evidence | None:

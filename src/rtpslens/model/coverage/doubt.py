@@ -13,7 +13,7 @@ from ..basics.sampling import has_missed_since, is_sampled
 from ..basics.spans import without
 from ..discovery.contacts import announcer
 from ..identity.hosts import Host
-from ..thresholds import ANSWER_TIMEOUT
+from ..thresholds import ANSWER_TIMEOUT, STALL_TIMEOUT
 from .blind_spots import BlindSpots
 
 #: A topic with more pairs of a writer and a reader is not looked at pair by pair, and stays `unknown`.
@@ -42,7 +42,7 @@ class CaptureCoverage(BlindSpots):
         gone = {
             host: max(participant.last.frame for participant in host.participants)
             for host in self._topology.hosts
-            if len(window.files) == 1 and all(participant.state == "expired" for participant in host.participants)
+            if len(window.files) == 1 and all(window.silence(each) > STALL_TIMEOUT for each in host.participants)
         }
         for (source, target), frame in self._topology.flow_tracker.neighbours.paths.items():
             for sender in self._owners.get(ip_text(source), ()):

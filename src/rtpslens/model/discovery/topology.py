@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Protocol
 
 from ... import scan
-from ...wire import PortMapping, entities
+from ...wire import PortMapping, entities, vendors
 from ...wire.primitives import ip_text
 from ..basics.asker import AskerPorts, is_asker
 from ..basics.host_state import HostProcess
@@ -183,6 +183,9 @@ class Topology:
             for to in self.destinations_of(participant, entities.SPDP_WRITER)
             if to.last >= participant.last.time - participant.lease
         ]
+        # Cyclone soon stops calling a listed peer that does not answer.
+        if participant.vendor_id == vendors.CYCLONE and not self.named[participant]:
+            return any(to.multicast or to.last - to.first > participant.default_period // 2 for to in recent)
         return any(to.multicast or self._last_heard_at.get(ip_text(to.address), 0) >= until for to in recent)
 
     @cached_property

@@ -47,6 +47,14 @@ def _elsewhere(a: ParticipantData, b: ParticipantData) -> bool:
     return bool(here and there and not here & there) and "PID_PERSISTENCE_GUID" not in a.properties
 
 
+def _is_old_socket(participant: Participant, source: scan.SourceAddress, other: scan.SourceAddress) -> bool:
+    """Whether a process has sent from both sockets side by side. One of them lags if its interface has a long queue."""
+    if participant.decoded.layout == "configured" or other.last < source.first:
+        return False
+    addresses = set(filter(names_a_machine, (ip_text(source.address), ip_text(other.address))))
+    return len(addresses) < 2 or addresses <= {locator.ip for locator in participant.locators}
+
+
 def _adopt(participant: Participant, known: Endpoint, seen: Moment) -> None:
     """Give a participant an endpoint with the announcement of another."""
     endpoint = Endpoint(participant, known.entity, known.kind, seen, known.announced)
@@ -368,7 +376,7 @@ class Tracker:
         if newer is not old and source is not earlier:
             self._move(source, newer)
             return
-        if time - old.seen.time < SECOND // 2:
+        if time - old.seen.time < SECOND // 2 or (source is not earlier and _is_old_socket(old, source, earlier)):
             return
         # The new process's source addresses are those that appeared after the old writer's last packet.
         fresh = [s for s in old.source_addresses if s is source or source is earlier or s.first > earlier.last]

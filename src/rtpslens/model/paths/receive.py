@@ -12,7 +12,6 @@ from ..basics.spans import size_of, without
 from ..breaks.base import Break, Harm
 from ..breaks.pairs import pair_breaks
 from ..breaks.sizes import ALWAYS_FITS
-from ..breaks.unicast_stops import unicast_stop
 from ..breaks.writers import writer_breaks
 from ..delivery.deliveries import Delivery
 from ..delivery.losses import is_selective, is_state, loss_of, with_transit
@@ -117,13 +116,6 @@ def _unacknowledged(system: Observations, path: Path, delivery: Delivery) -> Non
         text = "The reader asks for samples, and has acknowledged none."
         evidence = [Evidence(proxy.unserved.last_frame, "the reader asks again", "rtps.missing ACKNACK/bitmapBase")]
         path.add_break("stalled", "failed", text, proxy.unserved.first, None, evidence, TOO_SOON)
-    elif (
-        first
-        and not proxy
-        and _acknowledges(path, delivery)
-        and (stop := unicast_stop(system, path.reader, path.writer, None))
-    ):
-        path.breaks.append(stop.inherited())
     elif first and not delivery.is_answered and _is_overdue(system, path, delivery, first):
         text, doubt = "The reader is reliable, and has not answered.", "too few HEARTBEATs want an answer to tell"
         path.add_break("stalled", "failed", text, first.time, None, [Evidence(first.frame, "a sample")], doubt)

@@ -30,7 +30,10 @@ def judge(system: Observations, path: Path) -> None:
         gaps = (at for at in system.once(writer_breaks, writer) if at.stage == "send")
         path.breaks += [gap.inherited() for gap in gaps if since <= gap.start < until]
         path.breaks += list(_ended_by_death(system, path, last or first))
-    if stop := unicast_stop(system, writer, reader, last.time if last else None):
+    stop = unicast_stop(system, writer, reader, last.time if last else None)
+    if not stop and path.is_match and reader.is_reliable and not (delivery and delivery.proxy):
+        stop = unicast_stop(system, reader, writer, None)  # the reader has no way to ask for anything
+    if stop:
         path.breaks.append(stop.inherited())
     is_in_sight = system.remote(writer.participant, reader.participant) or system.coverage.sees_all_samples(
         writer, reader
@@ -54,7 +57,8 @@ def _ended_by_death(system: Observations, path: Path, last: Moment) -> Iterator[
         if not cadence or cadence.samples < LEAST_SAMPLES or at.end or ros.is_stock(path.writer.topic or ""):
             continue
         was_sending = at.start - last.time <= max(2 * cadence.period, SECOND)
-        if was_sending and other.seen.time < at.start and other.last.time > at.start + LEAST_STOP:
+        is_missed = other.last.time > at.start + LEAST_STOP or system.once(presence_breaks, other.participant)
+        if was_sending and other.seen.time < at.start and is_missed:
             yield at.inherited()
 
 

@@ -66,6 +66,8 @@ def _missed(system: Observations, path: Path, delivery: Delivery) -> None:
     writer, reader, state = path.writer, path.reader, path.writer.writer_state
     if state is None or not (written := max(state.offered, state.seen.end - 1)):
         return
+    if path.stall or path.loss:  # it has asked for samples, so they were meant for it
+        return
     if not (needs_a_sample(reader) or (ros.is_request(reader.topic) and not ros.is_stock(reader.topic))):
         return
     if not (reader.qos and reader.qos.durability == "volatile") or reader.announced is None:

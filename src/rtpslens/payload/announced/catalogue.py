@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from ... import scan
 from ...wire import EndpointData, Parameters, Pid, ros
+from ...wire.discovery import FEDERATION
 
 if TYPE_CHECKING:
     from ..types import Definition
@@ -14,8 +15,6 @@ if TYPE_CHECKING:
 MAX_WAITING = 4 << 20
 #: How many of OpenSplice's descriptions of topics are kept. Past it, the oldest is dropped.
 MAX_TOPICS = 50_000
-#: The leading bytes of a GUID that name an OpenSplice federation, in which a topic has one type.
-_FEDERATION = slice(4)
 
 
 class Catalogue:
@@ -39,7 +38,7 @@ class Catalogue:
         if xml := topic.named("TYPE_DESCRIPTION"):
             keylist = topic.named("SUBSCRIPTION_KEYS")
             keys = tuple(keylist.names) if keylist else ()
-            self._topics[sender[_FEDERATION], topic.get(Pid.TOPIC_NAME)] = sys.intern(xml), keys
+            self._topics[sender[FEDERATION], topic.get(Pid.TOPIC_NAME)] = sys.intern(xml), keys
             self.revision += 1
             if len(self._topics) > MAX_TOPICS:
                 del self._topics[next(iter(self._topics))]
@@ -89,7 +88,7 @@ class Catalogue:
 
             if announced := announced_type(endpoint.type_parameter):
                 return announced
-        if self._topics and (described := self._topics.get(((endpoint.guid or b"")[_FEDERATION], endpoint.topic))):
+        if self._topics and (described := self._topics.get((endpoint.federation, endpoint.topic))):
             from .opensplice_xml import described_type
 
             xml, keys = described

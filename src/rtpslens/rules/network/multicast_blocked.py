@@ -114,7 +114,8 @@ def _unheard(system: System) -> Iterator[Problem]:
             " there."
         )
         fix = f"Keep data off multicast{setting('multicast', [sender])}, or let the network pass it."
-        yield Problem("info", [sender, *peers], announcements([sender]), message, fix)
+        frames = announcements([sender])
+        yield Problem("info", [sender, *peers], frames, message, fix, culprits=[sender], peers=peers)
 
 
 RULE = Cause(
