@@ -14,7 +14,7 @@ SETTLED = 16
 
 
 def fleet(is_sent=lambda time: True, is_lost=lambda sn: False):
-    """Each of several drivers sends a topic to its viewer at 10 Hz. The arguments are about the first driver."""
+    """Each driver sends a topic to its viewer. The arguments are about the first, which sends at 10 Hz."""
     network = Network()
     members = []
     for number in range(PAIRS):
@@ -25,7 +25,7 @@ def fleet(is_sent=lambda time: True, is_lost=lambda sn: False):
         viewer.endpoint(0.2, READER, f"scan{number}", to=driver, reliable=False)
         for idle in range(2, 2 + IDLE_ENDPOINTS):
             driver.endpoint(0.3, idle << 8 | 3, f"idle{number}/{idle}", to=viewer)
-        times = (0.5 + step / 10 for step in range(SECONDS * 10 - 5))
+        times = (0.5 + step / 10 for step in range(0, SECONDS * 10 - 5, 10 if number else 1))
         for sn, time in enumerate((time for time in times if number or is_sent(time)), 1):
             if number or not is_lost(sn):
                 driver.send(time, driver.data(WRITER, sn), to=viewer, user=True)

@@ -18,6 +18,9 @@ from ..model.basics.asker import is_asker
 from ..model.discovery.archive import Archive
 from ..wire import PortMapping
 
+#: Samples are replayed so many at a time, since their frames take several times their memory meanwhile.
+REPLAY_BATCH = 200
+
 
 class Window(Analysis):
     """The analysis of a timeline from some time on. `origin` is the time of the watch's first frame."""
@@ -62,6 +65,7 @@ class SlidingWindow:
         self.judged = self._next or self.judged
         gc.collect()  # an analysis is full of cycles
         self._next = Window(self.judged.timeline, self.judged.mapping, self._origin)
-        scan_replay(samples, now, self._next.scanner)
-        self._next.archive.share(samples)
+        for start in range(0, len(samples), REPLAY_BATCH):
+            scan_replay(batch := samples[start : start + REPLAY_BATCH], now, self._next.scanner)
+            self._next.archive.share(batch)
         self._due = now + self._step
