@@ -3,7 +3,9 @@
 Times are seconds from the first frame.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import count
 from typing import Literal
 
@@ -179,6 +181,9 @@ class Incidents:
             if not self._joins_its_cause(condition, now) and condition.is_certain:
                 self._all.append(Incident(condition, now))
         for incident in self._all:
+            is_old_silence = incident.latest.is_silence and incident.end is None and not incident.earlier_views
+            if is_old_silence and not incident.views and not subjects.may_hold(incident):
+                continue  # the deaths of programs that never come back stay open, and must cost next to nothing
             if not incident.views:
                 self._note_absence(incident, subjects, now)
             elif incident.latest.is_silence and incident.namesakes is None:
@@ -301,12 +306,24 @@ class Subjects:
     def __init__(self, tracker: Tracker, seconds: Callable[[int], float]) -> None:
         self._tracker, self._seconds = tracker, seconds
 
-    def _of(self, incident: Incident) -> Iterator[Participant | Endpoint]:
-        names = incident.latest.subjects
+    @cached_property
+    def _by_name(self) -> dict[str, list[Participant]]:
+        """The participants by their GUIDs and their titles, which may be empty."""
+        found = defaultdict(list)
         for participant in self._tracker.participants:
-            if not (participant.title and incident.latest.owners.isdisjoint(names_of(participant))):
+            found[participant.prefix.hex()].append(participant)
+            found[participant.title].append(participant)
+        return found
+
+    def _of(self, incident: Incident) -> Iterator[Participant | Endpoint]:
+        names, owners = incident.latest.subjects, incident.latest.owners
+        for name in self._by_name.keys() & (owners if names == owners else {*owners, ""}):
+            for participant in self._by_name[name]:
                 own: list[Participant | Endpoint] = [participant, *participant.endpoints.values()]
                 yield from (each for each in own if not names.isdisjoint(names_of(each)))
+
+    def may_hold(self, incident: Incident) -> bool:
+        return "" in self._by_name or not self._by_name.keys().isdisjoint(incident.latest.owners)
 
     def _last_sign(self, subject: Participant | Endpoint) -> int:
         """Return the time of a participant's last message, or of a writer's last sample or its goodbye."""
