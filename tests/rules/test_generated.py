@@ -34,6 +34,8 @@ from recordings import alarms, found, report_of
         ("multicast-lost-on-one-host", "path-broken", "All other multicast of its participant stopped"),
         # A firewall begins to drop one host's multicast, in a capture that holds no announcement of the writer.
         ("multicast-lost-in-late-capture", "path-broken", "All other multicast of its participant stopped"),
+        # Cyclone has no multicast and no list of peers, beside two that use multicast. It calls once, and waits.
+        ("silent-after-one-call", "path-broken", "neither ever addresses the other"),
         # A Fast DDS participant calls two Cyclone processes on its own host at an address that they do not use.
         ("other-vendor-never-answers", "one-way-discovery", "never answers"),
         # A firewall lets in 10 packets a second. That is no limit on their size.
@@ -96,6 +98,8 @@ def test_a_loss_of_40_percent_is_neither_a_size_limit_nor_a_full_link(name):
         ("firewall-rejects", "/status", "failed"),
         # One latched sample goes to a group, and the reader's host has no route back.
         ("answers-have-no-route", "/joints", "failed"),
+        # The reader calls its writer, whose participant never takes in the reader's announcement.
+        ("reader-never-learnt", "/map", "failed"),
         # The reader's host gets another address, and all traffic ends just as its lease does.
         ("capture-ends-with-the-lease", "/cmd_vel", "stopped"),
     ],

@@ -107,7 +107,7 @@ def _may_be_chance(contrasts: list[scan.SizeContrast], suspect: scan.SizeContras
 
     A loss was random if a datagram of that size got through later. A large datagram needs all of its IP fragments.
     """
-    near = [each for each in contrasts if suspect.source == each.source or suspect.target == each.target]
+    near = [each for each in contrasts if not {each.source, each.target}.isdisjoint((suspect.source, suspect.target))]
     lossy = (each for each in near if each.beyond and each.forgotten >= LEAST_SAMPLES)
     share = max((each.forgotten / (each.forgotten + each.passes) for each in lossy), default=0)
     return prod(1 - (1 - share) ** ceil(loss.size / FRAGMENT_SIZE) for loss in losses) > PATTERN_BY_CHANCE

@@ -10,7 +10,7 @@ from msgspec import Struct as Record
 from ...wire import Locator, entities, vendors
 from ..basics.participants import OVERLAP, SECOND, Participant
 from ..observations import Observations
-from ..thresholds import ANSWER_TIMEOUT
+from ..thresholds import ANSWER_TIMEOUT, DISCOVERY_TIMEOUT
 
 #: Of more groups than this in one domain, only the largest are compared with each other.
 _MOST_GROUPS = 32
@@ -38,7 +38,21 @@ class Strangers(Record, frozen=True):
 
     @property
     def overlap(self) -> int:
-        return min(self.a.last, self.b.last).time - self.since
+        return min(_runs_until(self.a), _runs_until(self.b)) - self.since
+
+
+def _waits_silently(participant: Participant) -> bool:
+    """Without multicast, Cyclone calls its listed peers as it starts, and is then silent until one of them answers."""
+    return participant.vendor_id == vendors.CYCLONE and not (participant.stats.last_multicast or participant.disposed)
+
+
+def _runs_until(participant: Participant) -> int:
+    return max(participant.last.time, participant.seen.time + DISCOVERY_TIMEOUT * _waits_silently(participant))
+
+
+def _has_just_started(participant: Participant) -> bool:
+    is_one_burst = _waits_silently(participant) and participant.last.time - participant.seen.time < ANSWER_TIMEOUT
+    return participant.stats.sent_initial_announcements or is_one_burst
 
 
 def by_domain(participants: Iterable[Participant]) -> list[list[Participant]]:
@@ -99,14 +113,14 @@ def has_addressed(system: Observations, sender: Participant, receiver: Participa
 
 def never_met(system: Observations, pair: Strangers) -> bool:
     """Whether the two groups never got past their announcements, though the capture watched both for long enough."""
-    if pair.overlap < ANSWER_TIMEOUT:
+    if min(pair.overlap, system.window.until(pair.a) - pair.since) < ANSWER_TIMEOUT:
         return False
     later = max(pair.a, pair.b, key=lambda each: each.seen)
     # A capture that begins during a participant's first announcements may still have missed its meeting with others.
     # Secured ones take longer to meet, since they must shake hands first.
     began = system.window.recording.began if system.window.recording else system.window.watched_from
     are_secured = pair.a.is_secured and pair.b.is_secured
-    saw_the_start = later.stats.sent_initial_announcements and (later.seen.time > began + OVERLAP or are_secured)
+    saw_the_start = _has_just_started(later) and (later.seen.time > began + OVERLAP or are_secured)
     # Fast DDS repeats the first stamp in each announcement, so a fresh stamp marks the very first.
     is_fresh = later.vendor_id == vendors.FAST_DDS and abs(later.announcement_stamp - later.seen.time) < OVERLAP // 10
     for participant, others in _directions(pair):
@@ -115,7 +129,7 @@ def never_met(system: Observations, pair: Strangers) -> bool:
                 return False
     # Two that met before the capture began may have nothing more to say. These two vendors repeat something regularly.
     chatty = {pair.a.vendor_id, pair.b.vendor_id} <= {vendors.FAST_DDS, vendors.CYCLONE}
-    started = pair.a.stats.sent_initial_announcements or pair.b.stats.sent_initial_announcements
+    started = _has_just_started(pair.a) or _has_just_started(pair.b)
     running = min(each.last.time + (0 if each.disposed else each.period) for each in (pair.a, pair.b))
     watched = min(running, system.window.until(pair.a), system.window.until(pair.b)) - pair.since
     return started or (chatty and watched > max(pair.a.period, pair.b.period) + SECOND)

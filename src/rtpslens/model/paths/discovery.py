@@ -30,7 +30,7 @@ def judge(system: Observations, path: Path) -> None:
         if reader.participant in others:
             path.breaks.append(at.inherited())
     _unacknowledged(system, path, writer, reader)
-    if not delivery:  # a writer that addresses a reader knows of it
+    if not (delivery and delivery.destinations):  # a writer that addresses a reader knows of it
         _unacknowledged(system, path, reader, writer)
 
 
