@@ -172,6 +172,16 @@ def driver_without_data(lab: Lab) -> Expected:
 
 
 @situation
+def two_way_bridge_without_data(lab: Lab) -> Expected:
+    """A simulator's bridge both publishes /scan and subscribes to it, and gets nothing from the simulator."""
+    robot, base, scan = lab.host("robot"), lab.host("base"), {"type": "sensor_msgs/LaserScan"}
+    lab.capture(base)
+    robot.ros_node(16, "bridge", [{"write": "scan", "count": 0, **scan}, {"read": "scan", **scan}])
+    base.ros_node(16, "viewer", [{"read": "scan", **scan}])
+    return Expected("publisher-silent", ("/bridge", "/scan"))
+
+
+@situation
 def driver_feeds_filter(lab: Lab) -> Expected:
     """A filter gets its scans, and passes them on."""
     _scan_filter(lab, "robot1/scan")

@@ -108,14 +108,17 @@ def _alternatives(reader: Endpoint, topics: list[Topic]) -> list[Endpoint]:
 
 def _problem(system: System, readers: list[Endpoint], mute: Break | None, others: list[Endpoint]) -> Problem:
     first = readers[0]
-    message = (
-        f"{first.owner} subscribes to {listed(each.topic_name or '' for each in readers)}, which nobody publishes."
-    )
-    if mute:
-        message += f" It gets no other input. {mute.text}"
+    names = listed(each.topic_name or "" for each in readers)
+    message = f"{first.owner} subscribes to {names}, which nobody publishes."
     fix = "If it needs that topic, start the publisher. If it runs on a host that is not listed, capture there too."
+    details = []
     if mute:
+        message = f"{first.owner} {mute.text.removeprefix('It ')} It gets no input either: nobody publishes {names}."
         fix += f" If {first.owner} can do without it, read its log and check its device: it should publish."
+        details = [
+            f"Still possible: it waits for {names}.",
+            "Still possible: that input is optional, and its device or its parameters keep it from publishing.",
+        ]
     if others:
         offers = listed(f"{writer.owner} publishes {writer.topic_name}" for writer in others)
         message += f" {offers}, which has the type of {first.topic_name}."
@@ -124,7 +127,7 @@ def _problem(system: System, readers: list[Endpoint], mute: Break | None, others
     logs = complaints_of(system, first)
     frames = [*announcements([*readers[:3], *others[:1]]), *log_evidence(logs)]
     severity: Severity = "warning" if mute and mute.detail >= NODE_START and any(map(is_stream, readers)) else "info"
-    details = [quoted(system, log) for log in logs]
+    details += [quoted(system, log) for log in logs]
     return Problem(severity, readers, frames, message, fix, details, first.seen.time, breaks=[mute] if mute else ())
 
 

@@ -17,6 +17,7 @@ subscribes to nothing but velocities and joysticks. Otherwise info, since some n
 """
 
 from collections.abc import Iterator
+from shlex import quote
 
 from ...common.wording import listed
 from ...model import Endpoint, System
@@ -42,13 +43,28 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
     for at in breaks:
         writers, readers = ([end for end in side if isinstance(end, Endpoint)] for side in (at.senders, at.receivers))
         first = writers[0]
-        inputs = [each for each in endpoints_beside(first) if each.kind == "reader" and is_own(each)]
+        inputs = _inputs(first)
         if not (is_awaited(at) or (first.node and not inputs)) or (first.participant, first.node) in inactive:
             continue
         if all(each.topic == ros.CLOCK_TOPIC for each in writers):  # that is `no-clock`
             continue
         if not any(each in cut_off or (is_stream(each) and not _is_fed(system, each)) for each in inputs):
             yield _problem(system, at, writers, readers, inputs)
+
+
+def _inputs(writer: Endpoint) -> list[Endpoint]:
+    """Return the subscriptions of a writer's node, except to what it publishes itself, as a two-way bridge does."""
+    own = [each for each in endpoints_beside(writer) if is_own(each)]
+    published = {each.topic for each in own if each.kind == "writer"}
+    return [each for each in own if each.kind == "reader" and each.topic not in published]
+
+
+def _sources(system: System, inputs: list[Endpoint]) -> list[Endpoint]:
+    """Return the writers that a node depends on, if none of its inputs brings it anything."""
+    if any(_is_fed(system, each) for each in inputs):
+        return []
+    data = (each for each in inputs if each.type not in _COMMAND_TYPES)
+    return [writer for each in data for writer in system.topics[each.topic or ""][0][:1]]
 
 
 def _is_fed(system: System, reader: Endpoint) -> bool:
@@ -60,7 +76,7 @@ def _problem(
 ) -> Problem:
     first, is_mute = writers[0], at.kind == "mute"
     message = f"{first.owner} {at.text.removeprefix('It ')} They match, and the node"
-    message += " publishes nothing at all." if is_mute else " publishes other topics."
+    message += " sent no other topic either." if is_mute else " publishes other topics."
     fix = f"Look at {first.owner}, and not at DDS or the network. Read its log, and check "
     if not is_mute:
         fix += "that its parameters turn that output on, and that its device delivers it."
@@ -69,7 +85,12 @@ def _problem(
     else:
         fix += "that its device or simulator delivers data, and that the node is being spun."
     details = []
-    if unfed := [each.topic_name or "" for each in inputs if not _is_fed(system, each)]:
+    if is_mute and (sources := _sources(system, inputs)):
+        feeds = listed(f"{each.topic_name} from {each.owner}" for each in sources)
+        message += f" Nor does the capture hold a sample of its input: {feeds}."
+        fix = f"Check {sources[0].owner} first, with `ros2 topic hz {quote(sources[0].topic_name or '')}`."
+        fix += f" If that topic flows, or {first.owner} does not need it, read the log of {first.owner}."
+    elif unfed := [each.topic_name or "" for each in inputs if not _is_fed(system, each)]:
         details.append(f"The capture holds no sample of its inputs {listed(unfed, 6)}.")
         if is_mute:
             fix += " If it needs one of those inputs, look at that topic first."
