@@ -38,10 +38,11 @@ def check(system: System) -> Iterator[Problem]:
             continue
         if not system.coverage.knows_all("writer", readers[0].participant.domain):
             continue
-        message = f"{listed(reader.owner for reader in readers)} uses simulated time, and "
+        verb, its = ("uses", "its") if len({reader.owner for reader in readers}) == 1 else ("use", "their")
+        message = f"{listed(reader.owner for reader in readers)} {verb} simulated time, and "
         owners = listed(writer.owner for writer in topic.writers) if topic.writers else None
         message += f"{owners} sends nothing on /clock." if owners else "nobody publishes /clock."
-        message += " Its time stays at zero, so its timers never fire."
+        message += f" {its.capitalize()} time stays at zero, so {its} timers never fire."
         nodes = {(reader.participant, reader.owner) for reader in readers}
         mute = [
             at
