@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from . import rules, scan
+from . import scan
 from .capture import Input, Source, Timeline, source_of
 from .capture.relayed import RelayFailed
 from .capture.timeline import Progress
@@ -81,6 +81,8 @@ class Analysis:
         gc.collect()  # the snapshot and the participants are full of cycles, and the command line rarely collects
 
     def _blamed(self) -> list[Blame]:
+        from . import rules
+
         return [
             Blame(rule, problem.severity, subject.participant.stats, subject.entity)
             if isinstance(subject, Endpoint)
@@ -144,6 +146,7 @@ class Analysis:
 
     def findings(self) -> list["Finding"]:
         """The report's findings, without the work of its other parts."""
+        from . import rules
         from .report.build import finding
 
         return [finding(rule, problem, self.timeline) for rule, problem in rules.judge(self.system())]

@@ -1,0 +1,40 @@
+"""Gathers the breaks of every kind."""
+
+from .breaks.base import Break
+from .breaks.calls import call_breaks
+from .breaks.domains import divided_topics, lone_commands
+from .breaks.mute_nodes import has_busy_node, is_stream, mute_nodes
+from .breaks.names import misnamed_services, misnamed_topics
+from .breaks.pairs import pair_breaks
+from .breaks.presence import presence_breaks, unread_port_breaks
+from .breaks.unicast_stops import unicast_stops
+from .breaks.unmangled import unmangled_topics
+from .breaks.writers import writer_breaks
+from .observations import Observations
+from .paths.path import SAME_HOST, Path
+from .paths.topics import Paths
+
+
+def all_breaks(system: Observations, paths: Paths) -> list[Break]:
+    return [
+        *(at for participant in system.participants for at in system.once(presence_breaks, participant)),
+        *(at for participant in system.participants for at in system.once(unread_port_breaks, participant)),
+        *system.once(pair_breaks).all,
+        *system.once(unicast_stops).values(),
+        *misnamed_topics(system),
+        *unmangled_topics(system),
+        *misnamed_services(system),
+        *divided_topics(system),
+        *lone_commands(system),
+        *(at for writer in system.endpoints if writer.has_traffic for at in system.once(writer_breaks, writer)),
+        *(at for path in paths.all for at in path.breaks if not at.source),
+        *mute_nodes((path.writer, path.reader) for path in paths.all if _seems_idle(system, path)),
+        *call_breaks(system),
+    ]
+
+
+def _seems_idle(system: Observations, path: Path) -> bool:
+    """A sensor's steady flow leaves some trace in a sample of shared memory, though that misses some messages."""
+    if path.hidden == SAME_HOST and is_stream(path.writer) and not (path.breaks or path.writer.samples):
+        return system.coverage.samples_between(path.writer, path.reader) and has_busy_node(path.writer)
+    return path.status == "idle"
