@@ -11,6 +11,7 @@ from ..model import Endpoint, Participant, Tracker
 from ..model.basics.participants import SECOND
 from ..model.thresholds import (
     CLOCK_DOUBT,
+    LEAST_PACE,
     LEAST_PAUSE,
     MISSED_ANNOUNCEMENTS,
     PACE_CHANGE,
@@ -58,8 +59,8 @@ class Changes:
 
     def __init__(self, window: Window, now: int) -> None:
         self._window = window
-        self._rates: dict[scan.WriterState, tuple[int, float]] = {}
-        """For each writer: its samples at the last look, and its rate when that last changed."""
+        self._rates: dict[scan.WriterState, tuple[int, float, int]] = {}
+        """For each writer: its samples at the last look, its usual rate, and when that last changed."""
         self._readers: dict[str | None, set[Party]] = {}
         self._indexed = -1
         self._signs = dict(self._look(window.tracker, now))
@@ -129,18 +130,20 @@ class Changes:
 
     def _pace(self, state: scan.WriterState, now: int) -> Hashable:
         timing, writer = state.timing, self._writer(state.stats, state.entity)
-        samples, usual = self._rates.get(state, (state.samples, 0))
+        samples, usual, changed = self._rates.get(state, (state.samples, 0, 0))
         rate: float = state.samples - samples
         if rate < _FEW_SAMPLES:
             rate = SECOND / timing.last_interval if timing.last_interval else 0
         if state not in self._rates and timing.last - timing.recent >= SECOND:
             rate = (state.samples - timing.recent_samples - 1) * SECOND / (timing.last - timing.recent)
         if max(rate, usual) > PACE_CHANGE * min(rate, usual):
+            changed = now
+        if now - changed <= LEAST_PACE:  # the second of the change has a rate between the old and the new
             usual = rate
-        self._rates[state] = state.samples, usual
+        self._rates[state] = state.samples, usual, changed
         allowed = min([max(PAUSE_PERIODS * timing.last_interval, LEAST_PAUSE), *_promises(writer)])
         latest_gap = max((gap.end for gap in timing.gaps if gap.end - gap.start > allowed), default=0)
-        return usual, now - timing.last > allowed, latest_gap, writer and writer.instances and writer.instances.missed
+        return changed, now - timing.last > allowed, latest_gap, writer and writer.instances and writer.instances.missed
 
     @staticmethod
     def _trouble(state: scan.WriterState) -> Hashable:

@@ -18,7 +18,7 @@ from ..gate.cases import Gate, wanted_findings
 from ..gate.settings import Expectations
 from ..model import Participant
 from ..model.basics.participants import SECOND
-from ..model.thresholds import DISCOVERY_TIMEOUT
+from ..model.thresholds import DISCOVERY_TIMEOUT, WRITER_SHUTDOWN
 from ..wire import ros
 from .changes import EVERYONE, Changes, Party
 from .conditions import PAUSE_CONFIRMATION, Condition, Conditions, of_gate, together
@@ -34,6 +34,8 @@ LARGEST_PART = 0.75
 IDLE_REST = 10 * SECOND
 #: The engine waits up to this long for an answer that a change has made due.
 ALERT_TIME = DISCOVERY_TIMEOUT + 2 * SECOND
+#: No finding is old enough to be an event before the judgement that follows this one.
+FIRST_JUDGEMENT = WRITER_SHUTDOWN
 #: A pause is offered again for this long, in case the finding that explained it clears itself.
 PAUSE_RETRY = 5 * SECOND
 
@@ -98,6 +100,8 @@ class Judge:
         for party, partners in self._changes.concerned(now).items():
             self._alert(party, partners, now)
         self._alerts = {party: alert for party, alert in self._alerts.items() if now - alert[0] <= ALERT_TIME}
+        if now - window.origin < FIRST_JUDGEMENT and not must:
+            return False
         # The engine's clock is that of the frames, so without a new frame it would find nothing new.
         alerts = self._alerts if window.scanner.now >= self._pauses_until else {}
         parties = {party for party, (_, partners) in alerts.items() for party in (party, *partners)}

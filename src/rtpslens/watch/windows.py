@@ -28,11 +28,11 @@ class Window(Analysis):
     def __init__(self, timeline: Timeline, mapping: PortMapping, origin: int) -> None:
         super().__init__(timeline, mapping)
         self.archive = Archive(self.tracker, self.scanner, mapping)
-        self._origin = origin
+        self.origin = origin
 
     def system(self) -> System:
         system = super().system()
-        system.window.origin = self._origin
+        system.window.origin = self.origin
         return system
 
     def part(self, participants: Iterable[Participant]) -> "Window":
