@@ -36,6 +36,14 @@ from recordings import alarms, found, report_of
         ("multicast-lost-in-late-capture", "path-broken", "All other multicast of its participant stopped"),
         # Cyclone has no multicast and no list of peers, beside two that use multicast. It calls once, and waits.
         ("silent-after-one-call", "path-broken", "neither ever addresses the other"),
+        # A Cyclone process announces a public address, at which the others of its host cannot reach it.
+        ("external-address-on-one-host", "unreachable-locator", "203.0.113.9"),
+        # A ROS 2 node is frozen 2 s into a capture that holds no announcement of its writers.
+        ("frozen-in-late-capture", "participant-silent", "has sent nothing since"),
+        # A Fast DDS participant keeps only a locator of its peer that it cannot use. The capture has no filter.
+        ("no-user-traffic-at-all", "path-broken", "they exchange nothing"),
+        # A firewall drops the unicast to Cyclone's port, so it only calls for HEARTBEATs.
+        ("only-multicast-gets-in", "discovery-stalled", "did not take in the endpoints"),
         # A Fast DDS participant calls two Cyclone processes on its own host at an address that they do not use.
         ("other-vendor-never-answers", "one-way-discovery", "never answers"),
         # A firewall lets in 10 packets a second. That is no limit on their size.
@@ -100,6 +108,8 @@ def test_a_loss_of_40_percent_is_neither_a_size_limit_nor_a_full_link(name):
         ("answers-have-no-route", "/joints", "failed"),
         # The reader calls its writer, whose participant never takes in the reader's announcement.
         ("reader-never-learnt", "/map", "failed"),
+        # A latched sample has a lifespan of 1 s, and the second reader comes later.
+        ("latched-sample-expired", "/odom", "failed"),
         # The reader's host gets another address, and all traffic ends just as its lease does.
         ("capture-ends-with-the-lease", "/cmd_vel", "stopped"),
     ],

@@ -10,7 +10,7 @@ from ...wire import entities
 from ..basics.participants import Participant
 from ..delivery.stalls import Stall
 from ..observations import Observations
-from ..thresholds import DISCOVERY_TIMEOUT
+from ..thresholds import DISCOVERY_TIMEOUT, STALL_TIMEOUT
 
 Fate = Literal["multicast", "incomplete", "unseen", "sent"]
 
@@ -42,7 +42,9 @@ def _stalls(
     proxies = system.proxies[state]
     strays = _unannounced_writers(system, announcer) if state.entity == entities.PUBLICATIONS_WRITER else []
     for proxy in proxies:
-        if stall := system.stalls.of_proxy(proxy, DISCOVERY_TIMEOUT) or (strays and _never_told(system, proxy, strays)):
+        # A peer that only calls for a HEARTBEAT is not busy: it has heard none of those that were sent.
+        timeout = DISCOVERY_TIMEOUT if proxy.answered else STALL_TIMEOUT
+        if stall := system.stalls.of_proxy(proxy, timeout) or (strays and _never_told(system, proxy, strays)):
             yield system.by_stats[proxy.reader], stall
     # A peer that has heard the announcer, and has never said a word to this discovery writer.
     answering = {proxy.reader for proxy in proxies}

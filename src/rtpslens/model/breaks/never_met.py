@@ -10,7 +10,17 @@ from ..basics.participants import Participant
 from ..coverage.links import sources_of
 from ..observations import Observations
 from .announcements import probes, stays_on_its_host
-from .strangers import Strangers, cannot_talk, has_addressed, have_talked, never_met, unlike_groups, uses_multicast
+from .strangers import (
+    Strangers,
+    cannot_talk,
+    has_addressed,
+    has_shared_memory,
+    have_talked,
+    may_share_memory,
+    never_met,
+    unlike_groups,
+    uses_multicast,
+)
 
 #: The bits of PID_BUILTIN_ENDPOINT_SET for the writers that announce publications and subscriptions.
 _ANNOUNCERS = 1 << 2 | 1 << 4
@@ -56,11 +66,11 @@ def strangers_of(system: Observations) -> Iterator[Strangers]:
         seen = [
             each
             for each in host.participants
-            if _seeks_peers(each) and not (has_one_vendor and _has_shared_memory(each))
+            if _seeks_peers(each) and not (has_one_vendor and has_shared_memory(each))
             if local[stack_of[each]] or _shows_local_traffic(system, each)
         ]
         for pair in unlike_groups(seen, by_local_peers):
-            is_alike = pair.a.is_secured == pair.b.is_secured and not _may_share_memory(pair.a, pair.b)
+            is_alike = pair.a.is_secured == pair.b.is_secured and not may_share_memory(pair.a, pair.b)
             if is_alike and stack_of[pair.b] not in local[stack_of[pair.a]] and _are_strangers(system, pair):
                 yield pair
 
@@ -111,18 +121,6 @@ def use_other_groups(system: Observations, pair: Strangers) -> bool:
     return bool(here and there and here.isdisjoint(there)) and not cannot_talk(pair.a, pair.b)
 
 
-def _has_shared_memory(participant: Participant) -> bool:
-    """Whether there is a locator for shared memory.
-
-    Each vendor has its own kind, and none of those has an IP address.
-    """
-    return not all(locator.ip for locator in participant.locators)
-
-
-def _may_share_memory(a: Participant, b: Participant) -> bool:
-    return a.vendor_id == b.vendor_id and _has_shared_memory(a) and _has_shared_memory(b)
-
-
 def _shows_local_traffic(system: Observations, participant: Participant) -> bool:
     """Whether the capture covers the loopback of a participant's host, and so would hold its local traffic."""
     own = sources_of(participant)
@@ -144,7 +142,7 @@ def doubt_of_meeting(system: Observations, pair: Strangers) -> str | None:
     """
     a, b = pair.a, pair.b
     if not system.remote(a, b):
-        return "they may talk through shared memory" if _may_share_memory(a, b) else None
+        return "they may talk through shared memory" if may_share_memory(a, b) else None
     if system.coverage.path(a, b) or system.coverage.path(b, a):
         return None
     if cannot_talk(a, b) and a.is_secured == b.is_secured:

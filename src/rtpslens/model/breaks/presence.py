@@ -119,13 +119,17 @@ def _closed_port(system: Observations, participant: Participant) -> IcmpError | 
     return None
 
 
+def _was_sending(system: Observations, participant: Participant) -> bool:
+    """Whether a regular flow ended with the participant's last packet."""
+    flows = system.timing.cadences_of(each for each in participant.endpoints.values() if not each.removed)
+    return any(flow.ran_until(participant.last.time, flow.last.time) for flow in flows)
+
+
 def _signs_of_use(system: Observations, participant: Participant) -> tuple[bool, bool, bool]:
-    """Return three signs that a silent participant was in use: one of its steady flows ended with it, samples are
+    """Return three signs that a silent participant was in use: one of its regular flows ended with it, samples are
     still sent to it, and HEARTBEATs to it get no answer.
     """
     last = participant.last.time
-    ceased = filter(None, (system.timing.ceased(each, on_demand=True) for each in participant.endpoints.values()))
-    was_sending = any(gap.start.time > last - SECOND for gap in ceased)
     deliveries = [
         delivery
         for reader in participant.endpoints.values()
@@ -135,7 +139,7 @@ def _signs_of_use(system: Observations, participant: Participant) -> tuple[bool,
     ]
     is_addressed = any(each.last_data and each.last_data.time > last + SECOND for each in deliveries)
     stalls = (system.stalls.of_proxy(each.proxy, STALL_TIMEOUT) for each in deliveries if each.proxy)
-    return was_sending, is_addressed, any(stall and stall.to_the_end for stall in stalls)
+    return _was_sending(system, participant), is_addressed, any(stall and stall.to_the_end for stall in stalls)
 
 
 def _vanished(system: Observations, participant: Participant) -> Break | None:
@@ -156,11 +160,10 @@ def _vanished(system: Observations, participant: Participant) -> Break | None:
 def _cut_short(system: Observations, participant: Participant) -> Break | None:
     """A regular flow ended with the participant's last packet, and its vendor's announcement is overdue."""
     last, silence = participant.last, system.window.silence(participant)
-    flows = system.timing.cadences_of(participant.endpoints.values())
     # Its lease is not known. The shortest usual one is Cyclone's, which is renewed after four fifths of it.
-    if silence < min(MISSED_ANNOUNCEMENTS * participant.default_period, DISCOVERY_TIMEOUT - SECOND):
+    if silence < min(MISSED_ANNOUNCEMENTS_IN_USE * participant.default_period + SECOND, DISCOVERY_TIMEOUT - SECOND):
         return None
-    if system.successor(participant) or not any(flow.ran_until(last.time, flow.last.time) for flow in flows):
+    if system.successor(participant) or not _was_sending(system, participant):
         return None
     text = f"{participant.label} fell silent in the middle of a flow, and sent nothing for {duration(silence)}."
     evidence = [Evidence(last.frame, "its last packet", "silence")]

@@ -155,6 +155,18 @@ def cannot_talk(a: Participant, b: Participant) -> bool:
     return a.is_secured != b.is_secured or bool(here and there and here.isdisjoint(there))
 
 
+def has_shared_memory(participant: Participant) -> bool:
+    """Whether there is a locator for shared memory.
+
+    Each vendor has its own kind, and none of those has an IP address.
+    """
+    return not all(locator.ip for locator in participant.locators)
+
+
+def may_share_memory(a: Participant, b: Participant) -> bool:
+    return a.vendor_id == b.vendor_id and has_shared_memory(a) and has_shared_memory(b)
+
+
 def uses_only_tcp(participant: Participant) -> bool:
     offered = transports(participant.data.discovery_unicast if participant.data else ())
     return bool(offered) and offered <= {"TCPv4", "TCPv6"}

@@ -11,7 +11,7 @@ from ..coverage.links import IcmpError, sources_of
 from ..observations import Observations
 from ..thresholds import ANSWER_TIMEOUT, DISCOVERY_TIMEOUT, LEAST_REPEATS, STALL_TIMEOUT
 from .announcements import is_client
-from .strangers import cannot_talk, has_addressed
+from .strangers import cannot_talk, has_addressed, may_share_memory
 
 
 class UnansweredDiscovery(Record, frozen=True):
@@ -34,13 +34,16 @@ class UnansweredDiscovery(Record, frozen=True):
 
 
 def _addressed_peers(system: Observations) -> Iterator[tuple[Participant, Participant]]:
-    """Yield each participant with each peer that it has addressed, and that announced itself.
-
-    Peers of one vendor on one host are left out, since they may answer through shared memory.
-    """
+    """Yield each participant with each peer that it has addressed, and that announced itself."""
     for caller, named in list(system.named.items()):
-        remote = (peer for peer in named if system.remote(caller, peer) or peer.vendor_id != caller.vendor_id)
-        yield from ((caller, peer) for peer in remote if peer.heard_directly and caller in system.host_of)
+        for peer in named if caller in system.host_of else ():
+            if peer.heard_directly and (system.remote(caller, peer) or not _may_answer_unseen(system, caller, peer)):
+                yield caller, peer
+
+
+def _may_answer_unseen(system: Observations, caller: Participant, peer: Participant) -> bool:
+    is_known = caller.has_whole_announcement and peer.has_whole_announcement and peer in system.host_of
+    return not is_known or may_share_memory(caller, peer) or system.one_process(caller, peer)
 
 
 def unanswered_discoveries(system: Observations) -> Iterator[UnansweredDiscovery]:
@@ -67,7 +70,9 @@ def _never_hears(system: Observations, silent: Participant, caller: Participant)
         # A client takes its server's prefix from its settings, so only an answer shows that it hears the server.
         return caller.is_server and is_client(silent) and not contacts.has_answered(silent, caller)
     is_heard = caller in system.named[silent] or contacts.has_heard(silent, caller)
-    return not (is_heard or contacts.has_answered(caller, silent) or cannot_talk(caller, silent))
+    # Between two hosts, `unheard_answers` judges a participant that is heard only by multicast.
+    is_multicast_only = system.remote(caller, silent) and contacts.has_answered(caller, silent)
+    return not (is_heard or is_multicast_only or cannot_talk(caller, silent))
 
 
 def _call(system: Observations, caller: Participant, silent: Participant) -> UnansweredDiscovery | None:

@@ -98,7 +98,10 @@ def _no_greeting(system: Observations, path: Path) -> None:
     doubt = system.coverage.doubt(writer.participant, reader.participant, met, met + ANSWER_TIMEOUT)
     # With one host id, Fast DDS sends all user traffic into shared memory, and that explains its absence.
     is_same_host_id = writer.participant.decoded.host_id == reader.participant.decoded.host_id is not None
-    if not is_same_host_id and not system.coverage.sees_user_traffic(writer.participant, reader.participant):
+    may_be_filtered = "ARP" not in system.window.contents  # a filter on ports would have dropped ARP too
+    if may_be_filtered and not (
+        is_same_host_id or system.coverage.sees_user_traffic(writer.participant, reader.participant)
+    ):
         doubt = doubt or "the capture holds no user traffic between their hosts, as with a filter on ports"
     text = "Each knows of the other, and their announcements match, yet they exchange nothing."
     evidence = [

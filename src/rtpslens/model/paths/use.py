@@ -24,6 +24,7 @@ def judge(system: Observations, path: Path, delivery: Delivery) -> None:
             _expired(system, path, round(path.reader.qos.lifespan * SECOND))
     if delivery.is_answered and not (delivery.last_data and delivery.last_data >= path.reader.seen):
         _missed(system, path, delivery)
+        _expired_while_latched(path, delivery)
 
 
 def _undecodable(path: Path, first: Moment) -> None:
@@ -59,6 +60,23 @@ def _expired(system: Observations, path: Path, lifespan: int) -> None:
     ]
     harm: Harm = "failed" if lasts else "degraded"
     path.add_break("expired", harm, text, late[0].first, None if lasts else late[-1].last, evidence)
+
+
+def _expired_while_latched(path: Path, delivery: Delivery) -> None:
+    """A latched writer's HEARTBEATs tell a late reader that it has written, and that its history is empty."""
+    writer, reader, state = path.writer, path.reader, path.writer.writer_state
+    if not (state and writer.qos and writer.qos.lifespan and is_latched(writer) and is_latched(reader)):
+        return
+    offer = max(delivery.destinations, key=lambda to: to.heartbeat_time, default=None)
+    if offer and state.available > state.offered > 0 and needs_a_sample(reader) and not delivery.may_use_shared_memory:
+        text = (
+            f"The writer keeps a sample for {duration(round(writer.qos.lifespan * SECOND))}, and the reader came later."
+        )
+        evidence = [
+            *announcements([writer], "PID_LIFESPAN"),
+            Evidence(offer.heartbeat_frame, "its history is empty", "HEARTBEAT/firstAvailableSeqNumber"),
+        ]
+        path.add_break("expired", "failed", text, max(writer.seen, reader.seen).time, None, evidence)
 
 
 def _missed(system: Observations, path: Path, delivery: Delivery) -> None:
