@@ -13,6 +13,9 @@ from ..each import each_option
 from ..output import note, print_json, written
 from ..traffic import Traffic, traffic_options
 
+#: For fewer, to free the model before printing costs more time than its memory is worth.
+_MANY_ENDPOINTS = 10_000
+
 
 @click.command()
 @options.form("html")
@@ -41,6 +44,9 @@ def command(
     with written(output, traffic.inputs) as file:  # opened first, so that a wrong path does not cost a live capture
         analysis = traffic.analyzed()
         report = analysis.report()
+        if form == "html" or len(report.endpoints) > _MANY_ENDPOINTS:
+            analysis.drop_snapshot()
+            gc.collect()  # the output can use the rules' memory
         if form != "json" and not verbose:
             from ...report.view.short_names import with_short_names
 
@@ -57,8 +63,6 @@ def command(
         if form == "json":
             print_json(report, file)
         elif form == "html":
-            analysis.drop_snapshot()
-            gc.collect()  # the page's libraries and packets can use the rules' memory
             from ... import page
 
             sources = (
