@@ -44,6 +44,10 @@ from recordings import alarms, found, report_of
         ("no-user-traffic-at-all", "path-broken", "they exchange nothing"),
         # A firewall drops the unicast to Cyclone's port, so it only calls for HEARTBEATs.
         ("only-multicast-gets-in", "discovery-stalled", "did not take in the endpoints"),
+        # A Fast DDS reader disables positive acknowledgements, which a Cyclone writer cannot offer.
+        ("reader-without-positive-acks", "qos-incompatible", "positive"),
+        # A host's only interface goes down. Its programs renew their leases by multicast, and so drop each other.
+        ("dropped-for-want-of-multicast", "path-broken", "multicast had stopped before"),
         # A Fast DDS participant calls two Cyclone processes on its own host at an address that they do not use.
         ("other-vendor-never-answers", "one-way-discovery", "never answers"),
         # A firewall lets in 10 packets a second. That is no limit on their size.
@@ -110,6 +114,10 @@ def test_a_loss_of_40_percent_is_neither_a_size_limit_nor_a_full_link(name):
         ("reader-never-learnt", "/map", "failed"),
         # A latched sample has a lifespan of 1 s, and the second reader comes later.
         ("latched-sample-expired", "/odom", "failed"),
+        # Long frames are dropped from a host whose small datagrams are rare.
+        ("long-frames-dropped-for-two-hosts", "/cmd_vel", "failed"),
+        # One of two readers is killed. Its samples went through shared memory, and the other's go on.
+        ("reader-killed-in-shared-memory", "/joints", "degraded"),
         # The reader's host gets another address, and all traffic ends just as its lease does.
         ("capture-ends-with-the-lease", "/cmd_vel", "stopped"),
     ],

@@ -77,12 +77,11 @@ def why_hidden(pair: Pair, truth: Truth, packets: list[Packet]) -> str | None:
         for mutation in system.mutations
         if mutation.program in (program.name for program in programs)
         and mutation.label in (None, pair.writer.endpoint.label)
+        and (mutation.kind, mutation.value) != ("qos:reader/reliable", False)  # such a reader matches any writer
     ]
     if pair.reader.endpoint.topic != pair.writer.endpoint.topic:
         return _why_renaming_hidden(pair, truth, seen)
-    # A best-effort reader matches any writer, so that change alone shows nothing.
-    is_harmless = [(each.kind, each.value) for each in system.mutations] == [("qos:reader/reliable", False)]
-    if pair.last_taken is None and seen.announced and any(each.announced for each in accounts) and not is_harmless:
+    if pair.last_taken is None and seen.announced and any(account.announced for account in accounts):
         return None
     if not pair.written:
         return "every write failed, so it looks like an idle writer"

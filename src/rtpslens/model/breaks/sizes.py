@@ -132,16 +132,18 @@ def _split_datagrams_pass_until(system: Observations, senders: list[Participant]
 
 def _systematic_losses(system: Observations, contrast: scan.SizeContrast) -> list[_Loss]:
     losses = [loss for loss in map(_Loss._make, contrast.losses) if loss.size > max(contrast.passed, ALWAYS_FITS)]
+    until = max((loss.time for loss in losses), default=0)
     if not contrast.beyond:
         # Full-size fragments that arrive rule an MTU out. Without smaller datagrams that arrive, it is an outage.
         scattered = [loss for loss in losses if loss.sign == "some fragments"]
         if system.coverage.filters_fragments or len(scattered) > CUT_BY_THE_CAPTURE:
             return []
-        losses = [loss for loss in losses if loss.time <= contrast.last_passed and loss not in scattered]
+        until = min(until, contrast.last_passed)
+        losses = [loss for loss in losses if loss.time <= until and loss not in scattered]
     elif not contrast.passed and any(loss.size < FRAGMENT_SIZE for loss in losses):
         return []  # no data of any size gets through, as under a limit on the rate of packets
-    times = [loss.time for loss in losses]
-    return losses if _occasions(losses) >= LEAST_REPEATS and max(times) - min(times) >= LEAST_STOP else []
+    is_lasting = _occasions(losses) >= LEAST_REPEATS and until - min(loss.time for loss in losses) >= LEAST_STOP
+    return losses if is_lasting else []
 
 
 def _occasions(losses: list[_Loss]) -> int:

@@ -65,6 +65,9 @@ def _ceased(system: Observations, writer: Endpoint) -> Iterator[Break]:
     cut_off = [reader for reader in system.deliveries[writer] if unicast_stop(system, writer, reader, gap.start.time)]
     if cut_off := cut_off or _cut_off_readers(system, writer, gap):
         text += " Other traffic between the same two hosts stopped at that time too."
+    elif gap.length > STALL_TIMEOUT and _multicast_is_overdue(system, writer.participant, before=gap.start.time):
+        cut_off = list(system.deliveries[writer])
+        text += " Its participant's multicast had stopped before, so its peers may have dropped it."
     elif gap.length < LEAST_STOP or not is_meant_to_go_on:
         harm = "degraded" if gap.length > STALL_TIMEOUT else None
         text += " Its program may have had no more to send."
@@ -100,6 +103,13 @@ def _doubt_of_unicast(system: Observations, writer: Endpoint, gap: Gap) -> str |
     return None
 
 
+def _multicast_is_overdue(system: Observations, participant: Participant, before: int) -> bool:
+    """Whether a participant's multicast ended before that time, and its unicast went on past its next announcement."""
+    announced = max((to.last.time for to in probes(system, participant) if to.multicast), default=participant.seen.time)
+    waited = system.window.between(announced, participant.last.time)
+    return 0 < participant.stats.last_multicast < before and waited > participant.period + SECOND
+
+
 def _lost_group(system: Observations, writer: Endpoint) -> Break | None:
     """A regular flow to a multicast group ended, and its participant has since sent only unicast, although a multicast
     announcement was due. This shows even if the capture lacks the writer's announcement.
@@ -110,10 +120,12 @@ def _lost_group(system: Observations, writer: Endpoint) -> Break | None:
         return None
     if not any(to.multicast and to.data for to in system.destinations[state]):
         return None
-    announced = max((to.last.time for to in probes(system, participant) if to.multicast), default=participant.seen.time)
-    is_overdue = system.window.between(announced, last.time) > participant.period + SECOND
     peers = [peer for peer in system.named[participant] if peer.last.time > last_multicast + STALL_TIMEOUT]
-    if not (is_overdue and peers and cadence.ran_until(last_multicast, cadence.last.time)):
+    if not (
+        _multicast_is_overdue(system, participant, last.time)
+        and peers
+        and cadence.ran_until(last_multicast, cadence.last.time)
+    ):
         return None
     gap = Gap(cadence.last, Moment(last.time, 0), system.window.between(cadence.last.time, last.time))
     text = f"A flow to a multicast group ceased, and no sample followed for {duration(gap.length)}."

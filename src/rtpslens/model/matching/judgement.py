@@ -95,7 +95,7 @@ def _refuses(judge: Endpoint, writer: Endpoint, reader: Endpoint, policy: str) -
         assert writer.qos and reader.qos
         return writer.qos.liveliness == reader.qos.liveliness and not _at_most(requested, offered)
     if policy == "disable_positive_acks" and writer.participant.vendor_id != reader.participant.vendor_id:
-        return False  # each vendor has its own parameter
+        return judge is reader and requested > offered  # another vendor's request means nothing to a writer
     return not POLICIES[policy](offered, requested)
 
 

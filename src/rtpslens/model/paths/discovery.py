@@ -17,7 +17,10 @@ def judge(system: Observations, path: Path) -> None:
     writer, reader, delivery = path.writer, path.reader, path.delivery
     _prove(system, path)
     # A participant that is gone for a time harms only a path that had something to carry.
-    if delivery and (last := delivery.last_data):
+    last = delivery and delivery.last_data
+    if not (last or system.remote(writer.participant, reader.participant)) and path.is_match:
+        last = cadence.last if (cadence := system.timing.cadences.get(writer)) else None  # seen on its way to others
+    if last:
         path.breaks += [*_absences(system, writer, reader, last), *_absences(system, reader, writer, last)]
     if delivery and delivery.is_answered:
         path.prove("match", delivery.proxy.first_frame if delivery.proxy else 0)

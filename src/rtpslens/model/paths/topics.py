@@ -9,9 +9,11 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from ...common.wording import listed
+from ...wire import ros
 from ..basics.participants import SECOND, Endpoint, Participant, concurrent
 from ..breaks.base import announcements
 from ..breaks.pairs import pair_breaks
+from ..breaks.presence import presence_breaks
 from ..delivery.deliveries import Delivery
 from ..matching.pairings import Pairing
 from ..observations import Observations
@@ -172,8 +174,8 @@ class Paths:
                     paired.add((writer, reader))
                     yield judge_path(self._system, writer, reader, delivery, is_match)
             if is_match:
-                for reader in self._in_touch(writer.participant, readers):
-                    if reader not in deliveries and writer.together(reader):
+                for reader in (*self._in_touch(writer.participant, readers), *self._outlived(writer, readers)):
+                    if reader not in deliveries and writer.together(reader) and (writer, reader) not in paired:
                         paired.add((writer, reader))
                         yield judge_path(self._system, writer, reader, None, True)
         if pairing.obstacles and not paired and SEPARATIONS.isdisjoint(pairing.obstacles):
@@ -196,6 +198,24 @@ class Paths:
                 peers += islice((peer for peer in readers if peer in others and peer not in peers), 1)
         for peer in peers:
             yield from readers[peer]
+
+    @cached_property
+    def _gone(self) -> list[Participant]:
+        """The participants that fell silent for good, with no goodbye."""
+        system = self._system
+        return [each for each in system.participants if any(not at.end for at in system.once(presence_breaks, each))]
+
+    def _outlived(self, writer: Endpoint, readers: dict[Participant, list[Endpoint]]) -> Iterator[Endpoint]:
+        """Yield the readers of one participant on the writer's host that died while the writer went on.
+
+        Shared memory may hide their samples, but not their death.
+        """
+        if self._gone and (cadence := self._system.timing.cadences.get(writer)) and not ros.is_stock(writer.topic):
+            local = (
+                each for each in self._gone if each in readers and not self._system.remote(writer.participant, each)
+            )
+            for dead in islice((each for each in local if each.last.time < cadence.last.time - SECOND), 1):
+                yield from readers[dead]
 
     def _rest(self, pairing: Pairing, paired: set[tuple[Endpoint, Endpoint]]) -> Path:
         """One path for the pairs that have none of their own."""
