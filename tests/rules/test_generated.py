@@ -114,8 +114,8 @@ def test_a_loss_of_40_percent_is_neither_a_size_limit_nor_a_full_link(name):
         ("reader-never-learnt", "/map", "failed"),
         # A latched sample has a lifespan of 1 s, and the second reader comes later.
         ("latched-sample-expired", "/odom", "failed"),
-        # Long frames are dropped from a host whose small datagrams are rare.
-        ("long-frames-dropped-for-two-hosts", "/cmd_vel", "failed"),
+        # Long frames are dropped from a host whose small datagrams are rare. Other flows were filtered out.
+        ("long-frames-dropped-from-quiet-host", "/cmd_vel", "failed"),
         # One of two readers is killed. Its samples went through shared memory, and the other's go on.
         ("reader-killed-in-shared-memory", "/joints", "degraded"),
         # The reader's host gets another address, and all traffic ends just as its lease does.
