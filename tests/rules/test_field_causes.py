@@ -24,7 +24,7 @@ def rules_of(report):
         ("two-action-servers", "duplicate-server", "warning", ["/docking and /docking_old", "/dock."]),
         ("two-service-servers", "duplicate-server", "warning", ["/reset"]),
         ("slow-link-blocks-publisher", "link-saturated", "warning", ["passes 2.92 Mbit/s", "4.1 Hz"]),
-        ("slow-link-drops-samples", "link-saturated", "warning", ["is offered 7.2"]),
+        ("slow-link-drops-samples", "link-saturated", "warning", ["is offered 7.2", "Still possible: other traffic"]),
         ("slow-link-late-capture", "link-saturated", "warning", ["passes 2.8"]),
         (
             "second-reader-slows-topic",

@@ -16,7 +16,8 @@ the link clears within 2 s. A writer that fills its link with multicast that no 
 
 **Severity.** Warning.
 
-**Fix.** Send less over that link: a lower rate, smaller samples, or compression.
+**Fix.** The finding counts only the writers that are held up, so look for other traffic first. Then send less over
+that link: a lower rate, smaller samples, or compression.
 """
 
 from collections.abc import Iterator
@@ -45,14 +46,16 @@ def check(system: System) -> Iterator[Problem]:
             continue
         load = f"{sum(each.detail.bytes_a_second for each in group) * 8 / 1e6:,.3g} Mbit/s"
         message = f"The link from {system.place_of(heaviest.participant)} is full:"
-        message += f" it is offered {load}." if at.detail.overflows else f" it passes {load}."
-        message += f" The most comes from {heaviest.label}, at {at.detail.rate:,.1f} Hz. {at.text}"
+        message += f" it {'is offered' if at.detail.overflows else 'passes'} {load} from the writers that it holds up."
+        message += f" The most of that comes from {heaviest.label}, at {at.detail.rate:,.1f} Hz. {at.text}"
         others = [_writer(each).topic_name or _writer(each).label for each in group[1:]]
         details = [f"The samples of {listed(others, 6)} wait in the queue too."] if others else []
+        details.append("Still possible: other traffic, which is not counted here, fills the link.")
         topic = heaviest.topic_name or "that topic"
         fix = (
-            f"Send well under {load} over that link: lower the rate or the size of {topic}, or compress it."
-            " If the link should carry more, look for other traffic on it, or for a flow controller in the writer."
+            f"If the link should carry more than {load}, look for other traffic on it (`ip -s link`), or for a flow"
+            f" controller in the writer. If not, send well under that: lower the rate or the size of {topic}, or"
+            " compress it."
         )
         ends = [each.end for each in group if each.end]
         writers, end = list(map(_writer, group)), max(ends) if len(ends) == len(group) else None
