@@ -28,6 +28,14 @@ def test_a_seed_draws_one_system():
     assert draw(7, DEVELOPMENT) == draw(7, DEVELOPMENT) != draw(8, DEVELOPMENT)
 
 
+def test_a_kind_that_does_not_fit_a_system_is_left_out():
+    systems = [draw(seed, [KINDS["node:silent"]], always_mutate=True) for seed in range(30)]
+    has_ros_writer = [
+        any(p.stack == "ros" and e.role == "writer" for p in s.programs for e in p.endpoints) for s in systems
+    ]
+    assert [len(system.mutations) for system in systems] == has_ros_writer and len(set(has_ros_writer)) == 2
+
+
 def test_drawn_systems_have_the_stated_mix():
     systems = [draw(seed, DEVELOPMENT) for seed in range(300)]
     assert 80 < sum(not system.mutations for system in systems) < 120

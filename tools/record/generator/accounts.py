@@ -37,7 +37,7 @@ HISTORY = Account("reader-history-full latched-history-short burst-over-depth sa
 PARTITION = Account("partition-mismatch", announced=True)
 TYPE = Account("type-mismatch payload-mismatch type-hash-mismatch", announced=True)
 KEY = Account("key-mismatch type-mismatch payload-mismatch", announced=True)
-NAME = Account("topic-name-mismatch ros-name-mangling no-publisher")
+NAME = Account("topic-name-mismatch ros-name-mangling no-publisher no-subscriber")
 
 # Discovery
 DOMAIN = Account("domain-mismatch", announced=True, isolates=True)
@@ -68,6 +68,8 @@ SLOW = Account(f"link-saturated needless-multicast {_LOSS}")
 RESENDS = Account("slow-repair", always="retransmission-storm")
 
 # Processes and clocks
+SILENT = Account("publisher-silent")
+DISCARDED = Account("subscription-discarded")
 PROCESS = Account("reader-stalled node-exited", _GONE)
 PAUSE = Account("reader-stalled rate-changed lease-expired")
 RESTART = Account(_GONE, "process-restarted")

@@ -18,7 +18,7 @@ def draw(seed: int, kinds: list[Kind], always_mutate: bool = False) -> System:
     system = _system(seed, random)
     count = random.choices([0, 1, 2], [0 if always_mutate else 33, 47, 20])[0]
     possible = {kind.name: targets for kind in kinds if (targets := _targets(kind, system))}
-    for name in random.sample(list(possible), count):
+    for name in random.sample(list(possible), min(count, len(possible))):
         kind, (program, label) = KINDS[name], random.choice(possible[name])
         others = [other for other in system.programs if other is not program]
         peer = random.choice([other for other in others if other.host != program.host] or others)

@@ -236,6 +236,12 @@ _ENVIRONMENT = [
     variable("FASTDDS_BUILTIN_TRANSPORTS", a.TRANSPORT, "LARGE_DATA", "UDPv4", "UDPv6", "SHM"),
 ]
 
+#: Mistakes in a node's own code, from the reports in docs/survey-rebuilt.csv.
+_NODE = [
+    Kind("node:silent", "environment", "NEVER_PUBLISH", ("$TOPIC",), a.SILENT, ROS, "writer"),
+    Kind("node:discarded", "environment", "DISCARD_SUBSCRIPTION", ("$TOPIC",), a.DISCARDED, ROS, "reader"),
+]
+
 _HOST = [
     host("route:no-multicast", a.MULTICAST, "ip route del 224.0.0.0/4"),
     host("route:peer", a.ROUTE, "ip route add $VALUE $PEER/32", "blackhole", "unreachable", "prohibit"),
@@ -316,4 +322,4 @@ _HOST = [
     signal("respawn", a.RESTART, "SIGKILL", "start"),
 ]
 
-KINDS = {kind.name: kind for kind in _CYCLONE + _FASTDDS + _QOS + _ENVIRONMENT + _HOST}
+KINDS = {kind.name: kind for kind in _CYCLONE + _FASTDDS + _QOS + _ENVIRONMENT + _NODE + _HOST}

@@ -1,11 +1,14 @@
-"""A ROS 2 node for generated systems. Its QoS comes from Fast DDS's XML profiles, which are named after each topic."""
+"""A ROS 2 node for generated systems. Its QoS comes from Fast DDS's XML profiles, which are named after each topic.
+
+NEVER_PUBLISH and DISCARD_SUBSCRIPTION each hold the label of an endpoint with which the node makes that mistake.
+"""
 
 import os
 import threading
 
 import rclpy
 import std_msgs.msg
-from common import Endpoint, run_until_interrupted, say, start_writing, took, wait_for_start
+from common import Endpoint, pause, run_until_interrupted, say, start_writing, took, wait_for_start
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import qos_profile_system_default
@@ -15,15 +18,21 @@ from rclpy.signals import SignalHandlerOptions
 def create(node: Node, endpoint: Endpoint) -> None:
     kind = getattr(std_msgs.msg, endpoint.type.split("::")[-1].rstrip("_"))
     topic = endpoint.topic.removeprefix("rt")
+    is_discarded = endpoint.label == os.environ.get("DISCARD_SUBSCRIPTION")
     if endpoint.role == "writer":
         publisher = node.create_publisher(kind, topic, qos_profile_system_default)
-        start_writing(endpoint, lambda text: publisher.publish(kind(data=text)), RuntimeError)
+        if endpoint.label != os.environ.get("NEVER_PUBLISH"):
+            start_writing(endpoint, lambda text: publisher.publish(kind(data=text)), RuntimeError)
         known = node.get_publishers_info_by_topic(topic)
     else:
+        if is_discarded:
+            pause(2000)  # a subscription that is deleted before its node has met another is never announced
         node.create_subscription(kind, topic, lambda message: took(endpoint, message.data), qos_profile_system_default)
         known = node.get_subscriptions_info_by_topic(topic)
     own = next(info for info in known if info.node_name == node.get_name())
     say("guid", endpoint.label, bytes(own.endpoint_gid[:16]).hex())
+    if is_discarded:
+        node.destroy_subscription(list(node.subscriptions)[-1])
 
 
 def main() -> None:
