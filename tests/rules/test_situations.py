@@ -26,7 +26,6 @@ ONLY_INFO = (
     "first-samples-missed",
     "slow-repair",
     "no-subscriber",
-    "subscription-discarded",
     "tf-frame-missing",
 )
 #: These captures hold nothing of the dead topic's writer, not even its announcement.

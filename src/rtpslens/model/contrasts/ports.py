@@ -156,13 +156,13 @@ def _blocked(system: System, participant: Participant, port: int, waits: list[_W
     """Judge one port.
 
     One silent writer and reader from different vendors prove nothing, since the vendors may disagree on whether they
-    match.
+    match, or on where the reader listens.
     """
     deliveries = [wait.delivery for wait in waits]
     senders = list(dict.fromkeys(delivery.writer.participant for delivery in deliveries))
     is_seen = any(delivery.destinations for delivery in deliveries)
     one_stack = participant.stack == senders[0].stack
-    if len(waits) == 1 and not one_stack and not (deliveries[0].proxy and is_seen):
+    if len(waits) == 1 and not one_stack and not (deliveries[0].proxy and is_seen and deliveries[0].reader.data):
         return None
     writer, reader = deliveries[0].writer, deliveries[0].reader
     if not is_seen and _reaches(system, writer.participant, reader):

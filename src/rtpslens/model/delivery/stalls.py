@@ -11,7 +11,7 @@ from ..basics.participants import Evidence, Moment, Participant
 from ..coverage.doubt import CaptureCoverage
 from ..discovery.contacts import Contacts
 from ..discovery.topology import Topology
-from ..thresholds import LEAST_REPEATS
+from ..thresholds import LEAST_REPEATS, UNANSWERED_HEARTBEATS
 
 
 class Stall(Record, frozen=True):
@@ -46,7 +46,11 @@ class Stalls:
         """
         if proxy.base > proxy.writer_state.offered and not proxy.stall and not proxy.requests:
             return None
-        stalls = (self._unmet(proxy, least), self._unserved(proxy, least), self._ended(proxy, least))
+        stalls = (
+            self._unmet(proxy, least) or self._only_calls(proxy, least),
+            self._unserved(proxy, least),
+            self._ended(proxy, least),
+        )
         reader, writer = self._topology.by_stats[proxy.reader], self._topology.by_stats.get(proxy.writer_state.stats)
         proved = (stall for stall in stalls if stall and not self._rests_on_missed_answers(stall, reader, writer))
         stall = max(proved, key=lambda stall: (stall.to_the_end, stall.length), default=None)
@@ -91,6 +95,23 @@ class Stalls:
             return Stall("fell silent", start, length, True, frames, doubt, acknowledged)
         is_asking = proxy.requests and proxy.last_request >= start + length // 2
         return Stall("asks in vain" if is_asking else "repeats itself", start, length, True, frames, None, acknowledged)
+
+    def _only_calls(self, proxy: scan.ReaderProxy, least: int) -> Stall | None:
+        """Find a reader that keeps calling for a HEARTBEAT although it is sent some, so that it cannot be hearing them.
+
+        Cyclone soon stops asking such a reader for an answer, so no HEARTBEAT goes unmet.
+        """
+        if proxy.answered or proxy.count <= UNANSWERED_HEARTBEATS or not proxy.writer_state.seen.count:
+            return None
+        reader, length = self._topology.by_stats[proxy.reader], self._topology.window.between(proxy.first, proxy.last)
+        heartbeat = self._last_heartbeat(proxy.writer_state, reader, proxy.last - least)
+        if length < least or not heartbeat or proxy.last < reader.last.time - least:
+            return None
+        frames = [
+            Evidence(heartbeat, "a HEARTBEAT for the reader", "HEARTBEAT/lastSeqNumber"),
+            Evidence(proxy.last_frame, "the reader still calls for one", "ACKNACK/bitmapBase"),
+        ]
+        return Stall("never answered", proxy.first, length, True, frames, None)
 
     def _unserved(self, proxy: scan.ReaderProxy, least: int) -> Stall | None:
         """Find a stall in which the reader kept asking for a sample, and moved on only when the writer no longer had

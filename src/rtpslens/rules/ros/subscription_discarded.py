@@ -9,7 +9,7 @@ or more, and never subscribes to that topic again.
 **Not reported.** A subscription that got a sample, as one for a single message does. One that was deleted before its
 participant had met any other, since it is then never announced.
 
-**Severity.** Info.
+**Severity.** Warning if that topic has a publisher, and otherwise info.
 
 **Fix.** Keep the subscription in a member of the node.
 """
@@ -38,7 +38,8 @@ def check(system: System) -> Iterator[Problem]:
             message = f"{reader.owner} deleted its subscription to {reader.topic_name} after {duration(lived)},"
             message += " and ran on without one. The capture holds no sample for it."
             frames = [*announcements([reader]), Evidence(removed.frame, "it is deleted", "PID_STATUS_INFO")]
-            yield Problem("info", [reader], frames, message, FIX, start=removed.time)
+            has_publisher = any(not writer.left for writer in system.paths.topic_of(reader).writers)
+            yield Problem("warning" if has_publisher else "info", [reader], frames, message, FIX, start=removed.time)
 
 
 def _was_served(system: System, reader: Endpoint) -> bool:
