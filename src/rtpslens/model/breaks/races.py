@@ -7,6 +7,7 @@ from ..observations import Observations
 from ..ros.open_calls import was_there
 from ..ros.services import OpenCall, Service
 from ..thresholds import ANSWER_TIMEOUT, REPLY_MATCH_WAIT
+from .strangers import may_share_memory
 
 
 class Race(Record, frozen=True):
@@ -29,7 +30,7 @@ def race_of(system: Observations, service: Service, waiting: OpenCall) -> Race |
     for server, delivery in system.deliveries[client].items():
         writers = service.reply_ends(server)
         was_asked = delivery.has_data and was_there(server, call)
-        if not (writers and was_asked and system.remote(client.participant, server.participant)):
+        if not (writers and was_asked and _shows_discovery(system, client, server)):
             continue
         if (discovered := _discovered(system, writers[0], reader)) is None:
             continue
@@ -38,6 +39,16 @@ def race_of(system: Observations, service: Service, waiting: OpenCall) -> Race |
         if lead > (0 if service.totals.outcomes else REPLY_MATCH_WAIT):
             return Race(waiting, server, writers[0], reader, lead)
     return None
+
+
+def _shows_discovery(system: Observations, client: Endpoint, server: Endpoint) -> bool:
+    """Whether the two can have learnt of each other only by packets that the capture holds."""
+    a, b = client.participant, server.participant
+    if system.remote(a, b):
+        return True
+    if system.process_of.get(a, a) is system.process_of.get(b, b) or (client.is_replayed and server.is_replayed):
+        return False
+    return not may_share_memory(a, b)
 
 
 def _discovered(system: Observations, writer: Endpoint, reader: Endpoint) -> int | None:

@@ -4,7 +4,7 @@
 capture holds every writer's announcement. Something also shows that the subscription is needed: it is for a sensor's
 topic or a latched one, a `ros2` command has made it, nothing else flows to or from its node, or the same topic is
 published in another namespace, where nobody reads it. The finding lists the topics of that type that do exist.
-Packets cannot show whether the node can do without that topic.
+All the nodes that wait for a topic are in one finding. Packets cannot show whether a node can do without it.
 
 **Why it matters.** ROS 2 gives no error. The node waits for ever, and so do the nodes that wait for its outputs.
 
@@ -45,17 +45,24 @@ def check(system: System) -> Iterator[Problem]:
     published = _published(system, {reader.type for reader in lone})
     unread = {_short_name(topic.writers[0]) for same in published.values() for topic in same if not topic.readers}
     nodes = grouped((each for each in lone if each not in explained), lambda each: (each.participant, each.node))
-    suggestions = MOST_SUGGESTIONS
+    waiting: list[Endpoint] = []
+    starved: dict[Endpoint, Break] = {}
     for readers in nodes:
         beside = list(endpoints_beside(readers[0]))
         is_inert = readers[0].node is not None and all(_is_idle(system, each) for each in beside)
         needed = [each for each in readers if _is_needed(each) or _short_name(each) in unread]
         at = next((mute[each] for each in beside if each in mute), None)
         # A driver that sends nothing often has an input that it does not need. That is `publisher-silent`.
-        if needed := needed or (readers if is_inert and not (at and is_awaited(at)) else []):
-            others = _alternatives(needed[0], published[needed[0].type]) if suggestions > 0 else []
-            suggestions -= 1
-            yield _problem(system, needed, at if is_inert else None, others)
+        needed = needed or (readers if is_inert and not (at and is_awaited(at)) else [])
+        waiting += needed
+        if at and is_inert:
+            starved.update(dict.fromkeys(needed, at))
+    topics = grouped(waiting, lambda each: (each.participant.domain, each.topic))
+    alike = grouped(topics, lambda same: frozenset((each.participant, each.node) for each in same))
+    for number, group in enumerate(alike):
+        readers = [reader for same in group for reader in same]
+        others = _alternatives(readers[0], published[readers[0].type]) if number < MOST_SUGGESTIONS else []
+        yield _problem(system, readers, starved, others)
 
 
 def _lone_readers(system: System) -> Iterator[Endpoint]:
@@ -106,15 +113,24 @@ def _alternatives(reader: Endpoint, topics: list[Topic]) -> list[Endpoint]:
     return [writer for _, writer in sorted(ranked, key=lambda each: each[0])]
 
 
-def _problem(system: System, readers: list[Endpoint], mute: Break | None, others: list[Endpoint]) -> Problem:
+def _problem(
+    system: System, readers: list[Endpoint], starved: dict[Endpoint, Break], others: list[Endpoint]
+) -> Problem:
     first = readers[0]
-    names = listed(each.topic_name or "" for each in readers)
-    message = f"{first.owner} subscribes to {names}, which nobody publishes."
-    fix = "If it needs that topic, start the publisher. If it runs on a host that is not listed, capture there too."
+    names = listed(dict.fromkeys(each.topic_name or "" for each in readers))
+    owners = list(dict.fromkeys(each.owner for each in readers))
+    mute = {starved[each]: each.owner for each in readers if each in starved}
+    verb, it = ("subscribes", "it") if len(owners) == 1 else ("subscribe", "one of them")
+    message = f"{listed(owners)} {verb} to {names}, which nobody publishes."
+    fix = f"If {it} needs that topic, start the publisher. If it runs on a host that is not listed, capture there too."
     details = []
     if mute:
-        message = f"{first.owner} {mute.text.removeprefix('It ')} It gets no input either: nobody publishes {names}."
-        fix += f" If {first.owner} can do without it, read its log and check its device: it should publish."
+        at, owner = next(iter(mute.items()))
+        silence = f"{owner} {at.text.removeprefix('It ')} It gets no input either"
+        message = f"{silence}: nobody publishes {names}." if len(owners) == 1 else f"{message} {silence}."
+        if len(mute) > 1:
+            message += f" The same is true of {listed(list(mute.values())[1:])}."
+        fix += f" If {owner} can do without it, read its log and check its device: it should publish."
         details = [
             f"Still possible: it waits for {names}.",
             "Still possible: that input is optional, and its device or its parameters keep it from publishing.",
@@ -123,12 +139,13 @@ def _problem(system: System, readers: list[Endpoint], mute: Break | None, others
         offers = listed(f"{writer.owner} publishes {writer.topic_name}" for writer in others)
         message += f" {offers}, which has the type of {first.topic_name}."
         remapping = quote(f"{first.topic_name}:={others[0].topic_name}")
-        fix = f"If it should read {others[0].topic_name}, start it with `--ros-args -r {remapping}`. {fix}"
+        fix = f"If {it} should read {others[0].topic_name}, start it with `--ros-args -r {remapping}`. {fix}"
     logs = complaints_of(system, first)
     frames = [*announcements([*readers[:3], *others[:1]]), *log_evidence(logs)]
-    severity: Severity = "warning" if mute and mute.detail >= NODE_START and any(map(is_stream, readers)) else "info"
+    is_stuck = any(is_stream(each) and each in starved and starved[each].detail >= NODE_START for each in readers)
+    severity: Severity = "warning" if is_stuck else "info"
     details += [quoted(system, log) for log in logs]
-    return Problem(severity, readers, frames, message, fix, details, first.seen.time, breaks=[mute] if mute else ())
+    return Problem(severity, readers, frames, message, fix, details, first.seen.time, breaks=list(mute))
 
 
 RULE = Cause("no-publisher", __doc__, check, ("mute",))

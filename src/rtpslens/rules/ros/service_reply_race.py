@@ -6,11 +6,13 @@ call is judged, so a retry that works does not hide it.
 
 **Why it matters.** The first call hangs, or the server logs that its response timed out.
 
-**Not reported.** A slow server whose endpoints were discovered in time, shared memory, a capture that ends first.
+**Not reported.** A slow server whose endpoints were discovered in time, or a capture that ends first. Two nodes that
+share a process or use shared memory, since the capture may lack the first sign that they know each other.
 
 **Severity.** Warning.
 
-**Fix.** Wait for the service before the first call, retry with a timeout, or stagger the launch.
+**Fix.** Give the call a timeout and try again, or stagger the launch. Waiting for the service is not enough: the client
+cannot see whether the server has discovered it.
 """
 
 from collections.abc import Iterator
@@ -22,7 +24,7 @@ from ...model import System
 from ...model.breaks.base import announcements
 from ..base import Cause, Problem
 
-FIX = "Wait for the service before the first call, and retry with a timeout."
+FIX = "Wait for the service before the first call. That is not always enough, so also retry with a timeout."
 
 
 def check(system: System) -> Iterator[Problem]:

@@ -11,9 +11,11 @@ the request is a goal or a cancellation that is neither accepted nor rejected.
 **Severity.** Warning.
 
 **Fix.** See whether the server's node is being spun, and whether a callback blocks. A callback that waits for another
-service in the same callback group waits for ever.
+service in the same callback group waits for ever. If the server has answered later calls, it runs, and the finding
+says so. If calls also came faster than it answered them, its queue has overflowed: call it less often.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 
 from ...common.grouping import grouped
@@ -23,6 +25,8 @@ from ...model import Endpoint, Evidence, System
 from ...model.basics.participants import SECOND
 from ...model.breaks.base import Break
 from ...model.breaks.calls import stray_reply
+from ...model.ros.calls import Call
+from ...model.ros.services import OpenCall, Service
 from ...model.thresholds import ANSWER_TIMEOUT
 from ..base import Problem, Symptom
 from .logged import errors_between, log_evidence, quoted
@@ -31,6 +35,9 @@ FIX = (
     "See whether {server} is being spun, and whether one of its callbacks blocks."
     " A callback that waits for another service in the same callback group never returns."
 )
+FIX_RACE = "If its log has `failed to send response`, it had not yet discovered the client: retry with a timeout."
+#: So many calls without a reply, within the time that one answer can take, are more than the server can keep up with.
+FLOOD = 5
 
 
 def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
@@ -53,6 +60,46 @@ def _still_publishes(system: System, server: Endpoint, since: int) -> str | None
     return None
 
 
+def _later_answer(system: System, service: Service, server: Endpoint, last: OpenCall) -> Call | None:
+    """Return a call that was made after the last unanswered one, and that this server answered."""
+    since = last.call.start.time
+    cadences = (system.timing.cadences.get(writer) for writer in service.reply_ends(server))
+    if not any(cadence and cadence.last.time > since for cadence in cadences):
+        return None
+    return next((call for call in service.totals.recent if call.end and call.start.time > since), None)
+
+
+def _is_flooded(service: Service, calls: list[OpenCall]) -> bool:
+    starts = [waiting.call.start.time for waiting in calls for _ in range(min(waiting.call.count, FLOOD))]
+    return any(b - a <= (service.slowest or 0) for a, b in zip(starts, starts[FLOOD - 1 :], strict=False))
+
+
+def _diagnosis(system: System, service: Service, server: Endpoint, calls: list[OpenCall]) -> tuple[str, str]:
+    """Return what the capture shows about the server, and a fix that names only the causes that are left."""
+    first, start = calls[0], calls[0].call.start.time
+    gone = server.removed or server.participant.disposed
+    if gone and gone.time - start < first.waited // 2:
+        fix = f"Find out why {server.owner} shut down, and give the call a timeout."
+        return f" It shut down {duration(max(gone.time - start, 0))} after the request.", fix
+    if _later_answer(system, service, server, calls[-1]):
+        if not _is_flooded(service, calls):
+            fix = f"See whether the callback of {service.name} sends a response to every request. {FIX_RACE}"
+            return " The server runs, since it answered a later call.", fix
+        counts: Counter[str] = Counter()
+        for waiting in calls:
+            counts[waiting.client.owner] += waiting.call.count
+        busiest = max(counts, key=counts.__getitem__)
+        fix = f"Make {busiest} call less often, or wait for each reply. A server keeps only its latest requests,"
+        fix += " 10 by default, and drops the older ones of any client."
+        return f" The server runs, but calls come faster than it answers them, most of them from {busiest}.", fix
+    fix = FIX.format(server=server.owner)
+    if (topic := _still_publishes(system, server, start)) is not None:
+        fix = f"{server.owner} runs, since {topic} goes on. Look at the callback of {service.name}: it blocks,"
+        fix += " or returns without sending a response."
+    may_have_raced = len(calls) == 1 and not system.remote(first.client.participant, server.participant)
+    return "", f"{fix} {FIX_RACE}" if may_have_raced and start - first.client.seen.time < ANSWER_TIMEOUT else fix
+
+
 def _problem(system: System, breaks: list[Break]) -> Problem:
     service, server, calls = breaks[0].detail.service, breaks[0].detail.server, [at.detail.waiting for at in breaks]
     first, start = calls[0], calls[0].call.start
@@ -65,14 +112,7 @@ def _problem(system: System, breaks: list[Break]) -> Problem:
         message += f" the first waited {duration(first.waited)}."
     if answered := service.totals.outcomes.get("answered"):
         message += f" {counted(answered, 'other call')} had an answer."
-    fix = FIX.format(server=server.owner)
-    if (topic := _still_publishes(system, server, start.time)) is not None:
-        fix = f"{server.owner} runs, since {topic} goes on. Look at the callback of {service.name}: it blocks,"
-        fix += " or returns without sending a response."
-    gone = server.removed or server.participant.disposed
-    if gone and gone.time - start.time < first.waited // 2:
-        message += f" It shut down {duration(max(gone.time - start.time, 0))} after the request."
-        fix = f"Find out why {server.owner} shut down, and give the call a timeout."
+    shown, fix = _diagnosis(system, service, server, calls)
     logs = errors_between(system, server, start.time, start.time + SECOND)
     frames = [Evidence(waiting.call.start.frame, "a request", "silence") for waiting in calls[:3]]
     frames += [
@@ -83,7 +123,7 @@ def _problem(system: System, breaks: list[Break]) -> Problem:
         "warning",
         [server, *service.reply_ends(server), *clients],
         frames,
-        message,
+        message + shown,
         fix,
         details=[quoted(system, log) for log in logs],
         start=start.time,

@@ -1,7 +1,8 @@
 """A sensor's messages name a frame that the TF tree lacks, or that is not joined to `odom` or `map`.
 
 **On the wire.** For 5 s or more, a sensor's topic flows to a node that needs TF. No transform has the
-`header.frame_id` of its messages, or that frame is in one tree, and `odom` or `map` is in another. The capture holds
+`header.frame_id` of its messages, or that frame is in one tree, and `odom` or `map` is in another. Or the node is AMCL,
+SLAM Toolbox or a costmap, and no frame has `odom`, `map` or `world` in its name. The capture holds
 the announcement of every writer, and the transforms of every TF publisher. A node needs TF if its process listens to
 it, and the node is RViz, AMCL, SLAM Toolbox or a costmap, or logs about a transform, or sends nothing though its
 readers wait for a sensor's topic.
@@ -33,8 +34,11 @@ from .logged import complaints_of
 _TF_TYPE = "tf2_msgs::msg::dds_::TFMessage_"
 #: REP 105's frames that are fixed in the world.
 _WORLD_FRAMES = ("odom", "map")
+#: How the names of the nodes start that cannot work without odometry.
+_LOCALIZERS = ("amcl", "slam_toolbox")
+_NAVIGATING_NODES = (*_LOCALIZERS, "local_costmap", "global_costmap")
 #: How the names of the nodes start that put their sensors' messages through a TF filter.
-_FILTERING_NODES = ("rviz", "amcl", "slam_toolbox", "local_costmap", "global_costmap")
+_FILTERING_NODES = ("rviz", *_NAVIGATING_NODES)
 FIX_MISSING = (
     "If {listener} must transform them, add that frame to the robot's description, publish it with"
     " `ros2 run tf2_ros static_transform_publisher`, or give {owner} a frame that TF has."
@@ -64,8 +68,12 @@ def check(system: System) -> Iterator[Problem]:
             yield from _problems(same, roots)
 
 
+def _is_one_of(reader: Endpoint, nodes: tuple[str, ...]) -> bool:
+    return (reader.node or "").rpartition("/")[2].startswith(nodes)
+
+
 def _filters_by_tf(system: System, reader: Endpoint) -> bool:
-    if (reader.node or "").rpartition("/")[2].startswith(_FILTERING_NODES):
+    if _is_one_of(reader, _FILTERING_NODES):
         return True
     return any("transform" in log.text.lower() for log in complaints_of(system, reader))
 
@@ -92,21 +100,28 @@ def _roots(system: System, topics: set[str], domain: int | None) -> dict[str, st
 def _is_known(system: System, writer: Endpoint, is_heard: bool) -> bool:
     """Whether the capture holds all the transforms of a writer. A static one must be seen to have none."""
     if not (writer.topic or "").endswith("_static"):
+        if _is_one_of(writer, _LOCALIZERS):  # it only joins `map` to `odom`, and often has no reader but its own
+            return True
         paths = (path for path in system.paths.topic_of(writer).paths if writer in path.writers)
         return is_heard or all(path.status == "idle" for path in paths)
     return holds_newest(system, writer, is_heard)
 
 
 def _problems(flows: list[tuple[HeaderFrame, Endpoint]], roots: dict[str, str]) -> Iterator[Problem]:
+    has_world = any(word in frame.lower() for frame in roots for word in (*_WORLD_FRAMES, "world"))
     for same in grouped(flows, lambda flow: roots.get(flow[0].name, ("missing", flow[0].name))):
         header, reader = same[0]
         apart = [frame for frame in _WORLD_FRAMES if frame in roots and roots[frame] != roots.get(header.name)]
         if header.name in roots and not apart:
-            continue
+            same = [flow for flow in same if not has_world and _is_one_of(flow[1], _NAVIGATING_NODES)]
+            if not same:
+                continue
+            header, reader = same[0]
         names = listed(each.writer.topic_name or "" for each, _ in same)
         message = f"The messages of {names} have the frame `{header.name}`, and {reader.owner} listens to TF."
         if header.name in roots:
-            message += f" That frame's tree starts at `{roots[header.name]}`, and is not joined to `{apart[0]}`."
+            message += f" That frame's tree starts at `{roots[header.name]}`, and "
+            message += f"is not joined to `{apart[0]}`." if apart else "no odometry joins it to `odom`."
             fix = FIX_APART
         else:
             message += " No transform has that frame." if roots else " Nobody publishes any transform."
