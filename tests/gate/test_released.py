@@ -14,14 +14,17 @@ from recordings import path_of
 from rtpslens import Report
 
 RELEASED = Path(__file__).with_name("released")
-each_release = pytest.mark.parametrize("folder", [RELEASED, RELEASED / "0.2.1"], ids=["0.1.0", "0.2.1"])
+each_release = pytest.mark.parametrize(
+    "folder", [RELEASED, RELEASED / "0.2.1", RELEASED / "0.3.0"], ids=["0.1.0", "0.2.1", "0.3.0"]
+)
 
 
 @each_release
 @pytest.mark.parametrize("name", ["ros2/healthy-kilted", "ros2/onehost-kilted", "faults/serial-a", "unnamed-fleet"])
 def test_a_baseline_passes_and_can_be_updated(run, folder, name):
     shutil.copy(folder / f"{Path(name).name}.baseline.toml", "b.toml")
-    assert "--update would add" in run("check", path_of(name), "--baseline", "b.toml").stdout
+    lacks_behaviour = "version = 3" not in Path("b.toml").read_text()
+    assert ("--update would add" in run("check", path_of(name), "--baseline", "b.toml").stdout) == lacks_behaviour
     for arguments in ([], ["--update"], []):
         result = run("check", path_of(name), "--baseline", "b.toml", "--fail-on", "warning", *arguments)
         assert result.exit_code == 0 and "recorded" not in result.stdout, result.stdout

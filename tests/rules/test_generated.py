@@ -48,7 +48,7 @@ from recordings import alarms, found, report_of
         ("reader-without-positive-acks", "qos-incompatible", "positive"),
         # A host's only interface goes down. Its programs renew their leases by multicast, and so drop each other.
         ("dropped-for-want-of-multicast", "path-broken", "multicast had stopped before"),
-        # A reader listens only to a group, in a capture that lacks its announcement. A firewall would leave the same packets.
+        # A reader listens only to a group, and its announcement is not captured. A firewall would look the same.
         ("reader-only-calls", "reader-stalled", "never answered"),
         # A Fast DDS participant calls two Cyclone processes on its own host at an address that they do not use.
         ("other-vendor-never-answers", "one-way-discovery", "never answers"),

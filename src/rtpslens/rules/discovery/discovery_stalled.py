@@ -1,7 +1,8 @@
 """Two participants have heard each other, but one never takes in the other's endpoints.
 
 **On the wire.** Each has named the other. A discovery writer's HEARTBEATs offer announcements, and for 10 s or more
-the peer's ACKNACKs do not move past them.
+the peer's ACKNACKs do not move past them. 5 s are enough if the peer has never answered, and only calls for a
+HEARTBEAT. It also counts if a writer that was never announced to the peer calls that peer in vain for 10 s.
 
 **Why it matters.** The participants are listed, and topics are missing.
 

@@ -7,8 +7,8 @@ the TCP that they announce, it is "no contact".
 **Why it matters.** No endpoint of the two can match. The usual causes are a firewall on A's host, and multicast that
 passes in one direction only. The details say which causes the capture rules out.
 
-**Not reported.** Another domain or tag, Discovery Server clients, a short-lived participant, a pair on one host. In a
-capture that sees only one direction it is info.
+**Not reported.** Another domain or tag, Discovery Server clients, a short-lived participant, a pair that can share
+memory. In a capture that sees only one direction it is info.
 
 **Severity.** Error. Warning for no contact.
 

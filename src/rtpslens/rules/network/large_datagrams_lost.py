@@ -8,8 +8,9 @@ time that they are sent. The finding gives the largest size that passed and the 
 datagrams, nothing matches. The usual causes are a VPN or a tunnel with a smaller MTU than it claims, a firewall that
 drops IP fragments, and a reader with a lower message size limit than its writer.
 
-**Not reported.** Loss that lets some large datagrams through; a capture filter that drops IP fragments; a keep-all
-reader that has stopped taking its samples.
+**Not reported.** Loss that lets some large datagrams through; random loss, or a full queue, that explains it as well;
+a link that passes no data of any size; a capture filter that drops IP fragments; a keep-all reader that has stopped
+taking its samples.
 
 **Severity.** Error. Warning if the samples do arrive when they are sent again in smaller datagrams.
 
