@@ -18,6 +18,7 @@ NOT_ETHERNET = (
     "same-internal-address",
     "second-network-unplugged",
     "slow-second-link",
+    "multicast-off-for-both",
 )
 #: One capture can only suggest these, or healthy systems have them too.
 ONLY_INFO = (

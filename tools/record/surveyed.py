@@ -8,6 +8,7 @@ from pathlib import Path
 from lab import Lab
 from situations import ODOM, Expected, discovery_server, situation
 
+NO_MULTICAST = "<General><AllowMulticast>false</AllowMulticast></General>"
 QUICK_HEARTBEATS = (
     '<data_writer profile_name="own" is_default_profile="true"><times><heartbeat_period>'
     "<sec>0</sec><nanosec>100000000</nanosec></heartbeat_period></times></data_writer>"
@@ -393,3 +394,24 @@ def frame_in_tree(lab: Lab) -> Expected:
     """The frame of the images is joined to `odom`."""
     _camera_in_view(lab, "camera_link", [("odom", "base_link")])
     return Expected(working=("rt/image",))
+
+
+def _two_on_one_host(lab: Lab, second: str) -> None:
+    robot = lab.host("robot")
+    lab.capture(robot, "any")
+    robot.node(8, NO_MULTICAST, endpoints=[{"write": ODOM}])
+    robot.node(8, second, endpoints=[{"read": ODOM}])
+
+
+@situation
+def multicast_off_for_one(lab: Lab) -> Expected:
+    """Of two Cyclone programs on one host, one has multicast turned off."""
+    _two_on_one_host(lab, "")
+    return Expected("initial-peer-range", ("Multicast is turned off",))
+
+
+@situation
+def multicast_off_for_both(lab: Lab) -> Expected:
+    """Two Cyclone programs on one host both have multicast turned off."""
+    _two_on_one_host(lab, NO_MULTICAST)
+    return Expected(working=(ODOM,))

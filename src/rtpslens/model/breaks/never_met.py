@@ -63,12 +63,14 @@ def strangers_of(system: Observations) -> Iterator[Strangers]:
     for host in system.hosts:
         # Shared memory hides only the traffic between participants of one vendor.
         has_one_vendor = len({each.vendor_id for each in host.participants}) == 1
-        seen = [
+        seekers = [
             each
             for each in host.participants
             if _seeks_peers(each) and not (has_one_vendor and has_shared_memory(each))
-            if local[stack_of[each]] or _shows_local_traffic(system, each)
         ]
+        shown = {each for each in seekers if not local[stack_of[each]] and _shows_local_traffic(system, each)}
+        watched = {address for each in shown for address in sources_of(each)}
+        seen = [each for each in seekers if local[stack_of[each]] or each in shown or watched & sources_of(each)]
         for pair in unlike_groups(seen, by_local_peers):
             is_alike = pair.a.is_secured == pair.b.is_secured and not may_share_memory(pair.a, pair.b)
             if is_alike and stack_of[pair.b] not in local[stack_of[pair.a]] and _are_strangers(system, pair):
@@ -96,8 +98,9 @@ def _are_strangers(system: Observations, pair: Strangers) -> bool:
 
     If their announcements already rule out any contact, there is no need to wait for it.
     """
-    if cannot_talk(pair.a, pair.b) or (
-        _calls_wrong_ports(system, pair.a, pair.b) and _calls_wrong_ports(system, pair.b, pair.a)
+    if cannot_talk(pair.a, pair.b) or any(
+        _calls_wrong_ports(system, a, b) and (_calls_wrong_ports(system, b, a) or calls_only_groups(system, b, a))
+        for a, b in ((pair.a, pair.b), (pair.b, pair.a))
     ):
         return pair.a.together(pair.b) and not have_talked(system, pair)
     return never_met(system, pair)
@@ -108,6 +111,12 @@ def _calls_wrong_ports(system: Observations, caller: Participant, peer: Particip
     if uses_multicast(caller) or peer.port_index is not None or peer in system.contacts.reached[caller]:
         return False
     return any(to.address == locator.ip for to in probes(system, caller) for locator in peer.locators)
+
+
+def calls_only_groups(system: Observations, caller: Participant, peer: Participant) -> bool:
+    """Whether the caller announces itself only by multicast, and the peer listens to no group."""
+    is_deaf = peer.data is not None and not peer.data.discovery_multicast
+    return is_deaf and uses_multicast(caller) and all(to.multicast for to in probes(system, caller))
 
 
 def groups_of(system: Observations, participant: Participant) -> frozenset[str]:

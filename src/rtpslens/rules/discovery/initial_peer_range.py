@@ -2,7 +2,7 @@
 
 **On the wire.** Each sends its announcement to the first few discovery ports of the other's address: 4 for Fast DDS,
 32 for ROS 2 in localhost mode, about 10 for Cyclone 0.10. Each listens above that range, or on a port that the system
-picked, and neither ever sends to the other.
+picked, and neither ever sends to the other. Or only one has multicast turned off, and its probes miss the other.
 
 **Why it matters.** The fifth and sixth process on a host find the first four, and never each other.
 
@@ -22,7 +22,8 @@ from ...model import Participant, System
 from ...model.basics.participants import SECOND
 from ...model.breaks.announcements import probed_ports
 from ...model.breaks.base import LOCATORS, Break, announcements
-from ...model.breaks.strangers import by_domain, uses_multicast
+from ...model.breaks.never_met import calls_only_groups
+from ...model.breaks.strangers import Strangers, by_domain, uses_multicast
 from ..advice import setting
 from ..base import Cause, Problem, labels_of
 
@@ -39,6 +40,10 @@ def check(system: System) -> Iterator[Problem]:
             if _misses(system, probed, pair.a, pair.b) and _misses(system, probed, pair.b, pair.a):
                 for participant in (*pair.here, *pair.there):
                     lost[participant].append(at)
+                continue
+            for side in (pair, pair.swapped()):
+                if calls_only_groups(system, side.b, side.a) and _misses(system, probed, side.a, side.b):
+                    yield _one_sided(side, at).unless(at.doubt)
     for participants in by_domain(sorted(lost, key=lambda each: each.seen)):
         problem = _problem(system, participants, probed)
         problem.breaks = list(dict.fromkeys(at for participant in participants for at in lost[participant]))
@@ -61,6 +66,15 @@ def _misses(system: System, probed: _Probed, prober: Participant, peer: Particip
     is_sure = is_closed or (not uses_multicast(prober) and any(len(ports) > 1 for ports, _ in tried))
     has_range = is_sure and any(first_port in ports for ports, _ in tried)
     return has_range and not any(port in ports for ports, port in tried) and peer not in system.contacts.reached[prober]
+
+
+def _one_sided(pair: Strangers, at: Break) -> Problem:
+    here, there = labels_of(pair.here), labels_of(pair.there)
+    message = f"Multicast is turned off for {here}, and is the only way of discovery for {there}."
+    message += " The unicast probes go to ports on which the other side does not listen, so they never find each other."
+    fix = f"Give both sides the same settings: turn multicast on for {here}, or turn it off for {there} too."
+    frames = announcements([pair.a, pair.b], LOCATORS)
+    return Problem("warning", [*pair.here, *pair.there], frames, message, fix, start=at.start, breaks=[at])
 
 
 def _problem(system: System, lost: list[Participant], probed: _Probed) -> Problem:
