@@ -50,6 +50,10 @@ from recordings import alarms, found, report_of
         ("dropped-for-want-of-multicast", "path-broken", "multicast had stopped before"),
         # A reader listens only to a group, and its announcement is not captured. A firewall would look the same.
         ("reader-only-calls", "reader-stalled", "never answered"),
+        # With listed peers and no multicast, the route to one of two hosts gets a dead gateway. The capture is late.
+        ("one-of-two-routes-dies", "path-broken", "while its other traffic went on"),
+        # A firewall drops the discovery ports, and the other program leaves after 5 s.
+        ("discovery-blocked-for-five-seconds", "discovery-stalled", "did not take in the endpoints"),
         # A Fast DDS participant calls two Cyclone processes on its own host at an address that they do not use.
         ("other-vendor-never-answers", "one-way-discovery", "never answers"),
         # A firewall lets in 10 packets a second. That is no limit on their size.

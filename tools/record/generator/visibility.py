@@ -72,12 +72,13 @@ def why_hidden(pair: Pair, truth: Truth, packets: list[Packet]) -> str | None:
     """Return why the packets do not show that this pair is dead, or None if they do."""
     system, seen = truth.system, Evidence(pair, truth, packets)
     programs = pair.writer.program, pair.reader.program
+    offers_enough = pair.writer.endpoint.qos["reliable"] >= pair.reader.endpoint.qos["reliable"]
     accounts = [
         KINDS[mutation.kind].account
         for mutation in system.mutations
         if mutation.program in (program.name for program in programs)
         and mutation.label in (None, pair.writer.endpoint.label)
-        and (mutation.kind, mutation.value) != ("qos:reader/reliable", False)  # such a reader matches any writer
+        and not (mutation.kind.endswith("/reliable") and offers_enough)
     ]
     if pair.reader.endpoint.topic != pair.writer.endpoint.topic:
         return _why_renaming_hidden(pair, truth, seen)
@@ -134,7 +135,9 @@ def _why_delivery_hidden(pair: Pair, seen: Evidence) -> str | None:
     if not pair.reader.endpoint.qos["reliable"]:
         return "best effort, lost past the capture point" if after else "best effort, and it looks like an idle writer"
     acknowledged = [number for at, number in seen.acknacks if at >= died or not pair.writer.endpoint.rate]
-    if len(set(acknowledged)) > 1:
+    # The first two are the reader's call, and its answer to the first HEARTBEAT.
+    has_moved_on = pair.last_taken is None and len({number for _, number in seen.acknacks}) > 3
+    if len(set(acknowledged)) > 1 or has_moved_on:
         return "the reader acknowledges what its program never gets"
     if pair.last_taken is not None and sum(at >= died for at in seen.heartbeats) < 2:
         return "the writer asks for no acknowledgement"

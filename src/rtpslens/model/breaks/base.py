@@ -66,7 +66,7 @@ KINDS: dict[Kind, KindOfBreak] = {
     "misnamed-service": KindOfBreak("match", "A client has no server, and a server of nearly that name has no client"),
     "unmangled": KindOfBreak("match", "A plain DDS endpoint has a ROS 2 topic's name without the prefix `rt/`"),
     "mismatch": KindOfBreak("match", "The announcements of a writer and a reader do not match"),
-    "unicast-stopped": KindOfBreak("send", "A host stops its unicast to another, but not its multicast", _ABSENT),
+    "unicast-stopped": KindOfBreak("send", "A host stops its unicast to another, and sends on", _ABSENT),
     "not-sent": KindOfBreak("send", "A writer sends a matching reader nothing", _APART),
     "mute": KindOfBreak("send", "A node sends nothing on any topic that has a reader"),
     "idle": KindOfBreak("send", "A node sends other topics, and none of a sensor's topic or of one that a tool awaits"),

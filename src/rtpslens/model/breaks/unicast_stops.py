@@ -1,4 +1,4 @@
-"""Finds a host whose unicast to another host stops, although it has more to send and its multicast goes on."""
+"""Finds a host whose unicast to another host stops, although it has more to send and its other traffic goes on."""
 
 from collections import defaultdict
 from collections.abc import Hashable
@@ -37,14 +37,15 @@ def unicast_stops(system: Observations) -> dict[tuple[Hashable, Hashable], Break
     for (here, there), flows in _ended_flows(system).items():
         sources, targets = (set().union(*map(sources_of, host.participants)) for host in (here, there))
         start, (last, cadence) = system.links.last_unicast(sources, targets), max(flows, key=itemgetter(0))
-        senders = [each for each in here.participants if each.stats.last_multicast > start + STALL_TIMEOUT]
+        senders = [each for each in here.participants if each.last.time > start + STALL_TIMEOUT]
         receivers = [each for each in there.participants if each.last.time > start + STALL_TIMEOUT]
         if not (senders and receivers and cadence.ran_until(start, last.time)):
             continue
         if sign := _sign_of_more_to_send(system, here, there, targets, start):
-            silence = duration(senders[0].stats.last_multicast - start)
-            text = f"No unicast came from {here.label} to {there.label} for {silence}, while its multicast went on."
-            evidence = [Evidence(last.frame, "the last sample"), Evidence(senders[0].last.frame, "it still multicasts")]
+            silence = duration(senders[0].last.time - start)
+            other = "multicast" if senders[0].stats.last_multicast > start + STALL_TIMEOUT else "other traffic"
+            text = f"No unicast came from {here.label} to {there.label} for {silence}, while its {other} went on."
+            evidence = [Evidence(last.frame, "the last sample"), Evidence(senders[0].last.frame, "it still sends")]
             doubt = system.coverage.doubt_of_answers(senders[0], start, system.window.ended, LEAST_REPEATS)
             doubt = doubt or doubt_of_bystander(system.links, senders[0], receivers[0])
             found[here, there] = Break(
@@ -59,7 +60,7 @@ def _ended_flows(system: Observations) -> dict[tuple[Host, Host], list[tuple[Mom
     A flow counts even if the capture began too late to hold the announcements of its writer and its readers.
     """
     flows, host_of = defaultdict(list), system.host_of.get
-    ends = {host: max(each.stats.last_multicast for each in host.participants) for host in system.hosts}
+    ends = {host: max(each.last.time for each in host.participants) for host in system.hosts}
     for writer, cadence in system.timing.cadences.items():
         if (here := host_of(writer.participant)) is None or writer.left or not writer.writer_state:
             continue
@@ -100,14 +101,18 @@ def _sign_of_more_to_send(system: Observations, here: Host, there: Host, targets
     for writer, start in stalls:
         if system.host_of[writer.participant] is there and -SECOND <= start - since <= STALL_TIMEOUT:
             return "Its samples and its acknowledgements stopped together."
-    for sender in (each for each in here.participants if each.stats.last_multicast > since + STALL_TIMEOUT):
+    for sender in (each for each in here.participants if each.last.time > since + STALL_TIMEOUT):
         if any(_asks_in_vain(system, peer, sender, since) for peer in there.participants):
             return "It no longer answers the HEARTBEATs of that host."
         # Fast DDS repeats its announcement to each peer by unicast, for as long as it knows that peer.
-        repeats = (to for to in probes(system, sender) if to.address in targets and not to.multicast)
-        was_due = since - sender.period - SECOND
-        if sender.vendor_id == vendors.FAST_DDS and not stalls and any(to.last.time > was_due for to in repeats):
+        repeats = [to for to in probes(system, sender) if not to.multicast and sender.vendor_id == vendors.FAST_DDS]
+        if not stalls and any(
+            to.address in targets and to.last.time > since - sender.period - SECOND for to in repeats
+        ):
             return "The announcements that it repeated by unicast stopped together with its samples."
+        others = {address for host in system.hosts if host not in (here, there) for address in host.addresses}
+        if not stalls and any(to.address in others and to.last.time > since + sender.period for to in repeats):
+            return "It goes on announcing itself by unicast to other hosts, and not to this one."
     return None
 
 

@@ -101,11 +101,11 @@ class Stalls:
 
         Cyclone soon stops asking such a reader for an answer, so no HEARTBEAT goes unmet.
         """
-        if proxy.answered or proxy.count <= UNANSWERED_HEARTBEATS or not proxy.writer_state.seen.count:
+        if proxy.answered or proxy.count <= UNANSWERED_HEARTBEATS or not proxy.writer_state.offered:
             return None
         reader, length = self._topology.by_stats[proxy.reader], self._topology.window.between(proxy.first, proxy.last)
         heartbeat = self._last_heartbeat(proxy.writer_state, reader, proxy.last - least)
-        if length < least or not heartbeat or proxy.last < reader.last.time - least:
+        if length < least or not heartbeat or proxy.last < min(reader.last.time, proxy.writer_state.stats.last) - least:
             return None
         frames = [
             Evidence(heartbeat, "a HEARTBEAT for the reader", "HEARTBEAT/lastSeqNumber"),
