@@ -54,6 +54,8 @@ from recordings import alarms, found, report_of
         ("one-of-two-routes-dies", "path-broken", "while its other traffic went on"),
         # A firewall drops the discovery ports, and the other program leaves after 5 s.
         ("discovery-blocked-for-five-seconds", "discovery-stalled", "did not take in the endpoints"),
+        # Cyclone's route to a Fast DDS host is prohibited. That peer asks it nothing, so only the renewals are missed.
+        ("renewals-missing", "path-broken", "The renewals of its lease"),
         # A Fast DDS participant calls two Cyclone processes on its own host at an address that they do not use.
         ("other-vendor-never-answers", "one-way-discovery", "never answers"),
         # A firewall lets in 10 packets a second. That is no limit on their size.
@@ -91,6 +93,8 @@ def test_a_socket_that_lags_behind_a_full_link_is_no_second_participant():
     [
         # One of two readers leaves, and the samples for the other go by unicast, past the capture point.
         "group-becomes-unicast",
+        # Captured on a third host, which sees some unicast while the switch has forgotten a port.
+        "flooded-during-a-flap",
         # A Cyclone process is alone in its domain, and stops calling its listed peers.
         "lone-process-stops-calling",
     ],
@@ -124,6 +128,10 @@ def test_a_loss_of_40_percent_is_neither_a_size_limit_nor_a_full_link(name):
         ("long-frames-dropped-from-quiet-host", "/cmd_vel", "failed"),
         # One of two readers is killed. Its samples went through shared memory, and the other's go on.
         ("reader-killed-in-shared-memory", "/joints", "degraded"),
+        # The writer is killed. Some of its samples went to this reader by UDP, although both have shared memory.
+        ("writer-killed-with-shared-memory", "/odom", "stopped"),
+        # A firewall makes the writer's host deaf, so the writer drops its reader when that one's lease runs out.
+        ("deaf-writer-drops-its-reader", "/cmd_vel", "stopped"),
         # The reader's host gets another address, and all traffic ends just as its lease does.
         ("capture-ends-with-the-lease", "/cmd_vel", "stopped"),
     ],

@@ -23,7 +23,7 @@ _PLAIN_CYTHON = SimpleNamespace(
     cast=lambda kind, value: value,
     exceptval=lambda *value, check=False: _unchanged,
     auto_pickle=lambda wanted: _unchanged,
-    **dict.fromkeys(("cclass", "cfunc", "ccall", "inline", "final"), _unchanged),
+    **dict.fromkeys(("cclass", "cfunc", "ccall", "inline", "final", "no_gc"), _unchanged),
 )
 
 

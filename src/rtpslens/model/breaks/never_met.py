@@ -9,6 +9,7 @@ from ..basics.addresses import is_loopback
 from ..basics.participants import Participant
 from ..coverage.links import sources_of
 from ..observations import Observations
+from ..thresholds import ANSWER_TIMEOUT
 from .announcements import probes, stays_on_its_host
 from .strangers import (
     Strangers,
@@ -144,6 +145,16 @@ def _shows_local_traffic(system: Observations, participant: Participant) -> bool
     )
 
 
+def _is_late_glimpse(system: Observations, pair: Strangers) -> bool:
+    """Whether the two announce themselves to each other's hosts, but the capture sees that only long after their start.
+
+    A third host sees such packets while a switch has forgotten the receiver's port.
+    """
+    sides = ((pair.a, sources_of(pair.b)), (pair.b, sources_of(pair.a)))
+    calls = [to.first.time for caller, targets in sides for to in probes(system, caller) if to.address in targets]
+    return bool(calls) and min(calls) > pair.since + ANSWER_TIMEOUT
+
+
 def doubt_of_meeting(system: Observations, pair: Strangers) -> str | None:
     """Return why two groups may have met without the capture seeing it.
 
@@ -153,7 +164,7 @@ def doubt_of_meeting(system: Observations, pair: Strangers) -> str | None:
     if not system.remote(a, b):
         return "they may talk through shared memory" if may_share_memory(a, b) else None
     if system.coverage.path(a, b) or system.coverage.path(b, a):
-        return None
+        return "a switch may have flooded the only unicast between them" if _is_late_glimpse(system, pair) else None
     if cannot_talk(a, b) and a.is_secured == b.is_secured:
         return None
     if use_other_groups(system, pair):

@@ -7,6 +7,7 @@ from operator import itemgetter
 from ...common.grouping import grouped
 from ...common.units import duration
 from ...wire import entities, vendors
+from ...wire.primitives import ip_text
 from ..basics.participants import SECOND, Endpoint, Evidence, Moment, Participant
 from ..coverage.bystander import doubt_of_bystander
 from ..coverage.links import sources_of
@@ -104,6 +105,8 @@ def _sign_of_more_to_send(system: Observations, here: Host, there: Host, targets
     for sender in (each for each in here.participants if each.last.time > since + STALL_TIMEOUT):
         if any(_asks_in_vain(system, peer, sender, since) for peer in there.participants):
             return "It no longer answers the HEARTBEATs of that host."
+        if _owes_a_renewal(system, sender, targets, since):
+            return "The renewals of its lease, which it sent by unicast, stopped together with its samples."
         # Fast DDS repeats its announcement to each peer by unicast, for as long as it knows that peer.
         repeats = [to for to in probes(system, sender) if not to.multicast and sender.vendor_id == vendors.FAST_DDS]
         if not stalls and any(
@@ -114,6 +117,14 @@ def _sign_of_more_to_send(system: Observations, here: Host, there: Host, targets
         if not stalls and any(to.address in others and to.last.time > since + sender.period for to in repeats):
             return "It goes on announcing itself by unicast to other hosts, and not to this one."
     return None
+
+
+def _owes_a_renewal(system: Observations, sender: Participant, targets: set[str], since: int) -> bool:
+    """Cyclone renews its lease with a message to each peer whenever it repeats its announcement."""
+    renewals = [to for to in system.destinations_of(sender, entities.LIVELINESS_WRITERS[0]) if to.data]
+    is_due = sender.vendor_id == vendors.CYCLONE and sender.stats.announced > since + sender.period
+    was_sent = any(ip_text(to.address) in targets for to in renewals)
+    return is_due and was_sent and not any(to.multicast and to.last_data > since for to in renewals)
 
 
 def _asks_in_vain(system: Observations, peer: Participant, silent: Participant, since: int) -> bool:

@@ -57,14 +57,15 @@ def _ceased(system: Observations, writer: Endpoint) -> Iterator[Break]:
         return
     # A node sends a topic such as /cmd_vel only while it has a job to do. If it answers no call either, it hangs.
     hangs = system.once(_overdue_calls).get((writer.participant, writer.node), 0) > gap.start.time - SECOND
-    if not (hangs or timing.is_steady(writer)):
+    cut_off = [reader for reader in system.deliveries[writer] if unicast_stop(system, writer, reader, gap.start.time)]
+    cut_off = cut_off or _cut_off_readers(system, writer, gap)
+    if not (hangs or cut_off or timing.is_steady(writer)):
         return
     text = f"A steady flow ceased, and no sample followed for {duration(gap.length)}."
     harm: Harm | None = "stopped"
     is_meant_to_go_on = hangs or (timing.stopped(writer) and not system.successor(writer.participant))
-    cut_off = [reader for reader in system.deliveries[writer] if unicast_stop(system, writer, reader, gap.start.time)]
-    if cut_off := cut_off or _cut_off_readers(system, writer, gap):
-        text += " Other traffic between the same two hosts stopped at that time too."
+    if cut_off:
+        text += " Other traffic between the same two hosts had stopped too."
     elif gap.length > STALL_TIMEOUT and _multicast_is_overdue(system, writer.participant, before=gap.start.time):
         cut_off = list(system.deliveries[writer])
         text += " Its participant's multicast had stopped before, so its peers may have dropped it."
@@ -80,14 +81,21 @@ def _ceased(system: Observations, writer: Endpoint) -> Iterator[Break]:
 
 
 def _cut_off_readers(system: Observations, writer: Endpoint, gap: Gap) -> list[Endpoint]:
-    """Return the readers on hosts with which another writer's delivery began to stall just as this flow ceased."""
+    """Return the readers on hosts with which another writer's delivery began to stall as this flow ceased.
+
+    The stall may be older by a lease: a writer that hears nothing from a reader goes on until it drops that reader.
+    """
     starts, host_of = system.once(lasting_stalls), system.host_of.get
+    own = host.participants if (host := host_of(writer.participant)) else []
     return [
         reader
         for reader in system.deliveries[writer]
         if writer.participant.last.time > gap.start.time + SECOND
         and any(
-            other is not writer and -ONSET <= start - gap.start.time <= STALL_TIMEOUT
+            other is not writer
+            and -ONSET - (reader.participant.lease or 0) * (other.participant not in own)
+            <= start - gap.start.time
+            <= STALL_TIMEOUT
             for other, start in starts.get(frozenset((host_of(writer.participant), host_of(reader.participant))), ())
         )
     ]

@@ -29,7 +29,8 @@ def judge(system: Observations, path: Path) -> None:
         since, until = max(first.time, reader.seen.time), reader.last.time + reader.participant.period
         gaps = (at for at in system.once(writer_breaks, writer) if at.stage == "send")
         path.breaks += [gap.inherited() for gap in gaps if since <= gap.start < until]
-        path.breaks += list(_ended_by_death(system, path, last or first))
+    if last:
+        path.breaks += list(_ended_by_death(system, path, last))
     stop = unicast_stop(system, writer, reader, last.time if last else None)
     if not stop and path.is_match and reader.is_reliable and not (delivery and delivery.proxy):
         stop = unicast_stop(system, reader, writer, None)  # the reader has no way to ask for anything

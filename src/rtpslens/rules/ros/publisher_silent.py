@@ -76,7 +76,7 @@ def _problem(
 ) -> Problem:
     first, is_mute = writers[0], at.kind == "mute"
     message = f"{first.owner} {at.text.removeprefix('It ')} They match, and the node"
-    message += " sent no other topic either." if is_mute else " publishes other topics."
+    message += " sent no other topic either, latched ones apart." if is_mute else " publishes other topics."
     fix = f"Look at {first.owner}, and not at DDS or the network. Read its log, and check "
     if not is_mute:
         fix += "that its parameters turn that output on, and that its device delivers it."
