@@ -83,6 +83,11 @@ def test_samples_that_a_reader_asks_for_were_not_written_before_the_match():
     assert alarms(report_of("generated/mtu-too-small-to-receive")) == ["sample-loss"]
 
 
+def test_processes_that_call_once_at_the_start_of_the_capture_and_get_no_answer_raise_an_alarm():
+    """Cyclone with listed peers. A VPN's route takes all that the capturing host sends to the other."""
+    assert alarms(report_of("generated/answers-go-into-a-vpn")) == ["one-way-discovery"]
+
+
 def test_a_socket_that_lags_behind_a_full_link_is_no_second_participant():
     report = report_of("generated/one-socket-lags")
     assert len(report.participants) == 3 and "guid-conflict" not in alarms(report)

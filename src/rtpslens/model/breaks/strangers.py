@@ -123,9 +123,11 @@ def never_met(system: Observations, pair: Strangers) -> bool:
     saw_the_start = _has_just_started(later) and (later.seen.time > began + OVERLAP or are_secured)
     # Fast DDS repeats the first stamp in each announcement, so a fresh stamp marks the very first.
     is_fresh = later.vendor_id == vendors.FAST_DDS and abs(later.announcement_stamp - later.seen.time) < OVERLAP // 10
+    # One that had met a peer before the capture began would renew its lease.
+    waits = any(_waits_silently(each) and system.window.silence(each) > each.period for each in (pair.a, pair.b))
     for participant, others in _directions(pair):
         for other in others & system.contacts.reached[participant]:
-            if not (saw_the_start or is_fresh) or has_addressed(system, participant, other):
+            if not (saw_the_start or is_fresh or waits) or has_addressed(system, participant, other):
                 return False
     # Two that met before the capture began may have nothing more to say. These two vendors repeat something regularly.
     chatty = {pair.a.vendor_id, pair.b.vendor_id} <= {vendors.FAST_DDS, vendors.CYCLONE}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ...wire import vendors
 from ...wire.prefixes import OFFLINE_HOST_ID
 from ..basics.addresses import is_loopback
 from ..basics.participants import Participant
@@ -27,10 +28,19 @@ def _is_confined(system: System, participant: Participant) -> bool:
     return is_chosen and not participant.uses_server and stays_on_its_host(system, participant)
 
 
+def _would_answer(system: System, participant: Participant, others: list[Participant]) -> bool:
+    """Cyclone answers whoever calls it at a real address, so then something else keeps its packets in."""
+    if participant.vendor_id != vendors.CYCLONE or all(map(is_loopback, announced_addresses(participant))):
+        return False
+    return any(participant in system.contacts.reached[other] for other in others)
+
+
 def confined_to_loopback(system: System, offline: bool) -> Iterator[Strangers]:
     """In each pair, `here` has the confined ones that did or did not start `offline`, and `there` the others."""
     for domain in by_domain(system.participants):
         confined = [each for each in domain if started_offline(each) == offline and _is_confined(system, each)]
         others = [each for each in domain if confined and each.heard_directly and system.remote(confined[0], each)]
+        if any(_would_answer(system, each, others) for each in confined):
+            continue
         if others and not have_talked(system, pair := strangers(confined, others)) and pair.a.together(pair.b):
             yield pair
