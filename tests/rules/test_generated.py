@@ -38,6 +38,8 @@ from recordings import alarms, found, report_of
         ("silent-after-one-call", "path-broken", "neither ever addresses the other"),
         # A Cyclone process announces a public address, at which the others of its host cannot reach it.
         ("external-address-on-one-host", "unreachable-locator", "203.0.113.9"),
+        # A Fast DDS reader has a locator of its own, at an address that nobody has. Its Cyclone writer is on its host.
+        ("reader-with-a-dead-locator", "unreachable-locator", "Its reader of /battery announces no other address"),
         # A ROS 2 node is frozen 2 s into a capture that holds no announcement of its writers.
         ("frozen-in-late-capture", "participant-silent", "has sent nothing since"),
         # A Fast DDS participant keeps only a locator of its peer that it cannot use. The capture has no filter.

@@ -192,7 +192,8 @@ def refusals(system: System) -> Iterator[Refusal]:
     for participant in system.participants:
         # A port is closed before its owner starts and after it ends, so one of the errors must lie well between.
         start, end = participant.seen.time + SECOND, participant.last.time - SECOND
-        for locator in participant.locators:
+        own = (locator for each in participant.endpoints.values() if each.data for locator in each.data.unicast)
+        for locator in dict.fromkeys((*participant.locators, *own)):
             for error in errors.get((locator.ip, locator.socket_port), ()):
                 if start < error.first.time < end or start < error.last < end or error.reason == "prohibited":
                     yield Refusal(participant, locator, error)

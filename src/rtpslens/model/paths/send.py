@@ -36,16 +36,21 @@ def judge(system: Observations, path: Path) -> None:
         stop = unicast_stop(system, reader, writer, None)  # the reader has no way to ask for anything
     if stop:
         path.breaks.append(stop.inherited())
-    is_in_sight = system.remote(writer.participant, reader.participant) or system.coverage.sees_all_samples(
-        writer, reader
-    )
-    if path.is_match and not path.troubles and is_in_sight:
+    if path.is_match and not path.troubles and _is_in_sight(system, path):
         if not (delivery and (delivery.destinations or delivery.is_answered)):
             _no_greeting(system, path)
         if not path.troubles:
             _passed_over(system, path)
     elif delivery and delivery.proxy and not (path.troubles or delivery.destinations or delivery.is_local):
         _calls_in_vain(system, path, delivery.proxy)
+
+
+def _is_in_sight(system: Observations, path: Path) -> bool:
+    """Whether what the writer sends to the reader would be in packets that the capture can hold."""
+    writer, reader, delivery = path.writer, path.reader, path.delivery
+    if delivery and delivery.proxy and not delivery.may_use_shared_memory:  # the reader's own packets are there
+        return True
+    return system.remote(writer.participant, reader.participant) or system.coverage.sees_all_samples(writer, reader)
 
 
 def _ended_by_death(system: Observations, path: Path, last: Moment) -> Iterator[Break]:

@@ -6,7 +6,7 @@
   address, and from then on it answers nothing of a peer's.
 - One of its ports never answers, while another does.
 - It announces itself on the same link as others, from another subnet, and neither side sends the other anything.
-- One of its locators draws ICMP errors while it runs.
+- One of its locators, or of its readers' own, draws ICMP errors while it runs.
 - Its delivery stalls, or draws ICMP errors, once ARP gives its address to another device too.
 - Each sample goes to two addresses of one reader.
 
@@ -29,7 +29,7 @@ from ...common.grouping import grouped
 from ...common.wording import counted, listed
 from ...model import Endpoint, Evidence, Participant, System
 from ...model.basics.addresses import is_container, is_loopback
-from ...model.breaks.base import LOCATORS, announcements, participant_of
+from ...model.breaks.base import LOCATORS, Party, announcements, participant_of
 from ...model.breaks.presence import presence_breaks
 from ...model.breaks.strangers import uses_multicast
 from ...model.contrasts.conflicts import address_conflicts
@@ -38,7 +38,7 @@ from ...model.contrasts.interfaces import may_share_subnet, on_other_subnets
 from ...model.contrasts.locators import WrongAddress, announced_addresses, doubled_samples, wrong_addresses
 from ...model.contrasts.ports import blocked_ports, refusals
 from ...model.coverage.links import sources_of
-from ...wire import ros
+from ...wire import Locator, ros
 from ..advice import firewall_command, setting
 from ..base import UNREACHED, Cause, Problem, cite, labels_of
 
@@ -207,17 +207,29 @@ def _refused(system: System, explained: set[Participant]) -> Iterator[Problem]:
         fix = f"Keep it to the interface that its peers reach{setting('interface', participants)}, or mend the route."
         if error.reason in ("port closed", "prohibited"):
             fix = f"Open the port: {firewall_command(participants)} prints the rules."
+        refused = {refusal.locator for refusal in group}
+        unserved = [at for at in system.breaks if at.kind == "not-sent" and _listens_only_at(at.receivers[0], refused)]
+        if unserved and refused.isdisjoint(locator for each in participants for locator in each.locators):
+            readers = [reader for at in unserved for reader in at.receivers if isinstance(reader, Endpoint)]
+            message += f" Its reader of {_topics(readers)} announces no other address."
+            fix = "Correct the reader's own list of unicast locators, or remove that list. Then check the route to it."
         frames = cite(
             (refusal.error.first.frame for refusal in group), f"ICMP: {error.reason}", "icmp.type icmpv6.type type"
         )
         start = min(refusal.error.first.time for refusal in group)
         problem = Problem("warning", participants, frames, message, fix, start=start)
-        problem.breaks = [
+        problem.breaks = unserved + [
             at for at in system.breaks if at.kind == "refused" and participant_of(at.receivers[0]) in participants
         ]
         if error.reason != "no route":  # that is usual for a spare interface, and stops nothing
             problem.culprits = participants
         yield problem
+
+
+def _listens_only_at(reader: Party, locators: set[Locator]) -> bool:
+    """Whether a reader has unicast locators of its own, and all of them are among these."""
+    own = reader.data.unicast if isinstance(reader, Endpoint) and reader.data else ()
+    return bool(own) and locators.issuperset(own)
 
 
 def _doubled(system: System) -> Iterator[Problem]:
