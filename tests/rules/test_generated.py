@@ -27,7 +27,9 @@ from recordings import alarms, found, report_of
         # A VPN's route again, in a capture that holds no announcement of the best-effort writer or of its reader.
         ("vpn-route-in-late-capture", "path-broken", "No unicast came from base"),
         # The same between two Cyclone programs that have only best-effort topics.
-        ("heartbeats-unanswered", "path-broken", "no longer answers the HEARTBEATs"),
+        ("heartbeats-unanswered", "path-broken", "its acknowledgements stopped together"),
+        # With only best-effort topics, a firewall begins to drop all that one host receives. It then drops its peers.
+        ("host-hears-nothing-more", "path-broken", "Other traffic between the same two hosts had stopped too"),
         # A host gets another address, before the capture has seen its participant's announcement.
         ("address-changed-in-late-capture", "participant-silent", "10.99.0.2"),
         # The only interface of a host goes down. Unicast between its programs goes on, and multicast does not.

@@ -1,9 +1,11 @@
 """Finds a host whose unicast to another host stops, although it has more to send and its other traffic goes on."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from operator import itemgetter
+from typing import NamedTuple
 
+from ... import scan
 from ...common.grouping import grouped
 from ...common.units import duration
 from ...wire import entities, vendors
@@ -20,16 +22,38 @@ from .base import Break
 from .unanswered_discovery import doubt_of, unheard_answers
 
 
-def lasting_stalls(system: Observations) -> dict[frozenset[object], list[tuple[Endpoint, int]]]:
-    """For each pair of hosts, return the writers whose readers have fallen silent and stayed silent, and since when."""
-    found: dict[frozenset[object], list[tuple[Endpoint, int]]] = defaultdict(list)
+class LastingStall(NamedTuple):
+    sender: Participant
+    writer_state: scan.WriterState
+    start: int
+
+
+def lasting_stalls(system: Observations) -> dict[frozenset[object], list[LastingStall]]:
+    """For each pair of hosts, return the writers whose readers have fallen silent and stayed silent.
+
+    The writers that renew leases count too, since a system whose topics are all best effort has no other.
+    """
+    found: dict[frozenset[object], list[LastingStall]] = defaultdict(list)
+    for sender, receiver, proxy, is_renewal in _remote_proxies(system):
+        stall = system.stalls.of_proxy(proxy, STALL_TIMEOUT)
+        if not (stall and stall.to_the_end and stall.behaviour == "fell silent") or stall.doubt:
+            continue
+        if not is_renewal or receiver.last.time > stall.start + STALL_TIMEOUT:
+            hosts = frozenset(map(system.host_of.get, (sender, receiver)))
+            found[hosts].append(LastingStall(sender, proxy.writer_state, stall.start))
+    return found
+
+
+def _remote_proxies(system: Observations) -> Iterator[tuple[Participant, Participant, scan.ReaderProxy, bool]]:
     for writer, deliveries in list(system.deliveries.items()):
         for delivery in deliveries.values():
-            stall = delivery.proxy and not delivery.is_local and system.stalls.of_proxy(delivery.proxy, STALL_TIMEOUT)
-            if stall and stall.to_the_end and stall.behaviour == "fell silent" and not stall.doubt:
-                hosts = frozenset(system.host_of.get(side.participant) for side in (writer, delivery.reader))
-                found[hosts].append((writer, stall.start))
-    return found
+            if delivery.proxy and not delivery.is_local:
+                yield writer.participant, delivery.reader.participant, delivery.proxy, False
+    for sender in system.participants:
+        state = system.writer_states[sender].get(entities.LIVELINESS_WRITERS[0])
+        for proxy in system.proxies[state] if state else ():
+            if system.remote(sender, receiver := system.by_stats[proxy.reader]):
+                yield sender, receiver, proxy, True
 
 
 def unicast_stops(system: Observations) -> dict[tuple[Hashable, Hashable], Break]:
@@ -99,8 +123,8 @@ def _sign_of_more_to_send(system: Observations, here: Host, there: Host, targets
         if abs(system.links.unanswered_arp[target].time - since) < ONSET:
             return f"From then on, nobody answered ARP for {target}."
     stalls = system.once(lasting_stalls).get(frozenset((here, there)), [])
-    for writer, start in stalls:
-        if system.host_of[writer.participant] is there and -SECOND <= start - since <= STALL_TIMEOUT:
+    for sender, _, start in stalls:
+        if system.host_of[sender] is there and -SECOND <= start - since <= STALL_TIMEOUT:
             return "Its samples and its acknowledgements stopped together."
     for sender in (each for each in here.participants if each.last.time > since + STALL_TIMEOUT):
         if any(_asks_in_vain(system, peer, sender, since) for peer in there.participants):

@@ -92,11 +92,13 @@ def _cut_off_readers(system: Observations, writer: Endpoint, gap: Gap) -> list[E
         for reader in system.deliveries[writer]
         if writer.participant.last.time > gap.start.time + SECOND
         and any(
-            other is not writer
-            and -ONSET - (reader.participant.lease or 0) * (other.participant not in own)
+            state is not writer.writer_state
+            and -ONSET - (reader.participant.lease or 0) * (sender not in own)
             <= start - gap.start.time
             <= STALL_TIMEOUT
-            for other, start in starts.get(frozenset((host_of(writer.participant), host_of(reader.participant))), ())
+            for sender, state, start in starts.get(
+                frozenset(map(host_of, (writer.participant, reader.participant))), ()
+            )
         )
     ]
 
