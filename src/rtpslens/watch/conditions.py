@@ -86,7 +86,7 @@ def names_of(subject: Participant | Endpoint) -> tuple[str, ...]:
     if isinstance(subject, Participant):
         return (subject.prefix.hex(), subject.title) if subject.title else (subject.prefix.hex(),)
     name = f"{subject.kind} of {subject.topic} in {subject.node or subject.participant.title}"
-    return (subject.guid.hex(), name) if subject.topic else (subject.guid.hex(),)
+    return (subject.hex, name) if subject.topic else (subject.hex,)
 
 
 def _last_sent(subject: Participant | Endpoint) -> int:
@@ -101,7 +101,7 @@ def _all_names(subjects: Iterable[Participant | Endpoint]) -> frozenset[str]:
 
 
 def _guids(subjects: Iterable[Participant | Endpoint]) -> frozenset[str]:
-    return frozenset((each.prefix if isinstance(each, Participant) else each.guid).hex() for each in subjects)
+    return frozenset(each.prefix.hex() if isinstance(each, Participant) else each.hex for each in subjects)
 
 
 def _began_together(first: Condition, other: Condition) -> bool:

@@ -46,7 +46,7 @@ def _shows_discovery(system: Observations, client: Endpoint, server: Endpoint) -
     a, b = client.participant, server.participant
     if system.remote(a, b):
         return True
-    if system.process_of.get(a, a) is system.process_of.get(b, b) or (client.is_replayed and server.is_replayed):
+    if system.one_process(a, b) or (client.is_replayed and server.is_replayed):
         return False
     return not may_share_memory(a, b)
 

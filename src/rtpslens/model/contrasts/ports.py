@@ -117,7 +117,7 @@ def _ports(delivery: Delivery) -> set[int]:
 
 def _wait(system: System, delivery: Delivery) -> _Wait | None:
     writer, reader, proxy = delivery.writer, delivery.reader, delivery.proxy
-    is_reliable = proxy is not None or (reader.qos is not None and reader.qos.reliability == "reliable")
+    is_reliable = proxy is not None or reader.is_reliable
     if not is_reliable or (reader.qos and reader.qos.disable_positive_acks):
         return None
     if writer.participant.restart or reader.participant.restart:

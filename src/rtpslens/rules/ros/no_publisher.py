@@ -27,6 +27,7 @@ from ...common.wording import listed
 from ...model import Endpoint, System
 from ...model.breaks.base import Break, announcements
 from ...model.breaks.mute_nodes import endpoints_beside, is_awaited, is_own, is_stream
+from ...model.delivery.losses import is_latched
 from ...model.paths.topics import Topic
 from ...model.thresholds import NODE_START, STALL_TIMEOUT
 from ...wire import ros
@@ -95,8 +96,7 @@ def _is_idle(system: System, endpoint: Endpoint) -> bool:
 
 
 def _is_needed(reader: Endpoint) -> bool:
-    is_latched = reader.qos is not None and reader.qos.durability != "volatile"
-    return is_stream(reader) or is_latched or reader.participant.is_tool
+    return is_stream(reader) or is_latched(reader) or reader.participant.is_tool
 
 
 def _alternatives(reader: Endpoint, topics: list[Topic]) -> list[Endpoint]:
