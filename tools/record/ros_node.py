@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import sys
 import time
 from collections import Counter
@@ -46,7 +47,10 @@ def add_client(node: Node, spec: dict, counts: Counter) -> None:
 
 
 def add_topic(node: Node, spec: dict, counts: Counter) -> None:
-    """A publisher writes `count` samples at most. With `follows`, it writes one for each that it took of that topic."""
+    """A publisher writes `count` samples at most. With `follows`, it writes one for each that it took of that topic.
+
+    With `share`, it writes at only that share of its timer's ticks, which are drawn at random.
+    """
     package, name = spec.get("type", "std_msgs/String").split("/")
     kind = getattr(import_module(f"{package}.msg"), name)
     reliability = ReliabilityPolicy.RELIABLE if spec.get("reliable", True) else ReliabilityPolicy.BEST_EFFORT
@@ -72,7 +76,7 @@ def add_topic(node: Node, spec: dict, counts: Counter) -> None:
     def publish() -> None:
         has_audience = publisher.get_subscription_count() >= spec.get("subscribers", 0)
         most = counts["took", spec["follows"]] if "follows" in spec else spec.get("count", 10**9)
-        if time.monotonic() > start and has_audience and counts[key] < most:
+        if time.monotonic() > start and has_audience and counts[key] < most and random.random() < spec.get("share", 1):
             publisher.publish(String(data="x" * spec.get("size", 20)) if kind is String else kind())
             counts[key] += 1
 

@@ -10,7 +10,7 @@ from cyclonedds.idl import make_idl_struct, types
 from cyclonedds.pub import DataWriter
 from cyclonedds.sub import DataReader
 from cyclonedds.topic import Topic
-from node import announce_nodes, qos_of
+from node import KEPT, announce_nodes, qos_of
 
 
 def message(package: str, name: str, **fields: object) -> type:
@@ -36,7 +36,8 @@ def camera(spec: dict, image: DataWriter, moving: DataWriter, static: DataWriter
     static.write(edges(spec["static"]))
     while time.monotonic() < end:
         image.write(Image(header(spec["frame"])))
-        moving.write(edges(spec["moving"]))
+        if spec["moving"]:
+            moving.write(edges(spec["moving"]))
         time.sleep(0.2)
 
 
@@ -63,7 +64,10 @@ def main(spec: dict) -> None:
         make(participant, Topic(participant, name, kind), qos_of({"depth": 10, "durable": name.endswith("static")}))
         for name, kind in TOPICS.items()
     ]
-    announce_nodes(participant, ["rviz" if run is viewer else "camera"], 16)
+    for make, key in ((DataWriter, "writes"), (DataReader, "reads")):  # these stay idle
+        for name in spec.get(key, ()):
+            KEPT.append(make(participant, Topic(participant, name, TOPICS.get(name, Image)), qos_of({"depth": 10})))
+    announce_nodes(participant, [spec.get("name", "rviz" if run is viewer else "camera")], 16)
     run(spec, *endpoints, time.monotonic() + spec["seconds"])
     os._exit(0)
 
