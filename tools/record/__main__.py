@@ -4,7 +4,7 @@
 
 Needs PyPI's `cyclonedds`, and iproute2, nftables, tcpdump, ping and zstd. The scenarios with ROS 2 nodes need
 ROS_PYTHON, an interpreter that has rclpy on Fast DDS. Those with a delay need vde-switch and vde-wirefilter.
-Those of `situations.py` and `surveyed.py` also get a file with their outcome.
+Those that are not in `scenarios.py` also get a file with their outcome.
 """
 
 import json
@@ -12,6 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import silences  # noqa: F401 (it adds its recipes to SITUATIONS)
 import surveyed  # noqa: F401 (it adds its recipes to SITUATIONS)
 from lab import Lab
 from scenarios import SCENARIOS
