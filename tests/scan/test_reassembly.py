@@ -33,6 +33,15 @@ def test_an_ipv6_fragment_s_id_does_not_make_later_repeats_copies():
     assert (capture.rtps_messages, capture.copies) == (3, 0)
 
 
+@pytest.mark.parametrize("step", [0, 1, 4096])
+def test_copies_are_found_whatever_ip_ids_a_sender_uses(step):
+    header = b"RTPS\2\3\1\x12" + bytes(range(12)) + b"\x80\1\4\0"
+    datagrams = [udp(1, 2, header + struct.pack("<I", n)) for n in range(3000)]
+    frames = [ip_frame("10.0.0.1", "10.0.0.2", 17, each, (7 + n * step) % 65536) for n, each in enumerate(datagrams)]
+    capture = analyzed([Frame(EPOCH + n / 1e6, data) for n, data in enumerate(frames * 2)]).capture
+    assert (capture.rtps_messages, capture.copies) == (3000, 3000)
+
+
 @pytest.mark.parametrize(("source", "target"), [("10.0.0.1", "10.0.0.2"), ("fd00::1", "fd00::2")])
 def test_ip_fragments_in_any_order(source, target):
     sender = Network().participant(source)

@@ -15,6 +15,9 @@ ID_SAMPLE = cython.declare(cython.const[i64], 96)
 MOST_REMEMBERED = cython.declare(cython.const[i64], 1 << 17)
 REMEMBERED_SIZE = cython.declare(cython.const[i64], 32)
 BUCKETS_EACH = cython.declare(cython.const[i64], 8)
+#: These bits of a digest choose its bucket. After a search of so many packets, its lowest bits do so instead.
+BUCKET_BITS = cython.declare(cython.const[u64], 0xFFFFF << 32)
+LONGEST_SEARCH = cython.declare(cython.const[i64], 16)
 
 
 @cython.cfunc
@@ -24,6 +27,15 @@ def datagram_digest(packet: Packet, data: Octets, start: i64, end: i64, wire_end
     numbers: u64 = packet.source_port << 16 | packet.target_port | (wire_end - start) << 32
     state: u64 = mix(mix(packet.addresses, numbers), packet.ip_id)
     return data.digest(start, min(end, start + ID_SAMPLE) if packet.ip_id else end, state)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def in_id_order(packet: Packet, digest: u64) -> u64:
+    """Change a digest so that a sender's next packet falls in the next bucket, which the processor's cache holds."""
+    place: u64 = (packet.addresses + packet.ip_id) << 32
+    return digest ^ (digest ^ place) & BUCKET_BITS if packet.ip_id else digest
 
 
 @cython.final
@@ -42,9 +54,10 @@ class Copies:
     oldest: i64  # packets with lower numbers are forgotten
     epoch: i64  # when the current window began, with the packet `epoch_count`
     epoch_count: i64
+    shift: i64  # of the bits that choose a bucket
 
     def __init__(self) -> None:
-        self.count, self.oldest, self.epoch, self.epoch_count = 1, 1, 0, 1
+        self.count, self.oldest, self.epoch, self.epoch_count, self.shift = 1, 1, 0, 1, 32
         self.allocate(64)
 
     @cython.cfunc
@@ -60,6 +73,7 @@ class Copies:
         if packet.time - self.epoch > (COPY_WINDOW_ONE_POINT if packet.lone_point else COPY_WINDOW):
             self.oldest, self.epoch, self.epoch_count = max(self.oldest, self.epoch_count), packet.time, self.count
         number: i64 = self.latest(digest)
+        searched: i64 = 0
         while number >= self.oldest:
             at: i64 = (number & (self.capacity - 1)) * REMEMBERED_SIZE
             if self.ring.word(at) == digest:
@@ -69,6 +83,10 @@ class Copies:
                     return True
                 break
             number = self.ring.word(at + 24)
+            searched += 1
+        if searched > LONGEST_SEARCH and self.shift:  # a sender gives all its packets one IP id
+            self.shift = 0
+            self.rebuild(self.capacity)
         if self.count - self.oldest == self.capacity:
             self.make_room()
         self.remember(digest, packet.time, packet.point)
@@ -78,7 +96,7 @@ class Copies:
     @cython.inline
     @cython.exceptval(check=False)
     def bucket(self, digest: u64) -> i64:
-        return 4 * cython.cast(i64, digest >> 32 & (BUCKETS_EACH * self.capacity - 1))
+        return 4 * cython.cast(i64, digest >> self.shift & (BUCKETS_EACH * self.capacity - 1))
 
     @cython.cfunc
     @cython.inline
@@ -102,9 +120,13 @@ class Copies:
     def make_room(self) -> None:
         if self.capacity == MOST_REMEMBERED:
             self.oldest += 1
-            return
+        else:
+            self.rebuild(2 * self.capacity)
+
+    @cython.cfunc
+    def rebuild(self, capacity: i64) -> None:
         ring: Octets = self.ring
-        self.allocate(2 * self.capacity)
+        self.allocate(capacity)
         end: i64 = self.count
         self.count = self.oldest
         while self.count < end:

@@ -41,7 +41,7 @@ if not cython.compiled:
         Sink,
     )
     from ..rtps.messages import Messages, is_magic
-    from .copies import Copies, datagram_digest
+    from .copies import Copies, datagram_digest, in_id_order
     from .fragments import MAX_DATAGRAM, Datagram, Fragments
     from .tcp import Tcp
 
@@ -352,7 +352,8 @@ class Network:
         if packet.ip_id >= 0xFF00 and not packet.source_a and self.numbering.count < 4096:
             self.numbering.put(packet.addresses, 0, 1)
         numbered: cython.bint = packet.ip_id != 0 or self.numbering.get(packet.addresses, 0) > 0
-        return self.copies.seen(packet, datagram_digest(packet, data, start, end, wire_end), numbered)
+        digest: u64 = in_id_order(packet, datagram_digest(packet, data, start, end, wire_end))
+        return self.copies.seen(packet, digest, numbered)
 
     @cython.cfunc
     @cython.exceptval(-1, check=True)
