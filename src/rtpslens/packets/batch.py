@@ -117,7 +117,7 @@ class Rows:
         return zip(*(getattr(self, name).tolist() for name in names), strict=True)
 
 
-def _table(name: str, content: bytes, octets: Array) -> Rows:
+def _table(name: str, content: bytes) -> Rows:
     """Return the rows of a table that the scanner made. Each also has its `index`, a submessage `kind` and `flags`."""
     names = TABLES[name]
     cells = np.frombuffer(content, "<i8").reshape(-1, len(names))
@@ -126,7 +126,7 @@ def _table(name: str, content: bytes, octets: Array) -> Rows:
         if column == "index":
             return np.arange(len(cells))
         if column in ("kind", "flags"):
-            return np.take(octets[column == "flags" :], cells[:, names.index("start")]).astype(np.int64)
+            return cells.view(np.uint8)[:, 8 * names.index("state") + 1 + (column == "flags")].astype(np.int64)
         return cells[:, names.index(column)]
 
     return Rows(len(cells), load)
@@ -157,9 +157,7 @@ class Batch:
         self.faults, self.options = faults, options or {}
         """By a frame's row: why it is malformed, and the codes and values of its pcapng options."""
         self.octets = np.frombuffer(data, np.uint8)
-        self.all_frames, self.all_messages = (
-            _table(name, tables[name], self.octets) for name in ("frames", "messages")
-        )
+        self.all_frames, self.all_messages = (_table(name, tables[name]) for name in ("frames", "messages"))
         self._whole = {"frames": self.all_frames, "messages": self.all_messages}
         self.chosen: Array | None = None
         self.picked_samples: Array | None = None
@@ -209,7 +207,7 @@ class Batch:
         """Return the chosen frames' rows in one of the `TABLES`."""
         if table not in self.memo:
             if table not in self._whole:
-                self._whole[table] = _table(table, self.tables.get(table, b""), self.octets)
+                self._whole[table] = _table(table, self.tables.get(table, b""))
             whole = self._whole[table]
             self.memo[table] = whole if self.chosen is None else whole.where(self.chosen[whole.frame])
         return self.memo[table]  # type: ignore[no-any-return]

@@ -71,12 +71,14 @@ def _choice(
     """Return what narrows a batch. As in tshark, the tables count every frame, whatever the display filter says."""
     if not selection and not tables:
         return given
-    from ...packets.filter.selected import Selected
+    selected = None
+    if selection:
+        from ...packets.filter.selected import Selected
 
-    selected = Selected(selection, reader.context)
+        selected = Selected(selection, reader.context)
 
     def choose(batch: "Batch") -> "Batch":
-        if selection:
+        if selected:
             batch = batch.only(selected.frames(batch))
         for table in tables:
             table.add(batch)

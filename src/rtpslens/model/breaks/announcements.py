@@ -25,6 +25,10 @@ class Probe(Record, frozen=True):
 
 
 def probes(system: Observations, participant: Participant) -> list[Probe]:
+    return system.once(_probes, participant)
+
+
+def _probes(system: Observations, participant: Participant) -> list[Probe]:
     return [
         Probe(
             ip_text(each.address),

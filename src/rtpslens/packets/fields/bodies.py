@@ -1,7 +1,6 @@
 """The parts of a batch that have no fixed layout: parameter lists, built-in messages and the rare submessages."""
 
 from collections.abc import Iterable
-from enum import IntFlag
 from functools import lru_cache
 
 import numpy as np
@@ -38,14 +37,8 @@ _FIRST_VENDOR_KIND = 0x80
 _CONNEXT = int.from_bytes(vendors.CONNEXT, "big")
 
 
-class _Tag(IntFlag):
-    """What a piece's tag holds besides its vendor, which is in the two lowest bytes, and its writer, above these."""
-
-    LITTLE = 1 << 16
-    CUT = 1 << 17
-    FRAGMENT = 1 << 18
-
-
+#: What a piece's tag holds besides its vendor, which is in the two lowest bytes, and its writer, above these.
+_LITTLE, _CUT, _FRAGMENT = 1 << 16, 1 << 17, 1 << 18
 _WRITER_SHIFT = 24
 
 
@@ -60,8 +53,8 @@ def _vendor_in(tag: int) -> bytes:
 
 @lru_cache(maxsize=256)
 def _inline_qos(content: bytes, tag: int) -> Decoded:
-    order = ORDERS[bool(tag & _Tag.LITTLE)]
-    return ParameterListing(content, order, _vendor_in(tag), True, 2, partial=bool(tag & _Tag.CUT))
+    order = ORDERS[bool(tag & _LITTLE)]
+    return ParameterListing(content, order, _vendor_in(tag), True, 2, partial=bool(tag & _CUT))
 
 
 @in_tree
@@ -70,7 +63,7 @@ def inline_qos(batch: Batch) -> Pieces:
     rows = rows.where((rows.flags & submessages.INLINE_QOS > 0) & (rows.start + 8 <= rows.end))
     start = rows.start + 8 + data_number(batch, rows, "octets_to_inline_qos", 2)
     rows, start = rows.where(start < rows.payload), start[start < rows.payload]
-    tags = _vendors(batch, rows) | (rows.flags & 1) * int(_Tag.LITTLE) | (rows.state & HAS_BYTES == 0) * int(_Tag.CUT)
+    tags = _vendors(batch, rows) | (rows.flags & 1) * _LITTLE | (rows.state & HAS_BYTES == 0) * _CUT
     return distinct_pieces(batch, rows.frame, start, rows.payload, tags, _inline_qos)
 
 
@@ -102,9 +95,7 @@ def _built_in_payload(payload: bytes, tag: int) -> Decoded:
     kind, body = int.from_bytes(payload[:2], "big"), payload[4:]
     order, vendor, writer = ORDERS[kind & 1], _vendor_in(tag), tag >> _WRITER_SHIFT
     if kind in (PL_CDR_BE, PL_CDR_LE):
-        decoded: Decoded = _Payload(
-            ParameterListing(body, order, vendor, False, _DEPTH, tag & (_Tag.CUT | _Tag.FRAGMENT) > 0)
-        )
+        decoded: Decoded = _Payload(ParameterListing(body, order, vendor, False, _DEPTH, tag & (_CUT | _FRAGMENT) > 0))
     elif kind < PL_CDR_BE and writer in extensions.MESSAGES:
         name, schema = extensions.built_in_message(writer, order)
         items = moved(items_of(name, schema, body, _DEPTH, vendor), 4)
@@ -118,7 +109,7 @@ def _built_in_payload(payload: bytes, tag: int) -> Decoded:
         decoded = Decoded(items)
     else:
         decoded = Decoded([Item(data.SERIALIZED if kind < PL_CDR_BE else data.OTHER_DATA, body, 4, len(body), _DEPTH)])
-    return Decoded(unnamed(decoded.items)) if tag & _Tag.CUT else decoded
+    return Decoded(unnamed(decoded.items)) if tag & _CUT else decoded
 
 
 @remembered
@@ -134,7 +125,7 @@ def _built_in(batch: Batch, messages: bool) -> Pieces:
     rows = built_in_payloads(batch)
     rows = rows.where(np.isin(rows.writer, list(extensions.MESSAGES)) == messages)
     tags = rows.writer << _WRITER_SHIFT | _vendors(batch, rows)
-    tags |= (rows.state & HAS_BYTES == 0) * int(_Tag.CUT) | (rows.kind == Kind.DATA_FRAG) * int(_Tag.FRAGMENT)
+    tags |= (rows.state & HAS_BYTES == 0) * _CUT | (rows.kind == Kind.DATA_FRAG) * _FRAGMENT
     return distinct_pieces(batch, rows.frame, rows.start, rows.end, tags, _cached_payload)
 
 

@@ -51,16 +51,18 @@ def checksum(layer: str, offset: int, note_name: str, severity: str, protocol: s
         rows, status, _ = judged(batch)
         return column_of(rows.frame, rows.start + offset + 1, 0, status)
 
+    def with_status(batch: Batch, wanted: int) -> Column:
+        column = statuses(batch)
+        return column.where(column.values == wanted)
+
     def bad(batch: Batch) -> Column:
         _, status, expected = judged(batch)
         texts = [f"Bad checksum [should be 0x{value:04x}]" for value in expected[status == _BAD].tolist()]
-        return statuses(batch).where(status == _BAD)._replace(values=objects(texts))
+        return with_status(batch, _BAD)._replace(values=objects(texts))
 
     def illegal(batch: Batch) -> Column:
-        column = statuses(batch)
-        return column._replace(values=np.full(len(column.at), "Illegal checksum value (0)", object)).where(
-            column.values == _ILLEGAL
-        )
+        column = with_status(batch, _ILLEGAL)
+        return column._replace(values=np.full(len(column.at), "Illegal checksum value (0)", object))
 
     define(f"{layer}.checksum.status", NUMBER, "Checksum Status", names=_STATUSES).place(1, statuses, hidden=True)
     note(note_name, severity, "Checksum", protocol, "A checksum is wrong").place(1, bad)

@@ -40,7 +40,8 @@ def _faulty(batch: Batch) -> Array:
 @remembered
 def _unreadable(batch: Batch) -> Array:
     """Wireshark notes a length that is too small, and calls a packet malformed only where it reads past the end."""
-    frames = _faulty(batch)
+    if not len(frames := _faulty(batch)):
+        return frames
     return frames[~batch.mask(framing.bad_lengths(batch).frame)[frames]]
 
 

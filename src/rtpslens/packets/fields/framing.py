@@ -172,6 +172,7 @@ _LEAST_LENGTH, _IS_EXACT = np.zeros(256, np.int64), np.isin(range(256), (Kind.IN
 _LEAST_LENGTH[list(labels.LEAST_LENGTHS)] = list(labels.LEAST_LENGTHS.values())
 
 
+@remembered
 def bad_lengths(batch: Batch) -> Column:
     rows = _all_submessages(batch)
     least, length = _LEAST_LENGTH[rows.kind], batch.numbers(rows.start + 2, 2, rows.flags)

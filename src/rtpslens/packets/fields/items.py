@@ -71,9 +71,11 @@ class Decoded:
     def named(self, name: str) -> list[Item]:
         """Return the items of one field."""
         if name not in self.memo:
-            own = [item for item in self._items if item.field.name == name]
-            inner = [item for at, part in self.parts(name) for item in moved(part.named(name), at)]
-            self.memo[name] = own + inner or _NO_ITEMS
+            found = [item for item in self._items if item.field.name == name]
+            for at, part in self.parts(name):
+                if inner := part.named(name):
+                    found += moved(inner, at)
+            self.memo[name] = found or _NO_ITEMS
         return self.memo[name]  # type: ignore[no-any-return]
 
 

@@ -30,6 +30,7 @@ TABLES = {
     **dict.fromkeys(LAYERS, ("frame", "start", "end", "size")),
 }
 #: The bits of a submessage's `state`: it has its fixed fields, it has all its bytes, and it is a resend.
+#: The next two bytes of `state` are the first two of the submessage: its kind and its flags.
 STATES = (1, 2, 4)
 HAS_FIELDS = cython.declare(i64, STATES[0])
 HAS_BYTES = cython.declare(i64, STATES[1])
@@ -239,6 +240,7 @@ class Collector(Sink):
                 self.parties = mix(mix(1, submessage.source_a), submessage.source_b << 32 | submessage.target_b)
                 self.parties = mix(self.parties, submessage.target_a)
             ends = mix(mix(self.parties, kind == ACKNACK), submessage.reader << 32 | submessage.writer)
+        state |= submessage.data.u16(submessage.start, True) << 8
         at: i64 = self.submessage_table.claim(72)
         cells: Octets = self.submessage_table.cells
         cells.set_words(at, self.row, start, submessage.end + self.shift, self.message_row - 1)
