@@ -1,10 +1,12 @@
 import math
+from io import BytesIO
+from itertools import product
 
 import pytest
 
 from recordings import frames_of
 from rtpslens import wire
-from rtpslens.wire import Kind, NumberSet, Parameter, Pid, Submessage, prefixes, ros, vendors
+from rtpslens.wire import Kind, NumberSet, Parameter, Pid, Submessage, extensions, prefixes, ros, sensitivity, vendors
 from simulation import Network, locator
 
 IDS = {"reader_id": b"\0\0\1\4", "writer_id": b"\0\0\1\3"}
@@ -125,3 +127,15 @@ def test_ros_names():
         None,
     ]
     assert ros.ros_type("std_msgs::msg::dds_::String_") == "std_msgs/msg/String"
+
+
+@pytest.mark.parametrize("vendor", [b"", *(each.id for each in vendors.KNOWN)])
+def test_a_parameter_of_fixed_size_takes_that_many_bytes_whatever_they_are(vendor):
+    pids = (*Pid, *vendors.of(vendor).parameters, *vendors.of(vendor).inline_parameters)
+    schemas = {extensions.any_parameter(pid, "<", vendor, inline)[1] for pid in pids for inline in (False, True)}
+    sized = [(schema, size) for schema in schemas if (size := sensitivity.fixed_size(schema)) is not None]
+    assert len(sized) > 10
+    for (schema, size), byte in product(sized, b"\0\1\xff"):
+        stream = BytesIO(bytes([byte]) * 256)
+        schema.parse_stream(stream)
+        assert stream.tell() == size

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import Enum
+from functools import lru_cache
 from io import BytesIO
 from typing import NamedTuple
 
@@ -178,13 +179,23 @@ def _list_spans(data: bytes, order: Order, vendor: bytes, is_inline: bool, is_di
     yield Span(start, min(start + _WORD, len(data)), HARMLESS)  # the sentinel, or the header of one that is cut short
 
 
+@lru_cache(maxsize=256)
+def fixed_size(schema: Construct) -> int | None:
+    """Return the size that every value of a schema has, if there is one."""
+    try:
+        return int(schema.sizeof())
+    except ConstructError:
+        return None
+
+
 def value_spans(name: str | None, schema: Construct, value: bytes, order: Order) -> Iterator[Span]:
     """Yield the parts of a parameter's value that are no secret. Raises `ConstructError` where it is broken."""
     stream, schemas = BytesIO(value), types(order)
     if name in PARAMETERS:
-        schema.parse_stream(stream)  # whatever follows the value is not known
-        size = len(value) if not any(value[stream.tell() :]) else stream.tell()
-        yield Span(0, size, PARAMETERS[name])
+        if (size := fixed_size(schema)) is None or size > len(value):
+            schema.parse_stream(stream)
+            size = stream.tell()
+        yield Span(0, size if any(value[size:]) else len(value), PARAMETERS[name])  # whatever follows is not known
     elif name in _LEADING_STRINGS:
         schemas.string[_LEADING_STRINGS[name]].parse_stream(stream)
         yield Span(0, stream.tell(), NAME)
