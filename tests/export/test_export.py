@@ -73,6 +73,14 @@ def test_a_row_has_its_own_values_and_those_of_its_frame():
     assert table.select(list(expected)).to_pydict() == expected
 
 
+def test_the_default_tables_do_not_load_pandas(tmp_path):
+    for name in ("out.csv", "out.parquet"):
+        command = [sys.executable, "-X", "importtime", "-m", "rtpslens", "export", path_of("healthy"), "-o", name]
+        loaded = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+        assert "pyarrow" in loaded
+        assert "pandas" not in loaded
+
+
 def test_every_field_can_be_a_column_in_batches_and_groups_of_any_size(run, tmp_path, monkeypatch):
     field_named("frame")
     names = [name for name in FIELDS if name != "frame.time_delta_displayed"]

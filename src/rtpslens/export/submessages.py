@@ -16,6 +16,7 @@ from ..packets.fields.per_submessage import by_submessage
 from ..packets.reader import Reader
 from ..payload.members import value_kind
 from ..wire.submessages import kind_name
+from .arrays import bitmap, text_array
 from .reading import Reading
 
 DEFAULT_COLUMNS = (
@@ -55,16 +56,6 @@ def _type(field: Field, reader: Reader) -> Any:
     return TEXT if field.names else _BY_FORM.get(field.type.name, TEXT)
 
 
-def _bits(flags: Array) -> Any:
-    return pa.py_buffer(np.packbits(flags, bitorder="little"))
-
-
-def _texts(texts: list[str]) -> Any:
-    encoded = [text.encode(errors="replace") for text in texts]
-    ends = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    return pa.Array.from_buffers(pa.string(), len(texts), [None, pa.py_buffer(ends), pa.py_buffer(b"".join(encoded))])
-
-
 def _text(field: Field, value: Any) -> str:
     if field.name == "rtps.sm.id":
         return kind_name(value)
@@ -76,15 +67,14 @@ def _coded(field: Field, values: Array) -> tuple[Array, Any]:
         distinct = np.bincount(values).nonzero()[0]  # quicker than hashing
         table = np.zeros(256, np.int32)
         table[distinct] = np.arange(len(distinct))
-        return table.take(values), _texts([_text(field, value) for value in distinct.tolist()])
+        return table.take(values), text_array([_text(field, value) for value in distinct.tolist()])
     objects, found = factorised(values)
     texts = [_text(field, value) for value in objects]
     places = {text: index for index, text in enumerate(dict.fromkeys(texts))}  # equal objects can be distinct
-    return np.array([places[text] for text in texts], np.int32).take(found), _texts(list(places))
+    return np.array([places[text] for text in texts], np.int32).take(found), text_array(list(places))
 
 
 def _array(field: Field, kind: Any, batch: Batch, kept: "Array | slice") -> Any:
-    """Build an array from buffers. `pa.array` would load pandas, which takes longer than a small export."""
     present, values, spread = by_submessage(field, batch)
     if kind != TEXT and not field.type.is_numeric:
         return pa.array(spread(values)[kept].tolist(), kind, None if present is None else ~present[kept])
@@ -94,8 +84,8 @@ def _array(field: Field, kind: Any, batch: Batch, kept: "Array | slice") -> Any:
         values = values != 0 if field.type is field_types.BOOLEAN else values / field_types.SECOND
     cells = np.ascontiguousarray(spread(values)[kept])
     buffers = [
-        None if present is None else _bits(present[kept]),
-        (_bits if kind == pa.bool_() else pa.py_buffer)(cells),
+        None if present is None else bitmap(present[kept]),
+        (bitmap if kind == pa.bool_() else pa.py_buffer)(cells),
     ]
     if kind == TEXT:
         return pa.DictionaryArray.from_buffers(kind, len(cells), buffers, texts)

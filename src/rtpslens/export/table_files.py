@@ -9,6 +9,7 @@ import msgspec
 import pyarrow as pa
 
 from ..common.terminal import printable
+from .arrays import text_array
 
 #: Of Arrow's memory, for one row group.
 GROUP_BYTES = 4 << 20
@@ -71,11 +72,12 @@ def _cells(column: Any) -> Any:
     if pa.types.is_timestamp(column.type):  # with its zone, Arrow takes ten times as long
         from pyarrow import compute
 
-        return compute.binary_join_element_wise(column.view(pa.timestamp("ns")).cast(pa.string()), "Z", "")
+        times = column.view(pa.timestamp("ns")).cast(pa.string())
+        return compute.binary_join_element_wise(times, *text_array(["Z", ""]))
     values = column.to_pylist()
     if pa.types.is_map(column.type):
         values = [pairs and dict(pairs) for pairs in values]
-    return pa.array(map(_cell, values), pa.string())
+    return text_array(list(map(_cell, values)))
 
 
 def write_csv(schema: Any, batches: Iterable[Any], file: IO[bytes]) -> int:

@@ -150,6 +150,10 @@ def _by_field(batch: Batch, source: Group) -> dict[str, list[list[Item]]]:
     return batch.memo[_by_field, source]  # type: ignore[no-any-return]
 
 
+#: The group in which each of the fields' `decoders` looks.
+GROUP_OF: dict[Callable[[Batch], Column], Group] = {}
+
+
 def found_in(source: Group, *fields: Field) -> None:
     for field in fields:
 
@@ -161,6 +165,7 @@ def found_in(source: Group, *fields: Field) -> None:
             return _occurrences(field, pieces, lists) if lists else NO_OCCURRENCES
 
         field.decoders.append(find)
+        GROUP_OF[find] = source
 
 
 class Slot(NamedTuple):

@@ -6,6 +6,9 @@ from functools import cache
 import numpy as np
 
 from ..batch import Array, Batch, Column, merged, objects, remembered
+from .bodies import inline_qos
+from .framing import DATA_KINDS
+from .items import GROUP_OF
 from .names import OF_CONVERSATION, conversations, is_addressed
 from .registry import FIXED, Field
 
@@ -70,6 +73,15 @@ def _layout(field: Field) -> tuple[Array, int, bool, bool] | None:
     return offsets, *places[0].format
 
 
+def _is_decoded(field: Field, batch: Batch, offsets: Array) -> bool:
+    """Whether the first value in some submessage may lie elsewhere than at a fixed place.
+
+    Inline QoS follows the fixed fields, so it is not searched for a field that every DATA and DATA_FRAG has.
+    """
+    passed_over = inline_qos if (offsets[list(DATA_KINDS)] != _NOWHERE).all() else None
+    return any(len(decoder(batch).at) for decoder in field.decoders if GROUP_OF[decoder] is not passed_over)
+
+
 def _fixed(batch: Batch, offsets: Array, size: int, ordered: bool, signed: bool) -> tuple[Array, Array, Spread]:
     """Read a field with one look at each submessage, where its finders would take one for each kind."""
     rows, (starts, ends, _) = batch.rows("submessages"), _bounds(batch)
@@ -96,7 +108,7 @@ def by_submessage(field: Field, batch: Batch) -> tuple["Array | None", Array, Sp
         spread = _scatter(len(has), has.nonzero()[0])
         present = has.take(numbers) if has.any() else np.zeros(len(numbers), bool)
         return present, objects(answers)[has], lambda items: spread(items).take(numbers)
-    if (layout := _layout(field)) and not any(len(decoder(batch).at) for decoder in field.decoders):
+    if (layout := _layout(field)) and not _is_decoded(field, batch, layout[0]):
         return _fixed(batch, *layout)
     column = merged(field.filled(batch, f(batch)) for f in field.finders) if field.inherited else field.column(batch)
     if not (count := len(batch.rows("submessages"))) or not len(column.at):
