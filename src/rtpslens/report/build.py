@@ -55,7 +55,7 @@ def build_report(system: model.System, timeline: Timeline, scanner: scan.Scanner
 
 
 def _subjects(subjects: Iterable[model.Participant | model.Endpoint]) -> list[str]:
-    return list(dict.fromkeys((s.prefix if isinstance(s, model.Participant) else s.guid).hex() for s in subjects))
+    return list(dict.fromkeys(subject.hex for subject in subjects))
 
 
 def finding(rule: str, problem: rules.Problem, timeline: Timeline) -> records.Finding:

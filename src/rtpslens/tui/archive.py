@@ -2,20 +2,15 @@
 
 import marshal
 import os
-import sys
 import tempfile
 import threading
 import weakref
 from dataclasses import dataclass
 
+from ..common.compression import zstd
 from ..packets.batch import Batch
 from ..packets.context import Context
 from .frame_store import Chunk, FrameStore
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 #: An archive with a limit is this many files, and drops the oldest of them whole.
 _VOLUMES = 8

@@ -101,7 +101,7 @@ def _all_names(subjects: Iterable[Participant | Endpoint]) -> frozenset[str]:
 
 
 def _guids(subjects: Iterable[Participant | Endpoint]) -> frozenset[str]:
-    return frozenset(each.prefix.hex() if isinstance(each, Participant) else each.hex for each in subjects)
+    return frozenset(each.hex for each in subjects)
 
 
 def _began_together(first: Condition, other: Condition) -> bool:

@@ -400,6 +400,11 @@ class Participant:
         return f"{names[0]} +{len(names) - 1}" if len(names) > 1 else names[0]
 
     @property
+    def hex(self) -> str:
+        """The GUID prefix as the report writes it."""
+        return self.prefix.hex()
+
+    @property
     def label(self) -> str:
         """How messages name the participant."""
         if not (self._label and self._last):  # only a snapshot's cannot change
