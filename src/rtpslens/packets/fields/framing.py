@@ -88,15 +88,20 @@ _origin(messages, primitives.offset(submessages.Header, "version"), 1)
 _prefix(SOURCE, senders, PREFIX_AT, 1)
 
 
+@remembered
+def _port_meanings(batch: Batch) -> tuple[Array, Array, Array]:
+    mapping = batch.context.mapping
+    domain, rest = mapping.split(messages(batch).port)
+    is_user = (rest - mapping.d1) % mapping.participant_gain != 0
+    index = np.trunc((rest - mapping.d1) / mapping.participant_gain).astype(np.int64)
+    return domain, index, np.select([rest == mapping.d0, rest == mapping.d2, is_user], [2, 1, 3])
+
+
 def _from_port(pick: Callable[[Array, Array, Array], tuple[Array, Array]]) -> Finder:
     """`pick` gets the domain, index and nature of each message's port, and returns values and which of them hold."""
 
     def find(batch: Batch) -> Column:
-        rows, mapping = messages(batch), batch.context.mapping
-        domain, rest = mapping.split(rows.port)
-        is_user = (rest - mapping.d1) % mapping.participant_gain != 0
-        index = np.trunc((rest - mapping.d1) / mapping.participant_gain).astype(np.int64)
-        nature = np.select([rest == mapping.d0, rest == mapping.d2, is_user], [2, 1, 3])
+        rows, (domain, index, nature) = messages(batch), _port_meanings(batch)
         values, holds = pick(domain, index, nature)
         at = np.minimum(rows.start + PREFIX_AT, rows.end) - 1
         return column_of(rows.frame, at, 0, values).where(holds & (domain >= 0))

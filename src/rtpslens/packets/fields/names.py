@@ -138,16 +138,13 @@ _addressed = _participants_at(framing.of_kinds(Kind.INFO_DST), at_of(Kind.INFO_D
 def _of_participant(
     name: str, field_type: FieldType, label: str, about: str, value: Callable[[Context, "Participant"], object]
 ) -> None:
+    def values_of(context: Context, participant: "Participant | None") -> list[Any]:
+        return _listed(participant and value(context, participant))
+
     def finder(participants_at: Callable[[Batch], tuple[Array, Array, list[Any], Array]]) -> Finder:
         def find(batch: Batch) -> Column:
             frame, at, participants, codes = participants_at(batch)
-            return _spread(
-                frame,
-                at,
-                codes,
-                [_listed(participant and value(batch.context, participant)) for participant in participants],
-                field_type,
-            )
+            return _spread(frame, at, codes, batch.context.each(values_of, participants), field_type)
 
         return find
 
