@@ -2,6 +2,8 @@
 
 python tools/benchmark.py tshark CAPTURE...   beside tshark, which only lists the senders of announcements
 python tools/benchmark.py forms CAPTURE       one Ethernet pcap, saved and carried in other ways
+python tools/benchmark.py commands CAPTURE [OPTION...]
+                                              the other commands; the options, such as --msg-path, go to `echo`
 python tools/benchmark.py check CAPTURE...    `check` with a baseline, beside `analyze`
 python tools/benchmark.py growth              simulated systems, and then ten times their size
 """
@@ -23,6 +25,12 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "support"))
 RTPSLENS = str(Path(sys.executable).with_name("rtpslens"))
 ANALYZE = [RTPSLENS, "analyze", "--format", "json"]
 SENDERS = ["tshark", "-n", "-Y", "rtps.sm.wrEntityId == 0x000100c2", "-T", "fields", "-e", "rtps.guidPrefix.src", "-r"]
+ITERATORS = {
+    "read_samples": "for sample in rtpslens.read_samples(sys.argv[1]): pass",
+    "read_calls": "for call in rtpslens.read_calls(sys.argv[1]): pass",
+    "read_packets": "for each in rtpslens.read_packets(sys.argv[1]): each.get('ip.src')",
+    "read_packets, fields": "for each in rtpslens.read_packets(sys.argv[1], fields=['ip.src']): each.get('ip.src')",
+}
 
 
 def run_once(*command: object) -> tuple[float, float, float]:
@@ -123,6 +131,31 @@ def forms(captures: list[str], folder: Path) -> None:
     )
 
 
+def commands(arguments: list[str], folder: Path) -> None:
+    capture, *options = arguments
+    baseline = ["check", "--baseline", folder / "baseline.toml"]
+    measure(RTPSLENS, *baseline, "--update", capture, runs=1)
+    cases = {
+        "analyze": ["analyze"],
+        "analyze, HTML": ["analyze", "-o", folder / "report.html"],
+        "calls": ["calls"],
+        "check": baseline,
+        "types": ["types"],
+        "diff": ["diff", capture],
+        "echo": ["echo", *options],
+        "echo, JSON": ["echo", "--format", "json", *options],
+        "echo --instances": ["echo", "--instances", *options],
+        **{
+            f"export, {form}": ["export", "-o", folder / f"out.{form}"] for form in ("pcapng", "mcap", "parquet", "csv")
+        },
+        "anonymize": ["anonymize", "-o", folder / "copy.pcapng"],
+    }
+    for name, command in cases.items():
+        show(name, measure(RTPSLENS, *command, capture))
+    for name, loop in ITERATORS.items():
+        show(name, measure(sys.executable, "-c", f"import sys, rtpslens\n{loop}", capture))
+
+
 def check(captures: list[str], folder: Path) -> None:
     apart(write_system, "alike", 500, folder / "500 alike participants")
     for number, capture in enumerate([*captures, folder / "500 alike participants"]):
@@ -163,7 +196,7 @@ def growth(_: list[str], folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    jobs = {"tshark": beside_tshark, "forms": forms, "check": check, "growth": growth}
+    jobs = {"tshark": beside_tshark, "forms": forms, "commands": commands, "check": check, "growth": growth}
     if len(sys.argv) < 2 or sys.argv[1] not in jobs:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as scratch:
