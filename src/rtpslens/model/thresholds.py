@@ -100,6 +100,10 @@ PACE_CHANGE = 1.5
 #: A program often ends its timers a moment before a recording ends, and random loss spares a packet now and then. So
 #: a flow has stopped only once nothing has come for this long.
 LEAST_STOP = 2 * _SECOND
+#: An uneven flow has ceased once it is silent for this many times its longest gap, and had this many samples. Samples
+#: at random times leave such a silence once in 1,500 flows.
+UNEVEN_SILENCE = 3
+UNEVEN_SAMPLES = 20
 #: A flow that has been silent for this many times as long as it ran was no finished job.
 LONG_SILENCE = 10
 #: A process that is told to stop may end its timers this long before it says goodbye.

@@ -7,6 +7,7 @@ from msgspec import Struct as Record
 from ..common.wording import counted, listed
 from ..model import Endpoint, System
 from ..model.breaks.base import Break, Stage
+from ..model.contrasts.servers import knows_writers_for
 from ..model.paths.path import Path
 from ..model.paths.topics import Topic, differences
 from ..rules.explanations import Explanations
@@ -67,7 +68,8 @@ class Walk:
             return _StepResult("ok", f"It is written by {_who(writers)}, and read by {_who(readers)}.", frames)
         known, missing = (writers, "reader") if writers else (readers, "writer")
         text = f"It is {'written' if writers else 'read'} by {_who(known)}"
-        if self._system.coverage.knows_all(missing, known[0].participant.domain):
+        is_told = not writers and topic.readers and knows_writers_for(self._system, topic.readers[0])
+        if is_told or self._system.coverage.knows_all(missing, known[0].participant.domain):
             status, text = f"no {missing}", f"{text}, and has no {missing}"
         else:
             status, text = (

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from ..model import System
 from ..model.breaks.base import Break
+from ..model.contrasts.stops import sources_of_silence
 from ..model.thresholds import EVIDENCE_DELAY
 from .base import SEVERITIES, Cause, Check, Problem, Rule, Symptom
 from .fallback import path_broken
@@ -38,6 +39,9 @@ class _Diagnosis:
     def findings(self) -> list[Finding]:
         causes = sorted(self._causes(), key=_order)
         explained = {at for _, problem in causes for at in problem.breaks}
+        # A node that sends nothing follows its input, unless it has a cause of its own.
+        sources = sources_of_silence(self._system)
+        self._upstream.update((at, source) for at, source in sources.items() if at not in explained)
         # A cause whose breaks all follow from other breaks is itself an effect.
         alone = {rule.name for rule in self._of_kind(Cause) if rule.stands_alone}
         following = [(rule, problem) for rule, problem in causes if rule not in alone and self._only_follows(problem)]

@@ -1,11 +1,12 @@
-"""Clients that address a Discovery Server by another prefix than the one that it has."""
+"""What a Discovery Server has told its clients, and clients that address it by another prefix than its own."""
 
 from collections.abc import Iterator
 
 from msgspec import Struct as Record
 
 from ...wire.primitives import ip_text, socket_text
-from ..basics.participants import Participant
+from ..basics.participants import Endpoint, Participant
+from ..basics.spans import without
 from ..breaks.announcements import is_client
 from ..system import System
 
@@ -31,3 +32,27 @@ def wrong_servers(system: System) -> Iterator[WrongServer]:
                         socket = socket_text(address, to.port)
                         found[server] = WrongServer(client, server, to.target.prefix, socket, to.first_frame)
         yield from found.values()
+
+
+def knows_writers_for(system: System, reader: Endpoint) -> bool:
+    """Whether the capture holds the announcement of every writer that a reader could match.
+
+    A Discovery Server tells a client only of the writers of its topics, so one client's share of them is enough.
+    """
+    client = reader.participant
+    if not is_client(client):
+        return system.coverage.knows_all("writer", client.domain)
+    servers = [each for each in system.contacts.named[client] if each.is_server]
+    if not servers or client.is_secured or system.paths.of(reader):
+        return False
+    return all(system.contacts.learnt(each, reader) and _holds_all_writers(system, client, each) for each in servers)
+
+
+def _holds_all_writers(system: System, client: Participant, server: Participant) -> bool:
+    """Whether the client has acknowledged all that the server offered of writers, and the capture holds it too."""
+    if (proxy := system.contacts.discovery_proxy(client, server, "writer")) is None or not proxy.answered:
+        return False
+    state = proxy.writer_state
+    if proxy.base <= state.offered or system.coverage.doubt(server, client, proxy.progress):
+        return False
+    return not without([(max(state.available, 1), proxy.base)], state.complete.spans(), state.skipped.spans())

@@ -125,6 +125,10 @@ class Paths:
         """Return the topic of an endpoint whose announcement the capture holds."""
         return self._topic_of[endpoint]
 
+    def of(self, endpoint: Endpoint) -> list[Path]:
+        """Return the paths of an endpoint whose announcement the capture holds."""
+        return [path for path in self._topic_of[endpoint].paths if endpoint in path.writers or endpoint in path.readers]
+
     def _topics_named(self, name: str, endpoints: list[Endpoint], pairings: list[Pairing]) -> list[Topic]:
         topic_of = _split(name, endpoints)
         self._topic_of.update(topic_of)

@@ -16,7 +16,17 @@ from ..basics.instances import InstanceTimes
 from ..basics.participants import SECOND, Endpoint, Moment, Participant
 from ..basics.sampling import longest_missable_series
 from ..basics.window import CaptureWindow
-from ..thresholds import CLOCK_DOUBT, DEADLINE_MARGIN, LEAST_SPAN, LONG_SILENCE, WRITER_SHUTDOWN
+from ..thresholds import (
+    CLOCK_DOUBT,
+    DEADLINE_MARGIN,
+    LEAST_PACE,
+    LEAST_SPAN,
+    LONG_SILENCE,
+    STALL_TIMEOUT,
+    UNEVEN_SAMPLES,
+    UNEVEN_SILENCE,
+    WRITER_SHUTDOWN,
+)
 from .cadence import Cadence, Gap, Spread, spread_of
 from .clocks import capture_clock_steps, elapsed
 
@@ -267,6 +277,15 @@ class Timing:
             return None
         cadence = self.cadences[writer]
         return gap if cadence.is_pause(gap.length, cadence.meter.last_interval) else None
+
+    def dried_up(self, writer: Endpoint) -> Gap | None:
+        """Return the final silence of a flow with an uneven rate, if it is far longer than any gap of that flow."""
+        cadence = self.cadences.get(writer)
+        if cadence is None or cadence.following < UNEVEN_SAMPLES or cadence.span < LEAST_PACE or not cadence.gaps:
+            return None
+        if writer.topic is None or _ON_DEMAND.match(writer.topic) or (gap := self.final_gap(writer)) is None:
+            return None
+        return gap if gap.length > max(UNEVEN_SILENCE * cadence.gaps[0].length, STALL_TIMEOUT) else None
 
     def stopped(self, writer: Endpoint) -> Gap | None:
         """Return the final silence of a flow that stopped, if there is a sign that it was meant to go on.

@@ -18,6 +18,7 @@ from collections.abc import Iterator
 from ...common.wording import listed
 from ...model import System
 from ...model.breaks.base import announcements, name_of, participant_of
+from ...model.contrasts.servers import knows_writers_for
 from ...model.thresholds import STALL_TIMEOUT
 from ...wire import ros
 from ..base import Cause, Problem
@@ -36,7 +37,7 @@ def check(system: System) -> Iterator[Problem]:
         readers = [r for r in topic.readers if not r.participant.is_tool and r.last.time - r.seen.time >= STALL_TIMEOUT]
         if not readers or (topic.writers and not topic.paths):
             continue
-        if not system.coverage.knows_all("writer", readers[0].participant.domain):
+        if not knows_writers_for(system, readers[0]):
             continue
         verb, its = ("uses", "its") if len({reader.owner for reader in readers}) == 1 else ("use", "their")
         message = f"{listed(reader.owner for reader in readers)} {verb} simulated time, and "

@@ -1,18 +1,20 @@
 """A node waits for a topic that nobody publishes.
 
 **On the wire.** A subscription exists for 5 s or more, its domain has no publisher of that topic at any time, and the
-capture holds every writer's announcement. Something also shows that the subscription is needed: it is for a sensor's
-topic or a latched one, a `ros2` command has made it, nothing else flows to or from its node, or the same topic is
-published in another namespace, where nobody reads it. The finding lists the topics of that type that do exist.
-All the nodes that wait for a topic are in one finding. Packets cannot show whether a node can do without it.
+capture holds every writer's announcement, or all that a Discovery Server has told that node. Something also shows that
+the subscription is needed: it is for a sensor's topic, it is latched or best effort, a `ros2` command has made it,
+nothing else flows to or from its node, or the same topic is published in another namespace, where nobody reads it.
+The finding lists the topics of that type that do exist. All the nodes that wait for a topic are in one finding.
+Packets cannot show whether a node can do without it.
 
 **Why it matters.** ROS 2 gives no error. The node waits for ever, and so do the nodes that wait for its outputs.
 
 **Not reported.** Other subscriptions without a publisher, of which healthy systems have many. A topic that
-`topic-name-mismatch`, `domain-mismatch` or `no-clock` explains.
+`topic-name-mismatch`, `domain-mismatch` or `no-clock` explains. The commands or the odometry that a silent driver
+takes, since its images and scans are not made from those: that is `publisher-silent`.
 
-**Severity.** Warning if the topic is a sensor's, and the node has received nothing and sent its own readers nothing
-for 10 s. Otherwise info.
+**Severity.** Warning if the topic is a camera's or a lidar's, and the node has received nothing and sent its own
+readers nothing for 10 s. Otherwise info.
 
 **Fix.** Start the publisher, or remap the subscription to the name that is published. If the publisher runs on a host
 that the capture does not show, discovery does not reach that host: capture there too.
@@ -25,9 +27,20 @@ from shlex import quote
 from ...common.grouping import grouped
 from ...common.wording import listed
 from ...model import Endpoint, System
+from ...model.breaks.announcements import stays_on_its_host
 from ...model.breaks.base import Break, announcements
-from ...model.breaks.mute_nodes import endpoints_beside, is_awaited, is_own, is_stream
-from ...model.delivery.losses import is_latched
+from ...model.breaks.mute_nodes import (
+    endpoints,
+    endpoints_beside,
+    is_awaited,
+    is_command,
+    is_needed,
+    is_own,
+    is_stream,
+    is_view,
+    may_feed,
+)
+from ...model.contrasts.servers import knows_writers_for
 from ...model.paths.topics import Topic
 from ...model.thresholds import NODE_START, STALL_TIMEOUT
 from ...wire import ros
@@ -36,6 +49,8 @@ from .logged import complaints_of, log_evidence, quoted
 
 #: Other topics of the same type are looked for, for this many findings.
 MOST_SUGGESTIONS = 20
+#: A node with more unused subscriptions offers them to whoever wants them, as a bridge does, whatever their QoS.
+MOST_AWAITED = 3
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -51,13 +66,13 @@ def check(system: System) -> Iterator[Problem]:
     for readers in nodes:
         beside = list(endpoints_beside(readers[0]))
         is_inert = readers[0].node is not None and all(_is_idle(system, each) for each in beside)
-        needed = [each for each in readers if _is_needed(each) or _short_name(each) in unread]
         at = next((mute[each] for each in beside if each in mute), None)
-        # A driver that sends nothing often has an input that it does not need. That is `publisher-silent`.
-        needed = needed or (readers if is_inert and not (at and is_awaited(at)) else [])
+        meant = [each for each in readers if _short_name(each) in unread]
+        needed = _needed(readers, meant, at, is_inert)
         waiting += needed
-        if at and is_inert:
-            starved.update(dict.fromkeys(needed, at))
+        # Of other inputs it is less sure that the node waits for them, so `publisher-silent` tells of the node too.
+        if at and (sure := [each for each in needed if is_view(each) or is_command(each) or each in meant]):
+            starved.update(dict.fromkeys(sure if is_inert or any(map(is_view, sure)) else (), at))
     topics = grouped(waiting, lambda each: (each.participant.domain, each.topic))
     alike = grouped(topics, lambda same: frozenset((each.participant, each.node) for each in same))
     for number, group in enumerate(alike):
@@ -66,13 +81,25 @@ def check(system: System) -> Iterator[Problem]:
         yield _problem(system, readers, starved, others)
 
 
+def _needed(readers: list[Endpoint], meant: list[Endpoint], mute: Break | None, is_inert: bool) -> list[Endpoint]:
+    """Return those of a node's subscriptions without a publisher for which something shows that they are needed."""
+    is_driver = False
+    if mute and is_awaited(mute):
+        is_driver = any(map(is_command, readers))
+        readers = [each for each in readers if each in meant or may_feed(each, endpoints(mute.senders))]
+    needed = [each for each in readers if is_needed(each) or each in meant]
+    if len(needed) > MOST_AWAITED:
+        needed = [each for each in needed if each.is_reliable or is_stream(each) or each in meant]
+    return needed or (readers if is_inert and not is_driver else [])
+
+
 def _lone_readers(system: System) -> Iterator[Endpoint]:
     for name, (writers, readers) in system.topics.items():
         if writers or name in (ros.CLOCK_TOPIC, ros.STATIC_TF_TOPIC) or not is_own(readers[0]):
             continue
         for reader in readers:
             has_waited = reader.last.time - reader.seen.time >= STALL_TIMEOUT
-            if has_waited and system.coverage.knows_all("writer", reader.participant.domain):
+            if has_waited and knows_writers_for(system, reader):
                 yield reader
 
 
@@ -91,12 +118,8 @@ def _short_name(endpoint: Endpoint) -> tuple[str | None, str]:
 
 def _is_idle(system: System, endpoint: Endpoint) -> bool:
     """Whether the capture shows that nothing but ROS 2's own housekeeping passes an endpoint."""
-    paths = system.paths.topic_of(endpoint).paths if endpoint.topic and not ros.is_stock(endpoint.topic) else ()
-    return all(path.status == "idle" for path in paths if endpoint in path.writers or endpoint in path.readers)
-
-
-def _is_needed(reader: Endpoint) -> bool:
-    return is_stream(reader) or is_latched(reader) or reader.participant.is_tool
+    paths = system.paths.of(endpoint) if endpoint.topic and not ros.is_stock(endpoint.topic) else ()
+    return all(path.status == "idle" for path in paths)
 
 
 def _alternatives(reader: Endpoint, topics: list[Topic]) -> list[Endpoint]:
@@ -121,13 +144,17 @@ def _problem(
     owners = list(dict.fromkeys(each.owner for each in readers))
     mute = {starved[each]: each.owner for each in readers if each in starved}
     verb, it = ("subscribes", "it") if len(owners) == 1 else ("subscribe", "one of them")
-    message = f"{listed(owners)} {verb} to {names}, which nobody publishes."
-    fix = f"If {it} needs that topic, start the publisher. If it runs on a host that is not listed, capture there too."
+    who, elsewhere = "nobody", "If it runs on a host that is not listed, capture there too."
+    if first.participant.uses_server:
+        who, elsewhere = "no client of the Discovery Server", "If it runs, give it the same ROS_DISCOVERY_SERVER."
+    elif all(stays_on_its_host(system, each.participant) for each in readers):
+        who, elsewhere = "nobody on that host", f"{first.owner} does not look for publishers on other hosts."
+    message = f"{listed(owners)} {verb} to {names}, which {who} publishes."
+    fix = f"If {it} needs that topic, start the publisher. {elsewhere}"
     details = []
     if mute:
         at, owner = next(iter(mute.items()))
-        silence = f"{owner} {at.text.removeprefix('It ')} It gets no input either"
-        message = f"{silence}: nobody publishes {names}." if len(owners) == 1 else f"{message} {silence}."
+        message += f" {at.text}" if len(owners) == 1 else f" {owner} {at.text.removeprefix('It ')}"
         if len(mute) > 1:
             message += f" The same is true of {listed(list(mute.values())[1:])}."
         fix += f" If {owner} can do without it, read its log and check its device: it should publish."
@@ -142,7 +169,7 @@ def _problem(
         fix = f"If {it} should read {others[0].topic_name}, start it with `--ros-args -r {remapping}`. {fix}"
     logs = complaints_of(system, first)
     frames = [*announcements([*readers[:3], *others[:1]]), *log_evidence(logs)]
-    is_stuck = any(is_stream(each) and each in starved and starved[each].detail >= NODE_START for each in readers)
+    is_stuck = any(is_view(each) and each in starved and starved[each].detail >= NODE_START for each in readers)
     severity: Severity = "warning" if is_stuck else "info"
     details += [quoted(system, log) for log in logs]
     return Problem(severity, readers, frames, message, fix, details, first.seen.time, breaks=list(mute))

@@ -1,17 +1,19 @@
 """A publisher matches its subscribers, and its node never publishes.
 
-**On the wire.** A writer and a reader match, and for 5 s or more the writer offers no sample. The topic is a sensor's,
-such as an image, a scan or odometry, or a `ros2` command waits for it. Or the node sends nothing at all, and has no
-subscription that it could be waiting for.
+**On the wire.** A writer and a reader match, and for 5 s or more the writer sends no sample. Something shows that the
+reader counts on it: the topic is a sensor's, such as an image, a scan or odometry; the subscription is latched or best
+effort; a `ros2` command has made it; or its node has nothing else to do. Or the writer's node sends nothing at all, and
+gets no input.
 
 **Why it matters.** The topic is listed and nothing comes, which looks like a fault of DDS or of the network. It is
 neither: a driver gets no data from its device, an option turns that output off, or the node is not being spun.
 
-**Not reported.** Other idle topics, such as commands and events. A latched topic. A node that itself waits for a
-sensor's topic or for `/clock`: the finding is about the start of such a chain. A lifecycle node that is not active.
+**Not reported.** Other idle topics, such as commands and events. A lifecycle node that is not active. A node whose own
+input gets nothing is listed under the finding for that input, so a chain of silent nodes has one finding, at its start.
+Packets cannot show whether a node needs an input. If it has one that nobody publishes, the finding says so.
 
 **Severity.** Warning if a sensor's driver has sent nothing on any topic for 10 s. A node counts as a driver if it
-subscribes to nothing but velocities and joysticks. Otherwise info, since some nodes publish only on demand.
+subscribes to nothing but commands, such as velocities. Otherwise info, since some nodes publish only on demand.
 
 **Fix.** Read the node's log, and check its device and its parameters.
 """
@@ -22,15 +24,23 @@ from shlex import quote
 from ...common.wording import listed
 from ...model import Endpoint, System
 from ...model.breaks.base import Break
-from ...model.breaks.mute_nodes import endpoints_beside, is_awaited, is_own, is_stream
+from ...model.breaks.mute_nodes import (
+    endpoints,
+    endpoints_beside,
+    has_busy_node,
+    inputs_of,
+    is_awaited,
+    is_command,
+    is_stream,
+    is_tf,
+)
 from ...model.contrasts.lifecycles import managed_nodes
 from ...model.contrasts.refutations import loss_before_capture
+from ...model.contrasts.stops import is_fed, missing_inputs
 from ...model.thresholds import ANSWER_TIMEOUT, NODE_START
 from ...wire import ros
 from ..base import Problem, Severity, Symptom
 from .logged import complaints_of, log_evidence, quoted
-
-_COMMAND_TYPES = ros.VELOCITY_TYPES | {"sensor_msgs::msg::dds_::Joy_"}
 
 
 def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
@@ -39,64 +49,68 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
         for node in managed_nodes(system)
         if node.has_failed or (node.state.name != "active" if node.state else node.is_unmanaged)
     }
-    cut_off = {party for at in system.breaks if at.is_fatal for party in at.receivers}
     for at in breaks:
-        writers, readers = ([end for end in side if isinstance(end, Endpoint)] for side in (at.senders, at.receivers))
+        writers = endpoints(at.senders)
         first = writers[0]
-        inputs = _inputs(first)
-        if not (is_awaited(at) or (first.node and not inputs)) or (first.participant, first.node) in inactive:
+        if (first.participant, first.node) in inactive or not _is_unusual(system, at, writers):
             continue
         if all(each.topic == ros.CLOCK_TOPIC for each in writers):  # that is `no-clock`
             continue
-        if not any(each in cut_off or (is_stream(each) and not _is_fed(system, each)) for each in inputs):
-            yield _problem(system, at, writers, readers, inputs)
+        yield _problem(system, at, writers, endpoints(at.receivers))
 
 
-def _inputs(writer: Endpoint) -> list[Endpoint]:
-    """Return the subscriptions of a writer's node, except to what it publishes itself, as a two-way bridge does."""
-    own = [each for each in endpoints_beside(writer) if is_own(each)]
-    published = {each.topic for each in own if each.kind == "writer"}
-    return [each for each in own if each.kind == "reader" and each.topic not in published]
+def _is_unusual(system: System, at: Break, writers: list[Endpoint]) -> bool:
+    """A node that reacts to commands or events is often silent. So is /tf, if a robot has only fixed joints."""
+    first = writers[0]
+    if at.kind == "idle" or is_awaited(at):
+        return True
+    if first.node is None or (all(map(is_tf, writers)) and any(each.samples for each in _static_writers(first))):
+        return False
+    if not inputs_of(first):
+        return True
+    data = [each for each in endpoints(at.receivers) if not (is_command(each) or is_tf(each))]
+    return bool(data and missing_inputs(system, at)) or any(_has_nothing_to_do(system, each) for each in data)
 
 
-def _sources(system: System, inputs: list[Endpoint]) -> list[Endpoint]:
-    """Return the writers that a node depends on, if none of its inputs brings it anything."""
-    if any(_is_fed(system, each) for each in inputs):
-        return []
-    data = (each for each in inputs if each.type not in _COMMAND_TYPES)
-    return [writer for each in data for writer in system.topics[each.topic or ""][0][:1]]
+def _has_nothing_to_do(system: System, reader: Endpoint) -> bool:
+    return not has_busy_node(reader) and not any(is_fed(system, each) for each in inputs_of(reader))
 
 
-def _is_fed(system: System, reader: Endpoint) -> bool:
-    return any(writer.samples for writer in system.topics[reader.topic or ""][0])
+def _static_writers(writer: Endpoint) -> Iterator[Endpoint]:
+    return (each for each in endpoints_beside(writer) if each.kind == "writer" and is_tf(each))
 
 
-def _problem(
-    system: System, at: Break, writers: list[Endpoint], readers: list[Endpoint], inputs: list[Endpoint]
-) -> Problem:
+def _own_checks(system: System, at: Break, inputs: list[Endpoint]) -> str:
+    if any(is_stream(each) and is_fed(system, each) for each in inputs):
+        return "its parameters, and what else it waits for, such as a transform or inputs with equal stamps"
+    if at.kind == "idle":
+        return "that its parameters turn that output on, and that its device delivers it"
+    return "that its device or simulator delivers data, and that the node is being spun"
+
+
+def _problem(system: System, at: Break, writers: list[Endpoint], readers: list[Endpoint]) -> Problem:
     first, is_mute = writers[0], at.kind == "mute"
+    inputs, missing = inputs_of(first), missing_inputs(system, at)
     message = f"{first.owner} {at.text.removeprefix('It ')} They match, and the node"
     message += " sent no other topic either, latched ones apart." if is_mute else " publishes other topics."
-    fix = f"Look at {first.owner}, and not at DDS or the network. Read its log, and check "
-    if not is_mute:
-        fix += "that its parameters turn that output on, and that its device delivers it."
-    elif any(map(is_stream, inputs)):
-        fix += "what else it waits for, such as a transform or inputs with equal stamps, and that it is being spun."
-    else:
-        fix += "that its device or simulator delivers data, and that the node is being spun."
-    details = []
-    if is_mute and (sources := _sources(system, inputs)):
-        feeds = listed(f"{each.topic_name} from {each.owner}" for each in sources)
-        message += f" Nor does the capture hold a sample of its input: {feeds}."
+    checks = _own_checks(system, at, inputs)
+    fix = f"Look at {first.owner}, and not at DDS or the network. Read its log, and check {checks}."
+    feeds = {each: system.paths.topic_of(each).writers for each in missing}
+    if sources := [writer for each in feeds.values() for writer in each[:1]]:
+        names = listed(f"{each.topic_name} from {each.owner}" for each in sources)
+        message += f" Nor does the capture show that it gets its input: {names}."
         fix = f"Check {sources[0].owner} first, with `ros2 topic hz {quote(sources[0].topic_name or '')}`."
         fix += f" If that topic flows, or {first.owner} does not need it, read the log of {first.owner}."
-    elif unfed := [each.topic_name or "" for each in inputs if not _is_fed(system, each)]:
-        details.append(f"The capture holds no sample of its inputs {listed(unfed, 6)}.")
-        if is_mute:
-            fix += " If it needs one of those inputs, look at that topic first."
+    elif missing:
+        names = listed(each.topic_name or "" for each in missing)
+        message += f" It subscribes to {names}, of which the capture shows no publisher."
+        message += " Packets cannot tell whether it needs that."
+        fix = f"If {first.owner} needs {names}, start that publisher. If not, read its log, and check {checks}."
+    others = [each.topic_name or "" for each in inputs if each not in missing and not is_fed(system, each)]
+    details = [f"The capture holds no sample of its inputs {listed(others, 6)}."] if others else []
     logs = complaints_of(system, first)
     details += [quoted(system, log) for log in logs]
-    is_driver = any(map(is_stream, writers)) and all(each.type in _COMMAND_TYPES for each in inputs)
+    is_driver = any(map(is_stream, writers)) and all(map(is_command, inputs))
     severity: Severity = "warning" if is_mute and is_driver and at.detail >= NODE_START else "info"
     problem = Problem(severity, writers, [*at.evidence, *log_evidence(logs)], message, fix, details, at.start)
     problem.breaks = [at]

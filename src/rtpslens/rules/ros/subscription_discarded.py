@@ -43,8 +43,7 @@ def check(system: System) -> Iterator[Problem]:
 
 
 def _was_served(system: System, reader: Endpoint) -> bool:
-    paths = (path for path in system.paths.topic_of(reader).paths if reader in path.readers)
-    return any(path.delivery and path.delivery.has_data for path in paths)
+    return any(path.delivery and path.delivery.has_data for path in system.paths.of(reader))
 
 
 RULE = Check("subscription-discarded", __doc__, check)

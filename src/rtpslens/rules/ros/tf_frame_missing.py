@@ -4,8 +4,8 @@
 `header.frame_id` of its messages, or that frame is in one tree, and `odom` or `map` is in another. Or the node is AMCL,
 SLAM Toolbox or a costmap, and no frame has `odom`, `map` or `world` in its name. The capture holds
 the announcement of every writer, and the transforms of every TF publisher. A node needs TF if its process listens to
-it, and the node is RViz, AMCL, SLAM Toolbox or a costmap, or logs about a transform, or sends nothing though its
-readers wait for a sensor's topic.
+it, and the node is RViz, AMCL, a mapper or a costmap, or logs about a transform, or sends nothing though its
+readers count on its topics.
 
 **Why it matters.** The messages arrive, and a TF message filter drops them, as in RViz, a costmap or a SLAM node.
 
@@ -23,8 +23,8 @@ from collections.abc import Iterator
 from ...common.grouping import grouped
 from ...common.wording import listed
 from ...model import Endpoint, Evidence, Participant, System
-from ...model.breaks.base import name_of
-from ...model.breaks.mute_nodes import is_awaited, is_stream
+from ...model.breaks.base import name_of, participant_of
+from ...model.breaks.mute_nodes import endpoints, is_awaited, is_stream
 from ...model.paths.static_transforms import holds_newest
 from ...model.ros.transforms import HeaderFrame
 from ...model.thresholds import STALL_TIMEOUT
@@ -34,11 +34,13 @@ from .logged import complaints_of
 _TF_TYPE = "tf2_msgs::msg::dds_::TFMessage_"
 #: REP 105's frames that are fixed in the world.
 _WORLD_FRAMES = ("odom", "map")
-#: How the names of the nodes start that cannot work without odometry.
+#: Parts of the names of the nodes that cannot work without odometry.
 _LOCALIZERS = ("amcl", "slam_toolbox")
 _NAVIGATING_NODES = (*_LOCALIZERS, "local_costmap", "global_costmap")
-#: How the names of the nodes start that put their sensors' messages through a TF filter.
-_FILTERING_NODES = ("rviz", *_NAVIGATING_NODES)
+#: Parts of the names of the nodes that put their sensors' messages through a TF filter.
+_FILTERING_NODES = ("rviz", "slam", "cartographer", "rtabmap", "octomap", *_NAVIGATING_NODES)
+#: What nodes log when they cannot transform a message.
+_COMPLAINTS = ("transform", "message filter", "odom pose")
 FIX_MISSING = (
     "If {listener} must transform them, add that frame to the robot's description, publish it with"
     " `ros2 run tf2_ros static_transform_publisher`, or give {owner} a frame that TF has."
@@ -65,17 +67,27 @@ def check(system: System) -> Iterator[Problem]:
     for same in grouped(flows, lambda flow: (flow[1].participant.domain, frozenset(listeners[flow[1].participant]))):
         listener = same[0][1].participant
         if (roots := _roots(system, listeners[listener], listener.domain)) is not None:
-            yield from _problems(same, roots)
+            for problem in _problems(same, roots):
+                waiting = {
+                    (each.participant, each.owner) for each in endpoints(problem.subjects) if each.kind == "reader"
+                }
+                problem.breaks = [
+                    at
+                    for at in system.breaks
+                    if at.kind in ("mute", "idle")
+                    and (participant_of(at.senders[0]), name_of(at.senders[0])) in waiting
+                ]
+                yield problem
 
 
 def _is_one_of(reader: Endpoint, nodes: tuple[str, ...]) -> bool:
-    return (reader.node or "").rpartition("/")[2].startswith(nodes)
+    return any(part in (reader.node or "").rpartition("/")[2] for part in nodes)
 
 
 def _filters_by_tf(system: System, reader: Endpoint) -> bool:
     if _is_one_of(reader, _FILTERING_NODES):
         return True
-    return any("transform" in log.text.lower() for log in complaints_of(system, reader))
+    return any(words in log.text.lower() for log in complaints_of(system, reader) for words in _COMPLAINTS)
 
 
 def _roots(system: System, topics: set[str], domain: int | None) -> dict[str, str] | None:
@@ -102,18 +114,21 @@ def _is_known(system: System, writer: Endpoint, is_heard: bool) -> bool:
     if not (writer.topic or "").endswith("_static"):
         if _is_one_of(writer, _LOCALIZERS):  # it only joins `map` to `odom`, and often has no reader but its own
             return True
-        paths = (path for path in system.paths.topic_of(writer).paths if writer in path.writers)
-        return is_heard or all(path.status == "idle" for path in paths)
+        # It would send to all its readers, so one that gets nothing is enough.
+        statuses = {path.status for path in system.paths.of(writer)}
+        return is_heard or statuses <= {"idle"} or (statuses == {"idle", "unknown"} and not writer.samples)
     return holds_newest(system, writer, is_heard)
 
 
 def _problems(flows: list[tuple[HeaderFrame, Endpoint]], roots: dict[str, str]) -> Iterator[Problem]:
-    has_world = any(word in frame.lower() for frame in roots for word in (*_WORLD_FRAMES, "world"))
+    worlds = [frame for frame in sorted(roots) if any(word in frame.lower() for word in (*_WORLD_FRAMES, "world"))]
     for same in grouped(flows, lambda flow: roots.get(flow[0].name, ("missing", flow[0].name))):
         header, reader = same[0]
         apart = [frame for frame in _WORLD_FRAMES if frame in roots and roots[frame] != roots.get(header.name)]
+        if not apart and all(roots[frame] != roots.get(header.name) for frame in worlds):
+            apart = [frame for frame in worlds if "odom" in frame.lower()]  # such as `robot1/odom`
         if header.name in roots and not apart:
-            same = [flow for flow in same if not has_world and _is_one_of(flow[1], _NAVIGATING_NODES)]
+            same = [flow for flow in same if not worlds and _is_one_of(flow[1], _NAVIGATING_NODES)]
             if not same:
                 continue
             header, reader = same[0]
