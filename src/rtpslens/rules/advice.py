@@ -161,6 +161,12 @@ def setting(subject: Subject, participants: Iterable[Participant]) -> str:
     return f" ({'; '.join(known)})" if known else ""
 
 
+def multicast_or_peers(participants: Iterable[Participant]) -> str:
+    """Return the clause that tells how Cyclone DDS participants without multicast can find other hosts."""
+    turn_on = "turn multicast on (General/AllowMulticast, and `ip link set DEV multicast on`) and restart it"
+    return f"{turn_on}, or list the peers on both hosts{setting('peers', participants)}"
+
+
 def larger_receive_buffer(receivers: Iterable[Participant]) -> str:
     """Return the clause that tells how to enlarge a socket buffer. A library that asks for no size gets the default."""
     ask = setting("receive buffer", receivers)

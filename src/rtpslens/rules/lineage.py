@@ -26,11 +26,21 @@ def lies_between(at: Break, here: Iterable[Party], there: Sequence[Party]) -> bo
     )
 
 
+def _drops_reader(stall: Break, at: Break) -> bool:
+    """Whether a flow ceased one lease after its reader had stopped answering, which is when the writer drops it."""
+    lease = participant_of(stall.receivers[0]).lease
+    return (
+        at.kind == "ceased"
+        and lease is not None
+        and abs(at.start - stall.start - lease) < min(STALL_TIMEOUT, lease / 2)
+    )
+
+
 def _touches(upstream: Break, at: Break) -> bool:
-    if upstream.kind == "stalled" and at.stage == "send":  # only a writer that keeps all its samples must wait
+    if upstream.kind == "stalled" and at.stage == "send":  # it must wait if it keeps all its samples
         writer = at.senders[0]
         keeps_all = isinstance(writer, Endpoint) and writer.qos is not None and writer.qos.history == "keep_all"
-        return keeps_all and writer in upstream.senders
+        return (keeps_all or _drops_reader(upstream, at)) and writer in upstream.senders
     return lies_between(at, upstream.senders, upstream.receivers)
 
 

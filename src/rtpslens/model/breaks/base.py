@@ -30,6 +30,7 @@ Kind = Literal[
     "port-unread", "overflowed", "misaddressed",
     "undecodable", "keyless", "held", "expired", "missed", "no-reply",
     "mute", "idle", "queued", "replaced", "misnamed-service", "unmangled", "other-discovery", "alone", "offline",
+    "parted",
 ]  # fmt: skip
 
 
@@ -42,7 +43,7 @@ class KindOfBreak(Record, frozen=True):
 
 _GONE = frozenset[Kind](("lapsed", "silent", "offline"))
 _ABSENT = _GONE | frozenset[Kind](("dropped", "port-unread"))
-_APART = _ABSENT | frozenset[Kind](("no-server", "handshake", "unanswered", "never-met", "discovery-stalled"))
+_APART = _ABSENT | frozenset[Kind](("no-server", "handshake", "unanswered", "never-met", "parted", "discovery-stalled"))
 _CUT_OFF = _APART | frozenset[Kind](("unicast-stopped", "misled", "misaddressed", "lost-in-transit"))
 _IN_PIECES = _CUT_OFF | frozenset[Kind](("incomplete-samples", "incomplete-datagrams"))
 _UNDELIVERED = _IN_PIECES | frozenset[Kind](("stalled",))
@@ -57,6 +58,7 @@ KINDS: dict[Kind, KindOfBreak] = {
     "handshake": KindOfBreak("reach", "Two secured participants get no further than their handshake", _ABSENT),
     "unanswered": KindOfBreak("reach", "One participant keeps addressing another, which never answers", _ABSENT),
     "never-met": KindOfBreak("reach", "Participants of one domain never address each other"),
+    "parted": KindOfBreak("reach", "After an outage, two participants that had met meet again late or never"),
     "other-discovery": KindOfBreak("reach", "Only one end of a topic looks for the other through a Discovery Server"),
     "alone": KindOfBreak("reach", "A command finds no node in its domain, while nodes run in another"),
     "discovery-stalled": KindOfBreak(
@@ -72,7 +74,7 @@ KINDS: dict[Kind, KindOfBreak] = {
     "idle": KindOfBreak("send", "A node sends other topics, and none of a sensor's topic or of one that a tool awaits"),
     "queued": KindOfBreak("send", "Samples wait on their way out, or the writer is held up", _ABSENT | {"stalled"}),
     "paused": KindOfBreak("send", "A steady flow paused", _ABSENT | {"stalled"}),
-    "ceased": KindOfBreak("send", "A steady flow ceased", _ABSENT | {"stalled", "unicast-stopped"}),
+    "ceased": KindOfBreak("send", "A steady flow ceased", _ABSENT | {"stalled", "unicast-stopped", "parted"}),
     "misled": KindOfBreak("receive", "A reader acknowledges numbers that the writer has not reached"),
     "lost-in-transit": KindOfBreak("receive", "Samples pass one capture point, and never another", _APART),
     "misaddressed": KindOfBreak("receive", "Samples go to a port at which the reader does not listen"),

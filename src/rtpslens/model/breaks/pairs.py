@@ -2,13 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice, permutations
+from math import inf
+from operator import attrgetter
 
 from ...common.units import duration
 from ...common.wording import counted, listed
+from ...wire import vendors
 from ...wire.primitives import socket_text
 from ..basics.participants import Evidence, Participant
+from ..coverage.links import sources_of
 from ..observations import Observations
-from ..thresholds import LEAST_REPEATS
+from ..thresholds import DISCOVERY_TIMEOUT, LEAST_REPEATS
 from .announcements import calls_to_servers, is_client
 from .base import Break, Harm, announcements, participant_of
 from .domains import across_discovery_modes
@@ -34,7 +39,7 @@ class PairBreaks:
         """
         for at in breaks:
             senders, receivers = (frozenset(map(participant_of, side)) for side in (at.senders, at.receivers))
-            if at.stage == "reach" and receivers:
+            if at.stage == "reach" and receivers and at.end is None:
                 for side, others in ((senders, receivers), (receivers, senders)):
                     for participant in side:
                         self.cut_off[participant].append((at, others))
@@ -49,6 +54,7 @@ def pair_breaks(system: Observations) -> PairBreaks:
         _handshakes,
         _unanswered,
         _never_met,
+        _parted,
         across_discovery_modes,
         _stalled,
         _datagrams_lost,
@@ -57,7 +63,7 @@ def pair_breaks(system: Observations) -> PairBreaks:
 
 
 def _dropped(system: Observations) -> Iterator[Break]:
-    for each in rediscoveries(system):
+    for each in system.once(rediscoveries):
         text = f"{each.peer.label} dropped {each.dropped.label}, and discovered it anew."
         evidence = [
             Evidence(each.before_frame, "the peer knows its endpoints", "ACKNACK/bitmapBase"),
@@ -136,6 +142,50 @@ def _never_met(system: Observations) -> Iterator[Break]:
         doubt = doubt_of_meeting(system, pair) or next(filter(None, doubts), None)
         evidence = announcements([pair.a, pair.b])
         yield Break("never-met", "failed", pair.here, pair.there, text, pair.since, None, evidence, doubt, pair)
+
+
+def _parted(system: Observations) -> Iterator[Break]:
+    """Only a participant that listens to no group depends on being called again."""
+    cyclones = (each for each in system.participants if each.vendor_id == vendors.CYCLONE)
+    pairs = {
+        frozenset((deaf, peer)): (deaf, peer)
+        for deaf in cyclones
+        if deaf.data and not deaf.data.discovery_multicast
+        for peer in system.named[deaf]
+        if system.remote(deaf, peer) and system.contacts.has_answered(deaf, peer)
+    }
+    for deaf, peer in pairs.values():
+        yield from islice(_slow_reunions(system, deaf, peer), 1)
+
+
+def _slow_reunions(system: Observations, deaf: Participant, peer: Participant) -> Iterator[Break]:
+    """Only the packets of a host other than the capturing one show that an outage has ended."""
+    local, lease = system.links.local_addresses, min(each.lease or inf for each in (deaf, peer))
+    far = (each for each in (deaf, peer) if local and local.isdisjoint(sources_of(each)))
+    outages = [gap for each in far for gap in each.stats.longest_silences if gap.end - gap.start > lease]
+    for gap in sorted(outages, key=attrgetter("start")):
+        in_touch = min(
+            max((f.last for f in system.named[a].get(b, ())), default=0) for a, b in permutations((deaf, peer))
+        )
+        anew = (each for each in system.once(rediscoveries) if {each.dropped, each.peer} == {deaf, peer})
+        end = min((each.again.time for each in anew if each.again.time > gap.start), default=None)
+        if (in_touch > gap.end and not end) or max(deaf.seen, peer.seen).time > gap.start:
+            continue
+        process = system.host_process(deaf)
+        ends = [peer.last.time, *(each.disposed.time for each in (deaf, peer) if each.disposed)]
+        waited = (end or min(*ends, (process and process.ended) or system.window.until(deaf))) - gap.end
+        if waited < DISCOVERY_TIMEOUT:
+            continue
+        text = f"Packets passed again at {system.seconds(gap.end):.1f} s, and they "
+        text += f"met only {duration(waited)} later." if end else f"had not met again {duration(waited)} later."
+        evidence = [
+            Evidence(gap.start_frame, "the last packet before the outage", "silence"),
+            Evidence(gap.end_frame, "the first packet after it", "frame.time_relative"),
+            *announcements([deaf]),
+        ]
+        doubt = None if process or deaf.last.time >= gap.end else f"{deaf.label} may no longer have run"
+        doubt = doubt or system.coverage.doubt(deaf, peer, gap.end) or system.coverage.doubt(peer, deaf, gap.end)
+        yield Break("parted", "degraded" if end else "failed", [deaf], [peer], text, gap.start, end, evidence, doubt)
 
 
 def _stalled(system: Observations) -> Iterator[Break]:

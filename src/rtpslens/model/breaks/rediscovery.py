@@ -1,7 +1,5 @@
 """Leases that ran out at a peer, as that peer's own ACKNACKs show."""
 
-from collections.abc import Iterator
-
 from msgspec import Struct as Record
 
 from ... import scan
@@ -25,7 +23,7 @@ class Rediscovery(Record, frozen=True):
     """
 
 
-def rediscoveries(system: Observations) -> Iterator[Rediscovery]:
+def rediscoveries(system: Observations) -> list[Rediscovery]:
     found = {}
     for proxy in system.flow_tracker.registry.proxies:
         if proxy.writer_state.entity not in entities.SEDP_WRITERS:
@@ -35,7 +33,7 @@ def rediscoveries(system: Observations) -> Iterator[Rediscovery]:
             again = Moment(proxy.reset, proxy.reset_frame) if proxy.reset else Moment(proxy.first, proxy.first_frame)
             if all(_runs_on(system, each, again.time) for each in (dropped, peer)):
                 found[dropped, peer] = Rediscovery(dropped, peer, before, again, _since(system, dropped, peer, again))
-    yield from found.values()
+    return list(found.values())
 
 
 def _since(system: Observations, dropped: Participant, peer: Participant, again: Moment) -> int:

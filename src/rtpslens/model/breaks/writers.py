@@ -15,6 +15,8 @@ from ..timing.cadence import Gap
 from .announcements import probes
 from .base import Break, Harm, Kind, Party
 from .late_capture import unanswered_writer
+from .mute_nodes import is_stream
+from .pairs import pair_breaks
 from .queues import queue_breaks
 from .unicast_stops import lasting_stalls, unicast_stop
 
@@ -53,12 +55,15 @@ def _paused(system: Observations, writer: Endpoint) -> Iterator[Break]:
 
 def _ceased(system: Observations, writer: Endpoint) -> Iterator[Break]:
     timing = system.timing
-    if ros.is_service(writer.topic) or (gap := timing.ceased(writer, on_demand=True)) is None:
+    if ros.is_service(writer.topic):
+        return
+    if (gap := timing.ceased(writer, on_demand=True)) is None:
+        yield from _dried_up(system, writer)
         return
     # A node sends a topic such as /cmd_vel only while it has a job to do. If it answers no call either, it hangs.
     hangs = system.once(_overdue_calls).get((writer.participant, writer.node), 0) > gap.start.time - SECOND
     cut_off = [reader for reader in system.deliveries[writer] if unicast_stop(system, writer, reader, gap.start.time)]
-    cut_off = cut_off or _cut_off_readers(system, writer, gap)
+    cut_off = cut_off or _cut_off_readers(system, writer, gap) or _parted_readers(system, writer, gap)
     if not (hangs or cut_off or timing.is_steady(writer)):
         return
     text = f"A steady flow ceased, and no sample followed for {duration(gap.length)}."
@@ -72,12 +77,25 @@ def _ceased(system: Observations, writer: Endpoint) -> Iterator[Break]:
     elif gap.length < LEAST_STOP or not is_meant_to_go_on:
         harm = "degraded" if gap.length > STALL_TIMEOUT else None
         text += " Its program may have had no more to send."
-    evidence, doubt = [Evidence(gap.start.frame, "the last sample", "silence")], doubt_of_silence(system, writer, gap)
+    evidence, doubt = [Evidence(gap.start.frame, "the last sample", "silence")], _doubt_of_end(system, writer, gap)
+    yield Break("ceased", harm, [writer], cut_off, text, gap.start.time, None, evidence, doubt, gap)
+
+
+def _dried_up(system: Observations, writer: Endpoint) -> Iterator[Break]:
+    """Events also come at an uneven rate and then end, so only a sensor's topic was surely meant to go on."""
+    if writer.participant.is_ros and (gap := system.timing.dried_up(writer)) and not gap.missing:
+        text = f"A flow with an uneven rate ceased, and no sample followed for {duration(gap.length)}."
+        harm: Harm | None = "stopped" if is_stream(writer) and not system.successor(writer.participant) else None
+        evidence, doubt = [Evidence(gap.start.frame, "the last sample", "silence")], _doubt_of_end(system, writer, gap)
+        yield Break("ceased", harm, [writer], [], text, gap.start.time, None, evidence, doubt, gap)
+
+
+def _doubt_of_end(system: Observations, writer: Endpoint, gap: Gap) -> str | None:
     doubts = [
         doubt_of_bystander(system.links, writer.participant, each.participant) for each in system.deliveries[writer]
     ]
-    doubt = doubt or (doubts[0] if all(doubts) else None) or _doubt_of_unicast(system, writer, gap)
-    yield Break("ceased", harm, [writer], cut_off, text, gap.start.time, None, evidence, doubt, gap)
+    doubt = doubt_of_silence(system, writer, gap) or (doubts[0] if all(doubts) else None)
+    return doubt or _doubt_of_unicast(system, writer, gap)
 
 
 def _cut_off_readers(system: Observations, writer: Endpoint, gap: Gap) -> list[Endpoint]:
@@ -101,6 +119,13 @@ def _cut_off_readers(system: Observations, writer: Endpoint, gap: Gap) -> list[E
             )
         )
     ]
+
+
+def _parted_readers(system: Observations, writer: Endpoint, gap: Gap) -> list[Endpoint]:
+    """Return the readers with whose participants the writer's had lost touch before this flow ceased."""
+    breaks = system.once(pair_breaks).cut_off.get(writer.participant, ())
+    lost = {each for at, others in breaks if at.kind == "parted" and at.start <= gap.start.time for each in others}
+    return [reader for reader in system.deliveries[writer] if reader.participant in lost]
 
 
 def _doubt_of_unicast(system: Observations, writer: Endpoint, gap: Gap) -> str | None:

@@ -17,6 +17,19 @@ def started_offline(participant: Participant) -> bool:
     return participant.decoded.host_id == OFFLINE_HOST_ID
 
 
+def lacks_multicast(system: System, participant: Participant) -> str | None:
+    """Say why a participant that has an address on a network stays on its host, if it listens to no group."""
+    addresses = [each for each in announced_addresses(participant) if not is_loopback(each)]
+    if participant.vendor_id != vendors.CYCLONE or not addresses or not participant.data:
+        return None
+    if participant.data.discovery_multicast or participant.stats.last_multicast:
+        return None
+    for interface in system.window.host_state(participant).interfaces.values():
+        if not interface.has_multicast and any(each.partition("/")[0] in addresses for each in interface.addresses):
+            return f"Its interface {interface.name} has no multicast, and it lists no peer on another host."
+    return "Its multicast is turned off, and it lists no peer on another host."
+
+
 def _is_confined(system: System, participant: Participant) -> bool:
     """Whether a participant is limited to loopback.
 

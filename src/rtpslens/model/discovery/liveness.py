@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from ...wire import vendors
 from ..basics.participants import Moment, Participant
+from ..thresholds import ONSET
 from .topology import Topology
 
 
@@ -37,6 +38,7 @@ def lapses(topology: Topology, participant: Participant) -> list[Lapse]:
             Lapse(Moment(start, start_frame), Moment(end, end_frame), end - start)
             for start, start_frame, end, end_frame in gaps
             if end <= last.time and window.between(start, end) > least_watched
+            if not _had_no_peer(topology, participant, start)
         ]
         # With unicast discovery, it may only have had nobody here to talk to.
         return (
@@ -63,6 +65,16 @@ def lapses(topology: Topology, participant: Participant) -> list[Lapse]:
             found.append(Lapse(announced, None, last.time - announced.time))
         return [replace(lapse, announcements_only=True) for lapse in found]
     return found
+
+
+def _had_no_peer(topology: Topology, participant: Participant, since: int) -> bool:
+    """Whether Cyclone without multicast fell silent because it had met nobody, or its peers had fallen silent first."""
+    if participant.vendor_id != vendors.CYCLONE or participant.stats.last_multicast:
+        return False
+    return all(
+        any(start < since - ONSET and since < end for start, _, end, _ in peer.stats.silences)
+        for peer in topology.named[participant]
+    )
 
 
 def renews_only_on_announcements(peer: Participant) -> bool:

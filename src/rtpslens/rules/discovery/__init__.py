@@ -11,6 +11,7 @@ RULES = (
     "not-super-client",
     "one-way-discovery",
     "participant-silent",
+    "peer-forgotten",
     "port-mismatch",
     "process-restarted",
     "ros-distro-mix",

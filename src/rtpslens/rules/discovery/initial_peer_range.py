@@ -57,14 +57,16 @@ def _misses(system: System, probed: _Probed, prober: Participant, peer: Particip
     """
     assert peer.data and peer.domain is not None
     first_port = system.mapping.port("discovery_unicast", peer.domain)
+    second_port = system.mapping.port("discovery_unicast", peer.domain, 1)
     errors = (error for at in peer.data.discovery_unicast for error in system.links.icmp_errors.get(at.ip or "", ()))
     is_closed = any(
         error.reason == "port closed" and error.port == first_port and error.last > peer.seen.time + SECOND
         for error in errors
     )
-    tried = [(probed[prober].get(locator.ip or "", ()), locator.port) for locator in peer.data.discovery_unicast]
+    tried = [(probed[prober].get(locator.ip or "", set()), locator.port) for locator in peer.data.discovery_unicast]
     is_sure = is_closed or (not uses_multicast(prober) and any(len(ports) > 1 for ports, _ in tried))
-    has_range = is_sure and any(first_port in ports for ports, _ in tried)
+    # Probes to the port of `--ask` are left out, and it may have had the first.
+    has_range = is_sure and any(ports & {first_port, second_port} for ports, _ in tried)
     return has_range and not any(port in ports for ports, port in tried) and peer not in system.contacts.reached[prober]
 
 
@@ -87,7 +89,7 @@ def _problem(system: System, lost: list[Participant], probed: _Probed) -> Proble
         indices = {
             system.mapping.index(port, lost[0].domain or 0) for ports in probed[lost[0]].values() for port in ports
         }
-        reach = next(index for index in range(len(indices) + 1) if index not in indices)
+        reach = next(index for index in range(1, len(indices) + 2) if index not in indices)
         used = [participant.port_index or 0 for participant in lost]
         message += f" They probe port indices 0 to {reach - 1}, and listen on {listed(map(str, used), 5)}."
         fix = f"Probe {max(used) + 1} indices or more{setting('peer range', lost)}, or list the peers' ports."

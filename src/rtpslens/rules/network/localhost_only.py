@@ -9,16 +9,17 @@ announce themselves from another host, and there is no contact with those.
 
 **Severity.** Warning. Info if the two ran together too briefly to show that they never meet.
 
-**Fix.** If they should meet, unset `ROS_LOCALHOST_ONLY` and `ROS_AUTOMATIC_DISCOVERY_RANGE`, or name a real interface.
-A process that started before the network was up needs a restart. Where the capture shows that, it is `started-offline`.
+**Fix.** If multicast is off, turn it on or list the peers. Otherwise, if they should meet, unset `ROS_LOCALHOST_ONLY`
+and `ROS_AUTOMATIC_DISCOVERY_RANGE`, or name a real interface. A process that started before the network was up needs a
+restart. Where the capture shows that, it is `started-offline`.
 """
 
 from collections.abc import Iterator
 
 from ...model import System
 from ...model.breaks.base import LOCATORS, announcements
-from ...model.contrasts.confinement import confined_to_loopback
-from ..advice import setting
+from ...model.contrasts.confinement import confined_to_loopback, lacks_multicast
+from ..advice import multicast_or_peers, setting
 from ..base import Cause, Problem, labels_of
 from ..settings import settings_of
 
@@ -34,9 +35,11 @@ def check(system: System) -> Iterator[Problem]:
             f"If they should meet, let it use a network interface{setting('interface', confined)} with multicast, or"
             f" list its peers{setting('peers', confined)}."
         )
-        if pair.a.is_ros:
+        if reason := lacks_multicast(system, pair.a):
+            message, fix = f"{message} {reason}", f"If they should meet, {multicast_or_peers(confined)}."
+        elif pair.a.is_ros:
             fix = "If they should meet, unset ROS_LOCALHOST_ONLY and ROS_AUTOMATIC_DISCOVERY_RANGE on that host."
-        fix += " If it started before the network was up, restart it."
+        fix += "" if reason else " If it started before the network was up, restart it."
         frames = announcements([pair.a, pair.b], LOCATORS)
         details = settings_of(system, confined, "ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_LOCALHOST_ONLY")
         yield Problem("warning", confined, frames, message, fix, details, pair.since, culprits=confined, peers=others)

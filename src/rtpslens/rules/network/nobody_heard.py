@@ -1,7 +1,8 @@
 """The capture holds the announcements of one host, and of no other.
 
 **On the wire.** A lone process announces itself on the network for 5 s or more, or a host's participants keep
-announcing themselves to a peer's address. No RTPS comes from anywhere else.
+announcing themselves to a peer's address. No RTPS comes from anywhere else. Or a reader has no writer, and
+its participant calls only its own host, since it has no multicast and lists no peer.
 
 **Why it matters.** The capture cannot say why. The other nodes may not run, be beyond a router that multicast does not
 cross, be behind an access point or a firewall that drops it, or use a Discovery Server.
@@ -20,8 +21,11 @@ from ...common.wording import listed
 from ...model import Evidence, System
 from ...model.basics.addresses import is_loopback
 from ...model.breaks.announcements import probes, stays_on_its_host, undeliverable_peers
+from ...model.breaks.base import LOCATORS, announcements
+from ...model.contrasts.confinement import lacks_multicast
 from ...model.thresholds import STALL_TIMEOUT
-from ..advice import setting
+from ...wire import ros
+from ..advice import multicast_or_peers, setting
 from ..base import Check, Problem, labels_of
 
 
@@ -41,6 +45,8 @@ def check(system: System) -> Iterator[Problem]:
     ]
     peers += undeliverable
     is_alone = len({system.process_of.get(each, each) for each in participants}) == 1
+    if not calling:
+        yield from _calls_nobody(system)
     if not sent or not (peers or is_alone):
         return
     first, last = min(probe.first for probe in sent), max(probe.last for probe in sent)
@@ -68,6 +74,23 @@ def check(system: System) -> Iterator[Problem]:
         Evidence(last.frame, "the last announcement", "silence"),
     ]
     yield Problem("info", participants, frames, message, fix, start=first.time)
+
+
+def _calls_nobody(system: System) -> Iterator[Problem]:
+    waiting = (
+        reader
+        for topic in system.paths.topics
+        if not (topic.writers or ros.is_stock(topic.name))
+        for reader in topic.readers
+        if reader.last.time - reader.seen.time >= STALL_TIMEOUT
+    )
+    for reader in waiting:
+        if reason := lacks_multicast(system, participant := reader.participant):
+            message = f"{reader.owner} waits for {reader.topic_name}, and announces itself only to its own host."
+            fix = f"If the writer runs on another host, {multicast_or_peers([participant])}."
+            frames = [*announcements([participant], LOCATORS), *announcements([reader])]
+            yield Problem("info", [participant], frames, f"{message} {reason}", fix, start=participant.seen.time)
+            return
 
 
 RULE = Check("nobody-heard", __doc__, check)

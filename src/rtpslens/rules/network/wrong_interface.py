@@ -1,7 +1,8 @@
 """A participant uses another interface than the one on which its peers are heard.
 
 **On the wire.** In a capture of all the interfaces of its host, its announcements leave by one interface, such as
-`docker0`. Those of other hosts in its domain come in on another, and there is no contact.
+`docker0`. Those of other hosts in its domain come in on another, and there is no contact. Or two participants of one
+host never meet, and announce different addresses of it, such as that of `lo` and that of a network interface.
 
 **Why it matters.** Cyclone DDS uses one interface, and picks it itself unless it is told. The nodes then work on their
 own machine and see no other.
@@ -16,9 +17,12 @@ own machine and see no other.
 from collections.abc import Iterator
 
 from ...common.wording import listed
-from ...model import System
-from ...model.breaks.base import LOCATORS, announcements
+from ...model import Participant, System
+from ...model.basics.addresses import is_loopback
+from ...model.breaks.base import LOCATORS, Break, announcements
+from ...model.breaks.strangers import cannot_talk
 from ...model.contrasts.interfaces import on_wrong_interface
+from ...model.contrasts.locators import announced_addresses
 from ...model.coverage.links import sources_of
 from ..advice import setting
 from ..base import Cause, Problem, labels_of
@@ -43,6 +47,28 @@ def check(system: System) -> Iterator[Problem]:
             culprits=pair.here,
             peers=pair.there,
         )
+    for at in system.breaks:
+        if at.kind == "never-met" and not at.doubt and not system.remote(at.detail.a, at.detail.b):
+            here, there = (announced_addresses(each) for each in (at.detail.a, at.detail.b))
+            if here and there and set(here).isdisjoint(there) and not cannot_talk(at.detail.a, at.detail.b):
+                yield _within_a_host(system, at)
+
+
+def _interface_of(participant: Participant) -> str:
+    addresses = announced_addresses(participant)
+    return f"the {'loopback ' * all(map(is_loopback, addresses))}interface with {listed(addresses)}"
+
+
+def _within_a_host(system: System, at: Break) -> Problem:
+    pair = at.detail
+    both = [*pair.here, *pair.there]
+    message = (
+        f"On {system.place_of(pair.a)}, {labels_of(pair.here)} uses only {_interface_of(pair.a)}, and"
+        f" {labels_of(pair.there)} only {_interface_of(pair.b)}, so they never meet."
+    )
+    fix = f"Give both the same interface{setting('interface', both)}, and the same setting for multicast."
+    frames = announcements([pair.a, pair.b], LOCATORS)
+    return Problem("warning", both, frames, message, fix, start=at.start, breaks=[at])
 
 
 RULE = Cause("wrong-interface", __doc__, check, ("never-met",))

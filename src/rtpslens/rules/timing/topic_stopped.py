@@ -1,7 +1,9 @@
 """A steady flow stopped, while its writer still runs and a reader waits.
 
-**On the wire.** A writer sent samples at an even pace, and then none for more than five of its periods and more than
-1 s, up to the end. Its participant goes on sending other messages, and its HEARTBEATs offer nothing newer.
+**On the wire.** A writer sent samples at an even pace, and then none for more than five of its periods and more than 1
+s, up to the end. Its participant goes on sending other messages, and its HEARTBEATs offer nothing newer. A ROS 2 topic
+with an uneven rate has stopped after 20 samples or more, once it is silent for three times its longest gap, and for 5
+s.
 
 **Why it matters.** DDS reports nothing, since the endpoints still match. Readers go on with their last sample.
 
@@ -11,7 +13,7 @@ that died.
 
 **Severity.** Warning if the flow was meant to go on: its writer is a ROS 2 node's or has a deadline, other flows of
 that program go on, or it has been silent for far longer than it ran. Otherwise info, since a program may have sent all
-that it has.
+that it has. An uneven flow is a warning only if it is a sensor's.
 
 **Fix.** Look at the publishing program: its timer, its input or its driver stopped. The finding names an input that
 stopped just before. If all of a node's outputs stop together, look for a callback that blocks its executor.
@@ -52,7 +54,7 @@ def _together(system: System, breaks: list[Break]) -> Problem:
     ]
     fix = ""
     if feed := stopped_input(system, first, gap):
-        details.append(f"Its input {feed.topic_name} from {feed.owner} stopped just before.")
+        message += f" Its input {feed.topic_name} from {feed.owner} stopped just before."
         fix = f"Look at {feed.owner} first, since {first.owner} may only be waiting for {feed.topic_name}."
     elif len(writers) > 1 and first.node and not any_output_goes_on(system, first, breaks[-1].start):
         message += " All its outputs stopped together, while its DDS threads still run."
