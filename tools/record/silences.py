@@ -1,16 +1,138 @@
 """Topics on which nothing comes, recorded with `rtpslens analyze -i any --ask` on the host that should receive them."""
 
-from lab import Lab
+import json
+import sys
+import time
+from pathlib import Path
 
-SCAN, IMAGE = {"type": "sensor_msgs/LaserScan"}, {"type": "sensor_msgs/Image"}
-CLOUD, ODOMETRY = {"type": "sensor_msgs/PointCloud2"}, {"type": "nav_msgs/Odometry"}
+from lab import Host, Lab
+from scenarios import NO_MULTICAST, peer
+from situations import ODOM, Expected, discovery_server, situation
+
+SCAN, ODOMETRY = {"type": "sensor_msgs/LaserScan"}, {"type": "nav_msgs/Odometry"}
 LOOPBACK = '<General><Interfaces><NetworkInterface name="lo"/></Interfaces></General>'
-ETHERNET = '<General><Interfaces><NetworkInterface name="eth0"/></Interfaces></General>'
+WRITER, READER = [{"write": ODOM, "depth": 10, "rate": 2}], [{"read": ODOM}]
 
 
-def run_nodes(lab: Lab, nodes: dict[str, list[dict]], remote: tuple[str, ...] = (), seconds: int = 16) -> None:
-    """Run these nodes on the base, except for those that are `remote`."""
+def _hosts(lab: Lab) -> tuple[Host, Host]:
     robot, base = lab.host("robot"), lab.host("base")
     lab.sniff(base, "--ask")
-    for name, endpoints in nodes.items():
-        (robot if name in remote else base).ros_node(seconds, name, endpoints)
+    return robot, base
+
+
+@situation
+def driver_with_optional_odometry(lab: Lab) -> Expected:
+    """A lidar's driver gets nothing from its device. It also subscribes to odometry, which it does not need."""
+    _, base = _hosts(lab)
+    base.ros_node(13, "lidar", [{"write": "scan", "count": 0, **SCAN}, {"read": "odom", **ODOMETRY}])
+    base.ros_node(13, "viewer", [{"read": "scan", "reliable": False, **SCAN}])
+    return Expected("publisher-silent", ("/lidar", "/scan"))
+
+
+@situation
+def chain_behind_a_mismatch(lab: Lab) -> Expected:
+    """A matcher asks for reliable scans, and the lidar's are best effort. A fuser waits for the matcher's poses."""
+    robot, base = _hosts(lab)
+    robot.ros_node(9, "lidar", [{"write": "scan", "reliable": False, **SCAN}, {"read": "odom", **ODOMETRY}])
+    base.ros_node(9, "matcher", [{"read": "scan", **SCAN}, {"write": "pose", "follows": "scan"}])
+    robot.ros_node(9, "fuser", [{"read": "pose"}, {"write": "odom", "follows": "pose", **ODOMETRY}])
+    base.ros_node(9, "_ros2cli_4711", [{"read": "odom", **ODOMETRY}])
+    return Expected("qos-incompatible", ("/scan",))
+
+
+def _uneven_scans(lab: Lab, **lidar: object) -> None:
+    _, base = _hosts(lab)
+    base.ros_node(15, "lidar", [{"write": "scan", "rate": 30, "share": 0.25, **SCAN, **lidar}])
+    base.ros_node(15, "viewer", [{"read": "scan", "reliable": False, **SCAN}])
+
+
+@situation
+def uneven_scans_stop(lab: Lab) -> Expected:
+    """A lidar's scans come at random times, and then end."""
+    _uneven_scans(lab, count=35)
+    return Expected("topic-stopped", ("/scan",))
+
+
+@situation
+def uneven_scans_go_on(lab: Lab) -> Expected:
+    """A lidar's scans come at random times."""
+    _uneven_scans(lab)
+    return Expected()
+
+
+@situation
+def no_publisher_at_the_server(lab: Lab) -> Expected:
+    """Two nodes use a Discovery Server. One waits for /odom, which comes, and for /scan, which nobody publishes."""
+    robot, base = _hosts(lab)
+    server, client = discovery_server(robot)
+    robot.ros_node(8, "driver", [{"write": "odom", "rate": 1, **ODOMETRY}], **client)
+    base.ros_node(8, "viewer", [{"read": "odom", **ODOMETRY}, {"read": "scan", **SCAN}], **client).wait()
+    server.terminate()
+    return Expected("no-publisher", ("/scan", "Discovery Server"))
+
+
+def _on_one_host(lab: Lab, writer: str, reader: str) -> None:
+    _, base = _hosts(lab)
+    base.node(10, writer, endpoints=WRITER)
+    time.sleep(1)
+    base.node(10, reader, endpoints=READER)
+
+
+@situation
+def one_on_loopback(lab: Lab) -> Expected:
+    """Of two Cyclone programs on one host, one uses `lo`, and the other the network's interface."""
+    _on_one_host(lab, LOOPBACK, "")
+    return Expected("wrong-interface", ("loopback", "10.99.0.2"))
+
+
+@situation
+def both_on_loopback(lab: Lab) -> Expected:
+    """Two Cyclone programs on one host both use `lo`."""
+    _on_one_host(lab, LOOPBACK, LOOPBACK)
+    return Expected()
+
+
+@situation
+def no_multicast_and_no_peer(lab: Lab) -> Expected:
+    """Two Cyclone hosts have multicast turned off, and neither lists the other."""
+    robot, base = _hosts(lab)
+    robot.node(13, NO_MULTICAST, endpoints=WRITER)
+    base.node(13, NO_MULTICAST, endpoints=READER)
+    return Expected("nobody-heard", ("multicast is turned off",))
+
+
+@situation
+def forgotten_after_an_outage(lab: Lab) -> Expected:
+    """A Cyclone writer has no multicast, and lists a Fast DDS host, which lists nobody. The link is down for 14 s."""
+    robot, base = _hosts(lab)
+    base.ros_node(40, "viewer", [{"read": "odom"}])
+    time.sleep(3)
+    robot.node(37, NO_MULTICAST + peer(base.address), endpoints=WRITER)
+    time.sleep(4)
+    lab.drop("ip protocol udp")
+    time.sleep(14)
+    lab.mend()
+    return Expected("peer-forgotten", ("listens to no group",), may_warn=("lease-expired",))
+
+
+@situation
+def mapper_without_odometry(lab: Lab) -> Expected:
+    """Nobody publishes the transform from `odom`, so a mapper publishes no map."""
+    _, base = _hosts(lab)
+    for spec in (
+        {"frame": "laser", "static": [("base_link", "laser")], "moving": [], "reads": ["rt/map"]},
+        {"fixed": "odom", "name": "async_slam_toolbox_node", "writes": ["rt/tf", "rt/map"]},
+    ):
+        base.start(sys.executable, Path(__file__).with_name("tf_node.py"), json.dumps({"seconds": 8, **spec}))
+    return Expected("tf-frame-missing", ("`laser`", "`odom`"))
+
+
+@situation
+def receiver_loses_its_address(lab: Lab) -> Expected:
+    """The base loses its address. One lease later, the robot drops the base's reader, and stops sending."""
+    robot, base = _hosts(lab)
+    robot.ros_node(33, "driver", [{"write": "odom", "rate": 2}])
+    base.ros_node(33, "viewer", [{"read": "odom"}])
+    time.sleep(6)
+    base.shell("ip address flush dev eth0")
+    return Expected("interface-lost", ("eth0",))
