@@ -162,3 +162,29 @@ def test_sampling_goes_on_after_a_mapped_port_is_cut_short(tmp_path, port, segme
             time.sleep(0.05)
             list(sampler.read(lambda _, frame: frames.append(frame)))
     assert frames[0].endswith(b"RTPS still read")
+
+
+def test_a_rescan_says_whether_a_port_is_new(tmp_path, port):
+    poller = Poller(tmp_path, ALL)
+    assert not poller.rescan()
+    FakePort(tmp_path, 7413)
+    assert poller.rescan(is_early=True) and not poller.rescan()
+
+
+def test_the_poller_hurries_for_a_second_after_a_new_port():
+    pace, pauses = shm_poller.Pace(), []
+    pace.hurry()
+    for _ in range(6):
+        pauses.append((pace.pause(idle=60), pace.policy))
+        pace.adapt(0.25, 0.1)
+    hurried, idle = (shm_poller.HURRIED_PAUSE, os.SCHED_OTHER), (shm_poller.LONGEST_PAUSE, os.SCHED_BATCH)
+    assert pauses == [hurried] * 4 + [idle] * 2
+
+
+def test_ports_that_keep_appearing_cannot_keep_the_poller_in_a_hurry():
+    pace, hurried = shm_poller.Pace(), []
+    for _ in range(4000):
+        pace.hurry()
+        hurried.append(pace.policy == os.SCHED_OTHER)
+        pace.adapt(0.025, 0.001)
+    assert all(hurried[:800]) and sum(hurried[2000:]) == pytest.approx(2000 * shm_poller.HURRY_SHARE, abs=5)

@@ -32,8 +32,15 @@ READY, MESSAGE, NOTE, PORT_UNREAD, PORT_READ = range(5)
 
 #: The pause between two polls is as short as this share of a core allows, within these bounds in seconds.
 CPU_SHARE, SHORTEST_PAUSE, LONGEST_PAUSE = 0.07, 0.0001, 0.002
+#: A new participant greets its peers' endpoints in one burst, and only those greetings show what it wrote before they
+#: matched. So for this many seconds after a port appears, the pause is this short.
+HURRY_SECONDS, HURRIED_PAUSE = 1, 0.00002
+#: On average, no more than this share of the time is spent so. Up to this many seconds of it can be saved up.
+HURRY_SHARE, LONGEST_HURRY = 0.1, 20
 #: How often new ports are looked for, and removed files are let go.
 RESCAN_SECONDS = 0.1
+#: A change of the folder is noticed within this time, and brings an early rescan.
+LOOK_SECONDS = 0.025
 #: A port that is being made or closed has no listener either, but for fewer rescans than this.
 UNREAD_RESCANS = 5
 #: With no message for this long, the pause is the longest.
@@ -42,6 +49,7 @@ IDLE_SECONDS = 10
 LARGEST_MESSAGE = 8 << 20
 
 _PORT_FILE = re.compile(r"(fastdds|fastrtps)_port(\d{1,5})")
+_SEGMENT_FILE = re.compile(r"(fastdds|fastrtps)_[0-9a-f]{16}")
 _LOCK_SUFFIX = "_el"
 _PORT_NODE_NAME = b"port_node_abi5\0"
 #: Of a PortNode: where its ring's cells and its ring's node are, its port, and its number of cells.
@@ -217,14 +225,14 @@ class Poller:
             self._notes.add(text)
             self._add(NOTE, content=text.encode())
 
-    def rescan(self, is_first: bool = False) -> None:
-        """Open the ports that are new, and let go of the files that were removed."""
+    def rescan(self, is_first: bool = False, is_early: bool = False) -> bool:
+        """Open the ports that are new, and let go of the files that were removed. Return whether a port is new."""
         inodes = {entry.name: entry.inode() for entry in os.scandir(self._folder) if entry.name.startswith("fast")}
         self._ports = {name: port for name, port in self._ports.items() if inodes.get(name) == port.inode}
         for name in self._segments.keys() - inodes.keys():
             if segment := self._segments.pop(name):
                 segment.file.close()
-        refused, self._refused = self._refused, {}
+        refused, self._refused, known = self._refused, {}, len(self._ports)
         for name in inodes.keys() - self._ports.keys():
             if match := _PORT_FILE.fullmatch(name):
                 since = refused.get(inodes[name], time.monotonic())
@@ -234,7 +242,15 @@ class Poller:
                         since = None
                     self._refused[inodes[name]] = since
         self._pointers, self._last_pointers = [port.pointer for port in self._ports.values()], b""
-        self._find_unread_ports(inodes)
+        if not is_early:  # it measures time in rescans
+            self._find_unread_ports(inodes)
+        if len(self._ports) == known:
+            return False
+        if self._scope == ALL:  # a message can be gone in the time that it takes to open its segment
+            for name in filter(_SEGMENT_FILE.fullmatch, inodes.keys() - self._segments.keys()):
+                with suppress(OSError):
+                    self._segments[name] = Segment(self._folder / name)
+        return True
 
     def _find_unread_ports(self, inodes: dict[str, int]) -> None:
         """What is sent to such a port leaves no trace in a ring, so its senders would seem to have stopped."""
@@ -307,27 +323,61 @@ class Poller:
             self._last_pointers = b""
 
 
+class Pace:
+    """Chooses the pause between two polls, and whether waking up may take a core from another program."""
+
+    def __init__(self) -> None:
+        self._usual, self._saved, self._hurry = LONGEST_PAUSE / 8, float(LONGEST_HURRY), 0.0
+
+    def pause(self, idle: float) -> float:
+        """`idle` is the time since the last message."""
+        if self._hurry > 0:
+            return HURRIED_PAUSE
+        return self._usual if idle < IDLE_SECONDS else LONGEST_PAUSE
+
+    @property
+    def policy(self) -> int:
+        """Under the usual policy, the poller waits for a free core. A burst would be over by then."""
+        return os.SCHED_OTHER if self._hurry > 0 else os.SCHED_BATCH
+
+    def hurry(self) -> None:
+        self._hurry = min(HURRY_SECONDS, self._saved)
+
+    def adapt(self, seconds: float, cpu_seconds: float) -> None:
+        """Take account of the time since the last call."""
+        if self._hurry > 0:
+            self._hurry, self._saved = self._hurry - seconds, self._saved - seconds
+        else:
+            pause = self._usual * (1 + cpu_seconds / seconds / CPU_SHARE) / 2
+            self._usual = min(max(pause, SHORTEST_PAUSE), LONGEST_PAUSE)
+        self._saved = min(self._saved + seconds * HURRY_SHARE, LONGEST_HURRY)
+
+
 def main(folder: str, scope: str) -> None:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    with suppress(OSError):  # under this policy, waking up never takes a core from another program
-        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    with suppress(OSError):  # by default, Linux may make a pause 0.05 ms longer
+        Path("/proc/self/timerslack_ns").write_text("1000")
     poller, output = Poller(Path(folder), scope), sys.stdout.buffer
-    pause, last_message = LONGEST_PAUSE / 8, time.monotonic()
+    pace, last_message, last_rescan = Pace(), time.monotonic(), time.monotonic()
     while not select.select([sys.stdin], [], [], 0)[0]:
-        began, cpu_before = time.monotonic(), time.process_time()
-        while (now := time.monotonic()) < began + RESCAN_SECONDS:
+        with suppress(OSError):
+            os.sched_setscheduler(0, pace.policy, os.sched_param(0))
+        began, cpu_before, changed = time.monotonic(), time.process_time(), Path(folder).stat().st_mtime_ns
+        while (now := time.monotonic()) < began + LOOK_SECONDS:
             if records := poller.poll():
                 output.write(records)
                 output.flush()
                 last_message = now
-            if not poller.has_ports:
-                time.sleep(RESCAN_SECONDS)
-            else:
-                time.sleep(pause if now - last_message < IDLE_SECONDS else LONGEST_PAUSE)
-        poller.rescan()
-        share = (time.process_time() - cpu_before) / (time.monotonic() - began)
-        pause = min(max(pause * (1 + share / CPU_SHARE) / 2, SHORTEST_PAUSE), LONGEST_PAUSE)
+            time.sleep(pace.pause(now - last_message) if poller.has_ports else RESCAN_SECONDS)
+        has_new_port = False
+        if now >= last_rescan + RESCAN_SECONDS:
+            has_new_port, last_rescan = poller.rescan(), now
+        elif Path(folder).stat().st_mtime_ns != changed:
+            has_new_port = poller.rescan(is_early=True)
+        pace.adapt(time.monotonic() - began, time.process_time() - cpu_before)
+        if has_new_port:
+            pace.hurry()
 
 
 if __name__ == "__main__":
