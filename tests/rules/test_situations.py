@@ -129,7 +129,7 @@ def test_a_frame_is_not_missing_if_the_tree_has_it_or_the_capture_lacks_the_stat
         ("call-before-match", "written-before-match", "wrote 1 request of /add"),
         ("driver-with-unused-input", "publisher-silent", "/go2_driver_node sent nothing"),
         ("one-output-silent", "publisher-silent", "nothing on /camera/color/image_raw"),
-        ("silent-chain", "publisher-silent", "/velodyne_packets from /velodyne_driver_node"),
+        ("silent-chain", "publisher-silent", "/velodyne_driver_node sent nothing on /velodyne_packets"),
     ],
 )
 def test_a_sample_of_shared_memory_shows_the_cause(name, rule, words):

@@ -3,7 +3,7 @@
 from .breaks.base import Break
 from .breaks.calls import call_breaks
 from .breaks.domains import divided_topics, lone_commands
-from .breaks.mute_nodes import has_busy_node, is_stream, mute_nodes
+from .breaks.mute_nodes import is_stream, mute_nodes
 from .breaks.names import misnamed_services, misnamed_topics
 from .breaks.pairs import pair_breaks
 from .breaks.presence import presence_breaks, unread_port_breaks
@@ -34,7 +34,12 @@ def all_breaks(system: Observations, paths: Paths) -> list[Break]:
 
 
 def _seems_idle(system: Observations, path: Path) -> bool:
-    """A sensor's steady flow leaves some trace in a sample of shared memory, though that misses some messages."""
-    if path.hidden == SAME_HOST and is_stream(path.writer) and not (path.breaks or path.writer.samples):
-        return system.coverage.samples_between(path.writer, path.reader) and has_busy_node(path.writer)
-    return path.status == "idle"
+    """A sample of shared memory misses some messages. But a sensor's steady flow leaves some trace in it, and so does
+    one reliable sample, which a HEARTBEAT and an ACKNACK follow.
+    """
+    writer, reader, state = path.writer, path.reader, path.writer.writer_state
+    if path.hidden != SAME_HOST or path.breaks or writer.samples:
+        return path.status == "idle"
+    has_no_trace = not (state and (state.offered or any(proxy.base > 1 for proxy in system.proxies[state])))
+    would_show = is_stream(writer) or (writer.is_reliable and reader.is_reliable and has_no_trace)
+    return would_show and system.coverage.samples_between(writer, reader)

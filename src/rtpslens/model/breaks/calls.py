@@ -5,9 +5,13 @@ from collections.abc import Iterator
 from msgspec import Struct as Record
 
 from ...common.units import duration
-from ..basics.participants import Endpoint, Evidence
+from ..basics.participants import SECOND, Endpoint, Evidence, Participant
+from ..basics.sampling import is_sampled
+from ..coverage.blind_spots import SAMPLED
 from ..observations import Observations
+from ..ros.calls import Call
 from ..ros.services import OpenCall, Service
+from ..thresholds import ANSWER_TIMEOUT, DISCOVERY_TIMEOUT, STALL_TIMEOUT
 from .base import Break
 from .races import Race, race_of
 
@@ -25,8 +29,9 @@ def call_breaks(system: Observations) -> Iterator[Break]:
     for service in system.ros.services:
         for waiting in service.open_calls:
             race = race_of(system, service, waiting)
-            server = race.server if race else next(iter(waiting.acknowledgements), None)
-            if server is None or not (race or waiting.is_overdue):
+            server = race.server if race else next(iter(waiting.acknowledgements), None) or _leaver(system, waiting)
+            is_cut_short = server is not None and not race and _has_left_during(server, waiting)
+            if server is None or not (race or waiting.is_overdue or is_cut_short):
                 continue
             client, start = waiting.client, waiting.call.start
             yield Break(
@@ -38,9 +43,54 @@ def call_breaks(system: Observations) -> Iterator[Break]:
                 start.time,
                 None,
                 [Evidence(start.frame, "a request", "silence")],
-                waiting.doubt,
+                waiting.doubt or (None if waiting.is_watched else SAMPLED),
                 NoReply(service, server, waiting, race),
             )
+
+
+def _has_left_during(server: Endpoint, waiting: OpenCall) -> bool:
+    """Whether a server shut down soon after a request, and its client went on waiting.
+
+    A sample of shared memory can lack the reply, since no HEARTBEAT follows it then.
+    """
+    if not server.left or waiting.has_missed_reply or not (waiting.is_watched or is_sampled(server.participant)):
+        return False
+    delay = server.left.time - waiting.call.start.time
+    return 0 < delay < STALL_TIMEOUT and waiting.waited >= max(delay + SECOND, ANSWER_TIMEOUT)
+
+
+def _leaver(system: Observations, waiting: OpenCall) -> Endpoint | None:
+    """Return the server that was sent a request, and shut down before it was asked to acknowledge it."""
+    for server, delivery in system.deliveries[waiting.client].items():
+        if server.left and delivery.last_data and waiting.call.start <= delivery.last_data < server.left:
+            return server
+    return None
+
+
+def interrupted_call(system: Observations, participant: Participant) -> tuple[Service, Call] | None:
+    """Return the call or the goal that a server had not answered when it fell silent.
+
+    An idle server sends little, so the call can come after its last packet, though before its next was due.
+    """
+    last = participant.last.time
+    calls = [
+        (service, call)
+        for service in system.ros.services
+        if (service.open_calls or service.open_goals) and (servers := [s for s in service.servers if not s.left])
+        if all(server.participant is participant for server in servers if server.seen.time < last)
+        for call in _without_end(service)
+        if servers[0].seen.time < last and participant.seen.time < call.start.time < last + participant.period
+        if call.kind == "action" or call.start.time > last - DISCOVERY_TIMEOUT
+    ]
+    return min(calls, key=lambda each: each[1].start, default=None)
+
+
+def _without_end(service: Service) -> Iterator[Call]:
+    yield from (goal for goal in service.open_goals if not goal.end)
+    if service.kind == "service":
+        answered = max((call.start.time for call in service.totals.recent), default=0)
+        open_calls = (each for each in service.open_calls if not each.has_missed_reply)
+        yield from (each.call for each in open_calls if each.call.start.time > answered)
 
 
 def stray_reply(system: Observations, call: NoReply) -> Evidence | None:

@@ -103,7 +103,7 @@ def _silent(system: Observations, participant: Participant) -> Break | None:
 def has_exited(system: Observations, participant: Participant) -> bool:
     """Whether the capturing host saw a participant's process end, and a goodbye would have passed the capture point."""
     process = system.host_process(participant)
-    return bool(process and process.ended and participant.stats.last_multicast and not participant.stats.sampled)
+    return bool(process and process.ended and participant.stats.last_multicast)
 
 
 def _closed_port(system: Observations, participant: Participant) -> IcmpError | None:

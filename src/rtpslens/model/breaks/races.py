@@ -4,10 +4,14 @@ from msgspec import Struct as Record
 
 from ..basics.participants import Endpoint
 from ..observations import Observations
+from ..ros.logs import Log
 from ..ros.open_calls import was_there
 from ..ros.services import OpenCall, Service
 from ..thresholds import ANSWER_TIMEOUT, REPLY_MATCH_WAIT
 from .strangers import may_share_memory
+
+#: A Fast DDS reader first calls for a HEARTBEAT after this time, and doubles the pause each time.
+FIRST_CALL_DELAY, MOST_DOUBLINGS = 70_000_000, 8
 
 
 class Race(Record, frozen=True):
@@ -16,7 +20,9 @@ class Race(Record, frozen=True):
     reply_writer: Endpoint
     reply_reader: Endpoint
     lead: int
-    """How long before the reply's writer and reader had discovered each other the request was sent."""
+    """How long before the reply's writer and reader had discovered each other the request was sent, at least."""
+    log: Log | None = None
+    """The server's warning, if only that shows the race."""
 
 
 def race_of(system: Observations, service: Service, waiting: OpenCall) -> Race | None:
@@ -30,15 +36,55 @@ def race_of(system: Observations, service: Service, waiting: OpenCall) -> Race |
     for server, delivery in system.deliveries[client].items():
         writers = service.reply_ends(server)
         was_asked = delivery.has_data and was_there(server, call)
-        if not (writers and was_asked and _shows_discovery(system, client, server)):
+        if not (writers and was_asked):
             continue
-        if (discovered := _discovered(system, writers[0], reader)) is None:
-            continue
-        # Within its wait, a reply is not given up. Then only an answer to another call shows that the server works.
-        lead = discovered - call.start.time
-        if lead > (0 if service.totals.outcomes else REPLY_MATCH_WAIT):
+        if _shows_discovery(system, client, server):
+            discovered = _discovered(system, writers[0], reader)
+            # Within its wait, a reply is not given up. Then only an answer to another call shows that the server works.
+            least = 0 if service.totals.outcomes else REPLY_MATCH_WAIT
+        else:
+            discovered, least = _still_unknown(system, writers[0], reader), REPLY_MATCH_WAIT
+        if discovered is not None and (lead := discovered - call.start.time) > least:
             return Race(waiting, server, writers[0], reader, lead)
+        if log := _complaint(system, service, server, waiting):
+            return Race(waiting, server, writers[0], reader, REPLY_MATCH_WAIT, log)
     return None
+
+
+def _complaint(system: Observations, service: Service, server: Endpoint, waiting: OpenCall) -> Log | None:
+    """Return rclcpp's warning that it gave a reply up, if that came just after this call, while the client ran."""
+    start, text = waiting.call.start.time, f"failed to send response to {service.name} (timeout)"
+    for log in system.ros.logs:
+        is_then = any(0 < at.time - start < ANSWER_TIMEOUT for at in (log.first, log.last))
+        if is_then and text in log.text and log.writer.stats is server.participant.stats:
+            return log
+    return None
+
+
+def _still_unknown(system: Observations, writer: Endpoint, reader: Endpoint) -> int | None:
+    """Return a time at which the reply's writer did not yet know the reader.
+
+    A sample of shared memory may lack the first sign that it does. So only signs that it does not are used here.
+    """
+    delivery = system.deliveries[writer].get(reader)
+    if not (delivery and delivery.is_sampled) or system.one_process(writer.participant, reader.participant):
+        return None
+    times = []
+    # Discovery goes by UDP. The server asked again for the reader's announcement, or it was first sent late.
+    asking = system.contacts.discovery_proxy(writer.participant, reader.participant, "reader")
+    learnt = system.contacts.learnt(writer.participant, reader)
+    if asking and learnt and asking.requests and asking.last_request < learnt:
+        times.append(asking.last_request)
+    if reader.announced and not system.coverage.doubt(reader.participant, None, None, reader.announced.time):
+        times.append(reader.announced.time)
+    # A reader calls for a HEARTBEAT until it gets one, and a writer that knows it sends one at once.
+    proxy = delivery.proxy
+    has_only_called = proxy and (not proxy.base or (proxy.base == 1 and proxy.progress == proxy.last))
+    if proxy and has_only_called and (calls := proxy.count - proxy.base) > 1:  # the last may have been answered
+        times.append(proxy.first + FIRST_CALL_DELAY * (2 ** min(calls - 1, MOST_DOUBLINGS) - 2))
+    signs = [to.first for to in delivery.destinations if to.target is not None]
+    known = min(filter(None, (learnt, *signs)), default=system.window.ended)
+    return max((time for time in times if time <= known), default=None)
 
 
 def _shows_discovery(system: Observations, client: Endpoint, server: Endpoint) -> bool:

@@ -3,16 +3,22 @@
 from ...common.units import duration
 from ...common.wording import counted
 from ...wire import ros, vendors
-from ..basics.participants import SECOND, Endpoint, Evidence, Moment
+from ..basics.participants import SECOND, Endpoint, Evidence, Moment, Participant
 from ..breaks.base import Harm, announcements
 from ..delivery.deliveries import Delivery
 from ..delivery.losses import is_latched, is_selective
+from ..discovery.contacts import announcer
 from ..matching.payloads import misfit_of
 from ..matching.types import misread
 from ..observations import Observations
 from ..thresholds import ANSWER_TIMEOUT, CLOCK_TOLERANCE
 from ..timing.clocks import least_offset, steady_levels
 from .path import Path
+
+#: Two endpoints that are both announced greet each other within this time. It is less than Fast DDS's period of
+#: HEARTBEATs, so an answer in this time is to the greeting.
+MATCHING_TIME = ANSWER_TIMEOUT
+GREETING_MISSED = "the sample of shared memory missed the moment of the match"
 
 
 def judge(system: Observations, path: Path, delivery: Delivery) -> None:
@@ -22,9 +28,11 @@ def judge(system: Observations, path: Path, delivery: Delivery) -> None:
         _undecodable(path, first)
         if path.reader.qos and path.reader.qos.lifespan is not None:
             _expired(system, path, round(path.reader.qos.lifespan * SECOND))
-    if delivery.is_answered and not (delivery.last_data and delivery.last_data >= path.reader.seen):
-        _missed(system, path, delivery)
-        _expired_while_latched(path, delivery)
+    if not (delivery.last_data and delivery.last_data >= path.reader.seen):
+        if delivery.is_answered or delivery.is_sampled:  # a sample of shared memory may lack the answer
+            _missed(system, path, delivery)
+        if delivery.is_answered:
+            _expired_while_latched(path, delivery)
 
 
 def _undecodable(path: Path, first: Moment) -> None:
@@ -82,50 +90,123 @@ def _expired_while_latched(path: Path, delivery: Delivery) -> None:
 def _missed(system: Observations, path: Path, delivery: Delivery) -> None:
     """The writer's HEARTBEATs show that it has written, and a volatile reader was sent none of that."""
     writer, reader, state = path.writer, path.reader, path.writer.writer_state
-    if state is None or not (written := max(state.offered, state.seen.end - 1)):
+    proxy = delivery.proxy
+    acknowledged = proxy.base - 1 if proxy and delivery.is_sampled else 0
+    if state is None or (written := max(state.offered, state.seen.end - 1, acknowledged)) < 1:
         return
     if path.stall or path.loss:  # it has asked for samples, so they were meant for it
         return
-    if not (needs_a_sample(reader) or (ros.is_request(reader.topic) and not ros.is_stock(reader.topic))):
+    if not (needs_a_sample(reader) or _is_own_request(reader)):
         return
     if not (reader.qos and reader.qos.durability == "volatile") or reader.announced is None:
         return
-    if not (proxy := delivery.proxy) or (proxy.received and not state.skipped.count):
-        return
-    if delivery.hides_start(proxy.last_frame):
+    if proxy and proxy.received and not state.skipped.count:
         return
     since = max(writer.seen, reader.seen).time
-    if min(writer.last, reader.last).time - since < ANSWER_TIMEOUT:  # it may only have left before the next sample
+    # One of the two, or the capture, may only have ended before the next sample.
+    is_final = ros.is_request(writer.topic) or (writer.left and reader.last > writer.left and not writer.samples)
+    if min(writer.last, reader.last).time - since < ANSWER_TIMEOUT and not is_final:
         return
     # Two that were there before the capture began may have had the sample then.
     late = max((writer, reader), key=lambda side: side.participant.seen).participant
     if not late.stats.sent_initial_announcements and since - system.window.began < ANSWER_TIMEOUT:
         return
     # A volatile writer promises a reader nothing of what it wrote before that reader ran.
-    is_new = writer.participant.stats.sent_initial_announcements
-    if not is_latched(writer) and not (is_new and (late is writer.participant or _had_no_server(system, path))):
-        return
-    if system.coverage.doubt(writer.participant, reader.participant, since):
+    if not (is_latched(writer) or _could_have_waited(system, writer, reader)):
         return
     offers = (to.heartbeat_frame for to in system.destinations[state] if to.offered)
-    evidence = [
-        *announcements([writer, reader], "PID_DURABILITY"),
-        Evidence(next(offers, state.first_frame), "it has written", "HEARTBEAT/lastSeqNumber DATA/writerSeqNumber"),
-    ]
+    proof = Evidence(next(offers, state.first_frame), "it has written", "HEARTBEAT/lastSeqNumber DATA/writerSeqNumber")
+    doubt = None
+    if system.coverage.doubt(writer.participant, None if delivery.is_sampled else reader.participant, since):
+        return
+    if not delivery.is_sampled:
+        if delivery.may_use_shared_memory:
+            return
+    elif is_latched(writer):
+        if not (proxy and proxy.answered) or delivery.hides_start(proxy.last_frame):
+            return
+    elif not _was_greeted_empty(delivery, since):
+        # The answer alone would be the same for a sample that came just after the greeting.
+        if not (proxy and _acknowledged_at_once(system, delivery) and proxy.last - since < MATCHING_TIME):
+            return
+        has_stayed = reader.last.time - since >= ANSWER_TIMEOUT
+        if not (ros.is_request(writer.topic) and has_stayed) or _may_have_replied(system, writer, reader):
+            return
+        doubt = GREETING_MISSED
+        proof = Evidence(proxy.ahead_frame or proxy.last_frame, "the reader passes over them", "ACKNACK/bitmapBase")
+    evidence = [*announcements([writer, reader], "PID_DURABILITY"), proof]
     text = f"The writer wrote {counted(written, 'sample')} before the two matched, and sent the reader none."
-    path.add_break("missed", "failed", text, since, None, evidence, detail=written)
+    path.add_break("missed", "failed", text, since, None, evidence, doubt, written)
+
+
+def _was_greeted_empty(delivery: Delivery, since: int) -> bool:
+    """Whether the HEARTBEAT with which the writer greeted the reader says that all its samples are gone."""
+    state = delivery.writer.writer_state
+    offer = max(delivery.destinations, key=lambda to: to.heartbeat_time, default=None)
+    if not (state and offer and offer.heartbeat_time - since < MATCHING_TIME):
+        return False
+    return state.available > offer.offered > 0
+
+
+def _acknowledged_at_once(system: Observations, delivery: Delivery) -> bool:
+    """Whether the reader's first answer passed over samples of a writer that was there before they matched."""
+    writer, reader, proxy = delivery.writer, delivery.reader, delivery.proxy
+    if not (proxy and proxy.answered and proxy.floor > 1):
+        return False
+    learnt = system.contacts.learnt(writer.participant, reader)
+    is_early = learnt is None or writer.seen.time < learnt
+    return is_early and proxy.first - max(writer.seen, reader.seen).time < MATCHING_TIME
+
+
+def _reply_writers(system: Observations, server: Endpoint) -> list[Endpoint]:
+    writers, _ = system.topics.get(ros.service_topics(server.topic_name or "")[1], ((), ()))
+    return [writer for writer in writers if writer.participant is server.participant]
+
+
+def _answered_only_what_is_known(system: Observations, server: Endpoint) -> bool:
+    """Whether a server wrote one reply for each request that the capture has, and no other."""
+    if not ros.is_request(server.topic):
+        return False
+    states = (writer.writer_state for writer in _reply_writers(system, server) if writer.writer_state)
+    replies = sum(max(state.offered, state.seen.end - 1) for state in states)
+    return replies == sum(client.samples for client in system.topics[server.topic or ""][0])
+
+
+def _may_have_replied(system: Observations, client: Endpoint, server: Endpoint) -> bool:
+    """Whether a server has written a reply that may be for this client."""
+    return any(
+        back.has_data or (back.proxy and back.proxy.base > 1) or any(to.offered for to in back.destinations)
+        for writer in _reply_writers(system, server)
+        for reader, back in system.deliveries.get(writer, {}).items()
+        if reader.participant is client.participant
+    )
 
 
 def first_missed(system: Observations, delivery: Delivery) -> int:
     """Return how many samples the writer wrote while the reader ran, and before the two had matched."""
     writer, reader, proxy = delivery.writer, delivery.reader, delivery.proxy
-    if not (writer.is_reliable and reader.announced) or is_latched(writer) or not needs_a_sample(reader):
+    if not (writer.is_reliable and reader.announced and writer.participant.stats.sent_initial_announcements):
         return 0
-    if not writer.participant.stats.sent_initial_announcements or writer.participant.seen < reader.participant.seen:
+    if is_latched(writer) or not (needs_a_sample(reader) or _is_own_request(reader)):
         return 0
-    if delivery.is_sampled and (not delivery.first_data or delivery.hides_start(delivery.first_data.frame)):
+    if writer.participant.seen < reader.participant.seen and not _is_only_server(system, reader):
         return 0
     sent = [to.sent.spans()[0][0] for to in delivery.destinations if to.sent is not None and to.sent.count]
+    if delivery.is_sampled:
+        if not (proxy and sent and delivery.first_data):
+            return 0
+        # An answer that came before the first sample that was read shows where the reader began.
+        began = proxy.ahead if proxy.ahead_frame else proxy.first if proxy.floor <= min(sent) else None
+        is_shown = began is not None and began < min(delivery.first_data.time, proxy.first + MATCHING_TIME)
+        count = min(proxy.floor, *sent) - 1
+        # One sample can have come between the greeting and that answer, and have been missed.
+        is_shown = is_shown and (count > 1 or _answered_only_what_is_known(system, reader))
+        if is_shown and _acknowledged_at_once(system, delivery):
+            return count
+        # A sender's misses are counted only from its first message that was read. So its greeting must have been.
+        was_greeted = any(to.heartbeats and to.first_frame < delivery.first_data.frame for to in delivery.destinations)
+        if delivery.hides_start(delivery.first_data.frame) or not was_greeted:
+            return 0
     if proxy and proxy.received:
         return max(min([proxy.floor, *sent]) - 1, 0)
     if reader.is_reliable or delivery.lost or delivery.may_use_shared_memory:
@@ -133,12 +214,65 @@ def first_missed(system: Observations, delivery: Delivery) -> int:
     return 0 if system.coverage.doubt(writer.participant, reader.participant) else min(sent, default=1) - 1
 
 
-def _had_no_server(system: Observations, path: Path) -> bool:
-    """Whether a client's requests can have gone to nobody else."""
-    topic = path.writer.topic or ""
-    if not ros.is_request(topic) or path.writer.samples:
+def left_unmatched(system: Observations, participant: Participant) -> list[tuple[Endpoint | None, Endpoint]]:
+    """Return the readers that ran all along, and that a short-lived participant had not discovered when it left.
+
+    Each comes with the participant's writer for it. That is None if it left before it had announced its writers, and
+    then only the readers that have no writer are returned.
+    """
+    left = participant.disposed
+    if not (left and left.time - participant.seen.time < MATCHING_TIME) or participant.is_tool:
+        return []
+    has_started = participant.stats.sent_initial_announcements or participant.seen.time - system.window.began > SECOND
+    if not has_started or participant.uses_server or participant.is_secured:
+        return []
+    pairs: list[tuple[Endpoint | None, Endpoint]] = [
+        (writer, reader)
+        for writer in participant.endpoints.values()
+        if writer.kind == "writer" and writer.topic and not (writer.samples or is_latched(writer))
+        for reader in system.topics[writer.topic][1]
+        if needs_a_sample(reader) or _is_own_request(reader)
+    ]
+    if not pairs and not system.coverage.knows("writer", participant):
+        unserved = (reader for writers, readers in system.topics.values() if not writers for reader in readers)
+        pairs = [(None, reader) for reader in unserved if needs_a_sample(reader) or _is_own_request(reader)]
+    return [
+        (writer, reader)
+        for writer, reader in pairs
+        if reader.participant.seen < participant.seen and reader.last > left
+        if reader.participant.domain == participant.domain
+        and system.contacts.has_heard(reader.participant, participant)
+        if not (_was_announced_to(system, reader, participant) or system.coverage.doubt(reader.participant))
+    ]
+
+
+def _was_announced_to(system: Observations, reader: Endpoint, participant: Participant) -> bool:
+    """Whether a reader's announcement may have gone to a participant before that left."""
+    return any(
+        to.data and to.first_data < participant.last.time
+        for to in system.destinations_of(reader.participant, announcer("reader"))
+        if to.multicast or participant in system.contacts.receivers(to)
+    )
+
+
+def _could_have_waited(system: Observations, writer: Endpoint, reader: Endpoint) -> bool:
+    """Whether a new writer's reader already ran, or was launched with it, or is the server that it needs."""
+    if not writer.participant.stats.sent_initial_announcements:
         return False
-    return len(system.topics[topic][1]) == 1 and system.coverage.knows_all("reader", path.writer.participant.domain)
+    lead = reader.participant.seen.time - writer.participant.seen.time
+    return lead <= 0 or (not writer.samples and (lead < MATCHING_TIME or _is_only_server(system, reader)))
+
+
+def _is_only_server(system: Observations, reader: Endpoint) -> bool:
+    """Whether a client's requests can have gone to nobody else."""
+    topic = reader.topic or ""
+    if not ros.is_request(topic):
+        return False
+    return len(system.topics[topic][1]) == 1 and system.coverage.knows_all("reader", reader.participant.domain)
+
+
+def _is_own_request(reader: Endpoint) -> bool:
+    return ros.is_request(reader.topic) and not ros.is_stock(reader.topic)
 
 
 def needs_a_sample(reader: Endpoint) -> bool:

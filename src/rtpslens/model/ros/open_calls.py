@@ -1,7 +1,7 @@
 """Decides whether a call without a reply is unanswered, or may still be answered, or may have been unseen."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -17,6 +17,8 @@ from .services import OpenCall, Service
 
 #: A reply leaves so many packets: itself, a HEARTBEAT and an ACKNACK.
 REPLY_PACKETS = 3
+#: With this many open calls for each reply that a sample of shared memory missed, those replies do not excuse them all.
+OUTNUMBERED = 3
 
 
 class Flows(Protocol):
@@ -26,6 +28,8 @@ class Flows(Protocol):
     def by_stats(self) -> Mapping[scan.ParticipantStats, Participant]: ...
     @property
     def proxies(self) -> Mapping[scan.WriterState, list[scan.ReaderProxy]]: ...
+    @property
+    def destinations(self) -> Mapping[scan.WriterState, list[scan.WriterDestination]]: ...
     @property
     def participants(self) -> list[Participant]: ...
     @property
@@ -58,9 +62,11 @@ def _has_missed_reply(writer: Endpoint, call: Call) -> bool:
 
 
 class CallJudge:
-    def __init__(self, topology: Flows, coverage: Doubts) -> None:
+    def __init__(self, topology: Flows, coverage: Doubts, open_calls: Iterable[Call]) -> None:
         self._by_stats, self._proxies, self._window = topology.by_stats, topology.proxies, topology.window
-        self._coverage = coverage
+        self._coverage, self._destinations = coverage, topology.destinations
+        self._open_calls = Counter(call.name for call in open_calls)
+        self._excused: Counter[Endpoint] = Counter()
         self._lacks_replies: dict[Endpoint, bool] = {}
         self._sampled_calls: Counter[Endpoint] = Counter()
         self._doubts: dict[tuple[Endpoint, Participant, int], str | None] = {}
@@ -132,8 +138,14 @@ class CallJudge:
         server, state = writer.participant.stats, writer.writer_state
         if not has_missed_since(server, call.start.time - OVERLAP):
             return False
-        if _has_missed_reply(writer, call):
-            return True
+        if state and _has_missed_reply(writer, call):
+            # Each missed reply answers one call. If far more calls are open, then most of them had none.
+            self._excused[writer] += 1
+            is_outnumbered = self._open_calls[call.name] >= OUTNUMBERED * (state.missed.count + 1)
+            if not is_outnumbered or self._excused[writer] <= state.missed.count:
+                return True
+        if state and self._shows_no_other_reply(writer, state, call, client, waited):
+            return False
         # HEARTBEATs and ACKNACKs may show replies after the last that was read. Each is taken to answer one call.
         self._sampled_calls[writer] += 1
         calls = self._sampled_calls[writer]
@@ -145,6 +157,23 @@ class CallJudge:
         is_unnoticed = (missed_share(server) * missed_share(client.participant.stats)) ** max(rounds, 0)
         reply_share = unseen_share(state) if state else 1
         return rounds < 1 or reply_share**calls * is_unnoticed > MISSED_BY_CHANCE
+
+    def _shows_no_other_reply(
+        self, writer: Endpoint, state: scan.WriterState, call: Call, client: Endpoint, waited: int
+    ) -> bool:
+        """Whether the writer's HEARTBEATs show that its sampled messages hide no reply after the last that was read."""
+        server, proxies = writer.participant.stats, self._proxies_of(writer)
+        if max(state.offered + 1, 1, *(proxy.base for proxy in proxies)) > max(state.seen.end, 1):
+            return False
+        if state.seen.count and not state.seen.has(1) and call.start.time < state.first + OVERLAP:
+            return False  # the replies before the first that was read are not counted as missed
+        offered = max((to.heartbeat_time for to in self._destinations.get(state, ()) if to.heartbeats), default=0)
+        if offered > min(server.missed.last, call.start.time + STALL_TIMEOUT):
+            return True
+        # Most misses are in the burst of greetings. The HEARTBEAT that follows a reply comes seconds after that.
+        greeted = [proxy.first for proxy in proxies if proxy.answered and proxy.reader is client.participant.stats]
+        is_awaited = min(waited, writer.last.time - call.start.time) >= STALL_TIMEOUT
+        return is_awaited and any(not has_missed_since(server, time + ANSWER_TIMEOUT) for time in greeted)
 
     def _doubt(self, writer: Endpoint, client: Participant, time: int) -> str | None:
         """Return why the capture may lack the reply.

@@ -19,9 +19,9 @@ class RosSystem:
     def __init__(self, tracker: RosTracker, topology: Flows, coverage: Doubts) -> None:
         self._participants, self._by_stats = topology.participants, topology.by_stats
         self._owners: dict[Origin | None, str | None] = {}
-        self._judge = CallJudge(topology, coverage)
         self._totals = {key: Totals.of(sums) for key, sums in tracker.summary.sums.items()}
         self._open_calls, self._open_goals = tracker.calls.without_reply(), list(tracker.goals.open.values())
+        self._judge = CallJudge(topology, coverage, self._open_calls)
         self.logs = sorted(tracker.logs.by_source.values(), key=lambda log: log.first)
         self.errors = list(tracker.logs.errors)
         """Errors on `/rosout`, one by one."""

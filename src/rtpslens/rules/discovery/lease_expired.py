@@ -25,6 +25,7 @@ from ...model.breaks.rediscovery import Rediscovery
 from ...model.discovery.liveness import Lapse
 from ..advice import setting
 from ..base import Problem, Symptom, labels_of, nodes_sentence
+from ..ros.interrupted import with_interrupted_call
 
 FIX = "Find why it stopped (a crash, a freeze, a lost link). Keep the lease several announcement periods long."
 
@@ -60,9 +61,10 @@ def _fell_silent(system: System, breaks: list[Break]) -> Problem:
         message += f" This happened at least {counted(len(own), 'time')}."
     message += nodes_sentence(participants)
     frames, end = [evidence for at in own for evidence in at.evidence], own[-1].end
-    return Problem(
+    problem = Problem(
         "warning", participants, frames, message, FIX if end else "", start=own[0].start, end=end, breaks=breaks
     )
+    return problem if end else with_interrupted_call(system, participant, problem)
 
 
 def _dropped(system: System, breaks: list[Break]) -> Problem:

@@ -8,7 +8,7 @@ If the capture began too late to hold its announcement: a peer's built-in writer
 gets none; or a regular flow ended with its last packet, and it stays silent for 7 to 9 s.
 
 **Why it matters.** It has probably crashed, frozen or lost its link. Its peers do not know yet, so its nodes and topics
-are still listed.
+are still listed. If it left a call or a goal unanswered, the finding names that.
 
 **Not reported.** An expired lease (that is `lease-expired`), a shutdown, a process that has been restarted, a mere
 subscriber that `reader-stalled` reports, and announcements that would not pass the capture point.
@@ -27,6 +27,7 @@ from ...model.breaks.base import Break, participant_of
 from ...model.breaks.presence import has_exited
 from ..base import Problem, Symptom, labels_of, nodes_sentence
 from ..delivery.reader_stalled import stalls_of_subscriber
+from ..ros.interrupted import with_interrupted_call
 
 
 def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
@@ -50,7 +51,8 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
             message += " It sent no disposal, and its lease still runs."
         message += nodes_sentence(silent)
         frames = [evidence for each in group for evidence in each.evidence]
-        yield Problem("warning", silent, frames, message, "", start=at.start, breaks=group).unless(at.doubt)
+        problem = Problem("warning", silent, frames, message, "", start=at.start, breaks=group)
+        yield with_interrupted_call(system, first, problem).unless(at.doubt)
 
 
 RULE = Symptom("participant-silent", __doc__, describe, ("silent",))

@@ -24,6 +24,7 @@ from ...model import Evidence, Participant, System
 from ...model.breaks.base import announcements
 from ...model.contrasts.restarts import restart_chains
 from ..base import UNDELIVERED, Cause, Problem, labels_of
+from ..ros.interrupted import with_interrupted_call
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -52,7 +53,7 @@ def _problem(system: System, chains: list[list[Participant]]) -> Problem:
     crashed = [participant for each in chains for participant in each[:-1] if not participant.disposed]
     processes = dict.fromkeys(filter(None, map(system.process_of.get, crashed)))
     services = [participant for process in processes for participant in process.participants if participant.is_service]
-    return Problem(
+    problem = Problem(
         "warning" if crashes > 1 else "info",
         [participant for each in chains for participant in each],
         [Evidence(old.last.frame, "the last packet of the old process", "silence"), *announcements(reversed(chain))],
@@ -62,6 +63,7 @@ def _problem(system: System, chains: list[list[Participant]]) -> Problem:
         end=new.seen.time,
         culprits=[*crashed, *services],
     )
+    return problem if old.disposed else with_interrupted_call(system, old, problem)
 
 
 RULE = Cause("process-restarted", __doc__, check, ("silent", "ceased", "unanswered", *UNDELIVERED), stands_alone=True)

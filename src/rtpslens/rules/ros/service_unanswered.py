@@ -2,7 +2,8 @@
 
 **On the wire.** The server's reader acknowledges a request, and no reply names that request. The call is three times as
 old as the service's slowest answer and at least 2 s old, or 5 s if it is the service's first call. For an action,
-the request is a goal or a cancellation that is neither accepted nor rejected.
+the request is a goal or a cancellation that is neither accepted nor rejected. If the server shuts down during the call,
+it need not have acknowledged the request, and 2 s are enough.
 
 **Why it matters.** The caller hangs, or times out. The network is not at fault: the request arrived.
 
@@ -41,9 +42,8 @@ FLOOD = 5
 
 
 def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
-    taken = (
-        at for at in breaks if at.detail.waiting.is_overdue and at.detail.server in at.detail.waiting.acknowledgements
-    )
+    overdue = (at for at in breaks if at.detail.waiting.is_overdue or not at.detail.race)
+    taken = (at for at in overdue if at.detail.server in at.detail.waiting.acknowledgements or at.detail.server.left)
     for group in grouped(taken, lambda at: at.detail.server):
         if not stray_reply(system, group[0].detail):
             problem = _problem(system, [at for at in group if not at.doubt] or group)
@@ -78,9 +78,10 @@ def _diagnosis(system: System, service: Service, server: Endpoint, calls: list[O
     """Return what the capture shows about the server, and a fix that names only the causes that are left."""
     first, start = calls[0], calls[0].call.start.time
     gone = server.removed or server.participant.disposed
-    if gone and gone.time - start < first.waited // 2:
-        fix = f"Find out why {server.owner} shut down, and give the call a timeout."
-        return f" It shut down {duration(max(gone.time - start, 0))} after the request.", fix
+    if gone and (gone.time - start < first.waited // 2 or not first.is_overdue):
+        fix = f"Read the log of {server.owner}: an exception in the callback of {service.name} ends the node so."
+        fix += " Give the call a timeout."
+        return f" It shut down during the call, {duration(max(gone.time - start, 0))} after the request.", fix
     if _later_answer(system, service, server, calls[-1]):
         if not _is_flooded(service, calls):
             fix = f"See whether the callback of {service.name} sends a response to every request. {FIX_RACE}"
@@ -91,7 +92,10 @@ def _diagnosis(system: System, service: Service, server: Endpoint, calls: list[O
         busiest = max(counts, key=counts.__getitem__)
         fix = f"Make {busiest} call less often, or wait for each reply. A server keeps only its latest requests,"
         fix += " 10 by default, and drops the older ones of any client."
-        return f" The server runs, but calls come faster than it answers them, most of them from {busiest}.", fix
+        shown = f" The server runs, but calls come faster than it answers them, most of them from {busiest}."
+        if others := [owner for owner in counts if owner != busiest]:
+            return f"{shown} Its queue overflows, and drops the calls of {listed(others)} too.", fix
+        return f"{shown} Its queue overflows.", fix
     fix = FIX.format(server=server.owner)
     if (topic := _still_publishes(system, server, start)) is not None:
         fix = f"{server.owner} runs, since {topic} goes on. Look at the callback of {service.name}: it blocks,"
@@ -105,10 +109,11 @@ def _problem(system: System, breaks: list[Break]) -> Problem:
     first, start = calls[0], calls[0].call.start
     clients = list(dict.fromkeys(waiting.client for waiting in calls))
     message = f"{listed(client.owner for client in clients)} called {service.name}"
+    took = "acknowledged" if all(server in waiting.acknowledgements for waiting in calls) else "was sent"
     if (count := sum(waiting.call.count for waiting in calls)) == 1:
-        message += f". {server.owner} acknowledged the request and did not answer it in {duration(first.waited)}."
+        message += f". {server.owner} {took} the request and did not answer it in {duration(first.waited)}."
     else:
-        message += f" {count:,} times. {server.owner} acknowledged each request and answered none of them;"
+        message += f" {count:,} times. {server.owner} {took} each request and answered none of them;"
         message += f" the first waited {duration(first.waited)}."
     if answered := service.totals.outcomes.get("answered"):
         message += f" {counted(answered, 'other call')} had an answer."
@@ -116,7 +121,7 @@ def _problem(system: System, breaks: list[Break]) -> Problem:
     logs = errors_between(system, server, start.time, start.time + SECOND)
     frames = [Evidence(waiting.call.start.frame, "a request", "silence") for waiting in calls[:3]]
     frames += [
-        Evidence(first.acknowledgements[server], "the server acknowledges", "ACKNACK/bitmapBase"),
+        Evidence(first.acknowledgements.get(server, 0), "the server acknowledges", "ACKNACK/bitmapBase"),
         *log_evidence(logs),
     ]
     problem = Problem(
@@ -128,7 +133,7 @@ def _problem(system: System, breaks: list[Break]) -> Problem:
         details=[quoted(system, log) for log in logs],
         start=start.time,
     )
-    return problem.unless(first.doubt)
+    return problem.unless(breaks[0].doubt)
 
 
 RULE = Symptom("service-unanswered", __doc__, describe, ("no-reply",))
