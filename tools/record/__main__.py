@@ -12,6 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import calls  # noqa: F401 (it adds its recipes to SITUATIONS)
 import silences  # noqa: F401 (it adds its recipes to SITUATIONS)
 import surveyed  # noqa: F401 (it adds its recipes to SITUATIONS)
 from lab import Lab
