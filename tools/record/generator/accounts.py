@@ -61,7 +61,7 @@ ADDRESS = Account("started-offline interface-lost", "unreachable-locator host-id
 
 # The network
 FIREWALL = Account("unreachable-locator lost-in-transit", symptoms=_CUT_OFF)
-OUTAGE = Account(f"network-outage interface-lost lost-in-transit {_GONE}", symptoms=_CUT_OFF)
+OUTAGE = Account(f"network-outage interface-lost lost-in-transit peer-forgotten {_GONE}", symptoms=_CUT_OFF)
 SIZE = Account(f"{_FRAGMENTS} reassembly-full burst-over-buffer payload-mismatch", "large-datagrams-lost", _GONE)
 LOSS = Account("lost-in-transit reassembly-full", _LOSS, _GONE)
 SLOW = Account(f"link-saturated needless-multicast {_LOSS}")

@@ -135,7 +135,8 @@ def _shows_local_traffic(system: Observations, participant: Participant) -> bool
     """Whether the capture covers the loopback of a participant's host, and so would hold its local traffic."""
     own = sources_of(participant)
     is_local = not own.isdisjoint(system.links.local_addresses) if own else stays_on_its_host(system, participant)
-    if system.links.sees_loopback and is_local and len(system.window.files) == 1:
+    sees_loopback = system.links.sees_loopback or "lo" in system.window.interface_names.values()
+    if sees_loopback and is_local and len(system.window.files) == 1:
         return True
     return any(
         not to.multicast and (is_loopback(to.address) or to.address in own) for to in probes(system, participant)

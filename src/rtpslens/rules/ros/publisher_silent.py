@@ -98,9 +98,12 @@ def _problem(system: System, at: Break, writers: list[Endpoint], readers: list[E
     feeds = {each: system.paths.topic_of(each).writers for each in missing}
     if sources := [writer for each in feeds.values() for writer in each[:1]]:
         names = listed(f"{each.topic_name} from {each.owner}" for each in sources)
-        message += f" Nor does the capture show that it gets its input: {names}."
-        fix = f"Check {sources[0].owner} first, with `ros2 topic hz {quote(sources[0].topic_name or '')}`."
-        fix += f" If that topic flows, or {first.owner} does not need it, read the log of {first.owner}."
+        is_hidden = any(path.status == "unknown" for each in missing for path in system.paths.of(each))
+        message += " The capture cannot show whether it gets" if is_hidden else " It gets no sample of"
+        message += f" its input: {names}."
+        fix = f"Read the logs of {first.owner} and of {sources[0].owner}, and run"
+        fix += f" `ros2 topic hz {quote(sources[0].topic_name or '')}`. If that topic flows, or {first.owner} does not"
+        fix += f" need it, the fault is in {first.owner}."
     elif missing:
         names = listed(each.topic_name or "" for each in missing)
         message += f" It subscribes to {names}, of which the capture shows no publisher."
