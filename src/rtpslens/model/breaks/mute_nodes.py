@@ -111,10 +111,11 @@ def is_awaited(at: Break) -> bool:
 
 
 def _owes_samples(writer: Endpoint, reader: Endpoint) -> bool:
-    """A latched writer may have written before the reader came, which only a latched reader would show."""
+    """A latched writer may have written before the capture began. Only its HEARTBEAT shows that it holds nothing."""
     if is_output(writer):
         return True
-    shows_all = (is_latched(reader) and reader.is_reliable) or not writer.is_reliable
+    is_greeted = is_latched(reader) and writer.writer_state is not None and writer.writer_state.available > 0
+    shows_all = is_greeted or not writer.is_reliable
     return shows_all and is_own(writer) and not is_tf(writer) and not _has_written(writer)
 
 
