@@ -7,13 +7,13 @@ from collections import Counter
 import pytest
 
 from recordings import Frame, alarms, found
-from ros_messages import CDR, log
+from ros_messages import CDR, graph, log
 from rtpslens import wire
 from rtpslens.wire import Kind, Locator, Pid, entities
 from simulation import EPOCH, Network, ip_frame, udp
 
 REQUESTS, REPLIES, TAKER, ANSWERER, LOGGER = 0x103, 0x204, 0x304, 0x403, 0x503
-START = 5
+GRAPH, START = 0x603, 5
 
 
 class Host:
@@ -40,6 +40,8 @@ class Host:
     def send(self, time, sender, submessage, missed=False):
         to, port = (self.server, 7411) if sender is self.client else (self.client, 7413)
         self._numbers[port] += 1
+        if submessage.kind == Kind.ACKNACK and submessage.fields["state"].base:  # an answer is final
+            submessage = wire.Submessage(Kind.ACKNACK, submessage.flags | 0x02, submessage.fields)
         if not missed:
             datagram = udp(0, port, sender.message(time, submessage, to=to))
             frame = ip_frame("127.0.0.1", "127.0.0.1", 17, datagram, self._numbers[port])
@@ -82,7 +84,7 @@ def test_a_request_before_the_match(greeting_missed, answer_missed, severities):
     assert all(("the server does not answer" in finding.message) == greeting_missed for finding in findings)
 
 
-@pytest.mark.parametrize("missed", itertools.product((False, True), repeat=4))
+@pytest.mark.parametrize("missed", list(itertools.product((False, True), repeat=4)))
 def test_a_call_just_after_the_match_is_not_blamed_whatever_is_missed(missed):
     host = Host()
     host.greet(written=0, missed=missed[0])
@@ -123,3 +125,29 @@ def test_the_log_of_a_server_shows_that_it_gave_its_reply_up(text, rule):
     host.send(START + 1.1, host.server, host.server.data(LOGGER, 1, log(30, text)))
     host.acknowledge(START + 4, 2)
     assert alarms(host.report()) == [rule]
+
+
+def test_a_first_reply_that_was_missed_does_not_leave_its_call_unanswered():
+    host = Host()
+    host.greet(written=0)
+    for sn in range(1, 301):
+        host.request(time := START + 1 + sn / 100, sn)
+        host.reply(time + 0.001, sn, sn, missed=sn == 1)
+    host.acknowledge(START + 4.1, 301)
+    host.send(START + 4.1, host.client, host.client.acknack(REPLIES, ANSWERER, 301))
+    assert host.report().findings == []
+
+
+@pytest.mark.parametrize(("written", "missed", "is_silent"), [(0, False, True), (1, True, False)])
+def test_a_publisher_is_silent_only_if_its_greeting_shows_that_it_has_not_written(written, missed, is_silent):
+    host, options = Host(), {"type_name": "std_msgs::msg::dds_::String_"}
+    host.client.endpoint(START + 0.03, LOGGER, "rt/cmd", host.server, **options)
+    host.client.endpoint(START + 0.03, GRAPH, "ros_discovery_info", host.server)
+    host.send(START + 0.108, host.client, host.client.data(GRAPH, 1, graph(host.client.prefix, [("/node", [LOGGER])])))
+    host.server.endpoint(START + 0.1, LOGGER + 1, "rt/cmd", host.client, **options)
+    host.send(START + 0.11, host.client, host.client.heartbeat(LOGGER, written + 1, written), missed)
+    host.send(START + 0.112, host.server, host.server.acknack(LOGGER + 1, LOGGER, 0))
+    host.greet(written=0)
+    host.acknowledge(START + 0.115, 1)
+    host.request(START + 5, 1, missed=True)
+    assert bool(found(host.report(), "publisher-silent")) == is_silent

@@ -3,7 +3,7 @@
 from .breaks.base import Break
 from .breaks.calls import call_breaks
 from .breaks.domains import divided_topics, lone_commands
-from .breaks.mute_nodes import is_stream, mute_nodes
+from .breaks.mute_nodes import is_own, is_stream, mute_nodes
 from .breaks.names import misnamed_services, misnamed_topics
 from .breaks.pairs import pair_breaks
 from .breaks.presence import presence_breaks, unread_port_breaks
@@ -38,8 +38,15 @@ def _seems_idle(system: Observations, path: Path) -> bool:
     one reliable sample, which a HEARTBEAT and an ACKNACK follow.
     """
     writer, reader, state = path.writer, path.reader, path.writer.writer_state
-    if path.hidden != SAME_HOST or path.breaks or writer.samples:
-        return path.status == "idle"
-    has_no_trace = not (state and (state.offered or any(proxy.base > 1 for proxy in system.proxies[state])))
-    would_show = is_stream(writer) or (writer.is_reliable and reader.is_reliable and has_no_trace)
-    return would_show and system.coverage.samples_between(writer, reader)
+    is_idle = path.status == "idle"
+    if not (is_idle or path.hidden == SAME_HOST) or path.breaks or writer.samples:
+        return is_idle
+    if not (is_own(writer) and system.coverage.samples_between(writer, reader)):
+        return is_idle
+    if is_stream(writer) or not reader.is_reliable:
+        return is_idle or is_stream(writer)
+    # A sample from before the match shows only in the greeting, or in the answer to it.
+    bases = [proxy.base for proxy in system.proxies[state] if proxy.answered] if state else []
+    if not (state and (state.available or bases)):
+        return is_idle and not writer.participant.stats.sent_initial_announcements
+    return is_idle or (not state.offered and max(bases, default=1) == 1)

@@ -27,8 +27,10 @@ class NoReply(Record, frozen=True):
 
 def call_breaks(system: Observations) -> Iterator[Break]:
     for service in system.ros.services:
+        races: dict[Endpoint, Race] = {}
         for waiting in service.open_calls:
-            race = race_of(system, service, waiting)
+            if race := race_of(system, service, waiting, races.get(waiting.client)):
+                races[waiting.client] = race
             server = race.server if race else next(iter(waiting.acknowledgements), None) or _leaver(system, waiting)
             is_cut_short = server is not None and not race and _has_left_during(server, waiting)
             if server is None or not (race or waiting.is_overdue or is_cut_short):

@@ -25,7 +25,8 @@ class Race(Record, frozen=True):
     """The server's warning, if only that shows the race."""
 
 
-def race_of(system: Observations, service: Service, waiting: OpenCall) -> Race | None:
+def race_of(system: Observations, service: Service, waiting: OpenCall, earlier: Race | None) -> Race | None:
+    """`earlier` is the race of an earlier call of the same client."""
     client, call = waiting.client, waiting.call
     readers = service.reply_ends(client)
     if not readers or not waiting.is_watched or waiting.waited < ANSWER_TIMEOUT:
@@ -42,6 +43,8 @@ def race_of(system: Observations, service: Service, waiting: OpenCall) -> Race |
             discovered = _discovered(system, writers[0], reader)
             # Within its wait, a reply is not given up. Then only an answer to another call shows that the server works.
             least = 0 if service.totals.outcomes else REPLY_MATCH_WAIT
+        elif earlier and earlier.server is server:  # that race lasted until the first sign that they knew each other
+            discovered, least = _discovered(system, writers[0], reader), 0
         else:
             discovered, least = _still_unknown(system, writers[0], reader), REPLY_MATCH_WAIT
         if discovered is not None and (lead := discovered - call.start.time) > least:

@@ -144,6 +144,10 @@ class CallJudge:
             is_outnumbered = self._open_calls[call.name] >= OUTNUMBERED * (state.missed.count + 1)
             if not is_outnumbered or self._excused[writer] <= state.missed.count:
                 return True
+        if state and state.seen.count and call.start.time < state.first:  # misses are counted from the first reply on
+            own = (proxy for proxy in self._proxies_of(writer) if proxy.reader is client.participant.stats)
+            if any(_lacks_any(state, max(proxy.floor, 1), min(proxy.base, state.seen.end)) for proxy in own):
+                return True
         if state and self._shows_no_other_reply(writer, state, call, client, waited):
             return False
         # HEARTBEATs and ACKNACKs may show replies after the last that was read. Each is taken to answer one call.
