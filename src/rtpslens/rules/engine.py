@@ -13,7 +13,7 @@ from .base import SEVERITIES, Cause, Check, Problem, Rule, Symptom
 from .fallback import path_broken
 from .fallback.rule_failed import failure
 from .lineage import POSITION, Lineage, could_follow, lies_between
-from .registry import all_rules
+from .registry import rules_for
 from .suspects import add_open_questions
 
 Finding = tuple[str, Problem]
@@ -22,7 +22,7 @@ _Rule = TypeVar("_Rule", bound=Rule)
 
 def judge(system: System, rules: Iterable[Rule] | None = None) -> list[Finding]:
     """Return one finding for each cause, the most severe first. The order of `rules` changes nothing."""
-    return _Diagnosis(system, list(all_rules().values() if rules is None else rules)).findings()
+    return _Diagnosis(system, list(rules_for(system).values() if rules is None else rules)).findings()
 
 
 class _Diagnosis:

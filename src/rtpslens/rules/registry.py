@@ -2,13 +2,15 @@
 
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 
 from ..errors import InputError
-from ..model.breaks.base import KINDS
+from ..model import System
+from ..model.breaks.base import KINDS, Kind
+from ..wire import ros
 from .base import Rule
 
 #: Our own rules, by their folder. Each is the `RULE` of a module with its name. Their order means nothing.
@@ -18,6 +20,36 @@ STAGES: dict[str, tuple[str, ...]] = {
 }
 RULES = tuple(name for names in STAGES.values() for name in names)
 
+#: The kinds of break that our symptoms describe. With none of its kinds in a capture, a symptom is not loaded.
+SYMPTOM_KINDS: dict[str, set[Kind]] = {
+    "discovery-stalled": {"discovery-stalled"},
+    "fragment-loss": {"incomplete-samples", "stalled"},
+    "handshake-failed": {"handshake"},
+    "ip-fragmentation": {"incomplete-datagrams"},
+    "latched-history-short": {"replaced"},
+    "latched-sample-missed": {"missed"},
+    "lease-expired": {"lapsed", "dropped"},
+    "lifespan-expired": {"expired"},
+    "lost-in-transit": {"never-met", "lost-in-transit"},
+    "multicast-only-reader": {"misaddressed"},
+    "one-way-discovery": {"unanswered", "never-met"},
+    "participant-silent": {"silent"},
+    "payload-mismatch": {"undecodable"},
+    "peer-forgotten": {"parted"},
+    "publisher-silent": {"mute", "idle"},
+    "reader-stalled": {"stalled", "silent"},
+    "retransmission-storm": {"storm"},
+    "ros-name-mangling": {"unmangled"},
+    "sample-loss": {"lost"},
+    "service-name-mismatch": {"misnamed-service"},
+    "service-unanswered": {"no-reply"},
+    "shm-port-unread": {"port-unread"},
+    "slow-repair": {"repaired"},
+    "topic-name-mismatch": {"misnamed"},
+    "topic-stopped": {"ceased"},
+    "written-before-match": {"missed"},
+}
+
 ENTRY_POINTS = "rtpslens.rules"
 
 _added: dict[str, Rule] = {}
@@ -26,15 +58,31 @@ loaded_files: list[Path] = []
 
 
 @cache
-def _own() -> dict[str, Rule]:
-    modules = (f"{__package__}.{stage}.{name.replace('-', '_')}" for stage, names in STAGES.items() for name in names)
-    return {rule.name: rule for rule in (import_module(module).RULE for module in modules)}
+def _own(stage: str, name: str) -> Rule:
+    rule: Rule = import_module(f"{__package__}.{stage}.{name.replace('-', '_')}").RULE
+    return rule
+
+
+def _rules(is_wanted: Callable[[str, str], bool]) -> dict[str, Rule]:
+    _add_installed()
+    own = ((stage, name) for stage, names in STAGES.items() for name in names)
+    return {name: _own(stage, name) for stage, name in own if is_wanted(stage, name)} | _added
 
 
 def all_rules() -> dict[str, Rule]:
     """Return every rule by its name."""
-    _add_installed()
-    return _own() | _added
+    return _rules(lambda stage, name: True)
+
+
+def rules_for(system: System) -> dict[str, Rule]:
+    """Return the rules that can find anything in a system. To load a rule takes longer than to run it."""
+    kinds = {at.kind for at in system.breaks}
+    has_ros = any(participant.is_ros for participant in system.participants) or any(map(ros.ros_topic, system.topics))
+
+    def is_wanted(stage: str, name: str) -> bool:
+        return not kinds.isdisjoint(SYMPTOM_KINDS[name]) if name in SYMPTOM_KINDS else has_ros or stage != "ros"
+
+    return _rules(is_wanted)
 
 
 def page(name: str) -> str:
