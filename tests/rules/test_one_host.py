@@ -13,8 +13,8 @@ import pytest
 import rtpslens
 from anonymous import copy_of
 from recordings import path_of, report_of, zstd
-from rtpslens.capture import host_facts, pcapng
-from rtpslens.capture.host_facts import ProcessFact, ShmUseFact
+from rtpslens.capture import pcapng
+from rtpslens.capture.host_facts import ProcessFact, ShmUseFact, comment_of
 
 #: The rates of the programs' timers.
 RATES = {"image": 2, "odom_r": 10, "joints_b": 10, "stop_temp": 10, "diag_b": 1, "status_r": 1}
@@ -158,6 +158,27 @@ def test_the_host_says_that_a_silent_process_has_ended():
     assert silent.details[0].startswith("Its process, python with pid 15, had ended by ")
 
 
+def with_end_of(pid, name, unwatched):
+    """Return a recording in which the host says, at the last frame, that a process has ended."""
+    packets = [block for block in blocks_of(name) if block[0] == 6]
+    high, low = struct.unpack_from("<II", packets[-1], 12)
+    fact = ProcessFact(time=high << 32 | low, pid=pid, name="python", has_ended=True, unwatched=unwatched)
+    return rtpslens.analyze(io.BytesIO(content_of(name) + pcapng.statistics(0, fact.time, None, [comment_of(fact)])))
+
+
+def test_a_process_that_ends_long_after_it_fell_silent_was_frozen_and_did_not_crash():
+    silent = finding(with_end_of(14, "frozen-reader", 10**9), "participant-silent")
+    assert "ended" not in silent.message + silent.fix
+    assert any(line.startswith("Its process, python with pid 14, ran on until") for line in silent.details)
+    assert silent.fix.startswith("Find what held up its DDS threads")
+
+
+@pytest.mark.parametrize("unwatched", [None, 20 * 10**9])
+def test_a_host_that_was_not_read_meanwhile_does_not_show_that_the_process_ran_on(unwatched):
+    silent = finding(with_end_of(14, "frozen-reader", unwatched), "participant-silent")
+    assert silent.details[0].startswith("Its process, python with pid 14, had ended by ")
+
+
 def test_a_full_receive_buffer_and_another_domain_id():
     report = report_of("one-host/full-receive-buffer")
     assert alarms(report) == ["domain-mismatch", "receive-buffer-full"]
@@ -189,7 +210,7 @@ def with_facts(name, *comments):
 
 
 def test_a_full_dev_shm_is_noted_and_facts_that_cannot_be_read_are_passed_over():
-    full = host_facts.comment_of(ShmUseFact(64 << 20, 99))
+    full = comment_of(ShmUseFact(64 << 20, 99))
     odd = ['{"fact":"newer"}', "{", '{"fact":"interface","name":"x","is_up":true,"addresses":["none/99"]}']
     report = rtpslens.analyze(io.BytesIO(with_facts("healthy", full, *(f"rtpslens host: {text}" for text in odd))))
     assert [(each.rule, each.severity) for each in report.findings] == [("shm-full", "info")]
@@ -199,7 +220,7 @@ def test_an_anonymous_copy_has_stand_ins_for_the_facts(tmp_path):
     variables = {"ROS_DOMAIN_ID": "3", "ROS_DISCOVERY_SERVER": "10.1.2.3:11811;vault:11812", "ROS_DISTRO": "acme"}
     secret = ProcessFact(99, "gripper", {**variables, "TOKEN": "hunter2"}, "/home/alice/site.xml")
     copy = tmp_path / "copy.pcapng"
-    _, outcome = copy_of(with_facts("full-receive-buffer", host_facts.comment_of(secret)), copy)
+    _, outcome = copy_of(with_facts("full-receive-buffer", comment_of(secret)), copy)
     assert outcome.lost_findings == []
     content = copy.read_bytes()
     words = ("gripper", "alice", "vault", "acme", "hunter2", "10.1.2.3", "10.77.0", "eth0", "python")

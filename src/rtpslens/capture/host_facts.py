@@ -109,6 +109,8 @@ class ProcessFact(_Fact, frozen=True, tag="process"):
     xml_file: str | None = None
     """The path of its DDS configuration."""
     has_ended: bool = False
+    unwatched: int | None = None
+    """For one that has ended: the nanoseconds since the host's reading before, at which it still ran."""
 
     @property
     def key(self) -> Hashable:

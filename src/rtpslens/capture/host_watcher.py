@@ -161,6 +161,7 @@ class HostWatcher:
         self._owners: dict[int, int | None] = {}
         """For each socket by its inode: its process, or None if that does not use DDS or cannot be seen."""
         self._recorded: dict[Hashable, Fact] = {}
+        self._last_reading = 0
         self._times_recorded: Counter[Hashable] = Counter()
         self._changes: SimpleQueue[list[Fact]] = SimpleQueue()
         self._stopping = threading.Event()
@@ -192,6 +193,7 @@ class HostWatcher:
 
     def _new_facts(self, is_last: bool) -> list[Fact]:
         now = time.time_ns()
+        unwatched, self._last_reading = now - self._last_reading, now
         facts = {fact.key: fact for fact in self._read()}
         changes = [replace(fact, time=now) for fact in facts.values() if self._is_due(fact, now, is_last)]
         self._recorded.update((fact.key, fact) for fact in changes)
@@ -200,7 +202,7 @@ class HostWatcher:
             gone = self._recorded.pop(key)
             del self._times_recorded[key]
             if isinstance(gone, ProcessFact):
-                changes.append(replace(gone, has_ended=True, time=now))
+                changes.append(replace(gone, has_ended=True, unwatched=unwatched, time=now))
             elif isinstance(gone, InterfaceFact):
                 changes.append(InterfaceFact(gone.name, time=now))
         return changes

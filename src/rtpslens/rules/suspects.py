@@ -10,6 +10,7 @@ from msgspec import Struct as Record
 from ..common.wording import sentence
 from ..model import Evidence, System
 from ..model.breaks.base import Break, Kind, name_of, participant_of, silent_party
+from ..model.breaks.presence import has_outlived
 from ..model.contrasts import refutations as against
 from ..model.contrasts.clues import clues
 from ..model.coverage.links import sources_of
@@ -19,6 +20,10 @@ from .explanations import in_order
 
 _BOTH_ENDS = "Capture on both hosts at once, and give both files to `rtpslens analyze`: it shows where packets vanish."
 _READ_ITS_LOG = "Read that program's log to see why it ended."
+_HELD_UP = (
+    "Find what held up its DDS threads: a debugger or a stop signal, a deadlock (`gdb -p {pid}` shows it), or a clock"
+    " that was set back, for which the timers of some DDS libraries wait."
+)
 
 
 class Suspect(Record, frozen=True):
@@ -33,10 +38,10 @@ class Suspect(Record, frozen=True):
 
 SUSPECTS = (
     Suspect(
-        "the process of {receiver} has ended or is frozen",
+        "the process of {receiver} {has_stopped}",
         ("lapsed", "silent", "stalled", "ceased"),
         against.frozen_process,
-        "See whether the process of {receiver} runs.",
+        "{look_at_process}",
     ),
     Suspect(
         "the link of {there} is down",
@@ -133,6 +138,8 @@ def add_open_questions(system: System, problem: Problem) -> None:
         problem.details, problem.frames = [*problem.details, f"{sentence(why.proves)}."], [*problem.frames, why]
         return
     names = _names(system, at)
+    if process and at.end is None:
+        names |= {"has_stopped": "is frozen", "look_at_process": _HELD_UP.format(pid=process.pid)}
     answers = [(suspect, suspect.against(system, at)) for suspect in SUSPECTS if at.kind in suspect.kinds]
     refuted = [(suspect, evidence) for suspect, evidence in answers if evidence]
     left = [suspect for suspect, evidence in answers if not evidence]
@@ -141,8 +148,9 @@ def add_open_questions(system: System, problem: Problem) -> None:
     details += [f"Ruled out: {suspect.phrase.format(**names)}. {sentence(why.proves)}." for suspect, why in refuted]
     if left:
         details.append(f"Still possible: {'; '.join(suspect.phrase.format(**names) for suspect in left)}.")
-    if process and not process.ended:
-        details.append(f"Its process, {process.name} with pid {process.pid}, has not ended.")
+    if process and has_outlived(process, participant_of(at.senders[0])):
+        lasted = f"ran on until {system.seconds(process.ran_until):.1f} s" if process.ended else "has not ended"
+        details.append(f"Its process, {process.name} with pid {process.pid}, {lasted}.")
     details += [f"Also seen: {clue.proves}." for clue in odd]
     problem.details = [*problem.details, *details]
     problem.frames = [*problem.frames, *odd, *(why for _, why in refuted)]
@@ -156,7 +164,7 @@ def add_open_questions(system: System, problem: Problem) -> None:
 def _fate(system: System, at: Break) -> tuple[Evidence, str] | None:
     """Return what has become of a silent participant, and a fix, if its host's state, ICMP or ARP shows it."""
     participant, links = participant_of(at.senders[0]), system.links
-    if (process := system.host_process(participant)) and process.ended:
+    if (process := system.host_process(participant)) and process.ended and not has_outlived(process, participant):
         ended = (
             f"its process, {process.name} with pid {process.pid}, had ended by {system.seconds(process.ended):.1f} s"
         )
@@ -185,6 +193,8 @@ def _names(system: System, at: Break) -> dict[str, str]:
     return {
         "sender": name_of(sender),
         "receiver": name_of(receiver),
+        "has_stopped": "has ended or is frozen",
+        "look_at_process": f"See whether the process of {name_of(receiver)} runs.",
         "here": here,
         "there": there,
         "firewall": firewall_command(participants),

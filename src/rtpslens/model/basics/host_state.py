@@ -47,6 +47,8 @@ class HostProcess:
         self.pid, self.name, self.variables, self.xml_file = fact.pid, fact.name, fact.variables, fact.xml_file
         self.seen = fact.time
         self.ended: int | None = None
+        self.ran_until = fact.time
+        """For one that has ended: the last time at which it is known to have run."""
         self.sockets: dict[int, HostSocket] = {}
 
     @property
@@ -130,7 +132,9 @@ class HostState:
                     self._running[fact.pid] = HostProcess(fact)
                     self.processes.append(self._running[fact.pid])
                 if fact.has_ended:
-                    self._running.pop(fact.pid).ended = fact.time
+                    gone = self._running.pop(fact.pid)
+                    gone.ended = fact.time
+                    gone.ran_until = gone.seen if fact.unwatched is None else fact.time - fact.unwatched
             case SocketFact() if process := self._running.get(fact.pid):
                 drops = Count(self._since, fact.drops if fact.time == self._began else 0)  # else it has just opened
                 socket = process.sockets.setdefault(fact.inode, HostSocket(fact.port, drops))

@@ -1,6 +1,7 @@
 """Breaks of one participant: it lets its lease run out, falls silent before that, or stops reading shared memory."""
 
 from ...common.units import duration
+from ..basics.host_state import READING_DELAY, HostProcess
 from ..basics.participants import SECOND, Evidence, Participant
 from ..coverage.links import IcmpError
 from ..discovery.liveness import Lapse, lapses
@@ -101,9 +102,19 @@ def _silent(system: Observations, participant: Participant) -> Break | None:
 
 
 def has_exited(system: Observations, participant: Participant) -> bool:
-    """Whether the capturing host saw a participant's process end, and a goodbye would have passed the capture point."""
+    """Whether a participant fell silent because its process ended, and a goodbye would have passed the capture point.
+
+    An end in the capture's last moments does not count, since programs and captures are often stopped together.
+    """
     process = system.host_process(participant)
-    return bool(process and process.ended and participant.stats.last_multicast)
+    if not (process and process.ended and participant.stats.last_multicast) or has_outlived(process, participant):
+        return False
+    return system.window.until(participant) - process.ran_until >= READING_DELAY
+
+
+def has_outlived(process: HostProcess, participant: Participant) -> bool:
+    """Whether a process still ran when its participant's next announcement was overdue."""
+    return process.ended is None or process.ran_until > participant.last.time + participant.period + SECOND
 
 
 def _closed_port(system: Observations, participant: Participant) -> IcmpError | None:

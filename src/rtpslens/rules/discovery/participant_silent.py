@@ -2,8 +2,9 @@
 
 **On the wire.** Nothing at all comes from it for three of its own announcement periods, up to the end of the capture,
 while others are heard. It sent no disposal. Two periods are enough if samples are still sent to it. 5 s are enough if
-its host says by ICMP that its port is closed, or if rtpslens recorded on its host and saw its process end. 5 s are also
-enough if a regular flow of its own ended at that moment, and it misses an announcement or leaves HEARTBEATs unanswered.
+its host says by ICMP that its port is closed, or if rtpslens recorded on its host and saw its process end then, and
+not in the capture's last 3 s. 5 s are also enough if a regular flow of its own ended at that moment, and it misses an
+announcement or leaves HEARTBEATs unanswered.
 If the capture began too late to hold its announcement: a peer's built-in writer asks it for an answer for 10 s, and
 gets none; or a regular flow ended with its last packet, and it stays silent for 7 to 9 s.
 
