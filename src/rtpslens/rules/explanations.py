@@ -43,7 +43,8 @@ def in_order(system: System, at: Break) -> list[str]:
         if (confirmation := other.delivery.confirmation) and confirmation.time > at.start + SECOND
     ]
     if working:
-        lines.append(f"The link works both ways: between the same two, {listed(working)} gets through meanwhile.")
+        verb = "gets" if len(set(working)) == 1 else "get"
+        lines.append(f"The link works both ways: between the same two, {listed(working)} {verb} through meanwhile.")
     is_compared = at.stage == "receive" and not path.transit
     if is_compared and path.delivery and (points := system.transits.passed(path.delivery, at.start)):
         lines.append(f"The samples pass every capture point: {listed(points)}.")

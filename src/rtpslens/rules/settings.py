@@ -15,6 +15,7 @@ def settings_of(system: System, participants: Iterable[Participant], *variables:
             known = process.variables
             values = [f"{name}={known[name]}" if name in known else f"no {name}" for name in variables]
             if process.xml_file:
-                values.append(f"the XML file {process.xml_file}")
+                is_inline = process.xml_file.startswith("XML in ")
+                values.append(process.xml_file if is_inline else f"the XML file {process.xml_file}")
             sentences[process] = f"{participant.label}, pid {process.pid}, was started with {listed(values)}."
     return list(sentences.values())

@@ -77,6 +77,11 @@ def _dropped(system: System, breaks: list[Break]) -> Problem:
         f" {labels_of(dropped)} for its lease of {duration(lease)} and dropped it. At"
         f" {system.seconds(first.again.time):.1f} s it discovered it anew."
     )
+    if len(dropped) > 1 and {each.peer for each in group} == set(dropped):
+        message = (
+            f"{labels_of(dropped)} heard nothing of each other for a lease of {duration(lease)}, and dropped each"
+            f" other. At {system.seconds(first.again.time):.1f} s they met anew."
+        )
     fix = "Find why the link was down. Keep the lease several announcement periods long."
     if first.peer not in dropped and peer_lease > lease:
         message += f" Its own lease is {duration(peer_lease)}, so it was not dropped in turn."
