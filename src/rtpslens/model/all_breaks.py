@@ -48,5 +48,5 @@ def _seems_idle(system: Observations, path: Path) -> bool:
     # A sample from before the match shows only in the greeting, or in the answer to it.
     bases = [proxy.base for proxy in system.proxies[state] if proxy.answered] if state else []
     if not (state and (state.available or bases)):
-        return is_idle and not writer.participant.stats.sent_initial_announcements
+        return is_idle and not writer.participant.is_new
     return is_idle or (not state.offered and max(bases, default=1) == 1)

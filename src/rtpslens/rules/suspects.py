@@ -34,6 +34,12 @@ class Suspect(Record, frozen=True):
     against: Callable[[System, Break], Evidence | None]
     check: str
     """The check with which a user can tell whether this is the cause."""
+    fits: Callable[[System, Break], object] = lambda system, at: True
+    """Whether the cause makes any sense for this break. If not, it is not even listed as ruled out."""
+
+
+def _is_between_hosts(system: System, at: Break) -> bool:
+    return not against.on_one_host(system, at)
 
 
 SUSPECTS = (
@@ -53,19 +59,30 @@ SUSPECTS = (
         "a firewall drops the packets to {there}",
         ("unanswered", "never-met", "discovery-stalled", "stalled", "refused"),
         against.firewall,
-        "See whether a firewall on {there}, or on the way, counts drops: {firewall} prints the rules that DDS needs.",
+        "See whether a firewall on {there}{way} counts drops: {firewall} prints the rules that DDS needs.",
+        lambda system, at: not against.needs_own_multicast(system, at),
+    ),
+    Suspect(
+        "the firewall of {here} drops the multicast between its own programs",
+        ("never-met",),
+        lambda system, at: None,
+        "A host's own multicast comes back in by its network interface, so a rule that accepts only lo does not let"
+        " it pass. See whether the firewall counts drops: {firewall} prints the rules that DDS needs.",
+        against.needs_own_multicast,
     ),
     Suspect(
         "multicast does not pass between the hosts",
         ("unanswered", "never-met", "discovery-stalled", "stalled"),
         against.blocked_multicast,
         "To do without multicast, list the peers{peers}.",
+        _is_between_hosts,
     ),
     Suspect(
         "the answers of {receiver} do not get back to {here}",
         ("unanswered", "never-met", "discovery-stalled", "stalled"),
         against.lost_answers,
         "On {there}, `ip route get` shows by which interface its answers leave.",
+        _is_between_hosts,
     ),
     Suspect(
         "a new route, such as a VPN's, or a firewall takes the unicast of {here}",
@@ -140,7 +157,8 @@ def add_open_questions(system: System, problem: Problem) -> None:
     names = _names(system, at)
     if process and at.end is None:
         names |= {"has_stopped": "is frozen", "look_at_process": _HELD_UP.format(pid=process.pid)}
-    answers = [(suspect, suspect.against(system, at)) for suspect in SUSPECTS if at.kind in suspect.kinds]
+    fitting = (suspect for suspect in SUSPECTS if at.kind in suspect.kinds and suspect.fits(system, at))
+    answers = [(suspect, suspect.against(system, at)) for suspect in fitting]
     refuted = [(suspect, evidence) for suspect, evidence in answers if evidence]
     left = [suspect for suspect, evidence in answers if not evidence]
     odd = list(clues(system, at))
@@ -156,9 +174,9 @@ def add_open_questions(system: System, problem: Problem) -> None:
     problem.frames = [*problem.frames, *odd, *(why for _, why in refuted)]
     checks = [suspect.check.format(**names) for suspect in left]
     is_remote = at.receivers and system.remote(participant_of(at.senders[0]), participant_of(at.receivers[0]))
-    if not checks or (is_remote and len(left) > 1 and not system.transits.points):
-        checks.insert(0, _BOTH_ENDS if is_remote else "Read the logs of the programs for that time.")
-    problem.fix = " ".join(checks)
+    if is_remote and len(left) != 1 and not system.transits.points:
+        checks.insert(0, _BOTH_ENDS)
+    problem.fix = " ".join(checks) or "Read the logs of the programs for that time."
 
 
 def _fate(system: System, at: Break) -> tuple[Evidence, str] | None:
@@ -197,6 +215,7 @@ def _names(system: System, at: Break) -> dict[str, str]:
         "look_at_process": f"See whether the process of {name_of(receiver)} runs.",
         "here": here,
         "there": there,
+        "way": ", or on the way," if _is_between_hosts(system, at) else "",
         "firewall": firewall_command(participants),
         "peers": setting("peers", participants),
     }

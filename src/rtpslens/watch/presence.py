@@ -63,7 +63,7 @@ class Presence:
         self._updated = now
         if joined:
             # A participant that has just started repeats its first announcement.
-            are_new = all(each.stats.sent_initial_announcements for each in joined) or min(joined.values()) > 60
+            are_new = all(each.is_new for each in joined) or min(joined.values()) > 60
             message = f"{'Joined' if are_new else 'Found'}: {_names(joined)}."
             yield _event(time, JOINED, min(joined.values()), None, message + "".join(remarks))
         if left:

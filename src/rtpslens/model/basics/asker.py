@@ -38,6 +38,9 @@ class AskerPorts:
                 for key in _sockets(participant) & self._opened.keys():
                     self._others[key].append(participant.seen.time)
 
+    def __bool__(self) -> bool:
+        return bool(self._opened)
+
     def explain(self, address: bytes, port: int, first: int, last: int) -> bool:
         """Whether what was sent to a port between two times can only have been meant for `--ask`."""
         if not self._opened:

@@ -181,9 +181,9 @@ class Participant:
     __slots__ = (
         "_by_topic", "_label", "_last", "announced", "announcement_sn", "announcement_stamp", "clock", "data",
         "decoded", "default_period", "description", "disposal_stamp", "disposed", "domain", "domain_group", "endpoints",
-        "handshakes", "heard_directly", "lease", "locators", "offers_shared_memory", "port_index", "prefix", "restart",
-        "reverted", "ros", "seen", "source_addresses", "state", "stats", "stock_endpoints", "types", "uses_server",
-        "vendor_id",
+        "handshakes", "heard_directly", "is_new", "lease", "locators", "offers_shared_memory", "port_index", "prefix",
+        "restart", "reverted", "ros", "seen", "source_addresses", "state", "stats", "stock_endpoints", "types",
+        "uses_server", "vendor_id",
     )  # fmt: skip
 
     def __init__(
@@ -228,6 +228,8 @@ class Participant:
         self.uses_server = False
         # Only the copy in a `System` has these.
         self.state: State | None = None
+        self.is_new = False
+        """Whether the capture saw the participant start."""
         self.domain: int | None = None
         self.domain_group: int | None = None
         """If the participant's domain is not known: a number that it shares with all participants that exchange

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from msgspec import Struct as Record
 
-from ...wire import entities
+from ...wire import entities, vendors
 from ...wire.primitives import ip_text
 from ..basics.addresses import is_loopback
 from ..basics.participants import Moment, Participant
@@ -49,6 +49,22 @@ def probed_ports(system: Observations, participant: Participant) -> dict[str, se
         if not probe.multicast:
             ports[probe.address].add(probe.port)
     return dict(ports)
+
+
+def hears_no_group(system: Observations, participant: Participant) -> bool:
+    """Whether a participant is known not to listen for multicast announcements.
+
+    Fast DDS does not announce its group, and may send to one that it has not joined. Only its sockets show that.
+    """
+    if participant.data is None or participant.data.discovery_multicast:
+        return False
+    if participant.vendor_id == vendors.CYCLONE:
+        return participant.has_whole_announcement
+    process = system.host_process(participant)
+    ports = {socket.port for socket in process.sockets.values()} if process else set()
+    groups = {to.port for to in probes(system, participant) if to.multicast}
+    groups.add(system.mapping.port("discovery_multicast", participant.domain or 0))
+    return any(at.port in ports for at in participant.data.discovery_unicast) and ports.isdisjoint(groups)
 
 
 def undeliverable_peers(system: Observations, participant: Participant) -> list[str]:

@@ -52,7 +52,7 @@ def _runs_until(participant: Participant) -> int:
 
 def _has_just_started(participant: Participant) -> bool:
     is_one_burst = _waits_silently(participant) and participant.last.time - participant.seen.time < ANSWER_TIMEOUT
-    return participant.stats.sent_initial_announcements or is_one_burst
+    return participant.is_new or is_one_burst
 
 
 def by_domain(participants: Iterable[Participant]) -> list[list[Participant]]:
@@ -134,7 +134,7 @@ def never_met(system: Observations, pair: Strangers) -> bool:
     started = _has_just_started(pair.a) or _has_just_started(pair.b)
     running = min(each.last.time + (0 if each.disposed else each.period) for each in (pair.a, pair.b))
     watched = min(running, system.window.until(pair.a), system.window.until(pair.b)) - pair.since
-    return started or (chatty and watched > max(pair.a.period, pair.b.period) + SECOND)
+    return started or (chatty and watched > max(pair.a.period, pair.b.period) + SECOND // 2)
 
 
 def uses_multicast(participant: Participant) -> bool:

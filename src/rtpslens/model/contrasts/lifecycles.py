@@ -59,5 +59,5 @@ def managed_nodes(system: System) -> Iterator[ManagedNode]:
             ]
         state = max(states, key=lambda state: state.at, default=None)
         has_failed = bool(changes) and not changes[-1].succeeded
-        is_watched = server.participant.stats.sent_initial_announcements and system.coverage.knows_all("writer", domain)
+        is_watched = server.participant.is_new and system.coverage.knows_all("writer", domain)
         yield ManagedNode(name, server, state, has_failed, is_watched and not control.clients)

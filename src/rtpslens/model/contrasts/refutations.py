@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from ... import scan
 from ...wire import entities
 from ..basics.participants import SECOND, Evidence, Moment, Participant
+from ..breaks.announcements import hears_no_group, probes
 from ..breaks.base import Break, participant_of, silent_party
 from ..breaks.calls import stray_reply
 from ..breaks.sizes import ALWAYS_FITS
+from ..breaks.strangers import uses_multicast
 from ..coverage.links import sources_of
 from ..delivery.deliveries import Delivery
 from ..delivery.stalls import Stall
@@ -48,10 +50,18 @@ def _other_answers(system: System, at: Break) -> Iterator[scan.ReaderProxy]:
             yield flow
 
 
-def _on_one_host(system: System, at: Break) -> Evidence | None:
+def on_one_host(system: System, at: Break) -> Evidence | None:
     sender, receiver = _sides(at)
     is_local = at.receivers and sender in system.host_of and system.host_of[sender] is system.host_of.get(receiver)
     return Evidence(0, "both are on one host") if is_local else None
+
+
+def needs_own_multicast(system: System, at: Break) -> bool:
+    """Whether two participants of one host that never met look for each other by multicast alone."""
+    if at.kind != "never-met" or not on_one_host(system, at):
+        return False
+    a, b = _sides(at)
+    return uses_multicast(a) and uses_multicast(b) and not blocked_multicast(system, at)
 
 
 def _sends_on(at: Break, participant: Participant) -> Moment | None:
@@ -99,9 +109,23 @@ def _uses_multicast(system: System, at: Break) -> bool:
     return at.kind != "discovery-stalled" or getattr(at.detail, "fate", None) in ("multicast", "unseen")
 
 
+def _unicast_call(system: System, a: Participant, b: Participant) -> Moment | None:
+    """Return an announcement that one of the two sent to the other's own port, as it does to a listed peer."""
+    for caller, peer in ((a, b), (b, a)):
+        ports = {(at.ip, at.socket_port) for at in peer.locators}
+        for probe in probes(system, caller):
+            if (probe.address, probe.port) in ports and probe.last > peer.seen:
+                return probe.last
+    return None
+
+
 def blocked_multicast(system: System, at: Break) -> Evidence | None:
     sender, receiver = _sides(at)
     if at.kind in ("unanswered", "never-met"):
+        if hears_no_group(system, sender) and hears_no_group(system, receiver):
+            return Evidence(0, "neither listens to a multicast group")
+        if at.kind == "never-met" and (call := _unicast_call(system, sender, receiver)):
+            return Evidence(call.frame, "one also announces itself to the other by unicast", "ip.dst ipv6.dst")
         is_used = sender.stats.last_multicast or receiver.stats.last_multicast
         return None if is_used and not sender.uses_server else Evidence(0, "they announce themselves by unicast")
     if (at.kind == "stalled" and not _delivery(at)) or not _uses_multicast(system, at):
@@ -113,7 +137,7 @@ def lost_answers(system: System, at: Break) -> Evidence | None:
     for proxy in _other_answers(system, at):
         if entities.is_user(proxy.entity) == (at.stage == "receive"):
             return Evidence(proxy.last_frame, "its answers for another writer pass")
-    return _on_one_host(system, at) or _still_answers(at)
+    return _still_answers(at)
 
 
 def size_limit(system: System, at: Break) -> Evidence | None:
@@ -125,7 +149,7 @@ def size_limit(system: System, at: Break) -> Evidence | None:
     state = delivery and delivery.writer.writer_state
     if state and 0 < state.largest < ALWAYS_FITS // 2 and not (state.ip_fragmented or state.incomplete_datagrams):
         return Evidence(0, f"no sample is larger than {state.largest} bytes")
-    return _on_one_host(system, at)
+    return on_one_host(system, at)
 
 
 def refusal(system: System, at: Break) -> Evidence | None:

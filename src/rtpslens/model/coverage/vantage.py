@@ -40,7 +40,7 @@ def hidden_direction(topology: Topology, coverage: CaptureCoverage) -> HiddenDir
                 continue
             answers = [flow for flow in flows if isinstance(flow, scan.ReaderProxy) and flow.answered]
             unprompted = sum(not topology.destinations.get(answer.writer_state) for answer in answers)
-            saw_them_meet = reader.stats.sent_initial_announcements or writer.stats.sent_initial_announcements
+            saw_them_meet = reader.is_new or writer.is_new
             if saw_them_meet and unprompted > 1 and writer.last.time - min(flow.first for flow in flows) > OVERLAP:
                 return HiddenDirection(reader, writer, flows[0].first_frame)
     return None
@@ -64,7 +64,7 @@ def multicast_only(topology: Topology, coverage: CaptureCoverage, links: Links) 
     for participants in domains.values():
         met = concurrent(participants, topology.host_of.get)
         # One that has just started is greeted at once, and Fast DDS repeats its announcement to each peer.
-        due = any(p.stats.sent_initial_announcements or p.vendor_id == vendors.FAST_DDS for p in met)
+        due = any(p.is_new or p.vendor_id == vendors.FAST_DDS for p in met)
         overlaps = (min(a.last, b.last).time - b.seen.time for a, b in pairwise(met) if topology.remote(a, b))
         if due and max(overlaps, default=0) > OVERLAP:
             return met

@@ -71,10 +71,14 @@ class Contacts:
     def _listening(self, destination: scan.WriterDestination) -> list[Participant]:
         address, hosts = ip_text(destination.address), self._topology.host_of
         place = address, destination.port
-        if not (listeners := self.listeners.get(place) or self._addressed_at.get(place)):
+        near = hosts.get(self._topology.by_stats[destination.writer_state.stats])
+        listeners = self.listeners.get(place) or self._addressed_at.get(place)
+        if not listeners and near and is_loopback(address) and entities.is_user(destination.writer_state.entity):
+            # Fast DDS sends to loopback in place of an address of its own host.
+            listeners = next(filter(None, (self.listeners.get((own, destination.port)) for own in near.addresses)), [])
+        if not listeners:
             unannounced = self._unannounced_at.get(destination.address, [])
             return unannounced if len(unannounced) == 1 and not is_loopback(address) else []
-        near = hosts.get(self._topology.by_stats[destination.writer_state.stats])
         return [
             participant
             for participant in listeners
@@ -150,13 +154,32 @@ class Contacts:
         return self._discovery_proxies.get((receiver.stats, sender.stats, announcer(kind)))
 
     def learnt(self, participant: Participant, endpoint: Endpoint) -> int | None:
-        """When the participant acknowledged the endpoint's announcement, if the capture shows that."""
+        """When the participant first acknowledged the endpoint's announcement in the capture.
+
+        It may have known the endpoint long before: `was_told` says whether it did not.
+        """
         proxy = self.discovery_proxy(participant, endpoint.participant, endpoint.kind)
         if proxy is None or endpoint.is_replayed or not 0 < endpoint.first_sn < proxy.base:
             return None
         history: list[int] = list(proxy.history)  # type: ignore[call-overload]
         steps = zip(history[::2], history[1::2], strict=True)
         return next((time for base, time in steps if base > endpoint.first_sn), proxy.progress)
+
+    def was_told(self, participant: Participant, endpoint: Endpoint) -> bool:
+        """Whether the capture shows that the endpoint was news to the participant.
+
+        Two that met long ago also acknowledge each other's endpoints, whenever a newcomer draws a HEARTBEAT.
+        """
+        if participant.is_new or endpoint.participant.is_new:
+            return True
+        proxy = self.discovery_proxy(participant, endpoint.participant, endpoint.kind)
+        if proxy and proxy.history and proxy.history[0] <= endpoint.first_sn:  # type: ignore[index]
+            return True
+        return any(
+            abs(to.first_data - (endpoint.announced or endpoint.seen).time) < SECOND // 2
+            for to in self._topology.destinations_of(endpoint.participant, announcer(endpoint.kind))
+            if to.data and (to.multicast or participant in self.receivers(to))
+        )
 
 
 def announcer(kind: str) -> int:

@@ -12,7 +12,7 @@ from ...wire import PortMapping, entities, vendors
 from ...wire.primitives import ip_text
 from ..basics.asker import AskerPorts, is_asker
 from ..basics.host_state import HostProcess
-from ..basics.participants import OVERLAP, Endpoint, Moment, Participant, State
+from ..basics.participants import OVERLAP, SECOND, Endpoint, Moment, Participant, State
 from ..basics.window import CaptureWindow
 from ..identity.domains import domain_of, port_index_of, share_domains
 from ..identity.hosts import Host, group_hosts
@@ -61,6 +61,7 @@ class Topology:
         self._index_flows(tracker.by_stats.keys() - self.by_stats.keys())
         for participant in self.participants:
             participant.clock = window.clocks.get(participant.stats.last_lane, 0)
+            participant.is_new = participant.stats.sent_initial_announcements and not self._ran_before(participant)
             announced_to = self.destinations_of(participant, entities.SPDP_WRITER)
             participant.domain = domain_of(participant, announced_to, mapping)
         keep_channels_in_use(self.participants)
@@ -77,6 +78,16 @@ class Topology:
         for process in self.processes:
             process.on_host = self.host_process(process.participants[0])
         self.endpoints = [endpoint for participant in self.participants for endpoint in participant.endpoints.values()]
+
+    def _ran_before(self, participant: Participant) -> bool:
+        """Whether quick announcements were only answers to a newcomer, such as `--ask`, and no sign of a start.
+
+        An announcement keeps its first stamp. An old stamp alone proves nothing, since the clock may be behind.
+        """
+        seen, announced = participant.seen.time, participant.announced
+        if not 0 <= participant.announcement_stamp < seen - SECOND or seen - self.window.began > participant.period:
+            return False
+        return bool(self.asker_ports or (announced and announced.time - seen > SECOND // 20))
 
     def _index_flows(self, left_out: set[scan.ParticipantStats]) -> None:
         """Index the flow records, and add each endpoint that only its traffic shows."""

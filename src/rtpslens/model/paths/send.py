@@ -99,7 +99,11 @@ def _no_greeting(system: Observations, path: Path) -> None:
     if min(writer.last, reader.last).time - met < ANSWER_TIMEOUT:
         return
     is_calling = path.delivery and path.delivery.proxy
-    if not is_calling and any(side.announced and side.announced.time > met for side in (writer, reader)):
+    is_news = system.contacts.was_told(reader.participant, writer) or system.contacts.was_told(
+        writer.participant, reader
+    )
+    is_repeat = any(side.announced and side.announced.time > met for side in (writer, reader))
+    if not is_calling and (is_repeat or not is_news):
         return  # they met before the capture began, and a writer with nothing new has no more to say
     doubt = system.coverage.doubt(writer.participant, reader.participant, met, met + ANSWER_TIMEOUT)
     # With one host id, Fast DDS sends all user traffic into shared memory, and that explains its absence.

@@ -109,7 +109,7 @@ def _missed(system: Observations, path: Path, delivery: Delivery) -> None:
         return
     # Two that were there before the capture began may have had the sample then.
     late = max((writer, reader), key=lambda side: side.participant.seen).participant
-    if not late.stats.sent_initial_announcements and since - system.window.began < ANSWER_TIMEOUT:
+    if not late.is_new and since - system.window.began < ANSWER_TIMEOUT:
         return
     # A volatile writer promises a reader nothing of what it wrote before that reader ran.
     if not (is_latched(writer) or _could_have_waited(system, writer, reader)):
@@ -185,7 +185,7 @@ def _may_have_replied(system: Observations, client: Endpoint, server: Endpoint) 
 def first_missed(system: Observations, delivery: Delivery) -> int:
     """Return how many samples the writer wrote while the reader ran, and before the two had matched."""
     writer, reader, proxy = delivery.writer, delivery.reader, delivery.proxy
-    if not (writer.is_reliable and reader.announced and writer.participant.stats.sent_initial_announcements):
+    if not (writer.is_reliable and reader.announced and writer.participant.is_new):
         return 0
     if is_latched(writer) or not (needs_a_sample(reader) or _is_own_request(reader)):
         return 0
@@ -223,7 +223,7 @@ def left_unmatched(system: Observations, participant: Participant) -> list[tuple
     left = participant.disposed
     if not (left and left.time - participant.seen.time < MATCHING_TIME) or participant.is_tool:
         return []
-    has_started = participant.stats.sent_initial_announcements or participant.seen.time - system.window.began > SECOND
+    has_started = participant.is_new or participant.seen.time - system.window.began > SECOND
     if not has_started or participant.uses_server or participant.is_secured:
         return []
     pairs: list[tuple[Endpoint | None, Endpoint]] = [
@@ -257,7 +257,7 @@ def _was_announced_to(system: Observations, reader: Endpoint, participant: Parti
 
 def _could_have_waited(system: Observations, writer: Endpoint, reader: Endpoint) -> bool:
     """Whether a new writer's reader already ran, or was launched with it, or is the server that it needs."""
-    if not writer.participant.stats.sent_initial_announcements:
+    if not writer.participant.is_new:
         return False
     lead = reader.participant.seen.time - writer.participant.seen.time
     return lead <= 0 or (not writer.samples and (lead < MATCHING_TIME or _is_only_server(system, reader)))

@@ -17,6 +17,7 @@ restart. Where the capture shows that, it is `started-offline`.
 from collections.abc import Iterator
 
 from ...model import System
+from ...model.basics.host_state import HostProcess
 from ...model.breaks.base import LOCATORS, announcements
 from ...model.contrasts.confinement import confined_to_loopback, lacks_multicast
 from ..advice import multicast_or_peers, setting
@@ -37,12 +38,23 @@ def check(system: System) -> Iterator[Problem]:
         )
         if reason := lacks_multicast(system, pair.a):
             message, fix = f"{message} {reason}", f"If they should meet, {multicast_or_peers(confined)}."
+        elif pair.a.is_ros and _is_confined_by_xml(system.host_process(pair.a)):
+            there = system.place_of(pair.b)
+            fix = f"If they should meet, change its XML: let it reach the network, and list {there} among its peers."
         elif pair.a.is_ros:
             fix = "If they should meet, unset ROS_LOCALHOST_ONLY and ROS_AUTOMATIC_DISCOVERY_RANGE on that host."
         fix += "" if reason else " If it started before the network was up, restart it."
         frames = announcements([pair.a, pair.b], LOCATORS)
         details = settings_of(system, confined, "ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_LOCALHOST_ONLY")
         yield Problem("warning", confined, frames, message, fix, details, pair.since, culprits=confined, peers=others)
+
+
+def _is_confined_by_xml(process: HostProcess | None) -> bool:
+    """Whether a process has XML settings, and none of the variables with which ROS 2 keeps it on its host."""
+    if not (process and process.xml_file) or (known := process.variables) is None:
+        return False
+    is_ranged = known.get("ROS_AUTOMATIC_DISCOVERY_RANGE") in ("LOCALHOST", "OFF")
+    return not (is_ranged or known.get("ROS_LOCALHOST_ONLY") == "1")
 
 
 RULE = Cause("localhost-only", __doc__, check, ("never-met", "unanswered"))

@@ -66,9 +66,12 @@ def check(system: System) -> Iterator[Problem]:
         message += " Its multicast has a TTL of 1, so it crosses no router."
     fix = (
         "Check that the other nodes run, in the same domain and with no Discovery Server. Capture on their host too,"
-        " and give both files. If a router, a VPN or Wi-Fi lies between, list the peers"
-        f"{setting('peers', participants)}."
+        " and give both files."
     )
+    if peers:
+        fix += " Check the listed addresses, and that a firewall there lets the DDS ports in."
+    else:
+        fix += f" If a router, a VPN or Wi-Fi lies between, list the peers{setting('peers', participants)}."
     frames = [
         Evidence(first.frame, "the first announcement", "ip.dst ipv6.dst"),
         Evidence(last.frame, "the last announcement", "silence"),
