@@ -146,3 +146,46 @@ def test_the_standby_takes_over_when_the_owners_lease_ends():
     (finding,) = found(report_of("dds/connext-ownership"), "owner-changed")
     assert "controller_standby" in finding.message.partition("took over")[0]
     assert finding.start == pytest.approx(5.67, abs=0.01)
+
+
+def uneven(gaps, topic="rt/scan", kind="sensor_msgs::msg::dds_::LaserScan_", step=1, stamped=None):
+    """Return the messages on a flow with these gaps. `stamped` is the even period of its stamps, if they differ."""
+    network = Network()
+    writer, reader = (network.participant(f"10.0.0.{n}", name=name).live(0, 22) for n, name in ((1, "w"), (2, "r")))
+    writer.endpoint(0.1, WRITER, topic, to=reader, reliable=False, type_name=kind)
+    reader.endpoint(0.1, READER, topic, to=writer, reliable=False, type_name=kind)
+    time, sn = 1, 1
+    while time < 21.9:
+        writer.send(time, writer.data(WRITER, sn), to=reader, user=True, stamp=sn * stamped if stamped else time)
+        gap = gaps(sn)
+        time, sn = time + gap, sn + (round(gap / step) if step != 1 else 1)
+    return [finding.message for finding in found(network.report(), "rate-changed")]
+
+
+def stalling(sn):
+    return 0.005 if sn % 100 else 1
+
+
+def skipping(sn):
+    return Random(sn).choice((1, 1, 1, 2, 2, 3)) / 30
+
+
+def test_a_sensor_that_stalls_between_even_runs():
+    (message,) = uneven(stalling, "rt/fmu/out/sensor_combined", "px4_msgs::msg::dds_::SensorCombined_")
+    assert "stalls again and again" in message and "at about 20" in message and "for up to 1 s" in message
+
+
+def test_a_sensor_that_skips_or_has_no_pace():
+    (message,) = uneven(skipping)
+    assert "skips samples" in message and "a beat of about 3" in message
+    (message,) = uneven(lambda sn: 0.03 + Random(sn).expovariate(4))
+    assert "irregular pace" in message
+
+
+def test_commands_batches_losses_and_delays_are_no_uneven_publisher():
+    assert uneven(stalling, "rt/drive", "geometry_msgs::msg::dds_::Twist_") == []
+    assert uneven(stalling, "rt/arm/command") == []
+    assert uneven(lambda sn: 0.0001 if sn % 10 else 0.5) == []
+    assert uneven(skipping, step=1 / 30) == []
+    assert uneven(stalling, stamped=0.015) == []
+    assert uneven(lambda sn: Random(sn).uniform(0.035, 0.065)) == []

@@ -57,7 +57,7 @@ def uneven_scans_stop(lab: Lab) -> Expected:
 def uneven_scans_go_on(lab: Lab) -> Expected:
     """A lidar's scans come at random times."""
     _uneven_scans(lab)
-    return Expected()
+    return Expected("rate-changed", ("irregular pace",))
 
 
 @situation

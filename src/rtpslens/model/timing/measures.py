@@ -44,6 +44,10 @@ ON_DEMAND = (
 _ON_DEMAND = re.compile("|".join(map(translate, ON_DEMAND)))
 
 
+def is_on_demand(writer: Endpoint) -> bool:
+    return bool(_ON_DEMAND.match(writer.topic or ""))
+
+
 def follow_instances(writer: Endpoint) -> scan.SampleConsumer | None:
     """Return what follows a keyed writer's instances, if it has a deadline or exclusive ownership."""
     qos = writer.qos
