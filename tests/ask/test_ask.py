@@ -157,3 +157,20 @@ def test_nothing_is_sent_where_no_one_is_heard():
     with two_hosts() as (host, _):
         assert "heard no participant" in host.run(*RTPSLENS, "analyze", "-i", "any", "--ask", "--duration", 1).stdout
         assert {line.split()[10] for line in host.run("cat", "/proc/net/dev").stdout.splitlines()[2:]} == {"0"}
+
+
+@needs_cyclone
+def test_each_cyclone_process_gives_its_nodes_and_its_static_transforms(tmp_path):
+    program = (
+        "import sys, time; from tf_node import *; own = DomainParticipant(); announce_nodes(own, sys.argv[1:], 24);"
+        "writer = DataWriter(own, Topic(own, 'rt/tf_static', Edges), qos_of({'durable': True, 'depth': 1}));"
+        "writer.write(edges([['base', sys.argv[1]]])); print('ready', flush=True); time.sleep(600)"
+    )
+    names, tools = ["arm", "camera", "lidar"], Path(__file__).parents[2] / "tools" / "record"
+    with two_hosts() as (host, _):
+        for name in names:
+            node = host.start("env", OFTEN, f"PYTHONPATH={tools}", sys.executable, "-c", program, name)
+            wait_for("ready", node.stdout)
+        report = asked(host, tmp_path / "late")
+    assert sorted(node.name for node in report.nodes) == [f"/{name}" for name in names]
+    assert sorted(edge.child for edge in report.transforms) == names

@@ -1,8 +1,8 @@
 """Our participant, for as long as it stays in one domain.
 
-It reads only the built-in topics, ROS 2's graph and the replies to its requests for types. It publishes no graph, since
-a newer graph can crash a node of Humble. The answers are read from the capture, like all other traffic, so this
-participant does little more than acknowledge them and ask again for what is missing.
+It reads only the built-in topics, ROS 2's graph and `/tf_static`, and the replies to its requests for types. It
+publishes no graph, since a newer graph can crash a node of Humble. The answers are read from the capture, like all
+other traffic, so this participant does little more than acknowledge them and ask again for what is missing.
 """
 
 import os
@@ -28,6 +28,8 @@ QUIET_SECONDS, PATIENCE_SECONDS = 1.5, 4.0
 LONGEST_SECONDS = 20.0
 #: How many datagrams are handled in one step, so that a flood cannot keep the visit from ending.
 _MOST_DATAGRAMS = 2000
+#: A GAP is repeated for this many participants of one process. They follow a writer as one, so one would do.
+_MOST_ADDRESSED = 2
 
 _LOOKUP_REQUEST_WRITER, _LOOKUP_REPLY_WRITER = LOOKUP_REQUEST_WRITERS[0], LOOKUP_REPLY_WRITERS[0]
 #: For each built-in writer that we read, its bit in a participant's BUILTIN_ENDPOINT_SET.
@@ -51,6 +53,12 @@ class _Peer(NamedTuple):
         assert endpoint.data and self.participant.data
         port = udp_port((*endpoint.data.unicast, *self.participant.data.user_unicast))
         return Destination(self.discovery.address, port or self.discovery.port)
+
+
+def _keeps_static_transforms(endpoint: Endpoint) -> bool:
+    """Whether this is a latched writer of ROS 2's `/tf_static`, which sends its transforms only to a new reader."""
+    is_latched = endpoint.is_reliable and endpoint.qos is not None and endpoint.qos.durability == "transient_local"
+    return endpoint.kind == "writer" and endpoint.topic == "rt/tf_static" and is_latched and not endpoint.removed
 
 
 class Visit:
@@ -117,7 +125,18 @@ class Visit:
                 self._send(reader.acknowledgement(), [destination], guid[:12])
         for (_, destination), writer in self._writers.items():
             if writer.is_due or (repeats and writer.is_waiting):
-                self._send(writer.window(), [destination])
+                self._send(self._addressed(writer), [destination])
+
+    def _addressed(self, writer: Writer) -> Iterator[Submessage]:
+        """Yield a writer's window. Cyclone heeds a GAP only if it is addressed to one participant and its reader."""
+        prefixes = [prefix for (_, prefix), each in self._writer_for.items() if each is writer]
+        for submessage in writer.window():
+            if submessage.kind == Kind.GAP:
+                for prefix in prefixes[:_MOST_ADDRESSED]:
+                    yield from (messages.submessage(Kind.INFO_DST, guid_prefix=prefix), submessage)
+                yield messages.submessage(Kind.INFO_DST, guid_prefix=bytes(12))
+            else:
+                yield submessage
 
     def close(self) -> None:
         self._send([messages.goodbye(self._prefix)], self._greeted)
@@ -184,6 +203,9 @@ class Visit:
             graph_writer = find_endpoint(participant, "writer", ros.GRAPH_TOPIC)
             if graph_writer and graph_writer.guid not in self._readers:
                 self._subscribe(peer, graph_writer)
+            for writer in filter(_keeps_static_transforms, list(participant.endpoints.values())):
+                if writer.guid not in self._readers:
+                    self._subscribe(peer, writer)
             if entities.guid_of(participant.prefix, _LOOKUP_REPLY_WRITER) in self._readers:
                 self._look_up(peer, self._wanted_types.from_lookup(participant))
             for call in self._wanted_types.from_nodes(participant):

@@ -39,6 +39,6 @@ def judge(system: Observations, path: Path, delivery: Delivery) -> None:
 def holds_newest(system: Observations, writer: Endpoint, has_edges: bool) -> bool:
     """Whether the capture holds a static broadcaster's newest message, or shows that it has written none."""
     if (state := writer.writer_state) is None:
-        return False
+        return has_edges  # it has sent only to `--ask`, which takes all that it keeps
     newest = max(state.offered, state.seen.end - 1, *(proxy.base - 1 for proxy in system.proxies[state]))
     return newest < 1 or (has_edges and state.complete.has(newest))

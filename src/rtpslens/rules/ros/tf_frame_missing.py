@@ -9,8 +9,8 @@ readers count on its topics.
 
 **Why it matters.** The messages arrive, and a TF message filter drops them, as in RViz, a costmap or a SLAM node.
 
-**Not reported.** Any other subscriber. A capture that lacks the static transforms, because it began
-after they had been sent. A frame that only a program's settings name, such as RViz's fixed frame.
+**Not reported.** Any other subscriber. A capture that lacks the static transforms, because it began after they had been
+sent and was made without `--ask`. A frame that only a program's settings name, such as RViz's fixed frame.
 
 **Severity.** Info, since a node may use the messages without transforming them.
 
@@ -24,7 +24,7 @@ from ...common.grouping import grouped
 from ...common.wording import listed
 from ...model import Endpoint, Evidence, Participant, System
 from ...model.breaks.base import name_of, participant_of
-from ...model.breaks.mute_nodes import endpoints, is_awaited, is_stream
+from ...model.breaks.mute_nodes import endpoints, endpoints_beside, is_awaited, is_stream
 from ...model.paths.static_transforms import holds_newest
 from ...model.ros.transforms import HeaderFrame
 from ...model.thresholds import STALL_TIMEOUT
@@ -84,8 +84,22 @@ def _is_one_of(reader: Endpoint, nodes: tuple[str, ...]) -> bool:
     return any(part in (reader.node or "").rpartition("/")[2] for part in nodes)
 
 
+def _makes_a_map(endpoint: Endpoint) -> bool:
+    """Whether a node makes TF and a map from scans, whatever its name is."""
+    own = {(each.kind, (each.type or "").rpartition("::")[2]) for each in endpoints_beside(endpoint)}
+    return {("reader", "LaserScan_"), ("writer", "TFMessage_"), ("writer", "OccupancyGrid_")} <= own
+
+
+def _needs_odometry(reader: Endpoint) -> bool:
+    """Cartographer and other mappers can do without. SLAM Toolbox is also known by its topics."""
+    has_its_topics = any(
+        "slam_toolbox/" in (each.topic or "") for each in endpoints_beside(reader) if each.kind == "writer"
+    )
+    return has_its_topics or _is_one_of(reader, _NAVIGATING_NODES)
+
+
 def _filters_by_tf(system: System, reader: Endpoint) -> bool:
-    if _is_one_of(reader, _FILTERING_NODES):
+    if _is_one_of(reader, _FILTERING_NODES) or _makes_a_map(reader):
         return True
     return any(words in log.text.lower() for log in complaints_of(system, reader) for words in _COMPLAINTS)
 
@@ -112,7 +126,8 @@ def _roots(system: System, topics: set[str], domain: int | None) -> dict[str, st
 def _is_known(system: System, writer: Endpoint, is_heard: bool) -> bool:
     """Whether the capture holds all the transforms of a writer. A static one must be seen to have none."""
     if not (writer.topic or "").endswith("_static"):
-        if _is_one_of(writer, _LOCALIZERS):  # it only joins `map` to `odom`, and often has no reader but its own
+        if _is_one_of(writer, _LOCALIZERS) or (_makes_a_map(writer) and _needs_odometry(writer)):
+            # It only joins `map` to `odom`, and often has no reader but its own.
             return True
         # It would send to all its readers, so one that gets nothing is enough.
         statuses = {path.status for path in system.paths.of(writer)}
@@ -128,7 +143,7 @@ def _problems(flows: list[tuple[HeaderFrame, Endpoint]], roots: dict[str, str]) 
         if not apart and all(roots[frame] != roots.get(header.name) for frame in worlds):
             apart = [frame for frame in worlds if "odom" in frame.lower()]  # such as `robot1/odom`
         if header.name in roots and not apart:
-            same = [flow for flow in same if not worlds and _is_one_of(flow[1], _NAVIGATING_NODES)]
+            same = [flow for flow in same if not worlds and _needs_odometry(flow[1])]
             if not same:
                 continue
             header, reader = same[0]
