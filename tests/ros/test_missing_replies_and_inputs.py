@@ -14,7 +14,7 @@ REQUESTS, REPLIES, TAKER, ANSWERER = 0x103, 0x204, 0x304, 0x403
 SHARED_MEMORY = [(Pid.DEFAULT_UNICAST_LOCATOR, Locator(16, 7411, b"U" + bytes(15)))]
 
 
-def calls_on_one_host(times, answered=(), takes=0.01, reader_comes=0.15, **spdp):
+def calls_on_one_host(times, answered=(), takes=0.01, reader_comes=0.15, then=lambda client, server: None, **spdp):
     """Report on a client that calls `/add` at these times. `answered` has the numbers of the calls that get a reply."""
     network = Network()
     client, server = (network.participant("10.0.0.1", **spdp).live(0, 20) for _ in range(2))
@@ -32,6 +32,7 @@ def calls_on_one_host(times, answered=(), takes=0.01, reader_comes=0.15, **spdp)
         qos = [wire.encode_parameter(Pid.RELATED_SAMPLE_IDENTITY, related)]
         data = server.sub(Kind.DATA, 0x06, writer_id=ANSWERER, sn=number, inline_qos=qos, payload=CDR + bytes(8))
         server.send(times[sn - 1] + takes, data, to=client, user=True)
+    then(client, server)
     return network.report()
 
 
@@ -53,6 +54,23 @@ def test_a_server_that_answers_a_later_call_is_not_said_to_block():
 def test_a_server_that_has_stopped_answering_may_block():
     (finding,) = found(calls_on_one_host([3, 5, 7], answered=[2]), "service-unanswered")
     assert "callbacks blocks" in finding.fix
+
+
+def test_a_server_that_replied_before_the_capture_is_not_said_to_be_unspun():
+    def offer(client, server):
+        server.send(1, server.heartbeat(ANSWERER, 8, 7), to=client, user=True)
+
+    (finding,) = found(calls_on_one_host([3, 5, 7], then=offer), "service-unanswered")
+    assert "It has replied before" in finding.message and "spun" not in finding.fix
+
+
+def test_a_node_that_destroys_its_client_has_not_left():
+    def give_up(client, server):
+        client.endpoint(0.3, 0x503, "rt/status", server)
+        client.send(6, client.disposal(entities.PUBLICATIONS_WRITER, 3, REQUESTS), to=server)
+
+    (finding,) = found(calls_on_one_host([3], then=give_up), "call-abandoned")
+    assert "destroyed its client 3 s after" in finding.message and "exits" not in finding.fix
 
 
 def test_a_flooded_server():

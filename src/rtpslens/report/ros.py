@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from .. import scan
 from ..model import Endpoint, Participant, System
 from ..model.breaks.names import is_unserved
+from ..model.breaks.presence import presence_breaks
 from ..model.ros.calls import RECENT_CALLS, Call
 from ..model.ros.changes import Change
 from ..model.ros.nodes import Node
@@ -113,11 +114,22 @@ def _service(system: System, service: Service, is_harmed: bool) -> records.Servi
     )
 
 
+def _was_answered_too_late(system: System, call: Call) -> bool:
+    """Whether a server's lease ran out during a call. The client had then dropped it, and may never get the reply."""
+    server = system.ros.endpoint(call.server)
+    lapses = system.once(presence_breaks, server.participant) if server and call.end else ()
+    return any(
+        at.kind == "lapsed" and at.end and call.end and call.start.time < at.end <= call.end.time for at in lapses
+    )
+
+
 def _status(system: System, service: Service) -> str:
     if not service.servers:
         return "no server" if is_unserved(system, service) else "unknown"
     if any(each.is_overdue or not (each.is_watched or each.has_missed_reply) for each in service.open_calls):
         return "unknown"  # no rule could prove that the server is at fault
+    if any(_was_answered_too_late(system, call) for call in service.totals.recent):
+        return "unknown"
     if service.totals.outcomes or any(goal.server for goal in service.open_goals):
         return "ok"
     if not service.clients and system.coverage.knows_all("writer", service.domain):

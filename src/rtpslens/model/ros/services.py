@@ -86,6 +86,10 @@ class Service:
         beside = self._by_place.get((request_end.participant, topic), [])
         return [endpoint for endpoint in beside if endpoint.kind != request_end.kind]
 
+    def has_replied(self, server: Endpoint) -> bool:
+        """Whether a server's HEARTBEATs show a reply, which may be older than the capture."""
+        return any(writer.writer_state and writer.writer_state.offered for writer in self.reply_ends(server))
+
     @property
     def type(self) -> str | None:
         for endpoint in (*self.servers, *self.clients):

@@ -43,7 +43,7 @@ def check(system: System) -> Iterator[Problem]:
         if number < MOST_SUGGESTIONS:
             message += next(filter(None, (_suggestion(service, services) for service in same[:3])), "")
         details = [f"{service.kind} {service.name} ({service.type})" for service in same] if len(same) > 3 else []
-        fix = "Start the server, or correct the name or the namespace."
+        fix = "Start the server, or correct the name or the namespace. Until then, calls hang and send no packet."
         severity: Severity = "warning" if _only_waits(clients[0], same[0]) else "info"
         yield Problem(severity, clients, announcements(clients), message, fix, details)
 

@@ -36,6 +36,10 @@ FIX = (
     "See whether {server} is being spun, and whether one of its callbacks blocks."
     " A callback that waits for another service in the same callback group never returns."
 )
+FIX_STOPPED = (
+    "Read the log of {server}. One of its callbacks may block, as when it waits for another service in the same"
+    " callback group, or may send no response. If it is a bridge, such as a micro-ROS agent, look at the device."
+)
 FIX_RACE = "If its log has `failed to send response`, it had not yet discovered the client: retry with a timeout."
 #: So many calls without a reply, within the time that one answer can take, are more than the server can keep up with.
 FLOOD = 5
@@ -96,12 +100,18 @@ def _diagnosis(system: System, service: Service, server: Endpoint, calls: list[O
         if others := [owner for owner in counts if owner != busiest]:
             return f"{shown} Its queue overflows, and drops the calls of {listed(others)} too.", fix
         return f"{shown} Its queue overflows.", fix
-    fix = FIX.format(server=server.owner)
+    fix, shown = FIX.format(server=server.owner), ""
+    if service.has_replied(server):
+        shown = " It has replied before, and the capture does not show why it stopped."
+        fix = FIX_STOPPED.format(server=server.owner)
     if (topic := _still_publishes(system, server, start)) is not None:
-        fix = f"{server.owner} runs, since {topic} goes on. Look at the callback of {service.name}: it blocks,"
+        shown, fix = (
+            "",
+            f"{server.owner} runs, since {topic} goes on. Look at the callback of {service.name}: it blocks,",
+        )
         fix += " or returns without sending a response."
     may_have_raced = len(calls) == 1 and not system.remote(first.client.participant, server.participant)
-    return "", f"{fix} {FIX_RACE}" if may_have_raced and start - first.client.seen.time < ANSWER_TIMEOUT else fix
+    return shown, f"{fix} {FIX_RACE}" if may_have_raced and start - first.client.seen.time < ANSWER_TIMEOUT else fix
 
 
 def _problem(system: System, breaks: list[Break]) -> Problem:
