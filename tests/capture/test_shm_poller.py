@@ -97,11 +97,23 @@ def test_a_new_port_is_read_from_its_start_and_removed_files_are_let_go(tmp_path
     segment.send(b"RTPS early", port := FakePort(tmp_path, 7411))
     poller.rescan()
     assert records(poller, MESSAGE) == [(7411, 1, b"RTPS early")]
+    port.set_listeners(0)
     port.path.unlink()
     segment.path.unlink()
     poller.rescan()
     assert str(tmp_path) not in Path("/proc/self/maps").read_text()
     assert not [file for file in Path("/proc/self/fd").iterdir() if str(tmp_path) in os.path.realpath(file)]
+
+
+def test_a_removed_port_is_followed_while_its_owner_reads_it(tmp_path, port, segment):
+    poller = Poller(tmp_path, ALL)
+    port.set_listeners(1)
+    port.path.rename(moved := tmp_path / "still-mapped")
+    port.path = moved
+    poller.rescan()
+    poller.rescan()
+    segment.send(b"RTPS later", port)
+    assert [content for *_, content in records(poller, MESSAGE)] == [b"RTPS later"]
 
 
 def test_a_segment_that_is_cut_short_or_gone_gives_nothing(tmp_path, port, segment):

@@ -26,6 +26,7 @@ _SERVER_PART = re.compile(r"(?P<address>\d+\.\d+\.\d+\.\d+)|(?P<port>:\d{1,5}(?=
 class HostRewriter:
     def __init__(self, addresses: Addresses, names: Names) -> None:
         self._addresses, self._names = addresses, names
+        self._users: dict[int, int] = {}
 
     def fact(self, fact: host_facts.Fact) -> host_facts.Fact:
         match fact:
@@ -46,6 +47,9 @@ class HostRewriter:
                 return replace(fact, name=self._name(fact.name), variables=variables, xml_file=xml_file)
             case host_facts.SocketFact():
                 return replace(fact, address=self._address(fact.address))
+            case host_facts.ShmFilesFact():
+                user = fact.user and self._users.setdefault(fact.user, 1000 + len(self._users))
+                return replace(fact, user=user)
             case host_facts.ReassemblyFact() | host_facts.ShmUseFact() | host_facts.ShmPortFact():
                 return fact
 

@@ -117,6 +117,22 @@ class ProcessFact(_Fact, frozen=True, tag="process"):
         return ProcessFact, self.pid
 
 
+class ShmFilesFact(_Fact, frozen=True, tag="shm-files"):
+    """The files that such a process has made for Fast DDS's shared memory."""
+
+    pid: int
+    folder: tuple[int, int]
+    """The device and the inode of its /dev/shm."""
+    user: int | None = None
+    """The id of their owner, unless other users may write to them too."""
+    has_lost_segment: bool = False
+    """Whether the file from which it sends has been removed, or the lock that shows that this file is in use."""
+
+    @property
+    def key(self) -> Hashable:
+        return ShmFilesFact, self.pid
+
+
 class SocketFact(_Fact, frozen=True, tag="socket"):
     """A UDP socket of such a process."""
 
@@ -134,7 +150,8 @@ class SocketFact(_Fact, frozen=True, tag="socket"):
         return SocketFact, self.inode
 
 
-Fact = InterfaceFact | RoutesFact | LimitsFact | ReassemblyFact | ShmUseFact | ShmPortFact | ProcessFact | SocketFact
+_ShmFact = ShmUseFact | ShmPortFact | ShmFilesFact
+Fact = InterfaceFact | RoutesFact | LimitsFact | ReassemblyFact | ProcessFact | SocketFact | _ShmFact
 _DECODER: "msgspec.json.Decoder[Fact]" = msgspec.json.Decoder(Fact)
 
 

@@ -4,6 +4,7 @@ import ipaddress
 import os
 import re
 import socket
+import stat
 import sys
 import threading
 import time
@@ -28,6 +29,7 @@ from .host_facts import (
     ReassemblyFact,
     Route,
     RoutesFact,
+    ShmFilesFact,
     ShmUseFact,
     SocketFact,
 )
@@ -48,6 +50,8 @@ _XML_SOURCES = {
     "nddscore": ((), "USER_QOS_PROFILES.xml"),
 }
 _DDS_LIBRARY = re.compile(r"/lib(fastdds|fastrtps|ddsc|nddscore|OpenDDS_Rtps|ddskernel)[-.]")
+#: A Fast DDS participant keeps a lock file open beside its own segment.
+_SHM_LOCK = re.compile(r"/dev/shm/(fast(?:dds|rtps)_[0-9a-f]{16})_el( \(deleted\))?")
 #: The most characters that are kept of a name or a value.
 _LONGEST_TEXT = 1024
 
@@ -131,12 +135,44 @@ def _shm_use() -> Iterator[ShmUseFact]:
     yield ShmUseFact(usage.total, int(usage.percent))
 
 
-def _socket_inodes(pid: int) -> Iterator[int]:
+def _open_files(pid: int) -> Iterator[tuple[Path, str]]:
     with suppress(OSError):
         for descriptor in Path(f"/proc/{pid}/fd").iterdir():
             with suppress(OSError):
-                if (target := str(descriptor.readlink())).startswith("socket:["):
-                    yield int(target.removeprefix("socket:[")[:-1])
+                yield descriptor, str(descriptor.readlink())
+
+
+def _socket_inodes(pid: int) -> Iterator[int]:
+    return (int(name.removeprefix("socket:[")[:-1]) for _, name in _open_files(pid) if name.startswith("socket:["))
+
+
+class _ShmFiles:
+    """Follows the files of one process in /dev/shm, as that process sees the folder."""
+
+    def __init__(self, pid: int) -> None:
+        self._pid, self._folder = pid, Path(f"/proc/{pid}/root/dev/shm")
+        self._changed = 0
+        self._fact: ShmFilesFact | None = None
+
+    def read(self) -> ShmFilesFact | None:
+        """If the process can no longer be seen, its last state stays."""
+        with suppress(OSError):
+            folder, fact = self._folder.stat(), self._fact
+            if folder.st_mtime_ns != self._changed or (fact and fact.has_lost_segment):  # it may be closing
+                self._fact, self._changed = self._look(folder), folder.st_mtime_ns
+        return self._fact
+
+    def _look(self, folder: os.stat_result) -> ShmFilesFact | None:
+        fact = None
+        for descriptor, name in _open_files(self._pid):
+            if lock := _SHM_LOCK.fullmatch(name):
+                file, is_removed = self._folder / lock[1], lock[2]
+                fact = fact or ShmFilesFact(self._pid, (folder.st_dev, folder.st_ino))
+                if is_removed or not file.exists():
+                    fact = replace(fact, has_lost_segment=True)
+                elif not file.stat().st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+                    fact = replace(fact, user=descriptor.stat().st_uid)
+        return fact
 
 
 def _xml_file(process: psutil.Process, environment: dict[str, str], library: str) -> str | None:
@@ -158,6 +194,7 @@ class HostWatcher:
     def __init__(self, mapping: PortMapping) -> None:
         self._mapping, self.has_ended = mapping, False
         self._processes: dict[psutil.Process, ProcessFact] = {}
+        self._shm_files: dict[psutil.Process, _ShmFiles] = {}
         self._owners: dict[int, int | None] = {}
         """For each socket by its inode: its process, or None if that does not use DDS or cannot be seen."""
         self._recorded: dict[Hashable, Fact] = {}
@@ -225,6 +262,8 @@ class HostWatcher:
         self._processes = {process: fact for process, fact in self._processes.items() if _is_alive(process)}
         self._find_owners(sockets)
         yield from self._processes.values()
+        self._shm_files = {process: files for process, files in self._shm_files.items() if process in self._processes}
+        yield from filter(None, (files.read() for files in self._shm_files.values()))
         yield from (replace(each, pid=pid) for each in sockets if (pid := self._owners[each.inode]))
 
     def _find_owners(self, sockets: list[SocketFact]) -> None:
@@ -248,6 +287,9 @@ class HostWatcher:
         if not library and domains.isdisjoint(map(self._mapping.unicast_domain, ports)):
             return False
         self._processes[process] = fact = ProcessFact(process.pid, _text(process.name()))
+        if not library or library[1].startswith("fast"):
+            self._shm_files[process] = _ShmFiles(process.pid)
+            self._shm_files[process].read()
         with suppress(psutil.AccessDenied, PermissionError):
             environment = process.environ()
             variables = {name: _text(environment[name]) for name in VARIABLES if name in environment}

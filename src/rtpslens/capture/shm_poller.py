@@ -43,6 +43,8 @@ RESCAN_SECONDS = 0.1
 LOOK_SECONDS = 0.025
 #: A port that is being made or closed has no listener either, but for fewer rescans than this.
 UNREAD_RESCANS = 5
+#: The removed ports that are still followed. That of a process which was killed seems to be read for ever.
+MOST_REMOVED = 256
 #: With no message for this long, the pause is the longest.
 IDLE_SECONDS = 10
 #: A capture's record can hold no larger message.
@@ -228,7 +230,10 @@ class Poller:
     def rescan(self, is_first: bool = False, is_early: bool = False) -> bool:
         """Open the ports that are new, and let go of the files that were removed. Return whether a port is new."""
         inodes = {entry.name: entry.inode() for entry in os.scandir(self._folder) if entry.name.startswith("fast")}
+        removed = [port for name, port in self._ports.items() if inodes.get(name) != port.inode]
         self._ports = {name: port for name, port in self._ports.items() if inodes.get(name) == port.inode}
+        # Those that have mapped a port go on using it when its file is removed.
+        self._ports |= {f"removed {port.inode}": port for port in removed[-MOST_REMOVED:] if port.is_read()}
         for name in self._segments.keys() - inodes.keys():
             if segment := self._segments.pop(name):
                 segment.file.close()

@@ -41,6 +41,8 @@ def _touches(upstream: Break, at: Break) -> bool:
         writer = at.senders[0]
         keeps_all = isinstance(writer, Endpoint) and writer.qos is not None and writer.qos.history == "keep_all"
         return (keeps_all or _drops_reader(upstream, at)) and writer in upstream.senders
+    if upstream.kind == "shm-barred" and not at.receivers:  # the capture loses sight of the flow as its reader does
+        return at.senders[0] in upstream.senders and abs(at.start - upstream.start) <= ONSET
     return lies_between(at, upstream.senders, upstream.receivers)
 
 

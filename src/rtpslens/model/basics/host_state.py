@@ -50,6 +50,7 @@ class HostProcess:
         self.ran_until = fact.time
         """For one that has ended: the last time at which it is known to have run."""
         self.sockets: dict[int, HostSocket] = {}
+        self.shm: host_facts.ShmFilesFact | None = None
 
     @property
     def overflowing_sockets(self) -> list[HostSocket]:
@@ -135,6 +136,8 @@ class HostState:
                     gone = self._running.pop(fact.pid)
                     gone.ended = fact.time
                     gone.ran_until = gone.seen if fact.unwatched is None else fact.time - fact.unwatched
+            case host_facts.ShmFilesFact() if process := self._running.get(fact.pid):
+                process.shm = fact
             case SocketFact() if process := self._running.get(fact.pid):
                 drops = Count(self._since, fact.drops if fact.time == self._began else 0)  # else it has just opened
                 socket = process.sockets.setdefault(fact.inode, HostSocket(fact.port, drops))

@@ -27,7 +27,7 @@ Kind = Literal[
     "lapsed", "silent", "dropped", "no-server", "handshake", "unanswered", "never-met", "discovery-stalled",
     "misnamed", "mismatch", "unicast-stopped", "not-sent", "paused", "ceased", "misled", "refused", "lost-in-transit",
     "datagrams-lost", "incomplete-samples", "incomplete-datagrams", "stalled", "lost", "storm", "repaired",
-    "port-unread", "overflowed", "misaddressed",
+    "port-unread", "shm-barred", "overflowed", "misaddressed",
     "undecodable", "keyless", "held", "expired", "missed", "no-reply",
     "mute", "idle", "queued", "replaced", "misnamed-service", "unmangled", "other-discovery", "alone", "offline",
     "parted",
@@ -42,7 +42,7 @@ class KindOfBreak(Record, frozen=True):
 
 
 _GONE = frozenset[Kind](("lapsed", "silent", "offline"))
-_ABSENT = _GONE | frozenset[Kind](("dropped", "port-unread"))
+_ABSENT = _GONE | frozenset[Kind](("dropped", "port-unread", "shm-barred"))
 _APART = _ABSENT | frozenset[Kind](("no-server", "handshake", "unanswered", "never-met", "parted", "discovery-stalled"))
 _CUT_OFF = _APART | frozenset[Kind](("unicast-stopped", "misled", "misaddressed", "lost-in-transit"))
 _IN_PIECES = _CUT_OFF | frozenset[Kind](("incomplete-samples", "incomplete-datagrams"))
@@ -54,6 +54,7 @@ KINDS: dict[Kind, KindOfBreak] = {
     "offline": KindOfBreak("announce", "A participant has sent nothing since the capturing host lost its address"),
     "dropped": KindOfBreak("announce", "A peer dropped a participant that the capture saw all along", _GONE),
     "port-unread": KindOfBreak("receive", "A participant does not read its port in shared memory", _GONE),
+    "shm-barred": KindOfBreak("send", "A reader cannot open the shared memory through which a writer sends"),
     "no-server": KindOfBreak("reach", "A client's Discovery Server does not answer"),
     "handshake": KindOfBreak("reach", "Two secured participants get no further than their handshake", _ABSENT),
     "unanswered": KindOfBreak("reach", "One participant keeps addressing another, which never answers", _ABSENT),

@@ -1,8 +1,12 @@
 """What the capturing host shows of the samples for a reader that runs on it, past the point where packets are seen."""
 
 from ...common.wording import counted
+from ...wire import ros
+from ..basics.host_state import READING_DELAY
 from ..basics.participants import SECOND, Evidence, Participant
+from ..breaks.base import LOCATORS, announcements
 from ..breaks.presence import unread_port_breaks
+from ..breaks.shared_memory import barrier, shm_owners
 from ..delivery.deliveries import Delivery
 from ..observations import Observations
 from .path import Path
@@ -15,6 +19,28 @@ def judge(system: Observations, path: Path, delivery: Delivery) -> None:
                 path.breaks.append(at.inherited())
     elif not delivery.proxy:  # a reliable reader's own requests tell more
         _overflowed(system, path, delivery)
+
+
+def judge_shared_memory(system: Observations, path: Path) -> None:
+    writer, reader, delivery = path.writer, path.reader, path.delivery
+    if not (system.once(shm_owners) and path.is_match) or (
+        ros.is_stock(writer.topic) and writer.topic != ros.GRAPH_TOPIC
+    ):
+        return
+    found = system.once(barrier, writer.participant, reader.participant)
+    if not found or all(side.data and side.data.data_sharing for side in (writer, reader)):
+        return
+    last = delivery.last_data if delivery else None
+    if delivery and delivery.is_sampled and found.kind == "other-user":
+        last = delivery.confirmation  # root can send to any port, whose owner then cannot open the message
+    # A reader lets go of a removed segment within a few seconds.
+    has_left = any(side.left and side.left.time < found.since for side in (writer, reader))
+    if has_left or (last and (found.kind != "segment-removed" or last.time > found.since + READING_DELAY)):
+        return
+    start = last.time if last and abs(found.since - last.time) <= READING_DELAY else found.since
+    text = "Their samples go through shared memory that they do not share."
+    evidence = announcements([writer.participant, reader.participant], LOCATORS)
+    path.add_break("shm-barred", "stopped" if last else "failed", text, start, None, evidence, detail=found)
 
 
 def _overflowed(system: Observations, path: Path, delivery: Delivery) -> None:

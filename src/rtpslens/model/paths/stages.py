@@ -19,6 +19,7 @@ def judge_path(
     """
     path = Path([writer], [reader], delivery, is_match)
     discovery.judge(system, path)
+    host.judge_shared_memory(system, path)
     send.judge(system, path)
     if delivery:
         receive.judge(system, path, delivery)

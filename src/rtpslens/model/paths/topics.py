@@ -14,6 +14,7 @@ from ..basics.participants import SECOND, Endpoint, Participant, concurrent
 from ..breaks.base import announcements
 from ..breaks.pairs import pair_breaks
 from ..breaks.presence import presence_breaks
+from ..breaks.shared_memory import barrier, shm_owners
 from ..delivery.deliveries import Delivery
 from ..matching.pairings import Pairing
 from ..observations import Observations
@@ -200,6 +201,8 @@ class Paths:
         for at, others in self._system.once(pair_breaks).cut_off.get(participant, ()):
             if not at.doubt:
                 peers += islice((peer for peer in readers if peer in others and peer not in peers), 1)
+        if participant in self._system.once(shm_owners):
+            peers += (peer for peer in readers if self._system.once(barrier, participant, peer))
         for peer in peers:
             yield from readers[peer]
 

@@ -1,0 +1,53 @@
+"""Finds the Fast DDS participants of the capturing host whose files in /dev/shm keep them from reaching each other."""
+
+from typing import Literal
+
+from msgspec import Struct as Record
+
+from ...wire import prefixes
+from ..basics.host_state import READING_DELAY, HostProcess
+from ..basics.participants import Participant
+from ..observations import Observations
+
+
+class Barrier(Record, frozen=True):
+    kind: Literal["segment-removed", "other-folder", "other-user"]
+    since: int
+
+
+def shm_owners(system: Observations) -> dict[Participant, HostProcess]:
+    """Return the participants that use shared memory with their processes, or nothing if all their files agree."""
+    states = {system.window.host_state(participant) for participant in system.participants}
+    files = [process.shm for state in states for process in state.processes if process.shm]
+    if len({(each.folder, each.user) for each in files}) < 2 and not any(each.has_lost_segment for each in files):
+        return {}
+    local = (participant for participant in system.participants if participant.offers_shared_memory)
+    return {each: process for each in local if (process := system.host_process(each)) and process.shm}
+
+
+def _host_ids(participant: Participant) -> set[bytes | None]:
+    return set(map(prefixes.shared_memory_host_id, participant.locators)) - {None}
+
+
+def barrier(system: Observations, sender: Participant, receiver: Participant) -> Barrier | None:
+    """Return what keeps a sender's messages from a receiver to which Fast DDS sends only through shared memory."""
+    owners = system.once(shm_owners)
+    ours, theirs = owners.get(sender), owners.get(receiver)
+    if not (ours and ours.shm and theirs and theirs.shm) or ours is theirs:
+        return None
+    machines = {sender.machine_id, receiver.machine_id}
+    if _host_ids(sender).isdisjoint(_host_ids(receiver)) or (len(machines) > 1 and all(machines)):
+        return None
+    met = max(sender.seen, receiver.seen).time
+    if ours.shm.folder != theirs.shm.folder:
+        found = Barrier("other-folder", met)
+    elif ours.shm.user != theirs.shm.user and None not in (ours.shm.user, theirs.shm.user):
+        found = Barrier("other-user", met)
+    elif ours.shm.has_lost_segment:
+        found = Barrier("segment-removed", max(met, ours.shm.time))
+    else:
+        return None
+    # A participant that shuts down removes its own files.
+    ends = [process.ended or system.window.ended for process in (ours, theirs)]
+    ends += [each.disposed.time for each in (sender, receiver) if each.disposed]
+    return found if min(ends) > found.since + READING_DELAY else None
