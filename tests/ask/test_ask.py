@@ -107,6 +107,18 @@ def test_nested_types_of_cyclone_0_10_are_fetched_over_a_lossy_link(tmp_path, ru
     assert "struct CPUStatThread" in run("types", tmp_path / "late").stdout
 
 
+@needs("ddsperf")
+def test_a_system_without_multicast_keeps_its_first_ports_free(tmp_path, run):
+    unicast = "<General><AllowMulticast>false</AllowMulticast></General><Discovery><SPDPInterval>1s</SPDPInterval>"
+    unicast += '<ParticipantIndex>auto</ParticipantIndex><Peers><Peer address="{}"/></Peers></Discovery>'
+    with two_hosts() as (robot, _):
+        robot.start("env", f"CYCLONEDDS_URI={unicast.format(robot.address)}", "ddsperf", "pub", "10Hz")
+        report = asked(robot, tmp_path / "late")
+    assert "DDSPerfRDataKS" in [topic.name for topic in report.topics]
+    ours = run("packets", tmp_path / "late", "-Y", "rtps.vendorId == 0", "-T", "fields", "-e", "udp.srcport").stdout
+    assert set(ours.split()) == {"7648"}
+
+
 @needs_cyclone
 def test_echo_holds_samples_back_until_their_type_has_come():
     with two_hosts() as hosts:

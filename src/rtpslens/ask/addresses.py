@@ -51,12 +51,15 @@ class HostNetwork:
                 return address
         return None
 
-    def open_socket(self, address: str, domain: int, mapping: PortMapping) -> socket.socket:
-        """Take the domain's first free discovery port, which firewalls and capture filters for DDS let through."""
+    def open_socket(self, address: str, domain: int, mapping: PortMapping, spares_first: bool) -> socket.socket:
+        """Take the domain's first free discovery port, which firewalls and capture filters for DDS let through.
+
+        With `spares_first`, take the last. Without multicast, participants find only those that have the first few.
+        """
         opened = socket.socket(_family(address), socket.SOCK_DGRAM)
         with suppress(OSError):
             opened.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER_BYTES)
-        for index in range(mapping.last_index(domain) + 1):
+        for index in sorted(range(mapping.last_index(domain) + 1), reverse=spares_first):
             with suppress(OSError):  # every address, since Fast DDS 2 answers a peer on its own host through loopback
                 opened.bind(("", mapping.port("discovery_unicast", domain, index)))
                 return opened
@@ -75,5 +78,5 @@ class PrivateNetwork(HostNetwork):
     def local_address(self, peer: Destination) -> str | None:
         return peer.address if _family(peer.address) == self._inside.family else None
 
-    def open_socket(self, address: str, domain: int, mapping: PortMapping) -> socket.socket:
+    def open_socket(self, address: str, domain: int, mapping: PortMapping, spares_first: bool) -> socket.socket:
         return self._inside.dup()

@@ -104,7 +104,7 @@ class Asker:
         assert address
         place = Place(domain, participant.data.domain_tag, address)
         try:
-            visit = self._visit = self._visit or self._join(place)
+            visit = self._visit = self._visit or self._join(place, participant)
         except OSError as error:
             self._asked.add(participant.prefix)
             self._problems.append(f"no socket for {address} could be opened: {error.strerror}")
@@ -113,8 +113,9 @@ class Asker:
             self._asked.add(participant.prefix)
             visit.greet(participant, destination)
 
-    def _join(self, place: Place) -> Visit:
-        udp = self._network.open_socket(place.local_address, place.domain, self._mapping)
+    def _join(self, place: Place, first_asked: Participant) -> Visit:
+        uses_multicast = first_asked.data and first_asked.data.discovery_multicast
+        udp = self._network.open_socket(place.local_address, place.domain, self._mapping, not uses_multicast)
         self._say(f"Joining domain {place.domain} for a moment, to ask for its endpoints, nodes and types.")
         visit = Visit(place, udp, self._wanted_types, time.monotonic())
         # A secured participant would log that it has refused ours.
