@@ -42,6 +42,10 @@ _DESCRIPTION_REQUEST = Struct(
     "include_type_sources" / Const(False, Flag),
 )
 
+STATIC_TRANSFORMS = "rt/tf_static"
+#: The topics of which we want what was written before we came.
+_LATCHED = (ros.GRAPH_TOPIC, STATIC_TRANSFORMS)
+
 
 def submessage(kind: Kind, flags: int = 0, **fields: Any) -> Submessage:
     """Make a little-endian submessage. Its entity ids are given as numbers."""
@@ -110,7 +114,7 @@ def endpoint_announcement(prefix: bytes, entity: int, counterpart: EndpointData)
         Pid.TOPIC_NAME: counterpart.topic,
         Pid.TYPE_NAME: counterpart.type,
         Pid.RELIABILITY: _RELIABLE,
-        Pid.DURABILITY: _TRANSIENT_LOCAL if counterpart.topic == ros.GRAPH_TOPIC else _VOLATILE,
+        Pid.DURABILITY: _TRANSIENT_LOCAL if counterpart.topic in _LATCHED else _VOLATILE,
         Pid.USER_DATA: f"typehash={type_hash};".encode() if type_hash else None,
     }
     return _parameter_payload(values)

@@ -58,7 +58,8 @@ class _Peer(NamedTuple):
 def _keeps_static_transforms(endpoint: Endpoint) -> bool:
     """Whether this is a latched writer of ROS 2's `/tf_static`, which sends its transforms only to a new reader."""
     is_latched = endpoint.is_reliable and endpoint.qos is not None and endpoint.qos.durability == "transient_local"
-    return endpoint.kind == "writer" and endpoint.topic == "rt/tf_static" and is_latched and not endpoint.removed
+    is_writing = endpoint.kind == "writer" and not endpoint.removed
+    return is_writing and endpoint.topic == messages.STATIC_TRANSFORMS and is_latched
 
 
 class Visit:
