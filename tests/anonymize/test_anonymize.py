@@ -51,6 +51,7 @@ JUDGED_BY_WHAT_IS_REPLACED = (
 )
 #: In these, the finding rests on the contents of samples. The command must say that the copy lacks it.
 JUDGED_BY_SAMPLES = {
+    "rebuilt/result-never-sent": "service-unanswered",
     "field/lifecycle-only-configured": "lifecycle-inactive",
     "field/static-transforms-replaced": "latched-history-short",
 }

@@ -13,6 +13,8 @@ ANSWER_TIMEOUT = 2 * _SECOND
 #: For a question that is repeated slowly, or whose usual delay is not known. It is longer than any vendor's default
 #: period of HEARTBEATs (Fast DDS's is 3 s), so at least two went unmet.
 STALL_TIMEOUT = 5 * _SECOND
+#: A service's reply that takes this long is worth a note. Many clients wait no longer.
+SLOW_REPLY = _SECOND
 #: For a peer that is known to be reachable, and may only be busy. While a large system starts, discovery takes seconds,
 #: and vendors slow their HEARTBEATs to one in 8 s.
 DISCOVERY_TIMEOUT = 10 * _SECOND

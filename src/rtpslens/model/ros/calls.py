@@ -88,6 +88,10 @@ class Call(Record, frozen=True, gc=False):
         return self.end.time - self.start.time if self.end and self.has_start else None
 
     @property
+    def asks_for_result(self) -> bool:
+        return self.name.endswith("/_action/get_result")
+
+    @property
     def service_key(self) -> ServiceKey:
         return self.kind, self.name, self.domain
 

@@ -70,7 +70,7 @@ class GoalTracker:
         goal = self.open.get(call.request.body[:GOAL_ID_SIZE]) if call.request else None
         if reply is None or goal is None:
             return
-        if call.name.endswith("/get_result") and (outcome := OUTCOMES.get(reply.body[:1])):
+        if call.asks_for_result and (outcome := OUTCOMES.get(reply.body[:1])):
             self._end(goal, reply, outcome)
         elif call.name.endswith("/send_goal") and reply.body[:1] == b"\0":
             self._end(goal, reply, "rejected")

@@ -53,7 +53,9 @@ class Service:
         self.endpoints: list[Endpoint] = []
         self.totals = Totals()
         self.open_calls: list[OpenCall] = []
-        """For an action, these are the goals and the cancellations that were neither accepted nor rejected."""
+        """For an action, these are the goals and the cancellations that were neither accepted nor rejected, and the
+        requests for the results of goals that have ended.
+        """
         self.open_goals: list[Call] = []
         """The goals without a result. The status topic may still have given such a goal its outcome."""
 

@@ -3,8 +3,12 @@
 from functools import cached_property
 from typing import cast
 
+from msgspec.structs import replace
+
 from ...wire import ros
 from ..basics.participants import Endpoint, Moment
+from .calls import Call
+from .goals import GOAL_ID_SIZE
 from .nodes import Node, nodes_of
 from .open_calls import CallJudge, Doubts, Flows
 from .origins import Origin, announced_domain
@@ -20,7 +24,7 @@ class RosSystem:
         self._participants, self._by_stats = topology.participants, topology.by_stats
         self._owners: dict[Origin | None, str | None] = {}
         self._totals = {key: Totals.of(sums) for key, sums in tracker.summary.sums.items()}
-        self._open_calls, self._open_goals = tracker.calls.without_reply(), list(tracker.goals.open.values())
+        self._open_calls, self._open_goals = tracker.calls.without_reply(), dict(tracker.goals.open)
         self._judge = CallJudge(topology, coverage, self._open_calls)
         self.logs = sorted(tracker.logs.by_source.values(), key=lambda log: log.first)
         self.errors = list(tracker.logs.errors)
@@ -67,6 +71,15 @@ class RosSystem:
             self._owners[origin] = endpoint.owner if endpoint else None
         return self._owners[origin]
 
+    def _due(self, call: Call) -> Call | None:
+        """Return a call, starting when its reply became due. A goal's result is due only once the goal has ended."""
+        if not call.asks_for_result:
+            return call
+        goal = self._open_goals.get(call.request.body[:GOAL_ID_SIZE]) if call.request and call.count == 1 else None
+        if goal is None or goal.end is None:
+            return None
+        return replace(call, start=Moment(max(call.start.time, goal.end.time), call.start.frame))
+
     @cached_property
     def nodes(self) -> list[Node]:
         return [node for participant in self._participants for node in nodes_of(participant)]
@@ -86,9 +99,11 @@ class RosSystem:
                 service.totals = next(filter(None, totals), Totals())
         for call in self._open_calls:
             client = self.endpoint(call.client)
-            if client and client in service_of and not call.name.endswith("/_action/get_result"):
-                service_of[client].open_calls.append(self._judge.open_call(service_of[client], call, client))
-        for goal in self._open_goals:
+            if client and client in service_of and (due := self._due(call)):
+                waiting = self._judge.open_call(service_of[client], due, client)
+                if waiting.acknowledgements or not call.asks_for_result:
+                    service_of[client].open_calls.append(waiting)
+        for goal in self._open_goals.values():
             end = self.endpoint(goal.client) or self.endpoint(goal.server)
             if end and end in service_of:
                 service_of[end].open_goals.append(goal)

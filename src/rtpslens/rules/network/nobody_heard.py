@@ -1,13 +1,14 @@
 """The capture holds the announcements of one host, and of no other.
 
-**On the wire.** A lone process announces itself on the network for 5 s or more, or a host's participants keep
-announcing themselves to a peer's address. No RTPS comes from anywhere else. Or a reader has no writer, and
-its participant calls only its own host, since it has no multicast and lists no peer.
+**On the wire.** A lone process announces itself on the network for 5 s or more, or several do that exchange nothing and
+only wait, or a host's participants keep announcing themselves to a peer's address. No RTPS comes from anywhere else. Or
+a reader has no writer, and its participant calls only its own host, since it has no multicast and lists no peer.
 
 **Why it matters.** The capture cannot say why. The other nodes may not run, be beyond a router that multicast does not
 cross, be behind an access point or a firewall that drops it, or use a Discovery Server.
 
-**Not reported.** Several processes on one host that name no peer; clients of a Discovery Server.
+**Not reported.** Several processes on one host that have work of their own and name no peer; clients of a Discovery
+Server.
 
 **Severity.** Info.
 
@@ -22,6 +23,7 @@ from ...model import Evidence, System
 from ...model.basics.addresses import is_loopback
 from ...model.breaks.announcements import probes, stays_on_its_host, undeliverable_peers
 from ...model.breaks.base import LOCATORS, announcements
+from ...model.breaks.mute_nodes import is_needed, is_own, is_stream
 from ...model.contrasts.confinement import lacks_multicast
 from ...model.thresholds import STALL_TIMEOUT
 from ...wire import ros
@@ -47,14 +49,15 @@ def check(system: System) -> Iterator[Problem]:
     is_alone = len({system.process_of.get(each, each) for each in participants}) == 1
     if not calling:
         yield from _calls_nobody(system)
-    if not sent or not (peers or is_alone):
+    if not sent or not (peers or is_alone or _only_wait(system)):
         return
     first, last = min(probe.first for probe in sent), max(probe.last for probe in sent)
     if last.time - first.time < STALL_TIMEOUT:
         return
     groups = [f"the group {probe.address} on port {probe.port}" for probe in sent if probe.multicast]
+    themselves = "themselves" if len(participants) > 1 else "itself"
     message = (
-        f"{labels_of(participants)} on {host.label} announced itself to {listed([*groups, *peers], 4)} for"
+        f"{labels_of(participants)} on {host.label} announced {themselves} to {listed([*groups, *peers], 4)} for"
         f" {duration(last.time - first.time)}, and no participant of another host was heard."
     )
     for peer in list(dict.fromkeys(peers))[:4]:
@@ -71,12 +74,25 @@ def check(system: System) -> Iterator[Problem]:
     if peers:
         fix += " Check the listed addresses, and that a firewall there lets the DDS ports in."
     else:
-        fix += f" If a router, a VPN or Wi-Fi lies between, list the peers{setting('peers', participants)}."
+        fix += " If they do run, multicast does not pass: a router, a VPN, a container's network or Wi-Fi may drop it."
+        fix += f" Then list the peers{setting('peers', participants)}. A container needs `--net=host`."
     frames = [
         Evidence(first.frame, "the first announcement", "ip.dst ipv6.dst"),
         Evidence(last.frame, "the last announcement", "silence"),
     ]
     yield Problem("info", participants, frames, message, fix, start=first.time)
+
+
+def _only_wait(system: System) -> bool:
+    """Whether a ROS 2 host has only commands and subscribers, so that what they look for must be elsewhere."""
+    if all(participant.is_tool for participant in system.participants):
+        return True
+    own = [each for each in system.endpoints if is_own(each)]
+    sides = [system.topics[each.topic or ""] for each in own]
+    if any(each.samples or (each.kind == "writer" and is_stream(each)) for each in own) or any(map(all, sides)):
+        return False
+    has_calls = any(service.clients and service.servers for service in system.ros.services if not service.is_stock)
+    return any(each.kind == "reader" and is_needed(each) for each in own) and not has_calls
 
 
 def _calls_nobody(system: System) -> Iterator[Problem]:

@@ -20,6 +20,7 @@ RULES = (
     "service-no-server",
     "service-reply-race",
     "service-rmw-mismatch",
+    "service-slow",
     "service-unanswered",
     "stale-stamps",
     "subscription-discarded",

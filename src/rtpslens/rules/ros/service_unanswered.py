@@ -2,8 +2,8 @@
 
 **On the wire.** The server's reader acknowledges a request, and no reply names that request. The call is three times as
 old as the service's slowest answer and at least 2 s old, or 5 s if it is the service's first call. For an action,
-the request is a goal or a cancellation that is neither accepted nor rejected. If the server shuts down during the call,
-it need not have acknowledged the request, and 2 s are enough.
+the request is a goal or a cancellation that is neither accepted nor rejected, or it asks for the result of a goal that
+has ended. If the server shuts down during the call, it need not have acknowledged the request, and 2 s are enough.
 
 **Why it matters.** The caller hangs, or times out. The network is not at fault: the request arrived.
 
@@ -86,6 +86,9 @@ def _diagnosis(system: System, service: Service, server: Endpoint, calls: list[O
         fix = f"Read the log of {server.owner}: an exception in the callback of {service.name} ends the node so."
         fix += " Give the call a timeout."
         return f" It shut down during the call, {duration(max(gone.time - start, 0))} after the request.", fix
+    if first.call.asks_for_result:
+        fix = f"Read the log of {server.owner}. If it is a bridge, raise the time for which it waits for a result."
+        return " The client asks for the result of a goal, and has waited that long since the goal ended.", fix
     if _later_answer(system, service, server, calls[-1]):
         if not _is_flooded(service, calls):
             fix = f"See whether the callback of {service.name} sends a response to every request. {FIX_RACE}"
