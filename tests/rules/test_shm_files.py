@@ -1,9 +1,12 @@
 """Processes of one host whose files in /dev/shm keep them apart. captures/one-host/README.md has the recordings."""
 
+import io
+import re
+
 import pytest
 
 from anonymous import copy_of
-from recordings import found, path_of, report_of
+from recordings import found, path_of, report_of, zstd
 from rtpslens import analyze
 
 
@@ -26,3 +29,35 @@ def test_an_anonymous_copy_keeps_the_users_apart(tmp_path):
     copy_of(path_of("one-host/shm-other-user"), tmp_path / "copy.pcapng")
     assert len(found(analyze(tmp_path / "copy.pcapng"), "shm-unreachable")) == 1
     assert b'"user":65534' not in (tmp_path / "copy.pcapng").read_bytes()
+
+
+def edited(name, pattern, replacement):
+    """Analyse a recording with other facts of its host. The replacement keeps the length of the text."""
+    content, count = re.subn(pattern, replacement, zstd.decompress(path_of(f"one-host/{name}").read_bytes()))
+    assert count
+    return analyze(io.BytesIO(content))
+
+
+def status_of_images(report):
+    return next(topic.status for topic in report.topics if topic.name == "rt/image")
+
+
+def test_samples_that_do_not_fit_the_segment_are_named_and_not_called_ok():
+    report = report_of("one-host/shm-segment-small")
+    (finding,) = found(report, "shm-segment-small")
+    assert finding.severity == "info" and "922 kB" in finding.message and "549 kB" in finding.message
+    assert "<segment_size>4000000<" in finding.fix
+    assert status_of_images(report) == "unknown"
+
+
+@pytest.mark.parametrize("size", [b"999999", b"  null"])
+def test_a_segment_that_is_large_enough_or_unknown_is_not_blamed(size):
+    report = edited("shm-segment-small", rb'(?<="segment_size":)\d{6}', size)
+    assert not found(report, "shm-segment-small") and status_of_images(report) == "ok"
+
+
+def test_a_publisher_is_silent_only_if_its_shared_memory_was_watched():
+    (finding,) = found(report_of("one-host/shm-all-silent"), "publisher-silent")
+    assert "/camera sent nothing on /image" in finding.message
+    unwatched = edited("shm-all-silent", rb"shm-sampler", b"shm-unknown")
+    assert not found(unwatched, "publisher-silent") and status_of_images(unwatched) == "unknown"

@@ -50,7 +50,12 @@ class HostRewriter:
             case host_facts.ShmFilesFact():
                 user = fact.user and self._users.setdefault(fact.user, 1000 + len(self._users))
                 return replace(fact, user=user)
-            case host_facts.ReassemblyFact() | host_facts.ShmUseFact() | host_facts.ShmPortFact():
+            case (
+                host_facts.ReassemblyFact()
+                | host_facts.ShmUseFact()
+                | host_facts.ShmPortFact()
+                | host_facts.ShmSamplerFact()
+            ):
                 return fact
 
     def _name(self, name: str) -> str:

@@ -127,10 +127,23 @@ class ShmFilesFact(_Fact, frozen=True, tag="shm-files"):
     """The id of their owner, unless other users may write to them too."""
     has_lost_segment: bool = False
     """Whether the file from which it sends has been removed, or the lock that shows that this file is in use."""
+    segment_size: int | None = None
+    """The size of the file from which it sends, or of the largest if it has several."""
 
     @property
     def key(self) -> Hashable:
         return ShmFilesFact, self.pid
+
+
+class ShmSamplerFact(_Fact, frozen=True, tag="shm-sampler"):
+    """rtpslens samples Fast DDS's shared memory."""
+
+    folder: tuple[int, int] | None
+    """The device and the inode of the /dev/shm that it watches. None if it could not read all of it."""
+
+    @property
+    def key(self) -> Hashable:
+        return ShmSamplerFact
 
 
 class SocketFact(_Fact, frozen=True, tag="socket"):
@@ -150,7 +163,7 @@ class SocketFact(_Fact, frozen=True, tag="socket"):
         return SocketFact, self.inode
 
 
-_ShmFact = ShmUseFact | ShmPortFact | ShmFilesFact
+_ShmFact = ShmUseFact | ShmPortFact | ShmFilesFact | ShmSamplerFact
 Fact = InterfaceFact | RoutesFact | LimitsFact | ReassemblyFact | ProcessFact | SocketFact | _ShmFact
 _DECODER: "msgspec.json.Decoder[Fact]" = msgspec.json.Decoder(Fact)
 

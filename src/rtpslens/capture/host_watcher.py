@@ -170,7 +170,10 @@ class _ShmFiles:
                 fact = fact or ShmFilesFact(self._pid, (folder.st_dev, folder.st_ino))
                 if is_removed or not file.exists():
                     fact = replace(fact, has_lost_segment=True)
-                elif not file.stat().st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+                    continue
+                status = file.stat()
+                fact = replace(fact, segment_size=max(status.st_size, fact.segment_size or 0))
+                if not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
                     fact = replace(fact, user=descriptor.stat().st_uid)
         return fact
 

@@ -8,12 +8,14 @@ import fcntl
 import os
 import subprocess
 import sys
+import time as clock
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from ..errors import InputError
 from . import shm_poller
-from .host_facts import ShmPortFact
+from .host_facts import ShmPortFact, ShmSamplerFact
 from .live_events import Remark, Stopped
 from .live_interfaces import SHM_FOLDER
 from .recorder import HostFacts
@@ -31,8 +33,10 @@ class ShmSampler:
         if not os.access(SHM_FOLDER, os.R_OK | os.X_OK):
             raise InputError(f"cannot read shared memory: {SHM_FOLDER} is missing or closed to this user")
         self._scope = shm_poller.OWN_NETWORK if own_network_only else shm_poller.ALL
+        folder = Path(SHM_FOLDER).stat()
+        self._folder = folder.st_dev, folder.st_ino
         self._restarts = 0
-        self.has_failed = False
+        self.has_failed = self._is_announced = False
         self._start()
 
     def _start(self) -> None:
@@ -52,6 +56,9 @@ class ShmSampler:
 
     def read(self, take_frame: Callable[[int, bytes], None]) -> Iterator[HostFacts | Remark | Stopped]:
         """Pass on each frame that has come with its time, and yield the rest. This does not wait."""
+        if not self._is_announced:
+            self._is_announced = True
+            yield HostFacts([ShmSamplerFact(self._folder, time=clock.time_ns())])
         if self.has_failed or (new := self._output.read(_PIPE_SIZE)) is None:
             return
         if not new:
@@ -67,15 +74,17 @@ class ShmSampler:
                 take_frame(time, datagram(content, port & 0xFFFF, number))
             elif kind == shm_poller.NOTE:
                 yield Remark(content.decode())
+                yield HostFacts([ShmSamplerFact(None, time=time)])
             elif kind != shm_poller.READY:
                 yield HostFacts([ShmPortFact(port, kind == shm_poller.PORT_READ, time=time)])
         self._unread = data[at:]
 
-    def _restart(self) -> Iterator[Stopped]:
+    def _restart(self) -> Iterator[HostFacts | Stopped]:
         self.close()
         self._restarts += 1
         self.has_failed = self._restarts > MOST_RESTARTS
         if self.has_failed:
+            yield HostFacts([ShmSamplerFact(None, time=clock.time_ns())])
             yield Stopped(f"the reader of shared memory failed {self._restarts} times")
         else:
             self._start()

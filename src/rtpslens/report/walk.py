@@ -115,7 +115,10 @@ class Walk:
             text += f" Whether {_who(silent)} got them cannot be seen without acknowledgements."
         if unfed := [r for r in dict.fromkeys(r for path in topic.paths for r in path.readers) if r not in fed]:
             text += f" None was seen going to {_who(unfed)}."
-        return _StepResult("ok", text, [self._carrying[0].proofs["send"], *list(acknowledging.values())[:1]])
+        if path.hides_loss:
+            text += " The samples are larger than the writer's shared memory, so some may be lost."
+        status = "unknown" if path.hides_loss else "ok"
+        return _StepResult(status, text, [self._carrying[0].proofs["send"], *list(acknowledging.values())[:1]])
 
 
 def _who(endpoints: list[Endpoint]) -> str:

@@ -44,6 +44,7 @@ SYMPTOM_KINDS: dict[str, set[Kind]] = {
     "service-name-mismatch": {"misnamed-service"},
     "service-unanswered": {"no-reply"},
     "shm-port-unread": {"port-unread"},
+    "shm-segment-small": {"over-segment"},
     "shm-unreachable": {"shm-barred"},
     "slow-repair": {"repaired"},
     "topic-name-mismatch": {"misnamed"},

@@ -51,6 +51,7 @@ class HostProcess:
         """For one that has ended: the last time at which it is known to have run."""
         self.sockets: dict[int, HostSocket] = {}
         self.shm: host_facts.ShmFilesFact | None = None
+        self.segment_size: int | None = None
 
     @property
     def overflowing_sockets(self) -> list[HostSocket]:
@@ -97,6 +98,8 @@ class HostState:
         self.sysctls: dict[str, int] = {}
         self.reassembly_failures: Count | None = None
         self.fullest_shm: host_facts.ShmUseFact | None = None
+        self.sampled_folders: set[tuple[int, int] | None] = set()
+        """The /dev/shm that was sampled. None is among them if some of it could not be read."""
         self.unread_ports: dict[int, list[UnreadPort]] = defaultdict(list)
         self.processes: list[HostProcess] = []
         self._addresses: set[str] = set()
@@ -121,6 +124,8 @@ class HostState:
             case host_facts.ShmUseFact():
                 if not self.fullest_shm or fact.percent_used > self.fullest_shm.percent_used:
                     self.fullest_shm = fact
+            case host_facts.ShmSamplerFact():
+                self.sampled_folders.add(fact.folder)
             case host_facts.ShmPortFact():
                 spans = self.unread_ports[fact.port]
                 is_unread = bool(spans) and spans[-1].end is None
@@ -138,6 +143,7 @@ class HostState:
                     gone.ran_until = gone.seen if fact.unwatched is None else fact.time - fact.unwatched
             case host_facts.ShmFilesFact() if process := self._running.get(fact.pid):
                 process.shm = fact
+                process.segment_size = fact.segment_size or process.segment_size
             case SocketFact() if process := self._running.get(fact.pid):
                 drops = Count(self._since, fact.drops if fact.time == self._began else 0)  # else it has just opened
                 socket = process.sockets.setdefault(fact.inode, HostSocket(fact.port, drops))

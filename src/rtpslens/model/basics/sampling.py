@@ -26,6 +26,13 @@ def unseen_share(writer: scan.WriterState) -> float:
     return (writer.unseen + 1) / (max(writer.samples, writer.unseen) + 2)
 
 
+def unexplained_misses(sender: Participant) -> int:
+    """Return how many of a participant's missed messages cannot be put down to a gap in some writer's numbers."""
+    missed = sender.stats.missed
+    states = (each.writer_state for each in sender.endpoints.values() if each.writer_state)
+    return max(missed.count - sum(state.unseen for state in states), 0) if missed else 0
+
+
 def longest_missable_series(writer: scan.WriterState) -> float:
     """Return how many samples after a writer's last one may all have been missed.
 

@@ -18,6 +18,7 @@ def _sensor_types(names: str) -> frozenset[str]:
 
 #: What a camera or a lidar sees. Only a device makes these, or a node that gets them in another form.
 _VIEW_TYPES = _sensor_types("CameraInfo CompressedImage Image LaserScan MultiEchoLaserScan PointCloud PointCloud2")
+_BULKY_TYPES = _sensor_types("CompressedImage Image PointCloud PointCloud2")
 _MOTION_TYPES = _sensor_types("Imu JointState NavSatFix") | {"nav_msgs::msg::dds_::Odometry_"}
 #: The types that are nearly always published at a steady rate, and not upon an event.
 _STREAM_TYPES = frozenset(
@@ -51,6 +52,10 @@ def is_stream(endpoint: Endpoint) -> bool:
 
 def is_view(endpoint: Endpoint) -> bool:
     return endpoint.type in _VIEW_TYPES
+
+
+def is_bulky(endpoint: Endpoint) -> bool:
+    return endpoint.type in _BULKY_TYPES
 
 
 def is_command(endpoint: Endpoint) -> bool:

@@ -132,6 +132,8 @@ def _spread(system: Observations, writer: Endpoint, state: scan.WriterState, cad
     """Even the quickest sample's fragments fill the time until the next sample. A late capture shows this too."""
     if not (state.quickest_size and cadence.rate) or cadence.span < LEAST_PACE:
         return None
+    if state.sampled and all(each.is_sampled for each in system.deliveries.get(writer, {}).values()):
+        return None  # shared memory is no link, and a piece that the sampler missed may be seen only as it is resent
     sent = max((to for to in system.destinations[state] if to.sent), key=lambda to: to.data, default=None)
     if sent is None or state.resent_size > REPAIRED_SHARE * state.size:  # a repair makes a sample slow too
         return None

@@ -4,15 +4,45 @@ from typing import Literal
 
 from msgspec import Struct as Record
 
+from ... import scan
 from ...wire import prefixes
 from ..basics.host_state import READING_DELAY, HostProcess
-from ..basics.participants import Participant
+from ..basics.participants import Endpoint, Participant
 from ..observations import Observations
 
 
 class Barrier(Record, frozen=True):
     kind: Literal["segment-removed", "other-folder", "other-user"]
     since: int
+
+
+#: What Fast DDS gives a participant's segment unless a profile says otherwise.
+DEFAULT_SEGMENT = 512 << 10
+
+
+class Overrun(Record, frozen=True):
+    """A writer's largest sample, which does not fit its segment. `segment` is None if its size was not recorded."""
+
+    sample: int
+    segment: int | None
+
+
+def asks_often(proxy: scan.ReaderProxy | None) -> bool:
+    """Whether a reader in shared memory asks for pieces more often than it would for those that are on their way."""
+    if proxy is None:
+        return False
+    return proxy.fragment_requests >= max(5, proxy.writer_state.samples // 5) and proxy.writer_state.resends > 0
+
+
+def overrun(system: Observations, writer: Endpoint) -> Overrun | None:
+    """Without a record of the segment's size, the default counts, if a reader's requests bear it out."""
+    state, process = writer.writer_state, system.host_process(writer.participant)
+    if not (state and state.sampled and process):
+        return None
+    if process.segment_size:
+        return Overrun(state.largest, process.segment_size) if state.largest > process.segment_size else None
+    is_short = state.largest > DEFAULT_SEGMENT and not process.xml_file and any(map(asks_often, system.proxies[state]))
+    return Overrun(state.largest, None) if is_short else None
 
 
 def shm_owners(system: Observations) -> dict[Participant, HostProcess]:

@@ -8,6 +8,7 @@ from itertools import product
 from ... import scan
 from ...wire import entities, vendors
 from ...wire.primitives import ip_text
+from ..basics.host_state import HostState
 from ..basics.participants import Endpoint, Participant
 from ..basics.sampling import has_missed_since, is_sampled
 from ..basics.spans import without
@@ -18,6 +19,8 @@ from .blind_spots import BlindSpots
 
 #: A topic with more pairs of a writer and a reader is not looked at pair by pair, and stays `unknown`.
 _MOST_PAIRS = 1000
+
+_ShmOwner = tuple[HostState, tuple[int, int], int | None]
 
 
 class CaptureCoverage(BlindSpots):
@@ -108,16 +111,36 @@ class CaptureCoverage(BlindSpots):
         return not self.doubt(sender, receiver, since)
 
     def samples_between(self, writer: Endpoint, reader: Endpoint) -> bool:
-        """Whether these two would use the shared memory that we sample, and their processes are seen to talk."""
+        """Whether these two would use the shared memory that we sample."""
         sender, receiver, process_of = writer.participant, reader.participant, self._topology.process_of
-        if not (is_sampled(sender) and is_sampled(receiver) and writer.data and reader.data):
+        is_heard = is_sampled(sender) and is_sampled(receiver)
+        is_watched = sender in self._watched and receiver in self._watched
+        if not ((is_heard or is_watched) and writer.data and reader.data):
             return False
         if writer.data.data_sharing & reader.data.data_sharing or process_of.get(sender) is process_of.get(receiver):
             return False
-        flows = self._topology.named[receiver].get(sender, ())
+        if is_watched and self._shm_owner(sender) == self._shm_owner(receiver):
+            return True
+        flows = self._topology.named[receiver].get(sender, ()) if is_heard else ()
         return any(
             isinstance(flow, scan.ReaderProxy) and flow.answered and entities.is_user(flow.entity) for flow in flows
         )
+
+    def _shm_owner(self, participant: Participant) -> _ShmOwner | None:
+        """The folder and the user of a participant's files in /dev/shm, if they are in order."""
+        process = self._topology.host_process(participant) if participant.offers_shared_memory else None
+        files = process.shm if process else None
+        if files is None or files.has_lost_segment:
+            return None
+        state = self._topology.window.host_state(participant)
+        return None if state.unread_times(participant) else (state, files.folder, files.user)
+
+    @cached_property
+    def _watched(self) -> set[Participant]:
+        """The participants whose ports and segments the sampler could read, even if nothing passed through them."""
+        owners = {each: owner for each in self._topology.participants if (owner := self._shm_owner(each))}
+        heard = {owner for each, owner in owners.items() if is_sampled(each)}
+        return {each for each, owner in owners.items() if owner in heard or owner[0].sampled_folders == {owner[1]}}
 
     def is_idle(self, writers: Sequence[Endpoint], readers: Sequence[Endpoint]) -> bool:
         """Whether these writers really sent these readers nothing, although some of them share a host, where samples

@@ -3,10 +3,10 @@
 from ...common.wording import counted
 from ...wire import ros
 from ..basics.host_state import READING_DELAY
-from ..basics.participants import SECOND, Evidence, Participant
+from ..basics.participants import SECOND, Evidence, Moment, Participant
 from ..breaks.base import LOCATORS, announcements
 from ..breaks.presence import unread_port_breaks
-from ..breaks.shared_memory import barrier, shm_owners
+from ..breaks.shared_memory import asks_often, barrier, overrun, shm_owners
 from ..delivery.deliveries import Delivery
 from ..observations import Observations
 from .path import Path
@@ -17,8 +17,23 @@ def judge(system: Observations, path: Path, delivery: Delivery) -> None:
         for at in system.once(unread_port_breaks, path.reader.participant):
             if at.end is None or first.time < at.end:
                 path.breaks.append(at.inherited())
+        if (state := path.writer.writer_state) and state.data_fragments:
+            _over_segment(system, path, delivery, first)
     elif not delivery.proxy:  # a reliable reader's own requests tell more
         _overflowed(system, path, delivery)
+
+
+def _over_segment(system: Observations, path: Path, delivery: Delivery, first: Moment) -> None:
+    """A reliable reader asks for the pieces that were written over. A best-effort one loses the sample unseen."""
+    found, proxy = system.once(overrun, path.writer), delivery.proxy
+    if not found or (path.reader.is_reliable and not asks_often(proxy)):
+        return
+    evidence = [Evidence(first.frame, "a piece of a sample", "DATA_FRAG/sampleSize")]
+    if proxy and path.reader.is_reliable:
+        evidence.append(Evidence(proxy.request_frame, "a request for what the reader did not get"))
+    path.hides_loss = not path.reader.is_reliable
+    text = "The writer's samples are larger than its segment of shared memory."
+    path.add_break("over-segment", None, text, first.time, None, evidence, detail=found)
 
 
 def judge_shared_memory(system: Observations, path: Path) -> None:

@@ -42,6 +42,8 @@ class Path:
         self.breaks: list[Break] = []
         self.hidden: str | None = None
         """Why the capture would not show this path's samples."""
+        self.hides_loss = False
+        """Whether the reader is likely to lose samples in a way that no capture shows."""
         self.stall: Stall | None = None
         self.loss: Loss | None = None
         self.transit: Transit | None = None
@@ -105,5 +107,5 @@ class Path:
         if worst := self.worst:
             return worst.harm if worst.harm and not worst.doubt else "unknown"
         if "send" in self.proofs:
-            return "ok"
+            return "unknown" if self.hides_loss else "ok"
         return "unknown" if self.hidden else "idle"

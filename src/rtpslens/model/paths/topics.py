@@ -81,7 +81,7 @@ class Topic:
 
         def rank(path: Path) -> int:
             status = self.statuses[path]
-            return order.index("doubted" if status == "unknown" and path.worst else status)
+            return order.index("doubted" if status == "unknown" and (path.worst or path.hides_loss) else status)
 
         return min(self.paths, key=rank, default=None)
 

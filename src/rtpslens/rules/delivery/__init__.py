@@ -15,6 +15,7 @@ RULES = (
     "retransmission-storm",
     "sample-loss",
     "shm-port-unread",
+    "shm-segment-small",
     "shm-unreachable",
     "slow-repair",
     "written-before-match",
