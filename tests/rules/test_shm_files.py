@@ -59,5 +59,5 @@ def test_a_segment_that_is_large_enough_or_unknown_is_not_blamed(size):
 def test_a_publisher_is_silent_only_if_its_shared_memory_was_watched():
     (finding,) = found(report_of("one-host/shm-all-silent"), "publisher-silent")
     assert "/camera sent nothing on /image" in finding.message
-    unwatched = edited("shm-all-silent", rb"shm-sampler", b"shm-unknown")
+    unwatched = edited("shm-all-silent", rb"shm-files", b"shm-other")
     assert not found(unwatched, "publisher-silent") and status_of_images(unwatched) == "unknown"

@@ -66,11 +66,12 @@ def _seems_idle(system: Observations, path: Path) -> bool:
 def _may_all_be_missed(writer: Endpoint, reader: Endpoint) -> bool:
     """Whether a best-effort flow could hide among the messages of its process that the sampler missed.
 
-    A small sample that another always follows can be missed every time. A bulky one is missed as often as the others.
+    A sample that another always follows can be missed every time. Missed fragments cannot be counted, so beside a
+    fragmented flow, a bulky sample is taken to be missed as often as those of that flow.
     """
     fewest = (min(writer.last, reader.last).time - max(writer.seen, reader.seen).time) // _SLOWEST_STREAM
     if unexplained_misses(writer.participant) < fewest:
         return False
     states = (each.writer_state for each in writer.participant.endpoints.values() if each.samples and is_own(each))
-    share = max((unseen_share(state) for state in states if state), default=1.0)
+    share = max((unseen_share(state) for state in states if state and state.data_fragments), default=1.0)
     return not is_bulky(writer) or share ** max(fewest, 0) > MISSED_BY_CHANCE
