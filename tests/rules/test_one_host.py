@@ -236,3 +236,12 @@ def test_echo_and_export_say_how_many_samples_were_missed(run, tmp_path):
     note = f"/odom_r ({written - len(echoed.stdout.splitlines())})"
     assert note in echoed.stderr
     assert note in run("export", path, "--topic", "/odom_r", "-o", tmp_path / "odom.mcap").stderr
+
+
+@pytest.mark.parametrize(("is_watched", "status"), [(True, "idle"), (False, "unknown")])
+def test_with_nothing_in_shared_memory_a_publisher_is_silent_only_if_that_was_watched(is_watched, status):
+    blocks = blocks_of("shm-all-silent")
+    content = b"".join(each for each in blocks if not (each[0] == 6 and each[28] == 0x45 and each[48:50] == bytes(2)))
+    report = rtpslens.analyze(io.BytesIO(content if is_watched else content.replace(b"shm-sampler", b"shm-unknown")))
+    assert any(each.rule == "publisher-silent" for each in report.findings) == is_watched
+    assert statuses(report)["image"] == status

@@ -54,10 +54,3 @@ def test_samples_that_do_not_fit_the_segment_are_named_and_not_called_ok():
 def test_a_segment_that_is_large_enough_or_unknown_is_not_blamed(size):
     report = edited("shm-segment-small", rb'(?<="segment_size":)\d{6}', size)
     assert not found(report, "shm-segment-small") and status_of_images(report) == "ok"
-
-
-def test_a_publisher_is_silent_only_if_its_shared_memory_was_watched():
-    (finding,) = found(report_of("one-host/shm-all-silent"), "publisher-silent")
-    assert "/camera sent nothing on /image" in finding.message
-    unwatched = edited("shm-all-silent", rb"shm-files", b"shm-other")
-    assert not found(unwatched, "publisher-silent") and status_of_images(unwatched) == "unknown"
