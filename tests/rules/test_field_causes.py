@@ -4,6 +4,8 @@ import pytest
 
 from recordings import analyzed, found, frames_of, pcap, report_of
 from ros_messages import CDR, graph, time
+from rtpslens.capture import pcapng
+from rtpslens.capture.host_facts import InterfaceFact, LimitsFact, comment_of
 from simulation import Network
 
 WRITER, READER = 0x103, 0x104
@@ -63,6 +65,20 @@ def test_a_receiver_that_gives_fragments_up_early_is_not_said_to_be_full():
     assert "reassembly-full" not in rules_of(report_of("field/reassembly-memory-tuned"))
 
 
+@pytest.mark.parametrize(("limit", "is_full"), [(256 << 10, True), (128 << 20, False)])
+def test_the_limit_that_the_receiver_has_recorded_counts(limit, is_full):
+    frames = frames_of("field/reassembly-memory-full")
+    start = int(frames[0].time * 1e9)
+    facts = [
+        InterfaceFact("eth0", True, 1500, True, ("10.223.9.47/24",), time=start),
+        LimitsFact({"net.ipv4.ipfrag_high_thresh": limit}, time=start),
+    ]
+    blocks = [pcapng.section(), pcapng.interface(276), pcapng.statistics(0, start, None, list(map(comment_of, facts)))]
+    blocks += [pcapng.packet(0, int(frame.time * 1e9), frame.data) for frame in frames]
+    messages = [finding.message for finding in found(analyzed(b"".join(blocks)), "reassembly-full")]
+    assert ["its limit of 262 kB" in message for message in messages] == [True] * is_full
+
+
 def test_a_short_loss_of_fragments_does_not_fill_the_receiver():
     frames = frames_of("field/reassembly-memory-full")
     rules = rules_of(analyzed(pcap(frames[:2500] + frames[5500:], link=276)))
@@ -110,15 +126,15 @@ def test_clocks_conflict_only_while_both_are_sent(second, conflicts):
 
 
 @pytest.mark.parametrize(
-    ("topic", "type_name", "is_meant"),
+    ("topic", "type_name", "severities"),
     [
-        ("/chatter", "String", True),
-        ("rt//chatter", STRING, True),
-        ("chatter", "fleet::Chat", False),
-        ("talk", STRING, False),
+        ("/chatter", "String", ["warning"]),
+        ("rt//chatter", STRING, ["warning"]),
+        ("chatter", "fleet::Chat", ["info"]),
+        ("talk", STRING, []),
     ],
 )
-def test_a_plain_topic_is_meant_for_ros_only_if_its_name_and_type_say_so(topic, type_name, is_meant):
+def test_a_plain_topic_is_meant_for_ros_only_if_its_name_and_type_say_so(topic, type_name, severities):
     network, a, b = two_hosts()
     for participant, peer, entity, options in (
         (a, b, WRITER, (topic, type_name)),
@@ -126,7 +142,7 @@ def test_a_plain_topic_is_meant_for_ros_only_if_its_name_and_type_say_so(topic, 
     ):
         participant.endpoint(0.1, entity, options[0], to=peer, type_name=options[1])
         participant.endpoint(0.2, entity ^ 0x307, "other", to=peer)
-    assert bool(found(network.report(), "ros-name-mangling")) == is_meant
+    assert [finding.severity for finding in found(network.report(), "ros-name-mangling")] == severities
 
 
 def test_a_node_whose_input_stopped_first_is_not_said_to_hang():

@@ -149,6 +149,9 @@ class HostState:
                 socket = process.sockets.setdefault(fact.inode, HostSocket(fact.port, drops))
                 socket.drops.note(fact.time, fact.drops)
 
+    def has_address(self, address: str) -> bool:
+        return address in self._addresses
+
     def _note_losses(self, fact: InterfaceFact) -> None:
         usable, before = _usable_addresses(fact), self.interfaces.get(fact.name)
         self.address_losses = [

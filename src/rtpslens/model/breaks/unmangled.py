@@ -32,14 +32,19 @@ def unmangled_topics(system: Observations) -> Iterator[Break]:
                 other
                 for other in others
                 if other.participant.domain == domain and other.participant is not first.participant
-                if _is_like(other, first) and other.together(first)
+                if other.together(first)
             ]
+            alike, doubt = [other for other in of_ros if _is_like(other, first)], None
+            if alike or (ros_writers and ros_readers):
+                of_ros = alike
+            else:
+                doubt = "their types have different names, so they may be meant to be apart"
             if is_lone and of_ros and system.coverage.knows_all(kind, domain):
                 senders, receivers = (plain, of_ros) if first.kind == "writer" else (of_ros, plain)
                 text = f"The {first.kind} has the topic {name}, and ROS 2's {kind} has {meant}."
                 since, evidence = max(first.seen, of_ros[0].seen).time, announcements([first, of_ros[0]])
                 detail = Unmangled(plain, of_ros)
-                yield Break("unmangled", "failed", senders, receivers, text, since, None, evidence, None, detail)
+                yield Break("unmangled", "failed", senders, receivers, text, since, None, evidence, doubt, detail)
 
 
 def _is_like(of_ros: Endpoint, plain: Endpoint) -> bool:

@@ -6,9 +6,10 @@ a type of the same name apart from its scopes. The capture holds every endpoint'
 **Why it matters.** ROS 2 puts `rt` before each topic's name, and calls the type `pkg/msg/Name` `pkg::msg::dds_::Name_`.
 With other names the two never match, and neither side reports an error.
 
-**Not reported.** A plain topic that has both writers and readers, or whose type has another name.
+**Not reported.** A plain topic that has both writers and readers.
 
-**Severity.** Warning.
+**Severity.** Warning. If the types have different names, it is an info, and only if the ROS 2 endpoint has no partner
+either.
 
 **Fix.** Give the plain program the names that are on the wire. The finding spells them out.
 """
@@ -30,7 +31,10 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
         if plain.type != of_ros.type:
             message += f" and its type {of_ros.type}, where the plain program has {plain.type}"
             fix += f" and the type `{of_ros.type}`. In IDL, put the struct in a module `dds_` and end its name with `_`"
-        yield Problem("warning", at.detail.plain, at.evidence, f"{message}.", f"{fix}.", start=at.start, breaks=[at])
+        problem = Problem(
+            "warning", at.detail.plain, at.evidence, f"{message}.", f"{fix}.", start=at.start, breaks=[at]
+        )
+        yield problem.unless(at.doubt)
 
 
 RULE = Symptom("ros-name-mangling", __doc__, describe, ("unmangled",))

@@ -26,6 +26,10 @@ from ...wire import ros, vendors
 from ..base import Cause, Problem
 
 FIX = "Give the client and the server the same RMW_IMPLEMENTATION, and then run `ros2 daemon stop`."
+BRIDGE_FIX = (
+    "{server} is not seen to be a ROS 2 node. If it is a bridge, first check that the real server runs behind it."
+    " Then give the client the RMW of the same vendor, with RMW_IMPLEMENTATION."
+)
 HEADER_FIX = (
     "In the client's types, start the request and the reply with 16 bytes: a `uint64` that names the client, and an"
     " `int64` that numbers its requests."
@@ -74,9 +78,9 @@ def check(system: System) -> Iterator[Problem]:
             " the id of a request in different ways, so no call returns."
         )
         frames = [*at.evidence, *filter(None, [stray_reply(system, at.detail)]), *announcements(servers[:1])]
-        yield Problem("error", [*servers, *clients], frames, message, FIX, start=at.start, breaks=group).unless(
-            at.doubt
-        )
+        fix = FIX if servers[0].participant.is_ros else BRIDGE_FIX.format(server=servers[0].owner)
+        problem = Problem("error", [*servers, *clients], frames, message, fix, start=at.start, breaks=group)
+        yield problem.unless(at.doubt)
 
 
 RULE = Cause("service-rmw-mismatch", __doc__, check, ("no-reply",))
