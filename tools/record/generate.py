@@ -21,24 +21,29 @@ def main() -> None:
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @click.argument("first_seed", type=int)
 @click.argument("count", type=int)
-@click.option("--kinds", "pool", default="development", help="`development`, `aside`, `all`, or the start of names.")
+@click.option(
+    "--kinds", "pool", default="development", help="`development`, `aside`, `all`, or NAME,NAME. A start will do."
+)
 @click.option("--always-mutate", is_flag=True, help="Draw no run without a mutation.")
+@click.option("--aimed", is_flag=True, help="Draw one kind for each run, and then a system that it fits.")
 @click.option("--jobs", default=24, show_default=True, help="How many systems run side by side.")
-def record_runs(folder: Path, first_seed: int, count: int, pool: str, always_mutate: bool, jobs: int) -> None:
+def record_runs(
+    folder: Path, first_seed: int, count: int, pool: str, always_mutate: bool, aimed: bool, jobs: int
+) -> None:
     """Record COUNT runs into FOLDER, except those that it holds. Needs root, and ROS_PYTHON as tools/record does."""
     if "ROS_PYTHON" not in os.environ:
         raise click.UsageError(
             "Set ROS_PYTHON to an interpreter that has rclpy; `make ros` makes build/ros/bin/python."
         )
     groups = {kind.name: ("all", "aside" if kind.set_aside else "development") for kind in KINDS.values()}
-    kinds = [kind for name, kind in KINDS.items() if pool in groups[name] or name.startswith(pool)]
+    kinds = [kind for name, kind in KINDS.items() if pool in groups[name] or name.startswith(tuple(pool.split(",")))]
     fastdds = build_fastdds_program(Path(__file__).parents[2] / "build/generator")
     folder.mkdir(parents=True, exist_ok=True)
     seeds = [seed for seed in range(first_seed, first_seed + count) if not (folder / f"{seed}.json").exists()]
     with ProcessPoolExecutor(jobs) as workers:
         runs = []
         for seed in seeds:
-            system = draw(seed, kinds, always_mutate)
+            system = draw(seed, kinds, always_mutate, aimed)
             runs.append(workers.submit(record, system, folder, fastdds))
             if len(runs) < jobs:
                 time.sleep(20 / jobs)  # starting costs the most, so the starts are spread over the length of a run

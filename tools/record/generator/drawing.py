@@ -3,27 +3,37 @@
 from itertools import combinations
 from random import Random
 
-from .kinds import KINDS, Kind
-from .records import Endpoint, Mutation, Program, System
+from .kinds import Kind
+from .records import SERVICE, Endpoint, Mutation, Program, System
 
 HOSTS = ["robot", "base", "laptop"]
 PROGRAMS = ["driver", "planner", "viewer", "logger"]
 TOPICS = ["odom", "scan", "cmd_vel", "image", "battery", "joints", "points", "status", "map"]
+SERVICES = ["dock", "reset", "calibrate"]
 #: Each mix of stacks, and its weight. ROS 2 costs the most CPU time, and is in a quarter of the systems.
 STACKS = {("fastdds",): 30, ("cyclone",): 27, ("cyclone", "fastdds"): 18, ("ros",): 19, ("ros", "cyclone"): 6}
 
 
-def draw(seed: int, kinds: list[Kind], always_mutate: bool = False) -> System:
+def draw(seed: int, kinds: list[Kind], always_mutate: bool = False, aimed: bool = False) -> System:
+    """An `aimed` draw chooses one kind first, and then a system that it fits."""
     random = Random(seed)
     system = _system(seed, random)
+    kinds = [random.choice(kinds)] if aimed else kinds
+    while aimed and not _targets(kinds[0], system):
+        system = _system(seed, random)
     count = random.choices([0, 1, 2], [0 if always_mutate else 33, 47, 20])[0]
-    possible = {kind.name: targets for kind in kinds if (targets := _targets(kind, system))}
-    for name in random.sample(list(possible), min(count, len(possible))):
-        kind, (program, label) = KINDS[name], random.choice(possible[name])
+    possible = [kind for kind in kinds if _targets(kind, system)]
+    # Another stack comes first, since it decides which settings a program has.
+    for kind in sorted(random.sample(possible, min(count, len(possible))), key=lambda kind: kind.change != "stack"):
+        if not (targets := _targets(kind, system)):
+            continue
+        program, label = random.choice(targets)
+        if kind.change == "stack":
+            program.stack = "ros" if program.stack == "cyclone" else "cyclone"
         others = [other for other in system.programs if other is not program]
         peer = random.choice([other for other in others if other.host != program.host] or others)
         at = round(random.uniform(5, 6), 1) if random.choice(kind.timed) else None
-        system.mutations.append(Mutation(name, random.choice(kind.values), program.name, peer.name, label, at))
+        system.mutations.append(Mutation(kind.name, random.choice(kind.values), program.name, peer.name, label, at))
     return system
 
 
@@ -36,8 +46,10 @@ def _system(seed: int, random: Random) -> System:
         for n, name in enumerate(PROGRAMS[:count])
     ]
     _add_topics(random, programs)
+    _add_service(random, programs)
     alone = len(hosts) == 1
     capture_host = random.choice(hosts if alone else [*hosts, "switch"])
+    capture_any = alone or (capture_host != "switch" and random.random() < 0.5)
     return System(
         seed,
         hosts,
@@ -45,8 +57,9 @@ def _system(seed: int, random: Random) -> System:
         random.choice([0, 0, 7, 42]),
         programs,
         capture_host,
-        capture_any=alone or (capture_host != "switch" and random.random() < 0.5),
+        capture_any,
         late=random.random() < 0.25,
+        sniffed=capture_any and random.random() < 0.5,
     )
 
 
@@ -71,11 +84,22 @@ def _add_topics(random: Random, programs: list[Program]) -> None:
             reader.endpoints.append(Endpoint("reader", label, f"rt/{label}", rate, size, qos | asked))
 
 
+def _add_service(random: Random, programs: list[Program]) -> None:
+    """A service works only within one RMW. The Cyclone program imitates rmw_cyclonedds."""
+    pairs = [(a, b) for a, b in combinations(programs, 2) if a.stack == b.stack != "fastdds"]
+    if pairs and random.random() < 0.7:
+        label, rate = random.choice(SERVICES), random.choice([0, 1, 2])
+        for role, program in zip(("client", "server"), random.sample(random.choice(pairs), 2), strict=True):
+            qos = {"reliable": True, "depth": 10}
+            program.endpoints.append(Endpoint(role, label, f"rt/{label}", rate, 30, qos, SERVICE))
+
+
 def _targets(kind: Kind, system: System) -> list[tuple[Program, str | None]]:
     """List the programs, or their endpoints, to which a kind of mutation can apply."""
     if kind.change in ("host", "switch") and len(system.hosts) == 1 and not kind.name.startswith(("interface", "host")):
         return []
-    programs = [program for program in system.programs if program.stack in kind.stacks]
+    programs = [program for program in system.programs if program.stack in kind.stacks and kind.fits(system, program)]
     if kind.role is None:
         return [(program, None) for program in programs]
-    return [(p, endpoint.label) for p in programs for endpoint in p.endpoints if kind.role in ("either", endpoint.role)]
+    roles = {"either": ("writer", "reader"), "service": ("client", "server")}.get(kind.role, (kind.role,))
+    return [(p, endpoint.label) for p in programs for endpoint in p.endpoints if endpoint.role in roles]

@@ -6,11 +6,15 @@ A value can hold the variables that `running` gives, such as $ADDRESS and $PEER.
 """
 
 import hashlib
+from collections.abc import Callable
 from typing import Any, NamedTuple
+
+from calls import READER_ANNOUNCEMENTS
 
 from . import accounts as a
 from .accounts import UNNAMED, Account
 from .profiles import duration, locator
+from .records import Program, System
 
 CYCLONE, FASTDDS, ROS = ("cyclone",), ("fastdds",), ("ros",)
 FAST, PLAIN, ALL = FASTDDS + ROS, CYCLONE + FASTDDS, CYCLONE + FASTDDS + ROS
@@ -20,15 +24,18 @@ BEFORE, DURING, EITHER = (False,), (True,), (False, True)
 class Kind(NamedTuple):
     name: str
     change: str
-    """What it changes: a program's `settings` or `environment`; an endpoint's `qos`, `profile` or `field`; or it is a
-    command on the `host` or the `switch`, a `clock` or a `signal`."""
+    """What it changes: a program's `settings`, `environment`, `wrapper` or `stack`; an endpoint's `qos`, `profile` or
+    `field`; or it is a command on the `host` or the `switch`, a `clock` or a `signal`."""
     key: str
     values: tuple[Any, ...]
     account: Account
     stacks: tuple[str, ...] = ALL
     role: str | None = None
-    """For a change to an endpoint: `writer`, `reader` or `either`."""
+    """For a change to an endpoint: its role, `either` side of a topic, or either side of a `service`."""
     timed: tuple[bool, ...] = BEFORE
+    fits: Callable[[System, Program], bool] = lambda system, program: True
+    undo: str = ""
+    """A command on the host that ends the fault, soon after all programs are ready."""
 
     @property
     def set_aside(self) -> bool:
@@ -108,6 +115,9 @@ _CYCLONE = [
     cyclone("General/ExternalNetworkAddress", a.LOCATOR, "203.0.113.9", "$UNUSED", "$ADDRESS"),
     cyclone("General/FragmentSize", a.SIZE, "500B", "4000B", "62000B"),
     cyclone("General/Interfaces", a.LOCALHOST, '<NetworkInterface name="lo"/>'),
+    cyclone("General/Interfaces", a.INTERFACE, '<NetworkInterface name="eth1"/>')._replace(
+        name="interface:wrong", fits=lambda system, _: system.topology == "spare"
+    ),
     cyclone("General/MaxMessageSize", a.SIZE, "1400B", "65500B"),
     cyclone("General/MaxRexmitMessageSize", a.SIZE, "600B", "60000B"),
     cyclone("General/MulticastRecvNetworkInterfaceAddresses", a.MULTICAST, "none", "all"),
@@ -240,7 +250,54 @@ _ENVIRONMENT = [
 _NODE = [
     Kind("node:silent", "environment", "NEVER_PUBLISH", ("$TOPIC",), a.SILENT, ROS, "writer"),
     Kind("node:discarded", "environment", "DISCARD_SUBSCRIPTION", ("$TOPIC",), a.DISCARDED, ROS, "reader"),
+    Kind("node:one-shot", "field", "rate", (0,), a.EARLY, role="writer"),
 ]
+
+_LOSE_READERS = _nft("inet", "input", "; ".join(f"iifname != lo {match} drop" for match in READER_ANNOUNCEMENTS))
+_SERVICE = [
+    Kind("service:name", "field", "topic", ("rt/robot1/$TOPIC", "rt/${TOPIC}s"), a.SERVICE_NAME, role="service"),
+    Kind("service:no-server", "field", "topic", ("rt/other_work",), a.NO_SERVER, role="server"),
+    Kind("service:rmw", "stack", "", ("other",), a.RMW, role="service"),
+    Kind("service:no-wait", "environment", "CALL_AT_ONCE", ("1",), a.EARLY_CALL, role="client"),
+    Kind("service:no-answer", "environment", "ANSWERS", ("0", "4"), a.UNANSWERED, role="server"),
+    Kind("service:reply-race", "host", _LOSE_READERS, ("",), a.RACE, ROS, "server")._replace(
+        undo="nft delete table inet mutation", fits=lambda system, _: len(system.programs) == len(system.hosts)
+    ),
+]
+
+
+def _has_watched_neighbour(system: System, program: Program) -> bool:
+    """Whether rtpslens records on the program's host, where another program has its vendor."""
+    alike = [p for p in system.programs if p.host == program.host and (p.stack in FAST) == (program.stack in FAST)]
+    return system.sniffed and system.capture_host == program.host and len(alike) > 1
+
+
+def _can_write_images(system: System, program: Program) -> bool:
+    """Whether large samples would stay in shared memory, and be few enough to record."""
+    is_local = len(system.hosts) == 1 and all(other.stack in FAST for other in system.programs)
+    return system.sniffed and is_local and all(e.rate <= 5 for e in program.endpoints if e.role == "writer")
+
+
+_OWN_FOLDER = """unshare --mount sh -c 'mount -t tmpfs none /dev/shm && exec "$@"' sh"""
+_OTHER_USER = "setpriv --reuid 65534 --regid 65534 --clear-groups"
+#: Faults within one host, which only a capture by rtpslens can name.
+_LOCAL = [
+    kind._replace(fits=_has_watched_neighbour)
+    for kind in (
+        Kind("shm:removed", "host", "rm -f $FILES/shm/$VALUE", ("*", "*_el"), a.SHM_FILES, FAST, timed=DURING),
+        Kind("shm:own-folder", "wrapper", _OWN_FOLDER, ("",), a.SHM_FILES, FAST),
+        Kind("shm:other-user", "wrapper", _OTHER_USER, ("",), a.SHM_FILES, FAST),
+        host(
+            "interface:lost",
+            a.OUTAGE,
+            "ip $VALUE",
+            "address flush dev $IF",
+            "address flush dev $IF; ip link set $IF down",
+            "link delete $IF",
+            timed=DURING,
+        )._replace(stacks=CYCLONE),
+    )
+] + [Kind("shm:segment", "field", "size", (900_000,), a.SEGMENT, FAST, "writer", fits=_can_write_images)]
 
 _HOST = [
     host("route:no-multicast", a.MULTICAST, "ip route del 224.0.0.0/4"),
@@ -265,7 +322,7 @@ _HOST = [
     ),
     host("interface:rate", a.SLOW, "tc qdisc add dev $IF root tbf rate $VALUE burst 4k latency 1s", "100kbit", "2mbit"),
     host("host:machine-id", a.SHARED_MEMORY, "cat $PEER_FILES/id > $FILES/id", timed=BEFORE),
-    host("host:shm-cleared", a.SHARED_MEMORY, "rm -f $FILES/shm/*", timed=DURING),
+    host("host:shm-cleared", a.SHM_FILES, "rm -f $FILES/shm/*", timed=DURING),
     firewall("udp-in", a.FIREWALL, "input", "meta l4proto udp $VALUE", "drop", "reject"),
     firewall("udp-out", a.FIREWALL, "output", "meta l4proto udp drop"),
     firewall("unicast-in", a.FIREWALL, "input", "meta pkttype host meta l4proto udp drop"),
@@ -322,4 +379,4 @@ _HOST = [
     signal("respawn", a.RESTART, "SIGKILL", "start"),
 ]
 
-KINDS = {kind.name: kind for kind in _CYCLONE + _FASTDDS + _QOS + _ENVIRONMENT + _NODE + _HOST}
+KINDS = {kind.name: kind for kind in _CYCLONE + _FASTDDS + _QOS + _ENVIRONMENT + _NODE + _SERVICE + _LOCAL + _HOST}

@@ -65,7 +65,7 @@ def fastdds_profiles(program: Program) -> str:
         settings |= {"rtps/userTransports/transport_id": "own", "rtps/useBuiltinTransports": "false"}
     settings.setdefault("rtps/name", program.name)
     profiles += f'<participant profile_name="own" is_default_profile="true">{xml(settings)}</participant>'
-    for endpoint in program.endpoints:
+    for endpoint in (each for each in program.endpoints if not each.is_service):
         elements = {"qos/data_sharing/kind": "OFF", "historyMemoryPolicy": "PREALLOCATED_WITH_REALLOC"}
         for policy, value in endpoint.qos.items():
             elements |= _FASTDDS[policy](value)

@@ -5,15 +5,17 @@ from typing import Any, Literal
 from msgspec import Struct
 
 STRING = "std_msgs::msg::dds_::String_"
+SERVICE = "test_msgs::srv::dds_::BasicTypes_"
 
 
 class Endpoint(Struct):
-    role: Literal["writer", "reader"]
+    role: Literal["writer", "reader", "client", "server"]
     label: str
-    """The topic that the endpoint is meant to be on. A mutation can change `topic`, and never this."""
+    """The topic or service that it is meant to be on. A mutation can change `topic`, and never this."""
     topic: str
+    """A service's name is written as a topic's is, with `rt/`."""
     rate: int
-    """Samples a second. A latched topic has 0, and one sample."""
+    """Samples or calls a second. With 0 there is only one, as on a latched topic."""
     size: int
     qos: dict[str, Any]
     """By the names that `profiles` translates for each vendor."""
@@ -21,6 +23,10 @@ class Endpoint(Struct):
     keyed: int = 0
     settings: dict[str, str] = {}
     """Elements of its Fast DDS profile, by their paths."""
+
+    @property
+    def is_service(self) -> bool:
+        return self.role in ("client", "server")
 
 
 class Program(Struct):
@@ -34,6 +40,8 @@ class Program(Struct):
     settings: dict[str, str] = {}
     """Elements of its vendor's XML, by their paths."""
     environment: dict[str, str] = {}
+    wrapper: str = ""
+    """The start of its command line, such as a command that changes the user."""
 
 
 class Mutation(Struct):
@@ -68,13 +76,15 @@ class System(Struct):
     late: bool
     """Whether the capture begins after discovery."""
     mutations: list[Mutation] = []
+    sniffed: bool = False
+    """Whether rtpslens makes the capture, which then also holds the host's state and a sample of its shared memory."""
 
     def program(self, name: str) -> Program:
         return next(program for program in self.programs if program.name == name)
 
     def __str__(self) -> str:
         programs = " ".join(f"{program.name}:{program.stack}@{program.host}" for program in self.programs)
-        point = self.capture_host + (" any" if self.capture_any else "")
+        point = self.capture_host + " any" * self.capture_any + " by rtpslens" * self.sniffed
         return f"{self.topology}, {programs}, captured {'late' if self.late else 'early'} on {point}"
 
 
@@ -84,9 +94,9 @@ class Log(Struct):
     guids: dict[str, list[str]] = {}
     """For each label: the GUID of the endpoint, and another after each restart."""
     wrote: dict[str, list[int]] = {}
-    """For each label: when each successful write began."""
+    """For each label: when each successful write or call began. For a server, the calls that it answered."""
     took: dict[str, list[tuple[int, int]]] = {}
-    """For each label: when each sample was written, and when it was taken."""
+    """For each label: when each sample was written, and when it was taken. A client takes the replies."""
     stalls: list[tuple[int, int]] = []
     left: int | None = None
     """When it shut down cleanly."""

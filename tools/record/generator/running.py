@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -22,6 +23,8 @@ from .records import Log, Mutation, Program, System, Truth
 PROGRAMS = Path(__file__).with_name("programs")
 #: Seconds after all programs are ready. Timed mutations come between the two.
 LATE_CAPTURE, DURATION = 2.5, 17.5
+#: When a fault that only delays discovery ends.
+UNDO = 1.5
 #: The kernel hands frames to tcpdump once a second, so the capture goes on for a little longer than the run.
 CAPTURE_LAG = 1.2
 START_TIMEOUT = 90
@@ -90,6 +93,8 @@ class Run:
         for name, log in logs.items():
             if name not in signalled and self.processes[name].poll() is not None:
                 raise FailedToStart(f"{name} ended by itself: {log.remarks}")
+            if name not in signalled and any(line.startswith("Exception in thread") for line in log.remarks):
+                raise FailedToStart(f"a thread of {name} ended: {log.remarks}")
         addresses = {name: self.lab.hosts[name].address for name in system.hosts}
         return Truth(system, None, origin, round(DURATION * 1000), addresses, logs)
 
@@ -108,6 +113,9 @@ class Run:
         for program in system.programs:
             if program.stack == "cyclone":
                 program.settings["General/Interfaces"] = f'<NetworkInterface name="{self._host(program).interface}"/>'
+                # Like most distributions of rmw_cyclonedds, it compares a service's type with Fast DDS's only by name.
+                if any(endpoint.is_service for endpoint in program.endpoints):
+                    program.settings["Compatibility/IgnoreTypeInformation"] = "1.15"
             if routed:
                 _list_peers(program, peers)
 
@@ -118,6 +126,11 @@ class Run:
         match kind.change:
             case "settings" | "environment":
                 getattr(program, kind.change)[kind.key] = str(value)
+            case "wrapper":
+                program.wrapper = kind.key
+                Path(self.lab.scratch.name).chmod(0o711)  # for another user
+                for folder in (host.files, host.files / "shm"):
+                    folder.chmod(0o1777)
             case "qos":
                 endpoint.qos[kind.key] = value
             case "profile":
@@ -129,6 +142,8 @@ class Run:
                 self._schedule(
                     mutation.at, partial((host if kind.change == "host" else self.lab.switch).shell, command)
                 )
+                if kind.undo:
+                    self._schedule(UNDO, partial(host.shell, kind.undo))
             case "clock":
                 self._schedule(mutation.at, partial(self._fake_clock(host).write_text, value))
             case "signal":
@@ -185,7 +200,8 @@ class Run:
         # `env` sets the variables last, so that libfaketime is loaded into the program alone.
         variables = [f"{name}={value}" for name, value in (environment | program.environment).items()]
         arguments = [w for e in program.endpoints for w in (e.role, e.label, e.topic, e.type, e.keyed, e.rate, e.size)]
-        command = host.command("env", "OPENBLAS_NUM_THREADS=1", *variables, *self.commands[program.stack], *arguments)
+        start = [*shlex.split(program.wrapper), "env", "OPENBLAS_NUM_THREADS=1", *variables]
+        command = host.command(*start, *self.commands[program.stack], *arguments)
         with self._log(program).open("a") as log:
             process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log, text=True)
         self.processes[program.name], self.lab.programs[process] = process, host.name
@@ -202,7 +218,10 @@ class Run:
 
     def _capture(self) -> None:
         host = self.lab.hosts[self.system.capture_host]
-        self.lab.capture(host, "any" if self.system.capture_any else host.interface)
+        if self.system.sniffed:
+            self.lab.sniff(host)
+        else:
+            self.lab.capture(host, "any" if self.system.capture_any else host.interface)
 
     def _wait_for(self, event: str) -> None:
         deadline = time.monotonic() + START_TIMEOUT

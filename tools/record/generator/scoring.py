@@ -69,7 +69,7 @@ def score(truth: Truth, pairs: list[Pair], dead: list[tuple[Pair, str | None]], 
     for pair in shown:
         label = pair.reader.endpoint.label
         result.shown.add(label)
-        if any(topic.status == "ok" and pair.reader.guids[-1] in topic.readers for topic in report.topics):
+        if _is_called_ok(pair, report):
             result.called_ok.add(label)
         if not any(_concerns(alarm, pair) for alarm in result.alarms):
             result.unalarmed.add(label)
@@ -88,6 +88,13 @@ def score(truth: Truth, pairs: list[Pair], dead: list[tuple[Pair, str | None]], 
     else:
         result.verdict = "honest" if named else "silent"
     return result
+
+
+def _is_called_ok(pair: Pair, report: Report) -> bool:
+    if pair.writer.endpoint.is_service:
+        name = pair.writer.endpoint.topic.removeprefix("rt")
+        return any(service.status == "ok" and service.name == name for service in report.services)
+    return any(topic.status == "ok" and pair.reader.guids[-1] in topic.readers for topic in report.topics)
 
 
 def _concerns(alarm: Finding, pair: Pair) -> bool:
@@ -109,6 +116,10 @@ def _symptoms(harmed: list[Pair], accounts: list[Account]) -> Iterator[str]:
             yield from ("discovery-stalled", "one-way-discovery")
         if pair.writes_paused:
             yield from ("topic-stopped", "rate-changed")
+        if pair.unanswered:
+            yield "service-unanswered"
+        if pair.first_reply_lost:
+            yield "service-reply-race"
 
 
 def describe(result: Score, verbose: bool) -> str:

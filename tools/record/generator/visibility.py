@@ -3,10 +3,11 @@
 import re
 import socket
 import struct
+from collections.abc import Iterator
 from ipaddress import ip_address
 from typing import NamedTuple
 
-from .accounts import DOMAIN_PORTS
+from .accounts import DOMAIN_PORTS, NO_SERVER
 from .kinds import KINDS
 from .oracle import Pair
 from .records import Truth
@@ -15,7 +16,8 @@ from .records import Truth
 SILENCE = 10_500
 #: What was under way when a pair died has passed by then.
 SETTLED = 2500
-_LINK_HEADER_SIZES = {1: 14, 276: 20}  # Ethernet, and Linux's cooked header 2
+_LINK_HEADER_SIZES = {1: 14, 101: 0, 113: 16, 276: 20}  # Ethernet, raw IP, and Linux's two cooked headers
+_SECTION, _INTERFACE, _PACKET = b"\n\r\r\n", 1, 6  # blocks of pcapng
 _ICMP = 1
 
 
@@ -26,15 +28,33 @@ class Packet(NamedTuple):
     data: bytes
 
 
+def _frames(pcap: bytes) -> Iterator[tuple[float, bytes]]:
+    """Yield the time and the network layer of each frame, from tcpdump's pcap or from rtpslens's pcapng."""
+    if not pcap.startswith(_SECTION):
+        at, link_header = 24, _LINK_HEADER_SIZES[struct.unpack_from("<I", pcap, 20)[0]]
+        while at < len(pcap):
+            seconds, microseconds, size = struct.unpack_from("<III", pcap, at)
+            yield seconds + microseconds / 1e6, pcap[at + 16 + link_header : at + 16 + size]
+            at += 16 + size
+        return
+    at, link_headers = 0, []
+    while at < len(pcap):
+        kind, length, first = struct.unpack_from("<III", pcap, at)
+        if kind == _INTERFACE:
+            link_headers.append(_LINK_HEADER_SIZES[first & 0xFFFF])
+        elif kind == _PACKET:
+            high, low, size = struct.unpack_from("<III", pcap, at + 12)
+            yield (high << 32 | low) / 1e9, pcap[at + 28 + link_headers[first] : at + 28 + size]
+        at += length
+
+
 def read_packets(pcap: bytes, truth: Truth) -> list[Packet]:
     """Return the frames of one of our own captures, except ICMP, which quotes other packets."""
-    packets, at, link_header = [], 24, _LINK_HEADER_SIZES[struct.unpack_from("<I", pcap, 20)[0]]
-    while at < len(pcap):
-        seconds, microseconds, size = struct.unpack_from("<III", pcap, at)
-        data, at = pcap[at + 16 + link_header : at + 16 + size], at + 16 + size
+    packets = []
+    for seconds, data in _frames(pcap):
         ipv4 = data[0] >> 4 == 4
         if not ipv4 or data[9] != _ICMP:
-            time = round((seconds + microseconds / 1e6 - truth.origin) * 1000)
+            time = round((seconds - truth.origin) * 1000)
             packets.append(Packet(time, socket.inet_ntoa(data[16:20]) if ipv4 else None, data))
     return packets
 
@@ -44,13 +64,17 @@ class Evidence:
 
     def __init__(self, pair: Pair, truth: Truth, packets: list[Packet]) -> None:
         self._packets = packets
-        self.end = packets[-1].time if packets else 0
+        self.end = max(packets[-1].time if packets else 0, truth.end * truth.system.sniffed)  # it records its end
         writer, reader = (bytes.fromhex(side.guids[-1]) for side in (pair.writer, pair.reader))
         # PID_ENDPOINT_GUID, as an endpoint's announcement has it.
         self.announced = all(self._find(re.escape(b"\x5a\x00\x10\x00" + guid)) for guid in (writer, reader))
         self.writer_heard, self.reader_heard = ([p.time for p, _ in self._find(_sent_by(g))] for g in (writer, reader))
         elsewhere = {address for host, address in truth.addresses.items() if host != pair.reader.program.host}
-        marks = self._find(b"@%s@\\d+;" % pair.writer.endpoint.label.encode())
+        label = pair.writer.endpoint.label.encode()
+        marks, replies = self._find(b"@%s@(\\d+);" % label), self._find(b"@re:%s@(\\d+);" % label)
+        answered = {mark[1] for _, mark in replies}
+        #: When each request passed whose reply never did.
+        self.open_calls = [packet.time for packet, mark in marks if mark[1] not in answered]
         #: When each sample first passed, unless it was for another host.
         self.samples = sorted({mark[0]: p.time for p, mark in marks[::-1] if p.destination not in elsewhere}.values())
         heartbeat = b"\x07[\x01\x05]\x1c\x00....%s" % re.escape(writer[12:])  # one that wants an answer
@@ -80,21 +104,32 @@ def why_hidden(pair: Pair, truth: Truth, packets: list[Packet]) -> str | None:
         and mutation.label in (None, pair.writer.endpoint.label)
         and not (mutation.kind.endswith("/reliable") and offers_enough)
     ]
+    if NO_SERVER in accounts:
+        return "a client that has no server sends nothing, like one that is never used"
     if pair.reader.endpoint.topic != pair.writer.endpoint.topic:
         return _why_renaming_hidden(pair, truth, seen)
     if pair.last_taken is None and seen.announced and any(account.announced for account in accounts):
         return None
-    if not pair.written:
+    if not (pair.written or pair.writer.endpoint.is_service):
         return "every write failed, so it looks like an idle writer"
     hosts = {program.host for program in programs}
     may_share_memory = len(hosts) == 1 and all(program.stack != "cyclone" for program in programs)
-    if may_share_memory and not seen.samples:
-        return "shared memory"
     on_their_host = system.capture_host in hosts
+    if may_share_memory and on_their_host and system.sniffed:
+        if (seen.announced or not system.late) and any(KINDS[m.kind].account.in_host_state for m in system.mutations):
+            return None
+    elif may_share_memory and not seen.samples:
+        return "shared memory"
     if not (
         on_their_host and system.capture_any if len(hosts) == 1 else on_their_host or system.capture_host == "switch"
     ):
         return "their traffic does not pass the capture point"
+    if (
+        pair.writer.endpoint.is_service
+        and seen.announced
+        and any(at < seen.end - 2 * SETTLED for at in seen.open_calls)
+    ):
+        return None
     if pair.last_taken is not None or seen.announced or may_share_memory:
         return _why_delivery_hidden(pair, seen)
     if system.late:

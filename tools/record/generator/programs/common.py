@@ -7,10 +7,12 @@ a line on its input before it touches DDS. Each line of its log is `> MILLISECON
     ready               all endpoints exist
     wrote LABEL MARK    a write succeeded. The mark, `@LABEL@MILLISECONDS`, is also the start of the sample
     took LABEL MARK     the program was given a sample
+                        A client "writes" a call and "takes" its reply. A server "writes" the call's mark as it answers
     stalled SINCE       the program did not run since then
     left                it deleted its participant, after SIGINT
 """
 
+import itertools
 import os
 import select
 import signal
@@ -22,6 +24,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 stopping = threading.Event()
+_calls = itertools.count()
 
 
 class Endpoint(NamedTuple):
@@ -51,6 +54,15 @@ def took(endpoint: Endpoint, text: str) -> None:
     say("took", endpoint.label, text[: text.find(";")])
 
 
+def answer(endpoint: Endpoint, request: str) -> str | None:
+    """Return the reply to a request, or None once the server has given as many as ANSWERS allows."""
+    if next(_calls) >= int(os.environ.get("ANSWERS", sys.maxsize)):
+        return None
+    if request.startswith("@"):  # another RMW's request is misread
+        say("wrote", endpoint.label, request[: request.find(";")])
+    return request.replace("@", "@re:", 1)
+
+
 def wait_for_start() -> list[Endpoint]:
     say("loaded")
     input()
@@ -58,10 +70,20 @@ def wait_for_start() -> list[Endpoint]:
     return [Endpoint(row[0], row[1], row[2], row[3], *map(int, row[4:])) for row in rows]
 
 
-def start_writing(endpoint: Endpoint, write: Callable[[str], None], refusal: type[Exception]) -> None:
-    """Write in a thread of its own, so that a write which blocks holds up no other endpoint."""
+def start_writing(
+    endpoint: Endpoint,
+    write: Callable[[str], None],
+    refusal: type[Exception],
+    has_server: Callable[[], object] | None = None,
+) -> None:
+    """Write in a thread of its own, so that a write which blocks holds up no other endpoint.
+
+    A client first waits for its server, unless CALL_AT_ONCE is set.
+    """
 
     def write_samples() -> None:
+        while has_server and "CALL_AT_ONCE" not in os.environ and not has_server():
+            pause(20)
         while not stopping.is_set():
             began = now()
             mark = f"@{endpoint.label}@{began}"

@@ -8,11 +8,36 @@ import threading
 
 import rclpy
 import std_msgs.msg
-from common import Endpoint, pause, run_until_interrupted, say, start_writing, took, wait_for_start
+from common import Endpoint, answer, pause, run_until_interrupted, say, start_writing, took, wait_for_start
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import qos_profile_system_default
 from rclpy.signals import SignalHandlerOptions
+from test_msgs.srv import BasicTypes
+
+
+def create_service(node: Node, endpoint: Endpoint) -> None:
+    def serve(request: BasicTypes.Request, _: BasicTypes.Response) -> BasicTypes.Response:
+        if (reply := answer(endpoint, request.string_value)) is None:
+            threading.Event().wait()  # the callback blocks, and all the node's other callbacks with it
+        return BasicTypes.Response(string_value=reply)
+
+    def take(future: rclpy.Future) -> None:
+        if (reply := future.result().string_value).startswith("@"):
+            took(endpoint, reply)
+
+    def call(text: str) -> None:
+        client.call_async(BasicTypes.Request(string_value=text)).add_done_callback(take)
+
+    name = endpoint.topic.removeprefix("rt")
+    if endpoint.role == "server":
+        node.create_service(BasicTypes, name, serve)
+        known = node.get_subscriptions_info_by_topic(f"rq{name}Request", no_mangle=True)
+    else:
+        client = node.create_client(BasicTypes, name)
+        start_writing(endpoint, call, RuntimeError, client.service_is_ready)
+        known = node.get_publishers_info_by_topic(f"rq{name}Request", no_mangle=True)
+    say("guid", endpoint.label, bytes(known[0].endpoint_gid[:16]).hex())
 
 
 def create(node: Node, endpoint: Endpoint) -> None:
@@ -40,7 +65,7 @@ def main() -> None:
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     node, executor = Node(os.environ["NODE"], start_parameter_services=False), SingleThreadedExecutor()
     for endpoint in endpoints:
-        create(node, endpoint)
+        (create_service if endpoint.role in ("client", "server") else create)(node, endpoint)
     executor.add_node(node)
     spinning = threading.Thread(target=executor.spin, daemon=True)
     spinning.start()
