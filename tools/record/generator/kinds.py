@@ -253,7 +253,7 @@ _NODE = [
     Kind("node:one-shot", "field", "rate", (0,), a.EARLY, role="writer"),
 ]
 
-_LOSE_READERS = _nft("inet", "input", "; ".join(f"iifname != lo {match} drop" for match in READER_ANNOUNCEMENTS))
+_LOSE_READERS = _nft("inet", "input", "; ".join(f"udp length > 300 {match} drop" for match in READER_ANNOUNCEMENTS))
 _SERVICE = [
     Kind("service:name", "field", "topic", ("rt/robot1/$TOPIC", "rt/${TOPIC}s"), a.SERVICE_NAME, role="service"),
     Kind("service:no-server", "field", "topic", ("rt/other_work",), a.NO_SERVER, role="server"),
@@ -279,7 +279,8 @@ def _can_write_images(system: System, program: Program) -> bool:
 
 
 _OWN_FOLDER = """unshare --mount sh -c 'mount -t tmpfs none /dev/shm && exec "$@"' sh"""
-_OTHER_USER = "setpriv --reuid 65534 --regid 65534 --clear-groups"
+#: Fast DDS 2.9 then keeps a core busy, which would starve the other runs.
+_OTHER_USER = "nice setpriv --reuid 65534 --regid 65534 --clear-groups"
 #: Faults within one host, which only a capture by rtpslens can name.
 _LOCAL = [
     kind._replace(fits=_has_watched_neighbour)
