@@ -150,6 +150,18 @@ def test_a_port_that_loses_its_listener_is_told_of(tmp_path, port):
         assert records(poller, PORT_UNREAD, PORT_READ) == [(kind, 7411)]
 
 
+@pytest.mark.parametrize("has_ended", [False, True])
+def test_a_port_whose_file_is_deleted_is_told_of_unless_its_lock_went_too(tmp_path, port, has_ended):
+    poller = Poller(tmp_path, ALL)
+    port.set_listeners(0)
+    port.path.unlink()
+    if has_ended:
+        Path(f"{port.path}_el").unlink()
+    for _ in range(2 * shm_poller.UNREAD_RESCANS):
+        poller.rescan()
+    assert records(poller, PORT_UNREAD) == [(PORT_UNREAD, 7411)] * (not has_ended)
+
+
 def test_only_a_segment_whose_owner_is_here_belongs_to_this_network(tmp_path, port, segment):
     stranger = FakeSegment(tmp_path, bytes(range(9, 17)))
     Path(f"{stranger.path}_el").touch()

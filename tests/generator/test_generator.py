@@ -15,9 +15,11 @@ from generator.kinds import KINDS
 from generator.oracle import pairs_of, starved
 from generator.records import Endpoint, Log, Mutation, Program, System, Truth
 from generator.scoring import score, totals
-from generator.visibility import Packet, why_hidden
+from generator.visibility import Packet, read_packets, why_hidden
 
 from rtpslens import wire
+from rtpslens.capture import pcapng
+from simulation import ip_frame
 
 DEVELOPMENT = [kind for kind in KINDS.values() if not kind.set_aside]
 WRITER, READER = "aa" * 12 + "00000103", "bb" * 12 + "00000104"
@@ -46,6 +48,18 @@ def test_drawn_systems_have_the_stated_mix():
         for mutation in system.mutations:
             assert not KINDS[mutation.kind].set_aside
             assert system.program(mutation.program).stack in KINDS[mutation.kind].stacks
+
+
+def test_an_aimed_draw_finds_a_system_for_every_kind():
+    systems = [draw(1, [kind], always_mutate=True, aimed=True) for kind in KINDS.values()]
+    assert [mutation.kind for system in systems for mutation in system.mutations] == list(KINDS)
+
+
+def test_only_a_mutation_gives_a_service_two_rmws():
+    systems = [draw(seed, [KINDS["service:rmw"]], aimed=True) for seed in range(30)]
+    stacks = [{p.stack for p in system.programs for e in p.endpoints if e.is_service} for system in systems]
+    assert [len(each) - 1 for each in stacks] == [len(system.mutations) for system in systems]
+    assert {system.sniffed for system in systems if not system.mutations} == {False, True}
 
 
 def test_settings_nest_by_their_paths():
@@ -86,6 +100,43 @@ def test_a_stall_with_no_signal_is_starvation(kind, expected):
     assert starved(truth) is expected
 
 
+def calls(answered, replied):
+    """A client that calls to the end. Its server answers some of the calls, and the client gets some of the replies."""
+    truth = run("switch:loss")
+    for program, role in zip(truth.system.programs, ("client", "server"), strict=True):
+        program.endpoints[0].role = role
+    truth.logs["reader"] = Log({"scan": [READER]}, wrote={"scan": list(answered)})
+    truth.logs["writer"].took = {"scan": [(at, at + 1) for at in replied]}
+    return truth
+
+
+@pytest.mark.parametrize(
+    ("answered", "replied", "fate", "true_rules"),
+    [
+        (TIMES, TIMES, "healthy", []),
+        (TIMES, TIMES[1:], "impaired", ["service-reply-race"]),
+        (TIMES, TIMES[:4], "dead", []),
+        (TIMES[:4], TIMES[:4], "dead", ["service-unanswered"]),
+    ],
+)
+def test_both_logs_decide_what_is_true_of_a_service(answered, replied, fate, true_rules):
+    truth = calls(answered, replied)
+    assert [pair.fate for pair in pairs_of(truth)] == [fate]
+    rules = ["service-reply-race", "service-unanswered"]
+    assert scored(truth, rules).wrong_causes == set(rules) - set(true_rules)
+
+
+def test_a_dead_service_must_not_be_ok():
+    assert scored(calls(TIMES, []), [], "ok").called_ok == {"scan"}
+
+
+def test_a_capture_by_rtpslens_is_read_too():
+    frame = ip_frame("10.0.0.1", "10.0.0.2", 17, b"mark")
+    blocks = pcapng.section() + pcapng.interface(1) + pcapng.interface(101) + pcapng.statistics(0, 0, 0)
+    blocks += pcapng.packet(0, 10**9, frame) + pcapng.packet(1, 2 * 10**9, frame[14:])
+    assert read_packets(blocks, run()) == [Packet(time, "10.0.0.2", frame[14:]) for time in (1000, 2000)]
+
+
 def traffic(samples_until, acknowledged_until):
     writer, reader = bytes.fromhex(WRITER), bytes.fromhex(READER)
     ids = {"reader_id": reader[12:], "writer_id": writer[12:], "count": 1}
@@ -119,6 +170,7 @@ def scored(truth, rules, status="failed", severity="error"):
     report = SimpleNamespace(
         findings=[SimpleNamespace(rule=rule, **about) for rule in rules],
         topics=[SimpleNamespace(status=status, readers=[READER])],
+        services=[SimpleNamespace(status=status, name="/scan")],
     )
     pairs = list(pairs_of(truth))
     return score(truth, pairs, [(pair, None) for pair in pairs if pair.fate == "dead"], report)
