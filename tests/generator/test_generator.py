@@ -56,7 +56,7 @@ def test_an_aimed_draw_finds_a_system_for_every_kind():
 
 
 def test_only_a_mutation_gives_a_service_two_rmws():
-    systems = [draw(seed, [KINDS["service:rmw"]], aimed=True) for seed in range(30)]
+    systems = [draw(seed, [KINDS["service:rmw"]], aimed=True) for seed in range(100)]
     stacks = [{p.stack for p in system.programs for e in p.endpoints if e.is_service} for system in systems]
     assert [len(each) - 1 for each in stacks] == [len(system.mutations) for system in systems]
     assert {system.sniffed for system in systems if not system.mutations} == {False, True}
