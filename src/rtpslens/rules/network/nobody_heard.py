@@ -76,6 +76,7 @@ def check(system: System) -> Iterator[Problem]:
     else:
         fix += " If they do run, multicast does not pass: a router, a VPN, a container's network or Wi-Fi may drop it."
         fix += f" Then list the peers{setting('peers', participants)}. A container needs `--net=host`."
+        fix += " WSL 2 is behind a NAT unless it has `networkingMode=mirrored`."
     frames = [
         Evidence(first.frame, "the first announcement", "ip.dst ipv6.dst"),
         Evidence(last.frame, "the last announcement", "silence"),
