@@ -54,6 +54,7 @@ class HostRewriter:
                 host_facts.ReassemblyFact()
                 | host_facts.ShmUseFact()
                 | host_facts.ShmPortFact()
+                | host_facts.ShmLossFact()
                 | host_facts.ShmSamplerFact()
             ):
                 return fact

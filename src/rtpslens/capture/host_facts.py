@@ -96,6 +96,18 @@ class ShmPortFact(_Fact, frozen=True, tag="shm-port"):
         return ShmPortFact, self.port
 
 
+class ShmLossFact(_Fact, frozen=True, tag="shm-loss"):
+    """A writer's messages were written over in Fast DDS's shared memory before the owner of a port took them.
+
+    This is an event, and no state: `count` is the least number since the last such fact.
+    """
+
+    port: int
+    pid_low16: int
+    entity: int
+    count: int
+
+
 class ProcessFact(_Fact, frozen=True, tag="process"):
     """A process that uses DDS."""
 
@@ -163,7 +175,7 @@ class SocketFact(_Fact, frozen=True, tag="socket"):
         return SocketFact, self.inode
 
 
-_ShmFact = ShmUseFact | ShmPortFact | ShmFilesFact | ShmSamplerFact
+_ShmFact = ShmUseFact | ShmPortFact | ShmLossFact | ShmFilesFact | ShmSamplerFact
 Fact = InterfaceFact | RoutesFact | LimitsFact | ReassemblyFact | ProcessFact | SocketFact | _ShmFact
 _DECODER: "msgspec.json.Decoder[Fact]" = msgspec.json.Decoder(Fact)
 
@@ -176,7 +188,8 @@ class CurrentFacts:
 
     def update(self, facts: Iterable[Fact]) -> None:
         for fact in facts:
-            self._facts[fact.key] = fact
+            if not isinstance(fact, ShmLossFact):
+                self._facts[fact.key] = fact
             if isinstance(fact, ProcessFact) and fact.has_ended:
                 self._facts = {key: kept for key, kept in self._facts.items() if getattr(kept, "pid", 0) != fact.pid}
 

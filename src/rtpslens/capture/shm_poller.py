@@ -20,6 +20,7 @@ import select
 import struct
 import sys
 import time
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -27,8 +28,11 @@ from pathlib import Path
 ALL, OWN_NETWORK = "all", "own-network"
 #: Before each record: its kind, its time, a port, a message's number, and the size of the content that follows.
 RECORD = struct.Struct("=BqIHI")
-#: The kinds: polling has begun; a message; a note for the user; a port's owner no longer reads it, or does again.
-READY, MESSAGE, NOTE, PORT_UNREAD, PORT_READ = range(5)
+#: The kinds: polling has begun; a message; a note for the user; a port's owner no longer reads it, or does again;
+#: messages were written over before the port's owner took them.
+READY, MESSAGE, NOTE, PORT_UNREAD, PORT_READ, OVERWRITTEN = range(6)
+#: The content of the last kind: the low 16 bits of the sender's pid, the writer's entity id, and a count.
+LOSS = struct.Struct("=HII")
 
 #: The pause between two polls is as short as this share of a core allows, within these bounds in seconds.
 CPU_SHARE, SHORTEST_PAUSE, LONGEST_PAUSE = 0.07, 0.0001, 0.002
@@ -43,6 +47,8 @@ RESCAN_SECONDS = 0.1
 LOOK_SECONDS = 0.025
 #: A port that is being made or closed has no listener either, but for fewer rescans than this.
 UNREAD_RESCANS = 5
+#: The messages that were written over are told of at most this often.
+LOSS_SECONDS = 1
 #: The removed ports that are still followed. That of a process which was killed seems to be read for ever.
 MOST_REMOVED = 256
 #: With no message for this long, the pause is the longest.
@@ -69,6 +75,9 @@ _DESCRIPTOR = struct.Struct("=8sII")
 #: A BufferNode: its status, and the size and place of its message. The validity id is the lowest part of the status.
 _BUFFER_NODE = struct.Struct("=QII")
 _VALIDITY_MASK = 0xFFFFFF
+#: So many bytes of a message hold the id of its first sample's writer.
+_HEAD_SIZE = 96
+_RTPS_HEADER_SIZE, _DATA, _DATA_FRAG = 20, 0x15, 0x16
 
 
 class UnknownLayout(Exception):
@@ -90,6 +99,10 @@ class Port:
         self._known = [bytes(_DESCRIPTOR.size) if is_new else self._descriptor(cell) for cell in range(self._cells)]
         self.is_behind = is_new
         """Whether there may be more to read, even if the write pointer does not move."""
+        self.waiting: deque[tuple[int, bytes, bytes]] = deque(maxlen=self._cells)
+        """The copied messages that the owner may not have taken yet: each one's cell, descriptor and first bytes."""
+        self.overwritten: deque[tuple[int, bytes, bytes]] = deque(maxlen=self._cells)
+        """Those of them that their senders have written over."""
 
     def _find_ring(self) -> tuple[int, int, int, int]:
         memory = self._memory
@@ -119,6 +132,12 @@ class Port:
         end = self._cells_at + (cell + 1) * _CELL_SIZE
         return self._memory[end - _DESCRIPTOR.size : end]
 
+    def is_waiting(self, cell: int, descriptor: bytes) -> bool:
+        """Whether a listener has yet to take a descriptor."""
+        at = self._cells_at + cell * _CELL_SIZE
+        content = self._memory[at : at + _CELL_SIZE]
+        return content.endswith(descriptor) and any(content[: -_DESCRIPTOR.size])
+
     def skip_if_lapped(self) -> bool:
         """Return whether the senders have written over descriptors that were not read, and if so pass them all."""
         before = (self._position - 1) % self._cells
@@ -128,7 +147,8 @@ class Port:
         self._known = [self._descriptor(cell) for cell in range(self._cells)]
         return True
 
-    def new_descriptors(self) -> Iterator[bytes]:
+    def new_descriptors(self) -> Iterator[tuple[int, bytes]]:
+        """Yield each with its cell."""
         end = self._write_position()
         self.is_behind = False
         while self._position != end:
@@ -139,7 +159,7 @@ class Port:
                 self.is_behind = True
                 return
             self._known[cell], self._position = descriptor, following
-            yield descriptor
+            yield cell, descriptor
 
 
 class Segment:
@@ -168,6 +188,22 @@ class Segment:
                 if status & _VALIDITY_MASK == validity and after == [len(message), place] and message[:4] == b"RTPS":
                     return message
         return None
+
+    def has_replaced(self, node_at: int, validity: int) -> bool:
+        with suppress(struct.error):
+            status: int = _BUFFER_NODE.unpack(os.pread(self.file.fileno(), _BUFFER_NODE.size, node_at))[0]
+            return status & _VALIDITY_MASK != validity
+        return False
+
+
+def _writer_of(head: bytes) -> tuple[int, int] | None:
+    """Return the low bits of the pid in a message's prefix, and the entity id of its first sample's writer."""
+    at = _RTPS_HEADER_SIZE
+    while at + 16 <= len(head):
+        if head[at] in (_DATA, _DATA_FRAG):
+            return int.from_bytes(head[12:14], "little"), int.from_bytes(head[at + 12 : at + 16], "big")
+        at += 4 + int.from_bytes(head[at + 2 : at + 4], "little" if head[at + 1] & 1 else "big")
+    return None
 
 
 def _open_plainly(path: str, flags: int) -> int:
@@ -207,6 +243,9 @@ class Poller:
         #: For each port that has an owner and no listener: for how many rescans.
         self._unread: dict[str, int] = {}
         self._told_unread: set[str] = set()
+        #: By port, pid and writer: the messages that were written over since they were last told of.
+        self._losses: Counter[tuple[int, int, int]] = Counter()
+        self._losses_due = 0.0
         self._notes: set[str] = set()
         self._records: list[bytes] = []
         self._add(READY)
@@ -249,6 +288,7 @@ class Poller:
         self._pointers, self._last_pointers = [port.pointer for port in self._ports.values()], b""
         if not is_early:  # it measures time in rescans
             self._find_unread_ports(inodes)
+            self._tell_losses()
         if len(self._ports) == known:
             return False
         if self._scope == ALL:  # a message can be gone in the time that it takes to open its segment
@@ -274,6 +314,31 @@ class Poller:
                         self._add(PORT_UNREAD, number)
                 else:  # it could not be opened, perhaps because a sender was just making it anew
                     self._unread[name] = before.get(name, 0)
+
+    def _find_losses(self, port: Port) -> None:
+        """A message is lost if its sender writes over it while its descriptor still waits in the ring.
+
+        It counts only once the owner has passed that descriptor, since an owner that has died takes nothing either.
+        """
+        while port.waiting:
+            cell, descriptor, _ = oldest = port.waiting[0]
+            if port.is_waiting(cell, descriptor):
+                segment_id, node_at, validity = _DESCRIPTOR.unpack(descriptor)
+                if segment := self._segments.get(f"{port.family}_{segment_id.hex()}"):
+                    if not segment.has_replaced(node_at, validity):
+                        break
+                    if port.is_waiting(cell, descriptor):  # else it may have been taken just before
+                        port.overwritten.append(oldest)
+            port.waiting.popleft()
+        while port.overwritten and not port.is_waiting(*port.overwritten[0][:2]):
+            if writer := _writer_of(port.overwritten.popleft()[2]):
+                self._losses[(port.number, *writer)] += 1
+
+    def _tell_losses(self) -> None:
+        if self._losses and time.monotonic() >= self._losses_due:
+            for (port, pid, entity), count in self._losses.items():
+                self._add(OVERWRITTEN, port, LOSS.pack(pid, entity, count))
+            self._losses, self._losses_due = Counter(), time.monotonic() + LOSS_SECONDS
 
     def _open_port(self, name: re.Match[str], is_new: bool) -> str | None:
         """Return why the port cannot be opened, if it cannot."""
@@ -316,7 +381,7 @@ class Poller:
         if port.skip_if_lapped():  # any sender may have sent what was passed
             for sender in filter(None, self._segments.values()):
                 sender.count_message(False)
-        for descriptor in port.new_descriptors():
+        for cell, descriptor in port.new_descriptors():
             segment_id, node_at, validity = _DESCRIPTOR.unpack(descriptor)
             if segment := self._segment(f"{port.family}_{segment_id.hex()}"):
                 if descriptor not in copied:
@@ -324,6 +389,8 @@ class Poller:
                 segment.count_message(bool(message := copied[descriptor]))
                 if message:
                     self._records += RECORD.pack(MESSAGE, now, port.number, segment.number, len(message)), message
+                    port.waiting.append((cell, descriptor, message[:_HEAD_SIZE]))
+        self._find_losses(port)
         if port.is_behind:
             self._last_pointers = b""
 

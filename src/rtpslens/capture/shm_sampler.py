@@ -15,7 +15,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from . import shm_poller
-from .host_facts import ShmPortFact, ShmSamplerFact
+from .host_facts import ShmLossFact, ShmPortFact, ShmSamplerFact
 from .live_events import Remark, Stopped
 from .live_interfaces import SHM_FOLDER
 from .recorder import HostFacts
@@ -75,6 +75,8 @@ class ShmSampler:
             elif kind == shm_poller.NOTE:
                 yield Remark(content.decode())
                 yield HostFacts([ShmSamplerFact(None, time=time)])
+            elif kind == shm_poller.OVERWRITTEN:
+                yield HostFacts([ShmLossFact(port, *shm_poller.LOSS.unpack(content), time=time)])
             elif kind != shm_poller.READY:
                 yield HostFacts([ShmPortFact(port, kind == shm_poller.PORT_READ, time=time)])
         self._unread = data[at:]

@@ -10,6 +10,7 @@ import msgspec
 from ..common.selection import Selection
 from ..common.terminal import printable
 from ..model import Endpoint, System, Tracker
+from ..model.basics.sampling import is_sampled
 from ..model.matching.types import writer_type
 from ..model.ros.calls import Call, Message
 from ..model.ros.nodes import owner_names
@@ -164,6 +165,11 @@ def _cells(record: ros_records.Call) -> tuple[str, ...]:
 def why_no_calls(system: System) -> str:
     if any(endpoint.topic is None for endpoint in system.endpoints):
         return "The capture shows no call. It lacks some announcements, so start it before the nodes, or add --ask."
+    if any(map(is_sampled, system.participants)):
+        return (
+            "The capture shows no call. Shared memory is only sampled, and a call right after a client starts is often"
+            " missed. To see every call, start the client with FASTDDS_BUILTIN_TRANSPORTS=UDPv4, or use --run."
+        )
     if any(participant.offers_shared_memory for participant in system.participants):
         return "The capture shows no call. Calls within one host use shared memory: sniff on that host with -i any."
     return "The capture shows no call."

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from .. import scan
 from ..model import Endpoint, Participant, System
+from ..model.basics.sampling import has_missed_since
 from ..model.breaks.names import is_unserved
 from ..model.breaks.presence import presence_breaks
 from ..model.ros.calls import RECENT_CALLS, Call
@@ -138,6 +139,8 @@ def _status(system: System, service: Service) -> str:
     may_be_local = any(system.host_of.get(client.participant) in places for client in service.clients)
     may_be_local = may_be_local and not system.coverage.is_idle(service.clients, service.servers)
     is_doubted = any(system.coverage.doubt(client.participant) for client in service.clients)
+    # A client often calls at once, and the sampler of shared memory misses the most just then.
+    is_doubted = is_doubted or any(has_missed_since(each.participant.stats, each.seen.time) for each in service.clients)
     has_traffic = any(endpoint.samples for endpoint in service.endpoints)
     is_idle = system.coverage.knows_all("writer", service.domain) and not (has_traffic or may_be_local or is_doubted)
     return "idle" if is_idle else "unknown"

@@ -36,6 +36,9 @@ class Count:
             self.growth, self.until = self.growth + value - self._value, time
         self._value = value
 
+    def add(self, time: int, more: int) -> None:
+        self.note(time, self._value + more)
+
 
 class HostSocket(Record, frozen=True):
     port: int
@@ -101,6 +104,8 @@ class HostState:
         self.sampled_folders: set[tuple[int, int] | None] = set()
         """The /dev/shm that was sampled. None is among them if some of it could not be read."""
         self.unread_ports: dict[int, list[UnreadPort]] = defaultdict(list)
+        self.overwritten: dict[tuple[int, int | None, int], Count] = {}
+        """The messages that were lost in shared memory, by their port, and their writer's short pid and entity id."""
         self.processes: list[HostProcess] = []
         self._addresses: set[str] = set()
         self._running: dict[int, HostProcess] = {}
@@ -133,6 +138,9 @@ class HostState:
                     spans[-1] = UnreadPort(spans[-1].start, fact.time)
                 elif not (is_unread or fact.is_read):
                     spans.append(UnreadPort(fact.time, None))
+            case host_facts.ShmLossFact():
+                key = fact.port, fact.pid_low16, fact.entity
+                self.overwritten.setdefault(key, Count(self._since, 0)).add(fact.time, fact.count)
             case ProcessFact():
                 if fact.pid not in self._running:
                     self._running[fact.pid] = HostProcess(fact)

@@ -89,7 +89,7 @@ KINDS: dict[Kind, KindOfBreak] = {
     "lost": KindOfBreak("receive", "Samples never reach a reader", _UNDELIVERED),
     "storm": KindOfBreak("receive", "A writer keeps resending the same samples", _UNDELIVERED),
     "repaired": KindOfBreak("receive", "A reader has to ask again for many samples", _UNDELIVERED),
-    "over-segment": KindOfBreak("receive", "A sample is larger than the shared memory through which it is sent"),
+    "over-segment": KindOfBreak("receive", "A writer's samples overwrite each other in shared memory"),
     "overflowed": KindOfBreak("receive", "A reader's socket drops samples that reached its host", _ABSENT),
     "undecodable": KindOfBreak("use", "Samples arrive that do not decode under the reader's type"),
     "keyless": KindOfBreak("use", "A reader cannot tell which instance a dispose or an unregister is for"),

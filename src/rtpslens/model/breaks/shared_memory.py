@@ -21,10 +21,17 @@ DEFAULT_SEGMENT = 512 << 10
 
 
 class Overrun(Record, frozen=True):
-    """A writer's largest sample, which does not fit its segment. `segment` is None if its size was not recorded."""
+    """A writer's largest sample, and the segment that is too small for it or for its backlog."""
 
     sample: int
     segment: int | None
+    """None if its size was not recorded."""
+    overwritten: int = 0
+    """The messages that a best-effort reader is known to have lost."""
+
+    @property
+    def fits(self) -> bool:
+        return self.sample <= (self.segment or DEFAULT_SEGMENT)
 
 
 def asks_often(proxy: scan.ReaderProxy | None) -> bool:

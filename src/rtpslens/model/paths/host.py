@@ -5,10 +5,11 @@ from ...wire import ros
 from ..basics.host_state import READING_DELAY
 from ..basics.participants import SECOND, Evidence, Moment, Participant
 from ..breaks.base import LOCATORS, announcements
-from ..breaks.presence import unread_port_breaks
-from ..breaks.shared_memory import asks_often, barrier, overrun, shm_owners
+from ..breaks.presence import presence_breaks, unread_port_breaks
+from ..breaks.shared_memory import Overrun, asks_often, barrier, overrun, shm_owners
 from ..delivery.deliveries import Delivery
 from ..observations import Observations
+from ..thresholds import FEW_SHARE, LEAST_SAMPLES
 from .path import Path
 
 
@@ -17,14 +18,36 @@ def judge(system: Observations, path: Path, delivery: Delivery) -> None:
         for at in system.once(unread_port_breaks, path.reader.participant):
             if at.end is None or first.time < at.end:
                 path.breaks.append(at.inherited())
-        if (state := path.writer.writer_state) and state.data_fragments:
+        state = path.writer.writer_state
+        if not _overwritten(system, path, delivery, first) and state and state.data_fragments:
             _over_segment(system, path, delivery, first)
     elif not delivery.proxy:  # a reliable reader's own requests tell more
         _overflowed(system, path, delivery)
 
 
+def _overwritten(system: Observations, path: Path, delivery: Delivery, first: Moment) -> bool:
+    """Add a break if the sampler saw a best-effort reader lose more than a few messages, and return whether it did."""
+    writer, receiver = path.writer, path.reader.participant
+    counts = system.window.host_state(receiver).overwritten
+    if not counts or path.reader.is_reliable or not writer.writer_state:
+        return False
+    if system.once(presence_breaks, receiver) or system.once(unread_port_breaks, receiver):
+        return False
+    for to in delivery.destinations:
+        lost = counts.get((to.port, writer.participant.pid_low16, writer.entity))
+        if lost and lost.growth >= max(LEAST_SAMPLES, FEW_SHARE * to.data):
+            process, last = system.host_process(writer.participant), delivery.last_data or first
+            found = Overrun(writer.writer_state.largest, process.segment_size if process else None, lost.growth)
+            text = f"The writer wrote over at least {counted(lost.growth, 'message')} that the reader had not taken."
+            end = lost.until if lost.until < last.time - READING_DELAY else None
+            evidence = [Evidence(first.frame, "a sample in shared memory")]
+            path.add_break("over-segment", "degraded", text, max(lost.since, first.time), end, evidence, detail=found)
+            return True
+    return False
+
+
 def _over_segment(system: Observations, path: Path, delivery: Delivery, first: Moment) -> None:
-    """A reliable reader asks for the pieces that were written over. A best-effort one loses the sample unseen."""
+    """A reliable reader asks for the pieces that were written over. A best-effort one can lose them unseen."""
     found, proxy = system.once(overrun, path.writer), delivery.proxy
     if not found or (path.reader.is_reliable and not asks_often(proxy)):
         return
