@@ -280,7 +280,7 @@ def _can_write_images(system: System, program: Program) -> bool:
 
 _OWN_FOLDER = """unshare --mount sh -c 'mount -t tmpfs none /dev/shm && exec "$@"' sh"""
 #: Fast DDS 2.9 then keeps a core busy, which would starve the other runs.
-_OTHER_USER = "nice setpriv --reuid 65534 --regid 65534 --clear-groups"
+_OTHER_USER = "nice env RUN_AS=65534"
 #: Faults within one host, which only a capture by rtpslens can name.
 _LOCAL = [
     kind._replace(fits=_has_watched_neighbour)

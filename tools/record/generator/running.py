@@ -187,7 +187,8 @@ class Run:
 
     def _load(self, program: Program) -> None:
         host = self._host(program)
-        environment = {"ROS_DOMAIN_ID": str(self.system.domain), "NODE": program.name, "ROS_HOME": str(host.files)}
+        home = host.files / program.name
+        environment = {"ROS_DOMAIN_ID": str(self.system.domain), "NODE": program.name, "ROS_HOME": str(home)}
         if program.stack == "cyclone":
             environment["CYCLONEDDS_URI"] = profiles.xml(program.settings)
             environment["POLICIES"] = json.dumps({e.label: profiles.cyclone_policies(e) for e in program.endpoints})

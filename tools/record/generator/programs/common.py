@@ -64,6 +64,8 @@ def answer(endpoint: Endpoint, request: str) -> str | None:
 
 
 def wait_for_start() -> list[Endpoint]:
+    if "RUN_AS" in os.environ:  # only now, since that user may be unable to read the interpreter
+        os.setuid(int(os.environ["RUN_AS"]))
     say("loaded")
     input()
     rows = [sys.argv[at : at + 7] for at in range(1, len(sys.argv), 7)]

@@ -13,6 +13,7 @@
 #include <csignal>
 #include <cstdio>
 #include <thread>
+#include <unistd.h>
 
 using namespace eprosima::fastdds::dds;
 using namespace eprosima::fastrtps::rtps;
@@ -83,6 +84,7 @@ void write_samples(DataWriter* writer, string label, int rate, size_t size) {
 }
 
 int main(int count, char** argv) {
+    if (auto user = getenv("RUN_AS"); user && setuid(atoi(user))) return 1;
     say("loaded");
     getchar();
     auto factory = DomainParticipantFactory::get_instance();
