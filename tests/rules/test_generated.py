@@ -157,3 +157,31 @@ def test_every_flow_of_a_host_stops_with_its_unicast():
 def test_frames_that_a_switch_floods_for_a_lost_host_prove_nothing_of_earlier_times():
     """Recorded on a third host. The other two use TCP, and each is taken off the network after some seconds."""
     assert set(alarms(report_of("generated/flooded-after-hosts-left"))) == {"lease-expired"}
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        # One of two Fast DDS 2.9 programs has a /dev/shm of its own, so they never exchange their endpoints.
+        ("own-shm-in-fastdds-2", "not all see the same /dev/shm"),
+        # The locks of two ROS 2 nodes are removed, in a capture that holds no announcement of their endpoints.
+        ("shm-removed-in-late-capture", "was removed from /dev/shm"),
+    ],
+)
+def test_shared_memory_is_blamed_without_a_known_topic(name, words):
+    (finding,) = found(report_of(f"generated/{name}"), "shm-unreachable")
+    assert finding.severity == "warning" and words in finding.message
+
+
+@pytest.mark.parametrize(
+    ("name", "status"),
+    [
+        # The host of a client and its server loses its address. 12 of 39 calls were answered.
+        ("generated/service-loses-its-address", "failed"),
+        # The client made 38 calls, and the capture is from a third host.
+        ("generated/calls-between-other-hosts", "unknown"),
+        ("one-host/healthy", "ok"),
+    ],
+)
+def test_a_service_has_the_fate_of_its_paths(name, status):
+    assert [service.status for service in report_of(name).services if not service.is_stock] == [status]

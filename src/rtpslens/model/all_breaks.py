@@ -13,6 +13,7 @@ from .breaks.unicast_stops import unicast_stops
 from .breaks.unmangled import unmangled_topics
 from .breaks.writers import writer_breaks
 from .observations import Observations
+from .paths.barred import barred_participants
 from .paths.path import SAME_HOST, Path
 from .paths.topics import Paths
 from .thresholds import ANSWER_TIMEOUT, MISSED_BY_CHANCE
@@ -36,6 +37,7 @@ def all_breaks(system: Observations, paths: Paths) -> list[Break]:
         *(at for path in paths.all for at in path.breaks if not at.source),
         *mute_nodes((path.writer, path.reader) for path in paths.all if _seems_idle(system, path)),
         *call_breaks(system),
+        *barred_participants(system, paths),
     ]
 
 

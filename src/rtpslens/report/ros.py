@@ -8,6 +8,7 @@ from ..model import Endpoint, Participant, System
 from ..model.basics.sampling import has_missed_since
 from ..model.breaks.names import is_unserved
 from ..model.breaks.presence import presence_breaks
+from ..model.paths.path import UNSEEN
 from ..model.ros.calls import RECENT_CALLS, Call
 from ..model.ros.changes import Change
 from ..model.ros.nodes import Node
@@ -91,6 +92,9 @@ def service_records(system: System) -> list[records.Service]:
         if at.is_fatal or (at.kind == "lost" and at.harm and not at.doubt)
         for party in at.parties
     }
+    # A path also inherits the breaks of its participants.
+    deciding = ((topic, topic.deciding) for topic in system.paths.topics if topic.name.startswith(("rq/", "rr/")))
+    harmed |= {path.writer for topic, path in deciding if path and topic.statuses[path] in ("failed", "stopped")}
     return [_service(system, service, not harmed.isdisjoint(service.endpoints)) for service in system.ros.services]
 
 
@@ -141,6 +145,8 @@ def _status(system: System, service: Service) -> str:
     is_doubted = any(system.coverage.doubt(client.participant) for client in service.clients)
     # A client often calls at once, and the sampler of shared memory misses the most just then.
     is_doubted = is_doubted or any(has_missed_since(each.participant.stats, each.seen.time) for each in service.clients)
+    topics = {system.paths.topic_of(client) for client in service.clients}
+    is_doubted = is_doubted or any(path.hidden == UNSEEN for topic in topics for path in topic.paths)
     has_traffic = any(endpoint.samples for endpoint in service.endpoints)
     is_idle = system.coverage.knows_all("writer", service.domain) and not (has_traffic or may_be_local or is_doubted)
     return "idle" if is_idle else "unknown"
