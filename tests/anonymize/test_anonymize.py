@@ -45,6 +45,7 @@ JUDGED_BY_TYPES = (
 #: In these, a finding rests on the name of a sensor's type, or on when the recording ended. The copy has neither.
 JUDGED_BY_WHAT_IS_REPLACED = (
     "one-host/driver-with-unused-input",
+    "rebuilt/route-by-a-detour",
     "silences/uneven-scans-stop",
     "situations/driver-in-sibling-namespace",
     "situations/own-interface-goes-down",

@@ -1,6 +1,8 @@
 """Public bug reports that were rebuilt with real programs, and sniffed with `analyze -i any --ask -w`."""
 
-from recordings import alarms, found, report_of
+from recordings import alarms, found, path_of, report_of
+from rtpslens import rules
+from rtpslens.api import Analysis, sources_of
 
 
 def test_a_result_that_is_not_sent_after_its_goal_has_ended():
@@ -31,3 +33,47 @@ def test_a_slow_service_is_named_and_a_quick_one_is_not():
     (finding,) = found(report_of("situations/client-waits-for-reply"), "service-slow")
     assert (finding.severity, len(finding.frames)) == ("info", 2)
     assert found(report_of("one-host/healthy"), "service-slow") == []
+
+
+def test_a_missing_route_to_a_computer_behind_the_robot():
+    """A PC lacks its route through the robot's Pi. /odom still arrives, and /cmd_vel and /tf_static do not."""
+    report = report_of("rebuilt/route-missing")
+    (finding,) = found(report, "wrong-route")
+    assert alarms(report) == ["wrong-route"]
+    assert "ip route replace 192.168.186.2 via 10.99.0.2" in finding.fix
+
+
+def test_answers_that_only_leave_the_capturing_host_do_not_prove_the_way_back():
+    others = [rule for name, rule in rules.all_rules().items() if name != "wrong-route"]
+    system = Analysis(sources_of([path_of("rebuilt/route-missing")])).run().system()
+    (finding,) = (each for _, each in rules.judge(system, others) if "/tf_static" in each.message)
+    (possible,) = (line for line in finding.details if line.startswith("Still possible"))
+    assert "do not get back" in possible
+    assert not any("packets reach the other" in line for line in finding.details)
+
+
+def test_a_route_through_a_gateway_that_is_not_there():
+    """The same PC's route names an unused address."""
+    report = report_of("rebuilt/gateway-dead")
+    (finding,) = found(report, "wrong-route")
+    assert alarms(report) == ["wrong-route"]
+    assert "10.99.0.77, which answers no ARP" in finding.message
+
+
+def test_a_detour_that_works_is_no_wrong_route():
+    """The same PC sends by its access point, which has the route through the Pi. Every sample arrives."""
+    assert found(report_of("rebuilt/route-by-a-detour"), "wrong-route") == []
+
+
+def test_a_callback_that_waits_for_its_own_call():
+    """The callback of /capture_images calls a camera's service, with one thread and then with a group of its own."""
+    (finding,) = found(report_of("rebuilt/nested-call"), "service-unanswered")
+    assert "it called /camera_1/get_image itself" in finding.message
+    assert "callback group of its own" in finding.fix
+    assert alarms(report_of("rebuilt/nested-call-in-own-group")) == []
+
+
+def test_a_cable_that_is_pulled_before_any_announcement():
+    """A Cyclone talker and listener share a host, whose cable is pulled after 2 s. Kept to loopback, they go on."""
+    assert alarms(report_of("rebuilt/unplugged-early")) == ["interface-lost"]
+    assert alarms(report_of("rebuilt/unplugged-on-loopback")) == []

@@ -35,6 +35,10 @@ def in_order(system: System, at: Break) -> list[str]:
     if not isinstance(path := at.detail, Path):
         return []
     held = [text for stage, text in STAGES.items() if path.outcome(stage) == "proved" and stage != at.stage]
+    # A Discovery Server lets two participants match, although the packets of one never reach the other.
+    sides = (path.writer.participant, path.reader.participant)
+    if sides[0].uses_server and not all(system.contacts.has_answered(*pair) for pair in (sides, sides[::-1])):
+        held = [text for text in held if text != STAGES["reach"]]
     lines = [f"In order: {listed(held, len(STAGES))}."] if held and at.stage != "match" else []
     working = [
         other.writer.topic_name or other.writer.label
@@ -44,7 +48,7 @@ def in_order(system: System, at: Break) -> list[str]:
     ]
     if working:
         verb = "gets" if len(set(working)) == 1 else "get"
-        lines.append(f"The link works both ways: between the same two, {listed(working)} {verb} through meanwhile.")
+        lines.append(f"Between the same two, {listed(working)} {verb} through meanwhile.")
     is_compared = at.stage == "receive" and not path.transit
     if is_compared and path.delivery and (points := system.transits.passed(path.delivery, at.start)):
         lines.append(f"The samples pass every capture point: {listed(points)}.")

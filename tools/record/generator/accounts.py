@@ -71,7 +71,9 @@ SEGMENT = Account(always="shm-segment-small")
 # Addresses and routes
 INTERFACE = Account("wrong-interface unreachable-locator overlapping-subnets localhost-only")
 LOCATOR = Account("wrong-interface address-translated", "unreachable-locator dead-locator-blocks")
-ROUTE = Account("unreachable-locator wrong-interface overlapping-subnets lost-in-transit", symptoms=_CUT_OFF)
+ROUTE = Account(
+    "unreachable-locator wrong-interface overlapping-subnets wrong-route lost-in-transit", symptoms=_CUT_OFF
+)
 ADDRESS = Account("started-offline interface-lost", "unreachable-locator host-id-changed", _GONE)
 
 # The network

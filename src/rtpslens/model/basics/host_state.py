@@ -172,14 +172,15 @@ class HostState:
             ]
 
     def losses_of(self, participant: Participant) -> list[AddressLoss]:
-        """The losses of addresses that a participant of this host had announced, while its process ran."""
+        """The losses of addresses that a participant of this host had announced or sent from, while its process ran."""
         if not self.address_losses or not (process := self.process_of(participant)):
             return []
-        announced = {locator.ip for locator in participant.locators}
+        sources = {ip_text(source.address) for source in participant.source_addresses if not source.relayed}
+        used = {locator.ip for locator in participant.locators} or sources  # a late capture may lack its announcement
         return [
             loss
             for loss in self.address_losses
-            if loss.address in announced and participant.seen.time < loss.after.time
+            if loss.address in used and participant.seen.time < loss.after.time
             if process.was_running(loss.after.time)
             and not (participant.disposed and participant.last.time < loss.after.time)
         ]

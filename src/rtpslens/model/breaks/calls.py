@@ -105,3 +105,17 @@ def stray_reply(system: Observations, call: NoReply) -> Evidence | None:
         if cadence and cadence.last > call.waiting.call.start and writer.samples > requests - open_calls / 2:
             return Evidence(cadence.last.frame, "the server sends a reply, which names none of the requests")
     return None
+
+
+def nested_call(system: Observations, server: Endpoint, request: OpenCall) -> Call | None:
+    """Return the last call of the server's own node, if it came just after the request and its reply was sent."""
+    calls = [
+        call
+        for service in system.ros.services
+        for client in service.clients
+        if client.participant is server.participant and client.node == server.node
+        for call in (*service.totals.recent, *(waiting.call for waiting in service.open_calls))
+        if call.client and (call.client.stats, call.client.entity) == (client.participant.stats, client.entity)
+    ]
+    last = max(calls, key=lambda call: call.start, default=None)
+    return last if last and last.end and 0 < last.start.time - request.call.start.time < SECOND else None

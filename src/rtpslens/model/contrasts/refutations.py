@@ -134,6 +134,11 @@ def blocked_multicast(system: System, at: Break) -> Evidence | None:
 
 
 def lost_answers(system: System, at: Break) -> Evidence | None:
+    sender, receiver = _sides(at)
+    # On the receiver's own host, the capture shows that its answers leave, and not that they arrive.
+    is_seen_leaving = system.host_process(receiver) or not sources_of(receiver).isdisjoint(system.links.local_addresses)
+    if is_seen_leaving and not system.contacts.has_answered(sender, receiver):
+        return None
     for proxy in _other_answers(system, at):
         if entities.is_user(proxy.entity) == (at.stage == "receive"):
             return Evidence(proxy.last_frame, "its answers for another writer pass")

@@ -4,7 +4,8 @@ from itertools import product
 
 from msgspec import Struct as Record
 
-from ..basics.host_state import SharedSubnet
+from ...capture.host_facts import Route
+from ..basics.host_state import HostState, SharedSubnet
 from ..basics.participants import Moment, Participant
 from ..coverage.links import sources_of
 from ..system import System
@@ -60,3 +61,53 @@ def wrong_way_out(system: System, sender: Participant, receiver: Participant) ->
             doubt = None if route.interface in names.values() else f"{route.interface} was not sniffed"
             return WrongWayOut(subnet, target, route.interface, doubt)
     return None
+
+
+class WrongRoute(Record, frozen=True):
+    """By the capturing host's own routes, its packets for `target` do not go back the way that the target's come."""
+
+    target: str
+    route: Route | None
+    dead_since: Moment | None
+    """If the route's gateway does not answer ARP: the first request for it."""
+    neighbour: str | None
+    """The host of other participants on this link that passes the target's packets on."""
+
+
+def wrong_routes(system: System) -> list[tuple[Participant, Participant, WrongRoute]]:
+    """Return the participants of the capturing host, each with a peer that never hears it, and the route to that."""
+    found = []
+    for sender in filter(system.host_process, system.participants):
+        host = system.window.host_state(sender)
+        for receiver in system.participants if host.routes else ():
+            if sender in system.named[receiver] and system.remote(sender, receiver):
+                ways = [system.once(_wrong_route, host, target) for target in sorted(sources_of(receiver))]
+                if ways and all(ways) and not system.contacts.has_answered(receiver, sender):
+                    found += [(sender, receiver, way) for way in ways[:1] if way]
+    return found
+
+
+def _wrong_route(system: System, host: HostState, target: str) -> WrongRoute | None:
+    links, route = system.links, host.route_to(target)
+    if ":" in target or (route and not route.gateway) or not (macs := links.macs_of(target)):
+        return None
+    neighbours = {
+        address
+        for participant in system.participants
+        for address in sources_of(participant)
+        if (direct := host.route_to(address)) and not direct.gateway and not host.has_address(address)
+        if links.macs_of(address) == macs
+    }
+    gateway = route.gateway if route else None
+    if gateway and gateway in links.vain_arp:
+        return WrongRoute(target, route, links.unanswered_arp[gateway], min(neighbours, default=None))
+    is_same_device = gateway in neighbours or not macs.isdisjoint(links.arp_claims.get(gateway or "", ()))
+    return WrongRoute(target, route, None, min(neighbours)) if neighbours and not is_same_device else None
+
+
+def is_behind_dead_gateway(system: System, address: str) -> bool:
+    """Whether an address takes a route that `wrong_routes` has found to be dead."""
+    return any(
+        way.dead_since and system.window.host_state(sender).route_to(address) == way.route
+        for sender, _, way in (system.once(wrong_routes) if address else ())
+    )

@@ -15,4 +15,5 @@ RULES = (
     "started-offline",
     "unreachable-locator",
     "wrong-interface",
+    "wrong-route",
 )

@@ -1,7 +1,8 @@
 """An interface of the capturing host went down or lost its address, while participants used it.
 
 **On the wire.** The host's own state, which `-i` records, shows the interface going down, going away or losing an
-address. A participant of that host had announced that address. Its peers on other hosts fall silent at that time.
+address. A participant of that host had announced that address, or sent from it. Its peers on other hosts fall silent
+at that time.
 
 **Why it matters.** The other hosts cannot be reached. Cyclone DDS also uses that address within the host, so even two
 nodes on one machine stop talking. An interface that is created anew has not joined DDS's multicast group, so

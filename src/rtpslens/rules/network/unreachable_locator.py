@@ -37,6 +37,7 @@ from ...model.contrasts.dead_neighbours import blocking_neighbours
 from ...model.contrasts.interfaces import may_share_subnet, on_other_subnets
 from ...model.contrasts.locators import WrongAddress, announced_addresses, doubled_samples, wrong_addresses
 from ...model.contrasts.ports import blocked_ports, refusals
+from ...model.contrasts.routes import is_behind_dead_gateway
 from ...model.coverage.links import sources_of
 from ...wire import Locator, ros
 from ..advice import firewall_command, setting
@@ -197,6 +198,7 @@ def _refused(system: System, explained: set[Participant]) -> Iterator[Problem]:
     # at all has more wrong with it than one locator.
     deaf = {party for at in system.breaks if at.kind == "unanswered" and at.detail.lives_on for party in at.parties}
     unexplained = [refusal for refusal in unexplained if refusal.participant not in deaf]
+    unexplained = [refusal for refusal in unexplained if not is_behind_dead_gateway(system, refusal.locator.ip or "")]
     for group in grouped(unexplained, lambda refusal: (system.host_of.get(refusal.participant), refusal.error.reason)):
         participants, error = list(dict.fromkeys(refusal.participant for refusal in group)), group[0].error
         message = (

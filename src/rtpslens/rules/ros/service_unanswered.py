@@ -12,8 +12,9 @@ has ended. If the server shuts down during the call, it need not have acknowledg
 **Severity.** Warning.
 
 **Fix.** See whether the server's node is being spun, and whether a callback blocks. A callback that waits for another
-service in the same callback group waits for ever. If the server has answered later calls, it runs, and the finding
-says so. If calls also came faster than it answered them, its queue has overflowed: call it less often.
+service in the same callback group waits for ever. If the server's last call came just after the request, the finding
+names it. If the server has answered later calls, it runs, and the finding says so. If calls also came faster than it
+answered them, its queue has overflowed: call it less often.
 """
 
 from collections import Counter
@@ -25,7 +26,7 @@ from ...common.wording import counted, listed
 from ...model import Endpoint, Evidence, System
 from ...model.basics.participants import SECOND
 from ...model.breaks.base import Break
-from ...model.breaks.calls import stray_reply
+from ...model.breaks.calls import nested_call, stray_reply
 from ...model.ros.calls import Call
 from ...model.ros.services import OpenCall, Service
 from ...model.thresholds import ANSWER_TIMEOUT
@@ -39,6 +40,11 @@ FIX = (
 FIX_STOPPED = (
     "Read the log of {server}. One of its callbacks may block, as when it waits for another service in the same"
     " callback group, or may send no response. If it is a bridge, such as a micro-ROS agent, look at the device."
+)
+FIX_NESTED = (
+    "The callback of {outer} probably waits for the reply of {inner}, which its executor cannot hand over until that"
+    " callback returns. Give the client a callback group of its own, and spin with a `MultiThreadedExecutor`."
+    " If that is so already, see what the callback does after the reply."
 )
 FIX_RACE = "If its log has `failed to send response`, it had not yet discovered the client: retry with a timeout."
 #: So many calls without a reply, within the time that one answer can take, are more than the server can keep up with.
@@ -103,6 +109,10 @@ def _diagnosis(system: System, service: Service, server: Endpoint, calls: list[O
         if others := [owner for owner in counts if owner != busiest]:
             return f"{shown} Its queue overflows, and drops the calls of {listed(others)} too.", fix
         return f"{shown} Its queue overflows.", fix
+    if nested := nested_call(system, server, first):
+        shown = f" {duration(nested.start.time - start)} after the request it called {nested.name} itself. That reply"
+        shown += " was sent, and it has made no call since."
+        return shown, FIX_NESTED.format(outer=service.name, inner=nested.name)
     fix, shown = FIX.format(server=server.owner), ""
     if service.has_replied(server):
         shown = " It has replied before, and the capture does not show why it stopped."
@@ -137,6 +147,8 @@ def _problem(system: System, breaks: list[Break]) -> Problem:
         Evidence(first.acknowledgements.get(server, 0), "the server acknowledges", "ACKNACK/bitmapBase"),
         *log_evidence(logs),
     ]
+    if nested := nested_call(system, server, first):
+        frames.append(Evidence(nested.start.frame, f"the server's own call of {nested.name}"))
     problem = Problem(
         "warning",
         [server, *service.reply_ends(server), *clients],
