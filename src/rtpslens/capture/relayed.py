@@ -12,6 +12,8 @@ from .sources import COMPRESSIONS, Source
 _SLOT = struct.Struct("qqq")
 #: A second process costs about as much time as following so many messages, and one more for so many bytes that cross.
 _MESSAGES_TO_START, _BYTES_FOR_A_MESSAGE = 40_000, 2500
+#: Slots are given back so many at a time, since it takes long to wake the other process.
+_FREED_TOGETHER = scan.RELAY_SLOTS // 2
 #: A compressed byte stands for about this many messages.
 _MESSAGES_IN_A_COMPRESSED_BYTE = 0.02
 
@@ -63,7 +65,7 @@ def relayed(
         pickled = pickle.dumps(result)
         pipes.send(_SLOT.pack(-1, len(pickled), done()) + pickled)
 
-    replay = scan.Replay(memory, scanner)
+    replay, taken = scan.Replay(memory, scanner), 0
     with second_process(work) as pipes:
         pipes.send(bytes(scan.RELAY_SLOTS - 1))  # a byte for each slot that is free
         while len(slot := pipes.incoming.read(_SLOT.size)) == _SLOT.size:
@@ -71,7 +73,8 @@ def relayed(
             advance(bytes_read)
             if start >= 0:
                 replay.take(start, end)
-                pipes.send(b"\0")
+                if (taken := taken + 1) % _FREED_TOGETHER == 0:
+                    pipes.send(bytes(_FREED_TOGETHER))
             elif len(pickled := pipes.incoming.read(end)) == end:
                 memory.madvise(mmap.MADV_DONTNEED)  # the scanner still points into it
                 return pickle.loads(pickled)

@@ -20,9 +20,9 @@ else:
     from .scanner import Scanner
 
 #: A slot is handed over once it holds this much. It has room for the largest message too, which is seldom touched.
-SLOT_FILL = cython.declare(cython.const[i64], 1 << 20)
+SLOT_FILL = cython.declare(cython.const[i64], 1 << 19)
 RELAY_SLOT_SIZE = cython.declare(i64, 2 * SLOT_FILL + max(MAX_RECORD, MAX_TCP_MESSAGE))
-RELAY_SLOTS = 4
+RELAY_SLOTS = 8
 RELAY_MEMORY = (1 + RELAY_SLOTS) * RELAY_SLOT_SIZE
 #: Events are written to a draft, which lies before the slots, and is moved to one when it holds this much. Between
 #: cores that share no cache, small writes to memory that the other core has read would double the time.

@@ -27,11 +27,12 @@ class HashTable:
     words: cython.p_ulonglong
     mask: u64
     count: i64
+    latest: u64  # the slot of the latest search, since the next is often for the same key
 
     def __init__(self, capacity: i64 = 64) -> None:
         """The capacity must be a power of two."""
         self.allocate(capacity)
-        self.count = 0
+        self.count = self.latest = 0
 
     @cython.cfunc
     def allocate(self, capacity: i64) -> None:
@@ -61,7 +62,10 @@ class HashTable:
     @cython.exceptval(check=False)
     def get(self, a: u64, b: u64) -> i64:
         """Return the key's value, or -1 if it has none."""
-        stored: i64 = self.words[self.find(a, b) + 2]
+        at: u64 = self.latest
+        if self.words[at] != a or self.words[at + 1] != b or not self.words[at + 2]:
+            self.latest = at = self.find(a, b)
+        stored: i64 = self.words[at + 2]
         return stored - 1
 
     @cython.cfunc

@@ -9,7 +9,7 @@ from cython import longlong as i64
 from cython import ulonglong as u64
 
 if not cython.compiled:
-    from ..containers.octets import Octets, mix
+    from ..containers.octets import ALL_BITS, Octets, mix
     from ..containers.table import HashTable
     from ..limits import EVIDENCE, FOREVER, MAX_PREFIXES
     from ..packet import Packet, Submessage, packed_words
@@ -29,7 +29,8 @@ SETTLED = cython.declare(cython.const[i64], 1 << 32)
 @cython.inline
 @cython.exceptval(check=False)
 def sample_key(writer_state: WriterState, sn: i64, address_hash: u64) -> u64:
-    return mix(mix(address_hash, writer_state.number), sn)
+    """A writer's next sample gets the next slot, which the processor has already fetched."""
+    return (mix(address_hash, writer_state.number) + sn) & ALL_BITS
 
 
 @cython.final
