@@ -111,6 +111,8 @@ def all_paths(whole: Type, most: int = 2000) -> Iterator[str]:
 
 def shortest_float32(number: float) -> float:
     """Return the shortest decimal that is this 32-bit float: 0.1, where its exact value is 0.10000000149."""
+    if number.is_integer() and abs(number) < 1e6:
+        return number
     for form in ("%.6g", "%.7g", "%.8g"):
         shorter = float(form % number)
         if abs(shorter) < 3.4e38 and _FLOAT32.unpack(_FLOAT32.pack(shorter)) == (number,):

@@ -52,6 +52,11 @@ def _place(name: str, indent: str | None) -> tuple[str | None, int]:
     return (None, sys.maxsize) if indent is None else (indent + _INDENT, WIDTH - len(indent) - len(name))
 
 
+def _writer(kind: Type) -> Callable[[Any, Type, str | None, int], str]:
+    """Return what writes a value of this type that is not null. A struct needs none of the tests in `_text`."""
+    return _members if isinstance(kind, Struct) else _text
+
+
 class _Layout(NamedTuple):
     """How the members of a struct or a union are written. The two templates have a `%s` for each member."""
 
@@ -66,12 +71,7 @@ def _layout(kind: Type, names: tuple[str, ...], indent: str | None, has_nulls: b
     kinds = member_types(kind)
     members = [printable(name).replace("%", "%%") + ": %s" for name in names]
     converted = [
-        (
-            index,
-            _members if isinstance(kinds[name], Struct) and not has_nulls else _text,
-            kinds[name],
-            *_place(printable(name), indent),
-        )
+        (index, _text if has_nulls else _writer(kinds[name]), kinds[name], *_place(printable(name), indent))
         for index, name in enumerate(names)
         if has_nulls or kinds[name] not in _PLAIN
     ]
@@ -96,10 +96,12 @@ def _elements(value: list[Any], element: Type, indent: str | None, room: int) ->
         else:
             texts = list(map(repr, shown)) if element in _PLAIN else [inline(each, element) for each in shown]
         return f"[{', '.join(texts + _more(value))}]"
-    names = _INDEXES[: len(shown)]
-    texts = [_text(each, element, *_place(name, indent)) for name, each in zip(names, shown, strict=True)]
+    write, (inner_indent, inner_room) = _writer(element), _place("", indent)
+    texts = [
+        write(each, element, inner_indent, inner_room - len(name)) for name, each in zip(_INDEXES, shown, strict=False)
+    ]
     more = _more(value)
-    return _fitted(f"[{', '.join(texts + more)}]", names, texts, more, indent, room)
+    return _fitted(f"[{', '.join(texts + more)}]", _INDEXES, texts, more, indent, room)
 
 
 def _map(value: dict[Any, Any], kind: Map, indent: str | None, room: int) -> str:
