@@ -77,3 +77,9 @@ def test_a_cable_that_is_pulled_before_any_announcement():
     """A Cyclone talker and listener share a host, whose cable is pulled after 2 s. Kept to loopback, they go on."""
     assert alarms(report_of("rebuilt/unplugged-early")) == ["interface-lost"]
     assert alarms(report_of("rebuilt/unplugged-on-loopback")) == []
+
+
+def test_our_own_capture_knows_the_addresses_of_its_host():
+    """Its frames have no mark for their direction, as those of `tcpdump -i any` have."""
+    system = Analysis(sources_of([path_of("rebuilt/route-missing")])).run().system()
+    assert system.links.local_addresses == {"10.99.0.3"}

@@ -50,7 +50,7 @@ class Observations(Topology):
 
     @cached_property
     def links(self) -> Links:
-        return Links(self.flow_tracker.neighbours, self.asker_ports)
+        return Links(self.flow_tracker.neighbours, self.asker_ports, self.window.host_addresses())
 
     @cached_property
     def deliveries(self) -> dict[Endpoint, dict[Endpoint, Delivery]]:

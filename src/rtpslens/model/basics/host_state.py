@@ -107,7 +107,8 @@ class HostState:
         self.overwritten: dict[tuple[int, int | None, int], Count] = {}
         """The messages that were lost in shared memory, by their port, and their writer's short pid and entity id."""
         self.processes: list[HostProcess] = []
-        self._addresses: set[str] = set()
+        self.addresses: set[str] = set()
+        """Every address that one of its interfaces has had."""
         self._running: dict[int, HostProcess] = {}
         self._began: int | None = None
 
@@ -118,7 +119,7 @@ class HostState:
                 self._began = self._began or fact.time
                 self._note_losses(fact)
                 self.interfaces[fact.name] = fact
-                self._addresses.update(address.partition("/")[0] for address in fact.addresses)
+                self.addresses.update(address.partition("/")[0] for address in fact.addresses)
             case host_facts.RoutesFact():
                 self.routes = fact.routes
             case host_facts.LimitsFact():
@@ -156,9 +157,6 @@ class HostState:
                 drops = Count(self._since, fact.drops if fact.time == self._began else 0)  # else it has just opened
                 socket = process.sockets.setdefault(fact.inode, HostSocket(fact.port, drops))
                 socket.drops.note(fact.time, fact.drops)
-
-    def has_address(self, address: str) -> bool:
-        return address in self._addresses
 
     def _note_losses(self, fact: InterfaceFact) -> None:
         usable, before = _usable_addresses(fact), self.interfaces.get(fact.name)
@@ -199,7 +197,7 @@ class HostState:
             return None
         for source in participant.source_addresses:
             address = ip_text(source.address)
-            if source.relayed or source.over_tcp or not (address in self._addresses or is_loopback(address)):
+            if source.relayed or source.over_tcp or not (address in self.addresses or is_loopback(address)):
                 continue
             owners = self._by_port.get(source.port, [])
             if not source.port:

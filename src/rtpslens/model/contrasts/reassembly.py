@@ -30,7 +30,7 @@ def split_datagram_targets(system: System, writer: Endpoint) -> list[bytes]:
 def full_reassembly(system: System, address: bytes, writer: Endpoint) -> FullReassembly | None:
     """Return when the fragments that wait at an address first passed its limit, or else Linux's default."""
     host = system.window.host_state(writer.participant)
-    settings = host.sysctls if host.has_address(text := ip_text(address)) and ":" not in text else {}
+    settings = host.sysctls if (text := ip_text(address)) in host.addresses and ":" not in text else {}
     limit = settings.get("net.ipv4.ipfrag_high_thresh")
     room = max(limit * REASSEMBLY_FRAGMENTS // _DEFAULT_LIMIT, 1) if limit else REASSEMBLY_FRAGMENTS
     kept_for = max(settings.get("net.ipv4.ipfrag_time", 0), 0) * SECOND or REASSEMBLY_TIME

@@ -95,7 +95,7 @@ def _wrong_route(system: System, host: HostState, target: str) -> WrongRoute | N
         address
         for participant in system.participants
         for address in sources_of(participant)
-        if (direct := host.route_to(address)) and not direct.gateway and not host.has_address(address)
+        if (direct := host.route_to(address)) and not direct.gateway and address not in host.addresses
         if links.macs_of(address) == macs
     }
     gateway = route.gateway if route else None

@@ -35,7 +35,7 @@ class IcmpError(Record, frozen=True):
 
 
 class Links:
-    def __init__(self, neighbours: scan.Neighbours, asker_ports: AskerPorts) -> None:
+    def __init__(self, neighbours: scan.Neighbours, asker_ports: AskerPorts, recorded: set[str]) -> None:
         self._flows: dict[str, list[scan.IpFlow]] = defaultdict(list)
         self._multicast: dict[str, list[scan.IpFlow]] = defaultdict(list)
         self._rtps: dict[tuple[str, str], list[scan.IpFlow]] = defaultdict(list)
@@ -47,9 +47,13 @@ class Links:
         self.local_addresses = {
             address
             for address, flows in self._flows.items()
-            if names_a_machine(address) and all(flow.outgoing for flow in _first_sightings(flows))
+            if names_a_machine(address)
+            if address in recorded or all(flow.outgoing for flow in _first_sightings(flows))
         }
-        """The capturing host's addresses: those whose packets the capture marks as outgoing, or holds on loopback."""
+        """The addresses from which the capturing host sends.
+
+        The host has `recorded` them as its own, or the capture marks their packets as outgoing or holds them on loopback.
+        """
         loopbacks = {(flow.lane, flow.interface) for flow in neighbours.flows if flow.source == flow.target}
         # One interface of a file can stand for all of a host's, as with `tcpdump -i any`. That one has MAC addresses.
         loopbacks -= {(flow.lane, flow.interface) for flow in neighbours.flows if flow.source_mac}
