@@ -52,7 +52,7 @@ class Links:
         }
         """The addresses from which the capturing host sends.
 
-        The host has `recorded` them as its own, or the capture marks their packets as outgoing or holds them on loopback.
+        The host has `recorded` them, or the capture marks their packets as outgoing or holds them on loopback.
         """
         loopbacks = {(flow.lane, flow.interface) for flow in neighbours.flows if flow.source == flow.target}
         # One interface of a file can stand for all of a host's, as with `tcpdump -i any`. That one has MAC addresses.
