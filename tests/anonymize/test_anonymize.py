@@ -55,6 +55,7 @@ JUDGED_BY_SAMPLES = {
     "rebuilt/result-never-sent": "service-unanswered",
     "field/lifecycle-only-configured": "lifecycle-inactive",
     "field/static-transforms-replaced": "latched-history-short",
+    "silences/simulation-at-half-speed": "slow-simulation",
 }
 KEY = Key(bytes(32))
 

@@ -70,3 +70,9 @@ def test_a_writer_is_not_missing_if_the_capture_lacks_some_of_what_the_server_to
     frames, topic = frames_of("situations/server-killed"), "rq/viewer/get_type_descriptionRequest"
     assert status_of(analyzed(frames), topic) == "no writer"
     assert status_of(analyzed([each for each in frames if b"rt/odom" not in each.data]), topic) == "unknown"
+
+
+@pytest.mark.parametrize(("name", "is_daemon"), [("daemon-with-old-interface", True), ("one-on-loopback", False)])
+def test_a_daemon_on_another_interface_must_be_stopped(name, is_daemon):
+    (finding,) = found(report_of(f"silences/{name}"), "wrong-interface")
+    assert ("`ros2 daemon stop`" in finding.fix) == is_daemon

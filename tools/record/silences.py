@@ -1,6 +1,7 @@
 """Topics on which nothing comes, recorded with `rtpslens analyze -i any --ask` on the host that should receive them."""
 
 import json
+import os
 import sys
 import time
 from pathlib import Path
@@ -90,6 +91,63 @@ def both_on_loopback(lab: Lab) -> Expected:
     """Two Cyclone programs on one host both use `lo`."""
     _on_one_host(lab, LOOPBACK, LOOPBACK)
     return Expected()
+
+
+def _daemon_beside_a_node(lab: Lab, daemon: str) -> None:
+    _, base = _hosts(lab)
+    base.node(11, daemon, nodes=["_ros2cli_daemon_0"])
+    time.sleep(1)
+    base.node(10, nodes=["talker"], endpoints=WRITER)
+
+
+@situation
+def daemon_with_old_interface(lab: Lab) -> Expected:
+    """The daemon of the `ros2` command still uses `lo`, and a later node uses the network's interface."""
+    _daemon_beside_a_node(lab, LOOPBACK)
+    return Expected("wrong-interface", ("/_ros2cli_daemon_0", "loopback"))
+
+
+@situation
+def daemon_started_anew(lab: Lab) -> Expected:
+    """The daemon of the `ros2` command and a node both use the network's interface."""
+    _daemon_beside_a_node(lab, "")
+    return Expected()
+
+
+def _simulate(lab: Lab, **spec: float) -> None:
+    robot, base = _hosts(lab)
+    script = Path(__file__).with_name("sim_node.py")
+    robot.start(os.environ["ROS_PYTHON"], script, json.dumps({"seconds": 8, **spec}), ROS_HOME=str(robot.files))
+    reads = [{"read": "clock", "type": "rosgraph_msgs/Clock", "reliable": False}, {"read": "scan", **SCAN}]
+    base.ros_node(8 + spec.get("rests", 0), "mapper", reads)
+
+
+@situation
+def simulation_at_half_speed(lab: Lab) -> Expected:
+    """Simulated time runs at half of real time."""
+    _simulate(lab, speed=0.5)
+    return Expected("slow-simulation", ("/simulator", "times real time"), ("first-samples-missed",))
+
+
+@situation
+def simulation_in_real_time(lab: Lab) -> Expected:
+    """Simulated time keeps up with real time."""
+    _simulate(lab, speed=1)
+    return Expected()
+
+
+@situation
+def simulation_loops(lab: Lab) -> Expected:
+    """Simulated time keeps up with real time, and jumps back to its start once."""
+    _simulate(lab, speed=1, loops=True)
+    return Expected()
+
+
+@situation
+def simulation_rests(lab: Lab) -> Expected:
+    """Simulated time keeps up with real time, but for a pause of 3 s."""
+    _simulate(lab, speed=1, rests=3)
+    return Expected("rate-changed", ("paused",))
 
 
 @situation

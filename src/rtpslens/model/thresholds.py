@@ -123,6 +123,8 @@ OWNERS_TOGETHER = _SECOND
 
 #: A writer's stamps show its clock once they have kept one offset for this long. History comes in one burst.
 STEADY_CLOCK_TIME = _SECOND // 2
+#: A simulator that keeps up runs at 0.95 to 1 times real time. Below this, rates are plainly lower than their settings.
+SLOW_SIMULATION = 0.9
 #: NTP on a LAN or on Wi-Fi does far better than this.
 CLOCK_TOLERANCE = _SECOND // 10
 #: A stamp that is always further than this behind the capture's clock may be on another clock.

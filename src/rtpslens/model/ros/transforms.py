@@ -81,11 +81,14 @@ class Clock(Record, frozen=True):
     last: Moment
     first_stamp: int
     last_stamp: int
+    always_advances: bool
+    """Whether each time was later than the one before."""
 
     @classmethod
     def of(cls, writer: Endpoint, seen: scan.HeaderStamps) -> "Clock":
         first, last = Moment(seen.first, seen.first_frame), Moment(seen.last, seen.last_frame)
-        return cls(writer, first, last, seen.first_stamp, seen.last_stamp)
+        always_advances = seen.advances + (seen.first_stamp == 0) == seen.count
+        return cls(writer, first, last, seen.first_stamp, seen.last_stamp, always_advances)
 
     def reading(self, time: int) -> float:
         """Return what it showed at a time of the capture, if it ran evenly."""

@@ -39,16 +39,19 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
     for group in grouped(sorted(breaks, key=lambda at: at.start), place):
         at, silent = group[0], [participant_of(each.senders[0]) for each in group]
         first = silent[0]
-        message = f"{labels_of(silent)} on {system.place_of(first)} has sent nothing since"
+        is_one = len({each.label for each in silent}) == 1
+        has, it = ("has", "it") if is_one else ("have", first.label)
+        message = f"{labels_of(silent)} on {system.place_of(first)} {has} sent nothing since"
         message += f" {system.seconds(at.start):.1f} s, for {duration(system.window.silence(first))}"
         if at.detail:
             peer, stall = at.detail
-            message += f", though {peer.label} has asked it for an answer for {duration(stall.length)}."
+            message += f", though {peer.label} has asked {it} for an answer for {duration(stall.length)}."
             message += " It sent no disposal."
         elif has_exited(system, first):
-            message += ". Its process has ended. It sent no disposal, and its lease still runs."
+            message += ". Its process" if is_one else f". The process of {it}"
+            message += " has ended. It sent no disposal, and its lease still runs."
         else:
-            message += f", though it announced itself every {duration(first.period)}."
+            message += f", though {it} announced itself every {duration(first.period)}."
             message += " It sent no disposal, and its lease still runs."
         message += nodes_sentence(silent)
         frames = [evidence for each in group for evidence in each.evidence]

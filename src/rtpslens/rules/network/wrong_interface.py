@@ -11,10 +11,11 @@ own machine and see no other.
 
 **Severity.** Warning.
 
-**Fix.** Name the interface on which the peers are.
+**Fix.** Name the interface on which the peers are. If it is the daemon of the `ros2` command that uses another, run
+`ros2 daemon stop`: the daemon keeps the settings of the shell that first started it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ...common.wording import listed
 from ...model import Participant, System
@@ -27,12 +28,17 @@ from ...model.coverage.links import sources_of
 from ..advice import setting
 from ..base import Cause, Problem, labels_of
 
+STALE_DAEMON = (
+    "Run `ros2 daemon stop`, and then the command again in a shell with the nodes' settings: the daemon keeps the"
+    " settings that it started with."
+)
+
 
 def check(system: System) -> Iterator[Problem]:
     for pair, own_address in on_wrong_interface(system):
         used, heard = sorted(sources_of(pair.a)), sorted(sources_of(pair.b))
         message = (
-            f"{labels_of(pair.here)} uses only the interface with {listed(used)}. {labels_of(pair.there)} is heard from"
+            f"{_use(pair.here)} only the interface with {listed(used)}. {labels_of(pair.there)} is heard from"
             f" {listed(heard)} on another interface of that host, where it does not listen, so they never meet."
         )
         wanted = f"with {own_address}" if own_address else f"on the network of {heard[0]}"
@@ -41,7 +47,7 @@ def check(system: System) -> Iterator[Problem]:
             pair.here,
             announcements([pair.a, pair.b], LOCATORS),
             message,
-            f"Make it use the interface {wanted}{setting('interface', pair.here)}.",
+            _fix(f"Make it use the interface {wanted}{setting('interface', pair.here)}.", pair.here),
             list(filter(None, map(system.links.describe, (used[0], heard[0])))),
             start=pair.since,
             culprits=pair.here,
@@ -54,6 +60,19 @@ def check(system: System) -> Iterator[Problem]:
                 yield _within_a_host(system, at)
 
 
+def _use(participants: Sequence[Participant]) -> str:
+    return f"{labels_of(participants)} {'uses' if len({each.label for each in participants}) == 1 else 'use'}"
+
+
+def _fix(usual: str, *sides: Sequence[Participant]) -> str:
+    """If one side is only the daemon of the `ros2` command, a new setting alone does not reach it."""
+    return f"{usual} {STALE_DAEMON}" if any(all(map(_is_daemon, side)) for side in sides) else usual
+
+
+def _is_daemon(participant: Participant) -> bool:
+    return any(node.startswith("/_ros2cli_daemon") for node in participant.nodes)
+
+
 def _interface_of(participant: Participant) -> str:
     addresses = announced_addresses(participant)
     return f"the {'loopback ' * all(map(is_loopback, addresses))}interface with {listed(addresses)}"
@@ -63,12 +82,12 @@ def _within_a_host(system: System, at: Break) -> Problem:
     pair = at.detail
     both = [*pair.here, *pair.there]
     message = (
-        f"On {system.place_of(pair.a)}, {labels_of(pair.here)} uses only {_interface_of(pair.a)}, and"
+        f"On {system.place_of(pair.a)}, {_use(pair.here)} only {_interface_of(pair.a)}, and"
         f" {labels_of(pair.there)} only {_interface_of(pair.b)}, so they never meet."
     )
     fix = f"Give both the same interface{setting('interface', both)}, and the same setting for multicast."
     frames = announcements([pair.a, pair.b], LOCATORS)
-    return Problem("warning", both, frames, message, fix, start=at.start, breaks=[at])
+    return Problem("warning", both, frames, message, _fix(fix, pair.here, pair.there), start=at.start, breaks=[at])
 
 
 RULE = Cause("wrong-interface", __doc__, check, ("never-met",))

@@ -22,6 +22,7 @@ RULES = (
     "service-rmw-mismatch",
     "service-slow",
     "service-unanswered",
+    "slow-simulation",
     "stale-stamps",
     "subscription-discarded",
     "tf-conflict",
