@@ -185,3 +185,16 @@ def test_shared_memory_is_blamed_without_a_known_topic(name, words):
 )
 def test_a_service_has_the_fate_of_its_paths(name, status):
     assert [service.status for service in report_of(name).services if not service.is_stock] == [status]
+
+
+def test_icmp_errors_of_a_host_that_is_offline_blame_no_locator():
+    """The link of the capturing host is down for 4 s, and that host reports that it has no route to its peers."""
+    assert set(alarms(report_of("generated/own-link-flaps"))) == {"interface-lost"}
+
+
+@pytest.mark.parametrize(
+    ("name", "severity"), [("generated/dropped-and-repaired", "info"), ("one-host/full-receive-buffer", "warning")]
+)
+def test_a_full_socket_is_a_warning_only_if_samples_are_lost(name, severity):
+    """In the first, two networks each bring a copy of every sample of 70 kB, and the reader asks again for some."""
+    assert {finding.severity for finding in found(report_of(name), "receive-buffer-full")} == {severity}

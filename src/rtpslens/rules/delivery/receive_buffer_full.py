@@ -8,7 +8,7 @@ loses the whole sample for one dropped fragment, and a reliable one has to ask a
 
 **Not reported.** Drops from before the capture; a process that is frozen; another host's sockets.
 
-**Severity.** Warning if a topic suffers from it. Otherwise info.
+**Severity.** Warning if a topic loses samples or stalls. Otherwise info, as when every dropped sample is repaired.
 
 **Fix.** Raise `net.core.rmem_max`, and with it `net.core.rmem_default` or the vendor's receive buffer.
 """
@@ -24,7 +24,7 @@ from ...model.breaks.base import Break, Kind, Party, announcements
 from ...model.breaks.presence import presence_breaks
 from ...model.thresholds import EVIDENCE_DELAY, LEAST_SAMPLES
 from ..advice import larger_receive_buffer
-from ..base import Cause, Problem, labels_of
+from ..base import Cause, Problem, Severity, labels_of
 
 EXPLAINS: tuple[Kind, ...] = ("overflowed", "stalled", "lost", "storm", "repaired")
 
@@ -65,7 +65,8 @@ def check(system: System) -> Iterator[Problem]:
             fix = f"{sentence(larger_receive_buffer(participants))}."
             end = socket.drops.until if socket.drops.until < system.window.ended - EVIDENCE_DELAY else None
             subjects: list[Party] = [*participants, *writers]
-            yield Problem("warning", subjects, frames, message, fix, details, socket.drops.since, end, breaks=breaks)
+            severity: Severity = "warning" if any(at.kind != "repaired" for at in breaks) else "info"
+            yield Problem(severity, subjects, frames, message, fix, details, socket.drops.since, end, breaks=breaks)
 
 
 RULE = Cause("receive-buffer-full", __doc__, check, EXPLAINS)

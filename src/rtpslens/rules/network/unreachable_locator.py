@@ -14,7 +14,7 @@
 a change of address, no data arrives, and a blocking send can stall `publish` for seconds.
 
 **Not reported.** A spare locator that gets no traffic, loopback within one host, a relay, NAT whose outside address is
-announced.
+announced. ICMP errors that the capturing host makes while its own interface is down.
 
 **Severity.** Error if a peer's packets go unanswered or to another device. Warning for another subnet or other ICMP.
 Info for doubled samples.
@@ -38,7 +38,8 @@ from ...model.contrasts.interfaces import may_share_subnet, on_other_subnets
 from ...model.contrasts.locators import WrongAddress, announced_addresses, doubled_samples, wrong_addresses
 from ...model.contrasts.ports import blocked_ports, refusals
 from ...model.contrasts.routes import is_behind_dead_gateway
-from ...model.coverage.links import sources_of
+from ...model.coverage.links import IcmpError, sources_of
+from ...model.thresholds import ONSET, STALL_TIMEOUT
 from ...wire import Locator, ros
 from ..advice import firewall_command, setting
 from ..base import UNREACHED, Cause, Problem, cite, labels_of
@@ -199,6 +200,7 @@ def _refused(system: System, explained: set[Participant]) -> Iterator[Problem]:
     deaf = {party for at in system.breaks if at.kind == "unanswered" and at.detail.lives_on for party in at.parties}
     unexplained = [refusal for refusal in unexplained if refusal.participant not in deaf]
     unexplained = [refusal for refusal in unexplained if not is_behind_dead_gateway(system, refusal.locator.ip or "")]
+    unexplained = [refusal for refusal in unexplained if not _was_offline(system, refusal.error)]
     for group in grouped(unexplained, lambda refusal: (system.host_of.get(refusal.participant), refusal.error.reason)):
         participants, error = list(dict.fromkeys(refusal.participant for refusal in group)), group[0].error
         message = (
@@ -226,6 +228,17 @@ def _refused(system: System, explained: set[Participant]) -> Iterator[Problem]:
         if error.reason != "no route":  # that is usual for a spare interface, and stops nothing
             problem.culprits = participants
         yield problem
+
+
+def _was_offline(system: System, error: IcmpError) -> bool:
+    """Whether the capturing host made these errors while its own interface was down, or before ARP had recovered."""
+    return error.reason == "no route" and any(
+        loss.address == error.reporter
+        and loss.after.time - ONSET <= error.first.time
+        and (not loss.back or error.last <= loss.back.time + STALL_TIMEOUT)
+        for each in system.participants
+        for loss in system.window.host_state(each).losses_of(each)
+    )
 
 
 def _listens_only_at(reader: Party, locators: set[Locator]) -> bool:
