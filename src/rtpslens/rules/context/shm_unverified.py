@@ -8,7 +8,7 @@ same path there.
 arrives.
 
 **Not reported.** Participants whose endpoints are all known and share no topic, or whose data does pass on UDP
-or is in a sample of shared memory.
+or is in a sample of shared memory. A Discovery Server that has no endpoints of its own.
 
 **Severity.** Info.
 
@@ -30,6 +30,8 @@ from ..base import Check, Problem, labels_of
 
 
 def _can_share_memory(participant: Participant) -> bool:
+    if participant.is_server and not participant.endpoints:
+        return False
     announced = (endpoint.data for endpoint in participant.endpoints.values() if endpoint.data)
     return participant.offers_shared_memory or any(data.data_sharing for data in announced)
 
