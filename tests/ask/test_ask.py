@@ -12,7 +12,7 @@ import namespaces
 import rtpslens
 from namespaces import RTPSLENS, needs, two_hosts, wait_for
 from recordings import path_of
-from ros import needs_ros, ros_nodes
+from ros import discovery_server, needs_ros, ros_nodes
 
 pytestmark = needs()
 needs_cyclone = pytest.mark.skipif(not find_spec("cyclonedds"), reason="needs the cyclonedds package")
@@ -186,3 +186,18 @@ def test_each_cyclone_process_gives_its_nodes_and_its_static_transforms(tmp_path
         report = asked(host, tmp_path / "late")
     assert sorted(node.name for node in report.nodes) == [f"/{name}" for name in names]
     assert sorted(edge.child for edge in report.transforms) == names
+
+
+@needs_ros
+@pytest.mark.parametrize("is_on_robot", [True, False])
+def test_a_discovery_server_tells_of_its_running_clients(tmp_path, run, is_on_robot):
+    with two_hosts() as (robot, laptop):
+        server = robot.start_apart(*discovery_server(robot.address))
+        client = ["env", f"ROS_DISCOVERY_SERVER={robot.address}:11811"]
+        talker = robot.start_apart(*client, *ros_nodes("talker"))
+        wait_for("ready", laptop.start_apart(*client, *ros_nodes("listener")).stdout)
+        report = asked(robot if is_on_robot else laptop, tmp_path / "late")
+        assert (server.poll(), talker.poll()) == (None, None)
+    assert sorted(node.name for node in report.nodes) == ["/listener", "/talker"]
+    assert (report.findings, report.capture.notes) == ([], [])
+    assert "float64_value" in run("types", tmp_path / "late", "/own_type").stdout

@@ -69,3 +69,9 @@ def test_a_request_for_a_description_fits_ros_2_s_definition(header_size):
 def test_packets_knows_a_type_that_only_a_reply_of_get_type_description_describes(run):
     listed = run("packets", path_of("ros2/asked-jazzy-from-laptop"), "-Y", "ros.msg.basic_types_value.int32_value")
     assert listed.exit_code == 0, listed.stderr
+
+
+def test_a_discovery_server_s_listing_shows_that_a_topic_has_no_writer():
+    statuses = {topic.name: topic.status for topic in report_of("situations/server-asked-late").topics}
+    assert (statuses["rt/odom"], statuses["rt/robot1/odom"]) == ("no writer", "no reader")
+    assert report_of("situations/server-asked-late-remapped").findings == []

@@ -14,6 +14,7 @@ OUTCOMES = {
 HEALTHY = [name for name, outcome in OUTCOMES.items() if not outcome["cause"]]
 NOT_ETHERNET = (
     "server-on-both-sides",
+    "server-asked-late-remapped",
     "unused-interface-goes-down",
     "same-internal-address",
     "second-network-unplugged",

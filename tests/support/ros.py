@@ -18,3 +18,10 @@ needs_ros = pytest.mark.skipif(not _ENVIRONMENT, reason="needs ROS 2, in the vir
 def ros_nodes(*names):
     """The command that runs these nodes in one process. A name holds `talker` or `listener`."""
     return [str(Path(_ENVIRONMENT, "bin", "python").absolute()), str(Path(__file__).with_name("ros_nodes.py")), *names]
+
+
+def discovery_server(address):
+    """The command that runs the Discovery Server of these builds, at port 11811."""
+    prefix = Path(_ENVIRONMENT).absolute()
+    libraries = os.pathsep.join(map(str, [prefix / "lib", *prefix.glob("lib/*/site-packages/ros_fastdds.libs")]))
+    return ["env", f"LD_LIBRARY_PATH={libraries}", str(prefix / "bin/fast-discovery-server"), "42", "-l", address]

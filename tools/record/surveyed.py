@@ -217,6 +217,31 @@ def server_on_one_side(lab: Lab) -> Expected:
     return Expected("discovery-server-silent", ("plain discovery", "/odom"), broken=(ODOM,))
 
 
+def _running_with_server(lab: Lab, wanted: str) -> None:
+    robot, base = lab.host("robot"), lab.host("base")
+    server, client = discovery_server(robot)
+    robot.ros_node(15, "driver", [{"write": "robot1/odom", "rate": 2}], **client)
+    viewer = base.ros_node(15, "viewer", [{"read": wanted}], **client)
+    time.sleep(4)
+    lab.sniff(base, "--ask")
+    viewer.wait()
+    server.terminate()
+
+
+@situation
+def server_asked_late(lab: Lab) -> Expected:
+    """Two clients of a Discovery Server already run when the capture starts, and one lacks the other's namespace."""
+    _running_with_server(lab, "odom")
+    return Expected("topic-name-mismatch", ("/robot1/odom", "/viewer"), broken=(ODOM,))
+
+
+@situation
+def server_asked_late_remapped(lab: Lab) -> Expected:
+    """Two clients of a Discovery Server already run when the capture starts, and use the same name."""
+    _running_with_server(lab, "robot1/odom")
+    return Expected(working=("rt/robot1/odom",))
+
+
 @situation
 def server_on_both_sides(lab: Lab) -> Expected:
     """The robot's node and the base's use the robot's Discovery Server."""

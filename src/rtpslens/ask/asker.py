@@ -15,6 +15,7 @@ from ..common.wording import counted, listed
 from ..errors import InputError
 from ..model import Participant, Tracker
 from ..model.basics.asker import is_asker
+from ..model.breaks.announcements import is_client
 from ..model.identity.domains import domain_of
 from ..wire import PortMapping
 from .addresses import Destination, HostNetwork, discovery_destination
@@ -89,6 +90,8 @@ class Asker:
         for participant in filter(self._is_due, self._heard()):
             self._greet(participant)
         if self._visit:
+            if self._visit.place.server:
+                self._add_clients(self._visit)
             self._visit.step(time.monotonic())
             if self._visit.is_over:
                 self._leave()
@@ -102,7 +105,8 @@ class Asker:
         assert participant.data and destination and domain is not None
         address = self._local_address(destination)
         assert address
-        place = Place(domain, participant.data.domain_tag, address)
+        server = participant.prefix if participant.is_server else None
+        place = Place(domain, participant.data.domain_tag, address, server)
         try:
             visit = self._visit = self._visit or self._join(place, participant)
         except OSError as error:
@@ -113,6 +117,12 @@ class Asker:
             self._asked.add(participant.prefix)
             visit.greet(participant, destination)
 
+    def _add_clients(self, visit: Visit) -> None:
+        for client in filter(is_client, self._heard()):
+            destination = discovery_destination(client)
+            if destination and self._local_address(destination) and not client.is_secured:
+                visit.add_client(client, destination)
+
     def _join(self, place: Place, first_asked: Participant) -> Visit:
         uses_multicast = first_asked.data and first_asked.data.discovery_multicast
         udp = self._network.open_socket(place.local_address, place.domain, self._mapping, not uses_multicast)
@@ -120,7 +130,7 @@ class Asker:
         visit = Visit(place, udp, self._wanted_types, time.monotonic())
         # A secured participant would log that it has refused ours.
         is_secured = any(each.is_secured and self._domain_of(each) == place.domain for each in self._heard())
-        if place.local_address in self._network.sniffed_addresses and not is_secured:
+        if place.local_address in self._network.sniffed_addresses and not is_secured and not place.server:
             visit.greet_group(Destination(_DISCOVERY_GROUP, self._mapping.port("discovery_multicast", place.domain)))
         return visit
 
@@ -147,8 +157,8 @@ class Asker:
             return "no announcement of theirs was heard; listen for longer"
         if participant.is_secured:
             return "they use DDS Security, and answer only those who have a certificate"
-        if participant.uses_server or participant.is_server:
-            return "they use a Discovery Server, and talk only to it and its clients"
+        if is_client(participant):
+            return "they use a Discovery Server, which was not heard, or did not tell of them"
         if not (destination := discovery_destination(participant)):
             return "they announce no UDP port for discovery"
         if not self._local_address(destination):
@@ -163,7 +173,8 @@ class Asker:
             yield "--ask heard no participant, and so sent nothing"
         by_cause = defaultdict(list)
         for participant in self._heard():
-            if any(endpoint.data for endpoint in participant.endpoints.values()):
+            is_asked_server = participant.is_server and participant.prefix in self._asked  # it has no endpoints itself
+            if is_asked_server or any(endpoint.data for endpoint in participant.endpoints.values()):
                 continue
             if participant.prefix in self._asked:
                 cause = "they have no endpoints, or their answer was blocked or passed an interface that is not sniffed"

@@ -25,6 +25,8 @@ class Companion(Asker):
         self._first_heard: dict[bytes, float] = {}
 
     def _is_due(self, participant: Participant) -> bool:
+        if participant.uses_server:
+            return False
         if participant.prefix in self._asked or any(endpoint.data for endpoint in participant.endpoints.values()):
             return False
         now = time.monotonic()

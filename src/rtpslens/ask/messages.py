@@ -7,13 +7,31 @@ from typing import Any
 
 from construct import Bytes, Const, Flag, If, Int32ul, Int64ul, Prefixed, PrefixedArray, Struct, this
 
-from ..wire import Encapsulation, EndpointData, Locator, ParameterList, Pid, encode_parameter, entities, ros, tool
+from ..wire import (
+    Encapsulation,
+    EndpointData,
+    Locator,
+    ParameterList,
+    Pid,
+    encode_parameter,
+    entities,
+    ros,
+    tool,
+    vendors,
+)
 from ..wire.parameters import PL_CDR_LE
 from ..wire.primitives import UDP_V4, UDP_V6, Aligned, Guid, types
 from ..wire.submessages import HAS_DATA, HAS_KEY, INLINE_QOS, LITTLE_ENDIAN, Kind, Submessage, build_message
 
 #: VENDORID_UNKNOWN. No vendor's extensions apply to our participant.
 VENDOR_ID = bytes(2)
+#: A Discovery Server takes only clients that have the vendor id of Fast DDS, whose extension it is.
+CLIENT_VENDOR_ID = vendors.FAST_DDS
+#: The properties that make a Discovery Server tell a client of every participant and endpoint.
+_SUPER_CLIENT = [("PARTICIPANT_TYPE", "SUPER_CLIENT"), ("DS_VERSION", "2.0")]
+#: Fast DDS's own id for RELATED_SAMPLE_IDENTITY, which all of its versions read.
+_SAMPLE_IDENTITY = 0x800F
+_ANNOUNCERS = (entities.SPDP_WRITER, entities.PUBLICATIONS_WRITER, entities.SUBSCRIPTIONS_WRITER)
 #: The size of a type's identifier: its kind and its hash.
 TYPE_ID_SIZE = 15
 #: If rtpslens is killed, the others forget our participant after this long.
@@ -53,10 +71,24 @@ def submessage(kind: Kind, flags: int = 0, **fields: Any) -> Submessage:
     return Submessage(kind, flags | LITTLE_ENDIAN, fields | ids)
 
 
+def _identified(prefix: bytes, sent: Submessage) -> Submessage:
+    """Make an announcement name its origin. A Discovery Server passes it on, and drops one that does not."""
+    if sent.kind != Kind.DATA or int.from_bytes(sent.fields["writer_id"], "big") not in _ANNOUNCERS:
+        return sent
+    origin = {"guid": prefix + sent.fields["writer_id"], "sn": sent.fields["sn"]}
+    qos = [*sent.fields.get("inline_qos", ()), encode_parameter(_SAMPLE_IDENTITY, origin, vendor=CLIENT_VENDOR_ID)]
+    return Submessage(sent.kind, sent.flags | INLINE_QOS, sent.fields | {"inline_qos": qos})
+
+
 def message(prefix: bytes, submessages: Iterable[Submessage], to: bytes | None = None) -> bytes:
-    """Build a message for the participant with the prefix `to`, or for all who receive it."""
+    """Build a message for the participant with the prefix `to`, or for all who receive it.
+
+    Our `prefix` starts with our vendor id.
+    """
+    if prefix.startswith(CLIENT_VENDOR_ID):
+        submessages = [_identified(prefix, each) for each in submessages]
     head = submessage(Kind.INFO_DST, guid_prefix=to) if to else submessage(Kind.INFO_TS, timestamp=time.time_ns())
-    return build_message(prefix, VENDOR_ID, [head, *submessages])
+    return build_message(prefix, prefix[:2], [head, *submessages])
 
 
 def _payload(encapsulation: int, body: bytes) -> bytes:
@@ -77,7 +109,7 @@ def announcement(prefix: bytes, domain: int, domain_tag: str, address: str, port
     locator = Locator(UDP_V4 if len(packed) == 4 else UDP_V6, port, packed.rjust(16, b"\0"))
     values = {
         Pid.PROTOCOL_VERSION: b"\x02\x03",
-        Pid.VENDOR_ID: VENDOR_ID,
+        Pid.VENDOR_ID: prefix[:2],
         Pid.PARTICIPANT_GUID: entities.guid_of(prefix, entities.PARTICIPANT),
         Pid.DOMAIN_ID: domain,
         Pid.DOMAIN_TAG: domain_tag or None,
@@ -86,6 +118,7 @@ def announcement(prefix: bytes, domain: int, domain_tag: str, address: str, port
         Pid.DEFAULT_UNICAST_LOCATOR: locator,
         Pid.PARTICIPANT_LEASE_DURATION: _LEASE_SECONDS,
         Pid.USER_DATA: tool.USER_DATA,
+        Pid.PROPERTY_LIST: _SUPER_CLIENT if prefix.startswith(CLIENT_VENDOR_ID) else None,
     }
     return submessage(Kind.DATA, HAS_DATA, writer_id=entities.SPDP_WRITER, sn=1, payload=_parameter_payload(values))
 

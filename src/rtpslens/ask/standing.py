@@ -59,7 +59,9 @@ class StandingAsker(Asker):
         return self._tried - tried
 
     def _is_due(self, participant: Participant) -> bool:
-        return (self._only is None or participant.prefix in self._only) and super()._is_due(participant)
+        answers_for = [each for each in self._heard() if each.uses_server] if participant.is_server else [participant]
+        is_wanted = self._only is None or any(each.prefix in self._only for each in answers_for)
+        return is_wanted and super()._is_due(participant)
 
     def _remarks(self) -> Iterator[str]:
         return iter(())

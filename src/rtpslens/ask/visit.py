@@ -33,7 +33,13 @@ _MOST_ADDRESSED = 2
 
 _LOOKUP_REQUEST_WRITER, _LOOKUP_REPLY_WRITER = LOOKUP_REQUEST_WRITERS[0], LOOKUP_REPLY_WRITERS[0]
 #: For each built-in writer that we read, its bit in a participant's BUILTIN_ENDPOINT_SET.
-_WRITER_BITS = {entities.PUBLICATIONS_WRITER: 2, entities.SUBSCRIPTIONS_WRITER: 4, _LOOKUP_REPLY_WRITER: 14}
+_SEDP_BITS, _LOOKUP_BITS = (
+    {entities.PUBLICATIONS_WRITER: 2, entities.SUBSCRIPTIONS_WRITER: 4},
+    {_LOOKUP_REPLY_WRITER: 14},
+)
+_WRITER_BITS = _SEDP_BITS | _LOOKUP_BITS
+#: A Discovery Server announces its clients and their endpoints, both reliably. The clients give only their types.
+_SERVER_WRITER_BITS = {entities.SPDP_WRITER: 0} | _SEDP_BITS
 _WRITER_WITHOUT_KEY, _READER_WITHOUT_KEY = 0x03, 0x04
 
 
@@ -43,6 +49,8 @@ class Place(NamedTuple):
     domain: int
     domain_tag: str
     local_address: str
+    server: bytes | None = None
+    """The prefix of the Discovery Server through which they are found, if there is one."""
 
 
 class _Peer(NamedTuple):
@@ -70,8 +78,10 @@ class Visit:
         self.is_over = False
         self.stays = False
         """While this is set, the visit goes on although nothing new comes."""
-        self._prefix = messages.VENDOR_ID + os.urandom(10)
-        self._announcement = messages.announcement(self._prefix, *place, udp.getsockname()[1])
+        self._prefix = (messages.CLIENT_VENDOR_ID if place.server else messages.VENDOR_ID) + os.urandom(10)
+        self._announcement = messages.announcement(
+            self._prefix, place.domain, place.domain_tag, place.local_address, udp.getsockname()[1]
+        )
         self._began = self._last_news = self._next_repeat = now
         self._has_news = False
         self._peers: dict[bytes, _Peer] = {}
@@ -92,12 +102,21 @@ class Visit:
 
     def greet(self, participant: Participant, discovery: Destination) -> None:
         """Ask a participant for its endpoints, and then for its nodes and types."""
-        self._peers[participant.prefix] = _Peer(participant, discovery)
-        self._greeted[discovery], self._has_news = None, True
-        for writer, bit in _WRITER_BITS.items():
+        self._greeted[discovery] = None
+        self._add_peer(_Peer(participant, discovery), _SERVER_WRITER_BITS if self.place.server else _WRITER_BITS)
+
+    def add_client(self, client: Participant, discovery: Destination) -> None:
+        """Ask a client of the place's server for its nodes and types. The server tells each of us of the other."""
+        if client.prefix not in self._peers:
+            self._add_peer(_Peer(client, discovery), _LOOKUP_BITS)
+
+    def _add_peer(self, peer: _Peer, writer_bits: dict[int, int]) -> None:
+        participant = peer.participant
+        self._peers[participant.prefix], self._has_news = peer, True
+        for writer, bit in writer_bits.items():
             if participant.data and participant.data.builtin_endpoints >> bit & 1:
                 reader = Reader(entities.builtin_reader_of(writer), writer)
-                self._readers[entities.guid_of(participant.prefix, writer)] = reader, discovery
+                self._readers[entities.guid_of(participant.prefix, writer)] = reader, peer.discovery
 
     def greet_group(self, group: Destination) -> None:
         """Announce our participant by IPv4 multicast too, which makes those not heard yet announce themselves."""
@@ -245,11 +264,16 @@ class Visit:
         return self._own_entities.setdefault(counterpart.topic, (len(self._own_entities) + 1) << 8 | kind)
 
     def _match(self, peer: _Peer, counterpart: Endpoint) -> int:
-        """Announce an endpoint of ours to the one peer that needs to know of it, and return its entity id."""
+        """Announce an endpoint of ours to the one peer that needs to know of it, and return its entity id.
+
+        A Discovery Server is told once, and passes it on to all of its clients that match.
+        """
         assert counterpart.data
-        entity = self._own_entity(counterpart)
+        is_announced, entity = counterpart.topic in self._own_entities, self._own_entity(counterpart)
+        if self.place.server and is_announced:
+            return entity
         announcer = entities.SUBSCRIPTIONS_WRITER if counterpart.kind == "writer" else entities.PUBLICATIONS_WRITER
-        writer, sn = self._next_sample(peer, announcer)
+        writer, sn = self._next_sample(self._peers[self.place.server] if self.place.server else peer, announcer)
         writer.write(sn, messages.endpoint_announcement(self._prefix, entity, counterpart.data))
         return entity
 

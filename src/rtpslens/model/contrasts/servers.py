@@ -40,8 +40,8 @@ def knows_writers_for(system: System, reader: Endpoint) -> bool:
     A Discovery Server tells a client only of the writers of its topics, so one client's share of them is enough.
     """
     client = reader.participant
-    if not is_client(client):
-        return system.coverage.knows_all("writer", client.domain)
+    if (knows_all := system.coverage.knows_all("writer", client.domain)) or not is_client(client):
+        return knows_all
     servers = [each for each in system.contacts.named[client] if each.is_server]
     if not servers or client.is_secured or system.paths.of(reader):
         return False

@@ -179,14 +179,39 @@ class CaptureCoverage(BlindSpots):
     def knows(self, kind: str, participant: Participant) -> bool:
         """Whether the capture holds every announcement of a writer, or of a reader, that this participant has made."""
         state = self._topology.writer_states[participant].get(announcer(kind))
-        if participant.is_secured or participant.uses_server:
+        if participant.is_secured:
             return False
         if any(each.kind == kind and not (each.data or each.removed) for each in participant.endpoints.values()):
             return False
+        if participant.uses_server:
+            is_listed = participant.is_server or any(each.data for each in participant.endpoints.values())
+            return is_listed and participant.seen.time <= self._listed_at[kind]
         if state is None or not (state.available or state.seen.count):
             return self._has_none_to_announce(participant)
         offered = [(max(state.available, 1), state.offered + 1 if state.available else state.seen.end)]
         return not without(offered, state.complete.spans(), state.skipped.spans())
+
+    @cached_property
+    def _listed_at(self) -> dict[str, int]:
+        """When every Discovery Server had told `--ask` of all its clients' writers, and readers. -1 if one had not."""
+        servers = [each for each in self._topology.participants if each.is_server]
+        return {
+            kind: min((self._end_of_listing(server, kind) for server in servers), default=-1)
+            for kind in ("writer", "reader")
+        }
+
+    def _end_of_listing(self, server: Participant, kind: str) -> int:
+        """A listing counts only if the capture also holds whatever the server has offered since."""
+        state = self._topology.writer_states[server].get(announcer(kind))
+        if state is None or self.doubt(server):
+            return -1
+        ends = (
+            proxy.last
+            for proxy in self._topology.asker_proxies[state]
+            if proxy.received is not None and proxy.received.count
+            if not without([(proxy.base, state.offered + 1)], state.complete.spans())
+        )
+        return max(ends, default=-1)
 
     def _has_none_to_announce(self, participant: Participant) -> bool:
         """Dust's discovery writers greet a new peer together, but one that has nothing to announce stays silent."""

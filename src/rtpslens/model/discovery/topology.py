@@ -58,6 +58,8 @@ class Topology:
         self.named: dict[Participant, dict[Participant, list[Flow]]] = defaultdict(lambda: defaultdict(list))
         #: The senders that address a prefix of which the capture holds nothing else.
         self.address_strangers: set[Participant] = set()
+        #: The acknowledgements of the participant that `--ask` makes.
+        self.asker_proxies: dict[scan.WriterState, list[scan.ReaderProxy]] = defaultdict(list)
         self._index_flows(tracker.by_stats.keys() - self.by_stats.keys())
         for participant in self.participants:
             participant.clock = window.clocks.get(participant.stats.last_lane, 0)
@@ -93,7 +95,9 @@ class Topology:
         """Index the flow records, and add each endpoint that only its traffic shows."""
         registry, participant_of = self.flow_tracker.registry, self.by_stats.get
         for proxy in registry.proxies:
-            if (reader := participant_of(proxy.reader)) and proxy.writer_state.stats not in left_out:
+            if proxy.reader in left_out:
+                self.asker_proxies[proxy.writer_state].append(proxy)
+            elif (reader := participant_of(proxy.reader)) and proxy.writer_state.stats not in left_out:
                 self.proxies[proxy.writer_state].append(proxy)
                 if writer := participant_of(proxy.writer_state.stats):
                     self.named[reader][writer].append(proxy)
