@@ -73,5 +73,12 @@ def test_packets_knows_a_type_that_only_a_reply_of_get_type_description_describe
 
 def test_a_discovery_server_s_listing_shows_that_a_topic_has_no_writer():
     statuses = {topic.name: topic.status for topic in report_of("situations/server-asked-late").topics}
-    assert (statuses["rt/odom"], statuses["rt/robot1/odom"]) == ("no writer", "no reader")
+    assert (statuses["rt/odom"], statuses["rt/robot1/odom"]) == ("no writer", "unknown")
     assert report_of("situations/server-asked-late-remapped").findings == []
+
+
+def test_a_listing_proves_nothing_for_a_client_on_another_host_which_may_use_a_second_server():
+    report = report_of("situations/server-asked-one-of-two")
+    statuses = {topic.name: topic.status for topic in report.topics}
+    assert (statuses["rt/odom"], statuses["rt/robot1/odom"]) == ("unknown", "no reader")
+    assert report.findings == []

@@ -15,6 +15,7 @@ HEALTHY = [name for name, outcome in OUTCOMES.items() if not outcome["cause"]]
 NOT_ETHERNET = (
     "server-on-both-sides",
     "server-asked-late-remapped",
+    "server-asked-one-of-two",
     "unused-interface-goes-down",
     "same-internal-address",
     "second-network-unplugged",

@@ -243,6 +243,23 @@ def server_asked_late_remapped(lab: Lab) -> Expected:
 
 
 @situation
+def server_asked_one_of_two(lab: Lab) -> Expected:
+    """Two robots have a Discovery Server each, and the base lists both. The capture is made on the first robot."""
+    robots, base = [lab.host("robot1"), lab.host("robot2")], lab.host("base")
+    servers = {robot: discovery_server(robot) for robot in robots}
+    for robot, (_, client) in servers.items():
+        robot.ros_node(18, "driver", [{"write": "odom" if robot is robots[1] else "robot1/odom", "rate": 2}], **client)
+    both = ";".join(client["ROS_DISCOVERY_SERVER"] for _, client in servers.values())
+    viewer = base.ros_node(18, "viewer", [{"read": "odom"}], ROS_DISCOVERY_SERVER=both)
+    time.sleep(6)
+    lab.sniff(robots[0], "--ask")
+    viewer.wait()
+    for server, _ in servers.values():
+        server.terminate()
+    return Expected()
+
+
+@situation
 def server_on_both_sides(lab: Lab) -> Expected:
     """The robot's node and the base's use the robot's Discovery Server."""
     _robot_with_server(lab, both=True)

@@ -69,7 +69,7 @@ class Walk:
         known, missing = (writers, "reader") if writers else (readers, "writer")
         text = f"It is {'written' if writers else 'read'} by {_who(known)}"
         is_told = not writers and topic.readers and knows_writers_for(self._system, topic.readers[0])
-        if is_told or self._system.coverage.knows_all(missing, known[0].participant.domain):
+        if is_told or self._system.coverage.knows_all_for(missing, known[0].participant):
             status, text = f"no {missing}", f"{text}, and has no {missing}"
         else:
             status, text = (

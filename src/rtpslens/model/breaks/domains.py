@@ -46,7 +46,7 @@ def would_show_a_writer(system: Observations, writer: Endpoint, reader: Endpoint
     Return whether the capture would show another writer for it.
     """
     waited = min(reader.last, writer.last).time - max(reader.seen, writer.seen).time
-    return waited > 0 and system.coverage.knows_all("writer", reader.participant.domain)
+    return waited > 0 and system.coverage.knows_all_for("writer", reader.participant)
 
 
 def lone_commands(system: Observations) -> Iterator[Break]:

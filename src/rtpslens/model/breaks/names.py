@@ -26,7 +26,7 @@ def misnamed_topics(system: Observations) -> Iterator[Break]:
         reader = readers[0]
         if all(each.participant.is_tool for each in readers):
             continue
-        if system.coverage.knows_all("writer", reader.participant.domain):
+        if system.coverage.knows_all_for("writer", reader.participant):
             text = f"Nobody writes {reader.topic_name}, and nobody reads {writers[0].topic_name}."
             since, evidence = max(reader.seen, writers[0].seen).time, announcements([reader, *writers])
             yield Break("misnamed", "failed", writers, readers, text, since, None, evidence)
@@ -49,7 +49,7 @@ def is_unserved(system: Observations, service: Service) -> bool:
     """Whether the capture proves that there is no server. A client sends nothing until it has found one."""
     if service.servers or any(client.has_traffic for client in service.clients):
         return False
-    return system.coverage.knows_all("reader", service.domain)
+    return all(system.coverage.knows_all_for("reader", client.participant) for client in service.clients)
 
 
 def _near_names(

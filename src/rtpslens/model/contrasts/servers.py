@@ -40,8 +40,10 @@ def knows_writers_for(system: System, reader: Endpoint) -> bool:
     A Discovery Server tells a client only of the writers of its topics, so one client's share of them is enough.
     """
     client = reader.participant
-    if (knows_all := system.coverage.knows_all("writer", client.domain)) or not is_client(client):
+    if (knows_all := system.coverage.knows_all_for("writer", client)) or not is_client(client):
         return knows_all
+    if system.window.host_state(client).processes and not system.host_process(client):
+        return False  # it runs on another host, where it may use one more server
     servers = [each for each in system.contacts.named[client] if each.is_server]
     if not servers or client.is_secured or system.paths.of(reader):
         return False

@@ -242,4 +242,21 @@ class CaptureCoverage(BlindSpots):
 
     def knows_all(self, kind: str, domain: int | None) -> bool:
         """Whether the capture holds every announcement of a writer, or of a reader, in this domain."""
+        return self._knows_all_heard(kind, domain) and self._with_unseen_servers.isdisjoint({domain, None})
+
+    def knows_all_for(self, kind: str, participant: Participant) -> bool:
+        """Whether the capture holds every announcement of a writer, or of a reader, that this participant can find."""
+        return self._knows_all_heard(kind, participant.domain) and not self._may_have_unseen_server(participant)
+
+    def _knows_all_heard(self, kind: str, domain: int | None) -> bool:
         return self._half_known.isdisjoint({(kind, domain), (kind, None)})
+
+    @cached_property
+    def _with_unseen_servers(self) -> set[int | None]:
+        return {each.domain for each in self._topology.participants if self._may_have_unseen_server(each)}
+
+    def _may_have_unseen_server(self, participant: Participant) -> bool:
+        """A client does not announce its Discovery Servers, so only a capture of its whole host shows all of them."""
+        if not participant.uses_server or participant.is_server:
+            return False
+        return not (self._topology.host_process(participant) and "lo" in self._topology.window.interface_names.values())

@@ -254,7 +254,7 @@ class Paths:
             for pairing in apart:
                 if readers := [reader for reader in pairing.readers if reader not in served]:
                     served.update(readers)
-                    is_sure = self._system.coverage.knows_all("writer", readers[0].participant.domain)
+                    is_sure = self._system.coverage.knows_all_for("writer", readers[0].participant)
                     doubt = None if is_sure else "the capture does not hold every participant's writers"
                     yield from _mismatch(replace(pairing, readers=readers), doubt)
 

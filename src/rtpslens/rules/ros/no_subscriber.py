@@ -41,7 +41,7 @@ def check(system: System) -> Iterator[Problem]:
         if writer.participant in tools or (writer.type in ros.VELOCITY_TYPES and "cmd" in name)
         if is_own(writer) and not writer.has_traffic and writer not in explained
         if writer.last.time - writer.seen.time >= STALL_TIMEOUT
-        if system.coverage.knows_all("reader", writer.participant.domain)
+        if system.coverage.knows_all_for("reader", writer.participant)
     )
     return (_problem(system, writer) for writer in islice(unread, MOST_FINDINGS))
 
