@@ -82,3 +82,9 @@ def test_a_listing_proves_nothing_for_a_client_on_another_host_which_may_use_a_s
     statuses = {topic.name: topic.status for topic in report.topics}
     assert (statuses["rt/odom"], statuses["rt/robot1/odom"]) == ("unknown", "no reader")
     assert report.findings == []
+
+
+def test_a_service_whose_server_is_a_client_in_another_domain_is_not_called_unserved():
+    report = report_of("situations/server-asked-two-domains")
+    assert {service.status for service in report.services if service.name == "/reset"} == {"unknown"}
+    assert report.findings == []

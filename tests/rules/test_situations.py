@@ -16,6 +16,7 @@ NOT_ETHERNET = (
     "server-on-both-sides",
     "server-asked-late-remapped",
     "server-asked-one-of-two",
+    "server-asked-two-domains",
     "unused-interface-goes-down",
     "same-internal-address",
     "second-network-unplugged",

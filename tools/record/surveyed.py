@@ -260,6 +260,20 @@ def server_asked_one_of_two(lab: Lab) -> Expected:
 
 
 @situation
+def server_asked_two_domains(lab: Lab) -> Expected:
+    """Two clients of one Discovery Server have different domain ids, which does not keep them apart."""
+    robot, base = lab.host("robot"), lab.host("base")
+    server, client = discovery_server(robot)
+    robot.ros_node(18, "driver", [{"write": "odom", "rate": 2}, {"serve": "reset"}], ROS_DOMAIN_ID="42", **client)
+    viewer = base.ros_node(18, "viewer", [{"read": "odom"}, {"call": "reset", "count": 1}], ROS_DOMAIN_ID="7", **client)
+    time.sleep(6)
+    lab.sniff(base, "--ask")
+    viewer.wait()
+    server.terminate()
+    return Expected(working=(ODOM,))
+
+
+@situation
 def server_on_both_sides(lab: Lab) -> Expected:
     """The robot's node and the base's use the robot's Discovery Server."""
     _robot_with_server(lab, both=True)

@@ -249,7 +249,13 @@ class CaptureCoverage(BlindSpots):
         return self._knows_all_heard(kind, participant.domain) and not self._may_have_unseen_server(participant)
 
     def _knows_all_heard(self, kind: str, domain: int | None) -> bool:
-        return self._half_known.isdisjoint({(kind, domain), (kind, None)})
+        return self._half_known.isdisjoint({(kind, domain), (kind, None)}) and domain not in self._joined_domains
+
+    @cached_property
+    def _joined_domains(self) -> set[int | None]:
+        """The domains of Discovery Servers' clients, if there are several. A peer may then be in any of them."""
+        domains = {each.domain for each in self._topology.participants if each.uses_server and not each.is_server}
+        return domains if len(domains - {None}) > 1 else set()
 
     @cached_property
     def _with_unseen_servers(self) -> set[int | None]:
