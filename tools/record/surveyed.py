@@ -266,7 +266,7 @@ def server_asked_two_domains(lab: Lab) -> Expected:
     server, client = discovery_server(robot)
     robot.ros_node(18, "driver", [{"write": "odom", "rate": 2}, {"serve": "reset"}], ROS_DOMAIN_ID="42", **client)
     viewer = base.ros_node(18, "viewer", [{"read": "odom"}, {"call": "reset", "count": 1}], ROS_DOMAIN_ID="7", **client)
-    time.sleep(6)
+    time.sleep(10)  # so that the capture holds no trace of the call
     lab.sniff(base, "--ask")
     viewer.wait()
     server.terminate()
