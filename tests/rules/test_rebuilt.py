@@ -1,7 +1,7 @@
 """Public bug reports that were rebuilt with real programs, and sniffed with `analyze -i any --ask -w`."""
 
 from recordings import alarms, found, path_of, report_of
-from rtpslens import rules
+from rtpslens import analyze, rules
 from rtpslens.api import Analysis, sources_of
 
 
@@ -83,3 +83,37 @@ def test_our_own_capture_knows_the_addresses_of_its_host():
     """Its frames have no mark for their direction, as those of `tcpdump -i any` have."""
     system = Analysis(sources_of([path_of("rebuilt/route-missing")])).run().system()
     assert system.links.local_addresses == {"10.99.0.3"}
+
+
+def test_a_capture_from_each_end_still_shows_the_wrong_interface():
+    """A Cyclone reader uses a spare interface of its host, and then the right one. Both hosts are sniffed."""
+    wrong, right = (
+        [path_of(f"rebuilt/{x}-interface-{end}") for end in ("reader", "writer")] for x in ("wrong", "right")
+    )
+    for paths in (wrong, wrong[::-1]):
+        report = analyze(paths)
+        (finding,) = found(report, "wrong-interface")
+        assert alarms(report) == ["wrong-interface"]
+        assert "with 10.99.0.1" in finding.fix
+    assert alarms(analyze(right)) == []
+
+
+def test_a_client_behind_a_nat_whose_discovery_server_runs():
+    """The server's host has no route to the address that the client announces."""
+    report = report_of("rebuilt/server-client-behind-nat")
+    (finding,) = found(report, "unreachable-locator")
+    assert alarms(report) == ["unreachable-locator"]
+    assert "announces 10.77.0.2, but its packets arrive from 10.99.0.2" in finding.message
+    assert found(report_of("discovery-server"), "unreachable-locator") == []
+
+
+def test_the_client_alone_cannot_tell_whether_its_discovery_server_runs():
+    (finding,) = found(report_of("rebuilt/server-client-behind-nat-inside"), "discovery-server-silent")
+    assert "If the server runs" in finding.fix
+
+
+def test_a_client_that_comes_after_its_server_has_left():
+    """The server exits after its first call, and a second client waits. In the other run, the server stays."""
+    (finding,) = found(report_of("rebuilt/server-left"), "service-no-server")
+    assert "The server /name_0 left at 3.5 s" in finding.message
+    assert found(report_of("rebuilt/server-stays"), "service-no-server") == []

@@ -52,9 +52,9 @@ class CaptureWindow:
                 if (time := fact.time + file.time - file.stamp) <= self.began + scanner.until:
                     self._host_states[file.lane].add(replace(fact, time=time))
 
-    def host_addresses(self) -> set[str]:
-        """The addresses that the capturing hosts have recorded as their own."""
-        return {address for state in self._host_states.values() for address in state.addresses}
+    def host_addresses(self) -> dict[int, set[str]]:
+        """The addresses that the capturing host of each lane has recorded."""
+        return {lane: set(state.addresses) for lane, state in self._host_states.items()}
 
     def host_state(self, participant: Participant) -> HostState:
         """The recorded state of the host on which a participant was captured.

@@ -36,8 +36,20 @@ def _unmet(system: System, pair: Strangers) -> bool:
 
 def on_wrong_interface(system: System) -> Iterator[tuple[Strangers, str | None]]:
     """Yield participants of the capturing host as `here`, with the host's address on the peers' subnet, if it shows."""
-    local = system.links.local_addresses
+    found = list(_misplaced(system, system.links.local_addresses))
+    yield from found
+    named = {pair.a for pair, _ in found}
+    # With a capture from each end, both sides are local. The side that hears the other can still be judged.
+    lanes = system.links.local_addresses_by_lane()
+    for lane, local in lanes.items() if len(lanes) > 1 else ():
+        for pair, own_address in _misplaced(system, local):
+            is_heard = any(point.lane == lane for point in points_of(system, pair.b))
+            if is_heard and pair.a not in named and system.remote(pair.a, pair.b):
+                named.add(pair.a)
+                yield pair, own_address
 
+
+def _misplaced(system: System, local: set[str]) -> Iterator[tuple[Strangers, str | None]]:
     def side(participant: Participant) -> tuple[bool, frozenset[str]] | None:
         sources = sources_of(participant)
         return (sources <= local, _subnets(participant)) if sources else None

@@ -9,7 +9,8 @@ from ...wire import entities
 from ...wire.primitives import ip_text
 from ..basics.addresses import is_container, is_loopback, names_a_machine, network_of
 from ..basics.participants import SECOND, Moment, Participant
-from ..breaks.base import participant_of
+from ..breaks.announcements import Probe
+from ..breaks.base import Break, participant_of
 from ..breaks.numbering import translations
 from ..breaks.unanswered_discovery import doubt_of, unanswered_discoveries
 from ..coverage.links import sources_of
@@ -70,9 +71,30 @@ def wrong_addresses(system: System) -> list[WrongAddress]:
             if reason and (call.lives_on or participant is call.caller):
                 wrong = WrongAddress(participant, peer, reason, call.first, call.last, doubt_of(system, call))
                 found.setdefault((participant, peer), wrong)
-    for wrong in _sent_to_loopback(system):
+    for wrong in (*_sent_to_loopback(system), *clients_out_of_reach(system)):
         found.setdefault((wrong.participant, wrong.peer), wrong)
     return list(found.values())
+
+
+def running_servers(system: System, at: Break) -> Iterator[tuple[Participant, Probe]]:
+    """Yield the Discovery Servers that ran where a client called in vain, each with those calls."""
+    for probe in at.detail:
+        for server in system.contacts.listeners.get((probe.address, probe.port), ()):
+            shared = min(server.last.time, probe.last.time) - max(server.seen.time, probe.first.time)
+            if server.is_server and shared >= ANSWER_TIMEOUT:
+                yield server, probe
+
+
+def clients_out_of_reach(system: System) -> Iterator[WrongAddress]:
+    """Find the clients whose calls come to a running Discovery Server from an address that they do not announce."""
+    for at in (at for at in system.breaks if at.kind == "no-server"):
+        client = participant_of(at.senders[0])
+        announced = sorted(filter(names_a_machine, announced_addresses(client)))
+        for server, probe in running_servers(system, at):
+            source = system.links.outermost_source(sources_of(client), [probe.address])
+            if announced and source and source not in announced:
+                reason = f"announces {', '.join(announced)}, but its packets arrive from {source}"
+                yield WrongAddress(client, server, reason, probe.first, probe.last, None)
 
 
 def _sent_to_loopback(system: System) -> Iterator[WrongAddress]:

@@ -7,6 +7,7 @@ from itertools import product
 from msgspec import Struct as Record
 
 from ... import scan
+from ...common.grouping import grouped
 from ...wire.primitives import ip_text
 from ..basics.addresses import is_loopback, is_multicast, names_a_machine
 from ..basics.asker import AskerPorts
@@ -35,7 +36,8 @@ class IcmpError(Record, frozen=True):
 
 
 class Links:
-    def __init__(self, neighbours: scan.Neighbours, asker_ports: AskerPorts, recorded: set[str]) -> None:
+    def __init__(self, neighbours: scan.Neighbours, asker_ports: AskerPorts, recorded: dict[int, set[str]]) -> None:
+        self._recorded = recorded
         self._flows: dict[str, list[scan.IpFlow]] = defaultdict(list)
         self._multicast: dict[str, list[scan.IpFlow]] = defaultdict(list)
         self._rtps: dict[tuple[str, str], list[scan.IpFlow]] = defaultdict(list)
@@ -48,7 +50,7 @@ class Links:
             address
             for address, flows in self._flows.items()
             if names_a_machine(address)
-            if address in recorded or all(flow.outgoing for flow in _first_sightings(flows))
+            if any(address in each for each in recorded.values()) or _only_leave(flows)
         }
         """The addresses from which the capturing host sends.
 
@@ -86,6 +88,15 @@ class Links:
             first = Moment(repeats.first, repeats.first_frame)
             error = IcmpError(reason, ip_text(reporter), ip_text(source), port, mtu, repeats.count, first, repeats.last)
             self.icmp_errors[ip_text(target)].append(error)
+
+    def local_addresses_by_lane(self) -> dict[int, set[str]]:
+        """Return the addresses from which the host of each capture sends."""
+        found: dict[int, set[str]] = defaultdict(set)
+        for address, flows in self._flows.items():
+            for own in grouped(flows, lambda flow: flow.lane) if names_a_machine(address) else ():
+                if address in self._recorded.get(own[0].lane, ()) or _only_leave(own):
+                    found[own[0].lane].add(address)
+        return found
 
     def answers_no_arp(self, participant: Participant) -> bool:
         """Whether ARP for a participant's address went unanswered while it ran, so that no unicast could go to it."""
@@ -151,9 +162,9 @@ def _mac_text(mac: int) -> str:
     return mac.to_bytes(6, "little").hex(":")
 
 
-def _first_sightings(flows: list[scan.IpFlow]) -> Iterable[scan.IpFlow]:
-    """Return the first flow to each target. A packet that is only forwarded comes in before it goes out."""
-    return {flow.target: flow for flow in reversed(flows)}.values()
+def _only_leave(flows: list[scan.IpFlow]) -> bool:
+    """Whether the first flow to each target is outgoing. A forwarded packet comes in before it goes out."""
+    return all(flow.outgoing for flow in {flow.target: flow for flow in reversed(flows)}.values())
 
 
 def sources_of(participant: Participant) -> set[str]:

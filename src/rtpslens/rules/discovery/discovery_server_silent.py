@@ -6,7 +6,7 @@ is ever sent to it. Clients and plain participants in one capture are noted too.
 **Why it matters.** The client finds nobody, and `ros2 topic list` is empty.
 
 **Not reported.** A server that starts late, a dead backup beside a live server, a server on the client's own host,
-which may answer through shared memory.
+which may answer through shared memory. A client behind a NAT whose server runs, which is `unreachable-locator`.
 
 **Severity.** Error if ICMP says that the port is closed. Otherwise a warning, or info if the capture sees nothing
 from that address. A plain participant beside clients is a warning if they have the two ends of a topic, and else info.
@@ -18,10 +18,12 @@ from that address. A plain participant beside clients is a warning if they have 
 from collections.abc import Iterator
 
 from ...common.grouping import grouped
+from ...common.wording import listed
 from ...model import Evidence, System
 from ...model.basics.participants import concurrent
 from ...model.breaks.announcements import is_client
 from ...model.breaks.base import announcements, participant_of
+from ...model.contrasts.locators import announced_addresses, clients_out_of_reach, running_servers
 from ..base import Cause, Problem, cite, labels_of
 from ..settings import settings_of
 
@@ -46,7 +48,8 @@ def check(system: System) -> Iterator[Problem]:
 
 
 def _unanswered(system: System) -> Iterator[Problem]:
-    links, breaks = system.links, (at for at in system.breaks if at.kind == "no-server")
+    links, out_of_reach = system.links, {wrong.participant for wrong in clients_out_of_reach(system)}
+    breaks = (at for at in system.breaks if at.kind == "no-server" and at.senders[0] not in out_of_reach)
     for group in grouped(breaks, lambda at: frozenset((to.address, to.port) for to in at.detail)):
         at, probes, clients = group[0], group[0].detail, [each.senders[0] for each in group]
         message = f"{labels_of(clients)} {at.text.removeprefix('It ')}"
@@ -60,7 +63,16 @@ def _unanswered(system: System) -> Iterator[Problem]:
             *(Evidence(error.first.frame, f"ICMP: {error.reason}", "icmp.type icmpv6.type type") for error in errors),
             *cite(arp, "ARP asks for the server in vain", "arp.dst.proto_ipv4 pdst"),
         ]
-        problem = Problem("error" if errors else "warning", clients, frames, message, FIX, start=at.start, breaks=group)
+        fix = FIX
+        if not errors:
+            own = listed(ip for each in clients for ip in announced_addresses(participant_of(each))) or "its clients"
+            way_back = f"check that UDP passes both ways between it and {own}, with no NAT on the way."
+            fix = f"{FIX} If the server runs, {way_back}"
+            if servers := [server for server, _ in running_servers(system, at)]:
+                message += " A server runs there."
+                frames += announcements(servers[:1])
+                fix = f"Keep the server, and {way_back}"
+        problem = Problem("error" if errors else "warning", clients, frames, message, fix, start=at.start, breaks=group)
         yield problem.unless(at.doubt)
 
 

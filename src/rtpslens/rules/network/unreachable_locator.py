@@ -3,7 +3,7 @@
 **On the wire.** One of these:
 
 - Its packets come from an address that is in none of its locators, or it announces only loopback or a container's
-  address, and from then on it answers nothing of a peer's.
+  address, and from then on it answers nothing of a peer's, or a running Discovery Server does not answer it.
 - One of its ports never answers, while another does.
 - It announces itself on the same link as others, from another subnet, and neither side sends the other anything.
 - One of its locators, or of its readers' own, draws ICMP errors while it runs.
@@ -261,4 +261,4 @@ def _doubled(system: System) -> Iterator[Problem]:
         yield Problem("info", participants, frames, message, fix, start=min(copies.values()).time)
 
 
-RULE = Cause("unreachable-locator", __doc__, check, ("never-met", *UNREACHED))
+RULE = Cause("unreachable-locator", __doc__, check, ("never-met", "no-server", *UNREACHED))

@@ -1,11 +1,13 @@
 """A node has a client for a service or an action that nobody serves.
 
-**On the wire.** A writer of requests exists for 2 s or more, and no reader of them exists in its domain at any time.
-The capture holds every reader's announcement. Calls themselves do not show: with no server, DDS sends nothing.
+**On the wire.** A writer of requests exists for 2 s or more, and no reader of them exists in its domain at any time,
+or the last one left before the writer came. The capture holds every reader's announcement. Calls themselves do not
+show: with no server, DDS sends nothing.
 
 **Why it matters.** A call goes nowhere, and `wait_for_service` never returns. A client that is never used does no harm.
 
-**Not reported.** A server that starts late, or that has gone. A client that `service-name-mismatch` explains.
+**Not reported.** A server that starts late, or that leaves while its client is there. A client that
+`service-name-mismatch` explains.
 
 **Severity.** Warning if the client has waited for 10 s, and its node has no topic and no other service, as with
 `ros2 service call`. Otherwise info.
@@ -18,7 +20,7 @@ from collections.abc import Iterator
 from ...common.grouping import grouped
 from ...common.selection import nearest
 from ...common.wording import listed
-from ...model import Endpoint, System
+from ...model import Endpoint, Evidence, System
 from ...model.breaks.base import announcements
 from ...model.breaks.mute_nodes import endpoints_beside
 from ...model.breaks.names import is_unserved
@@ -34,7 +36,8 @@ MOST_SUGGESTIONS = 20
 def check(system: System) -> Iterator[Problem]:
     services = system.ros.services
     misnamed = {at.detail[0] for at in system.breaks if at.kind == "misnamed-service"}
-    unserved = [each for each in services if is_unserved(system, each) and _is_awaited(each) and each not in misnamed]
+    awaited = (each for each in services if any(map(_has_waited, each.clients)))
+    unserved = [each for each in awaited if is_unserved(system, each) and each not in misnamed]
     groups = grouped(unserved, lambda service: (service.domain, frozenset(client.owner for client in service.clients)))
     for number, same in enumerate(groups):
         clients = [client for service in same for client in service.clients]
@@ -46,6 +49,32 @@ def check(system: System) -> Iterator[Problem]:
         fix = "Start the server, or correct the name or the namespace. Until then, calls hang and send no packet."
         severity: Severity = "warning" if _only_waits(clients[0], same[0]) else "info"
         yield Problem(severity, clients, announcements(clients), message, fix, details)
+    yield from _after_the_server(system)
+
+
+def _after_the_server(system: System) -> Iterator[Problem]:
+    """Find the clients that came when every server of their service had left."""
+    late: list[tuple[Service, Endpoint, Endpoint]] = []
+    for service in system.ros.services:
+        if service.servers and all(server.left for server in service.servers):
+            server = max(service.servers, key=lambda each: each.left or each.last)
+            late += [(service, server, each) for each in service.clients if _came_too_late(system, each, server)]
+    for group in grouped(late, lambda each: each[1].participant):
+        service, server, client = group[0]
+        clients, left = [each for *_, each in group], server.left or server.last
+        message = (
+            f"Nobody serves {listed(each.name for each, *_ in group)} any more, which"
+            f" {listed(each.owner for each in clients)} can call. The server {server.owner} left at"
+            f" {system.seconds(left.time):.1f} s, before the client came."
+        )
+        fix = f"Start {server.owner} again. If it should have stayed, read its log, and check that it keeps spinning."
+        frames = [Evidence(left.frame, "the server says goodbye", "PID_STATUS_INFO"), *announcements(clients)]
+        yield Problem("warning" if _only_waits(client, service) else "info", clients, frames, message, fix)
+
+
+def _came_too_late(system: System, client: Endpoint, server: Endpoint) -> bool:
+    is_late = client.seen.time > (server.left or server.last).time and not client.has_traffic
+    return is_late and _has_waited(client) and system.coverage.knows_all_for("reader", client.participant)
 
 
 def _only_waits(client: Endpoint, service: Service) -> bool:
@@ -63,8 +92,8 @@ def _suggestion(service: Service, services: list[Service]) -> str:
     return nearest(service.name, [other.name for other in alike if other.type == service.type])
 
 
-def _is_awaited(service: Service) -> bool:
-    return any(client.last.time - client.seen.time >= ANSWER_TIMEOUT for client in service.clients)
+def _has_waited(client: Endpoint) -> bool:
+    return client.last.time - client.seen.time >= ANSWER_TIMEOUT
 
 
 RULE = Check("service-no-server", __doc__, check, can_follow=True)
