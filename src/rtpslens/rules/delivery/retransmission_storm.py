@@ -10,9 +10,9 @@ capture.
 
 **Severity.** Warning.
 
-**Fix.** Remove the cause of the loss. If the samples pass the capture point and are still asked for, raise the
-receiver's socket buffer. Otherwise keep messages within the MTU, and limit the rate. Best effort does not help: it
-loses those samples.
+**Fix.** Remove the cause of the loss. If the samples pass the capture point and are still asked for, or the capture
+was made on the writer's host, look at the receiver's socket buffer first. Otherwise keep messages within the MTU, and
+limit the rate. Best effort does not help: it loses those samples.
 """
 
 from collections.abc import Iterator
@@ -21,6 +21,7 @@ from ...common.units import size
 from ...common.wording import listed, sentence
 from ...model import System
 from ...model.breaks.base import Break, participant_of
+from ...model.contrasts.refutations import loss_before_capture
 from ..advice import larger_receive_buffer, setting
 from ..base import Problem, Symptom
 
@@ -34,10 +35,12 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
         sender = [participant_of(writer)]
         smaller = f"keep messages within the MTU{setting('message size', sender)}"
         smaller += f" and limit the rate{setting('flow control', sender)}."
+        buffer = larger_receive_buffer(reader.participant for reader in storm.readers)
+        overflow = f"If `nstat -az UdpRcvbufErrors` grows on the reader's host, {buffer}."
         if storm.is_lost_beyond:
-            buffer = larger_receive_buffer(reader.participant for reader in storm.readers)
-            fix = "The samples are lost beyond the capture point. If `nstat -az UdpRcvbufErrors` grows on the reader's"
-            fix += f" host, {buffer}. If not, the link loses them: {smaller}"
+            fix = f"The samples are lost beyond the capture point. {overflow} If not, the link loses them: {smaller}"
+        elif loss_before_capture(system, at):  # the capture was made on the writer's host, which refutes that
+            fix = f"{overflow} If not, the writer's host or the link loses them: {smaller}"
         else:
             fix = f"Packets are lost before the capture point. Check the link, {smaller}"
         yield Problem("warning", at.parties, at.evidence, message, fix, (), at.start, at.end, breaks=[at])
