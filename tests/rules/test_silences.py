@@ -76,3 +76,14 @@ def test_a_writer_is_not_missing_if_the_capture_lacks_some_of_what_the_server_to
 def test_a_daemon_on_another_interface_must_be_stopped(name, is_daemon):
     (finding,) = found(report_of(f"silences/{name}"), "wrong-interface")
     assert ("`ros2 daemon stop`" in finding.fix) == is_daemon
+
+
+def test_a_latched_sensor_topic_is_no_alarm_since_it_may_have_been_written_once():
+    (finding,) = report_of("silences/latched-camera-silent").findings
+    assert finding.severity == "info" and "make the subscription transient local" in finding.fix
+
+
+@pytest.mark.parametrize(("name", "has_unread_topic"), [("one-host/silent-chain", True), ("gate/scan-dead", False)])
+def test_a_topic_without_subscribers_is_not_called_silent(name, has_unread_topic):
+    (finding,) = found(report_of(name), "publisher-silent")
+    assert ("no other topic that has a subscriber" in finding.message) == has_unread_topic

@@ -11,6 +11,7 @@ from scenarios import NO_MULTICAST, peer
 from situations import ODOM, Expected, discovery_server, situation
 
 SCAN, ODOMETRY = {"type": "sensor_msgs/LaserScan"}, {"type": "nav_msgs/Odometry"}
+IMAGE, IMU, LATCHED = {"type": "sensor_msgs/Image"}, {"type": "sensor_msgs/Imu"}, {"durable": True, "rate": 2}
 LOOPBACK = '<General><Interfaces><NetworkInterface name="lo"/></Interfaces></General>'
 WRITER, READER = [{"write": ODOM, "depth": 10, "rate": 2}], [{"read": ODOM}]
 
@@ -28,6 +29,26 @@ def driver_with_optional_odometry(lab: Lab) -> Expected:
     base.ros_node(13, "lidar", [{"write": "scan", "count": 0, **SCAN}, {"read": "odom", **ODOMETRY}])
     base.ros_node(13, "viewer", [{"read": "scan", "reliable": False, **SCAN}])
     return Expected("publisher-silent", ("/lidar", "/scan"))
+
+
+def _latched_camera(lab: Lab, **image: object) -> None:
+    robot, base = _hosts(lab)
+    robot.ros_node(12, "camera", [{"write": "image", **IMAGE, **LATCHED, **image}, {"write": "imu", **IMU, **LATCHED}])
+    base.ros_node(12, "viewer", [{"read": "image", **IMAGE}, {"read": "imu", **IMU}])
+
+
+@situation
+def latched_camera_silent(lab: Lab) -> Expected:
+    """A camera's publishers are transient local, as Fast DDS's are by default. It writes its IMU, and no image."""
+    _latched_camera(lab, count=0)
+    return Expected("publisher-silent", ("/camera", "/image", "publishes other topics"))
+
+
+@situation
+def latched_camera_writes(lab: Lab) -> Expected:
+    """A camera's publishers are transient local, and it writes its IMU and its images."""
+    _latched_camera(lab)
+    return Expected()
 
 
 @situation

@@ -106,8 +106,11 @@ def _has_written(writer: Endpoint) -> bool:
 
 
 def has_busy_node(endpoint: Endpoint) -> bool:
-    """Whether an endpoint's node has published anything."""
-    return any(_has_written(each) and is_output(each) for each in endpoints_beside(endpoint))
+    """Whether an endpoint's node has published anything, apart from what it latches once."""
+    return any(
+        _has_written(each) if is_output(each) else is_own(each) and is_stream(each) and each.samples > 1
+        for each in endpoints_beside(endpoint)
+    )
 
 
 def is_awaited(at: Break) -> bool:
@@ -115,13 +118,21 @@ def is_awaited(at: Break) -> bool:
     return any(map(is_needed, endpoints(at.receivers)))
 
 
+def awaits_new_samples(writer: Endpoint, reader: Endpoint) -> bool:
+    """Whether a volatile reader takes a sensor's topic from a reliable, latched writer, which is Fast DDS's default."""
+    return is_stream(writer) and writer.is_reliable and is_latched(writer) and not is_latched(reader)
+
+
 def _owes_samples(writer: Endpoint, reader: Endpoint) -> bool:
-    """A latched writer may have written before the capture began. Only its HEARTBEAT shows that it holds nothing."""
+    """A latched writer may have written before the capture began. Only its HEARTBEAT shows that it holds nothing.
+
+    A volatile reader of a sensor's topic counts on new samples, whatever the writer holds.
+    """
     if is_output(writer):
         return True
     is_greeted = is_latched(reader) and writer.writer_state is not None and writer.writer_state.available > 0
-    shows_all = is_greeted or not writer.is_reliable
-    return shows_all and is_own(writer) and not is_tf(writer) and not _has_written(writer)
+    is_owed = is_greeted or not writer.is_reliable or awaits_new_samples(writer, reader)
+    return is_owed and is_own(writer) and not is_tf(writer) and not _has_written(writer)
 
 
 def _lives_on(reader: Endpoint, idle: set[Endpoint]) -> bool:

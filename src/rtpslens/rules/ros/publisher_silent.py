@@ -13,7 +13,9 @@ input gets nothing is listed under the finding for that input, so a chain of sil
 Packets cannot show whether a node needs an input. If it has one that nobody publishes, the finding says so.
 
 **Severity.** Warning if a sensor's driver has sent nothing on any topic for 10 s. A node counts as a driver if it
-subscribes to nothing but commands, such as velocities. Otherwise info, since some nodes publish only on demand.
+subscribes to nothing but commands, such as velocities. Otherwise info, since some nodes publish only on demand. It is
+also info if the publishers are latched and the subscriptions are not, since the one sample may have been written
+before the capture began.
 
 **Fix.** Read the node's log, and check its device and its parameters.
 """
@@ -25,12 +27,14 @@ from ...common.wording import listed
 from ...model import Endpoint, System
 from ...model.breaks.base import Break
 from ...model.breaks.mute_nodes import (
+    awaits_new_samples,
     endpoints,
     endpoints_beside,
     has_busy_node,
     inputs_of,
     is_awaited,
     is_command,
+    is_output,
     is_stream,
     is_tf,
 )
@@ -88,11 +92,18 @@ def _own_checks(system: System, at: Break, inputs: list[Endpoint]) -> str:
     return "that its device or simulator delivers data, and that the node is being spun"
 
 
+def _other_topics(system: System, writer: Endpoint) -> str:
+    """Samples that have no reader are never sent, so the capture cannot show whether they are written."""
+    if any(is_output(each) and not system.paths.topic_of(each).readers for each in endpoints_beside(writer)):
+        return " sent no other topic that has a subscriber either, latched ones apart."
+    return " sent no other topic either, latched ones apart."
+
+
 def _problem(system: System, at: Break, writers: list[Endpoint], readers: list[Endpoint]) -> Problem:
     first, is_mute = writers[0], at.kind == "mute"
     inputs, missing = inputs_of(first), missing_inputs(system, at)
     message = f"{first.owner} {at.text.removeprefix('It ')} They match, and the node"
-    message += " sent no other topic either, latched ones apart." if is_mute else " publishes other topics."
+    message += _other_topics(system, first) if is_mute else " publishes other topics."
     checks = _own_checks(system, at, inputs)
     fix = f"Look at {first.owner}, and not at DDS or the network. Read its log, and check {checks}."
     feeds = {each: system.paths.topic_of(each).writers for each in missing}
@@ -113,7 +124,11 @@ def _problem(system: System, at: Break, writers: list[Endpoint], readers: list[E
     details = [f"The capture holds no sample of its inputs {listed(others, 6)}."] if others else []
     logs = complaints_of(system, first)
     details += [quoted(system, log) for log in logs]
-    is_driver = any(map(is_stream, writers)) and all(map(is_command, inputs))
+    latched = {each for each in writers for path in system.paths.of(each) if awaits_new_samples(each, path.reader)}
+    if latched:
+        names = listed(each.topic_name or "" for each in writers if each in latched)
+        fix += f" If {first.owner} is meant to write {names} only once, make the subscription transient local too."
+    is_driver = any(is_stream(each) and each not in latched for each in writers) and all(map(is_command, inputs))
     severity: Severity = "warning" if is_mute and is_driver and at.detail >= NODE_START else "info"
     problem = Problem(severity, writers, [*at.evidence, *log_evidence(logs)], message, fix, details, at.start)
     problem.breaks = [at]
