@@ -16,8 +16,9 @@ takes, since its images and scans are not made from those: that is `publisher-si
 **Severity.** Warning if the topic is a camera's or a lidar's, and the node has received nothing and sent its own
 readers nothing for 10 s. Otherwise info.
 
-**Fix.** Start the publisher, or remap the subscription to the name that is published. If the publisher runs on a host
-that the capture does not show, discovery does not reach that host: capture there too.
+**Fix.** Start the publisher, or remap the subscription to the name that is published. A plain DDS program has no
+remapping: change the name in one of the two programs. If the publisher runs on a host that the capture does not show,
+discovery does not reach that host: capture there too.
 """
 
 from collections import defaultdict
@@ -136,6 +137,15 @@ def _alternatives(reader: Endpoint, topics: list[Topic]) -> list[Endpoint]:
     return [writer for _, writer in sorted(ranked, key=lambda each: each[0])]
 
 
+def _renaming(it: str, readers: list[Endpoint], others: list[Endpoint]) -> str:
+    """Advise another name for a subscription. A plain DDS program has no remapping, so its names must be changed."""
+    first = readers[0]
+    if not first.participant.is_ros:
+        return "If two of these names stand for one topic, use one name in both programs, whose versions may differ."
+    remapping = quote(f"{first.topic_name}:={others[0].topic_name}")
+    return f"If {it} should read {others[0].topic_name}, start it with `--ros-args -r {remapping}`."
+
+
 def _problem(
     system: System, readers: list[Endpoint], starved: dict[Endpoint, Break], others: list[Endpoint]
 ) -> Problem:
@@ -165,8 +175,7 @@ def _problem(
     if others:
         offers = listed(f"{writer.owner} publishes {writer.topic_name}" for writer in others)
         message += f" {offers}, which has the type of {first.topic_name}."
-        remapping = quote(f"{first.topic_name}:={others[0].topic_name}")
-        fix = f"If {it} should read {others[0].topic_name}, start it with `--ros-args -r {remapping}`. {fix}"
+        fix = f"{_renaming(it, readers, others)} {fix}"
     logs = complaints_of(system, first)
     frames = [*announcements([*readers[:3], *others[:1]]), *log_evidence(logs)]
     is_stuck = any(is_view(each) and each in starved and starved[each].detail >= NODE_START for each in readers)
