@@ -100,3 +100,29 @@ def test_a_localizer_needs_odometry_and_a_viewer_does_not(node, root, count):
     frames = [Frame(each.time, each.data.replace(b"rviz", node).replace(b"odom", root)) for each in frames]
     findings = found(analyzed(frames), "tf-frame-missing")
     assert ["no odometry joins it to `odom`" in finding.message for finding in findings] == [True] * count
+
+
+def test_a_plain_program_is_not_told_to_remap():
+    network = Network()
+    robot, client = (network.participant(f"10.0.0.{n}", vendor=vendors.CONNEXT).live(0, 12) for n in (1, 2))
+    kind = "robot_api::msg::dds_::Response_"
+    client.send(0.1, client.heartbeat(entities.PUBLICATIONS_WRITER, 1, 0), to=robot)
+    for number, service in enumerate(("config", "legs"), 1):
+        robot.endpoint(0.2, number << 8 | 3, f"rt/api/{service}/response", client, type_name=kind)
+    robot.send(0.3, robot.heartbeat(entities.PUBLICATIONS_WRITER, 1, 2), to=client)
+    client.endpoint(0.2, 0x104, "rt/api/walking/response", robot, type_name=kind)
+    (finding,) = found(network.report(), "no-publisher")
+    assert "one name in both programs" in finding.fix and "--ros-args" not in finding.fix
+
+
+@pytest.mark.parametrize(
+    ("topic", "words"),
+    [("rt/a/", "at the end"), ("rt/a/01", "a digit"), ("rt/a-b", "no letter"), ("rt/_a/b1", ""), ("a//b", "")],
+)
+def test_a_name_that_ros_refuses(topic, words):
+    network = Network()
+    plain = network.participant("10.0.0.1", vendor=vendors.CONNEXT).live(0, 3)
+    node = network.participant("10.0.0.2", extra=[(Pid.USER_DATA, b"enclave=/;")]).live(0, 3)
+    plain.endpoint(0.2, 0x103, topic, node)
+    findings = found(network.report(), "ros-name-invalid")
+    assert [words in finding.message for finding in findings] == [True] * bool(words)

@@ -30,6 +30,7 @@ ONLY_INFO = (
     "first-samples-missed",
     "slow-repair",
     "no-subscriber",
+    "ros-name-invalid",
     "tf-frame-missing",
 )
 #: These captures hold nothing of the dead topic's writer, not even its announcement.

@@ -471,3 +471,24 @@ def multicast_off_for_both(lab: Lab) -> Expected:
     """Two Cyclone programs on one host both have multicast turned off."""
     _two_on_one_host(lab, NO_MULTICAST)
     return Expected(working=(ODOM,))
+
+
+def _simulated_camera(lab: Lab, topic: str, subscriptions: list[dict[str, object]]) -> None:
+    simulator, base = lab.host("simulator"), lab.host("base")
+    lab.capture(base)
+    simulator.node(7, endpoints=[{"write": topic, "rate": 5, "wait": 2}])
+    base.node(7, nodes=["viewer"], endpoints=subscriptions)
+
+
+@situation
+def name_with_empty_part(lab: Lab) -> Expected:
+    """A plain program writes a topic with two slashes in a row, so the viewer has no subscription to it."""
+    _simulated_camera(lab, "rt/sim//camera/state", [])
+    return Expected("ros-name-invalid", ("/sim//camera/state", "two slashes"))
+
+
+@situation
+def name_without_empty_part(lab: Lab) -> Expected:
+    """A plain program writes a topic with a valid name, and the viewer subscribes to it."""
+    _simulated_camera(lab, "rt/sim/car/camera/state", [{"read": "rt/sim/car/camera/state"}])
+    return Expected(working=("rt/sim/car/camera/state",))

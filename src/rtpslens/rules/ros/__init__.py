@@ -15,6 +15,7 @@ RULES = (
     "no-subscriber",
     "node-exited",
     "publisher-silent",
+    "ros-name-invalid",
     "ros-name-mangling",
     "service-name-mismatch",
     "service-no-server",
