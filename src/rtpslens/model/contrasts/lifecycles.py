@@ -6,8 +6,10 @@ from msgspec import Struct as Record
 
 from ...wire import ros
 from ..basics.participants import Endpoint, Moment
+from ..breaks.mute_nodes import is_own
 from ..ros.changes import TRANSITION_STATES
 from ..system import System
+from .servers import knows_writers_for
 
 #: The primary states, by their ids in `lifecycle_msgs/State`.
 STATES = {1: "unconfigured", 2: "inactive", 3: "active", 4: "finalized"}
@@ -29,6 +31,8 @@ class ManagedNode(Record, frozen=True):
     """Its last transition failed."""
     is_unmanaged: bool
     """The capture has watched it from its start, and nobody has had a client of its `change_state`."""
+    awaited_by: list[Endpoint]
+    """If it looks unconfigured, the subscriptions to topics in its namespace that nobody publishes."""
 
 
 def managed_nodes(system: System) -> Iterator[ManagedNode]:
@@ -60,4 +64,20 @@ def managed_nodes(system: System) -> Iterator[ManagedNode]:
         state = max(states, key=lambda state: state.at, default=None)
         has_failed = bool(changes) and not changes[-1].succeeded
         is_watched = server.participant.is_new and system.coverage.knows_all("writer", domain)
-        yield ManagedNode(name, server, state, has_failed, is_watched and not control.clients)
+        is_left_alone = not (changes or control.clients) and (state is None or state.name == "unconfigured")
+        awaited_by = _awaiting(system, name, server) if is_left_alone else []
+        yield ManagedNode(name, server, state, has_failed, is_watched and not control.clients, awaited_by)
+
+
+def _awaiting(system: System, name: str, server: Endpoint) -> list[Endpoint]:
+    """A lifecycle node usually makes its topics when it is configured, so one that has none was never configured."""
+    namespace, participant = name.rpartition("/")[0], server.participant
+    if not namespace or any(is_own(each) and each.node in (name, None) for each in participant.endpoints.values()):
+        return []
+    return [
+        reader
+        for topic, (writers, readers) in system.topics.items()
+        if not writers and topic.startswith(f"rt{namespace}/")
+        for reader in readers
+        if is_own(reader) and reader.participant.domain == participant.domain and knows_writers_for(system, reader)
+    ]

@@ -4,6 +4,7 @@ RULES = (
     "first-samples-missed",
     "fragment-loss",
     "guid-reused",
+    "history-not-sent",
     "host-id-collision",
     "ip-fragmentation",
     "lost-in-transit",

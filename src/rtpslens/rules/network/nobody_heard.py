@@ -8,7 +8,7 @@ a reader has no writer, and its participant calls only its own host, since it ha
 cross, be behind an access point or a firewall that drops it, or use a Discovery Server.
 
 **Not reported.** Several processes on one host that have work of their own and name no peer; clients of a Discovery
-Server.
+Server; subscribers that seem to wait for a lifecycle node of their own host.
 
 **Severity.** Info.
 
@@ -25,6 +25,7 @@ from ...model.breaks.announcements import probes, stays_on_its_host, undeliverab
 from ...model.breaks.base import LOCATORS, announcements
 from ...model.breaks.mute_nodes import is_needed, is_own, is_stream
 from ...model.contrasts.confinement import lacks_multicast
+from ...model.contrasts.lifecycles import managed_nodes
 from ...model.thresholds import STALL_TIMEOUT
 from ...wire import ros
 from ..advice import multicast_or_peers, setting
@@ -93,7 +94,8 @@ def _only_wait(system: System) -> bool:
     if any(each.samples or (each.kind == "writer" and is_stream(each)) for each in own) or any(map(all, sides)):
         return False
     has_calls = any(service.clients and service.servers for service in system.ros.services if not service.is_stock)
-    return any(each.kind == "reader" and is_needed(each) for each in own) and not has_calls
+    local = {reader for node in managed_nodes(system) for reader in node.awaited_by}
+    return any(each.kind == "reader" and is_needed(each) and each not in local for each in own) and not has_calls
 
 
 def _calls_nobody(system: System) -> Iterator[Problem]:

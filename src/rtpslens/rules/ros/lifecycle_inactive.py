@@ -2,9 +2,10 @@
 
 **On the wire.** The node offers `change_state`, and sends no sample. Its last transition, or its answer to `get_state`,
 leaves it unconfigured or inactive for 5 s or more. Or it has just started, and nobody has a client of its
-`change_state`.
+`change_state`. Or it has no such client and no topic of its own, while a topic in its namespace lacks a publisher.
 
-**Why it matters.** Its publishers exist and match, and they drop every message until the node is activated.
+**Why it matters.** Its publishers drop every message until the node is activated. Many nodes make them only when they
+are configured.
 
 **Not reported.** A node that sends samples, or that is shut down soon after. A transition that failed, which is
 `lifecycle-failed`. A node whose manager's calls the capture does not show.
@@ -17,6 +18,7 @@ leaves it unconfigured or inactive for 5 s or more. Or it has just started, and 
 from collections.abc import Iterator
 from shlex import quote
 
+from ...common.wording import listed
 from ...model import Evidence, System
 from ...model.breaks.base import Kind, announcements
 from ...model.breaks.mute_nodes import is_output
@@ -45,6 +47,13 @@ def check(system: System) -> Iterator[Problem]:
             breaks = [at for at in system.breaks if at.kind in KINDS and at.senders[0] in outputs]
             details = [at.text for at in breaks]
             yield Problem("warning", [server, *outputs], frames, message, fix, details, since, breaks=breaks)
+        elif node.awaited_by:
+            topics = listed(dict.fromkeys(each.topic_name or "" for each in node.awaited_by))
+            message = f"The lifecycle node {node.name} seems to be unconfigured: it has no topic of its own, and nobody"
+            message += f" has a client of its `change_state`. In its namespace, nobody publishes {topics}."
+            fix = f"{_fix(node, False)} If they already try, check that they use the node's full name."
+            problem = Problem("info", [server], announcements([server, *node.awaited_by[:3]]), message, fix)
+            yield problem.unless("the capture does not show its state, which `ros2 lifecycle get` prints")
         elif state is None and node.is_unmanaged:
             message = f"Nobody has asked the lifecycle node {node.name} to activate, and it sends nothing."
             problem = Problem("info", [server, *outputs], announcements([server]), message, _fix(node, False))

@@ -2,6 +2,7 @@
 
 RULES = (
     "deadline-missed",
+    "heartbeat-paced",
     "lifespan-expired",
     "liveliness-lost",
     "owner-changed",
