@@ -28,10 +28,11 @@ ALIKE = {
     "first": "-c 10",
     "first-tree": "-V -c 10",
 }
-#: Our arguments and tshark's. tshark cannot decode a ROS 2 message, so in the last two it does the nearest thing.
+#: Our arguments and tshark's. tshark cannot decode a ROS 2 message, so in the last three it does the nearest thing.
 CASES = {name: (f"packets {arguments}", arguments) for name, arguments in ALIKE.items()} | {
     "member": ("""packets -Y 'ros.msg.header.frame_id == "robot1/imu"' -T fields -e frame.number""", TOPIC),
     "echo": ("echo --topic /tf --format json", """-Y 'rtps.param.topicName == "rt/tf"' -T fields -e rtps.issueData"""),
+    "echo-text": ("echo", "-T fields -e rtps.issueData"),
 }
 
 
