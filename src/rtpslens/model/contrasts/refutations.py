@@ -16,6 +16,7 @@ from ..breaks.strangers import uses_multicast
 from ..coverage.links import sources_of
 from ..delivery.deliveries import Delivery
 from ..delivery.stalls import Stall
+from ..identity.hosts import Host
 from ..paths.path import Path
 from ..system import System
 from .routes import failed_route
@@ -77,12 +78,14 @@ def frozen_process(system: System, at: Break) -> Evidence | None:
     )
 
 
+def _last_sender(_: System, host: Host) -> Participant:
+    return max(host.participants, key=lambda participant: participant.last)
+
+
 def link_down(system: System, at: Break) -> Evidence | None:
     _, receiver = _sides(at)
     host = system.host_of.get(receiver)
-    last = max(
-        filter(None, (_sends_on(at, each) for each in (host.participants if host else [receiver]))), default=None
-    )
+    last = _sends_on(at, system.once(_last_sender, host) if host else receiver)
     return (
         Evidence(last.frame, f"that host still sends at {system.seconds(last.time):.1f} s", "ip.src ipv6.src")
         if last

@@ -119,6 +119,21 @@ class Contacts:
             for b in (other, *by_prefix[other.prefix][-NAMESAKES:])
         )
 
+    @cached_property
+    def _heard_by(self) -> dict[bytes, dict[bytes, None]]:
+        """For each prefix, the prefixes of the participants that may have heard it."""
+        heard_by: dict[bytes, dict[bytes, None]] = defaultdict(dict)
+        named = ((participant, other) for participant, others in self.named.items() for other in others)
+        for participant, other in (*named, *self._offered_unnamed):
+            heard_by[other.prefix][participant.prefix] = None
+        return heard_by
+
+    def hearers(self, other: Participant) -> list[Participant]:
+        """Return the participants that have heard this one, in the order in which they appeared."""
+        by_prefix = self._topology.by_prefix
+        candidates = (each for prefix in self._heard_by.get(other.prefix, ()) for each in by_prefix[prefix])
+        return sorted((each for each in candidates if self.has_heard(each, other)), key=lambda each: each.seen)
+
     def has_answered(self, participant: Participant, other: Participant) -> bool:
         """Whether the participant answered a HEARTBEAT from the other. That proves that the other's packets arrive."""
         return any(

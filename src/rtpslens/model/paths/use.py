@@ -226,24 +226,36 @@ def left_unmatched(system: Observations, participant: Participant) -> list[tuple
     has_started = participant.is_new or participant.seen.time - system.window.began > SECOND
     if not has_started or participant.uses_server or participant.is_secured:
         return []
-    pairs: list[tuple[Endpoint | None, Endpoint]] = [
-        (writer, reader)
+    awaited: dict[Endpoint | None, dict[Participant, list[Endpoint]]] = {
+        writer: waiting
         for writer in participant.endpoints.values()
         if writer.kind == "writer" and writer.topic and not (writer.samples or is_latched(writer))
-        for reader in system.topics[writer.topic][1]
-        if needs_a_sample(reader) or _is_own_request(reader)
+        if (waiting := system.once(_waiting_readers, writer.topic))
+    }
+    if not awaited and not system.coverage.knows("writer", participant):
+        awaited = {None: system.once(_waiting_readers, None)}
+    peers = [
+        peer
+        for peer in (system.contacts.hearers(participant) if awaited else ())
+        if peer.seen < participant.seen and peer.domain == participant.domain
     ]
-    if not pairs and not system.coverage.knows("writer", participant):
-        unserved = (reader for writers, readers in system.topics.values() if not writers for reader in readers)
-        pairs = [(None, reader) for reader in unserved if needs_a_sample(reader) or _is_own_request(reader)]
     return [
         (writer, reader)
-        for writer, reader in pairs
-        if reader.participant.seen < participant.seen and reader.last > left
-        if reader.participant.domain == participant.domain
-        and system.contacts.has_heard(reader.participant, participant)
-        if not (_was_announced_to(system, reader, participant) or system.coverage.doubt(reader.participant))
+        for writer, waiting in awaited.items()
+        for peer in peers
+        for reader in waiting.get(peer, ())
+        if reader.last > left and not (_was_announced_to(system, reader, participant) or system.coverage.doubt(peer))
     ]
+
+
+def _waiting_readers(system: Observations, topic: str | None) -> dict[Participant, list[Endpoint]]:
+    """Return each participant's readers that need a sample: those of a topic, or with None those with no writer."""
+    unserved = (reader for writers, readers in system.topics.values() if not writers for reader in readers)
+    waiting: dict[Participant, list[Endpoint]] = {}
+    for reader in unserved if topic is None else system.topics[topic][1]:
+        if needs_a_sample(reader) or _is_own_request(reader):
+            waiting.setdefault(reader.participant, []).append(reader)
+    return waiting
 
 
 def _was_announced_to(system: Observations, reader: Endpoint, participant: Participant) -> bool:
