@@ -26,6 +26,7 @@ EVERY = sorted(str(path.relative_to(CAPTURES)).split(".")[0] for path in CAPTURE
 #: Every main recording, and a third of the others: by name, so that a new recording does not change the choice.
 NAMES = [name for name in EVERY if "/" not in name or (zlib.crc32(name.encode()) % 3 == 0 and "partitions" not in name)]
 ALWAYS = (
+    "generated/own-link-flaps",
     "networks/wrong-interface",
     "ros2/calls-cyclonedds",
     "ros2/asked-just-after-discovery",
@@ -57,6 +58,8 @@ JUDGED_BY_SAMPLES = {
     "field/static-transforms-replaced": "latched-history-short",
     "silences/simulation-at-half-speed": "slow-simulation",
 }
+#: In these, a status rests on which interfaces were sniffed. The copy lacks their names, so it knows less.
+JUDGED_BY_INTERFACE_NAMES = ("situations/server-asked-late-remapped",)
 KEY = Key(bytes(32))
 
 
@@ -76,6 +79,9 @@ def test_the_same_diagnosis_and_no_name(name, copy):
         assert outcome.lost_findings and got["hosts"] == expected["hosts"]
     elif name.startswith((*JUDGED_BY_TYPES, *JUDGED_BY_SAMPLES)):
         assert (got["hosts"], got["participants"]) == (expected["hosts"], expected["participants"])
+    elif name in JUDGED_BY_INTERFACE_NAMES:
+        assert {topic[1] for topic in got["topics"] if topic not in expected["topics"]} == {"unknown"}
+        assert got | {"topics": []} == expected | {"topics": []}
     else:
         assert got == expected and outcome.new_findings == []
 

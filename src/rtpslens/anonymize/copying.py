@@ -64,7 +64,7 @@ def _write(source: Source, policy: Policy, has_fragments: bool, file: IO[bytes],
     timeline, rewriter = Timeline([source], progress), scan.FrameRewriter(policy, fragmented.rewritten, file.write)
     rewriter.run(scan.Scanner(rewriter, timeline.unwrap), timeline.records[0])
     if (original := timeline.records[0]).packets:  # else the copy has no interface for the blocks to name
-        file.write(policy.host_facts(remark for interface in original.interfaces for remark in interface.remarks))
+        file.write(policy.host_facts([remark for interface in original.interfaces for remark in interface.remarks]))
     return rewriter.foreign
 
 

@@ -7,6 +7,7 @@ from ipaddress import ip_interface
 from msgspec.structs import replace
 
 from ..capture import host_facts
+from ..capture.live_events import LinkDown
 from ..wire.primitives import ip_text
 from .addresses import Addresses
 from .names import Names
@@ -58,6 +59,9 @@ class HostRewriter:
                 | host_facts.ShmSamplerFact()
             ):
                 return fact
+
+    def link_down(self, down: LinkDown) -> LinkDown:
+        return replace(down, interface=self._name(down.interface))
 
     def _name(self, name: str) -> str:
         return self._names.plain(name.encode()).decode(errors="replace")

@@ -1,12 +1,12 @@
 """What the compiled rewriter asks: the stand-in for each thing that it meets, and what to do with each writer."""
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 
 from construct import ConstructError
 
-from ..capture import host_facts, pcapng
+from ..capture import host_facts, live_events, pcapng
 from ..model import System
 from ..wire import entities, extensions, ros, sensitivity, vendors
 from ..wire.parameters import PL_CDR_BE, PL_CDR_LE, Pid, split_parameters
@@ -54,10 +54,13 @@ class Policy:
         before, self._dropped = self._dropped, self._dropped + count
         return pcapng.statistics(0, max(start, 0), before) + pcapng.statistics(0, max(end, 0), self._dropped)
 
-    def host_facts(self, comments: Iterable[str]) -> bytes:
-        """Return a statistics block for each fact that the capturing host recorded in these comments."""
-        facts = map(HostRewriter(self._addresses, self._names).fact, host_facts.facts_in(comments))
-        return b"".join(pcapng.statistics(0, fact.time % 2**64, None, [host_facts.comment_of(fact)]) for fact in facts)
+    def host_facts(self, comments: Sequence[str]) -> bytes:
+        """Return a statistics block for each fact in these comments, and for each time that an interface was down."""
+        host, events = HostRewriter(self._addresses, self._names), map(live_events.parse, comments)
+        downs = (host.link_down(event) for event in events if isinstance(event, live_events.LinkDown))
+        kept = [(fact.time, host_facts.comment_of(fact)) for fact in map(host.fact, host_facts.facts_in(comments))]
+        kept += [(down.end, live_events.comment_of(down)) for down in downs]
+        return b"".join(pcapng.statistics(0, time % 2**64, None, [comment]) for time, comment in kept)
 
     def mac(self, mac: bytes, _: int) -> bytes:
         return self._addresses.mac(mac)
