@@ -23,5 +23,7 @@ def test_a_writer_that_waits_for_each_acknowledgement():
 def test_a_late_reader_that_is_transient_local_and_best_effort():
     """The late reader takes none of three samples. In the other run both sides are reliable, and it takes all."""
     (finding,) = found(report_of("rebuilt/late-best-effort"), "history-not-sent")
-    assert "/late_sub subscribed later" in finding.message
+    assert "/late_sub subscribed later" in finding.message and finding.severity == "warning"
+    for name, status in (("late-best-effort", "failed"), ("late-reliable", "ok")):
+        assert [topic.status for topic in report_of(f"rebuilt/{name}").topics if topic.name == "rt/state"] == [status]
     assert not report_of("rebuilt/late-reliable").findings

@@ -117,3 +117,5 @@ def test_a_client_that_comes_after_its_server_has_left():
     (finding,) = found(report_of("rebuilt/server-left"), "service-no-server")
     assert "The server /name_0 left at 3.5 s" in finding.message
     assert found(report_of("rebuilt/server-stays"), "service-no-server") == []
+    for name, status in (("server-left", "no server"), ("server-stays", "ok")):
+        assert [each.status for each in report_of(f"rebuilt/{name}").services if not each.is_stock] == [status]

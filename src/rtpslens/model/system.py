@@ -8,6 +8,7 @@ from .observations import Observations
 if TYPE_CHECKING:
     from .breaks.base import Break
     from .paths.topics import Paths
+    from .ros.services import Service
 
 
 class System(Observations):
@@ -28,3 +29,9 @@ class System(Observations):
         from .all_breaks import all_breaks
 
         return all_breaks(self, self.paths)
+
+    @cached_property
+    def service_statuses(self) -> dict["Service", str]:
+        from .paths.services import service_statuses
+
+        return service_statuses(self, self.paths, self.breaks)

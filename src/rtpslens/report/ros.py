@@ -5,10 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from .. import scan
 from ..model import Endpoint, Participant, System
-from ..model.basics.sampling import has_missed_since
-from ..model.breaks.names import is_unserved
-from ..model.breaks.presence import presence_breaks
-from ..model.paths.path import UNSEEN
 from ..model.ros.calls import RECENT_CALLS, Call
 from ..model.ros.changes import Change
 from ..model.ros.nodes import Node
@@ -86,19 +82,10 @@ def call_record(system: System, call: Call, servers: Sequence[Endpoint] = ()) ->
 
 
 def service_records(system: System) -> list[records.Service]:
-    harmed = {
-        party
-        for at in system.breaks
-        if at.is_fatal or (at.kind == "lost" and at.harm and not at.doubt)
-        for party in at.parties
-    }
-    # A path also inherits the breaks of its participants.
-    deciding = ((topic, topic.deciding) for topic in system.paths.topics if topic.name.startswith(("rq/", "rr/")))
-    harmed |= {path.writer for topic, path in deciding if path and topic.statuses[path] in ("failed", "stopped")}
-    return [_service(system, service, not harmed.isdisjoint(service.endpoints)) for service in system.ros.services]
+    return [_service(system, service) for service in system.ros.services]
 
 
-def _service(system: System, service: Service, is_harmed: bool) -> records.Service:
+def _service(system: System, service: Service) -> records.Service:
     outcomes, durations = service.outcomes, service.totals.durations
     recent = sorted([*service.totals.recent, *service.unfinished[-RECENT_CALLS:]], key=lambda call: call.start)
     return records.Service(
@@ -110,46 +97,13 @@ def _service(system: System, service: Service, is_harmed: bool) -> records.Servi
         clients=_owners(service.clients),
         topics=sorted({endpoint.topic for endpoint in service.endpoints if endpoint.topic}),
         is_stock=service.is_stock,
-        status="failed" if is_harmed else _status(system, service),
+        status=system.service_statuses[service],
         calls=sum(outcomes.values()),
         outcomes=dict(outcomes),
         median=_seconds(durations.median if durations else None),
         slowest=_seconds(service.slowest),
         recent=[call_record(system, call, service.servers) for call in recent[-RECENT_CALLS:]],
     )
-
-
-def _was_answered_too_late(system: System, call: Call) -> bool:
-    """Whether a server's lease ran out during a call. The client had then dropped it, and may never get the reply."""
-    server = system.ros.endpoint(call.server)
-    lapses = system.once(presence_breaks, server.participant) if server and call.end else ()
-    return any(
-        at.kind == "lapsed" and at.end and call.end and call.start.time < at.end <= call.end.time for at in lapses
-    )
-
-
-def _status(system: System, service: Service) -> str:
-    if not service.servers:
-        return "no server" if is_unserved(system, service) else "unknown"
-    if any(each.is_overdue or not (each.is_watched or each.has_missed_reply) for each in service.open_calls):
-        return "unknown"  # no rule could prove that the server is at fault
-    if any(_was_answered_too_late(system, call) for call in service.totals.recent):
-        return "unknown"
-    if service.totals.outcomes or any(goal.server for goal in service.open_goals):
-        return "ok"
-    if not service.clients and system.coverage.knows_all("writer", service.domain):
-        return "idle"
-    places = {system.host_of.get(server.participant) for server in service.servers}
-    may_be_local = any(system.host_of.get(client.participant) in places for client in service.clients)
-    may_be_local = may_be_local and not system.coverage.is_idle(service.clients, service.servers)
-    is_doubted = any(system.coverage.doubt(client.participant) for client in service.clients)
-    # A client often calls at once, and the sampler of shared memory misses the most just then.
-    is_doubted = is_doubted or any(has_missed_since(each.participant.stats, each.seen.time) for each in service.clients)
-    topics = {system.paths.topic_of(client) for client in service.clients}
-    is_doubted = is_doubted or any(path.hidden == UNSEEN for topic in topics for path in topic.paths)
-    has_traffic = any(endpoint.samples for endpoint in service.endpoints)
-    is_idle = system.coverage.knows_all("writer", service.domain) and not (has_traffic or may_be_local or is_doubted)
-    return "idle" if is_idle else "unknown"
 
 
 def transform_records(system: System) -> list[records.Transform]:

@@ -25,6 +25,7 @@ SYMPTOM_KINDS: dict[str, set[Kind]] = {
     "discovery-stalled": {"discovery-stalled"},
     "fragment-loss": {"incomplete-samples", "stalled"},
     "handshake-failed": {"handshake"},
+    "history-not-sent": {"no-history"},
     "ip-fragmentation": {"incomplete-datagrams"},
     "latched-history-short": {"replaced"},
     "latched-sample-missed": {"missed"},

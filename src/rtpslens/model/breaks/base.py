@@ -28,7 +28,7 @@ Kind = Literal[
     "misnamed", "mismatch", "unicast-stopped", "not-sent", "paused", "ceased", "misled", "refused", "lost-in-transit",
     "datagrams-lost", "incomplete-samples", "incomplete-datagrams", "stalled", "lost", "storm", "repaired",
     "port-unread", "shm-barred", "over-segment", "overflowed", "misaddressed",
-    "undecodable", "keyless", "held", "expired", "missed", "no-reply",
+    "undecodable", "keyless", "held", "expired", "missed", "no-history", "no-reply",
     "mute", "idle", "queued", "replaced", "misnamed-service", "unmangled", "other-discovery", "alone", "offline",
     "parted",
 ]  # fmt: skip
@@ -96,6 +96,7 @@ KINDS: dict[Kind, KindOfBreak] = {
     "held": KindOfBreak("use", "A reader acknowledges samples, and holds them back from its program"),
     "expired": KindOfBreak("use", "Samples have outlived their lifespan when they arrive"),
     "missed": KindOfBreak("use", "A writer's only samples were written before it matched the reader"),
+    "no-history": KindOfBreak("use", "A late best-effort reader asks for a writer's history, and is sent none of it"),
     "replaced": KindOfBreak("use", "Static transforms left their writer's history before the reader joined"),
     "no-reply": KindOfBreak("use", "A call gets no reply", _UNDELIVERED | {"mismatch", "not-sent"}),
 }

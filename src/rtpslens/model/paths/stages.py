@@ -29,6 +29,7 @@ def judge_path(
         use.judge(system, path, delivery)
         static_transforms.judge(system, path, delivery)
         between_vendors.judge(path, delivery)
+    use.judge_history(system, path)
     if path.breaks and (doubt := doubt_of_bystander(system.links, writer.participant, reader.participant)):
         path.breaks = [replace(at, doubt=doubt) if at.stage in ("send", "receive") else at for at in path.breaks]
     return path

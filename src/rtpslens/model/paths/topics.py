@@ -16,11 +16,13 @@ from ..breaks.pairs import pair_breaks
 from ..breaks.presence import presence_breaks
 from ..breaks.shared_memory import barrier, shm_owners
 from ..delivery.deliveries import Delivery
+from ..delivery.losses import is_latched
 from ..matching.pairings import Pairing
 from ..observations import Observations
 from .path import SAME_HOST, UNSEEN, Path
 from .receive import judge_by_neighbours
 from .stages import judge_path
+from .use import unsent_history
 
 #: The obstacles by which users keep endpoints apart on purpose.
 SEPARATIONS = frozenset(("domain", "partition"))
@@ -171,6 +173,7 @@ class Paths:
         for reader in pairing.readers:
             readers[reader.participant].append(reader)
         members, paired = set(pairing.readers), set[tuple[Endpoint, Endpoint]]()
+        late = [reader for reader in pairing.readers if not reader.is_reliable and is_latched(reader)]
         for writer in pairing.writers:
             deliveries = self._deliveries.get(writer, {})
             for reader in deliveries if len(deliveries) < len(members) else pairing.readers:
@@ -179,7 +182,8 @@ class Paths:
                     paired.add((writer, reader))
                     yield judge_path(self._system, writer, reader, delivery, is_match)
             if is_match:
-                for reader in (*self._in_touch(writer.participant, readers), *self._outlived(writer, readers)):
+                unfed = (reader for reader in late if unsent_history(self._system, writer, reader))
+                for reader in (*self._in_touch(writer.participant, readers), *self._outlived(writer, readers), *unfed):
                     if reader not in deliveries and writer.together(reader) and (writer, reader) not in paired:
                         paired.add((writer, reader))
                         yield judge_path(self._system, writer, reader, None, True)

@@ -35,6 +35,39 @@ def judge(system: Observations, path: Path, delivery: Delivery) -> None:
             _expired_while_latched(path, delivery)
 
 
+def judge_history(system: Observations, path: Path) -> None:
+    writer, reader = path.writer, path.reader
+    if path.is_match and not path.troubles and (last := unsent_history(system, writer, reader)):
+        text = "The reader came after the last sample. It is transient local but best effort, and was sent none."
+        evidence = [
+            Evidence(last.frame, "the last sample", "DATA/writerSeqNumber"),
+            *announcements([reader], "PID_RELIABILITY"),
+        ]
+        doubt = system.coverage.doubt(writer.participant, None, reader.seen.time)
+        path.add_break("no-history", "failed", text, reader.seen.time, None, evidence, doubt, last)
+
+
+def unsent_history(system: Observations, writer: Endpoint, reader: Endpoint) -> Moment | None:
+    """Return a latched writer's last sample, if a best-effort reader came after it, wants it, and was sent nothing."""
+    if reader.is_reliable or not (is_latched(reader) and is_latched(writer)) or (writer.qos and writer.qos.lifespan):
+        return None
+    cadence = system.timing.cadences.get(writer)
+    if not (cadence and reader.participant.is_new and reader.participant.seen > cadence.last):
+        return None
+    if min(writer.last, reader.last).time - reader.seen.time < ANSWER_TIMEOUT or not needs_a_sample(reader):
+        return None
+    is_local = not system.remote(writer.participant, reader.participant)
+    delivery = system.deliveries.get(writer, {}).get(reader) or Delivery(writer, reader, is_local)
+    if delivery.may_use_shared_memory or (delivery.last_data and delivery.last_data >= reader.participant.seen):
+        return None
+    if is_local and writer.data and reader.data and writer.data.data_sharing & reader.data.data_sharing:
+        return None
+    if not (is_local or system.coverage.path(writer.participant, reader.participant)):
+        return None
+    sender, receiver = (system.process_of.get(each.participant, each.participant) for each in (writer, reader))
+    return None if sender is receiver else cadence.last
+
+
 def _undecodable(path: Path, first: Moment) -> None:
     if dispute := misread(path.writer, path.reader):
         text = f"The two vendors disagree on {dispute.subject}, so the reader"

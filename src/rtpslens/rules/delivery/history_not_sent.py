@@ -8,62 +8,38 @@ way in the 2 s or more that both then live.
 ask for them, and DDS does not promise them to it.
 
 **Not reported.** A reader that gets a sample. Samples with a lifespan, or that may go through shared memory. A writer
-whose samples the capture did not see, since a best-effort reader is not told what was written.
+whose samples the capture did not see, since a best-effort reader is not told what was written. A reader on another
+host, if the capture sees no unicast to it.
 
-**Severity.** Info, since the reader may need only new samples.
+**Severity.** Warning, since the reader asks for the old samples, and gets no sample at all.
 
 **Fix.** Make both the writer and the reader reliable.
 """
 
 from collections.abc import Iterator
 
+from ...common.grouping import grouped
 from ...common.wording import listed
-from ...model import Endpoint, Evidence, System
-from ...model.breaks.base import announcements, name_of
-from ...model.delivery.deliveries import Delivery
-from ...model.delivery.losses import is_latched
-from ...model.paths.use import needs_a_sample
-from ...model.thresholds import ANSWER_TIMEOUT
-from ..base import Check, Problem
+from ...model import Endpoint, System
+from ...model.breaks.base import Break, name_of
+from ..base import Problem, Symptom
 
 FIX = (
     "If it needs the earlier samples, make both the writer and the reader `reliable`, and keep them `transient_local`."
 )
 
 
-def check(system: System) -> Iterator[Problem]:
-    for writer, cadence in system.timing.cadences.items():
-        if not (writer.topic and writer.qos and is_latched(writer)) or writer.qos.lifespan:
-            continue
-        if writer.last.time - cadence.last.time < ANSWER_TIMEOUT:
-            continue
-        pairings = (each for each in system.pairings[writer.topic] if each.obstacles == () and writer in each.writers)
-        late = (reader for each in pairings for reader in each.readers if reader.participant.seen > cadence.last)
-        if readers := [reader for reader in late if _gets_nothing(system, writer, reader)]:
-            message = f"{writer.owner} last wrote {writer.topic_name} at {system.seconds(cadence.last.time):.1f} s."
-            message += f" {listed(map(name_of, readers))} subscribed later as transient local but best effort, and the"
-            message += " capture shows no sample going that way."
-            frames = [
-                Evidence(cadence.last.frame, "the last sample", "DATA/writerSeqNumber"),
-                *announcements(readers[:3], "PID_RELIABILITY"),
-            ]
-            problem = Problem("info", [*readers, writer], frames, message, FIX, start=readers[0].seen.time)
-            yield problem.unless(system.coverage.doubt(writer.participant, None, readers[0].seen.time))
+def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
+    for group in grouped(breaks, lambda at: (at.senders[0], at.doubt)):
+        at, writer, readers = group[0], group[0].senders[0], [each.receivers[0] for each in group]
+        assert isinstance(writer, Endpoint)
+        message = f"{writer.owner} last wrote {writer.topic_name} at {system.seconds(at.detail.time):.1f} s."
+        message += f" {listed(map(name_of, readers))} subscribed later as transient local but best effort, and the"
+        message += " capture shows no sample going that way."
+        frames = [evidence for each in group[:3] for evidence in each.evidence]
+        yield Problem("warning", [*readers, writer], frames, message, FIX, start=at.start, breaks=group).unless(
+            at.doubt
+        )
 
 
-def _gets_nothing(system: System, writer: Endpoint, reader: Endpoint) -> bool:
-    if reader.is_reliable or not (is_latched(reader) and needs_a_sample(reader) and reader.participant.is_new):
-        return False
-    if min(writer.last, reader.last).time - reader.seen.time < ANSWER_TIMEOUT:
-        return False
-    is_local = not system.remote(writer.participant, reader.participant)
-    delivery = system.deliveries.get(writer, {}).get(reader) or Delivery(writer, reader, is_local)
-    if delivery.may_use_shared_memory or (delivery.last_data and delivery.last_data >= reader.participant.seen):
-        return False
-    if is_local and writer.data and reader.data and writer.data.data_sharing & reader.data.data_sharing:
-        return False
-    sender, receiver = (system.process_of.get(each.participant, each.participant) for each in (writer, reader))
-    return sender is not receiver
-
-
-RULE = Check("history-not-sent", __doc__, check)
+RULE = Symptom("history-not-sent", __doc__, describe, ("no-history",))

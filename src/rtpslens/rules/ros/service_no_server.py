@@ -24,8 +24,9 @@ from ...model import Endpoint, Evidence, System
 from ...model.breaks.base import announcements
 from ...model.breaks.mute_nodes import endpoints_beside
 from ...model.breaks.names import is_unserved
+from ...model.paths.services import has_waited, stranded_clients
 from ...model.ros.services import Service
-from ...model.thresholds import ANSWER_TIMEOUT, NODE_START
+from ...model.thresholds import NODE_START
 from ...wire import ros
 from ..base import Check, Problem, Severity
 
@@ -36,7 +37,7 @@ MOST_SUGGESTIONS = 20
 def check(system: System) -> Iterator[Problem]:
     services = system.ros.services
     misnamed = {at.detail[0] for at in system.breaks if at.kind == "misnamed-service"}
-    awaited = (each for each in services if any(map(_has_waited, each.clients)))
+    awaited = (each for each in services if any(map(has_waited, each.clients)))
     unserved = [each for each in awaited if is_unserved(system, each) and each not in misnamed]
     groups = grouped(unserved, lambda service: (service.domain, frozenset(client.owner for client in service.clients)))
     for number, same in enumerate(groups):
@@ -56,9 +57,9 @@ def _after_the_server(system: System) -> Iterator[Problem]:
     """Find the clients that came when every server of their service had left."""
     late: list[tuple[Service, Endpoint, Endpoint]] = []
     for service in system.ros.services:
-        if service.servers and all(server.left for server in service.servers):
+        if clients := stranded_clients(system, service):
             server = max(service.servers, key=lambda each: each.left or each.last)
-            late += [(service, server, each) for each in service.clients if _came_too_late(system, each, server)]
+            late += [(service, server, each) for each in clients]
     for group in grouped(late, lambda each: each[1].participant):
         service, server, client = group[0]
         clients, left = [each for *_, each in group], server.left or server.last
@@ -70,11 +71,6 @@ def _after_the_server(system: System) -> Iterator[Problem]:
         fix = f"Start {server.owner} again. If it should have stayed, read its log, and check that it keeps spinning."
         frames = [Evidence(left.frame, "the server says goodbye", "PID_STATUS_INFO"), *announcements(clients)]
         yield Problem("warning" if _only_waits(client, service) else "info", clients, frames, message, fix)
-
-
-def _came_too_late(system: System, client: Endpoint, server: Endpoint) -> bool:
-    is_late = client.seen.time > (server.left or server.last).time and not client.has_traffic
-    return is_late and _has_waited(client) and system.coverage.knows_all_for("reader", client.participant)
 
 
 def _only_waits(client: Endpoint, service: Service) -> bool:
@@ -90,10 +86,6 @@ def _suggestion(service: Service, services: list[Service]) -> str:
         return ""
     alike = (other for other in services if other.servers and other.domain == service.domain)
     return nearest(service.name, [other.name for other in alike if other.type == service.type])
-
-
-def _has_waited(client: Endpoint) -> bool:
-    return client.last.time - client.seen.time >= ANSWER_TIMEOUT
 
 
 RULE = Check("service-no-server", __doc__, check, can_follow=True)
