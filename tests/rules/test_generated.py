@@ -198,3 +198,21 @@ def test_icmp_errors_of_a_host_that_is_offline_blame_no_locator():
 def test_a_full_socket_is_a_warning_only_if_samples_are_lost(name, severity):
     """In the first, two networks each bring a copy of every sample of 70 kB, and the reader asks again for some."""
     assert {finding.severity for finding in found(report_of(name), "receive-buffer-full")} == {severity}
+
+
+def test_a_reader_with_only_ip_locators_does_not_use_the_shared_memory_of_its_participant():
+    """Four Fast DDS programs share a host. One has an unused address as its only locator, and takes no sample."""
+    report = report_of("generated/dead-locator-beside-shared-memory")
+    statuses = {topic.ros_name: topic.status for topic in report.topics}
+    assert alarms(report) == ["unreachable-locator"]
+    assert [statuses[name] for name in ("/status", "/joints", "/odom")] == ["failed", "failed", "ok"]
+
+
+def test_a_request_that_went_only_to_a_dead_server_is_no_race_with_its_successor():
+    assert alarms(report_of("generated/call-as-server-restarts")) == ["lease-expired"]
+
+
+def test_repairs_by_unicast_are_no_sign_of_loss_before_the_capture_point():
+    """Each sample passes whole by multicast, and the switch then drops its IP fragments."""
+    (finding,) = found(report_of("generated/switch-drops-fragments"), "retransmission-storm")
+    assert finding.fix.startswith("The samples are lost beyond the capture point.")

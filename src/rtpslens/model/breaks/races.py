@@ -3,7 +3,9 @@
 from msgspec import Struct as Record
 
 from ..basics.participants import Endpoint
+from ..delivery.deliveries import Delivery
 from ..observations import Observations
+from ..ros.calls import Call
 from ..ros.logs import Log
 from ..ros.open_calls import was_there
 from ..ros.services import OpenCall, Service
@@ -36,7 +38,7 @@ def race_of(system: Observations, service: Service, waiting: OpenCall, earlier: 
     reader = min(readers, key=lambda reader: (reader.guid != named, abs(reader.entity - client.entity)))
     for server, delivery in system.deliveries[client].items():
         writers = service.reply_ends(server)
-        was_asked = delivery.has_data and was_there(server, call)
+        was_asked = _was_sent(delivery, call) and was_there(server, call)
         if not (writers and was_asked):
             continue
         if _shows_discovery(system, client, server):
@@ -52,6 +54,12 @@ def race_of(system: Observations, service: Service, waiting: OpenCall, earlier: 
         if log := _complaint(system, service, server, waiting):
             return Race(waiting, server, writers[0], reader, REPLY_MATCH_WAIT, log)
     return None
+
+
+def _was_sent(delivery: Delivery, call: Call) -> bool:
+    """Whether this request went the server's way. It may have gone only to the server that ran before a restart."""
+    numbers = (to.sent for to in delivery.destinations if to.sent is not None)
+    return any(sent.has(call.request.sn) for sent in numbers) if call.request else delivery.has_data
 
 
 def _complaint(system: Observations, service: Service, server: Endpoint, waiting: OpenCall) -> Log | None:

@@ -82,7 +82,15 @@ class Delivery:
     def may_use_shared_memory(self) -> bool:
         """Whether both sides can use Fast DDS's shared memory. Another vendor's writer always sends packets."""
         sender, receiver = self.writer.participant, self.reader.participant
-        return self.is_local and receiver.offers_shared_memory and sender.vendor_id == receiver.vendor_id
+        return self.is_local and self._is_open_to_shared_memory and sender.vendor_id == receiver.vendor_id
+
+    @property
+    def _is_open_to_shared_memory(self) -> bool:
+        """A reader's own locators replace those of its participant. Data sharing needs no locator."""
+        writer, reader = self.writer.data, self.reader.data
+        if writer and reader and reader.unicast and not writer.data_sharing & reader.data_sharing:
+            return self.reader.participant.offers_shared_memory and not all(at.ip for at in reader.unicast)
+        return self.reader.participant.offers_shared_memory
 
     def hides_start(self, frame: int) -> bool:
         """Whether shared memory may have carried a message of the writer's that the capture lacks, up to this frame."""
@@ -99,7 +107,7 @@ class Delivery:
     def is_sampled(self) -> bool:
         """Whether it goes through shared memory, of which the capture holds a sample."""
         reader = self.reader.participant
-        may_share = self.is_local and (reader.offers_shared_memory or not reader.data)
+        may_share = self.is_local and (self._is_open_to_shared_memory or not reader.data)
         return may_share and bool(self.writer.participant.stats.sampled)
 
 

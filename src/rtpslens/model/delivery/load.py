@@ -47,6 +47,12 @@ class ResendStorm(NamedTuple):
     """
 
 
+def _passed_in_order(delivery: Delivery) -> bool:
+    """If the samples go to a group, only their repairs go to the reader's own address, and those skip numbers."""
+    usual = max(delivery.destinations, key=lambda to: to.sent.count if to.sent is not None else 0, default=None)
+    return not (usual and usual.jumps)
+
+
 def resend_storm(writer: Endpoint, deliveries: Iterable[Delivery]) -> ResendStorm | None:
     """Return the longest time in which much of a writer's traffic was resends that readers kept asking for."""
     state = writer.writer_state
@@ -56,5 +62,5 @@ def resend_storm(writer: Endpoint, deliveries: Iterable[Delivery]) -> ResendStor
     period = longest_busy_period(state.resent, lambda resent, total: resent > STORM_SHARE * total)
     if period is None or period.seconds * SECOND < STALL_TIMEOUT:  # a burst of loss is repaired sooner
         return None
-    lacks_nothing = not state.unfinished_frames and not any(to.jumps for d in asking for to in d.destinations)
+    lacks_nothing = not state.unfinished_frames and all(map(_passed_in_order, asking))
     return ResendStorm(period, [delivery.reader for delivery in asking], lacks_nothing)

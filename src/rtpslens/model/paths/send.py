@@ -105,7 +105,10 @@ def _no_greeting(system: Observations, path: Path) -> None:
     is_repeat = any(side.announced and side.announced.time > met for side in (writer, reader))
     if not is_calling and (is_repeat or not is_news):
         return  # they met before the capture began, and a writer with nothing new has no more to say
-    doubt = system.coverage.doubt(writer.participant, reader.participant, met, met + ANSWER_TIMEOUT)
+    is_on_the_wire = path.delivery and not path.delivery.is_sampled  # what the sampler missed does not matter then
+    doubt = system.coverage.doubt(
+        writer.participant, None if is_on_the_wire else reader.participant, met, met + ANSWER_TIMEOUT
+    )
     # With one host id, Fast DDS sends all user traffic into shared memory, and that explains its absence.
     is_same_host_id = writer.participant.decoded.host_id == reader.participant.decoded.host_id is not None
     may_be_filtered = "ARP" not in system.window.contents  # a filter on ports would have dropped ARP too
