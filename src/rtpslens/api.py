@@ -224,11 +224,12 @@ def sniff(
     run: str | Sequence[str] | None = None,
     keep_transports: bool = False,
     ask: bool = False,
+    ask_nodes: bool = False,
 ) -> "linked.Report":
     """Analyse what interfaces receive in `duration` seconds or `count` frames. `write` saves it as pcapng.
 
     `run` is a command to run meanwhile, for the shell or as a list. The capture ends when it exits, and with no
-    interface it has a private network. `keep_transports` and `ask` are as on the command line.
+    interface it has a private network. `keep_transports`, `ask` and `ask_nodes` are as on the command line.
     """
     from .live import open_live
 
@@ -244,6 +245,7 @@ def sniff(
         run=run,
         keep_transports=keep_transports,
         ask=ask,
+        ask_nodes=ask_nodes,
         mapping=mapping,
     )
     return Analysis([live], mapping).run().linked_report()

@@ -40,6 +40,7 @@ def open_live(
     run: str | Sequence[str] | None = None,
     keep_transports: bool = False,
     ask: bool = False,
+    ask_nodes: bool = False,
     mapping: PortMapping | None = None,
     say: Callable[[str], None] = _say_nothing,
     output: IO[bytes] | None = None,
@@ -55,6 +56,7 @@ def open_live(
     """
     if not names and run is None:
         raise InputError("there is nothing to listen to: give an interface, or a command to run")
+    ask = ask or ask_nodes
     if ask and set(names) == {SHM}:
         raise InputError("--ask needs an interface too, since it asks through the network: use -i any")
     scapy_settings()  # before root is taken back, since loading Scapy may write its cache
@@ -77,7 +79,7 @@ def open_live(
         if SHM in names or (ANY in names and watches_host and not capture_filter and Path(SHM_FOLDER).is_dir()):
             tap.sample_shared_memory(own_network_only=SHM not in names)
         is_private = bool(command and command.udp_socket)
-        asker = _asker(names, command, mapping, say, ask, unnamed) if ask or is_private else None
+        asker = _asker(names, command, mapping, say, ask, ask_nodes, unnamed) if ask or is_private else None
         tasks: list[Task] = [task for task in (host, command, asker) if task]
         path = Path(write) if write else None
         live = Live(
@@ -103,6 +105,7 @@ def _asker(
     mapping: PortMapping,
     say: Callable[[str], None],
     ask: bool,
+    ask_nodes: bool,
     unnamed: Callable[[], Set[bytes]] | None,
 ) -> "Asker":
     """Without `ask`, only a process that is alone in the private network is asked."""
@@ -112,10 +115,13 @@ def _asker(
     from .ask.standing import StandingAsker
 
     if command and command.udp_socket:
-        return (Asker if ask else Companion)(mapping, PrivateNetwork(command.udp_socket), say)
+        private = PrivateNetwork(command.udp_socket)
+        return Asker(mapping, private, say, ask_nodes) if ask else Companion(mapping, private, say)
     sniffed = [interface for interface in interfaces() if interface.name in names or ANY in names]
     network = HostNetwork([address for interface in sniffed for address in interface.addresses])
-    return StandingAsker(mapping, network, say, unnamed) if unnamed else Asker(mapping, network, say)
+    if unnamed:
+        return StandingAsker(mapping, network, say, ask_nodes, unnamed)
+    return Asker(mapping, network, say, ask_nodes)
 
 
 def _command(

@@ -93,6 +93,20 @@ def test_a_node_whose_middleware_offers_no_types_is_called_and_the_call_is_in_no
     assert laptop.address not in report.to_json()
 
 
+@needs_ros
+@pytest.mark.parametrize(("option", "named"), [("--ask", []), ("--ask-nodes", ["/forgotten_listener"])])
+def test_only_ask_nodes_calls_the_nodes_and_finds_the_one_that_is_not_spun(tmp_path, run, option, named):
+    with two_hosts() as (robot, laptop):
+        robot.start_apart(*ros_nodes("talker"))
+        wait_for("ready", (nodes := laptop.start_apart(*ros_nodes("listener", "forgotten_listener"))).stdout)
+        report = asked(laptop, tmp_path / "late", option)
+        nodes.send_signal(signal.SIGINT)
+        counts, errors = nodes.communicate()
+    assert (json.loads(counts)["forgotten_listener"], errors) == (0, "")
+    assert [f.message.split()[0] for f in report.findings if f.rule == "node-not-spinning"] == named
+    assert ("get_parametersRequest" in run("packets", tmp_path / "late").stdout) == bool(named)
+
+
 @needs("ddsperf", "nft")
 def test_nested_types_of_cyclone_0_10_are_fetched_over_a_lossy_link(tmp_path, run):
     with two_hosts() as (robot, laptop):

@@ -5,6 +5,7 @@ import pytest
 from recordings import path_of, report_of
 from rtpslens.api import Analysis
 from rtpslens.ask import messages
+from rtpslens.ask.node_calls import HARMLESS_CALLS
 from rtpslens.capture import source_of
 from rtpslens.payload import standard
 from rtpslens.wire import Pid, PortMapping, parse_endpoint, payload_parameters, ros, tool, vendors
@@ -61,9 +62,18 @@ def test_our_endpoint_repeats_the_type_hash_and_nothing_else_of_the_user_data():
 
 @pytest.mark.parametrize("header_size", [0, ros.SHORT_SERVICE_HEADER])
 def test_a_request_for_a_description_fits_ros_2_s_definition(header_size):
-    payload = messages.description_request(bytes(16), 1, bool(header_size), "a/msg/B", "RIHS01_0")
+    members = messages.description_request("a/msg/B", "RIHS01_0")
+    payload = messages.service_request(bytes(16), 1, bool(header_size), members)
     value = standard.decode(ros.TYPE_DESCRIPTION_REPLY.replace("Response", "Request"), payload, header_size)
     assert value == {"type_name": "a/msg/B", "type_hash": "RIHS01_0", "include_type_sources": False}
+
+
+@pytest.mark.parametrize("header_size", [0, ros.SHORT_SERVICE_HEADER])
+@pytest.mark.parametrize(("request_type", "members"), [call[1:] for call in HARMLESS_CALLS])
+def test_each_call_of_a_node_fits_ros_2_s_definition_and_names_nothing(request_type, members, header_size):
+    payload = messages.service_request(bytes(16), 1, bool(header_size), members)
+    value = standard.decode(request_type, payload, header_size)
+    assert not any(member for name, member in value.items() if name != "type_hash")
 
 
 def test_packets_knows_a_type_that_only_a_reply_of_get_type_description_describes(run):

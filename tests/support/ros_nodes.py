@@ -1,6 +1,7 @@
 """ROS 2 nodes for tests, run by the Python of a real ROS 2: `ros_nodes.py NAME...`.
 
 A talker waits for a listener, and publishes its numbers at 20 Hz. At Ctrl-C each node prints its own account as JSON.
+A node with `forgotten` in its name is not spun.
 """
 
 import json
@@ -47,7 +48,8 @@ def main(names):
     nodes = [(Talker if "talker" in name else Listener)(name) for name in names]
     executor = SingleThreadedExecutor()
     for node in nodes:
-        executor.add_node(node)
+        if "forgotten" not in node.get_name():
+            executor.add_node(node)
     with suppress(KeyboardInterrupt, ExternalShutdownException, RuntimeError):  # Ctrl-C can come within a callback
         executor.spin()
     print(json.dumps({name: node.count for name, node in zip(names, nodes, strict=True)}), flush=True)

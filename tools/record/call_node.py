@@ -1,6 +1,7 @@
 """A ROS 2 node that serves, calls or publishes as one JSON argument says, and prints its own counts.
 
-Unlike `ros_node.py`, it has the parameter services, and it acts at once and not from a timer.
+Unlike `ros_node.py`, it has the parameter services, and it acts at once and not from a timer. With `transitions`, it is
+a lifecycle node that makes those by itself.
 """
 
 import json
@@ -14,6 +15,7 @@ from collections.abc import Callable
 
 import rclpy
 from rclpy.action import ActionClient, ActionServer
+from rclpy.lifecycle import LifecycleNode
 from rclpy.node import Node
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
@@ -24,8 +26,10 @@ POLL = 0.001
 LONGEST_WAIT = 5
 
 
-def spin(node: Node, seconds: float) -> None:
+def spin(node: Node, seconds: float, spec: dict) -> None:
+    """A node that `sleeps` is never spun."""
     end = time.monotonic() + seconds
+    time.sleep(max(seconds, 0) if spec.get("sleeps") else 0)
     while (left := end - time.monotonic()) > 0:
         rclpy.spin_once(node, timeout_sec=min(left, 0.1))
 
@@ -79,7 +83,7 @@ def call(node: Node, spec: dict, counts: Counter) -> None:
     for _ in range(spec.get("count", 1)):
         send(request).add_done_callback(lambda _: counts.update(["got"]))
         counts["called"] += 1
-        spin(node, spec.get("period", 1))
+        spin(node, spec.get("period", 1), spec)
 
 
 def publish(node: Node, spec: dict, counts: Counter) -> None:
@@ -88,7 +92,7 @@ def publish(node: Node, spec: dict, counts: Counter) -> None:
     for _ in range(spec.get("count", 1)):
         publisher.publish(String(data="go"))
         counts["wrote"] += 1
-        spin(node, spec.get("period", 0.1))
+        spin(node, spec.get("period", 0.1), spec)
 
 
 def subscribe(node: Node, spec: dict, counts: Counter) -> None:
@@ -98,12 +102,15 @@ def subscribe(node: Node, spec: dict, counts: Counter) -> None:
 
 def main(spec: dict) -> None:
     rclpy.init()
-    node, counts, start = Node(spec["name"]), Counter(), time.monotonic()
-    spin(node, spec.get("after", 0))
+    node, counts, start = (LifecycleNode if "transitions" in spec else Node)(spec["name"]), Counter(), time.monotonic()
+    for transition in spec.get("transitions", ()):
+        spin(node, spec.get("transition_after", 0), spec)
+        getattr(node, f"trigger_{transition}")()
+    spin(node, spec.get("after", 0), spec)
     for verb, act in (("serve", serve), ("call", call), ("write", publish), ("read", subscribe)):
         if verb in spec:
             act(node, spec, counts)
-    spin(node, start + spec["seconds"] - time.monotonic())
+    spin(node, start + spec["seconds"] - time.monotonic(), spec)
     print(spec["name"], ", ".join(f"{what} {count}" for what, count in counts.items()), flush=True)
     node.destroy_node()
     rclpy.shutdown()

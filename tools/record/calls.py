@@ -14,7 +14,7 @@ from situations import Expected, situation
 READER_ANNOUNCEMENTS = ("@th,416,32 0x000004c2", "@th,544,32 0x000004c2")
 
 
-def _node(host: Host, seconds: float, name: str, **spec: object) -> subprocess.Popen[str]:
+def call_node(host: Host, seconds: float, name: str, **spec: object) -> subprocess.Popen[str]:
     script, argument = Path(__file__).with_name("call_node.py"), json.dumps({"seconds": seconds, "name": name, **spec})
     return host.start(os.environ["ROS_PYTHON"], script, argument, ROS_HOME=str(host.files))
 
@@ -23,7 +23,7 @@ def _robot(lab: Lab, seconds: float, **driver: object) -> Host:
     """Return a host on which a driver has been running for a while."""
     robot = lab.host("robot")
     lab.sniff(robot, "--ask")
-    _node(robot, seconds, "driver", **driver)
+    call_node(robot, seconds, "driver", **driver)
     time.sleep(3)
     return robot
 
@@ -31,7 +31,7 @@ def _robot(lab: Lab, seconds: float, **driver: object) -> Host:
 @situation
 def local_call_at_once(lab: Lab) -> Expected:
     """A client calls as soon as it starts, and gives up after 2 s. Now and then, discovery is quick enough."""
-    _node(_robot(lab, 7, serve="dock"), 2, "mission", call="dock")
+    call_node(_robot(lab, 7, serve="dock"), 2, "mission", call="dock")
     return Expected("written-before-match", ("1 request of /dock",))
 
 
@@ -40,50 +40,50 @@ def local_call_before_server(lab: Lab) -> Expected:
     """A client calls once, and its server starts 3 s later."""
     robot = lab.host("robot")
     lab.sniff(robot, "--ask")
-    _node(robot, 7, "mission", call="dock")
+    call_node(robot, 7, "mission", call="dock")
     time.sleep(3)
-    _node(robot, 4, "driver", serve="dock")
+    call_node(robot, 4, "driver", serve="dock")
     return Expected("written-before-match", ("1 request of /dock",))
 
 
 @situation
 def local_call_after_waiting(lab: Lab) -> Expected:
     """A client calls as soon as its service is there."""
-    _node(_robot(lab, 6, serve="dock"), 1, "mission", call="dock", waits=True)
+    call_node(_robot(lab, 6, serve="dock"), 1, "mission", call="dock", waits=True)
     return Expected()
 
 
 @situation
 def local_first_call_lost(lab: Lab) -> Expected:
     """A client calls as soon as it starts, and then once a second."""
-    _node(_robot(lab, 9, serve="dock"), 4, "mission", call="dock", count=4)
+    call_node(_robot(lab, 9, serve="dock"), 4, "mission", call="dock", count=4)
     return Expected("first-samples-missed", ("1 request of /dock",))
 
 
 @situation
 def local_command_at_once(lab: Lab) -> Expected:
     """A script publishes one command as soon as it starts, and ends a second later."""
-    _node(_robot(lab, 6, read="cmd"), 1, "mission", write="cmd")
+    call_node(_robot(lab, 6, read="cmd"), 1, "mission", write="cmd")
     return Expected("written-before-match", ("1 sample of /cmd",))
 
 
 @situation
 def local_command_and_exit(lab: Lab) -> Expected:
     """A script publishes one command as soon as it starts, and ends at once."""
-    _node(_robot(lab, 6, read="cmd"), 0, "mission", write="cmd", period=0)
+    call_node(_robot(lab, 6, read="cmd"), 0, "mission", write="cmd", period=0)
     return Expected("first-samples-missed", ("before it had discovered /driver", "/cmd"))
 
 
 @situation
 def local_command_after_waiting(lab: Lab) -> Expected:
     """A script publishes one command as soon as it has a subscriber."""
-    _node(_robot(lab, 6, read="cmd"), 1, "mission", write="cmd", waits=True)
+    call_node(_robot(lab, 6, read="cmd"), 1, "mission", write="cmd", waits=True)
     return Expected()
 
 
 def _slow_way_back(lab: Lab, **client: object) -> None:
     robot = _robot(lab, 13, serve="dock")
-    _node(robot, 9, "mission", call="dock", waits=True, after=2.5, **client)
+    call_node(robot, 9, "mission", call="dock", waits=True, after=2.5, **client)
     time.sleep(2)
     for match in READER_ANNOUNCEMENTS:
         robot.drop_input(f"udp dport 7410-7420 udp length > 300 {match}")
@@ -108,15 +108,15 @@ def local_reply_race_retried(lab: Lab) -> Expected:
 @situation
 def local_server_blocks(lab: Lab) -> Expected:
     """A client calls as soon as its service is there, and the server's callback blocks."""
-    _node(_robot(lab, 12, serve="dock", takes=11), 8, "mission", call="dock", waits=True)
+    call_node(_robot(lab, 12, serve="dock", takes=11), 8, "mission", call="dock", waits=True)
     return Expected("service-unanswered", ("/dock",))
 
 
 def _two_clients(lab: Lab, period: float) -> None:
     robot = _robot(lab, 11, serve="dock", takes=0.1)
-    _node(robot, 7, "poller", call="dock", waits=True, count=round(3 / period), period=period)
+    call_node(robot, 7, "poller", call="dock", waits=True, count=round(3 / period), period=period)
     time.sleep(1)
-    _node(robot, 6, "mission", call="dock", waits=True)
+    call_node(robot, 6, "mission", call="dock", waits=True)
 
 
 @situation
@@ -136,14 +136,14 @@ def local_flood_slowed(lab: Lab) -> Expected:
 @situation
 def local_server_killed_in_call(lab: Lab) -> Expected:
     """The server is killed during a call."""
-    _node(_robot(lab, 9, serve="dock", takes=0.3, dies_at=1), 12, "mission", call="dock", waits=True)
+    call_node(_robot(lab, 9, serve="dock", takes=0.3, dies_at=1), 12, "mission", call="dock", waits=True)
     return Expected("participant-silent", ("during the call of /mission to /dock",))
 
 
 @situation
 def local_server_exits_in_call(lab: Lab) -> Expected:
     """An exception ends the server during a call."""
-    _node(_robot(lab, 9, serve="dock", takes=0.3, dies_at=1, raises=True), 4, "mission", call="dock", waits=True)
+    call_node(_robot(lab, 9, serve="dock", takes=0.3, dies_at=1, raises=True), 4, "mission", call="dock", waits=True)
     return Expected("service-unanswered", ("shut down during the call",))
 
 

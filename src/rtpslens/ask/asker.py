@@ -35,8 +35,10 @@ class Asker:
 
     ends_capture = False
 
-    def __init__(self, mapping: PortMapping, network: HostNetwork, say: Callable[[str], None]) -> None:
-        self._mapping, self._network, self._say = mapping, network, say
+    def __init__(
+        self, mapping: PortMapping, network: HostNetwork, say: Callable[[str], None], calls_nodes: bool = False
+    ) -> None:
+        self._mapping, self._network, self._say, self._calls_nodes = mapping, network, say, calls_nodes
         self.has_ended = False
         self._tracker, self._wanted_types = Tracker(), WantedTypes()
         self._visit: Visit | None = None
@@ -127,7 +129,7 @@ class Asker:
         uses_multicast = first_asked.data and first_asked.data.discovery_multicast
         udp = self._network.open_socket(place.local_address, place.domain, self._mapping, not uses_multicast)
         self._say(f"Joining domain {place.domain} for a moment, to ask for its endpoints, nodes and types.")
-        visit = Visit(place, udp, self._wanted_types, time.monotonic())
+        visit = Visit(place, udp, self._wanted_types, time.monotonic(), self._calls_nodes)
         # A secured participant would log that it has refused ours.
         is_secured = any(each.is_secured and self._domain_of(each) == place.domain for each in self._heard())
         if place.local_address in self._network.sniffed_addresses and not is_secured and not place.server:

@@ -1,11 +1,11 @@
-"""Builds what our participant says: its announcements, its goodbye, and its two kinds of request for a type."""
+"""Builds what our participant says: its announcements, its goodbye, and its requests."""
 
 import time
 from collections.abc import Iterable, Mapping
 from ipaddress import ip_address
 from typing import Any
 
-from construct import Bytes, Const, Flag, If, Int32ul, Int64ul, Prefixed, PrefixedArray, Struct, this
+from construct import Bytes, Const, Flag, Int32ul, Int64ul, Prefixed, PrefixedArray, Struct
 
 from ..wire import (
     Encapsulation,
@@ -52,9 +52,10 @@ _LOOKUP_REQUEST = Struct(
     "instance_name" / types("<").string,
     "call" / Aligned(4, Prefixed(Int32ul, Struct("get_types" / Const(0x018252D3, Int32ul), "arguments" / _ARGUMENTS))),
 )
-#: type_description_interfaces/srv/GetTypeDescription_Request. rmw_cyclonedds expects the header before it.
+#: What rmw_cyclonedds expects before a request.
+_SERVICE_HEADER = Struct("client" / Bytes(8), "number" / Int64ul)
+#: type_description_interfaces/srv/GetTypeDescription_Request.
 _DESCRIPTION_REQUEST = Struct(
-    "header" / If(this._params.has_header, Struct("client" / Bytes(8), "number" / Int64ul)),
     "type_name" / types("<").string,
     "type_hash" / types("<").string,
     "include_type_sources" / Const(False, Flag),
@@ -160,7 +161,13 @@ def lookup_request(writer: bytes, sn: int, server: bytes, type_id: bytes) -> byt
     return _payload(_CDR2_LE, _LOOKUP_REQUEST.build(request))
 
 
-def description_request(writer: bytes, sn: int, has_header: bool, type_name: str, type_hash: str) -> bytes:
-    """A request to a ROS 2 node's `get_type_description` service."""
-    request = {"header": {"client": writer[8:], "number": sn}, "type_name": type_name, "type_hash": type_hash}
-    return _payload(_CDR_LE, _DESCRIPTION_REQUEST.build(request, has_header=has_header))
+def description_request(type_name: str, type_hash: str) -> bytes:
+    """The members of a request to a ROS 2 node's `get_type_description` service."""
+    members: bytes = _DESCRIPTION_REQUEST.build({"type_name": type_name, "type_hash": type_hash})
+    return members
+
+
+def service_request(writer: bytes, sn: int, has_header: bool, members: bytes) -> bytes:
+    """A request to a ROS 2 service."""
+    header = _SERVICE_HEADER.build({"client": writer[8:], "number": sn}) if has_header else b""
+    return _payload(_CDR_LE, header + members)

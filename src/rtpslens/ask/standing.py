@@ -21,9 +21,14 @@ class StandingAsker(Asker):
     """`unnamed` gives the GUIDs of the endpoints whose traffic the watch cannot name. Each is asked for only once."""
 
     def __init__(
-        self, mapping: PortMapping, network: HostNetwork, say: Callable[[str], None], unnamed: Callable[[], Set[bytes]]
+        self,
+        mapping: PortMapping,
+        network: HostNetwork,
+        say: Callable[[str], None],
+        calls_nodes: bool,
+        unnamed: Callable[[], Set[bytes]],
     ) -> None:
-        super().__init__(mapping, network, say)
+        super().__init__(mapping, network, say, calls_nodes)
         self._unnamed = unnamed
         self._tried: Set[bytes] = frozenset()
         self._only: set[bytes] | None = None

@@ -1,6 +1,6 @@
 """Our participant, for as long as it stays in one domain.
 
-It reads only the built-in topics, ROS 2's graph and `/tf_static`, and the replies to its requests for types. It
+It reads only the built-in topics, ROS 2's graph and `/tf_static`, and the replies to its requests. It
 publishes no graph, since a newer graph can crash a node of Humble. The answers are read from the capture, like all
 other traffic, so this participant does little more than acknowledge them and ask again for what is missing.
 """
@@ -18,8 +18,9 @@ from ..wire import Kind, Submessage, entities, parse_message, ros, vendors
 from ..wire.type_information import LOOKUP_REPLY_WRITERS, LOOKUP_REQUEST_WRITERS
 from . import messages
 from .addresses import Destination, udp_port
+from .node_calls import NodeCalls
 from .reliability import Reader, Writer
-from .wanted_types import DescriptionCall, WantedTypes, find_endpoint
+from .wanted_types import ServiceCall, WantedTypes, find_endpoint
 
 #: How often our participant announces itself, and repeats what has not been answered.
 REPEAT_SECONDS = 0.25
@@ -70,11 +71,18 @@ def _keeps_static_transforms(endpoint: Endpoint) -> bool:
     return is_writing and endpoint.topic == messages.STATIC_TRANSFORMS and is_latched
 
 
+def _has_service_header(participant: Participant) -> bool:
+    return vendors.of(participant.vendor_id).service_headers[0][0] == ros.SHORT_SERVICE_HEADER
+
+
 class Visit:
     """Call `step` often until `is_over`, and then `close`. The visit owns its socket."""
 
-    def __init__(self, place: Place, udp: socket.socket, wanted_types: WantedTypes, now: float) -> None:
+    def __init__(
+        self, place: Place, udp: socket.socket, wanted_types: WantedTypes, now: float, calls_nodes: bool = False
+    ) -> None:
         self.place, self._socket, self._wanted_types = place, udp, wanted_types
+        self._node_calls = NodeCalls(now) if calls_nodes else None
         self.is_over = False
         self.stays = False
         """While this is set, the visit goes on although nothing new comes."""
@@ -95,9 +103,9 @@ class Visit:
         self._sequence_numbers: dict[int, Iterator[int]] = defaultdict(lambda: count(1))
         self._own_entities: dict[str | None, int] = {}
         """By topic."""
-        self._waiting_calls: list[DescriptionCall] = []
+        self._waiting_calls: list[ServiceCall] = []
         self._unanswered = 0
-        """How many requests for types have had no reply."""
+        """How many requests have had no reply."""
         udp.setblocking(False)
 
     def greet(self, participant: Participant, discovery: Destination) -> None:
@@ -131,12 +139,13 @@ class Visit:
             self._receive(datagram)
         if repeats := now >= self._next_repeat:
             self._next_repeat = now + REPEAT_SECONDS
-            self._ask_further()
+            self._ask_further(now)
             if self._has_news:
                 self._last_news, self._has_news = now, False
             patience = PATIENCE_SECONDS if self._is_waiting() else QUIET_SECONDS
             # Ending here, long after the last announcement, keeps that from arriving after the goodbye.
-            self.is_over = not self.stays and now > min(self._last_news + patience, self._began + LONGEST_SECONDS)
+            stays = self.stays or (self._node_calls and self._node_calls.is_waiting(now))
+            self.is_over = not stays and now > min(self._last_news + patience, self._began + LONGEST_SECONDS)
             if self.is_over:
                 return
             self._send([self._announcement], self._greeted)
@@ -211,11 +220,14 @@ class Visit:
         endpoint = peer.participant.endpoints.get(writer)
         if writer == _LOOKUP_REPLY_WRITER or (endpoint and ros.is_reply(endpoint.topic)):
             self._unanswered = max(self._unanswered - 1, 0)
+        if endpoint and self._node_calls:
+            header = ros.SHORT_SERVICE_HEADER if _has_service_header(peer.participant) else 0
+            self._node_calls.take_reply(endpoint, payload[4 + header :])
         if writer == _LOOKUP_REPLY_WRITER:  # whoever it is for, since Cyclone 0.10 does not say
             self._look_up(peer, self._wanted_types.parts_of(peer.participant, payload))
 
-    def _ask_further(self) -> None:
-        """Ask for the graphs and the types that the endpoints in the capture so far point to."""
+    def _ask_further(self, now: float) -> None:
+        """Ask for the graphs and the types that the endpoints in the capture so far point to, and call the nodes."""
         for peer in self._peers.values():
             participant = peer.participant
             if participant.disposed:
@@ -228,7 +240,8 @@ class Visit:
                     self._subscribe(peer, writer)
             if entities.guid_of(participant.prefix, _LOOKUP_REPLY_WRITER) in self._readers:
                 self._look_up(peer, self._wanted_types.from_lookup(participant))
-            for call in self._wanted_types.from_nodes(participant):
+            node_calls = self._node_calls.due(participant, now) if self._node_calls else ()
+            for call in (*self._wanted_types.from_nodes(participant), *node_calls):
                 self._waiting_calls.append(call)
                 self._unanswered += 1
                 if call.reply_writer.guid not in self._readers:
@@ -244,15 +257,14 @@ class Visit:
             writer.write(sn, messages.lookup_request(guid, sn, server, type_id))
             self._unanswered += 1
 
-    def _try_call(self, call: DescriptionCall) -> bool:
+    def _try_call(self, call: ServiceCall) -> bool:
         """Send a request, unless the service does not know our reader yet and would send its reply to no one."""
         if not self._readers[call.reply_writer.guid][0].is_matched:
             return False
         peer, entity = self._peers[call.request_reader.participant.prefix], self._own_entity(call.request_reader)
-        has_header = vendors.of(peer.participant.vendor_id).service_headers[0][0] == ros.SHORT_SERVICE_HEADER
         writer, sn = self._next_sample(peer, entity, call.request_reader)
         guid = entities.guid_of(self._prefix, entity)
-        writer.write(sn, messages.description_request(guid, sn, has_header, call.type_name, call.type_hash))
+        writer.write(sn, messages.service_request(guid, sn, _has_service_header(peer.participant), call.members))
         return True
 
     def _subscribe(self, peer: _Peer, writer: Endpoint) -> None:

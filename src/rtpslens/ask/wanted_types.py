@@ -13,16 +13,15 @@ from ..payload.announced.xtypes import identifier_bytes
 from ..payload.announced.xtypes_layouts import COMPLETE
 from ..payload.cdr import Misfit
 from ..wire import EndpointData, ros
-from .messages import TYPE_ID_SIZE
+from .messages import TYPE_ID_SIZE, description_request
 
 
-class DescriptionCall(Record, frozen=True):
-    """A call of a ROS 2 node's `get_type_description` service."""
+class ServiceCall(Record, frozen=True):
+    """A call of a ROS 2 node's service."""
 
     request_reader: Endpoint
     reply_writer: Endpoint
-    type_name: str
-    type_hash: str
+    members: bytes
 
 
 def _announced(participant: Participant) -> Iterator[tuple[Endpoint, EndpointData]]:
@@ -37,6 +36,13 @@ def _announced(participant: Participant) -> Iterator[tuple[Endpoint, EndpointDat
 def find_endpoint(participant: Participant, kind: str, topic: str) -> Endpoint | None:
     present = (endpoint for endpoint in participant.endpoints.values() if not endpoint.removed)
     return next((endpoint for endpoint in present if endpoint.topic == topic and endpoint.kind == kind), None)
+
+
+def service_call(participant: Participant, service: str, members: bytes) -> ServiceCall | None:
+    """Return a call of a service, if the participant serves it."""
+    requests, replies = ros.service_topics(service)
+    reader, writer = find_endpoint(participant, "reader", requests), find_endpoint(participant, "writer", replies)
+    return ServiceCall(reader, writer, members) if reader and writer else None
 
 
 def _complete_ids(data: EndpointData) -> list[bytes]:
@@ -75,18 +81,17 @@ class WantedTypes:
             return self._unasked(participant, _complete_ids_in(Description("TypeLookup reply", reply, 0).decode()))
         return []
 
-    def from_nodes(self, participant: Participant) -> Iterator[DescriptionCall]:
+    def from_nodes(self, participant: Participant) -> Iterator[ServiceCall]:
         """Yield what to ask of ROS 2 nodes whose middleware offers no types. A node knows those of its own topics."""
         for endpoint, data in _announced(participant):
             type_hash = ros.type_hash(data.user_data)
             if not type_hash or type_hash in self._described or _complete_ids(data) or ros.is_service(data.topic):
                 continue
-            requests, replies = ros.service_topics(f"{endpoint.node}/get_type_description")
-            reader = find_endpoint(participant, "reader", requests)
-            writer = find_endpoint(participant, "writer", replies)
-            if reader and writer and not endpoint.removed:
+            request = description_request(ros.ros_type(data.type or "") or "", type_hash)
+            call = service_call(participant, f"{endpoint.node}/get_type_description", request)
+            if call and not endpoint.removed:
                 self._described.add(type_hash)
-                yield DescriptionCall(reader, writer, ros.ros_type(data.type or "") or "", type_hash)
+                yield call
 
 
 def undescribed_types(participants: Iterable[Participant], catalogue: Catalogue) -> list[str]:

@@ -45,6 +45,7 @@ class Traffic(Record, kw_only=True):
     run: str | None = None
     keep_transports: bool = False
     ask: bool = False
+    ask_nodes: bool = False
     duration: float | None = None
     count: int | None = None
     span: TimeSpan | None = None
@@ -71,10 +72,12 @@ class Traffic(Record, kw_only=True):
             "-f": self.capture_filter,
             "-w": self.write,
             "--ask": self.ask or None,
+            "--ask-nodes": self.ask_nodes or None,
         }
         for flag, value in live_only.items():
             if value is not None and not self.interfaces:
                 raise InputError(f"{flag} is for sniffing, and needs -i INTERFACE or --run COMMAND")
+        self.ask |= self.ask_nodes
         if self.span and self.interfaces:
             raise InputError("--from and --to are for captures; when sniffing, use --duration")
         if self.keep_transports and self.run is None:
@@ -147,6 +150,7 @@ class Traffic(Record, kw_only=True):
             run=self.run,
             keep_transports=self.keep_transports,
             ask=self.ask,
+            ask_nodes=self.ask_nodes,
             mapping=self.mapping,
             say=say,
             output=output,
@@ -228,6 +232,9 @@ _TRAFFIC_OPTIONS = (
     click.option("--run", metavar="COMMAND", help="Run this and sniff it; without -i, in a private network."),
     click.option("--keep-transports", is_flag=True, help="Let the command of --run use shared memory."),
     click.option("--ask", is_flag=True, help="Join each domain briefly, to learn topics, nodes and types. This sends."),
+    click.option(
+        "--ask-nodes", is_flag=True, help="As --ask, and call each ROS 2 node, to see whether it is spinning."
+    ),
     click.option("--duration", metavar="SECONDS", type=click.FloatRange(0.001), help="Stop sniffing after this long."),
     click.option("-c", "--count", metavar="COUNT", type=click.IntRange(1), help="Stop after this many frames."),
     click.option("--from", "start", metavar="SECONDS", type=_time, help="Only from this long after the first frame."),

@@ -1,14 +1,17 @@
 """The last state that the capture shows of each lifecycle node."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from msgspec import Struct as Record
 
 from ...wire import ros
 from ..basics.participants import Endpoint, Moment
-from ..breaks.mute_nodes import is_own
+from ..breaks.mute_nodes import endpoints_beside, is_own
 from ..ros.changes import TRANSITION_STATES
 from ..system import System
+from ..thresholds import STALL_TIMEOUT
+from .executors import answers_of
 from .servers import knows_writers_for
 
 #: The primary states, by their ids in `lifecycle_msgs/State`.
@@ -61,12 +64,27 @@ def managed_nodes(system: System) -> Iterator[ManagedNode]:
                 for reply in replies
                 if reply.body[0] in STATES
             ]
+        states += _asked_state(system, server)
         state = max(states, key=lambda state: state.at, default=None)
         has_failed = bool(changes) and not changes[-1].succeeded
         is_watched = server.participant.is_new and system.coverage.knows_all("writer", domain)
         is_left_alone = not (changes or control.clients) and (state is None or state.name == "unconfigured")
         awaited_by = _awaiting(system, name, server) if is_left_alone else []
         yield ManagedNode(name, server, state, has_failed, is_watched and not control.clients, awaited_by)
+
+
+def _asked_state(system: System, server: Endpoint) -> Iterator[State]:
+    """Yield the state that a node gave `--ask-nodes`, unless it may only have been on its way to `active`.
+
+    A manager in the node's own process changes the state unseen. Endpoints that appear later are a sign of that.
+    """
+    replies = [each for each in answers_of(system, server) if each.writer.name.endswith("/get_state")]
+    if not replies or not (name := STATES.get(int.from_bytes(replies[-1].body[:1], "big"))):
+        return
+    last, *_ = same = list(takewhile(lambda each: each.body[:1] == replies[-1].body[:1], reversed(replies)))
+    has_changed = any(is_own(each) and each.seen > last.at for each in endpoints_beside(server))
+    if name == "active" or (last.at.time - same[-1].at.time >= STALL_TIMEOUT and not has_changed):
+        yield State(name, same[-1].at, "its answer to `get_state`")
 
 
 def _awaiting(system: System, name: str, server: Endpoint) -> list[Endpoint]:

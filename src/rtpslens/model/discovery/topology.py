@@ -60,6 +60,8 @@ class Topology:
         self.address_strangers: set[Participant] = set()
         #: The acknowledgements of the participant that `--ask` makes.
         self.asker_proxies: dict[scan.WriterState, list[scan.ReaderProxy]] = defaultdict(list)
+        #: The acknowledgements that it got, by its statistics and its writer's entity.
+        self.proxies_of_asker: dict[tuple[scan.ParticipantStats, int], list[scan.ReaderProxy]] = defaultdict(list)
         self._index_flows(tracker.by_stats.keys() - self.by_stats.keys())
         for participant in self.participants:
             participant.clock = window.clocks.get(participant.stats.last_lane, 0)
@@ -97,7 +99,9 @@ class Topology:
         for proxy in registry.proxies:
             if proxy.reader in left_out:
                 self.asker_proxies[proxy.writer_state].append(proxy)
-            elif (reader := participant_of(proxy.reader)) and proxy.writer_state.stats not in left_out:
+            elif (reader := participant_of(proxy.reader)) and proxy.writer_state.stats in left_out:
+                self.proxies_of_asker[proxy.writer_state.stats, proxy.writer_state.entity].append(proxy)
+            elif reader:
                 self.proxies[proxy.writer_state].append(proxy)
                 if writer := participant_of(proxy.writer_state.stats):
                     self.named[reader][writer].append(proxy)

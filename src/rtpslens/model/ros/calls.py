@@ -134,6 +134,8 @@ class CallTracker:
 
     def __init__(self, on_request: Callable[[Call], None], on_end: Callable[[Call], None]) -> None:
         self.open: dict[RequestId, Call] = {}
+        self.asked: dict[RequestId, Call] = {}
+        """The calls that rtpslens itself made, answered or not. They are in no sum and no listing."""
         self.keeps_each_call = False
         """Whether every call is kept. If so, `open` has no limit."""
         self._counted: dict[Origin | None, Call] = {}
@@ -148,7 +150,7 @@ class CallTracker:
 
     def request(self, writer: Origin, kept: int, sample: scan.Sample) -> None:
         """Take a sample of a client's writer, and keep the first `kept` bytes of its payload."""
-        if not sample.has_data or writer.is_asker:
+        if not sample.has_data:
             return
         request, guid = _message(writer, kept, sample), sample.guid
         identity = (ros.request_identity(request.payload, request.header_size), 0)
@@ -157,6 +159,9 @@ class CallTracker:
         if request.related_guid:
             put_bounded(self._request_writers, request.related_guid, guid, MAX_OPEN_CALLS)
         call = Call("service", writer.name, writer.domain, request.at, request, writer)
+        if writer.is_asker:
+            put_bounded(self.asked, identity, call, MAX_OPEN_CALLS)
+            return
         self._on_request(call)
         replies = self._early_replies
         reply = replies.pop(identity, None) or replies.pop((request.related_guid or guid, request.sn), None)
@@ -216,13 +221,19 @@ class CallTracker:
         call = self.open.get(identity)
         if call and call.name == writer.name:
             self._answer(self.open.pop(identity), reply)
+        elif asked := self.asked.get(identity):
+            self.asked[identity] = _answered(asked, reply)
         elif counted := self._take_counted(identity, writer.name):
             self._answer(counted, reply)
         else:
             put_bounded(self._early_replies, identity, reply, MAX_EARLY_REPLIES)
 
     def _answer(self, call: Call, reply: Message) -> None:
-        self._on_end(replace(call, server=reply.writer, reply=reply, end=reply.at, outcome="answered"))
+        self._on_end(_answered(call, reply))
+
+
+def _answered(call: Call, reply: Message) -> Call:
+    return replace(call, server=reply.writer, reply=reply, end=reply.at, outcome="answered")
 
 
 def _message(writer: Origin, kept: int, sample: scan.Sample) -> Message:

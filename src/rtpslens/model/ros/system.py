@@ -26,6 +26,8 @@ class RosSystem:
         self._totals = {key: Totals.of(sums) for key, sums in tracker.summary.sums.items()}
         self._open_calls, self._open_goals = tracker.calls.without_reply(), dict(tracker.goals.open)
         self._judge = CallJudge(topology, coverage, self._open_calls)
+        self.asked = list(tracker.calls.asked.values())
+        """The calls that rtpslens itself made."""
         self.logs = sorted(tracker.logs.by_source.values(), key=lambda log: log.first)
         self.errors = list(tracker.logs.errors)
         """Errors on `/rosout`, one by one."""

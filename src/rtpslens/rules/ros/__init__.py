@@ -14,6 +14,7 @@ RULES = (
     "no-publisher",
     "no-subscriber",
     "node-exited",
+    "node-not-spinning",
     "publisher-silent",
     "ros-name-invalid",
     "ros-name-mangling",

@@ -1,8 +1,9 @@
 """A lifecycle node is not active, so it publishes nothing.
 
 **On the wire.** The node offers `change_state`, and sends no sample. Its last transition, or its answer to `get_state`,
-leaves it unconfigured or inactive for 5 s or more. Or it has just started, and nobody has a client of its
-`change_state`. Or it has no such client and no topic of its own, while a topic in its namespace lacks a publisher.
+which `--ask-nodes` calls, leaves it unconfigured or inactive for 5 s or more. Or it has just started, and nobody has a
+client of its `change_state`. Or it has no such client and no topic of its own, while a topic in its namespace lacks a
+publisher.
 
 **Why it matters.** Its publishers drop every message until the node is activated. Many nodes make them only when they
 are configured.
@@ -40,7 +41,8 @@ def check(system: System) -> Iterator[Problem]:
             continue
         if state and state.name in ("unconfigured", "inactive"):
             message = f"The lifecycle node {node.name} is {state.name} since {system.seconds(since):.1f} s,"
-            message += " and its publishers drop every message."
+            message += " and its publishers drop every message." if outputs else " and has made no publisher."
+            message += _awaited(node)
             frames = [Evidence(state.at.frame, state.proof)]
             fix = _fix(node, is_configured=state.name == "inactive")
             # A node that was never active has been mute since before its state showed.
@@ -48,11 +50,10 @@ def check(system: System) -> Iterator[Problem]:
             details = [at.text for at in breaks]
             yield Problem("warning", [server, *outputs], frames, message, fix, details, since, breaks=breaks)
         elif node.awaited_by:
-            topics = listed(dict.fromkeys(each.topic_name or "" for each in node.awaited_by))
             message = f"The lifecycle node {node.name} seems to be unconfigured: it has no topic of its own, and nobody"
-            message += f" has a client of its `change_state`. In its namespace, nobody publishes {topics}."
-            fix = f"{_fix(node, False)} If they already try, check that they use the node's full name."
-            problem = Problem("info", [server], announcements([server, *node.awaited_by[:3]]), message, fix)
+            message += f" has a client of its `change_state`.{_awaited(node)}"
+            frames = announcements([server, *node.awaited_by[:3]])
+            problem = Problem("info", [server], frames, message, _fix(node, False))
             yield problem.unless("the capture does not show its state, which `ros2 lifecycle get` prints")
         elif state is None and node.is_unmanaged:
             message = f"Nobody has asked the lifecycle node {node.name} to activate, and it sends nothing."
@@ -60,10 +61,16 @@ def check(system: System) -> Iterator[Problem]:
             yield problem.unless("a node can activate itself")
 
 
+def _awaited(node: ManagedNode) -> str:
+    topics = dict.fromkeys(each.topic_name or "" for each in node.awaited_by)
+    return f" In its namespace, nobody publishes {listed(topics)}." if topics else ""
+
+
 def _fix(node: ManagedNode, is_configured: bool) -> str:
     steps = ("activate",) if is_configured else ("configure", "activate")
     commands = " and ".join(f"`ros2 lifecycle set {quote(node.name)} {step}`" for step in steps)
-    return f"If it should publish, run {commands}. To make that last, have its launch file or lifecycle manager do so."
+    fix = f"If it should publish, run {commands}. To make that last, have its launch file or lifecycle manager do so."
+    return fix if is_configured else f"{fix} If they already try, check that they use the node's full name."
 
 
 RULE = Cause("lifecycle-inactive", __doc__, check, KINDS)

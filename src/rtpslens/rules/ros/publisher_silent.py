@@ -7,6 +7,7 @@ gets no input.
 
 **Why it matters.** The topic is listed and nothing comes, which looks like a fault of DDS or of the network. It is
 neither: a driver gets no data from its device, an option turns that output off, or the node is not being spun.
+With `--ask-nodes`, the finding says whether the node is being spun.
 
 **Not reported.** Other idle topics, such as commands and events. A lifecycle node that is not active. A node whose own
 input gets nothing is listed under the finding for that input, so a chain of silent nodes has one finding, at its start.
@@ -24,7 +25,7 @@ from collections.abc import Iterator
 from shlex import quote
 
 from ...common.wording import listed
-from ...model import Endpoint, System
+from ...model import Endpoint, Evidence, System
 from ...model.breaks.base import Break
 from ...model.breaks.mute_nodes import (
     awaits_new_samples,
@@ -38,6 +39,7 @@ from ...model.breaks.mute_nodes import (
     is_stream,
     is_tf,
 )
+from ...model.contrasts.executors import answers_of, unanswered_call
 from ...model.contrasts.lifecycles import managed_nodes
 from ...model.contrasts.refutations import loss_before_capture
 from ...model.contrasts.stops import is_fed, missing_inputs
@@ -89,7 +91,20 @@ def _own_checks(system: System, at: Break, inputs: list[Endpoint]) -> str:
         return "its parameters, and what else it waits for, such as a transform or inputs with equal stamps"
     if at.kind == "idle":
         return "that its parameters turn that output on, and that its device delivers it"
+    if answers_of(system, endpoints(at.senders)[0]):
+        return "that its device or simulator delivers data"
     return "that its device or simulator delivers data, and that the node is being spun"
+
+
+def _executor(system: System, writer: Endpoint) -> tuple[str, list[Evidence]]:
+    """Return what the node's answer to `--ask-nodes` shows."""
+    if wait := unanswered_call(system, writer):
+        shown = " It runs no callbacks, since it left a call of rtpslens unanswered: it is not spun, or it is blocked,"
+        shown += " as while it waits for its device."
+        return shown, [Evidence(wait.request.frame, "the call that rtpslens made", "silence")]
+    if answers := answers_of(system, writer):
+        return " It is being spun.", [Evidence(answers[-1].at.frame, "the node answers a call of rtpslens")]
+    return "", []
 
 
 def _other_topics(system: System, writer: Endpoint) -> str:
@@ -121,6 +136,8 @@ def _problem(system: System, at: Break, writers: list[Endpoint], readers: list[E
         message += " Packets cannot tell whether it needs that."
         fix = f"If {first.owner} needs {names}, start that publisher. If not, read its log, and check {checks}."
     others = [each.topic_name or "" for each in inputs if each not in missing and not is_fed(system, each)]
+    shown, answer = _executor(system, first)
+    message += shown
     details = [f"The capture holds no sample of its inputs {listed(others, 6)}."] if others else []
     logs = complaints_of(system, first)
     details += [quoted(system, log) for log in logs]
@@ -130,7 +147,7 @@ def _problem(system: System, at: Break, writers: list[Endpoint], readers: list[E
         fix += f" If {first.owner} is meant to write {names} only once, make the subscription transient local too."
     is_driver = any(is_stream(each) and each not in latched for each in writers) and all(map(is_command, inputs))
     severity: Severity = "warning" if is_mute and is_driver and at.detail >= NODE_START else "info"
-    problem = Problem(severity, writers, [*at.evidence, *log_evidence(logs)], message, fix, details, at.start)
+    problem = Problem(severity, writers, [*at.evidence, *answer, *log_evidence(logs)], message, fix, details, at.start)
     problem.breaks = [at]
     if system.coverage.samples_between(first, readers[0]) and not system.coverage.would_sample(first, readers[0]):
         return problem.unless("the sample of shared memory has missed some of that process's messages")

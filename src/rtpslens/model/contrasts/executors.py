@@ -1,0 +1,72 @@
+"""Whether each node answered the call of `--ask-nodes`. DDS acknowledges a call, and only an executor answers it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from msgspec import Struct as Record
+
+from ...wire import ros
+from ..basics.participants import Endpoint, Moment, Participant
+from ..ros.calls import Call, Message
+from ..system import System
+from ..thresholds import STALL_TIMEOUT
+
+_NodeKey = tuple[Participant, str | None]
+
+
+class Unanswered(Record, frozen=True):
+    server: Endpoint
+    """The node's reader of the request."""
+    request: Moment
+    acknowledgement_frame: int
+    until: int
+    """When rtpslens stopped waiting, or the node ended."""
+
+
+def answers_of(system: System, endpoint: Endpoint) -> list[Message]:
+    """Return the replies of an endpoint's node to the calls of rtpslens, in order."""
+    return system.once(_answers).get((endpoint.participant, endpoint.node), [])
+
+
+def _answers(system: System) -> dict[_NodeKey, list[Message]]:
+    answers: dict[_NodeKey, list[Message]] = defaultdict(list)
+    for call in system.ros.asked:
+        if call.reply and (server := system.ros.endpoint(call.server)) and server.node:
+            answers[server.participant, server.node].append(call.reply)
+    return answers
+
+
+def unanswered_call(system: System, endpoint: Endpoint) -> Unanswered | None:
+    return system.once(unanswered_calls).get((endpoint.participant, endpoint.node))
+
+
+def unanswered_calls(system: System) -> dict[_NodeKey, Unanswered]:
+    """Return the nodes that acknowledged a call of rtpslens, and from then on answered no call at all."""
+    waits = (each for call in system.ros.asked if not call.reply for each in _servers_that_took(system, call))
+    return {
+        (wait.server.participant, node): wait
+        for wait in waits
+        if (node := wait.server.node)
+        if system.once(_last_replies, wait.server.participant).get(node, 0) < wait.request.time
+    }
+
+
+def _servers_that_took(system: System, call: Call) -> Iterator[Unanswered]:
+    assert call.client and call.request
+    for proxy in system.proxies_of_asker[call.client.stats, call.client.entity]:
+        server = system.by_stats[proxy.reader].endpoints.get(proxy.entity)
+        if server and proxy.base > call.request.sn:
+            until = min(call.client.stats.last, server.last.time + server.participant.period)
+            until = min(until, server.left.time) if server.left else until
+            if until - call.start.time >= STALL_TIMEOUT:
+                yield Unanswered(server, call.start, proxy.last_frame, until)
+
+
+def _last_replies(system: System, participant: Participant) -> dict[str | None, int]:
+    """For each node, when it last sent a reply, or when rtpslens last asked again for one that the capture lacks."""
+    last: dict[str | None, int] = {}
+    for entity, state in system.writer_states[participant].items():
+        if (writer := participant.endpoints.get(entity)) and ros.is_reply(writer.topic):
+            requests = (proxy.last_request for proxy in system.asker_proxies[state] if proxy.requests)
+            last[writer.node] = max(last.get(writer.node, 0), state.last if state.samples else 0, *requests)
+    return last

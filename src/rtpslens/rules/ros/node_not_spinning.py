@@ -1,0 +1,88 @@
+"""A node runs no callbacks: it is not spun, or one of its callbacks does not return.
+
+**On the wire.** `--ask-nodes` calls a service that the client library gives each node. The node's DDS library
+acknowledges the request, and for 5 s or more the node answers neither that call nor any other. Samples, requests or
+replies have been sent to it.
+
+**Why it matters.** DDS delivers the samples, so their topic is `ok`, and yet no callback gets them.
+
+**Not reported.** A capture without `--ask-nodes`. A node to which nothing is sent, since one that only publishes needs
+no executor. A node that starts to publish after rtpslens has stopped waiting, since it was still starting.
+
+**Severity.** Warning if the node also leaves a call unanswered, or publishes nothing although it gets samples.
+Otherwise info: the call tests only the node's default callback group, and a program can spin another group by itself,
+or take its samples without an executor.
+
+**Fix.** Spin the node, and add each node of the process to an executor. If it is spun, find the callback that blocks.
+"""
+
+from collections.abc import Iterator
+
+from ...common.units import duration
+from ...common.wording import listed
+from ...model import Endpoint, Evidence, System
+from ...model.breaks.base import Break, Kind
+from ...model.breaks.mute_nodes import endpoints_beside, inputs_of, is_output
+from ...model.contrasts.executors import Unanswered, unanswered_calls
+from ...model.contrasts.stops import is_fed
+from ...model.thresholds import NODE_START, STALL_TIMEOUT
+from ...wire import ros
+from ..base import Cause, Problem
+
+KINDS: tuple[Kind, ...] = ("mute", "no-reply")
+FIX = (
+    "Make sure that {node} is spun: `spin()` must be reached, and each node of a process must be added to an executor."
+    " If it is spun, one of its callbacks does not return, as when it loops, sleeps or waits for a reply. Move that"
+    " work to a thread, or to a callback group of its own under a `MultiThreadedExecutor`."
+)
+
+
+def check(system: System) -> Iterator[Problem]:
+    for wait in system.once(unanswered_calls).values():
+        server = wait.server
+        cadences = system.timing.cadences_of(filter(is_output, endpoints_beside(server)))
+        if any(cadence.first.time > wait.until for cadence in cadences):
+            continue
+        readers = (each for each in endpoints_beside(server) if each.kind == "reader")
+        own = [each for each in readers if not each.removed or each.removed.time >= wait.request.time + STALL_TIMEOUT]
+        called = [at for at in system.breaks if at.kind == "no-reply" and at.detail.server in own]
+        # `service-unanswered` tells more of a server that stopped during the capture.
+        if any(at.detail.service.has_replied(at.detail.server) or at.detail.race for at in called):
+            continue
+        inputs = [each for each in inputs_of(server) if each in own and not ros.is_read_apart(each.topic)]
+        inputs = [each for each in inputs if is_fed(system, each)]
+        replies = [each for each in own if _is_own_client(each) and is_fed(system, each)]
+        if inputs or called or replies:
+            yield _problem(system, wait, inputs, called, replies)
+
+
+def _is_own_client(reader: Endpoint) -> bool:
+    return ros.is_reply(reader.topic) and not ros.is_stock(reader.topic)
+
+
+def _problem(
+    system: System, wait: Unanswered, inputs: list[Endpoint], called: list[Break], replies: list[Endpoint]
+) -> Problem:
+    server, served = wait.server, list(dict.fromkeys(at.detail.server for at in called))
+    kinds = (("samples of", inputs), ("requests of", served), ("replies of", replies))
+    sent = (f"{kind} {listed(each.topic_name or '' for each in readers)}" for kind, readers in kinds if readers)
+    message = f"{server.node} runs no callbacks: it is not spun, or one of its callbacks blocks. It acknowledged a call"
+    message += f" of {server.topic_name}, and did not answer it in {duration(wait.until - wait.request.time)}."
+    message += f" It has been sent {' and '.join(sent)}."
+    frames = [
+        Evidence(wait.request.frame, "the call that rtpslens made", "silence"),
+        Evidence(wait.acknowledgement_frame, "the node's DDS library acknowledges it", "ACKNACK/bitmapBase"),
+    ]
+    beside = set(endpoints_beside(server))
+    mute = [at for at in system.breaks if inputs and at.kind == "mute" and at.senders[0] in beside]
+    subjects, fix = [*inputs, *served, *replies], FIX.format(node=server.node)
+    breaks = [*called, *mute]
+    problem = Problem("warning", subjects, frames, message, fix, [at.text for at in breaks], wait.request.time)
+    if not breaks:
+        return problem.unless("the node may spin another callback group, or take these without an executor")
+    problem.breaks = breaks
+    is_starting = server.participant.is_new and wait.until - server.participant.seen.time < NODE_START
+    return problem.unless("the node may still have been starting" if is_starting else None)
+
+
+RULE = Cause("node-not-spinning", __doc__, check, KINDS)

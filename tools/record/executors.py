@@ -1,0 +1,73 @@
+"""Nodes that are not spun or not active, beside healthy look-alikes, recorded with `--ask-nodes`."""
+
+import time
+
+from calls import call_node
+from lab import Host, Lab
+from situations import Expected, situation
+
+SECONDS = 14
+STEADY = {"write": "cmd", "count": 24, "period": 0.5, "waits": True}
+
+
+def _hosts(lab: Lab) -> tuple[Host, Host]:
+    robot, base = lab.host("robot"), lab.host("base")
+    lab.sniff(base, "--ask-nodes")
+    return robot, base
+
+
+@situation
+def subscriber_not_spun(lab: Lab) -> Expected:
+    """A node on another host subscribes and is never spun. Its publisher is not spun either, and has no need to be."""
+    robot, base = _hosts(lab)
+    call_node(robot, SECONDS, "motors", read="cmd", sleeps=True)
+    call_node(base, SECONDS, "teleop", sleeps=True, **STEADY)
+    return Expected("node-not-spinning", ("/motors", "samples of /cmd"))
+
+
+@situation
+def subscriber_spun(lab: Lab) -> Expected:
+    """A subscriber is spun, and its publisher is not."""
+    robot, base = _hosts(lab)
+    call_node(robot, SECONDS, "motors", read="cmd")
+    call_node(base, SECONDS, "teleop", sleeps=True, **STEADY)
+    return Expected(working=("rt/cmd",))
+
+
+@situation
+def server_not_spun(lab: Lab) -> Expected:
+    """A server is never spun. Its client runs on the same host, so the calls go through shared memory."""
+    _, base = _hosts(lab)
+    call_node(base, SECONDS, "dock", serve="dock", sleeps=True)
+    time.sleep(2)
+    call_node(base, SECONDS - 2, "mission", call="dock", count=3, waits=True, after=2)
+    return Expected("node-not-spinning", ("/dock", "requests of /dock"))
+
+
+@situation
+def client_not_spun(lab: Lab) -> Expected:
+    """A client calls, and waits for the reply without spinning."""
+    robot, base = _hosts(lab)
+    call_node(robot, SECONDS, "dock", serve="dock")
+    call_node(base, SECONDS, "mission", call="dock", waits=True, after=2, sleeps=True)
+    return Expected("node-not-spinning", ("/mission", "replies of /dock"))
+
+
+def _managed(lab: Lab, **driver: object) -> None:
+    robot, base = _hosts(lab)
+    call_node(robot, SECONDS, "lidar", **driver)
+    call_node(base, SECONDS, "viewer", read="cmd")
+
+
+@situation
+def asked_node_unconfigured(lab: Lab) -> Expected:
+    """A lifecycle node is never configured."""
+    _managed(lab, transitions=[])
+    return Expected("lifecycle-inactive", ("/lidar", "is unconfigured"))
+
+
+@situation
+def asked_node_activates_itself(lab: Lab) -> Expected:
+    """A lifecycle node configures itself after 3 s, and activates itself after 6 s. No packet shows either."""
+    _managed(lab, transitions=["configure", "activate"], transition_after=3, write="cmd", count=0)
+    return Expected()
