@@ -35,6 +35,15 @@ def subscriber_spun(lab: Lab) -> Expected:
 
 
 @situation
+def subscriber_not_spun_elsewhere(lab: Lab) -> Expected:
+    """A subscriber is never spun. It shares another host with its publisher, so the capture lacks their samples."""
+    robot, _ = _hosts(lab)
+    call_node(robot, SECONDS, "motors", read="cmd", sleeps=True)
+    call_node(robot, SECONDS, "teleop", **STEADY)
+    return Expected("node-not-spinning", ("/motors", "waits for samples of /cmd"))
+
+
+@situation
 def server_not_spun(lab: Lab) -> Expected:
     """A server is never spun. Its client runs on the same host, so the calls go through shared memory."""
     _, base = _hosts(lab)

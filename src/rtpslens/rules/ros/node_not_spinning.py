@@ -2,7 +2,7 @@
 
 **On the wire.** `--ask-nodes` calls a service that the client library gives each node. The node's DDS library
 acknowledges the request, and for 5 s or more the node answers neither that call nor any other. Samples, requests or
-replies have been sent to it.
+replies have been sent to it, or may have been sent through shared memory.
 
 **Why it matters.** DDS delivers the samples, so their topic is `ok`, and yet no callback gets them.
 
@@ -18,6 +18,7 @@ or take its samples without an executor.
 
 from collections.abc import Iterator
 
+from ...common.grouping import grouped
 from ...common.units import duration
 from ...common.wording import listed
 from ...model import Endpoint, Evidence, System
@@ -50,33 +51,42 @@ def check(system: System) -> Iterator[Problem]:
         if any(at.detail.service.has_replied(at.detail.server) or at.detail.race for at in called):
             continue
         inputs = [each for each in inputs_of(server) if each in own and not ros.is_read_apart(each.topic)]
-        inputs = [each for each in inputs if is_fed(system, each)]
-        replies = [each for each in own if _is_own_client(each) and is_fed(system, each)]
-        if inputs or called or replies:
-            yield _problem(system, wait, inputs, called, replies)
+        services = [each for each in own if ros.is_service(each.topic) and not ros.is_stock(each.topic)]
+        fed = [each for each in (*inputs, *services) if is_fed(system, each)]
+        fed = list(dict.fromkeys((*fed, *(at.detail.server for at in called))))
+        # Shared memory can hide what is sent. A client that made no call awaits nothing.
+        hidden = [each for each in (*inputs, *services) if not ros.is_reply(each.topic) and _is_hidden(system, each)]
+        if fed or hidden:
+            yield _problem(system, wait, fed, hidden, called)
 
 
-def _is_own_client(reader: Endpoint) -> bool:
-    return ros.is_reply(reader.topic) and not ros.is_stock(reader.topic)
+def _is_hidden(system: System, reader: Endpoint) -> bool:
+    return any(path.status == "unknown" for path in system.paths.of(reader))
+
+
+def _what_comes(readers: list[Endpoint]) -> str:
+    def kind(reader: Endpoint) -> str:
+        return "requests" if ros.is_request(reader.topic) else "replies" if ros.is_reply(reader.topic) else "samples"
+
+    groups = grouped(readers, kind)
+    return " and ".join(f"{kind(each[0])} of {listed(reader.topic_name or '' for reader in each)}" for each in groups)
 
 
 def _problem(
-    system: System, wait: Unanswered, inputs: list[Endpoint], called: list[Break], replies: list[Endpoint]
+    system: System, wait: Unanswered, fed: list[Endpoint], hidden: list[Endpoint], called: list[Break]
 ) -> Problem:
-    server, served = wait.server, list(dict.fromkeys(at.detail.server for at in called))
-    kinds = (("samples of", inputs), ("requests of", served), ("replies of", replies))
-    sent = (f"{kind} {listed(each.topic_name or '' for each in readers)}" for kind, readers in kinds if readers)
+    server = wait.server
     message = f"{server.node} runs no callbacks: it is not spun, or one of its callbacks blocks. It acknowledged a call"
     message += f" of {server.topic_name}, and did not answer it in {duration(wait.until - wait.request.time)}."
-    message += f" It has been sent {' and '.join(sent)}."
+    message += f" It has been sent {_what_comes(fed)}." if fed else f" It waits for {_what_comes(hidden)}."
     frames = [
         Evidence(wait.request.frame, "the call that rtpslens made", "silence"),
         Evidence(wait.acknowledgement_frame, "the node's DDS library acknowledges it", "ACKNACK/bitmapBase"),
     ]
     beside = set(endpoints_beside(server))
-    mute = [at for at in system.breaks if inputs and at.kind == "mute" and at.senders[0] in beside]
-    subjects, fix = [*inputs, *served, *replies], FIX.format(node=server.node)
-    breaks = [*called, *mute]
+    gets_samples = not all(ros.is_service(each.topic) for each in fed)
+    mute = [at for at in system.breaks if gets_samples and at.kind == "mute" and at.senders[0] in beside]
+    breaks, subjects, fix = [*called, *mute], fed or hidden, FIX.format(node=server.node)
     problem = Problem("warning", subjects, frames, message, fix, [at.text for at in breaks], wait.request.time)
     if not breaks:
         return problem.unless("the node may spin another callback group, or take these without an executor")
