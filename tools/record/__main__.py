@@ -14,6 +14,7 @@ from pathlib import Path
 
 import calls  # noqa: F401 (it adds its recipes to SITUATIONS)
 import executors  # noqa: F401 (it adds its recipes to SITUATIONS)
+import own_host  # noqa: F401 (it adds its recipes to SITUATIONS)
 import silences  # noqa: F401 (it adds its recipes to SITUATIONS)
 import surveyed  # noqa: F401 (it adds its recipes to SITUATIONS)
 from lab import Lab

@@ -53,6 +53,8 @@ class HostRewriter:
                 return replace(fact, user=user)
             case (
                 host_facts.ReassemblyFact()
+                | host_facts.ArrivalsFact()
+                | host_facts.KernelFact()
                 | host_facts.ShmUseFact()
                 | host_facts.ShmPortFact()
                 | host_facts.ShmLossFact()

@@ -5,6 +5,7 @@ A fact is recorded at the start, and again when it changes. Times are nanosecond
 
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
+from typing import Literal
 
 import msgspec
 from msgspec import Struct as Record
@@ -48,6 +49,10 @@ class InterfaceFact(_Fact, frozen=True, tag="interface"):
     """The interface's addresses, each with the length of its mask, as in `10.0.0.7/24`."""
     groups: tuple[str, ...] = ()
     """The IPv4 multicast groups that it has joined."""
+    is_veth: bool = False
+    """Whether it is one end of a virtual cable, such as joins a container to its machine."""
+    rp_filter: int = 0
+    """The mode of its reverse-path filter: 0 is off, 1 is strict and 2 is loose."""
 
     @property
     def key(self) -> Hashable:
@@ -76,6 +81,29 @@ class LimitsFact(_Fact, frozen=True, tag="limits"):
 class ReassemblyFact(_Fact, frozen=True, tag="reassembly"):
     failures: int
     """How often the kernel has given up putting IP fragments together, since it started."""
+
+
+class ArrivalsFact(_Fact, frozen=True, tag="arrivals"):
+    """What has become of the packets that came in, by the kernel's counts since it started."""
+
+    delivered: int
+    """The datagrams that IP handed to UDP, or to any other protocol but TCP and ICMP."""
+    vanished: int
+    """The IPv4 packets that were neither delivered, forwarded nor counted as faulty.
+
+    The kernel has no count for what a firewall drops, so those packets are here. So is multicast to a group that the
+    interface has not joined.
+    """
+    multicast: int
+    """The IPv4 packets for a group that the interface has joined, before the firewall's input rules."""
+    wrong_way: int
+    """The packets that the reverse-path filter dropped."""
+
+
+class KernelFact(_Fact, frozen=True, tag="kernel"):
+    """The kernel is that of a virtual machine which Windows or Docker Desktop runs. No other kernel is recorded."""
+
+    maker: Literal["WSL 2", "Docker Desktop"]
 
 
 class ShmUseFact(_Fact, frozen=True, tag="shm-use"):
@@ -176,7 +204,8 @@ class SocketFact(_Fact, frozen=True, tag="socket"):
 
 
 _ShmFact = ShmUseFact | ShmPortFact | ShmLossFact | ShmFilesFact | ShmSamplerFact
-Fact = InterfaceFact | RoutesFact | LimitsFact | ReassemblyFact | ProcessFact | SocketFact | _ShmFact
+_NetworkFact = InterfaceFact | RoutesFact | LimitsFact | ReassemblyFact | ArrivalsFact | KernelFact
+Fact = _NetworkFact | ProcessFact | SocketFact | _ShmFact
 _DECODER: "msgspec.json.Decoder[Fact]" = msgspec.json.Decoder(Fact)
 
 

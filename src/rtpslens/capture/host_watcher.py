@@ -5,9 +5,11 @@ import os
 import re
 import socket
 import stat
+import struct
 import sys
 import threading
 import time
+from array import array
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -22,8 +24,10 @@ from ..wire import PortMapping
 from .host_facts import (
     SYSCTLS,
     VARIABLES,
+    ArrivalsFact,
     Fact,
     InterfaceFact,
+    KernelFact,
     LimitsFact,
     ProcessFact,
     ReassemblyFact,
@@ -54,6 +58,13 @@ _DDS_LIBRARY = re.compile(r"/lib(fastdds|fastrtps|ddsc|nddscore|OpenDDS_Rtps|dds
 _SHM_LOCK = re.compile(r"/dev/shm/(fast(?:dds|rtps)_[0-9a-f]{16})_el( \(deleted\))?")
 #: The most characters that are kept of a name or a value.
 _LONGEST_TEXT = 1024
+#: From linux/sockios.h and linux/ethtool.h: the request for the name of an interface's driver, and its answer's size.
+_SIOCETHTOOL, _ETHTOOL_GDRVINFO, _DRVINFO_SIZE = 0x8946, 3, 196
+#: Each packet that IPv4 receives ends in one of these counts, unless a firewall drops it or it is a fragment.
+_FATES = (
+    "IpInDelivers", "IpForwDatagrams", "IpInHdrErrors", "IpInAddrErrors", "IpInUnknownProtos", "IpInDiscards",
+    "IpExtInNoRoutes", "IpExtInTruncatedPkts", "TcpExtIPReversePathFilter",
+)  # fmt: skip
 
 
 def _text(value: str) -> str:
@@ -82,6 +93,22 @@ def _udp_sockets() -> Iterator[SocketFact]:
             yield SocketFact(int(row[9]), 0, _address(address), int(port, 16), queued, int(row[12]))
 
 
+def _is_veth(name: str) -> bool:
+    """Ask the driver, since /sys may show the interfaces of another network namespace."""
+    from fcntl import ioctl
+
+    answer = array("B", struct.pack("I", _ETHTOOL_GDRVINFO).ljust(_DRVINFO_SIZE, b"\0"))
+    with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as handle:
+        ioctl(handle, _SIOCETHTOOL, struct.pack("16sP16x", os.fsencode(name), answer.buffer_info()[0]))
+    return answer[4:9].tobytes() == b"veth\0"
+
+
+def _rp_filter(name: str) -> int:
+    with suppress(OSError):
+        return max(int(Path("/proc/sys/net/ipv4/conf", each, "rp_filter").read_text()) for each in ("all", name))
+    return 0
+
+
 def _interfaces() -> Iterator[InterfaceFact]:
     groups: dict[str, list[str]] = {}
     joined: list[str] = []
@@ -98,9 +125,9 @@ def _interfaces() -> Iterator[InterfaceFact]:
             if each.family in (socket.AF_INET, socket.AF_INET6) and each.netmask
         ]
         has_multicast = "multicast" in state.flags.split(",")
-        yield InterfaceFact(
-            _text(name), state.isup, state.mtu, has_multicast, tuple(own), tuple(sorted(groups.get(name, ())))
-        )
+        member_of = tuple(sorted(groups.get(name, ())))
+        fact = InterfaceFact(_text(name), state.isup, state.mtu, has_multicast, tuple(own), member_of)
+        yield replace(fact, is_veth=_is_veth(name), rp_filter=_rp_filter(name)) if own else fact
 
 
 def _routes() -> Iterator[RoutesFact]:
@@ -124,10 +151,30 @@ def _limits() -> Iterator[LimitsFact]:
     yield LimitsFact(values)
 
 
-def _reassembly() -> Iterator[ReassemblyFact]:
-    names, values = [row for row in _rows("snmp") if row[0] == "Ip:"] or ([], [])
-    counts = dict(zip(names, values, strict=True)) | dict(_rows("snmp6"))
-    yield ReassemblyFact(int(counts.get("ReasmFails", 0)) + int(counts.get("Ip6ReasmFails", 0)))
+def _ip_counts() -> Iterator[ReassemblyFact | ArrivalsFact]:
+    """The counts have the names that `nstat` gives them."""
+    rows = _rows("snmp") + _rows("netstat")
+    counts = Counter({name: int(value) for name, value in _rows("snmp6")})
+    for names, values in zip(rows[::2], rows[1::2], strict=False):
+        counts.update({names[0][:-1] + name: int(value) for name, value in zip(names[1:], values[1:], strict=False)})
+    yield ReassemblyFact(counts["IpReasmFails"] + counts["Ip6ReasmFails"])
+    if "IpInReceives" in counts:
+        whole = counts["IpInReceives"] - counts["IpReasmReqds"] + counts["IpReasmOKs"]
+        not_udp = counts["TcpInSegs"] + counts["IcmpInMsgs"] + counts["Icmp6InMsgs"]  # TCP has one count for both IPs
+        yield ArrivalsFact(
+            counts["IpInDelivers"] + counts["Ip6InDelivers"] - not_udp,
+            whole - sum(counts[name] for name in _FATES),
+            counts["IpExtInMcastPkts"],
+            counts["TcpExtIPReversePathFilter"],
+        )
+
+
+def _kernel() -> Iterator[KernelFact]:
+    release = os.uname().release
+    if "microsoft-standard" in release:  # WSL 1, which has no network of its own, ends with "-Microsoft"
+        yield KernelFact("WSL 2")
+    elif release.endswith("-linuxkit"):
+        yield KernelFact("Docker Desktop")
 
 
 def _shm_use() -> Iterator[ShmUseFact]:
@@ -251,14 +298,14 @@ class HostWatcher:
         before = self._recorded.get(fact.key)
         if before is None or replace(before, time=0) == fact:
             return before is None
-        if is_last or not isinstance(fact, SocketFact | ReassemblyFact | ShmUseFact):
+        if is_last or not isinstance(fact, SocketFact | ReassemblyFact | ArrivalsFact | ShmUseFact):
             return True
         if isinstance(fact, SocketFact) and isinstance(before, SocketFact) and fact.drops == before.drops:
             return False  # the queue of a busy socket is never the same twice
         return (now - before.time) / 1e9 >= min(self._times_recorded[fact.key] / 10, RAREST_SECONDS)
 
     def _read(self) -> Iterator[Fact]:
-        for source in (_interfaces, _routes, _limits, _reassembly, _shm_use):
+        for source in (_ip_counts, _interfaces, _routes, _limits, _kernel, _shm_use):
             with suppress(OSError):  # a sandbox may forbid any of them, and the capture matters more
                 yield from source()
         sockets = list(_udp_sockets())

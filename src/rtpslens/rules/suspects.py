@@ -12,6 +12,7 @@ from ..model import Evidence, System
 from ..model.breaks.base import Break, Kind, name_of, participant_of, silent_party
 from ..model.breaks.presence import has_outlived
 from ..model.contrasts import refutations as against
+from ..model.contrasts.arrivals import delivered_by_kernel
 from ..model.contrasts.clues import clues
 from ..model.coverage.links import sources_of
 from .advice import firewall_command, setting
@@ -58,14 +59,14 @@ SUSPECTS = (
     Suspect(
         "a firewall drops the packets to {there}",
         ("unanswered", "never-met", "discovery-stalled", "stalled", "refused"),
-        against.firewall,
+        lambda system, at: against.firewall(system, at) or delivered_by_kernel(system, at),
         "See whether a firewall on {there}{way} counts drops: {firewall} prints the rules that DDS needs.",
         lambda system, at: not against.needs_own_multicast(system, at),
     ),
     Suspect(
         "the firewall of {here} drops the multicast between its own programs",
         ("never-met",),
-        lambda system, at: None,
+        delivered_by_kernel,
         "A host's own multicast comes back in by its network interface, so a rule that accepts only lo does not let"
         " it pass. See whether the firewall counts drops: {firewall} prints the rules that DDS needs.",
         against.needs_own_multicast,

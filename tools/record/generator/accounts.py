@@ -72,7 +72,8 @@ SEGMENT = Account(always="shm-segment-small")
 INTERFACE = Account("wrong-interface unreachable-locator overlapping-subnets localhost-only")
 LOCATOR = Account("wrong-interface address-translated", "unreachable-locator dead-locator-blocks")
 ROUTE = Account(
-    "unreachable-locator wrong-interface overlapping-subnets wrong-route lost-in-transit", symptoms=_CUT_OFF
+    "unreachable-locator wrong-interface overlapping-subnets wrong-route reverse-path-filter lost-in-transit",
+    symptoms=_CUT_OFF,
 )
 ADDRESS = Account("started-offline interface-lost", "unreachable-locator host-id-changed", _GONE)
 

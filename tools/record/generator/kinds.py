@@ -82,6 +82,8 @@ def _nft(family: str, hook: str, rule: str) -> str:
 
 def firewall(name: str, account: Account, hook: str, rule: str, *values: Any) -> Kind:
     direction = "oifname" if hook == "output" else "iifname"
+    if hook == "input":
+        account = account._replace(always=f"{account.always} host-firewall")
     return host(f"firewall:{name}", account, _nft("inet", hook, f"{direction} != lo {rule}"), *values)
 
 

@@ -100,6 +100,11 @@ class HostState:
         self.routes: tuple[Route, ...] = ()
         self.sysctls: dict[str, int] = {}
         self.reassembly_failures: Count | None = None
+        self.arrivals: list[host_facts.ArrivalsFact] = []
+        """The kernel's counts, from the last reading before `since` on."""
+        self.kernel: str | None = None
+        self.joined: dict[tuple[str, str], tuple[int, int | None]] = {}
+        """By interface and multicast group: the latest time in which it is known to have been a member."""
         self.fullest_shm: host_facts.ShmUseFact | None = None
         self.sampled_folders: set[tuple[int, int] | None] = set()
         """The /dev/shm that was sampled. None is among them if some of it could not be read."""
@@ -118,8 +123,16 @@ class HostState:
             case InterfaceFact():
                 self._began = self._began or fact.time
                 self._note_losses(fact)
+                self._note_groups(fact)
                 self.interfaces[fact.name] = fact
                 self.addresses.update(address.partition("/")[0] for address in fact.addresses)
+            case host_facts.ArrivalsFact():
+                has_rebooted = self.arrivals and fact.multicast < self.arrivals[-1].multicast
+                if fact.time <= self._since or has_rebooted:
+                    self.arrivals.clear()
+                self.arrivals.append(fact)
+            case host_facts.KernelFact():
+                self.kernel = fact.maker
             case host_facts.RoutesFact():
                 self.routes = fact.routes
             case host_facts.LimitsFact():
@@ -157,6 +170,13 @@ class HostState:
                 drops = Count(self._since, fact.drops if fact.time == self._began else 0)  # else it has just opened
                 socket = process.sockets.setdefault(fact.inode, HostSocket(fact.port, drops))
                 socket.drops.note(fact.time, fact.drops)
+
+    def _note_groups(self, fact: InterfaceFact) -> None:
+        before = set(self.interfaces[fact.name].groups) if fact.name in self.interfaces else set()
+        for group in set(fact.groups) - before:
+            self.joined[fact.name, group] = fact.time, None
+        for group in before - set(fact.groups):
+            self.joined[fact.name, group] = self.joined[fact.name, group][0], fact.time - SECOND
 
     def _note_losses(self, fact: InterfaceFact) -> None:
         usable, before = _usable_addresses(fact), self.interfaces.get(fact.name)

@@ -56,6 +56,9 @@ class CaptureWindow:
         """The addresses that the capturing host of each lane has recorded."""
         return {lane: set(state.addresses) for lane, state in self._host_states.items()}
 
+    def host_state_of_lane(self, lane: int) -> HostState:
+        return self._host_states[lane]
+
     def host_state(self, participant: Participant) -> HostState:
         """The recorded state of the host on which a participant was captured.
 

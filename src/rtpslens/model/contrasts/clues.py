@@ -7,6 +7,7 @@ from ..basics.participants import Endpoint, Evidence
 from ..breaks.base import Break, participant_of
 from ..system import System
 from ..thresholds import LEAST_REPEATS
+from .arrivals import unproved_drops
 
 MOST_CLUES = 3
 
@@ -17,6 +18,7 @@ def clues(system: System, at: Break) -> list[Evidence]:
 
 def _clues(system: System, at: Break) -> Iterator[Evidence]:
     links = system.links
+    yield from unproved_drops(system, at)
     for party in (*at.senders[:1], *at.receivers[:1]):
         participant = participant_of(party)
         for address in sorted({locator.ip for locator in participant.locators if locator.ip}):

@@ -7,6 +7,7 @@ is ever sent to it. Clients and plain participants in one capture are noted too.
 
 **Not reported.** A server that starts late, a dead backup beside a live server, a server on the client's own host,
 which may answer through shared memory. A client behind a NAT whose server runs, which is `unreachable-locator`.
+A capture inside a container or WSL 2, which gives `virtual-network`.
 
 **Severity.** Error if ICMP says that the port is closed. Otherwise a warning, or info if the capture sees nothing
 from that address. A plain participant beside clients is a warning if they have the two ends of a topic, and else info.
@@ -23,6 +24,7 @@ from ...model import Evidence, System
 from ...model.basics.participants import concurrent
 from ...model.breaks.announcements import is_client
 from ...model.breaks.base import announcements, participant_of
+from ...model.contrasts.enclosures import calls_from_enclosure
 from ...model.contrasts.locators import announced_addresses, clients_out_of_reach, running_servers
 from ..base import Cause, Problem, cite, labels_of
 from ..settings import settings_of
@@ -50,6 +52,7 @@ def check(system: System) -> Iterator[Problem]:
 def _unanswered(system: System) -> Iterator[Problem]:
     links, out_of_reach = system.links, {wrong.participant for wrong in clients_out_of_reach(system)}
     breaks = (at for at in system.breaks if at.kind == "no-server" and at.senders[0] not in out_of_reach)
+    breaks = (at for at in breaks if not calls_from_enclosure(system, at))
     for group in grouped(breaks, lambda at: frozenset((to.address, to.port) for to in at.detail)):
         at, probes, clients = group[0], group[0].detail, [each.senders[0] for each in group]
         message = f"{labels_of(clients)} {at.text.removeprefix('It ')}"

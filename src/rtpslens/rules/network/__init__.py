@@ -3,6 +3,7 @@
 RULES = (
     "address-translated",
     "dead-locator-blocks",
+    "host-firewall",
     "interface-lost",
     "large-datagrams-lost",
     "link-saturated",
@@ -12,8 +13,10 @@ RULES = (
     "no-common-transport",
     "nobody-heard",
     "overlapping-subnets",
+    "reverse-path-filter",
     "started-offline",
     "unreachable-locator",
+    "virtual-network",
     "wrong-interface",
     "wrong-route",
 )

@@ -5,7 +5,8 @@ only wait, or a host's participants keep announcing themselves to a peer's addre
 a reader has no writer, and its participant calls only its own host, since it has no multicast and lists no peer.
 
 **Why it matters.** The capture cannot say why. The other nodes may not run, be beyond a router that multicast does not
-cross, be behind an access point or a firewall that drops it, or use a Discovery Server.
+cross, be behind an access point or a firewall that drops it, or use a Discovery Server. If the host's own
+state shows a container's network, WSL 2 or Docker Desktop, the finding says so.
 
 **Not reported.** Several processes on one host that have work of their own and name no peer; clients of a Discovery
 Server; subscribers that seem to wait for a lifecycle node of their own host.
@@ -25,6 +26,7 @@ from ...model.breaks.announcements import probes, stays_on_its_host, undeliverab
 from ...model.breaks.base import LOCATORS, announcements
 from ...model.breaks.mute_nodes import is_needed, is_own, is_stream
 from ...model.contrasts.confinement import lacks_multicast
+from ...model.contrasts.enclosures import enclosure_of
 from ...model.contrasts.lifecycles import managed_nodes
 from ...model.thresholds import STALL_TIMEOUT
 from ...wire import ros
@@ -78,6 +80,9 @@ def check(system: System) -> Iterator[Problem]:
         fix += " If they do run, multicast does not pass: a router, a VPN, a container's network or Wi-Fi may drop it."
         fix += f" Then list the peers{setting('peers', participants)}. A container needs `--net=host`."
         fix += " WSL 2 is behind a NAT unless it has `networkingMode=mirrored`."
+    if enclosure := enclosure_of(system, participants[0]):
+        message += f" {enclosure.sentence} A NAT lets in neither multicast nor the answers to an inner address."
+        fix = f"{enclosure.fix} Also check that the other nodes run, in the same domain."
     frames = [
         Evidence(first.frame, "the first announcement", "ip.dst ipv6.dst"),
         Evidence(last.frame, "the last announcement", "silence"),
