@@ -43,9 +43,13 @@ JUDGED_BY_TYPES = (
     "interop/type-object-refused",
     "scenarios/distro-mix",
 )
-#: In these, a finding rests on the name of a sensor's type, or on when the recording ended. The copy has neither.
+#: In these, a finding rests on the name of a sensor's type or of an interface, or on when the recording ended.
 JUDGED_BY_WHAT_IS_REPLACED = (
     "one-host/driver-with-unused-input",
+    "own-host/firewall-all-cyclone",
+    "own-host/firewall-all-fast",
+    "own-host/firewall-unicast-cyclone",
+    "own-host/firewall-unicast-fast",
     "rebuilt/route-by-a-detour",
     "silences/uneven-scans-stop",
     "situations/driver-in-sibling-namespace",

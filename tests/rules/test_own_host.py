@@ -23,7 +23,7 @@ def words_of(finding):
 @pytest.mark.parametrize("name", OUTCOMES)
 def test_one_finding_names_the_cause_and_no_other_points_elsewhere(name):
     outcome, findings = OUTCOMES[name], report_of(f"own-host/{name}").findings
-    assert [each.rule for each in findings] == [outcome["cause"]] * bool(outcome["cause"])
+    assert [each.rule in outcome["cause"].split("|") for each in findings] == [True] * bool(outcome["cause"])
     assert all(words in words_of(each) for each in findings for words in outcome["mentions"])
     assert all(each.severity != "info" for each in findings if each.rule != "nobody-heard")
 

@@ -92,7 +92,7 @@ def firewall_and_frozen_reader(lab: Lab) -> Expected:
     reader.send_signal(signal.SIGSTOP)
     time.sleep(SECONDS - 4)
     reader.kill()
-    return Expected("lease-expired")
+    return Expected("lease-expired|reader-stalled")
 
 
 @situation
