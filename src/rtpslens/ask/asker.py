@@ -15,7 +15,7 @@ from ..common.wording import counted, listed
 from ..errors import InputError
 from ..model import Participant, Tracker
 from ..model.basics.asker import is_asker
-from ..model.breaks.announcements import is_client
+from ..model.basics.participants import is_client
 from ..model.identity.domains import domain_of
 from ..wire import PortMapping
 from .addresses import Destination, HostNetwork, discovery_destination

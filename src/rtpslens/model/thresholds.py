@@ -116,6 +116,12 @@ READER_SHUTDOWN = _SECOND
 EARLY_EXIT = 6 * _SECOND
 #: Packets are delayed by different amounts, so a deadline counts as missed only beyond this multiple of it.
 DEADLINE_MARGIN = 1.1
+#: A flow is held back by acknowledgements only if it keeps step with them for this many samples, at this period or a
+#: longer one. An ordinary acknowledgement comes sooner.
+PACED_SAMPLES = 8
+PACED_PERIOD = _SECOND // 5
+#: By this share of the samples' period, the time to an acknowledgement may differ from it.
+PACED_TOLERANCE = 0.02
 #: Two writers that start or stop this close together did so at once, and neither took over from the other.
 OWNERS_TOGETHER = _SECOND
 
@@ -157,7 +163,9 @@ FULL_LINK_SHARE = 0.8
 LEAST_BLOCK = 2 * _SECOND
 #: A blocked `write` returns this soon after the kernel has dropped the packets that filled its socket.
 BLOCK_RELEASE = _SECOND // 20
-#: By default Linux keeps 4 MiB of IP fragments, and charges at least 2 KiB for each full-size one.
+#: By default Linux keeps this many bytes of IP fragments.
+REASSEMBLY_BYTES = 4 << 20
+#: That is room for this many, since it charges at least 2 KiB for each full-size one.
 REASSEMBLY_FRAGMENTS = 2048
 #: It keeps them for this long.
 REASSEMBLY_TIME = 30 * _SECOND

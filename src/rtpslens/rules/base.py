@@ -121,6 +121,11 @@ def labels_of(subjects: Iterable[Party]) -> str:
     return listed(subject.label for subject in ordered)
 
 
+def is_singular(subjects: Iterable[Party]) -> bool:
+    """Whether `labels_of` gives one name. Several subjects can share a label."""
+    return len({subject.label for subject in subjects}) == 1
+
+
 def nodes_sentence(participants: Iterable[Participant]) -> str:
     """Return a sentence that names the participants' ROS 2 nodes, if their labels leave some out."""
     participants = list(participants)

@@ -447,6 +447,11 @@ def _alive_until(member: Participant | Endpoint) -> int:
     return min(member.last.time, member.participant.alive_until) if member.removed else member.participant.alive_until
 
 
+def is_client(participant: Participant) -> bool:
+    """Whether a participant finds its peers through a Discovery Server."""
+    return participant.role in ("CLIENT", "SUPER_CLIENT")
+
+
 def concurrent(members: Iterable[_Timed], side: Callable[[_Timed], Hashable]) -> list[_Timed]:
     """Return the participants or endpoints that were alive at the same time as one of another side.
 

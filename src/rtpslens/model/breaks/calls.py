@@ -109,13 +109,17 @@ def stray_reply(system: Observations, call: NoReply) -> Evidence | None:
 
 def nested_call(system: Observations, server: Endpoint, request: OpenCall) -> Call | None:
     """Return the last call of the server's own node, if it came just after the request and its reply was sent."""
+    last = system.once(_last_call, server.participant, server.node)
+    return last if last and last.end and 0 < last.start.time - request.call.start.time < SECOND else None
+
+
+def _last_call(system: Observations, participant: Participant, node: str | None) -> Call | None:
     calls = [
         call
         for service in system.ros.services
         for client in service.clients
-        if client.participant is server.participant and client.node == server.node
+        if client.participant is participant and client.node == node
         for call in (*service.totals.recent, *(waiting.call for waiting in service.open_calls))
         if call.client and (call.client.stats, call.client.entity) == (client.participant.stats, client.entity)
     ]
-    last = max(calls, key=lambda call: call.start, default=None)
-    return last if last and last.end and 0 < last.start.time - request.call.start.time < SECOND else None
+    return max(calls, key=lambda call: call.start, default=None)

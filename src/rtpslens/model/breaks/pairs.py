@@ -10,11 +10,11 @@ from ...common.units import duration
 from ...common.wording import counted, listed
 from ...wire import vendors
 from ...wire.primitives import socket_text
-from ..basics.participants import Evidence, Participant
+from ..basics.participants import Evidence, Participant, is_client
 from ..coverage.links import sources_of
 from ..observations import Observations
 from ..thresholds import DISCOVERY_TIMEOUT, LEAST_REPEATS
-from .announcements import calls_to_servers, is_client
+from .announcements import calls_to_servers
 from .base import Break, Harm, announcements, participant_of
 from .domains import across_discovery_modes
 from .endpoint_discovery import stalled_discoveries

@@ -6,11 +6,10 @@ from msgspec import Struct as Record
 
 from ... import scan
 from ...wire import entities
-from ..basics.participants import SECOND, Moment, Participant
+from ..basics.participants import SECOND, Moment, Participant, is_client
 from ..coverage.links import IcmpError, sources_of
 from ..observations import Observations
 from ..thresholds import ANSWER_TIMEOUT, DISCOVERY_TIMEOUT, LEAST_REPEATS, STALL_TIMEOUT
-from .announcements import is_client
 from .strangers import cannot_talk, has_addressed, may_share_memory
 
 

@@ -28,7 +28,7 @@ class LastingStall(NamedTuple):
     start: int
 
 
-def lasting_stalls(system: Observations) -> dict[frozenset[object], list[LastingStall]]:
+def _lasting_stalls(system: Observations) -> dict[frozenset[object], list[LastingStall]]:
     """For each pair of hosts, return the writers whose readers have fallen silent and stayed silent.
 
     The writers that renew leases count too, since a system whose topics are all best effort has no other.
@@ -42,6 +42,20 @@ def lasting_stalls(system: Observations) -> dict[frozenset[object], list[Lasting
             hosts = frozenset(map(system.host_of.get, (sender, receiver)))
             found[hosts].append(LastingStall(sender, proxy.writer_state, stall.start))
     return found
+
+
+def stalls_near(
+    system: Observations, here: Host | None, there: Host | None, time: int, lease: int = 0
+) -> Iterator[LastingStall]:
+    """Yield the lasting stalls between two hosts that began as a flow from the first to the second ceased.
+
+    A stall of the other direction may be older by `lease`: a writer that hears nothing from a reader goes on until it
+    drops that reader.
+    """
+    for stall in system.once(_lasting_stalls).get(frozenset((here, there)), ()):
+        lead = ONSET if here and system.host_of.get(stall.sender) is here else ONSET + lease
+        if -lead <= stall.start - time <= STALL_TIMEOUT:
+            yield stall
 
 
 def _remote_proxies(system: Observations) -> Iterator[tuple[Participant, Participant, scan.ReaderProxy, bool]]:
@@ -122,10 +136,9 @@ def _sign_of_more_to_send(system: Observations, here: Host, there: Host, targets
     for target in sorted(targets & system.links.vain_arp):
         if abs(system.links.unanswered_arp[target].time - since) < ONSET:
             return f"From then on, nobody answered ARP for {target}."
-    stalls = system.once(lasting_stalls).get(frozenset((here, there)), [])
-    for sender, _, start in stalls:
-        if system.host_of[sender] is there and -SECOND <= start - since <= STALL_TIMEOUT:
-            return "Its samples and its acknowledgements stopped together."
+    stalls = system.once(_lasting_stalls).get(frozenset((here, there)), [])
+    if any(system.host_of[each.sender] is there for each in stalls_near(system, here, there, since)):
+        return "Its samples and its acknowledgements stopped together."
     for sender in (each for each in here.participants if each.last.time > since + STALL_TIMEOUT):
         if any(_asks_in_vain(system, peer, sender, since) for peer in there.participants):
             return "It no longer answers the HEARTBEATs of that host."

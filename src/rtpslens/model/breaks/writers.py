@@ -18,7 +18,7 @@ from .late_capture import unanswered_writer
 from .mute_nodes import is_stream
 from .pairs import pair_breaks
 from .queues import queue_breaks
-from .unicast_stops import lasting_stalls, unicast_stop
+from .unicast_stops import stalls_near, unicast_stop
 
 
 def writer_breaks(system: Observations, writer: Endpoint) -> list[Break]:
@@ -99,26 +99,16 @@ def _doubt_of_end(system: Observations, writer: Endpoint, gap: Gap) -> str | Non
 
 
 def _cut_off_readers(system: Observations, writer: Endpoint, gap: Gap) -> list[Endpoint]:
-    """Return the readers on hosts with which another writer's delivery began to stall as this flow ceased.
+    """Return the readers on hosts with which another writer's delivery began to stall as this flow ceased."""
+    if writer.participant.last.time <= gap.start.time + SECOND:
+        return []
 
-    The stall may be older by a lease: a writer that hears nothing from a reader goes on until it drops that reader.
-    """
-    starts, host_of = system.once(lasting_stalls), system.host_of.get
-    own = host.participants if (host := host_of(writer.participant)) else []
-    return [
-        reader
-        for reader in system.deliveries[writer]
-        if writer.participant.last.time > gap.start.time + SECOND
-        and any(
-            state is not writer.writer_state
-            and -ONSET - (reader.participant.lease or 0) * (sender not in own)
-            <= start - gap.start.time
-            <= STALL_TIMEOUT
-            for sender, state, start in starts.get(
-                frozenset(map(host_of, (writer.participant, reader.participant))), ()
-            )
-        )
-    ]
+    def is_cut_off(peer: Participant) -> bool:
+        here, there = system.host_of.get(writer.participant), system.host_of.get(peer)
+        stalls = stalls_near(system, here, there, gap.start.time, peer.lease or 0)
+        return any(stall.writer_state is not writer.writer_state for stall in stalls)
+
+    return [reader for reader in system.deliveries[writer] if is_cut_off(reader.participant)]
 
 
 def _parted_readers(system: Observations, writer: Endpoint, gap: Gap) -> list[Endpoint]:

@@ -38,7 +38,12 @@ class ManagedNode(Record, frozen=True):
     """If it looks unconfigured, the subscriptions to topics in its namespace that nobody publishes."""
 
 
-def managed_nodes(system: System) -> Iterator[ManagedNode]:
+def managed_nodes(system: System) -> list[ManagedNode]:
+    return system.once(_managed_nodes)
+
+
+def _managed_nodes(system: System) -> list[ManagedNode]:
+    found = []
     services = {(service.name, service.domain): service for service in system.ros.services}
     for (service_name, domain), control in services.items():
         name, _, last = service_name.rpartition("/")
@@ -70,7 +75,8 @@ def managed_nodes(system: System) -> Iterator[ManagedNode]:
         is_watched = server.participant.is_new and system.coverage.knows_all("writer", domain)
         is_left_alone = not (changes or control.clients) and (state is None or state.name == "unconfigured")
         awaited_by = _awaiting(system, name, server) if is_left_alone else []
-        yield ManagedNode(name, server, state, has_failed, is_watched and not control.clients, awaited_by)
+        found.append(ManagedNode(name, server, state, has_failed, is_watched and not control.clients, awaited_by))
+    return found
 
 
 def _asked_state(system: System, server: Endpoint) -> Iterator[State]:

@@ -85,8 +85,13 @@ def running_servers(system: System, at: Break) -> Iterator[tuple[Participant, Pr
                 yield server, probe
 
 
-def clients_out_of_reach(system: System) -> Iterator[WrongAddress]:
+def clients_out_of_reach(system: System) -> list[WrongAddress]:
     """Find the clients whose calls come to a running Discovery Server from an address that they do not announce."""
+    return system.once(_clients_out_of_reach)
+
+
+def _clients_out_of_reach(system: System) -> list[WrongAddress]:
+    found = []
     for at in (at for at in system.breaks if at.kind == "no-server"):
         client = participant_of(at.senders[0])
         announced = sorted(filter(names_a_machine, announced_addresses(client)))
@@ -94,7 +99,8 @@ def clients_out_of_reach(system: System) -> Iterator[WrongAddress]:
             source = system.links.outermost_source(sources_of(client), [probe.address])
             if announced and source and source not in announced:
                 reason = f"announces {', '.join(announced)}, but its packets arrive from {source}"
-                yield WrongAddress(client, server, reason, probe.first, probe.last, None)
+                found.append(WrongAddress(client, server, reason, probe.first, probe.last, None))
+    return found
 
 
 def _sent_to_loopback(system: System) -> Iterator[WrongAddress]:

@@ -1,19 +1,15 @@
 """Whether a writer's samples keep step with a reader's acknowledgements."""
 
-from ..basics.participants import SECOND, Moment
+from ..basics.participants import Moment
 from ..delivery.deliveries import Delivery
 from ..paths.repairs import heartbeat_period
+from ..thresholds import PACED_PERIOD, PACED_SAMPLES, PACED_TOLERANCE
 from ..timing.cadence import Cadence
 from ..timing.measures import acknowledgement_time
 
-LEAST_SAMPLES = 8
-LEAST_PERIOD = SECOND // 5
-#: By this share of the samples' period, the time to an acknowledgement may differ from it.
-TOLERANCE = 0.02
-
 
 def is_slow(cadence: Cadence) -> bool:
-    return cadence.following >= LEAST_SAMPLES and cadence.period >= LEAST_PERIOD
+    return cadence.following >= PACED_SAMPLES and cadence.period >= PACED_PERIOD
 
 
 def pacing_acknowledgement(delivery: Delivery, cadence: Cadence) -> Moment | None:
@@ -22,7 +18,7 @@ def pacing_acknowledgement(delivery: Delivery, cadence: Cadence) -> Moment | Non
     if proxy is None or proxy.requests or not acknowledgement_time(proxy):
         return None
     waits = proxy.timing.acknowledged
-    if waits.count < LEAST_SAMPLES or not period / 2 < heartbeat_period(delivery) < period * 3 / 2:
+    if waits.count < PACED_SAMPLES or not period / 2 < heartbeat_period(delivery) < period * 3 / 2:
         return None
-    is_in_step = all(abs(waits.quantile(share) - period) <= TOLERANCE * period for share in (0.2, 0.8))
+    is_in_step = all(abs(waits.quantile(share) - period) <= PACED_TOLERANCE * period for share in (0.2, 0.8))
     return delivery.confirmation if is_in_step else None

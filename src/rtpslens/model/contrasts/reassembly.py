@@ -5,9 +5,7 @@ from msgspec import Struct as Record
 from ...wire.primitives import ip_text
 from ..basics.participants import SECOND, Endpoint, Moment
 from ..system import System
-from ..thresholds import REASSEMBLY_FRAGMENTS, REASSEMBLY_TIME
-
-_DEFAULT_LIMIT = 4 << 20
+from ..thresholds import REASSEMBLY_BYTES, REASSEMBLY_FRAGMENTS, REASSEMBLY_TIME
 
 
 class FullReassembly(Record, frozen=True):
@@ -32,7 +30,7 @@ def full_reassembly(system: System, address: bytes, writer: Endpoint) -> FullRea
     host = system.window.host_state(writer.participant)
     settings = host.sysctls if (text := ip_text(address)) in host.addresses and ":" not in text else {}
     limit = settings.get("net.ipv4.ipfrag_high_thresh")
-    room = max(limit * REASSEMBLY_FRAGMENTS // _DEFAULT_LIMIT, 1) if limit else REASSEMBLY_FRAGMENTS
+    room = max(limit * REASSEMBLY_FRAGMENTS // REASSEMBLY_BYTES, 1) if limit else REASSEMBLY_FRAGMENTS
     kept_for = max(settings.get("net.ipv4.ipfrag_time", 0), 0) * SECOND or REASSEMBLY_TIME
     series = system.flow_tracker.datagrams.unfinished.get(address)
     seconds = series.seconds() if series else []

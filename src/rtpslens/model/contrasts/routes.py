@@ -76,14 +76,21 @@ class WrongRoute(Record, frozen=True):
 
 def wrong_routes(system: System) -> list[tuple[Participant, Participant, WrongRoute]]:
     """Return the participants of the capturing host, each with a peer that never hears it, and the route to that."""
+    local = filter(system.host_process, system.participants)
+    callers: dict[Participant, list[Participant]] = {
+        each: [] for each in local if system.window.host_state(each).routes
+    }
+    for receiver in system.participants if callers else ():
+        for sender in system.named[receiver]:
+            if sender in callers and system.remote(sender, receiver):
+                callers[sender].append(receiver)
     found = []
-    for sender in filter(system.host_process, system.participants):
+    for sender, receivers in callers.items():
         host = system.window.host_state(sender)
-        for receiver in system.participants if host.routes else ():
-            if sender in system.named[receiver] and system.remote(sender, receiver):
-                ways = [system.once(_wrong_route, host, target) for target in sorted(sources_of(receiver))]
-                if ways and all(ways) and not system.contacts.has_answered(receiver, sender):
-                    found += [(sender, receiver, way) for way in ways[:1] if way]
+        for receiver in receivers:
+            ways = [system.once(_wrong_route, host, target) for target in sorted(sources_of(receiver))]
+            if ways and all(ways) and not system.contacts.has_answered(receiver, sender):
+                found += [(sender, receiver, way) for way in ways[:1] if way]
     return found
 
 

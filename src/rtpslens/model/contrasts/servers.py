@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from msgspec import Struct as Record
 
 from ...wire.primitives import ip_text, socket_text
-from ..basics.participants import Endpoint, Participant
+from ..basics.participants import Endpoint, Participant, is_client
 from ..basics.spans import without
-from ..breaks.announcements import is_client
 from ..system import System
 
 
@@ -42,8 +41,9 @@ def knows_writers_for(system: System, reader: Endpoint) -> bool:
     client = reader.participant
     if (knows_all := system.coverage.knows_all_for("writer", client)) or not is_client(client):
         return knows_all
+    # The coverage doubts every client whose host was not recorded whole. Here, only one that is known to run elsewhere.
     if system.window.host_state(client).processes and not system.host_process(client):
-        return False  # it runs on another host, where it may use one more server
+        return False  # it may use one more server there
     servers = [each for each in system.contacts.named[client] if each.is_server]
     if not servers or client.is_secured or system.paths.of(reader):
         return False

@@ -9,7 +9,7 @@ from ... import scan
 from ...wire import entities, vendors
 from ...wire.primitives import ip_text
 from ..basics.host_state import HostState
-from ..basics.participants import Endpoint, Participant
+from ..basics.participants import Endpoint, Participant, is_client
 from ..basics.sampling import has_missed_since, is_sampled
 from ..basics.spans import without
 from ..discovery.contacts import announcer
@@ -254,7 +254,7 @@ class CaptureCoverage(BlindSpots):
     @cached_property
     def _joined_domains(self) -> set[int | None]:
         """The domains of Discovery Servers' clients, if there are several. A peer may then be in any of them."""
-        domains = {each.domain for each in self._topology.participants if each.uses_server and not each.is_server}
+        domains = {each.domain for each in self._topology.participants if is_client(each)}
         return domains if len(domains - {None}) > 1 else set()
 
     @cached_property
@@ -263,6 +263,5 @@ class CaptureCoverage(BlindSpots):
 
     def _may_have_unseen_server(self, participant: Participant) -> bool:
         """A client does not announce its Discovery Servers, so only a capture of its whole host shows all of them."""
-        if not participant.uses_server or participant.is_server:
-            return False
-        return not (self._topology.host_process(participant) and "lo" in self._topology.window.interface_names.values())
+        is_whole = self._topology.host_process(participant) and "lo" in self._topology.window.interface_names.values()
+        return is_client(participant) and not is_whole

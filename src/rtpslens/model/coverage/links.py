@@ -47,10 +47,7 @@ class Links:
             if flow.port:
                 (self._multicast[source] if is_multicast(target) else self._rtps[source, target]).append(flow)
         self.local_addresses = {
-            address
-            for address, flows in self._flows.items()
-            if names_a_machine(address)
-            if any(address in each for each in recorded.values()) or _only_leave(flows)
+            address for address, flows in self._flows.items() if self._is_local(address, flows, recorded)
         }
         """The addresses from which the capturing host sends.
 
@@ -93,10 +90,15 @@ class Links:
         """Return the addresses from which the host of each capture sends."""
         found: dict[int, set[str]] = defaultdict(set)
         for address, flows in self._flows.items():
-            for own in grouped(flows, lambda flow: flow.lane) if names_a_machine(address) else ():
-                if address in self._recorded.get(own[0].lane, ()) or _only_leave(own):
+            for own in grouped(flows, lambda flow: flow.lane):
+                if self._is_local(address, own, [own[0].lane]):
                     found[own[0].lane].add(address)
         return found
+
+    def _is_local(self, address: str, flows: list[scan.IpFlow], lanes: Iterable[int]) -> bool:
+        """Whether the host of one of these captures has recorded an address as its own, or sent these flows from it."""
+        is_recorded = any(address in self._recorded.get(lane, ()) for lane in lanes)
+        return names_a_machine(address) and (is_recorded or _only_leave(flows))
 
     def answers_no_arp(self, participant: Participant) -> bool:
         """Whether ARP for a participant's address went unanswered while it ran, so that no unicast could go to it."""

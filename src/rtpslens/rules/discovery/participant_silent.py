@@ -26,7 +26,7 @@ from ...common.units import duration
 from ...model import System
 from ...model.breaks.base import Break, participant_of
 from ...model.breaks.presence import has_exited
-from ..base import Problem, Symptom, labels_of, nodes_sentence
+from ..base import Problem, Symptom, is_singular, labels_of, nodes_sentence
 from ..delivery.reader_stalled import stalls_of_subscriber
 from ..ros.interrupted import with_interrupted_call
 
@@ -39,7 +39,7 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
     for group in grouped(sorted(breaks, key=lambda at: at.start), place):
         at, silent = group[0], [participant_of(each.senders[0]) for each in group]
         first = silent[0]
-        is_one = len({each.label for each in silent}) == 1
+        is_one = is_singular(silent)
         has, it = ("has", "it") if is_one else ("have", first.label)
         message = f"{labels_of(silent)} on {system.place_of(first)} {has} sent nothing since"
         message += f" {system.seconds(at.start):.1f} s, for {duration(system.window.silence(first))}"

@@ -26,7 +26,7 @@ from ...model.contrasts.interfaces import on_wrong_interface
 from ...model.contrasts.locators import announced_addresses
 from ...model.coverage.links import sources_of
 from ..advice import setting
-from ..base import Cause, Problem, labels_of
+from ..base import Cause, Problem, is_singular, labels_of
 
 STALE_DAEMON = (
     "Run `ros2 daemon stop`, and then the command again in a shell with the nodes' settings: the daemon keeps the"
@@ -61,7 +61,7 @@ def check(system: System) -> Iterator[Problem]:
 
 
 def _use(participants: Sequence[Participant]) -> str:
-    return f"{labels_of(participants)} {'uses' if len({each.label for each in participants}) == 1 else 'use'}"
+    return f"{labels_of(participants)} {'uses' if is_singular(participants) else 'use'}"
 
 
 def _fix(usual: str, *sides: Sequence[Participant]) -> str:
