@@ -1,5 +1,7 @@
 """Public bug reports that were rebuilt with real programs, and sniffed with `analyze -i any --ask -w`."""
 
+import pytest
+
 from recordings import alarms, found, path_of, report_of
 from rtpslens import analyze, rules
 from rtpslens.api import Analysis, sources_of
@@ -119,3 +121,9 @@ def test_a_client_that_comes_after_its_server_has_left():
     assert found(report_of("rebuilt/server-stays"), "service-no-server") == []
     for name, status in (("server-left", "no server"), ("server-stays", "ok")):
         assert [each.status for each in report_of(f"rebuilt/{name}").services if not each.is_stock] == [status]
+
+
+@pytest.mark.parametrize(("name", "outcome"), [("rebuilt/route-missing", "unknown"), ("discovery-server", "proved")])
+def test_a_match_through_a_discovery_server_does_not_prove_that_the_clients_reach_each_other(name, outcome):
+    carrying = [topic for topic in report_of(name).topics if topic.samples and topic.name != "ros_discovery_info"]
+    assert {path.stages["reach"] for topic in carrying for path in topic.paths} == {outcome}

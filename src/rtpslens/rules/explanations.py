@@ -35,10 +35,6 @@ def in_order(system: System, at: Break) -> list[str]:
     if not isinstance(path := at.detail, Path):
         return []
     held = [text for stage, text in STAGES.items() if path.outcome(stage) == "proved" and stage != at.stage]
-    # A Discovery Server lets two participants match, although the packets of one never reach the other.
-    sides = (path.writer.participant, path.reader.participant)
-    if sides[0].uses_server and not all(system.contacts.has_answered(*pair) for pair in (sides, sides[::-1])):
-        held = [text for text in held if text != STAGES["reach"]]
     lines = [f"In order: {listed(held, len(STAGES))}."] if held and at.stage != "match" else []
     working = [
         other.writer.topic_name or other.writer.label

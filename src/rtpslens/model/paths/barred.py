@@ -26,9 +26,8 @@ def barred_participants(system: Observations, paths: Paths) -> Iterator[Break]:
         return [
             each
             for each, process in owners.items()
-            if each.domain == domain
-            and not (is_known and each in known)
-            and (files is None or _files(process) != files)
+            if each.domain == domain and not (is_known and each in known)
+            if files is None or _files(process) != files
         ]
 
     for sender, process in owners.items():

@@ -39,6 +39,9 @@ def judge(system: Observations, path: Path) -> None:
 
 def _prove(system: Observations, path: Path) -> None:
     writer, reader = path.writer, path.reader
+    if writer.participant.uses_server:
+        sides = writer.participant, reader.participant
+        path.is_introduced = not all(system.contacts.has_answered(*pair) for pair in (sides, sides[::-1]))
     if writer.participant.announced and reader.participant.announced:
         path.prove("announce", max(writer.participant.announced, reader.participant.announced).frame)
     theirs = system.contacts.discovery_proxy(reader.participant, writer.participant, "writer")

@@ -39,6 +39,8 @@ class Path:
         self.writer, self.reader = writers[0], readers[0]
         self.proofs: dict[Stage, int] = {}
         """The stages that held at some time, each with a frame that shows it, or 0."""
+        self.is_introduced = False
+        """Whether only a Discovery Server may have brought the two together. No later stage then proves `reach`."""
         self.breaks: list[Break] = []
         self.hidden: str | None = None
         """Why the capture would not show this path's samples."""
@@ -52,7 +54,8 @@ class Path:
     def prove(self, stage: Stage, frame: int) -> None:
         """Record a stage as proved, and with it every earlier one, without which it could not have held."""
         for earlier in STAGES:
-            self.proofs.setdefault(earlier, frame)
+            if not (earlier == "reach" and self.is_introduced):
+                self.proofs.setdefault(earlier, frame)
             if earlier == stage:
                 break
 
