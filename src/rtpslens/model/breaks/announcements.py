@@ -93,11 +93,6 @@ def stays_on_its_host(system: Observations, participant: Participant) -> bool:
     return participant.heard_directly and bool(sent) and all(stay)
 
 
-def is_client(participant: Participant) -> bool:
-    """Whether a participant finds its peers through a Discovery Server."""
-    return participant.role in ("CLIENT", "SUPER_CLIENT")
-
-
 def calls_to_servers(system: Observations, client: Participant) -> list[Probe]:
     """Return the announcements that a Discovery Server's client keeps repeating, if it has never answered a peer."""
     contacts = system.contacts

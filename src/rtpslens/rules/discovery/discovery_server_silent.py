@@ -21,8 +21,7 @@ from collections.abc import Iterator
 from ...common.grouping import grouped
 from ...common.wording import listed
 from ...model import Evidence, System
-from ...model.basics.participants import concurrent
-from ...model.breaks.announcements import is_client
+from ...model.basics.participants import concurrent, is_client
 from ...model.breaks.base import announcements, participant_of
 from ...model.contrasts.enclosures import calls_from_enclosure
 from ...model.contrasts.locators import announced_addresses, clients_out_of_reach, running_servers
