@@ -70,12 +70,12 @@ def open_live(
             if run is not None:
                 command = _command(run, not names, keep_transports, say, output)
                 stack.enter_context(closing(command))
+            host = HostWatcher(mapping) if watches_host else None
             if command and command.packet_socket:
                 tap: Tap = RingTap(["lo"], capture_filter, count, command.packet_socket, bool(unnamed))
             else:
                 tap = open_tap(names, capture_filter, count, bool(unnamed))
             stack.callback(tap.close)
-            host = HostWatcher(mapping) if watches_host else None
         if SHM in names or (ANY in names and watches_host and not capture_filter and Path(SHM_FOLDER).is_dir()):
             tap.sample_shared_memory(own_network_only=SHM not in names)
         is_private = bool(command and command.udp_socket)

@@ -16,7 +16,7 @@ OUTCOMES = {
 @pytest.mark.parametrize("name", OUTCOMES)
 def test_only_the_node_that_lost_its_work_is_named(name):
     report, outcome = report_of(f"executors/{name}"), OUTCOMES[name]
-    named = [f for f in report.findings if f.rule in ("node-not-spinning", "lifecycle-inactive")]
+    named = [f for f in report.findings if f.rule in ("node-not-spinning", "callbacks-slow", "lifecycle-inactive")]
     assert [f.rule for f in named] == ([outcome["cause"]] if outcome["cause"] else [])
     assert all(word in f.message for f in named for word in outcome["mentions"])
     assert set(alarms(report)) <= {outcome["cause"]}
@@ -46,3 +46,8 @@ def test_a_silent_node_that_answers_is_not_suspected_of_not_spinning():
     (finding,) = found(report_of("executors/asked-node-activates-itself"), "publisher-silent")
     assert "It is being spun" in finding.message
     assert "spun" not in finding.fix
+
+
+@pytest.mark.parametrize("name", OUTCOMES)
+def test_the_announcements_of_rtpslens_after_the_last_node_has_left_are_not_taken_for_a_firewall_s_drops(name):
+    assert not found(report_of(f"executors/{name}"), "host-firewall")

@@ -127,3 +127,46 @@ def test_a_client_that_comes_after_its_server_has_left():
 def test_a_match_through_a_discovery_server_does_not_prove_that_the_clients_reach_each_other(name, outcome):
     carrying = [topic for topic in report_of(name).topics if topic.samples and topic.name != "ros_discovery_info"]
     assert {path.stages["reach"] for topic in carrying for path in topic.paths} == {outcome}
+
+
+def test_a_writer_that_sends_only_on_request_is_not_taken_for_a_lossy_link():
+    """A Fast DDS writer has `fastdds.push_mode` off, and sends a HEARTBEAT once a second."""
+    (finding,) = report_of("rebuilt/writer-in-pull-mode").findings
+    assert (finding.rule, finding.severity) == ("sent-on-request", "warning")
+    assert "fastdds.push_mode" in finding.fix
+
+
+def test_the_same_nodes_on_two_hosts_are_one_finding_that_advises_two_domains():
+    """Two people run the same four nodes on one network."""
+    report = report_of("rebuilt/same-system-on-two-hosts")
+    (finding,) = found(report, "duplicate-node-name")
+    assert "ROS_DOMAIN_ID" in finding.fix
+    assert len(finding.subjects) == 8
+
+
+def test_one_capturing_host_s_address_is_not_taken_for_an_interface_of_the_other():
+    """A router passes no multicast. One listener is behind it, and another beside the talker."""
+    report = analyze(path_of("rebuilt/behind-a-router"), path_of("rebuilt/behind-a-router-seen-by-talker"))
+    assert alarms(report) == ["multicast-blocked"]
+
+
+def test_a_topic_fails_between_captures_that_share_no_packet():
+    """The talker runs in a container on a bridge, and each side is captured."""
+    captures = path_of("rebuilt/container-bridge"), path_of("rebuilt/container-bridge-seen-by-container")
+    (topic,) = analyze(*captures, topic="/chatter").topics
+    assert [(step.stage, step.status) for step in topic.steps] == [("discovery", "failed")]
+
+
+def test_another_host_s_wrong_clock_is_shown_for_one_topic_too():
+    """The base, which publishes the transforms, is two weeks ahead of the lidar's host."""
+    assert found(analyze(path_of("rebuilt/base-clock-ahead"), topic="/scan"), "clock-skew")
+
+
+def test_a_bridge_that_hears_itself_is_a_loop():
+    """It publishes each sample of /chatter on /chatter again. A command has published one."""
+    (finding,) = found(report_of("rebuilt/bridge-hears-itself"), "topic-loop")
+    assert finding.message.startswith("/my_bridge_2")
+
+
+def test_two_cameras_in_turn_are_no_conflict_and_one_period_is_no_queue():
+    assert not {f.rule for f in report_of("situations/camera-takes-over").findings} & {"topic-shared", "stale-stamps"}

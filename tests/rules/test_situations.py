@@ -32,6 +32,8 @@ ONLY_INFO = (
     "no-subscriber",
     "ros-name-invalid",
     "tf-frame-missing",
+    "stale-stamps",
+    "topic-shared",
 )
 #: These captures hold nothing of the dead topic's writer, not even its announcement.
 ONE_SIDED = ("isolated-clients", "mistyped-peer", "reliable-multicast-filtered")

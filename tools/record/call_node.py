@@ -96,8 +96,15 @@ def publish(node: Node, spec: dict, counts: Counter) -> None:
 
 
 def subscribe(node: Node, spec: dict, counts: Counter) -> None:
+    """Each callback `takes` some seconds. With `blocks_at`, that callback lasts until the end."""
+    end = time.monotonic() + spec["seconds"]
+
+    def take(_: String) -> None:
+        counts["took"] += 1
+        time.sleep(max(end - time.monotonic(), 0) if counts["took"] == spec.get("blocks_at") else spec.get("takes", 0))
+
     counts["took"] = 0
-    node.create_subscription(String, spec["read"], lambda _: counts.update(["took"]), 10)
+    node.create_subscription(String, spec["read"], take, 10)
 
 
 def main(spec: dict) -> None:

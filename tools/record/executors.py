@@ -1,4 +1,4 @@
-"""Nodes that are not spun or not active, beside healthy look-alikes, recorded with `--ask-nodes`."""
+"""Nodes that are not spun, too slow or not active, beside healthy look-alikes, recorded with `--ask-nodes`."""
 
 import time
 
@@ -41,6 +41,44 @@ def subscriber_not_spun_elsewhere(lab: Lab) -> Expected:
     call_node(robot, SECONDS, "motors", read="cmd", sleeps=True)
     call_node(robot, SECONDS, "teleop", **STEADY)
     return Expected("node-not-spinning", ("/motors", "waits for samples of /cmd"))
+
+
+@situation
+def subscriber_blocks_later(lab: Lab) -> Expected:
+    """A subscriber's tenth callback never returns."""
+    robot, base = _hosts(lab)
+    call_node(robot, SECONDS, "motors", read="cmd", blocks_at=10)
+    call_node(base, SECONDS, "teleop", **STEADY)
+    return Expected("node-not-spinning", ("/motors", "samples of /cmd"))
+
+
+def _busy(lab: Lab, takes: float, period: float, delay: int = 0) -> None:
+    robot, base = _hosts(lab)
+    if delay:
+        lab.delay(robot, delay)
+    call_node(robot, SECONDS, "detector", read="cmd", takes=takes)
+    call_node(base, SECONDS, "camera", write="cmd", count=round(11 / period), period=period, waits=True)
+
+
+@situation
+def subscriber_too_slow(lab: Lab) -> Expected:
+    """A callback takes 0.3 s, and samples come every 0.1 s."""
+    _busy(lab, 0.3, 0.1)
+    return Expected("callbacks-slow", ("/detector", "/cmd every 10"))
+
+
+@situation
+def subscriber_slow_enough(lab: Lab) -> Expected:
+    """A callback takes 0.4 s, and samples come every 0.5 s."""
+    _busy(lab, 0.4, 0.5)
+    return Expected()
+
+
+@situation
+def subscriber_far_away(lab: Lab) -> Expected:
+    """A quick subscriber is behind a link with a round trip of 0.3 s, and samples come every 0.1 s."""
+    _busy(lab, 0, 0.1, delay=150)
+    return Expected()
 
 
 @situation

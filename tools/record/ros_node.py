@@ -49,7 +49,8 @@ def add_client(node: Node, spec: dict, counts: Counter) -> None:
 def add_topic(node: Node, spec: dict, counts: Counter) -> None:
     """A publisher writes `count` samples at most. With `follows`, it writes one for each that it took of that topic.
 
-    With `share`, it writes at only that share of its timer's ticks, which are drawn at random.
+    With `share`, it writes at only that share of its timer's ticks, which are drawn at random. With `frame`, each sample
+    has a header whose stamp is `age` seconds old.
     """
     package, name = spec.get("type", "std_msgs/String").split("/")
     kind = getattr(import_module(f"{package}.msg"), name)
@@ -77,7 +78,11 @@ def add_topic(node: Node, spec: dict, counts: Counter) -> None:
         has_audience = publisher.get_subscription_count() >= spec.get("subscribers", 0)
         most = counts["took", spec["follows"]] if "follows" in spec else spec.get("count", 10**9)
         if time.monotonic() > start and has_audience and counts[key] < most and random.random() < spec.get("share", 1):
-            publisher.publish(String(data="x" * spec.get("size", 20)) if kind is String else kind())
+            message = String(data="x" * spec.get("size", 20)) if kind is String else kind()
+            if "frame" in spec:
+                message.header.frame_id, stamp = spec["frame"], time.time_ns() - int(spec.get("age", 0) * 1e9)
+                message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp, 10**9)
+            publisher.publish(message)
             counts[key] += 1
 
     node.create_timer(1 / spec.get("rate", 5), publish)

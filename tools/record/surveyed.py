@@ -492,3 +492,34 @@ def name_without_empty_part(lab: Lab) -> Expected:
     """A plain program writes a topic with a valid name, and the viewer subscribes to it."""
     _simulated_camera(lab, "rt/sim/car/camera/state", [{"read": "rt/sim/car/camera/state"}])
     return Expected(working=("rt/sim/car/camera/state",))
+
+
+def _cameras(lab: Lab, *cameras: dict[str, object]) -> None:
+    robot, base = lab.host("robot"), lab.host("base")
+    lab.capture(base)
+    for camera in cameras:
+        robot.ros_node(
+            11, str(camera["frame"]), [{"write": "image", "type": "sensor_msgs/Image", "rate": 10, **camera}]
+        )
+    base.ros_node(11, "viewer", [{"read": "image", "type": "sensor_msgs/Image"}])
+
+
+@situation
+def camera_with_a_queue(lab: Lab) -> Expected:
+    """A camera's images are four periods old when it publishes them."""
+    _cameras(lab, {"frame": "left", "age": 0.4})
+    return Expected("stale-stamps", ("/image", "4 periods"))
+
+
+@situation
+def two_cameras_on_one_topic(lab: Lab) -> Expected:
+    """Two cameras have no namespaces, and publish on one topic."""
+    _cameras(lab, {"frame": "left"}, {"frame": "right"})
+    return Expected("topic-shared", ("`left`", "`right`"))
+
+
+@situation
+def camera_takes_over(lab: Lab) -> Expected:
+    """A second camera begins to publish as the first ends. Its images are one period old, as is usual."""
+    _cameras(lab, {"frame": "left", "count": 30}, {"frame": "right", "wait": 5, "age": 0.1})
+    return Expected("topic-stopped", ("/left",))

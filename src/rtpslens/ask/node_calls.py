@@ -10,13 +10,10 @@ from ..wire import ros, vendors
 from . import messages
 from .wanted_types import ServiceCall, service_call
 
-#: How long a node is given to answer, or to become active.
-WAITING_SECONDS = 10.0
-#: Nodes that keep starting do not keep a visit going for longer than this.
-LATEST_SECONDS = 30.0
-#: The pause before a lifecycle node that is not active is asked again.
-AGAIN_SECONDS = 2.0
-_ACTIVE = 3
+#: For how long the nodes are called: the first, or the second if another domain waits for its visit.
+CALLING_SECONDS, HURRIED_SECONDS = 30.0, 11.0
+#: The least time between two calls of one node.
+AGAIN_SECONDS = 1.0
 #: Services that change nothing and run none of a node's own code: their names, types and requests. The first that a
 #: node has is called. An empty request is one byte, the list of parameters is empty, and no type has a hash of zeros.
 HARMLESS_CALLS = (
@@ -52,42 +49,38 @@ def _harmless_call(node: Node) -> ServiceCall | None:
 
 class _Asked(Record):
     call: ServiceCall
-    first: float
     last: float
     is_answered: bool = False
-    is_settled: bool = False
-    """The answer leaves nothing to ask again."""
 
 
 class NodeCalls:
-    """The calls of one visit."""
+    """The calls of one visit. A node is called again only once it has answered, so calls never pile up in it."""
 
-    def __init__(self, began: float) -> None:
-        self._latest = began + LATEST_SECONDS
+    def __init__(self) -> None:
         self._by_node: dict[tuple[bytes, str], _Asked] = {}
         self._by_writer: dict[bytes, _Asked] = {}
+        self._first: float | None = None
 
     def due(self, participant: Participant, now: float) -> Iterator[ServiceCall]:
-        """Yield a call for each new node that has work for an executor, and for each that is not yet active."""
+        """Yield a call for each node that has work for an executor, and whose turn it is."""
         for node in nodes_of(participant) if _can_be_called(participant) else ():
             if asked := self._by_node.get((participant.prefix, node.name)):
-                if asked.is_answered and self._is_open(asked, now) and now > asked.last + AGAIN_SECONDS:
+                if asked.is_answered and now >= asked.last + AGAIN_SECONDS and not asked.call.request_reader.left:
                     asked.last, asked.is_answered = now, False
                     yield asked.call
             elif not node.is_tool and any(map(_needs_executor, node.endpoints)) and (call := _harmless_call(node)):
-                asked = self._by_writer[call.reply_writer.guid] = _Asked(call, now, now)
-                self._by_node[participant.prefix, node.name] = asked
+                self._by_node[participant.prefix, node.name] = self._by_writer[call.reply_writer.guid] = _Asked(
+                    call, now
+                )
+                self._first = self._first or now
                 yield call
 
-    def take_reply(self, writer: Endpoint, members: bytes) -> None:
+    def take_reply(self, writer: Endpoint) -> None:
         if asked := self._by_writer.get(writer.guid):
             asked.is_answered = True
-            asked.is_settled = not ros.lifecycle_node(writer.topic) or members.startswith(bytes([_ACTIVE]))
 
-    def is_waiting(self, now: float) -> bool:
-        return now < self._latest and any(self._is_open(asked, now) for asked in self._by_node.values())
-
-    @staticmethod
-    def _is_open(asked: _Asked, now: float) -> bool:
-        has_left = asked.call.reply_writer.removed or asked.call.reply_writer.participant.disposed
-        return not (asked.is_settled or has_left) and now < asked.first + WAITING_SECONDS
+    def end(self, is_hurried: bool) -> float | None:
+        """When to stop calling, or None if there is no node to call."""
+        if self._first is None or all(each.call.request_reader.left for each in self._by_node.values()):
+            return None
+        return self._first + (HURRIED_SECONDS if is_hurried else CALLING_SECONDS)

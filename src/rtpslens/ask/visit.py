@@ -71,10 +71,6 @@ def _keeps_static_transforms(endpoint: Endpoint) -> bool:
     return is_writing and endpoint.topic == messages.STATIC_TRANSFORMS and is_latched
 
 
-def _has_service_header(participant: Participant) -> bool:
-    return vendors.of(participant.vendor_id).service_headers[0][0] == ros.SHORT_SERVICE_HEADER
-
-
 class Visit:
     """Call `step` often until `is_over`, and then `close`. The visit owns its socket."""
 
@@ -82,10 +78,12 @@ class Visit:
         self, place: Place, udp: socket.socket, wanted_types: WantedTypes, now: float, calls_nodes: bool = False
     ) -> None:
         self.place, self._socket, self._wanted_types = place, udp, wanted_types
-        self._node_calls = NodeCalls(now) if calls_nodes else None
+        self._node_calls = NodeCalls() if calls_nodes else None
         self.is_over = False
         self.stays = False
         """While this is set, the visit goes on although nothing new comes."""
+        self.is_hurried = False
+        """Whether another place waits for its visit."""
         self._prefix = (messages.CLIENT_VENDOR_ID if place.server else messages.VENDOR_ID) + os.urandom(10)
         self._announcement = messages.announcement(
             self._prefix, place.domain, place.domain_tag, place.local_address, udp.getsockname()[1]
@@ -144,8 +142,9 @@ class Visit:
                 self._last_news, self._has_news = now, False
             patience = PATIENCE_SECONDS if self._is_waiting() else QUIET_SECONDS
             # Ending here, long after the last announcement, keeps that from arriving after the goodbye.
-            stays = self.stays or (self._node_calls and self._node_calls.is_waiting(now))
-            self.is_over = not stays and now > min(self._last_news + patience, self._began + LONGEST_SECONDS)
+            self.is_over = not self.stays and now > min(self._last_news + patience, self._began + LONGEST_SECONDS)
+            if self._node_calls and (ends := self._node_calls.end(self.is_hurried)):
+                self.is_over = now > ends
             if self.is_over:
                 return
             self._send([self._announcement], self._greeted)
@@ -221,8 +220,7 @@ class Visit:
         if writer == _LOOKUP_REPLY_WRITER or (endpoint and ros.is_reply(endpoint.topic)):
             self._unanswered = max(self._unanswered - 1, 0)
         if endpoint and self._node_calls:
-            header = ros.SHORT_SERVICE_HEADER if _has_service_header(peer.participant) else 0
-            self._node_calls.take_reply(endpoint, payload[4 + header :])
+            self._node_calls.take_reply(endpoint)
         if writer == _LOOKUP_REPLY_WRITER:  # whoever it is for, since Cyclone 0.10 does not say
             self._look_up(peer, self._wanted_types.parts_of(peer.participant, payload))
 
@@ -262,9 +260,10 @@ class Visit:
         if not self._readers[call.reply_writer.guid][0].is_matched:
             return False
         peer, entity = self._peers[call.request_reader.participant.prefix], self._own_entity(call.request_reader)
+        has_header = vendors.of(peer.participant.vendor_id).service_headers[0][0] == ros.SHORT_SERVICE_HEADER
         writer, sn = self._next_sample(peer, entity, call.request_reader)
         guid = entities.guid_of(self._prefix, entity)
-        writer.write(sn, messages.service_request(guid, sn, _has_service_header(peer.participant), call.members))
+        writer.write(sn, messages.service_request(guid, sn, has_header, call.members))
         return True
 
     def _subscribe(self, peer: _Peer, writer: Endpoint) -> None:

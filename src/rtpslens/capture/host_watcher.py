@@ -234,7 +234,9 @@ def _xml_file(process: psutil.Process, environment: dict[str, str], library: str
 
 
 class HostWatcher:
-    """A task of a live capture. It is made while rtpslens still has root, to see the processes of other users.
+    """A task of a live capture. It is made before the capture begins, and while rtpslens still has root.
+
+    Root shows it the processes of other users.
 
     It reads in a thread of its own, since each of its many system calls may have to wait for the analysis.
     """
@@ -255,6 +257,8 @@ class HostWatcher:
         self._thread = ThreadPoolExecutor(1, "rtpslens-host")
         self._watching: Future[None] | None = None
         self._find_owners(list(_udp_sockets()))
+        self._counts_before = [fact for fact in _ip_counts() if isinstance(fact, ArrivalsFact)]
+        """They stand for the first reading, so that the kernel's counts cover every captured packet."""
 
     def advance(self, blocks: bytes, stopping: bool) -> Iterator[HostFacts]:
         if stopping:
@@ -281,7 +285,8 @@ class HostWatcher:
     def _new_facts(self, is_last: bool) -> list[Fact]:
         now = time.time_ns()
         unwatched, self._last_reading = now - self._last_reading, now
-        facts = {fact.key: fact for fact in self._read()}
+        facts = {fact.key: fact for fact in (*self._read(), *self._counts_before)}
+        self._counts_before = []
         changes = [replace(fact, time=now) for fact in facts.values() if self._is_due(fact, now, is_last)]
         self._recorded.update((fact.key, fact) for fact in changes)
         self._times_recorded.update(fact.key for fact in changes)

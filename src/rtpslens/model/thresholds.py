@@ -163,6 +163,8 @@ FULL_LINK_SHARE = 0.8
 LEAST_BLOCK = 2 * _SECOND
 #: A blocked `write` returns this soon after the kernel has dropped the packets that filled its socket.
 BLOCK_RELEASE = _SECOND // 20
+#: A writer that sends only on request is asked for every sample, except for those at the ends of the capture.
+PULLED_SHARE = 0.9
 #: By default Linux keeps this many bytes of IP fragments.
 REASSEMBLY_BYTES = 4 << 20
 #: That is room for this many, since it charges at least 2 KiB for each full-size one.
@@ -181,6 +183,15 @@ SLOWEST_REPLY_MULTIPLE = 3
 REPLY_MATCH_WAIT = _SECOND // 10
 #: The nodes of a launch, and the devices that they open, have usually started after this long.
 NODE_START = 10 * _SECOND
+#: An executor with nothing to do answers within a millisecond or two. On a loaded host it can take some tens.
+SLOW_EXECUTOR = _SECOND // 10
+#: The median of this many calls is not set by a node's start, or by one lost packet.
+LEAST_CALLS = 5
+#: A driver needs a period or two to read and convert what a sensor gives. Samples that are older than this many
+#: periods, and than this time, have waited in a queue.
+QUEUED_PERIODS, QUEUED_AGE = 3, _SECOND // 5
+#: A node that answers its own samples runs as fast as it can: thousands a second, for each sample that another wrote.
+LOOP_RATE, LOOP_FACTOR = 1000, 100
 #: A node may log the reason for a failure this long after it has reported the failure.
 LOG_DELAY = _SECOND // 2
 #: Two transforms that alternate for less long may only be changing over.

@@ -165,6 +165,8 @@ def _cells(record: ros_records.Call) -> tuple[str, ...]:
 def why_no_calls(system: System) -> str:
     if any(endpoint.topic is None for endpoint in system.endpoints):
         return "The capture shows no call. It lacks some announcements, so start it before the nodes, or add --ask."
+    if any(at.kind == "missed" and ros.is_request(getattr(at.senders[0], "topic", None)) for at in system.breaks):
+        return "No request was sent: one was written before the client had found its server. `analyze` has the details."
     if any(map(is_sampled, system.participants)):
         return (
             "The capture shows no call. Shared memory is only sampled, and a call right after a client starts is often"

@@ -11,6 +11,8 @@ from .records import Finding, Report, Topic
 
 #: Where a topic or one side of it is missing, any failure of discovery may be the reason, and so may these.
 _HIDING_RULES = ("domain-mismatch", "shm-unverified")
+#: A topic's stamps are looked up in the transforms of other hosts, so a wrong clock anywhere can spoil it.
+_FAR_REACHING_RULES = ("clock-skew",)
 
 
 def unknown_names(report: Report, topics: Sequence[str], nodes: Sequence[str]) -> Iterator[str]:
@@ -53,10 +55,11 @@ def _findings(report: Report, selection: Selection, kept: list[Topic], own: set[
     concerned = own | guids | {guid[:24] for guid in guids}
     is_lacking = not kept or (bool(selection.topics) and not all(topic.writers and topic.readers for topic in kept))
     hiding = (*rules.STAGES["network"], *rules.STAGES["discovery"], *_HIDING_RULES) if is_lacking else ()
+    anywhere = (*hiding, *_FAR_REACHING_RULES)
     return [
         finding
         for finding in report.findings
-        if not finding.subjects or not concerned.isdisjoint(finding.subjects) or finding.rule in hiding
+        if not finding.subjects or not concerned.isdisjoint(finding.subjects) or finding.rule in anywhere
     ]
 
 

@@ -102,9 +102,10 @@ class Balance(Record, frozen=True):
 
     def drops_dds(self) -> bool:
         """Whether a firewall dropped packets for which a DDS process waited, and not only the others."""
-        if self.dropped - self.unawaited >= _MARGIN:
+        margin = max(_MARGIN, self.arrived // 100)  # a burst can fall between a reading and an end of the capture
+        if self.dropped - self.unawaited >= margin:
             return True
-        return self.dropped >= _MARGIN and self.unawaited > self.vanished and bool(self.fitting_ways())
+        return self.dropped >= margin and self.unawaited > self.vanished and bool(self.fitting_ways())
 
 
 def balance_of(system: System, participant: Participant) -> Balance | None:
@@ -139,8 +140,9 @@ def _arrivals(system: System, state: HostState, start: int, end: int) -> Iterato
             way: Way = "harmless" if is_own or (source in asked and flow.port not in ports) else "unicast"
             if is_multicast(target) and source != "127.0.0.1":
                 way = "own multicast" if is_own else "multicast"
-            joined, left = state.joined[interface, target] if way == "multicast" else (start, end)
-            count = _count_between(flow, max(start, joined), min(end, left or end))
+            joined, left = state.joined[interface, target] if is_multicast(target) else (start, end)
+            # A process joins a group before it sends to it. `--ask` joins none, and can outlast them all.
+            count = _count_between(flow, max(start, joined) if way == "multicast" else start, min(end, left or end))
             found.append(Arrival(flow, source, interface, way, flow.port in ports, count))
     # A bridge or a VLAN shows each packet on two interfaces.
     for copies in grouped(found, lambda each: (each.source, each.flow.target, each.flow.port)):

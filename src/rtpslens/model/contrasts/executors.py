@@ -1,15 +1,16 @@
-"""Whether each node answered the call of `--ask-nodes`. DDS acknowledges a call, and only an executor answers it."""
+"""How each node answered the calls of `--ask-nodes`. DDS acknowledges a call, and only an executor answers it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
 from msgspec import Struct as Record
 
+from ...common.grouping import grouped
 from ...wire import ros
 from ..basics.participants import Endpoint, Moment, Participant
 from ..ros.calls import Call, Message
 from ..system import System
-from ..thresholds import STALL_TIMEOUT
+from ..thresholds import LEAST_CALLS, SLOW_EXECUTOR, STALL_TIMEOUT
 
 _NodeKey = tuple[Participant, str | None]
 
@@ -21,6 +22,32 @@ class Unanswered(Record, frozen=True):
     acknowledgement_frame: int
     until: int
     """When rtpslens stopped waiting, or the node ended."""
+
+
+class Slow(Record, frozen=True):
+    server: Endpoint
+    wait: int
+    """The median time from a request to its reply, less the time in which DDS acknowledges it."""
+    calls: int
+    since: int
+    request: Moment
+    reply: Moment
+    """The request and the reply of the call that took the median time."""
+
+
+def slow_nodes(system: System) -> Iterator[Slow]:
+    """Yield the nodes whose executor, and not the network, is slow to answer."""
+    for calls in grouped((call for call in system.ros.asked if call.reply), lambda call: call.server):
+        median = sorted(calls, key=lambda call: call.duration or 0)[(len(calls) - 1) // 2]
+        writer = system.ros.endpoint(median.server)
+        if len(calls) < LEAST_CALLS or not (writer and writer.node and median.client and median.end):
+            continue
+        for proxy in system.proxies_of_asker[median.client.stats, median.client.entity]:
+            server = writer.participant.endpoints.get(proxy.entity)
+            if server and proxy.reader is writer.participant.stats and proxy.timing and proxy.timing.acknowledged.count:
+                wait = (median.duration or 0) - proxy.timing.acknowledged.quantile(0.5)
+                if wait >= SLOW_EXECUTOR:
+                    yield Slow(server, wait, len(calls), calls[0].start.time, median.start, median.end)
 
 
 def answers_of(system: System, endpoint: Endpoint) -> list[Message]:

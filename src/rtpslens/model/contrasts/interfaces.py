@@ -36,12 +36,13 @@ def _unmet(system: System, pair: Strangers) -> bool:
 
 def on_wrong_interface(system: System) -> Iterator[tuple[Strangers, str | None]]:
     """Yield participants of the capturing host as `here`, with the host's address on the peers' subnet, if it shows."""
-    found = list(_misplaced(system, system.links.local_addresses))
-    yield from found
-    named = {pair.a for pair, _ in found}
-    # With a capture from each end, both sides are local. The side that hears the other can still be judged.
     lanes = system.links.local_addresses_by_lane()
-    for lane, local in lanes.items() if len(lanes) > 1 else ():
+    if len(lanes) < 2:
+        yield from _misplaced(system, system.links.local_addresses)
+        return
+    # With captures from several hosts, each is judged by its own addresses, and by the peers that it hears.
+    named: set[Participant] = set()
+    for lane, local in lanes.items():
         for pair, own_address in _misplaced(system, local):
             is_heard = any(point.lane == lane for point in points_of(system, pair.b))
             if is_heard and pair.a not in named and system.remote(pair.a, pair.b):

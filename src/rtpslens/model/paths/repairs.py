@@ -4,7 +4,7 @@ from ...common.units import duration
 from ..basics.participants import Evidence
 from ..delivery.deliveries import Delivery
 from ..delivery.losses import is_state
-from ..thresholds import LEAST_REPEATS, SLOW_REPAIR
+from ..thresholds import LEAST_REPEATS, PULLED_SHARE, SLOW_REPAIR
 from .path import Path
 
 
@@ -18,6 +18,12 @@ def requests(delivery: Delivery) -> tuple[int, int]:
     """Return how many samples the reader asked for again, and the frame of one request."""
     proxy = delivery.proxy
     return (proxy.asked.count, proxy.request_frame) if proxy and proxy.asked is not None else (0, 0)
+
+
+def is_pulled(delivery: Delivery) -> bool:
+    """Whether nearly every sample passed the capture point only once, and the reader had to ask for it."""
+    state, (asked, _) = delivery.writer.writer_state, requests(delivery)
+    return state is not None and asked - state.resends >= PULLED_SHARE * state.seen.count > 0
 
 
 def repairs_slowly(delivery: Delivery) -> bool:

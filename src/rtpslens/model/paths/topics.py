@@ -92,6 +92,11 @@ def _fell_silent_before(participant: Participant, time: int) -> bool:
     return not participant.disposed and participant.last.time < time
 
 
+def _may_be_together(writer: Endpoint, reader: Endpoint) -> bool:
+    """Captures that share no packet have no common clock. Only a break between the two can then pair them."""
+    return writer.together(reader) or writer.participant.clock != reader.participant.clock
+
+
 def _split(name: str, endpoints: list[Endpoint]) -> dict[Endpoint, Topic]:
     """Give each endpoint its topic. One whose domain is not known joins the others, if they are all in one."""
     served = {endpoint.participant.domain for endpoint in endpoints if endpoint.participant.uses_server}
@@ -184,7 +189,7 @@ class Paths:
             if is_match:
                 unfed = (reader for reader in late if unsent_history(self._system, writer, reader))
                 for reader in (*self._in_touch(writer.participant, readers), *self._outlived(writer, readers), *unfed):
-                    if reader not in deliveries and writer.together(reader) and (writer, reader) not in paired:
+                    if reader not in deliveries and _may_be_together(writer, reader) and (writer, reader) not in paired:
                         paired.add((writer, reader))
                         yield judge_path(self._system, writer, reader, None, True)
         if pairing.obstacles and not paired and SEPARATIONS.isdisjoint(pairing.obstacles):

@@ -15,6 +15,7 @@ RULES = (
     "receive-buffer-full",
     "retransmission-storm",
     "sample-loss",
+    "sent-on-request",
     "shm-port-unread",
     "shm-segment-small",
     "shm-unreachable",

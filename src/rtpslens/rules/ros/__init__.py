@@ -3,6 +3,7 @@
 RULES = (
     "action-aborted",
     "call-abandoned",
+    "callbacks-slow",
     "clock-conflict",
     "duplicate-node-name",
     "duplicate-server",
@@ -29,5 +30,7 @@ RULES = (
     "subscription-discarded",
     "tf-conflict",
     "tf-frame-missing",
+    "topic-loop",
     "topic-name-mismatch",
+    "topic-shared",
 )

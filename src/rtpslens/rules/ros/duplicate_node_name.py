@@ -10,10 +10,11 @@ Usually both also publish the same topics.
 
 **Severity.** Warning.
 
-**Fix.** Stop the one that is left over, or give each its own name or namespace.
+**Fix.** Stop the one that is left over, or give each its own name or namespace. Two robots, or two people, that run
+the same nodes on one network need different domains.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from ...common.grouping import grouped
 from ...common.wording import listed
@@ -23,6 +24,10 @@ from ...model.ros.nodes import Node
 from ..base import Check, Problem
 
 FIX = "Stop the one that is left over, or start each with its own name: `--ros-args -r __node:=NAME`."
+FIX_HOSTS = (
+    "If these hosts belong to different robots or people, give each its own ROS_DOMAIN_ID, or a namespace if they must"
+    " hear each other. If they are one system, run each node on one host only."
+)
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -35,8 +40,15 @@ def check(system: System) -> Iterator[Problem]:
     namesakes = grouped(nodes, lambda node: (node.name, node.participant.domain, node.participant.clock))
     clashes = [clash for same in namesakes if len(clash := _running_together(same)) > 1]
     # A program that was started twice has all its nodes twice, and that is one finding.
-    for group in grouped(clashes, lambda clash: tuple(node.participant for node in clash)):
+    # So is a whole system on two hosts.
+    for group in grouped(clashes, lambda clash: _hosts(system, clash) or tuple(node.participant for node in clash)):
         yield _problem(system, group)
+
+
+def _hosts(system: System, clash: list[Node]) -> frozenset[Hashable]:
+    """Return the hosts of nodes that share a name, if each runs on a host of its own."""
+    hosts = frozenset(system.host_of.get(node.participant) for node in clash)
+    return hosts if len(hosts) == len(clash) and None not in hosts else frozenset()
 
 
 def _running_together(nodes: list[Node]) -> list[Node]:
@@ -59,14 +71,20 @@ def _place(system: System, node: Node) -> str:
 def _problem(system: System, clashes: list[list[Node]]) -> Problem:
     nodes = clashes[0]
     names = listed(clash[0].name for clash in clashes)
-    places = listed(_place(system, node) for node in nodes)
+    subjects = list(dict.fromkeys(node.participant for clash in clashes for node in clash))
+    is_one_program = len(subjects) == len(nodes)
+    places = listed(
+        _place(system, node) if is_one_program else f"on {system.place_of(node.participant)}" for node in nodes
+    )
     verb = "is the name of" if len(clashes) == 1 else "are each the name of"
     message = f"{names} {verb} {len(nodes)} nodes that run at once: {places}."
     frames = [Evidence(node.seen.frame, f"{node.name} in {_place(system, node)}") for node in nodes]
     *_, second_last, _ = sorted(nodes, key=lambda node: (node.ended is None, node.last))
-    subjects = [node.participant for node in nodes]
-    start = nodes[1].seen.time
-    return Problem("warning", subjects, frames, message, FIX, start=start, end=second_last.ended)
+    fix = FIX
+    if _hosts(system, nodes):
+        message += " Each of those hosts runs its own, so their topics mix."
+        fix = f"{FIX_HOSTS} {FIX}" if is_one_program else FIX_HOSTS
+    return Problem("warning", subjects, frames, message, fix, start=nodes[1].seen.time, end=second_last.ended)
 
 
 RULE = Check("duplicate-node-name", __doc__, check)

@@ -1,10 +1,12 @@
 """A topic's `header.stamp` is far from the clock of the host that publishes it.
 
 **On the wire.** In most samples, `header.stamp` is more than 1 s before or after the time that the writer put in
-INFO_TS. Both come from one host, so neither the network nor the capture's clock plays a part. Stamps that count from
-near zero are simulated time, which is reported only if other topics carry the time of day.
+INFO_TS. Both come from one host, so neither the network nor the capture's clock plays a part. For a sensor's topic,
+an age of 0.2 s is enough, if that is three periods or more. Stamps that count from near zero are simulated time, which
+is reported only if other topics carry the time of day.
 
 **Why it matters.** TF look-ups for such a stamp fail with extrapolation errors, and message filters drop the message.
+A smaller age is a delay that no setting of DDS can shorten.
 
 **Not reported.** A system that is wholly on simulated time. Latched topics. Stamps that do not advance. Transforms
 that are dated ahead, as localizers do on purpose.
@@ -20,9 +22,11 @@ from collections.abc import Iterator
 from ...common.grouping import grouped
 from ...common.units import duration
 from ...common.wording import listed
-from ...model import Evidence, System
+from ...model import Endpoint, Evidence, System
 from ...model.basics.participants import SECOND
+from ...model.breaks.mute_nodes import is_stream
 from ...model.ros.transforms import Stamps
+from ...model.thresholds import QUEUED_AGE, QUEUED_PERIODS
 from ...wire import ros
 from ..base import Check, Problem
 
@@ -37,6 +41,34 @@ def check(system: System) -> Iterator[Problem]:
         off = (each for each in domain if each.clock == "behind" or (each.clock == "ahead" and not _is_tf(each)))
         for same in grouped(off, lambda each: (each.writer.owner, each.clock)):
             yield _offset(same)
+    # Shared memory rarely yields a large sample whole, so these ages come from each sample's first fragment.
+    queued = (writer for writer in system.timing.cadences if _has_queued(system, writer))
+    for writers in grouped(queued, lambda each: each.owner):
+        yield _queued(system, writers)
+
+
+def _has_queued(system: System, writer: Endpoint) -> bool:
+    """Whether a sensor's samples are several periods old when they are published, though less than a second."""
+    if not is_stream(writer) or not (age := system.timing.age(writer)) or not QUEUED_AGE <= age.median < SECOND:
+        return False
+    return system.timing.is_steady(writer) and age.median >= QUEUED_PERIODS * system.timing.cadences[writer].period
+
+
+def _queued(system: System, writers: list[Endpoint]) -> Problem:
+    first, age = writers[0], system.timing.age(writers[0])
+    cadence = system.timing.cadences[first]
+    assert age
+    message = (
+        f"The samples of {listed(each.topic_name or '' for each in writers)} are already {duration(age.median)} old"
+    )
+    message += (
+        f" when {first.owner} publishes them, by their stamps. That is {age.median / cadence.period:.0f} periods,"
+    )
+    message += " and the delay arises before DDS."
+    fix = f"Look in {first.owner} for a queue, as when a driver reads more slowly than its device delivers."
+    fix += " If it passes on the stamps of an input, look at that input too."
+    frames = [Evidence(cadence.last.frame, f"a sample of {first.topic_name}")]
+    return Problem("info", writers, frames, message, fix, start=cadence.first.time)
 
 
 def _is_tf(stamps: Stamps) -> bool:
