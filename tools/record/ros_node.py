@@ -49,8 +49,8 @@ def add_client(node: Node, spec: dict, counts: Counter) -> None:
 def add_topic(node: Node, spec: dict, counts: Counter) -> None:
     """A publisher writes `count` samples at most. With `follows`, it writes one for each that it took of that topic.
 
-    With `share`, it writes at only that share of its timer's ticks, which are drawn at random. With `frame`, each sample
-    has a header whose stamp is `age` seconds old.
+    With `share`, it writes at only that share of its timer's ticks, which are drawn at random. With `frame`, each
+    sample has a header whose stamp is `age` seconds old.
     """
     package, name = spec.get("type", "std_msgs/String").split("/")
     kind = getattr(import_module(f"{package}.msg"), name)
