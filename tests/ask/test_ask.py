@@ -103,7 +103,9 @@ def test_only_ask_nodes_calls_the_nodes_and_finds_the_one_that_is_not_spun(tmp_p
         nodes.send_signal(signal.SIGINT)
         counts, errors = nodes.communicate()
     assert (json.loads(counts)["forgotten_listener"], errors) == (0, "")
-    assert [f.message.split()[0] for f in report.findings if f.rule == "node-not-spinning"] == named
+    messages = [f.message for f in report.findings if f.rule == "node-not-spinning"]
+    assert [each.split()[0] for each in messages if "though /listener in the same process does" in each] == named
+    assert len(messages) == len(named)
     assert ("get_parametersRequest" in run("packets", tmp_path / "late").stdout) == bool(named)
 
 

@@ -51,3 +51,8 @@ def test_a_silent_node_that_answers_is_not_suspected_of_not_spinning():
 @pytest.mark.parametrize("name", OUTCOMES)
 def test_the_announcements_of_rtpslens_after_the_last_node_has_left_are_not_taken_for_a_firewall_s_drops(name):
     assert not found(report_of(f"executors/{name}"), "host-firewall")
+
+
+def test_a_node_that_has_answered_before_is_said_to_have_stopped():
+    (finding,) = report_of("executors/subscriber-blocks-later").findings
+    assert "ran callbacks until" in finding.message

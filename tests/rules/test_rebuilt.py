@@ -170,3 +170,32 @@ def test_a_bridge_that_hears_itself_is_a_loop():
 
 def test_two_cameras_in_turn_are_no_conflict_and_one_period_is_no_queue():
     assert not {f.rule for f in report_of("situations/camera-takes-over").findings} & {"topic-shared", "stale-stamps"}
+
+
+def test_a_map_whose_bursts_overflow_a_socket_is_not_ok():
+    """A best-effort reader took 1 of 12 maps of 4 MB. The socket gets more small datagrams than it drops."""
+    report = report_of("rebuilt/map-overflows-socket")
+    assert alarms(report) == ["receive-buffer-full"]
+    assert [topic.status for topic in report.topics if topic.ros_name == "/map"] == ["degraded"]
+
+
+def test_a_plain_client_with_no_topic_of_its_own_is_told_that_it_cannot_list_any():
+    """It calls `get_topic_names_and_types`, beside a talker and a daemon that is a super client."""
+    report = report_of("rebuilt/plain-client-lists-topics")
+    (finding,) = report.findings
+    assert (finding.rule, finding.severity) == ("not-super-client", "info")
+    assert finding.message.startswith("/topic_checker")
+    assert report.fast_dds_verdicts == []
+
+
+def test_a_host_s_nodes_that_ignore_the_bridge_of_its_own_container_use_the_wrong_interface():
+    """Cyclone DDS has picked the laptop's Wi-Fi."""
+    report = report_of("rebuilt/host-ignores-its-container")
+    assert alarms(report) == ["wrong-interface"]
+    assert "also use the interface with 172.18.0.1" in report.findings[0].fix
+
+
+def test_readers_with_the_default_history_are_named_when_writers_send_in_step():
+    """Three writers answer one tick. The two readers took 181 and 187 of 534 samples. The tick has one writer."""
+    (finding,) = found(report_of("rebuilt/writers-in-step"), "reader-keeps-one")
+    assert finding.message.startswith("The reader of object")

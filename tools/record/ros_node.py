@@ -50,7 +50,7 @@ def add_topic(node: Node, spec: dict, counts: Counter) -> None:
     """A publisher writes `count` samples at most. With `follows`, it writes one for each that it took of that topic.
 
     With `share`, it writes at only that share of its timer's ticks, which are drawn at random. With `frame`, each
-    sample has a header whose stamp is `age` seconds old.
+    sample has a header whose stamp is `age` seconds old, and every tenth is `set_back` seconds older.
     """
     package, name = spec.get("type", "std_msgs/String").split("/")
     kind = getattr(import_module(f"{package}.msg"), name)
@@ -80,7 +80,8 @@ def add_topic(node: Node, spec: dict, counts: Counter) -> None:
         if time.monotonic() > start and has_audience and counts[key] < most and random.random() < spec.get("share", 1):
             message = String(data="x" * spec.get("size", 20)) if kind is String else kind()
             if "frame" in spec:
-                message.header.frame_id, stamp = spec["frame"], time.time_ns() - int(spec.get("age", 0) * 1e9)
+                age = spec.get("age", 0) + spec.get("set_back", 0) * (counts[key] % 10 == 9)
+                message.header.frame_id, stamp = spec["frame"], time.time_ns() - int(age * 1e9)
                 message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp, 10**9)
             publisher.publish(message)
             counts[key] += 1

@@ -512,6 +512,13 @@ def camera_with_a_queue(lab: Lab) -> Expected:
 
 
 @situation
+def camera_stamps_step_back(lab: Lab) -> Expected:
+    """Every tenth image of a camera has a stamp that is a second too early."""
+    _cameras(lab, {"frame": "left", "set_back": 1})
+    return Expected("stale-stamps", ("/image", "step back", "9 of 9"))
+
+
+@situation
 def two_cameras_on_one_topic(lab: Lab) -> Expected:
     """Two cameras have no namespaces, and publish on one topic."""
     _cameras(lab, {"frame": "left"}, {"frame": "right"})

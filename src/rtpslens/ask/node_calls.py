@@ -27,12 +27,6 @@ HARMLESS_CALLS = (
 )
 
 
-def _needs_executor(endpoint: Endpoint) -> bool:
-    if endpoint.kind == "reader" and ros.is_read_apart(endpoint.topic):
-        return False
-    return bool(ros.lifecycle_node(endpoint.topic)) or not ros.is_stock(endpoint.topic)
-
-
 def _can_be_called(participant: Participant) -> bool:
     """The form of a request is known for these two RMWs. A micro-ROS device's participant names no enclave."""
     is_ros = participant.data is not None and "enclave" in ros.user_data_fields(participant.data.user_data)
@@ -62,13 +56,13 @@ class NodeCalls:
         self._first: float | None = None
 
     def due(self, participant: Participant, now: float) -> Iterator[ServiceCall]:
-        """Yield a call for each node that has work for an executor, and whose turn it is."""
+        """Yield a call for each node whose turn it is."""
         for node in nodes_of(participant) if _can_be_called(participant) else ():
             if asked := self._by_node.get((participant.prefix, node.name)):
                 if asked.is_answered and now >= asked.last + AGAIN_SECONDS and not asked.call.request_reader.left:
                     asked.last, asked.is_answered = now, False
                     yield asked.call
-            elif not node.is_tool and any(map(_needs_executor, node.endpoints)) and (call := _harmless_call(node)):
+            elif not node.is_tool and (call := _harmless_call(node)):
                 self._by_node[participant.prefix, node.name] = self._by_writer[call.reply_writer.guid] = _Asked(
                     call, now
                 )

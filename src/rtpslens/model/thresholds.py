@@ -165,6 +165,10 @@ LEAST_BLOCK = 2 * _SECOND
 BLOCK_RELEASE = _SECOND // 20
 #: A writer that sends only on request is asked for every sample, except for those at the ends of the capture.
 PULLED_SHARE = 0.9
+#: A program that polls, or that has other work, rarely takes a sample within this time.
+BACK_TO_BACK = _SECOND // 500
+#: A writer with this share of the bytes to a socket is the one whose bursts fill it.
+FILLING_SHARE = 0.9
 #: By default Linux keeps this many bytes of IP fragments.
 REASSEMBLY_BYTES = 4 << 20
 #: That is room for this many, since it charges at least 2 KiB for each full-size one.

@@ -71,7 +71,9 @@ def _misplaced(system: System, local: set[str]) -> Iterator[tuple[Strangers, str
         )
         own_address = next(nearest, None)
         elsewhere = own_address or all(map(is_container, sources_of(pair.a))) or _interfaces_differ(system, pair)
-        if elsewhere and not has_peers and not all(map(is_container, sources_of(pair.b))) and _unmet(system, pair):
+        # A host's own containers are heard on its bridge. Without an address there, they may be another machine's.
+        is_stranger = all(map(is_container, peers)) and not own_address
+        if elsewhere and not has_peers and not is_stranger and _unmet(system, pair):
             yield pair, own_address
 
 

@@ -40,7 +40,8 @@ def fast_dds_verdicts(
     participants: list[Participant], hosts: Mapping[Participant, object], processes: Mapping[Participant, object]
 ) -> list[FastDdsVerdict]:
     """From 3.2 the machine id, where both have one, takes the place of the first four bytes in most decisions."""
-    own = [participant for participant in participants if participant.vendor_id == vendors.FAST_DDS]
+    # A Discovery Server's prefix is set by its id, and it has no user data to send.
+    own = [each for each in participants if each.vendor_id == vendors.FAST_DDS and not each.is_server]
     return [
         *_disagreements("host", "first 4 bytes", lambda participant: participant.prefix[:4], hosts, own),
         *_disagreements("host", "machine id", lambda participant: participant.machine_id, hosts, own),

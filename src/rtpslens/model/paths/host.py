@@ -2,14 +2,14 @@
 
 from ...common.wording import counted
 from ...wire import ros
-from ..basics.host_state import READING_DELAY
+from ..basics.host_state import READING_DELAY, HostSocket
 from ..basics.participants import SECOND, Evidence, Moment, Participant
 from ..breaks.base import LOCATORS, announcements
 from ..breaks.presence import presence_breaks, unread_port_breaks
 from ..breaks.shared_memory import Overrun, asks_often, barrier, overrun, shm_owners
 from ..delivery.deliveries import Delivery
 from ..observations import Observations
-from ..thresholds import FEW_SHARE, LEAST_SAMPLES
+from ..thresholds import FEW_SHARE, FILLING_SHARE, LEAST_SAMPLES
 from .path import Path
 
 
@@ -82,7 +82,10 @@ def judge_shared_memory(system: Observations, path: Path) -> None:
 
 
 def _overflowed(system: Observations, path: Path, delivery: Delivery) -> None:
-    """The reader's socket dropped more datagrams than all other writers sent to it, so some were this writer's."""
+    """The reader's socket dropped datagrams of this writer's.
+
+    It dropped more than all other writers sent to it, or it got little else than this writer's bursts of fragments.
+    """
     reader, last = path.reader.participant, delivery.last_data
     process = system.host_process(reader)
     if process is None or last is None:
@@ -90,11 +93,25 @@ def _overflowed(system: Observations, path: Path, delivery: Delivery) -> None:
     for socket in process.overflowing_sockets:
         own = sum(to.data + to.heartbeats for to in delivery.destinations if to.port == socket.port)
         lost = socket.drops.growth - (system.once(_submessages_to, reader, socket.port) - own)
-        if own and lost > 0 and socket.drops.since < last.time:
+        if own and socket.drops.since < last.time and (lost > 0 or _fills(system, delivery, socket)):
             text = f"The reader's socket dropped at least {counted(min(lost, own), 'datagram')} of this writer's."
+            if lost <= 0:
+                text = f"The reader's socket dropped {socket.drops.growth:,} datagrams, and gets little but this topic."
             end = socket.drops.until if socket.drops.until < last.time - 2 * SECOND else None
             evidence = [Evidence(last.frame, "a sample for that socket")]
             path.add_break("overflowed", "degraded", text, socket.drops.since, end, evidence)
+
+
+def _fills(system: Observations, delivery: Delivery, socket: HostSocket) -> bool:
+    state = delivery.writer.writer_state
+    if not (state and state.data_fragments and socket.drops.growth >= LEAST_SAMPLES):
+        return False
+    own = sum(to.size for to in delivery.destinations if to.port == socket.port)
+    return own >= FILLING_SHARE * system.once(_bytes_to, socket.port)
+
+
+def _bytes_to(system: Observations, port: int) -> int:
+    return sum(to.size for to in system.flow_tracker.registry.destinations if to.port == port)
 
 
 def _submessages_to(system: Observations, receiver: Participant, port: int) -> int:

@@ -63,6 +63,9 @@ class Stamps(Record, frozen=True):
     first_age: int
     last_age: int
     last_stamp: int
+    count: int
+    setbacks: int
+    """How many of the stamps were not later than the one before."""
 
 
 class HeaderFrame(Record, frozen=True):
@@ -119,4 +122,14 @@ def stamps_of(writer: Endpoint, seen: scan.HeaderStamps) -> Stamps | None:
     elif 2 * seen.count_between(-(1 << 40), -1) > seen.count:
         clock = "ahead"
     first, last = Moment(seen.first, seen.first_frame), Moment(seen.last, seen.last_frame)
-    return Stamps(writer, clock, first, last, seen.first_age, seen.last_age, seen.last_stamp)
+    return Stamps(
+        writer,
+        clock,
+        first,
+        last,
+        seen.first_age,
+        seen.last_age,
+        seen.last_stamp,
+        seen.count,
+        seen.count - seen.advances,
+    )

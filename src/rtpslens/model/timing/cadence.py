@@ -103,6 +103,11 @@ class Cadence:
         """The longest gaps between two samples, the longest first."""
         return sorted(map(self._gap, self.meter.gaps), key=lambda gap: -gap.length)
 
+    @property
+    def short_interval(self) -> int:
+        """A quarter of the samples follow the one before within this time."""
+        return self.meter.intervals.quantile(0.25)
+
     @cached_property
     def period(self) -> int:
         """The usual time from one sample, or one batch, to the next.

@@ -10,6 +10,7 @@ RULES = (
     "lost-in-transit",
     "network-outage",
     "reader-history-full",
+    "reader-keeps-one",
     "reader-stalled",
     "reassembly-full",
     "receive-buffer-full",

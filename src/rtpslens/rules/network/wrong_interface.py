@@ -19,7 +19,7 @@ from collections.abc import Iterator, Sequence
 
 from ...common.wording import listed
 from ...model import Participant, System
-from ...model.basics.addresses import is_loopback
+from ...model.basics.addresses import is_container, is_loopback
 from ...model.breaks.base import LOCATORS, Break, announcements
 from ...model.breaks.strangers import cannot_talk
 from ...model.contrasts.interfaces import on_wrong_interface
@@ -38,16 +38,21 @@ def check(system: System) -> Iterator[Problem]:
     for pair, own_address in on_wrong_interface(system):
         used, heard = sorted(sources_of(pair.a)), sorted(sources_of(pair.b))
         message = (
-            f"{_use(pair.here)} only the interface with {listed(used)}. {labels_of(pair.there)} is heard from"
+            f"{_use(pair.here)} only the interface with {listed(used)}. {labels_of(pair.there)}"
+            f" {'is' if is_singular(pair.there) else 'are'} heard from"
             f" {listed(heard)} on another interface of that host, where it does not listen, so they never meet."
         )
         wanted = f"with {own_address}" if own_address else f"on the network of {heard[0]}"
+        fix = f"Make it use the interface {wanted}{setting('interface', pair.here)}."
+        if all(map(is_container, heard)):
+            fix = "Run the container on the host's network. Or make the host's nodes also use the interface"
+            fix += f" {wanted}{setting('interface', pair.here)}."
         yield Problem(
             "warning",
             pair.here,
             announcements([pair.a, pair.b], LOCATORS),
             message,
-            _fix(f"Make it use the interface {wanted}{setting('interface', pair.here)}.", pair.here),
+            _fix(fix, pair.here),
             list(filter(None, map(system.links.describe, (used[0], heard[0])))),
             start=pair.since,
             culprits=pair.here,

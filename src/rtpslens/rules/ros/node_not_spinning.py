@@ -24,7 +24,7 @@ from ...common.wording import listed
 from ...model import Endpoint, Evidence, System
 from ...model.breaks.base import Break, Kind
 from ...model.breaks.mute_nodes import endpoints_beside, inputs_of, is_output
-from ...model.contrasts.executors import Unanswered, unanswered_calls
+from ...model.contrasts.executors import Unanswered, answers_of, unanswered_calls
 from ...model.contrasts.stops import is_fed
 from ...model.thresholds import NODE_START, STALL_TIMEOUT
 from ...wire import ros
@@ -72,12 +72,22 @@ def _what_comes(readers: list[Endpoint]) -> str:
     return " and ".join(f"{kind(each[0])} of {listed(reader.topic_name or '' for reader in each)}" for each in groups)
 
 
+def _what_is_wrong(system: System, server: Endpoint) -> str:
+    if answers := answers_of(system, server):
+        last = system.seconds(answers[-1].at.time)
+        return f"ran callbacks until {last:.1f} s. Since then one of them blocks, or the node is no longer spun."
+    beside = (each for each in server.participant.endpoints.values() if each.node != server.node)
+    if other := next((each.node for each in beside if answers_of(system, each)), None):
+        return f"runs no callbacks, though {other} in the same process does. So it is probably in no executor."
+    return "runs no callbacks: it is not spun, or one of its callbacks blocks."
+
+
 def _problem(
     system: System, wait: Unanswered, fed: list[Endpoint], hidden: list[Endpoint], called: list[Break]
 ) -> Problem:
     server = wait.server
-    message = f"{server.node} runs no callbacks: it is not spun, or one of its callbacks blocks. It acknowledged a call"
-    message += f" of {server.topic_name}, and did not answer it in {duration(wait.until - wait.request.time)}."
+    message = f"{server.node} {_what_is_wrong(system, server)} It acknowledged a call of {server.topic_name}, and did"
+    message += f" not answer it in {duration(wait.until - wait.request.time)}."
     message += f" It has been sent {_what_comes(fed)}." if fed else f" It waits for {_what_comes(hidden)}."
     frames = [
         Evidence(wait.request.frame, "the call that rtpslens made", "silence"),

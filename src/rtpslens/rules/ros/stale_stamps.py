@@ -3,7 +3,8 @@
 **On the wire.** In most samples, `header.stamp` is more than 1 s before or after the time that the writer put in
 INFO_TS. Both come from one host, so neither the network nor the capture's clock plays a part. For a sensor's topic,
 an age of 0.2 s is enough, if that is three periods or more. Stamps that count from near zero are simulated time, which
-is reported only if other topics carry the time of day.
+is reported only if other topics carry the time of day. A sensor's stamps that often step back or repeat are
+reported too.
 
 **Why it matters.** TF look-ups for such a stamp fail with extrapolation errors, and message filters drop the message.
 A smaller age is a delay that no setting of DDS can shorten.
@@ -25,8 +26,9 @@ from ...common.wording import listed
 from ...model import Endpoint, Evidence, System
 from ...model.basics.participants import SECOND
 from ...model.breaks.mute_nodes import is_stream
+from ...model.paths.repairs import requests
 from ...model.ros.transforms import Stamps
-from ...model.thresholds import QUEUED_AGE, QUEUED_PERIODS
+from ...model.thresholds import FEW_SHARE, LEAST_SAMPLES, QUEUED_AGE, QUEUED_PERIODS
 from ...wire import ros
 from ..base import Check, Problem
 
@@ -41,10 +43,33 @@ def check(system: System) -> Iterator[Problem]:
         off = (each for each in domain if each.clock == "behind" or (each.clock == "ahead" and not _is_tf(each)))
         for same in grouped(off, lambda each: (each.writer.owner, each.clock)):
             yield _offset(same)
+        unordered = (each for each in domain if _steps_back(system, each))
+        yield from map(_unordered, grouped(unordered, lambda each: each.writer.owner))
     # Shared memory rarely yields a large sample whole, so these ages come from each sample's first fragment.
     queued = (writer for writer in system.timing.cadences if _has_queued(system, writer))
     for writers in grouped(queued, lambda each: each.owner):
         yield _queued(system, writers)
+
+
+def _steps_back(system: System, stamps: Stamps) -> bool:
+    """Whether a sensor's stamps are out of order, and not only the samples that were sent again.
+
+    Simulated time stands still between two ticks of the clock.
+    """
+    if not is_stream(stamps.writer) or stamps.clock == "simulated":
+        return False
+    deliveries = system.deliveries.get(stamps.writer, {}).values()
+    repairs = sum(requests(each)[0] for each in deliveries if not each.is_sampled)  # there it asks for pieces
+    return stamps.setbacks - repairs >= max(LEAST_SAMPLES, FEW_SHARE * stamps.count)
+
+
+def _unordered(same: list[Stamps]) -> Problem:
+    first = same[0]
+    message = f"The stamps of {_topics(same)} step back or repeat: {first.setbacks:,} of {first.count:,} are not later"
+    message += " than the one before."
+    fix = f"Look at how {first.writer.owner} makes its stamps, as from a device's clock. TF and message filters drop"
+    fix += " samples that are out of order."
+    return Problem("info", [each.writer for each in same], _evidence(same), message, fix, start=first.first.time)
 
 
 def _has_queued(system: System, writer: Endpoint) -> bool:
