@@ -199,3 +199,33 @@ def test_readers_with_the_default_history_are_named_when_writers_send_in_step():
     """Three writers answer one tick. The two readers took 181 and 187 of 534 samples. The tick has one writer."""
     (finding,) = found(report_of("rebuilt/writers-in-step"), "reader-keeps-one")
     assert finding.message.startswith("The reader of object")
+
+
+def test_a_bridge_that_subscribes_to_nothing_is_named_beside_the_unread_topic():
+    """It would subscribe to /chatter only if its other side had a subscriber."""
+    (finding,) = report_of("rebuilt/bridge-without-subscriber").findings
+    assert finding.message.startswith("/ros_bridge subscribes to no topic, and nobody else subscribes to /chatter.")
+
+
+def test_only_the_slow_transform_of_a_tree_is_named():
+    """`target` is sent once a second, and the others at over 90 Hz. Most look-ups at the present time failed."""
+    (finding,) = found(report_of("rebuilt/slow-transform"), "tf-slow")
+    assert "from `earth` to `target` only every 1 s" in finding.message
+
+
+def test_a_link_that_holds_some_packets_up_is_named():
+    """A relay holds a flow of 100 Hz for 40 to 60 ms now and then, and loses nothing."""
+    (finding,) = found(report_of("rebuilt/link-holds-packets"), "uneven-delay")
+    assert "/readings are held up on their way from 10.99.0.2" in finding.message
+
+
+def test_a_flow_that_ceased_before_its_reader_came_is_named():
+    """A talker wrote 5 samples, and was then taken out of its executor."""
+    (finding,) = report_of("rebuilt/talker-left-its-executor").findings
+    assert (finding.rule, finding.severity) == ("publisher-silent", "info")
+    assert "had written 5 samples of /chatter before" in finding.message
+
+
+def test_a_command_in_another_domain_is_shown_for_a_topic_that_only_its_own_node_reads():
+    report = analyze(path_of("rebuilt/console-in-another-domain"), topic="/microROS/ping")
+    assert alarms(report) == ["domain-mismatch"]

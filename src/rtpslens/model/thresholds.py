@@ -165,6 +165,10 @@ LEAST_BLOCK = 2 * _SECOND
 BLOCK_RELEASE = _SECOND // 20
 #: A writer that sends only on request is asked for every sample, except for those at the ends of the capture.
 PULLED_SHARE = 0.9
+#: Wi-Fi holds packets for tens of milliseconds while it sleeps or scans. A busy host's scheduler holds them for less.
+DELAY_SPIKE = _SECOND // 50
+#: A spike is this many times the usual delay, and it takes this many samples to tell the slowest one in a hundred.
+SPIKE_FACTOR, SPIKE_SAMPLES = 10, 100
 #: A program that polls, or that has other work, rarely takes a sample within this time.
 BACK_TO_BACK = _SECOND // 500
 #: A writer with this share of the bytes to a socket is the one whose bursts fill it.
@@ -196,6 +200,8 @@ LEAST_CALLS = 5
 QUEUED_PERIODS, QUEUED_AGE = 3, _SECOND // 5
 #: A node that answers its own samples runs as fast as it can: thousands a second, for each sample that another wrote.
 LOOP_RATE, LOOP_FACTOR = 1000, 100
+#: The usual timeouts of a TF look-up are 0.1 to 0.5 s. A slow transform also has a tenth of the fastest's rate.
+SLOW_TRANSFORM_RATE, SLOW_TRANSFORM_FACTOR = 2, 10
 #: A node may log the reason for a failure this long after it has reported the failure.
 LOG_DELAY = _SECOND // 2
 #: Two transforms that alternate for less long may only be changing over.

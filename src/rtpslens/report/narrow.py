@@ -48,12 +48,16 @@ def _hints(report: Report, kept: list[Topic]) -> Iterator[str]:
             yield f"{name} has no writer.{hint}"
 
 
+def _is_in_sight(topic: Topic) -> bool:
+    return bool(topic.writers and topic.readers) and topic.status != "unknown"
+
+
 def _findings(report: Report, selection: Selection, kept: list[Topic], own: set[str]) -> list[Finding]:
     """The findings on the `own` endpoints and participants, and on the other ends of their topics."""
     # Every node is on the common topics, so those make no one its peer.
     guids = _guids(topic for topic in kept if selection.topics or topic.name not in ros.COMMON_TOPICS)
     concerned = own | guids | {guid[:24] for guid in guids}
-    is_lacking = not kept or (bool(selection.topics) and not all(topic.writers and topic.readers for topic in kept))
+    is_lacking = not kept or (bool(selection.topics) and not all(map(_is_in_sight, kept)))
     hiding = (*rules.STAGES["network"], *rules.STAGES["discovery"], *_HIDING_RULES) if is_lacking else ()
     anywhere = (*hiding, *_FAR_REACHING_RULES)
     return [

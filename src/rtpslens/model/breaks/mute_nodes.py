@@ -8,7 +8,7 @@ from ...common.wording import listed
 from ...wire import ros
 from ..basics.participants import Endpoint
 from ..delivery.losses import is_latched
-from ..thresholds import STALL_TIMEOUT
+from ..thresholds import LEAST_SAMPLES, STALL_TIMEOUT
 from .base import Break, Party, announcements
 
 
@@ -135,6 +135,16 @@ def _owes_samples(writer: Endpoint, reader: Endpoint) -> bool:
     return is_owed and is_own(writer) and not is_tf(writer) and not _has_written(writer)
 
 
+def written_earlier(writer: Endpoint) -> int:
+    """Return how many samples a writer's HEARTBEATs count, if the capture holds none of them."""
+    return writer.writer_state.offered if writer.writer_state and not writer.samples else 0
+
+
+def _had_flowed(writer: Endpoint) -> bool:
+    """Whether a flow had ceased before its reader or the capture came. A few samples can be events, and no flow."""
+    return written_earlier(writer) >= (1 if is_stream(writer) else LEAST_SAMPLES)
+
+
 def _lives_on(reader: Endpoint, idle: set[Endpoint]) -> bool:
     """Whether a reader's node has nothing to do but wait for it, and for other readers that get nothing."""
     if reader.node is None or is_command(reader) or is_tf(reader) or has_busy_node(reader):
@@ -159,7 +169,7 @@ def mute_nodes(idle: Iterable[tuple[Endpoint, Endpoint]]) -> Iterator[Break]:
         unmet = [
             (writer, reader, waited)
             for writer, reader, waited in group
-            if is_mute or (not writer.samples if is_stream(writer) else not _has_written(writer))
+            if is_mute or not _has_written(writer) or _had_flowed(writer)
             if is_mute or is_needed(reader) or _lives_on(reader, waiting)
         ]
         if unmet:

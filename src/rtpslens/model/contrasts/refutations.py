@@ -136,7 +136,7 @@ def blocked_multicast(system: System, at: Break) -> Evidence | None:
     return None
 
 
-def _is_on_capturing_host(system: System, participant: Participant) -> bool:
+def is_on_capturing_host(system: System, participant: Participant) -> bool:
     if system.window.hides_nothing or system.host_process(participant):
         return True
     return not sources_of(participant).isdisjoint(system.links.local_addresses)
@@ -145,7 +145,7 @@ def _is_on_capturing_host(system: System, participant: Participant) -> bool:
 def lost_answers(system: System, at: Break) -> Evidence | None:
     sender, receiver = _sides(at)
     # On the receiver's own host, the capture shows that its answers leave, and not that they arrive.
-    if _is_on_capturing_host(system, receiver) and not system.contacts.has_answered(sender, receiver):
+    if is_on_capturing_host(system, receiver) and not system.contacts.has_answered(sender, receiver):
         return None
     for proxy in _other_answers(system, at):
         if entities.is_user(proxy.entity) == (at.stage == "receive"):
@@ -193,7 +193,7 @@ def loss_before_capture(system: System, at: Break) -> Evidence | None:
         for to in system.destinations[state] if state else ():
             if to.heartbeat_time > at.start + SECOND:
                 return Evidence(to.heartbeat_frame, "a later HEARTBEAT offers no newer sample")
-    return Evidence(0, "the capture was made on the writer's host") if _is_on_capturing_host(system, sender) else None
+    return Evidence(0, "the capture was made on the writer's host") if is_on_capturing_host(system, sender) else None
 
 
 def idle_writer(system: System, at: Break) -> Evidence | None:

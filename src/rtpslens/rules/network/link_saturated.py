@@ -52,9 +52,10 @@ def check(system: System) -> Iterator[Problem]:
         details = [f"The samples of {listed(others, 6)} wait in the queue too."] if others else []
         details.append("Still possible: other traffic, which is not counted here, fills the link.")
         topic = heaviest.topic_name or "that topic"
+        less = "much less" if at.detail.overflows else "well under that"
         fix = (
             f"If the link should carry more than {load}, look for other traffic on it (`ip -s link`), or for a flow"
-            f" controller in the writer. If not, send well under that: lower the rate or the size of {topic}, or"
+            f" controller in the writer. If not, send {less}: lower the rate or the size of {topic}, or"
             " compress it."
         )
         ends = [each.end for each in group if each.end]

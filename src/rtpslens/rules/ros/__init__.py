@@ -30,6 +30,7 @@ RULES = (
     "subscription-discarded",
     "tf-conflict",
     "tf-frame-missing",
+    "tf-slow",
     "topic-loop",
     "topic-name-mismatch",
     "topic-shared",

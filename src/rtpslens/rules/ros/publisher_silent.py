@@ -3,7 +3,7 @@
 **On the wire.** A writer and a reader match, and for 5 s or more the writer sends no sample. Something shows that the
 reader counts on it: the topic is a sensor's, such as an image, a scan or odometry; the subscription is latched or best
 effort; a `ros2` command has made it; or its node has nothing else to do. Or the writer's node sends nothing at all, and
-gets no input.
+gets no input. The writer may have written before the capture began, as its HEARTBEATs then show.
 
 **Why it matters.** The topic is listed and nothing comes, which looks like a fault of DDS or of the network. It is
 neither: a driver gets no data from its device, an option turns that output off, or the node is not being spun.
@@ -24,7 +24,7 @@ before the capture began.
 from collections.abc import Iterator
 from shlex import quote
 
-from ...common.wording import listed
+from ...common.wording import counted, listed
 from ...model import Endpoint, Evidence, System
 from ...model.breaks.base import Break
 from ...model.breaks.mute_nodes import (
@@ -38,6 +38,7 @@ from ...model.breaks.mute_nodes import (
     is_output,
     is_stream,
     is_tf,
+    written_earlier,
 )
 from ...model.contrasts.executors import answers_of, unanswered_call
 from ...model.contrasts.lifecycles import managed_nodes
@@ -89,6 +90,8 @@ def _static_writers(writer: Endpoint) -> Iterator[Endpoint]:
 def _own_checks(system: System, at: Break, inputs: list[Endpoint]) -> str:
     if any(is_stream(each) and is_fed(system, each) for each in inputs):
         return "its parameters, and what else it waits for, such as a transform or inputs with equal stamps"
+    if written_earlier(endpoints(at.senders)[0]):
+        return "what has stopped its timer, its input or its device, and that the node is still being spun"
     if at.kind == "idle":
         return "that its parameters turn that output on, and that its device delivers it"
     if answers_of(system, endpoints(at.senders)[0]):
@@ -118,7 +121,12 @@ def _problem(system: System, at: Break, writers: list[Endpoint], readers: list[E
     first, is_mute = writers[0], at.kind == "mute"
     inputs, missing = inputs_of(first), missing_inputs(system, at)
     message = f"{first.owner} {at.text.removeprefix('It ')} They match, and the node"
-    message += _other_topics(system, first) if is_mute else " publishes other topics."
+    if is_mute or not (earlier := written_earlier(first)):
+        message += _other_topics(system, first) if is_mute else " publishes other topics."
+    else:
+        message += (
+            f" lives on. It had written {counted(earlier, 'sample')} of {first.topic_name} before, and has stopped."
+        )
     checks = _own_checks(system, at, inputs)
     fix = f"Look at {first.owner}, and not at DDS or the network. Read its log, and check {checks}."
     feeds = {each: system.paths.topic_of(each).writers for each in missing}

@@ -8,4 +8,5 @@ RULES = (
     "owner-changed",
     "rate-changed",
     "topic-stopped",
+    "uneven-delay",
 )
