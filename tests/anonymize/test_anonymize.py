@@ -43,17 +43,19 @@ JUDGED_BY_TYPES = (
     "interop/type-object-refused",
     "scenarios/distro-mix",
 )
-#: In these, a finding rests on the name of a sensor's type or of an interface, or on when the recording ended.
+#: In these, a finding rests on the name of a sensor's type, a node or an interface, or on when the recording ended.
 JUDGED_BY_WHAT_IS_REPLACED = (
     "one-host/driver-with-unused-input",
     "own-host/firewall-all-cyclone",
     "own-host/firewall-all-fast",
     "own-host/firewall-unicast-cyclone",
     "own-host/firewall-unicast-fast",
+    "rebuilt/bridge-without-subscriber",
     "rebuilt/route-by-a-detour",
     "silences/uneven-scans-stop",
     "situations/driver-in-sibling-namespace",
     "situations/own-interface-goes-down",
+    "situations/two-cameras-on-one-topic",
 )
 #: In these, the finding rests on the contents of samples. The command must say that the copy lacks it.
 JUDGED_BY_SAMPLES = {

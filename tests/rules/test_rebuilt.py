@@ -229,3 +229,30 @@ def test_a_flow_that_ceased_before_its_reader_came_is_named():
 def test_a_command_in_another_domain_is_shown_for_a_topic_that_only_its_own_node_reads():
     report = analyze(path_of("rebuilt/console-in-another-domain"), topic="/microROS/ping")
     assert alarms(report) == ["domain-mismatch"]
+
+
+def test_a_process_that_cannot_list_the_interfaces_is_not_told_to_restart():
+    """Its `getifaddrs` fails, as on Android 11. Its host's interface was up all along."""
+    captures = path_of("rebuilt/cannot-list-interfaces"), path_of("rebuilt/cannot-list-interfaces-seen-by-phone")
+    (finding,) = analyze(*captures).findings
+    assert finding.rule == "started-offline"
+    assert "a restart does not help" in finding.fix
+    assert finding.effects == []  # its announcements went over loopback, so they were not lost in transit
+
+
+def test_a_node_that_reads_only_transforms_must_be_spun_too():
+    (finding,) = found(report_of("rebuilt/tf-listener-not-spun"), "node-not-spinning")
+    assert "though /tf2_monitor_main in the same process does" in finding.message
+
+
+def test_callbacks_of_some_tens_of_milliseconds_are_too_slow_for_100_hz():
+    """The viewer took 382 of 2,992 transforms."""
+    (finding,) = found(report_of("rebuilt/viewer-too-slow-for-tf"), "callbacks-slow")
+    assert finding.message.startswith("/rviz")
+
+
+def test_the_time_that_a_large_sample_takes_gives_the_speed_of_its_link():
+    """Images of 922 kB cross a link of 100 Mbit/s, ten times a second. All arrive."""
+    (finding,) = report_of("rebuilt/images-on-a-slow-cable").findings
+    assert finding.rule == "slow-transfer"
+    assert "70 ms" in finding.message

@@ -169,6 +169,8 @@ PULLED_SHARE = 0.9
 DELAY_SPIKE = _SECOND // 50
 #: A spike is this many times the usual delay, and it takes this many samples to tell the slowest one in a hundred.
 SPIKE_FACTOR, SPIKE_SAMPLES = 10, 100
+#: A camera sends an image about this often. A sample that takes as long on its link is noticeably late.
+SLOW_TRANSFER = 30 * _SECOND // 1000
 #: A program that polls, or that has other work, rarely takes a sample within this time.
 BACK_TO_BACK = _SECOND // 500
 #: A writer with this share of the bytes to a socket is the one whose bursts fill it.
@@ -191,8 +193,8 @@ SLOWEST_REPLY_MULTIPLE = 3
 REPLY_MATCH_WAIT = _SECOND // 10
 #: The nodes of a launch, and the devices that they open, have usually started after this long.
 NODE_START = 10 * _SECOND
-#: An executor with nothing to do answers within a millisecond or two. On a loaded host it can take some tens.
-SLOW_EXECUTOR = _SECOND // 10
+#: An executor with nothing to do answers within a millisecond or two. On a loaded host, it takes about ten.
+SLOW_EXECUTOR = _SECOND // 40
 #: The median of this many calls is not set by a node's start, or by one lost packet.
 LEAST_CALLS = 5
 #: A driver needs a period or two to read and convert what a sensor gives. Samples that are older than this many

@@ -117,11 +117,6 @@ def is_stock_name(name: str) -> bool:
     return is_stock(f"rt{name}") or is_stock(service_topics(name)[0])
 
 
-def is_read_apart(topic: str | None) -> bool:
-    """Whether nodes usually read a topic in a thread of its own, and so without being spun."""
-    return topic == CLOCK_TOPIC or (topic or "").endswith(("/tf", "/tf_static"))
-
-
 def is_hidden_node(name: str) -> bool:
     """ROS 2 hides nodes whose names start with `_`, as those of the `ros2` command do. Launch has a node too."""
     return name.rpartition("/")[2].startswith(("_", "launch_ros_"))

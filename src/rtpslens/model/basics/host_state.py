@@ -103,6 +103,7 @@ class HostState:
         self.arrivals: list[host_facts.ArrivalsFact] = []
         """The kernel's counts, from the last reading before `since` on."""
         self.kernel: str | None = None
+        self._online_since: int | None = None
         self.joined: dict[tuple[str, str], tuple[int, int | None]] = {}
         """By interface and multicast group: the latest time in which it is known to have been a member."""
         self.fullest_shm: host_facts.ShmUseFact | None = None
@@ -124,6 +125,8 @@ class HostState:
                 self._began = self._began or fact.time
                 self._note_losses(fact)
                 self._note_groups(fact)
+                if self._online_since is None and not all(map(is_loopback, _usable_addresses(fact))):
+                    self._online_since = fact.time
                 self.interfaces[fact.name] = fact
                 self.addresses.update(address.partition("/")[0] for address in fact.addresses)
             case host_facts.ArrivalsFact():
@@ -188,6 +191,11 @@ class HostState:
             self.address_losses += [
                 AddressLoss(lost, before, fact) for lost in sorted(_usable_addresses(before) - usable)
             ]
+
+    def was_online_before(self, participant: Participant) -> bool:
+        """Whether an earlier reading than the first that shows a participant's process has an address on a network."""
+        process, since = self.process_of(participant), self._online_since
+        return bool(process and since and since < min(process.seen, participant.seen.time) and not self.address_losses)
 
     def losses_of(self, participant: Participant) -> list[AddressLoss]:
         """The losses of addresses that a participant of this host had announced or sent from, while its process ran."""

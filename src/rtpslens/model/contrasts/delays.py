@@ -1,12 +1,33 @@
-"""The flows whose samples mostly arrive at once, and now and then late."""
+"""The flows whose samples are late on their way: now and then, or always because of their size."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ..basics.participants import Endpoint
 from ..system import System
-from ..thresholds import DELAY_SPIKE, SPIKE_FACTOR, SPIKE_SAMPLES
+from ..thresholds import DELAY_SPIKE, LEAST_SAMPLES, SLOW_TRANSFER, SPIKE_FACTOR, SPIKE_SAMPLES
 from ..timing.cadence import Spread
 from .refutations import is_on_capturing_host
+
+
+class Transfer(NamedTuple):
+    """The large sample of a writer whose fragments passed the capture point in the shortest time."""
+
+    writer: Endpoint
+    size: int
+    time: int
+    frame: int
+
+
+def transfer_of(system: System, writer: Endpoint) -> Transfer | None:
+    """Return how long a writer's samples take on their way to another host, if that is long."""
+    state = writer.writer_state
+    if not (state and state.quickest_size) or state.quickest_time < SLOW_TRANSFER or state.sampled:
+        return None
+    readers = (reader for reader, delivery in system.deliveries.get(writer, {}).items() if delivery.has_data)
+    if state.samples < LEAST_SAMPLES or not any(system.remote(writer.participant, r.participant) for r in readers):
+        return None
+    return Transfer(writer, state.quickest_size, state.quickest_time, state.quickest_frame)
 
 
 def uneven_delays(system: System) -> Iterator[tuple[Endpoint, Spread]]:

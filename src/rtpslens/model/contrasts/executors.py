@@ -24,6 +24,11 @@ class Unanswered(Record, frozen=True):
     """When rtpslens stopped waiting, or the node ended."""
 
 
+def is_read_apart(reader: Endpoint) -> bool:
+    """rclcpp reads /clock in a thread of its own, and so does a TF listener that makes a node for itself."""
+    return reader.topic == ros.CLOCK_TOPIC or "/transform_listener_impl" in (reader.node or "")
+
+
 class Slow(Record, frozen=True):
     server: Endpoint
     wait: int

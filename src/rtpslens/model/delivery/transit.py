@@ -14,6 +14,7 @@ from ...wire.primitives import ip_text
 from ..basics.batches import samples_in
 from ..basics.participants import Evidence, Moment, Participant
 from ..basics.spans import Span, TimeSpans, extent, size_of, without
+from ..coverage.links import sources_of
 from ..coverage.vantage import subnet_of
 from ..discovery.topology import Topology
 from ..discovery.tracker import Tracker
@@ -120,7 +121,7 @@ class Transits:
                 for participant in self._topology.participants
                 if participant.prefix in down.senders and participant.heard_directly and not participant.uses_server
             }
-            for sender in self._topology.participants:
+            for sender in filter(sources_of, self._topology.participants):  # what goes over loopback leaves no host
                 listener = local.get(sender.domain) if sender.prefix not in down.senders else None
                 if not listener or not self._topology.remote(sender, listener) or sender in named.get(listener, ()):
                     continue

@@ -17,10 +17,11 @@ limit the rate. Best effort does not help: it loses those samples.
 
 from collections.abc import Iterator
 
-from ...common.units import size
+from ...common.units import duration, size
 from ...common.wording import listed, sentence
-from ...model import System
+from ...model import Endpoint, System
 from ...model.breaks.base import Break, participant_of
+from ...model.contrasts.delays import transfer_of
 from ...model.contrasts.refutations import loss_before_capture
 from ..advice import larger_receive_buffer, setting
 from ..base import Problem, Symptom
@@ -37,7 +38,13 @@ def describe(system: System, breaks: list[Break]) -> Iterator[Problem]:
         smaller += f" and limit the rate{setting('flow control', sender)}."
         buffer = larger_receive_buffer(reader.participant for reader in storm.readers)
         overflow = f"If `nstat -az UdpRcvbufErrors` grows on the reader's host, {buffer}."
-        if storm.is_lost_beyond:
+        if isinstance(writer, Endpoint) and (transfer := transfer_of(system, writer)):
+            message += (
+                f" A sample takes at least {duration(transfer.time)} on the link, so the reader may be asking for"
+            )
+            message += " fragments that are still on their way."
+            fix = f"Compress the samples or make them smaller, or use a faster link. {overflow}"
+        elif storm.is_lost_beyond:
             fix = f"The samples are lost beyond the capture point. {overflow} If not, the link loses them: {smaller}"
         elif loss_before_capture(system, at):  # the capture was made on the writer's host, which refutes that
             fix = f"{overflow} If not, the writer's host or the link loses them: {smaller}"

@@ -1,7 +1,7 @@
 """A node gets round to its callbacks more slowly than its samples come.
 
 **On the wire.** `--ask-nodes` calls each node about once a second. This node's DDS library acknowledges the calls, and
-most of its 5 answers or more come 0.1 s or more after that. A topic that it reads brings two samples or more in that
+most of its 5 answers or more come 25 ms or more after that. A topic that it reads brings two samples or more in that
 time.
 
 **Why it matters.** The samples arrive, so their topic is `ok`. Then they wait in the subscription's queue, which drops
@@ -21,8 +21,7 @@ from ...common.units import duration
 from ...common.wording import listed
 from ...model import Evidence, System
 from ...model.breaks.mute_nodes import inputs_of
-from ...model.contrasts.executors import slow_nodes
-from ...wire import ros
+from ...model.contrasts.executors import is_read_apart, slow_nodes
 from ..base import Check, Problem
 
 FIX = (
@@ -37,7 +36,7 @@ def check(system: System) -> Iterator[Problem]:
         periods = {
             reader: system.timing.cadences[writer].period
             for reader in inputs_of(slow.server)
-            if not ros.is_read_apart(reader.topic)
+            if not is_read_apart(reader)
             for path in system.paths.of(reader)
             for writer in path.writers
             if path.status != "failed" and system.timing.is_steady(writer, on_demand=True)

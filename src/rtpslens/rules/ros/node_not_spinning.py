@@ -23,8 +23,8 @@ from ...common.units import duration
 from ...common.wording import listed
 from ...model import Endpoint, Evidence, System
 from ...model.breaks.base import Break, Kind
-from ...model.breaks.mute_nodes import endpoints_beside, inputs_of, is_output
-from ...model.contrasts.executors import Unanswered, answers_of, unanswered_calls
+from ...model.breaks.mute_nodes import endpoints_beside, inputs_of, is_output, is_tf
+from ...model.contrasts.executors import Unanswered, answers_of, is_read_apart, unanswered_calls
 from ...model.contrasts.stops import is_fed
 from ...model.thresholds import NODE_START, STALL_TIMEOUT
 from ...wire import ros
@@ -50,7 +50,7 @@ def check(system: System) -> Iterator[Problem]:
         # `service-unanswered` tells more of a server that stopped during the capture.
         if any(at.detail.service.has_replied(at.detail.server) or at.detail.race for at in called):
             continue
-        inputs = [each for each in inputs_of(server) if each in own and not ros.is_read_apart(each.topic)]
+        inputs = [each for each in inputs_of(server) if each in own and not is_read_apart(each)]
         services = [each for each in own if ros.is_service(each.topic) and not ros.is_stock(each.topic)]
         fed = [each for each in (*inputs, *services) if is_fed(system, each)]
         fed = list(dict.fromkeys((*fed, *(at.detail.server for at in called))))
@@ -94,7 +94,7 @@ def _problem(
         Evidence(wait.acknowledgement_frame, "the node's DDS library acknowledges it", "ACKNACK/bitmapBase"),
     ]
     beside = set(endpoints_beside(server))
-    gets_samples = not all(ros.is_service(each.topic) for each in fed)
+    gets_samples = not all(ros.is_service(each.topic) or is_tf(each) for each in fed)
     mute = [at for at in system.breaks if gets_samples and at.kind == "mute" and at.senders[0] in beside]
     breaks, subjects, fix = [*called, *mute], fed or hidden, FIX.format(node=server.node)
     problem = Problem("warning", subjects, frames, message, fix, [at.text for at in breaks], wait.request.time)

@@ -7,6 +7,7 @@ RULES = (
     "liveliness-lost",
     "owner-changed",
     "rate-changed",
+    "slow-transfer",
     "topic-stopped",
     "uneven-delay",
 )
