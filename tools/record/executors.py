@@ -3,23 +3,18 @@
 import time
 
 from calls import call_node
-from lab import Host, Lab
+from lab import Lab
+from silences import sniffed_hosts
 from situations import Expected, situation
 
 SECONDS = 14
 STEADY = {"write": "cmd", "count": 24, "period": 0.5, "waits": True}
 
 
-def _hosts(lab: Lab) -> tuple[Host, Host]:
-    robot, base = lab.host("robot"), lab.host("base")
-    lab.sniff(base, "--ask-nodes")
-    return robot, base
-
-
 @situation
 def subscriber_not_spun(lab: Lab) -> Expected:
     """A node on another host subscribes and is never spun. Its publisher is not spun either, and has no need to be."""
-    robot, base = _hosts(lab)
+    robot, base = sniffed_hosts(lab, "--ask-nodes")
     call_node(robot, SECONDS, "motors", read="cmd", sleeps=True)
     call_node(base, SECONDS, "teleop", sleeps=True, **STEADY)
     return Expected("node-not-spinning", ("/motors", "samples of /cmd"))
@@ -28,7 +23,7 @@ def subscriber_not_spun(lab: Lab) -> Expected:
 @situation
 def subscriber_spun(lab: Lab) -> Expected:
     """A subscriber is spun, and its publisher is not."""
-    robot, base = _hosts(lab)
+    robot, base = sniffed_hosts(lab, "--ask-nodes")
     call_node(robot, SECONDS, "motors", read="cmd")
     call_node(base, SECONDS, "teleop", sleeps=True, **STEADY)
     return Expected(working=("rt/cmd",))
@@ -37,7 +32,7 @@ def subscriber_spun(lab: Lab) -> Expected:
 @situation
 def subscriber_not_spun_elsewhere(lab: Lab) -> Expected:
     """A subscriber is never spun. It shares another host with its publisher, so the capture lacks their samples."""
-    robot, _ = _hosts(lab)
+    robot, _ = sniffed_hosts(lab, "--ask-nodes")
     call_node(robot, SECONDS, "motors", read="cmd", sleeps=True)
     call_node(robot, SECONDS, "teleop", **STEADY)
     return Expected("node-not-spinning", ("/motors", "waits for samples of /cmd"))
@@ -46,14 +41,14 @@ def subscriber_not_spun_elsewhere(lab: Lab) -> Expected:
 @situation
 def subscriber_blocks_later(lab: Lab) -> Expected:
     """A subscriber's tenth callback never returns."""
-    robot, base = _hosts(lab)
+    robot, base = sniffed_hosts(lab, "--ask-nodes")
     call_node(robot, SECONDS, "motors", read="cmd", blocks_at=10)
     call_node(base, SECONDS, "teleop", **STEADY)
     return Expected("node-not-spinning", ("/motors", "samples of /cmd"))
 
 
 def _busy(lab: Lab, takes: float, period: float, delay: int = 0) -> None:
-    robot, base = _hosts(lab)
+    robot, base = sniffed_hosts(lab, "--ask-nodes")
     if delay:
         lab.delay(robot, delay)
     call_node(robot, SECONDS, "detector", read="cmd", takes=takes)
@@ -84,7 +79,7 @@ def subscriber_far_away(lab: Lab) -> Expected:
 @situation
 def server_not_spun(lab: Lab) -> Expected:
     """A server is never spun. Its client runs on the same host, so the calls go through shared memory."""
-    _, base = _hosts(lab)
+    _, base = sniffed_hosts(lab, "--ask-nodes")
     call_node(base, SECONDS, "dock", serve="dock", sleeps=True)
     time.sleep(2)
     call_node(base, SECONDS - 2, "mission", call="dock", count=3, waits=True, after=2)
@@ -94,14 +89,14 @@ def server_not_spun(lab: Lab) -> Expected:
 @situation
 def client_not_spun(lab: Lab) -> Expected:
     """A client calls, and waits for the reply without spinning."""
-    robot, base = _hosts(lab)
+    robot, base = sniffed_hosts(lab, "--ask-nodes")
     call_node(robot, SECONDS, "dock", serve="dock")
     call_node(base, SECONDS, "mission", call="dock", waits=True, after=2, sleeps=True)
     return Expected("node-not-spinning", ("/mission", "replies of /dock"))
 
 
 def _managed(lab: Lab, **driver: object) -> None:
-    robot, base = _hosts(lab)
+    robot, base = sniffed_hosts(lab, "--ask-nodes")
     call_node(robot, SECONDS, "lidar", **driver)
     call_node(base, SECONDS, "viewer", read="cmd")
 

@@ -16,23 +16,23 @@ LOOPBACK = '<General><Interfaces><NetworkInterface name="lo"/></Interfaces></Gen
 WRITER, READER = [{"write": ODOM, "depth": 10, "rate": 2}], [{"read": ODOM}]
 
 
-def _hosts(lab: Lab) -> tuple[Host, Host]:
+def sniffed_hosts(lab: Lab, option: str = "--ask") -> tuple[Host, Host]:
     robot, base = lab.host("robot"), lab.host("base")
-    lab.sniff(base, "--ask")
+    lab.sniff(base, option)
     return robot, base
 
 
 @situation
 def driver_with_optional_odometry(lab: Lab) -> Expected:
     """A lidar's driver gets nothing from its device. It also subscribes to odometry, which it does not need."""
-    _, base = _hosts(lab)
+    _, base = sniffed_hosts(lab)
     base.ros_node(13, "lidar", [{"write": "scan", "count": 0, **SCAN}, {"read": "odom", **ODOMETRY}])
     base.ros_node(13, "viewer", [{"read": "scan", "reliable": False, **SCAN}])
     return Expected("publisher-silent", ("/lidar", "/scan"))
 
 
 def _latched_camera(lab: Lab, **image: object) -> None:
-    robot, base = _hosts(lab)
+    robot, base = sniffed_hosts(lab)
     robot.ros_node(12, "camera", [{"write": "image", **IMAGE, **LATCHED, **image}, {"write": "imu", **IMU, **LATCHED}])
     base.ros_node(12, "viewer", [{"read": "image", **IMAGE}, {"read": "imu", **IMU}])
 
@@ -54,7 +54,7 @@ def latched_camera_writes(lab: Lab) -> Expected:
 @situation
 def chain_behind_a_mismatch(lab: Lab) -> Expected:
     """A matcher asks for reliable scans, and the lidar's are best effort. A fuser waits for the matcher's poses."""
-    robot, base = _hosts(lab)
+    robot, base = sniffed_hosts(lab)
     robot.ros_node(9, "lidar", [{"write": "scan", "reliable": False, **SCAN}, {"read": "odom", **ODOMETRY}])
     base.ros_node(9, "matcher", [{"read": "scan", **SCAN}, {"write": "pose", "follows": "scan"}])
     robot.ros_node(9, "fuser", [{"read": "pose"}, {"write": "odom", "follows": "pose", **ODOMETRY}])
@@ -63,7 +63,7 @@ def chain_behind_a_mismatch(lab: Lab) -> Expected:
 
 
 def _uneven_scans(lab: Lab, **lidar: object) -> None:
-    _, base = _hosts(lab)
+    _, base = sniffed_hosts(lab)
     base.ros_node(15, "lidar", [{"write": "scan", "rate": 30, "share": 0.25, **SCAN, **lidar}])
     base.ros_node(15, "viewer", [{"read": "scan", "reliable": False, **SCAN}])
 
@@ -85,7 +85,7 @@ def uneven_scans_go_on(lab: Lab) -> Expected:
 @situation
 def no_publisher_at_the_server(lab: Lab) -> Expected:
     """Two nodes use a Discovery Server. One waits for /odom, which comes, and for /scan, which nobody publishes."""
-    robot, base = _hosts(lab)
+    robot, base = sniffed_hosts(lab)
     server, client = discovery_server(robot)
     robot.ros_node(8, "driver", [{"write": "odom", "rate": 1, **ODOMETRY}], **client)
     base.ros_node(8, "viewer", [{"read": "odom", **ODOMETRY}, {"read": "scan", **SCAN}], **client).wait()
@@ -94,7 +94,7 @@ def no_publisher_at_the_server(lab: Lab) -> Expected:
 
 
 def _on_one_host(lab: Lab, writer: str, reader: str) -> None:
-    _, base = _hosts(lab)
+    _, base = sniffed_hosts(lab)
     base.node(10, writer, endpoints=WRITER)
     time.sleep(1)
     base.node(10, reader, endpoints=READER)
@@ -115,7 +115,7 @@ def both_on_loopback(lab: Lab) -> Expected:
 
 
 def _daemon_beside_a_node(lab: Lab, daemon: str) -> None:
-    _, base = _hosts(lab)
+    _, base = sniffed_hosts(lab)
     base.node(11, daemon, nodes=["_ros2cli_daemon_0"])
     time.sleep(1)
     base.node(10, nodes=["talker"], endpoints=WRITER)
@@ -136,7 +136,7 @@ def daemon_started_anew(lab: Lab) -> Expected:
 
 
 def _simulate(lab: Lab, **spec: float) -> None:
-    robot, base = _hosts(lab)
+    robot, base = sniffed_hosts(lab)
     script = Path(__file__).with_name("sim_node.py")
     robot.start(os.environ["ROS_PYTHON"], script, json.dumps({"seconds": 8, **spec}), ROS_HOME=str(robot.files))
     reads = [{"read": "clock", "type": "rosgraph_msgs/Clock", "reliable": False}, {"read": "scan", **SCAN}]
@@ -174,7 +174,7 @@ def simulation_rests(lab: Lab) -> Expected:
 @situation
 def no_multicast_and_no_peer(lab: Lab) -> Expected:
     """Two Cyclone hosts have multicast turned off, and neither lists the other."""
-    robot, base = _hosts(lab)
+    robot, base = sniffed_hosts(lab)
     robot.node(13, NO_MULTICAST, endpoints=WRITER)
     base.node(13, NO_MULTICAST, endpoints=READER)
     return Expected("nobody-heard", ("multicast is turned off",))
@@ -183,7 +183,7 @@ def no_multicast_and_no_peer(lab: Lab) -> Expected:
 @situation
 def forgotten_after_an_outage(lab: Lab) -> Expected:
     """A Cyclone writer has no multicast, and lists a Fast DDS host, which lists nobody. The link is down for 14 s."""
-    robot, base = _hosts(lab)
+    robot, base = sniffed_hosts(lab)
     base.ros_node(40, "viewer", [{"read": "odom"}])
     time.sleep(3)
     robot.node(37, NO_MULTICAST + peer(base.address), endpoints=WRITER)
@@ -197,7 +197,7 @@ def forgotten_after_an_outage(lab: Lab) -> Expected:
 @situation
 def mapper_without_odometry(lab: Lab) -> Expected:
     """Nobody publishes the transform from `odom`, so a mapper publishes no map."""
-    _, base = _hosts(lab)
+    _, base = sniffed_hosts(lab)
     for spec in (
         {"frame": "laser", "static": [("base_link", "laser")], "moving": [], "reads": ["rt/map"]},
         {"fixed": "odom", "name": "async_slam_toolbox_node", "writes": ["rt/tf", "rt/map"]},
@@ -209,7 +209,7 @@ def mapper_without_odometry(lab: Lab) -> Expected:
 @situation
 def receiver_loses_its_address(lab: Lab) -> Expected:
     """The base loses its address. One lease later, the robot drops the base's reader, and stops sending."""
-    robot, base = _hosts(lab)
+    robot, base = sniffed_hosts(lab)
     robot.ros_node(33, "driver", [{"write": "odom", "rate": 2}])
     base.ros_node(33, "viewer", [{"read": "odom"}])
     time.sleep(6)

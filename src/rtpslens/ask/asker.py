@@ -92,7 +92,7 @@ class Asker:
         for participant in filter(self._is_due, self._heard()):
             self._greet(participant)
         if self._visit:
-            self._visit.is_hurried = any(map(self._is_due, self._heard()))
+            self._visit.is_hurried = self._calls_nodes and any(map(self._is_due, self._heard()))
             if self._visit.place.server:
                 self._add_clients(self._visit)
             self._visit.step(time.monotonic())

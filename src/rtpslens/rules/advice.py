@@ -21,6 +21,7 @@ Subject = Literal[
     "receive limit",
     "receive buffer",
     "flow control",
+    "push",
     "multicast",
     "lease",
 ]
@@ -98,6 +99,10 @@ _SETTINGS: dict[Subject, tuple[_Setting, ...]] = {
         _Setting(CONNEXT, "recv_socket_buffer_size"),
         _Setting(OPENDDS, "rcv_buffer_size, from 3.11"),
         _Setting(OPENSPLICE, "Internal/MinimumSocketReceiveBufferSize"),
+    ),
+    "push": (
+        _Setting(FAST_DDS, "the writer's property `fastdds.push_mode`"),
+        _Setting(CONNEXT, "`push_on_write` in the writer's protocol QoS"),
     ),
     "flow control": (
         _Setting(FAST_DDS, "a flow controller, with asynchronous publishing"),

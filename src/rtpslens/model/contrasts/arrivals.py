@@ -114,6 +114,13 @@ def balance_of(system: System, participant: Participant) -> Balance | None:
     return system.once(_balance, state) if state.arrivals and state.process_of(participant) else None
 
 
+def balances(system: System) -> Iterator[tuple[Balance, list[Participant]]]:
+    """Yield the balance of each capturing host, with that host's participants."""
+    for own in grouped(system.participants, lambda each: balance_of(system, each) and system.window.host_state(each)):
+        if balance := balance_of(system, own[0]):
+            yield balance, own
+
+
 def _balance(system: System, state: HostState) -> Balance:
     first, last = state.arrivals[0], state.arrivals[-1]
     arrivals = list(_arrivals(system, state, first.time, last.time))

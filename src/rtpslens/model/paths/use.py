@@ -64,8 +64,7 @@ def unsent_history(system: Observations, writer: Endpoint, reader: Endpoint) -> 
         return None
     if not (is_local or system.coverage.path(writer.participant, reader.participant)):
         return None
-    sender, receiver = (system.process_of.get(each.participant, each.participant) for each in (writer, reader))
-    return None if sender is receiver else cadence.last
+    return None if system.one_process(writer.participant, reader.participant) else cadence.last
 
 
 def _undecodable(path: Path, first: Moment) -> None:

@@ -17,7 +17,6 @@ always chosen. Other vendors' readers, most of which do not announce their histo
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ...common.grouping import grouped
 from ...common.units import duration
 from ...common.wording import listed, sentence
 from ...model import Endpoint, Evidence, System
@@ -40,11 +39,11 @@ def _keeps_one(reader: Endpoint) -> bool:
 
 def check(system: System) -> Iterator[Problem]:
     for topic in system.paths.topics:
-        fed = [path for path in topic.paths if path.status in ("ok", "degraded") and _keeps_one(path.reader)]
+        fed = [path for path in topic.paths if _keeps_one(path.reader) and path.status in ("ok", "degraded")]
         writers = list(dict.fromkeys(path.writer for path in fed if system.timing.is_steady(path.writer)))
         if burst := _burst(system, writers):
             text, senders = burst
-            readers = [same[0].reader for same in grouped(fed, lambda path: path.reader)]
+            readers = list(dict.fromkeys(path.reader for path in fed))
             message = f"The reader of {topic.name} in {listed(each.owner for each in readers)} keeps only the last"
             message += f" sample, by default. {text} Each replaces the one before, unless that has been taken."
             lasts = (system.timing.cadences[each].last for each in senders)

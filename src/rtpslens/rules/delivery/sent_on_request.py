@@ -20,13 +20,8 @@ from ...common.wording import listed, sentence
 from ...model import System
 from ...model.contrasts.refutations import loss_before_capture
 from ...model.paths.repairs import heartbeat_period, is_pulled
-from ...wire import vendors
+from ..advice import setting
 from ..base import Cause, Problem
-
-_SETTINGS = {
-    vendors.FAST_DDS: " (Fast DDS: the writer's property `fastdds.push_mode`)",
-    vendors.CONNEXT: " (Connext: `push_on_write` in the writer's protocol QoS)",
-}
 
 
 def check(system: System) -> Iterator[Problem]:
@@ -40,7 +35,7 @@ def check(system: System) -> Iterator[Problem]:
         message += f" only when {first.detail.reader.owner} asks for them. No packet is lost."
         if period := heartbeat_period(first.detail.delivery):
             message += f" A reader asks only after a HEARTBEAT, which comes every {duration(period)} on average."
-        fix = f"Make the writer push its samples{_SETTINGS.get(writers[0].participant.vendor_id, '')}, or shorten its"
+        fix = f"Make the writer push its samples{setting('push', [writers[0].participant])}, or shorten its"
         fix += " period of HEARTBEATs."
         yield Problem("warning", writers, first.evidence, message, fix, [first.text], first.start, breaks=group)
 

@@ -24,7 +24,7 @@ from ...common.wording import counted, listed
 from ...model import Evidence, Participant, System
 from ...model.breaks.base import Break, Kind, participant_of
 from ...model.contrasts import refutations
-from ...model.contrasts.arrivals import Arrival, Balance, balance_of, hearers, unheard
+from ...model.contrasts.arrivals import Arrival, Balance, balances, hearers, unheard
 from ...wire import vendors
 from ..advice import firewall_command
 from ..base import UNREACHED, Cause, Problem, labels_of
@@ -37,8 +37,8 @@ FIX_CYCLONE = (
 
 
 def check(system: System) -> Iterator[Problem]:
-    for own in grouped(system.participants, lambda each: balance_of(system, each) and system.window.host_state(each)):
-        if (balance := balance_of(system, own[0])) and balance.drops_dds():
+    for balance, own in balances(system):
+        if balance.drops_dds():
             yield _problem(system, balance, own)
 
 

@@ -19,15 +19,13 @@ from collections.abc import Iterator
 from ...common.grouping import grouped
 from ...common.wording import counted
 from ...model import Evidence, System
-from ...model.contrasts.arrivals import balance_of, hearers, unheard
+from ...model.contrasts.arrivals import balances, hearers, unheard
 from ..base import Cause, Problem
 from .host_firewall import KINDS
 
 
 def check(system: System) -> Iterator[Problem]:
-    for own in grouped(system.participants, lambda each: balance_of(system, each) and system.window.host_state(each)):
-        if not (balance := balance_of(system, own[0])):
-            continue
+    for balance, own in balances(system):
         for came in grouped(balance.filtered(), lambda each: (each.source, each.interface)):
             source, interface, place = came[0].source, came[0].interface, system.place_of(own[0])
             route = balance.state.route_to(source)
